@@ -1,0 +1,174 @@
+//! Actors that do the I/O that reconcilers may not: sources that publish what they see, and sinks such as proxies.
+
+use std::rc::Rc;
+
+use futures::Stream;
+use tokio::time::Instant;
+use troupe_observability::{Cause, Causes};
+
+use crate::barrier::{Barrier, Verdict};
+use crate::doorbell::Doorbell;
+use crate::needs::Declared;
+use crate::object::Value;
+use crate::queue::Urgency;
+use crate::reconciler::time_until;
+use crate::router::Origin;
+use crate::store::TableName;
+use crate::subscriptions::{Reader, Reads};
+use crate::vitals::Vitals;
+use crate::world::Shared;
+use crate::{Error, Fact, Gate, Key, Needs, View, Vital};
+
+/// A part of an operator that talks to something other than the API server.
+///
+/// Nothing waits for an agent's facts, so their readers must take an absent one to mean "not known yet".
+pub trait Agent: 'static {
+    /// Declares what its subscriptions read, and what it publishes.
+    fn needs(&self, needs: &mut Needs<'_>);
+
+    /// Starts its actors, on the operator's thread, before any reconciler runs.
+    fn start(self, hub: Hub) -> Result<(), Error>;
+}
+
+/// An [`Agent`]'s way into the running operator.
+#[derive(Clone)]
+pub struct Hub {
+    pub(crate) world: Shared,
+    pub(crate) declared: Rc<Declared>,
+    pub(crate) barrier: Barrier,
+    pub(crate) gate: Gate,
+    pub(crate) vitals: Vitals,
+}
+
+impl Hub {
+    /// A new reader of the store.
+    pub fn subscribe(&self) -> Subscription {
+        let listener = Listener {
+            bell: Doorbell::default(),
+            barrier: self.barrier.clone(),
+            reads: Reads::default(),
+            pending: Some(Causes::default()),
+            deadline: None,
+        };
+        let id = self.world.borrow_mut().listeners.insert(listener);
+        Subscription(Rc::new(Registration { world: self.world.clone(), id }))
+    }
+
+    /// Publishes a fact, or withdraws it. Its readers continue the trace of `cause`.
+    pub fn publish<F: Fact>(&self, key: &Key, fact: Option<F>, cause: Option<Cause>) {
+        let world = &mut *self.world.borrow_mut();
+        let table = self.declared.publishes.iter().find(|table| world.store[**table].name == TableName::of::<F>());
+        let table = *table.expect("a fact is declared in `needs` before it is published");
+        let fact = fact.map(|fact| Box::new(fact) as Box<dyn Value>);
+        world.publish(table, key, fact, Origin::Derived { cause, urgency: Urgency::Edit }, Instant::now());
+    }
+
+    /// The gate that every write must go through.
+    pub fn gate(&self) -> &Gate {
+        &self.gate
+    }
+
+    /// A guard for an actor that the operator cannot work without.
+    pub fn vital(&self, name: &str) -> Vital {
+        self.vitals.guard(name)
+    }
+}
+
+/// Reads the store as a reconciler does, at a pace of the agent's choosing.
+pub struct Subscription(Rc<Registration>);
+
+struct Registration {
+    world: Shared,
+    id: usize,
+}
+
+/// Something that a [`Subscription`] read has changed.
+#[non_exhaustive]
+pub struct Changed {
+    /// The traced changes among those that came together.
+    pub causes: Causes,
+}
+
+pub(crate) struct Listener {
+    pub bell: Doorbell,
+    pub barrier: Barrier,
+    reads: Reads,
+    pending: Option<Causes>,
+    deadline: Option<Instant>,
+}
+
+impl Listener {
+    pub fn wake(&mut self, cause: Option<Cause>) {
+        self.pending.get_or_insert_default().add(cause);
+        self.bell.ring();
+    }
+}
+
+impl Subscription {
+    /// Yields once everything declared is known, and then whenever what was last read has changed and the reconcilers
+    /// that feed it have caught up. Changes in between are merged.
+    pub fn changes(&self) -> impl Stream<Item = Changed> + use<> {
+        futures::stream::unfold(self.0.clone(), async |registration| {
+            loop {
+                match registration.poll() {
+                    Ok(causes) => return Some((Changed { causes }, registration)),
+                    Err(bell) => bell.wait().await,
+                }
+            }
+        })
+    }
+
+    /// Runs `read`, and subscribes to what it reads in place of the last call's reads.
+    ///
+    /// Returns `None` if something is not known yet, or reconcilers are still working through a change;
+    /// [`changes`](Self::changes) yields when to try again.
+    pub fn read<T>(&self, read: impl FnOnce(&View<'_>) -> T) -> Option<T> {
+        let (world, now) = (&mut *self.0.world.borrow_mut(), Instant::now());
+        let listener = &mut world.listeners[self.0.id];
+        if listener.barrier.check(&world.store, &world.desks, now) != Verdict::Go {
+            listener.wake(None);
+            return None;
+        }
+        listener.barrier.release();
+        let view = View::new(&world.store, &listener.barrier.reads, None);
+        let result = read(&view);
+        let record = view.into_record();
+        world.subscriptions.replace(Reader::Agent(self.0.id as u32), &mut listener.reads, record.topics);
+        listener.deadline = record.deadline.map(|deadline| now + time_until(deadline, None));
+        if listener.deadline.is_some() {
+            listener.bell.ring();
+        }
+        let complete = record.unknown.is_empty();
+        world.fetches.request(record.unknown);
+        complete.then_some(result)
+    }
+}
+
+impl Registration {
+    /// Takes the pending change if it may be acted on, and otherwise gives the bell to wait for.
+    fn poll(&self) -> Result<Causes, Doorbell> {
+        let (world, now) = (&mut *self.world.borrow_mut(), Instant::now());
+        let listener = &mut world.listeners[self.id];
+        if listener.deadline.take_if(|deadline| *deadline <= now).is_some() {
+            listener.pending.get_or_insert_default();
+        }
+        let alarm = match listener.pending.as_ref().map(|_| listener.barrier.check(&world.store, &world.desks, now)) {
+            Some(Verdict::Go) => return Ok(listener.pending.take().unwrap_or_default()),
+            Some(Verdict::Hold(limit)) => {
+                listener.barrier.hold(now);
+                limit
+            }
+            None => listener.deadline,
+        };
+        listener.bell.set_alarm(alarm);
+        Err(listener.bell.clone())
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        let world = &mut *self.world.borrow_mut();
+        let mut listener = world.listeners.remove(self.id);
+        world.subscriptions.replace(Reader::Agent(self.id as u32), &mut listener.reads, Vec::new());
+    }
+}

@@ -1,0 +1,53 @@
+//! Finds the API server, and waits for it.
+
+use std::path::Path;
+
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use troupe_observability::describe;
+
+use super::{Api, Outage};
+use crate::Error;
+
+/// Reads the given kubeconfig; or else the one that kubectl would; or else the pod's service account.
+pub(crate) async fn load_config(path: Option<&Path>) -> Result<kube::Config, Error> {
+    let named = std::env::var("KUBECONFIG").ok().filter(|paths| !paths.is_empty());
+    let (source, read) = match (path, &named) {
+        (Some(path), _) => (path.display().to_string(), Kubeconfig::read_from(path)),
+        (None, Some(paths)) => (paths.clone(), Kubeconfig::read()),
+        (None, None) => match Kubeconfig::read() {
+            Err(KubeconfigError::FindPath | KubeconfigError::ReadConfig(..)) => return in_cluster(),
+            read => ("~/.kube/config".into(), read),
+        },
+    };
+    let config = async { kube::Config::from_custom_kubeconfig(read?, &KubeConfigOptions::default()).await };
+    config.await.map_err(|error| {
+        let cause = match &error {
+            // The parser goes on to quote the file, credentials and all.
+            KubeconfigError::Parse(error) => error.to_string().lines().next().unwrap_or_default().to_owned(),
+            KubeconfigError::ReadConfig(error, _) => error.to_string(),
+            other => describe(other),
+        };
+        Error::Kubeconfig(format!("cannot use the kubeconfig {source}: {cause}"))
+    })
+}
+
+fn in_cluster() -> Result<kube::Config, Error> {
+    kube::Config::incluster().map_err(|error| {
+        Error::Kubeconfig(format!("found no kubeconfig, and no pod service account either: {}", describe(&error)))
+    })
+}
+
+/// Waits, with back-off, until the API server has finished starting. Before then it refuses what it will later allow.
+pub(crate) async fn wait_until_ready(api: &Api) -> Result<(), Error> {
+    let mut outage = Outage::new("connect to the cluster");
+    loop {
+        match api.get("/readyz", "*/*").await {
+            // Some clusters hide this endpoint.
+            Err(error) if !matches!(error.code(), Some(403 | 404)) => tokio::time::sleep(outage.failed(&error)?).await,
+            _ => {
+                outage.succeeded();
+                return Ok(());
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Requests to the API server. Each has a deadline, none is retried here, and a write needs a [`Permit`].
+
+mod connect;
+mod outage;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use http::{Method, Request, StatusCode};
+use kube::client::Body;
+use serde_json::Value as Json;
+use tokio::time::{Instant, timeout};
+use troupe_observability::{describe, traceparent};
+
+pub(crate) use connect::{load_config, wait_until_ready};
+pub(crate) use outage::Outage;
+
+use crate::decode::{Raw, Version};
+use crate::{Error, Kind, Permit, metrics};
+
+pub(crate) const WHOLE: &str = "application/json";
+pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+pub(crate) const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
+pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
+pub(crate) const JSON_PATCH: &str = "application/json-patch+json";
+
+/// The API server gives up on a request after a minute.
+const READ_LIMIT: Duration = Duration::from_secs(65);
+const WRITE_LIMIT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum ApiError {
+    #[error("{message}")]
+    Refused { code: u16, message: String, retry_after: Duration },
+    #[error("the API server cannot be reached: {0}")]
+    Unreachable(String),
+    #[error("the API server did not answer in time")]
+    TimedOut,
+    #[error("the API server's answer makes no sense: {0}")]
+    Garbled(String),
+    #[error("this replica no longer leads")]
+    Deposed,
+}
+
+impl ApiError {
+    pub fn code(&self) -> Option<u16> {
+        if let Self::Refused { code, .. } = self { Some(*code) } else { None }
+    }
+
+    /// Whether the same request will fail again until somebody changes something.
+    pub fn is_lasting(&self) -> bool {
+        self.code().is_some_and(|code| (400..500).contains(&code) && ![408, 409, 410, 429].contains(&code))
+    }
+
+    pub fn retry_after(&self) -> Duration {
+        if let Self::Refused { retry_after, .. } = self { *retry_after } else { Duration::ZERO }
+    }
+
+    pub fn garbled(error: impl ToString) -> Self {
+        Self::Garbled(error.to_string())
+    }
+
+    /// The refusal that a `Status` body describes. Other bodies are a proxy's error pages, and are not repeated.
+    pub fn refusal(code: StatusCode, body: &[u8], retry_after: Duration) -> Self {
+        let status = serde_json::from_slice::<kube::core::Status>(body).ok();
+        let message = status.map(|status| status.message).filter(|message| !message.is_empty());
+        Self::Refused { code: code.as_u16(), message: message.unwrap_or_else(|| code.to_string()), retry_after }
+    }
+}
+
+/// A request that changes something.
+pub(crate) struct Mutation {
+    pub kind: Kind,
+    /// For metrics and spans.
+    pub verb: &'static str,
+    pub method: Method,
+    pub path: String,
+    pub content_type: &'static str,
+    pub body: Json,
+}
+
+#[derive(Clone)]
+pub(crate) struct Api {
+    client: kube::Client,
+    manager: &'static str,
+}
+
+impl Api {
+    /// A client with its own connections, which run on the current thread.
+    pub fn connect(mut config: kube::Config, manager: &'static str) -> Result<Self, Error> {
+        // kube would resend a refused write for minutes, long after its permit had lapsed.
+        config.default_retry = false;
+        config.headers.extend(manager.parse().map(|agent| (http::header::USER_AGENT, agent)));
+        let client = kube::Client::try_from(config)
+            .map_err(|error| Error::Kubeconfig(format!("cannot use the kubeconfig: {}", describe(&error))))?;
+        Ok(Self { client, manager })
+    }
+
+    pub async fn get(&self, path: &str, accept: &'static str) -> Result<Bytes, ApiError> {
+        self.exchange(Request::get(path).header(ACCEPT, accept), Body::empty(), READ_LIMIT).await
+    }
+
+    /// Starts a watch, and returns its endless body.
+    pub async fn stream(&self, path: &str, accept: &'static str) -> Result<Body, ApiError> {
+        let response = self.send(Request::get(path).header(ACCEPT, accept), Body::empty());
+        timeout(READ_LIMIT, response).await.map_err(|_| ApiError::TimedOut)?
+    }
+
+    /// Makes one attempt at a write, and returns the version that the object then has.
+    pub async fn write(&self, permit: &Permit, mutation: Mutation) -> Result<Version, ApiError> {
+        let Mutation { kind, verb, method, path, content_type, body } = mutation;
+        let separator = if path.contains('?') { '&' } else { '?' };
+        let request = Request::builder().method(method).uri(format!("{path}{separator}fieldManager={}", self.manager));
+        let request = request.header(CONTENT_TYPE, content_type).header(ACCEPT, METADATA);
+        let exchange = self.exchange(request, body.to_string().into_bytes().into(), WRITE_LIMIT);
+
+        let started = Instant::now();
+        let mut answer = permit.attempt(exchange).await.unwrap_or(Err(ApiError::Deposed));
+        metrics::WRITE_SECONDS.with([verb]).observe(started.elapsed().as_secs_f64());
+        let result = match &answer {
+            Ok(_) => "ok",
+            Err(ApiError::Deposed) => "deposed",
+            Err(error) if error.code() == Some(409) => "conflict",
+            Err(_) => "error",
+        };
+        metrics::WRITES.with([kind.name(), verb, result]).inc();
+
+        if let Err(ApiError::Refused { code: code @ (400 | 422 | 500), message, .. }) = &mut answer
+            && kind.is_secret()
+        {
+            *message = format!("the API server answered {code}; its message may quote the Secret, and is withheld");
+        }
+        Ok(Raw::parse(text(&answer?)?).map_err(ApiError::garbled)?.version)
+    }
+
+    /// The one write that needs no permit, since it is how permits are earned.
+    pub async fn write_lease(&self, method: Method, path: &str, lease: Vec<u8>) -> Result<Bytes, ApiError> {
+        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, WHOLE);
+        self.exchange(request, lease.into(), WRITE_LIMIT).await
+    }
+
+    async fn exchange(&self, request: http::request::Builder, body: Body, limit: Duration) -> Result<Bytes, ApiError> {
+        let exchange = async { self.send(request, body).await?.collect_bytes().await.map_err(unreachable) };
+        timeout(limit, exchange).await.map_err(|_| ApiError::TimedOut)?
+    }
+
+    async fn send(&self, mut request: http::request::Builder, body: Body) -> Result<Body, ApiError> {
+        if let Some(traceparent) = traceparent() {
+            request = request.header("traceparent", traceparent);
+        }
+        let request = request.body(body).map_err(ApiError::garbled)?;
+        let (head, body) = self.client.send(request).await.map_err(unreachable)?.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let retry_after = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+        let retry_after = Duration::from_secs(retry_after.unwrap_or(0).min(60));
+        Err(ApiError::refusal(head.status, &body.collect_bytes().await.unwrap_or_default(), retry_after))
+    }
+}
+
+pub(crate) fn text(body: &[u8]) -> Result<&str, ApiError> {
+    std::str::from_utf8(body).map_err(ApiError::garbled)
+}
+
+/// Keeps the innermost cause: the layers around it only say that a request failed.
+pub(crate) fn unreachable(error: kube::Error) -> ApiError {
+    let outer: &dyn std::error::Error = &error;
+    let root = std::iter::successors(Some(outer), |error| error.source()).last().unwrap_or(outer);
+    ApiError::Unreachable(root.to_string())
+}

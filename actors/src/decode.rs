@@ -1,0 +1,185 @@
+//! Turns the API server's JSON into rows, one object at a time, so that a bad object spoils no other.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use compact_str::CompactString;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::value::RawValue;
+
+use crate::object::Value;
+use crate::{Cache, Key, Kind, Meta, Object, Resource};
+
+/// A `resourceVersion`. Those of one kind are ordered as integers of any length.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+pub(crate) struct Version(pub CompactString);
+
+impl Ord for Version {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0))
+    }
+}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// An object whose metadata has been read, and whose other fields are still JSON.
+pub(crate) struct Raw<'a> {
+    pub key: Key,
+    pub version: Version,
+    pub meta: Meta,
+    pub status: Option<&'a str>,
+    pub json: &'a str,
+}
+
+impl<'a> Raw<'a> {
+    pub fn parse(json: &'a str) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Envelope<'a> {
+            #[serde(default, borrow)]
+            metadata: Metadata<'a>,
+            #[serde(borrow)]
+            status: Option<&'a RawValue>,
+        }
+
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Metadata<'a> {
+            #[serde(borrow)]
+            namespace: Cow<'a, str>,
+            #[serde(borrow)]
+            name: Cow<'a, str>,
+            uid: Box<str>,
+            resource_version: Version,
+            generation: i64,
+            creation_timestamp: Option<Timestamp>,
+            deletion_timestamp: Option<IgnoredAny>,
+            finalizers: Box<[Box<str>]>,
+        }
+
+        let Envelope { metadata, status } = serde_json::from_str(json)?;
+        let meta = Meta {
+            uid: metadata.uid,
+            generation: metadata.generation,
+            created: metadata.creation_timestamp.unwrap_or_default(),
+            deleting: metadata.deletion_timestamp.is_some(),
+            finalizers: metadata.finalizers,
+        };
+        let key = Key::new(&metadata.namespace, &metadata.name);
+        Ok(Self { key, version: metadata.resource_version, meta, status: status.map(RawValue::get), json })
+    }
+
+    /// Decodes a projection, or says which field is wrong.
+    pub fn decode<T: DeserializeOwned>(&self, kind: Kind) -> Result<T, String> {
+        // Tracking the path is slow, so it is only done to explain a failure.
+        serde_json::from_str(self.json).or_else(|_| {
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(self.json)).map_err(|error| {
+                let detail = error.inner().to_string();
+                // The position is left out: it moves with every unrelated edit.
+                let detail = detail.rsplit_once(" at line ").map_or(&*detail, |(detail, _)| detail);
+                format!("{}: {}", error.path(), if kind.is_secret() { "not valid" } else { detail })
+            })
+        })
+    }
+
+    pub fn object<T: PartialEq + Send + Sync + 'static>(&self, data: T) -> Box<dyn Value> {
+        Box::new(Object { key: self.key.clone(), meta: self.meta.clone(), data })
+    }
+}
+
+type Project = fn(&Raw<'_>, &Feed) -> Result<Box<dyn Value>, String>;
+
+/// How a table is filled from the cluster.
+#[derive(Clone)]
+pub(crate) struct Feed {
+    pub kind: Kind,
+    pub cache: Cache,
+    pub optional: bool,
+    pub keep_last_good: bool,
+    /// Whether rows keep their status as JSON, for the status updater.
+    pub keep_status: bool,
+    /// The operator's field manager.
+    pub manager: &'static str,
+    pub project: Project,
+}
+
+/// One version of an object, as a table takes it.
+pub(crate) struct Observed {
+    pub key: Key,
+    pub version: Version,
+    pub status: Option<Box<str>>,
+    pub content: Content,
+}
+
+pub(crate) enum Content {
+    Value(Box<dyn Value>),
+    /// The object exists, and has not been fetched.
+    Withheld,
+    Undecodable(Box<(Meta, String)>),
+}
+
+impl Feed {
+    pub fn of<R: Resource>(manager: &'static str) -> Self {
+        Self {
+            kind: R::KIND,
+            cache: R::CACHE,
+            optional: R::OPTIONAL,
+            keep_last_good: R::KEEP_LAST_GOOD,
+            keep_status: false,
+            manager,
+            project: |raw, _| Ok(raw.object(raw.decode::<R>(R::KIND)?)),
+        }
+    }
+
+    /// An object from this feed's watch.
+    pub fn watched(&self, raw: &Raw<'_>) -> Observed {
+        match self.cache {
+            Cache::OnDemand => Observed {
+                key: raw.key.clone(),
+                version: raw.version.clone(),
+                status: None,
+                content: Content::Withheld,
+            },
+            _ => self.fetched(raw),
+        }
+    }
+
+    /// An object that was read whole.
+    pub fn fetched(&self, raw: &Raw<'_>) -> Observed {
+        let content = match (self.project)(raw, self) {
+            Ok(value) => Content::Value(value),
+            Err(problem) => Content::Undecodable(Box::new((raw.meta.clone(), problem))),
+        };
+        let status = raw.status.filter(|_| self.keep_status).map(Box::from);
+        Observed { key: raw.key.clone(), version: raw.version.clone(), status, content }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_ordered_as_numbers() {
+        assert!(Version("99".into()) < Version("100".into()));
+    }
+
+    #[test]
+    fn an_error_names_the_field_but_never_a_secret_value() {
+        #[derive(Debug, Deserialize)]
+        struct Numbers {
+            #[expect(dead_code, reason = "only decoded")]
+            data: std::collections::BTreeMap<String, u8>,
+        }
+        let raw = Raw::parse(r#"{"metadata": {"name": "a"}, "data": {"pin": "hunter2"}}"#).unwrap();
+        let problem = |name| raw.decode::<Numbers>(Kind::namespaced("v1", name, "")).unwrap_err();
+
+        assert_eq!(problem("ConfigMap"), r#"data.pin: invalid type: string "hunter2", expected u8"#);
+        assert_eq!(problem("Secret"), "data.pin: not valid");
+    }
+}

@@ -1,0 +1,23 @@
+/// Why an operator could not start, or had to stop. Each reads as one line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The kubeconfig, or the pod's service account, is unusable.
+    #[error("{0}")]
+    Kubeconfig(String),
+    /// The Lease settings break client-go's rules.
+    #[error("{0}")]
+    Lease(String),
+    /// The API server keeps refusing something that has never worked, most often for want of a permission.
+    #[error("{0}")]
+    Refused(String),
+    /// The reconcilers' declarations contradict each other.
+    #[error("{0}")]
+    Wiring(String),
+    /// An actor that the operator cannot work without has stopped.
+    #[error("the {0} actor died; stopping, so that a fresh process can take over")]
+    ActorDied(String),
+    /// The operating system refused a thread, a signal handler or a file watch.
+    #[error("cannot {0}")]
+    System(String, #[source] std::io::Error),
+}

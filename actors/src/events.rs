@@ -1,0 +1,218 @@
+//! Kubernetes Events, recorded once.
+//!
+//! An Event's name is derived from its object and its text. A new leader therefore finds the Events of the last, and
+//! stays silent; only something that this process sees happen again raises a count.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use actix::{Actor, AsyncContext, Context, StreamHandler, WrapFuture};
+use hashbrown::HashSet;
+use http::Method;
+use jiff::Timestamp;
+use serde_json::{Value as Json, json};
+use tokio::sync::mpsc;
+use tracing::{Instrument, info_span};
+use troupe_observability::{Cause, Causes};
+
+use crate::api::{self, Api, ApiError, Mutation};
+use crate::doorbell::Ring;
+use crate::leader::Leadership;
+use crate::status::shorten;
+use crate::vitals::Vital;
+use crate::world::Shared;
+use crate::{Backoff, Gate, Key, Kind, Permit, metrics};
+
+const EVENTS: Kind = Kind::namespaced("v1", "Event", "events");
+const MESSAGE_LIMIT: usize = 1024;
+/// Events are advisory, so past this backlog they are dropped and counted.
+const BACKLOG: usize = 1024;
+const REMEMBERED: usize = 4096;
+const ATTEMPTS: u32 = 5;
+
+/// Something to tell an object's owner, who sees it in `kubectl describe`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    severity: &'static str,
+    reason: &'static str,
+    message: Cow<'static, str>,
+}
+
+impl Event {
+    /// Something that went as it should.
+    pub fn normal(reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { severity: "Normal", reason, message: shorten(message.into(), MESSAGE_LIMIT) }
+    }
+
+    /// Something that needs attention.
+    pub fn warning(reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { severity: "Warning", ..Self::normal(reason, message) }
+    }
+}
+
+/// An Event and the object that it is about.
+pub(crate) struct Notice {
+    kind: Kind,
+    key: Key,
+    uid: Box<str>,
+    event: Event,
+    cause: Option<Cause>,
+}
+
+impl Notice {
+    pub fn new(kind: Kind, key: &Key, uid: &str, event: Event, cause: Option<Cause>) -> Self {
+        Self { kind, key: key.clone(), uid: uid.into(), event, cause }
+    }
+
+    /// The same in every process and release.
+    pub fn fingerprint(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64([&self.uid, self.event.reason, &self.event.message].join("\n").as_bytes())
+    }
+
+    fn event_key(&self) -> Key {
+        let subject = self.key.name();
+        let prefix = subject[..subject.floor_char_boundary(200)].trim_end_matches(['.', '-']);
+        let namespace = if self.key.namespace().is_empty() { "default" } else { self.key.namespace() };
+        Key::new(namespace, &format!("{prefix}.{:016x}", self.fingerprint()))
+    }
+
+    fn manifest(&self, name: &str, component: &str, now: &str) -> Json {
+        json!({
+            "metadata": {"name": name},
+            "involvedObject": {
+                "apiVersion": self.kind.api_version(),
+                "kind": self.kind.name(),
+                "namespace": self.key.namespace(),
+                "name": self.key.name(),
+                "uid": self.uid,
+            },
+            "type": self.event.severity,
+            "reason": self.event.reason,
+            "message": self.event.message,
+            "source": {"component": component},
+            "count": 1,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+        })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Outbox(mpsc::Sender<Notice>);
+
+impl Outbox {
+    pub fn post(&self, notice: Notice) {
+        if self.0.try_send(notice).is_err() {
+            metrics::EVENTS_DROPPED.inc();
+        }
+    }
+}
+
+/// Records the reconcilers' Events, and reports objects that do not decode.
+pub(crate) struct Recorder {
+    world: Shared,
+    gate: Gate,
+    outbox: Outbox,
+    _vital: Vital,
+}
+
+impl Recorder {
+    pub fn start(world: Shared, api: Api, gate: Gate, component: &'static str, vital: Vital) -> Outbox {
+        let (sender, notices) = mpsc::channel(BACKLOG);
+        let outbox = Outbox(sender);
+        let recorder = Self { world, gate: gate.clone(), outbox: outbox.clone(), _vital: vital };
+        Self::create(|context| {
+            context.add_stream(recorder.world.borrow().fault_bell.rings());
+            context.add_stream(gate.changes());
+            context.spawn(record_all(notices, api, gate, component).into_actor(&recorder));
+            recorder
+        });
+        outbox
+    }
+
+    fn report_faults(&self) {
+        if self.gate.permit().is_none() {
+            return;
+        }
+        let store = &mut self.world.borrow_mut().store;
+        for id in store.ids() {
+            let Some(kind) = store[id].feed.as_ref().map(|feed| feed.kind) else { continue };
+            for (key, uid, problem, has_last_good) in store[id].take_unreported_faults() {
+                let consequence = if has_last_good {
+                    "Its last good version stays in force"
+                } else {
+                    "No earlier version is in force, so it has no effect"
+                };
+                tracing::warn!(%kind, %key, "cannot decode an object: {problem}");
+                let event = Event::warning("Undecodable", format!("{consequence}. It cannot be read: {problem}"));
+                self.outbox.post(Notice::new(kind, &key, &uid, event, None));
+            }
+        }
+    }
+}
+
+impl Actor for Recorder {
+    type Context = Context<Self>;
+}
+
+impl StreamHandler<Ring> for Recorder {
+    fn handle(&mut self, _: Ring, _: &mut Context<Self>) {
+        self.report_faults();
+    }
+}
+
+impl StreamHandler<Leadership> for Recorder {
+    fn handle(&mut self, _: Leadership, _: &mut Context<Self>) {
+        self.report_faults();
+    }
+}
+
+async fn record_all(mut notices: mpsc::Receiver<Notice>, api: Api, gate: Gate, component: &'static str) {
+    let mut seen = HashSet::new();
+    while let Some(notice) = notices.recv().await {
+        if seen.len() >= REMEMBERED {
+            seen.clear();
+        }
+        let repeated = !seen.insert(notice.fingerprint());
+        let span =
+            Causes::from(notice.cause).span(|| info_span!("write", kind = "Event", reason = notice.event.reason));
+        let mut backoff = Backoff::default();
+        for attempt in 1..=ATTEMPTS {
+            let Some(permit) = gate.permit() else { break };
+            match record(&api, &permit, &notice, repeated, component).instrument(span.clone()).await {
+                Ok(()) => break,
+                Err(error) if error.is_lasting() || attempt == ATTEMPTS => {
+                    tracing::warn!("cannot record an Event on {} {}: {error}", notice.kind, notice.key);
+                    metrics::EVENTS_DROPPED.inc();
+                    break;
+                }
+                Err(error) => {
+                    tokio::time::sleep(backoff.next(Duration::from_millis(200), Duration::MAX).max(error.retry_after()))
+                        .await
+                }
+            }
+        }
+    }
+}
+
+async fn record(api: &Api, permit: &Permit, notice: &Notice, repeated: bool, component: &str) -> Result<(), ApiError> {
+    let key = notice.event_key();
+    let now = format!("{:.0}", Timestamp::now());
+    let (method, path, content_type, body) = match api.get(&EVENTS.path(&key), api::WHOLE).await {
+        Ok(_) if !repeated => return Ok(()),
+        Ok(existing) => {
+            let count = serde_json::from_slice::<Json>(&existing).map_err(ApiError::garbled)?["count"].as_i64();
+            let patch = json!({"count": count.unwrap_or(1) + 1, "lastTimestamp": now});
+            (Method::PATCH, EVENTS.path(&key), api::MERGE_PATCH, patch)
+        }
+        // Some roles may create Events but not read them. The create then finds out.
+        Err(error) if matches!(error.code(), Some(403 | 404)) => {
+            (Method::POST, EVENTS.collection(key.namespace()), api::WHOLE, notice.manifest(key.name(), component, &now))
+        }
+        Err(error) => return Err(error),
+    };
+    match api.write(permit, Mutation { kind: EVENTS, verb: "event", method, path, content_type, body }).await {
+        Err(error) if error.code() != Some(409) => Err(error),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,159 @@
+//! A source that publishes a folder's files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, fs, io};
+
+use crossbeam_channel::RecvTimeoutError;
+use notify::{RecursiveMode, Watcher};
+use tokio::sync::watch;
+
+use crate::{Agent, Error, Fact, Hub, Key, Needs};
+
+/// Finds changes that no notification reports, such as the folder itself being replaced.
+const REREAD_EVERY: Duration = Duration::from_secs(5);
+
+/// An [`Agent`] that publishes a folder as [`Files`], before any reconciler runs and again whenever it changes.
+///
+/// It suits a mounted Secret or ConfigMap: it follows the kubelet's swap of symlinks, and never mixes two versions.
+pub struct FolderWatch {
+    key: Key,
+    folder: PathBuf,
+}
+
+/// The files in a watched folder, less those whose names start with a dot. An unreadable folder has none.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Files(BTreeMap<String, Vec<u8>>);
+
+impl Fact for Files {}
+
+impl Files {
+    /// A file's contents.
+    pub fn get(&self, name: &str) -> Option<&[u8]> {
+        self.0.get(name).map(Vec::as_slice)
+    }
+
+    fn read(folder: &Path) -> io::Result<Self> {
+        let mut files = BTreeMap::new();
+        for entry in fs::read_dir(folder)? {
+            let (name, path) = entry.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))?;
+            if !name.starts_with('.') && path.is_file() {
+                files.insert(name, fs::read(path)?);
+            }
+        }
+        Ok(Self(files))
+    }
+
+    /// Reads until two passes agree, so that a swap between two files goes unseen.
+    fn read_steadily(folder: &Path) -> Self {
+        let mut last = Self::read(folder).ok();
+        for _ in 0..8 {
+            let again = Self::read(folder).ok();
+            if std::mem::replace(&mut last, again) == last {
+                break;
+            }
+        }
+        last.unwrap_or_default()
+    }
+}
+
+/// Names only: the contents may be keys.
+impl fmt::Debug for Files {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+impl FolderWatch {
+    /// Publishes `folder` under `key`. The folder need not exist yet.
+    pub fn new(key: Key, folder: impl Into<PathBuf>) -> Self {
+        Self { key, folder: folder.into() }
+    }
+
+    fn follow(folder: PathBuf) -> Result<watch::Receiver<Files>, Error> {
+        let failed = |error| Error::System(format!("watch {}", folder.display()), error);
+        // One pending nudge stands for any number of changes.
+        let (nudge, nudges) = crossbeam_channel::bounded(1);
+        let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+            if !event.is_ok_and(|event| event.kind.is_access()) {
+                let _ = nudge.try_send(());
+            }
+        })
+        .map_err(|error| failed(io::Error::other(error)))?;
+
+        let watched = folder.clone();
+        let mut read = move || {
+            // This fails while the folder is missing, and is harmless to repeat.
+            let _ = watcher.watch(&watched, RecursiveMode::NonRecursive);
+            Files::read_steadily(&watched)
+        };
+        let (latest, receiver) = watch::channel(read());
+        let follow = move || {
+            while nudges.recv_timeout(REREAD_EVERY) != Err(RecvTimeoutError::Disconnected)
+                && latest.send(read()).is_ok()
+            {}
+        };
+        std::thread::Builder::new().name("files".into()).spawn(follow).map_err(failed)?;
+        Ok(receiver)
+    }
+}
+
+impl Agent for FolderWatch {
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.publish::<Files>();
+    }
+
+    fn start(self, hub: Hub) -> Result<(), Error> {
+        let mut latest = Self::follow(self.folder)?;
+        let vital = hub.vital("folder watch");
+        let publish = move |latest: &mut watch::Receiver<Files>| {
+            hub.publish(&self.key, Some(latest.borrow_and_update().clone()), None);
+        };
+        publish(&mut latest);
+        actix::spawn(async move {
+            while latest.changed().await.is_ok() {
+                publish(&mut latest);
+            }
+            drop(vital);
+        });
+        Ok(())
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    /// Updates `mount` as the kubelet does.
+    fn project(mount: &Path, version: &str) {
+        fs::create_dir(mount.join(format!("..{version}"))).unwrap();
+        for name in ["tls.crt", "tls.key"] {
+            fs::write(mount.join(format!("..{version}/{name}")), version).unwrap();
+        }
+        symlink(format!("..{version}"), mount.join("..next")).unwrap();
+        fs::rename(mount.join("..next"), mount.join("..data")).unwrap();
+    }
+
+    #[tokio::test]
+    async fn a_mounted_secret_is_followed_through_its_swaps() {
+        let mount = tempfile::tempdir().unwrap();
+        project(mount.path(), "0");
+        for name in ["tls.crt", "tls.key"] {
+            symlink(format!("..data/{name}"), mount.path().join(name)).unwrap();
+        }
+        let mut latest = FolderWatch::follow(mount.path().into()).unwrap();
+        assert_eq!(format!("{:?}", *latest.borrow()), r#"{"tls.crt", "tls.key"}"#);
+
+        for version in (1..20).map(|version| version.to_string()) {
+            project(mount.path(), &version);
+            let swapped = latest.wait_for(|files| {
+                assert_eq!(files.get("tls.crt"), files.get("tls.key"));
+                files.get("tls.key") == Some(version.as_bytes())
+            });
+            tokio::time::timeout(Duration::from_secs(60), swapped).await.unwrap().unwrap();
+        }
+    }
+}

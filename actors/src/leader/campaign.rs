@@ -1,0 +1,144 @@
+//! Acquires, renews and releases a Lease, and keeps the gate in step with it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::election::Election;
+use super::{Keeper, LeaseTiming};
+use crate::Error;
+use crate::api::{ApiError, Outage};
+
+const DRAIN_LIMIT: Duration = Duration::from_secs(3);
+const RELEASE_LIMIT: Duration = Duration::from_secs(2);
+
+/// Where the Lease is kept.
+pub(super) trait Lock {
+    /// For messages.
+    fn describe(&self) -> String;
+    async fn read(&self) -> Result<Option<Lease>, ApiError>;
+    /// Creates the Lease if it has no version, and otherwise updates it on condition of that version.
+    async fn write(&self, lease: Lease) -> Result<Lease, ApiError>;
+    /// Returns when the Lease may have changed.
+    async fn changed(&self);
+    fn wall_clock(&self) -> Timestamp;
+}
+
+pub(super) struct Campaign<'a, L> {
+    lock: &'a L,
+    keeper: &'a Keeper,
+    timing: LeaseTiming,
+    election: Election,
+    /// The Lease as we last wrote it, which saves a read before each renewal.
+    held: Option<Lease>,
+    has_claimed: bool,
+    reading: Outage,
+    writing: Outage,
+}
+
+impl<'a, L: Lock> Campaign<'a, L> {
+    pub fn new(lock: &'a L, keeper: &'a Keeper, identity: String, timing: LeaseTiming) -> Self {
+        let [reading, writing] = ["read", "write"].map(|verb| Outage::new(format!("{verb} {}", lock.describe())));
+        let election = Election::new(identity, timing.duration);
+        Self { lock, keeper, timing, election, held: None, has_claimed: false, reading, writing }
+    }
+
+    /// Contends until `resign` completes; then drains the gate and gives the Lease up.
+    pub async fn run(mut self, resign: impl Future<Output = ()>) -> Result<(), Error> {
+        let keeper = self.keeper;
+        // Renewals go on while the last writes finish.
+        let drained = async {
+            resign.await;
+            keeper.drain(DRAIN_LIMIT).await;
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = drained => Ok(()),
+            _ = keeper.close_on_time() => Ok(()),
+            error = self.contend() => Err(error),
+        };
+        keeper.close("stopping");
+        if self.has_claimed && !timeout(RELEASE_LIMIT, self.release()).await.is_ok_and(|released| released) {
+            tracing::warn!("cannot release {}; the next leader will wait for it to expire", self.lock.describe());
+        }
+        outcome
+    }
+
+    async fn contend(&mut self) -> Error {
+        loop {
+            let next = match self.round().await {
+                Ok(next) => next,
+                Err(error) => return error,
+            };
+            tokio::select! {
+                biased;
+                () = sleep_until(next) => {}
+                // A leader's own renewals are no news to it.
+                () = self.lock.changed(), if !self.keeper.is_leading() => {}
+            }
+        }
+    }
+
+    /// One look at the Lease and, if it is free or ours, one claim. Returns when to look again.
+    async fn round(&mut self) -> Result<Instant, Error> {
+        let retry = self.timing.retry_period;
+        let current = match self.held.take() {
+            Some(held) => Some(held),
+            None => match self.limited(self.lock.read()).await {
+                Ok(current) => {
+                    self.reading.succeeded();
+                    current
+                }
+                Err(error) => return Ok(Instant::now() + self.reading.failed(&error)?.min(retry)),
+            },
+        };
+
+        let now = Instant::now();
+        let mut lease = current.clone().unwrap_or_default();
+        let record = current.map(|lease| lease.spec.unwrap_or_default());
+        self.election.observe(record.as_ref(), now);
+        if let Some(expiry) = self.election.held_until(now) {
+            self.keeper.close("another replica holds the Lease");
+            return Ok(expiry.min(now + retry.mul_f64(1.0 + 1.2 * fastrand::f64())));
+        }
+
+        lease.spec = Some(self.election.claim(record.as_ref(), self.lock.wall_clock()));
+        self.has_claimed = true;
+        match self.limited(self.lock.write(lease)).await {
+            Ok(written) => {
+                self.writing.succeeded();
+                self.election.observe(written.spec.as_ref(), Instant::now());
+                self.held = Some(written);
+                // From before the request was sent: the others cannot have seen it any earlier.
+                self.keeper.extend(now + self.timing.renew_deadline);
+                Ok(now + retry)
+            }
+            // Somebody else changed the Lease, or deleted it.
+            Err(error) if error.code() == Some(409) || (error.code() == Some(404) && record.is_some()) => {
+                Ok(Instant::now() + retry / 20)
+            }
+            Err(error) => Ok(Instant::now() + self.writing.failed(&error)?.min(retry)),
+        }
+    }
+
+    /// Half the deadline, so that one hung request leaves time for another.
+    async fn limited<T>(&self, request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+        timeout(self.timing.renew_deadline / 2, request).await.unwrap_or(Err(ApiError::TimedOut))
+    }
+
+    /// Says whether the Lease is now known not to be ours. It is read afresh, as an abandoned renewal may have landed.
+    async fn release(&self) -> bool {
+        loop {
+            let Ok(current) = self.lock.read().await else { return false };
+            let mut lease = current.unwrap_or_default();
+            let Some(record) = lease.spec.as_ref().filter(|record| self.election.is_ours(record)) else { return true };
+            lease.spec = Some(Election::release(record, self.lock.wall_clock()));
+            match self.lock.write(lease).await {
+                Err(error) if error.code() == Some(409) => {}
+                outcome => return outcome.is_ok(),
+            }
+        }
+    }
+}

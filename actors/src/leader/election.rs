@@ -1,0 +1,102 @@
+//! client-go's rules for a Lease, as plain functions of what was seen and when.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::LeaseSpec;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use tokio::time::Instant;
+
+use crate::Error;
+
+/// The timing of leader election. The defaults are client-go's: 15, 10 and 2 seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LeaseTiming {
+    pub(super) duration: Duration,
+    pub(super) renew_deadline: Duration,
+    pub(super) retry_period: Duration,
+}
+
+impl Default for LeaseTiming {
+    fn default() -> Self {
+        let [duration, renew_deadline, retry_period] = [15, 10, 2].map(Duration::from_secs);
+        Self { duration, renew_deadline, retry_period }
+    }
+}
+
+impl LeaseTiming {
+    /// - `duration`: how long others wait for a Lease that has stopped changing.
+    /// - `renew_deadline`: how long a leader may write after it sent its last successful renewal.
+    /// - `retry_period`: how often a leader renews.
+    pub fn new(duration: Duration, renew_deadline: Duration, retry_period: Duration) -> Result<Self, Error> {
+        let problem = if duration > Duration::from_secs(24 * 3600) {
+            format!("the lease duration ({duration:?}) must be at most a day")
+        } else if renew_deadline >= duration {
+            format!("the renew deadline ({renew_deadline:?}) must be shorter than the lease duration ({duration:?})")
+        } else if retry_period.is_zero() {
+            "the retry period must be longer than zero".into()
+        } else if retry_period.as_secs_f64() * 1.2 >= renew_deadline.as_secs_f64() {
+            format!("the renew deadline ({renew_deadline:?}) must exceed 1.2 times the retry period ({retry_period:?})")
+        } else {
+            return Ok(Self { duration, renew_deadline, retry_period });
+        };
+        Err(Error::Lease(problem))
+    }
+}
+
+pub(super) struct Election {
+    identity: String,
+    duration: Duration,
+    /// The last record, and when it was first seen. Expiry counts from then: another machine's clock is never trusted.
+    seen: Option<(LeaseSpec, Instant)>,
+}
+
+impl Election {
+    pub fn new(identity: String, duration: Duration) -> Self {
+        Self { identity, duration, seen: None }
+    }
+
+    /// Notes what the Lease holds. A deleted Lease changes nothing: its holder may not know yet, and is waited out.
+    pub fn observe(&mut self, record: Option<&LeaseSpec>, now: Instant) {
+        if let Some(record) = record.filter(|record| self.seen.as_ref().is_none_or(|(seen, _)| seen != *record)) {
+            self.seen = Some((record.clone(), now));
+        }
+    }
+
+    pub fn is_ours(&self, record: &LeaseSpec) -> bool {
+        record.holder_identity.as_ref() == Some(&self.identity)
+    }
+
+    /// Until when somebody else's claim stands.
+    pub fn held_until(&self, now: Instant) -> Option<Instant> {
+        let (record, since) = self.seen.as_ref()?;
+        let held = !self.is_ours(record) && record.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
+        let seconds = u64::try_from(record.lease_duration_seconds.unwrap_or(0)).unwrap_or(0);
+        Some(*since + Duration::from_secs(seconds)).filter(|expiry| held && now < *expiry)
+    }
+
+    /// The record that acquires or renews the Lease.
+    pub fn claim(&self, current: Option<&LeaseSpec>, wall: Timestamp) -> LeaseSpec {
+        let mut record = current.cloned().unwrap_or_default();
+        if !self.is_ours(&record) {
+            record.holder_identity = Some(self.identity.clone());
+            record.acquire_time = Some(MicroTime(wall));
+            record.lease_transitions =
+                Some(current.map_or(0, |_| record.lease_transitions.unwrap_or(0).saturating_add(1)));
+        }
+        record.renew_time = Some(MicroTime(wall));
+        record.lease_duration_seconds = Some(self.duration.as_secs_f64().ceil() as i32);
+        record
+    }
+
+    /// The record that lets anybody take over at once.
+    pub fn release(current: &LeaseSpec, wall: Timestamp) -> LeaseSpec {
+        LeaseSpec {
+            holder_identity: Some(String::new()),
+            lease_duration_seconds: Some(1),
+            acquire_time: Some(MicroTime(wall)),
+            renew_time: Some(MicroTime(wall)),
+            ..current.clone()
+        }
+    }
+}

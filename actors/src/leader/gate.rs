@@ -1,0 +1,168 @@
+//! The gate that every write goes through, and its keeper, which only the leader actor holds.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use futures::Stream;
+use tokio::sync::{RwLock, watch};
+use tokio::time::{Instant, sleep_until};
+
+use crate::metrics;
+
+/// Whether this replica may write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leadership {
+    /// A term has begun.
+    Leading,
+    /// There is no term.
+    Standby,
+}
+
+#[derive(Default)]
+struct State {
+    /// Counts unbroken spells of leadership.
+    term: u64,
+    /// When the term ends, unless the Lease is renewed first.
+    deadline: Option<Instant>,
+    /// Set at shutdown: attempts that have begun may finish, and no others start.
+    draining: bool,
+}
+
+impl State {
+    /// This reads the clock itself: after a pause, no timer has fired yet, and the term may be long over.
+    fn is_live(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() < deadline)
+    }
+}
+
+/// Hands out permits while this replica leads.
+#[derive(Clone)]
+pub struct Gate {
+    state: watch::Receiver<State>,
+    /// Attempts hold this for reading, so that taking it for writing waits for them all.
+    attempts: Arc<RwLock<()>>,
+}
+
+/// The right to write during one term. Having one proves nothing: it is checked at each [`attempt`](Self::attempt).
+#[derive(Clone)]
+pub struct Permit {
+    gate: Gate,
+    term: u64,
+}
+
+/// A write was not started, or was abandoned, because the term ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("this replica no longer leads")]
+#[non_exhaustive]
+pub struct Deposed;
+
+impl Gate {
+    /// A permit for the current term, if there is one.
+    pub fn permit(&self) -> Option<Permit> {
+        let state = self.state.borrow();
+        (state.is_live() && !state.draining).then(|| Permit { gate: self.clone(), term: state.term })
+    }
+
+    /// The leadership now, and again whenever a term begins or ends.
+    pub fn changes(&self) -> impl Stream<Item = Leadership> + use<> {
+        let mut gate = self.clone();
+        gate.state.mark_changed();
+        futures::stream::unfold(gate, async |mut gate| {
+            // The stream never ends, since that would stop the actor that reads it.
+            if gate.state.changed().await.is_err() {
+                std::future::pending::<()>().await;
+            }
+            Some((if gate.permit().is_some() { Leadership::Leading } else { Leadership::Standby }, gate))
+        })
+    }
+}
+
+impl Permit {
+    /// Drives one attempt at a write, for as long as the term lasts. The clock is checked before every poll.
+    ///
+    /// A request that has already left cannot be called back, so writes should also carry preconditions.
+    pub async fn attempt<F: Future>(&self, write: F) -> Result<F::Output, Deposed> {
+        let holds = |state: &State| state.term == self.term && state.is_live();
+        let _in_flight = self.gate.attempts.try_read().map_err(|_| Deposed)?;
+        if self.gate.state.borrow().draining {
+            return Err(Deposed);
+        }
+        let mut changes = self.gate.state.clone();
+        let mut ended = pin!(async { _ = changes.wait_for(|state| !holds(state)).await });
+        let mut write = pin!(write);
+        poll_fn(|context| {
+            if !holds(&self.gate.state.borrow()) || ended.as_mut().poll(context).is_ready() {
+                return Poll::Ready(Err(Deposed));
+            }
+            write.as_mut().poll(context).map(Ok)
+        })
+        .await
+    }
+}
+
+pub(crate) struct Keeper {
+    state: watch::Sender<State>,
+    attempts: Arc<RwLock<()>>,
+}
+
+impl Keeper {
+    pub fn new() -> (Self, Gate) {
+        let (state, receiver) = watch::channel(State::default());
+        let attempts = Arc::new(RwLock::new(()));
+        metrics::LEADER.set(0);
+        (Self { state, attempts: attempts.clone() }, Gate { state: receiver, attempts })
+    }
+
+    pub fn is_leading(&self) -> bool {
+        self.state.borrow().is_live()
+    }
+
+    /// Keeps the gate open until `deadline`. If it had lapsed, however briefly, a new term begins.
+    pub(super) fn extend(&self, deadline: Instant) {
+        let began = self.state.send_if_modified(|state| {
+            let lapsed = !state.is_live();
+            state.deadline = Some(deadline);
+            state.term += u64::from(lapsed);
+            lapsed
+        });
+        if began {
+            metrics::LEADER.set(1);
+            metrics::TERMS.inc();
+            tracing::info!("leading");
+        }
+    }
+
+    pub(super) fn close(&self, why: &str) {
+        if self.state.send_if_modified(|state| state.deadline.take().is_some()) {
+            metrics::LEADER.set(0);
+            tracing::info!("no longer leading: {why}");
+        }
+    }
+
+    /// Tells everybody when a term lapses. Permits do not rely on this; they read the clock.
+    pub(super) async fn close_on_time(&self) -> ! {
+        let mut changes = self.state.subscribe();
+        loop {
+            let deadline = changes.borrow_and_update().deadline;
+            match deadline {
+                Some(deadline) if deadline <= Instant::now() => self.close("the Lease was not renewed in time"),
+                Some(deadline) => sleep_until(deadline).await,
+                None => _ = changes.changed().await,
+            }
+        }
+    }
+
+    /// Starts no more writes, and waits up to `limit` for those under way.
+    pub(super) async fn drain(&self, limit: Duration) {
+        self.state.send_if_modified(|state| {
+            state.draining = true;
+            false
+        });
+        if tokio::time::timeout(limit, self.attempts.write()).await.is_err() {
+            tracing::warn!("abandoning writes that did not finish within {limit:?}");
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The leader actor. It has its own thread and connections, so no amount of reconciling can delay a renewal.
+
+mod campaign;
+mod election;
+mod gate;
+#[cfg(test)]
+mod tests;
+
+use actix::{Actor, ActorContext, ActorFutureExt, Arbiter, AsyncContext, Context, WrapFuture};
+use http::Method;
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
+use tokio::sync::{Notify, oneshot};
+
+use campaign::{Campaign, Lock};
+pub use election::LeaseTiming;
+pub(crate) use gate::Keeper;
+pub use gate::{Deposed, Gate, Leadership, Permit};
+
+use crate::api::{self, Api, ApiError};
+use crate::kind::escape;
+use crate::vitals::Vital;
+use crate::watch::{ListWatch, Selection};
+use crate::{Error, Key, Kind};
+
+const LEASES: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
+
+pub(crate) struct Candidacy {
+    pub config: kube::Config,
+    pub manager: &'static str,
+    pub lease: Key,
+    pub timing: LeaseTiming,
+    pub keeper: Keeper,
+}
+
+struct Leader {
+    vital: Vital,
+    _stopped: oneshot::Sender<()>,
+}
+
+impl Actor for Leader {
+    type Context = Context<Self>;
+}
+
+/// The main thread's hold on the leader actor.
+pub(crate) struct LeaderHandle {
+    arbiter: Arbiter,
+    resign: oneshot::Sender<()>,
+    stopped: oneshot::Receiver<()>,
+}
+
+impl LeaderHandle {
+    pub fn start(candidacy: Candidacy, vital: Vital) -> Self {
+        let (resign, resigned) = oneshot::channel();
+        let (on_stop, stopped) = oneshot::channel();
+        let arbiter = Arbiter::new();
+        Leader::start_in_arbiter(&arbiter.handle(), move |context| {
+            let leader = Leader { vital, _stopped: on_stop };
+            let campaign = candidacy.run(async { _ = resigned.await }).into_actor(&leader);
+            context.spawn(campaign.map(|outcome, leader, context| {
+                if let Err(error) = outcome {
+                    leader.vital.fail(error);
+                }
+                leader.vital.retire();
+                context.stop();
+            }));
+            leader
+        });
+        Self { arbiter, resign, stopped }
+    }
+
+    /// Lets the writes under way finish, and releases the Lease.
+    pub async fn resign(self) {
+        let _ = self.resign.send(());
+        let _ = self.stopped.await;
+        self.arbiter.stop();
+    }
+}
+
+impl Candidacy {
+    async fn run(self, resign: impl Future<Output = ()>) -> Result<(), Error> {
+        // Unique per process, like controller-runtime's: a restarted pod must not inherit its predecessor's term.
+        let identity = format!("{}_{:016x}", gethostname::gethostname().to_string_lossy(), fastrand::u64(..));
+        tracing::info!(lease = %self.lease, identity, "standing for election");
+        let lock =
+            ClusterLock { api: Api::connect(self.config, self.manager)?, key: self.lease, changed: Notify::new() };
+        tokio::select! {
+            outcome = Campaign::new(&lock, &self.keeper, identity, self.timing).run(resign) => outcome,
+            _ = lock.follow() => Ok(()),
+        }
+    }
+}
+
+struct ClusterLock {
+    api: Api,
+    key: Key,
+    changed: Notify,
+}
+
+impl ClusterLock {
+    /// Watches the Lease, so that a release is seen at once. Where that is forbidden, the campaign's polling does.
+    async fn follow(&self) -> ! {
+        let selection = Selection {
+            kind: LEASES,
+            namespace: self.key.namespace().into(),
+            filter: format!("fieldSelector=metadata.name%3D{}&", escape(self.key.name())),
+            metadata_only: true,
+            optional: false,
+        };
+        let mut watch = ListWatch::new(self.api.clone(), selection);
+        while watch.advance(|_| self.changed.notify_one()).await.is_ok() {}
+        std::future::pending().await
+    }
+}
+
+impl Lock for ClusterLock {
+    fn describe(&self) -> String {
+        format!("Lease {}", self.key)
+    }
+
+    async fn read(&self) -> Result<Option<Lease>, ApiError> {
+        match self.api.get(&LEASES.path(&self.key), api::WHOLE).await {
+            Err(error) if error.code() == Some(404) => Ok(None),
+            answer => serde_json::from_slice(&answer?).map_err(ApiError::garbled),
+        }
+    }
+
+    async fn write(&self, mut lease: Lease) -> Result<Lease, ApiError> {
+        lease.metadata.name = Some(self.key.name().into());
+        let (method, path) = match lease.metadata.resource_version {
+            Some(_) => (Method::PUT, LEASES.path(&self.key)),
+            None => (Method::POST, LEASES.collection(self.key.namespace())),
+        };
+        let body = serde_json::to_vec(&lease).map_err(ApiError::garbled)?;
+        serde_json::from_slice(&self.api.write_lease(method, &path, body).await?).map_err(ApiError::garbled)
+    }
+
+    async fn changed(&self) {
+        self.changed.notified().await;
+    }
+
+    fn wall_clock(&self) -> Timestamp {
+        Timestamp::now()
+    }
+}

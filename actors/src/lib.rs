@@ -1,0 +1,80 @@
+//! An actor runtime for Kubernetes operators whose reconcilers are pure functions.
+//!
+//! ```text
+//! API server ─► watch actors ─► router ─► reconciler actors ─► plans ─┬─► writer ─────────┐
+//!                                 ▲                                   ├─► status updater ─┼─► gate ─► the world
+//!                                 └─────────────── facts ─────────────┴─► agents ─────────┘    ▲
+//!                                                                                         leader actor
+//! ```
+//!
+//! - A [`Resource`] is the few fields of a kind that you need. A [`Fact`] is any other value worth reading.
+//! - A [`Reconciler`] reads those through a [`View`] and returns a [`Plan`]. Whatever it read, present or not, wakes it
+//!   again when it changes, so there are no watch mappings to write.
+//! - The runtime makes the plan so, and writes nothing that already is. Every write needs a [`Permit`], which exists
+//!   only while this replica holds the Lease.
+//! - An [`Agent`] does the I/O that reconcilers may not.
+//! - An [`Operator`] runs them all against a cluster; a [`Rehearsal`] runs the reconcilers without one.
+//!
+//! # A whole operator
+//!
+//! This is `examples/mirror.rs`.
+//!
+//! ```no_run
+#![doc = include_str!("../examples/mirror.rs")]
+//! ```
+
+mod agent;
+mod api;
+mod backoff;
+mod barrier;
+mod blocking;
+mod decode;
+mod doorbell;
+mod error;
+mod events;
+mod files;
+mod key;
+mod kind;
+mod leader;
+mod metrics;
+mod needs;
+mod object;
+mod operator;
+mod plan;
+mod queue;
+mod reconciler;
+mod rehearsal;
+mod router;
+mod running;
+mod status;
+mod store;
+mod subscriptions;
+#[cfg(test)]
+mod testing;
+mod view;
+mod vitals;
+mod watch;
+mod world;
+mod writer;
+
+pub use agent::{Agent, Changed, Hub, Subscription};
+pub use backoff::Backoff;
+pub use blocking::{JobPanicked, Worker};
+pub use error::Error;
+pub use events::Event;
+pub use files::{Files, FolderWatch};
+pub use key::Key;
+pub use kind::Kind;
+pub use leader::{Deposed, Gate, Leadership, LeaseTiming, Permit};
+pub use needs::Needs;
+pub use object::{Cache, Fact, Meta, Object, Resource, Stored};
+pub use operator::Operator;
+pub use plan::Plan;
+pub use reconciler::Reconciler;
+pub use rehearsal::Rehearsal;
+pub use running::Settings;
+pub use status::{Condition, Status};
+pub use store::Index;
+pub use view::View;
+pub use vitals::Vital;
+pub use writer::WriteFailure;

@@ -1,0 +1,93 @@
+use crate::decode::Feed;
+use crate::store::{Postings, Store, Table, TableId, TableName};
+use crate::{Fact, Index, Key, Kind, Object, Resource, Stored, writer};
+
+/// What a reconciler or an agent reads and produces.
+///
+/// The runtime starts one watch per kind from this, and holds each reader back until all that it reads is known.
+/// Using anything that was not declared panics, on the first run.
+pub struct Needs<'a> {
+    store: &'a mut Store,
+    manager: &'static str,
+    pub(crate) declared: Declared,
+}
+
+#[derive(Default)]
+pub(crate) struct Declared {
+    pub reads: Vec<TableId>,
+    pub publishes: Vec<TableId>,
+    pub owns: Vec<TableId>,
+    pub start_keys: Vec<Key>,
+    pub writes_status: bool,
+}
+
+impl<'a> Needs<'a> {
+    pub(crate) fn new(store: &'a mut Store, manager: &'static str) -> Self {
+        Self { store, manager, declared: Declared::default() }
+    }
+
+    /// Reads objects of a kind.
+    pub fn watch<R: Resource>(&mut self) -> &mut Self {
+        let table = self.table(TableName::of::<Object<R>>(), R::KIND.name(), Some(Feed::of::<R>(self.manager)));
+        self.declared.reads.push(table);
+        self
+    }
+
+    /// Reads facts of a type, and runs after the reconcilers that publish them.
+    pub fn read<F: Fact>(&mut self) -> &mut Self {
+        let table = self.facts::<F>();
+        self.declared.reads.push(table);
+        self
+    }
+
+    /// Looks up, through `index`, a type that was declared with [`watch`](Self::watch) or [`read`](Self::read).
+    pub fn index<T: Stored>(&mut self, index: &Index<T>) -> &mut Self {
+        let table = self.store.find(TableName::of::<T>()).expect("a type is declared before its indexes");
+        self.add_index(table, index.empty());
+        self
+    }
+
+    /// Publishes facts of a type.
+    pub fn publish<F: Fact>(&mut self) -> &mut Self {
+        let table = self.facts::<F>();
+        self.declared.publishes.push(table);
+        self
+    }
+
+    /// Applies objects of a kind, repairs them when they drift, and deletes those that a plan no longer holds.
+    pub fn own(&mut self, kind: Kind) -> &mut Self {
+        let table = self.table(TableName::Owned(kind), kind.name(), Some(writer::owned::feed(kind, self.manager)));
+        self.add_index(table, writer::owned::BY_CONTROLLER.empty());
+        self.declared.reads.push(table);
+        self.declared.owns.push(table);
+        self
+    }
+
+    /// Writes the status of the reconciled object.
+    pub fn status(&mut self) -> &mut Self {
+        self.declared.writes_status = true;
+        self
+    }
+
+    /// Reconciles `key` from start-up on, whether or not its object exists. An absent object raises no event, so this
+    /// is how a reconciler comes to create one.
+    pub fn at_start(&mut self, key: Key) -> &mut Self {
+        self.declared.start_keys.push(key);
+        self
+    }
+
+    fn facts<F: Fact>(&mut self) -> TableId {
+        self.table(TableName::of::<F>(), std::any::type_name::<F>(), None)
+    }
+
+    fn table(&mut self, name: TableName, label: &'static str, feed: Option<Feed>) -> TableId {
+        self.store.find(name).unwrap_or_else(|| self.store.add(|topics| Table::new(name, label, feed, topics)))
+    }
+
+    fn add_index(&mut self, table: TableId, index: Postings) {
+        let indexes = &mut self.store[table].indexes;
+        if indexes.iter().all(|known| known.name != index.name) {
+            indexes.push(index);
+        }
+    }
+}

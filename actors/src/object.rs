@@ -1,0 +1,128 @@
+//! What reconcilers read: projections of Kubernetes objects, and facts.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::ops::Deref;
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+
+use crate::{Key, Kind};
+
+/// The fields of a Kubernetes kind that an operator cares about.
+///
+/// It is decoded from the whole object, and only what it names is cached. Readers wake when it compares unequal, so
+/// a projection that leaves out `status` never wakes anybody for a status change.
+pub trait Resource: DeserializeOwned + PartialEq + Send + Sync + 'static {
+    /// The kind that this is a projection of.
+    const KIND: Kind;
+    /// Which objects are cached.
+    const CACHE: Cache = Cache::All;
+    /// Whether a kind that the operator may not list counts as empty. Otherwise that is an error at start-up.
+    const OPTIONAL: bool = false;
+    /// Whether an object that stops decoding reads as it last did. Kinds that grant access set this to `false`, and
+    /// then read as absent.
+    const KEEP_LAST_GOOD: bool = true;
+}
+
+/// How much of a kind is kept in memory.
+///
+/// A reconciler reads all three alike. When a cache cannot answer, the runtime discards the plan, fetches the object
+/// and runs the key again.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cache {
+    /// Every object.
+    All,
+    /// Objects that match a label selector. Others are fetched when read, and again every half minute while they are.
+    Labelled(Cow<'static, str>),
+    /// Only names and versions. An object is fetched when read, and held while something reads it. For Secrets.
+    OnDemand,
+}
+
+/// A value that is not a Kubernetes object: derived by a reconciler, or published by an [`Agent`](crate::Agent).
+pub trait Fact: PartialEq + Send + Sync + 'static {}
+
+/// The metadata that every cached object keeps.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Meta {
+    /// Tells this object from an earlier one of the same name.
+    pub uid: Box<str>,
+    /// Counts changes to the spec; 0 for kinds that have no such count.
+    pub generation: i64,
+    /// When the object was created.
+    pub created: Timestamp,
+    /// Whether the object is only waiting for its finalizers.
+    pub deleting: bool,
+    /// Everybody's finalizers.
+    pub finalizers: Box<[Box<str>]>,
+}
+
+/// A cached object. It dereferences to its projection.
+#[derive(Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Object<R> {
+    /// Its namespace and name.
+    pub key: Key,
+    /// Its metadata.
+    pub meta: Meta,
+    pub(crate) data: R,
+}
+
+impl<R> Deref for Object<R> {
+    type Target = R;
+
+    fn deref(&self) -> &R {
+        &self.data
+    }
+}
+
+/// Anything that the store holds: an [`Object`] or a [`Fact`].
+pub trait Stored: sealed::Value {}
+
+impl<T: sealed::Value> Stored for T {}
+
+pub(crate) use sealed::Value;
+
+mod sealed {
+    use super::*;
+
+    pub trait Value: Any + Send + Sync {
+        fn equals(&self, other: &dyn Value) -> bool;
+
+        fn meta(&self) -> Option<&Meta> {
+            None
+        }
+
+        fn meta_mut(&mut self) -> Option<&mut Meta> {
+            None
+        }
+    }
+
+    impl dyn Value {
+        pub(crate) fn downcast<T: Any>(&self) -> Option<&T> {
+            (self as &dyn Any).downcast_ref()
+        }
+    }
+
+    impl<F: Fact> Value for F {
+        fn equals(&self, other: &dyn Value) -> bool {
+            other.downcast() == Some(self)
+        }
+    }
+
+    impl<R: PartialEq + Send + Sync + 'static> Value for Object<R> {
+        fn equals(&self, other: &dyn Value) -> bool {
+            other.downcast() == Some(self)
+        }
+
+        fn meta(&self) -> Option<&Meta> {
+            Some(&self.meta)
+        }
+
+        fn meta_mut(&mut self) -> Option<&mut Meta> {
+            Some(&mut self.meta)
+        }
+    }
+}

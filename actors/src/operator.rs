@@ -1,0 +1,93 @@
+//! Collects reconcilers and agents, and wires them together.
+
+use std::rc::Rc;
+
+use crate::barrier::Barrier;
+use crate::needs::Declared;
+use crate::reconciler::{Desk, Reconcile};
+use crate::store::{Store, TableId};
+use crate::world::World;
+use crate::{Agent, Error, Hub, Needs, Reconciler};
+
+pub(crate) type StartAgent = Box<dyn FnOnce(Hub) -> Result<(), Error>>;
+
+/// A set of reconcilers and agents that share their watches, their store and a Lease.
+pub struct Operator {
+    pub(crate) name: &'static str,
+    store: Store,
+    reconcilers: Vec<Registered>,
+    agents: Vec<(Declared, StartAgent)>,
+}
+
+struct Registered {
+    name: &'static str,
+    primary: TableId,
+    declared: Declared,
+    reconcile: Reconcile,
+}
+
+pub(crate) struct WiredAgent {
+    pub declared: Declared,
+    pub barrier: Barrier,
+    pub start: StartAgent,
+}
+
+impl Operator {
+    /// An operator with nothing to do yet. `name` is its field manager, its user agent and its Lease's default name.
+    pub fn new(name: &'static str) -> Self {
+        Self { name, store: Store::default(), reconcilers: Vec::new(), agents: Vec::new() }
+    }
+
+    /// Adds a reconciler.
+    #[must_use]
+    pub fn reconciler<R: Reconciler>(mut self, reconciler: R) -> Self {
+        let mut needs = Needs::new(&mut self.store, self.name);
+        reconciler.needs(needs.watch::<R::Object>());
+        let declared = needs.declared;
+        let primary = declared.reads[0];
+        if let Some(feed) = &mut self.store[primary].feed {
+            feed.keep_status |= declared.writes_status;
+        }
+        let reconcile: Reconcile = Rc::new(move |key, view| reconciler.reconcile(key, view));
+        self.reconcilers.push(Registered { name: R::NAME, primary, declared, reconcile });
+        self
+    }
+
+    /// Adds an agent.
+    #[must_use]
+    pub fn agent(mut self, agent: impl Agent) -> Self {
+        let mut needs = Needs::new(&mut self.store, self.name);
+        agent.needs(&mut needs);
+        self.agents.push((needs.declared, Box::new(move |hub| agent.start(hub))));
+        self
+    }
+
+    pub(crate) fn wire(self) -> Result<(World, Vec<WiredAgent>), Error> {
+        let all: Vec<_> = self.reconcilers.iter().map(|reconciler| &reconciler.declared).collect();
+        let barriers: Vec<_> = all.iter().map(|own| Barrier::new(own, &all)).collect();
+        for (position, reconciler) in self.reconcilers.iter().enumerate() {
+            barriers[position].check_acyclic(position, reconciler.name)?;
+            self.reconcilers[..position].iter().try_for_each(|earlier| reconciler.check_beside(earlier))?;
+        }
+
+        let agents = self.agents.into_iter();
+        let agents =
+            agents.map(|(declared, start)| WiredAgent { barrier: Barrier::new(&declared, &all), declared, start });
+        let agents = agents.collect();
+        let desks = self.reconcilers.into_iter().zip(barriers).map(|(reconciler, barrier)| {
+            Desk::new(reconciler.name, reconciler.primary, reconciler.reconcile, reconciler.declared, barrier)
+        });
+        Ok((World { store: self.store, desks: desks.collect(), ..World::default() }, agents))
+    }
+}
+
+impl Registered {
+    /// Pruning goes by owner, so two reconcilers of one owner would delete each other's objects.
+    fn check_beside(&self, other: &Self) -> Result<(), Error> {
+        if self.primary == other.primary && self.declared.owns.iter().any(|kind| other.declared.owns.contains(kind)) {
+            let names = format!("{} and {}", other.name, self.name);
+            return Err(Error::Wiring(format!("reconcilers {names} own the same kind for the same objects")));
+        }
+        Ok(())
+    }
+}

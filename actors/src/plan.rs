@@ -1,0 +1,115 @@
+use std::time::Duration;
+
+use serde_json::Value as Json;
+
+use crate::object::Value;
+use crate::store::TableName;
+use crate::{Event, Fact, Key, Object, Resource, Status};
+
+/// All that one key wants, as of one run.
+///
+/// A plan describes a state, so say everything every time: the runtime drops what is already so, withdraws facts
+/// that are left out, and deletes owned objects that are left out. Writes are made in order, by the leader only, and
+/// stop at the first failure. Facts, status and Events do not wait for them.
+#[derive(Default)]
+#[must_use]
+pub struct Plan {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) facts: Vec<(TableName, Key, Box<dyn Value>)>,
+    pub(crate) status: Option<Status>,
+    pub(crate) events: Vec<Event>,
+    pub(crate) again_after: Option<Duration>,
+    pub(crate) keep_owned: bool,
+}
+
+pub(crate) type Generate = Box<dyn FnOnce() -> Result<Json, String> + Send>;
+
+pub(crate) enum Step {
+    Apply(Json),
+    Generate(TableName, Key, Generate),
+    Patch(TableName, Key, Json),
+    Delete(TableName, Key),
+    Finalizer { name: &'static str, held: bool },
+}
+
+impl Plan {
+    /// A plan that wants nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps an object, of a kind declared with [`Needs::own`](crate::Needs::own), as `manifest` says.
+    ///
+    /// It is written by server-side apply, and only when its fields differ, so spell values as the API server stores
+    /// them. It is labelled `app.kubernetes.io/managed-by`, and is controlled by the reconciled object wherever
+    /// Kubernetes allows that. Somebody else's object of the same name is left alone, and fails the plan.
+    pub fn apply(&mut self, manifest: Json) -> &mut Self {
+        self.step(Step::Apply(manifest))
+    }
+
+    /// Creates an object if there is none at `key`, and never touches it again. `generate` runs only then, and off the
+    /// actors' thread, so it is the place for key material.
+    pub fn create_if_absent<R: Resource>(
+        &mut self,
+        key: Key,
+        generate: impl FnOnce() -> Result<Json, String> + Send + 'static,
+    ) -> &mut Self {
+        self.step(Step::Generate(TableName::of::<Object<R>>(), key, Box::new(generate)))
+    }
+
+    /// Sends a JSON merge patch, on condition that the object is still as it was read. It is sent on every run that
+    /// asks for it, so ask only while the object needs it.
+    pub fn patch<R: Resource>(&mut self, object: &Object<R>, patch: Json) -> &mut Self {
+        self.step(Step::Patch(TableName::of::<Object<R>>(), object.key.clone(), patch))
+    }
+
+    /// Deletes this object, and never a later one of the same name.
+    pub fn delete<R: Resource>(&mut self, object: &Object<R>) -> &mut Self {
+        self.step(Step::Delete(TableName::of::<Object<R>>(), object.key.clone()))
+    }
+
+    /// Keeps a finalizer on the reconciled object. Put it before the writes that will need cleaning up.
+    pub fn hold_finalizer(&mut self, name: &'static str) -> &mut Self {
+        self.step(Step::Finalizer { name, held: true })
+    }
+
+    /// Removes a finalizer from the reconciled object, once all the plan's other writes and its pruning are done.
+    pub fn release_finalizer(&mut self, name: &'static str) -> &mut Self {
+        self.step(Step::Finalizer { name, held: false })
+    }
+
+    /// Prunes nothing on this run. For when the spec is invalid, and what is serving should stay.
+    pub fn keep_owned(&mut self) -> &mut Self {
+        self.keep_owned = true;
+        self
+    }
+
+    /// Publishes a derived value. No other key's plan may publish this type under the same `key`.
+    pub fn publish<F: Fact>(&mut self, key: Key, fact: F) -> &mut Self {
+        self.facts.push((TableName::of::<F>(), key, Box::new(fact)));
+        self
+    }
+
+    /// Keeps the reconciled object's status as given. Without this, its status is left as it is.
+    pub fn status(&mut self, status: Status) -> &mut Self {
+        self.status = Some(status);
+        self
+    }
+
+    /// Records an Event on the reconciled object, unless its last plan held the same one.
+    pub fn event(&mut self, event: Event) -> &mut Self {
+        self.events.push(event);
+        self
+    }
+
+    /// Runs the key again after `delay`, if nothing wakes it sooner.
+    pub fn again_after(&mut self, delay: Duration) -> &mut Self {
+        self.again_after = Some(self.again_after.map_or(delay, |earlier| earlier.min(delay)));
+        self
+    }
+
+    fn step(&mut self, step: Step) -> &mut Self {
+        self.steps.push(step);
+        self
+    }
+}

@@ -1,0 +1,118 @@
+//! What the runtime keeps for one reconciler.
+
+use std::rc::Rc;
+
+use tokio::time::Instant;
+use troupe_observability::{Cause, Causes, Interest};
+
+use crate::barrier::Barrier;
+use crate::doorbell::Doorbell;
+use crate::metrics::ReconcilerMetrics;
+use crate::needs::Declared;
+use crate::queue::{Queue, Slot, Urgency};
+use crate::status::Wanted;
+use crate::store::TableId;
+use crate::subscriptions::Reads;
+use crate::{Backoff, Key, Plan, View, WriteFailure};
+
+pub(crate) type Reconcile = Rc<dyn Fn(&Key, &View<'_>) -> Plan>;
+
+pub(crate) struct Desk {
+    pub name: &'static str,
+    pub primary: TableId,
+    pub reconcile: Reconcile,
+    pub declared: Declared,
+    pub barrier: Barrier,
+    pub keys: Queue<KeyState>,
+    /// The status updater's queue for this reconciler's objects.
+    pub statuses: Queue<Wanted>,
+    pub bell: Doorbell,
+    pub metrics: ReconcilerMetrics,
+    /// Whether the barrier has ever opened.
+    pub started: bool,
+    /// How many of the keys that were there by then have yet to run.
+    unrun: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct KeyState {
+    pub reads: Reads,
+    pub causes: Causes,
+    pub published: Box<[(TableId, Key)]>,
+    /// Fingerprints of the Events in the last plan that this replica carried out.
+    pub events: Box<[u64]>,
+    pub failure: Option<Box<WriteFailure>>,
+    pub backoff: Backoff,
+    /// The last plan had something to send while this replica was not leading.
+    pub withheld: bool,
+    unrun: bool,
+}
+
+impl Desk {
+    pub fn new(
+        name: &'static str,
+        primary: TableId,
+        reconcile: Reconcile,
+        declared: Declared,
+        barrier: Barrier,
+    ) -> Self {
+        let mut desk = Self {
+            name,
+            primary,
+            reconcile,
+            declared,
+            barrier,
+            keys: Queue::default(),
+            statuses: Queue::default(),
+            bell: Doorbell::default(),
+            metrics: ReconcilerMetrics::of(name),
+            started: false,
+            unrun: 0,
+        };
+        let now = Instant::now();
+        for key in desk.declared.start_keys.clone() {
+            let slot = desk.admit(&key, now);
+            desk.wake(slot, Urgency::Bulk, None, now);
+        }
+        // Even with no keys it must pass its barrier once, or its readers would wait for ever.
+        desk.bell.ring();
+        desk
+    }
+
+    pub fn admit(&mut self, key: &Key, now: Instant) -> Slot {
+        self.keys.admit(key, now, || {
+            self.unrun += usize::from(!self.started);
+            KeyState { unrun: !self.started, ..KeyState::default() }
+        })
+    }
+
+    pub fn wake(&mut self, slot: Slot, urgency: Urgency, cause: Option<Cause>, now: Instant) {
+        self.keys[slot].causes.add(cause);
+        self.keys.wake(slot, urgency, now);
+        self.bell.ring();
+    }
+
+    pub fn fire_timers(&mut self, now: Instant) {
+        while let Some(slot) = self.keys.fire_timer(now) {
+            let attributes = || [("reconciler", self.name.into()), ("key", self.keys.key(slot).to_string())];
+            let cause = Cause::root("timer", Interest::Low, now.into_std(), attributes);
+            self.keys[slot].causes.add(cause);
+        }
+    }
+
+    /// After a takeover, runs again the keys that have something to send. All others are already as they should be.
+    pub fn wake_withheld(&mut self, now: Instant) {
+        for slot in self.keys.slots().filter(|slot| self.keys[*slot].withheld).collect::<Vec<_>>() {
+            self.wake(slot, Urgency::Bulk, None, now);
+        }
+    }
+
+    pub fn mark_run(&mut self, slot: Slot) {
+        self.unrun -= usize::from(std::mem::take(&mut self.keys[slot].unrun));
+    }
+
+    /// Whether this reconciler's facts cover every object that existed at start-up.
+    pub fn has_run_all(&self) -> bool {
+        self.started && self.unrun == 0
+    }
+}

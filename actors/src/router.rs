@@ -1,0 +1,178 @@
+//! The router: stores each change, and wakes exactly the keys that it concerns.
+
+use actix::{Actor, Context, Handler, Message};
+use tokio::sync::watch;
+use tokio::time::Instant;
+use tracing::info_span;
+use troupe_observability::{Cause, Interest};
+
+use crate::decode::{Observed, Version};
+use crate::object::Value;
+use crate::queue::Urgency;
+use crate::store::TableId;
+use crate::subscriptions::Reader;
+use crate::vitals::Vital;
+use crate::world::{Shared, World};
+use crate::{Key, metrics};
+
+/// A change that wakes more keys than this is bulk work, and only this many of them join its trace.
+const WIDE: usize = 64;
+
+/// What a watch reports.
+pub(crate) enum Change {
+    ListStarted,
+    Listed(Observed),
+    ListEnded(Version),
+    Put(Observed),
+    Removed(Key, Version),
+    Bookmark(Version),
+}
+
+/// Changes that arrived together. Its sender waits for the reply, which is what bounds the router's mailbox.
+#[derive(Message)]
+#[rtype("()")]
+pub(crate) struct Batch {
+    pub table: TableId,
+    pub changes: Vec<Change>,
+    pub received: Instant,
+}
+
+pub(crate) struct Router {
+    pub world: Shared,
+    /// Ticks after every batch, for those who wait for the store to catch up.
+    pub progress: watch::Sender<()>,
+    pub _vital: Vital,
+}
+
+impl Actor for Router {
+    type Context = Context<Self>;
+}
+
+impl Handler<Batch> for Router {
+    type Result = ();
+
+    fn handle(&mut self, batch: Batch, _: &mut Context<Self>) {
+        self.world.borrow_mut().route(batch);
+        self.progress.send_replace(());
+    }
+}
+
+/// Where a change came from, which decides its place in the queues and in a trace.
+#[derive(Clone, Copy)]
+pub(crate) enum Origin {
+    Watch {
+        event: &'static str,
+        urgency: Urgency,
+    },
+    /// Work inside the operator, which has its own span if it is traced.
+    Derived {
+        cause: Option<Cause>,
+        urgency: Urgency,
+    },
+}
+
+impl World {
+    pub fn route(&mut self, Batch { table, changes, received }: Batch) {
+        let listed = Origin::Watch { event: "listed", urgency: Urgency::Bulk };
+        let live = |event| Origin::Watch { event, urgency: Urgency::Edit };
+        for change in changes {
+            match change {
+                Change::ListStarted => self.store[table].begin_list(),
+                Change::Listed(observed) => self.put(table, observed, listed, received),
+                Change::ListEnded(version) => {
+                    for key in self.store[table].unlisted() {
+                        self.remove(table, &key, listed, received);
+                    }
+                    (self.store[table].listed, self.store[table].version) = (true, version);
+                    self.lift_barriers();
+                }
+                Change::Put(observed) => {
+                    self.store[table].version.clone_from(&observed.version);
+                    self.put(table, observed, live("changed"), received);
+                }
+                Change::Removed(key, version) => {
+                    self.store[table].version = version;
+                    self.remove(table, &key, live("deleted"), received);
+                }
+                Change::Bookmark(version) => self.store[table].version = version,
+            }
+        }
+        if !self.store[table].faults.is_empty() {
+            self.fault_bell.ring();
+        }
+    }
+
+    /// Publishes a fact, or withdraws it.
+    pub fn publish(&mut self, table: TableId, key: &Key, fact: Option<Box<dyn Value>>, origin: Origin, now: Instant) {
+        match fact {
+            Some(fact) => self.store[table].publish(key, fact, &mut self.touched),
+            None => self.store[table].remove(key, &mut self.touched),
+        }
+        self.dispatch(table, key, origin, now);
+    }
+
+    /// Answers a read that was unknown.
+    pub fn put_fetched(&mut self, table: TableId, key: &Key, observed: Option<Observed>, now: Instant) {
+        self.fetches.open.remove(&(table, key.clone()));
+        self.store[table].put_fetched(key, observed, &mut self.touched);
+        self.dispatch(table, key, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
+        self.fault_bell.ring();
+    }
+
+    fn put(&mut self, table: TableId, observed: Observed, origin: Origin, now: Instant) {
+        let key = observed.key.clone();
+        if !self.store[table].put(observed, &mut self.touched) {
+            return;
+        }
+        self.dispatch(table, &key, origin, now);
+        // Any new version may be our status arriving, or somebody overwriting it.
+        for desk in self.desks.iter_mut().filter(|desk| desk.primary == table && desk.declared.writes_status) {
+            if let Some(slot) = desk.statuses.find(&key) {
+                desk.statuses.wake(slot, Urgency::Bulk, now);
+                self.status_bell.ring();
+            }
+        }
+    }
+
+    fn remove(&mut self, table: TableId, key: &Key, origin: Origin, now: Instant) {
+        self.store[table].remove(key, &mut self.touched);
+        self.dispatch(table, key, origin, now);
+    }
+
+    /// Wakes the readers of the topics that were just touched, and the object's own reconcilers.
+    fn dispatch(&mut self, table: TableId, key: &Key, origin: Origin, now: Instant) {
+        if self.touched.is_empty() {
+            return;
+        }
+        let mut readers = std::mem::take(&mut self.readers);
+        for (position, desk) in (0..).zip(&mut self.desks).filter(|(_, desk)| desk.primary == table) {
+            readers.push(Reader::Key(position, desk.admit(key, now)));
+        }
+        readers.extend(self.touched.drain(..).flat_map(|topic| self.subscriptions.readers(topic)));
+
+        if !readers.is_empty() {
+            let (Origin::Watch { urgency, .. } | Origin::Derived { urgency, .. }) = origin;
+            let urgency = if readers.len() > WIDE { Urgency::Bulk } else { urgency };
+            let (cause, _span) = match origin {
+                Origin::Derived { cause, .. } => (cause, None),
+                Origin::Watch { event, urgency } => {
+                    let interest = if urgency == Urgency::Edit { Interest::High } else { Interest::Low };
+                    let kind = self.store[table].label;
+                    let attributes = || [("kind", kind.into()), ("key", key.to_string()), ("event", event.into())];
+                    let watch = Cause::root("watch", interest, now.into_std(), attributes);
+                    let span = watch.map(|watch| watch.adopt(info_span!("dispatch", woken = readers.len() as i64)));
+                    (span.as_ref().and_then(Cause::of), span)
+                }
+            };
+            metrics::WAKES.inc_by(readers.len() as u64);
+            for (count, reader) in readers.drain(..).enumerate() {
+                let cause = cause.filter(|_| count < WIDE);
+                match reader {
+                    Reader::Key(desk, slot) => self.desks[usize::from(desk)].wake(slot, urgency, cause, now),
+                    Reader::Agent(listener) => self.listeners[listener as usize].wake(cause),
+                }
+            }
+        }
+        self.readers = readers;
+    }
+}

@@ -1,0 +1,170 @@
+//! An operator's life: connect, fill the caches, stand for election, and stop in good order.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use actix::{Actor, System};
+use hashbrown::HashMap;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+use troupe_observability::{Health, Heartbeat, NotReady};
+
+use crate::api::{self, Api};
+use crate::events::Recorder;
+use crate::leader::{Candidacy, Keeper, LeaderHandle};
+use crate::operator::WiredAgent;
+use crate::reconciler::ReconcilerActor;
+use crate::router::Router;
+use crate::status::StatusUpdater;
+use crate::vitals::Vitals;
+use crate::watch::Fetcher;
+use crate::world::Shared;
+use crate::writer::Writer;
+use crate::{Error, Gate, Hub, Key, LeaseTiming, Operator, Worker, metrics};
+
+/// Where and how an [`Operator`] runs.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// By default the one that kubectl would use, or else the pod's service account.
+    pub kubeconfig: Option<PathBuf>,
+    /// Where the Lease is. By default the kubeconfig's namespace, or the pod's.
+    pub namespace: Option<String>,
+    /// By default the operator's name.
+    pub lease_name: Option<String>,
+    /// The timing of leader election.
+    pub lease_timing: LeaseTiming,
+    /// Told when the caches are filled, and that the actors' thread is turning.
+    pub health: Health,
+}
+
+impl Operator {
+    /// Runs on the current thread until SIGTERM or SIGINT; then lets its writes finish and releases the Lease.
+    pub fn run(self, settings: Settings) -> Result<(), Error> {
+        System::new().block_on(async {
+            let listen = |kind| signal(kind).map_err(|error| Error::System("listen for signals".into(), error));
+            let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+            let signalled = async {
+                tokio::select! {
+                    _ = terminate.recv() => {}
+                    _ = interrupt.recv() => {}
+                }
+            };
+            self.live(settings, signalled).await
+        })
+    }
+
+    /// Like [`run`](Self::run), but stops when `stop` completes, and leaves signals alone.
+    pub fn run_until(self, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), Error> {
+        System::new().block_on(self.live(settings, stop))
+    }
+
+    async fn live(self, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), Error> {
+        let (name, health) = (self.name, settings.health);
+        let connecting = health.not_ready("connecting to the API server");
+        let (world, agents) = self.wire()?;
+        let world = Rc::new(RefCell::new(world));
+        let (vitals, mut fatal) = Vitals::new();
+        let mut leader = None;
+
+        let work = async {
+            let config = api::load_config(settings.kubeconfig.as_deref()).await?;
+            let namespace = settings.namespace.as_ref().unwrap_or(&config.default_namespace);
+            let lease = Key::new(namespace, settings.lease_name.as_deref().unwrap_or(name));
+            let api = Api::connect(config.clone(), name)?;
+            api::wait_until_ready(&api).await?;
+
+            let (keeper, gate) = Keeper::new();
+            let progress = start_actors(&world, agents, &api, &gate, name, &vitals)?;
+            wait_for_caches(&world, progress, &health, connecting).await;
+            // Only now, so that a replica never takes the Lease from one that could start at once.
+            let candidacy = Candidacy { config, manager: name, lease, timing: settings.lease_timing, keeper };
+            leader = Some(LeaderHandle::start(candidacy, vitals.guard("leader")));
+            std::future::pending().await
+        };
+        let outcome = tokio::select! {
+            outcome = work => outcome,
+            Some(error) = fatal.recv() => Err(error),
+            () = stop => Ok(()),
+            _ = show_life(&world, health.heartbeat("actor")) => Ok(()),
+        };
+
+        let _stopping = health.not_ready("stopping");
+        if let Some(leader) = leader {
+            leader.resign().await;
+        }
+        outcome
+    }
+}
+
+/// Returns the router's progress.
+fn start_actors(
+    world: &Shared,
+    agents: Vec<WiredAgent>,
+    api: &Api,
+    gate: &Gate,
+    name: &'static str,
+    vitals: &Vitals,
+) -> Result<watch::Receiver<()>, Error> {
+    for WiredAgent { declared, barrier, start } in agents {
+        start(Hub {
+            world: world.clone(),
+            declared: declared.into(),
+            barrier,
+            gate: gate.clone(),
+            vitals: vitals.clone(),
+        })?;
+    }
+    let (ticks, progress) = watch::channel(());
+    let router = Router { world: world.clone(), progress: ticks, _vital: vitals.guard("router") }.start();
+    let generator = Worker::spawn("generator")?;
+    let writer = Writer::new(world.clone(), api.clone(), progress.clone(), generator, vitals.guard("writer")).start();
+    let events = Recorder::start(world.clone(), api.clone(), gate.clone(), name, vitals.guard("event recorder"));
+    StatusUpdater::new(world.clone(), api.clone(), gate.clone(), vitals.guard("status updater")).start();
+    Fetcher::new(world.clone(), api.clone(), vitals.guard("fetcher")).start();
+
+    for (position, desk) in world.borrow().desks.iter().enumerate() {
+        let (world, gate, writer, events) = (world.clone(), gate.clone(), writer.clone(), events.clone());
+        let vital = vitals.guard(format!("{} reconciler", desk.name));
+        ReconcilerActor { position, world, gate, writer, events, _vital: vital }.start();
+    }
+    crate::watch::start_all(&world.borrow().store, api, &router, vitals);
+    Ok(progress)
+}
+
+/// Keeps the process unready, naming the kinds that are missing, until every one has been listed.
+async fn wait_for_caches(world: &Shared, mut progress: watch::Receiver<()>, health: &Health, mut reason: NotReady) {
+    loop {
+        let unlisted = |world: &Shared| -> Vec<_> {
+            world.borrow().store.tables().filter(|(_, table)| !table.listed).map(|(_, table)| table.label).collect()
+        };
+        let unlisted = unlisted(world);
+        if unlisted.is_empty() {
+            return;
+        }
+        drop(std::mem::replace(&mut reason, health.not_ready(format!("listing {}", unlisted.join(", ")))));
+        if progress.changed().await.is_err() {
+            // The router has died, and its guard ends the process.
+            return std::future::pending().await;
+        }
+    }
+}
+
+/// Feeds the liveness probe, and the gauges that are cheaper to sample than to keep.
+async fn show_life(world: &Shared, heartbeat: Heartbeat) -> ! {
+    loop {
+        heartbeat.beat();
+        let mut sizes: HashMap<&str, (usize, usize)> = HashMap::new();
+        for (_, table) in world.borrow().store.tables().filter(|(_, table)| table.feed.is_some()) {
+            let (objects, faults) = sizes.entry(table.label).or_default();
+            (*objects, *faults) = (*objects + table.len(), *faults + table.faults.len());
+        }
+        for (kind, (objects, faults)) in sizes {
+            metrics::OBJECTS.with([kind]).set(objects as i64);
+            metrics::UNDECODABLE.with([kind]).set(faults as i64);
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}

@@ -1,0 +1,34 @@
+use std::borrow::Cow;
+
+/// Well within the 32 KiB that schemas allow, however many conditions an object has.
+const MESSAGE_LIMIT: usize = 2048;
+
+/// A standard Kubernetes condition. The runtime fills in `observedGeneration` and `lastTransitionTime`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub(super) kind: &'static str,
+    pub(super) holds: bool,
+    pub(super) reason: &'static str,
+    pub(super) message: Cow<'static, str>,
+}
+
+impl Condition {
+    /// A condition of type `kind` that is `True`.
+    pub fn yes(kind: &'static str, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { kind, holds: true, reason, message: shorten(message.into(), MESSAGE_LIMIT) }
+    }
+
+    /// A condition of type `kind` that is `False`.
+    pub fn no(kind: &'static str, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { holds: false, ..Self::yes(kind, reason, message) }
+    }
+}
+
+/// Cuts text to at most `limit` bytes.
+pub(crate) fn shorten(text: Cow<'static, str>, limit: usize) -> Cow<'static, str> {
+    if text.len() <= limit {
+        text
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(limit - '…'.len_utf8())]).into()
+    }
+}

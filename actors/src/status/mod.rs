@@ -1,0 +1,104 @@
+//! Statuses: what a reconciler wants, how that merges with what others wrote, and the actor that writes it.
+
+mod condition;
+mod merge;
+mod updater;
+mod wanted;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use condition::Condition;
+pub(crate) use condition::shorten;
+pub(crate) use updater::StatusUpdater;
+pub(crate) use wanted::Wanted;
+
+/// The part of an object's status that is ours. Whatever it does not mention is left as it is.
+///
+/// ```
+/// # use troupe_actors::{Condition, Status};
+/// let ours = Status::new()
+///     .field("parentRef", serde_json::json!({"name": "edge"}))
+///     .condition(Condition::yes("Accepted", "Accepted", "The route is attached"));
+/// let status = Status::new().shared_list("parents", "parentRef", ("controllerName", "example.com/edge".into()), [ours]);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Status {
+    parts: Vec<Part>,
+    pace: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Part {
+    /// JSON text, which is a fraction of the size of a parsed value.
+    Field(&'static str, Box<str>),
+    Condition(Condition),
+    NoCondition(&'static str),
+    List(Box<List>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct List {
+    name: &'static str,
+    identity: &'static str,
+    owner: Option<(&'static str, Arc<str>)>,
+    entries: Box<[Status]>,
+}
+
+impl Status {
+    /// A status that says nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets a field, whole. `None` removes it.
+    pub fn field(self, name: &'static str, value: impl Serialize) -> Self {
+        self.with(Part::Field(name, serde_json::to_string(&value).expect("a status field is valid JSON").into()))
+    }
+
+    /// Sets a condition in `conditions`. Conditions of other types stay.
+    pub fn condition(self, condition: Condition) -> Self {
+        self.with(Part::Condition(condition))
+    }
+
+    /// Removes a condition that is only present while it applies.
+    pub fn without_condition(self, kind: &'static str) -> Self {
+        self.with(Part::NoCondition(kind))
+    }
+
+    /// Sets a list that is all ours. Its entries are told apart by their `identity` field.
+    pub fn list(self, name: &'static str, identity: &'static str, entries: impl IntoIterator<Item = Self>) -> Self {
+        self.with(Part::List(Box::new(List { name, identity, owner: None, entries: entries.into_iter().collect() })))
+    }
+
+    /// Sets our entries in a list that several controllers share. Ours are those whose field `owner.0` is `owner.1`.
+    pub fn shared_list(
+        self,
+        name: &'static str,
+        identity: &'static str,
+        owner: (&'static str, Arc<str>),
+        entries: impl IntoIterator<Item = Self>,
+    ) -> Self {
+        self.with(Part::List(Box::new(List {
+            name,
+            identity,
+            owner: Some(owner),
+            entries: entries.into_iter().collect(),
+        })))
+    }
+
+    /// Writes this object's status at most once per `interval`. For counts that change with every other object.
+    pub fn paced(self, interval: Duration) -> Self {
+        Self { pace: interval, ..self }
+    }
+
+    fn with(mut self, part: Part) -> Self {
+        // One of these is kept for every object, so spare capacity adds up.
+        self.parts.reserve_exact(1);
+        self.parts.push(part);
+        self
+    }
+}

@@ -1,0 +1,220 @@
+//! The status updater: keeps each object's status as its reconciler last wanted it.
+
+use std::time::Duration;
+
+use actix::{Actor, AsyncContext, Context, Handler, Message, StreamHandler};
+use http::Method;
+use jiff::Timestamp;
+use serde_json::json;
+use tokio::time::Instant;
+use tracing::{Instrument, info_span};
+
+use crate::api::{self, Api, ApiError, Mutation};
+use crate::decode::Version;
+use crate::doorbell::Ring;
+use crate::leader::Leadership;
+use crate::queue::{Slot, Urgency};
+use crate::reconciler::Desk;
+use crate::store::Table;
+use crate::vitals::Vital;
+use crate::world::Shared;
+use crate::{Gate, Permit, metrics};
+
+const CONCURRENCY: usize = 16;
+/// How many statuses are compared before the other actors get a turn.
+const TURN: usize = 32;
+/// How long to wait for the watch to bring a newer version, before trying the cached one again.
+const ECHO_LIMIT: Duration = Duration::from_secs(5);
+
+pub(crate) struct StatusUpdater {
+    world: Shared,
+    api: Api,
+    gate: Gate,
+    in_flight: usize,
+    /// Reconcilers take turns, so that thousands of routes never hold up a Gateway.
+    next_desk: usize,
+    vital: Vital,
+}
+
+#[derive(Message)]
+#[rtype("()")]
+struct Written {
+    desk: usize,
+    slot: Slot,
+    based_on: Version,
+    outcome: Result<Version, ApiError>,
+}
+
+impl StatusUpdater {
+    pub fn new(world: Shared, api: Api, gate: Gate, vital: Vital) -> Self {
+        Self { world, api, gate, in_flight: 0, next_desk: 0, vital }
+    }
+
+    /// Starts a write for `slot` if it needs one now, and says whether it did.
+    fn consider(
+        &self,
+        position: usize,
+        desk: &mut Desk,
+        slot: Slot,
+        table: &Table,
+        permit: &Permit,
+        context: &Context<Self>,
+    ) -> bool {
+        let key = desk.statuses.key(slot).clone();
+        let wanted = &mut desk.statuses[slot];
+        let (Some(row), Some(feed)) = (table.row(&key), &table.feed) else { return false };
+        if wanted.outdated.as_ref() == Some(&row.version) {
+            return false;
+        }
+        wanted.outdated = None;
+        let Some(status) = wanted.to_write(row, Timestamp::now()) else {
+            wanted.causes = Default::default();
+            wanted.backoff.reset();
+            desk.statuses.set_timer(slot, None);
+            return false;
+        };
+        if let Some(not_before) = wanted.not_before.filter(|not_before| *not_before > Instant::now()) {
+            desk.statuses.set_timer(slot, Some(not_before));
+            return false;
+        }
+
+        // The version makes this conditional: lists such as `parents` are shared, and are replaced whole.
+        let body = json!([
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": row.version.0},
+            {"op": "add", "path": "/status", "value": status},
+        ]);
+        let (kind, path) = (feed.kind, feed.kind.path(&key) + "/status");
+        let mutation =
+            Mutation { kind, verb: "status", method: Method::PATCH, path, content_type: api::JSON_PATCH, body };
+        let span =
+            wanted.causes.span(|| info_span!("status", %kind, %key, otel.status_description = tracing::field::Empty));
+        let (api, permit, based_on, updater) =
+            (self.api.clone(), permit.clone(), row.version.clone(), context.address());
+        let first_attempt = wanted.backoff.is_reset();
+        let write = async move {
+            let outcome = api.write(&permit, mutation).await;
+            match &outcome {
+                Ok(_) => tracing::debug!(%kind, %key, "status written"),
+                Err(error) => {
+                    tracing::Span::current().record("otel.status_description", error.to_string());
+                    if first_attempt && error.code() != Some(409) && *error != ApiError::Deposed && !is_gone(error) {
+                        tracing::warn!("cannot write the status of {kind} {key}: {error}; retrying");
+                    }
+                }
+            }
+            updater.do_send(Written { desk: position, slot, based_on, outcome });
+        };
+        self.vital.spawn(write.instrument(span));
+        desk.statuses.set_timer(slot, None);
+        true
+    }
+}
+
+/// The object has been deleted, which the watch will soon report.
+fn is_gone(error: &ApiError) -> bool {
+    error.code() == Some(404)
+}
+
+fn finish(desk: &mut Desk, slot: Slot, now: Instant) {
+    desk.statuses.finish(slot, now);
+    if desk.statuses[slot].is_withdrawn() {
+        desk.statuses.remove_if_idle(slot);
+    }
+}
+
+impl Actor for StatusUpdater {
+    type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        context.add_stream(self.world.borrow().status_bell.rings());
+        context.add_stream(self.gate.changes());
+    }
+}
+
+impl StreamHandler<Ring> for StatusUpdater {
+    fn handle(&mut self, _: Ring, context: &mut Context<Self>) {
+        let shared = self.world.clone();
+        let world = &mut *shared.borrow_mut();
+        let (now, permit) = (Instant::now(), self.gate.permit());
+        for desk in &mut world.desks {
+            while let Some(slot) = desk.statuses.fire_timer(now) {
+                desk.statuses[slot].outdated = None;
+            }
+        }
+
+        for _ in 0..TURN {
+            let count = world.desks.len();
+            let mut positions = (0..count).map(|offset| (self.next_desk + offset) % count);
+            let Some(position) = positions.find(|position| world.desks[*position].statuses.waiting() > 0) else {
+                break;
+            };
+            let desk = &mut world.desks[position];
+            let Some((slot, _)) = (self.in_flight < CONCURRENCY).then(|| desk.statuses.start(now)).flatten() else {
+                break;
+            };
+            self.next_desk = position + 1;
+            let table = &world.store[desk.primary];
+            match &permit {
+                Some(permit) if self.consider(position, desk, slot, table, permit, context) => self.in_flight += 1,
+                Some(_) => finish(desk, slot, now),
+                None => {
+                    // The leader's trace shows this write.
+                    desk.statuses[slot].causes = Default::default();
+                    finish(desk, slot, now);
+                }
+            }
+        }
+
+        let waiting: usize = world.desks.iter().map(|desk| desk.statuses.waiting()).sum();
+        metrics::STATUS_DEPTH.set(waiting as i64);
+        if waiting > 0 && self.in_flight < CONCURRENCY {
+            world.status_bell.ring_after_others();
+        }
+        world.status_bell.set_alarm(world.desks.iter().filter_map(|desk| desk.statuses.next_timer()).min());
+    }
+}
+
+impl Handler<Written> for StatusUpdater {
+    type Result = ();
+
+    fn handle(&mut self, Written { desk, slot, based_on, outcome }: Written, _: &mut Context<Self>) {
+        let world = &mut *self.world.borrow_mut();
+        let (desk, now) = (&mut world.desks[desk], Instant::now());
+        let wanted = &mut desk.statuses[slot];
+        let retry = match outcome {
+            Ok(version) => {
+                wanted.note_write(now);
+                wanted.backoff.reset();
+                wanted.causes = Default::default();
+                // An unchanged version means that the server stored nothing, and would not if asked again.
+                wanted.outdated = (version != based_on).then_some(based_on);
+                wanted.outdated.is_some().then_some(ECHO_LIMIT)
+            }
+            Err(error) if error.code() == Some(409) => {
+                wanted.outdated = Some(based_on);
+                Some(ECHO_LIMIT)
+            }
+            Err(error) => {
+                let delay = wanted.backoff.next_for_key().max(error.retry_after());
+                wanted.not_before = Some(now + error.retry_after());
+                Some(delay)
+            }
+        };
+        desk.statuses.set_timer(slot, retry.map(|delay| now + delay));
+        finish(desk, slot, now);
+        self.in_flight -= 1;
+        world.status_bell.ring();
+    }
+}
+
+impl StreamHandler<Leadership> for StatusUpdater {
+    fn handle(&mut self, leadership: Leadership, _: &mut Context<Self>) {
+        if leadership == Leadership::Leading {
+            let (world, now) = (&mut *self.world.borrow_mut(), Instant::now());
+            for queue in world.desks.iter_mut().map(|desk| &mut desk.statuses) {
+                queue.slots().collect::<Vec<_>>().into_iter().for_each(|slot| queue.wake(slot, Urgency::Bulk, now));
+            }
+            world.status_bell.ring();
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The latest wanted status of one object, and whether to write it now.
+
+use jiff::Timestamp;
+use serde_json::Value as Json;
+use tokio::time::Instant;
+use troupe_observability::{Cause, Causes};
+
+use super::Status;
+use crate::decode::Version;
+use crate::queue::{Queue, Urgency};
+use crate::store::Row;
+use crate::{Backoff, Key, Meta};
+
+#[derive(Default)]
+pub(crate) struct Wanted {
+    goal: Option<Goal>,
+    pub causes: Causes,
+    pub backoff: Backoff,
+    /// A version that is known to be outdated, by our write or by a conflict. Writing on it could only conflict.
+    pub outdated: Option<Version>,
+    pub not_before: Option<Instant>,
+}
+
+/// A status, and the object that it was worked out for.
+struct Goal {
+    status: Status,
+    uid: Box<str>,
+    generation: i64,
+}
+
+impl Wanted {
+    /// Records what a run wants, and says whether the status updater has anything new to do.
+    pub fn set(
+        queue: &mut Queue<Self>,
+        key: &Key,
+        status: Option<(Status, &Meta)>,
+        cause: Option<Cause>,
+        now: Instant,
+    ) -> bool {
+        let Some((status, meta)) = status else {
+            if let Some(slot) = queue.find(key) {
+                queue[slot].goal = None;
+                queue.remove_if_idle(slot);
+            }
+            return false;
+        };
+        let slot = queue.admit(key, now, Self::default);
+        let wanted = &mut queue[slot];
+        if wanted.goal.as_ref().is_some_and(|goal| goal.is_for(meta) && goal.status == status) {
+            return false;
+        }
+        wanted.goal = Some(Goal { status, uid: meta.uid.clone(), generation: meta.generation });
+        wanted.causes.add(cause);
+        queue.wake(slot, Urgency::Edit, now);
+        true
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        self.goal.is_none()
+    }
+
+    /// The status to write on `row`, if it needs one. A goal for an older spec is not written: a new run is on its way.
+    pub fn to_write(&self, row: &Row, wall: Timestamp) -> Option<Json> {
+        let goal = self.goal.as_ref().filter(|goal| row.meta().is_some_and(|meta| goal.is_for(meta)))?;
+        goal.status.merged(row.status.as_deref(), goal.generation, wall)
+    }
+
+    pub fn note_write(&mut self, now: Instant) {
+        self.not_before = self.goal.as_ref().map(|goal| now + goal.status.pace);
+    }
+}
+
+impl Goal {
+    fn is_for(&self, meta: &Meta) -> bool {
+        self.generation == meta.generation && self.uid == meta.uid
+    }
+}

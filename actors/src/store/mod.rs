@@ -1,0 +1,101 @@
+//! Everything that reconcilers can read, in one table per type.
+
+mod index;
+mod table;
+
+use std::any::TypeId;
+use std::hash::BuildHasher;
+use std::ops;
+
+use hashbrown::DefaultHashBuilder;
+
+pub use index::Index;
+pub(crate) use index::Postings;
+pub(crate) use table::{Lookup, Row, Table};
+
+use crate::{Key, Kind};
+
+/// How callers name a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TableName {
+    Type(TypeId),
+    /// What the operator has applied, of one kind.
+    Owned(Kind),
+}
+
+impl TableName {
+    pub fn of<T: 'static>() -> Self {
+        Self::Type(TypeId::of::<T>())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TableId(pub u16);
+
+/// The part of a table that a read depends on.
+#[derive(Hash)]
+pub(crate) enum Aspect<'a> {
+    Row(&'a Key),
+    AnyRow,
+    /// The rows filed under a term of an index.
+    Rows(&'a str, &'a Key),
+    /// Only how many they are.
+    Count(&'a str, &'a Key),
+}
+
+/// An aspect of a table, hashed. That keeps a recorded read to eight bytes, and a collision costs one needless run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Topic(u64);
+
+/// Makes the topics of one table.
+#[derive(Clone)]
+pub(crate) struct Topics {
+    table: TableId,
+    hasher: DefaultHashBuilder,
+}
+
+impl Topics {
+    pub fn of(&self, aspect: Aspect<'_>) -> Topic {
+        Topic(self.hasher.hash_one((self.table, aspect)))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Store {
+    tables: Vec<Table>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Store {
+    pub fn find(&self, name: TableName) -> Option<TableId> {
+        self.tables().find(|(_, table)| table.name == name).map(|(id, _)| id)
+    }
+
+    pub fn add(&mut self, make: impl FnOnce(Topics) -> Table) -> TableId {
+        let table = TableId(self.tables.len() as u16);
+        self.tables.push(make(Topics { table, hasher: self.hasher.clone() }));
+        table
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = (TableId, &Table)> {
+        (0..).map(TableId).zip(&self.tables)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = TableId> + use<> {
+        (0..self.tables.len() as u16).map(TableId)
+    }
+}
+
+impl ops::Index<TableId> for Store {
+    type Output = Table;
+
+    fn index(&self, id: TableId) -> &Table {
+        &self.tables[usize::from(id.0)]
+    }
+}
+
+impl ops::IndexMut<TableId> for Store {
+    fn index_mut(&mut self, id: TableId) -> &mut Table {
+        &mut self.tables[usize::from(id.0)]
+    }
+}

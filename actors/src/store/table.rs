@@ -1,0 +1,245 @@
+//! The rows of one type. Every method that changes what a reader would see adds the topics that it touched to a list.
+
+use hashbrown::HashMap;
+
+use super::{Aspect, Postings, TableName, Topic, Topics};
+use crate::decode::{Content, Feed, Observed, Version};
+use crate::object::Value;
+use crate::{Cache, Key, Meta};
+
+#[derive(Default)]
+pub(crate) struct Row {
+    /// Absent while the object is unfetched, or has never decoded.
+    pub value: Option<Box<dyn Value>>,
+    pub version: Version,
+    pub status: Option<Box<str>>,
+    /// The last list that this row was part of.
+    epoch: u32,
+}
+
+impl Row {
+    pub fn meta(&self) -> Option<&Meta> {
+        self.value.as_deref()?.meta()
+    }
+}
+
+/// Why the latest version of an object could not be decoded.
+pub(crate) struct Fault {
+    uid: Box<str>,
+    pub problem: String,
+    /// Whether the object's owner has been told.
+    reported: bool,
+}
+
+pub(crate) enum Lookup<'a> {
+    Present(&'a Row),
+    Absent,
+    /// The cache is partial, and does not know.
+    Unknown,
+}
+
+pub(crate) struct Table {
+    pub name: TableName,
+    pub label: &'static str,
+    /// Absent for facts.
+    pub feed: Option<Feed>,
+    pub topics: Topics,
+    pub indexes: Vec<Postings>,
+    pub faults: HashMap<Key, Fault>,
+    /// Whether a list has ever completed. Until then, a missing row proves nothing.
+    pub listed: bool,
+    /// Every change up to this version is in the table.
+    pub version: Version,
+    rows: HashMap<Key, Row>,
+    /// Answers to reads that `rows` could not give. `None` is an object that does not exist.
+    fetched: HashMap<Key, Option<Row>>,
+    epoch: u32,
+}
+
+impl Table {
+    pub fn new(name: TableName, label: &'static str, feed: Option<Feed>, topics: Topics) -> Self {
+        Self {
+            name,
+            label,
+            listed: feed.is_none(),
+            feed,
+            topics,
+            indexes: Vec::new(),
+            faults: HashMap::new(),
+            version: Version::default(),
+            rows: HashMap::new(),
+            fetched: HashMap::new(),
+            epoch: 0,
+        }
+    }
+
+    fn cache(&self) -> &Cache {
+        self.feed.as_ref().map_or(&Cache::All, |feed| &feed.cache)
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The watched row, whatever may have been fetched besides.
+    pub fn row(&self, key: &Key) -> Option<&Row> {
+        self.rows.get(key)
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (&Key, &Row)> {
+        self.rows.iter()
+    }
+
+    pub fn lookup(&self, key: &Key) -> Lookup<'_> {
+        match (self.cache(), self.rows.get(key)) {
+            (Cache::All | Cache::OnDemand, None) => Lookup::Absent,
+            (Cache::All | Cache::Labelled(_), Some(row)) => Lookup::Present(row),
+            (Cache::Labelled(_), None) | (Cache::OnDemand, Some(_)) => match self.fetched.get(key) {
+                Some(Some(row)) => Lookup::Present(row),
+                Some(None) => Lookup::Absent,
+                None => Lookup::Unknown,
+            },
+        }
+    }
+
+    /// Stores an object from the watch, and says whether its version is new.
+    pub fn put(&mut self, observed: Observed, touched: &mut Vec<Topic>) -> bool {
+        let Observed { key, version, status, content } = observed;
+        let row = self.rows.entry(key.clone()).or_default();
+        row.epoch = self.epoch;
+        if row.version == version && !version.0.is_empty() {
+            return false;
+        }
+        (row.version, row.status) = (version, status);
+
+        let mut changed = !self.fetched.is_empty() && self.fetched.remove(&key).is_some();
+        if !matches!(content, Content::Undecodable(_)) {
+            changed |= !self.faults.is_empty() && self.faults.remove(&key).is_some();
+        }
+        let value = match content {
+            Content::Value(value) => {
+                if !changed && row.value.as_ref().is_some_and(|old| old.equals(&*value)) {
+                    return true;
+                }
+                Some(value)
+            }
+            Content::Withheld => None,
+            Content::Undecodable(undecodable) => {
+                let (meta, problem) = *undecodable;
+                let keep = self.feed.as_ref().is_some_and(|feed| feed.keep_last_good);
+                let last_good = row.value.as_deref_mut().and_then(Value::meta_mut);
+                if let Some(last_good) = last_good.filter(|last_good| keep && last_good.uid == meta.uid) {
+                    // Finalizers must still be seen to, or the object could never be deleted.
+                    (last_good.deleting, last_good.finalizers) = (meta.deleting, meta.finalizers);
+                    touch(&self.topics, &mut self.indexes, &key, [row.value.as_deref(); 2], touched);
+                    note_fault(&mut self.faults, key, meta.uid, problem);
+                    return true;
+                }
+                note_fault(&mut self.faults, key.clone(), meta.uid, problem);
+                None
+            }
+        };
+        let old = std::mem::replace(&mut row.value, value);
+        touch(&self.topics, &mut self.indexes, &key, [old.as_deref(), row.value.as_deref()], touched);
+        true
+    }
+
+    pub fn publish(&mut self, key: &Key, fact: Box<dyn Value>, touched: &mut Vec<Topic>) {
+        let content = Content::Value(fact);
+        self.put(Observed { key: key.clone(), version: Version::default(), status: None, content }, touched);
+    }
+
+    pub fn remove(&mut self, key: &Key, touched: &mut Vec<Topic>) {
+        let Some(row) = self.rows.remove(key) else { return };
+        self.fetched.remove(key);
+        self.faults.remove(key);
+        touch(&self.topics, &mut self.indexes, key, [row.value.as_deref(), None], touched);
+    }
+
+    /// Lists are stored as they arrive, so no second copy is held. One that is abandoned part-way deletes nothing.
+    pub fn begin_list(&mut self) {
+        self.epoch = self.epoch.wrapping_add(1);
+    }
+
+    /// The rows that the list just ended did not hold: objects that were deleted while nobody was watching.
+    pub fn unlisted(&self) -> Vec<Key> {
+        let mut keys: Vec<_> =
+            self.rows().filter(|(_, row)| row.epoch != self.epoch).map(|(key, _)| key.clone()).collect();
+        keys.sort_unstable();
+        keys
+    }
+
+    /// Stores the answer to a fetch. One that the watch has overtaken is dropped.
+    pub fn put_fetched(&mut self, key: &Key, observed: Option<Observed>, touched: &mut Vec<Topic>) {
+        if self.rows.contains_key(key) && matches!(self.cache(), Cache::Labelled(_)) {
+            return;
+        }
+        touched.push(self.topics.of(Aspect::Row(key)));
+        let Some(Observed { version, status, content, .. }) = observed else {
+            self.fetched.insert(key.clone(), None);
+            return;
+        };
+        if self.rows.get(key).is_some_and(|watched| watched.version > version) {
+            return;
+        }
+        let value = match content {
+            Content::Value(value) => Some(value),
+            Content::Withheld => None,
+            Content::Undecodable(undecodable) => {
+                let (meta, problem) = *undecodable;
+                note_fault(&mut self.faults, key.clone(), meta.uid, problem);
+                None
+            }
+        };
+        self.fetched.insert(key.clone(), Some(Row { value, version, status, epoch: 0 }));
+    }
+
+    /// The faults that nobody has been told of yet: each one's key, UID and problem, and whether a value is still read.
+    pub fn take_unreported_faults(&mut self) -> Vec<(Key, Box<str>, String, bool)> {
+        let unreported = self.faults.iter_mut().filter(|(_, fault)| !fault.reported);
+        let report = |(key, fault): (&Key, &mut Fault)| {
+            fault.reported = true;
+            let has_last_good = self.rows.get(key).is_some_and(|row| row.value.is_some());
+            (key.clone(), fault.uid.clone(), fault.problem.clone(), has_last_good)
+        };
+        unreported.map(report).collect()
+    }
+
+    /// Drops what was fetched of an object outside the selector, and says whether there was anything.
+    pub fn forget_unwatched(&mut self, key: &Key) -> bool {
+        matches!(self.cache(), Cache::Labelled(_)) && self.fetched.remove(key).is_some()
+    }
+
+    /// Lets go of fetched objects that nothing reads, and returns the keys of those that no watch keeps fresh.
+    pub fn sweep_fetched(&mut self, is_read: impl Fn(Topic) -> bool) -> Vec<Key> {
+        self.fetched.retain(|key, _| is_read(self.topics.of(Aspect::Row(key))));
+        self.faults.retain(|key, _| self.rows.contains_key(key) || self.fetched.contains_key(key));
+        match self.cache() {
+            Cache::Labelled(_) => self.fetched.keys().cloned().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn note_fault(faults: &mut HashMap<Key, Fault>, key: Key, uid: Box<str>, problem: String) {
+    if !faults.get(&key).is_some_and(|known| known.uid == uid && known.problem == problem) {
+        faults.insert(key, Fault { uid, problem, reported: false });
+    }
+}
+
+fn touch(
+    topics: &Topics,
+    indexes: &mut [Postings],
+    key: &Key,
+    [old, new]: [Option<&dyn Value>; 2],
+    touched: &mut Vec<Topic>,
+) {
+    touched.extend([topics.of(Aspect::Row(key)), topics.of(Aspect::AnyRow)]);
+    for index in indexes {
+        let name = index.name;
+        index.update(key, old, new, |term, joined_or_left| {
+            touched.push(topics.of(Aspect::Rows(name, term)));
+            touched.extend(joined_or_left.then(|| topics.of(Aspect::Count(name, term))));
+        });
+    }
+}

@@ -1,0 +1,44 @@
+//! Who read what.
+
+use std::collections::BTreeSet;
+
+use crate::queue::Slot;
+use crate::store::Topic;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reader {
+    /// One key of one reconciler.
+    Key(u16, Slot),
+    /// An agent's subscription.
+    Agent(u32),
+}
+
+/// What one reader read last time, sorted.
+#[derive(Default)]
+pub(crate) struct Reads(Box<[Topic]>);
+
+/// One flat ordered set, since most topics have a single reader and a few have thousands.
+#[derive(Default)]
+pub(crate) struct Subscriptions(BTreeSet<(Topic, Reader)>);
+
+impl Subscriptions {
+    /// Replaces `reader`'s subscriptions with `topics`. A run that reads what the last one did changes nothing.
+    pub fn replace(&mut self, reader: Reader, reads: &mut Reads, mut topics: Vec<Topic>) {
+        topics.sort_unstable();
+        topics.dedup();
+        if *reads.0 == *topics {
+            return;
+        }
+        for dropped in reads.0.iter().filter(|topic| topics.binary_search(topic).is_err()) {
+            self.0.remove(&(*dropped, reader));
+        }
+        let added = topics.iter().filter(|topic| reads.0.binary_search(topic).is_err());
+        self.0.extend(added.map(|topic| (*topic, reader)));
+        reads.0 = topics.into();
+    }
+
+    pub fn readers(&self, topic: Topic) -> impl Iterator<Item = Reader> {
+        let from = (topic, Reader::Key(0, Slot::FIRST));
+        self.0.range(from..).take_while(move |(found, _)| *found == topic).map(|(_, reader)| *reader)
+    }
+}

@@ -1,0 +1,10 @@
+//! Shared by the crate's tests.
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// A fixed seed, so that a failure repeats. `PROPTEST_RNG_SEED` tries others.
+pub fn seeded(cases: u32) -> Config {
+    let config = Config::default();
+    let rng_seed = if config.rng_seed == RngSeed::Random { RngSeed::Fixed(20_150_721) } else { config.rng_seed };
+    Config { cases, rng_seed, failure_persistence: None, ..config }
+}

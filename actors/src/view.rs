@@ -1,0 +1,158 @@
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::store::{Aspect, Lookup, Row, Store, TableId, TableName, Topic};
+use crate::{Fact, Index, Key, Object, Resource, Stored, WriteFailure};
+
+/// A reconciler's read-only window on the cluster.
+///
+/// Reading is subscribing: the key runs again when anything that it read changes, or appears.
+pub struct View<'a> {
+    store: &'a Store,
+    declared: &'a [TableId],
+    /// The reconciled object, which wakes its key without a subscription.
+    own: Option<(TableId, &'a Key)>,
+    failure: Option<&'a WriteFailure>,
+    now: Cell<Option<Timestamp>>,
+    record: RefCell<Record>,
+}
+
+/// What a run depended on.
+#[derive(Default)]
+pub(crate) struct Record {
+    pub topics: Vec<Topic>,
+    /// Reads that a partial cache could not answer. If there are any, the run's result is worthless.
+    pub unknown: Vec<(TableId, Key)>,
+    pub deadline: Option<Timestamp>,
+}
+
+impl<'a> View<'a> {
+    /// An object, if it exists. One that no longer decodes reads as it last did.
+    pub fn get<R: Resource>(&self, key: &Key) -> Option<&'a Object<R>> {
+        self.value(self.table::<Object<R>>(), key)
+    }
+
+    /// Why the latest version of an object cannot be decoded, if it cannot.
+    pub fn fault<R: Resource>(&self, key: &Key) -> Option<&'a str> {
+        let table = self.table::<Object<R>>();
+        self.row(table, key);
+        self.store[table].faults.get(key).map(|fault| &*fault.problem)
+    }
+
+    /// A fact, if it is published.
+    pub fn fact<F: Fact>(&self, key: &Key) -> Option<&'a F> {
+        self.value(self.table::<F>(), key)
+    }
+
+    /// What `index` files under `term`, in key order. Only cached objects are indexed.
+    pub fn find<T: Stored>(&self, index: &Index<T>, term: &Key) -> impl Iterator<Item = (&'a Key, &'a T)> + use<'a, T> {
+        self.find_in(self.table::<T>(), index, term)
+    }
+
+    /// How many values `index` files under `term`. It takes constant time, and edits to them wake nobody.
+    pub fn count<T: Stored>(&self, index: &Index<T>, term: &Key) -> usize {
+        let table = self.table::<T>();
+        self.subscribe(table, Aspect::Count(index.name, term));
+        self.members(table, index.name, term).map_or(0, BTreeSet::len)
+    }
+
+    /// Every cached value of a type, in key order. Any change to one wakes the reader, so prefer an [`Index`].
+    pub fn all<T: Stored>(&self) -> Vec<(&'a Key, &'a T)> {
+        let table = self.table::<T>();
+        self.subscribe(table, Aspect::AnyRow);
+        let rows = self.store[table].rows();
+        let mut all: Vec<_> = rows.filter_map(|(key, row)| Some((key, row.value.as_deref()?.downcast()?))).collect();
+        all.sort_unstable_by_key(|(key, _)| *key);
+        all
+    }
+
+    /// The time, which stands still during a run. Reading it schedules nothing.
+    pub fn now(&self) -> Timestamp {
+        let now = self.now.get().unwrap_or_else(Timestamp::now);
+        self.now.set(Some(now));
+        now
+    }
+
+    /// Whether `deadline` has passed. If not, the reader runs again when it does.
+    pub fn has_passed(&self, deadline: Timestamp) -> bool {
+        let passed = deadline <= self.now();
+        if !passed {
+            let earliest = &mut self.record.borrow_mut().deadline;
+            *earliest = Some(earliest.map_or(deadline, |earlier| earlier.min(deadline)));
+        }
+        passed
+    }
+
+    /// The write at which this key's last plan stopped. The key runs again once a plan goes through.
+    pub fn write_failure(&self) -> Option<&'a WriteFailure> {
+        self.failure
+    }
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn new(store: &'a Store, declared: &'a [TableId], now: Option<Timestamp>) -> Self {
+        Self { store, declared, own: None, failure: None, now: Cell::new(now), record: RefCell::default() }
+    }
+
+    pub(crate) fn for_key(self, table: TableId, key: &'a Key, failure: Option<&'a WriteFailure>) -> Self {
+        Self { own: Some((table, key)), failure, ..self }
+    }
+
+    pub(crate) fn into_record(self) -> Record {
+        self.record.into_inner()
+    }
+
+    pub(crate) fn store(&self) -> &'a Store {
+        self.store
+    }
+
+    pub(crate) fn row(&self, table: TableId, key: &Key) -> Option<&'a Row> {
+        if self.own != Some((table, key)) {
+            self.subscribe(table, Aspect::Row(key));
+        }
+        match self.store[table].lookup(key) {
+            Lookup::Present(row) => Some(row),
+            Lookup::Absent => None,
+            Lookup::Unknown => {
+                self.record.borrow_mut().unknown.push((table, key.clone()));
+                None
+            }
+        }
+    }
+
+    pub(crate) fn value<T: Stored>(&self, table: TableId, key: &Key) -> Option<&'a T> {
+        self.row(table, key)?.value.as_deref()?.downcast()
+    }
+
+    pub(crate) fn find_in<T: Stored>(
+        &self,
+        table: TableId,
+        index: &Index<T>,
+        term: &Key,
+    ) -> impl Iterator<Item = (&'a Key, &'a T)> + use<'a, T> {
+        self.subscribe(table, Aspect::Rows(index.name, term));
+        let rows = &self.store[table];
+        let members = self.members(table, index.name, term).into_iter().flatten();
+        members.filter_map(|key| Some((key, rows.row(key)?.value.as_deref()?.downcast()?)))
+    }
+
+    pub(crate) fn declared(&self, name: TableName) -> Option<TableId> {
+        self.declared.iter().copied().find(|table| self.store[*table].name == name)
+    }
+
+    fn table<T: 'static>(&self) -> TableId {
+        let table = self.declared(TableName::of::<T>());
+        table.ok_or_else(std::any::type_name::<T>).expect("a type is declared in `needs` before it is read")
+    }
+
+    fn members(&self, table: TableId, index: &str, term: &Key) -> Option<&'a BTreeSet<Key>> {
+        let postings = self.store[table].indexes.iter().find(|postings| postings.name == index);
+        postings.ok_or(index).expect("an index is declared in `needs` before it is read").members(term)
+    }
+
+    fn subscribe(&self, table: TableId, aspect: Aspect<'_>) {
+        self.record.borrow_mut().topics.push(self.store[table].topics.of(aspect));
+    }
+}

@@ -1,0 +1,66 @@
+//! Ends the process when a core actor dies.
+//!
+//! actix does not supervise panics: the actor's task ends and the process lives on, deaf. So each actor holds a guard.
+
+use std::panic::AssertUnwindSafe;
+
+use futures::FutureExt;
+use tokio::sync::mpsc;
+
+use crate::Error;
+
+#[derive(Clone)]
+pub(crate) struct Vitals(mpsc::Sender<Error>);
+
+/// Stops the operator with [`Error::ActorDied`] when it is dropped. Keep one in each actor that must not end.
+#[must_use = "dropping this stops the operator"]
+pub struct Vital {
+    name: Option<String>,
+    vitals: Vitals,
+}
+
+impl Vitals {
+    /// The receiver gets the first fatal error only: later ones are its consequences.
+    pub fn new() -> (Self, mpsc::Receiver<Error>) {
+        let (sender, receiver) = mpsc::channel(1);
+        (Self(sender), receiver)
+    }
+
+    pub fn guard(&self, name: impl Into<String>) -> Vital {
+        Vital { name: Some(name.into()), vitals: self.clone() }
+    }
+
+    pub fn fail(&self, error: Error) {
+        let _ = self.0.try_send(error);
+    }
+}
+
+impl Vital {
+    /// Lets the actor end without stopping the operator.
+    pub fn retire(&mut self) {
+        self.name = None;
+    }
+
+    pub(crate) fn fail(&self, error: Error) {
+        self.vitals.fail(error);
+    }
+
+    /// Runs one of the actor's requests as a task of its own. A panic there counts as the actor's death.
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+        let mut guard = Self { name: self.name.clone(), vitals: self.vitals.clone() };
+        actix::spawn(AssertUnwindSafe(task).catch_unwind().map(move |outcome| {
+            if outcome.is_ok() {
+                guard.retire();
+            }
+            drop(guard);
+        }));
+    }
+}
+
+impl Drop for Vital {
+    fn drop(&mut self) {
+        if let Some(name) = self.name.take() {
+            self.vitals.fail(Error::ActorDied(name));
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Fetches the objects that partial caches were asked for, and lets them go again.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use actix::{Actor, AsyncContext, Context, StreamHandler};
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use crate::api::{self, Api, ApiError, Outage};
+use crate::decode::{Feed, Observed, Raw};
+use crate::doorbell::Ring;
+use crate::vitals::Vital;
+use crate::world::Shared;
+use crate::{Key, metrics};
+
+const CONCURRENCY: usize = 8;
+const SWEEP_EVERY: Duration = Duration::from_secs(30);
+
+pub(crate) struct Fetcher {
+    world: Shared,
+    api: Api,
+    turns: Rc<Semaphore>,
+    vital: Vital,
+}
+
+impl Fetcher {
+    pub fn new(world: Shared, api: Api, vital: Vital) -> Self {
+        Self { world, api, turns: Rc::new(Semaphore::new(CONCURRENCY)), vital }
+    }
+
+    fn sweep(&mut self, _: &mut Context<Self>) {
+        let world = &mut *self.world.borrow_mut();
+        for table in world.store.ids() {
+            let unwatched =
+                world.store[table].sweep_fetched(|topic| world.subscriptions.readers(topic).next().is_some());
+            world.fetches.request(unwatched.into_iter().map(|key| (table, key)));
+        }
+    }
+}
+
+impl Actor for Fetcher {
+    type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        context.add_stream(self.world.borrow().fetches.bell.rings());
+        context.run_interval(SWEEP_EVERY, Self::sweep);
+    }
+}
+
+impl StreamHandler<Ring> for Fetcher {
+    fn handle(&mut self, _: Ring, _: &mut Context<Self>) {
+        let unsent = std::mem::take(&mut self.world.borrow_mut().fetches.unsent);
+        for (table, key) in unsent {
+            let Some(feed) = self.world.borrow().store[table].feed.clone() else { continue };
+            let (world, api, turns) = (self.world.clone(), self.api.clone(), self.turns.clone());
+            self.vital.spawn(async move {
+                // One object that cannot be read holds up its readers, and is no reason to stop the operator.
+                let mut outage = Outage::new(format!("read {} {key}", feed.kind));
+                outage.reached();
+                let observed = loop {
+                    let turn = turns.acquire().await;
+                    let answer = fetch(&api, &feed, &key).await;
+                    drop(turn);
+                    match answer {
+                        Ok(observed) => break observed,
+                        Err(error) => tokio::time::sleep(outage.failed(&error).unwrap_or(SWEEP_EVERY)).await,
+                    }
+                };
+                world.borrow_mut().put_fetched(table, &key, observed, Instant::now());
+            });
+        }
+    }
+}
+
+async fn fetch(api: &Api, feed: &Feed, key: &Key) -> Result<Option<Observed>, ApiError> {
+    if !feed.kind.can_name(key) {
+        return Ok(None);
+    }
+    metrics::FETCHES.with([feed.kind.name()]).inc();
+    match api.get(&feed.kind.path(key), api::WHOLE).await {
+        Ok(body) => Ok(Some(feed.fetched(&Raw::parse(api::text(&body)?).map_err(ApiError::garbled)?))),
+        Err(error) if error.code() == Some(404) || (error.code() == Some(403) && feed.optional) => Ok(None),
+        Err(error) => Err(error),
+    }
+}

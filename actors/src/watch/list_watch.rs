@@ -1,0 +1,240 @@
+//! Kubernetes' list-then-watch protocol, for one kind and selector.
+//!
+//! kube's own watcher decodes whole pages, so that one bad object stops a kind for good, and it hides bookmarks and
+//! the list's version, which the writer waits on.
+
+use std::time::Duration;
+
+use http::StatusCode;
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::api::{self, Api, ApiError, Outage};
+use crate::decode::{Raw, Version};
+use crate::kind::escape;
+use crate::{Error, Kind, metrics};
+
+const PAGE: usize = 500;
+/// Bookmarks come every minute, so a longer silence is most likely a dead connection. Reconnecting is cheap.
+const SILENCE_LIMIT: Duration = Duration::from_secs(90);
+/// A watch that ends sooner than this, having said nothing, is backed off from.
+const HEALTHY_AFTER: Duration = Duration::from_secs(5);
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Selection {
+    pub kind: Kind,
+    /// Empty for all namespaces.
+    pub namespace: String,
+    /// Query parameters, each ending in `&`.
+    pub filter: String,
+    pub metadata_only: bool,
+    /// Whether being forbidden counts as empty.
+    pub optional: bool,
+}
+
+pub(crate) enum Item<'a> {
+    ListStarted,
+    Listed(Raw<'a>),
+    ListEnded(Version),
+    Put(Raw<'a>),
+    Removed(Raw<'a>),
+    Bookmark(Version),
+}
+
+enum State {
+    Listing { continuation: Option<String> },
+    Connecting { from: Version },
+    Watching { at: Version, body: Body, partial_line: Vec<u8>, since: Instant },
+}
+
+const RELIST: State = State::Listing { continuation: None };
+
+pub(crate) struct ListWatch {
+    api: Api,
+    selection: Selection,
+    state: State,
+    listing: Outage,
+    watching: Outage,
+    pause: Option<Duration>,
+    unavailable: bool,
+}
+
+impl ListWatch {
+    pub fn new(api: Api, selection: Selection) -> Self {
+        let [listing, watching] = ["list", "watch"].map(|verb| Outage::new(format!("{verb} {}", selection.kind)));
+        Self { api, selection, state: RELIST, listing, watching, pause: None, unavailable: false }
+    }
+
+    /// Takes one step, and hands `sink` whatever came of it. It fails only if the kind has never been readable.
+    pub async fn advance(&mut self, mut sink: impl FnMut(Item<'_>)) -> Result<(), Error> {
+        if let Some(pause) = self.pause.take() {
+            sleep(pause).await;
+        }
+        self.state = match std::mem::replace(&mut self.state, RELIST) {
+            State::Listing { continuation } => match self.list(continuation, &mut sink).await {
+                Ok(next) => next,
+                Err(error) => self.list_failed(&error, &mut sink)?,
+            },
+            State::Connecting { from } => match self.connect(&from).await {
+                Ok(body) => State::Watching { at: from, body, partial_line: Vec::new(), since: Instant::now() },
+                Err(error) => self.watch_failed(&error, from)?,
+            },
+            State::Watching { mut at, mut body, mut partial_line, since } => {
+                match read(&mut body, &mut partial_line, &mut at, &mut sink).await {
+                    Ok(true) => {
+                        self.watching.succeeded();
+                        State::Watching { at, body, partial_line, since }
+                    }
+                    Ok(false) if since.elapsed() < HEALTHY_AFTER => {
+                        self.pause = Some(self.watching.delay());
+                        State::Connecting { from: at }
+                    }
+                    Ok(false) => {
+                        self.watching.succeeded();
+                        State::Connecting { from: at }
+                    }
+                    Err(error) => self.watch_failed(&error, at)?,
+                }
+            }
+        };
+        Ok(())
+    }
+
+    pub fn is_watching(&self) -> bool {
+        matches!(self.state, State::Watching { .. })
+    }
+
+    fn path(&self) -> String {
+        format!("{}?{}", self.selection.kind.collection(&self.selection.namespace), self.selection.filter)
+    }
+
+    async fn list(&mut self, continuation: Option<String>, sink: &mut impl FnMut(Item<'_>)) -> Result<State, ApiError> {
+        #[derive(Deserialize)]
+        struct Page<'a> {
+            metadata: Position,
+            #[serde(borrow)]
+            items: Option<Vec<&'a RawValue>>,
+        }
+
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Position {
+            resource_version: Version,
+            r#continue: Option<String>,
+        }
+
+        let resume = continuation.as_deref().map_or(String::new(), |token| format!("&continue={}", escape(token)));
+        let accept = if self.selection.metadata_only { api::METADATA_LIST } else { api::WHOLE };
+        let body = self.api.get(&format!("{}limit={PAGE}{resume}", self.path()), accept).await?;
+        let page: Page<'_> = serde_json::from_slice(&body).map_err(ApiError::garbled)?;
+
+        if continuation.is_none() {
+            sink(Item::ListStarted);
+        }
+        for item in page.items.unwrap_or_default() {
+            sink(Item::Listed(Raw::parse(item.get()).map_err(ApiError::garbled)?));
+        }
+        if let Some(token) = page.metadata.r#continue.filter(|token| !token.is_empty()) {
+            return Ok(State::Listing { continuation: Some(token) });
+        }
+        sink(Item::ListEnded(page.metadata.resource_version.clone()));
+        self.listing.succeeded();
+        if std::mem::take(&mut self.unavailable) {
+            tracing::info!(kind = %self.selection.kind, "the kind is now served");
+        }
+        Ok(State::Connecting { from: page.metadata.resource_version })
+    }
+
+    /// A kind that is not installed is empty, and is asked for again now and then: that needs no access to CRDs.
+    fn list_failed(&mut self, error: &ApiError, sink: &mut impl FnMut(Item<'_>)) -> Result<State, Error> {
+        if self.means_unavailable(error) {
+            if !std::mem::replace(&mut self.unavailable, true) {
+                tracing::info!(kind = %self.selection.kind, "the kind is not served; it counts as empty until it is");
+            }
+            sink(Item::ListStarted);
+            sink(Item::ListEnded(Version::default()));
+            self.pause = Some(self.listing.delay());
+        } else {
+            metrics::WATCH_ERRORS.with([self.selection.kind.name()]).inc();
+            self.pause = Some(self.listing.failed(error)?);
+        }
+        Ok(RELIST)
+    }
+
+    async fn connect(&mut self, from: &Version) -> Result<Body, ApiError> {
+        // Spread out, so that the watches do not all reconnect together.
+        let seconds = fastrand::u32(300..600);
+        let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={}", from.0);
+        let accept = if self.selection.metadata_only { api::METADATA } else { api::WHOLE };
+        let body = self.api.stream(&(self.path() + &query), accept).await?;
+        self.watching.reached();
+        Ok(body)
+    }
+
+    fn watch_failed(&mut self, error: &ApiError, at: Version) -> Result<State, Error> {
+        // 410: the version is too old. 504: it is too new, as after a restore from backup.
+        if matches!(error.code(), Some(410 | 504)) || self.means_unavailable(error) {
+            self.pause = Some(self.watching.delay());
+            return Ok(RELIST);
+        }
+        metrics::WATCH_ERRORS.with([self.selection.kind.name()]).inc();
+        self.pause = Some(self.watching.failed(error)?);
+        // An event that cannot be read would be sent again on resuming; a list gets past it.
+        Ok(if matches!(error, ApiError::Garbled(_)) { RELIST } else { State::Connecting { from: at } })
+    }
+
+    fn means_unavailable(&self, error: &ApiError) -> bool {
+        error.code() == Some(404) || (error.code() == Some(403) && self.selection.optional)
+    }
+}
+
+/// Reads until at least one event is complete, and says whether the stream goes on.
+async fn read(
+    body: &mut Body,
+    buffer: &mut Vec<u8>,
+    at: &mut Version,
+    sink: &mut impl FnMut(Item<'_>),
+) -> Result<bool, ApiError> {
+    loop {
+        // A cut connection is no different from a closed one: the watch resumes where it was.
+        let Ok(Some(Ok(frame))) = timeout(SILENCE_LIMIT, body.frame()).await else { return Ok(false) };
+        let Some(data) = frame.data_ref() else { continue };
+        let Some(last_break) = data.iter().rposition(|byte| *byte == b'\n') else {
+            buffer.extend_from_slice(data);
+            continue;
+        };
+        buffer.extend_from_slice(&data[..last_break]);
+        let lines = std::mem::replace(buffer, data[last_break + 1..].to_vec());
+        for line in api::text(&lines)?.lines().filter(|line| !line.is_empty()) {
+            *at = event(line, sink)?;
+        }
+        return Ok(true);
+    }
+}
+
+fn event(line: &str, sink: &mut impl FnMut(Item<'_>)) -> Result<Version, ApiError> {
+    #[derive(Deserialize)]
+    struct Event<'a> {
+        r#type: &'a str,
+        object: &'a RawValue,
+    }
+
+    let event: Event<'_> = serde_json::from_str(line).map_err(ApiError::garbled)?;
+    let json = event.object.get();
+    if event.r#type == "ERROR" {
+        let status: kube::core::Status = serde_json::from_str(json).map_err(ApiError::garbled)?;
+        let code = StatusCode::from_u16(status.code).map_err(ApiError::garbled)?;
+        return Err(ApiError::refusal(code, json.as_bytes(), Duration::ZERO));
+    }
+    let raw = Raw::parse(json).map_err(ApiError::garbled)?;
+    let version = raw.version.clone();
+    sink(match event.r#type {
+        "ADDED" | "MODIFIED" => Item::Put(raw),
+        "DELETED" => Item::Removed(raw),
+        _ => Item::Bookmark(raw.version),
+    });
+    Ok(version)
+}

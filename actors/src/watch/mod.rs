@@ -1,0 +1,116 @@
+//! Watch actors: one per kind and selector, feeding every table that projects it.
+
+mod fetcher;
+mod list_watch;
+
+use actix::{Actor, Addr, AsyncContext, Context, WrapFuture};
+use tokio::time::Instant;
+
+pub(crate) use fetcher::Fetcher;
+pub(crate) use list_watch::{Item, ListWatch, Selection};
+
+use crate::api::Api;
+use crate::decode::Feed;
+use crate::kind::escape;
+use crate::router::{Batch, Change, Router};
+use crate::store::{Store, TableId};
+use crate::vitals::{Vital, Vitals};
+use crate::{Cache, Error, metrics};
+
+struct Watch {
+    job: Option<Job>,
+    vitals: Vitals,
+    _vital: Vital,
+}
+
+struct Job {
+    api: Api,
+    selection: Selection,
+    tables: Vec<(TableId, Feed)>,
+    router: Addr<Router>,
+}
+
+/// Starts the watches that the store's tables need.
+pub(crate) fn start_all(store: &Store, api: &Api, router: &Addr<Router>, vitals: &Vitals) {
+    let mut jobs: Vec<Job> = Vec::new();
+    for (id, feed) in store.tables().filter_map(|(id, table)| Some((id, table.feed.clone()?))) {
+        let selection = Selection {
+            kind: feed.kind,
+            namespace: String::new(),
+            filter: match &feed.cache {
+                Cache::Labelled(selector) => format!("labelSelector={}&", escape(selector)),
+                Cache::All | Cache::OnDemand => String::new(),
+            },
+            metadata_only: feed.cache == Cache::OnDemand,
+            optional: feed.optional,
+        };
+        match jobs.iter_mut().find(|job| job.selection == selection) {
+            Some(shared) => shared.tables.push((id, feed)),
+            None => jobs.push(Job { api: api.clone(), selection, tables: vec![(id, feed)], router: router.clone() }),
+        }
+    }
+    for job in jobs {
+        let vital = vitals.guard(format!("{} watch", job.selection.kind));
+        Watch { job: Some(job), vitals: vitals.clone(), _vital: vital }.start();
+    }
+}
+
+impl Actor for Watch {
+    type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        let (job, vitals) = (self.job.take(), self.vitals.clone());
+        let run = async move {
+            if let Some(job) = job
+                && let Err(error) = job.run().await
+            {
+                vitals.fail(error);
+            }
+        };
+        context.spawn(run.into_actor(self));
+    }
+}
+
+impl Job {
+    async fn run(self) -> Result<(), Error> {
+        let kind = [self.selection.kind.name()];
+        let (events, lists) = (metrics::WATCH_EVENTS.with(kind), metrics::WATCH_LISTS.with(kind));
+        let up = metrics::WATCH_UP.with(kind);
+        let mut source = ListWatch::new(self.api, self.selection);
+        loop {
+            let mut changes: Vec<Vec<Change>> = self.tables.iter().map(|_| Vec::new()).collect();
+            let mut received = None;
+            let step = source.advance(|item| {
+                received.get_or_insert_with(Instant::now);
+                match item {
+                    Item::Listed(_) | Item::Put(_) | Item::Removed(_) => _ = events.inc(),
+                    Item::ListEnded(_) => _ = lists.inc(),
+                    Item::ListStarted | Item::Bookmark(_) => {}
+                }
+                for ((_, feed), changes) in self.tables.iter().zip(&mut changes) {
+                    changes.push(change(&item, feed));
+                }
+            });
+            step.await?;
+            up.set(source.is_watching().into());
+            let Some(received) = received else { continue };
+            for ((table, _), changes) in self.tables.iter().zip(changes) {
+                // The router only files changes, so this never waits on a reconciler. Its death is reported by its guard.
+                if self.router.send(Batch { table: *table, changes, received }).await.is_err() {
+                    return Ok(());
+                }
+            }
+        }
+    }
+}
+
+fn change(item: &Item<'_>, feed: &Feed) -> Change {
+    match item {
+        Item::ListStarted => Change::ListStarted,
+        Item::Listed(raw) => Change::Listed(feed.watched(raw)),
+        Item::ListEnded(version) => Change::ListEnded(version.clone()),
+        Item::Put(raw) => Change::Put(feed.watched(raw)),
+        Item::Removed(raw) => Change::Removed(raw.key.clone(), raw.version.clone()),
+        Item::Bookmark(version) => Change::Bookmark(version.clone()),
+    }
+}

@@ -1,0 +1,72 @@
+//! The state that the actors share. They all run on one thread, so it needs no lock.
+//!
+//! It does no I/O and starts no task: actors feed it and act on what it returns, and a
+//! [`Rehearsal`](crate::Rehearsal) drives the same code with no actors at all.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use hashbrown::HashSet;
+use slab::Slab;
+
+use crate::Key;
+use crate::agent::Listener;
+use crate::doorbell::Doorbell;
+use crate::reconciler::Desk;
+use crate::store::{Store, TableId, Topic};
+use crate::subscriptions::{Reader, Subscriptions};
+
+pub(crate) type Shared = Rc<RefCell<World>>;
+
+#[derive(Default)]
+pub(crate) struct World {
+    pub store: Store,
+    pub subscriptions: Subscriptions,
+    /// One per reconciler.
+    pub desks: Vec<Desk>,
+    /// One per subscription of an agent.
+    pub listeners: Slab<Listener>,
+    pub fetches: Fetches,
+    pub status_bell: Doorbell,
+    /// Rung when an object fails to decode.
+    pub fault_bell: Doorbell,
+    /// Buffers that the router reuses, so that routing a change allocates nothing.
+    pub touched: Vec<Topic>,
+    pub readers: Vec<Reader>,
+}
+
+/// Objects that a partial cache was asked for.
+#[derive(Default)]
+pub(crate) struct Fetches {
+    /// Until they are answered, so that many readers cause one request.
+    pub open: HashSet<(TableId, Key)>,
+    pub unsent: Vec<(TableId, Key)>,
+    pub bell: Doorbell,
+}
+
+impl Fetches {
+    pub fn request(&mut self, wanted: impl IntoIterator<Item = (TableId, Key)>) {
+        for object in wanted {
+            if self.open.insert(object.clone()) {
+                self.unsent.push(object);
+                self.bell.ring();
+            }
+        }
+    }
+}
+
+impl World {
+    /// Fetches again an object that is known to have changed, if no watch is sure to report that.
+    pub fn refetch_unwatched(&mut self, table: TableId, key: &Key) {
+        if self.store[table].forget_unwatched(key) {
+            self.fetches.request([(table, key.clone())]);
+        }
+    }
+
+    /// Has every reader that is held at its barrier look again.
+    pub fn lift_barriers(&self) {
+        let desks = self.desks.iter().filter(|desk| desk.barrier.is_holding()).map(|desk| &desk.bell);
+        let listeners = self.listeners.iter().filter(|(_, listener)| listener.barrier.is_holding());
+        desks.chain(listeners.map(|(_, listener)| &listener.bell)).for_each(Doorbell::ring);
+    }
+}

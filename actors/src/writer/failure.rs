@@ -1,0 +1,48 @@
+use std::time::Duration;
+
+use crate::api::ApiError;
+use crate::{Key, Kind};
+
+/// The write at which a plan stopped. It reads as one line, fit for a status message.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("cannot {verb} {kind} {key}: {cause}")]
+pub struct WriteFailure {
+    pub(super) verb: &'static str,
+    pub(super) kind: Kind,
+    pub(super) key: Key,
+    pub(super) cause: Obstacle,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Obstacle {
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    /// The object is no longer as the plan saw it.
+    #[error("it has changed since it was read")]
+    Stale,
+    #[error("{0}")]
+    Plan(String),
+}
+
+impl WriteFailure {
+    /// Whether the write will keep failing until somebody acts. Otherwise a retry is likely to succeed.
+    pub fn is_lasting(&self) -> bool {
+        match &self.cause {
+            Obstacle::Api(error) => error.is_lasting(),
+            Obstacle::Stale => false,
+            Obstacle::Plan(_) => true,
+        }
+    }
+
+    pub(crate) fn is_deposed(&self) -> bool {
+        self.cause == Obstacle::Api(ApiError::Deposed)
+    }
+
+    pub(crate) fn is_conflict(&self) -> bool {
+        self.cause == Obstacle::Stale
+    }
+
+    pub(crate) fn retry_after(&self) -> Duration {
+        if let Obstacle::Api(error) = &self.cause { error.retry_after() } else { Duration::ZERO }
+    }
+}

@@ -1,0 +1,208 @@
+//! The writer: carries out plans, one write after another, through the gate.
+
+mod failure;
+pub(crate) mod owned;
+mod resolve;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use actix::{Actor, Context, Handler, Message, Recipient};
+use http::Method;
+use serde_json::json;
+use tokio::sync::{Semaphore, watch};
+use tracing::{Instrument, info_span};
+use troupe_observability::{Cause, Causes};
+
+use failure::Obstacle;
+pub use failure::WriteFailure;
+pub(crate) use resolve::{Action, Subject, Write, resolve};
+
+use crate::api::{self, Api, ApiError, Mutation};
+use crate::decode::Version;
+use crate::queue::Slot;
+use crate::store::{Lookup, Store, TableId};
+use crate::vitals::Vital;
+use crate::world::Shared;
+use crate::{Key, Permit, Worker};
+
+const CONCURRENCY: usize = 16;
+/// How long a key waits for its own writes to come back through the watch. One outside the selector never does.
+const ECHO_LIMIT: Duration = Duration::from_secs(5);
+
+/// A key has at most one of these outstanding, which is what bounds the writer's mailbox.
+#[derive(Message)]
+#[rtype("()")]
+pub(crate) struct Execute {
+    pub slot: Slot,
+    pub writes: Vec<Write>,
+    pub cause: Option<Cause>,
+    /// Of the term in which the plan was made. A plan does not outlive it.
+    pub permit: Permit,
+    pub reply: Recipient<Executed>,
+}
+
+#[derive(Message)]
+#[rtype("()")]
+pub(crate) struct Executed {
+    pub slot: Slot,
+    pub outcome: Result<(), WriteFailure>,
+}
+
+pub(crate) struct Writer {
+    tools: Rc<Tools>,
+    vital: Vital,
+}
+
+struct Tools {
+    world: Shared,
+    api: Api,
+    progress: watch::Receiver<()>,
+    generator: Worker,
+    turns: Semaphore,
+}
+
+/// How a write will show in the store.
+enum Echo {
+    Version(TableId, Version),
+    Deletion(TableId, Key, Box<str>),
+}
+
+impl Writer {
+    pub fn new(world: Shared, api: Api, progress: watch::Receiver<()>, generator: Worker, vital: Vital) -> Self {
+        Self { tools: Rc::new(Tools { world, api, progress, generator, turns: Semaphore::new(CONCURRENCY) }), vital }
+    }
+}
+
+impl Actor for Writer {
+    type Context = Context<Self>;
+}
+
+impl Handler<Execute> for Writer {
+    type Result = ();
+
+    fn handle(&mut self, Execute { slot, writes, cause, permit, reply }: Execute, _: &mut Context<Self>) {
+        let tools = self.tools.clone();
+        self.vital.spawn(async move {
+            let mut echoes = Vec::new();
+            let outcome = tools.write_all(writes, &permit, cause.into(), &mut echoes).await;
+            tools.await_echoes(&echoes).await;
+            reply.do_send(Executed { slot, outcome });
+        });
+    }
+}
+
+impl Tools {
+    async fn write_all(
+        &self,
+        writes: Vec<Write>,
+        permit: &Permit,
+        causes: Causes,
+        echoes: &mut Vec<Echo>,
+    ) -> Result<(), WriteFailure> {
+        let _turn = self.turns.acquire().await;
+        for write in writes {
+            let (verb, kind, key) = (write.action.verb(), write.kind, write.key.clone());
+            let span =
+                causes.span(|| info_span!("write", verb, %kind, %key, otel.status_description = tracing::field::Empty));
+            let table = write.table;
+            let outcome = self.write(write, permit).instrument(span.clone()).await;
+            if matches!(outcome, Ok(_) | Err(Obstacle::Stale)) {
+                self.world.borrow_mut().refetch_unwatched(table, &key);
+            }
+            match outcome {
+                Ok(echo) => {
+                    span.in_scope(|| tracing::debug!(verb, %kind, %key, "written"));
+                    echoes.push(echo);
+                }
+                Err(cause) => {
+                    span.record("otel.status_description", cause.to_string());
+                    return Err(WriteFailure { verb, kind, key, cause });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn write(&self, Write { table, kind, key, action }: Write, permit: &Permit) -> Result<Echo, Obstacle> {
+        let verb = action.verb();
+        let send = |method, path, content_type, body| {
+            self.api.write(permit, Mutation { kind, verb, method, path, content_type, body })
+        };
+        let path = kind.path(&key);
+        let stale_on = |codes: &'static [u16]| {
+            move |error: ApiError| match error.code() {
+                Some(code) if codes.contains(&code) => Obstacle::Stale,
+                _ => error.into(),
+            }
+        };
+        let version = match action {
+            Action::Refuse(reason) => return Err(Obstacle::Plan(reason.into())),
+            Action::Apply { manifest, force } => {
+                let path = format!("{path}?force={force}");
+                send(Method::PATCH, path, "application/apply-patch+yaml", manifest).await.map_err(stale_on(&[409]))?
+            }
+            Action::Create(generate) => {
+                let generated = self.generator.run(generate).await.unwrap_or_else(|error| Err(error.to_string()));
+                let mut manifest = generated.map_err(Obstacle::Plan)?;
+                let identity =
+                    json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": {"name": key.name()}});
+                json_patch::merge(&mut manifest, &identity);
+                let path = kind.collection(key.namespace());
+                send(Method::POST, path, api::WHOLE, manifest).await.map_err(stale_on(&[409]))?
+            }
+            Action::Patch(patch) => {
+                send(Method::PATCH, path, api::MERGE_PATCH, patch).await.map_err(stale_on(&[404, 409]))?
+            }
+            Action::Finalizers { uid, from, to } => {
+                let last_released = to.is_empty();
+                let patch = json!([
+                    {"op": "test", "path": "/metadata/uid", "value": uid},
+                    {"op": "test", "path": "/metadata/finalizers", "value": (!from.is_empty()).then_some(from)},
+                    {"op": "add", "path": "/metadata/finalizers", "value": (!last_released).then_some(to)},
+                ]);
+                // A failed test is answered with 422.
+                send(Method::PATCH, path, api::JSON_PATCH, patch).await.map_err(stale_on(&[404, 409, 422]))?
+            }
+            Action::Delete { uid } => {
+                let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background"});
+                return match send(Method::DELETE, path, api::WHOLE, options).await {
+                    // Gone, or replaced by another object: either way this one is no more.
+                    Err(error) if !matches!(error.code(), Some(404 | 409)) => Err(error.into()),
+                    _ => Ok(Echo::Deletion(table, key, uid)),
+                };
+            }
+        };
+        Ok(Echo::Version(table, version))
+    }
+
+    /// Keeps the key from running again on a cache that has not seen its writes, and so repeating them.
+    async fn await_echoes(&self, echoes: &[Echo]) {
+        let mut progress = self.progress.clone();
+        let arrived = progress.wait_for(|()| echoes.iter().all(|echo| echo.has_arrived(&self.world.borrow().store)));
+        let _ = tokio::time::timeout(ECHO_LIMIT, arrived).await;
+    }
+}
+
+impl Echo {
+    fn has_arrived(&self, store: &Store) -> bool {
+        match self {
+            Self::Version(table, version) => store[*table].version >= *version,
+            Self::Deletion(table, key, uid) => match store[*table].lookup(key) {
+                Lookup::Present(row) => row.meta().is_none_or(|meta| meta.deleting || meta.uid != *uid),
+                Lookup::Absent | Lookup::Unknown => true,
+            },
+        }
+    }
+}
+
+impl Action {
+    pub fn verb(&self) -> &'static str {
+        match self {
+            Self::Apply { .. } | Self::Refuse(_) => "apply",
+            Self::Create(_) => "create",
+            Self::Patch(_) | Self::Finalizers { .. } => "patch",
+            Self::Delete { .. } => "delete",
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! What the operator has applied, read back from `managedFields`, so that an unchanged object gets no write.
+
+use serde::Deserialize;
+use serde_json::{Map, Value as Json};
+
+use crate::decode::{Feed, Raw};
+use crate::object::Value;
+use crate::{Cache, Index, Key, Kind, Object};
+
+pub(crate) const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+
+/// Finds what an object controls, by its UID.
+pub(crate) const BY_CONTROLLER: Index<Object<Owned>> =
+    Index::new("controller", |owned| owned.controller.iter().map(|owner| Key::global(&owner.uid)).collect());
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Owned {
+    pub controller: Option<Owner>,
+    /// The fields that are still ours, as JSON; absent if we never applied the object. Whoever changes or removes a
+    /// field takes it from us, so drift shows as a missing field.
+    pub fields: Option<Box<str>>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(crate) struct Owner {
+    pub kind: Box<str>,
+    pub name: Box<str>,
+    pub uid: Box<str>,
+}
+
+pub(crate) fn feed(kind: Kind, manager: &'static str) -> Feed {
+    let cache = Cache::Labelled(format!("{MANAGED_BY}={manager}").into());
+    Feed { kind, cache, optional: false, keep_last_good: true, keep_status: false, manager, project }
+}
+
+fn project(raw: &Raw<'_>, feed: &Feed) -> Result<Box<dyn Value>, String> {
+    let live: Json = raw.decode(feed.kind)?;
+    let list = |name: &str| live["metadata"][name].as_array().into_iter().flatten();
+    let controller = list("ownerReferences").find(|owner| owner["controller"] == true);
+    let ours = list("managedFields").find(|entry| {
+        entry["manager"] == feed.manager && entry["operation"] == "Apply" && entry["subresource"].is_null()
+    });
+    Ok(raw.object(Owned {
+        controller: controller.and_then(|owner| Owner::deserialize(owner).ok()),
+        fields: ours.map(|entry| extract(&live, &entry["fieldsV1"]).to_string().into()),
+    }))
+}
+
+/// The part of `live` that a `FieldsV1` set names.
+fn extract(live: &Json, fields: &Json) -> Json {
+    let Some(fields) = fields.as_object().filter(|fields| !fields.is_empty()) else { return live.clone() };
+    match live {
+        Json::Object(members) => {
+            let ours = members.iter().filter_map(|(name, member)| {
+                fields.get(&format!("f:{name}")).map(|fields| (name.clone(), extract(member, fields)))
+            });
+            Json::Object(ours.collect())
+        }
+        Json::Array(items) => {
+            let selectors: Vec<(bool, Json, &Json)> = fields
+                .iter()
+                .filter_map(|(selector, fields)| {
+                    let (form, json) = selector.split_once(':')?;
+                    Some((form == "k", serde_json::from_str(json).ok()?, fields))
+                })
+                .collect();
+            let ours = items.iter().filter_map(|item| {
+                let found = selectors.iter().find(|(by_key, selector, _)| match selector.as_object() {
+                    Some(keys) if *by_key => keys.iter().all(|(name, value)| item[name] == *value),
+                    _ => selector == item,
+                });
+                found.map(|(_, _, fields)| extract(item, fields))
+            });
+            Json::Array(ours.collect())
+        }
+        scalar => scalar.clone(),
+    }
+}
+
+impl Owned {
+    /// Whether applying `manifest` would change nothing.
+    pub fn holds(&self, manifest: &Json) -> bool {
+        let Some(Ok(fields)) = self.fields.as_deref().map(serde_json::from_str::<Json>) else { return false };
+        // These name the object; nobody owns them.
+        let mut wanted = manifest.clone();
+        remove_all(&mut wanted["metadata"], &["name", "namespace"]);
+        remove_all(&mut wanted, &["apiVersion", "kind", "status"]);
+        same(&wanted, &fields)
+    }
+}
+
+fn remove_all(object: &mut Json, names: &[&str]) {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|name, _| !names.contains(&name.as_str()));
+    }
+}
+
+/// Equality, except that the API server drops empty lists and maps, and fills empty objects with defaults.
+fn same(wanted: &Json, ours: &Json) -> bool {
+    let all_wanted = |wanted: &Map<String, Json>| wanted.iter().all(|(name, member)| same(member, &ours[name]));
+    match (wanted, ours) {
+        (Json::Object(wanted), Json::Object(_)) if wanted.is_empty() => true,
+        (Json::Object(wanted), Json::Object(ours)) => {
+            all_wanted(wanted) && ours.keys().all(|name| wanted.contains_key(name))
+        }
+        (Json::Object(wanted), Json::Null) => all_wanted(wanted),
+        (Json::Array(wanted), Json::Array(ours)) => {
+            wanted.len() == ours.len() && wanted.iter().zip(ours).all(|(wanted, ours)| same(wanted, ours))
+        }
+        (Json::Array(wanted), Json::Null) => wanted.is_empty(),
+        _ => wanted == ours,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn owned() -> Owned {
+        let live = json!({
+            "metadata": {"name": "web", "labels": {"ours": "1", "theirs": "2"}, "finalizers": ["theirs", "ours"]},
+            "spec": {
+                "clusterIP": "10.0.0.1",
+                "selector": {"app": "web"},
+                "ports": [{"port": 9, "protocol": "UDP"}, {"port": 80, "protocol": "TCP", "name": "http"}],
+            },
+        });
+        let fields = json!({
+            "f:metadata": {"f:labels": {"f:ours": {}}, "f:finalizers": {"v:\"ours\"": {}}},
+            "f:spec": {
+                "f:selector": {},
+                "f:ports": {r#"k:{"port":80,"protocol":"TCP"}"#: {".": {}, "f:port": {}, "f:name": {}}},
+            },
+        });
+        Owned { controller: None, fields: Some(extract(&live, &fields).to_string().into()) }
+    }
+
+    fn manifest() -> Json {
+        json!({
+            "apiVersion": "v1",
+            "kind": "Service",
+            "metadata": {"name": "web", "labels": {"ours": "1"}, "finalizers": ["ours"], "annotations": {}},
+            "spec": {"selector": {"app": "web"}, "ports": [{"port": 80, "name": "http"}], "externalIPs": []},
+        })
+    }
+
+    #[test]
+    fn defaults_and_other_managers_fields_are_no_difference() {
+        assert!(owned().holds(&manifest()));
+    }
+
+    #[test]
+    fn a_changed_added_or_dropped_field_is_a_difference() {
+        for (path, value) in [
+            ("/spec/ports/0/name", json!("web")),
+            ("/spec/selector", json!({"app": "web", "tier": "front"})),
+            ("/spec/ports/0", json!({"port": 80})),
+            ("/spec/ports", json!([])),
+        ] {
+            let mut changed = manifest();
+            *changed.pointer_mut(path).unwrap() = value;
+            assert!(!owned().holds(&changed), "{path}");
+        }
+    }
+}

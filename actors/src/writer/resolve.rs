@@ -1,0 +1,180 @@
+//! Turns a plan's steps into the writes that are still needed, each with its preconditions.
+
+use serde_json::{Value as Json, json};
+
+use super::owned::{BY_CONTROLLER, MANAGED_BY, Owned};
+use crate::decode::Feed;
+use crate::plan::{Generate, Step};
+use crate::store::{TableId, TableName};
+use crate::{Key, Kind, Meta, Object, View};
+
+/// The reconciled object.
+pub(crate) struct Subject<'a> {
+    pub table: TableId,
+    pub key: &'a Key,
+    pub meta: Option<&'a Meta>,
+}
+
+pub(crate) struct Write {
+    /// Where the result will show.
+    pub table: TableId,
+    pub kind: Kind,
+    pub key: Key,
+    pub action: Action,
+}
+
+pub(crate) enum Action {
+    /// Forced only on an object that is known to be ours.
+    Apply {
+        manifest: Json,
+        force: bool,
+    },
+    Create(Generate),
+    Patch(Json),
+    /// Conditional on the list itself, so that an unrelated change causes no conflict.
+    Finalizers {
+        uid: Box<str>,
+        from: Box<[Box<str>]>,
+        to: Vec<Box<str>>,
+    },
+    Delete {
+        uid: Box<str>,
+    },
+    /// The plan stops here.
+    Refuse(&'static str),
+}
+
+struct Resolver<'a> {
+    subject: &'a Subject<'a>,
+    view: &'a View<'a>,
+    writes: Vec<Write>,
+    applied: Vec<(TableId, Key)>,
+    finalizers: Box<[Box<str>]>,
+}
+
+/// The reads that this makes go through `view`, so drift in an owned object wakes its owner.
+pub(crate) fn resolve<'a>(
+    steps: Vec<Step>,
+    prunable: &[TableId],
+    subject: &'a Subject<'a>,
+    view: &'a View<'a>,
+) -> Vec<Write> {
+    if steps.is_empty() && prunable.is_empty() {
+        return Vec::new();
+    }
+    let finalizers = subject.meta.map(|meta| meta.finalizers.clone()).unwrap_or_default();
+    let mut resolver = Resolver { subject, view, writes: Vec::new(), applied: Vec::new(), finalizers };
+    let (releases, steps): (Vec<_>, Vec<_>) =
+        steps.into_iter().partition(|step| matches!(step, Step::Finalizer { held: false, .. }));
+    steps.into_iter().for_each(|step| resolver.step(step));
+    prunable.iter().for_each(|table| resolver.prune(*table));
+    releases.into_iter().for_each(|step| resolver.step(step));
+    resolver.writes
+}
+
+impl<'a> Resolver<'a> {
+    fn step(&mut self, step: Step) {
+        let table = |name| self.view.declared(name).expect("a kind is watched before it is written");
+        match step {
+            Step::Apply(manifest) => self.apply(manifest),
+            Step::Finalizer { name, held } => self.finalizer(name, held),
+            Step::Generate(name, key, generate) => {
+                if self.view.row(table(name), &key).is_none() {
+                    self.push(table(name), key, Action::Create(generate));
+                }
+            }
+            Step::Patch(name, key, mut patch) => {
+                if let Some(row) = self.view.row(table(name), &key) {
+                    patch["metadata"]["resourceVersion"] = row.version.0.as_str().into();
+                    self.push(table(name), key, Action::Patch(patch));
+                }
+            }
+            Step::Delete(name, key) => {
+                if let Some(meta) = self.view.row(table(name), &key).and_then(|row| row.meta()) {
+                    self.delete(table(name), key, meta);
+                }
+            }
+        }
+    }
+
+    fn apply(&mut self, mut manifest: Json) {
+        let is_its_kind = |kind: Kind| manifest["apiVersion"] == kind.api_version() && manifest["kind"] == kind.name();
+        let mut owned_kinds = self.view.store().tables().filter_map(|(_, table)| match table.name {
+            TableName::Owned(kind) if is_its_kind(kind) => self.view.declared(table.name),
+            _ => None,
+        });
+        let table = owned_kinds.next().expect("a kind is declared with `own` before it is applied");
+        let text = |field: &str| manifest["metadata"][field].as_str().unwrap_or_default();
+        let key = Key::new(text("namespace"), text("name"));
+        let feed = self.feed(table);
+        if !feed.kind.can_name(&key) {
+            return self.push(table, key, Action::Refuse("its name or namespace is not valid"));
+        }
+        self.applied.push((table, key.clone()));
+
+        manifest["metadata"]["labels"][MANAGED_BY] = feed.manager.into();
+        let (owner_kind, owner) = (self.feed(self.subject.table).kind, self.subject.key);
+        if let Some(meta) = self.subject.meta.filter(|_| ["", key.namespace()].contains(&owner.namespace())) {
+            manifest["metadata"]["ownerReferences"] = json!([{
+                "apiVersion": owner_kind.api_version(),
+                "kind": owner_kind.name(),
+                "name": owner.name(),
+                "uid": meta.uid,
+                "controller": true,
+            }]);
+        }
+
+        let is_ours = |live: &Owned| match &live.controller {
+            Some(controller) => *controller.kind == *owner_kind.name() && *controller.name == *owner.name(),
+            None => live.fields.is_some(),
+        };
+        let action = match self.view.value::<Object<Owned>>(table, &key) {
+            None => Action::Apply { manifest, force: false },
+            Some(live) if !is_ours(live) => Action::Refuse("it already exists, and belongs to somebody else"),
+            Some(live) if live.meta.deleting || live.holds(&manifest) => return,
+            Some(live) => {
+                // Without this, an apply would bring back an object that has just been deleted.
+                manifest["metadata"]["uid"] = (*live.meta.uid).into();
+                Action::Apply { manifest, force: true }
+            }
+        };
+        self.push(table, key, action);
+    }
+
+    fn prune(&mut self, table: TableId) {
+        // The `orphan` finalizer is the user asking for the dependents to stay.
+        let orphaning = |meta: &&Meta| meta.finalizers.iter().any(|finalizer| &**finalizer == "orphan");
+        let Some(owner) = self.subject.meta.filter(|meta| !orphaning(meta)) else { return };
+        for (key, live) in self.view.find_in(table, &BY_CONTROLLER, &Key::global(&owner.uid)) {
+            if !self.applied.contains(&(table, key.clone())) {
+                self.delete(table, key.clone(), &live.meta);
+            }
+        }
+    }
+
+    fn delete(&mut self, table: TableId, key: Key, meta: &Meta) {
+        if !meta.deleting {
+            self.push(table, key, Action::Delete { uid: meta.uid.clone() });
+        }
+    }
+
+    fn finalizer(&mut self, name: &str, held: bool) {
+        let Some(meta) = self.subject.meta else { return };
+        // The API server allows no new finalizer on an object that is being deleted.
+        if self.finalizers.iter().any(|finalizer| **finalizer == *name) == held || (held && meta.deleting) {
+            return;
+        }
+        let others = self.finalizers.iter().filter(|finalizer| ***finalizer != *name).cloned();
+        let to: Vec<_> = others.chain(held.then(|| name.into())).collect();
+        let from = std::mem::replace(&mut self.finalizers, to.clone().into());
+        self.push(self.subject.table, self.subject.key.clone(), Action::Finalizers { uid: meta.uid.clone(), from, to });
+    }
+
+    fn feed(&self, table: TableId) -> &'a Feed {
+        self.view.store()[table].feed.as_ref().expect("only watched kinds can be named in a write")
+    }
+
+    fn push(&mut self, table: TableId, key: Key, action: Action) {
+        self.writes.push(Write { table, kind: self.feed(table).kind, key, action });
+    }
+}

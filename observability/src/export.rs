@@ -1,0 +1,163 @@
+//! Sends spans to an OTLP collector, and counts those that never get there.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::{Duration, Instant};
+
+use opentelemetry::trace::TracerProvider as _;
+use opentelemetry::{Context, KeyValue};
+use opentelemetry_otlp::tonic_types::transport::ClientTlsConfig;
+use opentelemetry_otlp::{ExporterBuildError, WithTonicConfig};
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::trace::{
+    BatchConfigBuilder, BatchSpanProcessor, SdkTracer, SdkTracerProvider, Span, SpanData, SpanExporter, SpanProcessor,
+};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+
+use crate::metrics::{self, Counter, Family};
+use crate::sampling::{Budget, Interest};
+
+static SPANS: LazyLock<Family<1, Counter>> =
+    LazyLock::new(|| Family::counters("spans", "Finished spans, by what became of them", ["result"]));
+static UNSAMPLED: LazyLock<Counter> = LazyLock::new(|| {
+    metrics::register("traces_skipped", "Changes that the default sampler left untraced", Counter::default())
+});
+static ROOTS: OnceLock<Roots> = OnceLock::new();
+
+struct Roots {
+    tracer: SdkTracer,
+    /// Absent when `OTEL_TRACES_SAMPLER` leaves the decision to the SDK.
+    budget: Option<Mutex<Budget>>,
+}
+
+pub(crate) fn tracer_for(interest: Interest) -> Option<&'static SdkTracer> {
+    let roots = ROOTS.get()?;
+    if roots.budget.as_ref().is_some_and(|budget| !budget.lock().spend(interest, Instant::now())) {
+        UNSAMPLED.inc();
+        return None;
+    }
+    Some(&roots.tracer)
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn otlp_variable(suffix: &str) -> Option<String> {
+    variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{suffix}"))
+        .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{suffix}")))
+}
+
+/// Starts the exporter that the `OTEL_*` variables ask for, if they ask for one.
+pub(crate) fn start(
+    service: &'static str,
+    version: &'static str,
+    runtime: &Handle,
+) -> Result<Option<(SdkTracerProvider, SdkTracer)>, crate::Error> {
+    let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        || variable("OTEL_TRACES_EXPORTER").is_some_and(|value| value == "none");
+    let Some(endpoint) = otlp_variable("ENDPOINT").filter(|_| !disabled) else { return Ok(None) };
+
+    let backlog = Arc::new(AtomicUsize::new(0));
+    let exporter = Counted { inner: exporter(&endpoint, runtime)?, runtime: runtime.clone(), backlog: backlog.clone() };
+    let capacity = variable("OTEL_BSP_MAX_QUEUE_SIZE").and_then(|size| size.parse().ok()).unwrap_or(2048);
+    let batches = BatchConfigBuilder::default().with_max_queue_size(capacity).build();
+    let inner = BatchSpanProcessor::builder(exporter).with_batch_config(batches).build();
+
+    let mut resource = Resource::builder().with_attribute(KeyValue::new("service.version", version));
+    let named = variable("OTEL_SERVICE_NAME").is_some()
+        || variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|attributes| attributes.contains("service.name="));
+    if !named {
+        resource = resource.with_service_name(service);
+    }
+    let provider = SdkTracerProvider::builder()
+        .with_resource(resource.build())
+        .with_span_processor(Bounded { inner, backlog, capacity })
+        .build();
+    let tracer = provider.tracer(service);
+    let budget = variable("OTEL_TRACES_SAMPLER").is_none().then(|| Mutex::new(Budget::new(Instant::now())));
+    ROOTS.get_or_init(|| Roots { tracer: tracer.clone(), budget });
+    Ok(Some((provider, tracer)))
+}
+
+fn exporter(endpoint: &str, runtime: &Handle) -> Result<opentelemetry_otlp::SpanExporter, crate::Error> {
+    let builder = opentelemetry_otlp::SpanExporter::builder();
+    let built: Result<_, ExporterBuildError> = match otlp_variable("PROTOCOL").as_deref() {
+        None | Some("http/protobuf") => builder.with_http().build(),
+        Some("grpc") => {
+            let _spawn_connection_here = runtime.enter();
+            let tls = ClientTlsConfig::new().with_native_roots();
+            let grpc = builder.with_tonic();
+            if endpoint.starts_with("https://") { grpc.with_tls_config(tls).build() } else { grpc.build() }
+        }
+        Some(other) => {
+            return Err(crate::Error::Tracing(format!("the OTLP protocol is {other:?}; use grpc or http/protobuf")));
+        }
+    };
+    built.map_err(|error| crate::Error::Tracing(error.to_string()))
+}
+
+/// The SDK drops spans silently when its queue is full. This drops them first, and counts.
+#[derive(Debug)]
+struct Bounded {
+    inner: BatchSpanProcessor,
+    backlog: Arc<AtomicUsize>,
+    capacity: usize,
+}
+
+impl SpanProcessor for Bounded {
+    fn on_start(&self, _: &mut Span, _: &Context) {}
+
+    fn on_end(&self, span: SpanData) {
+        match self.backlog.fetch_update(Relaxed, Relaxed, |queued| (queued < self.capacity).then_some(queued + 1)) {
+            Ok(_) => self.inner.on_end(span),
+            Err(_) => _ = SPANS.with(["dropped"]).inc(),
+        }
+    }
+
+    fn force_flush(&self) -> OTelSdkResult {
+        self.inner.force_flush()
+    }
+
+    fn shutdown_with_timeout(&self, timeout: Duration) -> OTelSdkResult {
+        self.inner.shutdown_with_timeout(timeout)
+    }
+
+    fn set_resource(&mut self, resource: &Resource) {
+        self.inner.set_resource(resource);
+    }
+}
+
+#[derive(Debug)]
+struct Counted {
+    inner: opentelemetry_otlp::SpanExporter,
+    runtime: Handle,
+    backlog: Arc<AtomicUsize>,
+}
+
+impl SpanExporter for Counted {
+    async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+        let spans = batch.len();
+        self.backlog.fetch_sub(spans, Relaxed);
+        // The batch thread has no runtime of its own, and gRPC needs one for its timers.
+        let mut export = std::pin::pin!(self.inner.export(batch));
+        let result = std::future::poll_fn(|context| {
+            let _timers = self.runtime.enter();
+            export.as_mut().poll(context)
+        })
+        .await;
+        let outcome = SPANS.with([if result.is_ok() { "exported" } else { "failed" }]);
+        if outcome.inc_by(spans as u64) == 0
+            && let Err(error) = &result
+        {
+            tracing::warn!(%error, "cannot export spans; further losses show in troupe_spans_total");
+        }
+        result
+    }
+
+    fn set_resource(&mut self, resource: &Resource) {
+        self.inner.set_resource(resource);
+    }
+}

@@ -1,0 +1,93 @@
+//! What the probes report.
+
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+/// Far longer than any honest turn of an event loop, so that a throttled pod is not restarted.
+const STALL_LIMIT: Duration = Duration::from_secs(30);
+
+/// The state behind `/healthz` and `/readyz`.
+#[derive(Clone, Default)]
+pub struct Health(Arc<Mutex<Checks>>);
+
+#[derive(Default)]
+struct Checks {
+    reasons: Vec<Weak<str>>,
+    loops: Vec<Weak<Pulse>>,
+}
+
+struct Pulse {
+    name: &'static str,
+    last: Mutex<Instant>,
+}
+
+/// Keeps the process unready until it is dropped.
+#[must_use = "the process becomes ready when this is dropped"]
+pub struct NotReady(#[expect(dead_code, reason = "held for its lifetime")] Arc<str>);
+
+/// Proof that an event loop still turns.
+pub struct Heartbeat(Arc<Pulse>);
+
+impl Heartbeat {
+    /// Records a turn of the loop. Call it every few seconds.
+    pub fn beat(&self) {
+        *self.0.last.lock() = Instant::now();
+    }
+}
+
+impl Health {
+    /// Fails `/readyz` with `reason` for as long as the result is held.
+    pub fn not_ready(&self, reason: impl Into<Arc<str>>) -> NotReady {
+        let reason = reason.into();
+        let reasons = &mut self.0.lock().reasons;
+        reasons.retain(|reason| reason.strong_count() > 0);
+        reasons.push(Arc::downgrade(&reason));
+        NotReady(reason)
+    }
+
+    /// Fails `/healthz` whenever the result has gone 30 seconds without a beat.
+    pub fn heartbeat(&self, name: &'static str) -> Heartbeat {
+        let pulse = Arc::new(Pulse { name, last: Mutex::new(Instant::now()) });
+        self.0.lock().loops.push(Arc::downgrade(&pulse));
+        Heartbeat(pulse)
+    }
+
+    /// Why the process is not ready; empty when it is.
+    pub fn unready(&self) -> Vec<String> {
+        self.0.lock().reasons.iter().filter_map(Weak::upgrade).map(|reason| reason.to_string()).collect()
+    }
+
+    pub(crate) fn stalled(&self, now: Instant) -> Vec<String> {
+        let checks = self.0.lock();
+        let pulses = checks.loops.iter().filter_map(Weak::upgrade);
+        pulses
+            .filter(|pulse| now.saturating_duration_since(*pulse.last.lock()) > STALL_LIMIT)
+            .map(|pulse| format!("the {} loop has stalled", pulse.name))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ready_once_every_reason_is_dropped() {
+        let health = Health::default();
+        let (routes, services) = (health.not_ready("listing routes"), health.not_ready("listing services"));
+        drop(routes);
+        assert_eq!(health.unready(), ["listing services"]);
+        drop(services);
+        assert!(health.unready().is_empty());
+    }
+
+    #[test]
+    fn a_silent_loop_is_named() {
+        let health = Health::default();
+        let _heartbeat = health.heartbeat("router");
+        assert!(health.stalled(Instant::now()).is_empty());
+        assert_eq!(health.stalled(Instant::now() + STALL_LIMIT * 2), ["the router loop has stalled"]);
+    }
+}

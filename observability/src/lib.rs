@@ -1,0 +1,19 @@
+//! Logs, traces, metrics and probes.
+//!
+//! [`Telemetry::start`] sets all four up for a process. They are served and exported from threads of their own, so a
+//! busy operator still answers its probes, and a dead collector slows nothing.
+
+mod cause;
+mod export;
+mod health;
+mod logs;
+pub mod metrics;
+mod sampling;
+mod server;
+mod telemetry;
+
+pub use cause::{Cause, Causes, traceparent};
+pub use health::{Health, Heartbeat, NotReady};
+pub use logs::{LogFormat, describe};
+pub use sampling::Interest;
+pub use telemetry::{Error, Options, Telemetry};

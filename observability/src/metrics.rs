@@ -1,0 +1,70 @@
+//! The process's Prometheus metrics. Each crate declares its own, in statics, and all names get the prefix `troupe_`.
+
+use std::sync::LazyLock;
+
+use parking_lot::Mutex;
+pub use prometheus_client::metrics::{counter::Counter, gauge::Gauge, histogram::Histogram};
+use prometheus_client::metrics::{family, histogram::exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| Mutex::new(Registry::with_prefix("troupe")));
+
+/// Adds `metric` to what `/metrics` serves, and hands it back.
+pub fn register<M: Metric + Clone>(name: &str, help: &str, metric: M) -> M {
+    REGISTRY.lock().register(name, help, metric.clone());
+    metric
+}
+
+/// All metrics, in the OpenMetrics text format.
+pub fn encode() -> String {
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    let _ = prometheus_client::encoding::text::encode(&mut text, &REGISTRY.lock());
+    text
+}
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+/// A metric with `N` labels.
+pub struct Family<const N: usize, M> {
+    labels: [&'static str; N],
+    series: family::Family<Labels<N>, M>,
+}
+
+impl<const N: usize> Family<N, Counter> {
+    /// Registers counters. Their name gets the suffix `_total`.
+    pub fn counters(name: &str, help: &str, labels: [&'static str; N]) -> Self {
+        Self { labels, series: register(name, help, family::Family::default()) }
+    }
+}
+
+impl<const N: usize> Family<N, Gauge> {
+    /// Registers gauges.
+    pub fn gauges(name: &str, help: &str, labels: [&'static str; N]) -> Self {
+        Self { labels, series: register(name, help, family::Family::default()) }
+    }
+}
+
+impl<const N: usize> Family<N, Histogram> {
+    /// Registers histograms of seconds, with buckets from 25 µs to 26 s.
+    pub fn durations(name: &str, help: &str, labels: [&'static str; N]) -> Self {
+        let new: fn() -> Histogram = || Histogram::new(exponential_buckets(25e-6, 4.0, 11));
+        Self { labels, series: register(name, help, family::Family::new_with_constructor(new)) }
+    }
+}
+
+impl<const N: usize, M: Clone> Family<N, M> {
+    /// The series with these label values. The look-up allocates, so hot paths keep the result.
+    pub fn with(&self, values: [&str; N]) -> M {
+        self.series.get_or_create(&self.labelled(values)).clone()
+    }
+
+    /// Drops a series whose subject is gone.
+    pub fn remove(&self, values: [&str; N]) {
+        self.series.remove(&self.labelled(values));
+    }
+
+    fn labelled(&self, values: [&str; N]) -> Labels<N> {
+        std::array::from_fn(|position| (self.labels[position], values[position].to_owned()))
+    }
+}
