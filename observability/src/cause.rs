@@ -101,6 +101,11 @@ impl Causes {
         own.total = own.total.saturating_add(other.total - other.kept.len() as u32);
     }
 
+    /// The cause that would be the work's parent.
+    pub fn first(&self) -> Option<Cause> {
+        self.0.as_ref()?.kept.first().copied()
+    }
+
     /// Whether no sampled change is behind this work.
     pub fn is_empty(&self) -> bool {
         self.0.is_none()

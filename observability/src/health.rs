@@ -8,12 +8,13 @@ use parking_lot::Mutex;
 /// Far longer than any honest turn of an event loop, so that a throttled pod is not restarted.
 const STALL_LIMIT: Duration = Duration::from_secs(30);
 
-/// The state behind `/healthz` and `/readyz`.
+/// The state behind `/healthz` and `/readyz`. It is unready from the start, until the first [`NotReady`] is dropped.
 #[derive(Clone, Default)]
 pub struct Health(Arc<Mutex<Checks>>);
 
 #[derive(Default)]
 struct Checks {
+    begun: bool,
     reasons: Vec<Weak<str>>,
     loops: Vec<Weak<Pulse>>,
 }
@@ -41,9 +42,10 @@ impl Health {
     /// Fails `/readyz` with `reason` for as long as the result is held.
     pub fn not_ready(&self, reason: impl Into<Arc<str>>) -> NotReady {
         let reason = reason.into();
-        let reasons = &mut self.0.lock().reasons;
-        reasons.retain(|reason| reason.strong_count() > 0);
-        reasons.push(Arc::downgrade(&reason));
+        let mut checks = self.0.lock();
+        checks.begun = true;
+        checks.reasons.retain(|reason| reason.strong_count() > 0);
+        checks.reasons.push(Arc::downgrade(&reason));
         NotReady(reason)
     }
 
@@ -56,7 +58,9 @@ impl Health {
 
     /// Why the process is not ready; empty when it is.
     pub fn unready(&self) -> Vec<String> {
-        self.0.lock().reasons.iter().filter_map(Weak::upgrade).map(|reason| reason.to_string()).collect()
+        let checks = self.0.lock();
+        let reasons = checks.reasons.iter().filter_map(Weak::upgrade).map(|reason| reason.to_string());
+        reasons.chain((!checks.begun).then(|| "starting".into())).collect()
     }
 
     pub(crate) fn stalled(&self, now: Instant) -> Vec<String> {
@@ -76,6 +80,7 @@ mod tests {
     #[test]
     fn ready_once_every_reason_is_dropped() {
         let health = Health::default();
+        assert_eq!(health.unready(), ["starting"]);
         let (routes, services) = (health.not_ready("listing routes"), health.not_ready("listing services"));
         drop(routes);
         assert_eq!(health.unready(), ["listing services"]);

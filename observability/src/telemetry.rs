@@ -64,7 +64,8 @@ impl Telemetry {
     ///
     /// Call it before entering an async runtime.
     pub fn start(options: &Options, health: &Health) -> Result<Self, Error> {
-        // Already installed is as good as installed.
+        // For every TLS client in the process. One that is already installed does as well.
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Thread)?;
         let handle = runtime.handle().clone();

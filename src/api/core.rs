@@ -1,0 +1,154 @@
+//! Kubernetes' built-in kinds.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::ByteString;
+use serde::Deserialize;
+use troupe_actors::{Cache, Index, Kind, Object, Resource};
+
+use super::nullable;
+use super::selector::Labels;
+
+#[derive(PartialEq, Deserialize)]
+pub struct Namespace {
+    pub metadata: Labelled,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Labelled {
+    #[serde(default)]
+    pub labels: Labels,
+}
+
+impl Resource for Namespace {
+    const KIND: Kind = Kind::global("v1", "Namespace", "namespaces");
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Secret {
+    #[serde(default, deserialize_with = "nullable")]
+    data: BTreeMap<String, ByteString>,
+}
+
+impl Resource for Secret {
+    const KIND: Kind = Kind::namespaced("v1", "Secret", "secrets");
+    const CACHE: Cache = Cache::OnDemand;
+}
+
+impl Secret {
+    pub fn text(&self, key: &str) -> Option<&str> {
+        std::str::from_utf8(&self.data.get(key)?.0).ok()
+    }
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Service {
+    #[serde(default)]
+    pub spec: ServiceSpec,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServiceSpec {
+    r#type: Option<Box<str>>,
+    external_name: Option<Box<str>>,
+    #[serde(deserialize_with = "nullable")]
+    ports: Box<[Port]>,
+}
+
+/// A port of a Service or an EndpointSlice.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Port {
+    pub name: Box<str>,
+    /// Wider than a port, because slices are not validated.
+    pub port: Option<i32>,
+    protocol: Option<Box<str>>,
+    pub app_protocol: Option<Box<str>>,
+}
+
+impl Resource for Service {
+    const KIND: Kind = Kind::namespaced("v1", "Service", "services");
+}
+
+impl Service {
+    pub fn external_name(&self) -> Option<&str> {
+        self.spec.external_name.as_deref().filter(|_| self.spec.r#type.as_deref() == Some("ExternalName"))
+    }
+
+    pub fn tcp_port(&self, number: u16) -> Option<&Port> {
+        let is_tcp = |port: &Port| port.protocol.as_deref().is_none_or(|protocol| protocol == "TCP");
+        self.spec.ports.iter().find(|port| port.port == Some(number.into()) && is_tcp(port))
+    }
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EndpointSlice {
+    metadata: SliceMetadata,
+    pub address_type: AddressType,
+    #[serde(default, deserialize_with = "nullable")]
+    pub ports: Box<[Port]>,
+    #[serde(default, deserialize_with = "nullable")]
+    pub endpoints: Box<[Endpoint]>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct SliceMetadata {
+    #[serde(default)]
+    labels: SliceLabels,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+struct SliceLabels {
+    #[serde(rename = "kubernetes.io/service-name")]
+    service: Option<Box<str>>,
+}
+
+/// In order of preference.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub enum AddressType {
+    IPv4,
+    IPv6,
+    #[serde(rename = "FQDN")]
+    Name,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Endpoint {
+    pub addresses: Box<[Box<str>]>,
+    #[serde(default)]
+    pub conditions: EndpointConditions,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+pub struct EndpointConditions {
+    ready: Option<bool>,
+    serving: Option<bool>,
+    terminating: Option<bool>,
+}
+
+impl EndpointConditions {
+    pub fn is_ready(self) -> bool {
+        self.ready.unwrap_or(true)
+    }
+
+    pub fn is_terminating(self) -> bool {
+        self.terminating.unwrap_or(false)
+    }
+
+    /// On its way out, but still answering.
+    pub fn is_draining(self) -> bool {
+        self.is_terminating() && self.serving.unwrap_or(true)
+    }
+}
+
+impl Resource for EndpointSlice {
+    const KIND: Kind = Kind::namespaced("discovery.k8s.io/v1", "EndpointSlice", "endpointslices");
+}
+
+impl EndpointSlice {
+    pub const BY_SERVICE: Index<Object<Self>> = Index::new("service", |slice| {
+        slice.metadata.labels.service.iter().map(|name| slice.key.sibling(name)).collect()
+    });
+}

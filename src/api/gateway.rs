@@ -1,0 +1,199 @@
+//! Gateway API's classes, Gateways and grants.
+
+use serde::{Deserialize, Serialize};
+use troupe_actors::{Index, Key, Kind, Object, Resource};
+
+use super::OtherFields;
+use super::selector::Selector;
+
+pub const GROUP: &str = "gateway.networking.k8s.io";
+pub const V1: &str = "gateway.networking.k8s.io/v1";
+
+fn own_group() -> Box<str> {
+    GROUP.into()
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct GatewayClass {
+    pub spec: GatewayClassSpec,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GatewayClassSpec {
+    pub controller_name: Box<str>,
+    pub parameters_ref: Option<ParametersRef>,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct ParametersRef {
+    pub group: Box<str>,
+    pub kind: Box<str>,
+    pub name: Box<str>,
+    /// Only a class's reference has one.
+    pub namespace: Option<Box<str>>,
+}
+
+impl Resource for GatewayClass {
+    const KIND: Kind = Kind::global(V1, "GatewayClass", "gatewayclasses");
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Gateway {
+    pub spec: GatewaySpec,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GatewaySpec {
+    pub gateway_class_name: Box<str>,
+    pub listeners: Vec<Listener>,
+    #[serde(default)]
+    pub addresses: Vec<RequestedAddress>,
+    #[serde(default)]
+    pub infrastructure: Infrastructure,
+    #[serde(flatten)]
+    pub other: OtherFields,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct RequestedAddress {
+    pub value: Option<Box<str>>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Infrastructure {
+    pub parameters_ref: Option<ParametersRef>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listener {
+    pub name: Box<str>,
+    pub hostname: Option<Box<str>>,
+    pub port: u16,
+    pub protocol: Box<str>,
+    #[serde(default)]
+    pub allowed_routes: AllowedRoutes,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct AllowedRoutes {
+    pub namespaces: RouteNamespaces,
+    pub kinds: Vec<RouteKind>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct RouteNamespaces {
+    pub from: FromNamespaces,
+    pub selector: Option<Selector>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+pub enum FromNamespaces {
+    All,
+    #[default]
+    Same,
+    Selector,
+    /// Also any value that a later Gateway API adds.
+    #[serde(other)]
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct RouteKind {
+    #[serde(default = "own_group")]
+    pub group: Box<str>,
+    pub kind: Box<str>,
+}
+
+impl RouteKind {
+    pub fn of(kind: Kind) -> Self {
+        Self { group: kind.group().into(), kind: kind.name().into() }
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        *self.group == *kind.group() && *self.kind == *kind.name()
+    }
+}
+
+impl Resource for Gateway {
+    const KIND: Kind = Kind::namespaced(V1, "Gateway", "gateways");
+}
+
+/// A route's reference to a Gateway. Its status echoes it.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ParentRef {
+    #[serde(default = "own_group")]
+    group: Box<str>,
+    #[serde(default = "gateway_kind")]
+    kind: Box<str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<Box<str>>,
+    name: Box<str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub section_name: Option<Box<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<u16>,
+}
+
+fn gateway_kind() -> Box<str> {
+    Gateway::KIND.name().into()
+}
+
+impl ParentRef {
+    /// The Gateway that a route in `namespace` means, if it means a Gateway.
+    pub fn gateway(&self, namespace: &str) -> Option<Key> {
+        let is_gateway = *self.group == *GROUP && *self.kind == *Gateway::KIND.name();
+        is_gateway.then(|| Key::new(self.namespace.as_deref().unwrap_or(namespace), &self.name))
+    }
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct ReferenceGrant {
+    spec: GrantSpec,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct GrantSpec {
+    from: Vec<GrantFrom>,
+    to: Vec<GrantTo>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct GrantFrom {
+    group: Box<str>,
+    kind: Box<str>,
+    namespace: Box<str>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct GrantTo {
+    group: Box<str>,
+    kind: Box<str>,
+    name: Option<Box<str>>,
+}
+
+impl Resource for ReferenceGrant {
+    // The version that every Gateway API release from 1.0 on serves.
+    const KIND: Kind = Kind::namespaced("gateway.networking.k8s.io/v1beta1", "ReferenceGrant", "referencegrants");
+    const KEEP_LAST_GOOD: bool = false;
+}
+
+impl ReferenceGrant {
+    pub const BY_NAMESPACE: Index<Object<Self>> =
+        Index::new("namespace", |grant| vec![Key::global(grant.key.namespace())]);
+
+    /// Whether a `from` in `namespace` may refer to the `to` called `name` in this grant's namespace.
+    pub fn permits(&self, from: Kind, namespace: &str, to: Kind, name: &str) -> bool {
+        let is = |kind: Kind, group: &str, name: &str| kind.group() == group && kind.name() == name;
+        self.spec.from.iter().any(|source| is(from, &source.group, &source.kind) && *source.namespace == *namespace)
+            && self.spec.to.iter().any(|target| {
+                is(to, &target.group, &target.kind) && target.name.as_deref().is_none_or(|granted| granted == name)
+            })
+    }
+}

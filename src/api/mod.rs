@@ -1,0 +1,36 @@
+//! Trimmed views of other projects' kinds: only the fields that troupe reads, with the API server's defaults.
+
+pub mod core;
+pub mod gateway;
+pub mod http_route;
+pub mod selector;
+
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+
+/// Flattened into a struct, collects the names of the fields that it does not know, so that they can be reported.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(transparent)]
+pub struct OtherFields(BTreeMap<String, IgnoredAny>);
+
+impl OtherFields {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+}
+
+/// Whether `text` is a lower-case DNS name, as most Kubernetes names are.
+pub fn is_dns_name(text: &str) -> bool {
+    let is_label = |label: &str| {
+        let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        !label.is_empty() && label.chars().all(allowed) && !label.starts_with('-') && !label.ends_with('-')
+    };
+    text.len() <= 253 && text.split('.').all(is_label)
+}
+
+/// Go writes an empty list as `null`.
+fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}

@@ -1,0 +1,162 @@
+//! The command line.
+
+use std::collections::BTreeSet;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Args, Parser};
+use tracing::Level;
+use troupe_observability::LogFormat;
+
+use crate::api::is_dns_name;
+use crate::module::Module;
+
+/// An actor-based Kubernetes operator for a cluster's application edge
+#[derive(Parser)]
+#[command(name = crate::NAME, version)]
+pub enum Command {
+    /// Run the operator until SIGTERM
+    Run(Box<Run>),
+    /// Print the CRDs that troupe defines, as YAML
+    Crds(Modules),
+}
+
+#[derive(Args)]
+pub struct Modules {
+    /// The modules to use, separated by commas
+    #[arg(long, env = "TROUPE_MODULES", value_delimiter = ',', default_value = "gateway")]
+    modules: Vec<Module>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Tracing is set by the standard OTEL_* variables, and is off without an endpoint.")]
+pub struct Run {
+    /// The kubeconfig [default: the one kubectl uses, or else the pod's service account]
+    #[arg(long, env = "TROUPE_KUBECONFIG", value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub modules: Modules,
+
+    /// The operator's own namespace, where its Lease is [default: the kubeconfig's, or the pod's]
+    #[arg(long, env = "TROUPE_NAMESPACE", value_parser = object_name)]
+    pub namespace: Option<String>,
+
+    /// Which GatewayClasses are troupe's
+    #[arg(long, env = "TROUPE_CONTROLLER_NAME", value_name = "NAME", value_parser = controller_name)]
+    #[arg(default_value = "apisix.apache.org/apisix-ingress-controller")]
+    pub controller_name: String,
+
+    /// Where to serve /healthz and /readyz; 0 for nowhere
+    #[arg(long, env = "TROUPE_PROBE_ADDR", value_name = "ADDR", value_parser = address, default_value = ":8081")]
+    pub probe_addr: Address,
+
+    /// Where to serve /metrics; 0 for nowhere
+    #[arg(long, env = "TROUPE_METRICS_ADDR", value_name = "ADDR", value_parser = address, default_value = ":8080")]
+    pub metrics_addr: Address,
+
+    /// Where to serve webhooks. The port is opened only for a module that has some
+    #[arg(long, env = "TROUPE_WEBHOOK_ADDR", value_name = "ADDR", value_parser = address, default_value = ":9443")]
+    webhook_addr: Address,
+
+    /// The Lease that replicas contend for
+    #[arg(long, env = "TROUPE_LEASE_NAME", value_name = "NAME", value_parser = object_name, default_value = crate::NAME)]
+    pub lease_name: String,
+
+    /// How long a standby waits for a Lease that has stopped changing
+    #[arg(long, env = "TROUPE_LEASE_DURATION", value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(default_value = "15s")]
+    pub lease_duration: Duration,
+
+    /// How long a leader may write after its last renewal
+    #[arg(long, env = "TROUPE_RENEW_DEADLINE", value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(default_value = "10s")]
+    pub renew_deadline: Duration,
+
+    /// How often a leader renews
+    #[arg(long, env = "TROUPE_RETRY_PERIOD", value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(default_value = "2s")]
+    pub retry_period: Duration,
+
+    /// The form of log records
+    #[arg(long, env = "TROUPE_LOG_FORMAT", value_name = "FORMAT", default_value = "human")]
+    #[arg(value_parser = PossibleValuesParser::new(["human", "json"]).map(log_format))]
+    pub log_format: LogFormat,
+
+    /// The least severe level to log
+    #[arg(long, env = "TROUPE_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    #[arg(value_parser = PossibleValuesParser::new(["error", "warn", "info", "debug"]).try_map(|name| name.parse::<Level>()))]
+    pub log_level: Level,
+}
+
+/// A socket to listen on, or none.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Address(pub Option<SocketAddr>);
+
+impl Modules {
+    pub fn each(&self) -> impl Iterator<Item = Module> + use<> {
+        self.modules.iter().copied().collect::<BTreeSet<_>>().into_iter()
+    }
+}
+
+/// Help and the version are printed here. A mistake comes back as one line.
+pub fn parse() -> Result<Command, String> {
+    Command::try_parse().map_err(|error| {
+        if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+            error.exit();
+        }
+        let text = error.to_string();
+        let lines = text.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+        lines.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("; ")
+    })
+}
+
+fn log_format(name: String) -> LogFormat {
+    if name == "json" { LogFormat::Json } else { LogFormat::Human }
+}
+
+/// Go's forms are accepted, as the operators that troupe replaces are configured with them.
+fn address(text: &str) -> Result<Address, &'static str> {
+    let address = match text.strip_prefix(':').map(str::parse) {
+        _ if text == "0" => return Ok(Address(None)),
+        Some(port) => port.ok().map(|port| SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))),
+        None => text.to_socket_addrs().ok().and_then(|mut addresses| addresses.next()),
+    };
+    address.map(|address| Address(Some(address))).ok_or("expected HOST:PORT, :PORT or 0")
+}
+
+fn object_name(text: &str) -> Result<String, &'static str> {
+    is_dns_name(text).then(|| text.into()).ok_or("expected a Kubernetes name: lower-case letters, digits, '-' and '.'")
+}
+
+fn controller_name(text: &str) -> Result<String, &'static str> {
+    let valid = text.split_once('/').is_some_and(|(domain, path)| is_dns_name(domain) && !path.is_empty());
+    valid.then(|| text.into()).ok_or("expected DOMAIN/PATH, such as example.com/edge")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_flag_has_a_variable_of_its_name() {
+        for flag in Command::command().get_subcommands().flat_map(clap::Command::get_arguments) {
+            let expected = format!("TROUPE_{}", flag.get_long().unwrap().replace('-', "_").to_uppercase());
+            assert_eq!(flag.get_env(), Some(expected.as_ref()));
+        }
+    }
+
+    #[test]
+    fn addresses_are_read_as_go_reads_them() {
+        let at = |text: &str| Ok(Address(Some(text.parse().unwrap())));
+        assert_eq!(address(":8080"), at("0.0.0.0:8080"));
+        assert_eq!(address("[::1]:80"), at("[::1]:80"));
+        assert_eq!(address("0"), Ok(Address(None)));
+        assert!(address("8080").is_err() && address(":http").is_err() && address("").is_err());
+    }
+}

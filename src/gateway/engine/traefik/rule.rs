@@ -1,0 +1,92 @@
+//! Traefik's rule language. A rule is a Go expression, so all of a user's text goes through [`quote`].
+
+use std::fmt::Write;
+
+use crate::gateway::model::{Match, Path, Text};
+
+pub fn rule(hostname: Option<&str>, matcher: &Match) -> String {
+    let mut terms = Vec::new();
+    terms.extend(hostname.map(|name| match name.strip_prefix('*') {
+        Some(suffix) => format!("HostRegexp({})", quote(format!(r"^.+{}\.?$", regex_syntax::escape(suffix)))),
+        None => format!("Host({})", quote(name)),
+    }));
+    terms.push(match &matcher.path {
+        Path::Exact(path) => format!("Path({})", quote(routing_path(path))),
+        Path::Regex(pattern) => format!("PathRegexp({})", quote(&**pattern)),
+        Path::Prefix(prefix) if prefix.is_empty() => r#"PathPrefix("/")"#.into(),
+        // Traefik's own prefixes go by characters, so that `/app` would match `/apple`.
+        Path::Prefix(prefix) => {
+            let below = routing_path(&format!("{prefix}/"));
+            format!("(Path({}) || PathPrefix({}))", quote(routing_path(prefix)), quote(below))
+        }
+    });
+    terms.extend(matcher.method.iter().map(|method| format!("Method({})", quote(&**method))));
+    for (function, matches) in [("Header", &matcher.headers), ("Query", &matcher.query)] {
+        terms.extend(matches.iter().map(|(name, text)| match text {
+            Text::Exact(value) => format!("{function}({}, {})", quote(&**name), quote(&**value)),
+            Text::Regex(pattern) => format!("{function}Regexp({}, {})", quote(&**name), quote(&**pattern)),
+        }));
+    }
+    terms.join(" && ")
+}
+
+/// Finds most of what Traefik would reject or never match. Go's regular expressions differ from Rust's at the edges,
+/// and there the proxy has the last word.
+pub fn check(matcher: &Match) -> Result<(), String> {
+    if matcher.headers.iter().any(|(name, _)| &**name == "host") {
+        return Err("matches on the Host header, which Traefik cannot do; use spec.hostnames".into());
+    }
+    let named = matcher.headers.iter().chain(&matcher.query);
+    let patterns = named.filter_map(|(_, text)| if let Text::Regex(pattern) = text { Some(pattern) } else { None });
+    let path = if let Path::Regex(pattern) = &matcher.path { Some(pattern) } else { None };
+    path.into_iter().chain(patterns).try_for_each(|pattern| {
+        let parsed = regex_syntax::ast::parse::ParserBuilder::new().octal(true).build().parse(pattern);
+        parsed.map(drop).map_err(|error| format!("has an invalid regular expression, {pattern:?}: {}", error.kind()))
+    })
+}
+
+/// A Go string literal, in printable ASCII.
+fn quote(text: impl AsRef<[u8]>) -> String {
+    let mut literal = String::from('"');
+    for byte in text.as_ref() {
+        let _ = match byte {
+            b'"' | b'\\' => write!(literal, "\\{}", char::from(*byte)),
+            b' '..=b'~' => write!(literal, "{}", char::from(*byte)),
+            _ => write!(literal, "\\x{byte:02x}"),
+        };
+    }
+    literal + "\""
+}
+
+/// Traefik decodes a request's path before matching, except for reserved characters in upper-case hex. A route's path
+/// has to be brought to the same form.
+fn routing_path(path: &str) -> Vec<u8> {
+    let mut decoded = Vec::with_capacity(path.len());
+    let mut rest = path.as_bytes();
+    while let [first, tail @ ..] = rest {
+        let digits = tail.get(..2).filter(|digits| *first == b'%' && digits.iter().all(u8::is_ascii_hexdigit));
+        let escaped = digits.and_then(|digits| {
+            let byte = u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()?;
+            let stays_encoded = b":/?#[]@!$&'()*+,;=%".contains(&byte) && !digits.iter().any(u8::is_ascii_lowercase);
+            (!stays_encoded).then_some(byte)
+        });
+        decoded.push(escaped.unwrap_or(*first));
+        rest = if escaped.is_some() { &tail[2..] } else { tail };
+    }
+    decoded
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_end_its_string() {
+        assert_eq!(quote("a\") || Path(`/\\\né"), r#""a\") || Path(`/\\\x0a\xc3\xa9""#);
+    }
+
+    #[test]
+    fn paths_are_decoded_as_traefik_decodes_requests() {
+        assert_eq!(routing_path("/a%20b/c%2Fd/%41%+1%"), b"/a b/c%2Fd/A%+1%");
+    }
+}

@@ -1,0 +1,131 @@
+//! Gateway status: what its listeners allow, how many routes took that up, and what the proxy made of it.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use troupe_actors::{Condition, Event, Key, Needs, Plan, Reconciler, Status, View};
+
+use super::data_plane::Target;
+use super::proxy::Report;
+use super::route::Attached;
+use super::site::{Door, Site};
+use super::{Problem, condition};
+use crate::api::gateway::Gateway;
+
+/// `attachedRoutes` changes with every route, so in a storm it would double the writes.
+const PACE: Duration = Duration::from_millis(500);
+
+pub struct Statuses;
+
+impl Reconciler for Statuses {
+    type Object = Gateway;
+    const NAME: &str = "gateway-status";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs
+            .read::<Site>()
+            .read::<Target>()
+            .read::<Report>()
+            .read::<Attached>()
+            .index(&Attached::BY_LISTENER)
+            .status();
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let Some((gateway, site)) = view.get::<Gateway>(key).zip(view.fact::<Site>(key)) else { return plan };
+        let proxy = match &site.plane {
+            Err(problem) => Err(problem),
+            Ok((plane, _)) => match view.fact::<Target>(plane).zip(view.fact::<Report>(plane)) {
+                Some((target, report)) => Ok(Proxy { plane, target, report }),
+                // Until the proxy has been asked, the status that the last leader wrote is the best there is.
+                None => return plan,
+            },
+        };
+
+        let not_programmed = match &proxy {
+            Err(problem) => Some(Problem::new("Invalid", &problem.message)),
+            Ok(proxy) => proxy.outage(),
+        };
+        let refusals: Vec<_> = site.doors.iter().map(|door| refusal(door, proxy.as_ref().ok())).collect();
+        let listeners = site.doors.iter().zip(&refusals).map(|(door, refusal)| {
+            listener(door, refusal.as_ref(), not_programmed.as_ref(), view.count(&Attached::BY_LISTENER, &door.id))
+        });
+
+        let refused = site.doors.iter().zip(&refusals).filter(|(_, refusal)| refusal.is_some());
+        let refused: Vec<_> = refused.map(|(door, _)| &*door.name).collect();
+        let none_valid = refused.len() == site.doors.len();
+        let accepted = match (&proxy, format!("These listeners are not valid: {}", refused.join(", "))) {
+            (Err(problem), _) => condition("Accepted", Some(problem), ""),
+            (Ok(_), _) if refused.is_empty() => condition("Accepted", None, "The Gateway is valid"),
+            (Ok(_), message) if none_valid => Condition::no("Accepted", "ListenersNotValid", message),
+            (Ok(_), message) => Condition::yes("Accepted", "ListenersNotValid", message),
+        };
+        let addresses = proxy.as_ref().map_or(&[][..], |proxy| &proxy.target.addresses);
+        let not_programmed = (not_programmed.clone())
+            .or_else(|| none_valid.then(|| Problem::new("Invalid", "No listener is valid")))
+            .or_else(|| missing_address(gateway, addresses));
+
+        let status = Status::new()
+            .condition(accepted)
+            .condition(condition("Programmed", not_programmed.as_ref(), "The proxy serves this Gateway"))
+            .field("addresses", (!addresses.is_empty()).then(|| addresses.iter().map(address).collect::<Vec<_>>()))
+            .list("listeners", "name", listeners);
+        plan.status(status.paced(PACE));
+        for field in gateway.spec.other.names() {
+            plan.event(Event::warning("UnsupportedField", format!("spec.{field} is not supported, and has no effect")));
+        }
+        plan
+    }
+}
+
+struct Proxy<'a> {
+    plane: &'a Key,
+    target: &'a Target,
+    report: &'a Report,
+}
+
+impl Proxy<'_> {
+    /// The details stay on the DataPlane, which may belong to somebody else.
+    fn outage(&self) -> Option<Problem> {
+        let message = || format!("No proxy of DataPlane {} holds the configuration; its status says why", self.plane);
+        (!self.report.is_serving()).then(|| Problem::new("Pending", message()))
+    }
+}
+
+fn refusal(door: &Door, proxy: Option<&Proxy<'_>>) -> Option<Problem> {
+    door.problem().cloned().or_else(|| {
+        let (proxy, ports) = proxy.and_then(|proxy| Some((proxy, proxy.report.ports.as_ref()?)))?;
+        let port = proxy.target.port_map.get(&door.port).unwrap_or(&door.port);
+        let message = || format!("The proxy of DataPlane {} does not listen on port {port}", proxy.plane);
+        (!ports.contains(port)).then(|| Problem::new("PortUnavailable", message()))
+    })
+}
+
+fn listener(door: &Door, refusal: Option<&Problem>, not_programmed: Option<&Problem>, attached: usize) -> Status {
+    let invalid = refusal.map(|refusal| Problem::new("Invalid", &refusal.message));
+    Status::new()
+        .field("name", &door.name)
+        .field("supportedKinds", &door.kinds)
+        .field("attachedRoutes", attached)
+        .condition(condition("Accepted", refusal, "The listener is valid"))
+        .condition(condition("Programmed", invalid.as_ref().or(not_programmed), "The proxy serves this listener"))
+        .condition(condition("ResolvedRefs", door.invalid_kinds.as_ref(), "All references are resolved"))
+        .condition(match &door.conflict {
+            Some(conflict) => Condition::yes("Conflicted", conflict.reason, conflict.message.clone()),
+            None => Condition::no("Conflicted", "NoConflicts", "No other listener conflicts with this one"),
+        })
+}
+
+fn missing_address(gateway: &Gateway, offered: &[String]) -> Option<Problem> {
+    gateway.spec.addresses.iter().find_map(|asked| match asked.value.as_deref() {
+        None => offered.is_empty().then(|| Problem::new("AddressNotAssigned", "The DataPlane lists no addresses")),
+        Some(value) => (!offered.iter().any(|address| address == value))
+            .then(|| Problem::new("AddressNotUsable", format!("{value} is not among the DataPlane's addresses"))),
+    })
+}
+
+fn address(value: &String) -> Value {
+    json!({"type": if value.parse::<IpAddr>().is_ok() { "IPAddress" } else { "Hostname" }, "value": value})
+}

@@ -1,0 +1,39 @@
+//! Gateway API's hostnames: exact names, and wildcards that cover one or more labels.
+
+/// The narrower of two names, if they overlap.
+pub fn intersect<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
+    if covers(one, other) { Some(other) } else { covers(other, one).then_some(one) }
+}
+
+fn covers(wide: &str, narrow: &str) -> bool {
+    wide == narrow
+        || wide.strip_prefix('*').is_some_and(|suffix| narrow.len() > suffix.len() && narrow.ends_with(suffix))
+}
+
+/// Higher for the name that wins when two match a request: exact names, then longer wildcards, then no name at all.
+pub fn specificity(name: Option<&str>) -> u8 {
+    match name {
+        None => 0,
+        Some(wildcard) if wildcard.starts_with('*') => wildcard.len().min(254) as u8,
+        Some(_) => u8::MAX,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wildcard_covers_any_depth_but_not_its_own_domain() {
+        for (one, other, expected) in [
+            ("a.com", "a.com", Some("a.com")),
+            ("*.a.com", "x.y.a.com", Some("x.y.a.com")),
+            ("*.a.com", "*.y.a.com", Some("*.y.a.com")),
+            ("*.a.com", "a.com", None),
+            ("*.a.com", "xa.com", None),
+            ("*.x.a.com", "*.y.a.com", None),
+        ] {
+            assert_eq!((intersect(one, other), intersect(other, one)), (expected, expected), "{one} {other}");
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Gathers one data plane's routes, and resolves their backends.
+
+use std::collections::BTreeMap;
+
+use troupe_actors::{Key, View};
+
+use super::Refusal;
+use super::ledger::Ledger;
+use crate::gateway::backend;
+use crate::gateway::data_plane::Target;
+use crate::gateway::model::{Action, Config, Fragment, Served};
+
+/// The configuration, and by route id what is not served as asked.
+pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTreeMap<Key, Refusal>) {
+    let mut config = Config::empty(plane.clone());
+    config.port_map = view.fact::<Target>(plane).map(|target| target.port_map.clone()).unwrap_or_default();
+    let mut refusals = BTreeMap::new();
+    for (id, Fragment(route)) in view.find(&Fragment::BY_PLANE, plane) {
+        let (rules, refusal) = ledger.choose(id, route);
+        refusals.extend(refusal.map(|refusal| (id.clone(), refusal)));
+
+        let backends = rules.iter().flat_map(|rule| match &rule.action {
+            Action::Forward(backends) => &backends[..],
+            Action::Refuse => &[],
+        });
+        let mut forbidden = Vec::new();
+        for target in backends.filter_map(|backend| backend.target.as_ref()) {
+            if backend::permit(view, route.kind, route.key.namespace(), &target.service).is_err() {
+                forbidden.push(target.service.clone());
+            } else if !config.upstreams.contains_key(target)
+                && let Ok(found) = backend::find(view, target)
+            {
+                config.upstreams.insert(target.clone(), found.upstream(view));
+            }
+        }
+        config.routes.push(Served { id: id.clone(), route: route.clone(), rules, forbidden });
+    }
+    config.memo = ledger.memo(refusals.keys());
+    (config, refusals)
+}

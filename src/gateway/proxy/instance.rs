@@ -1,0 +1,258 @@
+//! Keeps one proxy process holding its DataPlane's configuration, through edits, restarts and drift.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use actix::{Addr, MailboxError};
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep, timeout};
+use tracing::{Instrument, field, info_span};
+use troupe_actors::{Backoff, Gate, Key, Worker};
+use troupe_observability::metrics::{Counter, Family, Gauge, Histogram};
+use troupe_observability::{Cause, Causes, Interest};
+
+use super::plane::{Applied, Attempted, Plane, Pull, Recall};
+use crate::gateway::data_plane::Access;
+use crate::gateway::engine::{Admin, Encoded, Engine, EngineKind, Failure, Inspection, Traefik};
+use crate::gateway::model::Config;
+
+/// How often a proxy is asked what it holds, which is how a restart is noticed.
+const POLL: Duration = Duration::from_millis(500);
+/// A proxy rebuilds everything on each push. Resting this many times as long as that took leaves it most of its CPU.
+const REST_FACTOR: u32 = 3;
+const LONGEST_REST: Duration = Duration::from_secs(1);
+
+static PUSHES: LazyLock<Family<2, Counter>> =
+    LazyLock::new(|| Family::counters("pushes", "Configurations pushed to proxies", ["dataplane", "result"]));
+static PUSH_SECONDS: LazyLock<Family<1, Histogram>> =
+    LazyLock::new(|| Family::durations("push_duration_seconds", "From a push until it is served", ["dataplane"]));
+static IN_SYNC: LazyLock<Family<2, Gauge>> = LazyLock::new(|| {
+    Family::gauges("proxy_in_sync", "Whether the last attempt left the proxy up to date", ["dataplane", "endpoint"])
+});
+
+pub struct Assignment {
+    pub owner: Key,
+    pub access: Access,
+    pub plane: Addr<Plane>,
+    pub wake: Rc<Notify>,
+    pub gate: Gate,
+    pub encoder: Worker,
+}
+
+/// Runs until it is cancelled.
+pub async fn run(assignment: Assignment) {
+    match Admin::new(assignment.access.clone()) {
+        Ok(admin) => match assignment.access.engine {
+            EngineKind::Traefik => Instance::new(assignment, Traefik::new(admin)).run().await,
+        },
+        Err(failure) => {
+            let (url, outcome) = (assignment.access.url, Err(failure.to_string()));
+            assignment.plane.do_send(Attempted { url, outcome, ports: None, cause: None });
+        }
+    }
+}
+
+/// Empties a proxy, unless another DataPlane has taken it over.
+pub async fn clear(owner: Key, access: Access, gate: Gate) {
+    async fn attempt<E: Engine>(owner: &Key, access: &Access, gate: &Gate) -> Result<(), Failure> {
+        let mut engine = E::new(Admin::new(access.clone())?);
+        let Inspection { stamp, layout, .. } = engine.inspect().await?;
+        match gate.permit().filter(|_| stamp.is_some_and(|stamp| stamp.owner == owner.to_string())) {
+            Some(permit) => engine.push(&E::encode(&Config::empty(owner.clone()), &layout), &permit).await,
+            None => Ok(()),
+        }
+    }
+
+    for attempts_left in (0..10).rev() {
+        let outcome = match access.engine {
+            EngineKind::Traefik => attempt::<Traefik>(&owner, &access, &gate).await,
+        };
+        match outcome {
+            Ok(()) => return,
+            Err(_) if attempts_left > 0 => sleep(POLL).await,
+            Err(failure) => {
+                tracing::warn!(dataplane = %owner, endpoint = access.url, "cannot empty a proxy: {failure}")
+            }
+        }
+    }
+}
+
+pub struct Instance<E: Engine> {
+    assignment: Assignment,
+    label: String,
+    engine: E,
+    has_recalled: bool,
+    wanted: Option<Wanted<E>>,
+    /// The changes that the proxy has yet to take.
+    causes: Causes,
+    /// The push that the next report is about.
+    cause: Option<Cause>,
+    ports: Option<BTreeSet<u16>>,
+    failed_pushes: Backoff,
+    /// How long to leave the proxy alone after this attempt.
+    rest: Duration,
+}
+
+struct Wanted<E: Engine> {
+    config: Arc<Config>,
+    /// Kept, so that a restarted proxy is refilled with no more work.
+    encoded: Option<(E::Layout, Encoded<E::Payload>)>,
+    /// Whether the proxy has been asked what it rejected of this.
+    verified: bool,
+}
+
+impl From<MailboxError> for Failure {
+    fn from(error: MailboxError) -> Self {
+        Self::Unexpected(error.to_string())
+    }
+}
+
+impl<E: Engine> Instance<E> {
+    fn new(assignment: Assignment, engine: E) -> Self {
+        let (label, (causes, failed_pushes, rest)) = (assignment.owner.to_string(), Default::default());
+        Self {
+            assignment,
+            label,
+            engine,
+            has_recalled: false,
+            wanted: None,
+            causes,
+            cause: None,
+            ports: None,
+            failed_pushes,
+            rest,
+        }
+    }
+
+    async fn run(mut self) {
+        let mut reported = None;
+        loop {
+            let outcome = match self.attempt().await {
+                Ok(false) | Err(Failure::Deposed(_)) => None,
+                Ok(true) => Some(Ok(())),
+                Err(failure) => {
+                    self.rest = self.rest.max(POLL / 2);
+                    Some(Err(failure.to_string()))
+                }
+            };
+            if let Some(outcome) = outcome {
+                let (url, label) = (self.assignment.access.url.clone(), &self.label);
+                IN_SYNC.with([label, &url]).set(outcome.is_ok().into());
+                match &outcome {
+                    _ if reported.as_ref() == Some(&outcome) => {}
+                    Ok(()) => tracing::info!(dataplane = label, endpoint = url, "the proxy is in sync"),
+                    Err(problem) => {
+                        tracing::warn!(dataplane = label, endpoint = url, "the proxy is out of sync: {problem}")
+                    }
+                }
+                reported = Some(outcome.clone());
+                self.assignment.plane.do_send(Attempted {
+                    url,
+                    outcome,
+                    ports: self.ports.clone(),
+                    cause: self.cause.take(),
+                });
+            }
+            let rest = std::mem::take(&mut self.rest);
+            if !rest.is_zero() {
+                sleep(rest).await;
+            }
+            let _ = timeout(POLL.saturating_sub(rest), self.assignment.wake.notified()).await;
+        }
+    }
+
+    /// Brings the proxy up to date, and says whether that settles anything: there may be no configuration yet, or the
+    /// proxy may have rejected part of it, so that another follows at once.
+    async fn attempt(&mut self) -> Result<bool, Failure> {
+        let inspection = self.engine.inspect().await;
+        if let Ok(Inspection { stamp, .. }) = &inspection
+            && !std::mem::replace(&mut self.has_recalled, true)
+            && let Some(stamp) = stamp.as_ref().filter(|stamp| stamp.owner == self.label && !stamp.memo.is_empty())
+        {
+            self.wanted = None;
+            self.assignment.plane.send(Recall(stamp.memo.clone())).await?;
+        }
+        // Even for an unreachable proxy, since routes wait for what assembly finds.
+        if let Some((config, causes)) = self.assignment.plane.send(Pull(self.assignment.access.url.clone())).await? {
+            self.causes.merge(&causes);
+            if !self.wanted.as_ref().is_some_and(|wanted| Arc::ptr_eq(&wanted.config, &config)) {
+                self.wanted = Some(Wanted { config, encoded: None, verified: false });
+            }
+        }
+        let Some(mut wanted) = self.wanted.take() else { return Ok(false) };
+        let settled = async { self.sync(&mut wanted, inspection?).await }.await;
+        self.wanted = Some(wanted);
+        settled
+    }
+
+    async fn sync(&mut self, wanted: &mut Wanted<E>, inspection: Inspection<E::Layout>) -> Result<bool, Failure> {
+        let Inspection { stamp, layout, ports } = inspection;
+        self.ports = Some(ports);
+        let (layout, encoded) = match wanted.encoded.take().filter(|(encoded_for, _)| *encoded_for == layout) {
+            Some(kept) => kept,
+            None => {
+                let (config, started) = (wanted.config.clone(), Instant::now());
+                let job = self.assignment.encoder.run(move || (layout.clone(), E::encode(&config, &layout)));
+                let encoded = job.await.map_err(|panic| Failure::Unexpected(panic.to_string()))?;
+                self.rest = (started.elapsed() * REST_FACTOR).min(LONGEST_REST);
+                encoded
+            }
+        };
+        let (_, encoded) = wanted.encoded.insert((layout, encoded));
+        if stamp.is_none_or(|stamp| stamp.revision != encoded.revision) {
+            wanted.verified = false;
+            if !self.push(encoded, wanted.config.routes.len()).await? {
+                return Ok(false);
+            }
+        }
+        self.causes = Causes::default();
+        if wanted.verified {
+            return Ok(true);
+        }
+        let (config, rejections) = (wanted.config.clone(), self.engine.rejections(&wanted.config).await?);
+        wanted.verified = self.assignment.plane.send(Applied { config, rejections, cause: self.cause }).await?;
+        if !wanted.verified {
+            // A rejected route's requests fall through to other routes until its last good rules are back.
+            self.rest = Duration::ZERO;
+        }
+        Ok(wanted.verified)
+    }
+
+    /// Says whether there was a permit to push with.
+    async fn push(&mut self, encoded: &Encoded<E::Payload>, routes: usize) -> Result<bool, Failure> {
+        let Some(permit) = self.assignment.gate.permit() else { return Ok(false) };
+        let (dataplane, endpoint, started) = (&self.label, &self.assignment.access.url, Instant::now());
+        if self.causes.is_empty() {
+            self.causes
+                .add(Cause::root("resync", Interest::Low, started.into_std(), || [("endpoint", endpoint.clone())]));
+        }
+        let span = self.causes.span(|| {
+            info_span!("push", dataplane, endpoint, routes = routes as i64, otel.status_description = field::Empty)
+        });
+        self.cause = Cause::of(&span);
+        let pushed = self.engine.push(encoded, &permit).instrument(span.clone()).await;
+
+        PUSHES.with([dataplane, if pushed.is_ok() { "ok" } else { "error" }]).inc();
+        match &pushed {
+            Ok(()) => {
+                PUSH_SECONDS.with([dataplane]).observe(started.elapsed().as_secs_f64());
+                span.in_scope(|| tracing::debug!(dataplane, endpoint, routes, "pushed"));
+                self.failed_pushes.reset();
+                self.rest = (self.rest + started.elapsed() * REST_FACTOR).min(LONGEST_REST);
+            }
+            Err(failure) => {
+                span.record("otel.status_description", failure.to_string());
+                self.rest = self.failed_pushes.next(POLL / 2, Duration::from_secs(10));
+            }
+        }
+        pushed.map(|()| true)
+    }
+}
+
+impl<E: Engine> Drop for Instance<E> {
+    fn drop(&mut self) {
+        IN_SYNC.remove([&self.label, &self.assignment.access.url]);
+    }
+}

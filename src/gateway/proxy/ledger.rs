@@ -1,0 +1,101 @@
+//! The last rules of each route that a proxy accepted, to serve in place of ones that it cannot.
+//!
+//! Only rules are remembered. Attachment, grants and endpoints are always current.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use troupe_actors::Key;
+
+use super::Refusal;
+use crate::gateway::model::{Action, Config, Route, Rule, Served};
+
+#[derive(Default)]
+pub struct Ledger(BTreeMap<Key, Entry>);
+
+/// Entries of routes in trouble are left in the proxy as the memo, so this is a stored format.
+#[derive(Clone, Serialize, Deserialize)]
+struct Entry {
+    uid: Box<str>,
+    good: Option<(i64, Arc<[Rule]>)>,
+    /// The generation that the proxy rejected, and why.
+    rejected: Option<(i64, String)>,
+}
+
+impl Ledger {
+    /// The rules to serve for a route, and why if they are not its own.
+    pub fn choose(&self, id: &Key, route: &Route) -> (Arc<[Rule]>, Option<Refusal>) {
+        let entry = self.entry(id, route);
+        let rejected =
+            entry.and_then(|entry| entry.rejected.as_ref()).filter(|(rejected, _)| *rejected == route.generation);
+        let Some(problem) = route.fault.as_ref().or(rejected.map(|(_, problem)| problem)) else {
+            return (route.rules.clone(), None);
+        };
+        let good = entry.and_then(|entry| entry.good.as_ref());
+        // An edit may add a filter and a mistake at once. Falling back must not serve that rule without its filter.
+        let refusing = route.rules.iter().filter(|rule| rule.action == Action::Refuse);
+        let rules = refusing.chain(good.iter().flat_map(|(_, rules)| rules.iter())).cloned().collect();
+        let serving = good.map(|(generation, _)| *generation);
+        (rules, Some(Refusal { generation: route.generation, problem: problem.clone(), serving }))
+    }
+
+    /// Learns from a configuration that a proxy has applied, and says whether it must now be assembled again.
+    pub fn record(&mut self, config: &Config, rejections: &[(Key, String)]) -> bool {
+        let mut changed = false;
+        // What was served in a route's place says nothing about the route.
+        for Served { id, route, .. } in
+            config.routes.iter().filter(|served| Arc::ptr_eq(&served.rules, &served.route.rules))
+        {
+            let entry = match self.0.get_mut(id) {
+                Some(entry) if entry.uid == route.uid => entry,
+                _ => {
+                    self.0.insert(id.clone(), Entry { uid: route.uid.clone(), good: None, rejected: None });
+                    self.0.get_mut(id).expect("it was just inserted")
+                }
+            };
+            match rejections.iter().find(|(rejected, _)| rejected == id) {
+                Some((_, problem)) => {
+                    // Another instance may have accepted it, but all must serve the same.
+                    entry.good.take_if(|(generation, _)| *generation == route.generation);
+                    entry.rejected = Some((route.generation, problem.clone()));
+                    changed = true;
+                }
+                // A slow instance may report on an older configuration.
+                None if entry.knows_of(route.generation) => {}
+                None => (entry.good, entry.rejected) = (Some((route.generation, route.rules.clone())), None),
+            }
+        }
+        changed
+    }
+
+    /// Forgets the routes that are not in `config`.
+    pub fn retain(&mut self, config: &Config) {
+        self.0.retain(|id, _| config.routes.binary_search_by(|served| served.id.cmp(id)).is_ok());
+    }
+
+    /// What the next leader needs in order to serve the same for these routes.
+    pub fn memo<'a>(&self, refused: impl Iterator<Item = &'a Key>) -> String {
+        let entries: BTreeMap<_, _> = refused.filter_map(|id| self.0.get_key_value(id)).collect();
+        if entries.is_empty() { String::new() } else { serde_json::to_string(&entries).unwrap_or_default() }
+    }
+
+    /// Takes in a memo that was found in a proxy. What this process has seen for itself comes first.
+    pub fn recall(&mut self, memo: &str) {
+        for (id, entry) in serde_json::from_str::<BTreeMap<Key, Entry>>(memo).unwrap_or_default() {
+            self.0.entry(id).or_insert(entry);
+        }
+    }
+
+    fn entry(&self, id: &Key, route: &Route) -> Option<&Entry> {
+        self.0.get(id).filter(|entry| entry.uid == route.uid)
+    }
+}
+
+impl Entry {
+    fn knows_of(&self, generation: i64) -> bool {
+        let (good, rejected) =
+            (self.good.as_ref().map(|good| good.0), self.rejected.as_ref().map(|rejected| rejected.0));
+        good.max(rejected).is_some_and(|latest| latest >= generation)
+    }
+}

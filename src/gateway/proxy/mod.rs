@@ -1,0 +1,73 @@
+//! The data-plane actors, which turn routes' fragments into what proxies serve, and publish how that went.
+//!
+//! They run only on the leader: one [`fleet::Fleet`], one [`plane::Plane`] per DataPlane, and within it one
+//! [`instance::Instance`] per proxy process, so that a slow one delays no other.
+
+mod assemble;
+mod fleet;
+mod instance;
+mod ledger;
+mod plane;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use actix::Actor;
+use troupe_actors::{Agent, Error, Fact, Hub, Needs, Worker};
+
+#[cfg(test)]
+pub use {assemble::assemble, ledger::Ledger};
+
+use super::backend;
+use super::data_plane::Target;
+use super::model::Fragment;
+
+/// The state of a DataPlane's proxies, once each has been asked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    /// By URL: why the instance does not hold the current configuration, if it does not.
+    pub instances: BTreeMap<String, Option<String>>,
+    /// The ports on which every instance that has ever answered can serve routes.
+    pub ports: Option<BTreeSet<u16>>,
+}
+
+impl Fact for Report {}
+
+impl Report {
+    pub fn is_serving(&self) -> bool {
+        self.instances.values().any(Option::is_none)
+    }
+}
+
+/// Says that a DataPlane has its first [`Report`], and so that its [`Refusal`]s are known. Routes read this instead of
+/// the report, which changes with every outage.
+#[derive(PartialEq)]
+pub struct Inspected;
+
+impl Fact for Inspected {}
+
+/// A route's current rules are not served. Published under the route's id.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    pub generation: i64,
+    pub problem: String,
+    /// The generation whose rules are served instead.
+    pub serving: Option<i64>,
+}
+
+impl Fact for Refusal {}
+
+pub struct Proxies;
+
+impl Agent for Proxies {
+    fn needs(&self, needs: &mut Needs<'_>) {
+        backend::needs_services(needs);
+        backend::needs_endpoints(needs);
+        needs.read::<Target>().read::<Fragment>().index(&Fragment::BY_PLANE);
+        needs.publish::<Report>().publish::<Inspected>().publish::<Refusal>();
+    }
+
+    fn start(self, hub: Hub) -> Result<(), Error> {
+        fleet::Fleet::new(hub, Worker::spawn("encoder")?).start();
+        Ok(())
+    }
+}

@@ -1,0 +1,233 @@
+//! The actor for one DataPlane: assembles its configuration when an instance is ready for it, and reports.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use actix::{Actor, ActorContext, AsyncContext, Context, Handler, Message, SpawnHandle, StreamHandler, WrapFuture};
+use tokio::sync::Notify;
+use troupe_actors::{Changed, Hub, Key, Subscription, Vital, Worker};
+use troupe_observability::{Cause, Causes};
+
+use super::assemble::assemble;
+use super::instance::{self, Assignment};
+use super::ledger::Ledger;
+use super::{Inspected, Refusal, Report};
+use crate::gateway::data_plane::{Access, Target};
+use crate::gateway::model::Config;
+
+pub struct Plane {
+    key: Key,
+    hub: Hub,
+    encoder: Worker,
+    subscription: Subscription,
+    ledger: Ledger,
+    /// Absent while it is out of date.
+    config: Option<Arc<Config>>,
+    refusals: BTreeMap<Key, Refusal>,
+    /// By URL. Absent until the first [`Retarget`].
+    members: Option<BTreeMap<String, Member>>,
+    vital: Vital,
+}
+
+struct Member {
+    access: Access,
+    task: SpawnHandle,
+    wake: Rc<Notify>,
+    /// The changes that it has yet to push.
+    causes: Causes,
+    /// Absent until its first attempt ends.
+    outcome: Option<Result<(), String>>,
+    ports: Option<BTreeSet<u16>>,
+}
+
+#[derive(Message)]
+#[rtype("()")]
+pub struct Retarget(pub Target, pub Causes);
+
+#[derive(Message)]
+#[rtype("()")]
+pub struct Stop;
+
+/// An instance hands over the memo that it found in its proxy.
+#[derive(Message)]
+#[rtype("()")]
+pub struct Recall(pub String);
+
+/// An instance asks for the current configuration. There is none while routes are still being worked through.
+#[derive(Message)]
+#[rtype("Option<(Arc<Config>, Causes)>")]
+pub struct Pull(pub String);
+
+/// An instance's proxy holds a configuration. The answer is whether that can stand.
+#[derive(Message)]
+#[rtype("bool")]
+pub struct Applied {
+    pub config: Arc<Config>,
+    pub rejections: Vec<(Key, String)>,
+    pub cause: Option<Cause>,
+}
+
+/// An instance has ended an attempt.
+#[derive(Message)]
+#[rtype("()")]
+pub struct Attempted {
+    pub url: String,
+    pub outcome: Result<(), String>,
+    pub ports: Option<BTreeSet<u16>>,
+    pub cause: Option<Cause>,
+}
+
+impl Plane {
+    pub fn new(key: Key, hub: Hub, encoder: Worker) -> Self {
+        let (subscription, vital) = (hub.subscribe(), hub.vital(&format!("DataPlane {key}")));
+        let (ledger, refusals) = Default::default();
+        Self { key, hub, encoder, subscription, ledger, config: None, refusals, members: None, vital }
+    }
+
+    /// Assembly waits until an instance asks, which paces it by what the proxies can take.
+    fn invalidate(&mut self, causes: &Causes) {
+        self.config = None;
+        let Some(members) = &mut self.members else { return };
+        for member in members.values_mut() {
+            member.causes.merge(causes);
+            member.wake.notify_one();
+        }
+        // Routes need their statuses even with no proxy to ask.
+        if members.is_empty() && self.current(causes.first()).is_some() {
+            self.report(causes.first());
+        }
+    }
+
+    fn current(&mut self, cause: Option<Cause>) -> Option<Arc<Config>> {
+        if self.config.is_none() {
+            let (config, refusals) = self.subscription.read(|view| assemble(&self.key, &self.ledger, view))?;
+            self.ledger.retain(&config);
+            self.publish_refusals(refusals, cause);
+            self.config = Some(config.into());
+        }
+        self.config.clone()
+    }
+
+    fn publish_refusals(&mut self, refusals: BTreeMap<Key, Refusal>, cause: Option<Cause>) {
+        for lifted in self.refusals.keys().filter(|id| !refusals.contains_key(*id)) {
+            self.hub.publish::<Refusal>(lifted, None, cause);
+        }
+        for (id, refusal) in &refusals {
+            self.hub.publish(id, Some(refusal.clone()), cause);
+        }
+        self.refusals = refusals;
+    }
+
+    /// Waits for every instance's first answer, so that a new leader's first report is the last leader's last.
+    fn report(&self, cause: Option<Cause>) {
+        let members = || self.members.iter().flatten();
+        let instances = members().map(|(url, member)| Some((url.clone(), member.outcome.clone()?.err()))).collect();
+        let Some(instances) = instances else { return };
+        let ports = members().filter_map(|(_, member)| member.ports.clone()).reduce(|all, next| &all & &next);
+        self.hub.publish(&self.key, Some(Report { instances, ports }), cause);
+        self.hub.publish(&self.key, Some(Inspected), cause);
+    }
+
+    fn member(&mut self, url: &str) -> Option<&mut Member> {
+        self.members.as_mut()?.get_mut(url)
+    }
+}
+
+impl Actor for Plane {
+    type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        context.add_stream(self.subscription.changes());
+    }
+}
+
+impl StreamHandler<Changed> for Plane {
+    fn handle(&mut self, changed: Changed, _: &mut Context<Self>) {
+        self.invalidate(&changed.causes);
+    }
+}
+
+impl Handler<Retarget> for Plane {
+    type Result = ();
+
+    fn handle(&mut self, Retarget(target, causes): Retarget, context: &mut Context<Self>) {
+        let wanted = target.instances.unwrap_or_default();
+        let mut members = self.members.take().unwrap_or_default();
+        for (_, gone) in members.extract_if(.., |url, member| wanted.get(url) != Some(&member.access)) {
+            context.cancel_future(gone.task);
+        }
+        for (url, access) in wanted {
+            members.entry(url).or_insert_with(|| {
+                let wake = Rc::new(Notify::new());
+                let assignment = Assignment {
+                    owner: self.key.clone(),
+                    access: access.clone(),
+                    plane: context.address(),
+                    wake: wake.clone(),
+                    gate: self.hub.gate().clone(),
+                    encoder: self.encoder.clone(),
+                };
+                let task = context.spawn(instance::run(assignment).into_actor(self));
+                Member { access, task, wake, causes: Causes::default(), outcome: None, ports: None }
+            });
+        }
+        self.members = Some(members);
+        self.invalidate(&causes);
+    }
+}
+
+impl Handler<Recall> for Plane {
+    type Result = ();
+
+    fn handle(&mut self, Recall(memo): Recall, _: &mut Context<Self>) {
+        self.ledger.recall(&memo);
+        self.invalidate(&Causes::default());
+    }
+}
+
+impl Handler<Pull> for Plane {
+    type Result = Option<(Arc<Config>, Causes)>;
+
+    fn handle(&mut self, Pull(url): Pull, _: &mut Context<Self>) -> Self::Result {
+        let cause = self.member(&url)?.causes.first();
+        let config = self.current(cause)?;
+        Some((config, std::mem::take(&mut self.member(&url)?.causes)))
+    }
+}
+
+impl Handler<Applied> for Plane {
+    type Result = bool;
+
+    fn handle(&mut self, Applied { config, rejections, cause }: Applied, _: &mut Context<Self>) -> bool {
+        let must_reassemble = self.ledger.record(&config, &rejections);
+        if must_reassemble {
+            self.invalidate(&cause.into());
+        }
+        !must_reassemble
+    }
+}
+
+impl Handler<Attempted> for Plane {
+    type Result = ();
+
+    fn handle(&mut self, Attempted { url, outcome, ports, cause }: Attempted, _: &mut Context<Self>) {
+        let Some(member) = self.member(&url) else { return };
+        member.outcome = Some(outcome);
+        // An outage does not make a port unavailable.
+        member.ports = ports.or(member.ports.take());
+        self.report(cause);
+    }
+}
+
+impl Handler<Stop> for Plane {
+    type Result = ();
+
+    fn handle(&mut self, _: Stop, context: &mut Context<Self>) {
+        self.hub.publish::<Report>(&self.key, None, None);
+        self.hub.publish::<Inspected>(&self.key, None, None);
+        self.publish_refusals(BTreeMap::new(), None);
+        self.vital.retire();
+        context.terminate();
+    }
+}

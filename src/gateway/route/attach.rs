@@ -1,0 +1,99 @@
+//! Which listeners a route attaches to, and under which hostnames.
+
+use troupe_actors::{Key, View};
+
+use super::Source;
+use crate::api::core::Namespace;
+use crate::api::gateway::{FromNamespaces, ParentRef};
+use crate::gateway::model::Binding;
+use crate::gateway::site::{Door, Site};
+use crate::gateway::{Problem, hostname};
+
+/// A `parentRef` that names a Gateway of ours.
+pub struct Parent<'a> {
+    pub reference: &'a ParentRef,
+    pub site: &'a Site,
+    pub attachments: Result<Vec<Attachment<'a>>, Problem>,
+}
+
+pub struct Attachment<'a> {
+    door: &'a Door,
+    hostnames: Vec<Option<&'a str>>,
+}
+
+impl<'a> Parent<'a> {
+    pub fn find(source: &Source<'a>, reference: &'a ParentRef, view: &View<'a>) -> Option<Self> {
+        let gateway = reference.gateway(source.key.namespace())?;
+        let site = view.fact::<Site>(&gateway)?;
+        Some(Self { reference, site, attachments: attach(source, reference, &gateway, site, view) })
+    }
+
+    pub fn listener_ids(&self) -> impl Iterator<Item = Key> {
+        self.attachments.iter().flatten().map(|attachment| attachment.door.id.clone())
+    }
+
+    /// Where the route should answer: a listener that is not valid counts its routes, and serves none.
+    pub fn bindings(&self) -> impl Iterator<Item = Binding> {
+        let open = self.attachments.iter().flatten().filter(|attachment| attachment.door.problem().is_none());
+        open.flat_map(|Attachment { door, hostnames }| {
+            hostnames.iter().map(|hostname| Binding { hostname: hostname.map(Box::from), port: door.port })
+        })
+    }
+}
+
+fn attach<'a>(
+    source: &Source<'a>,
+    reference: &ParentRef,
+    gateway: &Key,
+    site: &'a Site,
+    view: &View<'_>,
+) -> Result<Vec<Attachment<'a>>, Problem> {
+    let is_named = |door: &&Door| {
+        reference.section_name.as_ref().is_none_or(|name| *name == door.name)
+            && reference.port.is_none_or(|port| port == door.port)
+    };
+    let mut doors: Vec<_> = site.doors.iter().filter(is_named).collect();
+    if doors.is_empty() {
+        return Err(Problem::new(
+            "NoMatchingParent",
+            format!("Gateway {gateway} has no listener of that name and port"),
+        ));
+    }
+
+    let (kind, namespace) = (source.kind, source.key.namespace());
+    doors.retain(|door| door.kinds.iter().any(|allowed| allowed.is(kind)) && admits(door, gateway, namespace, view));
+    if doors.is_empty() {
+        let message = format!("No listener of Gateway {gateway} allows {kind}s from namespace {namespace}");
+        return Err(Problem::new("NotAllowedByListeners", message));
+    }
+
+    let attachments =
+        doors.into_iter().map(|door| Attachment { door, hostnames: shared_hostnames(door, source.hostnames) });
+    let attachments: Vec<_> = attachments.filter(|attachment| !attachment.hostnames.is_empty()).collect();
+    if attachments.is_empty() {
+        let message = format!("No listener of Gateway {gateway} serves any of the route's hostnames");
+        return Err(Problem::new("NoMatchingListenerHostname", message));
+    }
+    Ok(attachments)
+}
+
+fn admits(door: &Door, gateway: &Key, namespace: &str, view: &View<'_>) -> bool {
+    match door.namespaces.from {
+        FromNamespaces::All => true,
+        FromNamespaces::Same => gateway.namespace() == namespace,
+        FromNamespaces::None => false,
+        FromNamespaces::Selector => {
+            let both = door.namespaces.selector.as_ref().zip(view.get::<Namespace>(&Key::global(namespace)));
+            both.is_some_and(|(selector, namespace)| selector.matches(&namespace.metadata.labels))
+        }
+    }
+}
+
+fn shared_hostnames<'a>(door: &'a Door, asked: &'a [Box<str>]) -> Vec<Option<&'a str>> {
+    let offered = door.hostname.as_deref();
+    if asked.is_empty() {
+        return vec![offered];
+    }
+    let narrow = |asked: &'a str| offered.map_or(Some(asked), |offered| hostname::intersect(offered, asked));
+    asked.iter().filter_map(|asked| narrow(asked)).map(Some).collect()
+}
