@@ -1,1 +1,224 @@
+//! The module's reconcilers and assembly, rehearsed with no cluster.
 
+use serde_json::{Value, json};
+use troupe_actors::{Key, Operator, Rehearsal, Resource};
+
+use super::model::Config;
+use super::proxy::{Inspected, Ledger, Report, assemble};
+use crate::api::core::{EndpointSlice, Service};
+use crate::api::gateway::{Gateway, GatewayClass, ReferenceGrant};
+use crate::api::http_route::HttpRoute;
+use crate::gateway::data_plane::DataPlane;
+
+struct Stage(Rehearsal);
+
+fn key(name: &str) -> Key {
+    name.split_once('/').map_or(Key::new("shop", name), |(namespace, name)| Key::new(namespace, name))
+}
+
+impl Stage {
+    /// Gateway `edge`, on a proxy that has been inspected.
+    fn new(listeners: Value) -> Self {
+        let mut stage = Self(Rehearsal::new(super::install(Operator::new("test"), &"example.com/us".into())).unwrap());
+        let parameters = json!({"group": "troupe.dev", "kind": "DataPlane", "namespace": "shop", "name": "edge"});
+        stage.put::<GatewayClass>(
+            "/ours",
+            json!({"spec": {"controllerName": "example.com/us", "parametersRef": parameters}}),
+        );
+        stage.put::<DataPlane>(
+            "edge",
+            json!({"spec": {"engine": "Traefik", "external": {"endpoints": ["http://proxy"]}}}),
+        );
+        stage.0.publish(&key("edge"), Some(Report { instances: [("http://proxy".into(), None)].into(), ports: None }));
+        stage.0.publish(&key("edge"), Some(Inspected));
+        stage.put::<Gateway>("edge", json!({"spec": {"gatewayClassName": "ours", "listeners": listeners}}));
+        stage
+    }
+
+    fn plain() -> Self {
+        Self::new(json!([{"name": "http", "protocol": "HTTP", "port": 80}]))
+    }
+
+    fn put<R: Resource>(&mut self, name: &str, mut object: Value) -> Vec<String> {
+        (object["apiVersion"], object["kind"]) = (R::KIND.api_version().into(), R::KIND.name().into());
+        (object["metadata"]["namespace"], object["metadata"]["name"]) =
+            (key(name).namespace().into(), key(name).name().into());
+        self.0.put(&object).unwrap();
+        self.0.settle()
+    }
+
+    fn route(&mut self, name: &str, mut spec: Value) {
+        if spec["parentRefs"].is_null() {
+            spec["parentRefs"] = json!([{"name": "edge"}]);
+        }
+        self.put::<HttpRoute>(name, json!({"spec": spec}));
+    }
+
+    fn config(&self, ledger: &Ledger) -> Config {
+        self.0.read(|view| assemble(&key("edge"), ledger, view).0)
+    }
+
+    /// Each parent's reason for a condition.
+    fn reasons(&self, route: &str, kind: &str) -> Vec<String> {
+        let status = self.0.status::<HttpRoute>(&key(route));
+        status["parents"].as_array().into_iter().flatten().map(|parent| reason(parent, kind)).collect()
+    }
+}
+
+fn reason(holder: &Value, kind: &str) -> String {
+    let found = holder["conditions"].as_array().unwrap().iter().find(|condition| condition["type"] == kind);
+    found.map_or("absent", |condition| condition["reason"].as_str().unwrap()).into()
+}
+
+#[test]
+fn a_route_is_served_only_where_each_listener_accepts_it() {
+    let mut stage = Stage::new(json!([
+        {"name": "wide", "protocol": "HTTP", "port": 80, "hostname": "*.a.com"},
+        {"name": "narrow", "protocol": "HTTP", "port": 81, "hostname": "x.b.com"},
+        {"name": "other", "protocol": "HTTP", "port": 82, "hostname": "c.com"},
+        {"name": "grpc", "protocol": "HTTP", "port": 83, "allowedRoutes": {"kinds": [{"kind": "GRPCRoute"}]}},
+    ]));
+    let parents =
+        ["wide", "narrow", "other", "grpc", "none"].map(|section| json!({"name": "edge", "sectionName": section}));
+    let foreign = [json!({"name": "elsewhere"}), json!({"name": "edge", "kind": "Service", "group": ""})];
+    stage.route(
+        "r",
+        json!({"parentRefs": ([&parents[..], &foreign].concat()), "hostnames": ["y.a.com", "*.b.com", "a.com"]}),
+    );
+
+    let expected = ["Accepted", "Accepted", "NoMatchingListenerHostname", "NotAllowedByListeners", "NoMatchingParent"];
+    assert_eq!(stage.reasons("r", "Accepted"), expected);
+    let config = stage.config(&Ledger::default());
+    let served: Vec<_> = config.ranked().into_iter().map(|entry| (entry.hostname.unwrap(), entry.ports)).collect();
+    assert_eq!(served, [("x.b.com", vec![81]), ("y.a.com", vec![80])]);
+    assert_eq!(reason(&stage.0.status::<Gateway>(&key("edge"))["listeners"][3], "ResolvedRefs"), "InvalidRouteKinds");
+}
+
+#[test]
+fn conflicting_listeners_count_their_routes_and_serve_none() {
+    let mut stage = Stage::new(json!([
+        {"name": "http", "protocol": "HTTP", "port": 80},
+        {"name": "tcp", "protocol": "TCP", "port": 80},
+    ]));
+    stage.route("r", json!({}));
+    let status = stage.0.status::<Gateway>(&key("edge"));
+    assert_eq!(reason(&status["listeners"][0], "Conflicted"), "ProtocolConflict");
+    assert_eq!(
+        (&status["listeners"][0]["attachedRoutes"], &status["conditions"][0]["status"]),
+        (&json!(1), &json!("False"))
+    );
+    assert!(stage.config(&Ledger::default()).routes.is_empty());
+}
+
+#[test]
+fn ties_go_to_the_oldest_route_then_by_name_then_to_the_first_rule() {
+    let mut stage = Stage::plain();
+    for (name, created) in [("b", "2021"), ("a", "2021"), ("z", "2020")] {
+        let metadata = json!({"creationTimestamp": format!("{created}-01-01T00:00:00Z")});
+        stage.put::<HttpRoute>(
+            name,
+            json!({"metadata": metadata, "spec": {"parentRefs": [{"name": "edge"}], "rules": [{}, {}]}}),
+        );
+    }
+    let order = |stage: &Stage| {
+        let config = stage.config(&Ledger::default());
+        let entries = config.ranked().into_iter().filter(|entry| entry.hostname.is_none()).rev();
+        entries
+            .map(|entry| format!("{}{}={}", entry.served.route.key.name(), entry.position[0], entry.priority))
+            .collect::<Vec<_>>()
+    };
+    let expected = ["z0=6", "z1=5", "a0=4", "a1=3", "b0=2", "b1=1"];
+    assert_eq!(order(&stage), expected);
+
+    stage.route("no-competitor", json!({"hostnames": ["a.com"]}));
+    assert_eq!(order(&stage), expected);
+}
+
+#[test]
+fn a_grant_must_name_the_right_source_and_target_and_an_undecodable_one_grants_nothing() {
+    let mut stage = Stage::plain();
+    stage.put::<Service>("bank/db", json!({"spec": {"ports": [{"port": 80}]}}));
+    stage.route("r", json!({"rules": [{"backendRefs": [{"namespace": "bank", "name": "db", "port": 80}]}]}));
+    for (kind, namespace, name, expected) in [
+        ("GRPCRoute", "shop", json!("db"), "RefNotPermitted"),
+        ("HTTPRoute", "blog", json!("db"), "RefNotPermitted"),
+        ("HTTPRoute", "shop", json!("cache"), "RefNotPermitted"),
+        ("HTTPRoute", "shop", json!("db"), "ResolvedRefs"),
+        ("HTTPRoute", "shop", json!(7), "RefNotPermitted"),
+    ] {
+        let from = json!({"group": "gateway.networking.k8s.io", "kind": kind, "namespace": namespace});
+        stage.put::<ReferenceGrant>(
+            "bank/g",
+            json!({"spec": {"from": [from], "to": [{"group": "", "kind": "Service", "name": name}]}}),
+        );
+        assert_eq!(stage.reasons("r", "ResolvedRefs"), [expected], "{kind} {namespace} {name}");
+        assert_eq!(stage.config(&Ledger::default()).upstreams.len(), usize::from(expected == "ResolvedRefs"));
+    }
+}
+
+#[test]
+fn endpoint_churn_runs_no_route_and_draining_pods_are_a_last_resort() {
+    let mut stage = Stage::plain();
+    stage.put::<Service>("app", json!({"spec": {"ports": [{"port": 80}]}}));
+    stage.route("r", json!({"rules": [{"backendRefs": [{"name": "app", "port": 80}]}]}));
+    let draining =
+        json!({"addresses": ["fd00::1"], "conditions": {"ready": false, "serving": true, "terminating": true}});
+    for (endpoints, expected) in [
+        (json!([draining, {"addresses": ["fd00::2"]}]), vec!["[fd00::2]:8080"]),
+        (json!([draining, {"addresses": ["fd00::2"], "conditions": {"ready": false}}]), vec!["[fd00::1]:8080"]),
+        (json!(null), vec![]),
+    ] {
+        let metadata = json!({"labels": {"kubernetes.io/service-name": "app"}});
+        let slice =
+            json!({"metadata": metadata, "addressType": "IPv6", "ports": [{"port": 8080}], "endpoints": endpoints});
+        assert_eq!(stage.put::<EndpointSlice>("app-1", slice), [""; 0]);
+        assert_eq!(stage.config(&Ledger::default()).upstreams.into_values().next().unwrap().endpoints, expected);
+    }
+}
+
+#[test]
+fn a_field_that_is_not_honoured_is_reported() {
+    let mut stage = Stage::plain();
+    stage.route("r", json!({"rules": [{"name": "fine", "filters": []}, {"timeouts": {"request": "1s"}}]}));
+    let status = stage.0.status::<HttpRoute>(&key("r"));
+    assert_eq!(stage.reasons("r", "Accepted"), ["Accepted"]);
+    assert_eq!(
+        status["parents"][0]["conditions"][2]["message"],
+        "Dropped Rule: spec.rules[1] uses timeouts, which is not supported. Requests that match are answered with 500"
+    );
+}
+
+#[test]
+fn no_status_is_written_before_the_proxy_has_been_asked() {
+    let mut stage = Stage::plain();
+    stage.0.publish::<Inspected>(&key("edge"), None);
+    stage.route("r", json!({}));
+    assert_eq!(stage.0.status::<HttpRoute>(&key("r")), Value::Null);
+    assert_eq!(stage.config(&Ledger::default()).routes.len(), 1);
+}
+
+/// A later release must still read this.
+const MEMO: &str = r#"{"shop/r/HTTPRoute/shop/edge":{"uid":"u1","good":[1,[{"matches":[{"path":{"Prefix":"/old"},"method":"GET","headers":[["a",{"Exact":"b"}]],"query":[["c",{"Regex":"d"}]]}],"action":{"Forward":[{"weight":1,"target":{"service":"shop/app","port":80}}]}}]],"rejected":[2,"no"]}}"#;
+
+#[test]
+fn last_good_rules_are_recalled_for_the_same_object_only_and_never_hide_a_new_filter() {
+    let (mut stage, mut ledger) = (Stage::plain(), Ledger::default());
+    ledger.recall(MEMO);
+    let rules = json!([
+        {"matches": [{"path": {"value": "/old"}}], "filters": [{"type": "ExtensionRef"}]},
+        {"matches": [{"path": {"type": "RegularExpression", "value": "("}}]},
+    ]);
+    let mut served_for = |uid| {
+        let metadata = json!({"uid": uid, "generation": 3});
+        stage.put::<HttpRoute>(
+            "r",
+            json!({"metadata": metadata, "spec": {"parentRefs": [{"name": "edge"}], "rules": rules}}),
+        );
+        let config = stage.config(&ledger);
+        (config.routes[0].rules.iter().map(|rule| json!(rule.action)).collect::<Vec<_>>(), config.memo)
+    };
+
+    let (actions, memo) = served_for("u1");
+    assert_eq!((actions.len(), &actions[0], &*memo), (2, &json!("Refuse"), MEMO));
+    assert_eq!(served_for("u2").0, [json!("Refuse")]);
+}

@@ -1,0 +1,135 @@
+//! Reaching proxies, and keeping them filled.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::json;
+use testbed::{Backend, Edge, Traefik, condition};
+
+use crate::{edge_with, shared_cluster};
+
+#[test]
+fn an_outage_clears_nothing_and_a_restarted_proxy_is_refilled() -> Result<()> {
+    let mut edge = edge_with(&["app"])?;
+    edge.serve("shop", "app")?;
+
+    edge.proxy.stop();
+    edge.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
+    edge.wait_for("Gateway", "edge", "Programmed", "False Pending")?;
+    let gateway = edge.status("Gateway", "edge")?;
+    assert_eq!(
+        (condition(&gateway, "Accepted"), &gateway["addresses"][0]["value"]),
+        ("True Accepted".into(), &json!("127.0.0.1"))
+    );
+    edge.api.apply(&edge.route("new", "app"))?;
+    edge.wait_for("HTTPRoute", "new", "Accepted", "True Accepted")?;
+
+    // Once after a noticed outage, and once with hardly any.
+    for _ in 0..2 {
+        edge.proxy.restart()?;
+        let up = Instant::now();
+        edge.proxy.wait_for("/new", "app")?;
+        assert!(up.elapsed() < Duration::from_secs(2), "refilled after {:?}", up.elapsed());
+    }
+    edge.wait_for("Gateway", "edge", "Programmed", "True Programmed")
+}
+
+#[test]
+fn a_frozen_instance_delays_no_other() -> Result<()> {
+    let (edge, second) = (edge_with(&["app"])?, Traefik::start()?);
+    let mut gateway = edge.gateway();
+    gateway["spec"]["listeners"] =
+        json!([gateway["spec"]["listeners"][0], {"name": "second", "protocol": "HTTP", "port": second.web.number}]);
+    edge.api.apply(&gateway)?;
+    let endpoints = json!([edge.proxy.admin.url(), second.admin.url()]);
+    edge.api.patch(&edge.at("DataPlane", "edge"), &json!({"spec": {"external": {"endpoints": endpoints}}}))?;
+    edge.serve("shop", "app")?;
+    second.wait_for("/shop", "app")?;
+
+    second.process()?.pause()?;
+    edge.serve("new", "app")?;
+    edge.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
+    second.process()?.resume()?;
+    second.wait_for("/new", "app")?;
+    edge.wait_for("DataPlane", "edge", "Ready", "True Ready")
+}
+
+#[test]
+fn a_proxy_is_found_through_its_service_and_a_port_mapping() -> Result<()> {
+    let edge = Edge::bare(shared_cluster()?, Traefik::start()?)?;
+    edge.service("app")?;
+    let external =
+        json!({"service": {"name": "admin", "port": 80}, "ports": [{"port": 80, "targetPort": edge.proxy.web.number}]});
+    edge.api
+        .apply(&edge.at("DataPlane", "edge").manifest(json!({"spec": {"engine": "Traefik", "external": external}})))?;
+    let mut gateway = edge.gateway();
+    gateway["spec"]["listeners"][0]["port"] = 80.into();
+    edge.api.apply(&gateway)?;
+    edge.wait_for("DataPlane", "edge", "Accepted", "False BackendNotFound")?;
+
+    edge.api.apply(&Backend::service(&edge.namespace, "admin"))?;
+    edge.wait_for("DataPlane", "edge", "Ready", "False NoInstances")?;
+    edge.api.apply(&edge.at("EndpointSlice", "admin").manifest(json!({
+        "metadata": {"labels": {"kubernetes.io/service-name": "admin"}},
+        "addressType": "FQDN",
+        "ports": [{"name": "http", "port": edge.proxy.admin.number}],
+        "endpoints": [{"addresses": ["127.0.0.1"], "conditions": {"ready": false}}],
+    })))?;
+    edge.serve("shop", "app")?;
+    edge.wait_for("Gateway", "edge", "Programmed", "True Programmed")
+}
+
+#[test]
+fn credentials_come_from_a_secret_and_follow_its_rotation() -> Result<()> {
+    let guarded =
+        |rule, service| json!({"entryPoints": ["traefik"], "rule": rule, "service": service, "middlewares": ["login"]});
+    let dynamic = json!({"http": {
+        "routers": {"api": guarded("PathPrefix(`/api`)", "api@internal"), "push": guarded("PathPrefix(`/api/providers`)", "rest@internal")},
+        // The password is "password".
+        "middlewares": {"login": {"basicAuth": {"users": ["troupe:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="]}}},
+    }});
+    let edge = Edge::bare(shared_cluster()?, Traefik::start_with(&["--api", "--providers.rest"], dynamic, &[])?)?;
+    edge.service("app")?;
+    let mut plane = edge.data_plane();
+    plane["spec"]["external"]["credentialsRef"] = json!({"name": "login"});
+    edge.api.apply(&plane)?;
+    edge.api.apply(&edge.gateway())?;
+    edge.wait_for("DataPlane", "edge", "Accepted", "False InvalidCredentials")?;
+
+    let secret = |password| {
+        edge.at("Secret", "login").manifest(json!({"stringData": {"username": "troupe", "password": password}}))
+    };
+    edge.api.apply(&secret("hunter2"))?;
+    edge.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
+    let told = format!("{} {:?}", edge.status("DataPlane", "edge")?, edge.api.events(&edge.namespace, "edge")?);
+    assert!(told.contains("401 Unauthorized") && !told.contains("hunter2"), "{told}");
+
+    edge.api.apply(&secret("password"))?;
+    edge.serve("shop", "app")
+}
+
+#[test]
+fn a_proxy_has_one_owner_and_is_emptied_when_that_goes() -> Result<()> {
+    let edge = edge_with(&["app"])?;
+    edge.serve("shop", "app")?;
+    let mut rival = edge.data_plane();
+    rival["metadata"]["name"] = "rival".into();
+    edge.api.apply(&rival)?;
+    edge.wait_for("DataPlane", "rival", "Accepted", "False Conflicted")?;
+    edge.api.delete(&edge.at("DataPlane", "rival"))?;
+    edge.serve("still", "app")?;
+
+    edge.api.delete(&edge.at("DataPlane", "edge"))?;
+    edge.proxy.wait_for("/shop", "404")?;
+    edge.wait_for("Gateway", "edge", "Accepted", "False InvalidParameters")
+}
+
+#[test]
+fn a_traefik_without_the_rest_provider_is_told_so() -> Result<()> {
+    let edge = Edge::bare(shared_cluster()?, Traefik::start_with(&["--api.insecure"], json!({}), &[])?)?;
+    edge.api.apply(&edge.data_plane())?;
+    edge.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
+    let status = edge.status("DataPlane", "edge")?.to_string();
+    assert!(status.contains("is Traefik's REST provider on?"), "{status}");
+    Ok(())
+}

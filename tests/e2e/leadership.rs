@@ -1,0 +1,180 @@
+//! Who writes, and when nobody does.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+use testbed::{Audited, Cluster, Edge, GatewayCrds, Process, Ref, Scratch, Troupe, eventually, program, until};
+
+use crate::{binary, launch, own_cluster};
+
+fn writes_by(cluster: &Cluster, troupe: &Troupe) -> Result<Vec<Audited>> {
+    Ok(cluster.audit()?.into_iter().filter(|write| write.user == troupe.user && !write.is_lease()).collect())
+}
+
+fn holder(cluster: &Cluster) -> Result<String> {
+    let lease = cluster.api.get(&Ref::new("Lease", "default", "troupe"))?;
+    Ok(lease["spec"]["holderIdentity"].as_str().unwrap_or_default().into())
+}
+
+#[test]
+fn a_restart_makes_no_write_and_drops_no_request() -> Result<()> {
+    let cluster = own_cluster()?;
+    let mut first = launch(&cluster).lead()?;
+    let edge = Edge::start(&cluster)?;
+    edge.service("app")?;
+    // More than a page of a list, with an unresolved route and a standing Event among them.
+    (0..520).try_for_each(|number| edge.api.create(&edge.route(&format!("r{number}"), "app")).map(drop))?;
+    edge.api.apply(&edge.route("unresolved", "missing"))?;
+    edge.api.apply(
+        &edge
+            .at("DataPlane", "idle")
+            .manifest(json!({"spec": {"engine": "Traefik", "external": {"service": {"name": "none", "port": 1}}}})),
+    )?;
+    until("the Event", 1, || Ok(edge.api.events(&edge.namespace, "idle")?.len()))?;
+    edge.serve("zebra", "app")?;
+    edge.wait_for_attached(522)?;
+    first.wait_until_idle()?;
+
+    let traffic = edge.proxy.traffic("/zebra");
+    first.stop()?;
+    let second = launch(&cluster).lead()?;
+    until("the proxy to be checked", 1.0, || second.metric("troupe_proxy_in_sync", ""))?;
+    second.wait_until_idle()?;
+
+    assert_eq!(traffic.finish()?.1, [""; 0]);
+    assert_eq!(format!("{:?}", writes_by(&cluster, &second)?), "[]");
+    assert_eq!(second.metric("troupe_pushes_total", "")?, 0.0);
+    // It was silent by choice.
+    edge.serve("after", "app")?;
+    assert!(!writes_by(&cluster, &second)?.is_empty());
+    Ok(())
+}
+
+/// With an hour's Lease and no polling, only a release that is watched for can hand over.
+#[test]
+fn only_the_leader_writes_and_sigterm_hands_over_within_a_second() -> Result<()> {
+    let cluster = own_cluster()?;
+    let mut leader = launch(&cluster).long_lease().lead()?;
+    let standby = launch(&cluster).long_lease().start()?;
+    let edge = Edge::start(&cluster)?;
+    edge.service("app")?;
+    edge.serve("before", "app")?;
+    edge.wait_for_attached(1)?;
+    standby.wait_until_idle()?;
+    assert!(writes_by(&cluster, &leader)?.len() >= 4);
+    assert!(standby.metric("troupe_reconciles_total", "httproute")? > 0.0);
+    assert!(cluster.audit()?.iter().all(|write| write.user == leader.user));
+    assert_eq!(standby.metric("troupe_pushes_total", "")?, 0.0);
+
+    let (lists, signalled) = (standby.metric("troupe_watch_lists_total", "")?, Timestamp::now());
+    leader.stop()?;
+    standby.wait_to_lead()?;
+    let claimed = cluster.audit()?.into_iter().find(|write| write.user == standby.user).map(|write| write.at);
+    let handover = claimed.map(|claimed| claimed.duration_since(signalled));
+    assert!(handover.is_some_and(|handover| handover < SignedDuration::from_secs(1)), "{handover:?}");
+
+    standby.wait_until_idle()?;
+    assert_eq!(format!("{:?}", writes_by(&cluster, &standby)?), "[]");
+    assert_eq!(standby.metric("troupe_watch_lists_total", "")?, lists);
+    edge.serve("after", "app")
+}
+
+#[test]
+fn a_leader_paused_past_its_lease_starts_no_write_when_it_resumes() -> Result<()> {
+    let cluster = own_cluster()?;
+    let old = launch(&cluster).short_lease().lead()?;
+    let edge = Edge::start(&cluster)?;
+    edge.service("app")?;
+    edge.serve("before", "app")?;
+    edge.wait_for_attached(1)?;
+    old.wait_until_idle()?;
+    let (writes, pushes) = (writes_by(&cluster, &old)?.len(), old.metric("troupe_pushes_total", "")?);
+
+    old.process.pause()?;
+    let mut new = launch(&cluster).long_lease().lead()?;
+    // The new leader is paused too, so that there is work which only the old one could do.
+    new.process.pause()?;
+    edge.api.apply(&edge.route("during", "app"))?;
+    old.process.resume()?;
+    until("the old leader to see the route", 2.0, || old.metric("troupe_cached_objects", "HTTPRoute"))?;
+    old.wait_until_idle()?;
+
+    assert_eq!((writes_by(&cluster, &old)?.len(), old.metric("troupe_pushes_total", "")?), (writes, pushes));
+    assert_eq!((old.metric("troupe_leader", "")?, old.probe("/readyz")?), (0.0, "200 ok".into()));
+    assert_eq!(edge.proxy.get("/during")?, "404");
+
+    // It has carried on as a standby.
+    new.process.resume()?;
+    new.stop()?;
+    old.wait_to_lead()?;
+    edge.serve("after", "app")
+}
+
+#[test]
+fn the_lease_is_shared_with_a_go_elector() -> Result<()> {
+    let (cluster, scratch) = (Cluster::start()?, Scratch::new()?);
+    let start_go = || {
+        let mut command = Command::new(program("kube-controller-manager")?);
+        command.arg("--kubeconfig").arg(cluster.kubeconfig("admin", None)?).args([
+            "--secure-port=0",
+            "--controllers=ttl-controller",
+            "--leader-elect-resource-namespace=default",
+            "--leader-elect-resource-name=troupe",
+            "--leader-elect-lease-duration=12s",
+            "--leader-elect-renew-deadline=10s",
+            "--leader-elect-retry-period=500ms",
+            "--v=4",
+        ]);
+        Process::start(&mut command, scratch.path("go.log"))
+    };
+
+    let mut first = launch(&cluster).lead()?;
+    let ours = holder(&cluster)?;
+    let mut go = start_go()?;
+    eventually("Go to defer to troupe", || {
+        ensure!(go.log().contains(&format!("lock is held by {ours}")), "{}", go.log_tail());
+        Ok(())
+    })?;
+    first.stop()?;
+    until("Go to lead", true, || Ok(go.log().contains("successfully acquired lease")))?;
+
+    // Go's duration is the one that counts, and this replica's own is far shorter.
+    let (theirs, second) = (holder(&cluster)?, launch(&cluster).short_lease().start()?);
+    go.kill();
+    let last_renewal: Timestamp =
+        serde_json::from_value(cluster.api.get(&Ref::new("Lease", "default", "troupe"))?["spec"]["renewTime"].take())?;
+    second.wait_to_lead()?;
+    let lease = cluster.api.get(&Ref::new("Lease", "default", "troupe"))?["spec"].take();
+    let acquired: Timestamp = serde_json::from_value(lease["acquireTime"].clone())?;
+    assert!(acquired.duration_since(last_renewal) >= SignedDuration::from_secs(12), "{lease}");
+    assert!(lease["holderIdentity"] != theirs && lease["leaseTransitions"] == 2, "{lease}");
+    Ok(())
+}
+
+#[test]
+fn a_missing_api_server_and_missing_crds_are_waited_for() -> Result<()> {
+    let cluster = Cluster::start()?;
+    cluster.stop_api_server();
+    let troupe = launch(&cluster).short_lease().spawn()?;
+    until("the probe", "503 connecting to the API server", || troupe.probe("/readyz"))?;
+    assert_eq!(troupe.probe("/healthz")?, "200 ok");
+
+    cluster.start_api_server()?;
+    troupe.wait_to_lead()?;
+    assert_eq!(troupe.probe("/readyz")?, "200 ok");
+    cluster.install_gateway(binary(), GatewayCrds::Best)?;
+    let edge = Edge::start(&cluster)?;
+    edge.service("app")?;
+    edge.serve("before", "app")?;
+
+    let traffic = edge.proxy.traffic("/before");
+    cluster.stop_api_server();
+    until("the leader to stand down", 0.0, || troupe.metric("troupe_leader", ""))?;
+    cluster.start_api_server()?;
+    eventually("the CRDs", || edge.api.apply(&edge.route("after", "app")))?;
+    edge.serve("after", "app")?;
+    assert_eq!(traffic.finish()?.1, [""; 0]);
+    Ok(())
+}

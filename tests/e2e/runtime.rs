@@ -1,0 +1,307 @@
+//! The parts of the runtime that no module uses yet, through a small operator that runs inside the test.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread::JoinHandle;
+
+use anyhow::{Result, anyhow, ensure};
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use testbed::{Cluster, Ref, Relay, condition, eventually, stand_in_crd, until};
+use tokio::sync::oneshot;
+use troupe_actors::{
+    Agent, Cache, Condition, Error, Event, Hub, Key, Kind, Needs, Operator, Plan, Reconciler, Resource, Settings,
+    Status, View,
+};
+
+use crate::shared_cluster;
+
+const WIDGET: &str = "example.com/v1/Widget";
+const FINALIZER: &str = "example.com/tidy";
+const SERVICES: Kind = Kind::namespaced("v1", "Service", "services");
+
+#[derive(PartialEq, Deserialize)]
+struct Widget {
+    spec: Spec,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Spec {
+    /// Services to own, with their ports.
+    services: BTreeMap<String, u32>,
+    ripe_at: Option<Timestamp>,
+    panics: usize,
+    key: bool,
+}
+
+impl Resource for Widget {
+    const KIND: Kind = Kind::namespaced("example.com/v1", "Widget", "widgets");
+}
+
+#[derive(PartialEq, Deserialize)]
+struct Secret {
+    #[serde(default)]
+    data: BTreeMap<String, String>,
+}
+
+impl Resource for Secret {
+    const KIND: Kind = Kind::namespaced("v1", "Secret", "secrets");
+    const CACHE: Cache = Cache::OnDemand;
+}
+
+struct Widgets {
+    namespace: String,
+    panics: AtomicUsize,
+}
+
+impl Reconciler for Widgets {
+    type Object = Widget;
+    const NAME: &str = "widget";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.own(SERVICES).watch::<Secret>().status().at_start(Key::new(&self.namespace, "default"));
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let Some(widget) = view.get::<Widget>(key).filter(|_| key.namespace() == self.namespace) else {
+            if *key == Key::new(&self.namespace, "default") {
+                plan.create_if_absent::<Widget>(key.clone(), || Ok(json!({"spec": {}})));
+            }
+            return plan;
+        };
+        assert!(widget.spec.panics == 0 || self.panics.fetch_add(1, Relaxed) >= widget.spec.panics, "asked to panic");
+        let secret = view.get::<Secret>(key);
+        if widget.meta.deleting {
+            secret.map(|secret| plan.delete(secret));
+            plan.release_finalizer(FINALIZER);
+            return plan;
+        }
+
+        plan.hold_finalizer(FINALIZER).event(Event::normal("Seen", "A widget"));
+        for (name, port) in &widget.spec.services {
+            plan.apply(
+                Ref::new("Service", key.namespace(), name).manifest(json!({"spec": {"ports": [{"port": port}]}})),
+            );
+        }
+        if widget.spec.key {
+            plan.create_if_absent::<Secret>(key.clone(), || Ok(json!({"stringData": {"key": Timestamp::now()}})));
+            secret
+                .filter(|secret| !secret.data.contains_key("seen"))
+                .map(|secret| plan.patch(secret, json!({"stringData": {"seen": "1"}})));
+        }
+        let written = match view.write_failure().filter(|failure| failure.is_lasting()) {
+            Some(failure) => Condition::no("Written", "Failed", failure.to_string()),
+            None => Condition::yes("Written", "Written", ""),
+        };
+        let ripe = widget.spec.ripe_at.map(|deadline| view.has_passed(deadline).then(|| view.now() >= deadline));
+        plan.status(Status::new().condition(written).field("ripe", ripe));
+        plan
+    }
+}
+
+/// An operator on a thread of its own, behind a relay that counts its writes.
+struct Running {
+    relay: Relay,
+    stop: oneshot::Sender<()>,
+    thread: JoinHandle<Result<(), Error>>,
+}
+
+struct Bench {
+    cluster: &'static Cluster,
+    namespace: String,
+}
+
+impl Bench {
+    fn new() -> Result<Self> {
+        let cluster = shared_cluster()?;
+        eventually("the CRD", || cluster.install_crds(&[stand_in_crd("example.com", "v1", "Widget")]))?;
+        Ok(Self { cluster, namespace: cluster.namespace("widgets")? })
+    }
+
+    fn run(&self, extend: fn(Operator) -> Operator) -> Result<Running> {
+        let (relay, (stop, stopped)) = (Relay::to_cluster(self.cluster)?, oneshot::channel());
+        let mut settings = Settings::default();
+        settings.kubeconfig = Some(self.cluster.kubeconfig("admin", Some(&relay.url()))?);
+        settings.namespace = Some(self.namespace.clone());
+        let widgets = Widgets { namespace: self.namespace.clone(), panics: AtomicUsize::new(0) };
+        let run = move || {
+            extend(Operator::new("widgets").reconciler(widgets)).run_until(settings, async { _ = stopped.await })
+        };
+        Ok(Running { relay, stop, thread: std::thread::spawn(run) })
+    }
+
+    fn at(&self, kind: &str, name: &str) -> Ref {
+        Ref::new(kind, &self.namespace, name)
+    }
+
+    fn apply(&self, name: &str, spec: Value) -> Result<Value> {
+        self.cluster.api.apply(&self.at(WIDGET, name).manifest(json!({"spec": spec})))
+    }
+
+    fn wait_for_written(&self, name: &str, expected: &str) -> Result<()> {
+        until(name, expected, || Ok(condition(&self.cluster.api.get(&self.at(WIDGET, name))?["status"], "Written")))
+    }
+
+    fn wait_for_services(&self, expected: &str) -> Result<()> {
+        until("the Services", expected, || {
+            let services = self.cluster.api.list("Service", &self.namespace)?;
+            let ports = services
+                .iter()
+                .map(|service| format!("{}:{}", service["metadata"]["name"], service["spec"]["ports"][0]["port"]));
+            Ok(ports.collect::<Vec<_>>().join(" ").replace('"', ""))
+        })
+    }
+}
+
+impl Running {
+    /// Stops it, and returns the paths that it wrote to.
+    fn finish(self) -> Result<Vec<String>> {
+        drop(self.stop);
+        self.thread.join().map_err(|_| anyhow!("the operator panicked"))??;
+        Ok(self.relay.seen().into_iter().filter(testbed::Seen::is_write).map(|seen| seen.path).collect())
+    }
+}
+
+#[test]
+fn owned_objects_are_applied_repaired_and_pruned_and_then_left_in_peace() -> Result<()> {
+    let bench = Bench::new()?;
+    let (api, running) = (&bench.cluster.api, bench.run(|operator| operator)?);
+    let widget = bench.apply("shop", json!({"services": {"a": 80, "b": 81}}))?;
+    bench.wait_for_services("a:80 b:81")?;
+    assert_eq!(api.get(&bench.at("Service", "a"))?["metadata"]["ownerReferences"][0]["uid"], widget["metadata"]["uid"]);
+
+    // Drift, down to the label that the cache selects on.
+    let labels = json!({"app.kubernetes.io/managed-by": null, "theirs": "kept"});
+    api.patch(&bench.at("Service", "a"), &json!({"metadata": {"labels": labels}}))?;
+    api.delete(&bench.at("Service", "b"))?;
+    let repaired = json!({"app.kubernetes.io/managed-by": "widgets", "theirs": "kept"});
+    until("the label", repaired, || Ok(api.get(&bench.at("Service", "a"))?["metadata"]["labels"].take()))?;
+    bench.wait_for_services("a:80 b:81")?;
+
+    bench.apply("shop", json!({"services": {"a": 90}}))?;
+    bench.wait_for_services("a:90")?;
+    until("the status", 2, || {
+        Ok(api.get(&bench.at(WIDGET, "shop"))?["status"]["conditions"][0]["observedGeneration"].take())
+    })?;
+    until("the Event", ["Seen x1: A widget"], || api.events(&bench.namespace, "shop"))?;
+    running.finish()?;
+
+    let running = bench.run(|operator| operator)?;
+    eventually("the old Event to be found", || {
+        ensure!(running.relay.seen().iter().any(|seen| seen.path.contains("/events/shop.")), "not yet");
+        Ok(())
+    })?;
+    bench.apply("sentinel", json!({"services": {"z": 1}}))?;
+    bench.wait_for_services("a:90 z:1")?;
+    until("the Event", 1, || Ok(api.events(&bench.namespace, "sentinel")?.len()))?;
+    let writes = running.finish()?;
+    assert!(writes.iter().all(|path| !path.contains("/shop") && !path.ends_with("/services/a")), "{writes:?}");
+    assert_eq!(api.events(&bench.namespace, "shop")?, ["Seen x1: A widget"]);
+    Ok(())
+}
+
+#[test]
+fn a_plan_stops_at_a_failure_which_its_reconciler_can_read() -> Result<()> {
+    let bench = Bench::new()?;
+    let api = &bench.cluster.api;
+    let foreign = api.apply(&bench.at("Service", "b").manifest(json!({"spec": {"ports": [{"port": 7}]}})))?;
+    let running = bench.run(|operator| operator)?;
+
+    bench.apply("shop", json!({"services": {"a": 80, "b": 81, "c": 82}}))?;
+    bench.wait_for_written("shop", "False Failed")?;
+    bench.wait_for_services("a:80 b:7")?;
+    assert_eq!(api.get(&bench.at("Service", "b"))?, foreign);
+    let told = format!(
+        "WriteFailed x1: cannot apply Service {}/b: it already exists, and belongs to somebody else",
+        bench.namespace
+    );
+    until("the Event", ["Seen x1: A widget", &told], || api.events(&bench.namespace, "shop"))?;
+
+    bench.apply("shop", json!({"services": {"a": 80, "c": 70000}}))?;
+    until("the server's refusal", true, || {
+        Ok(api.get(&bench.at(WIDGET, "shop"))?["status"].to_string().contains("70000"))
+    })?;
+    bench.apply("shop", json!({"services": {"a": 80, "c": 82}}))?;
+    bench.wait_for_written("shop", "True Written")?;
+    bench.wait_for_services("a:80 b:7 c:82")?;
+    running.finish().map(drop)
+}
+
+#[test]
+fn key_material_is_made_once_and_a_finalizer_cleans_up() -> Result<()> {
+    let bench = Bench::new()?;
+    let (api, running) = (&bench.cluster.api, bench.run(|operator| operator)?);
+    bench.apply("shop", json!({"key": true, "services": {"a": 80}}))?;
+    until("the patch", "MQ==", || Ok(api.get(&bench.at("Secret", "shop"))?["data"]["seen"].take()))?;
+    assert_eq!(api.get(&bench.at(WIDGET, "shop"))?["metadata"]["finalizers"], json!([FINALIZER]));
+
+    api.delete(&bench.at(WIDGET, "shop"))?;
+    until("the widget to go", false, || api.exists(&bench.at(WIDGET, "shop")))?;
+    // No garbage collector runs here, so the plan did this, and before it let the widget go.
+    assert!(!api.exists(&bench.at("Secret", "shop"))? && !api.exists(&bench.at("Service", "a"))?);
+    let secret_writes: Vec<_> = running.finish()?.into_iter().filter(|path| path.contains("/secrets")).collect();
+    assert_eq!(secret_writes.len(), 3, "one create, one patch and one delete: {secret_writes:?}");
+    Ok(())
+}
+
+#[test]
+fn a_start_up_key_creates_its_object_and_a_deadline_wakes_its_key() -> Result<()> {
+    let bench = Bench::new()?;
+    let (api, running) = (&bench.cluster.api, bench.run(|operator| operator)?);
+    bench.wait_for_written("default", "True Written")?;
+    let first = api.get(&bench.at(WIDGET, "default"))?["metadata"]["uid"].take();
+    until("the finalizer", json!([FINALIZER]), || {
+        Ok(api.get(&bench.at(WIDGET, "default"))?["metadata"]["finalizers"].take())
+    })?;
+    api.delete(&bench.at(WIDGET, "default"))?;
+    until("another", true, || Ok(api.get(&bench.at(WIDGET, "default"))?["metadata"]["uid"] != first))?;
+
+    bench.apply("fruit", json!({"ripe_at": Timestamp::now() + SignedDuration::from_secs(2)}))?;
+    until("the deadline", true, || Ok(api.get(&bench.at(WIDGET, "fruit"))?["status"]["ripe"].take()))?;
+    running.finish().map(drop)
+}
+
+#[test]
+fn a_panic_costs_its_key_a_retry_and_nothing_more() -> Result<()> {
+    let bench = Bench::new()?;
+    bench.apply("flaky", json!({"panics": 3}))?;
+    let running = bench.run(|operator| operator)?;
+    bench.wait_for_written("flaky", "True Written")?;
+
+    bench.apply("hopeless", json!({"panics": 1_000_000}))?;
+    bench.apply("fine", json!({}))?;
+    bench.wait_for_written("fine", "True Written")?;
+    bench.wait_for_written("hopeless", "absent")?;
+    running.finish().map(drop)
+}
+
+#[test]
+fn a_dead_actor_ends_the_operator_and_is_named() -> Result<()> {
+    struct Doomed;
+
+    impl Agent for Doomed {
+        fn needs(&self, _: &mut Needs<'_>) {}
+
+        fn start(self, hub: Hub) -> Result<(), Error> {
+            actix::spawn(async move {
+                let _vital = hub.vital("doomed");
+                let mut changes = std::pin::pin!(hub.gate().changes());
+                while futures::StreamExt::next(&mut changes).await.is_some() {
+                    assert!(hub.gate().permit().is_none(), "dying in office");
+                }
+            });
+            Ok(())
+        }
+    }
+
+    let bench = Bench::new()?;
+    let running = bench.run(|operator| operator.agent(Doomed))?;
+    until("the operator to end", true, || Ok(running.thread.is_finished()))?;
+    let error = running.finish().err().map(|error| error.to_string());
+    assert_eq!(error.as_deref(), Some("the doomed actor died; stopping, so that a fresh process can take over"));
+    assert_eq!(bench.cluster.api.get(&bench.at("Lease", "widgets"))?["spec"]["holderIdentity"], "");
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! Traces, logs, metrics and probes.
+
+use std::net::TcpListener;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use testbed::{Edge, Jaeger, Relay, eventually, until};
+
+use crate::{launch, own_cluster};
+
+#[test]
+fn a_change_is_one_trace_over_either_protocol() -> Result<()> {
+    let (cluster, jaeger) = (own_cluster()?, Jaeger::start()?);
+    let edge = Edge::start(&cluster)?;
+    edge.service("app")?;
+    let (to_api, to_proxy) = (Relay::to_cluster(&cluster)?, Relay::start(edge.proxy.admin.url(), None)?);
+    edge.api.patch(&edge.at("DataPlane", "edge"), &json!({"spec": {"external": {"endpoints": [to_proxy.url()]}}}))?;
+
+    for (route, protocol) in [("one", "grpc"), ("two", "http/protobuf")] {
+        let launch = launch(&cluster).through(to_api.url()).traced(&jaeger.collector, protocol);
+        let mut troupe = launch.args(&["--log-format=json", "--log-level=debug"]).lead()?;
+        until("the proxy", 1.0, || troupe.metric("troupe_proxy_in_sync", ""))?;
+        troupe.wait_until_idle()?;
+        edge.serve(route, "app")?;
+
+        let key = format!("{}/{route}", edge.namespace);
+        let trace = jaeger.trace_of_route(&key)?;
+        let span = |path: &str| trace.spans.iter().find(|span| trace.path(span) == path).context(path.to_owned());
+        let reconcile = span("watch > dispatch > reconcile")?;
+        assert_eq!((&*reconcile.tags["reconciler"], &reconcile.tags["key"]), ("httproute", &key));
+        assert!(trace.paths().iter().all(|path| path.starts_with("watch")), "{:?}", trace.paths());
+
+        // Both requests carried their own span, and the log names the same trace.
+        for (relay, name) in [(&to_api, "status"), (&to_proxy, "push")] {
+            let expected =
+                format!("00-{}-{}-01", trace.id, span(&format!("watch > dispatch > reconcile > {name}"))?.id);
+            assert!(
+                relay.seen().iter().any(|seen| seen.is_write() && seen.traceparent.as_ref() == Some(&expected)),
+                "{name}"
+            );
+        }
+        troupe.stop()?;
+        let records: Vec<Value> = troupe.process.log().lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
+        assert!(records.iter().any(|record| record["message"] == "pushed" && record["trace_id"] == trace.id));
+    }
+    Ok(())
+}
+
+#[test]
+fn changes_that_are_pushed_together_are_linked() -> Result<()> {
+    let (cluster, jaeger) = (own_cluster()?, Jaeger::start()?);
+    let troupe = launch(&cluster).traced(&jaeger.collector, "grpc").lead()?;
+    let mut edge = Edge::start(&cluster)?;
+    edge.service("app")?;
+    edge.serve("first", "app")?;
+    troupe.wait_until_idle()?;
+
+    edge.proxy.stop();
+    edge.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
+    for name in ["parent", "linked"] {
+        edge.api.apply(&edge.route(name, "app"))?;
+        edge.wait_for("HTTPRoute", name, "Accepted", "True Accepted")?;
+    }
+    troupe.wait_until_idle()?;
+    edge.proxy.restart()?;
+
+    let parent = jaeger.trace_of_route(&format!("{}/parent", edge.namespace))?;
+    let linked = eventually("the other trace", || {
+        jaeger.traces_of("HTTPRoute", &format!("{}/linked", edge.namespace))?.pop().context("none")
+    })?;
+    let push = parent.spans.iter().find(|span| span.name == "push").context("no push")?;
+    assert_eq!((&*push.tags["causes"], &push.tags["links"]), ("2", &linked.id));
+    Ok(())
+}
+
+#[test]
+fn a_dead_collector_holds_nothing_up_and_every_part_is_counted() -> Result<()> {
+    let cluster = own_cluster()?;
+    // It takes connections and never answers, and an export would wait for an hour.
+    let collector = TcpListener::bind("127.0.0.1:0")?;
+    let launch = launch(&cluster)
+        .env("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("http://{}", collector.local_addr()?))
+        .env("OTEL_EXPORTER_OTLP_TIMEOUT", "3600000")
+        .env("OTEL_BSP_SCHEDULE_DELAY", "1")
+        .env("OTEL_BSP_MAX_QUEUE_SIZE", "8");
+    let mut troupe = launch.lead()?;
+    let edge = Edge::start(&cluster)?;
+    edge.service("app")?;
+    ["a", "b", "c"].iter().try_for_each(|name| edge.serve(name, "app"))?;
+
+    for (name, labels) in [
+        ("spans_total", "dropped"),
+        ("watch_events_total", "HTTPRoute"),
+        ("watch_up", "HTTPRoute"),
+        ("cached_objects", "HTTPRoute"),
+        ("router_wakes_total", ""),
+        ("queue_wait_seconds_count", "httproute"),
+        ("reconciles_total", r#"reconciler="httproute",result="planned""#),
+        ("reconcile_duration_seconds_count", "httproute"),
+        ("writes_total", r#"kind="HTTPRoute",verb="status",result="ok""#),
+        ("pushes_total", r#"result="ok""#),
+        ("push_duration_seconds_count", &edge.namespace),
+        ("leader_terms_total", ""),
+    ] {
+        eventually(name, || {
+            ensure!(troupe.metric(&format!("troupe_{name}"), labels)? > 0.0, "{}", troupe.metrics()?);
+            Ok(())
+        })?;
+    }
+    troupe.stop()
+}
+
+#[test]
+fn nothing_is_ready_or_pushed_while_a_kind_is_unlisted() -> Result<()> {
+    let cluster = own_cluster()?;
+    let edge = Edge::start(&cluster)?;
+    edge.service("app")?;
+    edge.api.apply(&edge.route("shop", "app"))?;
+    let relay = Relay::to_cluster(&cluster)?;
+    relay.hold("endpointslices");
+
+    let troupe = launch(&cluster).through(relay.url()).spawn()?;
+    until("the probe", "503 listing EndpointSlice", || troupe.probe("/readyz"))?;
+    troupe.wait_until_idle()?;
+    assert_eq!((cluster.audit()?.len(), edge.proxy.get("/shop")?), (0, "404".into()));
+
+    relay.release();
+    edge.proxy.wait_for("/shop", "app")?;
+    assert_eq!((troupe.probe("/readyz")?, troupe.metric("troupe_pushes_total", "")?), ("200 ok".into(), 1.0));
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! A small, untyped, blocking client for the API server.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use reqwest::Method;
+use reqwest::blocking::{Client, Response};
+use serde_json::Value;
+
+/// Names an object, or with no name a collection.
+#[derive(Clone, Debug)]
+pub struct Ref {
+    api_version: String,
+    kind: String,
+    namespace: String,
+    name: String,
+}
+
+impl Ref {
+    /// The kind's group is looked up; pass `example.com/v1/Widget` for one that the testbed does not know.
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
+        let (api_version, kind) = kind.rsplit_once('/').unwrap_or_else(|| {
+            let api_version = match kind {
+                "GatewayClass" | "Gateway" | "HTTPRoute" => "gateway.networking.k8s.io/v1",
+                "ReferenceGrant" => "gateway.networking.k8s.io/v1beta1",
+                "DataPlane" => "troupe.dev/v1alpha1",
+                "EndpointSlice" => "discovery.k8s.io/v1",
+                "Lease" => "coordination.k8s.io/v1",
+                "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
+                "ClusterRole" | "ClusterRoleBinding" | "RoleBinding" => "rbac.authorization.k8s.io/v1",
+                _ => "v1",
+            };
+            (api_version, kind)
+        });
+        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of(object: &Value) -> Self {
+        let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let kind = format!("{}/{}", text("/apiVersion"), text("/kind"));
+        Self::new(&kind, text("/metadata/namespace"), text("/metadata/name"))
+    }
+
+    /// `body`, with this identity.
+    pub fn manifest(&self, mut body: Value) -> Value {
+        (body["apiVersion"], body["kind"]) = (self.api_version.clone().into(), self.kind.clone().into());
+        body["metadata"]["name"] = self.name.clone().into();
+        if !self.namespace.is_empty() {
+            body["metadata"]["namespace"] = self.namespace.clone().into();
+        }
+        body
+    }
+
+    pub fn collection(&self) -> String {
+        let root = if self.api_version.contains('/') { "apis" } else { "api" };
+        let scope = if self.namespace.is_empty() { String::new() } else { format!("/namespaces/{}", self.namespace) };
+        format!("/{root}/{}{scope}/{}", self.api_version, plural(&self.kind))
+    }
+
+    pub fn path(&self) -> String {
+        if self.name.is_empty() { self.collection() } else { format!("{}/{}", self.collection(), self.name) }
+    }
+}
+
+pub(crate) fn plural(kind: &str) -> String {
+    kind.to_lowercase() + if kind.ends_with('s') { "es" } else { "s" }
+}
+
+/// The objects in a YAML stream.
+pub fn documents(yaml: &str) -> Result<Vec<Value>> {
+    Ok(serde_saphyr::from_multiple(yaml)?)
+}
+
+/// A condition in `holder.conditions`, as `True Reason`; or `absent`.
+pub fn condition(holder: &Value, kind: &str) -> String {
+    let found = holder["conditions"].as_array().into_iter().flatten().find(|condition| condition["type"] == kind);
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    found.map_or("absent".into(), |found| format!("{} {}", text(&found["status"]), text(&found["reason"])))
+}
+
+#[derive(Clone)]
+pub struct Api {
+    client: Client,
+    url: String,
+    token: String,
+}
+
+impl Api {
+    pub(crate) fn new(url: String, certificate: &str, token: String) -> Result<Self> {
+        crate::net::install_crypto();
+        let root = reqwest::Certificate::from_pem(certificate.as_bytes())?;
+        let client = Client::builder().no_proxy().tls_certs_only([root]).timeout(Duration::from_secs(900)).build()?;
+        Ok(Self { client, url, token })
+    }
+
+    pub fn send(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> Result<Response> {
+        let request = self.client.request(method.clone(), format!("{}{path}", self.url)).bearer_auth(&self.token);
+        let body = body.map(Value::to_string).unwrap_or_default();
+        let response = request.header("content-type", content_type).body(body).send()?;
+        let status = response.status();
+        ensure!(status.is_success(), "{method} {path}: {status}: {}", response.text()?);
+        Ok(response)
+    }
+
+    pub fn read(&self, path: &str) -> Result<Response> {
+        self.send(Method::GET, path, "application/json", None)
+    }
+
+    pub fn get(&self, object: &Ref) -> Result<Value> {
+        Ok(self.read(&object.path())?.json()?)
+    }
+
+    pub fn list(&self, kind: &str, namespace: &str) -> Result<Vec<Value>> {
+        Ok(serde_json::from_value(self.get(&Ref::new(kind, namespace, ""))?["items"].take())?)
+    }
+
+    pub fn exists(&self, object: &Ref) -> Result<bool> {
+        let path = format!("{}?fieldSelector=metadata.name={}", object.collection(), object.name);
+        Ok(self.read(&path)?.json::<Value>()?["items"][0].is_object())
+    }
+
+    pub fn create(&self, manifest: &Value) -> Result<Value> {
+        Ok(self.send(Method::POST, &Ref::of(manifest).collection(), "application/json", Some(manifest))?.json()?)
+    }
+
+    /// Server-side apply, forced.
+    pub fn apply(&self, manifest: &Value) -> Result<Value> {
+        let path = format!("{}?fieldManager=testbed&force=true", Ref::of(manifest).path());
+        Ok(self.send(Method::PATCH, &path, "application/apply-patch+yaml", Some(manifest))?.json()?)
+    }
+
+    pub fn patch(&self, object: &Ref, merge: &Value) -> Result<Value> {
+        Ok(self.send(Method::PATCH, &object.path(), "application/merge-patch+json", Some(merge))?.json()?)
+    }
+
+    pub fn patch_status(&self, object: &Ref, operations: &Value) -> Result<()> {
+        self.send(Method::PATCH, &(object.path() + "/status"), "application/json-patch+json", Some(operations))
+            .map(drop)
+    }
+
+    pub fn delete(&self, object: &Ref) -> Result<()> {
+        self.send(Method::DELETE, &object.path(), "application/json", None)?.bytes().map(drop).context("cut short")
+    }
+
+    /// The Events about objects called `name`, as `Reason xCount: message`, sorted.
+    pub fn events(&self, namespace: &str, name: &str) -> Result<Vec<String>> {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let events = self.list("Event", namespace)?.into_iter().filter(|event| event["involvedObject"]["name"] == name);
+        let lines =
+            events.map(|event| format!("{} x{}: {}", text(&event["reason"]), event["count"], text(&event["message"])));
+        let mut lines: Vec<_> = lines.collect();
+        lines.sort();
+        Ok(lines)
+    }
+}

@@ -1,0 +1,223 @@
+//! etcd and kube-apiserver, with RBAC and an audit log.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{Api, CLASS, CONTROLLER, GatewayCrds, Port, Process, Ref, Scratch, documents, eventually, net, program};
+
+const USERS: usize = 512;
+const RBAC: &str = include_str!("../../../deploy/rbac.yaml");
+
+pub struct Cluster {
+    /// Has every permission.
+    pub api: Api,
+    server: Mutex<Option<Process>>,
+    _etcd: Process,
+    pub(crate) certificate: String,
+    pub(crate) port: Port,
+    etcd_ports: [Port; 2],
+    /// Makes this cluster's tokens unguessable to the machine's other users.
+    secret: String,
+    next_user: AtomicUsize,
+    pub(crate) scratch: Scratch,
+}
+
+/// A write that an operator began, whatever came of it.
+#[derive(Debug)]
+pub struct Audited {
+    pub user: String,
+    pub path: String,
+    pub at: Timestamp,
+}
+
+impl Audited {
+    pub fn is_lease(&self) -> bool {
+        self.path.contains("/leases")
+    }
+}
+
+impl Cluster {
+    /// A cluster with troupe's CRDs and roles, Gateway API's CRDs and a GatewayClass.
+    pub fn for_troupe(binary: &Path, crds: GatewayCrds) -> Result<Self> {
+        let cluster = Self::start()?;
+        cluster.install_gateway(binary, crds)?;
+        Ok(cluster)
+    }
+
+    /// A cluster with troupe's roles and no CRDs.
+    pub fn start() -> Result<Self> {
+        let (scratch, port, etcd_ports) = (Scratch::new()?, Port::reserve()?, [Port::reserve()?, Port::reserve()?]);
+        let (client, peer) = (etcd_ports[0].url(), etcd_ports[1].url());
+        let mut etcd = Command::new(program("etcd")?);
+        etcd.arg("--data-dir").arg(scratch.path("etcd")).args([
+            "--unsafe-no-fsync",
+            "--heartbeat-interval=10",
+            "--election-timeout=100",
+            &format!("--listen-client-urls={client}"),
+            &format!("--advertise-client-urls={client}"),
+            &format!("--listen-peer-urls={peer}"),
+            &format!("--initial-advertise-peer-urls={peer}"),
+            &format!("--initial-cluster=default={peer}"),
+        ]);
+        let mut etcd = Process::start(&mut etcd, scratch.path("etcd.log"))?;
+        etcd.wait_until_up(|| Ok(net::http().get(format!("{client}/health")).send()?.error_for_status().map(drop)?))?;
+
+        let (certificate, key) = net::certificate()?;
+        scratch.write("server.crt", &certificate)?;
+        scratch.write("server.key", key)?;
+        let secret = format!("{:032x}", fastrand::u128(..));
+        let operators = (0..USERS).map(|number| (format!("troupe-{number}"), "troupe"));
+        let users = operators.chain([("admin".into(), "system:masters"), ("nobody".into(), "nobodies")]);
+        scratch.write(
+            "tokens.csv",
+            users.map(|(user, group)| format!("{secret}-{user},{user},{user},{group}\n")).collect::<String>(),
+        )?;
+        let writes =
+            json!({"level": "Metadata", "userGroups": ["troupe"], "verbs": ["create", "update", "patch", "delete"]});
+        let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["ResponseComplete"], "rules": [writes]});
+        scratch.write("audit.json", policy.to_string())?;
+
+        let api = Api::new(format!("https://{port}"), &certificate, format!("{secret}-admin"))?;
+        let (server, next_user) = Default::default();
+        let cluster = Self { api, server, _etcd: etcd, certificate, port, etcd_ports, secret, next_user, scratch };
+        cluster.start_api_server()?;
+        cluster.grant_roles()?;
+        Ok(cluster)
+    }
+
+    pub fn stop_api_server(&self) {
+        *self.server.lock() = None;
+    }
+
+    pub fn start_api_server(&self) -> Result<()> {
+        let mut server = Command::new(program("kube-apiserver")?);
+        server.current_dir(self.scratch.path("")).args([
+            &format!("--etcd-servers={}", self.etcd_ports[0].url()),
+            &format!("--secure-port={}", self.port.number),
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            "--service-cluster-ip-range=127.96.0.0/16",
+            "--tls-cert-file=server.crt",
+            "--tls-private-key-file=server.key",
+            "--token-auth-file=tokens.csv",
+            "--authorization-mode=RBAC",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-account-key-file=server.crt",
+            "--service-account-signing-key-file=server.key",
+            "--disable-admission-plugins=ServiceAccount",
+            "--audit-policy-file=audit.json",
+            "--audit-log-path=audit.log",
+        ]);
+        let mut server = Process::start(&mut server, self.scratch.path("kube-apiserver.log"))?;
+        server.wait_until_up(|| {
+            self.api.read("/readyz").and_then(|_| self.api.get(&Ref::new("Namespace", "", "default"))).map(drop)
+        })?;
+        *self.server.lock() = Some(server);
+        Ok(())
+    }
+
+    pub fn install_gateway(&self, binary: &Path, crds: GatewayCrds) -> Result<()> {
+        let printed = Command::new(binary).arg("crds").output()?;
+        ensure!(printed.status.success(), "troupe crds failed: {}", String::from_utf8_lossy(&printed.stderr));
+        self.install_crds(&[crds.manifests()?, documents(std::str::from_utf8(&printed.stdout)?)?].concat())?;
+        self.api
+            .apply(&Ref::new("GatewayClass", "", CLASS).manifest(json!({"spec": {"controllerName": CONTROLLER}})))?;
+        Ok(())
+    }
+
+    /// Returns once they are served.
+    pub fn install_crds(&self, crds: &[Value]) -> Result<()> {
+        crds.iter().try_for_each(|crd| self.api.apply(crd).map(drop))?;
+        for spec in crds.iter().map(|crd| &crd["spec"]) {
+            let served = spec["versions"].as_array().into_iter().flatten().find(|version| version["served"] == true);
+            let parts = [&spec["group"], &served.unwrap_or(&Value::Null)["name"], &spec["names"]["plural"]];
+            let path = format!("/apis/{}", parts.map(|part| part.as_str().unwrap_or_default()).join("/"));
+            eventually(&path, || self.api.read(&path))?;
+        }
+        Ok(())
+    }
+
+    /// Creates a namespace with a fresh name.
+    pub fn namespace(&self, prefix: &str) -> Result<String> {
+        let name = format!("{prefix}-{:06x}", fastrand::u32(..1 << 24));
+        self.api.create(&Ref::new("Namespace", "", &name).manifest(json!({})))?;
+        Ok(name)
+    }
+
+    /// A user who has troupe's roles and has not been handed out before.
+    pub fn new_operator(&self) -> String {
+        format!("troupe-{}", self.next_user.fetch_add(1, Ordering::Relaxed) % USERS)
+    }
+
+    /// A kubeconfig for `admin`, `nobody` or an operator, that goes straight to the server or through `relay`.
+    pub fn kubeconfig(&self, user: &str, relay: Option<&str>) -> Result<PathBuf> {
+        let server = match relay {
+            Some(url) => json!({"server": url}),
+            None => {
+                json!({"server": format!("https://{}", self.port), "certificate-authority": self.scratch.path("server.crt")})
+            }
+        };
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "testbed",
+            "contexts": [{"name": "testbed", "context": {"cluster": "testbed", "user": user, "namespace": "default"}}],
+            "clusters": [{"name": "testbed", "cluster": server}],
+            "users": [{"name": user, "user": {"token": format!("{}-{user}", self.secret)}}],
+        });
+        // Renamed into place, as another test may be reading it.
+        let (draft, path) = (
+            format!("{:x}", fastrand::u64(..)),
+            format!("{user}{}.kubeconfig", relay.and_then(|url| url.rsplit(':').next()).unwrap_or_default()),
+        );
+        std::fs::rename(self.scratch.write(&draft, config.to_string())?, self.scratch.path(&path))?;
+        Ok(self.scratch.path(&path))
+    }
+
+    /// Every write that an operator has begun, in order.
+    pub fn audit(&self) -> Result<Vec<Audited>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Entry {
+            user: Value,
+            #[serde(rename = "requestURI")]
+            uri: String,
+            request_received_timestamp: Timestamp,
+        }
+
+        let log = std::fs::read_to_string(self.scratch.path("audit.log"))?;
+        let complete = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        let entries = complete.map(|line| {
+            let Entry { user, uri, request_received_timestamp: at } = serde_json::from_str(line)?;
+            let path = uri.split('?').next().unwrap_or_default().into();
+            Ok(Audited { user: user["username"].as_str().unwrap_or_default().into(), path, at })
+        });
+        entries.collect()
+    }
+
+    /// Binds the shipped roles to the operators, so that the tests also show that those are enough.
+    fn grant_roles(&self) -> Result<()> {
+        for role in documents(RBAC)? {
+            self.api.apply(&role)?;
+            let kind = role["kind"].as_str().unwrap_or_default();
+            let binding = Ref::new(
+                &format!("{kind}Binding"),
+                role["metadata"]["namespace"].as_str().unwrap_or_default(),
+                "troupe",
+            );
+            self.api.apply(&binding.manifest(json!({
+                "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role["metadata"]["name"]},
+                "subjects": [{"apiGroup": "rbac.authorization.k8s.io", "kind": "Group", "name": "troupe"}],
+            })))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,121 @@
+//! Jaeger, and traces read back from its query API.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use crate::{Collector, Port, Process, Scratch, eventually, http, program};
+
+pub struct Jaeger {
+    pub collector: Collector,
+    _process: Process,
+    pub ui: Port,
+    _ports: [Port; 3],
+    _scratch: Scratch,
+}
+
+#[derive(Debug)]
+pub struct Trace {
+    pub id: String,
+    pub spans: Vec<Span>,
+}
+
+#[derive(Debug)]
+pub struct Span {
+    pub id: String,
+    pub parent: Option<String>,
+    pub name: String,
+    pub tags: BTreeMap<String, String>,
+}
+
+impl Jaeger {
+    pub fn start() -> Result<Self> {
+        let (scratch, ui) = (Scratch::new()?, Port::reserve()?);
+        let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
+        let [zipkin, collector, query] = &ports;
+        let mut command = Command::new(program("jaeger-all-in-one")?);
+        // Each of these would otherwise listen on all addresses.
+        let unused = ["admin.http.host-port", "collector.http-server.host-port", "http-server.host-port"];
+        let agents = ["jaeger-binary", "jaeger-compact", "zipkin-compact"]
+            .map(|name| format!("processor.{name}.server-host-port"));
+        command.args(unused.into_iter().map(String::from).chain(agents).map(|flag| format!("--{flag}=127.0.0.1:0")));
+        command.args([
+            format!("--collector.zipkin.host-port={zipkin}"),
+            format!("--collector.grpc-server.host-port={collector}"),
+            format!("--query.grpc-server.host-port={query}"),
+            format!("--query.http-server.host-port={ui}"),
+            "--memory.max-traces=100000".into(),
+        ]);
+        // Its traces of itself would go to the default agent port, which may be somebody else's.
+        let mut process = Process::start(command.env("JAEGER_DISABLED", "true"), scratch.path("jaeger.log"))?;
+        let intake = format!("{}/api/v2/spans", zipkin.url());
+        process.wait_until_up(|| {
+            http().post(&intake).json(&json!([])).send()?.error_for_status()?;
+            Ok(http().get(format!("{}/api/services", ui.url())).send()?.error_for_status().map(drop)?)
+        })?;
+        Ok(Self { collector: Collector::start(Some(intake))?, _process: process, ui, _ports: ports, _scratch: scratch })
+    }
+
+    /// The traces that begin with a change to one object.
+    pub fn traces_of(&self, kind: &str, key: &str) -> Result<Vec<Trace>> {
+        let mut url =
+            reqwest::Url::parse(&format!("{}/api/traces?service=troupe&operation=watch&limit=100", self.ui.url()))?;
+        url.query_pairs_mut().append_pair("tags", &json!({"kind": kind, "key": key}).to_string());
+        let found: Value = http().get(url).send()?.error_for_status()?.json()?;
+        Ok(items(&found["data"]).map(Trace::read).collect())
+    }
+
+    /// Waits for the trace in which a change to a route was both pushed and written to its status.
+    pub fn trace_of_route(&self, key: &str) -> Result<Trace> {
+        eventually("the route's trace", || {
+            let mut traces = self.traces_of("HTTPRoute", key)?;
+            let complete = |trace: &Trace| {
+                ["push", "status"]
+                    .iter()
+                    .all(|end| trace.paths().contains(&format!("watch > dispatch > reconcile > {end}")))
+            };
+            let position = traces.iter().position(complete);
+            let position = position
+                .with_context(|| format!("found only {:?}", traces.iter().map(Trace::paths).collect::<Vec<_>>()))?;
+            Ok(traces.swap_remove(position))
+        })
+    }
+
+    pub fn link(&self, trace: &Trace) -> String {
+        format!("{}/trace/{}", self.ui.url(), trace.id)
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+impl Trace {
+    fn read(trace: &Value) -> Self {
+        let spans = items(&trace["spans"]).map(|span| Span {
+            id: text(&span["spanID"]),
+            parent: items(&span["references"]).next().map(|parent| text(&parent["spanID"])),
+            name: text(&span["operationName"]),
+            tags: items(&span["tags"]).map(|tag| (text(&tag["key"]), text(&tag["value"]))).collect(),
+        });
+        Self { id: format!("{:0>32}", text(&trace["traceID"])), spans: spans.collect() }
+    }
+
+    /// Each span's ancestry, as `watch > dispatch`. A parent that is not in the trace shows as `?`.
+    pub fn paths(&self) -> Vec<String> {
+        self.spans.iter().map(|span| self.path(span)).collect()
+    }
+
+    pub fn path(&self, span: &Span) -> String {
+        match span.parent.as_ref().map(|parent| self.spans.iter().find(|other| other.id == *parent)) {
+            None => span.name.clone(),
+            Some(parent) => format!("{} > {}", parent.map_or("?".into(), |parent| self.path(parent)), span.name),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Loopback ports, clients and servers.
+
+use std::fmt;
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use reqwest::blocking::Client;
+use tokio::runtime::Runtime;
+use tokio::task::AbortHandle;
+
+/// A TCP port that stays reserved while its program is stopped and started again.
+pub struct Port {
+    pub number: u16,
+    /// Holding the UDP port of the same number tells other testbeds to keep off.
+    _claim: UdpSocket,
+}
+
+impl Port {
+    pub fn reserve() -> Result<Self> {
+        // Below the ephemeral range, so that no outgoing connection can take it.
+        let candidates = std::iter::repeat_with(|| fastrand::u16(20_000..32_000)).take(1000);
+        let mut free = candidates.filter_map(|number| {
+            let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
+            TcpListener::bind((Ipv4Addr::LOCALHOST, number)).ok().map(|_| Self { number, _claim: claim })
+        });
+        free.next().context("found no free port")
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{self}")
+    }
+}
+
+impl fmt::Display for Port {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "127.0.0.1:{}", self.number)
+    }
+}
+
+pub(crate) fn install_crypto() {
+    #[expect(deprecated, reason = "the same provider as the operator's")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// A client for plain HTTP on loopback.
+pub fn http() -> &'static Client {
+    static CLIENT: LazyLock<Client> = LazyLock::new(|| {
+        install_crypto();
+        let client = Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(60));
+        client.build().expect("a client with no roots can be built")
+    });
+    &CLIENT
+}
+
+/// Where the testbed's own servers run.
+pub fn runtime() -> &'static Runtime {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("threads can be started"));
+    &RUNTIME
+}
+
+/// An HTTP server that accepts connections until it is dropped.
+pub(crate) struct Server {
+    pub port: Port,
+    task: AbortHandle,
+}
+
+impl Server {
+    pub fn start(routes: axum::Router) -> Result<Self> {
+        use axum::serve::ListenerExt;
+
+        let port = Port::reserve()?;
+        let listener = runtime().block_on(tokio::net::TcpListener::bind(port.to_string()))?;
+        let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+        Ok(Self { port, task: runtime().spawn(axum::serve(listener, routes).into_future()).abort_handle() })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+/// A self-signed certificate for loopback, and its key, as PEM.
+pub(crate) fn certificate() -> Result<(String, String)> {
+    let made = rcgen::generate_simple_self_signed(["localhost".into(), "127.0.0.1".into()])?;
+    Ok((made.cert.pem(), made.signing_key.serialize_pem()))
+}

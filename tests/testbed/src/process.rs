@@ -1,0 +1,166 @@
+//! Child processes and scratch folders that never outlive the testbed.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::eventually;
+
+/// A shell that waits for this process to die, however that happens, and then runs a command. Statics are never
+/// dropped, and neither is anything else after SIGKILL.
+struct Undertaker(Child);
+
+impl Undertaker {
+    fn hire(command: &str, argument: impl AsRef<OsStr>) -> Result<Self> {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("read -r _; {command}"), "sh"]).arg(argument).process_group(0);
+        Ok(Self(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
+    }
+}
+
+impl Drop for Undertaker {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+/// A temporary folder.
+pub struct Scratch {
+    folder: tempfile::TempDir,
+    _undertaker: Undertaker,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("troupe-").tempdir()?;
+        // A program that is being killed at the same moment may still add a file.
+        let undertaker = Undertaker::hire(r#"rm -rf "$1"; sleep 1; rm -rf "$1""#, folder.path())?;
+        Ok(Self { folder, _undertaker: undertaker })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
+        fs::write(self.path(name), contents)?;
+        Ok(self.path(name))
+    }
+}
+
+/// A running program, whose output goes to a file.
+pub struct Process {
+    name: String,
+    child: Child,
+    log: PathBuf,
+    undertaker: Option<Undertaker>,
+}
+
+/// What a process has used so far.
+#[derive(Clone, Copy)]
+pub struct Usage {
+    pub cpu: Duration,
+    pub peak_bytes: u64,
+    pub resident_bytes: u64,
+}
+
+impl Process {
+    pub fn start(command: &mut Command, log: PathBuf) -> Result<Self> {
+        let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let output = File::options().create(true).append(true).open(&log)?;
+        // In a group of its own, so that Ctrl-C reaches only the testbed, which then stops things in order.
+        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
+        let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
+        let undertaker = Undertaker::hire(r#"kill -9 "$1""#, child.id().to_string())?;
+        Ok(Self { name, child, log, undertaker: Some(undertaker) })
+    }
+
+    /// Waits for `probe` to succeed, and fails at once, with the log, if the program exits first.
+    pub fn wait_until_up(&mut self, mut probe: impl FnMut() -> Result<()>) -> Result<()> {
+        let exited = eventually(&format!("{} to start", self.name), || match self.exited()? {
+            Some(status) => Ok(Some(status)),
+            None => probe().map(|()| None),
+        });
+        if let Some(status) = exited.with_context(|| self.log_tail())? {
+            bail!("{} stopped as it started ({status}):\n{}", self.name, self.log_tail());
+        }
+        Ok(())
+    }
+
+    pub fn terminate(&self) -> Result<()> {
+        self.signal(Signal::SIGTERM)
+    }
+
+    pub fn interrupt(&self) -> Result<()> {
+        self.signal(Signal::SIGINT)
+    }
+
+    pub fn pause(&self) -> Result<()> {
+        self.signal(Signal::SIGSTOP)
+    }
+
+    pub fn resume(&self) -> Result<()> {
+        self.signal(Signal::SIGCONT)
+    }
+
+    pub fn kill(&mut self) {
+        self.undertaker = None;
+        let _ = (self.child.kill(), self.child.wait());
+    }
+
+    pub fn wait(&mut self) -> Result<ExitStatus> {
+        eventually(&format!("{} to exit", self.name), || self.exited()?.context("it is still running"))
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+
+    pub fn log_tail(&self) -> String {
+        let log = self.log();
+        let lines: Vec<_> = log.lines().collect();
+        lines[lines.len().saturating_sub(30)..].join("\n")
+    }
+
+    fn exited(&mut self) -> Result<Option<ExitStatus>> {
+        let status = self.child.try_wait()?;
+        // Its id may now be given to another process.
+        self.undertaker.take_if(|_| status.is_some());
+        Ok(status)
+    }
+
+    fn signal(&self, signal: Signal) -> Result<()> {
+        self.undertaker.as_ref().with_context(|| format!("{} has exited", self.name))?;
+        Ok(kill(Pid::from_raw(self.id().try_into()?), signal)?)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+impl Usage {
+    /// Linux only.
+    pub fn of(process: u32) -> Result<Self> {
+        let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+        let bytes = |field: &str| -> Result<u64> {
+            let line = status.lines().find_map(|line| line.strip_prefix(field)).context("no memory figures")?;
+            Ok(line.trim().trim_end_matches(" kB").parse::<u64>()? * 1024)
+        };
+        let clock = nix::time::clock_getcpuclockid(Pid::from_raw(process.try_into()?))?;
+        Ok(Self { cpu: clock.now()?.into(), peak_bytes: bytes("VmHWM:")?, resident_bytes: bytes("VmRSS:")? })
+    }
+}

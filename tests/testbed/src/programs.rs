@@ -1,0 +1,52 @@
+//! Finds the programs that the testbed runs, installing them on first use.
+
+use std::env::var_os;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+const PACKAGES: [&str; 5] =
+    ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16", "jaeger=1.31.0", "traefik=3.7.1"];
+
+/// The path of a program: in `TROUPE_BIN_DIR` if that is set, and otherwise from conda-forge, in the cache folder.
+pub fn program(name: &str) -> Result<PathBuf> {
+    let folder = match var_os("TROUPE_BIN_DIR") {
+        Some(own) => std::path::absolute(own)?,
+        None => installed()?.join("bin"),
+    };
+    ensure!(folder.join(name).is_file(), "{} has no {name}", folder.display());
+    Ok(folder.join(name))
+}
+
+fn cache() -> Result<PathBuf> {
+    let under =
+        |variable, tail| var_os(variable).filter(|root| !root.is_empty()).map(|root| Path::new(&root).join(tail));
+    let cache = under("TROUPE_CACHE_DIR", "").or_else(|| under("XDG_CACHE_HOME", "troupe"));
+    Ok(std::path::absolute(cache.or_else(|| under("HOME", ".cache/troupe")).context("set TROUPE_CACHE_DIR or HOME")?)?)
+}
+
+fn installed() -> Result<PathBuf> {
+    let cache = cache()?;
+    let (prefix, receipt) = (cache.join("programs"), cache.join("programs.txt"));
+    fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
+    let lock = File::create(cache.join("programs.lock"))?;
+    lock.lock()?;
+    if prefix.is_dir() && fs::read_to_string(&receipt).is_ok_and(|installed| installed == PACKAGES.join("\n")) {
+        return Ok(prefix);
+    }
+
+    eprintln!("Installing {} into {}", PACKAGES.join(", "), prefix.display());
+    // What an interrupted installation left behind.
+    let _ = (fs::remove_file(&receipt), fs::remove_dir_all(&prefix));
+    let mut install = Command::new("micromamba");
+    install.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]).arg(&prefix);
+    let status = install.args(PACKAGES).stdout(std::io::stderr()).status().context(
+        "cannot run micromamba; install it, or set TROUPE_BIN_DIR to a folder with etcd, kube-apiserver, \
+         kube-controller-manager, kubectl, jaeger-all-in-one and traefik",
+    )?;
+    ensure!(status.success(), "micromamba could not install the programs ({status})");
+    fs::write(receipt, PACKAGES.join("\n"))?;
+    Ok(prefix)
+}

@@ -1,0 +1,242 @@
+//! An HTTP relay in front of the API server or a proxy, which records requests and injects faults.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use axum::body::{Body, Bytes, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::sync::watch;
+
+use crate::Cluster;
+use crate::net::{Server, install_crypto};
+
+/// A request that reached the relay.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub method: Method,
+    pub path: String,
+    pub traceparent: Option<String>,
+    /// What the real server answered, if it was asked and has answered.
+    pub status: Option<u16>,
+}
+
+impl Seen {
+    pub fn is_lease(&self) -> bool {
+        self.path.contains("/leases")
+    }
+
+    /// Any write but the Lease's.
+    pub fn is_write(&self) -> bool {
+        self.method != Method::GET && !self.is_lease()
+    }
+}
+
+/// What to do with a request.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Pass,
+    /// Answers with this status, without asking the server.
+    Refuse(u16),
+    /// Lets the request land, and then answers with this status.
+    LandThenRefuse(u16),
+    /// Lets the request land, and then breaks the connection.
+    LandThenCut,
+    /// Lets the request land, and never answers.
+    LandThenHang,
+    /// Neither forwards nor answers.
+    Hang,
+}
+
+type Policy = Box<dyn FnMut(&Seen) -> Verdict + Send>;
+
+/// The state of the reads of each resource, by its plural.
+#[derive(Clone, Default)]
+struct Weather {
+    held: BTreeSet<String>,
+    /// Counts the times that watches were ended, and says whether the last was an expiry.
+    ended: BTreeMap<String, (u32, bool)>,
+}
+
+struct Shared {
+    client: reqwest::Client,
+    upstream: String,
+    policy: Mutex<Policy>,
+    seen: Mutex<Vec<Seen>>,
+    weather: watch::Sender<Weather>,
+}
+
+pub struct Relay {
+    server: Server,
+    shared: Arc<Shared>,
+}
+
+impl Relay {
+    pub fn to_cluster(cluster: &Cluster) -> Result<Self> {
+        Self::start(format!("https://{}", cluster.port), Some(&cluster.certificate))
+    }
+
+    pub fn start(upstream: String, certificate: Option<&str>) -> Result<Self> {
+        install_crypto();
+        let root = certificate.map(|pem| reqwest::Certificate::from_pem(pem.as_bytes())).transpose()?;
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only(root).build()?;
+        let policy: Policy = Box::new(|_| Verdict::Pass);
+        let shared = Arc::new(Shared {
+            client,
+            upstream,
+            policy: policy.into(),
+            seen: Mutex::default(),
+            weather: Default::default(),
+        });
+        Ok(Self { server: Server::start(axum::Router::new().fallback(relay).with_state(shared.clone()))?, shared })
+    }
+
+    pub fn url(&self) -> String {
+        self.server.port.url()
+    }
+
+    pub fn seen(&self) -> Vec<Seen> {
+        self.shared.seen.lock().clone()
+    }
+
+    pub fn set_policy(&self, policy: impl FnMut(&Seen) -> Verdict + Send + 'static) {
+        *self.shared.policy.lock() = Box::new(policy);
+    }
+
+    /// The resources that have been listed or watched across the cluster.
+    pub fn watched(&self) -> BTreeSet<String> {
+        self.shared.weather.borrow().ended.keys().filter(|resource| *resource != "leases").cloned().collect()
+    }
+
+    /// Stalls a resource's lists and watches, until [`release`](Self::release).
+    pub fn hold(&self, resource: &str) {
+        self.shared.weather.send_modify(|weather| _ = weather.held.insert(resource.into()));
+    }
+
+    pub fn release(&self) {
+        self.shared.weather.send_modify(|weather| weather.held.clear());
+    }
+
+    /// Breaks a resource's watches. What they were holding back is lost, and is sent again when they resume.
+    pub fn cut(&self, resource: &str) {
+        self.end(resource, false);
+    }
+
+    /// Ends a resource's watches with 410 Gone. What they were holding back is never sent.
+    pub fn expire(&self, resource: &str) {
+        self.end(resource, true);
+    }
+
+    fn end(&self, resource: &str, expired: bool) {
+        self.shared.weather.send_modify(|weather| {
+            let ended = weather.ended.entry(resource.into()).or_default();
+            *ended = (ended.0 + 1, expired);
+        });
+    }
+}
+
+fn status_body(code: u16) -> String {
+    json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "message": "an injected fault"})
+        .to_string()
+}
+
+fn refusal(code: u16) -> Response {
+    (StatusCode::from_u16(code).unwrap_or_default(), status_body(code)).into_response()
+}
+
+fn broken() -> std::io::Error {
+    std::io::Error::other("an injected fault")
+}
+
+async fn relay(State(shared): State<Arc<Shared>>, request: Request) -> Response {
+    let (mut head, body) = request.into_parts();
+    let traceparent = head.headers.get("traceparent").and_then(|value| value.to_str().ok()).map(String::from);
+    let seen = Seen { method: head.method.clone(), path: head.uri.path().into(), traceparent, status: None };
+    let verdict = shared.policy.lock()(&seen);
+    let position = {
+        let mut all = shared.seen.lock();
+        all.push(seen);
+        all.len() - 1
+    };
+    match verdict {
+        Verdict::Refuse(code) => return refusal(code),
+        Verdict::Hang => return std::future::pending().await,
+        _ => {}
+    }
+
+    let query = head.uri.query().unwrap_or_default();
+    let resource = head.uri.path().rsplit('/').next().unwrap_or_default().to_owned();
+    let is_watch = query.contains("watch=true");
+    let mut weather = shared.weather.subscribe();
+    let mut epoch = 0;
+    if is_watch {
+        shared.weather.send_modify(|weather| epoch = weather.ended.entry(resource.clone()).or_default().0);
+    } else if query.contains("limit=") {
+        let _ = weather.wait_for(|weather| !weather.held.contains(&resource)).await;
+    }
+
+    head.headers.remove(header::HOST);
+    let Ok(body) = to_bytes(body, usize::MAX).await else { return refusal(400) };
+    let forward = shared.client.request(head.method, format!("{}{}", shared.upstream, head.uri)).headers(head.headers);
+    // In a task of its own: a request that has left lands, even if its sender has died.
+    let recorder = shared.clone();
+    let landed = tokio::spawn(async move {
+        let response = forward.body(body).send().await.ok()?;
+        recorder.seen.lock()[position].status = Some(response.status().as_u16());
+        Some(response)
+    });
+    let Ok(Some(response)) = landed.await else { return refusal(502) };
+    let (status, mut headers) = (response.status(), response.headers().clone());
+    headers.remove(header::TRANSFER_ENCODING);
+    let body = match verdict {
+        Verdict::LandThenRefuse(code) => return refusal(code),
+        Verdict::LandThenHang => return std::future::pending().await,
+        Verdict::LandThenCut => Body::from_stream(futures::stream::iter([Err::<Bytes, _>(broken())])),
+        _ if is_watch && status.is_success() => {
+            let watch = Watch { response, weather, resource, epoch, partial_line: Vec::new() };
+            Body::from_stream(futures::stream::unfold(Some(watch), async |watch| watch?.next().await))
+        }
+        _ => Body::from_stream(response.bytes_stream()),
+    };
+    (status, headers, body).into_response()
+}
+
+struct Watch {
+    response: reqwest::Response,
+    weather: watch::Receiver<Weather>,
+    resource: String,
+    epoch: u32,
+    /// Only whole lines are passed on, so that an injected one never lands inside another.
+    partial_line: Vec<u8>,
+}
+
+impl Watch {
+    async fn next(mut self) -> Option<(std::io::Result<Bytes>, Option<Self>)> {
+        loop {
+            let weather = self.weather.borrow_and_update().clone();
+            match weather.ended.get(&self.resource) {
+                Some((epoch, true)) if *epoch != self.epoch => {
+                    let gone = format!("{{\"type\":\"ERROR\",\"object\":{}}}\n", status_body(410));
+                    return Some((Ok(gone.into()), None));
+                }
+                Some((epoch, false)) if *epoch != self.epoch => return Some((Err(broken()), None)),
+                _ => {}
+            }
+            tokio::select! {
+                biased;
+                changed = self.weather.changed() => changed.ok()?,
+                chunk = self.response.chunk(), if !weather.held.contains(&self.resource) => {
+                    self.partial_line.extend(chunk.ok()??);
+                    if let Some(end) = self.partial_line.iter().rposition(|byte| *byte == b'\n') {
+                        let lines: Vec<_> = self.partial_line.drain(..=end).collect();
+                        return Some((Ok(lines.into()), Some(self)));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The operator, as a process.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::{Cluster, Collector, Port, Process, eventually, http, until};
+
+/// Builds troupe in the profile of the running program, and returns its path.
+pub fn build_troupe() -> Result<PathBuf> {
+    let path = std::env::current_exe()?.with_file_name("troupe");
+    // When this program is not run by cargo, whoever built it built that one.
+    let Some(cargo) = std::env::var_os("CARGO") else { return Ok(path) };
+    let mut build = Command::new(cargo);
+    build.args(["build", "--bin", "troupe"]).args((!cfg!(debug_assertions)).then_some("--release"));
+    // Build scripts watch the variables that `cargo run` set for this program, and would all run again.
+    for (name, _) in std::env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            build.env_remove(name);
+        }
+    }
+    ensure!(build.status()?.success(), "cannot build troupe");
+    Ok(path)
+}
+
+/// How to start a replica.
+pub struct Launch<'a> {
+    cluster: &'a Cluster,
+    command: Command,
+    user: String,
+    relay: Option<String>,
+}
+
+pub struct Troupe {
+    pub process: Process,
+    pub user: String,
+    pub port: Port,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(binary: &Path, cluster: &'a Cluster) -> Self {
+        let mut command = Command::new(binary);
+        command.arg("run").env_clear();
+        Self { cluster, command, user: cluster.new_operator(), relay: None }
+    }
+
+    pub fn args(mut self, arguments: &[&str]) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn user(self, user: &str) -> Self {
+        Self { user: user.into(), ..self }
+    }
+
+    pub fn through(self, relay: String) -> Self {
+        Self { relay: Some(relay), ..self }
+    }
+
+    /// A Lease that expires soon enough to wait for.
+    pub fn short_lease(self) -> Self {
+        self.args(&["--lease-duration=4s", "--renew-deadline=2500ms", "--retry-period=250ms"])
+    }
+
+    /// A Lease that is neither polled nor expires in the time that a test may take.
+    pub fn long_lease(self) -> Self {
+        self.args(&["--lease-duration=1h", "--renew-deadline=50m", "--retry-period=20m"])
+    }
+
+    /// `protocol` is `grpc` or `http/protobuf`.
+    pub fn traced(self, collector: &Collector, protocol: &str) -> Self {
+        self.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url())
+            .env("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
+            .env("OTEL_BSP_SCHEDULE_DELAY", "100")
+    }
+
+    pub fn spawn(mut self) -> Result<Troupe> {
+        let port = Port::reserve()?;
+        self.command.arg("--kubeconfig").arg(self.cluster.kubeconfig(&self.user, self.relay.as_deref())?);
+        self.command.args([format!("--probe-addr={port}"), format!("--metrics-addr={port}")]);
+        let log = self.cluster.scratch.path(&format!("{}-{}.log", self.user, port.number));
+        Ok(Troupe { process: Process::start(&mut self.command, log)?, user: self.user, port })
+    }
+
+    /// Returns once it is ready.
+    pub fn start(self) -> Result<Troupe> {
+        let mut troupe = self.spawn()?;
+        let url = format!("{}/readyz", troupe.port.url());
+        troupe.process.wait_until_up(|| Ok(http().get(&url).send()?.error_for_status().map(drop)?))?;
+        Ok(troupe)
+    }
+
+    /// Returns once it leads.
+    pub fn lead(self) -> Result<Troupe> {
+        let troupe = self.start()?;
+        troupe.wait_to_lead()?;
+        Ok(troupe)
+    }
+}
+
+impl Troupe {
+    /// A probe's status and body.
+    pub fn probe(&self, path: &str) -> Result<String> {
+        let response = http().get(format!("{}{path}", self.port.url())).send()?;
+        Ok(format!("{} {}", response.status().as_u16(), response.text()?.trim_end()))
+    }
+
+    pub fn metrics(&self) -> Result<String> {
+        Ok(http().get(format!("{}/metrics", self.port.url())).send()?.error_for_status()?.text()?)
+    }
+
+    /// The sum of a metric's series whose labels contain `labels`.
+    pub fn metric(&self, name: &str, labels: &str) -> Result<f64> {
+        Ok(sum(&self.metrics()?, name, labels))
+    }
+
+    pub fn wait_to_lead(&self) -> Result<()> {
+        until("a leader", 1.0, || self.metric("troupe_leader", ""))
+    }
+
+    /// Waits until the queues are empty and a whole round of proxy checks and paced statuses has passed with no work.
+    pub fn wait_until_idle(&self) -> Result<()> {
+        let work = || -> Result<[f64; 5]> {
+            let metrics = self.metrics()?;
+            let names = ["queue_depth", "status_queue_depth", "reconciles_total", "writes_total", "pushes_total"];
+            Ok(names.map(|name| sum(&metrics, &format!("troupe_{name}"), "")))
+        };
+        eventually("troupe to fall idle", || {
+            let before = work()?;
+            std::thread::sleep(Duration::from_millis(700));
+            ensure!(before[..2] == [0.0; 2] && work()? == before, "it is still working");
+            Ok(())
+        })
+    }
+
+    /// Sends SIGTERM, and checks that it exits with 0.
+    pub fn stop(&mut self) -> Result<()> {
+        self.process.terminate()?;
+        let status = self.process.wait()?;
+        ensure!(status.success(), "troupe ended with {status}:\n{}", self.process.log_tail());
+        Ok(())
+    }
+}
+
+fn sum(metrics: &str, name: &str, labels: &str) -> f64 {
+    let series = metrics.lines().filter_map(|line| line.strip_prefix(name)).filter(|rest| rest.starts_with(['{', ' ']));
+    series.filter(|rest| rest.contains(labels)).filter_map(|rest| rest.rsplit(' ').next()?.parse::<f64>().ok()).sum()
+}

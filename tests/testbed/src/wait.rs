@@ -1,0 +1,37 @@
+//! Waiting on conditions.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+/// Generous, since several API servers may be starting on two cores. Only a failure takes this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Repeats `attempt` until it succeeds. If it never does, its last error says why.
+pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    let began = Instant::now();
+    loop {
+        match attempt() {
+            Ok(value) => return Ok(value),
+            Err(error) if began.elapsed() > PATIENCE => {
+                return Err(error.context(format!("gave up waiting for {what}")));
+            }
+            Err(_) => {
+                std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(100)))
+            }
+        }
+    }
+}
+
+/// Waits until `observe` gives `expected`.
+pub fn until<T, E>(what: &str, expected: E, mut observe: impl FnMut() -> Result<T>) -> Result<()>
+where
+    T: PartialEq<E> + std::fmt::Debug,
+    E: std::fmt::Debug,
+{
+    eventually(what, || {
+        let observed = observe()?;
+        ensure!(observed == expected, "expected {expected:?}, and last saw {observed:?}");
+        Ok(())
+    })
+}
