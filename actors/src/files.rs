@@ -121,7 +121,7 @@ impl Agent for FolderWatch {
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use std::os::unix::fs::symlink;
 

@@ -15,7 +15,7 @@ use crate::object::Value;
 use crate::queue::{Slot, Urgency};
 use crate::router::Origin;
 use crate::status::Wanted;
-use crate::store::{Lookup, TableId};
+use crate::store::TableId;
 use crate::subscriptions::Reader;
 use crate::world::World;
 use crate::writer::{self, Write};
@@ -151,7 +151,8 @@ impl World {
             }
             _ => Vec::new(),
         };
-        state.withheld = !moment.leading && !(writes.is_empty() && notices.is_empty());
+        let has_nothing_to_send = writes.is_empty() && notices.is_empty();
+        state.withheld = !moment.leading && !has_nothing_to_send;
         if state.withheld {
             return desk.keys.finish(slot, moment.now);
         }
@@ -187,7 +188,7 @@ impl World {
         }
     }
 
-    /// Ends a run that left nothing undone, and forgets the key if its object is gone.
+    /// Ends a run that left nothing undone, and forgets the key if its object has left the cache.
     fn conclude(&mut self, position: usize, slot: Slot, now: Instant) {
         let desk = &mut self.desks[position];
         desk.keys[slot].backoff.reset();
@@ -197,8 +198,7 @@ impl World {
         desk.keys.finish(slot, now);
 
         let key = desk.keys.key(slot);
-        let exists = matches!(self.store[desk.primary].lookup(key), Lookup::Present(_));
-        if exists || desk.declared.start_keys.contains(key) {
+        if self.store[desk.primary].row(key).is_some() || desk.declared.start_keys.contains(key) {
             return;
         }
         if let Some(mut state) = desk.keys.remove_if_idle(slot) {

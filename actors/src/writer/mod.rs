@@ -167,8 +167,7 @@ impl Tools {
             Action::Delete { uid } => {
                 let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background"});
                 return match send(Method::DELETE, path, api::WHOLE, options).await {
-                    // Gone, or replaced by another object: either way this one is no more.
-                    Err(error) if !matches!(error.code(), Some(404 | 409)) => Err(error.into()),
+                    Err(error) if error.code() != Some(404) => Err(stale_on(&[409])(error)),
                     _ => Ok(Echo::Deletion(table, key, uid)),
                 };
             }
