@@ -11,7 +11,7 @@ const LABEL: &str = "example.com/mirror";
 
 /// Only these fields are cached, and only a change to them causes a run.
 #[derive(Deserialize, PartialEq)]
-struct Original {
+pub(crate) struct Original {
     metadata: Metadata,
     #[serde(default)]
     data: BTreeMap<String, String>,
@@ -28,7 +28,7 @@ impl Resource for Original {
     const CACHE: Cache = Cache::Labelled(std::borrow::Cow::Borrowed(LABEL));
 }
 
-struct Mirror;
+pub(crate) struct Mirror;
 
 impl Reconciler for Mirror {
     type Object = Original;

@@ -49,6 +49,9 @@ mod running;
 mod status;
 mod store;
 mod subscriptions;
+#[cfg(feature = "synthetic")]
+#[doc(hidden)]
+pub mod synthetic;
 #[cfg(test)]
 mod testing;
 mod view;

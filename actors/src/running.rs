@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use actix::{Actor, System};
+use actix::{Actor, Addr, System};
 use hashbrown::HashMap;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
@@ -77,7 +77,8 @@ impl Operator {
             api::wait_until_ready(&api).await?;
 
             let (keeper, gate) = Keeper::new();
-            let progress = start_actors(&world, agents, &api, &gate, name, &vitals)?;
+            let (router, progress) = start_actors(&world, agents, &api, &gate, name, &vitals)?;
+            crate::watch::start_all(&world.borrow().store, &api, &router, &vitals);
             wait_for_caches(&world, progress, &health, connecting).await;
             // Only now, so that a replica never takes the Lease from one that could start at once.
             let candidacy = Candidacy { config, manager: name, lease, timing: settings.lease_timing, keeper };
@@ -99,15 +100,15 @@ impl Operator {
     }
 }
 
-/// Returns the router's progress.
-fn start_actors(
+/// Starts all but the watches and the leader. Returns the router, and a tick for each batch that it has stored.
+pub(crate) fn start_actors(
     world: &Shared,
     agents: Vec<WiredAgent>,
     api: &Api,
     gate: &Gate,
     name: &'static str,
     vitals: &Vitals,
-) -> Result<watch::Receiver<()>, Error> {
+) -> Result<(Addr<Router>, watch::Receiver<()>), Error> {
     for WiredAgent { declared, barrier, start } in agents {
         start(Hub {
             world: world.clone(),
@@ -130,8 +131,7 @@ fn start_actors(
         let vital = vitals.guard(format!("{} reconciler", desk.name));
         ReconcilerActor { position, world, gate, writer, events, _vital: vital }.start();
     }
-    crate::watch::start_all(&world.borrow().store, api, &router, vitals);
-    Ok(progress)
+    Ok((router, progress))
 }
 
 /// Keeps the process unready, naming the kinds that are missing, until every one has been listed.

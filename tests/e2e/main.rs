@@ -3,6 +3,7 @@
 mod bad_input;
 mod command_line;
 mod data_planes;
+mod faults;
 mod leadership;
 mod routing;
 mod runtime;

@@ -5,7 +5,7 @@
 //! | Lane | Holds |
 //! |---|---|
 //! | fresh | edits to keys that had been quiet |
-//! | busy | edits to keys that just ran for an edit, so that a flood cannot delay a quiet key |
+//! | busy | edits to keys that were edited a moment ago, so that a flood cannot delay a quiet key |
 //! | bulk | lists, wide fan-outs, timers and retries |
 //!
 //! Strict priority would starve the lower lanes, so every eighth turn goes to whichever key has waited longest.
@@ -126,7 +126,7 @@ impl<T> Queue<T> {
         self.waiting
     }
 
-    /// Asks for one more run of a key. It never moves a waiting key back.
+    /// Asks for one more run of a key. A waiting key is moved back at most once, so none can be starved.
     pub fn wake(&mut self, slot: Slot, urgency: Urgency, now: Instant) {
         let entry = self.entry(slot);
         let lane = match urgency {
@@ -141,6 +141,11 @@ impl<T> Queue<T> {
             State::Waiting(Lane::Bulk) if lane != Lane::Bulk => {
                 self.unlink(slot, Lane::Bulk);
                 self.link(slot, lane, now);
+            }
+            // Edited twice in one wait, so not quiet after all. This is what thins the fresh lane as a flood sets in.
+            State::Waiting(Lane::Fresh) if urgency == Urgency::Edit && now > entry.waiting_since => {
+                self.unlink(slot, Lane::Fresh);
+                self.link(slot, Lane::Busy, now);
             }
             State::Waiting(_) => {}
             State::Idle => self.link(slot, lane, now),

@@ -3,7 +3,7 @@
 mod fetcher;
 mod list_watch;
 
-use actix::{Actor, Addr, AsyncContext, Context, WrapFuture};
+use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, WrapFuture};
 use tokio::time::Instant;
 
 pub(crate) use fetcher::Fetcher;
@@ -17,11 +17,7 @@ use crate::store::{Store, TableId};
 use crate::vitals::{Vital, Vitals};
 use crate::{Cache, Error, metrics};
 
-struct Watch {
-    job: Option<Job>,
-    vitals: Vitals,
-    _vital: Vital,
-}
+pub(crate) struct Watch(Vital);
 
 struct Job {
     api: Api,
@@ -50,25 +46,27 @@ pub(crate) fn start_all(store: &Store, api: &Api, router: &Addr<Router>, vitals:
         }
     }
     for job in jobs {
-        let vital = vitals.guard(format!("{} watch", job.selection.kind));
-        Watch { job: Some(job), vitals: vitals.clone(), _vital: vital }.start();
+        Watch::start(vitals.guard(format!("{} watch", job.selection.kind)), job.run());
+    }
+}
+
+impl Watch {
+    /// `feed` sends batches to the router for as long as the operator runs.
+    pub fn start(vital: Vital, feed: impl Future<Output = Result<(), Error>> + 'static) {
+        Self::create(|context| {
+            let watch = Self(vital);
+            context.spawn(feed.into_actor(&watch).map(|outcome, watch, _| {
+                if let Err(error) = outcome {
+                    watch.0.fail(error);
+                }
+            }));
+            watch
+        });
     }
 }
 
 impl Actor for Watch {
     type Context = Context<Self>;
-
-    fn started(&mut self, context: &mut Context<Self>) {
-        let (job, vitals) = (self.job.take(), self.vitals.clone());
-        let run = async move {
-            if let Some(job) = job
-                && let Err(error) = job.run().await
-            {
-                vitals.fail(error);
-            }
-        };
-        context.spawn(run.into_actor(self));
-    }
 }
 
 impl Job {

@@ -203,21 +203,26 @@ impl Cluster {
         entries.collect()
     }
 
+    /// Lets the operators do anything, for a controller other than troupe.
+    pub fn grant_everything(&self) -> Result<()> {
+        self.bind("ClusterRole", "", "cluster-admin")
+    }
+
     /// Binds the shipped roles to the operators, so that the tests also show that those are enough.
     fn grant_roles(&self) -> Result<()> {
         for role in documents(RBAC)? {
             self.api.apply(&role)?;
-            let kind = role["kind"].as_str().unwrap_or_default();
-            let binding = Ref::new(
-                &format!("{kind}Binding"),
-                role["metadata"]["namespace"].as_str().unwrap_or_default(),
-                "troupe",
-            );
-            self.api.apply(&binding.manifest(json!({
-                "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role["metadata"]["name"]},
-                "subjects": [{"apiGroup": "rbac.authorization.k8s.io", "kind": "Group", "name": "troupe"}],
-            })))?;
+            let text = |pointer| role.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+            self.bind(text("/kind"), text("/metadata/namespace"), text("/metadata/name"))?;
         }
         Ok(())
+    }
+
+    fn bind(&self, kind: &str, namespace: &str, role: &str) -> Result<()> {
+        let binding = Ref::new(&format!("{kind}Binding"), namespace, &format!("operators-{role}")).manifest(json!({
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role},
+            "subjects": [{"apiGroup": "rbac.authorization.k8s.io", "kind": "Group", "name": "troupe"}],
+        }));
+        self.api.apply(&binding).map(drop)
     }
 }

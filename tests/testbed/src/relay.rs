@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use anyhow::Result;
 use axum::body::{Body, Bytes, to_bytes};
@@ -68,6 +69,7 @@ struct Shared {
     policy: Mutex<Policy>,
     seen: Mutex<Vec<Seen>>,
     weather: watch::Sender<Weather>,
+    forwarding: AtomicUsize,
 }
 
 pub struct Relay {
@@ -91,6 +93,7 @@ impl Relay {
             policy: policy.into(),
             seen: Mutex::default(),
             weather: Default::default(),
+            forwarding: AtomicUsize::new(0),
         });
         Ok(Self { server: Server::start(axum::Router::new().fallback(relay).with_state(shared.clone()))?, shared })
     }
@@ -101,6 +104,11 @@ impl Relay {
 
     pub fn seen(&self) -> Vec<Seen> {
         self.shared.seen.lock().clone()
+    }
+
+    /// Whether the server has answered all that was forwarded to it.
+    pub fn is_drained(&self) -> bool {
+        self.shared.forwarding.load(SeqCst) == 0
     }
 
     pub fn set_policy(&self, policy: impl FnMut(&Seen) -> Verdict + Send + 'static) {
@@ -184,10 +192,12 @@ async fn relay(State(shared): State<Arc<Shared>>, request: Request) -> Response 
     let forward = shared.client.request(head.method, format!("{}{}", shared.upstream, head.uri)).headers(head.headers);
     // In a task of its own: a request that has left lands, even if its sender has died.
     let recorder = shared.clone();
+    shared.forwarding.fetch_add(1, SeqCst);
     let landed = tokio::spawn(async move {
-        let response = forward.body(body).send().await.ok()?;
-        recorder.seen.lock()[position].status = Some(response.status().as_u16());
-        Some(response)
+        let response = forward.body(body).send().await.ok();
+        recorder.seen.lock()[position].status = response.as_ref().map(|response| response.status().as_u16());
+        recorder.forwarding.fetch_sub(1, SeqCst);
+        response
     });
     let Ok(Some(response)) = landed.await else { return refusal(502) };
     let (status, mut headers) = (response.status(), response.headers().clone());

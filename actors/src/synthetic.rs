@@ -1,0 +1,77 @@
+//! Runs the real actors on made-up watch streams, with no API server and no Lease. For benchmarks.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use actix::System;
+use compact_str::ToCompactString;
+use futures::stream::{LocalBoxStream, Stream, StreamExt};
+use tokio::time::Instant;
+
+use crate::api::Api;
+use crate::decode::{Content, Observed, Version};
+use crate::leader::Keeper;
+use crate::router::{Batch, Change};
+use crate::running::start_actors;
+use crate::store::TableName;
+use crate::vitals::Vitals;
+use crate::watch::Watch;
+use crate::{Error, Key, Meta, Object, Operator, Resource};
+
+/// What a watch would report, already decoded. The number is the object's version.
+pub enum Event<R> {
+    ListStarted,
+    Listed(Key, u64, Meta, R),
+    ListEnded,
+    Put(Key, u64, Meta, R),
+}
+
+/// The stream of one kind. Each item is what one read of the connection would have brought.
+pub struct Source(TableName, LocalBoxStream<'static, Vec<Change>>);
+
+impl Source {
+    pub fn new<R: Resource, B: IntoIterator<Item = Event<R>>>(batches: impl Stream<Item = B> + 'static) -> Self {
+        let observed = |key: Key, version: u64, meta, data| Observed {
+            content: Content::Value(Box::new(Object::<R> { key: key.clone(), meta, data })),
+            key,
+            version: Version(version.to_compact_string()),
+            status: None,
+        };
+        let change = move |event| match event {
+            Event::ListStarted => Change::ListStarted,
+            Event::Listed(key, version, meta, data) => Change::Listed(observed(key, version, meta, data)),
+            Event::ListEnded => Change::ListEnded(Version::default()),
+            Event::Put(key, version, meta, data) => Change::Put(observed(key, version, meta, data)),
+        };
+        Self(
+            TableName::of::<Object<R>>(),
+            batches.map(move |batch| batch.into_iter().map(change).collect()).boxed_local(),
+        )
+    }
+}
+
+/// Runs `operator` as a standby until `stop` completes.
+pub fn run(operator: Operator, sources: Vec<Source>, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    System::new().block_on(async {
+        let name = operator.name;
+        let (world, agents) = operator.wire()?;
+        let (world, (vitals, mut fatal), (_keeper, gate)) =
+            (Rc::new(RefCell::new(world)), Vitals::new(), Keeper::new());
+        // The gate never opens, so this is never dialled.
+        let api = Api::connect(kube::Config::new(http::Uri::from_static("http://127.0.0.1:1")), name)?;
+        let (router, _) = start_actors(&world, agents, &api, &gate, name, &vitals)?;
+        for Source(table, mut batches) in sources {
+            let (Some(table), router) = (world.borrow().store.find(table), router.clone()) else { continue };
+            Watch::start(vitals.guard("synthetic watch"), async move {
+                while let Some(changes) = batches.next().await {
+                    let _ = router.send(Batch { table, changes, received: Instant::now() }).await;
+                }
+                std::future::pending().await
+            });
+        }
+        tokio::select! {
+            Some(error) = fatal.recv() => Err(error),
+            () = stop => Ok(()),
+        }
+    })
+}

@@ -1,0 +1,63 @@
+//! How soon one more route serves, beside pushing the same configuration to another Traefik directly.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::{Map, Value, json};
+use testbed::{Traefik, http};
+
+use super::arena::Arena;
+
+/// The medians in milliseconds: troupe's, counted from before the route is created, and the bare push's.
+pub fn measure(arena: &Arena, rounds: usize) -> Result<[f64; 2]> {
+    let (edge, bare) = (&arena.edge, Traefik::start()?);
+    let push = |body: String| {
+        http().put(format!("{}/api/providers/rest", bare.admin.url())).body(body).send()?.error_for_status()?.bytes()
+    };
+    push(pushed_configuration(&edge.proxy)?)?;
+    bare.wait_for("/first", "app")?;
+
+    let mut times = [Vec::new(), Vec::new()];
+    for name in (0..rounds).map(|round| format!("more{round}")) {
+        arena.rest()?;
+        times[0].push(time_to_serve(&edge.proxy, &name, || edge.api.create(&edge.route(&name, "app")).map(drop))?);
+        let same = pushed_configuration(&edge.proxy)?;
+        arena.rest()?;
+        times[1].push(time_to_serve(&bare, &name, || Ok(push(same).map(drop)?))?);
+    }
+    (0..rounds).try_for_each(|round| edge.api.delete(&edge.at("HTTPRoute", &format!("more{round}"))))?;
+    Ok(times.map(|mut times| {
+        times.sort_unstable();
+        times[rounds / 2].as_secs_f64() * 1e3
+    }))
+}
+
+fn time_to_serve(proxy: &Traefik, route: &str, change: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    let began = Instant::now();
+    change()?;
+    while proxy.get(&format!("/{route}"))? != "app" {
+        ensure!(began.elapsed() < Duration::from_secs(60), "/{route} is not served");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(began.elapsed())
+}
+
+/// What troupe pushed, recovered from the proxy's running configuration.
+fn pushed_configuration(proxy: &Traefik) -> Result<String> {
+    let running = proxy.raw_data()?;
+    let section = |name: &str, fields: &[&str]| -> Map<String, Value> {
+        let entries = running[name].as_object().into_iter().flatten();
+        let kept = |entry: &Value| {
+            fields.iter().filter_map(|field| Some(((*field).to_owned(), entry.get(field)?.clone()))).collect()
+        };
+        entries
+            .filter_map(|(name, entry)| Some((name.strip_suffix("@rest")?.into(), Value::Object(kept(entry)))))
+            .collect()
+    };
+    let http = json!({
+        "routers": section("routers", &["entryPoints", "rule", "priority", "service"]),
+        "services": section("services", &["loadBalancer", "weighted", "middlewares"]),
+        "middlewares": section("middlewares", &["ipAllowList", "headers"]),
+    });
+    Ok(json!({"http": http}).to_string())
+}

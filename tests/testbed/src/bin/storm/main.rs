@@ -1,0 +1,95 @@
+//! `cargo storm`: troupe beside its peers, in process and on a real API server.
+
+mod chart;
+mod live;
+mod report;
+mod synthetic;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand, ValueEnum};
+
+use report::Report;
+
+/// Measures troupe beside its peers, on loopback. Prints a table, and writes it as JSON and as an SVG chart
+#[derive(Parser)]
+#[command(name = "cargo storm")]
+struct Arguments {
+    /// Which parts to run
+    #[arg(long, value_delimiter = ',', default_value = "synthetic,live,traefik")]
+    parts: Vec<Part>,
+    /// Seeds the order of events
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// A few seconds of each part but Traefik's, to check end states. Its figures mean nothing
+    #[arg(long)]
+    small: bool,
+    /// Where to write storm.json and storm.svg
+    #[arg(long, value_name = "FOLDER", default_value = "target/storm")]
+    out: PathBuf,
+    /// Another Gateway controller, as a shell command that reads $KUBECONFIG
+    #[arg(long, value_name = "COMMAND", requires = "peer_controller")]
+    peer: Option<String>,
+    /// The controllerName that --peer answers to
+    #[arg(long, value_name = "NAME", requires = "peer")]
+    peer_controller: Option<String>,
+    /// A troupe binary, in place of building one
+    #[arg(long, value_name = "FILE")]
+    troupe: Option<PathBuf>,
+    #[command(subcommand)]
+    child: Option<Child>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// Made-up watch streams, beside kube's Controller
+    Synthetic,
+    /// A real API server and proxy, beside the floor
+    Live,
+    /// Adds Traefik's own controller to `live`. It takes minutes, and needs the official CRDs in TROUPE_ORACLES
+    Traefik,
+}
+
+/// Contestants run in processes of their own, so that each one's memory and CPU can be told apart.
+#[derive(Subcommand)]
+enum Child {
+    #[command(hide = true)]
+    Trial { json: String },
+    #[command(hide = true)]
+    Floor,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let outcome = match &arguments.child {
+        Some(Child::Trial { json }) => synthetic::run_trial(json),
+        Some(Child::Floor) => live::run_floor(),
+        None => storm(&arguments),
+    };
+    outcome.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn storm(arguments: &Arguments) -> Result<()> {
+    std::fs::create_dir_all(&arguments.out)?;
+    let mut report = Report::new(arguments.seed);
+    if arguments.parts.contains(&Part::Synthetic) {
+        synthetic::measure(&mut report, arguments.seed, arguments.small)?;
+    }
+    if arguments.parts.contains(&Part::Live) {
+        let options = live::Options {
+            troupe: arguments.troupe.clone().map_or_else(testbed::build_troupe, Ok)?,
+            seed: arguments.seed,
+            small: arguments.small,
+            traefik: arguments.parts.contains(&Part::Traefik) && !arguments.small,
+            peer: arguments.peer.clone().zip(arguments.peer_controller.clone()),
+        };
+        live::measure(&mut report, &options)?;
+    }
+    println!("{report}");
+    std::fs::write(arguments.out.join("storm.json"), serde_json::to_string_pretty(&report)?)?;
+    std::fs::write(arguments.out.join("storm.svg"), chart::svg(&report))?;
+    eprintln!("Wrote storm.json and storm.svg to {}", arguments.out.display());
+    Ok(())
+}

@@ -1,0 +1,268 @@
+//! The events, the reconcile function, and the check that every key ends on its last value.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::{JoinHandle, sleep};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, ensure};
+use kube::core::ObjectMeta;
+use kube::runtime::watcher::Event;
+use parking_lot::Mutex;
+use testbed::Usage;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Measured, Shape, Trial};
+
+pub const NAMESPACE: &str = "storm";
+pub const SETTING: &str = "setting";
+/// Keys that only the probes edit: one on each stream every two milliseconds, so each key every five seconds at most.
+const QUIET: usize = 2500;
+const TICK: Duration = Duration::from_millis(1);
+const PAGE: usize = 500;
+const LIMIT: Duration = Duration::from_secs(300);
+
+/// An object of either stream. Items are reconciled; a note is read by the item of its name; the setting, by all.
+#[derive(Clone, Debug, serde::Deserialize)]
+pub struct Thing {
+    pub metadata: ObjectMeta,
+    pub spec: Spec,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+pub struct Spec {
+    pub index: usize,
+    /// The version at which it was last edited.
+    pub value: u64,
+    /// For a probe: when it was due, in nanoseconds from the start.
+    due: Option<u64>,
+}
+
+pub type Batch = Vec<Event<Thing>>;
+
+pub struct Streams {
+    pub items: mpsc::Receiver<Batch>,
+    pub notes: mpsc::Receiver<Batch>,
+    pub done: oneshot::Receiver<()>,
+}
+
+/// What the reconcile function has seen.
+pub struct Board {
+    pub shape: Shape,
+    work: Duration,
+    began: Instant,
+    keys: usize,
+    /// For each key: its own value, its note's, and the setting's.
+    seen: Vec<[AtomicU64; 3]>,
+    waits: Mutex<[Vec<u64>; 2]>,
+}
+
+impl Board {
+    pub fn has_note(&self, index: usize) -> bool {
+        index >= self.keys
+    }
+
+    pub fn has_setting(&self, index: usize) -> bool {
+        matches!(self.shape, Shape::FanOut { .. }) && index < self.keys
+    }
+
+    pub fn reconcile(&self, item: Spec, note: Option<Spec>, setting: Option<Spec>) {
+        for (stream, spec) in [Some(item), note, setting].into_iter().enumerate() {
+            let Some(Spec { value, due, .. }) = spec else { continue };
+            if self.seen[item.index][stream].swap(value, Relaxed) != value
+                && let Some(due) = due
+            {
+                self.waits.lock()[stream].push((self.began.elapsed().as_nanos() as u64).saturating_sub(due));
+            }
+        }
+        if !self.work.is_zero() {
+            let began = Instant::now();
+            while began.elapsed() < self.work {}
+        }
+    }
+}
+
+/// The calling thread must go on to reconcile.
+pub fn start(trial: Trial) -> (Arc<Board>, Streams, JoinHandle<Result<Measured>>) {
+    let all = trial.keys + 2 * QUIET;
+    let board = Arc::new(Board {
+        shape: trial.shape,
+        work: Duration::from_micros(trial.work_micros),
+        began: Instant::now(),
+        keys: trial.keys,
+        seen: (0..all).map(|_| Default::default()).collect(),
+        waits: Mutex::default(),
+    });
+    // Short, like a socket's buffer: a side that falls behind holds its stream up.
+    let ((to_items, items), (to_notes, notes), (finish, done)) =
+        (mpsc::channel(4), mpsc::channel(4), oneshot::channel());
+    let generator = Generator {
+        board: board.clone(),
+        senders: [to_items, to_notes],
+        random: fastrand::Rng::with_seed(trial.seed),
+        expected: vec![[0; 3]; all],
+        version: 0,
+        probes: [0; 2],
+    };
+    let thread = std::thread::spawn(move || {
+        let _finish: oneshot::Sender<()> = finish;
+        generator.run()
+    });
+    (board, Streams { items, notes, done }, thread)
+}
+
+struct Generator {
+    board: Arc<Board>,
+    senders: [mpsc::Sender<Batch>; 2],
+    random: fastrand::Rng,
+    expected: Vec<[u64; 3]>,
+    /// Also the number of events so far.
+    version: u64,
+    probes: [usize; 2],
+}
+
+impl Generator {
+    fn run(mut self) -> Result<Measured> {
+        self.send(1, vec![Event::Init, Event::InitDone])?;
+        self.list(false)?;
+        self.await_end_state()?;
+
+        let mib = |bytes| bytes as f64 / f64::from(1 << 20);
+        let (cpu_before, events_before, mut early_mib) = (reconciler_cpu()?, self.version, 0.0);
+        match self.board.shape {
+            Shape::Edits { spread, per_second, millis } => self.ticks(millis, |generator, _| {
+                Ok((0..per_second / 1000).map(|_| generator.random_edit(spread)).collect())
+            })?,
+            Shape::Relist => {
+                self.list(true)?;
+                self.ticks(500, |_, _| Ok(Vec::new()))?;
+            }
+            Shape::FanOut { changes } => self.ticks(changes * 1000, |generator, tick| {
+                if tick % 1000 == 0 {
+                    let setting = generator.thing(SETTING.into(), 0, None);
+                    let keys = generator.board.keys;
+                    generator.expected[..keys].iter_mut().for_each(|values| values[2] = setting.spec.value);
+                    generator.send(1, vec![Event::Apply(setting)])?;
+                }
+                Ok(Vec::new())
+            })?,
+            Shape::Torrent { events } => {
+                for batch in 1..=events / 100 {
+                    let edits = (0..100).map(|_| self.random_edit(self.board.keys)).collect();
+                    self.send(0, edits)?;
+                    if batch == events / 1000 {
+                        early_mib = mib(Usage::of(std::process::id())?.resident_bytes);
+                    }
+                }
+            }
+            Shape::Reads(_) => {}
+        }
+        self.await_end_state()?;
+
+        let (cpu, usage) = (reconciler_cpu()? - cpu_before, Usage::of(std::process::id())?);
+        let p99_millis = self.board.waits.lock().clone().map(|mut waits| {
+            waits.sort_unstable();
+            waits.get(waits.len() * 99 / 100).map_or(0.0, |nanos| *nanos as f64 / 1e6)
+        });
+        let cpu_micros_per_event = cpu.as_secs_f64() * 1e6 / (self.version - events_before).max(1) as f64;
+        Ok(Measured {
+            cpu_micros_per_event,
+            p99_millis,
+            peak_mib: mib(usage.peak_bytes),
+            early_mib,
+            final_mib: mib(usage.resident_bytes),
+        })
+    }
+
+    /// Each millisecond sends what `storm` gives, and a probe. A probe that a side has held up counts from when it was due.
+    fn ticks(&mut self, count: u64, mut storm: impl FnMut(&mut Self, u64) -> Result<Batch>) -> Result<()> {
+        let began = Instant::now();
+        for tick in 0..count {
+            let scheduled = began + TICK * tick as u32;
+            let early = scheduled.saturating_duration_since(Instant::now());
+            sleep(early);
+            let mut batch = storm(self, tick)?;
+            let due = if early.is_zero() { scheduled } else { Instant::now() };
+            match tick % 2 {
+                0 => batch.push(self.probe(0, due)),
+                _ => self.probe_notes(due)?,
+            }
+            if !batch.is_empty() {
+                self.send(0, batch)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// No edit can arrive on a stream that is being listed, but those on the other go on.
+    fn list(&mut self, probing: bool) -> Result<()> {
+        self.send(0, vec![Event::Init])?;
+        let all = self.expected.len();
+        for first in (0..all).step_by(PAGE) {
+            let page =
+                (first..all.min(first + PAGE)).map(|index| Event::InitApply(self.edit(0, index, None))).collect();
+            self.send(0, page)?;
+            if probing {
+                self.probe_notes(Instant::now())?;
+            }
+        }
+        self.send(0, vec![Event::InitDone])
+    }
+
+    fn probe_notes(&mut self, due: Instant) -> Result<()> {
+        let probe = self.probe(1, due);
+        self.send(1, vec![probe])
+    }
+
+    fn probe(&mut self, stream: usize, due: Instant) -> Event<Thing> {
+        self.probes[stream] += 1;
+        let index = self.board.keys + stream * QUIET + self.probes[stream] % QUIET;
+        Event::Apply(self.edit(stream, index, Some((due - self.board.began).as_nanos() as u64)))
+    }
+
+    fn random_edit(&mut self, spread: usize) -> Event<Thing> {
+        let index = self.random.usize(..spread);
+        Event::Apply(self.edit(0, index, None))
+    }
+
+    fn edit(&mut self, stream: usize, index: usize, due: Option<u64>) -> Thing {
+        let thing = self.thing(format!("item-{index}"), index, due);
+        self.expected[index][stream] = thing.spec.value;
+        thing
+    }
+
+    fn thing(&mut self, name: String, index: usize, due: Option<u64>) -> Thing {
+        self.version += 1;
+        let metadata = ObjectMeta {
+            name: Some(name),
+            namespace: Some(NAMESPACE.into()),
+            uid: Some(format!("{index:036}")),
+            resource_version: Some(self.version.to_string()),
+            generation: Some(self.version as i64),
+            ..ObjectMeta::default()
+        };
+        Thing { metadata, spec: Spec { index, value: self.version, due } }
+    }
+
+    fn send(&self, stream: usize, batch: Batch) -> Result<()> {
+        self.senders[stream].blocking_send(batch).map_err(|_| anyhow!("the side under test has stopped"))
+    }
+
+    fn await_end_state(&self) -> Result<()> {
+        let began = Instant::now();
+        for (index, (seen, expected)) in self.board.seen.iter().zip(&self.expected).enumerate() {
+            while seen.each_ref().map(|value| value.load(Relaxed)) != *expected {
+                ensure!(began.elapsed() < LIMIT, "item-{index} ended on {seen:?}, not {expected:?}");
+                sleep(TICK);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The process's CPU time, less that of this thread, which only makes the events.
+fn reconciler_cpu() -> Result<Duration> {
+    use nix::time::ClockId;
+    let own = Duration::from(ClockId::CLOCK_THREAD_CPUTIME_ID.now()?);
+    Ok(Duration::from(ClockId::CLOCK_PROCESS_CPUTIME_ID.now()?).saturating_sub(own))
+}

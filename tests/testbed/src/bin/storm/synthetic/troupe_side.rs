@@ -1,0 +1,79 @@
+//! troupe's side: one reconciler, and no watch mappings.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::StreamExt;
+use kube::runtime::watcher;
+use serde::Deserialize;
+use tokio::sync::mpsc;
+use troupe_actors::synthetic::{self, Event, Source};
+use troupe_actors::{Key, Kind, Meta, Needs, Operator, Plan, Reconciler, Resource, View};
+
+use super::Shape;
+use super::load::{Batch, Board, NAMESPACE, SETTING, Spec, Streams, Thing};
+
+#[derive(PartialEq, Deserialize)]
+struct Item(Spec);
+
+impl Resource for Item {
+    const KIND: Kind = Kind::namespaced("storm/v1", "Item", "items");
+}
+
+#[derive(PartialEq, Deserialize)]
+struct Note(Spec);
+
+impl Resource for Note {
+    const KIND: Kind = Kind::namespaced("storm/v1", "Note", "notes");
+}
+
+struct Items(Arc<Board>);
+
+impl Reconciler for Items {
+    type Object = Item;
+    const NAME: &str = "item";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.watch::<Note>();
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let (board, read) = (&self.0, |key: &Key| view.get::<Note>(key).map(|note| note.0));
+        if let Some(item) = view.get::<Item>(key) {
+            let index = item.0.index;
+            let note = board.has_note(index).then(|| read(key)).flatten();
+            let setting = board.has_setting(index).then(|| read(&Key::new(NAMESPACE, SETTING))).flatten();
+            if let Shape::Reads(count) = board.shape {
+                // Like a route: half of what it reads is its own, and half is read by all.
+                (0..count).for_each(|nth| _ = read(&key.sibling(&format!("{nth}-{}", index * (nth % 2)))));
+            }
+            board.reconcile(item.0, note, setting);
+        }
+        Plan::new()
+    }
+}
+
+/// Projects each object, as a watch actor does while it decodes.
+fn source<R: Resource>(mut batches: mpsc::Receiver<Batch>, project: fn(Spec) -> R) -> Source {
+    let convert = move |Thing { metadata, spec }, event: fn(Key, u64, Meta, R) -> Event<R>| {
+        let key = Key::new(&metadata.namespace.unwrap_or_default(), &metadata.name.unwrap_or_default());
+        let mut meta = Meta::default();
+        (meta.uid, meta.generation) =
+            (metadata.uid.unwrap_or_default().into(), metadata.generation.unwrap_or_default());
+        event(key, spec.value, meta, project(spec))
+    };
+    Source::new(futures::stream::poll_fn(move |context| batches.poll_recv(context)).map(move |batch| {
+        batch.into_iter().filter_map(move |event| match event {
+            watcher::Event::Init => Some(Event::ListStarted),
+            watcher::Event::InitApply(thing) => Some(convert(thing, Event::Listed)),
+            watcher::Event::InitDone => Some(Event::ListEnded),
+            watcher::Event::Apply(thing) => Some(convert(thing, Event::Put)),
+            watcher::Event::Delete(_) => None,
+        })
+    }))
+}
+
+pub fn run(board: Arc<Board>, Streams { items, notes, done }: Streams) -> Result<()> {
+    let operator = Operator::new("storm").reconciler(Items(board));
+    Ok(synthetic::run(operator, vec![source(items, Item), source(notes, Note)], async { _ = done.await })?)
+}

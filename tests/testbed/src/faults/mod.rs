@@ -1,0 +1,80 @@
+//! Runs a scenario once cleanly, and then under every fault. Each run must end in the clean run's state, with no extra
+//! create or delete, and then fall silent.
+
+mod run;
+mod schedule;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::{Cluster, Edge, Relay, Traefik};
+use run::Run;
+use schedule::Fault;
+
+type Step<'a> = Box<dyn Fn(&Stage) -> Result<()> + 'a>;
+
+/// Changes to a cluster, whose outcome does not depend on how many of them an operator sees.
+pub struct Scenario<'a> {
+    binary: PathBuf,
+    kinds: Vec<&'a str>,
+    steps: Vec<Step<'a>>,
+}
+
+/// What steps act on. It dereferences to an [`Edge`] with no objects.
+pub struct Stage {
+    edge: Edge,
+    to_proxy: Relay,
+}
+
+impl std::ops::Deref for Stage {
+    type Target = Edge;
+
+    fn deref(&self) -> &Edge {
+        &self.edge
+    }
+}
+
+impl Stage {
+    /// The edge's DataPlane, with its pushes going through the faults too.
+    pub fn data_plane(&self) -> serde_json::Value {
+        let mut plane = self.edge.data_plane();
+        plane["spec"]["external"]["endpoints"][0] = self.to_proxy.url().into();
+        plane
+    }
+}
+
+impl<'a> Scenario<'a> {
+    /// The state that is compared is the proxy's configuration and the namespace's objects of these `kinds`. They must
+    /// include all that the steps create.
+    pub fn new(binary: &Path, kinds: &[&'a str]) -> Self {
+        Self { binary: binary.into(), kinds: kinds.into(), steps: Vec::new() }
+    }
+
+    pub fn step<T>(mut self, step: impl Fn(&Stage) -> Result<T> + 'a) -> Self {
+        self.steps.push(Box::new(move |stage| step(stage).map(drop)));
+        self
+    }
+
+    /// The seed is `TROUPE_FAULT_SEED`, or 1. `TROUPE_FAULT_ONLY` keeps the faults whose names contain it.
+    pub fn survives_faults(self, cluster: &Cluster) -> Result<()> {
+        let seed =
+            std::env::var("TROUPE_FAULT_SEED").map_or(Ok(1), |seed| seed.parse()).context("TROUPE_FAULT_SEED")?;
+        let only = std::env::var("TROUPE_FAULT_ONLY").unwrap_or_default();
+        let edge = Edge::bare(cluster, Traefik::start()?)?;
+        let mut stage = Stage { to_proxy: Relay::start(edge.proxy.admin.url(), None)?, edge };
+
+        let clean = Run::start(&self, cluster, &mut stage)?.clean().context("in the clean run")?;
+        for (position, fault) in (0..).zip(Fault::all(clean.writes, self.steps.len(), &clean.watched)) {
+            if format!("{fault:?}").contains(&only) {
+                // A stream of its own, so that a fault repeats whichever others are run.
+                let random = fastrand::Rng::with_seed(u64::wrapping_mul(seed, 1_000_003).wrapping_add(position));
+                let run = Run::start(&self, cluster, &mut stage)?;
+                fault
+                    .inflict(run, random, &clean)
+                    .with_context(|| format!("under {fault:?}, with TROUPE_FAULT_SEED={seed}"))?;
+            }
+        }
+        Ok(())
+    }
+}

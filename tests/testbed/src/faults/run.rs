@@ -1,0 +1,194 @@
+//! One run of a scenario: its replicas, its steps, and the checks at its end.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+use super::{Scenario, Stage};
+use crate::{Cluster, Launch, Ref, Relay, Seen, Troupe, Verdict, eventually};
+
+/// Longer than a round of proxy checks and a paced status together.
+const SILENCE: Duration = Duration::from_millis(1100);
+
+pub struct Replica {
+    pub troupe: Troupe,
+    pub relay: Relay,
+}
+
+pub struct Run<'a> {
+    scenario: &'a Scenario<'a>,
+    pub cluster: &'a Cluster,
+    pub stage: &'a mut Stage,
+    /// Every replica of this run, dead ones too, in order.
+    pub replicas: Vec<Replica>,
+    pushes_before: usize,
+}
+
+/// What the clean run came to.
+pub struct Outcome {
+    state: BTreeMap<String, Value>,
+    lifecycle: BTreeMap<String, usize>,
+    pub writes: usize,
+    pub watched: BTreeSet<String>,
+}
+
+impl<'a> Run<'a> {
+    /// Clears away the last run. No replica is running yet.
+    pub fn start(scenario: &'a Scenario<'a>, cluster: &'a Cluster, stage: &'a mut Stage) -> Result<Self> {
+        for kind in &scenario.kinds {
+            for object in stage.api.list(kind, &stage.namespace)? {
+                let name = stage.at(kind, object["metadata"]["name"].as_str().unwrap_or_default());
+                stage.api.patch(&name, &json!({"metadata": {"finalizers": null}}))?;
+            }
+            stage.api.delete(&stage.at(kind, ""))?;
+        }
+        stage.edge.proxy.restart()?;
+        stage.to_proxy.set_policy(|_| Verdict::Pass);
+        let pushes_before = stage.to_proxy.seen().len();
+        let run = Self { scenario, cluster, stage, replicas: Vec::new(), pushes_before };
+        run.free_lease()?;
+        Ok(run)
+    }
+
+    pub fn steps(&self) -> usize {
+        self.scenario.steps.len()
+    }
+
+    pub fn step(&self, position: usize) -> Result<()> {
+        self.scenario.steps[position](self.stage).with_context(|| format!("in step {position}"))
+    }
+
+    /// Starts a replica behind a relay of its own.
+    pub fn launch(&mut self, lease: fn(Launch<'a>) -> Launch<'a>) -> Result<&Replica> {
+        let relay = Relay::to_cluster(self.cluster)?;
+        let troupe = lease(Launch::new(&self.scenario.binary, self.cluster)).through(relay.url()).spawn()?;
+        self.replicas.push(Replica { troupe, relay });
+        self.replicas.last().context("just pushed")
+    }
+
+    /// Saves waiting out the Lease of a replica that is known to be dead.
+    pub fn free_lease(&self) -> Result<()> {
+        self.cluster.api.delete(&Ref::new("Lease", "default", ""))
+    }
+
+    pub fn to_proxy(&self) -> &Relay {
+        &self.stage.to_proxy
+    }
+
+    pub fn restart_proxy(&mut self) -> Result<()> {
+        self.stage.edge.proxy.restart()
+    }
+
+    /// The writes and pushes so far.
+    pub fn writes(&self) -> Vec<Seen> {
+        let pushes = self.stage.to_proxy.seen().into_iter().skip(self.pushes_before);
+        self.replicas.iter().flat_map(|replica| replica.relay.seen()).chain(pushes).filter(Seen::is_write).collect()
+    }
+
+    /// Waits until nothing has been written for `span`, or `interrupt` says so.
+    pub fn quiet_for(&self, span: Duration, interrupt: impl Fn() -> bool) -> Result<()> {
+        let mut last = (self.writes().len(), Instant::now());
+        eventually("silence", || {
+            let writes = self.writes();
+            if writes.len() != last.0 {
+                last = (writes.len(), Instant::now());
+            }
+            ensure!(last.1.elapsed() >= span || interrupt(), "it keeps writing: {:?}", writes.last());
+            Ok(())
+        })
+    }
+
+    /// Every step is worked through before the next, so this run makes all the creates and deletes that any may.
+    pub fn clean(mut self) -> Result<Outcome> {
+        self.launch(Launch::long_lease)?.troupe.wait_to_lead()?;
+        for position in 0..self.steps() {
+            self.step(position)?;
+            self.replicas[0].troupe.wait_until_idle()?;
+        }
+        self.quiet_for(SILENCE, || false)?;
+        let (writes, watched) = (self.writes().len(), self.replicas[0].relay.watched());
+        ensure!(writes > 0, "the scenario causes no writes");
+        Ok(Outcome { state: self.state()?, lifecycle: self.lifecycle(), writes, watched })
+    }
+
+    pub fn check_against(&self, clean: &Outcome) -> Result<()> {
+        let log = || self.replicas.last().map(|replica| replica.troupe.process.log_tail()).unwrap_or_default();
+        let same_state = || {
+            let state = self.state()?;
+            match state.keys().chain(clean.state.keys()).find(|name| state.get(*name) != clean.state.get(*name)) {
+                Some(name) => bail!("{name} is {}, and was {}", json!(state.get(name)), json!(clean.state.get(name))),
+                None => Ok(()),
+            }
+        };
+        eventually("the clean run's state, and then silence", || {
+            same_state()?;
+            self.quiet_for(SILENCE, || false)?;
+            same_state()
+        })
+        .with_context(log)?;
+        for (what, count) in self.lifecycle() {
+            let allowed = clean.lifecycle.get(&what).copied().unwrap_or(0);
+            ensure!(count <= allowed, "{count} times {what}, against {allowed} in the clean run");
+        }
+        Ok(())
+    }
+
+    /// How often each object was created and deleted. Events are left out, since faults rightly cause some.
+    fn lifecycle(&self) -> BTreeMap<String, usize> {
+        let mut counts = BTreeMap::new();
+        for write in self.writes().into_iter().filter(|write| !write.path.contains("/events")) {
+            let verb = match write.status {
+                Some(201) => "create",
+                Some(200 | 202) if write.method == "DELETE" => "delete",
+                _ => continue,
+            };
+            *counts.entry(format!("{verb} {}", write.path)).or_default() += 1;
+        }
+        counts
+    }
+
+    fn state(&self) -> Result<BTreeMap<String, Value>> {
+        let mut state = BTreeMap::new();
+        for kind in &self.scenario.kinds {
+            for object in self.stage.api.list(kind, &self.stage.namespace)? {
+                state.insert(format!("{kind} {}", object["metadata"]["name"]), object);
+            }
+        }
+        // UIDs differ between runs, but what they refer to must not.
+        let names: BTreeMap<_, _> =
+            state.iter().map(|(name, object)| (object["metadata"]["uid"].to_string(), name.clone())).collect();
+        for section in ["routers", "services"] {
+            let entries = self.stage.proxy.raw_data()?[section].as_object().cloned().unwrap_or_default();
+            let ours = entries.into_iter().filter(|(name, _)| name.ends_with("@rest"));
+            state.extend(ours.map(|(name, entry)| (format!("the proxy's {name}"), entry)));
+        }
+        state.values_mut().for_each(|value| strip(value, &names));
+        Ok(state)
+    }
+}
+
+/// Removes what the server assigns, and what depends on when.
+fn strip(value: &mut Value, names: &BTreeMap<String, String>) {
+    const VOLATILE: [&str; 7] = [
+        "resourceVersion",
+        "creationTimestamp",
+        "managedFields",
+        "lastTransitionTime",
+        "clusterIP",
+        "clusterIPs",
+        "usedBy",
+    ];
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, _| !VOLATILE.contains(&name.as_str()));
+            if let Some(uid) = fields.get_mut("uid") {
+                *uid = json!(names.get(&uid.to_string()));
+            }
+            fields.values_mut().for_each(|field| strip(field, names));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| strip(item, names)),
+        _ => {}
+    }
+}

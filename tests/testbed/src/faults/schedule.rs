@@ -1,0 +1,209 @@
+//! The faults, and how each is woven into a scenario's steps.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+
+use super::run::{Outcome, Run};
+use crate::{Launch, Relay, Seen, Verdict, until};
+
+#[derive(Debug)]
+pub enum Fault {
+    /// The operator is killed when this many writes have landed, before it hears of the last.
+    KillAfterWrite(usize),
+    /// Watches see nothing from this step on, and then expire: only the relist shows what happened.
+    GapFromStep(usize),
+    /// One resource lags behind all the others, until the end.
+    Delay(String),
+    /// At every step, watches are stalled, cut or expired at random.
+    UnsteadyWatches,
+    /// A third of all requests fail, some of the writes after they have landed.
+    Errors,
+    /// One write lands and is never answered.
+    TimeOut,
+    /// The leader cannot reach its Lease, and can reach everything else.
+    PartitionFromLease,
+    PartitionFromServer,
+    PauseLeader,
+    RestartProxy,
+    RestartApiServer,
+}
+
+impl Fault {
+    pub fn all(writes: usize, steps: usize, watched: &BTreeSet<String>) -> impl Iterator<Item = Self> {
+        let kills = (1..=writes).map(Self::KillAfterWrite);
+        let (gaps, delays) = ((0..steps).map(Self::GapFromStep), watched.iter().cloned().map(Self::Delay));
+        let random = [Self::UnsteadyWatches, Self::UnsteadyWatches, Self::Errors, Self::Errors, Self::TimeOut];
+        let outages = [
+            Self::PartitionFromLease,
+            Self::PartitionFromServer,
+            Self::PauseLeader,
+            Self::RestartProxy,
+            Self::RestartApiServer,
+        ];
+        kills.chain(gaps).chain(delays).chain(random).chain(outages)
+    }
+
+    pub fn inflict(&self, mut run: Run<'_>, mut random: Rng, clean: &Outcome) -> Result<()> {
+        let (steps, watched) = (run.steps(), &clean.watched);
+        let deposes = matches!(self, Self::PartitionFromLease | Self::PartitionFromServer | Self::PauseLeader);
+        let lease = if deposes { Launch::short_lease } else { patient_lease };
+        run.launch(lease)?.troupe.wait_to_lead()?;
+        run.quiet_for(Duration::from_millis(100), || false)?;
+        // Never the first step, so that the fault finds the operator with something in its caches.
+        let at = random.usize(1.min(steps - 1)..steps);
+
+        match self {
+            Self::KillAfterWrite(count) => kill_after_write(&mut run, *count)?,
+            Self::GapFromStep(from) => {
+                play(&run, 0..*from)?;
+                watched.iter().for_each(|resource| run.replicas[0].relay.hold(resource));
+                (*from..steps).try_for_each(|step| run.step(step))?;
+                watched.iter().for_each(|resource| run.replicas[0].relay.expire(resource));
+            }
+            Self::Delay(resource) => {
+                let from = random.usize(0..=at);
+                play(&run, 0..from)?;
+                run.replicas[0].relay.hold(resource);
+                play(&run, from..steps)?;
+            }
+            Self::UnsteadyWatches => {
+                for step in 0..steps {
+                    let relay = &run.replicas[0].relay;
+                    for resource in watched {
+                        let mishaps: [fn(&Relay, &str); 5] =
+                            [Relay::hold, Relay::cut, Relay::expire, |_, _| {}, |relay, _| relay.release()];
+                        mishaps[random.usize(..mishaps.len())](relay, resource);
+                    }
+                    play(&run, step..step + 1)?;
+                }
+            }
+            Self::Errors => {
+                run.replicas[0].relay.set_policy(errors(random.fork()));
+                run.to_proxy().set_policy(errors(random.fork()));
+                for step in 0..steps {
+                    random.choice(watched).inspect(|resource| run.replicas[0].relay.expire(resource));
+                    play(&run, step..step + 1)?;
+                }
+                [&run.replicas[0].relay, run.to_proxy()].iter().for_each(|relay| relay.set_policy(|_| Verdict::Pass));
+            }
+            Self::TimeOut => {
+                play(&run, 0..at)?;
+                let _ = hang_after_write(&run, 1);
+                play(&run, at..steps)?;
+            }
+            Self::PartitionFromLease | Self::PartitionFromServer | Self::PauseLeader => {
+                return self.depose(run, at, clean);
+            }
+            Self::RestartProxy => {
+                play(&run, 0..at)?;
+                run.step(at)?;
+                run.restart_proxy()?;
+                play(&run, at + 1..steps)?;
+                run.restart_proxy()?;
+            }
+            Self::RestartApiServer => {
+                play(&run, 0..at)?;
+                run.step(at)?;
+                run.cluster.stop_api_server();
+                run.cluster.start_api_server()?;
+                play(&run, at + 1..steps)?;
+            }
+        }
+        run.replicas[0].relay.release();
+        run.check_against(clean)
+    }
+
+    /// Besides the usual checks, the old leader must start no write once the new one leads.
+    fn depose(&self, mut run: Run<'_>, at: usize, clean: &Outcome) -> Result<()> {
+        play(&run, 0..at)?;
+        let old = &run.replicas[0];
+        old.troupe.wait_until_idle()?;
+        match self {
+            Self::PauseLeader => old.troupe.process.pause()?,
+            Self::PartitionFromLease => {
+                old.relay.set_policy(|seen| if seen.is_lease() { Verdict::Hang } else { Verdict::Pass })
+            }
+            _ => {
+                old.relay.set_policy(|_| Verdict::Hang);
+                clean.watched.iter().for_each(|resource| old.relay.hold(resource));
+            }
+        }
+        run.launch(patient_lease)?.troupe.wait_to_lead()?;
+        let old = &run.replicas[0];
+        let writes = || old.relay.seen().into_iter().filter(Seen::is_write).collect::<Vec<_>>();
+        let before = writes().len();
+
+        play(&run, at..run.steps())?;
+        old.troupe.process.resume()?;
+        old.relay.set_policy(|_| Verdict::Pass);
+        old.relay.release();
+        run.check_against(clean)?;
+        ensure!(writes().len() == before, "the deposed leader wrote: {:?}", &writes()[before..]);
+        Ok(())
+    }
+}
+
+/// Renewed often, so that faults hit it, and never lost to a busy machine.
+fn patient_lease(launch: Launch<'_>) -> Launch<'_> {
+    launch.args(&["--lease-duration=10m", "--renew-deadline=5m", "--retry-period=250ms"])
+}
+
+/// Gives the operator a moment after each step. No check depends on its having used it.
+fn play(run: &Run<'_>, steps: Range<usize>) -> Result<()> {
+    steps
+        .into_iter()
+        .try_for_each(|step| run.step(step).and_then(|()| run.quiet_for(Duration::from_millis(80), || false)))
+}
+
+fn errors(mut random: Rng) -> impl FnMut(&Seen) -> Verdict + Send {
+    move |seen| match (random.u8(..18), seen.method != "GET") {
+        (0, true) => Verdict::Refuse(409),
+        (1, _) => Verdict::Refuse(429),
+        (2, _) => Verdict::Refuse(500),
+        (3, _) => Verdict::LandThenRefuse(500),
+        (4, _) => Verdict::LandThenRefuse(504),
+        (5, _) => Verdict::LandThenCut,
+        _ => Verdict::Pass,
+    }
+}
+
+/// Leaves the `count`th write or push from now unanswered. Returns a test for whether it has been seen.
+fn hang_after_write(run: &Run<'_>, count: usize) -> impl Fn() -> bool + use<> {
+    let writes = Arc::new(AtomicUsize::new(0));
+    for relay in [&run.replicas[0].relay, run.to_proxy()] {
+        let writes = writes.clone();
+        relay.set_policy(move |seen| {
+            if seen.is_write() && writes.fetch_add(1, SeqCst) + 1 == count {
+                Verdict::LandThenHang
+            } else {
+                Verdict::Pass
+            }
+        });
+    }
+    move || writes.load(SeqCst) >= count
+}
+
+/// This run may merge writes that the clean one made apart, and so never reach `count`. It is then killed at its end.
+fn kill_after_write(run: &mut Run<'_>, count: usize) -> Result<()> {
+    let (reached, mut next) = (hang_after_write(run, count), 0);
+    while next < run.steps() && !reached() {
+        run.step(next)?;
+        run.quiet_for(Duration::from_millis(150), &reached)?;
+        next += 1;
+    }
+    run.quiet_for(Duration::from_millis(600), &reached)?;
+    run.replicas[0].troupe.process.kill();
+    // A renewal that is still on its way would put the Lease back.
+    until("the dead replica's requests", true, || Ok(run.replicas[0].relay.is_drained()))?;
+    run.to_proxy().set_policy(|_| Verdict::Pass);
+    run.free_lease()?;
+    run.launch(patient_lease)?;
+    play(run, next..run.steps())?;
+    run.replicas[1].troupe.wait_to_lead()
+}
