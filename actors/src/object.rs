@@ -35,6 +35,7 @@ pub enum Cache {
     /// Every object.
     All,
     /// Objects that match a label selector. Others are fetched when read, and again every half minute while they are.
+    /// Only those that match are reconciled: one that loses its label runs a last time, if an operator is running.
     Labelled(Cow<'static, str>),
     /// Only names and versions. An object is fetched when read, and held while something reads it. For Secrets.
     OnDemand,

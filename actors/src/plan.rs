@@ -42,7 +42,8 @@ impl Plan {
     ///
     /// It is written by server-side apply, and only when its fields differ, so spell values as the API server stores
     /// them. It is labelled `app.kubernetes.io/managed-by`, and is controlled by the reconciled object wherever
-    /// Kubernetes allows that. Somebody else's object of the same name is left alone, and fails the plan.
+    /// Kubernetes allows that. Only such objects are pruned: one in another namespace than its owner's, or with no
+    /// owner, stays until it is [deleted](Self::delete). Somebody else's object of the same name fails the plan.
     pub fn apply(&mut self, manifest: Json) -> &mut Self {
         self.step(Step::Apply(manifest))
     }

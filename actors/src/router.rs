@@ -148,7 +148,9 @@ impl World {
         for (position, desk) in (0..).zip(&mut self.desks).filter(|(_, desk)| desk.primary == table) {
             readers.push(Reader::Key(position, desk.admit(key, now)));
         }
-        readers.extend(self.touched.drain(..).flat_map(|topic| self.subscriptions.readers(topic)));
+        for topic in self.touched.drain(..) {
+            readers.extend(self.subscriptions.readers(topic));
+        }
 
         if !readers.is_empty() {
             let (Origin::Watch { urgency, .. } | Origin::Derived { urgency, .. }) = origin;

@@ -19,7 +19,7 @@ use crate::reconciler::ReconcilerActor;
 use crate::router::Router;
 use crate::status::StatusUpdater;
 use crate::vitals::Vitals;
-use crate::watch::Fetcher;
+use crate::watch::{Fetcher, Freshness};
 use crate::world::Shared;
 use crate::writer::Writer;
 use crate::{Error, Gate, Hub, Key, LeaseTiming, Operator, Worker, metrics};
@@ -78,10 +78,12 @@ impl Operator {
 
             let (keeper, gate) = Keeper::new();
             let (router, progress) = start_actors(&world, agents, &api, &gate, name, &vitals)?;
-            crate::watch::start_all(&world.borrow().store, &api, &router, &vitals);
+            let freshness = Freshness::default();
+            crate::watch::start_all(&world.borrow().store, &api, &router, &freshness, &vitals);
             wait_for_caches(&world, progress, &health, connecting).await;
             // Only now, so that a replica never takes the Lease from one that could start at once.
-            let candidacy = Candidacy { config, manager: name, lease, timing: settings.lease_timing, keeper };
+            let candidacy =
+                Candidacy { config, manager: name, lease, timing: settings.lease_timing, keeper, freshness };
             leader = Some(LeaderHandle::start(candidacy, vitals.guard("leader")));
             std::future::pending().await
         };

@@ -61,6 +61,7 @@ impl<'a> View<'a> {
     /// Every cached value of a type, in key order. Any change to one wakes the reader, so prefer an [`Index`].
     pub fn all<T: Stored>(&self) -> Vec<(&'a Key, &'a T)> {
         let table = self.table::<T>();
+        self.store[table].topics.is_scanned.set(true);
         self.subscribe(table, Aspect::AnyRow);
         let rows = self.store[table].rows();
         let mut all: Vec<_> = rows.filter_map(|(key, row)| Some((key, row.value.as_deref()?.downcast()?))).collect();

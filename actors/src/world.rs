@@ -13,7 +13,7 @@ use crate::Key;
 use crate::agent::Listener;
 use crate::doorbell::Doorbell;
 use crate::reconciler::Desk;
-use crate::store::{Store, TableId, Topic};
+use crate::store::{Aspect, Store, TableId, Topic};
 use crate::subscriptions::{Reader, Subscriptions};
 
 pub(crate) type Shared = Rc<RefCell<World>>;
@@ -61,6 +61,16 @@ impl World {
         if self.store[table].forget_unwatched(key) {
             self.fetches.request([(table, key.clone())]);
         }
+    }
+
+    /// Counts the keys that wait for an unreadable object as having run, so that they hold up nobody else.
+    pub fn excuse_readers(&mut self, table: TableId, key: &Key) {
+        for reader in self.subscriptions.readers(self.store[table].topics.of(Aspect::Row(key))) {
+            if let Reader::Key(desk, slot) = reader {
+                self.desks[usize::from(desk)].mark_run(slot);
+            }
+        }
+        self.lift_barriers();
     }
 
     /// Has every reader that is held at its barrier look again.

@@ -53,10 +53,19 @@ fn a_broken_edit_keeps_its_last_good_rules_with_live_endpoints_and_grants_throug
 
     troupe.wait_until_idle()?;
     troupe.stop()?;
-    let troupe = launch(&cluster).lead()?;
+    let mut troupe = launch(&cluster).lead()?;
     until("the proxy to be checked", 1.0, || troupe.metric("troupe_proxy_in_sync", ""))?;
     troupe.wait_until_idle()?;
     assert_eq!((troupe.metric("troupe_pushes_total", "")?, troupe.metric("troupe_writes_total", "")?), (0.0, 0.0));
+
+    // A leader that cannot ask the proxy does not conclude that the last good rules are lost.
+    troupe.stop()?;
+    edge.proxy.process()?.pause()?;
+    let troupe = launch(&cluster).lead()?;
+    edge.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
+    troupe.wait_until_idle()?;
+    edge.wait_for("HTTPRoute", "ours", "Accepted", "True Accepted")?;
+    edge.proxy.process()?.resume()?;
 
     edge.service_in(&other, "db", "second")?;
     both("second")?;

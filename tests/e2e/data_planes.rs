@@ -133,3 +133,31 @@ fn a_traefik_without_the_rest_provider_is_told_so() -> Result<()> {
     assert!(status.contains("is Traefik's REST provider on?"), "{status}");
     Ok(())
 }
+
+#[test]
+fn a_mistake_in_one_address_or_url_leaves_the_proxy_served() -> Result<()> {
+    let edge = edge_with(&["app"])?;
+    for (route, external, reason) in [
+        ("one", json!({"endpoints": [edge.proxy.admin.url(), "http://a:b@localhost"]}), "False InvalidEndpoint"),
+        ("two", json!({"addresses": ["Edge.example.com"]}), "False InvalidAddress"),
+    ] {
+        edge.api.patch(&edge.at("DataPlane", "edge"), &json!({"spec": {"external": external}}))?;
+        edge.wait_for("DataPlane", "edge", "Accepted", reason)?;
+        edge.serve(route, "app")?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_proxy_is_emptied_though_its_secret_went_first() -> Result<()> {
+    let edge = edge_with(&["app"])?;
+    edge.api.apply(&edge.at("Secret", "login").manifest(json!({"stringData": {"token": "any\n"}})))?;
+    edge.api
+        .patch(&edge.at("DataPlane", "edge"), &json!({"spec": {"external": {"credentialsRef": {"name": "login"}}}}))?;
+    edge.serve("shop", "app")?;
+
+    edge.api.delete(&edge.at("Secret", "login"))?;
+    edge.wait_for("DataPlane", "edge", "Accepted", "False InvalidCredentials")?;
+    edge.api.delete(&edge.at("DataPlane", "edge"))?;
+    edge.proxy.wait_for("/shop", "404")
+}

@@ -5,7 +5,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
-use testbed::{Audited, Cluster, Edge, GatewayCrds, Process, Ref, Scratch, Troupe, eventually, program, until};
+use testbed::{
+    Audited, Cluster, Edge, GatewayCrds, Process, Ref, Relay, Scratch, Troupe, Verdict, eventually, program, until,
+};
 
 use crate::{binary, launch, own_cluster};
 
@@ -174,6 +176,58 @@ fn a_missing_api_server_and_missing_crds_are_waited_for() -> Result<()> {
     until("the leader to stand down", 0.0, || troupe.metric("troupe_leader", ""))?;
     cluster.start_api_server()?;
     eventually("the CRDs", || edge.api.apply(&edge.route("after", "app")))?;
+    edge.serve("after", "app")?;
+    assert_eq!(traffic.finish()?.1, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn a_standby_does_not_take_over_on_stale_caches() -> Result<()> {
+    let cluster = own_cluster()?;
+    let (mut leader, relay) = (launch(&cluster).lead()?, Relay::to_cluster(&cluster)?);
+    let standby = launch(&cluster).through(relay.url()).start()?;
+    let edge = Edge::start(&cluster)?;
+    edge.service("app")?;
+    relay.set_policy(|seen| if seen.path.ends_with("/httproutes") { Verdict::Refuse(500) } else { Verdict::Pass });
+    relay.cut("httproutes");
+    until("the watch to be down", 0.0, || standby.metric("troupe_watch_up", "HTTPRoute"))?;
+    edge.serve("unseen", "app")?;
+
+    let traffic = edge.proxy.traffic("/unseen");
+    leader.stop()?;
+    let looks = || relay.seen().iter().filter(|seen| seen.is_lease()).count();
+    let before = looks();
+    until("several looks at the free Lease", true, || Ok(looks() >= before + 5))?;
+    assert_eq!(holder(&cluster)?, "");
+
+    relay.set_policy(|_| Verdict::Pass);
+    edge.serve("after", "app")?;
+    assert_eq!(traffic.finish()?.1, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn an_unreadable_secret_or_a_stray_404_takes_nothing_else_down() -> Result<()> {
+    let cluster = own_cluster()?;
+    let (edge, relay) = (Edge::start(&cluster)?, Relay::to_cluster(&cluster)?);
+    edge.service("app")?;
+    edge.api.apply(&edge.at("Secret", "locked").manifest(json!({})))?;
+    let external = json!({"service": {"name": "app", "port": 80}, "credentialsRef": {"name": "locked"}});
+    edge.api
+        .apply(&edge.at("DataPlane", "other").manifest(json!({"spec": {"engine": "Traefik", "external": external}})))?;
+    relay.set_policy(|seen| if seen.path.ends_with("/locked") { Verdict::Refuse(403) } else { Verdict::Pass });
+    let troupe = launch(&cluster).through(relay.url()).lead()?;
+    edge.serve("shop", "app")?;
+
+    let traffic = edge.proxy.traffic("/shop");
+    relay.set_policy(|seen| match seen.path.rsplit('/').next() {
+        Some("locked") => Verdict::Refuse(403),
+        Some("httproutes") => Verdict::Refuse(404),
+        _ => Verdict::Pass,
+    });
+    relay.expire("httproutes");
+    until("some 404s", true, || Ok(troupe.metric("troupe_watch_errors_total", "HTTPRoute")? >= 2.0))?;
+    relay.set_policy(|seen| if seen.path.ends_with("/locked") { Verdict::Refuse(403) } else { Verdict::Pass });
     edge.serve("after", "app")?;
     assert_eq!(traffic.finish()?.1, [""; 0]);
     Ok(())

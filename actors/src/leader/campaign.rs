@@ -10,8 +10,10 @@ use super::election::Election;
 use super::{Keeper, LeaseTiming};
 use crate::Error;
 use crate::api::{ApiError, Outage};
+use crate::watch::Freshness;
 
 const DRAIN_LIMIT: Duration = Duration::from_secs(3);
+const FRESHNESS_POLL: Duration = Duration::from_millis(100);
 const RELEASE_LIMIT: Duration = Duration::from_secs(2);
 
 /// Where the Lease is kept.
@@ -29,6 +31,9 @@ pub(super) trait Lock {
 pub(super) struct Campaign<'a, L> {
     lock: &'a L,
     keeper: &'a Keeper,
+    freshness: &'a Freshness,
+    /// Whether the last look at the Lease got no answer at all.
+    was_cut_off: bool,
     timing: LeaseTiming,
     election: Election,
     /// The Lease as we last wrote it, which saves a read before each renewal.
@@ -39,10 +44,27 @@ pub(super) struct Campaign<'a, L> {
 }
 
 impl<'a, L: Lock> Campaign<'a, L> {
-    pub fn new(lock: &'a L, keeper: &'a Keeper, identity: String, timing: LeaseTiming) -> Self {
+    pub fn new(
+        lock: &'a L,
+        keeper: &'a Keeper,
+        freshness: &'a Freshness,
+        identity: String,
+        timing: LeaseTiming,
+    ) -> Self {
         let [reading, writing] = ["read", "write"].map(|verb| Outage::new(format!("{verb} {}", lock.describe())));
         let election = Election::new(identity, timing.duration);
-        Self { lock, keeper, timing, election, held: None, has_claimed: false, reading, writing }
+        Self {
+            lock,
+            keeper,
+            freshness,
+            was_cut_off: false,
+            timing,
+            election,
+            held: None,
+            has_claimed: false,
+            reading,
+            writing,
+        }
     }
 
     /// Contends until `resign` completes; then drains the gate and gives the Lease up.
@@ -89,9 +111,15 @@ impl<'a, L: Lock> Campaign<'a, L> {
             None => match self.limited(self.lock.read()).await {
                 Ok(current) => {
                     self.reading.succeeded();
+                    if std::mem::take(&mut self.was_cut_off) {
+                        self.freshness.doubt();
+                    }
                     current
                 }
-                Err(error) => return Ok(Instant::now() + self.reading.failed(&error)?.min(retry)),
+                Err(error) => {
+                    self.was_cut_off |= error.code().is_none();
+                    return Ok(Instant::now() + self.reading.failed(&error)?.min(retry));
+                }
             },
         };
 
@@ -102,6 +130,13 @@ impl<'a, L: Lock> Campaign<'a, L> {
         if let Some(expiry) = self.election.held_until(now) {
             self.keeper.close("another replica holds the Lease");
             return Ok(expiry.min(now + retry.mul_f64(1.0 + 1.2 * fastrand::f64())));
+        }
+
+        // If the Lease is still ours, nobody has got ahead of our caches.
+        let is_renewal =
+            self.keeper.is_leading() || record.as_ref().is_some_and(|record| self.election.is_ours(record));
+        if !is_renewal && !self.freshness.is_fresh() {
+            return Ok(now + FRESHNESS_POLL);
         }
 
         lease.spec = Some(self.election.claim(record.as_ref(), self.lock.wall_clock()));

@@ -20,7 +20,7 @@ pub use gate::{Deposed, Gate, Leadership, Permit};
 use crate::api::{self, Api, ApiError};
 use crate::kind::escape;
 use crate::vitals::Vital;
-use crate::watch::{ListWatch, Selection};
+use crate::watch::{Freshness, ListWatch, Selection};
 use crate::{Error, Key, Kind};
 
 const LEASES: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
@@ -31,6 +31,7 @@ pub(crate) struct Candidacy {
     pub lease: Key,
     pub timing: LeaseTiming,
     pub keeper: Keeper,
+    pub freshness: Freshness,
 }
 
 struct Leader {
@@ -85,8 +86,8 @@ impl Candidacy {
         let lock =
             ClusterLock { api: Api::connect(self.config, self.manager)?, key: self.lease, changed: Notify::new() };
         tokio::select! {
-            outcome = Campaign::new(&lock, &self.keeper, identity, self.timing).run(resign) => outcome,
-            _ = lock.follow() => Ok(()),
+            outcome = Campaign::new(&lock, &self.keeper, &self.freshness, identity, self.timing).run(resign) => outcome,
+            _ = lock.follow(&self.freshness) => Ok(()),
         }
     }
 }
@@ -99,7 +100,7 @@ struct ClusterLock {
 
 impl ClusterLock {
     /// Watches the Lease, so that a release is seen at once. Where that is forbidden, the campaign's polling does.
-    async fn follow(&self) -> ! {
+    async fn follow(&self, freshness: &Freshness) -> ! {
         let selection = Selection {
             kind: LEASES,
             namespace: self.key.namespace().into(),
@@ -107,7 +108,7 @@ impl ClusterLock {
             metadata_only: true,
             optional: false,
         };
-        let mut watch = ListWatch::new(self.api.clone(), selection);
+        let mut watch = ListWatch::new(self.api.clone(), selection, freshness.doubts());
         while watch.advance(|_| self.changed.notify_one()).await.is_ok() {}
         std::future::pending().await
     }

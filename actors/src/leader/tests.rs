@@ -133,7 +133,9 @@ fn start(name: &str, server: &Rc<Server>, fate: Fate, calm_after: u64) -> Gate {
                 None => pending().await,
             }
         };
-        let mut campaign = pin!(Campaign::new(&link, &keeper, identity, LeaseTiming::default()).run(resign));
+        let no_watches = Freshness::default();
+        let mut campaign =
+            pin!(Campaign::new(&link, &keeper, &no_watches, identity, LeaseTiming::default()).run(resign));
         let frozen = at(fate.pause.0)..at(fate.pause.0 + fate.pause.1);
         let mut thaw = pin!(sleep_until(frozen.end));
         poll_fn(|context| match frozen.contains(&Instant::now()) && thaw.as_mut().poll(context).is_pending() {

@@ -15,8 +15,9 @@ use crate::vitals::Vital;
 use crate::world::Shared;
 use crate::writer::{Execute, Executed, Writer};
 
-/// How long keys are run before the watches and the other actors get a turn. It bounds how late an edit is noticed.
-const TURN: Duration = Duration::from_micros(500);
+/// How long keys are run before the watches and the other actors get a turn. Under load a watch
+/// moves one read per turn, so a long turn would leave changes in the socket, where they cannot be merged.
+const TURN: Duration = Duration::from_micros(100);
 
 pub(crate) struct ReconcilerActor {
     pub position: usize,

@@ -4,6 +4,7 @@ mod index;
 mod table;
 
 use std::any::TypeId;
+use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::ops;
 
@@ -52,6 +53,8 @@ pub(crate) struct Topic(u64);
 pub(crate) struct Topics {
     table: TableId,
     hasher: DefaultHashBuilder,
+    /// Whether anybody has read the whole table. Few do, and it saves a look-up for every change.
+    pub is_scanned: Cell<bool>,
 }
 
 impl Topics {
@@ -73,7 +76,7 @@ impl Store {
 
     pub fn add(&mut self, make: impl FnOnce(Topics) -> Table) -> TableId {
         let table = TableId(self.tables.len() as u16);
-        self.tables.push(make(Topics { table, hasher: self.hasher.clone() }));
+        self.tables.push(make(Topics { table, hasher: self.hasher.clone(), is_scanned: Cell::new(false) }));
         table
     }
 

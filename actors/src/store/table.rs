@@ -234,7 +234,8 @@ fn touch(
     [old, new]: [Option<&dyn Value>; 2],
     touched: &mut Vec<Topic>,
 ) {
-    touched.extend([topics.of(Aspect::Row(key)), topics.of(Aspect::AnyRow)]);
+    touched.push(topics.of(Aspect::Row(key)));
+    touched.extend(topics.is_scanned.get().then(|| topics.of(Aspect::AnyRow)));
     for index in indexes {
         let name = index.name;
         index.update(key, old, new, |term, joined_or_left| {

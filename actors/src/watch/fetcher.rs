@@ -58,14 +58,23 @@ impl StreamHandler<Ring> for Fetcher {
                 // One object that cannot be read holds up its readers, and is no reason to stop the operator.
                 let mut outage = Outage::new(format!("read {} {key}", feed.kind));
                 outage.reached();
+                let began = Instant::now();
                 let observed = loop {
                     let turn = turns.acquire().await;
                     let answer = fetch(&api, &feed, &key).await;
                     drop(turn);
-                    match answer {
+                    let delay = match answer {
+                        // Deleted and perhaps made again. The watch will tell, and nothing would correct this answer.
+                        Ok(None) if !feed.optional && world.borrow().store[table].row(&key).is_some() => outage.delay(),
                         Ok(observed) => break observed,
-                        Err(error) => tokio::time::sleep(outage.failed(&error).unwrap_or(SWEEP_EVERY)).await,
-                    }
+                        Err(error) => {
+                            if error.is_lasting() || began.elapsed() > SWEEP_EVERY {
+                                world.borrow_mut().excuse_readers(table, &key);
+                            }
+                            outage.failed(&error).unwrap_or(SWEEP_EVERY)
+                        }
+                    };
+                    tokio::time::sleep(delay).await;
                 };
                 world.borrow_mut().put_fetched(table, &key, observed, Instant::now());
             });

@@ -10,6 +10,7 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::api::{self, Api, ApiError, Outage};
@@ -22,6 +23,10 @@ const PAGE: usize = 500;
 const SILENCE_LIMIT: Duration = Duration::from_secs(90);
 /// A watch that ends sooner than this, having said nothing, is backed off from.
 const HEALTHY_AFTER: Duration = Duration::from_secs(5);
+
+/// How long a kind that was served must answer 404 before its cache is emptied. Deleting a CRD deletes its objects
+/// through the watch first, so there is no hurry, and one stray 404 must not empty a proxy.
+const GONE_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct Selection {
@@ -59,13 +64,23 @@ pub(crate) struct ListWatch {
     listing: Outage,
     watching: Outage,
     pause: Option<Duration>,
-    unavailable: bool,
+    presence: Presence,
+    /// Ticks when the connection should not be trusted.
+    doubts: watch::Receiver<()>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Presence {
+    Unknown,
+    Served,
+    MissingSince(Instant),
+    Absent,
 }
 
 impl ListWatch {
-    pub fn new(api: Api, selection: Selection) -> Self {
+    pub fn new(api: Api, selection: Selection, doubts: watch::Receiver<()>) -> Self {
         let [listing, watching] = ["list", "watch"].map(|verb| Outage::new(format!("{verb} {}", selection.kind)));
-        Self { api, selection, state: RELIST, listing, watching, pause: None, unavailable: false }
+        Self { api, selection, state: RELIST, listing, watching, pause: None, presence: Presence::Unknown, doubts }
     }
 
     /// Takes one step, and hands `sink` whatever came of it. It fails only if the kind has never been readable.
@@ -83,7 +98,12 @@ impl ListWatch {
                 Err(error) => self.watch_failed(&error, from)?,
             },
             State::Watching { mut at, mut body, mut partial_line, since } => {
-                match read(&mut body, &mut partial_line, &mut at, &mut sink).await {
+                let step = tokio::select! {
+                    biased;
+                    Ok(()) = self.doubts.changed() => Ok(false),
+                    step = read(&mut body, &mut partial_line, &mut at, &mut sink) => step,
+                };
+                match step {
                     Ok(true) => {
                         self.watching.succeeded();
                         State::Watching { at, body, partial_line, since }
@@ -105,6 +125,11 @@ impl ListWatch {
 
     pub fn is_watching(&self) -> bool {
         matches!(self.state, State::Watching { .. })
+    }
+
+    /// Whether changes are arriving as they happen. A kind that is not served has none.
+    pub fn is_current(&self) -> bool {
+        self.is_watching() || self.presence == Presence::Absent
     }
 
     fn path(&self) -> String {
@@ -142,7 +167,7 @@ impl ListWatch {
         }
         sink(Item::ListEnded(page.metadata.resource_version.clone()));
         self.listing.succeeded();
-        if std::mem::take(&mut self.unavailable) {
+        if std::mem::replace(&mut self.presence, Presence::Served) == Presence::Absent {
             tracing::info!(kind = %self.selection.kind, "the kind is now served");
         }
         Ok(State::Connecting { from: page.metadata.resource_version })
@@ -150,8 +175,18 @@ impl ListWatch {
 
     /// A kind that is not installed is empty, and is asked for again now and then: that needs no access to CRDs.
     fn list_failed(&mut self, error: &ApiError, sink: &mut impl FnMut(Item<'_>)) -> Result<State, Error> {
-        if self.means_unavailable(error) {
-            if !std::mem::replace(&mut self.unavailable, true) {
+        let is_absent = self.means_unavailable(error)
+            && match self.presence {
+                Presence::Unknown | Presence::Absent => true,
+                Presence::MissingSince(since) => since.elapsed() >= GONE_AFTER,
+                Presence::Served => {
+                    self.presence = Presence::MissingSince(Instant::now());
+                    false
+                }
+            };
+        if is_absent {
+            self.listing.reached();
+            if std::mem::replace(&mut self.presence, Presence::Absent) != Presence::Absent {
                 tracing::info!(kind = %self.selection.kind, "the kind is not served; it counts as empty until it is");
             }
             sink(Item::ListStarted);
@@ -167,6 +202,7 @@ impl ListWatch {
     async fn connect(&mut self, from: &Version) -> Result<Body, ApiError> {
         // Spread out, so that the watches do not all reconnect together.
         let seconds = fastrand::u32(300..600);
+        self.doubts.mark_unchanged();
         let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={}", from.0);
         let accept = if self.selection.metadata_only { api::METADATA } else { api::WHOLE };
         let body = self.api.stream(&(self.path() + &query), accept).await?;

@@ -1,12 +1,14 @@
 //! Watch actors: one per kind and selector, feeding every table that projects it.
 
 mod fetcher;
+mod freshness;
 mod list_watch;
 
 use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, WrapFuture};
 use tokio::time::Instant;
 
 pub(crate) use fetcher::Fetcher;
+pub(crate) use freshness::Freshness;
 pub(crate) use list_watch::{Item, ListWatch, Selection};
 
 use crate::api::Api;
@@ -27,7 +29,7 @@ struct Job {
 }
 
 /// Starts the watches that the store's tables need.
-pub(crate) fn start_all(store: &Store, api: &Api, router: &Addr<Router>, vitals: &Vitals) {
+pub(crate) fn start_all(store: &Store, api: &Api, router: &Addr<Router>, freshness: &Freshness, vitals: &Vitals) {
     let mut jobs: Vec<Job> = Vec::new();
     for (id, feed) in store.tables().filter_map(|(id, table)| Some((id, table.feed.clone()?))) {
         let selection = Selection {
@@ -46,7 +48,7 @@ pub(crate) fn start_all(store: &Store, api: &Api, router: &Addr<Router>, vitals:
         }
     }
     for job in jobs {
-        Watch::start(vitals.guard(format!("{} watch", job.selection.kind)), job.run());
+        Watch::start(vitals.guard(format!("{} watch", job.selection.kind)), job.run(freshness.clone()));
     }
 }
 
@@ -70,11 +72,11 @@ impl Actor for Watch {
 }
 
 impl Job {
-    async fn run(self) -> Result<(), Error> {
+    async fn run(self, freshness: Freshness) -> Result<(), Error> {
         let kind = [self.selection.kind.name()];
         let (events, lists) = (metrics::WATCH_EVENTS.with(kind), metrics::WATCH_LISTS.with(kind));
         let up = metrics::WATCH_UP.with(kind);
-        let mut source = ListWatch::new(self.api, self.selection);
+        let (mut source, watch) = (ListWatch::new(self.api, self.selection, freshness.doubts()), freshness.register());
         loop {
             let mut changes: Vec<Vec<Change>> = self.tables.iter().map(|_| Vec::new()).collect();
             let mut received = None;
@@ -91,6 +93,7 @@ impl Job {
             });
             step.await?;
             up.set(source.is_watching().into());
+            freshness.report(watch, source.is_current());
             let Some(received) = received else { continue };
             for ((table, _), changes) in self.tables.iter().zip(changes) {
                 // The router only files changes, so this never waits on a reconciler. Its death is reported by its guard.

@@ -20,23 +20,22 @@ impl Reconciler for Statuses {
         let mut plan = Plan::new();
         let Some((target, report)) = view.fact::<Target>(key).zip(view.fact::<Report>(key)) else { return plan };
         // The report is for other instances than the spec now names, and its successor is on the way.
-        let named = target.instances.iter().flat_map(|instances| instances.keys());
-        if !report.instances.keys().eq(named) {
+        if !report.instances.keys().eq(target.instances.keys()) {
             return plan;
         }
 
         let failing =
             report.instances.iter().filter_map(|(url, problem)| Some(format!("{url}: {}", problem.as_ref()?)));
         let failing: Vec<_> = failing.collect();
-        let unready = match &target.instances {
-            Err(problem) => Some(problem.clone()),
-            Ok(instances) if instances.is_empty() => Some(Problem::new("NoInstances", "The Service has no endpoints")),
-            Ok(_) => (!failing.is_empty()).then(|| Problem::new("OutOfSync", failing.join("; "))),
+        let unready = if target.instances.is_empty() {
+            Some(target.problem.clone().unwrap_or_else(|| Problem::new("NoInstances", "The Service has no endpoints")))
+        } else {
+            (!failing.is_empty()).then(|| Problem::new("OutOfSync", failing.join("; ")))
         };
-        if let Some(problem) = &unready {
+        if let Some(problem) = unready.as_ref().or(target.problem.as_ref()) {
             plan.event(Event::warning(problem.reason, problem.message.clone()));
         }
-        let accepted = condition("Accepted", target.instances.as_ref().err(), "The spec is valid");
+        let accepted = condition("Accepted", target.problem.as_ref(), "The spec is valid");
         let ready = condition("Ready", unready.as_ref(), "Every instance holds the current configuration");
         plan.status(Status::new().condition(accepted).condition(ready));
         plan

@@ -16,7 +16,9 @@ use crate::gateway::{Problem, backend};
 /// Published under the key of every DataPlane.
 #[derive(Clone, PartialEq)]
 pub struct Target {
-    pub instances: Result<BTreeMap<String, Access>, Problem>,
+    pub instances: BTreeMap<String, Access>,
+    /// The first mistake in the spec. One bad address or URL leaves the other instances served.
+    pub problem: Option<Problem>,
     pub addresses: Vec<String>,
     pub port_map: BTreeMap<u16, u16>,
 }
@@ -62,25 +64,33 @@ impl Reconciler for Targets {
         let mut plan = Plan::new();
         if let Some(plane) = view.get::<DataPlane>(key) {
             let external = &plane.spec.external;
-            let addresses: BTreeSet<_> =
-                external.addresses.iter().filter(|address| is_address(address)).cloned().collect();
+            let (addresses, invalid): (BTreeSet<_>, _) =
+                external.addresses.iter().cloned().partition(|address| is_address(address));
+            let mut problem = invalid.first().map(|address| {
+                Problem::new(
+                    "InvalidAddress",
+                    format!("{address:?} is neither an IP address nor a lower-case hostname"),
+                )
+            });
+            let instances =
+                instances(plane, view, &mut problem).map_err(|fatal| problem = Some(fatal)).unwrap_or_default();
             let port_map = external.ports.iter().map(|mapping| (mapping.port, mapping.target_port)).collect();
-            let target =
-                Target { instances: instances(plane, view), addresses: addresses.into_iter().collect(), port_map };
-            plan.publish(key.clone(), target);
+            plan.publish(
+                key.clone(),
+                Target { instances, problem, addresses: addresses.into_iter().collect(), port_map },
+            );
         }
         plan
     }
 }
 
-fn instances(plane: &Object<DataPlane>, view: &View<'_>) -> Result<BTreeMap<String, Access>, Problem> {
+/// Fails if no instance can be used, and notes in `problem` one that cannot.
+fn instances(
+    plane: &Object<DataPlane>,
+    view: &View<'_>,
+    problem: &mut Option<Problem>,
+) -> Result<BTreeMap<String, Access>, Problem> {
     let (engine, external) = (plane.spec.engine, &plane.spec.external);
-    if let Some(address) = external.addresses.iter().find(|address| !is_address(address)) {
-        return Err(Problem::new(
-            "InvalidAddress",
-            format!("{address:?} is neither an IP address nor a lower-case hostname"),
-        ));
-    }
     for proxy in proxies(plane) {
         let senior = view.find(&BY_PROXY, &proxy).min_by_key(|(key, rival)| (rival.meta.created, *key));
         if let Some((senior, _)) = senior.filter(|(key, _)| **key != plane.key) {
@@ -92,7 +102,10 @@ fn instances(plane: &Object<DataPlane>, view: &View<'_>) -> Result<BTreeMap<Stri
     for (position, url) in external.endpoints.iter().flatten().enumerate() {
         // The URL is not repeated, since the mistake may be a password in it.
         let invalid = |why| Problem::new("InvalidEndpoint", format!("spec.external.endpoints[{position}] {why}"));
-        urls.push(admin_url(url).map_err(invalid)?);
+        match admin_url(url) {
+            Ok(url) => urls.push(url),
+            Err(why) => _ = problem.get_or_insert(invalid(why)),
+        }
     }
     if let Some(service) = &external.service {
         let target = ServicePort { service: plane.key.sibling(&service.name), port: service.port };

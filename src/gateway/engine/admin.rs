@@ -33,8 +33,13 @@ impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         let outer: &dyn std::error::Error = &error;
         let root = std::iter::successors(Some(outer), |error| error.source()).last().unwrap_or(outer);
-        Self::Unreachable(if error.is_timeout() { "timed out".into() } else { root.to_string() })
+        Self::Unreachable(if error.is_timeout() { "timed out".into() } else { timeless(&root.to_string()).into() })
     }
+}
+
+/// rustls says how many seconds ago a certificate expired, which would make every second a new status and Event.
+fn timeless(cause: &str) -> &str {
+    cause.split_once(": verification time").map_or(cause, |(cause, _)| cause)
 }
 
 pub struct Admin {
@@ -99,4 +104,19 @@ fn check(response: &Response, method: Method, path: &str) -> Result<(), Failure>
 async fn discard(mut response: Response) -> Result<(), Failure> {
     while response.chunk().await?.is_some() {}
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use rustls::pki_types::UnixTime;
+
+    use super::*;
+
+    #[test]
+    fn an_expired_certificate_reads_the_same_every_second() {
+        let at = |seconds| UnixTime::since_unix_epoch(Duration::from_secs(seconds));
+        let expired = rustls::CertificateError::ExpiredContext { time: at(9), not_after: at(1) };
+        let cause = rustls::Error::InvalidCertificate(expired).to_string();
+        assert_eq!(timeless(&cause), "invalid peer certificate: certificate expired");
+    }
 }

@@ -8,16 +8,23 @@ use troupe_observability::Causes;
 
 use super::instance;
 use super::plane::{Plane, Retarget, Stop};
-use crate::gateway::data_plane::Target;
+use crate::gateway::data_plane::{Access, Target};
 
 pub struct Fleet {
     hub: Hub,
     encoder: Worker,
     subscription: Subscription,
-    planes: BTreeMap<Key, (Addr<Plane>, Target)>,
-    /// The proxies of deleted DataPlanes, while they are being emptied.
-    clearing: BTreeMap<Key, SpawnHandle>,
+    planes: BTreeMap<Key, Running>,
+    /// The proxies of deleted DataPlanes, by URL, while they are being emptied.
+    clearing: BTreeMap<String, SpawnHandle>,
     _vital: Vital,
+}
+
+struct Running {
+    plane: Addr<Plane>,
+    target: Target,
+    /// The last that could be reached. A DataPlane's Secret or Service is often deleted just before it.
+    instances: BTreeMap<String, Access>,
 }
 
 impl Fleet {
@@ -33,36 +40,36 @@ impl Fleet {
         });
         let Some(targets) = targets.filter(|_| self.hub.gate().permit().is_some()) else { return };
 
-        for (key, (plane, target)) in
-            self.planes.extract_if(.., |key, _| !targets.contains_key(key)).collect::<Vec<_>>()
-        {
+        let deleted: Vec<_> = self.planes.extract_if(.., |key, _| !targets.contains_key(key)).collect();
+        for (key, Running { plane, instances, .. }) in deleted {
             plane.do_send(Stop);
-            self.clear(key, target, context);
+            instances.into_values().for_each(|access| self.clear(key.clone(), access, context));
         }
         for (key, target) in targets {
-            if let Some(clearing) = self.clearing.remove(&key) {
+            // A proxy that has a new owner is that one's to overwrite.
+            for clearing in target.instances.keys().filter_map(|url| self.clearing.remove(url)) {
                 context.cancel_future(clearing);
             }
-            let plane = match self.planes.remove(&key) {
-                Some((plane, known)) if known == target => plane,
-                running => {
-                    let start = || Plane::new(key.clone(), self.hub.clone(), self.encoder.clone()).start();
-                    let plane = running.map_or_else(start, |(plane, _)| plane);
-                    plane.do_send(Retarget(target.clone(), causes.clone()));
-                    plane
+            let (plane, known, instances) = match self.planes.remove(&key) {
+                Some(Running { plane, target, instances }) => (plane, Some(target), instances),
+                None => {
+                    (Plane::new(key.clone(), self.hub.clone(), self.encoder.clone()).start(), None, BTreeMap::new())
                 }
             };
-            self.planes.insert(key, (plane, target));
+            if known.as_ref() != Some(&target) {
+                plane.do_send(Retarget(target.clone(), causes.clone()));
+            }
+            let instances = if target.instances.is_empty() { instances } else { target.instances.clone() };
+            self.planes.insert(key, Running { plane, target, instances });
         }
     }
 
     /// A deleted DataPlane takes its routes with it. No finalizer holds it for this, so that it can always be deleted.
-    fn clear(&mut self, key: Key, target: Target, context: &mut Context<Self>) {
-        let instances = target.instances.unwrap_or_default().into_values();
-        let clear = instances.map(|access| instance::clear(key.clone(), access, self.hub.gate().clone()));
-        let (clear_all, cleared) = (futures::future::join_all(clear).into_actor(self), key.clone());
-        let handle = context.spawn(clear_all.map(move |_, fleet, _| _ = fleet.clearing.remove(&cleared)));
-        self.clearing.insert(key, handle);
+    fn clear(&mut self, owner: Key, access: Access, context: &mut Context<Self>) {
+        let (url, cleared) = (access.url.clone(), access.url.clone());
+        let clear = instance::clear(owner, access, self.hub.gate().clone()).into_actor(self);
+        let handle = context.spawn(clear.map(move |(), fleet, _| _ = fleet.clearing.remove(&cleared)));
+        self.clearing.insert(url, handle);
     }
 }
 
@@ -84,7 +91,7 @@ impl StreamHandler<Changed> for Fleet {
 impl StreamHandler<Leadership> for Fleet {
     /// Every term starts from what the proxies hold: another leader may have pushed in between.
     fn handle(&mut self, _: Leadership, context: &mut Context<Self>) {
-        std::mem::take(&mut self.planes).into_values().for_each(|(plane, _)| plane.do_send(Stop));
+        std::mem::take(&mut self.planes).into_values().for_each(|running| running.plane.do_send(Stop));
         self.muster(&Causes::default(), context);
     }
 }

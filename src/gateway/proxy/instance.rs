@@ -169,12 +169,12 @@ impl<E: Engine> Instance<E> {
         let inspection = self.engine.inspect().await;
         if let Ok(Inspection { stamp, .. }) = &inspection
             && !std::mem::replace(&mut self.has_recalled, true)
-            && let Some(stamp) = stamp.as_ref().filter(|stamp| stamp.owner == self.label && !stamp.memo.is_empty())
         {
+            let memo = stamp.as_ref().filter(|stamp| stamp.owner == self.label).map(|stamp| stamp.memo.clone());
             self.wanted = None;
-            self.assignment.plane.send(Recall(stamp.memo.clone())).await?;
+            self.assignment.plane.send(Recall(memo.unwrap_or_default())).await?;
         }
-        // Even for an unreachable proxy, since routes wait for what assembly finds.
+        // Even for an unreachable proxy, so that the first answer finds a configuration waiting.
         if let Some((config, causes)) = self.assignment.plane.send(Pull(self.assignment.access.url.clone())).await? {
             self.causes.merge(&causes);
             if !self.wanted.as_ref().is_some_and(|wanted| Arc::ptr_eq(&wanted.config, &config)) {

@@ -83,7 +83,10 @@ impl Ledger {
     /// Takes in a memo that was found in a proxy. What this process has seen for itself comes first.
     pub fn recall(&mut self, memo: &str) {
         for (id, entry) in serde_json::from_str::<BTreeMap<Key, Entry>>(memo).unwrap_or_default() {
-            self.0.entry(id).or_insert(entry);
+            let known = self.0.entry(id).or_insert_with(|| entry.clone());
+            if known.uid == entry.uid && known.good.is_none() {
+                known.good = entry.good;
+            }
         }
     }
 

@@ -25,6 +25,7 @@ pub struct Plane {
     /// Absent while it is out of date.
     config: Option<Arc<Config>>,
     refusals: BTreeMap<Key, Refusal>,
+    has_answer: bool,
     /// By URL. Absent until the first [`Retarget`].
     members: Option<BTreeMap<String, Member>>,
     vital: Vital,
@@ -49,7 +50,7 @@ pub struct Retarget(pub Target, pub Causes);
 #[rtype("()")]
 pub struct Stop;
 
-/// An instance hands over the memo that it found in its proxy.
+/// An instance has had its first answer, and hands over the memo that was in it, which is usually empty.
 #[derive(Message)]
 #[rtype("()")]
 pub struct Recall(pub String);
@@ -82,7 +83,18 @@ impl Plane {
     pub fn new(key: Key, hub: Hub, encoder: Worker) -> Self {
         let (subscription, vital) = (hub.subscribe(), hub.vital(&format!("DataPlane {key}")));
         let (ledger, refusals) = Default::default();
-        Self { key, hub, encoder, subscription, ledger, config: None, refusals, members: None, vital }
+        Self {
+            key,
+            hub,
+            encoder,
+            subscription,
+            ledger,
+            config: None,
+            refusals,
+            has_answer: false,
+            members: None,
+            vital,
+        }
     }
 
     /// Assembly waits until an instance asks, which paces it by what the proxies can take.
@@ -113,7 +125,8 @@ impl Plane {
         for lifted in self.refusals.keys().filter(|id| !refusals.contains_key(*id)) {
             self.hub.publish::<Refusal>(lifted, None, cause);
         }
-        for (id, refusal) in &refusals {
+        // Until a proxy has answered, it may hold last good rules that nobody here has seen.
+        for (id, refusal) in refusals.iter().filter(|_| self.has_answer) {
             self.hub.publish(id, Some(refusal.clone()), cause);
         }
         self.refusals = refusals;
@@ -152,7 +165,7 @@ impl Handler<Retarget> for Plane {
     type Result = ();
 
     fn handle(&mut self, Retarget(target, causes): Retarget, context: &mut Context<Self>) {
-        let wanted = target.instances.unwrap_or_default();
+        let wanted = target.instances;
         let mut members = self.members.take().unwrap_or_default();
         for (_, gone) in members.extract_if(.., |url, member| wanted.get(url) != Some(&member.access)) {
             context.cancel_future(gone.task);
@@ -182,6 +195,7 @@ impl Handler<Recall> for Plane {
 
     fn handle(&mut self, Recall(memo): Recall, _: &mut Context<Self>) {
         self.ledger.recall(&memo);
+        self.has_answer = true;
         self.invalidate(&Causes::default());
     }
 }
@@ -228,6 +242,6 @@ impl Handler<Stop> for Plane {
         self.hub.publish::<Inspected>(&self.key, None, None);
         self.publish_refusals(BTreeMap::new(), None);
         self.vital.retire();
-        context.terminate();
+        context.stop();
     }
 }

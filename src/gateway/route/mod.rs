@@ -77,6 +77,8 @@ fn plan(source: &Source<'_>, controller: &Arc<str>, view: &View<'_>, translate: 
         let fault = translation.fault.clone().or_else(|| engine.check(&rules).err());
         let route = Route { fault, ..Route::new(plane.clone(), source.kind, source.key, source.meta, bindings, rules) };
         let id = route.id();
+        // The status waits for the proxy, which may be down.
+        route.fault.iter().for_each(|fault| _ = plan.event(Event::warning("UnsupportedValue", fault.clone())));
         standings.insert(plane, Standing::of(&route, &id, view));
         plan.publish(id, Fragment(route.into()));
     }

@@ -13,7 +13,38 @@ use kube::runtime::reflector::{self, ObjectRef, Store};
 use kube::runtime::{Controller, WatchStreamExt, watcher};
 use tokio::sync::mpsc;
 
-use super::load::{Batch, Board, NAMESPACE, SETTING, Streams, Thing};
+use super::load::{Batch, Board, NAMESPACE, SETTING, Spec, Streams, UID};
+
+/// Its default, no limit, takes over ten times as long on a relist.
+const CONCURRENCY: u16 = 16;
+
+/// With as little metadata as an object can have.
+#[derive(Clone, Debug, serde::Deserialize)]
+struct Thing {
+    metadata: ObjectMeta,
+    spec: Spec,
+}
+
+fn decode(event: watcher::Event<Spec>) -> watcher::Result<watcher::Event<Thing>> {
+    let thing = |spec: Spec| {
+        let metadata = ObjectMeta {
+            name: Some(spec.name()),
+            namespace: Some(NAMESPACE.into()),
+            uid: Some(UID.into()),
+            resource_version: Some(spec.value.to_string()),
+            generation: Some(spec.value as i64),
+            ..ObjectMeta::default()
+        };
+        Thing { metadata, spec }
+    };
+    Ok(match event {
+        watcher::Event::Init => watcher::Event::Init,
+        watcher::Event::InitApply(spec) => watcher::Event::InitApply(thing(spec)),
+        watcher::Event::InitDone => watcher::Event::InitDone,
+        watcher::Event::Apply(spec) => watcher::Event::Apply(thing(spec)),
+        watcher::Event::Delete(spec) => watcher::Event::Delete(thing(spec)),
+    })
+}
 
 impl Resource for Thing {
     type DynamicType = ();
@@ -44,10 +75,21 @@ impl Resource for Thing {
     }
 }
 
-fn reflect(mut batches: mpsc::Receiver<Batch>) -> (Store<Thing>, impl Stream<Item = watcher::Result<Thing>> + Send) {
+/// A list's objects trigger once it has ended, as in kube's shared stores. With `applied_objects` they would trigger as
+/// they arrive, be reconciled against the store from before the list, and end on their old values.
+fn reflect(mut batches: mpsc::Receiver<Batch>) -> (Store<Thing>, impl Stream<Item = Arc<Thing>> + Send) {
     let (store, writer) = reflector::store();
-    let events = stream::poll_fn(move |context| batches.poll_recv(context)).flat_map(stream::iter).map(Ok);
-    (store, events.reflect(writer).applied_objects())
+    let events = stream::poll_fn(move |context| batches.poll_recv(context)).flat_map(stream::iter).map(decode);
+    let listed = store.clone();
+    let triggers = events.reflect(writer).flat_map(move |event| {
+        let (one, all) = match event {
+            Ok(watcher::Event::Apply(thing)) => (Some(Arc::new(thing)), Vec::new()),
+            Ok(watcher::Event::InitDone) => (None, listed.state()),
+            _ => (None, Vec::new()),
+        };
+        stream::iter(one.into_iter().chain(all))
+    });
+    (store, triggers)
 }
 
 async fn reconcile(item: Arc<Thing>, context: Arc<(Arc<Board>, Store<Thing>)>) -> Result<Action, Infallible> {
@@ -59,20 +101,20 @@ async fn reconcile(item: Arc<Thing>, context: Arc<(Arc<Board>, Store<Thing>)>) -
     Ok(Action::await_change())
 }
 
-pub fn run(board: Arc<Board>, Streams { items, notes, done }: Streams, concurrency: u16) -> Result<()> {
+pub fn run(board: Arc<Board>, Streams { items, notes, done }: Streams) -> Result<()> {
     let ((items, item_events), (notes, note_events)) = (reflect(items), reflect(notes));
     let (all, readers) = (items.clone(), board.clone());
-    let affected = move |note: Thing| match note.metadata.name.as_deref() {
+    let affected = move |note: Arc<Thing>| match note.metadata.name.as_deref() {
         Some(SETTING) => {
             let reading = all.state().into_iter().filter(|item| readers.has_setting(item.spec.index));
             reading.map(|item| ObjectRef::from_obj(&*item)).collect()
         }
-        _ => vec![ObjectRef::from_obj(&note)],
+        _ => vec![ObjectRef::from_obj(&*note)],
     };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let controller = Controller::for_stream(item_events, items)
-            .watches_stream(note_events, affected)
-            .with_config(Config::default().concurrency(concurrency))
+        let controller = Controller::for_shared_stream(item_events, items)
+            .watches_shared_stream(note_events, affected)
+            .with_config(Config::default().concurrency(CONCURRENCY))
             .run(reconcile, |_, _, _| Action::await_change(), Arc::new((board, notes)));
         tokio::select! {
             () = controller.for_each(async |_| {}) => {}

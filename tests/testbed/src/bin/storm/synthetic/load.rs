@@ -6,7 +6,6 @@ use std::thread::{JoinHandle, sleep};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use kube::core::ObjectMeta;
 use kube::runtime::watcher::Event;
 use parking_lot::Mutex;
 use testbed::Usage;
@@ -16,19 +15,16 @@ use super::{Measured, Shape, Trial};
 
 pub const NAMESPACE: &str = "storm";
 pub const SETTING: &str = "setting";
+pub const UID: &str = "00000000-0000-0000-0000-000000000000";
+const SETTING_INDEX: usize = usize::MAX;
 /// Keys that only the probes edit: one on each stream every two milliseconds, so each key every five seconds at most.
 const QUIET: usize = 2500;
 const TICK: Duration = Duration::from_millis(1);
 const PAGE: usize = 500;
-const LIMIT: Duration = Duration::from_secs(300);
+const LIMIT: Duration = Duration::from_secs(60);
 
 /// An object of either stream. Items are reconciled; a note is read by the item of its name; the setting, by all.
-#[derive(Clone, Debug, serde::Deserialize)]
-pub struct Thing {
-    pub metadata: ObjectMeta,
-    pub spec: Spec,
-}
-
+/// Each side builds what it caches from this on its own thread, as it would from JSON.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
 pub struct Spec {
     pub index: usize,
@@ -38,7 +34,13 @@ pub struct Spec {
     due: Option<u64>,
 }
 
-pub type Batch = Vec<Event<Thing>>;
+impl Spec {
+    pub fn name(self) -> String {
+        if self.index == SETTING_INDEX { SETTING.into() } else { self.index.to_string() }
+    }
+}
+
+pub type Batch = Vec<Event<Spec>>;
 
 pub struct Streams {
     pub items: mpsc::Receiver<Batch>,
@@ -139,9 +141,9 @@ impl Generator {
             }
             Shape::FanOut { changes } => self.ticks(changes * 1000, |generator, tick| {
                 if tick % 1000 == 0 {
-                    let setting = generator.thing(SETTING.into(), 0, None);
+                    let setting = generator.next(SETTING_INDEX, None);
                     let keys = generator.board.keys;
-                    generator.expected[..keys].iter_mut().for_each(|values| values[2] = setting.spec.value);
+                    generator.expected[..keys].iter_mut().for_each(|values| values[2] = setting.value);
                     generator.send(1, vec![Event::Apply(setting)])?;
                 }
                 Ok(Vec::new())
@@ -159,7 +161,7 @@ impl Generator {
         }
         self.await_end_state()?;
 
-        let (cpu, usage) = (reconciler_cpu()? - cpu_before, Usage::of(std::process::id())?);
+        let (cpu, usage) = (reconciler_cpu()?.saturating_sub(cpu_before), Usage::of(std::process::id())?);
         let p99_millis = self.board.waits.lock().clone().map(|mut waits| {
             waits.sort_unstable();
             waits.get(waits.len() * 99 / 100).map_or(0.0, |nanos| *nanos as f64 / 1e6)
@@ -214,34 +216,26 @@ impl Generator {
         self.send(1, vec![probe])
     }
 
-    fn probe(&mut self, stream: usize, due: Instant) -> Event<Thing> {
+    fn probe(&mut self, stream: usize, due: Instant) -> Event<Spec> {
         self.probes[stream] += 1;
         let index = self.board.keys + stream * QUIET + self.probes[stream] % QUIET;
         Event::Apply(self.edit(stream, index, Some((due - self.board.began).as_nanos() as u64)))
     }
 
-    fn random_edit(&mut self, spread: usize) -> Event<Thing> {
+    fn random_edit(&mut self, spread: usize) -> Event<Spec> {
         let index = self.random.usize(..spread);
         Event::Apply(self.edit(0, index, None))
     }
 
-    fn edit(&mut self, stream: usize, index: usize, due: Option<u64>) -> Thing {
-        let thing = self.thing(format!("item-{index}"), index, due);
-        self.expected[index][stream] = thing.spec.value;
-        thing
+    fn edit(&mut self, stream: usize, index: usize, due: Option<u64>) -> Spec {
+        let spec = self.next(index, due);
+        self.expected[index][stream] = spec.value;
+        spec
     }
 
-    fn thing(&mut self, name: String, index: usize, due: Option<u64>) -> Thing {
+    fn next(&mut self, index: usize, due: Option<u64>) -> Spec {
         self.version += 1;
-        let metadata = ObjectMeta {
-            name: Some(name),
-            namespace: Some(NAMESPACE.into()),
-            uid: Some(format!("{index:036}")),
-            resource_version: Some(self.version.to_string()),
-            generation: Some(self.version as i64),
-            ..ObjectMeta::default()
-        };
-        Thing { metadata, spec: Spec { index, value: self.version, due } }
+        Spec { index, value: self.version, due }
     }
 
     fn send(&self, stream: usize, batch: Batch) -> Result<()> {
@@ -252,7 +246,7 @@ impl Generator {
         let began = Instant::now();
         for (index, (seen, expected)) in self.board.seen.iter().zip(&self.expected).enumerate() {
             while seen.each_ref().map(|value| value.load(Relaxed)) != *expected {
-                ensure!(began.elapsed() < LIMIT, "item-{index} ended on {seen:?}, not {expected:?}");
+                ensure!(began.elapsed() < LIMIT, "item {index} ended on {seen:?}, not {expected:?}");
                 sleep(TICK);
             }
         }

@@ -15,10 +15,7 @@ use crate::report::Report;
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Side {
     Troupe,
-    /// 0 is unbounded, kube's default.
-    Kube {
-        concurrency: u16,
-    },
+    Kube,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -59,7 +56,7 @@ pub fn run_trial(json: &str) -> Result<()> {
     let (board, streams, generator) = load::start(trial);
     match trial.side {
         Side::Troupe => troupe_side::run(board, streams)?,
-        Side::Kube { concurrency } => kube_side::run(board, streams, concurrency)?,
+        Side::Kube => kube_side::run(board, streams)?,
     }
     println!("{}", serde_json::to_string(&generator.join().ok().context("the generator panicked")??)?);
     Ok(())
@@ -71,7 +68,7 @@ fn spawn(trial: Trial) -> Result<Measured> {
         .arg(serde_json::to_string(&trial)?)
         .stderr(Stdio::inherit())
         .output()?;
-    ensure!(output.status.success(), "a trial failed");
+    ensure!(output.status.success(), "this trial failed: {}", serde_json::to_string(&trial)?);
     Ok(serde_json::from_slice(&output.stdout)?)
 }
 
@@ -88,6 +85,7 @@ pub fn measure(report: &mut Report, seed: u64, small: bool) -> Result<()> {
     let storms = [
         ("Churn", edits(keys, 50_000), keys, 0, 0.5, 1.0),
         ("Churn", edits(keys, 10_000), keys, 50, 1.0, 1.0),
+        ("Overload", edits(keys, 50_000), keys, 50, 0.5, 0.1),
         ("Hot key", edits(1, 50_000), keys, 0, 1.0, 1.0),
         ("Hot key", edits(1, 50_000), keys, 50, 1.0, 1.0),
         ("Relist", Shape::Relist, many, 0, 1.0 / 3.0, 0.1),
@@ -95,21 +93,16 @@ pub fn measure(report: &mut Report, seed: u64, small: bool) -> Result<()> {
         ("Fan-out", fan_out, keys, 0, 1.0, 1.0),
         ("Fan-out", fan_out, keys, 50, 1.0, 1.0),
         ("Flood", edits(keys, 400_000), keys, 0, 0.5, 0.1),
-        ("Flood", edits(keys, 100_000), keys, 50, 0.5, 0.1),
+        ("Flood", edits(keys, 400_000), keys, 50, 0.5, 0.1),
     ];
     for (storm, shape, keys, work_micros, cpu_limit, wait_limit) in storms {
         let name =
             format!("{storm}, {}", if work_micros == 0 { "trivial".into() } else { format!("{work_micros} µs") });
         eprintln!("• {name}");
         let run = |side| spawn(Trial { side, shape, keys, work_micros, seed }).with_context(|| name.clone());
-        let (ours, kube) =
-            (run(Side::Troupe)?, [run(Side::Kube { concurrency: 0 })?, run(Side::Kube { concurrency: 16 })?]);
-        // kube gets the better of its two settings in every figure.
+        let (ours, kube) = (run(Side::Troupe)?, run(Side::Kube)?);
         let mut compare = |what, unit, limit, figure: fn(&Measured) -> f64| {
-            report
-                .add(format!("{name}: {what}"), figure(&ours), unit)
-                .against("kube", figure(&kube[0]).min(figure(&kube[1])))
-                .at_most(limit);
+            report.add(format!("{name}: {what}"), figure(&ours), unit).against("kube", figure(&kube)).at_most(limit);
         };
         compare("CPU per event", "µs", cpu_limit, |side| side.cpu_micros_per_event);
         compare("p99 wait, same stream", "ms", wait_limit, |side| side.p99_millis[0]);

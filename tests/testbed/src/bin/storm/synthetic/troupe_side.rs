@@ -11,7 +11,7 @@ use troupe_actors::synthetic::{self, Event, Source};
 use troupe_actors::{Key, Kind, Meta, Needs, Operator, Plan, Reconciler, Resource, View};
 
 use super::Shape;
-use super::load::{Batch, Board, NAMESPACE, SETTING, Spec, Streams, Thing};
+use super::load::{Batch, Board, NAMESPACE, SETTING, Spec, Streams, UID};
 
 #[derive(PartialEq, Deserialize)]
 struct Item(Spec);
@@ -53,21 +53,18 @@ impl Reconciler for Items {
     }
 }
 
-/// Projects each object, as a watch actor does while it decodes.
 fn source<R: Resource>(mut batches: mpsc::Receiver<Batch>, project: fn(Spec) -> R) -> Source {
-    let convert = move |Thing { metadata, spec }, event: fn(Key, u64, Meta, R) -> Event<R>| {
-        let key = Key::new(&metadata.namespace.unwrap_or_default(), &metadata.name.unwrap_or_default());
+    let convert = move |spec: Spec, event: fn(Key, u64, Meta, R) -> Event<R>| {
         let mut meta = Meta::default();
-        (meta.uid, meta.generation) =
-            (metadata.uid.unwrap_or_default().into(), metadata.generation.unwrap_or_default());
-        event(key, spec.value, meta, project(spec))
+        (meta.uid, meta.generation) = (UID.into(), spec.value as i64);
+        event(Key::new(NAMESPACE, &spec.name()), spec.value, meta, project(spec))
     };
     Source::new(futures::stream::poll_fn(move |context| batches.poll_recv(context)).map(move |batch| {
         batch.into_iter().filter_map(move |event| match event {
             watcher::Event::Init => Some(Event::ListStarted),
-            watcher::Event::InitApply(thing) => Some(convert(thing, Event::Listed)),
+            watcher::Event::InitApply(spec) => Some(convert(spec, Event::Listed)),
             watcher::Event::InitDone => Some(Event::ListEnded),
-            watcher::Event::Apply(thing) => Some(convert(thing, Event::Put)),
+            watcher::Event::Apply(spec) => Some(convert(spec, Event::Put)),
             watcher::Event::Delete(_) => None,
         })
     }))
