@@ -151,5 +151,8 @@ impl Troupe {
 
 fn sum(metrics: &str, name: &str, labels: &str) -> f64 {
     let series = metrics.lines().filter_map(|line| line.strip_prefix(name)).filter(|rest| rest.starts_with(['{', ' ']));
-    series.filter(|rest| rest.contains(labels)).filter_map(|rest| rest.rsplit(' ').next()?.parse::<f64>().ok()).sum()
+    series
+        .filter(|rest| rest.contains(labels))
+        .filter_map(|rest| rest.rsplit(' ').next()?.parse::<f64>().ok())
+        .fold(0.0, |sum, value| sum + value)
 }

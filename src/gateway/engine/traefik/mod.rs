@@ -17,6 +17,7 @@ use crate::gateway::model::{Config, Rule};
 
 /// Traefik serves its own API on the entry point of this name, so no Gateway may listen there.
 const ADMIN_ENTRY_POINT: &str = "traefik";
+const LONGEST_FIRST_WAIT: Duration = Duration::from_millis(250);
 const APPLY_LIMIT: Duration = Duration::from_secs(30);
 /// Traefik pages its lists by 100 unless told otherwise.
 const ALL: &str = "per_page=1000000";
@@ -71,6 +72,8 @@ impl Engine for Traefik {
                 .await
                 .map_err(explain_missing_provider)?;
             let sent = Instant::now();
+            // Asking takes CPU from a proxy that is busy applying.
+            sleep((self.apply_time * 3 / 4).min(LONGEST_FIRST_WAIT)).await;
             // Past this, the proxy may have restarted and lost the push. Sending it twice is harmless.
             while sent.elapsed() < patience {
                 sleep((sent.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(50))).await;

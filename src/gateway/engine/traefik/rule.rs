@@ -49,11 +49,11 @@ pub fn check(matcher: &Match) -> Result<(), String> {
 fn quote(text: impl AsRef<[u8]>) -> String {
     let mut literal = String::from('"');
     for byte in text.as_ref() {
-        let _ = match byte {
-            b'"' | b'\\' => write!(literal, "\\{}", char::from(*byte)),
-            b' '..=b'~' => write!(literal, "{}", char::from(*byte)),
-            _ => write!(literal, "\\x{byte:02x}"),
-        };
+        match byte {
+            b'"' | b'\\' => literal.extend(['\\', char::from(*byte)]),
+            b' '..=b'~' => literal.push(char::from(*byte)),
+            _ => _ = write!(literal, "\\x{byte:02x}"),
+        }
     }
     literal + "\""
 }

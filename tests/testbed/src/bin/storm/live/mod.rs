@@ -106,11 +106,12 @@ fn delete(report: &mut Report, arena: &Arena, routes: usize) -> Result<()> {
 /// One more route; then under traffic, endpoint churn, deletion, and a failover in the middle of creating them again.
 fn churn(report: &mut Report, mut arena: Arena, routes: usize, options: &Options) -> Result<()> {
     eprintln!("• One more route");
-    let [ours, bare] = one_more::measure(&arena, if options.small { 1 } else { 9 })?;
+    let [ours, bare, creating] = one_more::measure(&arena, if options.small { 1 } else { 15 })?;
     report
         .add(format!("One more route at {routes}, until it serves"), ours, "ms")
         .against("bare push", bare)
         .at_most(1.3);
+    report.add("Of that, the API server creating it", creating, "ms");
     arena.wait_until_serving(routes)?;
     arena.rest()?;
 

@@ -8,8 +8,9 @@ use testbed::{Traefik, http};
 
 use super::arena::Arena;
 
-/// The medians in milliseconds: troupe's, counted from before the route is created, and the bare push's.
-pub fn measure(arena: &Arena, rounds: usize) -> Result<[f64; 2]> {
+/// The medians in milliseconds: troupe's, counted from before the route is created; the bare push's; and how much of
+/// troupe's was the API server creating the route.
+pub fn measure(arena: &Arena, rounds: usize) -> Result<[f64; 3]> {
     let (edge, bare) = (&arena.edge, Traefik::start()?);
     let push = |body: String| {
         http().put(format!("{}/api/providers/rest", bare.admin.url())).body(body).send()?.error_for_status()?.bytes()
@@ -17,13 +18,16 @@ pub fn measure(arena: &Arena, rounds: usize) -> Result<[f64; 2]> {
     push(pushed_configuration(&edge.proxy)?)?;
     bare.wait_for("/first", "app")?;
 
-    let mut times = [Vec::new(), Vec::new()];
+    let mut times = [Vec::new(), Vec::new(), Vec::new()];
     for name in (0..rounds).map(|round| format!("more{round}")) {
         arena.rest()?;
-        times[0].push(time_to_serve(&edge.proxy, &name, || edge.api.create(&edge.route(&name, "app")).map(drop))?);
+        let [creating, serving] =
+            time_to_serve(&edge.proxy, &name, || edge.api.create(&edge.route(&name, "app")).map(drop))?;
+        times[0].push(serving);
+        times[2].push(creating);
         let same = pushed_configuration(&edge.proxy)?;
         arena.rest()?;
-        times[1].push(time_to_serve(&bare, &name, || Ok(push(same).map(drop)?))?);
+        times[1].push(time_to_serve(&bare, &name, || Ok(push(same).map(drop)?))?[1]);
     }
     (0..rounds).try_for_each(|round| edge.api.delete(&edge.at("HTTPRoute", &format!("more{round}"))))?;
     Ok(times.map(|mut times| {
@@ -32,14 +36,16 @@ pub fn measure(arena: &Arena, rounds: usize) -> Result<[f64; 2]> {
     }))
 }
 
-fn time_to_serve(proxy: &Traefik, route: &str, change: impl FnOnce() -> Result<()>) -> Result<Duration> {
+/// How long `change` took, and how long until the route served.
+fn time_to_serve(proxy: &Traefik, route: &str, change: impl FnOnce() -> Result<()>) -> Result<[Duration; 2]> {
     let began = Instant::now();
     change()?;
+    let changed = began.elapsed();
     while proxy.get(&format!("/{route}"))? != "app" {
         ensure!(began.elapsed() < Duration::from_secs(60), "/{route} is not served");
         std::thread::sleep(Duration::from_millis(1));
     }
-    Ok(began.elapsed())
+    Ok([changed, began.elapsed()])
 }
 
 /// What troupe pushed, recovered from the proxy's running configuration.
