@@ -14,6 +14,6 @@ mod telemetry;
 
 pub use cause::{Cause, Causes, traceparent};
 pub use health::{Health, Heartbeat, NotReady};
-pub use logs::{LogFormat, describe};
+pub use logs::{LogFormat, describe, root_cause};
 pub use sampling::Interest;
 pub use telemetry::{Error, Options, Telemetry};

@@ -34,6 +34,11 @@ pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
     line
 }
 
+/// Only the innermost cause of an error: the layers around a failed request say no more than that it failed.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
 #[derive(Default)]
 struct Fields {
     message: String,

@@ -11,7 +11,7 @@ use http::{Method, Request, StatusCode};
 use kube::client::Body;
 use serde_json::Value as Json;
 use tokio::time::{Instant, timeout};
-use troupe_observability::{describe, traceparent};
+use troupe_observability::{describe, root_cause, traceparent};
 
 pub(crate) use connect::{load_config, wait_until_ready};
 pub(crate) use outage::Outage;
@@ -165,9 +165,6 @@ pub(crate) fn text(body: &[u8]) -> Result<&str, ApiError> {
     std::str::from_utf8(body).map_err(ApiError::garbled)
 }
 
-/// Keeps the innermost cause: the layers around it only say that a request failed.
-pub(crate) fn unreachable(error: kube::Error) -> ApiError {
-    let outer: &dyn std::error::Error = &error;
-    let root = std::iter::successors(Some(outer), |error| error.source()).last().unwrap_or(outer);
-    ApiError::Unreachable(root.to_string())
+fn unreachable(error: kube::Error) -> ApiError {
+    ApiError::Unreachable(root_cause(&error))
 }

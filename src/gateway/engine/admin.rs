@@ -7,7 +7,7 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use troupe_actors::{Deposed, Permit};
-use troupe_observability::traceparent;
+use troupe_observability::{root_cause, traceparent};
 
 use crate::gateway::data_plane::{Access, Credentials};
 
@@ -31,9 +31,7 @@ pub enum Failure {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        let outer: &dyn std::error::Error = &error;
-        let root = std::iter::successors(Some(outer), |error| error.source()).last().unwrap_or(outer);
-        Self::Unreachable(if error.is_timeout() { "timed out".into() } else { timeless(&root.to_string()).into() })
+        Self::Unreachable(if error.is_timeout() { "timed out".into() } else { timeless(&root_cause(&error)).into() })
     }
 }
 

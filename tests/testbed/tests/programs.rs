@@ -28,6 +28,7 @@ fn a_small_storm_ends_in_the_right_state_with_no_wasted_write() -> Result<()> {
     let (storm, scratch) = (Path::new(env!("CARGO_BIN_EXE_storm")), Scratch::new()?);
     let mut command = Command::new(storm);
     command.args(["--small", "--troupe"]).arg(storm.with_file_name("troupe")).arg("--out").arg(scratch.path(""));
+    command.arg(format!("--peer='{}' floor", storm.display())).args(["--peer-controller", testbed::CONTROLLER]);
     let output = command.output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 
@@ -38,6 +39,7 @@ fn a_small_storm_ends_in_the_right_state_with_no_wasted_write() -> Result<()> {
         assert_eq!(ours(nothing), Some(0.0), "{nothing}");
     }
     assert_eq!(ours("Route status writes, 40 routes"), Some(40.0));
-    assert!(std::fs::read_to_string(scratch.path("storm.svg"))?.contains("Relist"));
+    let chart = std::fs::read_to_string(scratch.path("storm.svg"))?;
+    assert!(["(kube)", "(floor)", "(peer)"].iter().all(|peer| chart.contains(peer)), "{chart}");
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{Scenario, Stage};
@@ -127,7 +127,7 @@ impl<'a> Run<'a> {
             self.quiet_for(SILENCE, || false)?;
             same_state()
         })
-        .with_context(log)?;
+        .map_err(|error| anyhow!("{error:#}\n\nThe operator's log ends:\n{}", log()))?;
         for (what, count) in self.lifecycle() {
             let allowed = clean.lifecycle.get(&what).copied().unwrap_or(0);
             ensure!(count <= allowed, "{count} times {what}, against {allowed} in the clean run");

@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 
 use super::load::{Batch, Board, NAMESPACE, SETTING, Spec, Streams, UID};
 
-/// Its default, no limit, takes over ten times as long on a relist.
+/// Its default, no limit, takes several times as long on a relist.
 const CONCURRENCY: u16 = 16;
 
 /// With as little metadata as an object can have.
