@@ -66,7 +66,12 @@ impl Reconciler for Widgets {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some(widget) = view.get::<Widget>(key).filter(|_| key.namespace() == self.namespace) else {
+        if key.namespace() != self.namespace {
+            // Another test's operator looks after this one, and an empty plan would prune its Services.
+            plan.keep_owned();
+            return plan;
+        }
+        let Some(widget) = view.get::<Widget>(key) else {
             if *key == Key::new(&self.namespace, "default") {
                 plan.create_if_absent::<Widget>(key.clone(), || Ok(json!({"spec": {}})));
             }
