@@ -189,7 +189,7 @@ fn owned_objects_are_applied_repaired_and_pruned_and_then_left_in_peace() -> Res
     bench.apply("shop", json!({"services": {"a": 90}}))?;
     bench.wait_for_services("a:90")?;
     until("the status", 2, || {
-        Ok(api.get(&bench.at(WIDGET, "shop"))?["status"]["conditions"][0]["observedGeneration"].take())
+        Ok(api.get(&bench.at(WIDGET, "shop"))?["status"]["conditions"][0]["observedGeneration"].clone())
     })?;
     until("the Event", ["Seen x1: A widget"], || api.events(&bench.namespace, "shop"))?;
     running.finish()?;

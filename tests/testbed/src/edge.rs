@@ -108,7 +108,11 @@ impl Edge {
     }
 
     pub fn wait_for_attached(&self, routes: usize) -> Result<()> {
-        until("attachedRoutes", routes, || Ok(self.status("Gateway", "edge")?["listeners"][0]["attachedRoutes"].take()))
+        until(
+            "attachedRoutes",
+            routes,
+            || Ok(self.status("Gateway", "edge")?["listeners"][0]["attachedRoutes"].clone()),
+        )
     }
 
     /// Applies [`route`](Self::route), and waits until it serves and says so.
