@@ -127,6 +127,7 @@ fn nothing_is_ready_or_pushed_while_a_kind_is_unlisted() -> Result<()> {
 
     relay.release();
     edge.proxy.wait_for("/shop", "app")?;
+    until("troupe to see the push served", 1.0, || troupe.metric("troupe_proxy_in_sync", ""))?;
     assert_eq!((troupe.probe("/readyz")?, troupe.metric("troupe_pushes_total", "")?), ("200 ok".into(), 1.0));
     Ok(())
 }
