@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
-use troupe_actors::{Key, Needs, Plan, Reconciler, Status, View};
+use troupe_actors::{Key, Needs, Object, Plan, Reconciler, Status, View};
 
 use super::condition;
 use super::data_plane::{self, DataPlane};
 use crate::api::gateway::GatewayClass;
+
+/// The class at `key`, if it names `controller`.
+pub fn ours<'a>(view: &View<'a>, key: &Key, controller: &str) -> Option<&'a Object<GatewayClass>> {
+    view.get::<GatewayClass>(key).filter(|class| *class.spec.controller_name == *controller)
+}
 
 pub struct Classes {
     pub controller: Arc<str>,
@@ -22,9 +27,7 @@ impl Reconciler for Classes {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        if let Some(class) =
-            view.get::<GatewayClass>(key).filter(|class| *class.spec.controller_name == *self.controller)
-        {
+        if let Some(class) = ours(view, key, &self.controller) {
             let problem =
                 class.spec.parameters_ref.as_ref().and_then(|reference| data_plane::find(view, reference, None).err());
             plan.status(Status::new().condition(condition(

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use troupe_actors::{Fact, Key, Needs, Plan, Reconciler, Resource, View};
 
-use super::Problem;
 use super::data_plane::{self, DataPlane};
 use super::engine::EngineKind;
+use super::{Problem, class};
 use crate::api::gateway::{Gateway, GatewayClass, Listener, RouteKind, RouteNamespaces};
 use crate::api::http_route::HttpRoute;
 
@@ -101,8 +101,8 @@ impl Reconciler for Sites {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some(gateway) = view.get::<Gateway>(key) else { return plan };
-        let class = view.get::<GatewayClass>(&Key::global(&gateway.spec.gateway_class_name));
-        let Some(class) = class.filter(|class| *class.spec.controller_name == *self.controller) else { return plan };
+        let class_key = Key::global(&gateway.spec.gateway_class_name);
+        let Some(class) = class::ours(view, &class_key, &self.controller) else { return plan };
 
         let plane = match (&gateway.spec.infrastructure.parameters_ref, &class.spec.parameters_ref) {
             (Some(own), _) => data_plane::find(view, own, Some(key.namespace())),

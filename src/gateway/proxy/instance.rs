@@ -89,6 +89,7 @@ pub struct Instance<E: Engine> {
     causes: Causes,
     /// The push that the next report is about.
     cause: Option<Cause>,
+    /// As last seen: an outage does not make a port unavailable.
     ports: Option<BTreeSet<u16>>,
     failed_pushes: Backoff,
     /// How long to leave the proxy alone after this attempt.

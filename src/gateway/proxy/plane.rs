@@ -25,6 +25,7 @@ pub struct Plane {
     /// Absent while it is out of date.
     config: Option<Arc<Config>>,
     refusals: BTreeMap<Key, Refusal>,
+    /// Whether any instance has answered in this term.
     has_answer: bool,
     /// By URL. Absent until the first [`Retarget`].
     members: Option<BTreeMap<String, Member>>,
@@ -228,8 +229,7 @@ impl Handler<Attempted> for Plane {
     fn handle(&mut self, Attempted { url, outcome, ports, cause }: Attempted, _: &mut Context<Self>) {
         let Some(member) = self.member(&url) else { return };
         member.outcome = Some(outcome);
-        // An outage does not make a port unavailable.
-        member.ports = ports.or(member.ports.take());
+        member.ports = ports;
         self.report(cause);
     }
 }

@@ -98,10 +98,6 @@ impl Process {
         self.signal(Signal::SIGTERM)
     }
 
-    pub fn interrupt(&self) -> Result<()> {
-        self.signal(Signal::SIGINT)
-    }
-
     pub fn pause(&self) -> Result<()> {
         self.signal(Signal::SIGSTOP)
     }
