@@ -60,14 +60,25 @@ impl<'a> Raw<'a> {
             creation_timestamp: Option<Timestamp>,
             deletion_timestamp: Option<IgnoredAny>,
             finalizers: Box<[Box<str>]>,
+            #[serde(borrow)]
+            annotations: Option<Annotations<'a>>,
+        }
+
+        #[derive(Deserialize)]
+        struct Annotations<'a> {
+            #[serde(borrow, rename = "troupe.dev/paused")]
+            paused: Option<&'a RawValue>,
         }
 
         let Envelope { metadata, status } = serde_json::from_str(json)?;
+        let deleting = metadata.deletion_timestamp.is_some();
+        let paused = metadata.annotations.and_then(|annotations| annotations.paused);
         let meta = Meta {
             uid: metadata.uid,
             generation: metadata.generation,
             created: metadata.creation_timestamp.unwrap_or_default(),
-            deleting: metadata.deletion_timestamp.is_some(),
+            deleting,
+            paused: !deleting && paused.is_some_and(|value| value.get() == r#""true""#),
             finalizers: metadata.finalizers,
         };
         let key = Key::new(&metadata.namespace, &metadata.name);
@@ -101,6 +112,8 @@ pub(crate) struct Feed {
     pub cache: Cache,
     pub optional: bool,
     pub keep_last_good: bool,
+    pub frozen_by_pause: bool,
+    pub awaited: bool,
     /// Whether rows keep their status as JSON, for the status updater.
     pub keep_status: bool,
     /// The operator's field manager.
@@ -123,6 +136,16 @@ pub(crate) enum Content {
     Undecodable(Box<(Meta, String)>),
 }
 
+impl Content {
+    pub fn meta(&self) -> Option<&Meta> {
+        match self {
+            Self::Value(value) => value.meta(),
+            Self::Withheld => None,
+            Self::Undecodable(undecodable) => Some(&undecodable.0),
+        }
+    }
+}
+
 impl Feed {
     pub fn of<R: Resource>(manager: &'static str) -> Self {
         Self {
@@ -130,6 +153,8 @@ impl Feed {
             cache: R::CACHE,
             optional: R::OPTIONAL,
             keep_last_good: R::KEEP_LAST_GOOD,
+            frozen_by_pause: R::FROZEN_BY_PAUSE,
+            awaited: R::AWAITED,
             keep_status: false,
             manager,
             project: |raw, _| Ok(raw.object(raw.decode::<R>(R::KIND)?)),

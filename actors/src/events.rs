@@ -18,9 +18,10 @@ use troupe_observability::{Cause, Causes};
 use crate::api::{self, Api, ApiError, Mutation};
 use crate::doorbell::Ring;
 use crate::leader::Leadership;
+use crate::reconciler::Desk;
 use crate::status::shorten;
 use crate::vitals::Vital;
-use crate::world::Shared;
+use crate::world::{Shared, World};
 use crate::{Backoff, Gate, Key, Kind, Permit, metrics};
 
 const EVENTS: Kind = Kind::namespaced("v1", "Event", "events");
@@ -57,11 +58,17 @@ pub(crate) struct Notice {
     uid: Box<str>,
     event: Event,
     cause: Option<Cause>,
+    /// It reports something that has just happened, so an Event of the same text is an earlier one.
+    is_new: bool,
 }
 
 impl Notice {
     pub fn new(kind: Kind, key: &Key, uid: &str, event: Event, cause: Option<Cause>) -> Self {
-        Self { kind, key: key.clone(), uid: uid.into(), event, cause }
+        Self { kind, key: key.clone(), uid: uid.into(), event, cause, is_new: false }
+    }
+
+    pub fn counted(self) -> Self {
+        Self { is_new: true, ..self }
     }
 
     /// The same in every process and release.
@@ -134,8 +141,12 @@ impl Recorder {
         if self.gate.permit().is_none() {
             return;
         }
-        let store = &mut self.world.borrow_mut().store;
+        let World { store, desks, .. } = &mut *self.world.borrow_mut();
         for id in store.ids() {
+            let mut readers = desks.iter().filter(|desk| desk.declared.reads.contains(&id)).peekable();
+            if readers.peek().is_some() && readers.all(Desk::is_paused) {
+                continue;
+            }
             let Some(kind) = store[id].feed.as_ref().map(|feed| feed.kind) else { continue };
             for (key, uid, problem, has_last_good) in store[id].take_unreported_faults() {
                 let consequence = if has_last_good {
@@ -173,7 +184,7 @@ async fn record_all(mut notices: mpsc::Receiver<Notice>, api: Api, gate: Gate, c
         if seen.len() >= REMEMBERED {
             seen.clear();
         }
-        let repeated = !seen.insert(notice.fingerprint());
+        let repeated = !seen.insert(notice.fingerprint()) || notice.is_new;
         let span =
             Causes::from(notice.cause).span(|| info_span!("write", kind = "Event", reason = notice.event.reason));
         let mut backoff = Backoff::default();

@@ -34,6 +34,11 @@ impl Kind {
         self.name
     }
 
+    /// The resource's name in URLs and roles.
+    pub const fn plural(&self) -> &'static str {
+        self.plural
+    }
+
     /// The API group; empty for the core group.
     pub fn group(&self) -> &'static str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)

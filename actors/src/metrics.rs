@@ -2,7 +2,11 @@
 
 use std::sync::LazyLock;
 
+use hashbrown::{HashMap, HashSet};
 use troupe_observability::metrics::{Counter, Family, Gauge, Histogram, register};
+
+use crate::Key;
+use crate::world::World;
 
 pub static WATCH_EVENTS: LazyLock<Family<1, Counter>> =
     LazyLock::new(|| Family::counters("watch_events", "Objects received in lists and watches", ["kind"]));
@@ -12,10 +16,18 @@ pub static WATCH_ERRORS: LazyLock<Family<1, Counter>> =
     LazyLock::new(|| Family::counters("watch_errors", "Failed list and watch requests", ["kind"]));
 pub static WATCH_UP: LazyLock<Family<1, Gauge>> =
     LazyLock::new(|| Family::gauges("watch_up", "Whether the watch is connected", ["kind"]));
-pub static OBJECTS: LazyLock<Family<1, Gauge>> =
+static OBJECTS: LazyLock<Family<1, Gauge>> =
     LazyLock::new(|| Family::gauges("cached_objects", "Objects in the store", ["kind"]));
-pub static UNDECODABLE: LazyLock<Family<1, Gauge>> =
+static UNDECODABLE: LazyLock<Family<1, Gauge>> =
     LazyLock::new(|| Family::gauges("undecodable_objects", "Objects whose latest version does not decode", ["kind"]));
+static PAUSED: LazyLock<Family<1, Gauge>> =
+    LazyLock::new(|| Family::gauges("paused_objects", "Objects that an annotation has paused", ["kind"]));
+static REFUSED: LazyLock<Family<1, Gauge>> =
+    LazyLock::new(|| Family::gauges("refused_objects", "Objects with an Accepted condition that is false", ["kind"]));
+pub static GROUP_PAUSED: LazyLock<Family<1, Gauge>> =
+    LazyLock::new(|| Family::gauges("module_paused", "Whether the module is writing nothing", ["module"]));
+pub static REPAIRS: LazyLock<Family<2, Counter>> =
+    LazyLock::new(|| Family::counters("repairs", "Guarded objects that were made or put right", ["kind", "cause"]));
 pub static FETCHES: LazyLock<Family<1, Counter>> =
     LazyLock::new(|| Family::counters("fetches", "Objects fetched because a partial cache was read", ["kind"]));
 pub static WAKES: LazyLock<Counter> =
@@ -64,5 +76,33 @@ impl ReconcilerMetrics {
             deferred: RUNS.with([name, "deferred"]),
             panicked: RUNS.with([name, "panicked"]),
         }
+    }
+}
+
+/// Sets the gauges that are cheaper to sample than to keep.
+pub(crate) fn sample(world: &World) {
+    #[derive(Default)]
+    struct Tally<'a> {
+        objects: usize,
+        undecodable: usize,
+        refused: usize,
+        paused: HashSet<&'a Key>,
+    }
+
+    let mut kinds: HashMap<&str, Tally<'_>> = HashMap::new();
+    for (id, table) in world.store.tables().filter(|(_, table)| table.feed.is_some()) {
+        let tally = kinds.entry(table.label).or_default();
+        tally.objects += table.len();
+        tally.undecodable += table.faults.len();
+        tally.paused.extend(&table.paused);
+        for statuses in world.desks.iter().filter(|desk| desk.primary == id).map(|desk| &desk.statuses) {
+            tally.refused += statuses.slots().filter(|slot| statuses[*slot].refuses()).count();
+        }
+    }
+    for (kind, tally) in kinds {
+        OBJECTS.with([kind]).set(tally.objects as i64);
+        UNDECODABLE.with([kind]).set(tally.undecodable as i64);
+        REFUSED.with([kind]).set(tally.refused as i64);
+        PAUSED.with([kind]).set(tally.paused.len() as i64);
     }
 }

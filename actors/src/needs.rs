@@ -18,6 +18,7 @@ pub(crate) struct Declared {
     pub publishes: Vec<TableId>,
     pub owns: Vec<TableId>,
     pub start_keys: Vec<Key>,
+    pub keys_of: Option<TableId>,
     pub writes_status: bool,
 }
 
@@ -74,6 +75,13 @@ impl<'a> Needs<'a> {
     pub fn at_start(&mut self, key: Key) -> &mut Self {
         self.declared.start_keys.push(key);
         self
+    }
+
+    /// Reads facts of one type, and also reconciles each key under which one is published, whether or not its object
+    /// exists. A key runs once more after its fact is withdrawn.
+    pub fn keys_of<F: Fact>(&mut self) -> &mut Self {
+        self.declared.keys_of = Some(self.facts::<F>());
+        self.read::<F>()
     }
 
     fn facts<F: Fact>(&mut self) -> TableId {

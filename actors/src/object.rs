@@ -23,11 +23,17 @@ pub trait Resource: DeserializeOwned + PartialEq + Send + Sync + 'static {
     /// Whether an object that stops decoding reads as it last did. Kinds that grant access set this to `false`, and
     /// then read as absent.
     const KEEP_LAST_GOOD: bool = true;
+    /// Whether an object that is [paused](Meta::paused) reads as it did before, so that edits to it wait too. Never
+    /// for a kind that grants access.
+    const FROZEN_BY_PAUSE: bool = false;
+    /// Whether readiness and the election wait for this kind. Its readers always do. A kind that can only be listed
+    /// once this operator has repaired something must not be waited for.
+    const AWAITED: bool = true;
 }
 
 /// How much of a kind is kept in memory.
 ///
-/// A reconciler reads all three alike. When a cache cannot answer, the runtime discards the plan, fetches the object
+/// A reconciler reads them all alike. When a cache cannot answer, the runtime discards the plan, fetches the object
 /// and runs the key again.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -39,6 +45,25 @@ pub enum Cache {
     Labelled(Cow<'static, str>),
     /// Only names and versions. An object is fetched when read, and held while something reads it. For Secrets.
     OnDemand,
+    /// Each object that is read gets a watch of its own, so a role can grant it by name. For a few objects. Nothing
+    /// waits for these but their readers, and [`View::try_get`](crate::View::try_get) tells why one cannot be read.
+    /// Only keys from [`Needs::at_start`](crate::Needs::at_start) and [`keys_of`](crate::Needs::keys_of) are reconciled.
+    Named,
+}
+
+/// Why it is not known whether an object exists.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unreadable {
+    /// The cluster has no such kind.
+    #[error("the cluster does not serve this kind")]
+    NotServed,
+    /// The operator's role does not allow it.
+    #[error("{0}")]
+    Forbidden(String),
+    /// It has never been listed, and the attempts keep failing; or it does not decode.
+    #[error("{0}")]
+    Failed(String),
 }
 
 /// A value that is not a Kubernetes object: derived by a reconciler, or published by an [`Agent`](crate::Agent).
@@ -56,6 +81,9 @@ pub struct Meta {
     pub created: Timestamp,
     /// Whether the object is only waiting for its finalizers.
     pub deleting: bool,
+    /// Whether it has the annotation `troupe.dev/paused: "true"`. Nothing is then written to it or for it, and only
+    /// its facts are published. Deleting it ends the pause.
+    pub paused: bool,
     /// Everybody's finalizers.
     pub finalizers: Box<[Box<str>]>,
 }

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use crate::barrier::Barrier;
 use crate::needs::Declared;
+use crate::pause::{Group, Pause};
 use crate::reconciler::{Desk, Reconcile};
 use crate::store::{Store, TableId};
 use crate::world::World;
-use crate::{Agent, Error, Hub, Needs, Reconciler};
+use crate::{Agent, Error, Hub, Needs, Paused, Reconciler};
 
 pub(crate) type StartAgent = Box<dyn FnOnce(Hub) -> Result<(), Error>>;
 
@@ -16,7 +17,10 @@ pub struct Operator {
     pub(crate) name: &'static str,
     store: Store,
     reconcilers: Vec<Registered>,
-    agents: Vec<(Declared, StartAgent)>,
+    agents: Vec<(Declared, Pause, StartAgent)>,
+    groups: Vec<Group>,
+    /// That of the group being added to, if any.
+    pause: Option<Pause>,
 }
 
 struct Registered {
@@ -24,42 +28,67 @@ struct Registered {
     primary: TableId,
     declared: Declared,
     reconcile: Reconcile,
+    pause: Pause,
 }
 
 pub(crate) struct WiredAgent {
     pub declared: Declared,
     pub barrier: Barrier,
+    pub pause: Pause,
     pub start: StartAgent,
 }
 
 impl Operator {
     /// An operator with nothing to do yet. `name` is its field manager, its user agent and its Lease's default name.
     pub fn new(name: &'static str) -> Self {
-        Self { name, store: Store::default(), reconcilers: Vec::new(), agents: Vec::new() }
+        Self {
+            name,
+            store: Store::default(),
+            reconcilers: Vec::new(),
+            agents: Vec::new(),
+            groups: Vec::new(),
+            pause: None,
+        }
+    }
+
+    /// Adds reconcilers and agents that write nothing while [`Paused`] is published under `Key::global(name)`.
+    #[must_use]
+    pub fn pausable(mut self, name: &'static str, add: impl FnOnce(Self) -> Self) -> Self {
+        let group = Group::new(name);
+        let outer = self.pause.replace(group.pause());
+        self.groups.push(group);
+        Self { pause: outer, ..add(self) }
     }
 
     /// Adds a reconciler.
     #[must_use]
     pub fn reconciler<R: Reconciler>(mut self, reconciler: R) -> Self {
-        let mut needs = Needs::new(&mut self.store, self.name);
-        reconciler.needs(needs.watch::<R::Object>());
-        let declared = needs.declared;
+        let (declared, pause) = self.declare(|needs| reconciler.needs(needs.watch::<R::Object>()));
         let primary = declared.reads[0];
         if let Some(feed) = &mut self.store[primary].feed {
             feed.keep_status |= declared.writes_status;
         }
         let reconcile: Reconcile = Rc::new(move |key, view| reconciler.reconcile(key, view));
-        self.reconcilers.push(Registered { name: R::NAME, primary, declared, reconcile });
+        self.reconcilers.push(Registered { name: R::NAME, primary, declared, reconcile, pause });
         self
     }
 
     /// Adds an agent.
     #[must_use]
     pub fn agent(mut self, agent: impl Agent) -> Self {
-        let mut needs = Needs::new(&mut self.store, self.name);
-        agent.needs(&mut needs);
-        self.agents.push((needs.declared, Box::new(move |hub| agent.start(hub))));
+        let (declared, pause) = self.declare(|needs| agent.needs(needs));
+        self.agents.push((declared, pause, Box::new(move |hub| agent.start(hub))));
         self
+    }
+
+    fn declare(&mut self, declare: impl FnOnce(&mut Needs<'_>)) -> (Declared, Pause) {
+        let mut needs = Needs::new(&mut self.store, self.name);
+        declare(&mut needs);
+        if self.pause.is_some() {
+            // So that it does not start before it is known whether it may write.
+            needs.read::<Paused>();
+        }
+        (needs.declared, self.pause.clone().unwrap_or_default())
     }
 
     pub(crate) fn wire(self) -> Result<(World, Vec<WiredAgent>), Error> {
@@ -71,13 +100,18 @@ impl Operator {
         }
 
         let agents = self.agents.into_iter();
-        let agents =
-            agents.map(|(declared, start)| WiredAgent { barrier: Barrier::new(&declared, &all), declared, start });
+        let agents = agents.map(|(declared, pause, start)| WiredAgent {
+            barrier: Barrier::new(&declared, &all),
+            declared,
+            pause,
+            start,
+        });
         let agents = agents.collect();
         let desks = self.reconcilers.into_iter().zip(barriers).map(|(reconciler, barrier)| {
-            Desk::new(reconciler.name, reconciler.primary, reconciler.reconcile, reconciler.declared, barrier)
+            let Registered { name, primary, declared, reconcile, pause } = reconciler;
+            Desk::new(name, primary, reconcile, declared, barrier, pause)
         });
-        Ok((World { store: self.store, desks: desks.collect(), ..World::default() }, agents))
+        Ok((World { store: self.store, desks: desks.collect(), groups: self.groups, ..World::default() }, agents))
     }
 }
 

@@ -27,9 +27,15 @@ pub(crate) type Generate = Box<dyn FnOnce() -> Result<Json, String> + Send>;
 pub(crate) enum Step {
     Apply(Json),
     Generate(TableName, Key, Generate),
-    Patch(TableName, Key, Json),
+    Patch(TableName, Key, Patch),
     Delete(TableName, Key),
     Finalizer { name: &'static str, held: bool },
+    Repair(String),
+}
+
+pub(crate) enum Patch {
+    Given(Json),
+    Generated(Generate),
 }
 
 impl Plan {
@@ -61,7 +67,22 @@ impl Plan {
     /// Sends a JSON merge patch, on condition that the object is still as it was read. It is sent on every run that
     /// asks for it, so ask only while the object needs it.
     pub fn patch<R: Resource>(&mut self, object: &Object<R>, patch: Json) -> &mut Self {
-        self.step(Step::Patch(TableName::of::<Object<R>>(), object.key.clone(), patch))
+        self.step(Step::Patch(TableName::of::<Object<R>>(), object.key.clone(), Patch::Given(patch)))
+    }
+
+    /// Like [`patch`](Self::patch), for a patch that holds new key material.
+    pub fn patch_with<R: Resource>(
+        &mut self,
+        object: &Object<R>,
+        generate: impl FnOnce() -> Result<Json, String> + Send + 'static,
+    ) -> &mut Self {
+        self.step(Step::Patch(TableName::of::<Object<R>>(), object.key.clone(), Patch::Generated(Box::new(generate))))
+    }
+
+    /// Marks the create or patch just before as a repair. Once it has gone through, it is counted, and the object
+    /// gets an Event with this message.
+    pub fn as_repair(&mut self, message: impl Into<String>) -> &mut Self {
+        self.step(Step::Repair(message.into()))
     }
 
     /// Deletes this object, and never a later one of the same name.

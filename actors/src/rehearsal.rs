@@ -112,6 +112,7 @@ impl Rehearsal {
     }
 
     fn drain(&mut self, position: usize, moment: Moment, log: &mut Vec<String>) {
+        let moment = Moment { leading: !self.world.desks[position].is_paused(), ..moment };
         while let Some(effects) = self.world.run_next(position, moment) {
             let run = format!("{} {}", self.world.desks[position].name, effects.key);
             log.push(run.clone());
@@ -130,6 +131,10 @@ impl Rehearsal {
 
     fn answer_fetches(&mut self) {
         for (table, key) in std::mem::take(&mut self.world.fetches.unsent) {
+            if self.world.store[table].is_named() {
+                self.route(table, Change::Followed(key, Ok(Version::default())));
+                continue;
+            }
             let observed = self.world.store[table].feed.as_ref().and_then(|feed| {
                 let mut raw = Raw::parse(self.objects.get(&(feed.kind, key.clone()))?).ok()?;
                 raw.version = Version(self.version.to_string().into());

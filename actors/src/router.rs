@@ -9,11 +9,11 @@ use troupe_observability::{Cause, Interest};
 use crate::decode::{Observed, Version};
 use crate::object::Value;
 use crate::queue::Urgency;
-use crate::store::TableId;
+use crate::store::{TableId, TableName};
 use crate::subscriptions::Reader;
 use crate::vitals::Vital;
 use crate::world::{Shared, World};
-use crate::{Key, metrics};
+use crate::{Key, Paused, Unreadable, metrics};
 
 /// A change that wakes more keys than this is bulk work, and only this many of them join its trace.
 const WIDE: usize = 64;
@@ -26,6 +26,8 @@ pub(crate) enum Change {
     Put(Observed),
     Removed(Key, Version),
     Bookmark(Version),
+    /// Ends each batch from the watch of a named object.
+    Followed(Key, Result<Version, Unreadable>),
 }
 
 /// Changes that arrived together. Its sender waits for the reply, which is what bounds the router's mailbox.
@@ -95,6 +97,7 @@ impl World {
                     self.remove(table, &key, live("deleted"), received);
                 }
                 Change::Bookmark(version) => self.store[table].version = version,
+                Change::Followed(key, state) => self.put_followed(table, &key, state, received),
             }
         }
         if !self.store[table].faults.is_empty() {
@@ -108,6 +111,9 @@ impl World {
             Some(fact) => self.store[table].publish(key, fact, &mut self.touched),
             None => self.store[table].remove(key, &mut self.touched),
         }
+        if self.store[table].name == TableName::of::<Paused>() {
+            self.set_paused(key.name(), self.store[table].row(key).is_some(), now);
+        }
         self.dispatch(table, key, origin, now);
     }
 
@@ -117,6 +123,12 @@ impl World {
         self.store[table].put_fetched(key, observed, &mut self.touched);
         self.dispatch(table, key, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
         self.fault_bell.ring();
+    }
+
+    fn put_followed(&mut self, table: TableId, key: &Key, state: Result<Version, Unreadable>, now: Instant) {
+        self.fetches.open.remove(&(table, key.clone()));
+        self.store[table].follow(key, state, &mut self.touched);
+        self.dispatch(table, key, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
     }
 
     fn put(&mut self, table: TableId, observed: Observed, origin: Origin, now: Instant) {
@@ -145,8 +157,13 @@ impl World {
             return;
         }
         let mut readers = std::mem::take(&mut self.readers);
-        for (position, desk) in (0..).zip(&mut self.desks).filter(|(_, desk)| desk.primary == table) {
-            readers.push(Reader::Key(position, desk.admit(key, now)));
+        for (position, desk) in (0..).zip(&mut self.desks) {
+            let slot = match desk.primary == table {
+                true if self.store[table].is_named() => desk.keys.find(key),
+                true => Some(desk.admit(key, now)),
+                false => (desk.declared.keys_of == Some(table)).then(|| desk.admit(key, now)),
+            };
+            readers.extend(slot.map(|slot| Reader::Key(position, slot)));
         }
         for topic in self.touched.drain(..) {
             readers.extend(self.subscriptions.readers(topic));

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use actix::{Actor, Addr, System};
-use hashbrown::HashMap;
+
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use troupe_observability::{Health, Heartbeat, NotReady};
@@ -18,6 +18,7 @@ use crate::operator::WiredAgent;
 use crate::reconciler::ReconcilerActor;
 use crate::router::Router;
 use crate::status::StatusUpdater;
+use crate::store::Table;
 use crate::vitals::Vitals;
 use crate::watch::{Fetcher, Freshness};
 use crate::world::Shared;
@@ -77,8 +78,8 @@ impl Operator {
             api::wait_until_ready(&api).await?;
 
             let (keeper, gate) = Keeper::new();
-            let (router, progress) = start_actors(&world, agents, &api, &gate, name, &vitals)?;
             let freshness = Freshness::default();
+            let (router, progress) = start_actors(&world, agents, &api, &gate, &freshness, name, &vitals)?;
             crate::watch::start_all(&world.borrow().store, &api, &router, &freshness, &vitals);
             wait_for_caches(&world, progress, &health, connecting).await;
             // Only now, so that a replica never takes the Lease from one that could start at once.
@@ -108,28 +109,31 @@ pub(crate) fn start_actors(
     agents: Vec<WiredAgent>,
     api: &Api,
     gate: &Gate,
+    freshness: &Freshness,
     name: &'static str,
     vitals: &Vitals,
 ) -> Result<(Addr<Router>, watch::Receiver<()>), Error> {
-    for WiredAgent { declared, barrier, start } in agents {
+    for WiredAgent { declared, barrier, pause, start } in agents {
         start(Hub {
             world: world.clone(),
             declared: declared.into(),
             barrier,
-            gate: gate.clone(),
+            gate: gate.with(&pause),
             vitals: vitals.clone(),
         })?;
     }
     let (ticks, progress) = watch::channel(());
     let router = Router { world: world.clone(), progress: ticks, _vital: vitals.guard("router") }.start();
     let generator = Worker::spawn("generator")?;
-    let writer = Writer::new(world.clone(), api.clone(), progress.clone(), generator, vitals.guard("writer")).start();
     let events = Recorder::start(world.clone(), api.clone(), gate.clone(), name, vitals.guard("event recorder"));
+    let writer =
+        Writer::new(world.clone(), api.clone(), progress.clone(), generator, events.clone(), vitals.guard("writer"))
+            .start();
     StatusUpdater::new(world.clone(), api.clone(), gate.clone(), vitals.guard("status updater")).start();
-    Fetcher::new(world.clone(), api.clone(), vitals.guard("fetcher")).start();
+    Fetcher::new(world.clone(), api.clone(), router.clone(), freshness.clone(), vitals.guard("fetcher")).start();
 
     for (position, desk) in world.borrow().desks.iter().enumerate() {
-        let (world, gate, writer, events) = (world.clone(), gate.clone(), writer.clone(), events.clone());
+        let (world, gate, writer, events) = (world.clone(), gate.with(&desk.pause), writer.clone(), events.clone());
         let vital = vitals.guard(format!("{} reconciler", desk.name));
         ReconcilerActor { position, world, gate, writer, events, _vital: vital }.start();
     }
@@ -140,7 +144,8 @@ pub(crate) fn start_actors(
 async fn wait_for_caches(world: &Shared, mut progress: watch::Receiver<()>, health: &Health, mut reason: NotReady) {
     loop {
         let unlisted = |world: &Shared| -> Vec<_> {
-            world.borrow().store.tables().filter(|(_, table)| !table.listed).map(|(_, table)| table.label).collect()
+            let is_missing = |table: &Table| !table.listed && table.feed.as_ref().is_some_and(|feed| feed.awaited);
+            world.borrow().store.tables().filter(|(_, table)| is_missing(table)).map(|(_, table)| table.label).collect()
         };
         let unlisted = unlisted(world);
         if unlisted.is_empty() {
@@ -158,15 +163,7 @@ async fn wait_for_caches(world: &Shared, mut progress: watch::Receiver<()>, heal
 async fn show_life(world: &Shared, heartbeat: Heartbeat) -> ! {
     loop {
         heartbeat.beat();
-        let mut sizes: HashMap<&str, (usize, usize)> = HashMap::new();
-        for (_, table) in world.borrow().store.tables().filter(|(_, table)| table.feed.is_some()) {
-            let (objects, faults) = sizes.entry(table.label).or_default();
-            (*objects, *faults) = (*objects + table.len(), *faults + table.faults.len());
-        }
-        for (kind, (objects, faults)) in sizes {
-            metrics::OBJECTS.with([kind]).set(objects as i64);
-            metrics::UNDECODABLE.with([kind]).set(faults as i64);
-        }
+        metrics::sample(&world.borrow());
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

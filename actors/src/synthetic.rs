@@ -15,7 +15,7 @@ use crate::router::{Batch, Change};
 use crate::running::start_actors;
 use crate::store::TableName;
 use crate::vitals::Vitals;
-use crate::watch::Watch;
+use crate::watch::{Freshness, Watch};
 use crate::{Error, Key, Meta, Object, Operator, Resource};
 
 /// What a watch would report, already decoded. The number is the object's version.
@@ -59,7 +59,7 @@ pub fn run(operator: Operator, sources: Vec<Source>, stop: impl Future<Output = 
             (Rc::new(RefCell::new(world)), Vitals::new(), Keeper::new());
         // The gate never opens, so this is never dialled.
         let api = Api::connect(kube::Config::new(http::Uri::from_static("http://127.0.0.1:1")), name)?;
-        let (router, _) = start_actors(&world, agents, &api, &gate, name, &vitals)?;
+        let (router, _) = start_actors(&world, agents, &api, &gate, &Freshness::default(), name, &vitals)?;
         for Source(table, mut batches) in sources {
             let (Some(table), router) = (world.borrow().store.find(table), router.clone()) else { continue };
             Watch::start(vitals.guard("synthetic watch"), async move {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::store::{Aspect, Lookup, Row, Store, TableId, TableName, Topic};
-use crate::{Fact, Index, Key, Object, Resource, Stored, WriteFailure};
+use crate::{Fact, Index, Key, Object, Resource, Stored, Unreadable, WriteFailure};
 
 /// A reconciler's read-only window on the cluster.
 ///
@@ -32,6 +32,21 @@ impl<'a> View<'a> {
     /// An object, if it exists. One that no longer decodes reads as it last did.
     pub fn get<R: Resource>(&self, key: &Key) -> Option<&'a Object<R>> {
         self.value(self.table::<Object<R>>(), key)
+    }
+
+    /// Like [`get`](Self::get), but tells an absent object from one that cannot be read.
+    pub fn try_get<R: Resource>(&self, key: &Key) -> Result<Option<&'a Object<R>>, Unreadable> {
+        match (self.get(key), self.store[self.table::<Object<R>>()].unreadable(key), self.fault::<R>(key)) {
+            (None, Some(why), _) => Err(why.clone()),
+            (None, None, Some(fault)) => Err(Unreadable::Failed(fault.into())),
+            (found, ..) => Ok(found),
+        }
+    }
+
+    /// The reconciled object's status as stored, for a reconciler that writes it. A change to it wakes nobody.
+    pub fn stored_status(&self) -> Option<serde_json::Value> {
+        let (table, key) = self.own?;
+        serde_json::from_str(self.store[table].row(key)?.status.as_deref()?).ok()
     }
 
     /// Why the latest version of an object cannot be decoded, if it cannot.

@@ -12,6 +12,7 @@ use slab::Slab;
 use crate::Key;
 use crate::agent::Listener;
 use crate::doorbell::Doorbell;
+use crate::pause::Group;
 use crate::reconciler::Desk;
 use crate::store::{Aspect, Store, TableId, Topic};
 use crate::subscriptions::{Reader, Subscriptions};
@@ -27,6 +28,7 @@ pub(crate) struct World {
     /// One per subscription of an agent.
     pub listeners: Slab<Listener>,
     pub fetches: Fetches,
+    pub groups: Vec<Group>,
     pub status_bell: Doorbell,
     /// Rung when an object fails to decode.
     pub fault_bell: Doorbell,
@@ -61,6 +63,12 @@ impl World {
         if self.store[table].forget_unwatched(key) {
             self.fetches.request([(table, key.clone())]);
         }
+    }
+
+    /// Whether any reader's last run depended on an object.
+    pub fn is_read(&self, table: TableId, key: &Key) -> bool {
+        self.subscriptions.readers(self.store[table].topics.of(Aspect::Row(key))).next().is_some()
+            || self.desks.iter().any(|desk| desk.primary == table && desk.keys.find(key).is_some())
     }
 
     /// Counts the keys that wait for an unreadable object as having run, so that they hold up nobody else.

@@ -17,7 +17,7 @@ pub(crate) use connect::{load_config, wait_until_ready};
 pub(crate) use outage::Outage;
 
 use crate::decode::{Raw, Version};
-use crate::{Error, Kind, Permit, metrics};
+use crate::{Deposed, Error, Kind, Permit, metrics};
 
 pub(crate) const WHOLE: &str = "application/json";
 pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
@@ -42,6 +42,9 @@ pub(crate) enum ApiError {
     Garbled(String),
     #[error("this replica no longer leads")]
     Deposed,
+    /// An admission policy says so. Its copy of the Lease may only be lagging.
+    #[error("{0}")]
+    Fenced(String),
 }
 
 impl ApiError {
@@ -81,6 +84,12 @@ pub(crate) struct Mutation {
     pub body: Json,
 }
 
+/// An object as a write left it.
+pub(crate) struct Stored {
+    pub version: Version,
+    pub uid: Box<str>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Api {
     client: kube::Client,
@@ -108,8 +117,8 @@ impl Api {
         timeout(READ_LIMIT, response).await.map_err(|_| ApiError::TimedOut)?
     }
 
-    /// Makes one attempt at a write, and returns the version that the object then has.
-    pub async fn write(&self, permit: &Permit, mutation: Mutation) -> Result<Version, ApiError> {
+    /// Makes one attempt at a write.
+    pub async fn write(&self, permit: &Permit, mutation: Mutation) -> Result<Stored, ApiError> {
         let Mutation { kind, verb, method, path, content_type, body } = mutation;
         let separator = if path.contains('?') { '&' } else { '?' };
         let request = Request::builder().method(method).uri(format!("{path}{separator}fieldManager={}", self.manager));
@@ -119,9 +128,14 @@ impl Api {
         let started = Instant::now();
         let mut answer = permit.attempt(exchange).await.unwrap_or(Err(ApiError::Deposed));
         metrics::WRITE_SECONDS.with([verb]).observe(started.elapsed().as_secs_f64());
+        if let Err(ApiError::Refused { message, .. }) = &mut answer
+            && message.contains(Deposed::REFUSAL)
+        {
+            answer = Err(ApiError::Fenced(std::mem::take(message)));
+        }
         let result = match &answer {
             Ok(_) => "ok",
-            Err(ApiError::Deposed) => "deposed",
+            Err(ApiError::Deposed | ApiError::Fenced(_)) => "deposed",
             Err(error) if error.code() == Some(409) => "conflict",
             Err(_) => "error",
         };
@@ -132,7 +146,9 @@ impl Api {
         {
             *message = format!("the API server answered {code}; its message may quote the Secret, and is withheld");
         }
-        Ok(Raw::parse(text(&answer?)?).map_err(ApiError::garbled)?.version)
+        let answer = answer?;
+        let raw = Raw::parse(text(&answer)?).map_err(ApiError::garbled)?;
+        Ok(Stored { version: raw.version, uid: raw.meta.uid })
     }
 
     /// The one write that needs no permit, since it is how permits are earned.

@@ -11,13 +11,14 @@ use tokio::sync::{RwLock, watch};
 use tokio::time::{Instant, sleep_until};
 
 use crate::metrics;
+use crate::pause::Pause;
 
 /// Whether this replica may write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Leadership {
-    /// A term has begun.
+    /// A term has begun, or a pause has ended.
     Leading,
-    /// There is no term.
+    /// There is no term, or this part of the operator is paused.
     Standby,
 }
 
@@ -44,6 +45,7 @@ pub struct Gate {
     state: watch::Receiver<State>,
     /// Attempts hold this for reading, so that taking it for writing waits for them all.
     attempts: Arc<RwLock<()>>,
+    pause: Pause,
 }
 
 /// The right to write during one term. Having one proves nothing: it is checked at each [`attempt`](Self::attempt).
@@ -59,21 +61,36 @@ pub struct Permit {
 #[non_exhaustive]
 pub struct Deposed;
 
+impl Deposed {
+    /// A refusal by the API server that holds this text is taken to come from a policy that checks the Lease, and is
+    /// retried: the policy's copy of the Lease lags after a handover.
+    pub const REFUSAL: &str = "this pod does not hold the operator's Lease";
+}
+
 impl Gate {
+    /// This gate, closed also during `pause`.
+    pub(crate) fn with(&self, pause: &Pause) -> Self {
+        Self { pause: pause.clone(), ..self.clone() }
+    }
+
     /// A permit for the current term, if there is one.
     pub fn permit(&self) -> Option<Permit> {
         let state = self.state.borrow();
-        (state.is_live() && !state.draining).then(|| Permit { gate: self.clone(), term: state.term })
+        (state.is_live() && !state.draining && !self.pause.is_on())
+            .then(|| Permit { gate: self.clone(), term: state.term })
     }
 
-    /// The leadership now, and again whenever a term begins or ends.
+    /// The leadership now, and again whenever a term or a pause begins or ends.
     pub fn changes(&self) -> impl Stream<Item = Leadership> + use<> {
         let mut gate = self.clone();
         gate.state.mark_changed();
         futures::stream::unfold(gate, async |mut gate| {
-            // The stream never ends, since that would stop the actor that reads it.
-            if gate.state.changed().await.is_err() {
-                std::future::pending::<()>().await;
+            tokio::select! {
+                biased;
+                Ok(()) = gate.state.changed() => {}
+                Ok(()) = gate.pause.0.changed() => {}
+                // The stream never ends, since that would stop the actor that reads it.
+                else => std::future::pending().await,
             }
             Some((if gate.permit().is_some() { Leadership::Leading } else { Leadership::Standby }, gate))
         })
@@ -87,7 +104,7 @@ impl Permit {
     pub async fn attempt<F: Future>(&self, write: F) -> Result<F::Output, Deposed> {
         let holds = |state: &State| state.term == self.term && state.is_live();
         let _in_flight = self.gate.attempts.try_read().map_err(|_| Deposed)?;
-        if self.gate.state.borrow().draining {
+        if self.gate.state.borrow().draining || self.gate.pause.is_on() {
             return Err(Deposed);
         }
         let mut changes = self.gate.state.clone();
@@ -113,7 +130,7 @@ impl Keeper {
         let (state, receiver) = watch::channel(State::default());
         let attempts = Arc::new(RwLock::new(()));
         metrics::LEADER.set(0);
-        (Self { state, attempts: attempts.clone() }, Gate { state: receiver, attempts })
+        (Self { state, attempts: attempts.clone() }, Gate { state: receiver, attempts, pause: Pause::default() })
     }
 
     pub fn is_leading(&self) -> bool {

@@ -18,10 +18,10 @@ pub(crate) use gate::Keeper;
 pub use gate::{Deposed, Gate, Leadership, Permit};
 
 use crate::api::{self, Api, ApiError};
-use crate::kind::escape;
+
 use crate::vitals::Vital;
 use crate::watch::{Freshness, ListWatch, Selection};
-use crate::{Error, Key, Kind};
+use crate::{Error, Key, Kind, Pod};
 
 const LEASES: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
 
@@ -81,7 +81,9 @@ impl LeaderHandle {
 impl Candidacy {
     async fn run(self, resign: impl Future<Output = ()>) -> Result<(), Error> {
         // Unique per process, like controller-runtime's: a restarted pod must not inherit its predecessor's term.
-        let identity = format!("{}_{:016x}", gethostname::gethostname().to_string_lossy(), fastrand::u64(..));
+        let host = || gethostname::gethostname().to_string_lossy().into_owned();
+        let replica = Pod::of(&self.config).map_or_else(host, |pod| pod.name);
+        let identity = format!("{replica}_{:016x}", fastrand::u64(..));
         tracing::info!(lease = %self.lease, identity, "standing for election");
         let lock =
             ClusterLock { api: Api::connect(self.config, self.manager)?, key: self.lease, changed: Notify::new() };
@@ -101,13 +103,7 @@ struct ClusterLock {
 impl ClusterLock {
     /// Watches the Lease, so that a release is seen at once. Where that is forbidden, the campaign's polling does.
     async fn follow(&self, freshness: &Freshness) -> ! {
-        let selection = Selection {
-            kind: LEASES,
-            namespace: self.key.namespace().into(),
-            filter: format!("fieldSelector=metadata.name%3D{}&", escape(self.key.name())),
-            metadata_only: true,
-            optional: false,
-        };
+        let selection = Selection { metadata_only: true, ..Selection::named(LEASES, &self.key) };
         let mut watch = ListWatch::new(self.api.clone(), selection, freshness.doubts());
         while watch.advance(|_| self.changed.notify_one()).await.is_ok() {}
         std::future::pending().await

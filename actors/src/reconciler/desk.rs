@@ -9,6 +9,7 @@ use crate::barrier::Barrier;
 use crate::doorbell::Doorbell;
 use crate::metrics::ReconcilerMetrics;
 use crate::needs::Declared;
+use crate::pause::Pause;
 use crate::queue::{Queue, Slot, Urgency};
 use crate::status::Wanted;
 use crate::store::TableId;
@@ -28,6 +29,7 @@ pub(crate) struct Desk {
     pub statuses: Queue<Wanted>,
     pub bell: Doorbell,
     pub metrics: ReconcilerMetrics,
+    pub pause: Pause,
     /// Whether the barrier has ever opened.
     pub started: bool,
     /// How many of the keys that were there by then have yet to run.
@@ -55,6 +57,7 @@ impl Desk {
         reconcile: Reconcile,
         declared: Declared,
         barrier: Barrier,
+        pause: Pause,
     ) -> Self {
         let mut desk = Self {
             name,
@@ -66,6 +69,7 @@ impl Desk {
             statuses: Queue::default(),
             bell: Doorbell::default(),
             metrics: ReconcilerMetrics::of(name),
+            pause,
             started: false,
             unrun: 0,
         };
@@ -105,6 +109,17 @@ impl Desk {
         for slot in self.keys.slots().filter(|slot| self.keys[*slot].withheld).collect::<Vec<_>>() {
             self.wake(slot, Urgency::Bulk, None, now);
         }
+    }
+
+    /// Has every wanted status compared again, as any may have gone unwritten.
+    pub fn recheck_statuses(&mut self, now: Instant) {
+        for slot in self.statuses.slots().collect::<Vec<_>>() {
+            self.statuses.wake(slot, Urgency::Bulk, now);
+        }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.pause.is_on()
     }
 
     pub fn mark_run(&mut self, slot: Slot) {

@@ -198,7 +198,9 @@ impl World {
         desk.keys.finish(slot, now);
 
         let key = desk.keys.key(slot);
-        if self.store[desk.primary].row(key).is_some() || desk.declared.start_keys.contains(key) {
+        let has_object = self.store[desk.primary].row(key).is_some() && !self.store[desk.primary].is_named();
+        let has_fact = || desk.declared.keys_of.is_some_and(|facts| self.store[facts].row(key).is_some());
+        if has_object || has_fact() || desk.declared.start_keys.contains(key) {
             return;
         }
         if let Some(mut state) = desk.keys.remove_if_idle(slot) {
@@ -225,6 +227,9 @@ impl Desk {
         });
         let facts = facts.collect();
         let subject = writer::Subject { table: self.primary, key, meta: row.and_then(|row| row.meta()) };
+        if subject.meta.is_some_and(|meta| meta.paused) {
+            return Resolved { plan: Plan { again_after: plan.again_after, ..Plan::new() }, facts, writes: Vec::new() };
+        }
         let prunable = if plan.keep_owned { &[][..] } else { &self.declared.owns };
         let writes = writer::resolve(std::mem::take(&mut plan.steps), prunable, &subject, view);
         Resolved { plan, facts, writes }

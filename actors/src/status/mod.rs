@@ -95,6 +95,15 @@ impl Status {
         Self { pace: interval, ..self }
     }
 
+    /// Whether any `Accepted` condition in it is false.
+    fn refuses(&self) -> bool {
+        self.parts.iter().any(|part| match part {
+            Part::Condition(condition) => condition.kind == "Accepted" && !condition.holds,
+            Part::List(list) => list.entries.iter().any(Self::refuses),
+            Part::Field(..) | Part::NoCondition(_) => false,
+        })
+    }
+
     fn with(mut self, part: Part) -> Self {
         // One of these is kept for every object, so spare capacity adds up.
         self.parts.reserve_exact(1);

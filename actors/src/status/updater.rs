@@ -13,7 +13,7 @@ use crate::api::{self, Api, ApiError, Mutation};
 use crate::decode::Version;
 use crate::doorbell::Ring;
 use crate::leader::Leadership;
-use crate::queue::{Slot, Urgency};
+use crate::queue::Slot;
 use crate::reconciler::Desk;
 use crate::store::Table;
 use crate::vitals::Vital;
@@ -92,7 +92,7 @@ impl StatusUpdater {
             (self.api.clone(), permit.clone(), row.version.clone(), context.address());
         let first_attempt = wanted.backoff.is_reset();
         let write = async move {
-            let outcome = api.write(&permit, mutation).await;
+            let outcome = api.write(&permit, mutation).await.map(|stored| stored.version);
             match &outcome {
                 Ok(_) => tracing::debug!(%kind, %key, "status written"),
                 Err(error) => {
@@ -154,7 +154,7 @@ impl StreamHandler<Ring> for StatusUpdater {
             };
             self.next_desk = position + 1;
             let table = &world.store[desk.primary];
-            match &permit {
+            match permit.as_ref().filter(|_| !desk.is_paused()) {
                 Some(permit) if self.consider(position, desk, slot, table, permit, context) => self.in_flight += 1,
                 Some(_) => finish(desk, slot, now),
                 None => {
@@ -211,9 +211,7 @@ impl StreamHandler<Leadership> for StatusUpdater {
     fn handle(&mut self, leadership: Leadership, _: &mut Context<Self>) {
         if leadership == Leadership::Leading {
             let (world, now) = (&mut *self.world.borrow_mut(), Instant::now());
-            for queue in world.desks.iter_mut().map(|desk| &mut desk.statuses) {
-                queue.slots().collect::<Vec<_>>().into_iter().for_each(|slot| queue.wake(slot, Urgency::Bulk, now));
-            }
+            world.desks.iter_mut().for_each(|desk| desk.recheck_statuses(now));
             world.status_bell.ring();
         }
     }

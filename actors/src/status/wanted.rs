@@ -26,6 +26,7 @@ struct Goal {
     status: Status,
     uid: Box<str>,
     generation: i64,
+    refuses: bool,
 }
 
 impl Wanted {
@@ -49,10 +50,15 @@ impl Wanted {
         if wanted.goal.as_ref().is_some_and(|goal| goal.is_for(meta) && goal.status == status) {
             return false;
         }
-        wanted.goal = Some(Goal { status, uid: meta.uid.clone(), generation: meta.generation });
+        wanted.goal =
+            Some(Goal { refuses: status.refuses(), status, uid: meta.uid.clone(), generation: meta.generation });
         wanted.causes.add(cause);
         queue.wake(slot, Urgency::Edit, now);
         true
+    }
+
+    pub fn refuses(&self) -> bool {
+        self.goal.as_ref().is_some_and(|goal| goal.refuses)
     }
 
     pub fn is_withdrawn(&self) -> bool {

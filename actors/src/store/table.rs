@@ -1,11 +1,11 @@
 //! The rows of one type. Every method that changes what a reader would see adds the topics that it touched to a list.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::{Aspect, Postings, TableName, Topic, Topics};
 use crate::decode::{Content, Feed, Observed, Version};
 use crate::object::Value;
-use crate::{Cache, Key, Meta};
+use crate::{Cache, Key, Meta, Unreadable};
 
 #[derive(Default)]
 pub(crate) struct Row {
@@ -31,6 +31,13 @@ pub(crate) struct Fault {
     reported: bool,
 }
 
+/// What the watch of one named object has found out.
+#[derive(Default)]
+struct Followed {
+    version: Version,
+    unreadable: Option<Unreadable>,
+}
+
 pub(crate) enum Lookup<'a> {
     Present(&'a Row),
     Absent,
@@ -48,8 +55,11 @@ pub(crate) struct Table {
     pub faults: HashMap<Key, Fault>,
     /// Whether a list has ever completed. Until then, a missing row proves nothing.
     pub listed: bool,
+    pub paused: HashSet<Key>,
     /// Every change up to this version is in the table.
     pub version: Version,
+    /// The same, for a table whose objects each have their own watch.
+    followed: HashMap<Key, Followed>,
     rows: HashMap<Key, Row>,
     /// Answers to reads that `rows` could not give. `None` is an object that does not exist.
     fetched: HashMap<Key, Option<Row>>,
@@ -61,12 +71,14 @@ impl Table {
         Self {
             name,
             label,
-            listed: feed.is_none(),
+            listed: feed.as_ref().is_none_or(|feed| feed.cache == Cache::Named),
             feed,
             topics,
             indexes: Vec::new(),
             faults: HashMap::new(),
+            paused: HashSet::new(),
             version: Version::default(),
+            followed: HashMap::new(),
             rows: HashMap::new(),
             fetched: HashMap::new(),
             epoch: 0,
@@ -75,6 +87,36 @@ impl Table {
 
     fn cache(&self) -> &Cache {
         self.feed.as_ref().map_or(&Cache::All, |feed| &feed.cache)
+    }
+
+    pub fn is_named(&self) -> bool {
+        *self.cache() == Cache::Named
+    }
+
+    /// Whether the table shows what a write at `version` did to `key`.
+    pub fn has_seen(&self, key: &Key, version: &Version) -> bool {
+        self.followed.get(key).map_or(&self.version, |followed| &followed.version) >= version
+    }
+
+    pub fn unreadable(&self, key: &Key) -> Option<&Unreadable> {
+        self.followed.get(key)?.unreadable.as_ref()
+    }
+
+    /// Notes how far a named object's watch has come, or why it has not begun.
+    pub fn follow(&mut self, key: &Key, state: Result<Version, Unreadable>, touched: &mut Vec<Topic>) {
+        let followed = Followed { unreadable: state.clone().err(), version: state.unwrap_or_default() };
+        let is_news = match self.followed.get(key) {
+            Some(known) => known.unreadable != followed.unreadable,
+            None => !self.rows.contains_key(key),
+        };
+        touched.extend(is_news.then(|| self.topics.of(Aspect::Row(key))));
+        self.followed.insert(key.clone(), followed);
+    }
+
+    /// Forgets a named object that nothing reads any more.
+    pub fn unfollow(&mut self, key: &Key) {
+        self.followed.remove(key);
+        self.remove(key, &mut Vec::new());
     }
 
     pub fn len(&self) -> usize {
@@ -93,7 +135,9 @@ impl Table {
     pub fn lookup(&self, key: &Key) -> Lookup<'_> {
         match (self.cache(), self.rows.get(key)) {
             (Cache::All | Cache::OnDemand, None) => Lookup::Absent,
-            (Cache::All | Cache::Labelled(_), Some(row)) => Lookup::Present(row),
+            (Cache::Named, None) if self.followed.contains_key(key) => Lookup::Absent,
+            (Cache::Named, None) => Lookup::Unknown,
+            (Cache::All | Cache::Labelled(_) | Cache::Named, Some(row)) => Lookup::Present(row),
             (Cache::Labelled(_), None) | (Cache::OnDemand, Some(_)) => match self.fetched.get(key) {
                 Some(Some(row)) => Lookup::Present(row),
                 Some(None) => Lookup::Absent,
@@ -111,6 +155,20 @@ impl Table {
             return false;
         }
         (row.version, row.status) = (version, status);
+
+        if let Some(meta) = content.meta().filter(|meta| meta.paused) {
+            self.paused.insert(key.clone());
+            let freezes = self.feed.as_ref().is_some_and(|feed| feed.frozen_by_pause);
+            let before = row.value.as_deref_mut().and_then(Value::meta_mut);
+            if let Some(frozen) = before.filter(|before| freezes && before.uid == meta.uid) {
+                if !std::mem::replace(&mut frozen.paused, true) {
+                    touch(&self.topics, &mut self.indexes, &key, [row.value.as_deref(); 2], touched);
+                }
+                return true;
+            }
+        } else if !self.paused.is_empty() {
+            self.paused.remove(&key);
+        }
 
         let mut changed = !self.fetched.is_empty() && self.fetched.remove(&key).is_some();
         if !matches!(content, Content::Undecodable(_)) {
@@ -130,7 +188,8 @@ impl Table {
                 let last_good = row.value.as_deref_mut().and_then(Value::meta_mut);
                 if let Some(last_good) = last_good.filter(|last_good| keep && last_good.uid == meta.uid) {
                     // Finalizers must still be seen to, or the object could never be deleted.
-                    (last_good.deleting, last_good.finalizers) = (meta.deleting, meta.finalizers);
+                    (last_good.deleting, last_good.paused) = (meta.deleting, meta.paused);
+                    last_good.finalizers = meta.finalizers;
                     touch(&self.topics, &mut self.indexes, &key, [row.value.as_deref(); 2], touched);
                     note_fault(&mut self.faults, key, meta.uid, problem);
                     return true;
@@ -153,6 +212,7 @@ impl Table {
         let Some(row) = self.rows.remove(key) else { return };
         self.fetched.remove(key);
         self.faults.remove(key);
+        self.paused.remove(key);
         touch(&self.topics, &mut self.indexes, key, [row.value.as_deref(), None], touched);
     }
 

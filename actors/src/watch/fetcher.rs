@@ -1,18 +1,22 @@
-//! Fetches the objects that partial caches were asked for, and lets them go again.
+//! Fetches or follows the objects that partial caches were asked for, and lets them go again.
 
 use std::rc::Rc;
 use std::time::Duration;
 
-use actix::{Actor, AsyncContext, Context, StreamHandler};
+use actix::{Actor, Addr, AsyncContext, Context, SpawnHandle, StreamHandler, WrapFuture};
+use hashbrown::HashMap;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+use super::{Freshness, named};
 use crate::api::{self, Api, ApiError, Outage};
 use crate::decode::{Feed, Observed, Raw};
 use crate::doorbell::Ring;
+use crate::router::Router;
+use crate::store::TableId;
 use crate::vitals::Vital;
 use crate::world::Shared;
-use crate::{Key, metrics};
+use crate::{Cache, Key, metrics};
 
 const CONCURRENCY: usize = 8;
 const SWEEP_EVERY: Duration = Duration::from_secs(30);
@@ -20,17 +24,34 @@ const SWEEP_EVERY: Duration = Duration::from_secs(30);
 pub(crate) struct Fetcher {
     world: Shared,
     api: Api,
+    router: Addr<Router>,
+    freshness: Freshness,
     turns: Rc<Semaphore>,
+    following: HashMap<(TableId, Key), SpawnHandle>,
     vital: Vital,
 }
 
 impl Fetcher {
-    pub fn new(world: Shared, api: Api, vital: Vital) -> Self {
-        Self { world, api, turns: Rc::new(Semaphore::new(CONCURRENCY)), vital }
+    pub fn new(world: Shared, api: Api, router: Addr<Router>, freshness: Freshness, vital: Vital) -> Self {
+        Self {
+            world,
+            api,
+            router,
+            freshness,
+            turns: Rc::new(Semaphore::new(CONCURRENCY)),
+            following: HashMap::new(),
+            vital,
+        }
     }
 
-    fn sweep(&mut self, _: &mut Context<Self>) {
+    fn sweep(&mut self, context: &mut Context<Self>) {
         let world = &mut *self.world.borrow_mut();
+        let unread: Vec<_> = self.following.extract_if(|(table, key), _| !world.is_read(*table, key)).collect();
+        for (object, watch) in unread {
+            context.cancel_future(watch);
+            world.store[object.0].unfollow(&object.1);
+            world.fetches.open.remove(&object);
+        }
         for table in world.store.ids() {
             let unwatched =
                 world.store[table].sweep_fetched(|topic| world.subscriptions.readers(topic).next().is_some());
@@ -49,10 +70,24 @@ impl Actor for Fetcher {
 }
 
 impl StreamHandler<Ring> for Fetcher {
-    fn handle(&mut self, _: Ring, _: &mut Context<Self>) {
+    fn handle(&mut self, _: Ring, context: &mut Context<Self>) {
         let unsent = std::mem::take(&mut self.world.borrow_mut().fetches.unsent);
         for (table, key) in unsent {
             let Some(feed) = self.world.borrow().store[table].feed.clone() else { continue };
+            if feed.cache == Cache::Named {
+                let watch = named::follow(
+                    self.api.clone(),
+                    table,
+                    feed,
+                    key.clone(),
+                    self.router.clone(),
+                    self.freshness.doubts(),
+                );
+                if let Some(earlier) = self.following.insert((table, key), context.spawn(watch.into_actor(self))) {
+                    context.cancel_future(earlier);
+                }
+                continue;
+            }
             let (world, api, turns) = (self.world.clone(), self.api.clone(), self.turns.clone());
             self.vital.spawn(async move {
                 // One object that cannot be read holds up its readers, and is no reason to stop the operator.

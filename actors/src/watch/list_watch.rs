@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::api::{self, Api, ApiError, Outage};
 use crate::decode::{Raw, Version};
 use crate::kind::escape;
-use crate::{Error, Kind, metrics};
+use crate::{Error, Key, Kind, metrics};
 
 const PAGE: usize = 500;
 /// Bookmarks come every minute, so a longer silence is most likely a dead connection. Reconnecting is cheap.
@@ -38,6 +38,14 @@ pub(crate) struct Selection {
     pub metadata_only: bool,
     /// Whether being forbidden counts as empty.
     pub optional: bool,
+}
+
+impl Selection {
+    /// One object, which a role can grant by name.
+    pub fn named(kind: Kind, key: &Key) -> Self {
+        let filter = format!("fieldSelector=metadata.name%3D{}&", escape(key.name()));
+        Self { kind, namespace: key.namespace().into(), filter, metadata_only: false, optional: false }
+    }
 }
 
 pub(crate) enum Item<'a> {
@@ -65,6 +73,8 @@ pub(crate) struct ListWatch {
     watching: Outage,
     pause: Option<Duration>,
     presence: Presence,
+    /// Why the last list failed, if it did.
+    list_error: Option<ApiError>,
     /// Ticks when the connection should not be trusted.
     doubts: watch::Receiver<()>,
 }
@@ -80,7 +90,17 @@ enum Presence {
 impl ListWatch {
     pub fn new(api: Api, selection: Selection, doubts: watch::Receiver<()>) -> Self {
         let [listing, watching] = ["list", "watch"].map(|verb| Outage::new(format!("{verb} {}", selection.kind)));
-        Self { api, selection, state: RELIST, listing, watching, pause: None, presence: Presence::Unknown, doubts }
+        Self {
+            api,
+            selection,
+            state: RELIST,
+            listing,
+            watching,
+            pause: None,
+            presence: Presence::Unknown,
+            list_error: None,
+            doubts,
+        }
     }
 
     /// Takes one step, and hands `sink` whatever came of it. It fails only if the kind has never been readable.
@@ -89,10 +109,11 @@ impl ListWatch {
             sleep(pause).await;
         }
         self.state = match std::mem::replace(&mut self.state, RELIST) {
-            State::Listing { continuation } => match self.list(continuation, &mut sink).await {
-                Ok(next) => next,
-                Err(error) => self.list_failed(&error, &mut sink)?,
-            },
+            State::Listing { continuation } => {
+                let listed = self.list(continuation, &mut sink).await;
+                self.list_error = listed.as_ref().err().cloned();
+                listed.or_else(|error| self.list_failed(&error, &mut sink))?
+            }
             State::Connecting { from } => match self.connect(&from).await {
                 Ok(body) => State::Watching { at: from, body, partial_line: Vec::new(), since: Instant::now() },
                 Err(error) => self.watch_failed(&error, from)?,
@@ -121,6 +142,10 @@ impl ListWatch {
             }
         };
         Ok(())
+    }
+
+    pub fn list_error(&self) -> Option<&ApiError> {
+        self.list_error.as_ref()
     }
 
     pub fn is_watching(&self) -> bool {

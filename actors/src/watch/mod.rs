@@ -3,6 +3,7 @@
 mod fetcher;
 mod freshness;
 mod list_watch;
+mod named;
 
 use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, WrapFuture};
 use tokio::time::Instant;
@@ -38,6 +39,7 @@ pub(crate) fn start_all(store: &Store, api: &Api, router: &Addr<Router>, freshne
             filter: match &feed.cache {
                 Cache::Labelled(selector) => format!("labelSelector={}&", escape(selector)),
                 Cache::All | Cache::OnDemand => String::new(),
+                Cache::Named => continue,
             },
             metadata_only: feed.cache == Cache::OnDemand,
             optional: feed.optional,
@@ -76,7 +78,8 @@ impl Job {
         let kind = [self.selection.kind.name()];
         let (events, lists) = (metrics::WATCH_EVENTS.with(kind), metrics::WATCH_LISTS.with(kind));
         let up = metrics::WATCH_UP.with(kind);
-        let (mut source, watch) = (ListWatch::new(self.api, self.selection, freshness.doubts()), freshness.register());
+        let awaited = self.tables.iter().any(|(_, feed)| feed.awaited).then(|| freshness.register());
+        let mut source = ListWatch::new(self.api, self.selection, freshness.doubts());
         loop {
             let mut changes: Vec<Vec<Change>> = self.tables.iter().map(|_| Vec::new()).collect();
             let mut received = None;
@@ -93,7 +96,9 @@ impl Job {
             });
             step.await?;
             up.set(source.is_watching().into());
-            freshness.report(watch, source.is_current());
+            if let Some(watch) = awaited {
+                freshness.report(watch, source.is_current());
+            }
             let Some(received) = received else { continue };
             for ((table, _), changes) in self.tables.iter().zip(changes) {
                 // The router only files changes, so this never waits on a reconciler. Its death is reported by its guard.

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use actix::{Actor, Context, Handler, Message, Recipient};
 use http::Method;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use tokio::sync::{Semaphore, watch};
 use tracing::{Instrument, info_span};
 use troupe_observability::{Cause, Causes};
@@ -20,11 +20,13 @@ pub(crate) use resolve::{Action, Subject, Write, resolve};
 
 use crate::api::{self, Api, ApiError, Mutation};
 use crate::decode::Version;
+use crate::events::{Notice, Outbox};
+use crate::plan::{Generate, Patch};
 use crate::queue::Slot;
 use crate::store::{Lookup, Store, TableId};
 use crate::vitals::Vital;
 use crate::world::Shared;
-use crate::{Key, Permit, Worker};
+use crate::{Event, Key, Kind, Permit, Worker, metrics};
 
 const CONCURRENCY: usize = 16;
 /// How long a key waits for its own writes to come back through the watch. One outside the selector never does.
@@ -59,18 +61,29 @@ struct Tools {
     api: Api,
     progress: watch::Receiver<()>,
     generator: Worker,
+    events: Outbox,
     turns: Semaphore,
 }
 
 /// How a write will show in the store.
 enum Echo {
-    Version(TableId, Version),
+    Version(TableId, Key, Version),
     Deletion(TableId, Key, Box<str>),
 }
 
 impl Writer {
-    pub fn new(world: Shared, api: Api, progress: watch::Receiver<()>, generator: Worker, vital: Vital) -> Self {
-        Self { tools: Rc::new(Tools { world, api, progress, generator, turns: Semaphore::new(CONCURRENCY) }), vital }
+    pub fn new(
+        world: Shared,
+        api: Api,
+        progress: watch::Receiver<()>,
+        generator: Worker,
+        events: Outbox,
+        vital: Vital,
+    ) -> Self {
+        Self {
+            tools: Rc::new(Tools { world, api, progress, generator, events, turns: Semaphore::new(CONCURRENCY) }),
+            vital,
+        }
     }
 }
 
@@ -124,7 +137,11 @@ impl Tools {
         Ok(())
     }
 
-    async fn write(&self, Write { table, kind, key, action }: Write, permit: &Permit) -> Result<Echo, Obstacle> {
+    async fn write(
+        &self,
+        Write { table, kind, key, action, mut repair }: Write,
+        permit: &Permit,
+    ) -> Result<Echo, Obstacle> {
         let verb = action.verb();
         let send = |method, path, content_type, body| {
             self.api.write(permit, Mutation { kind, verb, method, path, content_type, body })
@@ -136,23 +153,30 @@ impl Tools {
                 _ => error.into(),
             }
         };
-        let version = match action {
+        let stored = match action {
             Action::Refuse(reason) => return Err(Obstacle::Plan(reason.into())),
             Action::Apply { manifest, force } => {
                 let path = format!("{path}?force={force}");
                 send(Method::PATCH, path, "application/apply-patch+yaml", manifest).await.map_err(stale_on(&[409]))?
             }
             Action::Create(generate) => {
-                let generated = self.generator.run(generate).await.unwrap_or_else(|error| Err(error.to_string()));
-                let mut manifest = generated.map_err(Obstacle::Plan)?;
+                let mut manifest = self.generate(generate).await?;
                 let identity =
                     json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": {"name": key.name()}});
                 json_patch::merge(&mut manifest, &identity);
                 let path = kind.collection(key.namespace());
                 send(Method::POST, path, api::WHOLE, manifest).await.map_err(stale_on(&[409]))?
             }
-            Action::Patch(patch) => {
-                send(Method::PATCH, path, api::MERGE_PATCH, patch).await.map_err(stale_on(&[404, 409]))?
+            Action::Patch(patch, version) => {
+                let mut patch = match patch {
+                    Patch::Given(patch) => patch,
+                    Patch::Generated(generate) => self.generate(generate).await?,
+                };
+                json_patch::merge(&mut patch, &json!({"metadata": {"resourceVersion": version.0}}));
+                let stored = send(Method::PATCH, path, api::MERGE_PATCH, patch).await.map_err(stale_on(&[404, 409]))?;
+                // The server put a default back, so there was nothing to repair.
+                repair.take_if(|_| stored.version == version);
+                stored
             }
             Action::Finalizers { uid, from, to } => {
                 let last_released = to.is_empty();
@@ -172,7 +196,22 @@ impl Tools {
                 };
             }
         };
-        Ok(Echo::Version(table, version))
+        if let Some(message) = repair {
+            self.report_repair(kind, &key, &stored.uid, verb == "create", message);
+        }
+        Ok(Echo::Version(table, key, stored.version))
+    }
+
+    async fn generate(&self, generate: Generate) -> Result<Json, Obstacle> {
+        self.generator.run(generate).await.unwrap_or_else(|error| Err(error.to_string())).map_err(Obstacle::Plan)
+    }
+
+    fn report_repair(&self, kind: Kind, key: &Key, uid: &str, was_missing: bool, message: String) {
+        let (cause, reason) = if was_missing { ("missing", "Created") } else { ("drift", "Repaired") };
+        tracing::info!(%kind, %key, "{message}");
+        metrics::REPAIRS.with([kind.name(), cause]).inc();
+        let cause = Cause::of(&tracing::Span::current());
+        self.events.post(Notice::new(kind, key, uid, Event::normal(reason, message), cause).counted());
     }
 
     /// Keeps the key from running again on a cache that has not seen its writes, and so repeating them.
@@ -186,7 +225,7 @@ impl Tools {
 impl Echo {
     fn has_arrived(&self, store: &Store) -> bool {
         match self {
-            Self::Version(table, version) => store[*table].version >= *version,
+            Self::Version(table, key, version) => store[*table].has_seen(key, version),
             Self::Deletion(table, key, uid) => match store[*table].lookup(key) {
                 Lookup::Present(row) => row.meta().is_none_or(|meta| meta.deleting || meta.uid != *uid),
                 Lookup::Absent | Lookup::Unknown => true,
@@ -200,7 +239,7 @@ impl Action {
         match self {
             Self::Apply { .. } | Self::Refuse(_) => "apply",
             Self::Create(_) => "create",
-            Self::Patch(_) | Self::Finalizers { .. } => "patch",
+            Self::Patch(..) | Self::Finalizers { .. } => "patch",
             Self::Delete { .. } => "delete",
         }
     }

@@ -30,7 +30,17 @@ pub(crate) struct Owner {
 
 pub(crate) fn feed(kind: Kind, manager: &'static str) -> Feed {
     let cache = Cache::Labelled(format!("{MANAGED_BY}={manager}").into());
-    Feed { kind, cache, optional: false, keep_last_good: true, keep_status: false, manager, project }
+    Feed {
+        kind,
+        cache,
+        optional: false,
+        keep_last_good: true,
+        frozen_by_pause: false,
+        awaited: true,
+        keep_status: false,
+        manager,
+        project,
+    }
 }
 
 fn project(raw: &Raw<'_>, feed: &Feed) -> Result<Box<dyn Value>, String> {

@@ -3,8 +3,8 @@
 use serde_json::{Value as Json, json};
 
 use super::owned::{BY_CONTROLLER, MANAGED_BY, Owned};
-use crate::decode::Feed;
-use crate::plan::{Generate, Step};
+use crate::decode::{Feed, Version};
+use crate::plan::{Generate, Patch, Step};
 use crate::store::{TableId, TableName};
 use crate::{Key, Kind, Meta, Object, View};
 
@@ -21,6 +21,8 @@ pub(crate) struct Write {
     pub kind: Kind,
     pub key: Key,
     pub action: Action,
+    /// What to report once it has gone through.
+    pub repair: Option<String>,
 }
 
 pub(crate) enum Action {
@@ -30,7 +32,7 @@ pub(crate) enum Action {
         force: bool,
     },
     Create(Generate),
-    Patch(Json),
+    Patch(Patch, Version),
     /// Conditional on the list itself, so that an unrelated change causes no conflict.
     Finalizers {
         uid: Box<str>,
@@ -50,6 +52,8 @@ struct Resolver<'a> {
     writes: Vec<Write>,
     applied: Vec<(TableId, Key)>,
     finalizers: Box<[Box<str>]>,
+    /// How many writes there were before the last step.
+    written_before: usize,
 }
 
 /// The reads that this makes go through `view`, so drift in an owned object wakes its owner.
@@ -63,7 +67,8 @@ pub(crate) fn resolve<'a>(
         return Vec::new();
     }
     let finalizers = subject.meta.map(|meta| meta.finalizers.clone()).unwrap_or_default();
-    let mut resolver = Resolver { subject, view, writes: Vec::new(), applied: Vec::new(), finalizers };
+    let mut resolver =
+        Resolver { subject, view, writes: Vec::new(), applied: Vec::new(), finalizers, written_before: 0 };
     let (releases, steps): (Vec<_>, Vec<_>) =
         steps.into_iter().partition(|step| matches!(step, Step::Finalizer { held: false, .. }));
     steps.into_iter().for_each(|step| resolver.step(step));
@@ -75,7 +80,13 @@ pub(crate) fn resolve<'a>(
 impl<'a> Resolver<'a> {
     fn step(&mut self, step: Step) {
         let table = |name| self.view.declared(name).expect("a kind is watched before it is written");
+        let written_before = std::mem::replace(&mut self.written_before, self.writes.len());
         match step {
+            Step::Repair(message) => {
+                if let Some(write) = self.writes.get_mut(written_before) {
+                    write.repair = Some(message);
+                }
+            }
             Step::Apply(manifest) => self.apply(manifest),
             Step::Finalizer { name, held } => self.finalizer(name, held),
             Step::Generate(name, key, generate) => {
@@ -83,10 +94,10 @@ impl<'a> Resolver<'a> {
                     self.push(table(name), key, Action::Create(generate));
                 }
             }
-            Step::Patch(name, key, mut patch) => {
-                if let Some(row) = self.view.row(table(name), &key) {
-                    patch["metadata"]["resourceVersion"] = row.version.0.as_str().into();
-                    self.push(table(name), key, Action::Patch(patch));
+            Step::Patch(name, key, patch) => {
+                let row = self.view.row(table(name), &key);
+                if let Some(row) = row.filter(|row| row.meta().is_none_or(|meta| !meta.paused)) {
+                    self.push(table(name), key, Action::Patch(patch, row.version.clone()));
                 }
             }
             Step::Delete(name, key) => {
@@ -131,7 +142,7 @@ impl<'a> Resolver<'a> {
         let action = match self.view.value::<Object<Owned>>(table, &key) {
             None => Action::Apply { manifest, force: false },
             Some(live) if !is_ours(live) => Action::Refuse("it already exists, and belongs to somebody else"),
-            Some(live) if live.meta.deleting || live.holds(&manifest) => return,
+            Some(live) if live.meta.deleting || live.meta.paused || live.holds(&manifest) => return,
             Some(live) => {
                 // Without this, an apply would bring back an object that has just been deleted.
                 manifest["metadata"]["uid"] = (*live.meta.uid).into();
@@ -153,7 +164,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn delete(&mut self, table: TableId, key: Key, meta: &Meta) {
-        if !meta.deleting {
+        if !meta.deleting && !meta.paused {
             self.push(table, key, Action::Delete { uid: meta.uid.clone() });
         }
     }
@@ -175,6 +186,6 @@ impl<'a> Resolver<'a> {
     }
 
     fn push(&mut self, table: TableId, key: Key, action: Action) {
-        self.writes.push(Write { table, kind: self.feed(table).kind, key, action });
+        self.writes.push(Write { table, kind: self.feed(table).kind, key, action, repair: None });
     }
 }

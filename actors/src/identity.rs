@@ -1,0 +1,56 @@
+//! Who and where the operator is, as its credentials say.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use secrecy::ExposeSecret;
+use serde_json::Value as Json;
+
+use crate::{Error, Settings, api};
+
+/// What is known before the API server is reached.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Identity {
+    /// Where the Lease is.
+    pub namespace: String,
+    /// Present if the operator's token is bound to a pod.
+    pub pod: Option<Pod>,
+}
+
+/// The pod that a service account token is bound to. Its Lease's `holderIdentity` is then `NAME_` and a random part.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pod {
+    /// The pod's name, which its hostname need not be.
+    pub name: String,
+    /// The service account's user name, `system:serviceaccount:NAMESPACE:NAME`.
+    pub user: String,
+}
+
+impl Settings {
+    /// Reads the kubeconfig, or the pod's service account. Call it before entering an async runtime.
+    pub fn identity(&self) -> Result<Identity, Error> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| Error::System("start a runtime".into(), error))?;
+        let config = runtime.block_on(api::load_config(self.kubeconfig.as_deref()))?;
+        Ok(Identity { pod: Pod::of(&config), namespace: self.namespace.clone().unwrap_or(config.default_namespace) })
+    }
+}
+
+impl Pod {
+    pub(crate) fn of(config: &kube::Config) -> Option<Self> {
+        match (&config.auth_info.token, &config.auth_info.token_file) {
+            (Some(token), _) => Self::of_token(token.expose_secret()),
+            (None, file) => Self::of_token(&std::fs::read_to_string(file.as_ref()?).ok()?),
+        }
+    }
+
+    /// The signature is the API server's to check. This only learns what it will see.
+    fn of_token(token: &str) -> Option<Self> {
+        let claims: Json = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()?;
+        Some(Self {
+            name: claims["kubernetes.io"]["pod"]["name"].as_str()?.into(),
+            user: claims["sub"].as_str()?.into(),
+        })
+    }
+}

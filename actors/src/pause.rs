@@ -1,0 +1,65 @@
+//! Groups of reconcilers and agents that can be stopped from writing.
+
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use crate::world::World;
+use crate::{Fact, metrics};
+
+/// Published under the name of a [pausable](crate::Operator::pausable) group, closes that group's gate. Its
+/// reconcilers keep running, as on a standby.
+#[derive(Debug, PartialEq)]
+pub struct Paused;
+
+impl Fact for Paused {}
+
+pub(crate) struct Group {
+    name: &'static str,
+    paused: watch::Sender<bool>,
+}
+
+/// Whether a group is paused. The default never is.
+#[derive(Clone)]
+pub(crate) struct Pause(pub watch::Receiver<bool>);
+
+impl Default for Pause {
+    fn default() -> Self {
+        Self(watch::channel(false).1)
+    }
+}
+
+impl Pause {
+    pub fn is_on(&self) -> bool {
+        *self.0.borrow()
+    }
+}
+
+impl Group {
+    pub fn new(name: &'static str) -> Self {
+        metrics::GROUP_PAUSED.with([name]).set(0);
+        Self { name, paused: watch::Sender::new(false) }
+    }
+
+    pub fn pause(&self) -> Pause {
+        Pause(self.paused.subscribe())
+    }
+}
+
+impl World {
+    pub fn set_paused(&mut self, name: &str, paused: bool, now: Instant) {
+        let Some(group) = self.groups.iter().find(|group| group.name == name) else { return };
+        if !group.paused.send_if_modified(|state| std::mem::replace(state, paused) != paused) {
+            return;
+        }
+        metrics::GROUP_PAUSED.with([name]).set(paused.into());
+        tracing::info!(module = name, "{}", if paused { "paused" } else { "resumed" });
+        if !paused {
+            for desk in &mut self.desks {
+                desk.wake_withheld(now);
+                desk.recheck_statuses(now);
+            }
+            self.status_bell.ring();
+            self.fault_bell.ring();
+        }
+    }
+}
