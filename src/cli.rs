@@ -8,10 +8,12 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, Parser};
+use reqwest::Url;
 use tracing::Level;
 use troupe_observability::LogFormat;
 
 use crate::api::is_dns_name;
+use crate::config::{Ca, ControllerName};
 use crate::module::Module;
 
 /// An actor-based Kubernetes operator for a cluster's application edge
@@ -21,14 +23,39 @@ pub enum Command {
     /// Run the operator until SIGTERM
     Run(Box<Run>),
     /// Print the CRDs that troupe defines, as YAML
-    Crds(Modules),
+    Crds(Crds),
 }
 
 #[derive(Args)]
 pub struct Modules {
     /// The modules to use, separated by commas
-    #[arg(long, env = "TROUPE_MODULES", value_delimiter = ',', default_value = "gateway")]
+    #[arg(long, env = "TROUPE_MODULES", value_delimiter = ',', default_value = "gateway,guard")]
     modules: Vec<Module>,
+}
+
+/// Where the API server finds the webhooks.
+#[derive(Args)]
+pub struct Webhooks {
+    /// The Service in front of the webhooks, on port 443 [default: the Lease's name]
+    #[arg(long, env = "TROUPE_WEBHOOK_SERVICE", value_name = "NAME", value_parser = object_name)]
+    pub webhook_service: Option<String>,
+
+    /// Register webhooks at this https URL in place of the Service, for running outside the cluster
+    #[arg(long, env = "TROUPE_WEBHOOK_URL", value_name = "URL", value_parser = webhook_url)]
+    pub webhook_url: Option<Url>,
+}
+
+#[derive(Args)]
+pub struct Crds {
+    #[command(flatten)]
+    pub modules: Modules,
+
+    /// Where troupe runs, which CRDs with a conversion webhook name
+    #[arg(long, env = "TROUPE_NAMESPACE", value_parser = object_name, default_value = "troupe-system")]
+    pub namespace: String,
+
+    #[command(flatten)]
+    pub webhooks: Webhooks,
 }
 
 #[derive(Args)]
@@ -45,10 +72,14 @@ pub struct Run {
     #[arg(long, env = "TROUPE_NAMESPACE", value_parser = object_name)]
     pub namespace: Option<String>,
 
-    /// Which GatewayClasses are troupe's
-    #[arg(long, env = "TROUPE_CONTROLLER_NAME", value_name = "NAME", value_parser = controller_name)]
-    #[arg(default_value = "apisix.apache.org/apisix-ingress-controller")]
-    pub controller_name: String,
+    /// An OperatorConfig document. The one in the cluster is laid over it
+    #[arg(long, env = "TROUPE_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Sets gateway.controllerName, over --config
+    #[arg(long, env = "TROUPE_CONTROLLER_NAME", value_name = "NAME")]
+    #[arg(value_parser = |text: &str| ControllerName::try_from(text.to_owned()))]
+    pub controller_name: Option<ControllerName>,
 
     /// Where to serve /healthz and /readyz; 0 for nowhere
     #[arg(long, env = "TROUPE_PROBE_ADDR", value_name = "ADDR", value_parser = address, default_value = ":8081")]
@@ -60,7 +91,19 @@ pub struct Run {
 
     /// Where to serve webhooks. The port is opened only for a module that has some
     #[arg(long, env = "TROUPE_WEBHOOK_ADDR", value_name = "ADDR", value_parser = address, default_value = ":9443")]
-    webhook_addr: Address,
+    pub webhook_addr: Address,
+
+    #[command(flatten)]
+    pub webhooks: Webhooks,
+
+    /// Who issues the webhooks' certificate
+    #[arg(long, env = "TROUPE_WEBHOOK_CA", value_name = "CA", default_value = "auto")]
+    pub webhook_ca: CaChoice,
+
+    /// How long to keep answering reviews after SIGTERM, while the Service drops this pod
+    #[arg(long, env = "TROUPE_WEBHOOK_DRAIN", value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(default_value = "0s")]
+    pub webhook_drain: Duration,
 
     /// The Lease that replicas contend for
     #[arg(long, env = "TROUPE_LEASE_NAME", value_name = "NAME", value_parser = object_name, default_value = crate::NAME)]
@@ -96,9 +139,33 @@ pub struct Run {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Address(pub Option<SocketAddr>);
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum CaChoice {
+    /// OLM, OpenShift or cert-manager if that is detected, and otherwise troupe
+    Auto,
+    /// troupe's own CA
+    #[value(name = "self")]
+    Own,
+    CertManager,
+    Openshift,
+    Olm,
+}
+
+impl CaChoice {
+    pub fn chosen(self) -> Option<Ca> {
+        match self {
+            Self::Auto => None,
+            Self::Own => Some(Ca::Secret),
+            Self::CertManager => Some(Ca::CertManager),
+            Self::Openshift => Some(Ca::OpenShift),
+            Self::Olm => Some(Ca::Olm),
+        }
+    }
+}
+
 impl Modules {
-    pub fn each(&self) -> impl Iterator<Item = Module> + use<> {
-        self.modules.iter().copied().collect::<BTreeSet<_>>().into_iter()
+    pub fn each(&self) -> Vec<Module> {
+        self.modules.iter().copied().collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
 
@@ -132,9 +199,13 @@ fn object_name(text: &str) -> Result<String, &'static str> {
     is_dns_name(text).then(|| text.into()).ok_or("expected a Kubernetes name: lower-case letters, digits, '-' and '.'")
 }
 
-fn controller_name(text: &str) -> Result<String, &'static str> {
-    let valid = text.split_once('/').is_some_and(|(domain, path)| is_dns_name(domain) && !path.is_empty());
-    valid.then(|| text.into()).ok_or("expected DOMAIN/PATH, such as example.com/edge")
+/// The API server's own rules for a webhook's URL.
+fn webhook_url(text: &str) -> Result<Url, &'static str> {
+    let is_plain = |url: &Url| {
+        url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none()
+    };
+    let url = Url::parse(text).ok().filter(|url| url.scheme() == "https" && is_plain(url));
+    url.ok_or("expected https://HOST[:PORT][/PATH], with no credentials or query")
 }
 
 #[cfg(test)]

@@ -2,16 +2,28 @@
 
 mod api;
 mod cli;
+mod config;
 mod gateway;
+mod guard;
+mod install;
+mod keep;
+#[cfg(test)]
+mod manifests;
 mod module;
+mod permission;
+mod problem;
+mod webhook;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::rc::Rc;
 
+use serde_json::json;
 use troupe_actors::{LeaseTiming, Operator, Settings};
 use troupe_observability::{Options, Telemetry, describe};
 
-use cli::{Command, Modules, Run};
+use cli::{Command, Crds, Run};
+use install::Install;
 
 const NAME: &str = "troupe";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -19,7 +31,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 fn main() -> ExitCode {
     let outcome = match cli::parse() {
         Ok(Command::Run(arguments)) => run(*arguments),
-        Ok(Command::Crds(modules)) => print_crds(&modules),
+        Ok(Command::Crds(arguments)) => print_crds(arguments),
         Err(usage) => {
             eprintln!("{usage}");
             return ExitCode::from(2);
@@ -38,9 +50,14 @@ fn run(arguments: Run) -> anyhow::Result<()> {
     let mut settings = Settings::default();
     settings.lease_timing =
         LeaseTiming::new(arguments.lease_duration, arguments.renew_deadline, arguments.retry_period)?;
-    settings.lease_name = Some(arguments.lease_name);
+    settings.lease_name = Some(arguments.lease_name.clone());
     settings.namespace = arguments.namespace;
     settings.kubeconfig = arguments.kubeconfig;
+
+    let mut base = arguments.config.as_deref().map_or(Ok(json!({})), config::read_file)?;
+    if let Some(name) = arguments.controller_name {
+        json_patch::merge(&mut base, &json!({"gateway": {"controllerName": name}}));
+    }
 
     let mut options = Options::new(NAME, VERSION);
     options.log_format = arguments.log_format;
@@ -49,14 +66,34 @@ fn run(arguments: Run) -> anyhow::Result<()> {
     options.metrics_address = arguments.metrics_addr.0;
     let _telemetry = Telemetry::start(&options, &settings.health)?;
 
-    let modules = module::Settings { controller_name: arguments.controller_name.into() };
-    let operator =
-        arguments.modules.each().fold(Operator::new(NAME), |operator, module| module.install(operator, &modules));
-    Ok(operator.run(settings)?)
+    let identity = settings.identity()?;
+    let install = Rc::new(Install {
+        pod: identity.pod,
+        ca: arguments.webhook_ca.chosen(),
+        under_olm: std::env::var_os("OPERATOR_CONDITION_NAME").is_some(),
+        ..Install::new(identity.namespace, arguments.lease_name, arguments.webhooks)
+    });
+    let modules = arguments.modules.each();
+    let mut operator = config::install(Operator::new(NAME), &install.namespace, base, &modules).agent(problem::Log);
+    for module in &modules {
+        operator = operator.pausable(module.name(), |operator| module.install(operator, &install));
+    }
+
+    let webhooks: Vec<_> = modules.iter().flat_map(|module| module.declaration(&install).webhooks).collect();
+    let Some(address) = arguments.webhook_addr.0.filter(|_| !webhooks.is_empty()) else {
+        return Ok(operator.run(settings)?);
+    };
+    let server = webhook::Server::start(address, &install, webhooks.clone())?;
+    let health = settings.health.clone();
+    let outcome = webhook::install(operator, &install, webhooks, &server, &health).run(settings);
+    let _stopping = health.not_ready("stopping");
+    server.drain(arguments.webhook_drain);
+    Ok(outcome?)
 }
 
-fn print_crds(modules: &Modules) -> anyhow::Result<()> {
-    let crds = modules.each().flat_map(module::Module::crds);
+fn print_crds(arguments: Crds) -> anyhow::Result<()> {
+    let install = Install::new(arguments.namespace, NAME.into(), arguments.webhooks);
+    let crds = arguments.modules.each().into_iter().flat_map(|module| module.declaration(&install).crds);
     let documents: Vec<_> = crds.map(|crd| serde_saphyr::to_string(&crd)).collect::<Result<_, _>>()?;
     match std::io::stdout().write_all(documents.join("---\n").as_bytes()) {
         // The reader has seen enough, as `head` does.

@@ -36,6 +36,7 @@ pub struct ParametersRef {
 
 impl Resource for GatewayClass {
     const KIND: Kind = Kind::global(V1, "GatewayClass", "gatewayclasses");
+    const FROZEN_BY_PAUSE: bool = true;
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -122,6 +123,7 @@ impl RouteKind {
 
 impl Resource for Gateway {
     const KIND: Kind = Kind::namespaced(V1, "Gateway", "gateways");
+    const FROZEN_BY_PAUSE: bool = true;
 }
 
 /// A route's reference to a Gateway. Its status echoes it.

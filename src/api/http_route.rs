@@ -13,6 +13,7 @@ pub struct HttpRoute {
 
 impl Resource for HttpRoute {
     const KIND: Kind = Kind::namespaced(V1, "HTTPRoute", "httproutes");
+    const FROZEN_BY_PAUSE: bool = true;
 }
 
 #[derive(PartialEq, Deserialize)]

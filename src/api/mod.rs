@@ -1,14 +1,16 @@
 //! Trimmed views of other projects' kinds: only the fields that troupe reads, with the API server's defaults.
 
 pub mod core;
+pub mod document;
 pub mod gateway;
 pub mod http_route;
 pub mod selector;
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Flattened into a struct, collects the names of the fields that it does not know, so that they can be reported.
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -19,6 +21,19 @@ impl OtherFields {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
+}
+
+// For the schemas of troupe's own kinds.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    r#type: String,
+    status: String,
+    reason: String,
+    message: String,
+    observed_generation: Option<i64>,
+    #[schemars(extend("format" = "date-time"))]
+    last_transition_time: String,
 }
 
 /// Whether `text` is a lower-case DNS name, as most Kubernetes names are.

@@ -20,36 +20,39 @@ mod site;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use serde_json::json;
+use troupe_actors::{Condition, Operator, Resource};
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use troupe_actors::{Condition, Operator};
+use crate::api::core::{EndpointSlice, Namespace, Secret, Service};
+use crate::api::gateway::{Gateway, GatewayClass, ReferenceGrant};
+use crate::api::http_route::HttpRoute;
+use crate::module::Declaration;
+use crate::permission::{Permission, READ, WATCH};
+use crate::problem::Problem;
+use data_plane::DataPlane;
 
-pub fn install(operator: Operator, controller: &Arc<str>) -> Operator {
+pub fn install(operator: Operator) -> Operator {
     operator
-        .reconciler(class::Classes { controller: controller.clone() })
+        .reconciler(class::Classes)
         .reconciler(data_plane::Targets)
         .reconciler(data_plane::Statuses)
-        .reconciler(site::Sites { controller: controller.clone() })
-        .reconciler(route::HttpRoutes { controller: controller.clone() })
+        .reconciler(site::Sites)
+        .reconciler(route::HttpRoutes)
         .reconciler(gateway_status::Statuses)
         .agent(proxy::Proxies)
 }
 
-pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![data_plane::crd()]
-}
-
-/// Why a condition is false.
-#[derive(Clone, Debug, PartialEq)]
-struct Problem {
-    reason: &'static str,
-    message: String,
-}
-
-impl Problem {
-    fn new(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into() }
+pub fn declaration() -> Declaration {
+    let reconciled = [GatewayClass::KIND, Gateway::KIND, HttpRoute::KIND, DataPlane::KIND];
+    let read = [Namespace::KIND, Service::KIND, EndpointSlice::KIND, ReferenceGrant::KIND];
+    let watches = read.into_iter().chain(reconciled).map(|kind| Permission::everywhere(kind, WATCH));
+    let statuses = reconciled.map(|kind| Permission::everywhere(kind, &["patch"]).on_status());
+    // Secrets are watched as metadata. One is read only while a DataPlane names it.
+    let secrets = Permission::everywhere(Secret::KIND, READ);
+    Declaration {
+        crds: vec![json!(data_plane::crd())],
+        permissions: watches.chain(statuses).chain([secrets]).collect(),
+        webhooks: Vec::new(),
     }
 }
 

@@ -1,7 +1,5 @@
 //! What a Gateway of ours offers to routes. Routes read this rather than the Gateway, and its status reads both.
 
-use std::sync::Arc;
-
 use troupe_actors::{Fact, Key, Needs, Plan, Reconciler, Resource, View};
 
 use super::data_plane::{self, DataPlane};
@@ -9,6 +7,7 @@ use super::engine::EngineKind;
 use super::{Problem, class};
 use crate::api::gateway::{Gateway, GatewayClass, Listener, RouteKind, RouteNamespaces};
 use crate::api::http_route::HttpRoute;
+use crate::config::GatewaySettings;
 
 /// Published, under the Gateway's key, only for Gateways of our classes.
 #[derive(Debug, PartialEq)]
@@ -86,23 +85,21 @@ fn conflict(listener: &Listener, other: &Listener) -> Option<Problem> {
     }
 }
 
-pub struct Sites {
-    pub controller: Arc<str>,
-}
+pub struct Sites;
 
 impl Reconciler for Sites {
     type Object = Gateway;
     const NAME: &str = "gateway";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.watch::<GatewayClass>().watch::<DataPlane>().publish::<Site>();
+        needs.read::<GatewaySettings>().watch::<GatewayClass>().watch::<DataPlane>().publish::<Site>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some(gateway) = view.get::<Gateway>(key) else { return plan };
         let class_key = Key::global(&gateway.spec.gateway_class_name);
-        let Some(class) = class::ours(view, &class_key, &self.controller) else { return plan };
+        let Some(class) = class::ours(view, &class_key) else { return plan };
 
         let plane = match (&gateway.spec.infrastructure.parameters_ref, &class.spec.parameters_ref) {
             (Some(own), _) => data_plane::find(view, own, Some(key.namespace())),

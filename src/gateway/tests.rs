@@ -19,7 +19,9 @@ fn key(name: &str) -> Key {
 impl Stage {
     /// Gateway `edge`, on a proxy that has been inspected.
     fn new(listeners: Value) -> Self {
-        let mut stage = Self(Rehearsal::new(super::install(Operator::new("test"), &"example.com/us".into())).unwrap());
+        let base = json!({"gateway": {"controllerName": "example.com/us"}});
+        let operator = crate::config::install(Operator::new("test"), "troupe", base, &[]);
+        let mut stage = Self(Rehearsal::new(super::install(operator)).unwrap());
         let parameters = json!({"group": "troupe.dev", "kind": "DataPlane", "namespace": "shop", "name": "edge"});
         stage.put::<GatewayClass>(
             "/ours",

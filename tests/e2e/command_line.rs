@@ -14,6 +14,7 @@ fn fail(arguments: &[&str], environment: &[(&str, &str)]) -> Result<(Option<i32>
     command.args(arguments).env_clear().envs([
         ("TROUPE_PROBE_ADDR", "0"),
         ("TROUPE_METRICS_ADDR", "0"),
+        ("TROUPE_WEBHOOK_ADDR", "0"),
         ("HOME", "/nonexistent"),
     ]);
     let output = command.envs(environment.iter().copied()).output()?;
@@ -37,6 +38,10 @@ fn a_bad_flag_or_variable_gives_one_line() -> Result<()> {
         ("--probe-addr=8081", 2, "HOST:PORT"),
         ("--namespace=Not_One", 2, "a Kubernetes name"),
         ("--renew-deadline=20s", 1, "the renew deadline (20s) must be shorter than the lease duration (15s)"),
+        ("--webhook-url=http://edge", 2, "expected https://"),
+        ("--controller-name=edge", 2, "DOMAIN/PATH"),
+        ("--config=/nonexistent", 1, "cannot use the settings in /nonexistent: No such file"),
+        ("--config=/dev/zero", 1, "larger than 1 MiB"),
         ("--retry-period=0s", 1, "longer than zero"),
         ("--lease-duration=900000000000y", 2, "--lease-duration"),
     ] {
@@ -86,7 +91,7 @@ fn a_missing_permission_gives_one_line() -> Result<()> {
     assert_one_line(&last_line(launch(cluster).user("stranger"))?, "cannot connect to the cluster: Unauthorized");
     assert_one_line(
         &last_line(launch(cluster).args(&["--namespace=kube-public"]))?,
-        "cannot read Lease kube-public/troupe",
+        "cannot write Lease kube-public/troupe",
     );
     Ok(())
 }
@@ -95,7 +100,10 @@ fn a_missing_permission_gives_one_line() -> Result<()> {
 fn the_printed_crd_refuses_a_data_plane_that_names_no_proxy() -> Result<()> {
     let printed = Command::new(binary()).arg("crds").output()?;
     let crds = documents(std::str::from_utf8(&printed.stdout)?)?;
-    assert_eq!(crds.iter().map(|crd| &crd["metadata"]["name"]).collect::<Vec<_>>(), ["dataplanes.troupe.dev"]);
+    assert_eq!(
+        crds.iter().map(|crd| &crd["metadata"]["name"]).collect::<Vec<_>>(),
+        ["dataplanes.troupe.dev", "operatorconfigs.troupe.dev"]
+    );
 
     let empty =
         Ref::new("DataPlane", "default", "empty").manifest(json!({"spec": {"engine": "Traefik", "external": {}}}));

@@ -1,20 +1,29 @@
 //! troupe against a real API server, Traefik and Jaeger.
 
 mod bad_input;
+mod certificates;
+mod chart;
 mod command_line;
+mod dashboards;
 mod data_planes;
 mod faults;
+mod fence;
+mod guard;
 mod leadership;
+mod operator_config;
+mod pausing;
 mod routing;
 mod runtime;
 mod statuses;
 mod telemetry;
+mod webhooks;
 
 use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
-use testbed::{Cluster, Edge, GatewayCrds, Launch, Troupe};
+use serde_json::{Value, json};
+use testbed::{Cluster, Edge, GatewayCrds, Launch, Ref, Troupe, condition, until};
 
 fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_troupe"))
@@ -44,4 +53,36 @@ fn edge_with(services: &[&str]) -> Result<Edge> {
     let edge = Edge::start(shared_cluster()?)?;
     services.iter().try_for_each(|name| edge.service(name))?;
     Ok(edge)
+}
+
+/// The OperatorConfig that a troupe in `namespace` reads.
+fn singleton(namespace: &str) -> Ref {
+    Ref::new("OperatorConfig", namespace, "troupe")
+}
+
+fn configure(cluster: &Cluster, spec: Value) -> Result<()> {
+    cluster.api.apply(&singleton("default").manifest(json!({"spec": spec}))).map(drop)
+}
+
+/// Waits for a condition of the OperatorConfig, given as `True Reason`, that is about its current spec.
+fn wait_for_config(cluster: &Cluster, namespace: &str, kind: &str, expected: &str) -> Result<()> {
+    until(&format!("{kind} on the OperatorConfig"), expected, || {
+        let mut config = cluster.api.get(&singleton(namespace))?;
+        let generation = config["metadata"]["generation"].clone();
+        if let Some(conditions) = config["status"]["conditions"].as_array_mut() {
+            conditions.retain(|condition| condition["observedGeneration"] == generation);
+        }
+        let found = condition(&config["status"], kind);
+        anyhow::ensure!(found == expected, "its status is {}", config["status"]);
+        Ok(found)
+    })
+}
+
+fn crd(name: &str) -> Ref {
+    Ref::new("CustomResourceDefinition", "", name)
+}
+
+/// Every write but the Lease's.
+fn writes(cluster: &Cluster) -> Result<Vec<String>> {
+    Ok(cluster.audit()?.into_iter().filter(|write| !write.is_lease()).map(|write| write.path).collect())
 }

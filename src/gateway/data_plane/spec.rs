@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use troupe_actors::{Kind, Resource};
 
+use crate::api::Condition;
 use crate::gateway::engine::EngineKind;
 
 #[derive(PartialEq, Deserialize)]
@@ -15,6 +16,7 @@ pub struct DataPlane {
 
 impl Resource for DataPlane {
     const KIND: Kind = Kind::namespaced("troupe.dev/v1alpha1", "DataPlane", "dataplanes");
+    const FROZEN_BY_PAUSE: bool = true;
 }
 
 pub fn crd() -> CustomResourceDefinition {
@@ -92,16 +94,4 @@ pub struct DataPlaneStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     conditions: Vec<Condition>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Condition {
-    r#type: String,
-    status: String,
-    reason: String,
-    message: String,
-    observed_generation: Option<i64>,
-    #[schemars(extend("format" = "date-time"))]
-    last_transition_time: String,
 }

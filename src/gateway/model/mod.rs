@@ -25,12 +25,20 @@ pub struct Route {
     pub rules: Arc<[Rule]>,
     /// Why the engine cannot take these rules.
     pub fault: Option<String>,
+    pub hold: Option<Hold>,
+}
+
+/// The route is paused, and keeps the rules that it has. Grants and endpoints stay current.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hold {
+    /// If not, it was paused from the start, and has no rules to keep.
+    pub was_served: bool,
 }
 
 impl Route {
     pub fn new(plane: Key, kind: Kind, key: &Key, meta: &Meta, bindings: Box<[Binding]>, rules: Arc<[Rule]>) -> Self {
         let (key, uid, generation, created) = (key.clone(), meta.uid.clone(), meta.generation, meta.created);
-        Self { plane, kind, key, uid, generation, created, bindings, rules, fault: None }
+        Self { plane, kind, key, uid, generation, created, bindings, rules, fault: None, hold: None }
     }
 
     /// The key of the facts about this route on this plane.

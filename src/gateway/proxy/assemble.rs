@@ -35,6 +35,7 @@ pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTree
         }
         config.routes.push(Served { id: id.clone(), route: route.clone(), rules, forbidden });
     }
-    config.memo = ledger.memo(refusals.keys());
+    let held = config.routes.iter().filter(|served| served.route.hold.is_some()).map(|served| &served.id);
+    config.memo = ledger.memo(refusals.keys().chain(held));
     (config, refusals)
 }

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use troupe_actors::Key;
 
 use super::Refusal;
-use crate::gateway::model::{Action, Config, Route, Rule, Served};
+use crate::gateway::model::{Action, Config, Hold, Route, Rule, Served};
 
 #[derive(Default)]
 pub struct Ledger(BTreeMap<Key, Entry>);
 
-/// Entries of routes in trouble are left in the proxy as the memo, so this is a stored format.
+/// Entries of routes that are paused or in trouble are left in the proxy as the memo, so this is a stored format.
 #[derive(Clone, Serialize, Deserialize)]
 struct Entry {
     uid: Box<str>,
@@ -27,12 +27,18 @@ impl Ledger {
     /// The rules to serve for a route, and why if they are not its own.
     pub fn choose(&self, id: &Key, route: &Route) -> (Arc<[Rule]>, Option<Refusal>) {
         let entry = self.entry(id, route);
+        let good = entry.and_then(|entry| entry.good.as_ref());
+        match (route.hold, good) {
+            // This process may have started after the route was edited, and never have seen it as it was.
+            (Some(_), Some((_, rules))) => return (rules.clone(), None),
+            (Some(Hold { was_served: false }), None) => return (Arc::default(), None),
+            _ => {}
+        }
         let rejected =
             entry.and_then(|entry| entry.rejected.as_ref()).filter(|(rejected, _)| *rejected == route.generation);
         let Some(problem) = route.fault.as_ref().or(rejected.map(|(_, problem)| problem)) else {
             return (route.rules.clone(), None);
         };
-        let good = entry.and_then(|entry| entry.good.as_ref());
         // An edit may add a filter and a mistake at once. Falling back must not serve that rule without its filter.
         let refusing = route.rules.iter().filter(|rule| rule.action == Action::Refuse);
         let rules = refusing.chain(good.iter().flat_map(|(_, rules)| rules.iter())).cloned().collect();
@@ -75,8 +81,8 @@ impl Ledger {
     }
 
     /// What the next leader needs in order to serve the same for these routes.
-    pub fn memo<'a>(&self, refused: impl Iterator<Item = &'a Key>) -> String {
-        let entries: BTreeMap<_, _> = refused.filter_map(|id| self.0.get_key_value(id)).collect();
+    pub fn memo<'a>(&self, routes: impl Iterator<Item = &'a Key>) -> String {
+        let entries: BTreeMap<_, _> = routes.filter_map(|id| self.0.get_key_value(id)).collect();
         if entries.is_empty() { String::new() } else { serde_json::to_string(&entries).unwrap_or_default() }
     }
 

@@ -1,7 +1,5 @@
 //! HTTPRoute, translated to the routing model.
 
-use std::sync::Arc;
-
 use troupe_actors::{Key, Needs, Plan, Reconciler, Resource, View};
 
 use super::{Source, Translation};
@@ -10,9 +8,7 @@ use crate::api::http_route::{BackendRef, HttpMatch, HttpRoute, HttpRouteSpec, Ht
 use crate::gateway::model::{Action, Backend, Match, Path, Rule, ServicePort, Text};
 use crate::gateway::{Problem, backend};
 
-pub struct HttpRoutes {
-    pub controller: Arc<str>,
-}
+pub struct HttpRoutes;
 
 impl Reconciler for HttpRoutes {
     type Object = HttpRoute;
@@ -26,7 +22,7 @@ impl Reconciler for HttpRoutes {
         let Some(route) = view.get::<HttpRoute>(key) else { return Plan::new() };
         let HttpRouteSpec { parent_refs, hostnames, .. } = &route.spec;
         let source = Source { kind: HttpRoute::KIND, key, meta: &route.meta, parent_refs, hostnames };
-        super::plan(&source, &self.controller, view, || translate(&route.spec, key.namespace(), view))
+        super::plan(&source, view, || translate(&route.spec, key.namespace(), view))
     }
 }
 

@@ -11,12 +11,13 @@ use troupe_actors::{Event, Fact, Index, Key, Kind, Meta, Needs, Plan, View};
 
 pub use http::HttpRoutes;
 
-use super::model::{Binding, Fragment, Route, Rule};
+use super::model::{Binding, Fragment, Hold, Route, Rule};
 use super::proxy::{Inspected, Refusal};
 use super::site::Site;
 use super::{Problem, backend};
 use crate::api::core::Namespace;
 use crate::api::gateway::ParentRef;
+use crate::config::{GatewaySettings, Section};
 use attach::Parent;
 use status::Standing;
 
@@ -54,13 +55,14 @@ struct Translation {
 
 fn needs(needs: &mut Needs<'_>) {
     backend::needs_services(needs);
-    needs.watch::<Namespace>().read::<Site>().read::<Inspected>().read::<Refusal>();
+    needs.read::<GatewaySettings>().watch::<Namespace>().read::<Site>().read::<Inspected>().read::<Refusal>();
     needs.publish::<Fragment>().publish::<Attached>().status();
 }
 
 /// `translate` is called only for a route that has a parent of ours.
-fn plan(source: &Source<'_>, controller: &Arc<str>, view: &View<'_>, translate: impl FnOnce() -> Translation) -> Plan {
+fn plan(source: &Source<'_>, view: &View<'_>, translate: impl FnOnce() -> Translation) -> Plan {
     let mut plan = Plan::new();
+    let controller = GatewaySettings::of(view).controller_name.shared();
     let parents: Vec<_> =
         source.parent_refs.iter().filter_map(|reference| Parent::find(source, reference, view)).collect();
     let translation = if parents.is_empty() { Translation::default() } else { translate() };
@@ -71,11 +73,13 @@ fn plan(source: &Source<'_>, controller: &Arc<str>, view: &View<'_>, translate: 
             bindings.entry(plane).or_insert((engine, BTreeSet::new())).1.extend(parent.bindings());
         }
     }
+    let hold = source.meta.paused.then(|| Hold { was_served: status::has_entry(view, controller) });
     let mut standings = BTreeMap::new();
     for (plane, (engine, bindings)) in bindings.into_iter().filter(|(_, (_, bindings))| !bindings.is_empty()) {
         let (bindings, rules) = (bindings.into_iter().collect(), translation.rules.clone());
         let fault = translation.fault.clone().or_else(|| engine.check(&rules).err());
-        let route = Route { fault, ..Route::new(plane.clone(), source.kind, source.key, source.meta, bindings, rules) };
+        let route =
+            Route { fault, hold, ..Route::new(plane.clone(), source.kind, source.key, source.meta, bindings, rules) };
         let id = route.id();
         // The status waits for the proxy, which may be down.
         route.fault.iter().for_each(|fault| _ = plan.event(Event::warning("UnsupportedValue", fault.clone())));

@@ -80,3 +80,9 @@ pub fn of_route(controller: &Arc<str>, verdicts: &[(&Parent<'_>, Verdict)], tran
     });
     Status::new().shared_list("parents", "parentRef", ("controllerName", controller.clone()), entries)
 }
+
+/// Whether the reconciled route's stored status shows that `controller` has dealt with it.
+pub fn has_entry(view: &View<'_>, controller: &str) -> bool {
+    let status = view.stored_status().unwrap_or_default();
+    status["parents"].as_array().into_iter().flatten().any(|entry| entry["controllerName"] == controller)
+}

@@ -1,11 +1,12 @@
 //! A small, untyped, blocking client for the API server.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Method;
 use reqwest::blocking::{Client, Response};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Names an object, or with no name a collection.
 #[derive(Clone, Debug)]
@@ -24,10 +25,13 @@ impl Ref {
                 "GatewayClass" | "Gateway" | "HTTPRoute" => "gateway.networking.k8s.io/v1",
                 "ReferenceGrant" => "gateway.networking.k8s.io/v1beta1",
                 "DataPlane" => "troupe.dev/v1alpha1",
+                "OperatorConfig" => "troupe.dev/v1",
+                "Deployment" | "ReplicaSet" => "apps/v1",
+                _ if kind.starts_with("Validating") => "admissionregistration.k8s.io/v1",
                 "EndpointSlice" => "discovery.k8s.io/v1",
                 "Lease" => "coordination.k8s.io/v1",
                 "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
-                "ClusterRole" | "ClusterRoleBinding" | "RoleBinding" => "rbac.authorization.k8s.io/v1",
+                "ClusterRole" | "ClusterRoleBinding" | "Role" | "RoleBinding" => "rbac.authorization.k8s.io/v1",
                 _ => "v1",
             };
             (api_version, kind)
@@ -63,7 +67,10 @@ impl Ref {
 }
 
 pub(crate) fn plural(kind: &str) -> String {
-    kind.to_lowercase() + if kind.ends_with('s') { "es" } else { "s" }
+    match kind.strip_suffix("cy") {
+        Some(stem) => stem.to_lowercase() + "cies",
+        None => kind.to_lowercase() + if kind.ends_with('s') { "es" } else { "s" },
+    }
 }
 
 /// The objects in a YAML stream.
@@ -93,8 +100,23 @@ impl Api {
         Ok(Self { client, url, token })
     }
 
+    /// Through a `kubectl proxy` on this socket.
+    pub fn over_socket(socket: &Path) -> Result<Self> {
+        crate::net::install_crypto();
+        let client =
+            Client::builder().no_proxy().tls_certs_only([]).unix_socket(socket).timeout(Duration::from_secs(60));
+        Ok(Self { client: client.build()?, url: "http://localhost".into(), token: String::new() })
+    }
+
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.into(), ..self.clone() }
+    }
+
     pub fn send(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> Result<Response> {
-        let request = self.client.request(method.clone(), format!("{}{path}", self.url)).bearer_auth(&self.token);
+        let mut request = self.client.request(method.clone(), format!("{}{path}", self.url));
+        if !self.token.is_empty() {
+            request = request.bearer_auth(&self.token);
+        }
         let body = body.map(Value::to_string).unwrap_or_default();
         let response = request.header("content-type", content_type).body(body).send()?;
         let status = response.status();
@@ -121,6 +143,24 @@ impl Api {
 
     pub fn create(&self, manifest: &Value) -> Result<Value> {
         Ok(self.send(Method::POST, &Ref::of(manifest).collection(), "application/json", Some(manifest))?.json()?)
+    }
+
+    /// What a create would come to: `ok`, or the refusal. Nothing is stored.
+    pub fn try_create(&self, manifest: &Value) -> String {
+        let path = format!("{}?dryRun=All", Ref::of(manifest).collection());
+        self.send(Method::POST, &path, "application/json", Some(manifest))
+            .map_or_else(|error| error.to_string(), |_| "ok".into())
+    }
+
+    /// A token of a service account, bound to a pod or to nothing.
+    pub fn token(&self, namespace: &str, account: &str, pod: Option<&str>) -> Result<String> {
+        let bound = pod.map(|name| json!({"apiVersion": "v1", "kind": "Pod", "name": name}));
+        let (path, request) = (
+            Ref::new("ServiceAccount", namespace, account).path() + "/token",
+            json!({"spec": {"boundObjectRef": bound}}),
+        );
+        let issued: Value = self.send(Method::POST, &path, "application/json", Some(&request))?.json()?;
+        Ok(issued["status"]["token"].as_str().context("no token")?.into())
     }
 
     /// Server-side apply, forced.

@@ -10,10 +10,12 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Api, CLASS, CONTROLLER, GatewayCrds, Port, Process, Ref, Scratch, documents, eventually, net, program};
+use crate::{
+    Api, CLASS, CONTROLLER, GatewayCrds, Port, Process, Ref, Scratch, chart, documents, eventually, net, output,
+    program,
+};
 
 const USERS: usize = 512;
-const RBAC: &str = include_str!("../../../deploy/rbac.yaml");
 
 pub struct Cluster {
     /// Has every permission.
@@ -26,6 +28,7 @@ pub struct Cluster {
     /// Makes this cluster's tokens unguessable to the machine's other users.
     secret: String,
     next_user: AtomicUsize,
+    flags: Vec<String>,
     pub(crate) scratch: Scratch,
 }
 
@@ -53,6 +56,12 @@ impl Cluster {
 
     /// A cluster with troupe's roles and no CRDs.
     pub fn start() -> Result<Self> {
+        Self::start_with(&[])
+    }
+
+    /// With more flags for the API server.
+    pub fn start_with(flags: &[&str]) -> Result<Self> {
+        let flags = flags.iter().map(|flag| (*flag).into()).collect();
         let (scratch, port, etcd_ports) = (Scratch::new()?, Port::reserve()?, [Port::reserve()?, Port::reserve()?]);
         let (client, peer) = (etcd_ports[0].url(), etcd_ports[1].url());
         let mut etcd = Command::new(program("etcd")?);
@@ -79,16 +88,16 @@ impl Cluster {
             "tokens.csv",
             users.map(|(user, group)| format!("{secret}-{user},{user},{user},{group}\n")).collect::<String>(),
         )?;
-        let writes =
-            json!({"level": "Metadata", "userGroups": ["troupe"], "verbs": ["create", "update", "patch", "delete"]});
+        let writes = json!({"level": "Metadata", "userGroups": ["troupe", "system:serviceaccounts"], "verbs": ["create", "update", "patch", "delete"]});
         let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["ResponseComplete"], "rules": [writes]});
         scratch.write("audit.json", policy.to_string())?;
 
         let api = Api::new(format!("https://{port}"), &certificate, format!("{secret}-admin"))?;
         let (server, next_user) = Default::default();
-        let cluster = Self { api, server, _etcd: etcd, certificate, port, etcd_ports, secret, next_user, scratch };
+        let cluster =
+            Self { api, server, _etcd: etcd, certificate, port, etcd_ports, secret, next_user, flags, scratch };
         cluster.start_api_server()?;
-        cluster.grant_roles()?;
+        cluster.grant_roles(&[])?;
         Ok(cluster)
     }
 
@@ -98,7 +107,7 @@ impl Cluster {
 
     pub fn start_api_server(&self) -> Result<()> {
         let mut server = Command::new(program("kube-apiserver")?);
-        server.current_dir(self.scratch.path("")).args([
+        server.current_dir(self.scratch.path("")).args(&self.flags).args([
             &format!("--etcd-servers={}", self.etcd_ports[0].url()),
             &format!("--secure-port={}", self.port.number),
             "--bind-address=127.0.0.1",
@@ -113,6 +122,7 @@ impl Cluster {
             "--service-account-key-file=server.crt",
             "--service-account-signing-key-file=server.key",
             "--disable-admission-plugins=ServiceAccount",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             "--audit-policy-file=audit.json",
             "--audit-log-path=audit.log",
         ]);
@@ -125,7 +135,7 @@ impl Cluster {
     }
 
     pub fn install_gateway(&self, binary: &Path, crds: GatewayCrds) -> Result<()> {
-        let printed = Command::new(binary).arg("crds").output()?;
+        let printed = Command::new(binary).args(["crds", "--namespace=default"]).output()?;
         ensure!(printed.status.success(), "troupe crds failed: {}", String::from_utf8_lossy(&printed.stderr));
         self.install_crds(&[crds.manifests()?, documents(std::str::from_utf8(&printed.stdout)?)?].concat())?;
         self.api
@@ -159,6 +169,10 @@ impl Cluster {
 
     /// A kubeconfig for `admin`, `nobody` or an operator, that goes straight to the server or through `relay`.
     pub fn kubeconfig(&self, user: &str, relay: Option<&str>) -> Result<PathBuf> {
+        self.kubeconfig_with(user, &format!("{}-{user}", self.secret), relay)
+    }
+
+    pub fn kubeconfig_with(&self, user: &str, token: &str, relay: Option<&str>) -> Result<PathBuf> {
         let server = match relay {
             Some(url) => json!({"server": url}),
             None => {
@@ -171,7 +185,7 @@ impl Cluster {
             "current-context": "testbed",
             "contexts": [{"name": "testbed", "context": {"cluster": "testbed", "user": user, "namespace": "default"}}],
             "clusters": [{"name": "testbed", "cluster": server}],
-            "users": [{"name": user, "user": {"token": format!("{}-{user}", self.secret)}}],
+            "users": [{"name": user, "user": {"token": token}}],
         });
         // Renamed into place, as another test may be reading it.
         let (draft, path) = (
@@ -180,6 +194,25 @@ impl Cluster {
         );
         std::fs::rename(self.scratch.write(&draft, config.to_string())?, self.scratch.path(&path))?;
         Ok(self.scratch.path(&path))
+    }
+
+    /// Runs helm or kubectl as the administrator, and returns what it printed.
+    pub fn run(&self, name: &str, arguments: &[&str]) -> Result<String> {
+        let mut command = Command::new(program(name)?);
+        command.env_clear().env("HOME", self.scratch.path("home")).env("KUBECONFIG", self.kubeconfig("admin", None)?);
+        output(command.args(arguments))
+    }
+
+    /// Starts the controllers that delete dependents and namespaces. Install CRDs first: they find new kinds slowly.
+    pub fn collect_garbage(&self) -> Result<Process> {
+        let mut command = Command::new(program("kube-controller-manager")?);
+        command.arg("--kubeconfig").arg(self.kubeconfig("admin", None)?);
+        command.args([
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--controllers=garbage-collector-controller,namespace-controller",
+        ]);
+        Process::start(&mut command, self.scratch.path("kube-controller-manager.log"))
     }
 
     /// Every write that an operator has begun, in order.
@@ -208,9 +241,13 @@ impl Cluster {
         self.bind("ClusterRole", "", "cluster-admin")
     }
 
-    /// Binds the shipped roles to the operators, so that the tests also show that those are enough.
-    fn grant_roles(&self) -> Result<()> {
-        for role in documents(RBAC)? {
+    /// Binds the chart's roles to the operators, so that the tests also show that those are enough.
+    pub fn grant_roles(&self, values: &[&str]) -> Result<()> {
+        let shipped = chart::render("troupe", "default", values)?;
+        for role in documents(&shipped)?
+            .into_iter()
+            .filter(|object| object["kind"] == "Role" || object["kind"] == "ClusterRole")
+        {
             self.api.apply(&role)?;
             let text = |pointer| role.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
             self.bind(text("/kind"), text("/metadata/namespace"), text("/metadata/name"))?;

@@ -10,10 +10,22 @@ use crate::{Collector, Port, Process, Scratch, eventually, http, program};
 
 pub struct Jaeger {
     pub collector: Collector,
+    traces: Traces,
     _process: Process,
     pub ui: Port,
     _ports: [Port; 3],
     _scratch: Scratch,
+}
+
+/// Jaeger's query API, behind a function that gets a path.
+pub struct Traces(pub Box<dyn Fn(&str) -> Result<Value> + Send + Sync>);
+
+impl std::ops::Deref for Jaeger {
+    type Target = Traces;
+
+    fn deref(&self) -> &Traces {
+        &self.traces
+    }
 }
 
 #[derive(Debug)]
@@ -55,16 +67,36 @@ impl Jaeger {
             http().post(&intake).json(&json!([])).send()?.error_for_status()?;
             Ok(http().get(format!("{}/api/services", ui.url())).send()?.error_for_status().map(drop)?)
         })?;
-        Ok(Self { collector: Collector::start(Some(intake))?, _process: process, ui, _ports: ports, _scratch: scratch })
+        let url = ui.url();
+        let traces =
+            Traces(Box::new(move |path| Ok(http().get(format!("{url}{path}")).send()?.error_for_status()?.json()?)));
+        Ok(Self {
+            collector: Collector::start(Some(intake))?,
+            traces,
+            _process: process,
+            ui,
+            _ports: ports,
+            _scratch: scratch,
+        })
+    }
+
+    pub fn link(&self, trace: &Trace) -> String {
+        format!("{}/trace/{}", self.ui.url(), trace.id)
+    }
+}
+
+impl Traces {
+    /// The traces that have a span of this name, with these tags.
+    pub fn with_span(&self, name: &str, tags: &Value) -> Result<Vec<Trace>> {
+        let query = [("service", "troupe"), ("operation", name), ("limit", "100"), ("tags", &tags.to_string())];
+        let url = reqwest::Url::parse_with_params("http://jaeger", query)?;
+        let found = self.0(&format!("/api/traces?{}", url.query().unwrap_or_default()))?;
+        Ok(items(&found["data"]).map(Trace::read).collect())
     }
 
     /// The traces that begin with a change to one object.
     pub fn traces_of(&self, kind: &str, key: &str) -> Result<Vec<Trace>> {
-        let mut url =
-            reqwest::Url::parse(&format!("{}/api/traces?service=troupe&operation=watch&limit=100", self.ui.url()))?;
-        url.query_pairs_mut().append_pair("tags", &json!({"kind": kind, "key": key}).to_string());
-        let found: Value = http().get(url).send()?.error_for_status()?.json()?;
-        Ok(items(&found["data"]).map(Trace::read).collect())
+        self.with_span("watch", &json!({"kind": kind, "key": key}))
     }
 
     /// Waits for the trace in which a change to a route was both pushed and written to its status.
@@ -81,10 +113,6 @@ impl Jaeger {
                 .with_context(|| format!("found only {:?}", traces.iter().map(Trace::paths).collect::<Vec<_>>()))?;
             Ok(traces.swap_remove(position))
         })
-    }
-
-    pub fn link(&self, trace: &Trace) -> String {
-        format!("{}/trace/{}", self.ui.url(), trace.id)
     }
 }
 

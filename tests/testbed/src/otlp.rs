@@ -24,6 +24,10 @@ struct Forwarder(Option<Arc<(reqwest::Client, String)>>);
 impl Collector {
     /// Forwards to a Zipkin endpoint, or with none, accepts spans and drops them.
     pub fn start(zipkin: Option<String>) -> Result<Self> {
+        Ok(Self(Server::start(Self::routes(zipkin)?)?))
+    }
+
+    pub fn routes(zipkin: Option<String>) -> Result<axum::Router> {
         install_crypto();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
         let forwarder = Forwarder(zipkin.map(|url| Arc::new((client, url))));
@@ -34,7 +38,7 @@ impl Collector {
             Err(_) => StatusCode::BAD_REQUEST,
         };
         let routes = axum::Router::new().route("/v1/traces", post(http)).fallback_service(grpc);
-        Ok(Self(Server::start(routes.layer(DefaultBodyLimit::disable()))?))
+        Ok(routes.layer(DefaultBodyLimit::disable()))
     }
 
     pub fn url(&self) -> String {

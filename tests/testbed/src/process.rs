@@ -15,10 +15,10 @@ use crate::eventually;
 
 /// A shell that waits for this process to die, however that happens, and then runs a command. Statics are never
 /// dropped, and neither is anything else after SIGKILL.
-struct Undertaker(Child);
+pub struct Undertaker(Child);
 
 impl Undertaker {
-    fn hire(command: &str, argument: impl AsRef<OsStr>) -> Result<Self> {
+    pub fn hire(command: &str, argument: impl AsRef<OsStr>) -> Result<Self> {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("read -r _; {command}"), "sh"]).arg(argument).process_group(0);
         Ok(Self(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
@@ -29,6 +29,16 @@ impl Drop for Undertaker {
     fn drop(&mut self) {
         let _ = (self.0.kill(), self.0.wait());
     }
+}
+
+/// Runs a command to its end, and returns its standard output. A failure carries its standard error.
+pub fn output(command: &mut Command) -> Result<String> {
+    let name = command.get_program().display().to_string();
+    let ended = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {name}"))?;
+    if !ended.status.success() {
+        bail!("{name} failed: {}", String::from_utf8_lossy(&ended.stderr).trim_end());
+    }
+    Ok(String::from_utf8(ended.stdout)?)
 }
 
 /// A temporary folder.

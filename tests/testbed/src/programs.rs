@@ -7,8 +7,16 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-const PACKAGES: [&str; 5] =
-    ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16", "jaeger=1.31.0", "traefik=3.7.1"];
+const PACKAGES: [&str; 8] = [
+    "kubernetes-server=1.34.3",
+    "kubernetes-client=1.34.3",
+    "kubernetes-node=1.34.3",
+    "cni-plugins=1.3.0",
+    "kubernetes-helm=4.2.0",
+    "etcd=3.4.16",
+    "jaeger=1.31.0",
+    "traefik=3.7.1",
+];
 
 /// The path of a program: in `TROUPE_BIN_DIR` if that is set, and otherwise from conda-forge, in the cache folder.
 pub fn program(name: &str) -> Result<PathBuf> {
@@ -20,7 +28,7 @@ pub fn program(name: &str) -> Result<PathBuf> {
     Ok(folder.join(name))
 }
 
-fn cache() -> Result<PathBuf> {
+pub fn cache() -> Result<PathBuf> {
     let under =
         |variable, tail| var_os(variable).filter(|root| !root.is_empty()).map(|root| Path::new(&root).join(tail));
     let cache = under("TROUPE_CACHE_DIR", "").or_else(|| under("XDG_CACHE_HOME", "troupe"));
@@ -44,7 +52,7 @@ fn installed() -> Result<PathBuf> {
     install.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]).arg(&prefix);
     let status = install.args(PACKAGES).stdout(std::io::stderr()).status().context(
         "cannot run micromamba; install it, or set TROUPE_BIN_DIR to a folder with etcd, kube-apiserver, \
-         kube-controller-manager, kubectl, jaeger-all-in-one and traefik",
+         kube-controller-manager, kubectl, helm, jaeger-all-in-one and traefik",
     )?;
     ensure!(status.success(), "micromamba could not install the programs ({status})");
     fs::write(receipt, PACKAGES.join("\n"))?;

@@ -15,14 +15,18 @@ pub fn build_troupe() -> Result<PathBuf> {
     let Some(cargo) = std::env::var_os("CARGO") else { return Ok(path) };
     let mut build = Command::new(cargo);
     build.args(["build", "--bin", "troupe"]).args((!cfg!(debug_assertions)).then_some("--release"));
-    // Build scripts watch the variables that `cargo run` set for this program, and would all run again.
+    ensure!(cargo_free(&mut build).status()?.success(), "cannot build troupe");
+    Ok(path)
+}
+
+/// Removes the variables that `cargo run` set for this program. Build scripts watch them, and would all run again.
+pub fn cargo_free(command: &mut Command) -> &mut Command {
     for (name, _) in std::env::vars_os() {
         if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-            build.env_remove(name);
+            command.env_remove(name);
         }
     }
-    ensure!(build.status()?.success(), "cannot build troupe");
-    Ok(path)
+    command
 }
 
 /// How to start a replica.
@@ -31,19 +35,22 @@ pub struct Launch<'a> {
     command: Command,
     user: String,
     relay: Option<String>,
+    token: Option<String>,
+    registers_webhooks: bool,
 }
 
 pub struct Troupe {
     pub process: Process,
     pub user: String,
     pub port: Port,
+    pub webhooks: Port,
 }
 
 impl<'a> Launch<'a> {
     pub fn new(binary: &Path, cluster: &'a Cluster) -> Self {
         let mut command = Command::new(binary);
         command.arg("run").env_clear();
-        Self { cluster, command, user: cluster.new_operator(), relay: None }
+        Self { cluster, command, user: cluster.new_operator(), relay: None, token: None, registers_webhooks: false }
     }
 
     pub fn args(mut self, arguments: &[&str]) -> Self {
@@ -58,6 +65,16 @@ impl<'a> Launch<'a> {
 
     pub fn user(self, user: &str) -> Self {
         Self { user: user.into(), ..self }
+    }
+
+    /// Runs as a service account.
+    pub fn token(self, token: &str) -> Self {
+        Self { token: Some(token.into()), ..self }
+    }
+
+    /// Has the API server call this replica's webhooks, once it leads.
+    pub fn with_webhooks(self) -> Self {
+        Self { registers_webhooks: true, ..self }
     }
 
     pub fn through(self, relay: String) -> Self {
@@ -82,11 +99,16 @@ impl<'a> Launch<'a> {
     }
 
     pub fn spawn(mut self) -> Result<Troupe> {
-        let port = Port::reserve()?;
-        self.command.arg("--kubeconfig").arg(self.cluster.kubeconfig(&self.user, self.relay.as_deref())?);
+        let (port, webhooks, relay) = (Port::reserve()?, Port::reserve()?, self.relay.as_deref());
+        self.command.arg("--kubeconfig").arg(match &self.token {
+            Some(token) => self.cluster.kubeconfig_with(&self.user, token, relay)?,
+            None => self.cluster.kubeconfig(&self.user, relay)?,
+        });
+        self.command.arg(format!("--webhook-addr={webhooks}"));
+        self.command.args(self.registers_webhooks.then(|| format!("--webhook-url=https://{webhooks}")));
         self.command.args([format!("--probe-addr={port}"), format!("--metrics-addr={port}")]);
         let log = self.cluster.scratch.path(&format!("{}-{}.log", self.user, port.number));
-        Ok(Troupe { process: Process::start(&mut self.command, log)?, user: self.user, port })
+        Ok(Troupe { process: Process::start(&mut self.command, log)?, user: self.user, port, webhooks })
     }
 
     /// Returns once it is ready.
@@ -149,7 +171,8 @@ impl Troupe {
     }
 }
 
-fn sum(metrics: &str, name: &str, labels: &str) -> f64 {
+/// The sum of the series in `metrics` of this name whose labels contain `labels`.
+pub fn sum(metrics: &str, name: &str, labels: &str) -> f64 {
     let series = metrics.lines().filter_map(|line| line.strip_prefix(name)).filter(|rest| rest.starts_with(['{', ' ']));
     series
         .filter(|rest| rest.contains(labels))

@@ -35,3 +35,12 @@ where
         Ok(())
     })
 }
+
+/// Waits until what `observe` gives contains `expected`.
+pub fn until_mentions(what: &str, expected: &str, mut observe: impl FnMut() -> Result<String>) -> Result<()> {
+    eventually(what, || {
+        let observed = observe()?;
+        ensure!(observed.contains(expected), "expected a mention of {expected:?}, and last saw {observed:?}");
+        Ok(())
+    })
+}

@@ -48,7 +48,8 @@ fn demo(arguments: &Arguments) -> Result<()> {
     let (proxy, backend) =
         step("Starting Traefik and a backend", || Ok((Traefik::start()?, Backend::start(GREETING)?)))?;
     let launch = || Launch::new(&binary, &cluster).traced(&jaeger.collector, "grpc");
-    let (leader, standby) = step("Starting two troupe replicas", || Ok((launch().lead()?, launch().start()?)))?;
+    let (leader, standby) =
+        step("Starting two troupe replicas", || Ok((launch().with_webhooks().lead()?, launch().start()?)))?;
 
     step("Applying deploy/examples/hello.yaml", || {
         let example = EXAMPLE.replace("http://127.0.0.1:8080", &proxy.admin.url());

@@ -18,7 +18,14 @@ type Step<'a> = Box<dyn Fn(&Stage) -> Result<()> + 'a>;
 pub struct Scenario<'a> {
     binary: PathBuf,
     kinds: Vec<&'a str>,
+    arguments: Vec<&'a str>,
     steps: Vec<Step<'a>>,
+    elsewhere: Option<Elsewhere<'a>>,
+}
+
+struct Elsewhere<'a> {
+    reset: Step<'a>,
+    observe: Box<dyn Fn(&Stage) -> Result<Vec<serde_json::Value>> + 'a>,
 }
 
 /// What steps act on. It dereferences to an [`Edge`] with no objects.
@@ -48,7 +55,21 @@ impl<'a> Scenario<'a> {
     /// The state that is compared is the proxy's configuration and the namespace's objects of these `kinds`. They must
     /// include all that the steps create.
     pub fn new(binary: &Path, kinds: &[&'a str]) -> Self {
-        Self { binary: binary.into(), kinds: kinds.into(), steps: Vec::new() }
+        Self { binary: binary.into(), kinds: kinds.into(), arguments: Vec::new(), steps: Vec::new(), elsewhere: None }
+    }
+
+    /// More flags for the operator.
+    pub fn args(self, arguments: &[&'a str]) -> Self {
+        Self { arguments: arguments.into(), ..self }
+    }
+
+    /// Adds objects outside the namespace to the state. `reset` undoes a run.
+    pub fn elsewhere(
+        self,
+        reset: impl Fn(&Stage) -> Result<()> + 'a,
+        observe: impl Fn(&Stage) -> Result<Vec<serde_json::Value>> + 'a,
+    ) -> Self {
+        Self { elsewhere: Some(Elsewhere { reset: Box::new(reset), observe: Box::new(observe) }), ..self }
     }
 
     pub fn step<T>(mut self, step: impl Fn(&Stage) -> Result<T> + 'a) -> Self {

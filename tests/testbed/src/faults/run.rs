@@ -44,6 +44,7 @@ impl<'a> Run<'a> {
             }
             stage.api.delete(&stage.at(kind, ""))?;
         }
+        scenario.elsewhere.iter().try_for_each(|elsewhere| (elsewhere.reset)(stage))?;
         stage.edge.proxy.restart()?;
         stage.to_proxy.set_policy(|_| Verdict::Pass);
         let pushes_before = stage.to_proxy.seen().len();
@@ -63,7 +64,10 @@ impl<'a> Run<'a> {
     /// Starts a replica behind a relay of its own.
     pub fn launch(&mut self, lease: fn(Launch<'a>) -> Launch<'a>) -> Result<&Replica> {
         let relay = Relay::to_cluster(self.cluster)?;
-        let troupe = lease(Launch::new(&self.scenario.binary, self.cluster)).through(relay.url()).spawn()?;
+        let troupe = lease(Launch::new(&self.scenario.binary, self.cluster))
+            .args(&self.scenario.arguments)
+            .through(relay.url())
+            .spawn()?;
         self.replicas.push(Replica { troupe, relay });
         self.replicas.last().context("just pushed")
     }
@@ -154,6 +158,11 @@ impl<'a> Run<'a> {
         for kind in &self.scenario.kinds {
             for object in self.stage.api.list(kind, &self.stage.namespace)? {
                 state.insert(format!("{kind} {}", object["metadata"]["name"]), object);
+            }
+        }
+        if let Some(elsewhere) = &self.scenario.elsewhere {
+            for object in (elsewhere.observe)(self.stage)? {
+                state.insert(format!("{} {}", object["kind"], object["metadata"]["name"]), object);
             }
         }
         // UIDs differ between runs, but what they refer to must not.

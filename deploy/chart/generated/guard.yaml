@@ -1,0 +1,521 @@
+# Generated from the code. The chart fills in {name} and {namespace}.
+clusterRules:
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - create
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - "{name}.{namespace}"
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - operatorconfigs.troupe.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - operatorconfigs.troupe.dev
+  resources:
+  - customresourcedefinitions/status
+  verbs:
+  - patch
+- apiGroups:
+  - config.openshift.io
+  resourceNames:
+  - version
+  resources:
+  - clusterversions
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - "{name}.{namespace}"
+  resources:
+  - clusterroles
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - troupe.dev
+  resources:
+  - operatorconfigs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - troupe.dev
+  resources:
+  - operatorconfigs
+  - operatorconfigs/status
+  verbs:
+  - patch
+crds:
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: operatorconfigs.troupe.dev
+  spec:
+    conversion:
+      strategy: Webhook
+      webhook:
+        clientConfig:
+          service:
+            name: "{name}"
+            namespace: "{namespace}"
+            path: /convert
+            port: 443
+        conversionReviewVersions:
+        - v1
+    group: troupe.dev
+    names:
+      kind: OperatorConfig
+      plural: operatorconfigs
+      singular: operatorconfig
+    scope: Namespaced
+    versions:
+    - additionalPrinterColumns:
+      - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+        name: Accepted
+        type: string
+      - jsonPath: .status.conditions[?(@.type=="GatewayReady")].status
+        name: Gateway
+        type: string
+      - jsonPath: .status.conditions[?(@.type=="GuardReady")].status
+        name: Guard
+        type: string
+      - jsonPath: .metadata.creationTimestamp
+        name: Age
+        type: date
+      name: v1
+      schema:
+        openAPIV3Schema:
+          description: troupe's settings. There is one, called troupe, in the operator's namespace.
+          properties:
+            metadata:
+              properties:
+                name:
+                  pattern: ^troupe$
+                  type: string
+              type: object
+            spec:
+              description: >-
+                Settings by module. One that is left out has the value from `--config`, or else
+                its default.
+              nullable: true
+              properties:
+                gateway:
+                  description: Gateway API, pushed to proxies.
+                  nullable: true
+                  properties:
+                    controllerName:
+                      description: >-
+                        Which GatewayClasses are troupe's. By default
+                        `apisix.apache.org/apisix-ingress-controller`.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    paused:
+                      description: >-
+                        Stops all of this module's writes and pushes. Proxies keep what they hold; one
+                        that restarts stays empty.
+                      type: boolean
+                  type: object
+                guard:
+                  description: Admission policies and CRD conversion that repair themselves.
+                  nullable: true
+                  properties:
+                    crds:
+                      description: Other operators' CRDs to guard. troupe's role must let it read and patch each.
+                      items:
+                        properties:
+                          conversion:
+                            description: >-
+                              The conversion webhook to keep wired. Without this, the CRD's conversion is
+                              left alone.
+                            nullable: true
+                            properties:
+                              ca:
+                                description: >-
+                                  Where `caBundle` comes from; by default, as for troupe's own. `Secret` copies
+                                  the Secret's `ca.crt`.
+                                enum:
+                                - Secret
+                                - CertManager
+                                - OpenShift
+                                - OLM
+                                - null
+                                nullable: true
+                                type: string
+                              certificate:
+                                description: >-
+                                  The Secret, or cert-manager's Certificate. By default the Service's name and
+                                  `-cert`.
+                                maxLength: 253
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              path:
+                                description: "`/convert` by default."
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              port:
+                                description: 443 by default.
+                                format: int32
+                                maximum: 65535.0
+                                minimum: 1.0
+                                nullable: true
+                                type: integer
+                              service:
+                                description: The Service, in `namespace`.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - service
+                            type: object
+                          name:
+                            description: The CRD, such as `widgets.example.com`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: >-
+                              Where its operator runs. New objects of a namespaced kind are refused
+                              everywhere else.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    fence:
+                      description: >-
+                        Has the API server refuse writes from troupe's pods unless they hold the Lease.
+                        On by default.
+                      type: boolean
+                    paused:
+                      description: Stops all of this module's repairs. Its policies stay in force.
+                      type: boolean
+                  type: object
+              type: object
+            status:
+              description: What troupe made of the settings.
+              nullable: true
+              properties:
+                conditions:
+                  description: "`Accepted`: the spec is valid. `GatewayReady` and the like: that module is doing all of its work."
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        nullable: true
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - lastTransitionTime
+                    - message
+                    - reason
+                    - status
+                    - type
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                  - type
+                  x-kubernetes-list-type: map
+                lastValid:
+                  description: >-
+                    The last valid spec, in its `v1` form. It stays in force while the spec is not
+                    valid.
+                  nullable: true
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+              type: object
+          title: Whole
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+    - additionalPrinterColumns:
+      - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+        name: Accepted
+        type: string
+      - jsonPath: .status.conditions[?(@.type=="GatewayReady")].status
+        name: Gateway
+        type: string
+      - jsonPath: .status.conditions[?(@.type=="GuardReady")].status
+        name: Guard
+        type: string
+      - jsonPath: .metadata.creationTimestamp
+        name: Age
+        type: date
+      name: v1beta1
+      schema:
+        openAPIV3Schema:
+          description: troupe's settings. There is one, called troupe, in the operator's namespace.
+          properties:
+            metadata:
+              properties:
+                name:
+                  pattern: ^troupe$
+                  type: string
+              type: object
+            spec:
+              description: The settings in one list, under the names that the replaced operators give them.
+              nullable: true
+              properties:
+                controller_name:
+                  description: >-
+                    Which GatewayClasses are troupe's. By default
+                    `apisix.apache.org/apisix-ingress-controller`.
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                gateway_paused:
+                  description: >-
+                    Stops all of this module's writes and pushes. Proxies keep what they hold; one
+                    that restarts stays empty.
+                  type: boolean
+                guard_crds:
+                  description: Other operators' CRDs to guard. troupe's role must let it read and patch each.
+                  items:
+                    properties:
+                      conversion:
+                        description: >-
+                          The conversion webhook to keep wired. Without this, the CRD's conversion is
+                          left alone.
+                        nullable: true
+                        properties:
+                          ca:
+                            description: >-
+                              Where `caBundle` comes from; by default, as for troupe's own. `Secret` copies
+                              the Secret's `ca.crt`.
+                            enum:
+                            - Secret
+                            - CertManager
+                            - OpenShift
+                            - OLM
+                            - null
+                            nullable: true
+                            type: string
+                          certificate:
+                            description: >-
+                              The Secret, or cert-manager's Certificate. By default the Service's name and
+                              `-cert`.
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          path:
+                            description: "`/convert` by default."
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          port:
+                            description: 443 by default.
+                            format: int32
+                            maximum: 65535.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                          service:
+                            description: The Service, in `namespace`.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - service
+                        type: object
+                      name:
+                        description: The CRD, such as `widgets.example.com`.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: >-
+                          Where its operator runs. New objects of a namespaced kind are refused
+                          everywhere else.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                  maxItems: 64
+                  type: array
+                  x-kubernetes-list-map-keys:
+                  - name
+                  x-kubernetes-list-type: map
+                guard_fence:
+                  description: >-
+                    Has the API server refuse writes from troupe's pods unless they hold the Lease.
+                    On by default.
+                  type: boolean
+                guard_paused:
+                  description: Stops all of this module's repairs. Its policies stay in force.
+                  type: boolean
+              type: object
+            status:
+              description: What troupe made of the settings.
+              nullable: true
+              properties:
+                conditions:
+                  description: "`Accepted`: the spec is valid. `GatewayReady` and the like: that module is doing all of its work."
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        nullable: true
+                        type: integer
+                      reason:
+                        type: string
+                      status:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - lastTransitionTime
+                    - message
+                    - reason
+                    - status
+                    - type
+                    type: object
+                  type: array
+                  x-kubernetes-list-map-keys:
+                  - type
+                  x-kubernetes-list-type: map
+                lastValid:
+                  description: >-
+                    The last valid spec, in its `v1` form. It stays in force while the spec is not
+                    valid.
+                  nullable: true
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+              type: object
+          title: Whole
+          type: object
+      served: true
+      storage: false
+      subresources:
+        status: {}
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - "{name}"
+  resources:
+  - services
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - "{name}-cert"
+  resources:
+  - secrets
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - cert-manager.io
+  resourceNames:
+  - "{name}-cert"
+  resources:
+  - certificates
+  verbs:
+  - list
+  - watch
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: "{name}"
+      namespace: "{namespace}"
+      path: /validate/operatorconfigs
+      port: 443
+  failurePolicy: Ignore
+  matchPolicy: Equivalent
+  name: operatorconfigs.troupe.dev
+  namespaceSelector: {}
+  objectSelector: {}
+  rules:
+  - apiGroups:
+    - troupe.dev
+    apiVersions:
+    - "*"
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - operatorconfigs
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 5

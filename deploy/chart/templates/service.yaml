@@ -1,0 +1,36 @@
+{{- $webhooks := include "troupe.hasWebhooks" . }}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "troupe.metadata" . | nindent 2 }}
+  {{- if and $webhooks (eq .Values.webhooks.ca "openshift") }}
+  annotations:
+    service.beta.openshift.io/serving-cert-secret-name: {{ .Release.Name }}-cert
+  {{- end }}
+spec:
+  selector:
+    {{- include "troupe.selector" . | nindent 4 }}
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+    {{- if $webhooks }}
+    - {name: webhooks, port: 443, targetPort: webhooks}
+    {{- end }}
+{{- if .Values.serviceMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- merge (include "troupe.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "troupe.selector" . | nindent 6 }}
+  endpoints:
+    - port: metrics
+      interval: {{ .Values.serviceMonitor.interval }}
+      # The proxies' metrics have an `endpoint` label of their own.
+      honorLabels: true
+{{- end }}

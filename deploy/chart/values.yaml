@@ -1,0 +1,54 @@
+image:
+  # Built by deploy/build-image.
+  repository: troupe
+  # The chart's appVersion by default.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# A module that is off brings no CRD, webhook or permission.
+modules:
+  gateway: true
+  guard: true
+
+# The spec of an OperatorConfig, given to troupe as --config. The object in the cluster is laid over it.
+# Each entry of guard.crds also brings the permissions that guarding that CRD takes.
+settings: {}
+
+crds:
+  # A CRD that exists and is not this release's is left as it is. None is ever deleted.
+  install: true
+
+webhooks:
+  # auto, self, cert-manager or openshift. With cert-manager, the chart makes the Certificate.
+  ca: auto
+  # cert-manager's issuer, such as {kind: ClusterIssuer, name: internal}. By default the chart makes a CA of its own.
+  issuerRef: {}
+
+tracing:
+  # An OTLP endpoint, such as http://jaeger.observability:4318. Tracing is off without one.
+  endpoint: ""
+  # http/protobuf or grpc.
+  protocol: http/protobuf
+
+logs:
+  format: json
+  level: info
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+replicas: 2
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {cpu: "2", memory: 256Mi}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+podLabels: {}
+# More variables for the container: any TROUPE_* flag that the chart does not set, and the other OTEL_* ones.
+env: []

@@ -1,0 +1,994 @@
+# Generated from the chart, with its default values. Create the namespace troupe-system first.
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: "troupe"
+  namespace: "troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: troupe
+      app.kubernetes.io/instance: "troupe"
+
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "troupe"
+  namespace: "troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: "troupe"
+  namespace: "troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+data:
+  config.yaml: |
+    apiVersion: troupe.dev/v1
+    kind: OperatorConfig
+    spec:
+      {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: dataplanes.troupe.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: troupe.dev
+  names:
+    kind: DataPlane
+    plural: dataplanes
+    singular: dataplane
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.engine
+      name: Engine
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A proxy that serves the Gateways whose parametersRef names it.
+        properties:
+          spec:
+            description: Which proxy to program, and how to reach it.
+            properties:
+              engine:
+                description: The kind of proxy.
+                enum:
+                - Traefik
+                type: string
+              external:
+                description: A proxy that somebody else runs.
+                properties:
+                  addresses:
+                    description: The IP addresses or hostnames at which clients reach
+                      the proxy. Gateways report them in their status.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 16
+                    type: array
+                  credentialsRef:
+                    description: A Secret in this namespace, with `username` and `password`,
+                      or with a bearer `token`.
+                    nullable: true
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  endpoints:
+                    description: The admin URL of each instance, such as `http://10.0.0.7:8080`.
+                    items:
+                      maxLength: 2048
+                      pattern: ^https?://
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  ports:
+                    description: Listener ports that reach the proxy on another port,
+                      as behind a Service that maps 80 to 8000.
+                    items:
+                      properties:
+                        port:
+                          description: The port in a Gateway's listener.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        targetPort:
+                          description: The port that the proxy listens on.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                      required:
+                      - port
+                      - targetPort
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - port
+                    x-kubernetes-list-type: map
+                  service:
+                    description: A Service in this namespace whose pods are the instances.
+                      Unready pods are configured too, over plain HTTP.
+                    nullable: true
+                    properties:
+                      name:
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      port:
+                        description: The Service's port for the admin API.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                    required:
+                    - name
+                    - port
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set either endpoints or service
+                  rule: has(self.endpoints) != has(self.service)
+            required:
+            - engine
+            - external
+            type: object
+          status:
+            description: What troupe last saw of the proxy.
+            nullable: true
+            properties:
+              conditions:
+                description: '`Accepted`: the spec is usable. `Ready`: every instance
+                  holds the current configuration.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        title: Whole
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: operatorconfigs.troupe.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: troupe
+          namespace: troupe-system
+          path: /convert
+          port: 443
+      conversionReviewVersions:
+      - v1
+  group: troupe.dev
+  names:
+    kind: OperatorConfig
+    plural: operatorconfigs
+    singular: operatorconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="GatewayReady")].status
+      name: Gateway
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="GuardReady")].status
+      name: Guard
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: troupe's settings. There is one, called troupe, in the operator's
+          namespace.
+        properties:
+          metadata:
+            properties:
+              name:
+                pattern: ^troupe$
+                type: string
+            type: object
+          spec:
+            description: Settings by module. One that is left out has the value from
+              `--config`, or else its default.
+            nullable: true
+            properties:
+              gateway:
+                description: Gateway API, pushed to proxies.
+                nullable: true
+                properties:
+                  controllerName:
+                    description: Which GatewayClasses are troupe's. By default `apisix.apache.org/apisix-ingress-controller`.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  paused:
+                    description: Stops all of this module's writes and pushes. Proxies
+                      keep what they hold; one that restarts stays empty.
+                    type: boolean
+                type: object
+              guard:
+                description: Admission policies and CRD conversion that repair themselves.
+                nullable: true
+                properties:
+                  crds:
+                    description: Other operators' CRDs to guard. troupe's role must
+                      let it read and patch each.
+                    items:
+                      properties:
+                        conversion:
+                          description: The conversion webhook to keep wired. Without
+                            this, the CRD's conversion is left alone.
+                          nullable: true
+                          properties:
+                            ca:
+                              description: Where `caBundle` comes from; by default,
+                                as for troupe's own. `Secret` copies the Secret's `ca.crt`.
+                              enum:
+                              - Secret
+                              - CertManager
+                              - OpenShift
+                              - OLM
+                              - null
+                              nullable: true
+                              type: string
+                            certificate:
+                              description: The Secret, or cert-manager's Certificate.
+                                By default the Service's name and `-cert`.
+                              maxLength: 253
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            path:
+                              description: '`/convert` by default.'
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            port:
+                              description: 443 by default.
+                              format: int32
+                              maximum: 65535
+                              minimum: 1
+                              nullable: true
+                              type: integer
+                            service:
+                              description: The Service, in `namespace`.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - service
+                          type: object
+                        name:
+                          description: The CRD, such as `widgets.example.com`.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Where its operator runs. New objects of a namespaced
+                            kind are refused everywhere else.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  fence:
+                    description: Has the API server refuse writes from troupe's pods
+                      unless they hold the Lease. On by default.
+                    type: boolean
+                  paused:
+                    description: Stops all of this module's repairs. Its policies stay
+                      in force.
+                    type: boolean
+                type: object
+            type: object
+          status:
+            description: What troupe made of the settings.
+            nullable: true
+            properties:
+              conditions:
+                description: '`Accepted`: the spec is valid. `GatewayReady` and the
+                  like: that module is doing all of its work.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastValid:
+                description: The last valid spec, in its `v1` form. It stays in force
+                  while the spec is not valid.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+        title: Whole
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="GatewayReady")].status
+      name: Gateway
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="GuardReady")].status
+      name: Guard
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: troupe's settings. There is one, called troupe, in the operator's
+          namespace.
+        properties:
+          metadata:
+            properties:
+              name:
+                pattern: ^troupe$
+                type: string
+            type: object
+          spec:
+            description: The settings in one list, under the names that the replaced
+              operators give them.
+            nullable: true
+            properties:
+              controller_name:
+                description: Which GatewayClasses are troupe's. By default `apisix.apache.org/apisix-ingress-controller`.
+                maxLength: 253
+                minLength: 1
+                type: string
+              gateway_paused:
+                description: Stops all of this module's writes and pushes. Proxies keep
+                  what they hold; one that restarts stays empty.
+                type: boolean
+              guard_crds:
+                description: Other operators' CRDs to guard. troupe's role must let
+                  it read and patch each.
+                items:
+                  properties:
+                    conversion:
+                      description: The conversion webhook to keep wired. Without this,
+                        the CRD's conversion is left alone.
+                      nullable: true
+                      properties:
+                        ca:
+                          description: Where `caBundle` comes from; by default, as for
+                            troupe's own. `Secret` copies the Secret's `ca.crt`.
+                          enum:
+                          - Secret
+                          - CertManager
+                          - OpenShift
+                          - OLM
+                          - null
+                          nullable: true
+                          type: string
+                        certificate:
+                          description: The Secret, or cert-manager's Certificate. By
+                            default the Service's name and `-cert`.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        path:
+                          description: '`/convert` by default.'
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        port:
+                          description: 443 by default.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          nullable: true
+                          type: integer
+                        service:
+                          description: The Service, in `namespace`.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - service
+                      type: object
+                    name:
+                      description: The CRD, such as `widgets.example.com`.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Where its operator runs. New objects of a namespaced
+                        kind are refused everywhere else.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              guard_fence:
+                description: Has the API server refuse writes from troupe's pods unless
+                  they hold the Lease. On by default.
+                type: boolean
+              guard_paused:
+                description: Stops all of this module's repairs. Its policies stay in
+                  force.
+                type: boolean
+            type: object
+          status:
+            description: What troupe made of the settings.
+            nullable: true
+            properties:
+              conditions:
+                description: '`Accepted`: the spec is valid. `GatewayReady` and the
+                  like: that module is doing all of its work.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastValid:
+                description: The last valid spec, in its `v1` form. It stays in force
+                  while the spec is not valid.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+        title: Whole
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+
+---
+# It also owns the policy bindings that troupe makes, so that they go when the release does.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "troupe.troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - events
+    verbs:
+    - get
+    - create
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - namespaces
+    - services
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - discovery.k8s.io
+    resources:
+    - endpointslices
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - gateway.networking.k8s.io
+    resources:
+    - referencegrants
+    - gatewayclasses
+    - gateways
+    - httproutes
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - gateway.networking.k8s.io
+    resources:
+    - gatewayclasses/status
+    - gateways/status
+    - httproutes/status
+    verbs:
+    - patch
+  - apiGroups:
+    - troupe.dev
+    resources:
+    - dataplanes
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - troupe.dev
+    resources:
+    - dataplanes/status
+    verbs:
+    - patch
+  - apiGroups:
+    - admissionregistration.k8s.io
+    resources:
+    - validatingwebhookconfigurations
+    verbs:
+    - create
+  - apiGroups:
+    - admissionregistration.k8s.io
+    resources:
+    - validatingadmissionpolicies
+    - validatingadmissionpolicybindings
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - patch
+    - delete
+  - apiGroups:
+    - admissionregistration.k8s.io
+    resourceNames:
+    - troupe.troupe-system
+    resources:
+    - validatingwebhookconfigurations
+    verbs:
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - apiextensions.k8s.io
+    resourceNames:
+    - operatorconfigs.troupe.dev
+    resources:
+    - customresourcedefinitions
+    verbs:
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - apiextensions.k8s.io
+    resourceNames:
+    - operatorconfigs.troupe.dev
+    resources:
+    - customresourcedefinitions/status
+    verbs:
+    - patch
+  - apiGroups:
+    - config.openshift.io
+    resourceNames:
+    - version
+    resources:
+    - clusterversions
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - get
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    resourceNames:
+    - troupe.troupe-system
+    resources:
+    - clusterroles
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - troupe.dev
+    resources:
+    - operatorconfigs
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - troupe.dev
+    resources:
+    - operatorconfigs
+    - operatorconfigs/status
+    verbs:
+    - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "troupe.troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "troupe.troupe-system"}
+subjects:
+  - {kind: ServiceAccount, name: "troupe", namespace: "troupe-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "troupe"
+  namespace: "troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - create
+  - apiGroups:
+    - coordination.k8s.io
+    resourceNames:
+    - troupe
+    resources:
+    - leases
+    verbs:
+    - get
+    - list
+    - watch
+    - update
+  - apiGroups:
+    - troupe.dev
+    resourceNames:
+    - troupe
+    resources:
+    - operatorconfigs
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - troupe.dev
+    resourceNames:
+    - troupe
+    resources:
+    - operatorconfigs/status
+    verbs:
+    - patch
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - create
+  - apiGroups:
+    - ""
+    resourceNames:
+    - troupe
+    resources:
+    - services
+    verbs:
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - ""
+    resourceNames:
+    - troupe-cert
+    resources:
+    - secrets
+    verbs:
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - cert-manager.io
+    resourceNames:
+    - troupe-cert
+    resources:
+    - certificates
+    verbs:
+    - list
+    - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "troupe"
+  namespace: "troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "troupe"}
+subjects:
+  - {kind: ServiceAccount, name: "troupe", namespace: "troupe-system"}
+
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: "troupe"
+  namespace: "troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+    - {name: webhooks, port: 443, targetPort: webhooks}
+
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "troupe"
+  namespace: "troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: troupe
+      app.kubernetes.io/instance: "troupe"
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: troupe
+        app.kubernetes.io/name: troupe
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        troupe.dev/config: b48e84e6bbe5c169ee77d3c38bb7353d2546120afd886a2a7e58337fc474b1e2
+    spec:
+      serviceAccountName: "troupe"
+      # A Service called troupe would otherwise set TROUPE_* variables, which are flags.
+      enableServiceLinks: false
+      # The user is the image's, or the one that OpenShift assigns.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: troupe
+          image: "troupe:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - run
+            - --modules=gateway,guard
+            - --lease-name=troupe
+            - --config=/etc/troupe/config.yaml
+            - --log-format=json
+            - --log-level=info
+            - --webhook-ca=auto
+            - --webhook-drain=5s
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: probes, containerPort: 8081}
+            - {name: webhooks, containerPort: 9443}
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            timeoutSeconds: 5
+          resources:
+            limits:
+              cpu: "2"
+              memory: 256Mi
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: config, mountPath: /etc/troupe, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: "troupe"}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: troupe
+              app.kubernetes.io/instance: "troupe"
+          matchLabelKeys: [pod-template-hash]
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: troupe
+              app.kubernetes.io/instance: "troupe"
+          matchLabelKeys: [pod-template-hash]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: "troupe.troupe-system"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    admissions.enforcer/disabled: "true"
+webhooks:
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: troupe
+        namespace: troupe-system
+        path: /validate/operatorconfigs
+        port: 443
+    failurePolicy: Ignore
+    matchPolicy: Equivalent
+    name: operatorconfigs.troupe.dev
+    namespaceSelector: {}
+    objectSelector: {}
+    rules:
+    - apiGroups:
+      - troupe.dev
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - operatorconfigs
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 5

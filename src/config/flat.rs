@@ -1,0 +1,210 @@
+//! `v1beta1`, the flat form, and conversion to and from it.
+
+use serde_json::{Map, Value as Json, json};
+
+use super::spec::Invalid;
+use super::{V1, V1BETA1};
+
+/// Holds what the other version has no place for, such as a later release's settings, until it is converted back.
+const CARRIED: &str = "troupe.dev/unconverted";
+
+pub struct Setting {
+    pub section: &'static str,
+    pub field: &'static str,
+    /// The replaced operator's name for it, if that has one.
+    pub flat: &'static str,
+}
+
+pub const SETTINGS: [Setting; 5] = [
+    Setting { section: "gateway", field: "controllerName", flat: "controller_name" },
+    Setting { section: "gateway", field: "paused", flat: "gateway_paused" },
+    Setting { section: "guard", field: "paused", flat: "guard_paused" },
+    Setting { section: "guard", field: "fence", flat: "guard_fence" },
+    Setting { section: "guard", field: "crds", flat: "guard_crds" },
+];
+
+type Members = Map<String, Json>;
+
+/// Moves the settings that this release knows out of a spec of either shape, and leaves the rest.
+fn take_settings(spec: &mut Members) -> Vec<(&'static Setting, Json)> {
+    let mut take = |setting: &Setting| {
+        let Some(section) = spec.get_mut(setting.section).and_then(Json::as_object_mut) else {
+            return spec.remove(setting.flat);
+        };
+        let Some(value) = section.remove(setting.field) else { return spec.remove(setting.flat) };
+        if section.is_empty() {
+            spec.remove(setting.section);
+        }
+        Some(value)
+    };
+    SETTINGS.iter().filter_map(|setting| Some((setting, take(setting)?))).collect()
+}
+
+fn put_settings(spec: &mut Members, settings: Vec<(&Setting, Json)>, version: &str) {
+    for (setting, value) in settings {
+        if version == V1BETA1 {
+            spec.insert(setting.flat.into(), value);
+            continue;
+        }
+        let section = spec.entry(setting.section).or_insert(Json::Null);
+        if !section.is_object() {
+            *section = json!({});
+        }
+        section[setting.field] = value;
+    }
+}
+
+/// The settings that this release knows, in their `v1` form, and the names of any others.
+pub fn known(spec: &Json) -> (Json, Vec<String>) {
+    let (mut rest, mut known) = (spec.as_object().cloned().unwrap_or_default(), Members::new());
+    put_settings(&mut known, take_settings(&mut rest), V1);
+    rest.retain(|name, value| !value.is_null() || SETTINGS.iter().all(|setting| setting.section != name));
+    let others = rest.iter().flat_map(|(name, value)| match value.as_object() {
+        Some(section) => section.keys().map(|field| format!("{name}.{field}")).collect(),
+        None => vec![name.clone()],
+    });
+    (known.into(), others.collect())
+}
+
+/// Names the setting as a document of `version` does.
+pub fn rename(mut invalid: Invalid, version: &str) -> Invalid {
+    let is_at = |setting: &&Setting| invalid.path.iter().take(2).eq([setting.section, setting.field]);
+    if let Some(setting) = SETTINGS.iter().find(is_at).filter(|_| version == V1BETA1) {
+        invalid.path.splice(..2, [setting.flat.to_owned()]);
+    }
+    invalid
+}
+
+/// Neither defaults nor validates. The status is the same in both versions.
+pub fn convert(mut object: Json, to: &str) -> Result<Json, String> {
+    let from = object["apiVersion"].as_str().unwrap_or_default().to_owned();
+    if let Some(unknown) = [&*from, to].into_iter().find(|version| ![V1, V1BETA1].contains(version)) {
+        return Err(format!("{unknown:?} is not a version of OperatorConfig"));
+    }
+    if object["kind"] != "OperatorConfig" || !object["metadata"].is_object() {
+        return Err("expected an OperatorConfig with metadata".into());
+    }
+    if from == to {
+        return Ok(object);
+    }
+    object["apiVersion"] = to.into();
+
+    let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+    let carried = annotations.remove(CARRIED);
+    let restored = carried.as_ref().and_then(|text| serde_json::from_str::<Members>(text.as_str()?).ok());
+    if let Some(mut rest) = object["spec"].as_object().cloned() {
+        let mut spec = restored.unwrap_or_default();
+        put_settings(&mut spec, take_settings(&mut rest), to);
+        object["spec"] = spec.into();
+        annotations.extend((!rest.is_empty()).then(|| (CARRIED.into(), Json::from(rest).to_string().into())));
+    }
+    if !annotations.is_empty() {
+        object["metadata"]["annotations"] = annotations.into();
+    } else if let Some(metadata) = object["metadata"].as_object_mut().filter(|_| carried.is_some()) {
+        metadata.remove("annotations");
+    }
+    Ok(object)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::{btree_map, vec};
+    use proptest::option;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::*;
+
+    fn anything() -> BoxedStrategy<Json> {
+        let scalar = prop_oneof![
+            Just(Json::Null),
+            any::<bool>().prop_map_into(),
+            any::<i64>().prop_map_into(),
+            ".{0,6}".prop_map_into()
+        ];
+        let nested = |inner: BoxedStrategy<Json>| {
+            prop_oneof![
+                vec(inner.clone(), 0..3).prop_map_into(),
+                btree_map("[a-z]{1,3}", inner, 0..3).prop_map(|map| json!(map))
+            ]
+        };
+        scalar.prop_recursive(2, 8, 3, nested).boxed()
+    }
+
+    /// Some of `names`, and a setting from the future.
+    fn members(mut names: Vec<&'static str>, values: BoxedStrategy<Json>) -> BoxedStrategy<Json> {
+        names.push("later");
+        btree_map(select(names), values, 0..6).prop_map(|map| json!(map)).boxed()
+    }
+
+    fn objects(version: &'static str) -> impl Strategy<Value = Json> {
+        let all = |name: fn(&Setting) -> &'static str| SETTINGS.iter().map(name).collect();
+        let spec = if version == V1 {
+            let section = prop_oneof![4 => members(all(|setting| setting.field), anything()), 1 => anything()];
+            members(all(|setting| setting.section), section.boxed())
+        } else {
+            members(all(|setting| setting.flat), anything())
+        };
+        let parts = (option::of(spec), option::of(anything()), option::of(".{0,6}"));
+        parts.prop_map(move |(spec, status, note)| {
+            let mut object = json!({"apiVersion": version, "kind": "OperatorConfig", "metadata": {"name": "troupe"}});
+            spec.into_iter().for_each(|spec| object["spec"] = spec);
+            status.into_iter().for_each(|status| object["status"] = status);
+            note.into_iter().for_each(|note| object["metadata"]["annotations"] = json!({"note": note}));
+            object
+        })
+    }
+
+    /// As the API server would, with the flat schema.
+    fn pruned(mut object: Json) -> Json {
+        if let Some(spec) = object.get_mut("spec").and_then(Json::as_object_mut) {
+            spec.retain(|name, _| SETTINGS.iter().any(|setting| setting.flat == name));
+        }
+        object
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn v1_survives_a_round_trip(object in objects(V1)) {
+            let flat = pruned(convert(object.clone(), V1BETA1).unwrap());
+            prop_assert_eq!(convert(flat, V1).unwrap(), object);
+        }
+
+        #[test]
+        fn v1beta1_survives_a_round_trip(object in objects(V1BETA1)) {
+            let structured = convert(object.clone(), V1).unwrap();
+            prop_assert!(known(&structured["spec"]).1.is_empty());
+            prop_assert_eq!(convert(structured, V1BETA1).unwrap(), object);
+        }
+    }
+
+    fn object(version: &str, spec: Json) -> Json {
+        json!({"apiVersion": version, "kind": "OperatorConfig", "metadata": {}, "spec": spec})
+    }
+
+    #[test]
+    fn an_edit_in_the_flat_form_keeps_a_later_releases_settings() {
+        let stored = object(V1, json!({"gateway": {"controllerName": "a.io/old", "later": 1}}));
+        let mut flat = convert(stored, V1BETA1).unwrap();
+        assert_eq!(flat["spec"], json!({"controller_name": "a.io/old"}));
+        flat["spec"] = json!({"guard_fence": false});
+        assert_eq!(convert(flat, V1), Ok(object(V1, json!({"gateway": {"later": 1}, "guard": {"fence": false}}))));
+    }
+
+    #[test]
+    fn data_that_was_stored_in_the_other_versions_shape_is_understood() {
+        let (flat, structured) = (json!({"guard_fence": false}), json!({"guard": {"fence": false}}));
+        assert_eq!(convert(object(V1BETA1, structured.clone()), V1), Ok(object(V1, structured)));
+        assert_eq!(convert(object(V1, flat.clone()), V1BETA1), Ok(object(V1BETA1, flat)));
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        assert!(convert(object(V1, json!({})), "troupe.dev/v9").unwrap_err().contains("v9"));
+        for other in [json!(null), json!([]), json!({"apiVersion": V1, "kind": "OperatorConfig", "metadata": 1})] {
+            assert!(convert(other, V1BETA1).is_err());
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Works out which settings are in force, and publishes them for the modules.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value as Json, json};
+use troupe_actors::{Fact, Key, Needs, Paused, Plan, Reconciler, Resource, Unreadable, View};
+
+use super::spec::Spec;
+use super::{GatewaySettings, GuardSettings, OperatorConfig, flat};
+use crate::module::Module;
+use crate::problem::{Problem, Trouble};
+
+static ONLY: LazyLock<Key> = LazyLock::new(|| Key::global("settings"));
+
+/// A part of the settings in force. Each is a fact of its own, so that a change wakes only its readers.
+pub trait Section: Fact + Sized {
+    fn of<'a>(view: &View<'a>) -> &'a Self {
+        view.fact(&ONLY).expect("every run publishes it, and its readers wait for the first")
+    }
+}
+
+impl Fact for GatewaySettings {}
+impl Section for GatewaySettings {}
+impl Fact for GuardSettings {}
+impl Section for GuardSettings {}
+impl Fact for Standing {}
+impl Section for Standing {}
+
+/// How the object in the cluster fared.
+#[derive(PartialEq)]
+pub enum Standing {
+    /// Or there is none.
+    Valid,
+    Invalid(String),
+    /// Nothing may be pruned for being absent from the settings.
+    Unknown,
+}
+
+pub struct InForce {
+    pub key: Key,
+    pub base: Json,
+}
+
+impl InForce {
+    fn with(&self, spec: &Json) -> Result<Spec, String> {
+        // A later release's settings must not make the rest invalid, least of all during a rollback.
+        Spec::layered(&self.base, &flat::known(spec).0).map_err(|invalid| invalid.to_string())
+    }
+}
+
+impl Reconciler for InForce {
+    type Object = OperatorConfig;
+    const NAME: &str = "operatorconfig";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.at_start(self.key.clone()).publish::<GatewaySettings>().publish::<GuardSettings>();
+        needs.publish::<Standing>().publish::<Paused>().publish::<Trouble>();
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let base = || self.with(&json!({})).unwrap_or_default();
+        let (spec, standing) = match view.try_get::<OperatorConfig>(key) {
+            Ok(Some(config)) => match self.with(&config.spec) {
+                Ok(spec) => (spec, Standing::Valid),
+                Err(why) => (self.with(&config.status.last_valid).unwrap_or_else(|_| base()), Standing::Invalid(why)),
+            },
+            // A role need not cover troupe's own kinds.
+            Ok(None) | Err(Unreadable::NotServed | Unreadable::Forbidden(_)) => (base(), Standing::Valid),
+            Err(why) => {
+                let problem = Problem::unreadable(OperatorConfig::KIND, key, &why);
+                Trouble::report(&mut plan, view, Module::Gateway, Self::NAME, [problem]);
+                (base(), Standing::Unknown)
+            }
+        };
+
+        // With the wrong controller name, every proxy would be emptied. The guard goes on: its repair may be the cure.
+        let gateway_paused = spec.gateway.paused || standing == Standing::Unknown;
+        for (module, paused) in [(Module::Gateway, gateway_paused), (Module::Guard, spec.guard.paused)] {
+            if paused {
+                plan.publish(Key::global(module.name()), Paused);
+            }
+        }
+        plan.publish(ONLY.clone(), spec.gateway).publish(ONLY.clone(), spec.guard).publish(ONLY.clone(), standing);
+        plan
+    }
+}

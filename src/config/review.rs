@@ -1,0 +1,33 @@
+//! The webhooks that check and convert an OperatorConfig.
+
+use serde_json::{Value as Json, json};
+use troupe_actors::{Key, Resource};
+
+use super::spec::Spec;
+use super::{OperatorConfig, SINGLETON, flat};
+use crate::install::Install;
+use crate::webhook::{Request, Webhook};
+
+pub fn webhooks() -> Vec<Webhook> {
+    vec![Webhook::Conversion(flat::convert), Webhook::Validation(OperatorConfig::KIND, validate)]
+}
+
+/// Why an OperatorConfig at `key` has no effect, if it has none.
+pub fn misplacement(key: &Key, install: &Install) -> Option<String> {
+    let only = Key::new(&install.namespace, SINGLETON);
+    (*key != only).then(|| format!("troupe reads only the OperatorConfig {only}"))
+}
+
+fn validate(request: &Request, install: &Install) -> Result<(), String> {
+    let Request { object, old_object, .. } = request;
+    if old_object.is_null() {
+        // The admission policy does this too, in clusters that have those.
+        misplacement(&request.key(), install).map_or(Ok(()), Err)?;
+    } else if old_object["spec"] == object["spec"] {
+        // An object that got past must still be able to lose a finalizer.
+        return Ok(());
+    }
+    let version = object.get("apiVersion").and_then(Json::as_str).unwrap_or_default();
+    let checked = Spec::layered(&json!({}), &flat::known(&object["spec"]).0);
+    checked.map(drop).map_err(|invalid| flat::rename(invalid, version).to_string())
+}

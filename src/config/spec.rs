@@ -1,0 +1,145 @@
+//! The settings, in their `v1` form. Doc comments on the types become the CRD's descriptions.
+
+use std::fmt;
+use std::num::NonZeroU16;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use serde_path_to_error::Segment;
+
+use super::values::{Ca, ControllerName, ForeignCrd, Label, Name, UrlPath};
+use crate::api::Condition;
+
+/// Settings by module. One that is left out has the value from `--config`, or else its default.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema, CustomResource)]
+#[kube(group = "troupe.dev", version = "v1", kind = "OperatorConfig", root = "Whole", namespaced)]
+#[kube(status = "Status", doc = "troupe's settings. There is one, called troupe, in the operator's namespace.")]
+#[serde(default, deny_unknown_fields)]
+pub struct Spec {
+    pub gateway: GatewaySettings,
+    pub guard: GuardSettings,
+}
+
+/// Gateway API, pushed to proxies.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct GatewaySettings {
+    /// Stops all of this module's writes and pushes. Proxies keep what they hold; one that restarts stays empty.
+    pub paused: bool,
+    /// Which GatewayClasses are troupe's. By default `apisix.apache.org/apisix-ingress-controller`.
+    pub controller_name: ControllerName,
+}
+
+/// Admission policies and CRD conversion that repair themselves.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct GuardSettings {
+    /// Stops all of this module's repairs. Its policies stay in force.
+    pub paused: bool,
+    /// Has the API server refuse writes from troupe's pods unless they hold the Lease. On by default.
+    pub fence: bool,
+    /// Other operators' CRDs to guard. troupe's role must let it read and patch each.
+    #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub crds: Vec<GuardedCrd>,
+}
+
+impl Default for GuardSettings {
+    fn default() -> Self {
+        Self { paused: false, fence: true, crds: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GuardedCrd {
+    /// The CRD, such as `widgets.example.com`.
+    pub name: ForeignCrd,
+    /// Where its operator runs. New objects of a namespaced kind are refused everywhere else.
+    pub namespace: Label,
+    pub conversion: Option<Conversion>,
+}
+
+/// The conversion webhook to keep wired. Without this, the CRD's conversion is left alone.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Conversion {
+    /// The Service, in `namespace`.
+    pub service: Label,
+    /// 443 by default.
+    #[schemars(with = "Option<i32>", range(min = 1, max = 65535))]
+    pub port: Option<NonZeroU16>,
+    /// `/convert` by default.
+    #[serde(default)]
+    pub path: UrlPath,
+    /// Where `caBundle` comes from; by default, as for troupe's own. `Secret` copies the Secret's `ca.crt`.
+    pub ca: Option<Ca>,
+    /// The Secret, or cert-manager's Certificate. By default the Service's name and `-cert`.
+    pub certificate: Option<Name>,
+}
+
+/// What troupe made of the settings.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    /// `Accepted`: the spec is valid. `GatewayReady` and the like: that module is doing all of its work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    conditions: Vec<Condition>,
+    /// The last valid spec, in its `v1` form. It stays in force while the spec is not valid.
+    #[schemars(with = "Option<Anything>", extend("x-kubernetes-preserve-unknown-fields" = true))]
+    last_valid: Option<Json>,
+}
+
+#[derive(JsonSchema)]
+struct Anything {}
+
+/// A setting that cannot be used.
+#[derive(Debug, PartialEq)]
+pub struct Invalid {
+    /// From the spec down: names, and positions in lists.
+    pub path: Vec<String>,
+    pub message: String,
+}
+
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("spec")?;
+        for segment in &self.path {
+            if segment.parse::<usize>().is_ok() { write!(f, "[{segment}]")? } else { write!(f, ".{segment}")? }
+        }
+        write!(f, ": {}", self.message)
+    }
+}
+
+impl Spec {
+    /// Lays `over` on `base`. Lists are replaced whole, and a null restores the default.
+    pub fn layered(base: &Json, over: &Json) -> Result<Self, Invalid> {
+        let mut merged = base.clone();
+        if !over.is_null() {
+            json_patch::merge(&mut merged, over);
+        }
+        // serde would take a list for a struct, field by field.
+        let sections = merged.as_object().into_iter().flatten().map(|(name, section)| (vec![name.clone()], section));
+        if let Some((path, _)) = [(Vec::new(), &merged)].into_iter().chain(sections).find(|(_, part)| part.is_array()) {
+            return Err(Invalid { path, message: "expected a map, not a list".into() });
+        }
+        let spec: Self = serde_path_to_error::deserialize(merged).map_err(|error| {
+            let path = error.path().iter().map(|segment| match segment {
+                Segment::Seq { index } => index.to_string(),
+                other => other.to_string(),
+            });
+            Invalid { path: path.collect(), message: error.inner().to_string() }
+        })?;
+
+        let crds = &spec.guard.crds;
+        match (1..crds.len()).find(|at| crds[..*at].iter().any(|earlier| earlier.name == crds[*at].name)) {
+            Some(at) => Err(Invalid {
+                path: vec!["guard".into(), "crds".into(), at.to_string(), "name".into()],
+                message: format!("{} is listed twice", &*crds[at].name),
+            }),
+            None => Ok(spec),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Settings that are checked as they are read, so that an error has the field's path.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::api::is_dns_name;
+
+macro_rules! checked {
+    ($name:ident, $expected:literal, $is_valid:expr) => {
+        #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+        #[serde(try_from = "String")]
+        #[schemars(inline, extend("minLength" = 1, "maxLength" = 253))]
+        pub struct $name(Arc<str>);
+
+        impl TryFrom<String> for $name {
+            type Error = &'static str;
+
+            fn try_from(text: String) -> Result<Self, &'static str> {
+                let is_valid: fn(&str) -> bool = $is_valid;
+                (text.len() <= 253 && is_valid(&text)).then(|| Self(text.into())).ok_or(concat!("expected ", $expected))
+            }
+        }
+
+        impl Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+    };
+}
+
+checked!(ControllerName, "DOMAIN/PATH, such as example.com/edge", |text| {
+    // The characters that Gateway API allows in a status.
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "/-._~%!$&'()*+,;=:".contains(c);
+    text.split_once('/')
+        .is_some_and(|(domain, path)| is_dns_name(domain) && !path.is_empty() && path.chars().all(allowed))
+});
+checked!(Name, "a Kubernetes name: lower-case letters, digits, '-' and '.'", is_dns_name);
+checked!(Label, "a name of at most 63 lower-case letters, digits and '-'", |text| {
+    is_dns_name(text) && text.len() <= 63 && !text.contains('.')
+});
+checked!(ForeignCrd, "PLURAL.GROUP, the name of a CRD other than troupe's own OperatorConfig", |text| {
+    is_dns_name(text) && text.contains('.') && text != super::CRD
+});
+checked!(UrlPath, "a path such as /convert, whose segments are Kubernetes names", |text| {
+    text.strip_prefix('/').is_some_and(|rest| rest.split_terminator('/').all(is_dns_name))
+});
+
+impl ControllerName {
+    pub fn shared(&self) -> &Arc<str> {
+        &self.0
+    }
+}
+
+impl Default for ControllerName {
+    fn default() -> Self {
+        Self("apisix.apache.org/apisix-ingress-controller".into())
+    }
+}
+
+impl Default for UrlPath {
+    fn default() -> Self {
+        Self("/convert".into())
+    }
+}
+
+// Who vouches for a webhook's certificate. `Secret` stands for the `ca.crt` beside it, whoever made that.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum Ca {
+    Secret,
+    CertManager,
+    OpenShift,
+    #[serde(rename = "OLM")]
+    Olm,
+}

@@ -1,0 +1,69 @@
+//! Keeps a guarded CRD's conversion webhook wired.
+
+use std::rc::Rc;
+
+use serde_json::json;
+use troupe_actors::{Key, Needs, Plan, Reconciler, Resource, View};
+
+use super::confinement::claim;
+use super::policy::Pair;
+use super::roster::Guarded;
+use crate::api::document::Crd;
+use crate::install::Install;
+use crate::module::Module;
+use crate::problem::{Problem, Trouble};
+use crate::webhook::{Trust, Verifier};
+use crate::{config, keep};
+
+pub struct Conversions(pub Rc<Install>);
+
+impl Reconciler for Conversions {
+    type Object = Crd;
+    const NAME: &str = "guard-conversion";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        Trust::needs(needs);
+        Pair::needs(needs.keys_of::<Guarded>().publish::<Verifier>().publish::<Trouble>());
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let problem = self.wire(key, view, &mut plan).err();
+        Trouble::report(&mut plan, view, Module::Guard, format_args!("{key} {}", Self::NAME), problem);
+        plan
+    }
+}
+
+impl Conversions {
+    fn wire(&self, key: &Key, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
+        let Some((Guarded { webhook: Some((endpoint, path)), .. }, crd)) = Guarded::find(view, key)? else {
+            return Ok(());
+        };
+        claim(view, crd, &self.0)?;
+        let own = (key.name() == config::CRD).then_some(endpoint);
+        let trust = match own {
+            Some(endpoint) => Trust::own(view, endpoint)?,
+            None => endpoint.ca.map(|ca| Trust::find(view, ca, &endpoint.secret)).transpose()?,
+        };
+        let Some(wiring) = trust.map(|trust| trust.wiring(&crd.metadata)) else { return Ok(()) };
+
+        // Another writer's bundle compares equal, and so stays out of the patch.
+        let live_bundle = crd.spec.conversion["webhook"]["clientConfig"]["caBundle"].as_str();
+        let wanted = endpoint.address.conversion(path, wiring.bundle.as_deref().or(live_bundle));
+        let mut patch = json!({});
+        if let Some(difference) = keep::difference(&crd.spec.conversion, &wanted) {
+            patch["spec"]["conversion"] = difference;
+        }
+        if !wiring.annotations.is_empty() {
+            patch["metadata"]["annotations"] = wiring.annotations.into();
+        }
+        keep::repair(plan, crd, patch);
+
+        let (holder, verifier) = (format!("{} {key}", Crd::KIND), Verifier::new(live_bundle));
+        let problem = wiring.bundle.is_none().then(|| verifier.check(view, &holder, own)).flatten();
+        if own.is_some() {
+            plan.publish(Key::global(&holder), verifier);
+        }
+        problem.map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,127 @@
+//! The leader fence: a policy by which the API server refuses writes from a pod that does not hold the Lease.
+//!
+//! Whenever it is in doubt, it lets the write through. Policies never apply to policies, so it cannot stop its own repair.
+
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use serde_json::{Value as Json, json};
+use troupe_actors::{Deposed, Key, Needs, Plan, Pod, Reconciler, View};
+
+use super::policy::{self, FENCE, KEPT_BY, Pair, quoted};
+use crate::api::document::{LEASE, Policy};
+use crate::config::{GuardSettings, Section};
+use crate::install::Install;
+use crate::keep::{self, Wanted, keep};
+use crate::module::Module;
+use crate::problem::{Problem, Trouble};
+
+const POD_NAME: &str = "authentication.kubernetes.io/pod-name";
+/// When the pair was last made whole, and the binding that it had then.
+const ARMED: &str = "troupe.dev/armed";
+/// In place of an installation, once two have been seen to share the service account.
+const SEVERAL: &str = "several installations";
+
+/// There is one per service account, as that is what it applies to.
+pub fn name(pod: &Pod) -> String {
+    format!("troupe-fence.{}", pod.user.trim_start_matches("system:serviceaccount:").replace(':', "."))
+}
+
+pub struct Fence(pub Rc<Install>);
+
+impl Reconciler for Fence {
+    type Object = Policy;
+    const NAME: &str = "guard-fence";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        Pair::needs(needs.read::<GuardSettings>().publish::<Trouble>());
+        if let Some(pod) = &self.0.pod {
+            needs.at_start(Key::global(&name(pod)));
+        }
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        if let Some(pod) = self.0.pod.as_ref().filter(|_| GuardSettings::of(view).fence) {
+            let problem = self.keep(key, pod, view, &mut plan).err();
+            Trouble::report(&mut plan, view, Module::Guard, Self::NAME, problem);
+        }
+        plan
+    }
+}
+
+impl Fence {
+    fn keep(&self, key: &Key, pod: &Pod, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
+        let no_policies = || Problem::new("NoPolicyApi", "The fence needs admission policies (Kubernetes 1.30)");
+        let pair = Pair::read(view, key.name())?.ok_or_else(no_policies)?;
+        let id = self.0.id();
+        let is_shared =
+            pair.binding_metadata().and_then(|binding| binding.annotation(KEPT_BY)).is_some_and(|by| by != id);
+        if is_shared {
+            // Each installation would lock the other's leader out. Every one of them disarms it in the same way.
+            let binding = json!({"policyName": key.name(), "validationActions": ["Audit"]});
+            keep(plan, &pair.binding_key, pair.binding, policy::wanted(SEVERAL, FENCE, None, binding));
+            let message = format!(
+                "The fence is off, as {} has been used with more than one Lease. Once it is not, delete binding {}",
+                pod.user, pair.binding_key
+            );
+            return Err(Problem::new("SharedServiceAccount", message));
+        }
+
+        let wanted = |body| policy::wanted(&id, FENCE, keep::anchor(view, &self.0), body);
+        let armed = |since: Timestamp, binding: &str| -> Wanted {
+            let mut wanted = wanted(spec(pod, since));
+            wanted.annotations.insert(ARMED.into(), format!("{since} {binding}").into());
+            wanted
+        };
+        let binding =
+            pair.binding.map_or("unbound".into(), |live| format!("{} {}", live.meta.uid, live.meta.generation));
+        let intact = pair.policy.and_then(|live| {
+            let (since, armed_with) = live.metadata.annotation(ARMED)?.split_once(' ')?;
+            armed(since.parse().ok()?, armed_with).is_met_by::<Policy>(live).then_some((live, armed_with))
+        });
+        // The policy goes first: the API server reads it to decide who may bind it to a Lease.
+        match intact {
+            None => keep(plan, key, pair.policy, armed(view.now(), &binding)),
+            Some((_, armed_with)) if armed_with == binding => {}
+            Some((live, _)) => {
+                _ = plan.patch(live, armed(view.now(), &binding).patch_for::<Policy>(&live.metadata, &live.spec))
+            }
+        }
+
+        let lease = json!({"namespace": self.0.namespace, "name": self.0.name, "parameterNotFoundAction": "Allow"});
+        let binding = json!({"policyName": key.name(), "paramRef": lease, "validationActions": ["Deny"]});
+        keep(plan, &pair.binding_key, pair.binding, wanted(binding));
+        Ok(())
+    }
+}
+
+/// A Lease that was last renewed before `since` is not believed. Once no binding names Leases for a second, an API
+/// server stops updating its copies of them until it restarts (kubernetes/kubernetes#130887), and such a copy would
+/// lock out every later leader.
+fn spec(pod: &Pod, since: Timestamp) -> Json {
+    let rule = |group, resource| {
+        let operations = ["CREATE", "UPDATE", "DELETE"];
+        json!({"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": operations, "scope": "*"})
+    };
+    let mut constraints = policy::matching(rule("*", "*/*"));
+    constraints["excludeResourceRules"] = json!([rule(LEASE.group(), LEASE.plural())]);
+
+    let (user, pod_name, since) = (quoted(&pod.user), quoted(POD_NAME), quoted(&since.to_string()));
+    let is_ours = format!(
+        "request.userInfo.username == {user} && has(request.userInfo.extra) && {pod_name} in request.userInfo.extra"
+    );
+    let allowed = [
+        "!has(params.spec.holderIdentity) || params.spec.holderIdentity == ''".into(),
+        format!("!has(params.spec.renewTime) || timestamp(params.spec.renewTime) < timestamp({since})"),
+        format!("params.spec.holderIdentity.startsWith(request.userInfo.extra[{pod_name}][0] + '_')"),
+    ];
+    json!({
+        // It sees every write in the cluster, so a fault in it must stop none.
+        "failurePolicy": "Ignore",
+        "paramKind": {"apiVersion": LEASE.api_version(), "kind": LEASE.name()},
+        "matchConstraints": constraints,
+        "matchConditions": [{"name": "troupe-pod", "expression": is_ours}],
+        "validations": [{"expression": allowed.join(" || "), "message": Deposed::REFUSAL, "reason": "Forbidden"}],
+    })
+}

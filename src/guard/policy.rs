@@ -1,0 +1,59 @@
+//! What the guard's ValidatingAdmissionPolicies and their bindings have in common.
+
+use serde_json::{Value as Json, json};
+use troupe_actors::{Key, Needs, Object, Resource, Unreadable, View};
+
+use crate::api::document::{Binding, Metadata, Policy, read};
+use crate::keep::{self, Wanted};
+use crate::problem::Problem;
+
+/// The installation that keeps the object.
+pub const KEPT_BY: &str = "troupe.dev/kept-by";
+/// What it is for: the name of a CRD, or [`FENCE`].
+pub const GUARDS: &str = "troupe.dev/guards";
+pub const FENCE: &str = "leader";
+
+/// A policy and its binding, as they are.
+pub struct Pair<'a> {
+    pub policy_key: Key,
+    pub binding_key: Key,
+    pub policy: Option<&'a Object<Policy>>,
+    pub binding: Option<&'a Object<Binding>>,
+}
+
+impl<'a> Pair<'a> {
+    /// Declares what [`read`](Self::read) and [`keep::anchor`] read.
+    pub fn needs(needs: &mut Needs<'_>) {
+        keep::needs_anchor(needs.watch::<Policy>().watch::<Binding>());
+    }
+
+    /// `None` in a cluster that has no admission policies.
+    pub fn read(view: &View<'a>, name: &str) -> Result<Option<Self>, Problem> {
+        let (policy_key, binding_key) = (Key::global(name), Key::global(&format!("{name}-binding")));
+        let binding = read(view, &binding_key);
+        match view.try_get(&policy_key) {
+            Ok(policy) => Ok(Some(Self { policy, binding: binding?, policy_key, binding_key })),
+            Err(Unreadable::NotServed) => Ok(None),
+            Err(why) => Err(Problem::unreadable(Policy::KIND, &policy_key, &why)),
+        }
+    }
+
+    pub fn binding_metadata(&self) -> Option<&'a Metadata> {
+        self.binding.map(|binding| &binding.metadata)
+    }
+}
+
+pub fn wanted(kept_by: &str, guards: &str, owner: Option<Json>, body: Json) -> Wanted {
+    let annotations = [(KEPT_BY.into(), kept_by.into()), (GUARDS.into(), guards.into())].into_iter().collect();
+    Wanted { labels: keep::labels("guard"), annotations, owner, body }
+}
+
+/// `matchConstraints` for one rule, with the API server's defaults.
+pub fn matching(rule: Json) -> Json {
+    json!({"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}, "resourceRules": [rule]})
+}
+
+/// Text as a CEL string. JSON's escapes are a subset of CEL's.
+pub fn quoted(text: &str) -> Json {
+    text.into()
+}

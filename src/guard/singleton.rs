@@ -1,0 +1,95 @@
+//! Every OperatorConfig in the cluster: those that are not the singleton, and the version that they are stored in.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::json;
+use troupe_actors::{Condition, Event, Key, Kind, Needs, Object, Plan, Reconciler, Resource, Status, View};
+
+use crate::api::document::{Crd, Metadata};
+use crate::config::{self, OperatorConfig};
+use crate::install::Install;
+
+/// The generation of the CRD under which the object was last written.
+const REWRITTEN: &str = "troupe.dev/rewritten";
+
+#[derive(PartialEq, Deserialize)]
+pub struct AnyConfig {
+    metadata: Metadata,
+    #[serde(default)]
+    status: Conditions,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+struct Conditions {
+    #[serde(default)]
+    conditions: Vec<ConditionType>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct ConditionType {
+    r#type: String,
+}
+
+impl Resource for AnyConfig {
+    const KIND: Kind = OperatorConfig::KIND;
+    // Listing them may take the conversion webhook, which only a ready leader can repair.
+    const AWAITED: bool = false;
+}
+
+/// Tells an object that predates the policy that it has no effect. It can still be edited and deleted.
+pub struct Strays(pub Rc<Install>);
+
+impl Reconciler for Strays {
+    type Object = AnyConfig;
+    const NAME: &str = "guard-strays";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.status();
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let Some((config, message)) = view.get::<AnyConfig>(key).zip(config::misplacement(key, &self.0)) else {
+            return plan;
+        };
+        // One with a module's condition is read by another installation.
+        if config.status.conditions.iter().all(|condition| condition.r#type == "Accepted") {
+            plan.event(Event::warning("Ignored", message.clone()));
+            plan.status(Status::new().condition(Condition::no("Accepted", "Ignored", message)));
+        }
+        plan
+    }
+}
+
+/// Moves objects that were stored in another version to the current one, and then tells the CRD so.
+pub struct Storage;
+
+impl Reconciler for Storage {
+    type Object = Crd;
+    const NAME: &str = "guard-storage";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.at_start(Key::global(config::CRD)).watch::<AnyConfig>().status();
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let Some(crd) = view.get::<Crd>(key) else { return plan };
+        let Some(storage) = crd.spec.versions.iter().find(|version| version.storage) else { return plan };
+        if crd.status.stored_versions.iter().all(|version| *version == storage.name) {
+            return plan;
+        }
+
+        let generation = crd.meta.generation.to_string();
+        let mut configs = view.all::<Object<AnyConfig>>();
+        configs.retain(|(_, config)| config.metadata.annotation(REWRITTEN) != Some(&generation));
+        for (_, config) in &configs {
+            plan.patch(config, json!({"metadata": {"annotations": {REWRITTEN: generation}}}));
+        }
+        if configs.is_empty() {
+            plan.status(Status::new().field("storedVersions", [&storage.name]));
+        }
+        plan
+    }
+}

@@ -1,0 +1,43 @@
+//! One installation of troupe: where it is, and the names of what belongs to it.
+
+use reqwest::Url;
+use troupe_actors::{Key, Pod};
+
+use crate::cli::Webhooks;
+use crate::config::Ca;
+
+#[derive(Clone)]
+pub struct Install {
+    pub namespace: String,
+    /// Its Lease's.
+    pub name: String,
+    pub pod: Option<Pod>,
+    /// The webhooks' Service, if it was given.
+    pub service: Option<String>,
+    pub url: Option<Url>,
+    /// Absent if it is to be detected.
+    pub ca: Option<Ca>,
+    pub under_olm: bool,
+}
+
+impl Install {
+    pub fn new(namespace: String, name: String, webhooks: Webhooks) -> Self {
+        let Webhooks { webhook_service: service, webhook_url: url } = webhooks;
+        Self { namespace, name, pod: None, service, url, ca: None, under_olm: false }
+    }
+
+    /// The name of its cluster-scoped objects, which tells it from every other installation.
+    pub fn id(&self) -> String {
+        format!("{}.{}", self.name, self.namespace)
+    }
+
+    /// The webhooks' Service, unless OLM has named it.
+    pub fn service(&self) -> Key {
+        Key::new(&self.namespace, self.service.as_ref().unwrap_or(&self.name))
+    }
+
+    #[cfg(test)]
+    pub fn named(namespace: &str, name: &str) -> Self {
+        Self::new(namespace.into(), name.into(), Webhooks { webhook_service: None, webhook_url: None })
+    }
+}

@@ -1,0 +1,84 @@
+//! Generates the chart's CRDs, roles and webhooks from the modules' declarations, and fails when they are stale.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use clap::ValueEnum;
+use serde_json::{Value as Json, json};
+use troupe_actors::{Kind, Resource};
+
+use crate::api::document::LEASE;
+use crate::config::{self, OperatorConfig, SINGLETON};
+use crate::install::Install;
+use crate::module::{Declaration, Module};
+use crate::permission::{Permission, WATCH};
+use crate::webhook::{self, Address};
+
+/// What troupe needs whichever modules run.
+fn core(install: &Install) -> Declaration {
+    let permissions = vec![
+        Permission::at_home(LEASE, &["create"]),
+        Permission::at_home(LEASE, &["get", "list", "watch", "update"]).named(&install.name),
+        Permission::everywhere(Kind::namespaced("v1", "Event", "events"), &["get", "create", "patch"]),
+        Permission::at_home(OperatorConfig::KIND, WATCH).named(SINGLETON),
+        Permission::at_home(OperatorConfig::KIND, &["patch"]).named(SINGLETON).on_status(),
+    ];
+    Declaration { crds: Vec::new(), permissions, webhooks: Vec::new() }
+}
+
+fn rules(permissions: &[Permission], cluster_wide: bool) -> Vec<Json> {
+    let mut resources: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for permission in permissions.iter().filter(|permission| permission.is_cluster_wide == cluster_wide) {
+        let resource = [permission.kind.plural(), if permission.is_on_status { "/status" } else { "" }].concat();
+        resources.entry((permission.kind.group(), &permission.name, permission.verbs)).or_default().push(resource);
+    }
+    let rules = resources.into_iter().map(|((group, name, verbs), resources)| {
+        let mut rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
+        name.iter().for_each(|name| rule["resourceNames"] = json!([name]));
+        rule
+    });
+    rules.collect()
+}
+
+/// So that Helm refuses a misspelt setting, before any pod does.
+#[test]
+fn the_schema_of_the_charts_settings_is_current() {
+    fn close(schema: &mut Json) {
+        let Some(members) = schema.as_object_mut() else { return };
+        members.retain(|name, _| {
+            !name.starts_with("x-") && !["nullable", "description", "format"].contains(&name.as_str())
+        });
+        members.values_mut().for_each(close);
+        if members.contains_key("properties") {
+            members.insert("additionalProperties".into(), false.into());
+        }
+    }
+
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy/chart/values.schema.json");
+    let mut values: Json = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    let crd = config::crd(&Install::named("a", "b"));
+    values["properties"]["settings"] =
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].clone();
+    close(&mut values["properties"]["settings"]);
+    testbed::assert_current(&path, &format!("{values:#}\n")).unwrap();
+}
+
+#[test]
+fn the_charts_generated_files_are_current() {
+    let install = Install::named("{namespace}", "{name}");
+    let modules = Module::value_variants().iter().map(|module| (module.name(), module.declaration(&install)));
+    for (name, declaration) in modules.chain([("core", core(&install))]) {
+        let generated = json!({
+            "clusterRules": rules(&declaration.permissions, true),
+            "rules": rules(&declaration.permissions, false),
+            "webhooks": webhook::entries(&declaration.webhooks, &Address::of(&install, install.service())),
+            "crds": declaration.crds,
+        });
+        let text = format!(
+            "# Generated from the code. The chart fills in {{name}} and {{namespace}}.\n{}",
+            serde_saphyr::to_string(&generated).unwrap()
+        );
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("deploy/chart/generated/{name}.yaml"));
+        testbed::assert_current(&path, &text).unwrap();
+    }
+}

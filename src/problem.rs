@@ -1,0 +1,86 @@
+//! What is wrong, on its way to a condition, an Event or the log.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::pin::pin;
+
+use futures::{StreamExt, stream};
+use troupe_actors::{Agent, Error, Event, Fact, Hub, Key, Kind, Needs, Plan, Unreadable, View};
+
+use crate::module::Module;
+
+/// Why a condition is false.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+
+    pub fn unreadable(kind: Kind, key: &Key, why: &Unreadable) -> Self {
+        let reason = if matches!(why, Unreadable::Forbidden(_)) { "Forbidden" } else { "Unreadable" };
+        Self::new(reason, format!("Cannot read {kind} {key}: {why}"))
+    }
+}
+
+/// What keeps a module from doing all of its work. It shows in that module's condition on the OperatorConfig.
+#[derive(PartialEq)]
+pub struct Trouble {
+    pub module: Module,
+    pub problems: Vec<Problem>,
+}
+
+impl Fact for Trouble {}
+
+impl Trouble {
+    /// Reports `problems`, and a write that keeps failing. `subject` must be unique to the reconciler and its key.
+    pub fn report(
+        plan: &mut Plan,
+        view: &View<'_>,
+        module: Module,
+        subject: impl Display,
+        problems: impl IntoIterator<Item = Problem>,
+    ) {
+        let mut problems: Vec<_> = problems.into_iter().collect();
+        for problem in &problems {
+            plan.event(Event::warning(problem.reason, problem.message.clone()));
+        }
+        let failure = view.write_failure().filter(|failure| failure.is_lasting());
+        problems.extend(failure.map(|failure| Problem::new("WriteFailed", failure.to_string())));
+        if !problems.is_empty() {
+            plan.publish(Key::global(&subject.to_string()), Self { module, problems });
+        }
+    }
+}
+
+/// Has the leader log each trouble once, since there may be no OperatorConfig to show it on.
+pub struct Log;
+
+impl Agent for Log {
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.read::<Trouble>();
+    }
+
+    fn start(self, hub: Hub) -> Result<(), Error> {
+        let subscription = hub.subscribe();
+        actix::spawn(async move {
+            let mut changes = pin!(stream::select(subscription.changes().map(drop), hub.gate().changes().map(drop)));
+            let mut logged = BTreeSet::new();
+            while changes.next().await.is_some() {
+                let current = subscription.read(|view| {
+                    let problems = view.all::<Trouble>().into_iter().flat_map(|(_, trouble)| &trouble.problems);
+                    problems.map(|problem| problem.message.clone()).collect::<BTreeSet<_>>()
+                });
+                if let Some(current) = current.filter(|_| hub.gate().permit().is_some()) {
+                    current.difference(&logged).for_each(|message| tracing::warn!("{message}"));
+                    logged = current;
+                }
+            }
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Making, reading and checking serving certificates.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rcgen::{
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+};
+use rustls::RootCertStore;
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::sign::CertifiedKey;
+
+/// Allows for an API server whose clock is behind.
+const BACKDATED_BY: Duration = Duration::from_secs(3600);
+
+pub fn provider() -> Arc<CryptoProvider> {
+    #[expect(deprecated, reason = "the provider of the process's TLS clients")]
+    static RING: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::ring::default_provider().into());
+    RING.clone()
+}
+
+/// A new CA and the one certificate that it will ever sign, as PEM. The CA's key is thrown away.
+pub struct Issued {
+    pub ca: String,
+    pub certificate: String,
+    pub key: String,
+}
+
+pub fn issue(host: &str, now: Timestamp, lifetime: Duration) -> Result<Issued, rcgen::Error> {
+    let now = rcgen::date_time_ymd(1970, 1, 1) + now.as_duration().unsigned_abs();
+    let parameters = |names: Vec<String>, subject: String| {
+        let mut parameters = CertificateParams::new(names)?;
+        parameters.distinguished_name.push(DnType::CommonName, subject);
+        (parameters.not_before, parameters.not_after) = (now - BACKDATED_BY, now + lifetime);
+        Ok::<_, rcgen::Error>(parameters)
+    };
+    let (ca_key, key) = (KeyPair::generate()?, KeyPair::generate()?);
+    let mut ca = parameters(Vec::new(), format!("troupe CA {}", now.unix_timestamp_nanos()))?;
+    (ca.is_ca, ca.key_usages) = (IsCa::Ca(BasicConstraints::Constrained(0)), vec![KeyUsagePurpose::KeyCertSign]);
+    let mut leaf = parameters(vec![host.into()], "troupe webhooks".into())?;
+    (leaf.extended_key_usages, leaf.use_authority_key_identifier_extension) =
+        (vec![ExtendedKeyUsagePurpose::ServerAuth], true);
+    Ok(Issued {
+        ca: ca.self_signed(&ca_key)?.pem(),
+        certificate: leaf.signed_by(&key, &Issuer::new(ca, ca_key))?.pem(),
+        key: key.serialize_pem(),
+    })
+}
+
+/// A certificate chain and the key that goes with it.
+pub struct Pair {
+    pub served: Arc<CertifiedKey>,
+    pub not_before: Timestamp,
+    pub not_after: Timestamp,
+}
+
+impl Pair {
+    /// The error never quotes the key.
+    pub fn read(chain: &[u8], key: &[u8]) -> Result<Self, &'static str> {
+        let chain: Vec<_> = CertificateDer::pem_slice_iter(chain).map_while(Result::ok).collect();
+        let leaf = chain.first().and_then(|leaf| x509_parser::parse_x509_certificate(leaf).ok());
+        let validity = leaf.ok_or("holds no certificate")?.1.validity().clone();
+        let [not_before, not_after] = [validity.not_before, validity.not_after]
+            .map(|time| Timestamp::from_second(time.timestamp()).unwrap_or(Timestamp::MAX));
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| "holds no private key")?;
+        let served = CertifiedKey::from_der(chain, key, &provider())
+            .map_err(|_| "holds a key that does not fit its certificate")?;
+        Ok(Self { served: served.into(), not_before, not_after })
+    }
+
+    /// Whether a client that trusts `bundle` would accept this from `host`, at some time.
+    pub fn is_vouched_for(&self, bundle: &[u8], host: &str) -> bool {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle).map_while(Result::ok));
+        let Some((leaf, intermediates)) = self.served.cert.split_first() else { return false };
+        let (Ok(leaf), Ok(host)) = (ParsedCertificate::try_from(leaf), ServerName::try_from(host)) else {
+            return false;
+        };
+        let then = UnixTime::since_unix_epoch(self.not_after.as_duration().unsigned_abs());
+        let algorithms = provider().signature_verification_algorithms.all;
+        verify_server_cert_signed_by_trust_anchor(&leaf, &roots, intermediates, then, algorithms).is_ok()
+            && verify_server_name(&leaf, &host).is_ok()
+    }
+
+    /// The certificates of `bundle` that vouch for this one, as PEM.
+    pub fn roots_in(&self, bundle: &[u8], host: &str) -> String {
+        let bundle = String::from_utf8_lossy(bundle);
+        let roots = bundle.split_inclusive("-----END CERTIFICATE-----\n");
+        roots.filter(|root| self.is_vouched_for(root.as_bytes(), host)).collect()
+    }
+}

@@ -1,0 +1,103 @@
+//! Hands the server the certificate in the Secret, whoever issued it, and keeps the pod unready until it has one.
+
+use std::pin::pin;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use futures::StreamExt;
+use tokio::time::{Instant, timeout_at};
+use troupe_actors::{Agent, Error, Hub, Needs, View};
+use troupe_observability::metrics::{Family, Gauge};
+use troupe_observability::{Health, NotReady};
+
+use super::Reach;
+use super::certificate::Pair;
+use super::server::Slot;
+use crate::api::document::{TlsSecret, read};
+use crate::config::Ca;
+
+/// How long to stay unready for a Secret that only a leader can make. The leader may be an older release that never
+/// will, and that a rolling update does not stop until this pod is ready.
+const WAIT_FOR_LEADER: Duration = Duration::from_secs(5);
+
+static EXPIRY: LazyLock<Family<1, Gauge>> = LazyLock::new(|| {
+    Family::gauges("certificate_expiry_timestamp_seconds", "When the certificate in use expires", ["certificate"])
+});
+
+pub struct Loader {
+    slot: Arc<Slot>,
+    health: Health,
+    unready: Option<NotReady>,
+}
+
+enum Found {
+    Pair(Pair),
+    NotNeeded,
+    NotYetIssued,
+    Unusable(String),
+}
+
+fn find(view: &View<'_>) -> Found {
+    let endpoint = match Reach::of(view) {
+        Some(Reach::At(endpoint)) => endpoint,
+        Some(Reach::Unknown(why)) => return Found::Unusable(why.clone()),
+        Some(Reach::Nowhere) | None => return Found::NotNeeded,
+    };
+    let unusable = |why| Found::Unusable(format!("Secret {} {why}", endpoint.secret));
+    match read::<TlsSecret>(view, &endpoint.secret) {
+        Ok(Some(secret)) => Pair::read(secret.pem("tls.crt"), secret.pem("tls.key")).map_or_else(unusable, Found::Pair),
+        Ok(None) if endpoint.ca == Some(Ca::Secret) => Found::NotYetIssued,
+        Ok(None) => unusable("does not exist"),
+        Err(problem) => Found::Unusable(problem.message),
+    }
+}
+
+impl Loader {
+    pub fn new(slot: Arc<Slot>, health: &Health) -> Self {
+        Self { slot, health: health.clone(), unready: None }
+    }
+
+    /// Says whether it is now waiting for the leader.
+    fn take(&mut self, found: Found) -> bool {
+        let is_serving = self.slot.0.lock().is_some();
+        match found {
+            Found::Pair(Pair { served, not_after, .. }) => {
+                if self.slot.0.lock().replace(served.clone()).is_none_or(|before| before.cert != served.cert) {
+                    tracing::info!(expires = %not_after, "serving webhooks with a new certificate");
+                }
+                EXPIRY.with(["webhook"]).set(not_after.as_second());
+                self.unready = None;
+            }
+            Found::Unusable(why) if is_serving => tracing::warn!("{why}; the last good certificate stays in use"),
+            Found::Unusable(why) => self.unready = Some(self.health.not_ready(why)),
+            Found::NotNeeded => self.unready = None,
+            Found::NotYetIssued => return self.unready.is_some(),
+        }
+        false
+    }
+}
+
+impl Agent for Loader {
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.read::<Reach>().watch::<TlsSecret>();
+    }
+
+    fn start(mut self, hub: Hub) -> Result<(), Error> {
+        self.unready = Some(self.health.not_ready("loading the webhooks' certificate"));
+        let (subscription, vital) = (hub.subscribe(), hub.vital("certificate loader"));
+        actix::spawn(async move {
+            let _vital = vital;
+            let (mut changes, mut give_up) = (pin!(subscription.changes()), None);
+            loop {
+                match give_up {
+                    Some(at) if timeout_at(at, changes.next()).await.is_err() => self.unready = None,
+                    Some(_) => {}
+                    None => _ = changes.next().await,
+                }
+                let is_waiting = subscription.read(find).is_some_and(|found| self.take(found));
+                give_up = is_waiting.then(|| give_up.unwrap_or_else(|| Instant::now() + WAIT_FOR_LEADER));
+            }
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Keeps the installation's ValidatingWebhookConfiguration right.
+
+use std::rc::Rc;
+
+use serde_json::{Value as Json, json};
+use troupe_actors::{Key, Needs, Plan, Reconciler, Resource, View};
+
+use super::{Address, Endpoint, REPORTED_UNDER, Trust, Verifier, Webhook};
+use crate::api::document::{Metadata, Webhooks, read};
+use crate::install::Install;
+use crate::keep::{self, Wanted};
+use crate::problem::{Problem, Trouble};
+
+/// Without this, AKS keeps adding selectors of its own to every webhook.
+const AKS_OPT_OUT: &str = "admissions.enforcer/disabled";
+
+pub struct Registration {
+    pub install: Rc<Install>,
+    pub webhooks: Vec<Webhook>,
+}
+
+/// The configuration's `webhooks`, with the API server's defaults, and with no `caBundle`.
+pub fn entries(webhooks: &[Webhook], address: &Address) -> Vec<Json> {
+    let entry = |webhook: &Webhook| {
+        let Webhook::Validation(kind, _) = webhook else { return None };
+        Some(json!({
+            "name": format!("{}.{}", kind.plural(), kind.group()),
+            "clientConfig": address.client_config(&webhook.path(), None),
+            "rules": [{
+                "apiGroups": [kind.group()],
+                "apiVersions": ["*"],
+                "resources": [kind.plural()],
+                "operations": ["CREATE", "UPDATE"],
+                "scope": "*",
+            }],
+            // A troupe that is absent, or not yet started, must block nothing. What gets past is refused in its status.
+            "failurePolicy": "Ignore",
+            "timeoutSeconds": 5,
+            "sideEffects": "None",
+            "admissionReviewVersions": ["v1"],
+            "matchPolicy": "Equivalent",
+            "namespaceSelector": {},
+            "objectSelector": {},
+        }))
+    };
+    webhooks.iter().filter_map(entry).collect()
+}
+
+impl Reconciler for Registration {
+    type Object = Webhooks;
+    const NAME: &str = "webhook-configuration";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        Trust::needs(needs);
+        keep::needs_anchor(needs);
+        needs.at_start(Key::global(&self.install.id())).publish::<Verifier>().publish::<Trouble>();
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let problem = Endpoint::of(view).and_then(|endpoint| self.register(key, endpoint, view, &mut plan).err());
+        Trouble::report(&mut plan, view, REPORTED_UNDER, Self::NAME, problem);
+        plan
+    }
+}
+
+impl Registration {
+    fn register(&self, key: &Key, endpoint: &Endpoint, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
+        let live = read::<Webhooks>(view, key)?;
+        let Some(trust) = Trust::own(view, endpoint)? else { return Ok(()) };
+        let live_entries = || live.and_then(|live| live.webhooks.as_array()).into_iter().flatten();
+        let blank = Metadata::default();
+        let mut wiring = trust.wiring(live.map_or(&blank, |live| &live.metadata));
+        wiring.annotations.insert(AKS_OPT_OUT.into(), "true".into());
+
+        let mut entries = match live {
+            // During an upgrade, the chart is ahead of the leader.
+            Some(live) if is_of_a_later_release(&live.metadata) => live_entries().cloned().collect(),
+            _ => entries(&self.webhooks, &endpoint.address),
+        };
+        for entry in &mut entries {
+            let theirs = live_entries().find(|live| live["name"] == entry["name"]).and_then(bundle_of);
+            if let Some(bundle) = wiring.bundle.as_deref().or(theirs) {
+                entry["clientConfig"]["caBundle"] = bundle.into();
+            }
+        }
+        let mut wanted = Wanted { annotations: wiring.annotations, body: entries.into(), ..Wanted::default() };
+        if live.is_none() {
+            // One that the chart made keeps the chart's labels, and goes with the chart.
+            (wanted.labels, wanted.owner) = (keep::labels("webhooks"), keep::anchor(view, &self.install));
+        }
+        keep::keep(plan, key, live, wanted);
+
+        let holder = format!("{} {key}", Webhooks::KIND);
+        let verifier = Verifier::new(live_entries().next().and_then(bundle_of));
+        let problem = wiring.bundle.is_none().then(|| verifier.check(view, &holder, Some(endpoint))).flatten();
+        plan.publish(Key::global(&holder), verifier);
+        problem.map_or(Ok(()), Err)
+    }
+}
+
+fn bundle_of(entry: &Json) -> Option<&str> {
+    entry["clientConfig"]["caBundle"].as_str()
+}
+
+fn is_of_a_later_release(object: &Metadata) -> bool {
+    let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
+    object.labels.get(keep::VERSION).is_some_and(|version| numbers(version) > numbers(crate::VERSION))
+}

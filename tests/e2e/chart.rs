@@ -1,0 +1,168 @@
+//! The chart and the plain manifests, on an API server with no kubelet. `cargo pods` runs the pods.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use testbed::{Cluster, GatewayCrds, Ref, Scratch, assert_current, chart, documents, eventually, stand_in_crd, until};
+
+use crate::guard::{OWN_CRD, binding};
+use crate::{binary, crd, launch, singleton, wait_for_config, writes};
+
+fn in_repository(path: &str) -> String {
+    format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn of_kind(rendered: &str, kind: &str) -> Result<Vec<Value>> {
+    Ok(documents(rendered)?.into_iter().filter(|object| object["kind"] == kind).collect())
+}
+
+#[test]
+fn the_plain_manifests_are_current() -> Result<()> {
+    let rendered = chart::render("troupe", "troupe-system", &[])?;
+    let lines = rendered.lines().filter(|line| !line.starts_with("# Source:")).map(|line| line.to_owned() + "\n");
+    let header = "# Generated from the chart, with its default values. Create the namespace troupe-system first.\n";
+    assert_current(Path::new(&in_repository("deploy/troupe.yaml")), &(header.to_owned() + &lines.collect::<String>()))?;
+
+    let version = env!("CARGO_PKG_VERSION");
+    let chart = documents(&std::fs::read_to_string(in_repository("deploy/chart/Chart.yaml"))?)?;
+    assert_eq!([&chart[0]["version"], &chart[0]["appVersion"]], [version, version]);
+    Ok(())
+}
+
+#[test]
+fn a_module_that_is_off_brings_nothing_and_a_mistaken_value_is_refused() -> Result<()> {
+    for (off, unwanted) in [
+        ("guard", &["admissionregistration", "apiextensions.k8s.io\n", "name: operatorconfigs", "webhook"][..]),
+        ("gateway", &["gateway.networking", "dataplanes", "endpointslices"]),
+    ] {
+        let (with, without) =
+            (chart::render("a", "b", &[])?, chart::render("a", "b", &[&format!("--set=modules.{off}=false")])?);
+        for text in unwanted {
+            assert!(with.contains(text) && !without.contains(text), "{text} without {off}");
+        }
+    }
+    let guard_alone = of_kind(&chart::render("a", "b", &["--set=modules.gateway=false"])?, "ClusterRole")?;
+    assert!(!guard_alone[0].to_string().contains("secrets"));
+
+    for (value, cause) in [
+        ("replica=3", "replica"),
+        ("webhooks.ca=vault", "/webhooks/ca"),
+        ("settings.gateway.controlerName=a", "controlerName"),
+        ("modules.gateway=false,modules.guard=false", "at least one of `modules`"),
+    ] {
+        let error = chart::render("a", "b", &["--set", value]).err().map(|error| error.to_string()).unwrap_or_default();
+        assert!(error.contains(cause), "{value}: {error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<()> {
+    let (cluster, scratch) = (Cluster::start()?, Scratch::new()?);
+    let others = [
+        ("cert-manager.io", "Issuer"),
+        ("cert-manager.io", "Certificate"),
+        ("monitoring.coreos.com", "ServiceMonitor"),
+    ];
+    cluster.install_crds(&others.map(|(group, kind)| stand_in_crd(group, "v1", kind)))?;
+    // A name that YAML would read as a number.
+    let labels = json!({"pod-security.kubernetes.io/warn": "restricted"});
+    cluster.api.create(&Ref::new("Namespace", "", "123").manifest(json!({"metadata": {"labels": labels}})))?;
+
+    let example = |name: &str| -> Result<Vec<Value>> {
+        documents(&std::fs::read_to_string(in_repository(&format!("deploy/examples/{name}.yaml")))?)
+    };
+    let everything = json!({
+        "settings": {"guard": {"crds": [{"name": "widgets.example.com", "namespace": "123", "conversion": {"service": "hooks"}}]}},
+        "webhooks": {"ca": "cert-manager"},
+        "tracing": {"endpoint": "http://jaeger:4318"},
+        "serviceMonitor": {"enabled": true, "labels": {"release": "monitoring"}},
+        "imagePullSecrets": [{"name": "pull"}],
+        "priorityClassName": "high",
+        "nodeSelector": {"pool": "edge"},
+        "tolerations": [{"operator": "Exists"}],
+        "podLabels": {"team": "edge"},
+        "podAnnotations": {"team": "edge"},
+        "env": [{"name": "TROUPE_LEASE_DURATION", "value": "30s"}],
+    });
+    let mut files = vec![in_repository("observability/jaeger.yaml")];
+    for values in [
+        &everything,
+        &json!({"webhooks": {"ca": "openshift"}, "replicas": 1}),
+        &json!({"webhooks": {"ca": "cert-manager", "issuerRef": {"name": "internal"}}}),
+        &example("argocd")?[0]["spec"]["source"]["helm"]["valuesObject"],
+        &example("flux")?[1]["spec"]["values"],
+    ] {
+        let values = scratch.write("values.json", values.to_string())?.display().to_string();
+        let rendered = chart::render("edge", "123", &["--values", &values])?;
+        assert_eq!(rendered, chart::render("edge", "123", &["--values", &values])?);
+        files.push(scratch.write(&format!("{}.yaml", files.len()), rendered)?.display().to_string());
+    }
+    for file in files {
+        cluster.run(
+            "kubectl",
+            &["create", "--namespace=123", "--dry-run=server", "--warnings-as-errors", "--filename", &file],
+        )?;
+    }
+    Ok(())
+}
+
+#[test]
+fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Result<()> {
+    let (cluster, manifests) = (Cluster::start()?, in_repository("deploy/troupe.yaml"));
+    cluster.run("kubectl", &["create", "namespace", "troupe-system"])?;
+    cluster.run("kubectl", &["apply", "--filename", &manifests])?;
+    // The webhook is registered, and nothing serves it yet.
+    let example = in_repository("deploy/examples/operator-config.yaml");
+    eventually("the CRD", || cluster.run("kubectl", &["apply", "--filename", &example]))?;
+    let token = cluster.api.token("troupe-system", "troupe", None)?;
+    let troupe = launch(&cluster).token(&token).args(&["--namespace=troupe-system"]).lead()?;
+    wait_for_config(&cluster, "troupe-system", "GuardReady", "True Running")?;
+    troupe.wait_until_idle()?;
+
+    let before = writes(&cluster)?;
+    for how in ["--server-side=false", "--server-side=true", "--server-side=true"] {
+        cluster.run("kubectl", &["apply", how, "--filename", &manifests])?;
+        troupe.wait_until_idle()?;
+        assert_eq!(writes(&cluster)?[before.len()..], [""; 0], "{how}");
+    }
+    Ok(())
+}
+
+#[test]
+fn modules_run_as_separate_releases_beside_existing_crds_and_uninstall_cleanly() -> Result<()> {
+    let cluster = Cluster::start()?;
+    let api = &cluster.api;
+    cluster.install_gateway(binary(), GatewayCrds::Best)?;
+    let _collector = cluster.collect_garbage()?;
+    let mut releases = Vec::new();
+    for (module, other) in [("gateway", "guard"), ("guard", "gateway")] {
+        let off = format!("--set=modules.{other}=false");
+        cluster.run("helm", &["install", module, chart::PATH, "--namespace=edge", "--create-namespace", &off])?;
+        let flags = ["--namespace=edge", "--lease-name", module, "--modules", module];
+        releases.push(launch(&cluster).token(&api.token("edge", module, None)?).args(&flags).lead()?);
+    }
+    api.create(&singleton("edge").manifest(json!({})))?;
+    wait_for_config(&cluster, "edge", "GatewayReady", "True Running")?;
+    wait_for_config(&cluster, "edge", "GuardReady", "True Running")?;
+    let service =
+        || Ok(api.get(&crd(OWN_CRD))?["spec"]["conversion"]["webhook"]["clientConfig"]["service"]["name"].clone());
+    until("the existing CRD to be wired", "guard", service)?;
+    releases.iter().try_for_each(|troupe| troupe.wait_until_idle())?;
+
+    // With troupe still running, and putting back whatever it can.
+    for module in ["gateway", "guard"] {
+        cluster.run("helm", &["uninstall", module, "--namespace=edge"])?;
+    }
+    let left = [
+        binding("operatorconfig"),
+        Ref::new("ValidatingWebhookConfiguration", "", "guard.edge"),
+        Ref::new("Secret", "edge", "guard-cert"),
+    ];
+    left.iter().try_for_each(|object| until(&format!("{object:?} to go"), false, || api.exists(object)))?;
+    assert!(api.exists(&crd("dataplanes.troupe.dev"))? && api.exists(&singleton("edge"))?);
+    until("the policy to lapse", "ok", || Ok(api.try_create(&singleton("default").manifest(json!({})))))?;
+    api.delete(&Ref::new("Namespace", "", "edge"))?;
+    until("the namespace to go", false, || api.exists(&Ref::new("Namespace", "", "edge")))
+}

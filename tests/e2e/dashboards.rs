@@ -1,0 +1,37 @@
+//! The dashboard and the alerts name only metrics that troupe serves.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use testbed::{Edge, Ref, eventually, until};
+
+use crate::{configure, launch, own_cluster};
+
+const SOURCES: [&str; 2] =
+    [include_str!("../../observability/dashboard.json"), include_str!("../../observability/alerts.yaml")];
+
+fn metric_names(text: &str) -> BTreeSet<&str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| word.starts_with("troupe_")).collect()
+}
+
+#[test]
+fn every_metric_that_they_name_is_served() -> Result<()> {
+    let cluster = own_cluster()?;
+    let (edge, troupe) = (Edge::start(&cluster)?, launch(&cluster).with_webhooks().lead()?);
+    edge.service("app")?;
+    edge.serve("shop", "app")?;
+    edge.api.apply(&edge.route_with("refused", json!({"parentRefs": [{"name": "edge", "sectionName": "none"}]})))?;
+    until("the refused route", 1.0, || troupe.metric("troupe_refused_objects", "HTTPRoute"))?;
+    configure(&cluster, json!({}))?;
+    eventually("a review", || cluster.api.get(&Ref::new("troupe.dev/v1beta1/OperatorConfig", "default", "troupe")))?;
+
+    let named: BTreeSet<_> = SOURCES.into_iter().flat_map(metric_names).collect();
+    assert!(named.len() > 15, "{named:?}");
+    eventually("every metric", || {
+        let metrics = troupe.metrics()?;
+        let missing: Vec<_> = named.difference(&metric_names(&metrics)).map(|name| name.to_string()).collect();
+        ensure!(missing.is_empty(), "not served: {missing:?}");
+        Ok(())
+    })
+}

@@ -1,0 +1,306 @@
+//! What is shown, in order. Each check starts from what the last one left.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use testbed::{
+    Api, Edge, Ref, Scratch, Traces, chart, condition, documents, eventually, sum, until, until_mentions,
+    without_failure,
+};
+
+use crate::target::{Target, pod_port};
+use crate::{images, props};
+
+const NAMESPACE: &str = "troupe-system";
+const POLICY: &str = "operatorconfig-namespace-policy";
+const EXAMPLE: &str = include_str!("../../../../../deploy/examples/hello.yaml");
+
+type Check = fn(&Checks<'_>) -> Result<()>;
+
+pub const ALL: [(&str, Check); 10] = [
+    ("both replicas are ready, under restricted Pod Security", |checks| checks.install()),
+    ("a route is served", |checks| checks.serve()),
+    ("conversion, validation and the policy are at work", |checks| checks.guard()),
+    ("Jaeger has the route's trace, a repair's write and a review", |checks| checks.traces()),
+    ("the fence refuses the standby's token, and takes the leader's", |checks| checks.fence()),
+    ("the standby takes over when the leader's pod is deleted", |checks| checks.fail_over()),
+    ("a rolling upgrade fails no review and no request", |checks| checks.upgrade()),
+    ("a rotation of the certificate fails no review and no request", |checks| checks.rotate()),
+    ("troupe's pods start again when none is running", |checks| checks.restart()),
+    ("uninstalling keeps CRDs and users' objects, and leaves nothing in the way", |checks| checks.uninstall()),
+];
+
+pub struct Checks<'a> {
+    pub target: &'a Target,
+    pub scratch: &'a Scratch,
+    pub tag: &'a str,
+}
+
+fn config(version: &str, namespace: &str) -> Ref {
+    Ref::new(&format!("troupe.dev/{version}/OperatorConfig"), namespace, "troupe")
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
+}
+
+/// Has the API server call both webhooks, and sends a request through the proxy.
+fn probe(api: &Api) -> Result<()> {
+    api.get(&config("v1beta1", NAMESPACE))?;
+    let outcome =
+        api.try_create(&config("v1", NAMESPACE).manifest(json!({"spec": {"gateway": {"controllerName": "x"}}})));
+    ensure!(outcome.contains("expected DOMAIN/PATH"), "an invalid spec was not refused by the webhook: {outcome}");
+    request(api, "first").map(drop)
+}
+
+/// The API server's proxy keeps no Host header, so every route is told apart by a query parameter.
+fn request(api: &Api, route: &str) -> Result<String> {
+    Ok(api.read(&format!("{}/hello?route={route}", pod_port(props::NAMESPACE, "proxy", 8000)))?.text()?)
+}
+
+impl Checks<'_> {
+    fn api(&self) -> &Api {
+        &self.target.api
+    }
+
+    fn helm(&self, arguments: &[&str]) -> Result<()> {
+        let common = ["--namespace", NAMESPACE, "--wait", "--timeout=4m"];
+        self.target.run("helm", &[arguments, &common].concat()).map(drop)
+    }
+
+    /// The names of troupe's pods, those that are stopping included.
+    fn pods(&self) -> Result<Vec<String>> {
+        Ok(self.api().list("Pod", NAMESPACE)?.iter().map(|pod| text(&pod["metadata"]["name"])).collect())
+    }
+
+    fn metric(&self, pod: &str, name: &str) -> Result<f64> {
+        Ok(sum(&self.api().read(&format!("{}/metrics", pod_port(NAMESPACE, pod, 8080)))?.text()?, name, ""))
+    }
+
+    /// The leader and the standby, once there are just those two and both are ready.
+    fn replicas(&self) -> Result<[String; 2]> {
+        eventually("a leader and a standby", || {
+            let pods = self.api().list("Pod", NAMESPACE)?;
+            for pod in &pods {
+                ensure!(
+                    condition(&pod["status"], "Ready").starts_with("True")
+                        && pod["metadata"]["deletionTimestamp"].is_null(),
+                    "a pod is not ready"
+                );
+                ensure!(pod["status"]["containerStatuses"][0]["restartCount"] == 0, "a pod has restarted");
+            }
+            let [first, second] = <[String; 2]>::try_from(self.pods()?).ok().context("there are not two")?;
+            match [self.metric(&first, "troupe_leader")?, self.metric(&second, "troupe_leader")?] {
+                [1.0, 0.0] => Ok([first, second]),
+                [0.0, 1.0] => Ok([second, first]),
+                other => anyhow::bail!("troupe_leader is {other:?}"),
+            }
+        })
+    }
+
+    fn add_route(&self, name: &str) -> Result<()> {
+        let route = Ref::new("HTTPRoute", props::NAMESPACE, name);
+        let rule = Edge::rule(json!({"queryParams": [{"name": "route", "value": name}]}), "hello");
+        self.api().apply(&route.manifest(json!({"spec": {"parentRefs": [{"name": "edge"}], "rules": [rule]}})))?;
+        until("the route", props::GREETING, || request(self.api(), name))?;
+        until("its status", "True Accepted", || {
+            Ok(condition(&self.api().get(&route)?["status"]["parents"][0], "Accepted"))
+        })
+    }
+
+    fn install(&self) -> Result<()> {
+        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+        self.api().create(&Ref::new("Namespace", "", NAMESPACE).manifest(json!({"metadata": {"labels": labels}})))?;
+        let collector = self.api().get(&Ref::new("Service", props::NAMESPACE, "hello"))?;
+        let values = json!({
+            "image": {"repository": images::TROUPE, "tag": self.tag, "pullPolicy": "Never"},
+            "tracing": {"endpoint": format!("http://{}", text(&collector["spec"]["clusterIP"]))},
+            "env": [{"name": "OTEL_BSP_SCHEDULE_DELAY", "value": "200"}],
+        });
+        let values = self.scratch.write("values.json", values.to_string())?.display().to_string();
+        self.helm(&["install", "troupe", chart::PATH, "--values", &values])?;
+        self.replicas().map(drop)
+    }
+
+    fn serve(&self) -> Result<()> {
+        let mut objects =
+            documents(&EXAMPLE.replace("namespace: default", &format!("namespace: {}", props::NAMESPACE)))?;
+        objects[0]["spec"]["external"] = json!({"service": {"name": "proxy", "port": 8080}});
+        objects[..3].iter().try_for_each(|object| self.api().apply(object).map(drop))?;
+        let gateway = Ref::new("Gateway", props::NAMESPACE, "edge");
+        until("the Gateway", "True Programmed", || Ok(condition(&self.api().get(&gateway)?["status"], "Programmed")))?;
+        self.add_route("first")
+    }
+
+    fn guard(&self) -> Result<()> {
+        let api = self.api();
+        eventually("conversion", || {
+            api.apply(&config("v1beta1", NAMESPACE).manifest(json!({"spec": {"guard_fence": true}})))
+        })?;
+        until("the guard", "True Running", || {
+            Ok(condition(&api.get(&config("v1", NAMESPACE))?["status"], "GuardReady"))
+        })?;
+        ensure!(
+            api.get(&config("v1", NAMESPACE))?["spec"] == json!({"guard": {"fence": true}}),
+            "it was not converted"
+        );
+        let stray = config("v1", props::NAMESPACE).manifest(json!({}));
+        until_mentions("the policy", "may only be created in the namespace troupe-system", || {
+            Ok(api.try_create(&stray))
+        })?;
+        eventually("both webhooks", || probe(api))
+    }
+
+    fn traces(&self) -> Result<()> {
+        let (api, jaeger) = (self.api().clone(), pod_port(props::NAMESPACE, "hello", 16686));
+        let traces = Traces(Box::new(move |path| Ok(api.read(&format!("{jaeger}{path}"))?.json()?)));
+        self.add_route("traced")?;
+        traces.trace_of_route(&format!("{}/traced", props::NAMESPACE))?;
+
+        self.api()
+            .patch(&Ref::new("ValidatingAdmissionPolicy", "", POLICY), &json!({"spec": {"failurePolicy": "Ignore"}}))?;
+        until("the repair's trace", true, || {
+            let repairs = traces.with_span("write", &json!({"key": POLICY, "verb": "patch"}))?;
+            Ok(repairs.iter().any(|trace| trace.paths().contains(&"watch > dispatch > reconcile > write".into())))
+        })?;
+        until("a review", false, || {
+            probe(self.api())?;
+            Ok(traces.with_span("review", &json!({"result": "denied"}))?.is_empty())
+        })
+    }
+
+    fn fence(&self) -> Result<()> {
+        let [leader, standby] = self.replicas()?;
+        let mut kubeconfig: Value = serde_json::from_str(
+            &self.target.run("kubectl", &["config", "view", "--minify", "--flatten", "--output=json"])?,
+        )?;
+        let mut write_as = |pod: &str| {
+            kubeconfig["users"][0]["user"] = json!({"token": self.api().token(NAMESPACE, "troupe", Some(pod))?});
+            let file = self.scratch.write("pod.kubeconfig", kubeconfig.to_string())?.display().to_string();
+            let create = [
+                "--kubeconfig",
+                &file,
+                "--namespace",
+                NAMESPACE,
+                "create",
+                "secret",
+                "generic",
+                "probe",
+                "--dry-run=server",
+            ];
+            Ok(self.target.run("kubectl", &create).unwrap_or_else(|refusal| refusal.to_string()))
+        };
+        until_mentions("the standby's write", "does not hold the operator's Lease", || write_as(&standby))?;
+        until_mentions("the leader's write", "secret/probe created", || write_as(&leader))
+    }
+
+    fn fail_over(&self) -> Result<()> {
+        let [leader, standby] = self.replicas()?;
+        without_failure(
+            || probe(self.api()),
+            || {
+                self.api().delete(&Ref::new("Pod", NAMESPACE, &leader))?;
+                self.add_route("after-failover")?;
+                ensure!(self.replicas()?[0] == standby, "the standby did not take over");
+                Ok(())
+            },
+        )?;
+        self.fence()
+    }
+
+    fn upgrade(&self) -> Result<()> {
+        let before = self.replicas()?;
+        without_failure(
+            || probe(self.api()),
+            || {
+                self.helm(&["upgrade", "troupe", chart::PATH, "--reuse-values", "--set=logs.level=debug"])?;
+                ensure!(self.replicas()?.iter().all(|pod| !before.contains(pod)), "a pod was not replaced");
+                Ok(())
+            },
+        )?;
+        let [leader, _] = self.replicas()?;
+        ensure!(
+            self.metric(&leader, "troupe_repairs_total")? == 0.0,
+            "the upgrade changed something that troupe changed back"
+        );
+        self.add_route("after-upgrade")
+    }
+
+    fn rotate(&self) -> Result<()> {
+        const EXPIRY: &str = "troupe_certificate_expiry_timestamp_seconds";
+        let replicas = self.replicas()?;
+        let before = self.metric(&replicas[0], EXPIRY)?;
+        without_failure(
+            || probe(self.api()),
+            || {
+                let ask = json!({"metadata": {"annotations": {"troupe.dev/rotate": "true"}}});
+                self.api().patch(&Ref::new("Secret", NAMESPACE, "troupe-cert"), &ask)?;
+                replicas.iter().try_for_each(|pod| {
+                    until("the new certificate", true, || Ok(self.metric(pod, EXPIRY)? > before))
+                })?;
+                // The API server keeps its connections. Only a replica that leaves makes it meet the new certificate.
+                for pod in &replicas {
+                    self.api().delete(&Ref::new("Pod", NAMESPACE, pod))?;
+                    self.replicas()?;
+                }
+                Ok(())
+            },
+        )
+    }
+
+    fn restart(&self) -> Result<()> {
+        let scale = |replicas: u8| {
+            self.api().patch(&Ref::new("Deployment", NAMESPACE, "troupe"), &json!({"spec": {"replicas": replicas}}))
+        };
+        scale(0)?;
+        until("the pods to go", 0, || Ok(self.pods()?.len()))?;
+        self.api().patch(&config("v1", NAMESPACE), &json!({"spec": {"guard": {"paused": false}}}))?;
+        scale(2)?;
+        self.replicas()?;
+        self.add_route("after-restart")
+    }
+
+    fn uninstall(&self) -> Result<()> {
+        let api = self.api();
+        self.helm(&["uninstall", "troupe"])?;
+        for kind in
+            ["ValidatingWebhookConfiguration", "ValidatingAdmissionPolicyBinding", "ClusterRole", "ClusterRoleBinding"]
+        {
+            until(&format!("every {kind} of troupe's to go"), [""; 0], || {
+                let ours = api
+                    .list(kind, "")?
+                    .into_iter()
+                    .filter(|object| object["metadata"]["labels"].to_string().contains("troupe"));
+                Ok(ours.map(|object| text(&object["metadata"]["name"])).collect::<Vec<_>>())
+            })?;
+        }
+        until("the pods and the certificate to go", 0, || {
+            Ok(self.pods()?.len() + api.list("Secret", NAMESPACE)?.len())
+        })?;
+        for kept in [
+            config("v1", NAMESPACE),
+            Ref::new("DataPlane", props::NAMESPACE, "edge"),
+            Ref::new("HTTPRoute", props::NAMESPACE, "first"),
+        ] {
+            api.get(&kept)?;
+        }
+        ensure!(request(api, "first")? == props::GREETING, "the proxy has stopped serving");
+
+        let last = [
+            Ref::new("Namespace", "", NAMESPACE),
+            Ref::new("Namespace", "", props::NAMESPACE),
+            Ref::new("GatewayClass", "", "troupe"),
+        ];
+        last.iter().try_for_each(|object| api.delete(object))?;
+        last.iter().try_for_each(|object| until(&format!("{object:?} to go"), false, || api.exists(object)))
+    }
+
+    /// What to look at after a failure.
+    pub fn report(&self) -> String {
+        let commands = [
+            &["get", "pods,events"][..],
+            &["logs", "--selector=app.kubernetes.io/name=troupe", "--prefix", "--tail=40"],
+        ];
+        let run = |command: &[&str]| self.target.run("kubectl", &[command, &["--namespace", NAMESPACE]].concat());
+        commands.map(|command| run(command).unwrap_or_else(|error| error.to_string())).join("\n")
+    }
+}

@@ -1,0 +1,81 @@
+//! `cargo pods`: builds the image, installs the chart on a cluster that runs pods, and shows it at work.
+
+mod checks;
+mod images;
+mod props;
+mod target;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use testbed::Scratch;
+
+use checks::Checks;
+use images::Images;
+use target::Target;
+
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+/// Builds troupe's image, installs the chart, and checks it in real pods. By default on a one-node cluster of its own,
+/// which needs root, containerd, runc and nftables. Images are built with buildah
+#[derive(Parser)]
+#[command(name = "cargo pods")]
+struct Arguments {
+    /// Use this cluster instead. It must be one to throw away: CRDs are installed, and stay
+    #[arg(long, value_name = "FILE", requires = "load")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The command that loads an image archive into that cluster, such as 'kind load image-archive'
+    #[arg(long, value_name = "COMMAND", requires = "kubeconfig")]
+    load: Option<String>,
+
+    /// The cargo profile of the image
+    #[arg(long, default_value = "release")]
+    profile: String,
+
+    #[command(subcommand)]
+    inside: Option<Inside>,
+}
+
+#[derive(Subcommand)]
+enum Inside {
+    /// What this program does in a pod
+    #[command(hide = true)]
+    Serve,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    match if arguments.inside.is_some() { props::serve() } else { show(arguments) } {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn show(arguments: Arguments) -> Result<()> {
+    let scratch = Scratch::new()?;
+    eprintln!("• Building the images");
+    let images = Images::build(&scratch, &arguments.profile)?;
+    println!("✓ troupe's image holds {:.1} MB", images.size as f64 / 1e6);
+    anyhow::ensure!(arguments.profile != "release" || images.size <= 40_000_000, "the image is larger than 40 MB");
+
+    eprintln!("• Preparing the cluster");
+    let target = Target::connect(&scratch, arguments.kubeconfig.zip(arguments.load))?;
+    images.archives.iter().try_for_each(|archive| target.load(archive))?;
+    props::install(&target, &images.props)?;
+
+    let checks = Checks { target: &target, scratch: &scratch, tag: &images.tag };
+    for (claim, check) in checks::ALL {
+        if let Err(error) = check(&checks) {
+            eprintln!("{}", checks.report());
+            return Err(error.context(format!("cannot show that {claim}")));
+        }
+        println!("✓ {}{}", claim[..1].to_uppercase(), &claim[1..]);
+    }
+    Ok(())
+}
