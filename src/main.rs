@@ -12,6 +12,7 @@ mod manifests;
 mod module;
 mod permission;
 mod problem;
+mod tls;
 mod webhook;
 
 use std::io::Write;

@@ -108,7 +108,9 @@ type Project = fn(&Raw<'_>, &Feed) -> Result<Box<dyn Value>, String>;
 /// How a table is filled from the cluster.
 #[derive(Clone)]
 pub(crate) struct Feed {
+    /// At the version that the cluster serves.
     pub kind: Kind,
+    pub other_versions: &'static [&'static str],
     pub cache: Cache,
     pub optional: bool,
     pub keep_last_good: bool,
@@ -150,6 +152,7 @@ impl Feed {
     pub fn of<R: Resource>(manager: &'static str) -> Self {
         Self {
             kind: R::KIND,
+            other_versions: R::OTHER_VERSIONS,
             cache: R::CACHE,
             optional: R::OPTIONAL,
             keep_last_good: R::KEEP_LAST_GOOD,

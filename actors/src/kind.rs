@@ -29,6 +29,10 @@ impl Kind {
         self.api_version
     }
 
+    pub(crate) const fn at(self, api_version: &'static str) -> Self {
+        Self { api_version, ..self }
+    }
+
     /// An object's `kind`.
     pub const fn name(&self) -> &'static str {
         self.name

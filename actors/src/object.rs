@@ -16,6 +16,8 @@ use crate::{Key, Kind};
 pub trait Resource: DeserializeOwned + PartialEq + Send + Sync + 'static {
     /// The kind that this is a projection of.
     const KIND: Kind;
+    /// Other values of `apiVersion` that decode alike, tried in order where the cluster does not serve the kind's own.
+    const OTHER_VERSIONS: &[&str] = &[];
     /// Which objects are cached.
     const CACHE: Cache = Cache::All;
     /// Whether a kind that the operator may not list counts as empty. Otherwise that is an error at start-up.

@@ -13,13 +13,15 @@ use crate::store::{TableId, TableName};
 use crate::subscriptions::Reader;
 use crate::vitals::Vital;
 use crate::world::{Shared, World};
-use crate::{Key, Paused, Unreadable, metrics};
+use crate::{Key, Kind, Paused, Unreadable, metrics};
 
 /// A change that wakes more keys than this is bulk work, and only this many of them join its trace.
 const WIDE: usize = 64;
 
 /// What a watch reports.
 pub(crate) enum Change {
+    /// The version that writes must use.
+    ServedAs(Kind),
     ListStarted,
     Listed(Observed),
     ListEnded(Version),
@@ -79,6 +81,7 @@ impl World {
         let live = |event| Origin::Watch { event, urgency: Urgency::Edit };
         for change in changes {
             match change {
+                Change::ServedAs(kind) => self.store[table].feed.iter_mut().for_each(|feed| feed.kind = kind),
                 Change::ListStarted => self.store[table].begin_list(),
                 Change::Listed(observed) => self.put(table, observed, listed, received),
                 Change::ListEnded(version) => {

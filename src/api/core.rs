@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::ByteString;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 use troupe_actors::{Cache, Index, Kind, Object, Resource};
 
@@ -41,10 +42,59 @@ impl Secret {
     }
 }
 
+/// Only as the holder of a CA.
+#[derive(PartialEq, Deserialize)]
+pub struct ConfigMap {
+    #[serde(default, deserialize_with = "nullable")]
+    pub data: CaData,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+pub struct CaData {
+    #[serde(rename = "ca.crt")]
+    pub ca: Option<Box<str>>,
+}
+
+impl Resource for ConfigMap {
+    const KIND: Kind = Kind::namespaced("v1", "ConfigMap", "configmaps");
+    const CACHE: Cache = Cache::OnDemand;
+}
+
+/// The status of a Service or an Ingress.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Published {
+    load_balancer: LoadBalancer,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+struct LoadBalancer {
+    #[serde(default, deserialize_with = "nullable")]
+    ingress: Box<[PublishedAddress]>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct PublishedAddress {
+    ip: Option<Box<str>>,
+    hostname: Option<Box<str>>,
+}
+
+impl Published {
+    pub fn addresses(&self) -> impl Iterator<Item = &str> {
+        let entries = self.load_balancer.ingress.iter();
+        entries
+            .flat_map(|entry| [entry.ip.as_deref(), entry.hostname.as_deref()])
+            .flatten()
+            .filter(|text| !text.is_empty())
+    }
+}
+
 #[derive(PartialEq, Deserialize)]
 pub struct Service {
     #[serde(default)]
     pub spec: ServiceSpec,
+    #[serde(default, deserialize_with = "nullable")]
+    pub status: Published,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -52,8 +102,10 @@ pub struct Service {
 pub struct ServiceSpec {
     r#type: Option<Box<str>>,
     external_name: Option<Box<str>>,
+    #[serde(rename = "clusterIP")]
+    cluster_ip: Option<Box<str>>,
     #[serde(deserialize_with = "nullable")]
-    ports: Box<[Port]>,
+    pub ports: Box<[Port]>,
 }
 
 /// A port of a Service or an EndpointSlice.
@@ -65,6 +117,13 @@ pub struct Port {
     pub port: Option<i32>,
     protocol: Option<Box<str>>,
     pub app_protocol: Option<Box<str>>,
+    pub target_port: Option<IntOrString>,
+}
+
+impl Port {
+    pub fn is_udp(&self) -> bool {
+        self.protocol.as_deref() == Some("UDP")
+    }
 }
 
 impl Resource for Service {
@@ -76,9 +135,22 @@ impl Service {
         self.spec.external_name.as_deref().filter(|_| self.spec.r#type.as_deref() == Some("ExternalName"))
     }
 
-    pub fn tcp_port(&self, number: u16) -> Option<&Port> {
-        let is_tcp = |port: &Port| port.protocol.as_deref().is_none_or(|protocol| protocol == "TCP");
-        self.spec.ports.iter().find(|port| port.port == Some(number.into()) && is_tcp(port))
+    pub fn port(&self, number: u16, udp: bool) -> Option<&Port> {
+        let protocol = if udp { "UDP" } else { "TCP" };
+        let mut ports = self.spec.ports.iter();
+        ports.find(|port| port.port == Some(number.into()) && port.protocol.as_deref().unwrap_or("TCP") == protocol)
+    }
+
+    pub fn is_headless(&self) -> bool {
+        self.spec.cluster_ip.as_deref() == Some("None")
+    }
+
+    pub fn is_load_balancer(&self) -> bool {
+        self.spec.r#type.as_deref() == Some("LoadBalancer")
+    }
+
+    pub fn cluster_ip(&self) -> Option<std::net::IpAddr> {
+        self.spec.cluster_ip.as_ref()?.parse().ok()
     }
 }
 

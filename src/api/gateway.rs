@@ -53,8 +53,83 @@ pub struct GatewaySpec {
     pub addresses: Vec<RequestedAddress>,
     #[serde(default)]
     pub infrastructure: Infrastructure,
+    #[serde(default)]
+    pub tls: GatewayTls,
     #[serde(flatten)]
     pub other: OtherFields,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+pub struct GatewayTls {
+    frontend: Option<Frontend>,
+    #[serde(flatten)]
+    pub other: OtherFields,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Frontend {
+    default: FrontendTls,
+    per_port: Vec<PortTls>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct PortTls {
+    port: u16,
+    #[serde(default)]
+    tls: FrontendTls,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+struct FrontendTls {
+    validation: Option<Validation>,
+}
+
+/// How clients' certificates are checked.
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Validation {
+    #[serde(default)]
+    pub ca_certificate_refs: Vec<ObjectRef>,
+    mode: Option<Box<str>>,
+}
+
+impl Validation {
+    /// Any other mode, known or not, demands a valid certificate.
+    pub fn lets_everybody_in(&self) -> bool {
+        self.mode.as_deref() == Some("AllowInsecureFallback")
+    }
+}
+
+impl GatewaySpec {
+    /// It applies to HTTPS listeners only.
+    pub fn validation(&self, listener: &Listener) -> Option<&Validation> {
+        let frontend = self.tls.frontend.as_ref().filter(|_| &*listener.protocol == "HTTPS")?;
+        let own = frontend.per_port.iter().find(|entry| entry.port == listener.port);
+        own.map_or(&frontend.default, |entry| &entry.tls).validation.as_ref()
+    }
+}
+
+/// A reference to a Secret, a ConfigMap or a Service. An absent kind is the usual one for its place.
+#[derive(PartialEq, Deserialize)]
+pub struct ObjectRef {
+    #[serde(default)]
+    pub group: Box<str>,
+    pub kind: Option<Box<str>>,
+    pub namespace: Option<Box<str>>,
+    pub name: Box<str>,
+    pub port: Option<u16>,
+}
+
+impl ObjectRef {
+    pub fn is(&self, kind: Kind) -> bool {
+        *self.group == *kind.group() && self.kind.as_deref().is_none_or(|own| own == kind.name())
+    }
+
+    /// What an object in `namespace` means by it.
+    pub fn key(&self, namespace: &str) -> Key {
+        Key::new(self.namespace.as_deref().unwrap_or(namespace), &self.name)
+    }
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -77,6 +152,16 @@ pub struct Listener {
     pub protocol: Box<str>,
     #[serde(default)]
     pub allowed_routes: AllowedRoutes,
+    #[serde(default)]
+    pub tls: ListenerTls,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ListenerTls {
+    pub mode: Option<Box<str>>,
+    pub certificate_refs: Vec<ObjectRef>,
+    pub options: OtherFields,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -124,6 +209,40 @@ impl RouteKind {
 impl Resource for Gateway {
     const KIND: Kind = Kind::namespaced(V1, "Gateway", "gateways");
     const FROZEN_BY_PAUSE: bool = true;
+}
+
+impl Gateway {
+    pub const BY_CLASS: Index<Object<Self>> =
+        Index::new("class", |gateway| vec![Key::global(&gateway.spec.gateway_class_name)]);
+}
+
+/// Whom a Gateway lets attach. That is a grant, so unlike the rest of a Gateway it is not held by a pause.
+#[derive(PartialEq, Deserialize)]
+pub struct GatewayGrants {
+    spec: GrantingSpec,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct GrantingSpec {
+    listeners: Vec<GrantingListener>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct GrantingListener {
+    name: Box<str>,
+    #[serde(default)]
+    allowed_routes: AllowedRoutes,
+}
+
+impl Resource for GatewayGrants {
+    const KIND: Kind = Gateway::KIND;
+}
+
+impl GatewayGrants {
+    pub fn of(&self, listener: &str) -> Option<&AllowedRoutes> {
+        self.spec.listeners.iter().find(|own| *own.name == *listener).map(|own| &own.allowed_routes)
+    }
 }
 
 /// A route's reference to a Gateway. Its status echoes it.
@@ -183,6 +302,7 @@ struct GrantTo {
 impl Resource for ReferenceGrant {
     // The version that every Gateway API release from 1.0 on serves.
     const KIND: Kind = Kind::namespaced("gateway.networking.k8s.io/v1beta1", "ReferenceGrant", "referencegrants");
+    const OTHER_VERSIONS: &[&str] = &[V1];
     const KEEP_LAST_GOOD: bool = false;
 }
 

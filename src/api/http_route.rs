@@ -4,11 +4,11 @@ use serde::Deserialize;
 use troupe_actors::{Kind, Resource};
 
 use super::OtherFields;
-use super::gateway::{ParentRef, V1};
+use super::gateway::{ObjectRef, ParentRef, V1};
 
 #[derive(PartialEq, Deserialize)]
 pub struct HttpRoute {
-    pub spec: HttpRouteSpec,
+    pub spec: RouteSpec<HttpRule>,
 }
 
 impl Resource for HttpRoute {
@@ -16,21 +16,22 @@ impl Resource for HttpRoute {
     const FROZEN_BY_PAUSE: bool = true;
 }
 
+/// The spec of every kind of route.
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct HttpRouteSpec {
+pub struct RouteSpec<R: Default> {
     #[serde(default)]
     pub parent_refs: Box<[ParentRef]>,
     #[serde(default)]
     pub hostnames: Box<[Box<str>]>,
     #[serde(default = "one_rule")]
-    pub rules: Box<[HttpRule]>,
+    pub rules: Box<[R]>,
     #[serde(flatten)]
     pub other: OtherFields,
 }
 
-fn one_rule() -> Box<[HttpRule]> {
-    [HttpRule::default()].into()
+fn one_rule<R: Default>() -> Box<[R]> {
+    [R::default()].into()
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -41,6 +42,7 @@ pub struct HttpRule {
     pub matches: Box<[HttpMatch]>,
     pub filters: Box<[Filter]>,
     pub backend_refs: Box<[BackendRef]>,
+    pub timeouts: Option<Box<Timeouts>>,
     #[serde(flatten)]
     pub other: OtherFields,
 }
@@ -68,19 +70,94 @@ pub struct NamedMatch {
 }
 
 #[derive(PartialEq, Deserialize)]
-pub struct Filter {
-    pub r#type: Box<str>,
+#[serde(rename_all = "camelCase")]
+pub struct Timeouts {
+    pub request: Option<Box<str>>,
+    pub backend_request: Option<Box<str>>,
 }
 
 #[derive(PartialEq, Deserialize)]
 pub struct BackendRef {
-    #[serde(default)]
-    pub group: Box<str>,
-    pub kind: Option<Box<str>>,
-    pub namespace: Option<Box<str>>,
-    pub name: Box<str>,
-    pub port: Option<u16>,
+    #[serde(flatten)]
+    pub target: ObjectRef,
     pub weight: Option<u32>,
     #[serde(default)]
     pub filters: Box<[Filter]>,
+}
+
+/// GRPCRoute's are some of these.
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Filter {
+    pub r#type: Box<str>,
+    pub request_header_modifier: Option<HeaderModifier>,
+    pub response_header_modifier: Option<HeaderModifier>,
+    pub request_mirror: Option<RequestMirror>,
+    pub request_redirect: Option<RequestRedirect>,
+    pub url_rewrite: Option<UrlRewrite>,
+    pub cors: Option<Cors>,
+    pub extension_ref: Option<ObjectRef>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct HeaderModifier {
+    pub set: Box<[Header]>,
+    pub add: Box<[Header]>,
+    pub remove: Box<[Box<str>]>,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Header {
+    pub name: Box<str>,
+    pub value: Box<str>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestMirror {
+    pub backend_ref: ObjectRef,
+    pub percent: Option<u32>,
+    pub fraction: Option<Fraction>,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Fraction {
+    pub numerator: u32,
+    pub denominator: Option<u32>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestRedirect {
+    pub scheme: Option<Box<str>>,
+    pub hostname: Option<Box<str>>,
+    pub port: Option<u16>,
+    pub path: Option<PathModifier>,
+    pub status_code: Option<u16>,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct UrlRewrite {
+    pub hostname: Option<Box<str>>,
+    pub path: Option<PathModifier>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PathModifier {
+    pub r#type: Box<str>,
+    pub replace_full_path: Option<Box<str>>,
+    pub replace_prefix_match: Option<Box<str>>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Cors {
+    pub allow_origins: Box<[Box<str>]>,
+    pub allow_methods: Box<[Box<str>]>,
+    pub allow_headers: Box<[Box<str>]>,
+    pub expose_headers: Box<[Box<str>]>,
+    pub allow_credentials: bool,
+    pub max_age: Option<u32>,
 }

@@ -3,8 +3,12 @@
 pub mod core;
 pub mod document;
 pub mod gateway;
+pub mod gateway_proxy;
+pub mod grpc_route;
 pub mod http_route;
+pub mod ingress;
 pub mod selector;
+pub mod stream_route;
 
 use std::collections::BTreeMap;
 

@@ -1,17 +1,17 @@
 //! From a reference to a Service to the addresses behind it. Route statuses and proxy configurations both ask here.
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 
 use troupe_actors::{Key, Kind, Needs, Resource, View};
 
-use super::Problem;
 use super::model::{Protocol, ServicePort, Upstream};
-use crate::api::core::{AddressType, EndpointConditions, EndpointSlice, Service};
-use crate::api::gateway::ReferenceGrant;
+use super::{Problem, grant};
+use crate::api::core::{AddressType, EndpointConditions, EndpointSlice, Port, Service};
 
 /// Declares what [`permit`] and [`find`] read.
 pub fn needs_services(needs: &mut Needs<'_>) {
-    needs.watch::<Service>().watch::<ReferenceGrant>().index(&ReferenceGrant::BY_NAMESPACE);
+    grant::needs(needs.watch::<Service>());
 }
 
 /// Declares what [`Found`]'s methods read.
@@ -19,44 +19,29 @@ pub fn needs_endpoints(needs: &mut Needs<'_>) {
     needs.watch::<EndpointSlice>().index(&EndpointSlice::BY_SERVICE);
 }
 
-/// Checks that a route may use a Service. Ask before [`find`], so that a refusal does not reveal what exists.
-pub fn permit(view: &View<'_>, kind: Kind, namespace: &str, service: &Key) -> Result<(), Problem> {
-    let granted = || {
-        let mut grants = view.find(&ReferenceGrant::BY_NAMESPACE, &Key::global(service.namespace()));
-        grants.any(|(_, grant)| grant.permits(kind, namespace, Service::KIND, service.name()))
-    };
-    if service.namespace() == namespace || granted() {
-        return Ok(());
-    }
-    let message = format!("No ReferenceGrant lets {kind}s in namespace {namespace} use Service {service}");
-    Err(Problem::new("RefNotPermitted", message))
-}
-
 /// A Service port that exists.
 pub struct Found<'a> {
     target: &'a ServicePort,
-    external_name: Option<&'a str>,
-    port_name: &'a str,
-    protocol: Protocol,
+    service: &'a Service,
+    /// Absent for a Service that need not list its ports.
+    port: Option<&'a Port>,
+}
+
+/// Checks that a route may use a Service. Ask before [`find`], so that a refusal does not reveal what exists.
+pub fn permit(view: &View<'_>, kind: Kind, namespace: &str, service: &Key) -> Result<(), Problem> {
+    grant::check(view, (kind, namespace), (Service::KIND, service))
 }
 
 pub fn find<'a>(view: &View<'a>, target: &'a ServicePort) -> Result<Found<'a>, Problem> {
-    let ServicePort { service: key, port: number } = target;
+    let ServicePort { service: key, port: number, udp } = target;
     let not_found = |message| Problem::new("BackendNotFound", message);
     let service = view.get::<Service>(key).ok_or_else(|| not_found(format!("Service {key} does not exist")))?;
-    let (port, external_name) = (service.tcp_port(*number), service.external_name());
-    if port.is_none() && external_name.is_none() {
-        return Err(not_found(format!("Service {key} has no TCP port {number}")));
+    let port = service.port(*number, *udp);
+    let takes_any_port = service.external_name().is_some() || (service.is_headless() && service.spec.ports.is_empty());
+    if port.is_none() && !takes_any_port {
+        return Err(not_found(format!("Service {key} has no {} port {number}", if *udp { "UDP" } else { "TCP" })));
     }
-    let protocol = match port.and_then(|port| port.app_protocol.as_deref()) {
-        Some("kubernetes.io/h2c") => Protocol::H2c,
-        Some(tls @ ("https" | "HTTPS" | "kubernetes.io/wss")) => {
-            let message = format!("Port {number} of Service {key} speaks {tls}, and TLS to backends is not supported");
-            return Err(Problem::new("UnsupportedProtocol", message));
-        }
-        _ => Protocol::Http1,
-    };
-    Ok(Found { target, external_name, port_name: port.map_or("", |port| &port.name), protocol })
+    Ok(Found { target, service, port })
 }
 
 impl Found<'_> {
@@ -66,17 +51,27 @@ impl Found<'_> {
         if endpoints.is_empty() {
             endpoints = self.endpoints(view, EndpointConditions::is_draining);
         }
-        Upstream { protocol: self.protocol, endpoints }
+        let (protocol, websocket) = match self.port.and_then(|port| port.app_protocol.as_deref()) {
+            Some("kubernetes.io/h2c") => (Protocol::H2c, false),
+            Some("https" | "HTTPS") => (Protocol::Https, false),
+            Some("kubernetes.io/wss") => (Protocol::Https, true),
+            other => (Protocol::Http1, other == Some("kubernetes.io/ws")),
+        };
+        let cluster_address = self.service.cluster_ip().map(|ip| SocketAddr::new(ip, self.target.port));
+        Upstream { protocol, websocket, cluster_address, endpoints }
     }
 
     /// Sorted `host:port`s, of one address family, so that a dual-stack pod counts once.
     pub fn endpoints(&self, view: &View<'_>, wanted: fn(EndpointConditions) -> bool) -> Vec<String> {
-        if let Some(name) = self.external_name {
+        if let Some(name) = self.service.external_name() {
             return vec![format!("{name}:{}", self.target.port)];
         }
         let mut found = BTreeSet::new();
         for (_, slice) in view.find(&EndpointSlice::BY_SERVICE, &self.target.service) {
-            let port = slice.ports.iter().find(|port| *port.name == *self.port_name).and_then(|port| port.port);
+            let port = match self.port {
+                Some(own) => slice.ports.iter().find(|port| port.name == own.name).and_then(|port| port.port),
+                None => Some(self.target.port.into()),
+            };
             let Some(port @ 1..=65535) = port else { continue };
             // An endpoint's addresses are interchangeable, so the first stands for all.
             let hosts = slice.endpoints.iter().filter(|endpoint| wanted(endpoint.conditions));

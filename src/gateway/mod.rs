@@ -1,18 +1,20 @@
-//! The `gateway` module: Gateway API, translated to one routing model and pushed to proxies.
+//! The `gateway` module: Gateway API and Ingress, translated to one routing model and pushed to proxies.
 //!
 //! ```text
-//! DataPlane ─► Target ──────────────────────────────────────────┐
-//! Gateway ───► Site ─► HTTPRoute ─► Fragment ─► data-plane actor ─► engine ─► proxy
-//!                          │                         │
-//!                      Attached                Report, Refusal ─► the statuses of all three
+//! DataPlane, GatewayProxy ─► Target ────────────────────────────────────────┐
+//! Gateway ─► Claim ─► Site ─► routes ─┬─► Fragment, Frontage ─► data-plane actor ─► engine ─► proxy
+//! IngressClass ─► Serving ─► Ingress ─┘                               │
+//!                                                              Report, Refusal ─► statuses and Events
 //! ```
 
 mod backend;
+mod certificate;
 mod class;
 mod data_plane;
 mod engine;
-mod gateway_status;
+mod grant;
 mod hostname;
+mod ingress;
 mod model;
 mod proxy;
 mod route;
@@ -23,35 +25,58 @@ mod tests;
 use serde_json::json;
 use troupe_actors::{Condition, Operator, Resource};
 
-use crate::api::core::{EndpointSlice, Namespace, Secret, Service};
+use crate::api::core::{ConfigMap, EndpointSlice, Namespace, Secret, Service};
 use crate::api::gateway::{Gateway, GatewayClass, ReferenceGrant};
+use crate::api::gateway_proxy::{self, GatewayProxy};
+use crate::api::grpc_route::GrpcRoute;
 use crate::api::http_route::HttpRoute;
+use crate::api::ingress::{Ingress, IngressClass};
+use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
 use crate::module::Declaration;
 use crate::permission::{Permission, READ, WATCH};
 use crate::problem::Problem;
 use data_plane::DataPlane;
+use route::Routes;
 
 pub fn install(operator: Operator) -> Operator {
     operator
         .reconciler(class::Classes)
-        .reconciler(data_plane::Targets)
+        .reconciler(site::Claims)
+        .reconciler(ingress::Classes)
+        .reconciler(data_plane::Targets::<DataPlane>::default())
+        .reconciler(data_plane::Targets::<GatewayProxy>::default())
         .reconciler(data_plane::Statuses)
+        .reconciler(data_plane::Notices)
         .reconciler(site::Sites)
-        .reconciler(route::HttpRoutes)
-        .reconciler(gateway_status::Statuses)
+        .reconciler(Routes::<HttpRoute>::default())
+        .reconciler(Routes::<GrpcRoute>::default())
+        .reconciler(Routes::<TcpRoute>::default())
+        .reconciler(Routes::<UdpRoute>::default())
+        .reconciler(Routes::<TlsRoute>::default())
+        .reconciler(ingress::Ingresses)
+        .reconciler(site::Statuses)
         .agent(proxy::Proxies)
 }
 
 pub fn declaration() -> Declaration {
-    let reconciled = [GatewayClass::KIND, Gateway::KIND, HttpRoute::KIND, DataPlane::KIND];
-    let read = [Namespace::KIND, Service::KIND, EndpointSlice::KIND, ReferenceGrant::KIND];
-    let watches = read.into_iter().chain(reconciled).map(|kind| Permission::everywhere(kind, WATCH));
+    let routes = [HttpRoute::KIND, GrpcRoute::KIND, TcpRoute::KIND, UdpRoute::KIND, TlsRoute::KIND, Ingress::KIND];
+    let reconciled = [GatewayClass::KIND, Gateway::KIND, DataPlane::KIND].into_iter().chain(routes);
+    let read = [
+        Namespace::KIND,
+        Service::KIND,
+        EndpointSlice::KIND,
+        ReferenceGrant::KIND,
+        IngressClass::KIND,
+        GatewayProxy::KIND,
+    ];
+    let watches = read.into_iter().chain(reconciled.clone()).map(|kind| Permission::everywhere(kind, WATCH));
     let statuses = reconciled.map(|kind| Permission::everywhere(kind, &["patch"]).on_status());
-    // Secrets are watched as metadata. One is read only while a DataPlane names it.
-    let secrets = Permission::everywhere(Secret::KIND, READ);
+    // These are watched as metadata. One is read only while something names it.
+    let named = [Secret::KIND, ConfigMap::KIND].map(|kind| Permission::everywhere(kind, READ));
+    let finalizer = Permission::everywhere(GatewayClass::KIND, &["patch"]);
     Declaration {
-        crds: vec![json!(data_plane::crd())],
-        permissions: watches.chain(statuses).chain([secrets]).collect(),
+        crds: vec![json!(data_plane::crd()), json!(gateway_proxy::crd())],
+        permissions: watches.chain(statuses).chain(named).chain([finalizer]).collect(),
         webhooks: Vec::new(),
     }
 }

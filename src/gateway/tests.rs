@@ -78,7 +78,7 @@ fn a_route_is_served_only_where_each_listener_accepts_it() {
         {"name": "wide", "protocol": "HTTP", "port": 80, "hostname": "*.a.com"},
         {"name": "narrow", "protocol": "HTTP", "port": 81, "hostname": "x.b.com"},
         {"name": "other", "protocol": "HTTP", "port": 82, "hostname": "c.com"},
-        {"name": "grpc", "protocol": "HTTP", "port": 83, "allowedRoutes": {"kinds": [{"kind": "GRPCRoute"}]}},
+        {"name": "grpc", "protocol": "HTTP", "port": 83, "allowedRoutes": {"kinds": [{"kind": "TCPRoute"}]}},
     ]));
     let parents =
         ["wide", "narrow", "other", "grpc", "none"].map(|section| json!({"name": "edge", "sectionName": section}));
@@ -91,8 +91,9 @@ fn a_route_is_served_only_where_each_listener_accepts_it() {
     let expected = ["Accepted", "Accepted", "NoMatchingListenerHostname", "NotAllowedByListeners", "NoMatchingParent"];
     assert_eq!(stage.reasons("r", "Accepted"), expected);
     let config = stage.config(&Ledger::default());
-    let served: Vec<_> = config.ranked().into_iter().map(|entry| (entry.hostname.unwrap(), entry.ports)).collect();
-    assert_eq!(served, [("x.b.com", vec![81]), ("y.a.com", vec![80])]);
+    let served: Vec<_> =
+        config.routes[0].route.bindings.iter().map(|own| (own.hostname.as_deref().unwrap(), own.port)).collect();
+    assert_eq!(served, [("x.b.com", 81), ("y.a.com", 80)]);
     assert_eq!(reason(&stage.0.status::<Gateway>(&key("edge"))["listeners"][3], "ResolvedRefs"), "InvalidRouteKinds");
 }
 
@@ -122,18 +123,10 @@ fn ties_go_to_the_oldest_route_then_by_name_then_to_the_first_rule() {
             json!({"metadata": metadata, "spec": {"parentRefs": [{"name": "edge"}], "rules": [{}, {}]}}),
         );
     }
-    let order = |stage: &Stage| {
-        let config = stage.config(&Ledger::default());
-        let entries = config.ranked().into_iter().filter(|entry| entry.hostname.is_none()).rev();
-        entries
-            .map(|entry| format!("{}{}={}", entry.served.route.key.name(), entry.position[0], entry.priority))
-            .collect::<Vec<_>>()
-    };
-    let expected = ["z0=6", "z1=5", "a0=4", "a1=3", "b0=2", "b1=1"];
-    assert_eq!(order(&stage), expected);
-
-    stage.route("no-competitor", json!({"hostnames": ["a.com"]}));
-    assert_eq!(order(&stage), expected);
+    let config = stage.config(&Ledger::default());
+    let order: Vec<_> =
+        config.ranked().iter().map(|entry| format!("{}{}", entry.served.route.key.name(), entry.position[0])).collect();
+    assert_eq!(order, ["z0", "z1", "a0", "a1", "b0", "b1"]);
 }
 
 #[test]
@@ -181,12 +174,12 @@ fn endpoint_churn_runs_no_route_and_draining_pods_are_a_last_resort() {
 #[test]
 fn a_field_that_is_not_honoured_is_reported() {
     let mut stage = Stage::plain();
-    stage.route("r", json!({"rules": [{"name": "fine", "filters": []}, {"timeouts": {"request": "1s"}}]}));
+    stage.route("r", json!({"rules": [{"name": "fine", "filters": []}, {"retry": {"attempts": 2}}]}));
     let status = stage.0.status::<HttpRoute>(&key("r"));
     assert_eq!(stage.reasons("r", "Accepted"), ["Accepted"]);
     assert_eq!(
         status["parents"][0]["conditions"][2]["message"],
-        "Dropped Rule: spec.rules[1] uses timeouts, which is not supported. Requests that match are answered with 500"
+        "Dropped Rule: spec.rules[1] uses retry, which is not supported. Requests that match are answered with 500"
     );
 }
 

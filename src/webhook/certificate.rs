@@ -1,6 +1,6 @@
 //! Making, reading and checking serving certificates.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -9,20 +9,15 @@ use rcgen::{
 };
 use rustls::RootCertStore;
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::CertifiedKey;
 
+use crate::tls::{self, provider};
+
 /// Allows for an API server whose clock is behind.
 const BACKDATED_BY: Duration = Duration::from_secs(3600);
-
-pub fn provider() -> Arc<CryptoProvider> {
-    #[expect(deprecated, reason = "the provider of the process's TLS clients")]
-    static RING: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::ring::default_provider().into());
-    RING.clone()
-}
 
 /// A new CA and the one certificate that it will ever sign, as PEM. The CA's key is thrown away.
 pub struct Issued {
@@ -62,7 +57,7 @@ pub struct Pair {
 impl Pair {
     /// The error never quotes the key.
     pub fn read(chain: &[u8], key: &[u8]) -> Result<Self, &'static str> {
-        let chain: Vec<_> = CertificateDer::pem_slice_iter(chain).map_while(Result::ok).collect();
+        let chain: Vec<_> = tls::certificates(chain);
         let leaf = chain.first().and_then(|leaf| x509_parser::parse_x509_certificate(leaf).ok());
         let validity = leaf.ok_or("holds no certificate")?.1.validity().clone();
         let [not_before, not_after] = [validity.not_before, validity.not_after]
@@ -76,7 +71,7 @@ impl Pair {
     /// Whether a client that trusts `bundle` would accept this from `host`, at some time.
     pub fn is_vouched_for(&self, bundle: &[u8], host: &str) -> bool {
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle).map_while(Result::ok));
+        roots.add_parsable_certificates(tls::certificates(bundle));
         let Some((leaf, intermediates)) = self.served.cert.split_first() else { return false };
         let (Ok(leaf), Ok(host)) = (ParsedCertificate::try_from(leaf), ServerName::try_from(host)) else {
             return false;

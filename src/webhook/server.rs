@@ -29,8 +29,8 @@ use tokio_rustls::TlsAcceptor;
 use troupe_observability::metrics::{Counter, Family, Histogram};
 use troupe_observability::{Cause, Interest};
 
+use super::Webhook;
 use super::review::Answer;
-use super::{Webhook, certificate};
 use crate::install::Install;
 
 /// The API server takes objects of up to 3 MiB, and the review of an update holds two.
@@ -90,7 +90,7 @@ impl Server {
         let listener = listener.with_context(|| format!("cannot serve webhooks on {address}"))?;
 
         let (certificate, phase) = (Arc::new(Slot::default()), watch::Sender::new(Phase::Serving));
-        let tls = ServerConfig::builder_with_provider(certificate::provider()).with_safe_default_protocol_versions()?;
+        let tls = ServerConfig::builder_with_provider(crate::tls::provider()).with_safe_default_protocol_versions()?;
         let desk = Desk {
             install: install.clone(),
             webhooks: webhooks.into_iter().map(|webhook| (webhook.path(), webhook)).collect(),

@@ -102,7 +102,7 @@ fn the_printed_crd_refuses_a_data_plane_that_names_no_proxy() -> Result<()> {
     let crds = documents(std::str::from_utf8(&printed.stdout)?)?;
     assert_eq!(
         crds.iter().map(|crd| &crd["metadata"]["name"]).collect::<Vec<_>>(),
-        ["dataplanes.troupe.dev", "operatorconfigs.troupe.dev"]
+        ["dataplanes.troupe.dev", "gatewayproxies.apisix.apache.org", "operatorconfigs.troupe.dev"]
     );
 
     let empty =

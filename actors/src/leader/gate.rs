@@ -73,6 +73,12 @@ impl Gate {
         Self { pause: pause.clone(), ..self.clone() }
     }
 
+    /// Tells one spell of leadership from the next. A pause does not end it.
+    pub fn term(&self) -> Option<u64> {
+        let state = self.state.borrow();
+        state.is_live().then_some(state.term)
+    }
+
     /// A permit for the current term, if there is one.
     pub fn permit(&self) -> Option<Permit> {
         let state = self.state.borrow();

@@ -31,6 +31,7 @@ const GONE_AFTER: Duration = Duration::from_secs(10);
 #[derive(Clone, PartialEq)]
 pub(crate) struct Selection {
     pub kind: Kind,
+    pub other_versions: &'static [&'static str],
     /// Empty for all namespaces.
     pub namespace: String,
     /// Query parameters, each ending in `&`.
@@ -44,7 +45,14 @@ impl Selection {
     /// One object, which a role can grant by name.
     pub fn named(kind: Kind, key: &Key) -> Self {
         let filter = format!("fieldSelector=metadata.name%3D{}&", escape(key.name()));
-        Self { kind, namespace: key.namespace().into(), filter, metadata_only: false, optional: false }
+        Self {
+            kind,
+            other_versions: &[],
+            namespace: key.namespace().into(),
+            filter,
+            metadata_only: false,
+            optional: false,
+        }
     }
 }
 
@@ -73,6 +81,8 @@ pub(crate) struct ListWatch {
     watching: Outage,
     pause: Option<Duration>,
     presence: Presence,
+    /// The version being asked for: 0 for the kind's own, and then the others.
+    version: usize,
     /// Why the last list failed, if it did.
     list_error: Option<ApiError>,
     /// Ticks when the connection should not be trusted.
@@ -98,6 +108,7 @@ impl ListWatch {
             watching,
             pause: None,
             presence: Presence::Unknown,
+            version: 0,
             list_error: None,
             doubts,
         }
@@ -157,8 +168,13 @@ impl ListWatch {
         self.is_watching() || self.presence == Presence::Absent
     }
 
+    pub fn kind(&self) -> Kind {
+        let Selection { kind, other_versions, .. } = self.selection;
+        self.version.checked_sub(1).map_or(kind, |other| kind.at(other_versions[other]))
+    }
+
     fn path(&self) -> String {
-        format!("{}?{}", self.selection.kind.collection(&self.selection.namespace), self.selection.filter)
+        format!("{}?{}", self.kind().collection(&self.selection.namespace), self.selection.filter)
     }
 
     async fn list(&mut self, continuation: Option<String>, sink: &mut impl FnMut(Item<'_>)) -> Result<State, ApiError> {
@@ -200,6 +216,12 @@ impl ListWatch {
 
     /// A kind that is not installed is empty, and is asked for again now and then: that needs no access to CRDs.
     fn list_failed(&mut self, error: &ApiError, sink: &mut impl FnMut(Item<'_>)) -> Result<State, Error> {
+        if error.code() == Some(404) {
+            self.version = (self.version + 1) % (self.selection.other_versions.len() + 1);
+            if self.version != 0 {
+                return Ok(RELIST);
+            }
+        }
         let is_absent = self.means_unavailable(error)
             && match self.presence {
                 Presence::Unknown | Presence::Absent => true,
@@ -238,6 +260,7 @@ impl ListWatch {
     fn watch_failed(&mut self, error: &ApiError, at: Version) -> Result<State, Error> {
         // 410: the version is too old. 504: it is too new, as after a restore from backup.
         if matches!(error.code(), Some(410 | 504)) || self.means_unavailable(error) {
+            self.version = 0;
             self.pause = Some(self.watching.delay());
             return Ok(RELIST);
         }

@@ -35,6 +35,7 @@ pub(crate) fn start_all(store: &Store, api: &Api, router: &Addr<Router>, freshne
     for (id, feed) in store.tables().filter_map(|(id, table)| Some((id, table.feed.clone()?))) {
         let selection = Selection {
             kind: feed.kind,
+            other_versions: feed.other_versions,
             namespace: String::new(),
             filter: match &feed.cache {
                 Cache::Labelled(selector) => format!("labelSelector={}&", escape(selector)),
@@ -82,7 +83,7 @@ impl Job {
         let mut source = ListWatch::new(self.api, self.selection, freshness.doubts());
         loop {
             let mut changes: Vec<Vec<Change>> = self.tables.iter().map(|_| Vec::new()).collect();
-            let mut received = None;
+            let (mut received, kind) = (None, source.kind());
             let step = source.advance(|item| {
                 received.get_or_insert_with(Instant::now);
                 match item {
@@ -91,6 +92,7 @@ impl Job {
                     Item::ListStarted | Item::Bookmark(_) => {}
                 }
                 for ((_, feed), changes) in self.tables.iter().zip(&mut changes) {
+                    changes.extend(matches!(item, Item::ListStarted).then_some(Change::ServedAs(kind)));
                     changes.push(change(&item, feed));
                 }
             });

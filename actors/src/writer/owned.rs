@@ -32,6 +32,7 @@ pub(crate) fn feed(kind: Kind, manager: &'static str) -> Feed {
     let cache = Cache::Labelled(format!("{MANAGED_BY}={manager}").into());
     Feed {
         kind,
+        other_versions: &[],
         cache,
         optional: false,
         keep_last_good: true,

@@ -4,6 +4,7 @@ clusterRules:
   - ""
   resources:
   - secrets
+  - configmaps
   verbs:
   - get
   - list
@@ -13,6 +14,13 @@ clusterRules:
   resources:
   - namespaces
   - services
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apisix.apache.org
+  resources:
+  - gatewayproxies
   verbs:
   - list
   - watch
@@ -30,6 +38,10 @@ clusterRules:
   - gatewayclasses
   - gateways
   - httproutes
+  - grpcroutes
+  - tcproutes
+  - udproutes
+  - tlsroutes
   verbs:
   - list
   - watch
@@ -39,6 +51,25 @@ clusterRules:
   - gatewayclasses/status
   - gateways/status
   - httproutes/status
+  - grpcroutes/status
+  - tcproutes/status
+  - udproutes/status
+  - tlsroutes/status
+  - gatewayclasses
+  verbs:
+  - patch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingressclasses
+  - ingresses
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses/status
   verbs:
   - patch
 - apiGroups:
@@ -89,6 +120,7 @@ crds:
                   description: The kind of proxy.
                   enum:
                   - Traefik
+                  - APISIX
                   type: string
                 external:
                   description: A proxy that somebody else runs.
@@ -104,9 +136,9 @@ crds:
                       maxItems: 16
                       type: array
                     credentialsRef:
-                      description: >-
-                        A Secret in this namespace, with `username` and `password`, or with a bearer
-                        `token`.
+                      description: |-
+                        A Secret in this namespace, with `username` and `password`, or with a `token`: a bearer token for Traefik,
+                        the admin key for APISIX.
                       nullable: true
                       properties:
                         name:
@@ -224,5 +256,169 @@ crds:
       storage: true
       subresources:
         status: {}
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: gatewayproxies.apisix.apache.org
+  spec:
+    group: apisix.apache.org
+    names:
+      kind: GatewayProxy
+      plural: gatewayproxies
+      singular: gatewayproxy
+    scope: Namespaced
+    versions:
+    - name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: An APISIX that serves the Gateways and IngressClasses that name it.
+          properties:
+            spec:
+              description: >-
+                How to reach an APISIX that is already running, and what it does for every
+                request.
+              properties:
+                pluginMetadata:
+                  additionalProperties:
+                    x-kubernetes-preserve-unknown-fields: true
+                  description: Each plugin's shared settings, by its name.
+                  nullable: true
+                  type: object
+                plugins:
+                  description: Plugins that run for every request.
+                  items:
+                    properties:
+                      config:
+                        x-kubernetes-preserve-unknown-fields: true
+                      enabled:
+                        description: It is off unless this is true.
+                        nullable: true
+                        type: boolean
+                      name:
+                        nullable: true
+                        type: string
+                    type: object
+                  nullable: true
+                  type: array
+                provider:
+                  description: Where the configuration goes.
+                  properties:
+                    controlPlane:
+                      description: APISIX's Admin API.
+                      nullable: true
+                      properties:
+                        auth:
+                          properties:
+                            adminKey:
+                              nullable: true
+                              properties:
+                                value:
+                                  description: The key itself, which anybody who may read this object can then see.
+                                  nullable: true
+                                  type: string
+                                valueFrom:
+                                  nullable: true
+                                  properties:
+                                    secretKeyRef:
+                                      description: One key of a Secret in this namespace.
+                                      nullable: true
+                                      properties:
+                                        key:
+                                          type: string
+                                        name:
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either value or valueFrom
+                                rule: has(self.value) != has(self.valueFrom)
+                            type:
+                              enum:
+                              - AdminKey
+                              type: string
+                          required:
+                          - type
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set adminKey
+                            rule: "self.type == 'AdminKey' ? has(self.adminKey) : true"
+                        endpoints:
+                          description: The admin URL of each instance.
+                          items:
+                            type: string
+                          minItems: 1
+                          nullable: true
+                          type: array
+                        mode:
+                          description: "`apisix` if the instances share an etcd, so that one of a Service's pods will do; or `apisix-standalone`."
+                          nullable: true
+                          type: string
+                        service:
+                          description: >-
+                            A Service in this namespace whose pods are the instances, reached over plain
+                            HTTP.
+                          nullable: true
+                          properties:
+                            name:
+                              type: string
+                            port:
+                              description: 9180 by default.
+                              format: int32
+                              maximum: 65535.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                          required:
+                          - name
+                          type: object
+                        tlsVerify:
+                          description: >-
+                            Whether an `https` endpoint's certificate is checked. It is not unless this is
+                            true.
+                          nullable: true
+                          type: boolean
+                      required:
+                      - auth
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either endpoints or service
+                        rule: has(self.endpoints) != has(self.service)
+                      - message: mode cannot be changed
+                        rule: >-
+                          oldSelf == null || (!has(self.mode) && !has(oldSelf.mode)) || self.mode ==
+                          oldSelf.mode
+                    type:
+                      enum:
+                      - ControlPlane
+                      type: string
+                  required:
+                  - type
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set controlPlane
+                    rule: "self.type == 'ControlPlane' ? has(self.controlPlane) : true"
+                publishService:
+                  description: |-
+                    The proxy's Service, as `namespace/name`. It maps listener ports to the proxy's own, and gives the addresses
+                    where `statusAddress` is empty.
+                  nullable: true
+                  type: string
+                statusAddress:
+                  description: The IP addresses or hostnames that Gateways and Ingresses report.
+                  items:
+                    type: string
+                  nullable: true
+                  type: array
+              required:
+              - provider
+              type: object
+          title: Whole
+          type: object
+      served: true
+      storage: true
 rules: []
 webhooks: []

@@ -1,36 +1,75 @@
-//! `DataPlane`: troupe's own kind, which names a proxy.
+//! Data planes: the proxies that a `DataPlane`, troupe's own kind, or an APISIX `GatewayProxy` names.
 
+mod address;
+mod named;
 mod spec;
 mod status;
 mod target;
 
-use troupe_actors::{Key, Object, Resource, View};
+use troupe_actors::{Fact, Index, Key, Needs, Resource, View};
 
+pub use address::Addresses;
+pub use named::Named;
 pub use spec::{DataPlane, crd};
-pub use status::Statuses;
+pub use status::{Notices, Statuses};
 pub use target::{Access, Credentials, Target, Targets};
 
 use super::Problem;
+use super::engine::EngineKind;
 use crate::api::gateway::ParametersRef;
+use crate::api::gateway_proxy::GatewayProxy;
+
+/// A data plane that exists.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlaneRef {
+    /// The key of the facts about it.
+    pub key: Key,
+    pub engine: EngineKind,
+    /// Its kind and name, for messages.
+    pub title: String,
+}
+
+/// Says that a Gateway or an IngressClass of ours names a plane.
+#[derive(PartialEq)]
+pub struct Use(pub Key);
+
+impl Fact for Use {}
+
+impl Use {
+    const BY_PLANE: Index<Self> = Index::new("plane", |used| vec![used.0.clone()]);
+}
+
+/// Declares what [`find`] reads.
+pub fn needs(needs: &mut Needs<'_>) {
+    needs.watch::<DataPlane>().watch::<GatewayProxy>();
+}
 
 /// Follows a `parametersRef`. A Gateway's is confined to its own `namespace`; a class's names one.
-pub(super) fn find<'a>(
-    view: &View<'a>,
-    reference: &ParametersRef,
-    namespace: Option<&str>,
-) -> Result<&'a Object<DataPlane>, Problem> {
-    let invalid = |message: String| Problem::new("InvalidParameters", message);
-    let (kind, group) = (DataPlane::KIND.name(), DataPlane::KIND.group());
-    if *reference.kind != *kind || *reference.group != *group {
-        return Err(invalid(format!(
-            "parametersRef names a {}.{}, not a {kind}.{group}",
-            reference.kind, reference.group
-        )));
-    }
+pub fn find(view: &View<'_>, reference: &ParametersRef, namespace: Option<&str>) -> Result<PlaneRef, Problem> {
+    let ParametersRef { group, kind, name, .. } = reference;
+    let is = |wanted: troupe_actors::Kind| **kind == *wanted.name() && **group == *wanted.group();
+    let look_up = match () {
+        () if is(DataPlane::KIND) => look_up::<DataPlane>,
+        () if is(GatewayProxy::KIND) => look_up::<GatewayProxy>,
+        () => {
+            return Err(invalid(format!(
+                "The parameters name a {kind}.{group}, not a DataPlane.troupe.dev or a GatewayProxy.apisix.apache.org"
+            )));
+        }
+    };
     let namespace = namespace.or(reference.namespace.as_deref());
-    let key = Key::new(namespace.ok_or_else(|| invalid("parametersRef needs a namespace".into()))?, &reference.name);
-    view.get(&key).ok_or_else(|| match view.fault::<DataPlane>(&key) {
-        Some(fault) => invalid(format!("DataPlane {key} cannot be read: {fault}")),
-        None => invalid(format!("DataPlane {key} does not exist")),
-    })
+    look_up(view, &Key::new(namespace.ok_or_else(|| invalid("parametersRef needs a namespace".into()))?, name))
+}
+
+fn look_up<P: Named>(view: &View<'_>, key: &Key) -> Result<PlaneRef, Problem> {
+    let title = format!("{} {key}", P::KIND);
+    match view.try_get::<P>(key) {
+        Ok(Some(plane)) => Ok(PlaneRef { key: P::plane(key), engine: plane.engine(), title }),
+        Ok(None) => Err(invalid(format!("{title} does not exist"))),
+        Err(fault) => Err(invalid(format!("{title} cannot be read: {fault}"))),
+    }
+}
+
+fn invalid(message: String) -> Problem {
+    Problem::new("InvalidParameters", message)
 }

@@ -49,7 +49,8 @@ pub struct External {
     pub endpoints: Option<Vec<String>>,
     /// A Service in this namespace whose pods are the instances. Unready pods are configured too, over plain HTTP.
     pub service: Option<AdminService>,
-    /// A Secret in this namespace, with `username` and `password`, or with a bearer `token`.
+    /// A Secret in this namespace, with `username` and `password`, or with a `token`: a bearer token for Traefik,
+    /// the admin key for APISIX.
     pub credentials_ref: Option<SecretRef>,
     /// The IP addresses or hostnames at which clients reach the proxy. Gateways report them in their status.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,9 +1,10 @@
-//! DataPlane status.
+//! What a data plane's owner is told.
 
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Status, View};
 
-use super::{DataPlane, Target};
-use crate::gateway::proxy::Report;
+use super::{DataPlane, Named, Target};
+use crate::api::gateway_proxy::GatewayProxy;
+use crate::gateway::proxy::{Refusal, Report};
 use crate::gateway::{Problem, condition};
 
 pub struct Statuses;
@@ -18,26 +19,58 @@ impl Reconciler for Statuses {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((target, report)) = view.fact::<Target>(key).zip(view.fact::<Report>(key)) else { return plan };
-        // The report is for other instances than the spec now names, and its successor is on the way.
-        if !report.instances.keys().eq(target.instances.keys()) {
-            return plan;
+        if let Some((target, unready)) = assess(key, view, &mut plan) {
+            let accepted = condition("Accepted", target.problem.as_ref(), "The spec is valid");
+            let ready = condition("Ready", unready.as_ref(), "Every instance holds the current configuration");
+            plan.status(Status::new().condition(accepted).condition(ready));
         }
-
-        let failing =
-            report.instances.iter().filter_map(|(url, problem)| Some(format!("{url}: {}", problem.as_ref()?)));
-        let failing: Vec<_> = failing.collect();
-        let unready = if target.instances.is_empty() {
-            Some(target.problem.clone().unwrap_or_else(|| Problem::new("NoInstances", "The Service has no endpoints")))
-        } else {
-            (!failing.is_empty()).then(|| Problem::new("OutOfSync", failing.join("; ")))
-        };
-        if let Some(problem) = unready.as_ref().or(target.problem.as_ref()) {
-            plan.event(Event::warning(problem.reason, problem.message.clone()));
-        }
-        let accepted = condition("Accepted", target.problem.as_ref(), "The spec is valid");
-        let ready = condition("Ready", unready.as_ref(), "Every instance holds the current configuration");
-        plan.status(Status::new().condition(accepted).condition(ready));
         plan
     }
+}
+
+/// A GatewayProxy has no status, so it gets only the Events.
+pub struct Notices;
+
+impl Reconciler for Notices {
+    type Object = GatewayProxy;
+    const NAME: &str = "gatewayproxy-events";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.read::<Target>().read::<Report>().read::<Refusal>();
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let (mut plan, plane) = (Plan::new(), GatewayProxy::plane(key));
+        let Some((target, _)) = assess(&plane, view, &mut plan) else { return plan };
+        if let Some(refusal) = view.fact::<Refusal>(&plane) {
+            plan.event(Event::warning("Rejected", refusal.problem.clone()));
+        }
+        if target.instances.values().any(|access| access.url.starts_with("https://") && !access.verifies_tls) {
+            plan.event(Event::warning(
+                "UnverifiedTLS",
+                "The admin key is sent to whoever answers; set tlsVerify to true",
+            ));
+        }
+        plan
+    }
+}
+
+/// Why the plane's instances are not all up to date, once that is known.
+fn assess<'a>(plane: &Key, view: &View<'a>, plan: &mut Plan) -> Option<(&'a Target, Option<Problem>)> {
+    let (target, report) = view.fact::<Target>(plane).zip(view.fact::<Report>(plane))?;
+    // The report is for other instances than the spec now names, and its successor is on the way.
+    if !report.instances.keys().eq(target.instances.keys()) {
+        return None;
+    }
+    let failing = report.instances.iter().filter_map(|(url, problem)| Some(format!("{url}: {}", problem.as_ref()?)));
+    let failing: Vec<_> = failing.collect();
+    let unready = if target.instances.is_empty() {
+        Some(target.problem.clone().unwrap_or_else(|| Problem::new("NoInstances", "The Service has no endpoints")))
+    } else {
+        (!failing.is_empty()).then(|| Problem::new("OutOfSync", failing.join("; ")))
+    };
+    if let Some(problem) = unready.as_ref().or(target.problem.as_ref()) {
+        plan.event(Event::warning(problem.reason, problem.message.clone()));
+    }
+    Some((target, unready))
 }

@@ -1,26 +1,30 @@
-//! Resolves a DataPlane to the instances to push to.
+//! Resolves a data plane to the instances to push to.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::Arc;
 
+use jiff::Timestamp;
 use reqwest::Url;
 use troupe_actors::{Fact, Index, Key, Needs, Object, Plan, Reconciler, View};
 
-use super::DataPlane;
-use crate::api::core::{Secret, Service};
-use crate::api::is_dns_name;
+use super::address::is_address;
+use super::{Addresses, DataPlane, Named, Use};
+use crate::api::core::{EndpointConditions, Secret, Service};
+use crate::api::gateway_proxy::GatewayProxy;
+use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::EngineKind;
-use crate::gateway::model::ServicePort;
+use crate::gateway::model::{Globals, PortMap, ServicePort};
 use crate::gateway::{Problem, backend};
 
-/// Published under the key of every DataPlane.
+/// Published under the key of every plane that is served.
 #[derive(Clone, PartialEq)]
 pub struct Target {
     pub instances: BTreeMap<String, Access>,
     /// The first mistake in the spec. One bad address or URL leaves the other instances served.
     pub problem: Option<Problem>,
-    pub addresses: Vec<String>,
-    pub port_map: BTreeMap<u16, u16>,
+    pub port_map: PortMap,
+    pub globals: Globals,
 }
 
 impl Fact for Target {}
@@ -32,94 +36,116 @@ pub struct Access {
     /// With no final slash.
     pub url: String,
     pub credentials: Option<Credentials>,
+    pub verifies_tls: bool,
+    pub controller: Arc<str>,
 }
 
 /// Deliberately not `Debug`.
 #[derive(Clone, PartialEq)]
 pub enum Credentials {
     Basic { username: String, password: String },
-    Bearer(String),
+    Token(String),
 }
 
-/// A push replaces all that a proxy holds, so two DataPlanes must not name the same one.
-const BY_PROXY: Index<Object<DataPlane>> = Index::new("proxy", proxies);
+pub struct Targets<P>(PhantomData<P>);
 
-fn proxies(plane: &Object<DataPlane>) -> Vec<Key> {
-    let external = &plane.spec.external;
-    let urls = external.endpoints.iter().flatten().filter_map(|url| admin_url(url).ok()).map(|url| Key::global(&url));
-    urls.chain(external.service.iter().map(|service| plane.key.sibling(&service.name))).collect()
+impl<P> Default for Targets<P> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
 }
 
-pub struct Targets;
+impl<P: Named> Targets<P> {
+    /// A push replaces all of ours that a proxy holds, so two planes must not name the same one.
+    const BY_PROXY: Index<Object<P>> = Index::new("proxy", proxies);
 
-impl Reconciler for Targets {
-    type Object = DataPlane;
-    const NAME: &str = "dataplane";
+    fn is_served(view: &View<'_>, key: &Key) -> bool {
+        P::IS_ALWAYS_OURS || view.count(&Use::BY_PLANE, &P::plane(key)) > 0
+    }
+
+    /// The oldest of this kind that programs `proxy`, and its title.
+    fn senior(view: &View<'_>, proxy: &Key) -> Option<(Timestamp, String)> {
+        let served = view.find(&Self::BY_PROXY, proxy).filter(|(key, _)| Self::is_served(view, key));
+        served.map(|(key, plane)| (plane.meta.created, format!("{} {key}", P::KIND))).min()
+    }
+}
+
+fn proxies<P: Named>(plane: &Object<P>) -> Vec<Key> {
+    let admins = plane.admins();
+    let urls = admins.urls.iter().filter_map(|url| admin_url(url).ok()).map(|url| Key::global(&url));
+    urls.chain(admins.service.map(|(name, _)| plane.key.sibling(name))).collect()
+}
+
+impl<P: Named> Reconciler for Targets<P> {
+    type Object = P;
+    const NAME: &str = P::NAME;
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        backend::needs_endpoints(needs.index(&BY_PROXY).watch::<Secret>().watch::<Service>().publish::<Target>());
+        super::needs(needs.read::<GatewaySettings>().read::<Use>().index(&Use::BY_PLANE));
+        needs.index(&Targets::<DataPlane>::BY_PROXY).index(&Targets::<GatewayProxy>::BY_PROXY);
+        backend::needs_endpoints(needs.watch::<Secret>().watch::<Service>().publish::<Target>().publish::<Addresses>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        if let Some(plane) = view.get::<DataPlane>(key) {
-            let external = &plane.spec.external;
-            let (addresses, invalid): (BTreeSet<_>, _) =
-                external.addresses.iter().cloned().partition(|address| is_address(address));
-            let mut problem = invalid.first().map(|address| {
-                Problem::new(
-                    "InvalidAddress",
-                    format!("{address:?} is neither an IP address nor a lower-case hostname"),
-                )
-            });
-            let instances =
-                instances(plane, view, &mut problem).map_err(|fatal| problem = Some(fatal)).unwrap_or_default();
-            let port_map = external.ports.iter().map(|mapping| (mapping.port, mapping.target_port)).collect();
-            plan.publish(
-                key.clone(),
-                Target { instances, problem, addresses: addresses.into_iter().collect(), port_map },
-            );
-        }
+        let Some(plane) = view.get::<P>(key).filter(|_| Self::is_served(view, key)) else { return plan };
+        let (listed, service) = plane.addresses();
+        let mut problem = listed.iter().find(|address| !is_address(address)).map(|address| {
+            Problem::new("InvalidAddress", format!("{address:?} is neither an IP address nor a lower-case hostname"))
+        });
+        let instances = instances(plane, view, &mut problem).map_err(|fatal| problem = Some(fatal)).unwrap_or_default();
+        let target = Target { instances, problem, port_map: plane.port_map(key, view), globals: plane.globals() };
+        let addresses = Addresses { listed: listed.iter().cloned().collect(), service: service.map(String::from) };
+        plan.publish(P::plane(key), target).publish(P::plane(key), addresses);
         plan
     }
 }
 
 /// Fails if no instance can be used, and notes in `problem` one that cannot.
-fn instances(
-    plane: &Object<DataPlane>,
+fn instances<P: Named>(
+    plane: &Object<P>,
     view: &View<'_>,
     problem: &mut Option<Problem>,
 ) -> Result<BTreeMap<String, Access>, Problem> {
-    let (engine, external) = (plane.spec.engine, &plane.spec.external);
     for proxy in proxies(plane) {
-        let senior = view.find(&BY_PROXY, &proxy).min_by_key(|(key, rival)| (rival.meta.created, *key));
-        if let Some((senior, _)) = senior.filter(|(key, _)| **key != plane.key) {
-            return Err(Problem::new("Conflicted", format!("{proxy} is already programmed by DataPlane {senior}")));
+        let rivals = [Targets::<DataPlane>::senior(view, &proxy), Targets::<GatewayProxy>::senior(view, &proxy)];
+        if let Some((_, senior)) =
+            rivals.into_iter().flatten().min().filter(|(_, title)| *title != format!("{} {}", P::KIND, plane.key))
+        {
+            return Err(Problem::new("Conflicted", format!("{proxy} is already programmed by {senior}")));
         }
     }
 
-    let mut urls = Vec::new();
-    for (position, url) in external.endpoints.iter().flatten().enumerate() {
+    let (admins, mut urls) = (plane.admins(), Vec::new());
+    for (position, url) in admins.urls.iter().enumerate() {
         // The URL is not repeated, since the mistake may be a password in it.
-        let invalid = |why| Problem::new("InvalidEndpoint", format!("spec.external.endpoints[{position}] {why}"));
+        let invalid = |why| Problem::new("InvalidEndpoint", format!("{}[{position}] {why}", admins.field));
         match admin_url(url) {
             Ok(url) => urls.push(url),
             Err(why) => _ = problem.get_or_insert(invalid(why)),
         }
     }
-    if let Some(service) = &external.service {
-        let target = ServicePort { service: plane.key.sibling(&service.name), port: service.port };
-        // A new pod may only become ready once it is configured.
-        let pods = backend::find(view, &target)?.endpoints(view, |conditions| !conditions.is_terminating());
+    if let Some((name, port)) = admins.service {
+        let target = ServicePort { service: plane.key.sibling(name), port, udp: false };
+        let found = backend::find(view, &target)?;
+        let pods = match admins.are_linked {
+            true => found.endpoints(view, EndpointConditions::is_ready).into_iter().take(1).collect(),
+            // A new pod may only become ready once it is configured.
+            false => found.endpoints(view, |conditions| !conditions.is_terminating()),
+        };
         urls.extend(pods.iter().map(|address| format!("http://{address}")));
     }
-    let secret = external.credentials_ref.as_ref().map(|secret| plane.key.sibling(&secret.name));
-    let credentials = secret.map(|secret| credentials(&secret, view)).transpose()?;
-    Ok(urls.into_iter().map(|url| (url.clone(), Access { engine, url, credentials: credentials.clone() })).collect())
-}
 
-fn is_address(text: &str) -> bool {
-    text.parse::<IpAddr>().is_ok() || is_dns_name(text)
+    let (engine, credentials) = (plane.engine(), plane.credentials(&plane.key, view)?);
+    let controller = GatewaySettings::of(view).controller_name.shared();
+    let access = |url| Access {
+        engine,
+        url,
+        credentials: credentials.clone(),
+        verifies_tls: admins.verify_tls,
+        controller: controller.clone(),
+    };
+    Ok(urls.into_iter().map(|url| (url.clone(), access(url))).collect())
 }
 
 fn admin_url(text: &str) -> Result<String, String> {
@@ -130,18 +156,5 @@ fn admin_url(text: &str) -> Result<String, String> {
         Err("holds credentials; put them in a Secret, and name it in credentialsRef".into())
     } else {
         Ok(url.as_str().trim_end_matches('/').into())
-    }
-}
-
-fn credentials(key: &Key, view: &View<'_>) -> Result<Credentials, Problem> {
-    let invalid = |why| Problem::new("InvalidCredentials", format!("Secret {key} {why}"));
-    let secret = view.get::<Secret>(key).ok_or_else(|| invalid("does not exist"))?;
-    match (secret.text("username").zip(secret.text("password")), secret.text("token")) {
-        (Some((username, password)), _) => {
-            Ok(Credentials::Basic { username: username.into(), password: password.into() })
-        }
-        // A token that came from a file usually ends in a line break, which no header can carry.
-        (None, Some(token)) => Ok(Credentials::Bearer(token.trim().into())),
-        (None, None) => Err(invalid("has neither `username` and `password` nor `token`")),
     }
 }

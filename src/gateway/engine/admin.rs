@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::{Client, Method, RequestBuilder, StatusCode, redirect};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use troupe_actors::{Deposed, Permit};
 use troupe_observability::{root_cause, traceparent};
 
+use super::EngineKind;
 use crate::gateway::data_plane::{Access, Credentials};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(1);
@@ -48,60 +50,107 @@ pub struct Admin {
 impl Admin {
     pub fn new(access: Access) -> Result<Self, Failure> {
         let mut client = Client::builder().no_proxy().redirect(redirect::Policy::none()).connect_timeout(CONNECT_LIMIT);
-        if access.url.starts_with("http://") {
+        if access.url.starts_with("http://") || !access.verifies_tls {
             // Loading the system's roots is slow, and fails in an image that has none.
             client = client.tls_certs_only([]);
+        }
+        if !access.verifies_tls {
+            client = client.tls_danger_accept_invalid_certs(true);
         }
         Ok(Self { client: client.user_agent(crate::NAME).build()?, access })
     }
 
+    /// The controller name under which objects are labelled.
+    pub fn controller(&self) -> &str {
+        &self.access.controller
+    }
+
     /// `None` for a 404.
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Failure> {
-        let mut response = self.request(Method::GET, path).timeout(READ_LIMIT).send().await?;
-        if response.status() == StatusCode::NOT_FOUND {
-            return discard(response).await.map(|()| None);
-        }
-        check(&response, Method::GET, path)?;
-        let unexpected = || Failure::Unexpected(format!("its answer to GET {path} is not what this engine gives"));
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            if body.len() + chunk.len() > ANSWER_LIMIT {
-                return Err(unexpected());
-            }
-            body.extend_from_slice(&chunk);
-        }
-        serde_json::from_slice(&body).map(Some).map_err(|_| unexpected())
+        let answer = self.ask(Method::GET, path, None).await?;
+        if answer.status == StatusCode::NOT_FOUND { Ok(None) } else { answer.ok()?.json().map(Some) }
     }
 
-    pub async fn put(&self, permit: &Permit, path: &str, json: Bytes) -> Result<(), Failure> {
-        let request = self.request(Method::PUT, path).timeout(WRITE_LIMIT).header(CONTENT_TYPE, "application/json");
-        let response = permit.attempt(async { request.body(json).send().await }).await??;
-        check(&response, Method::PUT, path)?;
-        discard(response).await
+    /// A request that changes nothing.
+    pub async fn ask(&self, method: Method, path: &str, json: Option<Bytes>) -> Result<Answer, Failure> {
+        let limit = if json.is_some() { WRITE_LIMIT } else { READ_LIMIT };
+        self.send(self.request(method, path, json).timeout(limit), path).await
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    pub async fn write(
+        &self,
+        permit: &Permit,
+        method: Method,
+        path: &str,
+        json: Option<Bytes>,
+        headers: HeaderMap,
+    ) -> Result<Answer, Failure> {
+        permit.attempt(self.send(self.request(method, path, json).headers(headers).timeout(WRITE_LIMIT), path)).await?
+    }
+
+    fn request(&self, method: Method, path: &str, json: Option<Bytes>) -> RequestBuilder {
         let mut request = self.client.request(method, format!("{}{path}", self.access.url));
+        if let Some(json) = json {
+            request = request.header(CONTENT_TYPE, "application/json").body(json);
+        }
         if let Some(traceparent) = traceparent() {
             request = request.header("traceparent", traceparent);
         }
         match &self.access.credentials {
             Some(Credentials::Basic { username, password }) => request.basic_auth(username, Some(password)),
-            Some(Credentials::Bearer(token)) => request.bearer_auth(token),
+            Some(Credentials::Token(key)) if self.access.engine == EngineKind::Apisix => {
+                request.header("x-api-key", key)
+            }
+            Some(Credentials::Token(token)) => request.bearer_auth(token),
             None => request,
         }
     }
+
+    async fn send(&self, request: RequestBuilder, path: &str) -> Result<Answer, Failure> {
+        let request = request.build()?;
+        let method = request.method().clone();
+        let mut response = self.client.execute(request).await?;
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        let mut answer = Answer { method, path: path.into(), status, headers, body: Vec::new() };
+        while let Some(chunk) = response.chunk().await? {
+            if answer.body.len() + chunk.len() > ANSWER_LIMIT {
+                return Err(answer.unexpected());
+            }
+            answer.body.extend_from_slice(&chunk);
+        }
+        Ok(answer)
+    }
 }
 
-fn check(response: &Response, method: Method, path: &str) -> Result<(), Failure> {
-    let status = response.status();
-    if status.is_success() { Ok(()) } else { Err(Failure::Status { method, path: path.into(), status }) }
+pub struct Answer {
+    method: Method,
+    path: String,
+    pub status: StatusCode,
+    headers: HeaderMap,
+    pub body: Vec<u8>,
 }
 
-/// Reads a body to its end, so that the connection can be used again.
-async fn discard(mut response: Response) -> Result<(), Failure> {
-    while response.chunk().await?.is_some() {}
-    Ok(())
+impl Answer {
+    /// Fails unless the status is one of success.
+    pub fn ok(self) -> Result<Self, Failure> {
+        if self.status.is_success() { Ok(self) } else { Err(self.into_failure()) }
+    }
+
+    pub fn into_failure(self) -> Failure {
+        Failure::Status { method: self.method, path: self.path, status: self.status }
+    }
+
+    pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Failure> {
+        serde_json::from_slice(&self.body).map_err(|_| self.unexpected())
+    }
+
+    pub fn header(&self, name: &str) -> Option<String> {
+        Some(self.headers.get(name)?.to_str().ok()?.into())
+    }
+
+    fn unexpected(&self) -> Failure {
+        Failure::Unexpected(format!("its answer to {} {} is not what this engine gives", self.method, self.path))
+    }
 }
 
 #[cfg(test)]

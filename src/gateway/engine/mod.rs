@@ -1,76 +1,63 @@
 //! Engines: each encodes the routing model for one kind of proxy, and speaks its admin API.
 
+mod abilities;
 mod admin;
+mod apisix;
 mod traefik;
 
 use std::collections::BTreeSet;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use troupe_actors::{Key, Permit};
 
+pub use abilities::EngineKind;
 pub use admin::{Admin, Failure};
+pub use apisix::Apisix;
 pub use traefik::Traefik;
 
-use super::model::{Config, Rule};
-
-/// The kind of proxy.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub enum EngineKind {
-    Traefik,
-}
-
-impl EngineKind {
-    /// Finds what the proxy is sure to reject, so that it is never sent.
-    pub fn check(self, rules: &[Rule]) -> Result<(), String> {
-        match self {
-            Self::Traefik => Traefik::check(rules),
-        }
-    }
-}
+use super::model::{Config, Rule, Socket};
 
 /// One instance of a proxy. Pacing, retries, traces and last good versions are the caller's, and the same for all.
 pub trait Engine: 'static {
-    /// What the encoding depends on besides the configuration, and only a restart of the proxy changes.
+    /// What the encoding depends on besides the configuration. It seldom changes.
     type Layout: Clone + PartialEq + Send;
     /// A configuration, ready to send.
     type Payload: Send;
 
     fn new(admin: Admin) -> Self;
 
-    fn check(rules: &[Rule]) -> Result<(), String>;
+    /// Finds a match that the proxy would reject, or never see. The error follows the rule's name.
+    fn check(rule: &Rule) -> Result<(), String>;
+
+    /// Names something that the rule does to its requests, and that the proxy cannot.
+    fn lacks(rule: &Rule) -> Option<&'static str>;
 
     /// Asks what the proxy holds. This runs twice a second, so it must be cheap.
     async fn inspect(&mut self) -> Result<Inspection<Self::Layout>, Failure>;
 
-    /// Runs on a worker thread. Equal configurations must give equal revisions, in any process.
-    fn encode(config: &Config, layout: &Self::Layout) -> Encoded<Self::Payload>;
+    /// Runs on a worker thread. Equal configurations must give equal results, in any process.
+    fn encode(config: &Config, layout: &Self::Layout) -> Self::Payload;
 
-    /// Returns once the proxy serves `encoded`, not when it has merely received it.
-    async fn push(&mut self, encoded: &Encoded<Self::Payload>, permit: &Permit) -> Result<(), Failure>;
+    /// Whether the proxy, as last inspected, needs nothing more of `payload`.
+    fn holds(&mut self, payload: &Self::Payload) -> bool;
 
-    /// The routes of `config`, which the proxy holds, that it would not serve: each one's id, and why.
-    async fn rejections(&self, config: &Config) -> Result<Vec<(Key, String)>, Failure>;
+    async fn push(&mut self, payload: &Self::Payload, permit: &Permit) -> Result<(), Failure>;
+
+    /// What the proxy would not take of a configuration that it has been given: each thing's id, and why.
+    async fn rejections(&self, config: &Config, payload: &Self::Payload) -> Result<Vec<(Key, String)>, Failure>;
 }
 
 pub struct Inspection<Layout> {
     /// Absent if the proxy holds nothing of troupe's, as after a restart.
-    pub stamp: Option<Stamp>,
+    pub note: Option<Note>,
     pub layout: Layout,
-    /// The ports on which it can serve routes.
-    pub ports: BTreeSet<u16>,
+    /// The ports on which it can serve routes, if it tells.
+    pub ports: Option<BTreeSet<Socket>>,
 }
 
 /// What a pushed configuration says about itself.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub struct Stamp {
-    pub revision: String,
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct Note {
     pub owner: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub memo: String,
-}
-
-pub struct Encoded<Payload> {
-    pub revision: String,
-    pub payload: Payload,
 }

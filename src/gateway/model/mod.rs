@@ -1,15 +1,20 @@
 //! The engine-neutral routing model. Every route kind translates to it, and every engine encodes it.
 
+mod frontage;
 mod precedence;
+mod rule;
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+
 use troupe_actors::{Fact, Index, Key, Kind, Meta};
 
-pub use precedence::Ranked;
+pub use frontage::{Certificate, ClientCheck, Frontage, Offered, Presented};
+pub use precedence::{Ranked, Stream};
+pub use rule::*;
 
 /// What one route asks of one data plane. It names backends and does not resolve them, so endpoint churn leaves it alone.
 #[derive(Debug, PartialEq)]
@@ -64,62 +69,55 @@ pub struct Binding {
     pub hostname: Option<Box<str>>,
     /// The listener's port.
     pub port: u16,
+    pub transport: Transport,
 }
 
-/// A rule can be left in a proxy as JSON, for the next leader to find, so its field names are a stored format.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rule {
-    /// Any one of them.
-    pub matches: Box<[Match]>,
-    pub action: Action,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Transport {
+    Http,
+    Https,
+    Tcp,
+    Udp,
+    /// Terminated, and then plain TCP.
+    Tls,
+    Passthrough,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Action {
-    /// Shares requests by weight. With no weight at all, they get a 500.
-    Forward(Box<[Backend]>),
-    /// Answers 500: the rule asks for something that cannot be honoured, and must not be served without it.
-    Refuse,
+impl Transport {
+    pub fn is_http(self) -> bool {
+        matches!(self, Self::Http | Self::Https)
+    }
+
+    pub fn needs_certificate(self) -> bool {
+        matches!(self, Self::Https | Self::Tls)
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Backend {
-    pub weight: u32,
-    /// Absent for a reference to something other than a Service port, whose share gets a 500.
-    pub target: Option<ServicePort>,
+/// A port as the proxy numbers it, and whether it is UDP's.
+pub type Socket = (u16, bool);
+
+/// Listener ports that the proxy knows by another number.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PortMap {
+    pub mapped: BTreeMap<u16, u16>,
+    /// Whether a port that is not mapped is known to be the proxy's own. If not, that is only a guess.
+    pub is_complete: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ServicePort {
-    pub service: Key,
-    pub port: u16,
+impl PortMap {
+    pub fn real(&self, port: u16) -> u16 {
+        self.mapped.get(&port).copied().unwrap_or(port)
+    }
 }
 
-/// All of its parts must hold.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Match {
-    pub path: Path,
-    pub method: Option<Box<str>>,
-    pub headers: Box<[(Box<str>, Text)]>,
-    pub query: Box<[(Box<str>, Text)]>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Path {
-    Exact(Box<str>),
-    /// Whole segments, with no final slash; so the empty prefix matches every path.
-    Prefix(Box<str>),
-    Regex(Box<str>),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Text {
-    Exact(Box<str>),
-    Regex(Box<str>),
+/// What APISIX runs for every request.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Globals {
+    pub plugins: BTreeMap<String, serde_json::Value>,
+    pub metadata: BTreeMap<String, serde_json::Value>,
 }
 
 /// All that one data plane should serve.
-#[derive(Debug)]
 pub struct Config {
     /// The DataPlane.
     pub owner: Key,
@@ -127,8 +125,13 @@ pub struct Config {
     pub routes: Vec<Served>,
     /// The backends that exist.
     pub upstreams: BTreeMap<ServicePort, Upstream>,
-    /// Listener ports that the proxy knows by another number.
-    pub port_map: BTreeMap<u16, u16>,
+    /// The oldest first.
+    pub frontages: Vec<Arc<Frontage>>,
+    /// Those of all the frontages.
+    pub checks: Vec<ClientCheck>,
+    pub port_map: PortMap,
+    pub globals: Globals,
+    pub controller: Arc<str>,
     /// Text for the engine to leave in the proxy, and to hand back to whoever leads next.
     pub memo: String,
 }
@@ -146,6 +149,9 @@ pub struct Served {
 #[derive(Debug, PartialEq)]
 pub struct Upstream {
     pub protocol: Protocol,
+    pub websocket: bool,
+    /// The Service's own address, if it has one.
+    pub cluster_address: Option<SocketAddr>,
     /// `host:port`, sorted. With none, requests get a 503.
     pub endpoints: Vec<String>,
 }
@@ -155,17 +161,64 @@ pub enum Protocol {
     Http1,
     /// HTTP/2 without TLS.
     H2c,
+    /// The backend's certificate is not checked.
+    Https,
 }
 
 impl Config {
     /// Serves nothing.
     pub fn empty(owner: Key) -> Self {
-        Self { owner, routes: Vec::new(), upstreams: BTreeMap::new(), port_map: BTreeMap::new(), memo: String::new() }
+        let (routes, upstreams, frontages, checks, port_map, globals, controller, memo) = Default::default();
+        Self { owner, routes, upstreams, frontages, checks, port_map, globals, controller, memo }
     }
 
-    /// The upstream that takes a backend's share; `None` if that share gets a 500.
-    pub fn reachable<'a>(&self, served: &Served, backend: &'a Backend) -> Option<&'a ServicePort> {
-        let target = backend.target.as_ref()?;
-        (self.upstreams.contains_key(target) && !served.forbidden.contains(&target.service)).then_some(target)
+    /// What is behind `target`; `None` if this route cannot send to it.
+    pub fn reachable(&self, served: &Served, target: &ServicePort) -> Option<&Upstream> {
+        self.upstreams.get(target).filter(|_| !served.forbidden.contains(&target.service))
+    }
+
+    /// A rule's backends, in order, with equal ones merged and those of weight 0 left out.
+    pub fn shares<'a>(&'a self, served: &Served, rule: &'a Rule) -> Vec<Share<'a>> {
+        let mut shares: Vec<Share<'a>> = Vec::new();
+        for Backend { weight, target, filters } in rule.backends().iter().filter(|backend| backend.weight > 0) {
+            let to = target.as_ref().and_then(|target| Some((target, self.reachable(served, target)?)));
+            let (weight, filters) = (u64::from(*weight), filters.as_deref().filter(|_| to.is_some()));
+            match shares
+                .iter_mut()
+                .find(|share| share.to.map(|to| to.0) == to.map(|to| to.0) && share.filters == filters)
+            {
+                Some(share) => share.weight += weight,
+                None => shares.push(Share { to, weight, filters }),
+            }
+        }
+        shares
+    }
+
+    /// The CA that clients of a binding must have a certificate from, whichever object the binding is for.
+    pub fn client_check(&self, binding: &Binding) -> Option<&ClientCheck> {
+        let mut checks = self.checks.iter();
+        let hostname = binding.hostname.as_ref().filter(|_| binding.transport == Transport::Https)?;
+        checks.find(|check| {
+            check.hostname == *hostname && self.port_map.real(check.port) == self.port_map.real(binding.port)
+        })
+    }
+}
+
+/// Part of a rule's traffic.
+pub struct Share<'a> {
+    /// Absent for the part that is refused.
+    pub to: Option<(&'a ServicePort, &'a Upstream)>,
+    pub weight: u64,
+    pub filters: Option<&'a Filters>,
+}
+
+impl Route {
+    pub fn is_grpc(&self) -> bool {
+        self.kind.name() == "GRPCRoute"
+    }
+
+    /// What a request that cannot be served gets. gRPC clients read 503 as `UNAVAILABLE`.
+    pub fn refusal_status(&self) -> u16 {
+        if self.is_grpc() { 503 } else { 500 }
     }
 }

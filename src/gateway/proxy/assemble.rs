@@ -6,25 +6,29 @@ use troupe_actors::{Key, View};
 
 use super::Refusal;
 use super::ledger::Ledger;
+use crate::config::{GatewaySettings, Section};
 use crate::gateway::backend;
 use crate::gateway::data_plane::Target;
-use crate::gateway::model::{Action, Config, Fragment, Served};
+use crate::gateway::model::{Config, Fragment, Offered, Rule, Served};
 
 /// The configuration, and by route id what is not served as asked.
 pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTreeMap<Key, Refusal>) {
     let mut config = Config::empty(plane.clone());
-    config.port_map = view.fact::<Target>(plane).map(|target| target.port_map.clone()).unwrap_or_default();
+    config.controller = GatewaySettings::of(view).controller_name.shared().clone();
+    if let Some(target) = view.fact::<Target>(plane) {
+        (config.port_map, config.globals) = (target.port_map.clone(), target.globals.clone());
+    }
+    config.frontages = view.find(&Offered::BY_PLANE, plane).map(|(_, Offered(frontage))| frontage.clone()).collect();
+    config.frontages.sort_by_key(|frontage| frontage.created);
+    config.checks = config.frontages.iter().flat_map(|frontage| frontage.checks.clone()).collect();
+
     let mut refusals = BTreeMap::new();
     for (id, Fragment(route)) in view.find(&Fragment::BY_PLANE, plane) {
         let (rules, refusal) = ledger.choose(id, route);
         refusals.extend(refusal.map(|refusal| (id.clone(), refusal)));
 
-        let backends = rules.iter().flat_map(|rule| match &rule.action {
-            Action::Forward(backends) => &backends[..],
-            Action::Refuse => &[],
-        });
         let mut forbidden = Vec::new();
-        for target in backends.filter_map(|backend| backend.target.as_ref()) {
+        for target in rules.iter().flat_map(Rule::targets) {
             if backend::permit(view, route.kind, route.key.namespace(), &target.service).is_err() {
                 forbidden.push(target.service.clone());
             } else if !config.upstreams.contains_key(target)

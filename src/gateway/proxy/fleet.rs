@@ -17,6 +17,7 @@ pub struct Fleet {
     planes: BTreeMap<Key, Running>,
     /// The proxies of deleted DataPlanes, by URL, while they are being emptied.
     clearing: BTreeMap<String, SpawnHandle>,
+    term: Option<u64>,
     _vital: Vital,
 }
 
@@ -30,7 +31,15 @@ struct Running {
 impl Fleet {
     pub fn new(hub: Hub, encoder: Worker) -> Self {
         let (subscription, vital) = (hub.subscribe(), hub.vital("data-plane fleet"));
-        Self { hub, encoder, subscription, planes: BTreeMap::new(), clearing: BTreeMap::new(), _vital: vital }
+        Self {
+            hub,
+            encoder,
+            subscription,
+            planes: BTreeMap::new(),
+            clearing: BTreeMap::new(),
+            term: None,
+            _vital: vital,
+        }
     }
 
     fn muster(&mut self, causes: &Causes, context: &mut Context<Self>) {
@@ -89,9 +98,12 @@ impl StreamHandler<Changed> for Fleet {
 }
 
 impl StreamHandler<Leadership> for Fleet {
-    /// Every term starts from what the proxies hold: another leader may have pushed in between.
+    /// Every term starts from what the proxies hold: another leader may have pushed in between. A pause forgets nothing.
     fn handle(&mut self, _: Leadership, context: &mut Context<Self>) {
-        std::mem::take(&mut self.planes).into_values().for_each(|running| running.plane.do_send(Stop));
+        let term = self.hub.gate().term();
+        if std::mem::replace(&mut self.term, term) != term {
+            std::mem::take(&mut self.planes).into_values().for_each(|running| running.plane.do_send(Stop));
+        }
         self.muster(&Causes::default(), context);
     }
 }

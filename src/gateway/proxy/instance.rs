@@ -9,17 +9,19 @@ use actix::{Addr, MailboxError};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::{Instrument, field, info_span};
-use troupe_actors::{Backoff, Gate, Key, Worker};
+use troupe_actors::{Backoff, Gate, Key, Permit, Worker};
 use troupe_observability::metrics::{Counter, Family, Gauge, Histogram};
 use troupe_observability::{Cause, Causes, Interest};
 
 use super::plane::{Applied, Attempted, Plane, Pull, Recall};
 use crate::gateway::data_plane::Access;
-use crate::gateway::engine::{Admin, Encoded, Engine, EngineKind, Failure, Inspection, Traefik};
-use crate::gateway::model::Config;
+use crate::gateway::engine::{Admin, Apisix, Engine, EngineKind, Failure, Inspection, Traefik};
+use crate::gateway::model::{Config, Socket};
 
 /// How often a proxy is asked what it holds, which is how a restart is noticed.
 const POLL: Duration = Duration::from_millis(500);
+/// For a proxy that is slow to say, as APISIX is with thousands of routes.
+const LONGEST_POLL: Duration = Duration::from_millis(1500);
 /// A proxy rebuilds everything on each push. Resting this many times as long as that took leaves it most of its CPU.
 const REST_FACTOR: u32 = 3;
 const LONGEST_REST: Duration = Duration::from_secs(1);
@@ -46,6 +48,7 @@ pub async fn run(assignment: Assignment) {
     match Admin::new(assignment.access.clone()) {
         Ok(admin) => match assignment.access.engine {
             EngineKind::Traefik => Instance::new(assignment, Traefik::new(admin)).run().await,
+            EngineKind::Apisix => Instance::new(assignment, Apisix::new(admin)).run().await,
         },
         Err(failure) => {
             let (url, outcome) = (assignment.access.url, Err(failure.to_string()));
@@ -54,12 +57,12 @@ pub async fn run(assignment: Assignment) {
     }
 }
 
-/// Empties a proxy, unless another DataPlane has taken it over.
+/// Empties a proxy, unless another data plane has taken it over.
 pub async fn clear(owner: Key, access: Access, gate: Gate) {
     async fn attempt<E: Engine>(owner: &Key, access: &Access, gate: &Gate) -> Result<(), Failure> {
         let mut engine = E::new(Admin::new(access.clone())?);
-        let Inspection { stamp, layout, .. } = engine.inspect().await?;
-        match gate.permit().filter(|_| stamp.is_some_and(|stamp| stamp.owner == owner.to_string())) {
+        let Inspection { note, layout, .. } = engine.inspect().await?;
+        match gate.permit().filter(|_| note.is_some_and(|note| note.owner == owner.to_string())) {
             Some(permit) => engine.push(&E::encode(&Config::empty(owner.clone()), &layout), &permit).await,
             None => Ok(()),
         }
@@ -68,6 +71,7 @@ pub async fn clear(owner: Key, access: Access, gate: Gate) {
     for attempts_left in (0..10).rev() {
         let outcome = match access.engine {
             EngineKind::Traefik => attempt::<Traefik>(&owner, &access, &gate).await,
+            EngineKind::Apisix => attempt::<Apisix>(&owner, &access, &gate).await,
         };
         match outcome {
             Ok(()) => return,
@@ -90,18 +94,28 @@ pub struct Instance<E: Engine> {
     /// The push that the next report is about.
     cause: Option<Cause>,
     /// As last seen: an outage does not make a port unavailable.
-    ports: Option<BTreeSet<u16>>,
+    ports: Option<BTreeSet<Socket>>,
     failed_pushes: Backoff,
     /// How long to leave the proxy alone after this attempt.
     rest: Duration,
+    /// How long until it is asked again, if nothing changes.
+    poll: Duration,
 }
 
 struct Wanted<E: Engine> {
     config: Arc<Config>,
     /// Kept, so that a restarted proxy is refilled with no more work.
-    encoded: Option<(E::Layout, Encoded<E::Payload>)>,
+    encoded: Option<(E::Layout, E::Payload)>,
     /// Whether the proxy has been asked what it rejected of this.
     verified: bool,
+}
+
+/// What an attempt came to, short of a failure.
+#[derive(PartialEq)]
+enum Progress {
+    InSync,
+    /// There is no configuration or permit yet, or the proxy rejected a part and another configuration follows.
+    Unsettled,
 }
 
 impl From<MailboxError> for Failure {
@@ -124,6 +138,7 @@ impl<E: Engine> Instance<E> {
             ports: None,
             failed_pushes,
             rest,
+            poll: POLL,
         }
     }
 
@@ -131,8 +146,8 @@ impl<E: Engine> Instance<E> {
         let mut reported = None;
         loop {
             let outcome = match self.attempt().await {
-                Ok(false) | Err(Failure::Deposed(_)) => None,
-                Ok(true) => Some(Ok(())),
+                Ok(Progress::Unsettled) | Err(Failure::Deposed(_)) => None,
+                Ok(Progress::InSync) => Some(Ok(())),
                 Err(failure) => {
                     self.rest = self.rest.max(POLL / 2);
                     Some(Err(failure.to_string()))
@@ -160,18 +175,19 @@ impl<E: Engine> Instance<E> {
             if !rest.is_zero() {
                 sleep(rest).await;
             }
-            let _ = timeout(POLL.saturating_sub(rest), self.assignment.wake.notified()).await;
+            let _ = timeout(self.poll.saturating_sub(rest), self.assignment.wake.notified()).await;
         }
     }
 
-    /// Brings the proxy up to date, and says whether that settles anything: there may be no configuration yet, or the
-    /// proxy may have rejected part of it, so that another follows at once.
-    async fn attempt(&mut self) -> Result<bool, Failure> {
+    /// Brings the proxy up to date.
+    async fn attempt(&mut self) -> Result<Progress, Failure> {
+        let asked = Instant::now();
         let inspection = self.engine.inspect().await;
-        if let Ok(Inspection { stamp, .. }) = &inspection
+        self.poll = if inspection.is_ok() { (asked.elapsed() * 20).clamp(POLL, LONGEST_POLL) } else { POLL };
+        if let Ok(Inspection { note, .. }) = &inspection
             && !std::mem::replace(&mut self.has_recalled, true)
         {
-            let memo = stamp.as_ref().filter(|stamp| stamp.owner == self.label).map(|stamp| stamp.memo.clone());
+            let memo = note.as_ref().filter(|note| note.owner == self.label).map(|note| note.memo.clone());
             self.wanted = None;
             self.assignment.plane.send(Recall(memo.unwrap_or_default())).await?;
         }
@@ -182,15 +198,15 @@ impl<E: Engine> Instance<E> {
                 self.wanted = Some(Wanted { config, encoded: None, verified: false });
             }
         }
-        let Some(mut wanted) = self.wanted.take() else { return Ok(false) };
+        let Some(mut wanted) = self.wanted.take() else { return Ok(Progress::Unsettled) };
         let settled = async { self.sync(&mut wanted, inspection?).await }.await;
         self.wanted = Some(wanted);
         settled
     }
 
-    async fn sync(&mut self, wanted: &mut Wanted<E>, inspection: Inspection<E::Layout>) -> Result<bool, Failure> {
-        let Inspection { stamp, layout, ports } = inspection;
-        self.ports = Some(ports);
+    async fn sync(&mut self, wanted: &mut Wanted<E>, inspection: Inspection<E::Layout>) -> Result<Progress, Failure> {
+        let Inspection { layout, ports, .. } = inspection;
+        self.ports = ports;
         let (layout, encoded) = match wanted.encoded.take().filter(|(encoded_for, _)| *encoded_for == layout) {
             Some(kept) => kept,
             None => {
@@ -202,28 +218,25 @@ impl<E: Engine> Instance<E> {
             }
         };
         let (_, encoded) = wanted.encoded.insert((layout, encoded));
-        if stamp.is_none_or(|stamp| stamp.revision != encoded.revision) {
+        if !self.engine.holds(encoded) {
             wanted.verified = false;
-            if !self.push(encoded, wanted.config.routes.len()).await? {
-                return Ok(false);
-            }
+            let Some(permit) = self.assignment.gate.permit() else { return Ok(Progress::Unsettled) };
+            self.push(encoded, &permit, wanted.config.routes.len()).await?;
         }
         self.causes = Causes::default();
-        if wanted.verified {
-            return Ok(true);
-        }
-        let (config, rejections) = (wanted.config.clone(), self.engine.rejections(&wanted.config).await?);
-        wanted.verified = self.assignment.plane.send(Applied { config, rejections, cause: self.cause }).await?;
         if !wanted.verified {
-            // A rejected route's requests fall through to other routes until its last good rules are back.
-            self.rest = Duration::ZERO;
+            let (config, rejections) = (wanted.config.clone(), self.engine.rejections(&wanted.config, encoded).await?);
+            wanted.verified = self.assignment.plane.send(Applied { config, rejections, cause: self.cause }).await?;
         }
-        Ok(wanted.verified)
+        if wanted.verified {
+            return Ok(Progress::InSync);
+        }
+        // A rejected route's requests fall through to other routes until its last good rules are back.
+        self.rest = Duration::ZERO;
+        Ok(Progress::Unsettled)
     }
 
-    /// Says whether there was a permit to push with.
-    async fn push(&mut self, encoded: &Encoded<E::Payload>, routes: usize) -> Result<bool, Failure> {
-        let Some(permit) = self.assignment.gate.permit() else { return Ok(false) };
+    async fn push(&mut self, encoded: &E::Payload, permit: &Permit, routes: usize) -> Result<(), Failure> {
         let (dataplane, endpoint, started) = (&self.label, &self.assignment.access.url, Instant::now());
         if self.causes.is_empty() {
             self.causes
@@ -233,7 +246,7 @@ impl<E: Engine> Instance<E> {
             info_span!("push", dataplane, endpoint, routes = routes as i64, otel.status_description = field::Empty)
         });
         self.cause = Cause::of(&span);
-        let pushed = self.engine.push(encoded, &permit).instrument(span.clone()).await;
+        let pushed = self.engine.push(encoded, permit).instrument(span.clone()).await;
 
         PUSHES.with([dataplane, if pushed.is_ok() { "ok" } else { "error" }]).inc();
         match &pushed {
@@ -248,7 +261,7 @@ impl<E: Engine> Instance<E> {
                 self.rest = self.failed_pushes.next(POLL / 2, Duration::from_secs(10));
             }
         }
-        pushed.map(|()| true)
+        pushed
     }
 }
 

@@ -68,7 +68,7 @@ impl Ledger {
                     changed = true;
                 }
                 // A slow instance may report on an older configuration.
-                None if entry.knows_of(route.generation) => {}
+                None if entry.is_ahead_of(route.generation) => {}
                 None => (entry.good, entry.rejected) = (Some((route.generation, route.rules.clone())), None),
             }
         }
@@ -102,9 +102,9 @@ impl Ledger {
 }
 
 impl Entry {
-    fn knows_of(&self, generation: i64) -> bool {
-        let (good, rejected) =
-            (self.good.as_ref().map(|good| good.0), self.rejected.as_ref().map(|rejected| rejected.0));
-        good.max(rejected).is_some_and(|latest| latest >= generation)
+    /// An edit to an Ingress's annotations changes its rules and not its generation, so an equal one is news.
+    fn is_ahead_of(&self, generation: i64) -> bool {
+        self.good.as_ref().is_some_and(|(good, _)| *good > generation)
+            || self.rejected.as_ref().is_some_and(|(rejected, _)| *rejected >= generation)
     }
 }

@@ -19,15 +19,16 @@ pub use {assemble::assemble, ledger::Ledger};
 
 use super::backend;
 use super::data_plane::Target;
-use super::model::Fragment;
+use super::model::{Fragment, Offered, Socket};
+use crate::config::GatewaySettings;
 
 /// The state of a DataPlane's proxies, once each has been asked.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     /// By URL: why the instance does not hold the current configuration, if it does not.
     pub instances: BTreeMap<String, Option<String>>,
-    /// The ports on which every instance that has ever answered can serve routes.
-    pub ports: Option<BTreeSet<u16>>,
+    /// The ports on which every instance that has ever answered can serve routes, for an engine that tells.
+    pub ports: Option<BTreeSet<Socket>>,
 }
 
 impl Fact for Report {}
@@ -45,7 +46,7 @@ pub struct Inspected;
 
 impl Fact for Inspected {}
 
-/// A route's current rules are not served. Published under the route's id.
+/// A route's current rules are not served, or a certificate or a plane's plugins are not. Published under its id.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
     pub generation: i64,
@@ -63,6 +64,7 @@ impl Agent for Proxies {
         backend::needs_services(needs);
         backend::needs_endpoints(needs);
         needs.read::<Target>().read::<Fragment>().index(&Fragment::BY_PLANE);
+        needs.read::<Offered>().index(&Offered::BY_PLANE).read::<GatewaySettings>();
         needs.publish::<Report>().publish::<Inspected>().publish::<Refusal>();
     }
 

@@ -14,7 +14,7 @@ use super::instance::{self, Assignment};
 use super::ledger::Ledger;
 use super::{Inspected, Refusal, Report};
 use crate::gateway::data_plane::{Access, Target};
-use crate::gateway::model::Config;
+use crate::gateway::model::{Config, Socket};
 
 pub struct Plane {
     key: Key,
@@ -25,6 +25,8 @@ pub struct Plane {
     /// Absent while it is out of date.
     config: Option<Arc<Config>>,
     refusals: BTreeMap<Key, Refusal>,
+    /// What a proxy last rejected of the things that are not routes.
+    rejected: BTreeMap<Key, Refusal>,
     /// Whether any instance has answered in this term.
     has_answer: bool,
     /// By URL. Absent until the first [`Retarget`].
@@ -40,7 +42,7 @@ struct Member {
     causes: Causes,
     /// Absent until its first attempt ends.
     outcome: Option<Result<(), String>>,
-    ports: Option<BTreeSet<u16>>,
+    ports: Option<BTreeSet<Socket>>,
 }
 
 #[derive(Message)]
@@ -76,14 +78,14 @@ pub struct Applied {
 pub struct Attempted {
     pub url: String,
     pub outcome: Result<(), String>,
-    pub ports: Option<BTreeSet<u16>>,
+    pub ports: Option<BTreeSet<Socket>>,
     pub cause: Option<Cause>,
 }
 
 impl Plane {
     pub fn new(key: Key, hub: Hub, encoder: Worker) -> Self {
         let (subscription, vital) = (hub.subscribe(), hub.vital(&format!("DataPlane {key}")));
-        let (ledger, refusals) = Default::default();
+        let (ledger, refusals, rejected) = Default::default();
         Self {
             key,
             hub,
@@ -92,6 +94,7 @@ impl Plane {
             ledger,
             config: None,
             refusals,
+            rejected,
             has_answer: false,
             members: None,
             vital,
@@ -114,7 +117,8 @@ impl Plane {
 
     fn current(&mut self, cause: Option<Cause>) -> Option<Arc<Config>> {
         if self.config.is_none() {
-            let (config, refusals) = self.subscription.read(|view| assemble(&self.key, &self.ledger, view))?;
+            let (config, mut refusals) = self.subscription.read(|view| assemble(&self.key, &self.ledger, view))?;
+            refusals.extend(self.rejected.clone());
             self.ledger.retain(&config);
             self.publish_refusals(refusals, cause);
             self.config = Some(config.into());
@@ -215,6 +219,17 @@ impl Handler<Applied> for Plane {
     type Result = bool;
 
     fn handle(&mut self, Applied { config, rejections, cause }: Applied, _: &mut Context<Self>) -> bool {
+        let is_route = |id: &Key| config.routes.binary_search_by(|served| served.id.cmp(id)).is_ok();
+        let others = rejections.iter().filter(|(id, _)| !is_route(id));
+        let refusal = |problem: &String| Refusal { generation: 0, problem: problem.clone(), serving: None };
+        let others: BTreeMap<_, _> = others.map(|(id, problem)| (id.clone(), refusal(problem))).collect();
+        if others != self.rejected {
+            let mut refusals = self.refusals.clone();
+            refusals.retain(|id, _| !self.rejected.contains_key(id));
+            refusals.extend(others.clone());
+            self.publish_refusals(refusals, cause);
+            self.rejected = others;
+        }
         let must_reassemble = self.ledger.record(&config, &rejections);
         if must_reassemble {
             self.invalidate(&cause.into());

@@ -34,9 +34,12 @@ impl<'a> Parent<'a> {
 
     /// Where the route should answer: a listener that is not valid counts its routes, and serves none.
     pub fn bindings(&self) -> impl Iterator<Item = Binding> {
-        let open = self.attachments.iter().flatten().filter(|attachment| attachment.door.problem().is_none());
+        let open = self.attachments.iter().flatten().filter(|attachment| attachment.door.is_open());
         open.flat_map(|Attachment { door, hostnames }| {
-            hostnames.iter().map(|hostname| Binding { hostname: hostname.map(Box::from), port: door.port })
+            let own = hostnames.iter().filter(|hostname| !door.leaves_to_another(**hostname));
+            own.filter_map(|hostname| {
+                Some(Binding { hostname: hostname.map(Box::from), port: door.port, transport: door.transport? })
+            })
         })
     }
 }

@@ -1,25 +1,30 @@
 //! Routes. Each kind translates its own rules; attachment and status are the same for all.
 
 mod attach;
+mod filter;
+mod grpc;
 mod http;
 mod status;
+mod stream;
+mod translation;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::marker::PhantomData;
 
-use troupe_actors::{Event, Fact, Index, Key, Kind, Meta, Needs, Plan, View};
+use troupe_actors::{Event, Fact, Index, Key, Kind, Meta, Needs, Plan, Reconciler, Resource, View};
 
-pub use http::HttpRoutes;
+pub use status::Standing;
+pub use translation::{Translation, Translator};
 
+use super::backend;
 use super::model::{Binding, Fragment, Hold, Route, Rule};
 use super::proxy::{Inspected, Refusal};
 use super::site::Site;
-use super::{Problem, backend};
 use crate::api::core::Namespace;
-use crate::api::gateway::ParentRef;
+use crate::api::http_route::RouteSpec;
 use crate::config::{GatewaySettings, Section};
 use attach::Parent;
-use status::Standing;
+use status::Verdict;
 
 /// The listeners that have accepted a route.
 #[derive(PartialEq)]
@@ -31,66 +36,98 @@ impl Attached {
     pub const BY_LISTENER: Index<Self> = Index::new("listener", |attached| attached.0.clone());
 }
 
+/// A kind of route.
+pub trait Translate: Resource {
+    const NAME: &str;
+    type Rule: Default;
+
+    fn spec(&self) -> &RouteSpec<Self::Rule>;
+    fn translate(rules: &[Self::Rule], translator: &mut Translator<'_>) -> Vec<Rule>;
+}
+
 /// The parts of a route that every kind has.
 struct Source<'a> {
     kind: Kind,
     key: &'a Key,
     meta: &'a Meta,
-    parent_refs: &'a [ParentRef],
     hostnames: &'a [Box<str>],
 }
 
-/// A route's rules in the routing model, and what was wrong with them.
-#[derive(Default)]
-struct Translation {
-    rules: Arc<[Rule]>,
-    /// Why the rules cannot be served at all.
-    fault: Option<String>,
-    /// For each rule that only refuses requests, why.
-    refused: Vec<String>,
-    unresolved: Vec<Problem>,
-    /// Fields that have no effect, and whose absence is safe.
-    ignored: Vec<String>,
+pub struct Routes<R>(PhantomData<R>);
+
+impl<R> Default for Routes<R> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
 }
 
-fn needs(needs: &mut Needs<'_>) {
-    backend::needs_services(needs);
-    needs.read::<GatewaySettings>().watch::<Namespace>().read::<Site>().read::<Inspected>().read::<Refusal>();
-    needs.publish::<Fragment>().publish::<Attached>().status();
+impl<R: Translate> Reconciler for Routes<R> {
+    type Object = R;
+    const NAME: &str = R::NAME;
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs_to_offer(needs.read::<GatewaySettings>().watch::<Namespace>().read::<Site>().publish::<Attached>());
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let Some(route) = view.get::<R>(key) else { return Plan::new() };
+        let RouteSpec { parent_refs, hostnames, rules, other } = route.spec();
+        let source = Source { kind: R::KIND, key, meta: &route.meta, hostnames };
+        let parents: Vec<_> =
+            parent_refs.iter().filter_map(|reference| Parent::find(&source, reference, view)).collect();
+
+        let mut translator = Translator::new(view, R::KIND, key.namespace());
+        let rules = if parents.is_empty() { Vec::new() } else { R::translate(rules, &mut translator) };
+        let mut plan = plan(&source, &parents, &translator.finish(rules), view);
+        for field in other.names().filter(|_| !parents.is_empty()) {
+            plan.event(Event::warning("UnsupportedField", format!("spec.{field} is not supported, and has no effect")));
+        }
+        plan
+    }
 }
 
-/// `translate` is called only for a route that has a parent of ours.
-fn plan(source: &Source<'_>, view: &View<'_>, translate: impl FnOnce() -> Translation) -> Plan {
+/// Declares what a [`Translator`] and [`offer`] use.
+pub fn needs_to_offer(needs: &mut Needs<'_>) {
+    backend::needs_services(needs.read::<Inspected>().read::<Refusal>().publish::<Fragment>().status());
+}
+
+/// Hands a route to its data plane, and says how it fares there.
+pub fn offer<'a>(plan: &mut Plan, view: &View<'a>, route: Route) -> Standing<'a> {
+    // The status waits for the proxy, which may be down.
+    route.fault.iter().for_each(|fault| _ = plan.event(Event::warning("UnsupportedValue", fault.clone())));
+    let id = route.id();
+    let standing = Standing::of(&route, &id, view);
+    plan.publish(id, Fragment(route.into()));
+    standing
+}
+
+fn plan(source: &Source<'_>, parents: &[Parent<'_>], translation: &Translation, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let controller = GatewaySettings::of(view).controller_name.shared();
-    let parents: Vec<_> =
-        source.parent_refs.iter().filter_map(|reference| Parent::find(source, reference, view)).collect();
-    let translation = if parents.is_empty() { Translation::default() } else { translate() };
+    let hold = source.meta.paused.then(|| Hold { was_served: status::has_entry(view, controller) });
 
-    let mut bindings: BTreeMap<&Key, (_, BTreeSet<Binding>)> = BTreeMap::new();
-    for parent in &parents {
-        if let Ok((plane, engine)) = &parent.site.plane {
-            bindings.entry(plane).or_insert((engine, BTreeSet::new())).1.extend(parent.bindings());
+    let mut planes: BTreeMap<&Key, (_, BTreeSet<Binding>)> = BTreeMap::new();
+    for parent in parents {
+        if let Ok(plane) = &parent.site.plane {
+            planes.entry(&plane.key).or_insert((plane.engine, BTreeSet::new())).1.extend(parent.bindings());
         }
     }
-    let hold = source.meta.paused.then(|| Hold { was_served: status::has_entry(view, controller) });
-    let mut standings = BTreeMap::new();
-    for (plane, (engine, bindings)) in bindings.into_iter().filter(|(_, (_, bindings))| !bindings.is_empty()) {
-        let (bindings, rules) = (bindings.into_iter().collect(), translation.rules.clone());
-        let fault = translation.fault.clone().or_else(|| engine.check(&rules).err());
-        let route =
-            Route { fault, hold, ..Route::new(plane.clone(), source.kind, source.key, source.meta, bindings, rules) };
-        let id = route.id();
-        // The status waits for the proxy, which may be down.
-        route.fault.iter().for_each(|fault| _ = plan.event(Event::warning("UnsupportedValue", fault.clone())));
-        standings.insert(plane, Standing::of(&route, &id, view));
-        plan.publish(id, Fragment(route.into()));
+    let mut outcomes = BTreeMap::new();
+    for (plane, (engine, bindings)) in planes {
+        let fitted = translation.fitted_to(engine);
+        let standing = (!bindings.is_empty()).then(|| {
+            let (bindings, rules) = (bindings.into_iter().collect(), fitted.rules.clone());
+            let route = Route::new(plane.clone(), source.kind, source.key, source.meta, bindings, rules);
+            offer(&mut plan, view, Route { fault: fitted.fault.clone(), hold, ..route })
+        });
+        outcomes.insert(plane, (fitted, standing));
     }
 
-    let verdicts = parents.iter().map(|parent| {
-        let standing = parent.site.plane.as_ref().ok().and_then(|(plane, _)| standings.get(plane));
-        (parent, status::Verdict::new(parent, &translation, standing))
-    });
+    let verdicts =
+        parents.iter().map(|parent| match parent.site.plane.as_ref().ok().and_then(|plane| outcomes.get(&plane.key)) {
+            Some((fitted, standing)) => (parent, Verdict::new(parent, fitted, standing.as_ref())),
+            None => (parent, Verdict::new(parent, translation, None)),
+        });
     let verdicts: Vec<_> = verdicts.collect();
     let accepted = verdicts.iter().filter(|(_, verdict)| verdict.is_accepted());
     let listeners: Vec<_> = accepted.flat_map(|(parent, _)| parent.listener_ids()).collect();
@@ -98,11 +135,8 @@ fn plan(source: &Source<'_>, view: &View<'_>, translate: impl FnOnce() -> Transl
         plan.publish(source.key.sibling(&format!("{}/{}", source.key.name(), source.kind)), Attached(listeners));
     }
     // Writing now could undo what the last leader had learnt from the proxy, only to write it again.
-    if !standings.values().any(|standing| matches!(standing, Standing::Unknown)) {
-        plan.status(status::of_route(controller, &verdicts, &translation));
-    }
-    for field in &translation.ignored {
-        plan.event(Event::warning("UnsupportedField", format!("{field} is not supported, and has no effect")));
+    if !outcomes.values().any(|(_, standing)| matches!(standing, Some(Standing::Unknown))) {
+        plan.status(status::of_route(controller, &verdicts, translation));
     }
     plan
 }

@@ -37,6 +37,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// `translation` is as the parent's engine can serve it.
     pub fn new(parent: &Parent<'_>, translation: &Translation, standing: Option<&Standing<'_>>) -> Self {
         let unsupported = |message: String| Self::Rejected(Problem::new("UnsupportedValue", message));
         let refused = || format!("{}. Requests that match are answered with 500", translation.refused.join("; "));

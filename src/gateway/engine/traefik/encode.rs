@@ -1,93 +1,241 @@
 //! The routing model as Traefik's dynamic configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use bytes::Bytes;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{EntryPoints, rule};
-use crate::gateway::engine::{Encoded, Stamp};
-use crate::gateway::model::{Action, Config, Protocol, Ranked, Route, Served, ServicePort};
+use super::middleware::Middlewares;
+use super::{Encoded, EntryPoints, Stamp, rule, stream};
+use crate::gateway::hostname;
+use crate::gateway::model::{
+    Action, Binding, Config, Match, Path, Protocol, Ranked, Route, Rule, Served, ServicePort, Share, Transport,
+    Upstream,
+};
 
 /// A middleware that no router uses, and that carries the [`Stamp`].
 pub const STAMP: &str = "troupe-stamp";
 const STAMP_HEADER: &str = "X-Troupe-Stamp";
-/// The service, and its middleware, that answer 500.
-const REFUSE: &str = "troupe-refuse";
+/// Traefik holds a mirrored request's body in memory. A larger one is served, and not mirrored.
+const MIRRORED_BODY_LIMIT: u32 = 1 << 20;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Router<'a> {
-    entry_points: Vec<&'a str>,
+    entry_points: [&'a str; 1],
     rule: String,
     priority: u64,
     service: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    middlewares: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tls: Option<Value>,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-enum Service {
-    LoadBalancer {
-        servers: Vec<Server>,
-    },
-    Weighted {
-        services: Vec<Share>,
-    },
-    #[serde(untagged)]
-    Other(Value),
+struct Encoder<'a> {
+    config: &'a Config,
+    entry_points: &'a EntryPoints,
+    /// Routers are written as they are made: with thousands of them, a tree of the whole would be the peak of memory.
+    json: Vec<u8>,
+    services: BTreeMap<String, Value>,
+    transports: BTreeMap<String, Value>,
+    middlewares: Middlewares,
 }
 
-#[derive(Serialize)]
-struct Server {
-    url: String,
-}
-
-#[derive(Serialize)]
-struct Share {
-    name: String,
-    weight: u64,
-}
-
-pub fn encode(config: &Config, entry_points: &EntryPoints) -> Encoded<Bytes> {
-    let mut services = BTreeMap::new();
-    services
-        .insert(REFUSE.to_owned(), Service::Other(json!({"middlewares": [REFUSE], "loadBalancer": {"servers": []}})));
-    for (target, upstream) in &config.upstreams {
-        let scheme = if upstream.protocol == Protocol::H2c { "h2c" } else { "http" };
-        let servers = upstream.endpoints.iter().map(|address| Server { url: format!("{scheme}://{address}") });
-        services.insert(upstream_name(target), Service::LoadBalancer { servers: servers.collect() });
-    }
-
-    // Routers are written as they are made: with thousands of them, a tree of the whole would be the peak of memory.
-    let mut json = br#"{"http":{"routers":{"#.to_vec();
-    let mut separator = "";
-    for Ranked { served, position: [rule, nth, host], matcher, hostname, ports, priority } in config.ranked() {
-        let entry_points: Vec<_> = ports.iter().filter_map(|port| entry_points.get(port)).map(String::as_str).collect();
-        // To Traefik, no entry points means all of them.
-        if !entry_points.is_empty() {
-            let rule_name = format!("{}_{rule}", route_name(&served.route));
-            let service = service(config, served, &served.rules[rule].action, &rule_name, &mut services);
-            append(&mut json, separator, &format!("{rule_name}_{nth}_{host}"));
-            append(&mut json, ":", &Router { entry_points, rule: rule::rule(hostname, matcher), priority, service });
-            separator = ",";
+pub fn encode(config: &Config, entry_points: &EntryPoints) -> Encoded {
+    let (services, transports, middlewares) = Default::default();
+    let json = br#"{"http":{"routers":{"#.to_vec();
+    let mut encoder = Encoder { config, entry_points, json, services, transports, middlewares };
+    // Matches are numbered within their hostname, so a new route renumbers only those that it competes with.
+    let mut ranks = HashMap::new();
+    for ranked in config.ranked() {
+        for (position, binding) in ranked.bindings() {
+            let rank: &mut u32 = ranks.entry(&binding.hostname).or_insert(u32::MAX);
+            *rank -= 1;
+            encoder.route(&ranked, position, binding, *rank);
         }
     }
+    for (position, binding) in config.isolated().filter(|binding| binding.transport.is_http()).enumerate() {
+        let (rule, service) =
+            (rule::rule(binding.hostname.as_deref(), false, &Match::of(Path::Fallback)), encoder.refusal(404));
+        encoder.router(&format!("troupe-isolate-{position}"), binding, 0, rule, service, Vec::new());
+    }
+
+    let Encoder { mut json, services, transports, middlewares: Middlewares(mut middlewares), .. } = encoder;
     append(&mut json, r#"},"services":"#, &services);
+    append(&mut json, r#","serversTransports":"#, &transports);
+    let [tcp, udp] = stream::encode(config, entry_points);
+    let rest = json!({"tcp": tcp, "udp": udp, "tls": tls(config)}).to_string();
 
     let mut stamp = Stamp { revision: String::new(), owner: config.owner.to_string(), memo: config.memo.clone() };
     let mut digest = xxhash_rust::xxh3::Xxh3::new();
-    [&json, stamp.owner.as_bytes(), stamp.memo.as_bytes()].into_iter().for_each(|part| digest.update(part));
+    // A middleware is named after its content, so the routers stand for those too.
+    [&json, rest.as_bytes(), stamp.owner.as_bytes(), stamp.memo.as_bytes()]
+        .into_iter()
+        .for_each(|part| digest.update(part));
     stamp.revision = format!("{:032x}", digest.digest128());
-    let middlewares = json!({
-        // Traefik has no fixed response, but an allow-list that nobody is on can choose its status.
-        REFUSE: {"ipAllowList": {"sourceRange": ["255.255.255.255/32"], "rejectStatusCode": 500}},
-        STAMP: {"headers": {"customRequestHeaders": {STAMP_HEADER: json!(stamp).to_string()}}},
-    });
+    middlewares
+        .insert(STAMP.into(), json!({"headers": {"customRequestHeaders": {STAMP_HEADER: json!(stamp).to_string()}}}));
     append(&mut json, r#","middlewares":"#, &middlewares);
-    json.extend_from_slice(b"}}");
+    json.extend_from_slice(b"},");
+    json.extend_from_slice(&rest.as_bytes()[1..]);
     json.shrink_to_fit();
-    Encoded { revision: stamp.revision, payload: json.into() }
+    Encoded { revision: stamp.revision, json: json.into() }
+}
+
+impl Encoder<'_> {
+    fn route(&mut self, ranked: &Ranked<'_>, position: usize, binding: &Binding, rank: u32) {
+        let Ranked { served, rule, matcher, position: [nth_rule, nth_match] } = ranked;
+        if self.entry_point(binding).is_none() {
+            return;
+        }
+        let name = format!("{}_{nth_rule}", route_name(&served.route));
+        let service = self.service(served, rule, &name);
+        let mut middlewares = self.middlewares.of(rule.filters(), matcher);
+        if let Action::Redirect(redirect) = &rule.action {
+            middlewares.push(self.middlewares.redirect(redirect, matcher, binding));
+        }
+        let text = rule::rule(binding.hostname.as_deref(), rule.ingress.is_some(), matcher);
+        self.router(&format!("{name}_{nth_match}_{position}"), binding, rank, text, service, middlewares);
+    }
+
+    fn entry_point(&self, binding: &Binding) -> Option<&str> {
+        self.entry_points.get(&(self.config.port_map.real(binding.port), false)).map(String::as_str)
+    }
+
+    fn router(
+        &mut self,
+        name: &str,
+        binding: &Binding,
+        rank: u32,
+        rule: String,
+        service: String,
+        middlewares: Vec<String>,
+    ) {
+        let Some(entry_point) = self.entry_points.get(&(self.config.port_map.real(binding.port), false)) else {
+            return;
+        };
+        // Every router of a hostname must have the same options, or Traefik silently uses its defaults.
+        let check = self.config.client_check(binding).map(|check| json!({"options": options_name(&check.ca)}));
+        let tls = (binding.transport == Transport::Https).then(|| check.unwrap_or(json!({})));
+        let priority = u64::from(hostname::specificity(binding.hostname.as_deref())) << 32 | u64::from(rank);
+        let separator = if self.json.ends_with(b"{") { "" } else { "," };
+        append(&mut self.json, separator, &name);
+        append(&mut self.json, ":", &Router { entry_points: [entry_point], rule, priority, service, middlewares, tls });
+    }
+
+    /// The name of the service for a rule. One that splits or mirrors its traffic gets services of its own.
+    fn service(&mut self, served: &Served, rule: &Rule, name: &str) -> String {
+        let (config, route, filters) = (self.config, &served.route, rule.filters());
+        let mut shares = Vec::new();
+        for Share { to, weight, filters: own } in config.shares(served, rule) {
+            let Some((target, upstream)) = to else {
+                shares.push((self.refusal(route.refusal_status()), weight));
+                continue;
+            };
+            let mut service = self.upstream(route, target, upstream, filters.timeout_ms);
+            if let Some(own) = own {
+                let middlewares = self.middlewares.of(own, &Match::of(Path::Fallback));
+                let wrapper =
+                    json!({"middlewares": middlewares, "weighted": {"services": [{"name": service, "weight": 1}]}});
+                service = self.add(format!("{name}_backend{}", shares.len()), wrapper);
+            }
+            shares.push((service, weight));
+        }
+        let main = match shares.len() {
+            0 => return self.refusal(route.refusal_status()),
+            1 => shares.swap_remove(0).0,
+            _ => self.add(name.into(), stream::weighted(&shares)),
+        };
+
+        let mirrors = filters.mirrors.iter().filter_map(|mirror| {
+            let name = self.upstream(route, &mirror.target, config.reachable(served, &mirror.target)?, None);
+            Some(json!({"name": name, "percent": (mirror.share * 100.0).round().max(1.0) as u8}))
+        });
+        match mirrors.collect::<Vec<_>>() {
+            mirrors if mirrors.is_empty() => main,
+            mirrors => {
+                let mirroring = json!({"service": main, "mirrors": mirrors, "maxBodySize": MIRRORED_BODY_LIMIT});
+                self.add(format!("{name}_mirrored"), json!({"mirroring": mirroring}))
+            }
+        }
+    }
+
+    /// The scheme and the time-out belong to a service, so a port has one for each pair that is used.
+    fn upstream(
+        &mut self,
+        route: &Route,
+        target: &ServicePort,
+        upstream: &Upstream,
+        timeout_ms: Option<u64>,
+    ) -> String {
+        let (scheme, variant) = match upstream.protocol {
+            Protocol::Https => ("https", ""),
+            Protocol::H2c => ("h2c", ""),
+            Protocol::Http1 if route.is_grpc() => ("h2c", "_grpc"),
+            Protocol::Http1 => ("http", ""),
+        };
+        let timeout = timeout_ms.map_or(String::new(), |ms| format!("_{ms}ms"));
+        let name = format!("{}{variant}{timeout}", upstream_name(target));
+        if !self.services.contains_key(&name) {
+            let servers: Vec<_> =
+                upstream.endpoints.iter().map(|address| json!({"url": format!("{scheme}://{address}")})).collect();
+            let mut balancer = json!({"servers": servers});
+            if timeout_ms.is_some() || scheme == "https" {
+                let mut timeouts = json!({"dialTimeout": "30s", "idleConnTimeout": "90s"});
+                timeouts["responseHeaderTimeout"] = format!("{}ms", timeout_ms.unwrap_or(0)).into();
+                let transport = format!("troupe_{scheme}{timeout}");
+                balancer["serversTransport"] = transport.as_str().into();
+                let settings = json!({"insecureSkipVerify": scheme == "https", "maxIdleConnsPerHost": 200, "forwardingTimeouts": timeouts});
+                self.transports.insert(transport, settings);
+            }
+            self.services.insert(name.clone(), json!({"loadBalancer": balancer}));
+        }
+        name
+    }
+
+    /// Traefik has no fixed response, but an allow-list that nobody is on can choose its status.
+    fn refusal(&mut self, status: u16) -> String {
+        let name = format!("troupe-{status}");
+        if self.services.contains_key(&name) {
+            return name;
+        }
+        let nobody = self
+            .middlewares
+            .add(json!({"ipAllowList": {"sourceRange": ["255.255.255.255/32"], "rejectStatusCode": status}}));
+        self.add(name, json!({"middlewares": [nobody], "loadBalancer": {"servers": []}}))
+    }
+
+    fn add(&mut self, name: String, service: Value) -> String {
+        self.services.insert(name.clone(), service);
+        name
+    }
+}
+
+/// Traefik picks a certificate by the names in it. Of two with the same names, only the older object's is sent.
+fn tls(config: &Config) -> Value {
+    let mut seen = BTreeSet::new();
+    let presented = config
+        .frontages
+        .iter()
+        .flat_map(|frontage| frontage.certificates.iter().map(move |presented| (frontage, &presented.certificate)));
+    let mut first_owner = HashMap::new();
+    let certificates = presented
+        .filter(|(frontage, certificate)| {
+            *first_owner.entry(&certificate.names).or_insert(&frontage.key) == &frontage.key
+                || certificate.names.is_empty()
+        })
+        .filter(|(_, certificate)| seen.insert(&certificate.chain))
+        .map(|(_, certificate)| json!({"certFile": certificate.chain, "keyFile": certificate.key}));
+    let options = config.checks.iter().map(|check| {
+        let authentication = json!({"caFiles": [check.ca], "clientAuthType": "RequireAndVerifyClientCert"});
+        (options_name(&check.ca), json!({"clientAuth": authentication, "alpnProtocols": ["h2", "http/1.1"]}))
+    });
+    json!({"certificates": certificates.collect::<Vec<_>>(), "options": options.collect::<BTreeMap<_, _>>()})
+}
+
+fn options_name(ca: &str) -> String {
+    format!("troupe-{:032x}", xxhash_rust::xxh3::xxh3_128(ca.as_bytes()))
 }
 
 fn append(json: &mut Vec<u8>, punctuation: &str, value: &impl Serialize) {
@@ -97,28 +245,6 @@ fn append(json: &mut Vec<u8>, punctuation: &str, value: &impl Serialize) {
 
 pub fn read_stamp(middleware: &Value) -> Option<Stamp> {
     serde_json::from_str(middleware["headers"]["customRequestHeaders"][STAMP_HEADER].as_str()?).ok()
-}
-
-/// The name of the service for a rule. One that splits its traffic gets a service of its own.
-fn service(
-    config: &Config,
-    served: &Served,
-    action: &Action,
-    name: &str,
-    services: &mut BTreeMap<String, Service>,
-) -> String {
-    let Action::Forward(backends) = action else { return REFUSE.into() };
-    let mut weights: BTreeMap<String, u64> = BTreeMap::new();
-    for backend in backends.iter().filter(|backend| backend.weight > 0) {
-        let name = config.reachable(served, backend).map_or(REFUSE.into(), upstream_name);
-        *weights.entry(name).or_default() += u64::from(backend.weight);
-    }
-    if weights.len() <= 1 {
-        return weights.into_keys().next().unwrap_or(REFUSE.into());
-    }
-    let shares = weights.into_iter().map(|(name, weight)| Share { name, weight }).collect();
-    services.insert(name.into(), Service::Weighted { services: shares });
-    name.into()
 }
 
 /// Kubernetes names hold no underscore, so these never collide.
@@ -131,6 +257,6 @@ pub fn route_of_router(router: &str) -> Option<&str> {
     router.rsplitn(4, '_').nth(3)
 }
 
-fn upstream_name(target: &ServicePort) -> String {
+pub fn upstream_name(target: &ServicePort) -> String {
     format!("Service_{}_{}_{}", target.service.namespace(), target.service.name(), target.port)
 }

@@ -1,29 +1,47 @@
 //! Traefik 3.7, through its REST provider.
 
 mod encode;
+mod middleware;
 mod rule;
+mod stream;
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use bytes::Bytes;
-use serde::Deserialize;
+use reqwest::Method;
+use reqwest::header::HeaderMap;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 use troupe_actors::{Key, Permit};
 
-use super::{Admin, Encoded, Engine, Failure, Inspection, Stamp};
-use crate::gateway::model::{Config, Rule};
+use super::{Admin, Engine, Failure, Inspection, Note};
+use crate::gateway::model::{Config, Rule, Socket};
 
 /// Traefik serves its own API on the entry point of this name, so no Gateway may listen there.
 const ADMIN_ENTRY_POINT: &str = "traefik";
 const LONGEST_FIRST_WAIT: Duration = Duration::from_millis(250);
 const APPLY_LIMIT: Duration = Duration::from_secs(30);
+const OLD_REDIRECTS: &str = "Traefik redirects only with 301 and 302 before version 3.7.6";
 /// Traefik pages its lists by 100 unless told otherwise.
 const ALL: &str = "per_page=1000000";
 
-/// Entry points by port.
-type EntryPoints = BTreeMap<u16, String>;
+type EntryPoints = BTreeMap<Socket, String>;
+
+/// What a pushed configuration says about itself. This is a stored format.
+#[derive(Deserialize, Serialize)]
+struct Stamp {
+    revision: String,
+    owner: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    memo: String,
+}
+
+pub struct Encoded {
+    revision: String,
+    json: Bytes,
+}
 
 pub struct Traefik {
     admin: Admin,
@@ -35,16 +53,22 @@ pub struct Traefik {
 
 impl Engine for Traefik {
     type Layout = EntryPoints;
-    type Payload = Bytes;
+    type Payload = Encoded;
 
     fn new(admin: Admin) -> Self {
         Self { admin, known: None, apply_time: Duration::ZERO }
     }
 
-    fn check(rules: &[Rule]) -> Result<(), String> {
-        rules.iter().enumerate().try_for_each(|(position, Rule { matches, .. })| {
-            matches.iter().try_for_each(rule::check).map_err(|problem| format!("spec.rules[{position}] {problem}"))
-        })
+    fn check(rule: &Rule) -> Result<(), String> {
+        match rule.matches.iter().flat_map(|matcher| &matcher.headers).any(|(name, _)| &**name == "host") {
+            true => Err("matches on the Host header, which Traefik cannot do; use spec.hostnames".into()),
+            false => Ok(()),
+        }
+    }
+
+    fn lacks(rule: &Rule) -> Option<&'static str> {
+        let any_header = rule.filters().cors.as_ref().filter(|cors| cors.headers == ["*".into()]);
+        any_header.is_some_and(|cors| cors.credentials).then_some("CORS with credentials and any header")
     }
 
     async fn inspect(&mut self) -> Result<Inspection<EntryPoints>, Failure> {
@@ -55,22 +79,26 @@ impl Engine for Traefik {
             _ => self.entry_points().await?,
         };
         self.known = revision.map(|revision| (revision.clone(), layout.clone()));
-        Ok(Inspection { stamp, ports: layout.keys().copied().collect(), layout })
+        let note = stamp.map(|Stamp { owner, memo, .. }| Note { owner, memo });
+        Ok(Inspection { note, ports: Some(layout.keys().copied().collect()), layout })
     }
 
-    fn encode(config: &Config, layout: &EntryPoints) -> Encoded<Bytes> {
+    fn encode(config: &Config, layout: &EntryPoints) -> Encoded {
         encode::encode(config, layout)
     }
 
+    fn holds(&mut self, encoded: &Encoded) -> bool {
+        self.known.as_ref().is_some_and(|(revision, _)| *revision == encoded.revision)
+    }
+
     /// A 200 only means received, so this waits for the new stamp to show in the running configuration.
-    async fn push(&mut self, encoded: &Encoded<Bytes>, permit: &Permit) -> Result<(), Failure> {
+    async fn push(&mut self, encoded: &Encoded, permit: &Permit) -> Result<(), Failure> {
         let started = Instant::now();
         let mut patience = Duration::from_secs(1).max(self.apply_time * 3);
         while started.elapsed() < APPLY_LIMIT {
-            self.admin
-                .put(permit, "/api/providers/rest", encoded.payload.clone())
-                .await
-                .map_err(explain_missing_provider)?;
+            let json = Some(encoded.json.clone());
+            let answer = self.admin.write(permit, Method::PUT, "/api/providers/rest", json, HeaderMap::new()).await?;
+            answer.ok().map_err(explain_missing_provider)?;
             let sent = Instant::now();
             // Asking takes CPU from a proxy that is busy applying.
             sleep((self.apply_time * 3 / 4).min(LONGEST_FIRST_WAIT)).await;
@@ -87,7 +115,7 @@ impl Engine for Traefik {
         Err(Failure::Unexpected("it accepts the configuration, but does not serve it".into()))
     }
 
-    async fn rejections(&self, config: &Config) -> Result<Vec<(Key, String)>, Failure> {
+    async fn rejections(&self, config: &Config, _: &Encoded) -> Result<Vec<(Key, String)>, Failure> {
         #[derive(Deserialize)]
         struct Disabled {
             name: String,
@@ -100,16 +128,20 @@ impl Engine for Traefik {
         let mut problems = HashMap::new();
         for Disabled { name, error } in disabled.iter().flatten() {
             let Some(route) = name.strip_suffix("@rest").and_then(encode::route_of_router) else { continue };
-            // Only a bad rule is the route's own fault. Anything else would be blamed on it for good.
-            let Some(problem) = error.iter().find(|problem| problem.contains("error while parsing rule")) else {
-                return Err(Failure::Unexpected(format!("it disabled router {name}: {}", error.join("; "))));
-            };
-            // The cause comes last, after the whole rule.
-            problems.insert(route, problem.rsplit_once("error while ").map_or(&**problem, |(_, cause)| cause));
+            // Only these are the route's own fault. Anything else would be blamed on it for good.
+            let problem = error.iter().find_map(|problem| match problem.rsplit_once("error while ") {
+                // The cause comes last, after the whole rule.
+                Some((_, cause)) if problem.contains("error while parsing rule") => {
+                    Some(format!("Traefik failed {cause}"))
+                }
+                _ => problem.contains("unsupported status code").then(|| OLD_REDIRECTS.into()),
+            });
+            let disabled = || Failure::Unexpected(format!("it disabled router {name}: {}", error.join("; ")));
+            problems.insert(route, problem.ok_or_else(disabled)?);
         }
         let rejected = config.routes.iter().filter(|_| !problems.is_empty()).filter_map(|served| {
             let problem = problems.get(&*encode::route_name(&served.route))?;
-            Some((served.id.clone(), format!("Traefik failed {problem}")))
+            Some((served.id.clone(), problem.clone()))
         });
         Ok(rejected.collect())
     }
@@ -133,9 +165,8 @@ impl Traefik {
         let listed =
             listed.ok_or_else(|| Failure::Unexpected("it has no /api/entrypoints; is Traefik's API on?".into()))?;
         let usable = listed.into_iter().filter(|entry| entry.name != ADMIN_ENTRY_POINT).filter_map(|entry| {
-            // A port that ends in `/udp` does not parse, and is rightly left out.
-            let port = entry.address.trim_end_matches("/tcp").rsplit_once(':')?.1.parse().ok()?;
-            Some((port, entry.name))
+            let (address, protocol) = entry.address.split_once('/').unwrap_or((&entry.address, "tcp"));
+            Some(((address.rsplit_once(':')?.1.parse().ok()?, protocol.eq_ignore_ascii_case("udp")), entry.name))
         });
         Ok(usable.collect())
     }

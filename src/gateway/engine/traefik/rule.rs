@@ -4,15 +4,16 @@ use std::fmt::Write;
 
 use crate::gateway::model::{Match, Path, Text};
 
-pub fn rule(hostname: Option<&str>, matcher: &Match) -> String {
+/// With `one_label`, a wildcard stands for exactly one.
+pub fn rule(hostname: Option<&str>, one_label: bool, matcher: &Match) -> String {
     let mut terms = Vec::new();
-    terms.extend(hostname.map(|name| match name.strip_prefix('*') {
-        Some(suffix) => format!("HostRegexp({})", quote(format!(r"^.+{}\.?$", regex_syntax::escape(suffix)))),
-        None => format!("Host({})", quote(name)),
-    }));
+    terms.extend(hostname.map(|name| host("Host", name, one_label)));
     terms.push(match &matcher.path {
         Path::Exact(path) => format!("Path({})", quote(routing_path(path))),
         Path::Regex(pattern) => format!("PathRegexp({})", quote(&**pattern)),
+        Path::Starts(start) => format!("PathPrefix({})", quote(routing_path(start))),
+        Path::Method(method) => format!("PathRegexp({})", quote(format!("^/[^/]+/{}$", regex_syntax::escape(method)))),
+        Path::Fallback => r#"PathPrefix("/")"#.into(),
         Path::Prefix(prefix) if prefix.is_empty() => r#"PathPrefix("/")"#.into(),
         // Traefik's own prefixes go by characters, so that `/app` would match `/apple`.
         Path::Prefix(prefix) => {
@@ -30,19 +31,11 @@ pub fn rule(hostname: Option<&str>, matcher: &Match) -> String {
     terms.join(" && ")
 }
 
-/// Finds most of what Traefik would reject or never match. Go's regular expressions differ from Rust's at the edges,
-/// and there the proxy has the last word.
-pub fn check(matcher: &Match) -> Result<(), String> {
-    if matcher.headers.iter().any(|(name, _)| &**name == "host") {
-        return Err("matches on the Host header, which Traefik cannot do; use spec.hostnames".into());
-    }
-    let named = matcher.headers.iter().chain(&matcher.query);
-    let patterns = named.filter_map(|(_, text)| if let Text::Regex(pattern) = text { Some(pattern) } else { None });
-    let path = if let Path::Regex(pattern) = &matcher.path { Some(pattern) } else { None };
-    path.into_iter().chain(patterns).try_for_each(|pattern| {
-        let parsed = regex_syntax::ast::parse::ParserBuilder::new().octal(true).build().parse(pattern);
-        parsed.map(drop).map_err(|error| format!("has an invalid regular expression, {pattern:?}: {}", error.kind()))
-    })
+/// A test of the Host header or of the SNI, as `function` says.
+pub fn host(function: &str, name: &str, one_label: bool) -> String {
+    let Some(suffix) = name.strip_prefix('*') else { return format!("{function}({})", quote(name)) };
+    let labels = if one_label { "[^.]+" } else { ".+" };
+    format!("{function}Regexp({})", quote(format!(r"^{labels}{}\.?$", regex_syntax::escape(suffix))))
 }
 
 /// A Go string literal, in printable ASCII.

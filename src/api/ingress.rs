@@ -1,0 +1,159 @@
+//! Ingress and IngressClass.
+
+use serde::{Deserialize, Deserializer};
+use troupe_actors::{Index, Key, Kind, Object, Resource};
+
+use super::core::Published;
+use super::document::Strings;
+use super::nullable;
+
+const V1: &str = "networking.k8s.io/v1";
+
+/// The annotations that may bear on routing. The rest can be large, and change often.
+#[derive(Default, PartialEq, Deserialize)]
+pub struct Annotated {
+    #[serde(default, deserialize_with = "routing_annotations")]
+    pub annotations: Strings,
+}
+
+fn routing_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Strings, D::Error> {
+    let mut annotations: Strings = nullable(deserializer)?;
+    annotations.retain(|name, _| name.contains("ingress") || name.contains("apisix.apache.org/"));
+    Ok(annotations)
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct IngressClass {
+    metadata: Annotated,
+    #[serde(default)]
+    pub spec: IngressClassSpec,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct IngressClassSpec {
+    pub controller: Box<str>,
+    pub parameters: Option<Parameters>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Parameters {
+    #[serde(default)]
+    pub api_group: Box<str>,
+    pub kind: Box<str>,
+    pub name: Box<str>,
+    namespace: Option<Box<str>>,
+}
+
+impl Resource for IngressClass {
+    const KIND: Kind = Kind::global(V1, "IngressClass", "ingressclasses");
+    const FROZEN_BY_PAUSE: bool = true;
+}
+
+impl IngressClass {
+    /// Files the default classes under [`Self::default_term`].
+    pub const DEFAULTS: Index<Object<Self>> = Index::new("default", |class| {
+        let marked = class.metadata.annotations.get("ingressclass.kubernetes.io/is-default-class");
+        marked.filter(|value| *value == "true").map(|_| Self::default_term()).into_iter().collect()
+    });
+
+    pub fn default_term() -> Key {
+        Key::global("default")
+    }
+
+    pub fn parameters_namespace(&self) -> &str {
+        let annotated = self.metadata.annotations.get("apisix.apache.org/parameters-namespace").map(String::as_str);
+        annotated.or_else(|| self.spec.parameters.as_ref()?.namespace.as_deref()).unwrap_or("default")
+    }
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Ingress {
+    pub metadata: Annotated,
+    #[serde(default)]
+    pub spec: IngressSpec,
+    #[serde(default, deserialize_with = "nullable")]
+    pub status: Published,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct IngressSpec {
+    ingress_class_name: Option<Box<str>>,
+    pub default_backend: Option<IngressBackend>,
+    pub tls: Box<[IngressTls]>,
+    pub rules: Box<[IngressRule]>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct IngressTls {
+    pub hosts: Box<[Box<str>]>,
+    pub secret_name: Box<str>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct IngressRule {
+    host: Box<str>,
+    pub http: IngressPaths,
+}
+
+impl IngressRule {
+    pub fn host(&self) -> Option<&str> {
+        Some(&*self.host).filter(|host| !host.is_empty())
+    }
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct IngressPaths {
+    pub paths: Box<[HttpPath]>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HttpPath {
+    pub path: Box<str>,
+    pub path_type: Box<str>,
+    pub backend: IngressBackend,
+}
+
+/// With no Service, it names some other resource.
+#[derive(Default, PartialEq, Deserialize)]
+pub struct IngressBackend {
+    pub service: Option<ServiceBackend>,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct ServiceBackend {
+    pub name: Box<str>,
+    #[serde(default)]
+    pub port: ServiceBackendPort,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct ServiceBackendPort {
+    pub name: Box<str>,
+    pub number: u16,
+}
+
+impl Resource for Ingress {
+    const KIND: Kind = Kind::namespaced(V1, "Ingress", "ingresses");
+    const FROZEN_BY_PAUSE: bool = true;
+}
+
+impl Ingress {
+    pub const BY_BACKEND: Index<Object<Self>> = Index::new("backend", |ingress| {
+        let paths = ingress.spec.rules.iter().flat_map(|rule| &rule.http.paths).map(|path| &path.backend);
+        let services = paths.chain(&ingress.spec.default_backend).filter_map(|backend| backend.service.as_ref());
+        services.map(|service| ingress.key.sibling(&service.name)).collect()
+    });
+
+    pub fn class(&self) -> Option<&str> {
+        let legacy = || self.metadata.annotations.get("kubernetes.io/ingress.class").map(String::as_str);
+        self.spec.ingress_class_name.as_deref().or_else(legacy)
+    }
+}

@@ -1,0 +1,109 @@
+//! Certificates and CAs from users' Secrets, checked and written out afresh. Proxies accept a key that does not fit and
+//! then fail every handshake, and Traefik takes text that is not PEM for the name of a file.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::CertifiedKey;
+use troupe_actors::{Key, View};
+use x509_parser::prelude::{GeneralName, X509Certificate};
+use x509_parser::public_key::PublicKey;
+
+use super::model::Certificate;
+use crate::api::core::Secret;
+use crate::api::is_dns_name;
+use crate::tls;
+
+/// The most that APISIX takes.
+const SIZE_LIMIT: usize = 65536;
+
+/// The error names the Secret, and never quotes it.
+pub fn from_secret(view: &View<'_>, key: &Key) -> Result<Arc<Certificate>, String> {
+    let secret = view.get::<Secret>(key).ok_or_else(|| format!("Secret {key} does not exist"))?;
+    let [chain, private] = ["tls.crt", "tls.key"].map(|name| secret.text(name).unwrap_or_default());
+    read(chain, private).map(Arc::new).map_err(|why| format!("Secret {key} {why}"))
+}
+
+fn read(chain: &str, key: &str) -> Result<Certificate, &'static str> {
+    let chain = tls::certificates(chain.as_bytes());
+    let pem = write_all(&chain).ok_or("has no certificate in tls.crt, or one of over 64 KiB")?;
+    let leaf = chain.first().and_then(parse).ok_or("has no certificate in tls.crt")?;
+    let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| "has no private key in tls.key")?;
+    if !fits(&key, &leaf, &chain) {
+        return Err("has a key that does not fit its certificate");
+    }
+
+    let alternatives = leaf.subject_alternative_name().ok().flatten();
+    let names = alternatives.iter().flat_map(|names| &names.value.general_names).filter_map(|name| match name {
+        GeneralName::DNSName(name) => Some(name.to_ascii_lowercase()),
+        _ => None,
+    });
+    let names = names.filter(|name| is_dns_name(name.strip_prefix("*.").unwrap_or(name))).map(Box::from).collect();
+    let label = match key {
+        PrivateKeyDer::Pkcs1(_) => "RSA PRIVATE KEY",
+        PrivateKeyDer::Sec1(_) => "EC PRIVATE KEY",
+        _ => "PRIVATE KEY",
+    };
+    Ok(Certificate { chain: pem, key: write(label, key.secret_der()), names })
+}
+
+fn fits(key: &PrivateKeyDer<'static>, leaf: &X509Certificate<'_>, chain: &[CertificateDer<'static>]) -> bool {
+    if let Ok(loaded) = tls::provider().key_provider.load_private_key(key.clone_key()) {
+        match CertifiedKey::new(chain.into(), loaded).keys_match() {
+            Ok(()) => return true,
+            Err(rustls::Error::InconsistentKeys(_)) => return false,
+            Err(_) => {}
+        }
+    }
+    // Proxies take keys that rustls does not, such as P-521. Those hold a copy of their public half.
+    let holds = |public: &[u8]| !public.is_empty() && key.secret_der().windows(public.len()).any(|part| part == public);
+    match leaf.public_key().parsed() {
+        Ok(PublicKey::RSA(public)) => holds(public.modulus),
+        Ok(PublicKey::EC(public)) => holds(public.data()),
+        _ => false,
+    }
+}
+
+/// The certificates in `pem`; `None` unless there are some, and all can be read.
+pub fn bundle(pem: &str) -> Option<String> {
+    write_all(&tls::certificates(pem.as_bytes()))
+}
+
+fn write_all(certificates: &[CertificateDer<'_>]) -> Option<String> {
+    let pem: Option<String> = certificates.iter().map(|der| parse(der).map(|_| write("CERTIFICATE", der))).collect();
+    pem.filter(|pem| (1..=SIZE_LIMIT).contains(&pem.len()))
+}
+
+fn parse<'a>(der: &'a CertificateDer<'_>) -> Option<X509Certificate<'a>> {
+    x509_parser::parse_x509_certificate(der).ok().map(|(_, certificate)| certificate)
+}
+
+fn write(label: &str, der: &[u8]) -> String {
+    let lines: String = der.chunks(48).map(|line| STANDARD.encode(line) + "\n").collect();
+    format!("-----BEGIN {label}-----\n{lines}-----END {label}-----\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_matching_pair_is_passed_on_and_nothing_else_with_it() {
+        let make =
+            || rcgen::generate_simple_self_signed(["A.example.com".into(), "*".into(), "*.b.com".into()]).unwrap();
+        let (own, other) = (make(), make());
+        let (chain, key) = (own.cert.pem(), own.signing_key.serialize_pem());
+
+        let read_back = read(&format!("a comment\n{chain}{key}"), &key).unwrap();
+        assert_eq!((read_back.chain, read_back.key), (chain.clone(), key.clone()));
+        assert_eq!(read_back.names, ["a.example.com".into(), "*.b.com".into()]);
+        assert_eq!(
+            read(&chain, &other.signing_key.serialize_pem()).err(),
+            Some("has a key that does not fit its certificate")
+        );
+        assert!(read("/etc/ssl/server.crt", &key).is_err() && read(&chain, "/etc/ssl/server.key").is_err());
+    }
+}

@@ -1,0 +1,107 @@
+//! What each engine can do. Whatever it cannot is refused in status, and never sent.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Apisix, Engine, Traefik};
+use crate::gateway::model::{Match, Rule, Transport};
+
+/// The kind of proxy.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum EngineKind {
+    Traefik,
+    #[serde(rename = "APISIX")]
+    Apisix,
+}
+
+/// Gateway API's names for what both can do. One that an engine has only in part is left out.
+const SHARED: &[&str] = &[
+    "GRPCRoute",
+    "GRPCRouteNamedRouteRule",
+    "Gateway",
+    "GatewayAddressEmpty",
+    "GatewayHTTPListenerIsolation",
+    "GatewayPort8080",
+    "HTTPRoute",
+    "HTTPRouteBackendProtocolH2C",
+    "HTTPRouteBackendProtocolWebSocket",
+    "HTTPRouteBackendTimeout",
+    "HTTPRouteDestinationPortMatching",
+    "HTTPRouteHostRewrite",
+    "HTTPRouteMethodMatching",
+    "HTTPRouteNamedRouteRule",
+    "HTTPRouteParentRefPort",
+    "HTTPRoutePathRedirect",
+    "HTTPRoutePathRewrite",
+    "HTTPRoutePortRedirect",
+    "HTTPRouteQueryParamMatching",
+    "HTTPRouteRequestMirror",
+    "HTTPRouteRequestPercentageMirror",
+    "HTTPRouteRequestTimeout",
+    "HTTPRouteResponseHeaderModification",
+    "HTTPRouteSchemeRedirect",
+    "ReferenceGrant",
+    "TCPRoute",
+    "TLSRouteModeTerminate",
+    "UDPRoute",
+];
+const TRAEFIK: &[&str] =
+    &["HTTPRouteBackendRequestHeaderModification", "HTTPRouteRequestMultipleMirrors", "TLSRoute", "TLSRouteModeMixed"];
+const APISIX: &[&str] = &[
+    "HTTPRoute303RedirectStatusCode",
+    "HTTPRoute307RedirectStatusCode",
+    "HTTPRoute308RedirectStatusCode",
+    "HTTPRouteCORS",
+];
+
+impl EngineKind {
+    /// Those of one engine, or of whichever is chosen.
+    pub fn features(engine: Option<Self>) -> BTreeSet<&'static str> {
+        let own = engine.map_or(&[][..], |engine| if engine == Self::Traefik { TRAEFIK } else { APISIX });
+        SHARED.iter().chain(own).copied().collect()
+    }
+
+    pub fn carries(self, transport: Transport) -> bool {
+        self == Self::Traefik || transport != Transport::Passthrough
+    }
+
+    /// Whether listeners of these two kinds can have one port number. Without an engine, as Gateway API allows.
+    pub fn can_share(engine: Option<Self>, one: Transport, other: Transport) -> bool {
+        let is_tls = |transport| matches!(transport, Transport::Https | Transport::Tls | Transport::Passthrough);
+        // APISIX's stream routes cannot tell TCP from UDP, and each of its ports has one protocol.
+        let is_told_apart = one == Transport::Udp || other == Transport::Udp || (is_tls(one) && is_tls(other));
+        one == other || (is_told_apart && engine != Some(Self::Apisix))
+    }
+
+    /// Finds matches that cannot be served. The error follows the rule's name.
+    pub fn check(self, rule: &Rule) -> Result<(), String> {
+        // Go's and PCRE's syntaxes differ from Rust's at the edges. Traefik has the last word there; APISIX says nothing.
+        rule.matches.iter().flat_map(Match::regexes).try_for_each(|pattern| {
+            let parsed = regex_syntax::ast::parse::ParserBuilder::new().octal(true).build().parse(pattern);
+            parsed
+                .map(drop)
+                .map_err(|error| format!("has an invalid regular expression, {pattern:?}: {}", error.kind()))
+        })?;
+        match self {
+            Self::Traefik => Traefik::check(rule),
+            Self::Apisix => Apisix::check(rule),
+        }
+    }
+
+    /// Names something that the rule does to its requests, and that this engine cannot.
+    pub fn lacks(self, rule: &Rule) -> Option<&'static str> {
+        match self {
+            Self::Traefik => Traefik::lacks(rule),
+            Self::Apisix => Apisix::lacks(rule),
+        }
+    }
+}
+
+impl fmt::Display for EngineKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Traefik { "Traefik" } else { "APISIX" })
+    }
+}

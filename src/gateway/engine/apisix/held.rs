@@ -1,0 +1,111 @@
+//! What a proxy holds, whose each item is, and what should replace ours.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::item::{Document, Id, Item, Items, List, id_text};
+use super::naming::{self, MANAGER};
+use super::stamp::{self, Stamp};
+use crate::gateway::engine::Note;
+
+/// The items of each of [`List::ALL`], as a proxy gives them.
+pub type Lists = BTreeMap<List, Vec<Value>>;
+
+#[derive(Default)]
+pub struct Held {
+    pub ours: Items,
+    /// Each is kept as it was given, to be sent back unchanged.
+    pub foreign: BTreeMap<Id, String>,
+    pub others: Others,
+    /// What foreign items refer to, which therefore stays.
+    pub pinned: BTreeSet<Id>,
+}
+
+/// What others have in a proxy, as far as troupe must steer clear of it.
+#[derive(Clone, Default, PartialEq)]
+pub struct Others {
+    pub ids: Arc<BTreeSet<Id>>,
+    /// The plugins in global rules that are not named after them.
+    pub global_plugins: Arc<BTreeSet<String>>,
+}
+
+impl Held {
+    pub fn sort_out(lists: Lists, controller: &str) -> Self {
+        let stamp = lists
+            .get(&List::PluginConfigs)
+            .and_then(|configs| configs.iter().find_map(Stamp::read))
+            .unwrap_or_default();
+        let (mut held, mut global_plugins) = (Self::default(), BTreeSet::new());
+        for (list, object) in
+            lists.into_iter().flat_map(|(list, objects)| objects.into_iter().map(move |object| (list, object)))
+        {
+            // One with no id cannot be ours, and still needs a place of its own.
+            let id = (list, id_text(&object["id"]).unwrap_or_else(|| format!("/{}", held.foreign.len()).into()));
+            let labels = &object["labels"];
+            let is_ours = match list {
+                List::GlobalRules | List::PluginMetadata => stamp.lists(&id),
+                // apisix-ingress-controller's say no more than this. One that its other objects use is pinned by them.
+                List::Upstreams if labels["managed-by"] == MANAGER => true,
+                _ => naming::is_ours(labels, controller),
+            };
+            if is_ours && !id.1.starts_with('/') {
+                held.ours.insert(id, Item::new(list, object, None));
+                continue;
+            }
+            if list == List::GlobalRules {
+                let plugins = object["plugins"].as_object().into_iter().flat_map(|plugins| plugins.keys());
+                global_plugins.extend(plugins.filter(|plugin| **plugin != *id.1).cloned());
+            }
+            held.foreign.insert(id, object.to_string());
+            held.pinned.extend(Item::new(list, object, None).refers_to.iter().cloned());
+        }
+        held.others =
+            Others { ids: Arc::new(held.foreign.keys().cloned().collect()), global_plugins: global_plugins.into() };
+        held
+    }
+
+    pub fn note(&self) -> Option<Note> {
+        let item = self.ours.get(&(List::PluginConfigs, stamp::ID.into()))?;
+        Stamp::read(&serde_json::from_str(&item.json).ok()?).map(|stamp| stamp.note)
+    }
+
+    /// What should be ours next: the document, except that whoever has a bad item keeps what they have.
+    pub fn next(&self, document: &Document, bad: &HashMap<u64, String>) -> Items {
+        let is_bad = |item: &Item| bad.contains_key(&item.hash);
+        // Certificates and global plugins stand alone, and one does not wait for another.
+        let is_part_of_a_route =
+            |list: List| matches!(list, List::Upstreams | List::Services | List::Routes | List::StreamRoutes);
+        let stopped = document.items.iter().filter(|((list, _), item)| is_part_of_a_route(*list) && is_bad(item));
+        let stopped: BTreeSet<_> = stopped.filter_map(|(_, item)| item.owner.as_ref()).collect();
+
+        let (mut next, mut wanted_by_others) = (Items::new(), Vec::from_iter(self.pinned.iter().cloned()));
+        for (id, item) in &document.items {
+            let waits = is_bad(item) || item.owner.as_ref().is_some_and(|owner| stopped.contains(owner));
+            // A global plugin's settings are the user's own text, and may name anything.
+            let is_whole =
+                !is_part_of_a_route(id.0) || item.refers_to.iter().all(|referred| next.contains_key(referred));
+            if !waits && is_whole {
+                next.insert(id.clone(), item.clone());
+            } else if let Some(kept) = self.ours.get(id) {
+                wanted_by_others.extend(kept.refers_to.iter().cloned());
+                next.insert(id.clone(), kept.clone());
+            }
+        }
+        while let Some(id) = wanted_by_others.pop() {
+            if let Some(kept) = self.ours.get(&id).filter(|_| !next.contains_key(&id)) {
+                wanted_by_others.extend(kept.refers_to.iter().cloned());
+                next.insert(id, kept.clone());
+            }
+        }
+        next
+    }
+
+    /// The items to write, in order, and then with `None` those to delete, in order.
+    pub fn differences<'a>(&'a self, next: &'a Items) -> impl Iterator<Item = (&'a Id, Option<&'a Item>)> {
+        let written = next.iter().filter(|(id, item)| self.ours.get(*id).is_none_or(|held| held.hash != item.hash));
+        let deleted = self.ours.keys().rev().filter(|id| !next.contains_key(*id));
+        written.map(|(id, item)| (id, Some(item))).chain(deleted.map(|id| (id, None)))
+    }
+}

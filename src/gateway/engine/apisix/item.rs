@@ -1,0 +1,166 @@
+//! APISIX's objects, as they are compared and sent.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use troupe_actors::Key;
+use xxhash_rust::xxh3::Xxh3;
+
+/// The lists that troupe writes to. An item refers only to earlier ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum List {
+    Ssls,
+    Upstreams,
+    Services,
+    Routes,
+    StreamRoutes,
+    GlobalRules,
+    PluginMetadata,
+    /// Last, since the stamp that is kept here says which of the two before are ours.
+    PluginConfigs,
+}
+
+impl List {
+    pub const ALL: [Self; 8] = [
+        Self::Ssls,
+        Self::Upstreams,
+        Self::Services,
+        Self::Routes,
+        Self::StreamRoutes,
+        Self::GlobalRules,
+        Self::PluginMetadata,
+        Self::PluginConfigs,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ssls => "ssls",
+            Self::Upstreams => "upstreams",
+            Self::Services => "services",
+            Self::Routes => "routes",
+            Self::StreamRoutes => "stream_routes",
+            Self::GlobalRules => "global_rules",
+            Self::PluginMetadata => "plugin_metadata",
+            Self::PluginConfigs => "plugin_configs",
+        }
+    }
+
+    pub fn noun(self) -> &'static str {
+        self.name().trim_end_matches('s')
+    }
+}
+
+pub type Id = (List, Arc<str>);
+pub type Items = BTreeMap<Id, Item>;
+
+#[derive(Clone)]
+pub struct Item {
+    /// An object, with at least an `id`.
+    pub json: Arc<str>,
+    /// Equal for an item as it is sent and as it is read back.
+    pub hash: u64,
+    pub refers_to: Arc<[Id]>,
+    /// Who is told if it is rejected. Absent for one that is shared, or was read from the proxy.
+    pub owner: Option<Key>,
+}
+
+/// All that should be ours in a proxy.
+#[derive(Default)]
+pub struct Document {
+    pub items: Items,
+    pub revision: u64,
+    /// What is not sent, since APISIX would take it and then fail: whose it is, and why.
+    pub withheld: Vec<(Key, String)>,
+}
+
+impl Item {
+    /// `object` loses the fields that APISIX adds, and would refuse if they were sent back.
+    pub fn new(list: List, mut object: Value, owner: Option<Key>) -> Self {
+        if let Some(fields) = object.as_object_mut() {
+            fields.retain(|name, _| !["modifiedIndex", "create_time", "update_time"].contains(&name.as_str()));
+        }
+        let (json, mut hasher, mut refers_to) = (object.to_string().into(), Xxh3::new(), Vec::new());
+        if let Some(fields) = object.as_object_mut().filter(|_| list == List::Ssls) {
+            // It is never read back, and the certificate determines it.
+            fields.remove("key");
+        }
+        hasher.update(list.name().as_bytes());
+        digest(&object, &mut hasher);
+        references(&object, &mut refers_to);
+        Self { json, hash: hasher.digest(), refers_to: refers_to.into(), owner }
+    }
+
+    /// For the standalone API, which applies an item only when this differs. It keeps 14 digits.
+    pub fn with_index(&self) -> String {
+        format!(r#"{{"modifiedIndex":{},{}"#, self.hash % 99_999_999_999_999 + 1, &self.json[1..])
+    }
+}
+
+/// Ignores what a trip through Lua changes: the order of keys, the form of numbers, and whether an empty table is a list.
+fn digest(value: &Value, hasher: &mut Xxh3) {
+    match value {
+        Value::Object(fields) => {
+            let mut sorted: Vec<_> = fields.iter().collect();
+            sorted.sort_unstable_by_key(|(name, _)| *name);
+            hasher.update(b"(");
+            for (name, field) in sorted {
+                text(name, hasher);
+                digest(field, hasher);
+            }
+            hasher.update(b")");
+        }
+        Value::Array(items) => {
+            hasher.update(b"(");
+            items.iter().for_each(|item| digest(item, hasher));
+            hasher.update(b")");
+        }
+        Value::String(string) => text(string, hasher),
+        Value::Number(number) => hasher.update(format!("#{:.13e}", number.as_f64().unwrap_or_default()).as_bytes()),
+        Value::Bool(_) | Value::Null => hasher.update(value.to_string().as_bytes()),
+    }
+}
+
+fn text(string: &str, hasher: &mut Xxh3) {
+    hasher.update(b"\"");
+    hasher.update(&string.len().to_le_bytes());
+    hasher.update(string.as_bytes());
+}
+
+/// An id can also be a number.
+pub fn id_text(id: &Value) -> Option<Arc<str>> {
+    id.as_str().map(Arc::from).or_else(|| Some(id.as_u64()?.to_string().into()))
+}
+
+fn references(value: &Value, found: &mut Vec<Id>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| references(item, found)),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                match name.as_str() {
+                    "upstream_id" => found.extend(id_text(field).map(|id| (List::Upstreams, id))),
+                    "service_id" => found.extend(id_text(field).map(|id| (List::Services, id))),
+                    _ => references(field, found),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_item_reads_back_as_it_was_sent() {
+        let hash = |list, object| Item::new(list, object, None).hash;
+        let sent = hash(List::Upstreams, json!({"id": "a", "nodes": [], "timeout": 1.0, "ratio": 1.0 / 3.0}));
+        let read = json!({"ratio": 0.33333333333333, "timeout": 1, "nodes": {}, "id": "a", "create_time": 1, "modifiedIndex": 2});
+        assert_eq!(hash(List::Upstreams, read), sent);
+        assert_ne!(hash(List::Upstreams, json!({"id": "a", "nodes": [], "timeout": 2, "ratio": 1.0 / 3.0})), sent);
+        assert_eq!(hash(List::Ssls, json!({"cert": "c", "key": "k"})), hash(List::Ssls, json!({"cert": "c"})));
+    }
+}

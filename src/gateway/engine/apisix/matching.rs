@@ -1,0 +1,103 @@
+//! Matches as APISIX's `uris` and `vars`, for its default router, `radixtree_host_uri`.
+
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+
+use crate::gateway::model::{Match, Path, Text};
+
+/// What a route's path becomes.
+pub struct Uris {
+    /// The router compares priorities only between routes that share one of these.
+    pub keys: Vec<String>,
+    /// A further test of the path.
+    pub test: Option<Value>,
+}
+
+/// APISIX matches against the decoded path.
+pub fn decoded(path: &str) -> String {
+    percent_decode_str(path).decode_utf8_lossy().into_owned()
+}
+
+/// The router gives some other characters a meaning, and fails to match others still.
+fn is_plain(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "/.~-_@,=!&;".contains(c)
+}
+
+pub fn uris(path: &Path) -> Uris {
+    let under = |prefix: &str, pattern: String| Uris {
+        keys: vec![format!("{prefix}/*")],
+        test: Some(json!(["uri", "~~", pattern])),
+    };
+    let (text, ending) = match path {
+        Path::Regex(pattern) => return under("", pattern.to_string()),
+        Path::Method(method) => return under("", format!(r"^/[^/]+/{}\z", regex_syntax::escape(method))),
+        Path::Fallback => (String::new(), "/"),
+        Path::Exact(path) => (decoded(path), r"\z"),
+        Path::Prefix(prefix) => (decoded(prefix), r"(?:/|\z)"),
+        Path::Starts(start) => (decoded(start), ""),
+    };
+    if let Some(odd) = text.find(|c| !is_plain(c)) {
+        // Every path that competes with this one has the same odd segment, and so the same key.
+        let plain = text[..odd].rsplit_once('/').map_or("", |(plain, _)| plain);
+        return under(plain, format!("^{}{ending}", regex_syntax::escape(&text)));
+    }
+    let keys = match path {
+        _ if text.is_empty() => vec!["/*".into()],
+        Path::Exact(_) => vec![text],
+        Path::Starts(_) => vec![text + "*"],
+        _ => vec![text.clone(), text + "/*"],
+    };
+    Uris { keys, test: None }
+}
+
+/// The tests of headers and query parameters. Their values are never expanded.
+pub fn vars(matcher: &Match) -> impl Iterator<Item = Value> {
+    let headers = matcher.headers.iter().map(|(name, text)| (format!("http_{}", name.replace('-', "_")), text));
+    let query = matcher.query.iter().map(|(name, text)| (format!("arg_{name}"), text));
+    headers.chain(query).map(|(variable, text)| match text {
+        Text::Exact(value) => json!([variable, "==", value]),
+        Text::Regex(pattern) => json!([variable, "~~", pattern]),
+    })
+}
+
+/// Finds what APISIX would take and then never match.
+pub fn check(matcher: &Match) -> Result<(), String> {
+    let is_variable = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    if let Some((name, _)) = matcher.headers.iter().find(|(name, _)| !is_variable(name)) {
+        return Err(format!("matches on the header {name:?}, whose name APISIX cannot test"));
+    }
+    if let Path::Exact(path) | Path::Prefix(path) | Path::Starts(path) = &matcher.path
+        && percent_decode_str(path).decode_utf8().map_or(true, |path| path.contains(char::is_control))
+    {
+        return Err(format!("has the path {path:?}, which APISIX cannot match"));
+    }
+    matcher.regexes().try_for_each(|pattern| {
+        // The parser that passed it leaves out the checks that need Unicode's tables.
+        let invalid = regex_syntax::ParserBuilder::new().octal(true).build().parse(pattern).is_err();
+        let mut escapes = pattern.split(r"\\").flat_map(|part| part.split('\\').skip(1));
+        match invalid || escapes.any(|rest| rest.starts_with(['u', 'U'])) {
+            true => Err(format!("has a regular expression that APISIX cannot read, {pattern:?}")),
+            false => Ok(()),
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_the_router_would_misread_is_tested_under_a_plain_prefix() {
+        for (path, keys, test) in [
+            (Path::Prefix("/a".into()), json!(["/a", "/a/*"]), None),
+            (Path::Prefix("".into()), json!(["/*"]), None),
+            (Path::Exact("/%61".into()), json!(["/a"]), None),
+            (Path::Starts("/a".into()), json!(["/a*"]), None),
+            (Path::Prefix("/a/c++/d".into()), json!(["/a/*"]), Some(r"^/a/c\+\+/d(?:/|\z)")),
+            (Path::Exact("/a*b".into()), json!(["/*"]), Some(r"^/a\*b\z")),
+        ] {
+            let uris = uris(&path);
+            assert_eq!((json!(uris.keys), uris.test), (keys, test.map(|test| json!(["uri", "~~", test]))));
+        }
+    }
+}

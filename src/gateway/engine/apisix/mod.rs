@@ -1,0 +1,167 @@
+//! APISIX 3.16 and later, through its standalone API or its etcd-backed Admin API. Which one it has is found out.
+//!
+//! ```text
+//! Config ─► encode ─► Document ─┐
+//!                               ├─► the items that should be ours ─► standalone: one PUT
+//! the proxy ─► Held ────────────┘                                    etcd: one request per change
+//! ```
+
+mod encode;
+mod etcd;
+mod held;
+mod item;
+mod matching;
+mod naming;
+mod plugins;
+mod ssl;
+mod stamp;
+mod standalone;
+mod upstream;
+
+use std::collections::HashMap;
+
+use reqwest::{Method, StatusCode};
+use troupe_actors::{Key, Permit};
+
+use super::admin::Answer;
+use super::{Admin, Engine, Failure, Inspection};
+use crate::gateway::model::{Config, Rule};
+use etcd::Etcd;
+use held::{Held, Others};
+use item::{Document, Item};
+use standalone::Standalone;
+
+/// Each round isolates every bad item that it meets, so more than a few means that the proxy changes its mind.
+const MOST_ROUNDS: usize = 8;
+
+pub struct Apisix {
+    admin: Admin,
+    /// Absent until the proxy has answered, and again after a failure, when what it holds is in doubt.
+    mode: Option<Mode>,
+    held: Held,
+    /// Why the proxy rejected an item, by the item's hash.
+    bad: HashMap<u64, String>,
+    /// The revision of the last document that `held` was found to satisfy.
+    satisfied: Option<u64>,
+}
+
+enum Mode {
+    Standalone(Standalone),
+    Etcd(Etcd),
+}
+
+/// The items that a write was refused for, each with the reason.
+type Rejected = Vec<(Item, String)>;
+
+impl Engine for Apisix {
+    type Layout = Others;
+    type Payload = Document;
+
+    fn new(admin: Admin) -> Self {
+        Self { admin, mode: None, held: Held::default(), bad: HashMap::new(), satisfied: None }
+    }
+
+    fn check(rule: &Rule) -> Result<(), String> {
+        rule.matches.iter().try_for_each(matching::check)
+    }
+
+    fn lacks(rule: &Rule) -> Option<&'static str> {
+        plugins::lacks(rule)
+    }
+
+    async fn inspect(&mut self) -> Result<Inspection<Others>, Failure> {
+        let mut mode = match self.mode.take() {
+            Some(mode) => mode,
+            None => self.detect().await?,
+        };
+        let news = match &mut mode {
+            Mode::Standalone(api) => api.news(&self.admin).await?,
+            Mode::Etcd(api) => api.news(&self.admin, &self.held).await?,
+        };
+        self.mode = Some(mode);
+        if let Some(lists) = news {
+            let held = Held::sort_out(lists, self.admin.controller());
+            if held.ours.is_empty() {
+                // It may have restarted with other plugins.
+                self.bad.clear();
+            }
+            (self.held, self.satisfied) = (held, None);
+        }
+        Ok(Inspection { note: self.held.note(), layout: self.held.others.clone(), ports: None })
+    }
+
+    fn encode(config: &Config, layout: &Others) -> Document {
+        encode::encode(config, layout)
+    }
+
+    fn holds(&mut self, document: &Document) -> bool {
+        if self.satisfied != Some(document.revision) {
+            let is_met = self.held.differences(&self.held.next(document, &self.bad)).next().is_none();
+            self.satisfied = is_met.then_some(document.revision);
+        }
+        self.satisfied.is_some() && !matches!(&self.mode, Some(Mode::Standalone(api)) if api.needs_a_put())
+    }
+
+    async fn push(&mut self, document: &Document, permit: &Permit) -> Result<(), Failure> {
+        self.satisfied = None;
+        for _ in 0..MOST_ROUNDS {
+            let next = self.held.next(document, &self.bad);
+            let rejected = match &mut self.mode {
+                Some(Mode::Standalone(api)) => api.write(&self.admin, permit, &mut self.held, next).await?,
+                Some(Mode::Etcd(api)) => api.write(&self.admin, permit, &mut self.held, next).await?,
+                None => break,
+            };
+            if rejected.is_empty() {
+                self.bad.retain(|hash, _| document.items.values().any(|item| item.hash == *hash));
+                return Ok(());
+            }
+            self.bad.extend(rejected.into_iter().map(|(item, why)| (item.hash, why)));
+        }
+        Err(Failure::Unexpected("it keeps rejecting what is left of the configuration".into()))
+    }
+
+    async fn rejections(&self, _: &Config, document: &Document) -> Result<Vec<(Key, String)>, Failure> {
+        let items = document.items.iter().filter(|_| !self.bad.is_empty());
+        let rejected = items.filter_map(|((list, id), item)| {
+            let why = self.bad.get(&item.hash)?;
+            Some(
+                item.owner
+                    .clone()
+                    .map(|owner| (owner, format!("APISIX rejected {} {id}: {why}", list.noun())))
+                    .ok_or(why),
+            )
+        });
+        // An item that is nobody's own would otherwise fail with nobody told.
+        let rejected: Result<Vec<_>, _> = rejected.collect();
+        let mut rejected = rejected.map_err(|why| Failure::Unexpected(format!("it rejects a shared item: {why}")))?;
+        rejected.extend(document.withheld.iter().cloned());
+
+        let mut by_owner: Vec<(Key, String)> = Vec::new();
+        for (owner, why) in rejected {
+            match by_owner.iter_mut().find(|(earlier, _)| *earlier == owner) {
+                Some((_, reasons)) => *reasons = format!("{reasons}; {why}"),
+                None => by_owner.push((owner, why)),
+            }
+        }
+        Ok(by_owner)
+    }
+}
+
+impl Apisix {
+    async fn detect(&self) -> Result<Mode, Failure> {
+        let answer = self.admin.ask(Method::HEAD, standalone::PATH, None).await?;
+        match answer.status {
+            StatusCode::NOT_FOUND => Ok(Mode::Etcd(Etcd::default())),
+            _ => answer.ok().map(|_| Mode::Standalone(Standalone::default())),
+        }
+    }
+}
+
+/// Why APISIX refused a write, short enough for a status.
+fn reason(text: &str) -> String {
+    text[..text.floor_char_boundary(300)].into()
+}
+
+fn error_message(answer: &Answer) -> Option<String> {
+    answer.json::<serde_json::Value>().ok()?.get("error_msg")?.as_str().map(reason)
+}

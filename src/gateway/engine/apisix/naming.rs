@@ -1,0 +1,124 @@
+//! Ids, names and labels. They are apisix-ingress-controller's, so that taking over from it, or going back, keeps them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use troupe_actors::{Key, Kind};
+
+use super::held::Others;
+use super::item::{Id, List};
+use crate::gateway::model::{Route, Rule, ServicePort};
+
+pub const MANAGER: &str = "apisix-ingress-controller";
+const OWNER: &str = "troupe.dev/owner";
+/// What apisix-ingress-controller made for other kinds is left alone.
+const SERVED_KINDS: [&str; 7] = ["Gateway", "Ingress", "HTTPRoute", "GRPCRoute", "TCPRoute", "UDPRoute", "TLSRoute"];
+
+/// The most that a name or a label may hold.
+pub fn cut(text: &str) -> &str {
+    &text[..text.floor_char_boundary(256)]
+}
+
+/// Those that say only that an item is troupe's.
+pub fn own_labels(plane: &str) -> Value {
+    json!({OWNER: cut(plane)})
+}
+
+pub fn upstream_labels(plane: &str) -> Value {
+    json!({OWNER: cut(plane), "managed-by": MANAGER})
+}
+
+pub fn labels(plane: &str, controller: &str, kind: Kind, key: &Key) -> Value {
+    json!({
+        OWNER: cut(plane),
+        "k8s/kind": kind.name(),
+        "k8s/namespace": key.namespace(),
+        "k8s/name": key.name(),
+        "k8s/controller-name": controller,
+        "manager-by": MANAGER,
+    })
+}
+
+pub fn is_ours(labels: &Value, controller: &str) -> bool {
+    let is_inherited =
+        labels["k8s/controller-name"] == controller && SERVED_KINDS.iter().any(|kind| labels["k8s/kind"] == *kind);
+    labels[OWNER].is_string() || is_inherited
+}
+
+fn stem(key: &Key) -> String {
+    format!("{}_{}", key.namespace(), key.name())
+}
+
+/// Also that of its first backend's upstream, and of a stream route.
+pub fn service(route: &Route, rule: &Rule, position: usize) -> String {
+    let stem = stem(&route.key);
+    match (&rule.ingress, route.kind.name()) {
+        (Some(path), _) => format!("{stem}_{}", path.name),
+        (None, "HTTPRoute") => format!("{stem}_{position}"),
+        (None, "GRPCRoute") => format!("{stem}_{position}_grpc"),
+        (None, stream) => format!("{stem}_{position}_{}", stream.trim_end_matches("Route")),
+    }
+}
+
+pub fn route(route: &Route, rule: &Rule, [position, nth]: [usize; 2]) -> String {
+    match &rule.ingress {
+        Some(path) => format!("{}_{}", stem(&route.key), path.name),
+        None => format!("{}_{position}-{nth}", stem(&route.key)),
+    }
+}
+
+pub fn upstream(target: &ServicePort) -> String {
+    format!("Service_{}_{}", stem(&target.service), target.port)
+}
+
+pub fn ssl(kind: Kind, key: &Key, name: &str) -> String {
+    format!("{kind}_{}_{name}", stem(key))
+}
+
+/// Hands out ids. Ask in order of seniority, since the first to ask for one has it.
+pub struct Ids<'a> {
+    others: &'a Others,
+    taken: HashSet<Id>,
+}
+
+impl<'a> Ids<'a> {
+    pub fn new(others: &'a Others) -> Self {
+        Self { others, taken: HashSet::new() }
+    }
+
+    /// The CRC-32 of `name` if that is free in all of `lists`. Otherwise a long id, which `detail` makes unique.
+    pub fn take(&mut self, lists: &[List], name: &str, detail: impl FnOnce() -> String) -> Arc<str> {
+        let short: Arc<str> = format!("{:x}", crc32fast::hash(name.as_bytes())).into();
+        let ids = || lists.iter().map(|list| (*list, short.clone()));
+        if ids().any(|id| self.taken.contains(&id) || self.others.ids.contains(&id)) {
+            return long_id(&format!("{name} {}", detail()));
+        }
+        self.taken.extend(ids());
+        short
+    }
+}
+
+pub fn long_id(identity: &str) -> Arc<str> {
+    format!("{:032x}", xxhash_rust::xxh3::xxh3_128(identity.as_bytes())).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_are_unpadded_crcs_until_they_collide() {
+        let others = Others::default();
+        let mut ids = Ids::new(&others);
+        let mut take = |list, name| ids.take(&[list], name, String::new);
+        assert_eq!(
+            [&*take(List::Services, "default_httpbin_0"), &*take(List::Routes, "default_httpbin_0-0")],
+            ["57a0729f", "ff8a9d9"]
+        );
+        assert_eq!(
+            [take(List::Services, "default_httpbin_0").len(), take(List::Routes, "default_httpbin_0").len()],
+            [32, 8]
+        );
+    }
+}

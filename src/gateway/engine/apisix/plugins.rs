@@ -1,0 +1,131 @@
+//! Filters as APISIX's plugins. A route has one instance of each, so filters that need the same one are merged.
+//!
+//! APISIX expands variables in most text, the gateway's environment among them, so all of a user's is escaped.
+
+use serde_json::{Map, Value, json};
+
+use super::matching::decoded;
+use crate::gateway::model::{Action, Binding, Cors, Headers, Match, NewPath, Rule};
+
+pub fn lacks(rule: &Rule) -> Option<&'static str> {
+    let filters = rule.filters();
+    let redirected = if let Action::Redirect(redirect) = &rule.action { redirect.path.as_ref() } else { None };
+    let mut paths = filters.path.iter().chain(redirected);
+    let mut added = filters.response_headers.iter().flat_map(|headers| &headers.add);
+    let mut headers = filters.request_headers.iter().chain(&filters.response_headers);
+    if filters.mirrors.len() > 1 {
+        Some("several mirrors")
+    } else if rule.backends().iter().any(|backend| backend.filters.is_some()) {
+        Some("a filter on a backend")
+    } else if added.any(|(_, value)| value.contains(':')) {
+        Some("a colon in a response header that is added, not set")
+    } else if paths.any(|(NewPath::Whole(path) | NewPath::Prefix(path))| path.contains('?')) {
+        Some("a question mark in a new path")
+    } else {
+        headers
+            .any(|headers| headers.add.iter().chain(&headers.set).any(|(name, _)| name.contains('$')))
+            .then_some("a dollar sign in a header's name")
+    }
+}
+
+/// Those for one match, less the ones that depend on backends. `binding` is the one that a redirect is for.
+pub fn of(rule: &Rule, matcher: &Match, binding: &Binding) -> Map<String, Value> {
+    let (filters, mut plugins, mut rewrite) = (rule.filters(), Map::new(), Map::new());
+    let mut path = filters.path.as_ref();
+    if let Action::Redirect(redirect) = &rule.action {
+        // `redirect` cannot both keep the host and change the path, so it is given the rewritten one.
+        path = redirect.path.as_ref();
+        let (scheme, port) = redirect.origin(binding);
+        let (host, port) =
+            (redirect.host.as_deref().unwrap_or("${host}"), port.map_or(String::new(), |port| format!(":{port}")));
+        let rest = if path.is_some() { "${upstream_uri}" } else { "${real_request_uri}" };
+        plugins.insert(
+            "redirect".into(),
+            json!({"uri": format!("{scheme}://{host}{port}{rest}"), "ret_code": redirect.status}),
+        );
+    }
+
+    rewrite.extend(filters.host.as_ref().map(|host| ("host".into(), json!(host))));
+    rewrite.extend(filters.request_headers.as_ref().map(|headers| ("headers".into(), header_changes(headers, false))));
+    match path {
+        Some(path) => _ = rewrite.insert("regex_uri".into(), json!(substitution(path, matcher))),
+        // Otherwise the plugin would normalise a path that it was not asked to touch.
+        None if !rewrite.is_empty() => _ = rewrite.insert("use_real_request_uri_unsafe".into(), true.into()),
+        None => {}
+    }
+    plugins.extend((!rewrite.is_empty()).then(|| ("proxy-rewrite".into(), rewrite.into())));
+    plugins.extend(
+        filters
+            .response_headers
+            .as_ref()
+            .map(|headers| ("response-rewrite".into(), json!({"headers": header_changes(headers, true)}))),
+    );
+    plugins.extend(filters.cors.as_ref().map(|own| ("cors".into(), cors(own))));
+    plugins
+}
+
+/// Answers with `status`: always, or for some of the requests, at random.
+pub fn abort(status: u16, percent: Option<u64>) -> (String, Value) {
+    let mut abort = json!({"http_status": status});
+    percent.into_iter().for_each(|percent| abort["percentage"] = percent.into());
+    ("fault-injection".into(), json!({"abort": abort}))
+}
+
+/// APISIX has no escape for these, but an unset variable can have them as its default.
+fn literal(text: &str) -> String {
+    text.chars().map(|c| if matches!(c, '$' | '\\') { default_to(c) } else { c.into() }).collect()
+}
+
+fn default_to(c: char) -> String {
+    format!("${{troupe_unset??{c}}}")
+}
+
+fn header_changes(Headers { set, add, remove }: &Headers, of_response: bool) -> Value {
+    let map = |pairs: &[(Box<str>, Box<str>)]| {
+        pairs.iter().map(|(name, value)| (name.to_string(), literal(value).into())).collect::<Map<_, _>>()
+    };
+    let line = |(name, value): &(Box<str>, Box<str>)| match value.strip_suffix('/') {
+        // The schema refuses a final slash.
+        Some(rest) => format!("{name}: {}{}", literal(rest), default_to('/')),
+        None => format!("{name}: {}", literal(value)),
+    };
+    let added = if of_response { add.iter().map(line).collect() } else { Value::from(map(add)) };
+    let parts = [
+        ("set", !set.is_empty(), map(set).into()),
+        ("add", !add.is_empty(), added),
+        ("remove", !remove.is_empty(), json!(remove)),
+    ];
+    // An empty part is refused.
+    parts
+        .into_iter()
+        .filter(|(_, is_used, _)| *is_used)
+        .map(|(name, _, part)| (name.to_owned(), part))
+        .collect::<Map<_, _>>()
+        .into()
+}
+
+/// A pattern and its replacement.
+fn substitution(path: &NewPath, matcher: &Match) -> [String; 2] {
+    let prefix = regex_syntax::escape(&decoded(matcher.prefix()));
+    match path {
+        NewPath::Whole(path) => [r"(?s)^.*".into(), path.replace('$', "$$")],
+        NewPath::Prefix(new) if new.is_empty() => [format!(r"(?s)^{prefix}/?(.*)"), "/$1".into()],
+        NewPath::Prefix(new) => [format!(r"(?s)^{prefix}(.*)"), format!("{}${{1}}", new.replace('$', "$$"))],
+    }
+}
+
+fn cors(cors: &Cors) -> Value {
+    // `**` has the request's own named, as browsers take `*` literally when there are credentials.
+    let list = |names: &[Box<str>]| if names == ["*".into()] { "**".into() } else { names.join(",") };
+    json!({
+        // It would otherwise answer every OPTIONS itself.
+        "_meta": {"filter": [["OR", ["request_method", "~=", "OPTIONS"], ["http_access_control_request_method", "~~", "."]]]},
+        "allow_origins": "null",
+        "allow_origins_by_regex": [if cors.origins.is_empty() { "^(?!)".into() } else { cors.origins.join("|") }],
+        "allow_methods": list(&cors.methods),
+        "allow_headers": list(&cors.headers),
+        "expose_headers": cors.exposed.join(","),
+        "allow_credential": cors.credentials,
+        "max_age": cors.max_age,
+    })
+}

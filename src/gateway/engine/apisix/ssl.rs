@@ -1,0 +1,56 @@
+//! Certificates as APISIX's `ssls`. Each name is in one of them only, and holds on every port.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::encode::Encoder;
+use super::item::List;
+use super::naming;
+use crate::gateway::hostname::covers;
+use crate::gateway::model::{Frontage, Presented};
+
+/// How many intermediate CAs a client's chain may have.
+const CHAIN_DEPTH: u8 = 4;
+
+fn check_of<'a>(frontage: &'a Frontage, presented: &Presented) -> Option<&'a str> {
+    frontage.checks.iter().find(|check| presented.hostnames.contains(&check.hostname)).map(|check| &*check.ca)
+}
+
+pub fn encode(encoder: &mut Encoder<'_>) {
+    let frontages = encoder.config.frontages.iter();
+    let mut all: Vec<_> = frontages
+        .flat_map(|frontage| frontage.certificates.iter().map(move |presented| (frontage, presented)))
+        .collect();
+    // Those that check clients go first, or an older certificate for the name would let everybody in.
+    all.sort_by_key(|(frontage, presented)| check_of(frontage, presented).is_none());
+
+    let (mut taken, mut has_default) = (BTreeSet::new(), false);
+    for (frontage, presented) in all {
+        let Presented { id: owner, hostnames, certificate, .. } = presented;
+        // APISIX's wildcard covers one label, and a listener's any number.
+        let covered = certificate
+            .names
+            .iter()
+            .filter(|name| hostnames.is_empty() || hostnames.iter().any(|own| covers(own, name)));
+        let names: Vec<_> = hostnames.iter().chain(covered).filter(|name| taken.insert(*name)).collect();
+
+        let name = naming::ssl(frontage.kind, &frontage.key, &presented.name);
+        let labels = encoder.labels(frontage.kind, &frontage.key);
+        let mut object = json!({"cert": certificate.chain, "key": certificate.key, "labels": labels});
+        if let Some(ca) = check_of(frontage, presented) {
+            object["client"] = json!({"ca": ca, "depth": CHAIN_DEPTH});
+        }
+        // Only `sni`, and not `snis`, can be a catch-all.
+        let default = presented.is_default && !std::mem::replace(&mut has_default, true);
+        for (field, value) in
+            [(!names.is_empty()).then(|| ("snis", json!(names))), default.then(|| ("sni", json!("*")))]
+                .into_iter()
+                .flatten()
+        {
+            let (id, mut object) = (encoder.ids.take(&[List::Ssls], &name, || field.into()), object.clone());
+            object[field] = value;
+            encoder.add(List::Ssls, &id, object, Some(owner));
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! The standalone API: one document, each of whose lists is replaced when its version rises.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use reqwest::{Method, StatusCode};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use tokio::time::{Instant, sleep};
+use troupe_actors::Permit;
+
+use super::held::{Held, Lists};
+use super::item::{Id, Item, Items, List};
+use super::{Rejected, error_message, reason};
+use crate::gateway::engine::{Admin, Failure};
+
+pub const PATH: &str = "/apisix/admin/configs";
+const VALIDATE: &str = "/apisix/admin/configs/validate";
+/// Below the 1.5 MiB that `validate` takes.
+const VALIDATE_LIMIT: usize = 1_400_000;
+/// Workers apply each list on a 100 ms timer of its own.
+const APPLIED_AFTER: Duration = Duration::from_millis(150);
+/// No proxy restarts faster than this.
+const NO_RESTART_WITHIN: Duration = Duration::from_millis(250);
+
+#[derive(Default)]
+pub struct Standalone {
+    /// Absent until the document has been read, and again when that is in doubt.
+    seen: Option<Seen>,
+    /// By the name of the list.
+    versions: BTreeMap<String, f64>,
+    /// The lists that troupe never writes to, as JSON, in case all must be put back.
+    untouched: BTreeMap<String, String>,
+    /// Streams miss the second of two documents in one second, so it is sent again after this.
+    repeat_at: Option<Instant>,
+    /// The size of a document that the proxy had no room for.
+    too_large: Option<usize>,
+}
+
+struct Seen {
+    /// Absent while the proxy holds nothing.
+    digest: Option<String>,
+    modified: Option<String>,
+    at: Instant,
+}
+
+fn no_room() -> Failure {
+    Failure::Unexpected(
+        "it has no room for the configuration, and keeps the last; raise lua_shared_dict.standalone-config".into(),
+    )
+}
+
+impl Standalone {
+    /// What the proxy holds, if that is not what it was last known to.
+    pub async fn news(&mut self, admin: &Admin) -> Result<Option<Lists>, Failure> {
+        if self.is_unchanged(admin).await? {
+            return Ok(None);
+        }
+        let answer = admin.ask(Method::GET, PATH, None).await?.ok()?;
+        // With nothing stored, it may be any empty thing.
+        let mut document = if let Value::Object(document) = answer.json()? { document } else { Map::new() };
+        let mut take =
+            |list: List| if let Some(Value::Array(items)) = document.remove(list.name()) { items } else { Vec::new() };
+        let lists = List::ALL.map(|list| (list, take(list))).into();
+        let versions = document
+            .iter()
+            .filter_map(|(name, version)| Some((name.strip_suffix("_conf_version")?.into(), version.as_f64()?)));
+        let untouched =
+            document.iter().filter(|(_, list)| list.is_array()).map(|(name, list)| (name.clone(), list.to_string()));
+        let seen =
+            Seen { digest: answer.header("x-digest"), modified: answer.header("x-last-modified"), at: Instant::now() };
+        *self = Self {
+            seen: Some(seen),
+            versions: versions.collect(),
+            untouched: untouched.collect(),
+            repeat_at: self.repeat_at,
+            too_large: None,
+        };
+        Ok(Some(lists))
+    }
+
+    async fn is_unchanged(&mut self, admin: &Admin) -> Result<bool, Failure> {
+        let Some(seen) = &mut self.seen else { return Ok(false) };
+        let digest = admin.ask(Method::HEAD, PATH, None).await?.ok()?.header("x-digest");
+        seen.at = Instant::now();
+        Ok(seen.digest == digest)
+    }
+
+    /// A proxy is not ready until it has had one document, however empty.
+    pub fn needs_a_put(&self) -> bool {
+        self.seen.as_ref().is_none_or(|seen| seen.digest.is_none())
+            || self.repeat_at.is_some_and(|at| at <= Instant::now())
+    }
+
+    /// One document is not applied at once, so a route that changes never meets an upstream that has yet to come, or has gone.
+    pub async fn write(
+        &mut self,
+        admin: &Admin,
+        permit: &Permit,
+        held: &mut Held,
+        next: Items,
+    ) -> Result<Rejected, Failure> {
+        let was_used = |id: &Id| held.ours.get(id).map(|before| &before.refers_to);
+        let repointed = next
+            .iter()
+            .filter_map(|(id, item)| Some((was_used(id).filter(|before| **before != item.refers_to)?, item)));
+        let (mut before, mut during) = (held.ours.clone(), next.clone());
+        for (used, item) in repointed {
+            pull_in(&item.refers_to, &next, &mut before);
+            pull_in(used, &held.ours, &mut during);
+        }
+        let stages = [
+            (before.len() > held.ours.len()).then_some(before),
+            (during.len() > next.len()).then_some(during),
+            Some(next),
+        ];
+
+        for (position, stage) in stages.into_iter().flatten().enumerate() {
+            if position > 0 {
+                sleep(APPLIED_AFTER).await;
+            }
+            let rejected = self.put(admin, permit, held, stage).await?;
+            if !rejected.is_empty() {
+                return Ok(rejected);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    async fn put(&mut self, admin: &Admin, permit: &Permit, held: &mut Held, next: Items) -> Result<Rejected, Failure> {
+        let changed: BTreeSet<_> = held.differences(&next).map(|((list, _), _)| *list).collect();
+        if changed.is_empty() && !self.needs_a_put() {
+            return Ok(Vec::new());
+        }
+        let size = next.values().map(|item| item.json.len()).sum();
+        if self.too_large.is_some_and(|limit| size >= limit) {
+            return Err(no_room());
+        }
+        // A proxy that had restarted would take the same request, and be left without the lists that it leaves out.
+        let is_recent = self.seen.as_ref().is_some_and(|seen| seen.at.elapsed() < NO_RESTART_WITHIN);
+        if !is_recent && !self.is_unchanged(admin).await? {
+            self.seen = None;
+            return Err(Failure::Unexpected("it restarted, or was written to by somebody else".into()));
+        }
+
+        let mut versions = self.versions.clone();
+        for list in &changed {
+            // By the clock, as apisix-ingress-controller counts, so that either can follow the other.
+            let version = versions.entry(list.name().into()).or_default();
+            *version = (*version + 1.0).max(jiff::Timestamp::now().as_millisecond() as f64).floor();
+        }
+        let sent = Instant::now();
+        match self.send(admin, permit, document(&versions, &changed, held, &next, None)).await? {
+            Sent::Taken { in_the_same_second } => {
+                let has_streams = next.keys().chain(held.ours.keys()).any(|(list, _)| *list == List::StreamRoutes);
+                self.repeat_at = (in_the_same_second && has_streams).then(|| Instant::now() + Duration::from_secs(1));
+                held.foreign.retain(|id, _| !next.contains_key(id));
+                (self.versions, held.ours) = (versions, next);
+                // It was slow enough for a restart to have come in between.
+                self.seen.take_if(|_| sent.elapsed() > NO_RESTART_WITHIN * 4);
+                Ok(Vec::new())
+            }
+            Sent::Invalid(why) => match find_invalid(admin, held.differences(&next)).await? {
+                rejected if rejected.is_empty() => {
+                    self.seen = None;
+                    Err(Failure::Unexpected(format!("it refuses the configuration: {why}")))
+                }
+                rejected => Ok(rejected),
+            },
+            Sent::NoRoom => {
+                // That has erased the stored document, and the next reload would find no routes.
+                let everything = document(&self.versions, &List::ALL.into(), held, &held.ours, Some(&self.untouched));
+                self.send(admin, permit, everything).await?;
+                self.too_large = Some(size);
+                Err(no_room())
+            }
+        }
+    }
+
+    async fn send(&mut self, admin: &Admin, permit: &Permit, document: String) -> Result<Sent, Failure> {
+        // Always new: the proxy ignores a document whose digest it already has.
+        let digest = format!(
+            "troupe-{:016x}-{}",
+            xxhash_rust::xxh3::xxh3_64(document.as_bytes()),
+            jiff::Timestamp::now().as_nanosecond()
+        );
+        let headers =
+            HeaderMap::from_iter(digest.parse().map(|digest| (http::HeaderName::from_static("x-digest"), digest)));
+        let before = self.seen.take();
+        let answer = admin.write(permit, Method::PUT, PATH, Some(document.into()), headers).await?;
+        match (answer.status, error_message(&answer)) {
+            (status, _) if status.is_success() => {
+                let modified = answer.header("x-last-modified");
+                let in_the_same_second = modified.is_some() && before.is_some_and(|before| before.modified == modified);
+                self.seen = Some(Seen { digest: Some(digest), modified, at: Instant::now() });
+                Ok(Sent::Taken { in_the_same_second })
+            }
+            (StatusCode::BAD_REQUEST, Some(why)) => {
+                self.seen = before;
+                Ok(Sent::Invalid(why))
+            }
+            _ if String::from_utf8_lossy(&answer.body).contains("no memory") => Ok(Sent::NoRoom),
+            _ => Err(answer.into_failure()),
+        }
+    }
+}
+
+enum Sent {
+    Taken { in_the_same_second: bool },
+    Invalid(String),
+    NoRoom,
+}
+
+/// Copies the items at `ids`, and those that they refer to, where `to` has none.
+fn pull_in(ids: &[Id], from: &Items, to: &mut Items) {
+    for (id, item) in ids.iter().filter_map(|id| from.get_key_value(id)) {
+        if !to.contains_key(id) {
+            to.insert(id.clone(), item.clone());
+            pull_in(&item.refers_to, from, to);
+        }
+    }
+}
+
+/// Every version is given: a list that is left out is kept only if its version is the stored one.
+fn document(
+    versions: &BTreeMap<String, f64>,
+    lists: &BTreeSet<List>,
+    held: &Held,
+    ours: &Items,
+    untouched: Option<&BTreeMap<String, String>>,
+) -> String {
+    let mut fields: Vec<_> =
+        versions.iter().map(|(name, version)| format!(r#""{name}_conf_version":{version}"#)).collect();
+    fields.extend(untouched.into_iter().flatten().map(|(name, list)| format!("{}:{list}", Value::from(name.as_str()))));
+    for list in lists {
+        let foreign = held
+            .foreign
+            .iter()
+            .filter(|(id, _)| id.0 == *list && !ours.contains_key(*id))
+            .map(|(_, json)| json.clone());
+        let own = ours.iter().filter(|(id, _)| id.0 == *list).map(|(_, item)| item.with_index());
+        fields.push(format!(r#""{}":[{}]"#, list.name(), foreign.chain(own).collect::<Vec<_>>().join(",")));
+    }
+    format!("{{{}}}", fields.join(","))
+}
+
+/// A refused document names no item, but `validate` does.
+async fn find_invalid<'a>(
+    admin: &Admin,
+    changes: impl Iterator<Item = (&'a Id, Option<&'a Item>)>,
+) -> Result<Rejected, Failure> {
+    #[derive(Deserialize)]
+    struct Verdict {
+        #[serde(default)]
+        errors: Vec<Fault>,
+    }
+
+    #[derive(Deserialize)]
+    struct Fault {
+        index: Option<usize>,
+        error: String,
+    }
+
+    let mut batches: Vec<(List, usize, Vec<&Item>)> = Vec::new();
+    for (list, item) in changes.filter_map(|((list, _), item)| Some((*list, item?))) {
+        match batches.last_mut().filter(|(own, size, _)| *own == list && size + item.json.len() < VALIDATE_LIMIT) {
+            Some((_, size, items)) => {
+                *size += item.json.len() + 1;
+                items.push(item);
+            }
+            None => batches.push((list, item.json.len(), vec![item])),
+        }
+    }
+    let mut rejected = Vec::new();
+    for (list, _, items) in batches {
+        let body = format!(
+            r#"{{"{}":[{}]}}"#,
+            list.name(),
+            items.iter().map(|item| &*item.json).collect::<Vec<_>>().join(",")
+        );
+        let answer = admin.ask(Method::POST, VALIDATE, Some(body.into())).await?;
+        if answer.status != StatusCode::BAD_REQUEST {
+            answer.ok()?;
+            continue;
+        }
+        let faults = answer.json::<Verdict>()?.errors.into_iter();
+        rejected
+            .extend(faults.filter_map(|Fault { index, error }| Some(((*items.get(index?)?).clone(), reason(&error)))));
+    }
+    Ok(rejected)
+}

@@ -1,0 +1,50 @@
+//! Stream routes as Traefik's TCP and UDP routers.
+
+use serde_json::{Value, json};
+
+use super::encode::{route_name, upstream_name};
+use super::{EntryPoints, rule};
+use crate::gateway::hostname;
+use crate::gateway::model::{Config, Stream, Transport};
+
+/// A service with no servers, which closes its connections.
+const CLOSED: &str = "troupe-closed";
+
+/// The `tcp` and `udp` sections.
+pub fn encode(config: &Config, entry_points: &EntryPoints) -> [Value; 2] {
+    let mut sections = [json!({}), json!({})];
+    for Stream { binding, served } in config.streams() {
+        let (udp, hostname) = (binding.transport == Transport::Udp, binding.hostname.as_deref());
+        let Some(entry_point) = entry_points.get(&(config.port_map.real(binding.port), udp)) else { continue };
+        let section = &mut sections[usize::from(udp)];
+        let owner = served.map_or(CLOSED.into(), |served| route_name(&served.route));
+
+        let mut shares = Vec::new();
+        for share in served.iter().flat_map(|served| config.shares(served, &served.rules[0])) {
+            let (name, endpoints) = share
+                .to
+                .map_or((CLOSED.into(), &[][..]), |(target, upstream)| (upstream_name(target), &upstream.endpoints));
+            let servers: Vec<_> = endpoints.iter().map(|address| json!({"address": address})).collect();
+            section["services"][&name] = json!({"loadBalancer": {"servers": servers}});
+            shares.push((name, share.weight));
+        }
+        section["services"][&owner] =
+            if shares.is_empty() { json!({"loadBalancer": {"servers": []}}) } else { weighted(&shares) };
+
+        let mut router = json!({"entryPoints": [entry_point], "service": owner});
+        if !udp {
+            router["rule"] =
+                hostname.map_or(r#"HostSNI("*")"#.into(), |name| rule::host("HostSNI", name, false)).into();
+            router["priority"] = (u16::from(hostname::specificity(hostname)) + 1).into();
+        }
+        if matches!(binding.transport, Transport::Tls | Transport::Passthrough) {
+            router["tls"] = json!({"passthrough": binding.transport == Transport::Passthrough});
+        }
+        section["routers"][format!("{owner}_{}_{}", binding.port, hostname.unwrap_or_default())] = router;
+    }
+    sections
+}
+
+pub fn weighted(shares: &[(String, u64)]) -> Value {
+    json!({"weighted": {"services": shares.iter().map(|(name, weight)| json!({"name": name, "weight": weight})).collect::<Vec<_>>()}})
+}

@@ -1,0 +1,71 @@
+//! Which Ingresses are ours, and on which proxy.
+
+use troupe_actors::{Event, Fact, Key, Needs, Plan, Reconciler, View};
+
+use crate::api::gateway::ParametersRef;
+use crate::api::ingress::{Ingress, IngressClass};
+use crate::config::{GatewaySettings, Section};
+use crate::gateway::Problem;
+use crate::gateway::data_plane::{self, PlaneRef, Use};
+
+/// Published under the key of every IngressClass of ours.
+#[derive(PartialEq)]
+pub struct Serving(pub Result<PlaneRef, Problem>);
+
+impl Fact for Serving {}
+
+impl Serving {
+    /// Declares what [`of`](Self::of) reads.
+    pub fn needs(needs: &mut Needs<'_>) {
+        needs.read::<Self>().watch::<IngressClass>().index(&IngressClass::DEFAULTS);
+    }
+
+    /// Of several default classes the newest counts, as it does for the API server.
+    pub fn of<'a>(view: &View<'a>, ingress: &Ingress) -> Option<&'a Self> {
+        let newest_default = || {
+            let defaults = view.find(&IngressClass::DEFAULTS, &IngressClass::default_term());
+            defaults.min_by_key(|(_, class)| std::cmp::Reverse(class.meta.created)).map(|(key, _)| key.clone())
+        };
+        view.fact(&ingress.class().map(Key::global).or_else(newest_default)?)
+    }
+}
+
+pub struct Classes;
+
+impl Reconciler for Classes {
+    type Object = IngressClass;
+    const NAME: &str = "ingressclass";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        data_plane::needs(needs.read::<GatewaySettings>().publish::<Serving>().publish::<Use>());
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let controller = &GatewaySettings::of(view).controller_name;
+        let Some(class) = view.get::<IngressClass>(key).filter(|class| *class.spec.controller == **controller) else {
+            return plan;
+        };
+        let plane = match &class.spec.parameters {
+            Some(parameters) => {
+                let (group, kind, name) =
+                    (parameters.api_group.clone(), parameters.kind.clone(), parameters.name.clone());
+                data_plane::find(
+                    view,
+                    &ParametersRef { group, kind, name, namespace: None },
+                    Some(class.parameters_namespace()),
+                )
+            }
+            None => Err(Problem::new(
+                "Pending",
+                format!("IngressClass {key} names no proxy: set its spec.parameters to a DataPlane or a GatewayProxy"),
+            )),
+        };
+        match &plane {
+            Ok(plane) => plan.publish(key.clone(), Use(plane.key.clone())),
+            Err(problem) => plan.event(Event::warning(problem.reason, problem.message.clone())),
+        };
+        plan.publish(key.clone(), Serving(plane));
+        plan
+    }
+}

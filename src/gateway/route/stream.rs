@@ -1,0 +1,38 @@
+//! TCPRoute, UDPRoute and TLSRoute, translated to the routing model.
+
+use super::{Translate, Translator};
+use crate::api::http_route::RouteSpec;
+use crate::api::stream_route::{StreamRule, TcpRoute, TlsRoute, UdpRoute};
+use crate::gateway::model::{Action, Rule};
+
+/// Nothing tells a stream's rules apart, so where an older version allows several, they become one.
+fn translate(rules: &[StreamRule], translator: &mut Translator<'_>, udp: bool) -> Vec<Rule> {
+    let references = rules.iter().flat_map(|rule| &rule.backend_refs);
+    let backends: Vec<_> = references.map(|reference| translator.backend(reference, udp)).collect();
+    let unknown = rules.iter().find_map(|rule| rule.other.names().next()).map_or(Ok(()), |name| Err(name.to_owned()));
+    vec![match unknown.and_then(|()| backends.into_iter().collect()) {
+        Ok(backends) => Rule::new(Box::default(), Action::Forward(backends)),
+        Err(feature) => translator.refuse(0, Box::default(), &feature),
+    }]
+}
+
+macro_rules! translate {
+    ($kind:ident, $name:literal, udp: $udp:literal) => {
+        impl Translate for $kind {
+            const NAME: &str = $name;
+            type Rule = StreamRule;
+
+            fn spec(&self) -> &RouteSpec<StreamRule> {
+                &self.spec
+            }
+
+            fn translate(rules: &[StreamRule], translator: &mut Translator<'_>) -> Vec<Rule> {
+                translate(rules, translator, $udp)
+            }
+        }
+    };
+}
+
+translate!(TcpRoute, "tcproute", udp: false);
+translate!(UdpRoute, "udproute", udp: true);
+translate!(TlsRoute, "tlsroute", udp: false);

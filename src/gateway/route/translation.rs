@@ -1,0 +1,145 @@
+//! A route's rules in the routing model, and what was wrong with them.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use troupe_actors::{Kind, Resource, View};
+
+use crate::api::core::Service;
+use crate::api::gateway::ObjectRef;
+use crate::api::http_route::{BackendRef, Filter};
+use crate::gateway::engine::EngineKind;
+use crate::gateway::model::{Action, Backend, Filters, Match, Rule, ServicePort};
+use crate::gateway::{Problem, backend};
+
+#[derive(Clone, Default)]
+pub struct Translation {
+    pub rules: Arc<[Rule]>,
+    /// Why the rules cannot be served at all.
+    pub fault: Option<String>,
+    /// For each rule that only refuses requests, why.
+    pub refused: Vec<String>,
+    pub unresolved: Vec<Problem>,
+}
+
+impl Translation {
+    /// With each rule that the engine cannot honour refusing its requests.
+    pub fn fitted_to(&self, engine: EngineKind) -> Cow<'_, Self> {
+        let mut fitted = Cow::Borrowed(self);
+        for (position, rule) in self.rules.iter().enumerate() {
+            if let Err(problem) = engine.check(rule) {
+                let place = rule
+                    .ingress
+                    .as_ref()
+                    .map_or(format!("spec.rules[{position}]"), |path| format!("Path {}", path.name));
+                fitted.to_mut().fault.get_or_insert(format!("{place} {problem}"));
+            } else if let Some(feature) = engine.lacks(rule) {
+                let fitted = fitted.to_mut();
+                fitted.refused.push(format!("spec.rules[{position}] uses {feature}, which {engine} cannot do"));
+                Arc::make_mut(&mut fitted.rules)[position] = rule.refusing();
+            }
+        }
+        fitted
+    }
+}
+
+/// Resolves one route's references, and collects its problems.
+pub struct Translator<'a> {
+    view: &'a View<'a>,
+    kind: Kind,
+    namespace: &'a str,
+    translation: Translation,
+}
+
+/// The parts that the rules of HTTPRoutes and GRPCRoutes share.
+pub struct Parts<'a> {
+    pub position: usize,
+    /// Or a match type that is not known.
+    pub matches: Result<Box<[Match]>, Box<str>>,
+    pub filters: &'a [Filter],
+    pub backend_refs: &'a [BackendRef],
+    /// The rule's other settings; or one that is not supported.
+    pub rest: Result<Filters, String>,
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(view: &'a View<'a>, kind: Kind, namespace: &'a str) -> Self {
+        Self { view, kind, namespace, translation: Translation::default() }
+    }
+
+    pub fn finish(self, rules: Vec<Rule>) -> Translation {
+        Translation { rules: rules.into(), ..self.translation }
+    }
+
+    pub fn note_unresolved(&mut self, problem: Problem) {
+        if !self.translation.unresolved.contains(&problem) {
+            self.translation.unresolved.push(problem);
+        }
+    }
+
+    /// A rule that refuses its requests, because it uses `feature`.
+    pub(super) fn refuse(&mut self, position: usize, matches: Box<[Match]>, feature: &str) -> Rule {
+        self.translation.refused.push(format!("spec.rules[{position}] uses {feature}, which is not supported"));
+        Rule::new(matches, Action::Refuse)
+    }
+
+    pub(super) fn rule(&mut self, parts: Parts<'_>) -> Rule {
+        let Parts { position, matches, filters, backend_refs, rest } = parts;
+        let matches = matches.unwrap_or_else(|unknown| {
+            self.translation
+                .fault
+                .get_or_insert(format!("spec.rules[{position}] has the unknown match type {unknown:?}"));
+            Box::default()
+        });
+        // Every reference is resolved, even after a refusal, so that the status lists all that are wrong.
+        let backends: Vec<_> = backend_refs.iter().map(|reference| self.backend(reference, false)).collect();
+        let filtered = rest.and_then(|rest| self.filters(filters, &matches, rest));
+        match filtered.and_then(|filtered| Ok((filtered, backends.into_iter().collect::<Result<_, _>>()?))) {
+            Ok(((filters, redirect), backends)) => {
+                let action = redirect.map_or(Action::Forward(backends), |redirect| Action::Redirect(redirect.into()));
+                Rule { filters: (filters != *Filters::NONE).then(|| filters.into()), ..Rule::new(matches, action) }
+            }
+            Err(feature) => self.refuse(position, matches, &feature),
+        }
+    }
+
+    /// Fails with a filter that a backend cannot have.
+    pub(super) fn backend(&mut self, reference: &BackendRef, udp: bool) -> Result<Backend, String> {
+        let target = self.service_port(&reference.target, udp);
+        if let Some(other) = reference.filters.iter().find(|filter| !filter.r#type.ends_with("HeaderModifier")) {
+            return Err(format!("the filter {} on a backend", other.r#type));
+        }
+        let (filters, _) = self.filters(&reference.filters, &[], Filters::default())?;
+        Ok(Backend {
+            weight: reference.weight.unwrap_or(1),
+            target,
+            filters: (filters != *Filters::NONE).then(|| filters.into()),
+        })
+    }
+
+    /// It is given even if it is missing or forbidden: both are looked at again whenever a proxy is configured.
+    pub(super) fn service_port(&mut self, reference: &ObjectRef, udp: bool) -> Option<ServicePort> {
+        let ObjectRef { name, group, kind, .. } = reference;
+        let problem = match reference.port {
+            _ if !reference.is(Service::KIND) => {
+                let kind = kind.as_deref().unwrap_or(Service::KIND.name());
+                Problem::new(
+                    "InvalidKind",
+                    format!("Backend {name} is a {kind} of group {group:?}; only Services are supported"),
+                )
+            }
+            None => Problem::new("BackendNotFound", format!("Backend {name} has no port")),
+            Some(port) => return Some(self.checked(ServicePort { service: reference.key(self.namespace), port, udp })),
+        };
+        self.note_unresolved(problem);
+        None
+    }
+
+    pub fn checked(&mut self, target: ServicePort) -> ServicePort {
+        let permitted = backend::permit(self.view, self.kind, self.namespace, &target.service);
+        if let Err(problem) = permitted.and_then(|()| backend::find(self.view, &target).map(drop)) {
+            self.note_unresolved(problem);
+        }
+        target
+    }
+}

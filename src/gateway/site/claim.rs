@@ -1,0 +1,109 @@
+//! Which proxy a Gateway uses, and what it takes there. Of Gateways that cannot share something, the oldest has it.
+
+use jiff::Timestamp;
+use troupe_actors::{Fact, Index, Key, Needs, Object, Plan, Reconciler, View};
+
+use super::door::transport;
+use crate::api::gateway::{Gateway, GatewayClass, Listener};
+use crate::config::GatewaySettings;
+use crate::gateway::data_plane::{self, PlaneRef, Use};
+use crate::gateway::engine::EngineKind;
+use crate::gateway::model::Transport;
+use crate::gateway::{Problem, class};
+
+/// Published under the key of every Gateway of our classes.
+#[derive(PartialEq)]
+pub struct Claim {
+    pub plane: Result<PlaneRef, Problem>,
+    created: Timestamp,
+    terms: Vec<Key>,
+}
+
+impl Fact for Claim {}
+
+const BY_TERM: Index<Claim> = Index::new("term", |claim| claim.terms.clone());
+
+const TRANSPORTS: [Transport; 6] =
+    [Transport::Http, Transport::Https, Transport::Tcp, Transport::Udp, Transport::Tls, Transport::Passthrough];
+
+fn port_term(plane: &PlaneRef, port: u16, transport: Transport) -> Key {
+    plane.key.sibling(&format!("{} {port} {transport:?}", plane.key.name()))
+}
+
+/// APISIX checks clients by hostname alone, on every port.
+fn name_term(plane: &PlaneRef, listener: &Listener, is_checked: bool) -> Option<Key> {
+    let hostname =
+        listener.hostname.as_ref().filter(|_| transport(listener).is_some_and(Transport::needs_certificate))?;
+    let port = if plane.engine == EngineKind::Apisix { 0 } else { listener.port };
+    Some(plane.key.sibling(&format!("{} {port} {hostname} {is_checked}", plane.key.name())))
+}
+
+pub(super) fn is_checked(gateway: &Gateway, listener: &Listener) -> bool {
+    gateway.spec.validation(listener).is_some_and(|validation| !validation.lets_everybody_in())
+}
+
+/// Declares what [`contested`] reads.
+pub fn needs(needs: &mut Needs<'_>) {
+    needs.read::<Claim>().index(&BY_TERM);
+}
+
+/// Why an older Gateway on the same proxy keeps a listener from being served. It is not named: it may be a stranger's.
+pub fn contested(view: &View<'_>, plane: &PlaneRef, gateway: &Object<Gateway>, listener: &Listener) -> Option<Problem> {
+    let is_taken = |term: Key| {
+        view.find(&BY_TERM, &term).any(|(key, claim)| (claim.created, key) < (gateway.meta.created, &gateway.key))
+    };
+    let (own, port) = (transport(listener)?, listener.port);
+    let mut rivals = TRANSPORTS.into_iter().filter(|other| !EngineKind::can_share(Some(plane.engine), own, *other));
+    if rivals.any(|other| is_taken(port_term(plane, port, other))) {
+        return Some(Problem::new(
+            "PortUnavailable",
+            format!("An older Gateway uses port {port} of this proxy for another protocol"),
+        ));
+    }
+    let mut rivals = [true, false].into_iter().filter(|theirs| *theirs || is_checked(gateway, listener));
+    rivals.any(|theirs| name_term(plane, listener, theirs).is_some_and(is_taken)).then(|| {
+        Problem::new(
+            "HostnameConflict",
+            "An older Gateway on this proxy has this hostname, with other rules for client certificates",
+        )
+    })
+}
+
+pub struct Claims;
+
+impl Reconciler for Claims {
+    type Object = Gateway;
+    const NAME: &str = "gateway-claim";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        data_plane::needs(needs.read::<GatewaySettings>().watch::<GatewayClass>().publish::<Claim>().publish::<Use>());
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let Some(gateway) = view.get::<Gateway>(key) else { return plan };
+        let Some(class) = class::ours(view, &Key::global(&gateway.spec.gateway_class_name)) else { return plan };
+        let plane = match (&gateway.spec.infrastructure.parameters_ref, &class.spec.parameters_ref) {
+            (Some(own), _) => data_plane::find(view, own, Some(key.namespace())),
+            (None, Some(default)) => data_plane::find(view, default, None),
+            (None, None) => Err(Problem::new(
+                "Pending",
+                "No proxy is named: set spec.infrastructure.parametersRef, or the class's parametersRef, to a DataPlane or a GatewayProxy",
+            )),
+        };
+
+        let mut terms = Vec::new();
+        if let Ok(plane) = &plane {
+            plan.publish(key.clone(), Use(plane.key.clone()));
+            for listener in &gateway.spec.listeners {
+                let Some(transport) = transport(listener).filter(|transport| plane.engine.carries(*transport)) else {
+                    continue;
+                };
+                terms.push(port_term(plane, listener.port, transport));
+                terms.extend(name_term(plane, listener, is_checked(gateway, listener)));
+            }
+        }
+        plan.publish(key.clone(), Claim { plane, created: gateway.meta.created, terms });
+        plan
+    }
+}

@@ -1,0 +1,158 @@
+//! A listener, checked against its engine and its Gateway's other listeners.
+
+use troupe_actors::{Key, Kind, Object, Resource};
+
+use super::claim::is_checked;
+use crate::api::gateway::{AllowedRoutes, Gateway, Listener, RouteKind, RouteNamespaces};
+use crate::api::grpc_route::GrpcRoute;
+use crate::api::http_route::HttpRoute;
+use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
+use crate::gateway::engine::EngineKind;
+use crate::gateway::model::Transport;
+use crate::gateway::{Problem, hostname};
+
+/// Routes can attach to one that is not open, and are counted there.
+#[derive(Debug, PartialEq)]
+pub struct Door {
+    pub name: Box<str>,
+    /// What the routes attached here are counted under.
+    pub id: Key,
+    pub port: u16,
+    pub hostname: Option<Box<str>>,
+    /// Absent for a protocol that is not known.
+    pub transport: Option<Transport>,
+    pub namespaces: RouteNamespaces,
+    /// The route kinds that it asks for and can have.
+    pub kinds: Vec<RouteKind>,
+    pub invalid_kinds: Option<Problem>,
+    /// Why it is not accepted.
+    pub refusal: Option<Problem>,
+    pub conflict: Option<Problem>,
+    /// A certificate or CA that cannot be used.
+    pub unresolved: Option<Problem>,
+    pub lacks_certificate: bool,
+    /// The more specific hostnames of the listeners beside it, whose requests are theirs alone.
+    narrower: Vec<Box<str>>,
+    pub has_wider_sibling: bool,
+}
+
+pub fn transport(listener: &Listener) -> Option<Transport> {
+    match (&*listener.protocol, listener.tls.mode.as_deref().unwrap_or("Terminate")) {
+        ("HTTP", _) => Some(Transport::Http),
+        ("TCP", _) => Some(Transport::Tcp),
+        ("UDP", _) => Some(Transport::Udp),
+        ("HTTPS", "Terminate") => Some(Transport::Https),
+        ("TLS", "Terminate") => Some(Transport::Tls),
+        ("TLS", "Passthrough") => Some(Transport::Passthrough),
+        _ => None,
+    }
+}
+
+fn route_kinds(transport: Transport) -> &'static [Kind] {
+    match transport {
+        Transport::Http | Transport::Https => &[HttpRoute::KIND, GrpcRoute::KIND],
+        Transport::Tcp => &[TcpRoute::KIND],
+        Transport::Udp => &[UdpRoute::KIND],
+        Transport::Tls | Transport::Passthrough => &[TlsRoute::KIND],
+    }
+}
+
+impl Door {
+    /// `engine` is absent while the Gateway has no proxy.
+    pub fn new(
+        gateway: &Object<Gateway>,
+        listener: &Listener,
+        allowed: &AllowedRoutes,
+        engine: Option<EngineKind>,
+    ) -> Self {
+        let own = transport(listener);
+        let carried = own.filter(|own| engine.is_none_or(|engine| engine.carries(*own)));
+        let (supported, asked) = (carried.map_or(&[][..], route_kinds), &allowed.kinds);
+        let kinds = supported.iter().filter(|kind| asked.is_empty() || asked.iter().any(|asked| asked.is(**kind)));
+        let invalid = asked.iter().find(|asked| !supported.iter().any(|kind| asked.is(*kind)));
+
+        let others = || gateway.spec.listeners.iter().filter(|other| other.name != listener.name);
+        let beside = || {
+            others().filter(|other| {
+                other.port == listener.port && own != Some(Transport::Udp) && transport(other) != Some(Transport::Udp)
+            })
+        };
+        let narrower = beside().filter(|other| is_wider(listener, other)).filter_map(|other| other.hostname.clone());
+        Self {
+            name: listener.name.clone(),
+            id: gateway.key.sibling(&format!("{}/{}", gateway.key.name(), listener.name)),
+            port: listener.port,
+            hostname: listener.hostname.clone().filter(|_| !matches!(own, Some(Transport::Tcp | Transport::Udp))),
+            transport: own,
+            namespaces: allowed.namespaces.clone(),
+            kinds: kinds.copied().map(RouteKind::of).collect(),
+            invalid_kinds: invalid.map(|RouteKind { group, kind }| {
+                Problem::new("InvalidRouteKinds", format!("{kind}.{group} cannot attach to this listener"))
+            }),
+            refusal: unsupported(gateway, listener, engine),
+            conflict: others().find_map(|other| conflict(listener, other, engine)),
+            unresolved: None,
+            lacks_certificate: false,
+            narrower: narrower.collect(),
+            has_wider_sibling: beside().any(|other| is_wider(other, listener)),
+        }
+    }
+
+    /// Why it is not accepted.
+    pub fn problem(&self) -> Option<&Problem> {
+        self.refusal.as_ref().or(self.conflict.as_ref())
+    }
+
+    /// Whether it carries traffic.
+    pub fn is_open(&self) -> bool {
+        self.problem().is_none() && !self.lacks_certificate
+    }
+
+    /// Whether requests for `name` belong to a more specific listener.
+    pub fn leaves_to_another(&self, name: Option<&str>) -> bool {
+        name.is_some_and(|name| self.narrower.iter().any(|narrower| hostname::covers(narrower, name)))
+    }
+}
+
+fn is_wider(one: &Listener, other: &Listener) -> bool {
+    let covers =
+        |narrow: &str| one.hostname.as_deref().is_none_or(|wide| wide != narrow && hostname::covers(wide, narrow));
+    other.hostname.as_deref().is_some_and(covers)
+}
+
+fn unsupported(gateway: &Gateway, listener: &Listener, engine: Option<EngineKind>) -> Option<Problem> {
+    let value = |message: &str| Some(Problem::new("UnsupportedValue", message));
+    let Some(own) = transport(listener) else {
+        let message = format!("Protocol {} is not supported here; use HTTP, HTTPS, TLS, TCP or UDP", listener.protocol);
+        return Some(Problem::new("UnsupportedProtocol", message));
+    };
+    if engine.is_some_and(|engine| !engine.carries(own)) {
+        return value("APISIX cannot pass TLS through by its server name; use Terminate, or a TCP listener");
+    }
+    if is_checked(gateway, listener) && listener.hostname.as_ref().is_none_or(|name| name.starts_with('*')) {
+        return value("Client certificates can be demanded only on a listener with an exact hostname");
+    }
+    // The first listener that checks clients decides for its hostname.
+    let mut namesakes = gateway.spec.listeners.iter().filter(|other| other.hostname == listener.hostname);
+    let decides = namesakes
+        .find(|other| is_checked(gateway, other))
+        .filter(|_| engine == Some(EngineKind::Apisix) && own.needs_certificate());
+    if decides.is_some_and(|other| gateway.spec.validation(other) != gateway.spec.validation(listener)) {
+        return value(
+            "APISIX checks client certificates by hostname, and another listener has other rules for this one",
+        );
+    }
+    None
+}
+
+/// Conflicting listeners have no winner.
+fn conflict(listener: &Listener, other: &Listener, engine: Option<EngineKind>) -> Option<Problem> {
+    let (own, theirs) = transport(listener).zip(transport(other)).filter(|_| listener.port == other.port)?;
+    if !EngineKind::can_share(engine, own, theirs) {
+        Some(Problem::new("ProtocolConflict", format!("Listener {} uses this port for {}", other.name, other.protocol)))
+    } else if listener.hostname == other.hostname && (own == Transport::Udp) == (theirs == Transport::Udp) {
+        Some(Problem::new("HostnameConflict", format!("Listener {} has the same port and hostname", other.name)))
+    } else {
+        None
+    }
+}
