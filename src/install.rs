@@ -1,5 +1,9 @@
 //! One installation of troupe: where it is, and the names of what belongs to it.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use reqwest::Url;
 use troupe_actors::{Key, Pod};
 
@@ -18,17 +22,36 @@ pub struct Install {
     /// Absent if it is to be detected.
     pub ca: Option<Ca>,
     pub under_olm: bool,
+    /// What its modules may write, as API groups and resources.
+    pub writes: BTreeSet<(&'static str, String)>,
+    /// Set by the guard, for the webhooks' thread, while the cluster has no admission policies.
+    pub lacks_policies: Arc<AtomicBool>,
 }
 
 impl Install {
     pub fn new(namespace: String, name: String, webhooks: Webhooks) -> Self {
         let Webhooks { webhook_service: service, webhook_url: url } = webhooks;
-        Self { namespace, name, pod: None, service, url, ca: None, under_olm: false }
+        Self {
+            namespace,
+            name,
+            pod: None,
+            service,
+            url,
+            ca: None,
+            under_olm: false,
+            writes: BTreeSet::new(),
+            lacks_policies: Arc::default(),
+        }
     }
 
     /// The name of its cluster-scoped objects, which tells it from every other installation.
     pub fn id(&self) -> String {
         format!("{}.{}", self.name, self.namespace)
+    }
+
+    /// The ClusterRole that the chart has only while the guard is on.
+    pub fn anchor(&self) -> Key {
+        Key::global(&format!("{}.guard", self.id()))
     }
 
     /// The webhooks' Service, unless OLM has named it.

@@ -112,10 +112,10 @@ pub fn needs_anchor(needs: &mut Needs<'_>) {
     needs.watch::<ClusterRole>();
 }
 
-/// The installation's ClusterRole, as an owner. What it owns goes when troupe is uninstalled, however that is done,
-/// and even if troupe has just made it again.
+/// An owner whose dependents go when troupe is uninstalled or its guard is switched off, however that is done, and
+/// even if troupe has just made them again.
 pub fn anchor(view: &View<'_>, install: &Install) -> Option<Json> {
-    view.get::<ClusterRole>(&Key::global(&install.id())).map(owner)
+    view.get::<ClusterRole>(&install.anchor()).map(owner)
 }
 
 #[cfg(test)]

@@ -68,19 +68,26 @@ fn run(arguments: Run) -> anyhow::Result<()> {
     let _telemetry = Telemetry::start(&options, &settings.health)?;
 
     let identity = settings.identity()?;
-    let install = Rc::new(Install {
+    let mut install = Install {
         pod: identity.pod,
         ca: arguments.webhook_ca.chosen(),
         under_olm: std::env::var_os("OPERATOR_CONDITION_NAME").is_some(),
         ..Install::new(identity.namespace, arguments.lease_name, arguments.webhooks)
-    });
+    };
     let modules = arguments.modules.each();
+    let declarations: Vec<_> =
+        modules.iter().map(|module| module.declaration(&install)).chain([module::core(&install)]).collect();
+    let writes =
+        declarations.iter().flat_map(|declared| &declared.permissions).filter(|permission| permission.is_to_write());
+    install.writes = writes.map(|permission| (permission.kind.group(), permission.resource())).collect();
+
+    let install = Rc::new(install);
     let mut operator = config::install(Operator::new(NAME), &install.namespace, base, &modules).agent(problem::Log);
     for module in &modules {
         operator = operator.pausable(module.name(), |operator| module.install(operator, &install));
     }
 
-    let webhooks: Vec<_> = modules.iter().flat_map(|module| module.declaration(&install).webhooks).collect();
+    let webhooks: Vec<_> = declarations.into_iter().flat_map(|declared| declared.webhooks).collect();
     let Some(address) = arguments.webhook_addr.0.filter(|_| !webhooks.is_empty()) else {
         return Ok(operator.run(settings)?);
     };

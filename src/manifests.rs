@@ -5,32 +5,20 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use serde_json::{Value as Json, json};
-use troupe_actors::{Kind, Resource};
 
-use crate::api::document::LEASE;
-use crate::config::{self, OperatorConfig, SINGLETON};
+use crate::config;
 use crate::install::Install;
-use crate::module::{Declaration, Module};
-use crate::permission::{Permission, WATCH};
+use crate::module::{Module, core};
+use crate::permission::Permission;
 use crate::webhook::{self, Address};
-
-/// What troupe needs whichever modules run.
-fn core(install: &Install) -> Declaration {
-    let permissions = vec![
-        Permission::at_home(LEASE, &["create"]),
-        Permission::at_home(LEASE, &["get", "list", "watch", "update"]).named(&install.name),
-        Permission::everywhere(Kind::namespaced("v1", "Event", "events"), &["get", "create", "patch"]),
-        Permission::at_home(OperatorConfig::KIND, WATCH).named(SINGLETON),
-        Permission::at_home(OperatorConfig::KIND, &["patch"]).named(SINGLETON).on_status(),
-    ];
-    Declaration { crds: Vec::new(), permissions, webhooks: Vec::new() }
-}
 
 fn rules(permissions: &[Permission], cluster_wide: bool) -> Vec<Json> {
     let mut resources: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for permission in permissions.iter().filter(|permission| permission.is_cluster_wide == cluster_wide) {
-        let resource = [permission.kind.plural(), if permission.is_on_status { "/status" } else { "" }].concat();
-        resources.entry((permission.kind.group(), &permission.name, permission.verbs)).or_default().push(resource);
+        resources
+            .entry((permission.kind.group(), &permission.name, permission.verbs))
+            .or_default()
+            .push(permission.resource());
     }
     let rules = resources.into_iter().map(|((group, name, verbs), resources)| {
         let mut rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs});

@@ -3,10 +3,12 @@
 use std::rc::Rc;
 
 use serde_json::Value as Json;
-use troupe_actors::Operator;
+use troupe_actors::{Kind, Operator, Resource};
 
+use crate::api::document::LEASE;
+use crate::config::{OperatorConfig, SINGLETON};
 use crate::install::Install;
-use crate::permission::Permission;
+use crate::permission::{Permission, WATCH};
 use crate::webhook::Webhook;
 use crate::{gateway, guard};
 
@@ -21,9 +23,21 @@ pub enum Module {
 /// What a module needs of a cluster. The chart's CRDs, roles and webhook configuration are generated from this.
 pub struct Declaration {
     pub crds: Vec<Json>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "read by the test that generates the chart's roles"))]
+
     pub permissions: Vec<Permission>,
     pub webhooks: Vec<Webhook>,
+}
+
+/// What troupe needs whichever modules run.
+pub fn core(install: &Install) -> Declaration {
+    let permissions = vec![
+        Permission::at_home(LEASE, &["create"]),
+        Permission::at_home(LEASE, &["get", "list", "watch", "update"]).named(&install.name),
+        Permission::everywhere(Kind::namespaced("v1", "Event", "events"), &["get", "create", "patch"]),
+        Permission::at_home(OperatorConfig::KIND, WATCH).named(SINGLETON),
+        Permission::at_home(OperatorConfig::KIND, &["patch"]).named(SINGLETON).on_status(),
+    ];
+    Declaration { crds: Vec::new(), permissions, webhooks: Vec::new() }
 }
 
 impl Module {

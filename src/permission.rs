@@ -5,14 +5,14 @@ use troupe_actors::Kind;
 pub const WATCH: &[&str] = &["list", "watch"];
 pub const READ: &[&str] = &["get", "list", "watch"];
 
-#[cfg_attr(not(test), expect(dead_code, reason = "read by the test that generates the chart's roles"))]
+#[cfg_attr(not(test), expect(dead_code, reason = "some fields are only for the test that generates the chart's roles"))]
 pub struct Permission {
     pub kind: Kind,
     pub verbs: &'static [&'static str],
     /// Otherwise only in the operator's own namespace.
     pub is_cluster_wide: bool,
     pub name: Option<String>,
-    pub is_on_status: bool,
+    is_on_status: bool,
 }
 
 impl Permission {
@@ -27,6 +27,14 @@ impl Permission {
     /// Kubernetes cannot limit `create` in this way.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
+    }
+
+    pub fn resource(&self) -> String {
+        [self.kind.plural(), if self.is_on_status { "/status" } else { "" }].concat()
+    }
+
+    pub fn is_to_write(&self) -> bool {
+        self.verbs.iter().any(|verb| !READ.contains(verb))
     }
 
     pub fn on_status(self) -> Self {

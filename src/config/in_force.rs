@@ -61,16 +61,21 @@ impl Reconciler for InForce {
         let mut plan = Plan::new();
         let base = || self.with(&json!({})).unwrap_or_default();
         let (spec, standing) = match view.try_get::<OperatorConfig>(key) {
-            Ok(Some(config)) => match self.with(&config.spec) {
-                Ok(spec) => (spec, Standing::Valid),
-                Err(why) => (self.with(&config.status.last_valid).unwrap_or_else(|_| base()), Standing::Invalid(why)),
-            },
-            // A role need not cover troupe's own kinds.
-            Ok(None) | Err(Unreadable::NotServed | Unreadable::Forbidden(_)) => (base(), Standing::Valid),
+            // Its status is not written during a pause, and so holds the spec from before.
+            Ok(Some(config)) => {
+                match self.with(if config.meta.paused { &config.status.last_valid } else { &config.spec }) {
+                    Ok(spec) => (spec, Standing::Valid),
+                    Err(why) => {
+                        (self.with(&config.status.last_valid).unwrap_or_else(|_| base()), Standing::Invalid(why))
+                    }
+                }
+            }
+            Ok(None) | Err(Unreadable::NotServed) => (base(), Standing::Valid),
             Err(why) => {
                 let problem = Problem::unreadable(OperatorConfig::KIND, key, &why);
                 Trouble::report(&mut plan, view, Module::Gateway, Self::NAME, [problem]);
-                (base(), Standing::Unknown)
+                // A role need not cover troupe's own kinds.
+                (base(), if matches!(why, Unreadable::Forbidden(_)) { Standing::Valid } else { Standing::Unknown })
             }
         };
 

@@ -20,6 +20,7 @@ pub use review::{misplacement, webhooks};
 pub use spec::{Conversion, GatewaySettings, GuardSettings, GuardedCrd};
 pub use values::{Ca, ControllerName};
 
+use crate::api::nullable;
 use crate::module::Module;
 
 /// The one name that an OperatorConfig may have.
@@ -33,7 +34,7 @@ const V1BETA1: &str = "troupe.dev/v1beta1";
 pub struct OperatorConfig {
     #[serde(default)]
     spec: Json,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "nullable")]
     status: Remembered,
 }
 
@@ -46,7 +47,6 @@ struct Remembered {
 impl Resource for OperatorConfig {
     const KIND: Kind = Kind::namespaced(V1, "OperatorConfig", "operatorconfigs");
     const CACHE: Cache = Cache::Named;
-    const FROZEN_BY_PAUSE: bool = true;
 }
 
 /// `base` is a valid `v1` spec, which the object is laid over.

@@ -1,5 +1,7 @@
 //! The webhooks that check and convert an OperatorConfig.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Resource};
 
@@ -21,8 +23,8 @@ pub fn misplacement(key: &Key, install: &Install) -> Option<String> {
 fn validate(request: &Request, install: &Install) -> Result<(), String> {
     let Request { object, old_object, .. } = request;
     if old_object.is_null() {
-        // The admission policy does this too, in clusters that have those.
-        misplacement(&request.key(), install).map_or(Ok(()), Err)?;
+        // Only where no policy does it: this webhook cannot tell that another installation has the better claim.
+        misplacement(&request.key(), install).filter(|_| install.lacks_policies.load(Relaxed)).map_or(Ok(()), Err)?;
     } else if old_object["spec"] == object["spec"] {
         // An object that got past must still be able to lose a finalizer.
         return Ok(());

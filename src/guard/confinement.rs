@@ -2,37 +2,65 @@
 //!
 //! It takes a policy, as a webhook would not do: OLM limits webhooks to the very namespaces that are allowed.
 
+use std::fmt::Display;
 use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 
+use futures::StreamExt;
 use serde_json::json;
-use troupe_actors::{Key, Needs, Object, Plan, Reconciler, Resource, View};
+use troupe_actors::{Agent, Error, Hub, Key, Needs, Plan, Reconciler, Resource, View};
 
 use super::policy::{self, GUARDS, KEPT_BY, Pair};
 use super::roster::Guarded;
 use crate::api::document::{ClusterRole, Crd};
+use crate::config::OperatorConfig;
 use crate::install::Install;
-use crate::keep::{self, keep};
+use crate::keep::{self, MANAGED_BY, keep};
 use crate::module::Module;
 use crate::problem::{Problem, Trouble};
 
-/// The pair for a CRD; or a problem, if another installation holds it.
-///
-/// The binding decides whose it is. It goes when its installation does, while the policy stays with the CRD.
-pub fn claim<'a>(view: &View<'a>, crd: &Object<Crd>, install: &Install) -> Result<Option<Pair<'a>>, Problem> {
-    let Some(pair) = Pair::read(view, &format!("{}-namespace-policy", crd.spec.names.kind.to_lowercase()))? else {
-        return Ok(None);
-    };
-    let other =
-        |annotation, ours: &str| pair.binding_metadata()?.annotation(annotation).filter(|theirs| *theirs != ours);
-    let clash = match (other(KEPT_BY, &install.id()), other(GUARDS, crd.key.name())) {
-        (Some(installation), _) => format!("the installation {installation} does"),
-        (None, Some(namesake)) => format!("{namesake} has a kind of the same name"),
-        (None, None) => return Ok(Some(pair)),
-    };
-    Err(Problem::new(
-        "Clash",
-        format!("{} is not guarded from here, as {clash}; see binding {}", crd.key, pair.binding_key),
-    ))
+pub fn pair<'a>(view: &View<'a>, kind: &str) -> Result<Option<Pair<'a>>, Problem> {
+    Pair::read(view, &format!("{}-namespace-policy", kind.to_lowercase()))
+}
+
+pub fn clash(crd: &Key, rival: impl Display, evidence: impl Display) -> Problem {
+    Problem::new("Clash", format!("{crd} is not guarded from here, as {rival} does that; see {evidence}"))
+}
+
+/// Fails if the pair is somebody else's. The binding decides: it goes when its installation does, while the policy
+/// stays with the CRD.
+pub fn check_keeper(pair: &Pair<'_>, crd: &Key, install: &Install) -> Result<(), Problem> {
+    let evidence = format!("binding {}", pair.binding_key);
+    let mut managers = [pair.binding_metadata(), pair.policy.map(|policy| &policy.metadata)].into_iter().flatten();
+    let stranger = managers.find_map(|own| {
+        own.labels.get(MANAGED_BY).filter(|by| *by != crate::NAME && own.annotation(KEPT_BY).is_none())
+    });
+    match (pair.binding_metadata().and_then(|binding| binding.annotation(KEPT_BY)), stranger) {
+        (Some(keeper), _) if keeper != install.id() => {
+            Err(clash(crd, format_args!("the installation {keeper}"), evidence))
+        }
+        (None, Some(stranger)) => Err(clash(crd, stranger, evidence)),
+        _ => Ok(()),
+    }
+}
+
+/// Has the validating webhook confine the singleton where no policy can.
+pub struct Fallback(pub Rc<Install>);
+
+impl Agent for Fallback {
+    fn needs(&self, needs: &mut Needs<'_>) {
+        Pair::needs(needs);
+    }
+
+    fn start(self, hub: Hub) -> Result<(), Error> {
+        let subscription = hub.subscribe();
+        actix::spawn(subscription.changes().for_each(move |_| {
+            let lacks = subscription.read(|view| matches!(pair(view, OperatorConfig::KIND.name()), Ok(None)));
+            self.0.lacks_policies.store(lacks == Some(true), Relaxed);
+            std::future::ready(())
+        }));
+        Ok(())
+    }
 }
 
 pub struct Confinement(pub Rc<Install>);
@@ -57,12 +85,21 @@ impl Confinement {
     fn confine(&self, key: &Key, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
         let found = Guarded::find(view, key)?.filter(|(_, crd)| crd.spec.scope == "Namespaced");
         let Some((Guarded { namespace, .. }, crd)) = found else { return Ok(()) };
-        let Some(pair) = claim(view, crd, &self.0)? else {
+        let Some(pair) = pair(view, &crd.spec.names.kind)? else {
             let fallback =
                 if key.name() == crate::config::CRD { "only troupe's webhook confines" } else { "nothing confines" };
             let message = format!("The cluster has no admission policies (Kubernetes 1.30), so {fallback} {key}");
             return Err(Problem::new("NoPolicyApi", message));
         };
+        check_keeper(&pair, key, &self.0)?;
+        if let Some(namesake) =
+            pair.binding_metadata().and_then(|binding| binding.annotation(GUARDS)).filter(|name| *name != key.name())
+        {
+            return Err(Problem::new(
+                "Clash",
+                format!("{key} is not confined, as {namesake} has a kind of the same name"),
+            ));
+        }
         let wanted = |owner, body| policy::wanted(&self.0.id(), key.name(), owner, body);
 
         // An anchor that has just gone is an uninstall, which the binding must not outlive under another owner.
@@ -75,13 +112,13 @@ impl Confinement {
 
         let policy = json!({
             "failurePolicy": "Fail",
-            "matchConstraints": policy::matching(json!({
+            "matchConstraints": policy::matching(vec![json!({
                 "apiGroups": [crd.spec.group],
                 "apiVersions": ["*"],
                 "resources": [crd.spec.names.plural],
                 "operations": ["CREATE"],
                 "scope": "Namespaced",
-            })),
+            })]),
             "validations": [{
                 "expression": format!("request.namespace == {}", policy::quoted(namespace)),
                 "message": format!("{} objects may only be created in the namespace {namespace}", crd.spec.names.kind),

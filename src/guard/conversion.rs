@@ -5,8 +5,8 @@ use std::rc::Rc;
 use serde_json::json;
 use troupe_actors::{Key, Needs, Plan, Reconciler, Resource, View};
 
-use super::confinement::claim;
-use super::policy::Pair;
+use super::confinement;
+use super::policy::{KEPT_BY, Pair};
 use super::roster::Guarded;
 use crate::api::document::Crd;
 use crate::install::Install;
@@ -39,13 +39,28 @@ impl Conversions {
         let Some((Guarded { webhook: Some((endpoint, path)), .. }, crd)) = Guarded::find(view, key)? else {
             return Ok(());
         };
-        claim(view, crd, &self.0)?;
+        // Where there can be no binding to say whose the CRD is, an annotation does.
+        let (pair, id) =
+            (confinement::pair(view, &crd.spec.names.kind)?.filter(|_| crd.spec.scope == "Namespaced"), self.0.id());
+        let keeper = crd.metadata.annotation(KEPT_BY);
+        match (&pair, keeper) {
+            (Some(pair), _) => confinement::check_keeper(pair, key, &self.0)?,
+            (None, Some(other)) if other != id => {
+                return Err(confinement::clash(
+                    key,
+                    format_args!("the installation {other}"),
+                    format_args!("its annotation {KEPT_BY}"),
+                ));
+            }
+            (None, _) => {}
+        }
         let own = (key.name() == config::CRD).then_some(endpoint);
         let trust = match own {
             Some(endpoint) => Trust::own(view, endpoint)?,
             None => endpoint.ca.map(|ca| Trust::find(view, ca, &endpoint.secret)).transpose()?,
         };
-        let Some(wiring) = trust.map(|trust| trust.wiring(&crd.metadata)) else { return Ok(()) };
+        let Some(mut wiring) = trust.map(|trust| trust.wiring(&crd.metadata)) else { return Ok(()) };
+        wiring.annotations.extend((pair.is_none() && keeper.is_none()).then(|| (KEPT_BY.into(), id.into())));
 
         // Another writer's bundle compares equal, and so stays out of the patch.
         let live_bundle = crd.spec.conversion["webhook"]["clientConfig"]["caBundle"].as_str();

@@ -2,6 +2,7 @@
 //!
 //! Whenever it is in doubt, it lets the write through. Policies never apply to policies, so it cannot stop its own repair.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use jiff::Timestamp;
@@ -70,7 +71,7 @@ impl Fence {
 
         let wanted = |body| policy::wanted(&id, FENCE, keep::anchor(view, &self.0), body);
         let armed = |since: Timestamp, binding: &str| -> Wanted {
-            let mut wanted = wanted(spec(pod, since));
+            let mut wanted = wanted(spec(&self.0, pod, since));
             wanted.annotations.insert(ARMED.into(), format!("{since} {binding}").into());
             wanted
         };
@@ -99,13 +100,17 @@ impl Fence {
 /// A Lease that was last renewed before `since` is not believed. Once no binding names Leases for a second, an API
 /// server stops updating its copies of them until it restarts (kubernetes/kubernetes#130887), and such a copy would
 /// lock out every later leader.
-fn spec(pod: &Pod, since: Timestamp) -> Json {
-    let rule = |group, resource| {
+fn spec(install: &Install, pod: &Pod, since: Timestamp) -> Json {
+    // Not every kind: the API server does some work, which can fail, for anybody's write that a rule matches.
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (group, resource) in install.writes.iter().filter(|(group, _)| *group != LEASE.group()) {
+        groups.entry(group).or_default().push(resource);
+    }
+    let rules = groups.into_iter().map(|(group, resources)| {
         let operations = ["CREATE", "UPDATE", "DELETE"];
-        json!({"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": operations, "scope": "*"})
-    };
-    let mut constraints = policy::matching(rule("*", "*/*"));
-    constraints["excludeResourceRules"] = json!([rule(LEASE.group(), LEASE.plural())]);
+        json!({"apiGroups": [group], "apiVersions": ["*"], "resources": resources, "operations": operations, "scope": "*"})
+    });
+    let constraints = policy::matching(rules.collect());
 
     let (user, pod_name, since) = (quoted(&pod.user), quoted(POD_NAME), quoted(&since.to_string()));
     let is_ours = format!(
@@ -117,7 +122,7 @@ fn spec(pod: &Pod, since: Timestamp) -> Json {
         format!("params.spec.holderIdentity.startsWith(request.userInfo.extra[{pod_name}][0] + '_')"),
     ];
     json!({
-        // It sees every write in the cluster, so a fault in it must stop none.
+        // It sees other users' writes too, so a fault in it must stop none.
         "failurePolicy": "Ignore",
         "paramKind": {"apiVersion": LEASE.api_version(), "kind": LEASE.name()},
         "matchConstraints": constraints,

@@ -36,6 +36,7 @@ pub fn install(operator: Operator, install: &Rc<Install>) -> Operator {
         .reconciler(Leftovers::<Binding>::new(install))
         .reconciler(singleton::Strays(install.clone()))
         .reconciler(singleton::Storage)
+        .agent(confinement::Fallback(install.clone()))
 }
 
 pub fn declaration(install: &Install) -> Declaration {
@@ -44,8 +45,8 @@ pub fn declaration(install: &Install) -> Declaration {
     let own = [
         Permission::everywhere(Policy::KIND, KEEP),
         Permission::everywhere(Binding::KIND, KEEP),
-        // The API server demands this of whoever makes a policy with Leases as its parameters.
-        Permission::everywhere(LEASE, &["get"]),
+        // The API server demands this of whoever makes a policy with Leases as its parameters. No Lease has that name.
+        Permission::everywhere(LEASE, &["get"]).named("*"),
         Permission::everywhere(Crd::KIND, &["list", "watch", "patch"]).named(config::CRD),
         Permission::everywhere(Crd::KIND, &["patch"]).named(config::CRD).on_status(),
         Permission::everywhere(OperatorConfig::KIND, WATCH),

@@ -48,9 +48,9 @@ pub fn wanted(kept_by: &str, guards: &str, owner: Option<Json>, body: Json) -> W
     Wanted { labels: keep::labels("guard"), annotations, owner, body }
 }
 
-/// `matchConstraints` for one rule, with the API server's defaults.
-pub fn matching(rule: Json) -> Json {
-    json!({"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}, "resourceRules": [rule]})
+/// `matchConstraints`, with the API server's defaults.
+pub fn matching(rules: Vec<Json>) -> Json {
+    json!({"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}, "resourceRules": rules})
 }
 
 /// Text as a CEL string. JSON's escapes are a subset of CEL's.

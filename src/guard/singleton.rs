@@ -7,6 +7,7 @@ use serde_json::json;
 use troupe_actors::{Condition, Event, Key, Kind, Needs, Object, Plan, Reconciler, Resource, Status, View};
 
 use crate::api::document::{Crd, Metadata};
+use crate::api::nullable;
 use crate::config::{self, OperatorConfig};
 use crate::install::Install;
 
@@ -16,7 +17,7 @@ const REWRITTEN: &str = "troupe.dev/rewritten";
 #[derive(PartialEq, Deserialize)]
 pub struct AnyConfig {
     metadata: Metadata,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "nullable")]
     status: Conditions,
 }
 

@@ -82,7 +82,7 @@ pub fn permissions(install: &Install) -> Vec<Permission> {
         Permission::at_home(TlsSecret::KIND, KEEP).named(secret.name()),
         Permission::at_home(Certificate::KIND, WATCH).named(secret.name()),
         Permission::everywhere(ClusterVersion::KIND, WATCH).named(trust::CLUSTER_VERSION),
-        Permission::everywhere(ClusterRole::KIND, WATCH).named(install.id()),
+        Permission::everywhere(ClusterRole::KIND, WATCH).named(install.anchor().name()),
         Permission::everywhere(Webhooks::KIND, &["create"]),
         Permission::everywhere(Webhooks::KIND, KEEP).named(install.id()),
     ]

@@ -37,6 +37,8 @@ use crate::install::Install;
 const BODY_LIMIT: usize = 7 << 20;
 /// All bodies together, since anybody in the cluster can send them.
 const BUFFER_LIMIT: usize = 32 << 20;
+/// Parsed, a body can take sixteen times its size or more. This bounds that, as [`parsed_size`] reckons it.
+const PARSED_LIMIT: usize = 16 << 20;
 const CONNECTION_LIMIT: usize = 512;
 /// For a handshake, for a body, and for the last reviews at exit. The API server waits no longer by default.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -199,6 +201,9 @@ impl Desk {
         }
         let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {TIME_LIMIT:?}"));
         let (body, _room) = timeout(TIME_LIMIT, self.receive(request.into_body())).await.map_err(too_slow)??;
+        if parsed_size(&body) > PARSED_LIMIT {
+            return Err((StatusCode::PAYLOAD_TOO_LARGE, "the review holds too many values".into()));
+        }
         let answer = catch_unwind(AssertUnwindSafe(|| webhook.answer(&body, &self.install)));
         let answer = answer.map_err(|_| (StatusCode::INTERNAL_SERVER_ERROR, "the webhook failed".into()))?;
         answer.map_err(|why| (StatusCode::BAD_REQUEST, why))
@@ -226,4 +231,16 @@ impl Desk {
         }
         Ok((received, room))
     }
+}
+
+/// About what the lists and maps in some JSON will take in memory. Punctuation in strings counts too.
+fn parsed_size(json: &[u8]) -> usize {
+    json.iter()
+        .map(|byte| match byte {
+            b'{' => 640,
+            b'[' => 128,
+            b',' => 64,
+            _ => 0,
+        })
+        .sum()
 }

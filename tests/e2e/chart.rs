@@ -21,8 +21,16 @@ fn of_kind(rendered: &str, kind: &str) -> Result<Vec<Value>> {
 fn the_plain_manifests_are_current() -> Result<()> {
     let rendered = chart::render("troupe", "troupe-system", &[])?;
     let lines = rendered.lines().filter(|line| !line.starts_with("# Source:")).map(|line| line.to_owned() + "\n");
-    let header = "# Generated from the chart, with its default values. Create the namespace troupe-system first.\n";
-    assert_current(Path::new(&in_repository("deploy/troupe.yaml")), &(header.to_owned() + &lines.collect::<String>()))?;
+    let text: String = lines.collect();
+    // Apart, so that deleting the rest deletes nobody's objects.
+    let (crds, rest): (Vec<_>, Vec<_>) = text
+        .split("---\n")
+        .filter(|part| !part.trim().is_empty())
+        .partition(|part| part.contains("kind: CustomResourceDefinition"));
+    for (path, parts) in [("deploy/crds.yaml", crds), ("deploy/troupe.yaml", rest)] {
+        let header = "# Generated from the chart, with its default values, for the namespace troupe-system.\n";
+        assert_current(Path::new(&in_repository(path)), &(header.to_owned() + &parts.join("---\n")))?;
+    }
 
     let version = env!("CARGO_PKG_VERSION");
     let chart = documents(&std::fs::read_to_string(in_repository("deploy/chart/Chart.yaml"))?)?;
@@ -43,7 +51,7 @@ fn a_module_that_is_off_brings_nothing_and_a_mistaken_value_is_refused() -> Resu
         }
     }
     let guard_alone = of_kind(&chart::render("a", "b", &["--set=modules.gateway=false"])?, "ClusterRole")?;
-    assert!(!guard_alone[0].to_string().contains("secrets"));
+    assert!(!json!(guard_alone).to_string().contains("secrets"));
 
     for (value, cause) in [
         ("replica=3", "replica"),
@@ -110,7 +118,8 @@ fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<
 
 #[test]
 fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Result<()> {
-    let (cluster, manifests) = (Cluster::start()?, in_repository("deploy/troupe.yaml"));
+    let (cluster, manifests) =
+        (Cluster::start()?, ["crds", "troupe"].map(|name| in_repository(&format!("deploy/{name}.yaml"))).join(","));
     cluster.run("kubectl", &["create", "namespace", "troupe-system"])?;
     cluster.run("kubectl", &["apply", "--filename", &manifests])?;
     // The webhook is registered, and nothing serves it yet.
@@ -135,6 +144,9 @@ fn modules_run_as_separate_releases_beside_existing_crds_and_uninstall_cleanly()
     let cluster = Cluster::start()?;
     let api = &cluster.api;
     cluster.install_gateway(binary(), GatewayCrds::Best)?;
+    // The release then installs this one, and must keep it.
+    api.delete(&crd("dataplanes.troupe.dev"))?;
+    until("the CRD to go", false, || api.exists(&crd("dataplanes.troupe.dev")))?;
     let _collector = cluster.collect_garbage()?;
     let mut releases = Vec::new();
     for (module, other) in [("gateway", "guard"), ("guard", "gateway")] {

@@ -143,9 +143,19 @@ fn a_listed_crd_is_confined_and_wired_in_each_ca_mode() -> Result<()> {
     };
     let mut troupe = launch(&cluster).with_webhooks().lead()?;
 
+    // Another operator's own policy, of the same name.
+    let rule =
+        json!({"apiGroups": ["example.com"], "apiVersions": ["*"], "resources": ["widgets"], "operations": ["CREATE"]});
+    let spec = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "true"}]});
+    api.create(
+        &policy("widget")
+            .manifest(json!({"metadata": {"labels": {"app.kubernetes.io/managed-by": "theirs"}}, "spec": spec})),
+    )?;
     list("OLM")?;
     guard_is("False Forbidden")?;
     grant(&cluster, &[json!({"name": widgets, "namespace": namespace, "conversion": {"service": "hooks"}})])?;
+    guard_is("False Clash")?;
+    api.delete(&policy("widget"))?;
     guard_is("False NoCa")?;
     wait_for_confinement(&cluster, &Ref::new("example.com/v1/Widget", "default", "stray"), &namespace)?;
     assert_eq!(wiring()?, json!([{"strategy": "None"}, []]));
@@ -220,6 +230,9 @@ fn a_second_installation_reports_the_clash_and_takes_over_once_the_first_has_gon
     wait_for_config(&cluster, "default", "Accepted", "True Accepted")?;
     [&first, &second].iter().try_for_each(|troupe| troupe.wait_until_idle())?;
     assert_eq!(guarded()?, before);
+    // The loser's webhook does not keep the rightful singleton out.
+    cluster.api.delete(&singleton("default"))?;
+    configure(&cluster, json!({}))?;
 
     first.stop()?;
     cluster.api.delete(&binding("operatorconfig"))?;
@@ -240,6 +253,7 @@ fn without_admission_policies_the_webhook_confines_the_singleton() -> Result<()>
     let _troupe = launch(&cluster).with_webhooks().lead()?;
 
     wait_for_config(&cluster, "default", "GuardReady", "False NoPolicyApi")?;
+    assert_eq!(cluster.api.get(&crd(OWN_CRD))?["metadata"]["annotations"]["troupe.dev/kept-by"], "troupe.default");
     let stray = singleton("kube-public").manifest(json!({}));
     until_mentions("the refusal", "reads only the OperatorConfig default/troupe", || Ok(cluster.api.try_create(&stray)))
 }

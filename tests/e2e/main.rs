@@ -3,6 +3,7 @@
 mod bad_input;
 mod certificates;
 mod chart;
+mod classes;
 mod command_line;
 mod dashboards;
 mod data_planes;

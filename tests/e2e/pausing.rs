@@ -102,3 +102,27 @@ fn a_paused_route_keeps_its_rules_through_a_restart_but_not_a_revoked_grant() ->
     cluster.api.patch(&policy, &paused(false))?;
     until("the repair", "Fail", || Ok(cluster.api.get(&policy)?["spec"]["failurePolicy"].clone()))
 }
+
+#[test]
+fn a_pause_forgets_no_good_rules_and_holds_no_gateways_grant() -> Result<()> {
+    let cluster = own_cluster()?;
+    let (edge, _troupe) = (Edge::start(&cluster)?, launch(&cluster).lead()?);
+    edge.service("app")?;
+    edge.serve("shop", "app")?;
+    edge.serve("marker", "app")?;
+
+    configure(&cluster, json!({"gateway": {"paused": true}}))?;
+    wait_for_config(&cluster, "default", "GatewayReady", "False Paused")?;
+    let broken = Edge::rule(json!({"path": {"type": "RegularExpression", "value": "("}}), "app");
+    edge.api.apply(&edge.route_with("shop", json!({"rules": [broken]})))?;
+    configure(&cluster, json!({}))?;
+    edge.wait_for("HTTPRoute", "shop", "PartiallyInvalid", "True UnsupportedValue")?;
+    assert_eq!(edge.proxy.get("/shop")?, "app");
+
+    let mut gateway = edge.gateway();
+    json_patch::merge(&mut gateway, &paused(true));
+    gateway["spec"]["listeners"][0]["allowedRoutes"] =
+        json!({"namespaces": {"from": "Selector", "selector": {"matchLabels": {"a": "b"}}}});
+    edge.api.apply(&gateway)?;
+    edge.proxy.wait_for("/shop", "404")
+}

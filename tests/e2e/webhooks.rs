@@ -113,6 +113,7 @@ fn a_malformed_review_is_refused_cleanly_and_every_review_is_a_span() -> Result<
             400,
             "recursion limit",
         ),
+        (post("/convert", conversion(json!(vec![0; 300_000]))), 413, "too many values"),
         (post(VALIDATE, "{"), 400, "EOF"),
         (post(VALIDATE, "").replace("application/json", "text/yaml"), 415, "application/json"),
         (post(VALIDATE, "").replace("POST", "GET"), 405, "POST"),
@@ -128,7 +129,7 @@ fn a_malformed_review_is_refused_cleanly_and_every_review_is_a_span() -> Result<
     }
     assert!(stalled.answer()?.starts_with("HTTP/1.1 408"));
 
-    assert_eq!(standby.metric("troupe_webhook_reviews_total", "malformed")?, 11.0);
+    assert_eq!(standby.metric("troupe_webhook_reviews_total", "malformed")?, 12.0);
     let denied = json!({"webhook": VALIDATE, "subject": "default/troupe", "result": "denied"});
     until("the span", 1, || Ok(jaeger.with_span("review", &denied)?.len()))
 }

@@ -33,7 +33,7 @@ pub(super) async fn follow(
     }
     let events = metrics::WATCH_EVENTS.with([feed.kind.name()]);
     let (mut source, began) = (ListWatch::new(api, Selection::named(feed.kind, &key), doubts), Instant::now());
-    let mut is_known = false;
+    let (mut is_known, mut has_answered) = (false, false);
     loop {
         let (mut changes, mut reached) = (Vec::new(), None);
         let step = source.advance(|item| match &item {
@@ -57,13 +57,16 @@ pub(super) async fn follow(
             (None, reached) => reached.map(Ok),
             (Some(_), Some(_)) => Some(Err(Unreadable::NotServed)),
             (Some(_), None) if is_known => None,
-            (Some(ApiError::Refused { code: 403, message, .. }), None) => {
+            // Only once it has lasted: a role that was bound a moment ago is refused too.
+            (Some(ApiError::Refused { code: 403, message, .. }), None) if is_refused || has_answered => {
                 Some(Err(Unreadable::Forbidden(message.clone())))
             }
-            (Some(error), None) => (began.elapsed() > PATIENCE).then(|| Err(Unreadable::Failed(error.to_string()))),
+            // A passing failure says nothing against an earlier answer, such as that the kind is not served.
+            (Some(error), None) => (!has_answered && began.elapsed() > PATIENCE && error.code() != Some(403))
+                .then(|| Err(Unreadable::Failed(error.to_string()))),
         };
         if let Some(state) = state {
-            is_known = state.is_ok();
+            (is_known, has_answered) = (state.is_ok(), !matches!(state, Err(Unreadable::Failed(_))));
             changes.push(Change::Followed(key.clone(), state));
             _ = send(changes).await;
         }

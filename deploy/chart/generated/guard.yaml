@@ -57,6 +57,8 @@ clusterRules:
   - watch
 - apiGroups:
   - coordination.k8s.io
+  resourceNames:
+  - "*"
   resources:
   - leases
   verbs:
@@ -64,7 +66,7 @@ clusterRules:
 - apiGroups:
   - rbac.authorization.k8s.io
   resourceNames:
-  - "{name}.{namespace}"
+  - "{name}.{namespace}.guard"
   resources:
   - clusterroles
   verbs:

@@ -5,7 +5,16 @@ kind: ServiceAccount
 metadata:
   {{- include "troupe.metadata" . | nindent 2 }}
 ---
-# It also owns the policy bindings that troupe makes, so that they go when the release does.
+{{- if .Values.modules.guard }}
+# It grants nothing. It owns the policy bindings that the guard makes, so that they go when the guard does.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ printf "%s.guard" (include "troupe.id" .) | quote }}
+  labels:
+    {{- include "troupe.labels" . | nindent 4 }}
+---
+{{- end }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

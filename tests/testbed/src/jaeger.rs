@@ -18,7 +18,9 @@ pub struct Jaeger {
 }
 
 /// Jaeger's query API, behind a function that gets a path.
-pub struct Traces(pub Box<dyn Fn(&str) -> Result<Value> + Send + Sync>);
+pub struct Traces(pub Box<Get>);
+
+type Get = dyn Fn(&str) -> Result<Value> + Send + Sync;
 
 impl std::ops::Deref for Jaeger {
     type Target = Traces;

@@ -12,7 +12,7 @@ use crate::{Cluster, Edge, Relay, Traefik};
 use run::Run;
 use schedule::Fault;
 
-type Step<'a> = Box<dyn Fn(&Stage) -> Result<()> + 'a>;
+type Step<'a, T = ()> = Box<dyn Fn(&Stage) -> Result<T> + 'a>;
 
 /// Changes to a cluster, whose outcome does not depend on how many of them an operator sees.
 pub struct Scenario<'a> {
@@ -25,7 +25,7 @@ pub struct Scenario<'a> {
 
 struct Elsewhere<'a> {
     reset: Step<'a>,
-    observe: Box<dyn Fn(&Stage) -> Result<Vec<serde_json::Value>> + 'a>,
+    observe: Step<'a, Vec<serde_json::Value>>,
 }
 
 /// What steps act on. It dereferences to an [`Edge`] with no objects.

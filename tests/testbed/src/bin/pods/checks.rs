@@ -290,6 +290,8 @@ impl Checks<'_> {
             Ref::new("Namespace", "", props::NAMESPACE),
             Ref::new("GatewayClass", "", "troupe"),
         ];
+        // With troupe gone, nobody else would.
+        api.patch(&last[2], &json!({"metadata": {"finalizers": null}}))?;
         last.iter().try_for_each(|object| api.delete(object))?;
         last.iter().try_for_each(|object| until(&format!("{object:?} to go"), false, || api.exists(object)))
     }

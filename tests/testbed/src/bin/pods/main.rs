@@ -75,7 +75,7 @@ fn show(arguments: Arguments) -> Result<()> {
             eprintln!("{}", checks.report());
             return Err(error.context(format!("cannot show that {claim}")));
         }
-        println!("✓ {}{}", claim[..1].to_uppercase(), &claim[1..]);
+        println!("✓ {claim}");
     }
     Ok(())
 }

@@ -147,7 +147,7 @@ fn is_accepted(route: &Value) -> bool {
     condition(&route["status"]["parents"][0], "Accepted") == "True Accepted"
 }
 
-fn in_parallel(count: usize, work: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+pub fn in_parallel(count: usize, work: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
     let next = AtomicUsize::new(0);
     let client = || {
         std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|number| *number < count).try_for_each(&work)

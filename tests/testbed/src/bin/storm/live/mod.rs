@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use testbed::{Backend, Collector, Launch};
+use serde_json::json;
+use testbed::{Backend, Collector, Launch, Troupe, Usage, until};
 
 pub use floor::run_floor;
 
@@ -37,6 +38,7 @@ pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
     let (arena, ours) = contest("troupe", Contestant::Troupe, few)?;
     compare_with_floor(report, few, &ours, &floor, None);
     churn(report, arena, few, options)?;
+    unrelated_secrets(report, few * 10, options)?;
     let accepted = format!("Until all accepted, {few} routes");
     if options.traefik && testbed::oracles().is_none() {
         eprintln!("• Leaving out Traefik's controller, which needs the official CRDs in TROUPE_ORACLES");
@@ -138,6 +140,32 @@ fn churn(report: &mut Report, mut arena: Arena, routes: usize, options: &Options
     arena.wait_until_serving(routes)?;
     report.add(format!("Until all accepted, {routes} routes, with a failover"), took.as_secs_f64(), "s");
     failures(report, "failover", traffic.finish()?);
+    Ok(())
+}
+
+/// The larger of what a running replica gains, and of what a new one needs more at its peak, while it lists them.
+fn unrelated_secrets(report: &mut Report, count: usize, options: &Options) -> Result<()> {
+    eprintln!("• {count} Secrets that nothing names");
+    let arena = Arena::start(&Contestant::Troupe, options)?;
+    let running = arena.troupe.as_ref().context("troupe is not running")?;
+    let peaks = |expected: usize| -> Result<[u64; 2]> {
+        let fresh = Launch::new(&options.troupe, &arena.cluster).start()?;
+        let peak = |troupe: &Troupe| {
+            until("the Secrets", expected as f64, || troupe.metric("troupe_cached_objects", "Secret"))?;
+            Ok(Usage::of(troupe.process.id())?.peak_bytes)
+        };
+        peak(running).and_then(|running| Ok([running, peak(&fresh)?]))
+    };
+
+    let before = peaks(0)?;
+    let body = json!({"stringData": {"filler": "x".repeat(10_000)}});
+    arena::in_parallel(count, |number| {
+        arena.edge.api.create(&arena.edge.at("Secret", &format!("s{number}")).manifest(body.clone())).map(drop)
+    })?;
+    let added = peaks(count)?.iter().zip(before).map(|(after, before)| after.saturating_sub(before)).max().unwrap_or(0);
+    report
+        .add(format!("Memory for {count} unrelated Secrets of 10 kB"), added as f64 / f64::from(1 << 20), "MiB")
+        .at_most(10.0);
     Ok(())
 }
 

@@ -1,0 +1,709 @@
+# Generated from the chart, with its default values, for the namespace troupe-system.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: dataplanes.troupe.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: troupe.dev
+  names:
+    kind: DataPlane
+    plural: dataplanes
+    singular: dataplane
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.engine
+      name: Engine
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A proxy that serves the Gateways whose parametersRef names it.
+        properties:
+          spec:
+            description: Which proxy to program, and how to reach it.
+            properties:
+              engine:
+                description: The kind of proxy.
+                enum:
+                - Traefik
+                - APISIX
+                type: string
+              external:
+                description: A proxy that somebody else runs.
+                properties:
+                  addresses:
+                    description: The IP addresses or hostnames at which clients reach
+                      the proxy. Gateways report them in their status.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 16
+                    type: array
+                  credentialsRef:
+                    description: |-
+                      A Secret in this namespace, with `username` and `password`, or with a `token`: a bearer token for Traefik,
+                      the admin key for APISIX.
+                    nullable: true
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  endpoints:
+                    description: The admin URL of each instance, such as `http://10.0.0.7:8080`.
+                    items:
+                      maxLength: 2048
+                      pattern: ^https?://
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  ports:
+                    description: Listener ports that reach the proxy on another port,
+                      as behind a Service that maps 80 to 8000.
+                    items:
+                      properties:
+                        port:
+                          description: The port in a Gateway's listener.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        targetPort:
+                          description: The port that the proxy listens on.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                      required:
+                      - port
+                      - targetPort
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - port
+                    x-kubernetes-list-type: map
+                  service:
+                    description: A Service in this namespace whose pods are the instances.
+                      Unready pods are configured too, over plain HTTP.
+                    nullable: true
+                    properties:
+                      name:
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      port:
+                        description: The Service's port for the admin API.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                    required:
+                    - name
+                    - port
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set either endpoints or service
+                  rule: has(self.endpoints) != has(self.service)
+            required:
+            - engine
+            - external
+            type: object
+          status:
+            description: What troupe last saw of the proxy.
+            nullable: true
+            properties:
+              conditions:
+                description: '`Accepted`: the spec is usable. `Ready`: every instance
+                  holds the current configuration.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        title: Whole
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gatewayproxies.apisix.apache.org
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: apisix.apache.org
+  names:
+    kind: GatewayProxy
+    plural: gatewayproxies
+    singular: gatewayproxy
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: An APISIX that serves the Gateways and IngressClasses that name
+          it.
+        properties:
+          spec:
+            description: How to reach an APISIX that is already running, and what it
+              does for every request.
+            properties:
+              pluginMetadata:
+                additionalProperties:
+                  x-kubernetes-preserve-unknown-fields: true
+                description: Each plugin's shared settings, by its name.
+                nullable: true
+                type: object
+              plugins:
+                description: Plugins that run for every request.
+                items:
+                  properties:
+                    config:
+                      x-kubernetes-preserve-unknown-fields: true
+                    enabled:
+                      description: It is off unless this is true.
+                      nullable: true
+                      type: boolean
+                    name:
+                      nullable: true
+                      type: string
+                  type: object
+                nullable: true
+                type: array
+              provider:
+                description: Where the configuration goes.
+                properties:
+                  controlPlane:
+                    description: APISIX's Admin API.
+                    nullable: true
+                    properties:
+                      auth:
+                        properties:
+                          adminKey:
+                            nullable: true
+                            properties:
+                              value:
+                                description: The key itself, which anybody who may read
+                                  this object can then see.
+                                nullable: true
+                                type: string
+                              valueFrom:
+                                nullable: true
+                                properties:
+                                  secretKeyRef:
+                                    description: One key of a Secret in this namespace.
+                                    nullable: true
+                                    properties:
+                                      key:
+                                        type: string
+                                      name:
+                                        type: string
+                                    required:
+                                    - key
+                                    - name
+                                    type: object
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set either value or valueFrom
+                              rule: has(self.value) != has(self.valueFrom)
+                          type:
+                            enum:
+                            - AdminKey
+                            type: string
+                        required:
+                        - type
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set adminKey
+                          rule: 'self.type == ''AdminKey'' ? has(self.adminKey) : true'
+                      endpoints:
+                        description: The admin URL of each instance.
+                        items:
+                          type: string
+                        minItems: 1
+                        nullable: true
+                        type: array
+                      mode:
+                        description: '`apisix` if the instances share an etcd, so that
+                          one of a Service''s pods will do; or `apisix-standalone`.'
+                        nullable: true
+                        type: string
+                      service:
+                        description: A Service in this namespace whose pods are the
+                          instances, reached over plain HTTP.
+                        nullable: true
+                        properties:
+                          name:
+                            type: string
+                          port:
+                            description: 9180 by default.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            nullable: true
+                            type: integer
+                        required:
+                        - name
+                        type: object
+                      tlsVerify:
+                        description: Whether an `https` endpoint's certificate is checked.
+                          It is not unless this is true.
+                        nullable: true
+                        type: boolean
+                    required:
+                    - auth
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set either endpoints or service
+                      rule: has(self.endpoints) != has(self.service)
+                    - message: mode cannot be changed
+                      rule: oldSelf == null || (!has(self.mode) && !has(oldSelf.mode))
+                        || self.mode == oldSelf.mode
+                  type:
+                    enum:
+                    - ControlPlane
+                    type: string
+                required:
+                - type
+                type: object
+                x-kubernetes-validations:
+                - message: set controlPlane
+                  rule: 'self.type == ''ControlPlane'' ? has(self.controlPlane) : true'
+              publishService:
+                description: |-
+                  The proxy's Service, as `namespace/name`. It maps listener ports to the proxy's own, and gives the addresses
+                  where `statusAddress` is empty.
+                nullable: true
+                type: string
+              statusAddress:
+                description: The IP addresses or hostnames that Gateways and Ingresses
+                  report.
+                items:
+                  type: string
+                nullable: true
+                type: array
+            required:
+            - provider
+            type: object
+        title: Whole
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: operatorconfigs.troupe.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: troupe
+          namespace: troupe-system
+          path: /convert
+          port: 443
+      conversionReviewVersions:
+      - v1
+  group: troupe.dev
+  names:
+    kind: OperatorConfig
+    plural: operatorconfigs
+    singular: operatorconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="GatewayReady")].status
+      name: Gateway
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="GuardReady")].status
+      name: Guard
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: troupe's settings. There is one, called troupe, in the operator's
+          namespace.
+        properties:
+          metadata:
+            properties:
+              name:
+                pattern: ^troupe$
+                type: string
+            type: object
+          spec:
+            description: Settings by module. One that is left out has the value from
+              `--config`, or else its default.
+            nullable: true
+            properties:
+              gateway:
+                description: Gateway API, pushed to proxies.
+                nullable: true
+                properties:
+                  controllerName:
+                    description: Which GatewayClasses are troupe's. By default `apisix.apache.org/apisix-ingress-controller`.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  paused:
+                    description: Stops all of this module's writes and pushes. Proxies
+                      keep what they hold; one that restarts stays empty.
+                    type: boolean
+                type: object
+              guard:
+                description: Admission policies and CRD conversion that repair themselves.
+                nullable: true
+                properties:
+                  crds:
+                    description: Other operators' CRDs to guard. troupe's role must
+                      let it read and patch each.
+                    items:
+                      properties:
+                        conversion:
+                          description: The conversion webhook to keep wired. Without
+                            this, the CRD's conversion is left alone.
+                          nullable: true
+                          properties:
+                            ca:
+                              description: Where `caBundle` comes from; by default,
+                                as for troupe's own. `Secret` copies the Secret's `ca.crt`.
+                              enum:
+                              - Secret
+                              - CertManager
+                              - OpenShift
+                              - OLM
+                              - null
+                              nullable: true
+                              type: string
+                            certificate:
+                              description: The Secret, or cert-manager's Certificate.
+                                By default the Service's name and `-cert`.
+                              maxLength: 253
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            path:
+                              description: '`/convert` by default.'
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            port:
+                              description: 443 by default.
+                              format: int32
+                              maximum: 65535
+                              minimum: 1
+                              nullable: true
+                              type: integer
+                            service:
+                              description: The Service, in `namespace`.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - service
+                          type: object
+                        name:
+                          description: The CRD, such as `widgets.example.com`.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Where its operator runs. New objects of a namespaced
+                            kind are refused everywhere else.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  fence:
+                    description: Has the API server refuse writes from troupe's pods
+                      unless they hold the Lease. On by default.
+                    type: boolean
+                  paused:
+                    description: Stops all of this module's repairs. Its policies stay
+                      in force.
+                    type: boolean
+                type: object
+            type: object
+          status:
+            description: What troupe made of the settings.
+            nullable: true
+            properties:
+              conditions:
+                description: '`Accepted`: the spec is valid. `GatewayReady` and the
+                  like: that module is doing all of its work.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastValid:
+                description: The last valid spec, in its `v1` form. It stays in force
+                  while the spec is not valid.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+        title: Whole
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="GatewayReady")].status
+      name: Gateway
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="GuardReady")].status
+      name: Guard
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: troupe's settings. There is one, called troupe, in the operator's
+          namespace.
+        properties:
+          metadata:
+            properties:
+              name:
+                pattern: ^troupe$
+                type: string
+            type: object
+          spec:
+            description: The settings in one list, under the names that the replaced
+              operators give them.
+            nullable: true
+            properties:
+              controller_name:
+                description: Which GatewayClasses are troupe's. By default `apisix.apache.org/apisix-ingress-controller`.
+                maxLength: 253
+                minLength: 1
+                type: string
+              gateway_paused:
+                description: Stops all of this module's writes and pushes. Proxies keep
+                  what they hold; one that restarts stays empty.
+                type: boolean
+              guard_crds:
+                description: Other operators' CRDs to guard. troupe's role must let
+                  it read and patch each.
+                items:
+                  properties:
+                    conversion:
+                      description: The conversion webhook to keep wired. Without this,
+                        the CRD's conversion is left alone.
+                      nullable: true
+                      properties:
+                        ca:
+                          description: Where `caBundle` comes from; by default, as for
+                            troupe's own. `Secret` copies the Secret's `ca.crt`.
+                          enum:
+                          - Secret
+                          - CertManager
+                          - OpenShift
+                          - OLM
+                          - null
+                          nullable: true
+                          type: string
+                        certificate:
+                          description: The Secret, or cert-manager's Certificate. By
+                            default the Service's name and `-cert`.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        path:
+                          description: '`/convert` by default.'
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        port:
+                          description: 443 by default.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          nullable: true
+                          type: integer
+                        service:
+                          description: The Service, in `namespace`.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - service
+                      type: object
+                    name:
+                      description: The CRD, such as `widgets.example.com`.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Where its operator runs. New objects of a namespaced
+                        kind are refused everywhere else.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              guard_fence:
+                description: Has the API server refuse writes from troupe's pods unless
+                  they hold the Lease. On by default.
+                type: boolean
+              guard_paused:
+                description: Stops all of this module's repairs. Its policies stay in
+                  force.
+                type: boolean
+            type: object
+          status:
+            description: What troupe made of the settings.
+            nullable: true
+            properties:
+              conditions:
+                description: '`Accepted`: the spec is valid. `GatewayReady` and the
+                  like: that module is doing all of its work.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      nullable: true
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastValid:
+                description: The last valid spec, in its `v1` form. It stays in force
+                  while the spec is not valid.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+        title: Whole
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+
