@@ -37,6 +37,15 @@ fn a_class_stays_while_a_gateway_uses_it_and_lists_its_engines_features() -> Res
 }
 
 #[test]
+fn the_examples_are_valid() -> Result<()> {
+    for example in ["hello", "apisix"] {
+        let file = format!("{}/deploy/examples/{example}.yaml", env!("CARGO_MANIFEST_DIR"));
+        shared_cluster()?.run("kubectl", &["apply", "--server-side", "--dry-run=server", "--filename", &file])?;
+    }
+    Ok(())
+}
+
+#[test]
 fn a_stream_route_is_served_in_whichever_version_is_installed() -> Result<()> {
     const GROUP: &str = "gateway.networking.k8s.io";
     let cluster = Cluster::for_troupe(binary(), GatewayCrds::StandIns)?;
