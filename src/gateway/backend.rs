@@ -45,18 +45,23 @@ pub fn find<'a>(view: &View<'a>, target: &'a ServicePort) -> Result<Found<'a>, P
 }
 
 impl Found<'_> {
+    /// And whether it expects WebSockets.
+    pub fn protocol(&self) -> (Protocol, bool) {
+        match self.port.and_then(|port| port.app_protocol.as_deref()) {
+            Some("kubernetes.io/h2c") => (Protocol::H2c, false),
+            Some("https" | "HTTPS") => (Protocol::Https, false),
+            Some("kubernetes.io/wss") => (Protocol::Https, true),
+            other => (Protocol::Http1, other == Some("kubernetes.io/ws")),
+        }
+    }
+
     /// The ready endpoints; or if there are none, those that still serve while they terminate.
     pub fn upstream(&self, view: &View<'_>) -> Upstream {
         let mut endpoints = self.endpoints(view, EndpointConditions::is_ready);
         if endpoints.is_empty() {
             endpoints = self.endpoints(view, EndpointConditions::is_draining);
         }
-        let (protocol, websocket) = match self.port.and_then(|port| port.app_protocol.as_deref()) {
-            Some("kubernetes.io/h2c") => (Protocol::H2c, false),
-            Some("https" | "HTTPS") => (Protocol::Https, false),
-            Some("kubernetes.io/wss") => (Protocol::Https, true),
-            other => (Protocol::Http1, other == Some("kubernetes.io/ws")),
-        };
+        let (protocol, websocket) = self.protocol();
         let cluster_address = self.service.cluster_ip().map(|ip| SocketAddr::new(ip, self.target.port));
         Upstream { protocol, websocket, cluster_address, endpoints }
     }

@@ -26,7 +26,6 @@ const SHARED: &[&str] = &[
     "GatewayHTTPListenerIsolation",
     "GatewayPort8080",
     "HTTPRoute",
-    "HTTPRouteBackendProtocolH2C",
     "HTTPRouteBackendProtocolWebSocket",
     "HTTPRouteBackendTimeout",
     "HTTPRouteDestinationPortMatching",
@@ -48,8 +47,13 @@ const SHARED: &[&str] = &[
     "TLSRouteModeTerminate",
     "UDPRoute",
 ];
-const TRAEFIK: &[&str] =
-    &["HTTPRouteBackendRequestHeaderModification", "HTTPRouteRequestMultipleMirrors", "TLSRoute", "TLSRouteModeMixed"];
+const TRAEFIK: &[&str] = &[
+    "HTTPRouteBackendProtocolH2C",
+    "HTTPRouteBackendRequestHeaderModification",
+    "HTTPRouteRequestMultipleMirrors",
+    "TLSRoute",
+    "TLSRouteModeMixed",
+];
 const APISIX: &[&str] = &[
     "HTTPRoute303RedirectStatusCode",
     "HTTPRoute307RedirectStatusCode",

@@ -132,7 +132,7 @@ fn offer_rules(
         let consequence = if refusal.serving.is_some() { "Its last good rules are served" } else { "It is not served" };
         problems.push(Problem::new("Rejected", format!("{}. {consequence}", refusal.problem)));
     }
-    problems.extend(translation.unresolved.iter().cloned());
+    problems.extend(fitted.unresolved.iter().cloned());
     problems
 }
 

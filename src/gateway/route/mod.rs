@@ -123,20 +123,21 @@ fn plan(source: &Source<'_>, parents: &[Parent<'_>], translation: &Translation, 
         outcomes.insert(plane, (fitted, standing));
     }
 
-    let verdicts =
-        parents.iter().map(|parent| match parent.site.plane.as_ref().ok().and_then(|plane| outcomes.get(&plane.key)) {
-            Some((fitted, standing)) => (parent, Verdict::new(parent, fitted, standing.as_ref())),
-            None => (parent, Verdict::new(parent, translation, None)),
-        });
+    let verdicts = parents.iter().map(|parent| {
+        let outcome = parent.site.plane.as_ref().ok().and_then(|plane| outcomes.get(&plane.key));
+        let (translation, standing) =
+            outcome.map_or((translation, None), |(fitted, standing)| (&**fitted, standing.as_ref()));
+        (parent, Verdict::new(parent, translation, standing), translation)
+    });
     let verdicts: Vec<_> = verdicts.collect();
-    let accepted = verdicts.iter().filter(|(_, verdict)| verdict.is_accepted());
-    let listeners: Vec<_> = accepted.flat_map(|(parent, _)| parent.listener_ids()).collect();
+    let accepted = verdicts.iter().filter(|(_, verdict, _)| verdict.is_accepted());
+    let listeners: Vec<_> = accepted.flat_map(|(parent, ..)| parent.listener_ids()).collect();
     if !listeners.is_empty() {
         plan.publish(source.key.sibling(&format!("{}/{}", source.key.name(), source.kind)), Attached(listeners));
     }
     // Writing now could undo what the last leader had learnt from the proxy, only to write it again.
     if !outcomes.values().any(|(_, standing)| matches!(standing, Some(Standing::Unknown))) {
-        plan.status(status::of_route(controller, &verdicts, translation));
+        plan.status(status::of_route(controller, &verdicts));
     }
     plan
 }

@@ -61,12 +61,12 @@ impl Verdict {
     }
 }
 
-pub fn of_route(controller: &Arc<str>, verdicts: &[(&Parent<'_>, Verdict)], translation: &Translation) -> Status {
-    let unresolved = translation.unresolved.first().map(|first| {
-        let messages: Vec<_> = translation.unresolved.iter().map(|problem| &*problem.message).collect();
-        Problem::new(first.reason, messages.join("; "))
-    });
-    let entries = verdicts.iter().map(|(parent, verdict)| {
+pub fn of_route(controller: &Arc<str>, verdicts: &[(&Parent<'_>, Verdict, &Translation)]) -> Status {
+    let entries = verdicts.iter().map(|(parent, verdict, translation)| {
+        let unresolved = translation.unresolved.first().map(|first| {
+            let messages: Vec<_> = translation.unresolved.iter().map(|problem| &*problem.message).collect();
+            Problem::new(first.reason, messages.join("; "))
+        });
         let rejection = if let Verdict::Rejected(problem) = verdict { Some(problem) } else { None };
         let entry = Status::new()
             .field("parentRef", parent.reference)

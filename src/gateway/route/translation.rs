@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use troupe_actors::{Kind, Resource, View};
+use troupe_actors::{Key, Kind, Resource, View};
 
 use crate::api::core::Service;
 use crate::api::gateway::ObjectRef;
-use crate::api::http_route::{BackendRef, Filter};
+use crate::api::http_route::{BackendRef, Filter, HttpRoute};
+use crate::api::ingress::Ingress;
 use crate::gateway::engine::EngineKind;
-use crate::gateway::model::{Action, Backend, Filters, Match, Rule, ServicePort};
+use crate::gateway::model::{Action, Backend, Filters, Match, Protocol, Rule, ServicePort};
 use crate::gateway::{Problem, backend};
 
 #[derive(Clone, Default)]
@@ -20,12 +21,20 @@ pub struct Translation {
     /// For each rule that only refuses requests, why.
     pub refused: Vec<String>,
     pub unresolved: Vec<Problem>,
+    /// A Service that asks for HTTP/2 without TLS, for requests that need not be gRPC.
+    h2c: Option<Key>,
 }
 
 impl Translation {
     /// With each rule that the engine cannot honour refusing its requests.
     pub fn fitted_to(&self, engine: EngineKind) -> Cow<'_, Self> {
         let mut fitted = Cow::Borrowed(self);
+        if let Some(service) = self.h2c.as_ref().filter(|_| engine == EngineKind::Apisix) {
+            let message = format!(
+                "Service {service} asks for h2c, which APISIX speaks only for a GRPCRoute. It is sent HTTP/1.1"
+            );
+            fitted.to_mut().unresolved.push(Problem::new("UnsupportedProtocol", message));
+        }
         for (position, rule) in self.rules.iter().enumerate() {
             if let Err(problem) = engine.check(rule) {
                 let place = rule
@@ -137,8 +146,12 @@ impl<'a> Translator<'a> {
 
     pub fn checked(&mut self, target: ServicePort) -> ServicePort {
         let permitted = backend::permit(self.view, self.kind, self.namespace, &target.service);
-        if let Err(problem) = permitted.and_then(|()| backend::find(self.view, &target).map(drop)) {
-            self.note_unresolved(problem);
+        match permitted.and_then(|()| Ok(backend::find(self.view, &target)?.protocol().0)) {
+            Ok(Protocol::H2c) if [HttpRoute::KIND, Ingress::KIND].contains(&self.kind) => {
+                self.translation.h2c = Some(target.service.clone())
+            }
+            Ok(_) => {}
+            Err(problem) => self.note_unresolved(problem),
         }
         target
     }

@@ -16,10 +16,9 @@ pub fn scheme(route: &Route, upstream: &Upstream) -> &'static str {
     match upstream.protocol {
         Protocol::Https if route.is_grpc() => "grpcs",
         Protocol::Https => "https",
-        // It is the only way in which nginx speaks HTTP/2 to a backend, and it does for any request.
-        Protocol::H2c => "grpc",
-        Protocol::Http1 if route.is_grpc() => "grpc",
-        Protocol::Http1 => "http",
+        Protocol::Http1 | Protocol::H2c if route.is_grpc() => "grpc",
+        // nginx's one way to speak HTTP/2 to a backend would call every request `application/grpc`.
+        Protocol::Http1 | Protocol::H2c => "http",
     }
 }
 

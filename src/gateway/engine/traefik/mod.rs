@@ -17,13 +17,13 @@ use tokio::time::{Instant, sleep};
 use troupe_actors::{Key, Permit};
 
 use super::{Admin, Engine, Failure, Inspection, Note};
-use crate::gateway::model::{Config, Rule, Socket};
+use crate::gateway::model::{Action, Config, Rule, Socket};
 
 /// Traefik serves its own API on the entry point of this name, so no Gateway may listen there.
 const ADMIN_ENTRY_POINT: &str = "traefik";
 const LONGEST_FIRST_WAIT: Duration = Duration::from_millis(250);
 const APPLY_LIMIT: Duration = Duration::from_secs(30);
-const OLD_REDIRECTS: &str = "Traefik redirects only with 301 and 302 before version 3.7.6";
+
 /// Traefik pages its lists by 100 unless told otherwise.
 const ALL: &str = "per_page=1000000";
 
@@ -67,6 +67,10 @@ impl Engine for Traefik {
     }
 
     fn lacks(rule: &Rule) -> Option<&'static str> {
+        // Later versions than 3.7.5 can, and one that cannot would let the requests fall through to other routes.
+        if matches!(&rule.action, Action::Redirect(redirect) if redirect.status > 302) {
+            return Some("a redirect status other than 301 and 302");
+        }
         let any_header = rule.filters().cors.as_ref().filter(|cors| cors.headers == ["*".into()]);
         any_header.is_some_and(|cors| cors.credentials).then_some("CORS with credentials and any header")
     }
@@ -128,14 +132,12 @@ impl Engine for Traefik {
         let mut problems = HashMap::new();
         for Disabled { name, error } in disabled.iter().flatten() {
             let Some(route) = name.strip_suffix("@rest").and_then(encode::route_of_router) else { continue };
-            // Only these are the route's own fault. Anything else would be blamed on it for good.
-            let problem = error.iter().find_map(|problem| match problem.rsplit_once("error while ") {
-                // The cause comes last, after the whole rule.
-                Some((_, cause)) if problem.contains("error while parsing rule") => {
-                    Some(format!("Traefik failed {cause}"))
-                }
-                _ => problem.contains("unsupported status code").then(|| OLD_REDIRECTS.into()),
-            });
+            // Only a bad rule is the route's own fault. Anything else would be blamed on it for good.
+            let problem = error.iter().find(|problem| problem.contains("error while parsing rule"));
+            // The cause comes last, after the whole rule.
+            let problem = problem
+                .and_then(|problem| problem.rsplit_once("error while "))
+                .map(|(_, cause)| format!("Traefik failed {cause}"));
             let disabled = || Failure::Unexpected(format!("it disabled router {name}: {}", error.join("; ")));
             problems.insert(route, problem.ok_or_else(disabled)?);
         }
