@@ -3,11 +3,13 @@
 use serde_json::{Value, json};
 use troupe_actors::{Key, Operator, Rehearsal, Resource};
 
-use super::model::Config;
+use super::model::{Action, Config};
 use super::proxy::{Inspected, Ledger, Report, assemble};
 use crate::api::core::{EndpointSlice, Service};
 use crate::api::gateway::{Gateway, GatewayClass, ReferenceGrant};
 use crate::api::http_route::HttpRoute;
+use crate::api::ingress::{Ingress, IngressClass};
+use crate::api::stream_route::TcpRoute;
 use crate::gateway::data_plane::DataPlane;
 
 struct Stage(Rehearsal);
@@ -54,6 +56,11 @@ impl Stage {
             spec["parentRefs"] = json!([{"name": "edge"}]);
         }
         self.put::<HttpRoute>(name, json!({"spec": spec}));
+    }
+
+    fn serve_ingresses(&mut self) {
+        let parameters = json!({"apiGroup": "troupe.dev", "kind": "DataPlane", "namespace": "shop", "name": "edge"});
+        self.put::<IngressClass>("/ours", json!({"spec": {"controller": "example.com/us", "parameters": parameters}}));
     }
 
     fn config(&self, ledger: &Ledger) -> Config {
@@ -216,4 +223,67 @@ fn last_good_rules_are_recalled_for_the_same_object_only_and_never_hide_a_new_fi
     let (actions, memo) = served_for("u1");
     assert_eq!((actions.len(), &actions[0], &*memo), (2, &json!("Refuse"), MEMO));
     assert_eq!(served_for("u2").0, [json!("Refuse")]);
+}
+
+#[test]
+fn a_tcp_listener_cannot_take_a_port_that_carries_others_http() {
+    let mut stage = Stage::plain();
+    let external = json!({"endpoints": ["http://proxy"], "ports": [{"port": 80, "targetPort": 8000}, {"port": 443, "targetPort": 8443}]});
+    stage.put::<DataPlane>("edge", json!({"spec": {"engine": "Traefik", "external": external}}));
+    let listeners = [8000, 8443, 9000].map(|port| json!({"name": format!("p{port}"), "protocol": "TCP", "port": port}));
+    stage.put::<Gateway>("younger", json!({"spec": {"gatewayClassName": "ours", "listeners": listeners}}));
+    let reasons = |stage: &Stage| {
+        [0, 1, 2].map(|at| reason(&stage.0.status::<Gateway>(&key("younger"))["listeners"][at], "Accepted"))
+    };
+    assert_eq!(reasons(&stage), ["PortUnavailable", "Accepted", "Accepted"]);
+
+    stage.serve_ingresses();
+    assert_eq!(reasons(&stage), ["PortUnavailable", "PortUnavailable", "Accepted"]);
+}
+
+#[test]
+fn of_stream_routes_made_together_the_first_by_name_has_the_port() {
+    let mut stage = Stage::new(json!([{"name": "tcp", "protocol": "TCP", "port": 5432}]));
+    for name in ["db-2", "db"] {
+        stage.put::<TcpRoute>(name, json!({"spec": {"parentRefs": [{"name": "edge"}]}}));
+    }
+    let config = stage.config(&Ledger::default());
+    assert_eq!(
+        config.streams().iter().map(|stream| stream.served.unwrap().route.key.name()).collect::<Vec<_>>(),
+        ["db"]
+    );
+}
+
+#[test]
+fn an_ingress_that_comes_to_ask_for_protection_does_not_fall_back_to_open_rules() {
+    let (mut stage, mut ledger) = (Stage::plain(), Ledger::default());
+    stage.serve_ingresses();
+    let ingress = |generation: u8, path: &str, annotations: Value| {
+        let paths = json!([{"path": path, "pathType": "Prefix", "backend": {"service": {"name": "app", "port": {"number": 80}}}}]);
+        json!({"metadata": {"generation": generation, "annotations": annotations}, "spec": {"ingressClassName": "ours", "rules": [{"http": {"paths": paths}}]}})
+    };
+    stage.put::<Ingress>("shop", ingress(1, "/old", json!({})));
+    ledger.record(&stage.config(&ledger), &[]);
+    stage.put::<Ingress>("shop", ingress(2, "/new", json!({"nginx.ingress.kubernetes.io/auth-type": "basic"})));
+    let config = stage.config(&ledger);
+    ledger.record(&config, &[(config.routes[0].id.clone(), "no".into())]);
+    let actions = |ledger: &Ledger| {
+        stage.config(ledger).routes[0].rules.iter().map(|rule| rule.action.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(actions(&ledger), [Action::Refuse, Action::Refuse]);
+
+    // The proxy has been away, and is given the current rules again.
+    ledger.forgive();
+    assert_eq!(actions(&ledger), [Action::Refuse]);
+}
+
+#[test]
+fn a_rule_that_would_fill_apisixs_store_is_refused() {
+    let mut stage = Stage::plain();
+    stage.put::<DataPlane>("edge", json!({"spec": {"engine": "APISIX", "external": {"endpoints": ["http://proxy"]}}}));
+    let filter = json!({"type": "RequestHeaderModifier", "requestHeaderModifier": {"set": [{"name": "a", "value": "$".repeat(4096)}]}});
+    for (matches, is_refused) in [(1, false), (64, true)] {
+        stage.route("r", json!({"rules": [{"matches": vec![json!({}); matches], "filters": [filter]}]}));
+        assert_eq!(stage.config(&Ledger::default()).routes[0].route.fault.is_some(), is_refused);
+    }
 }

@@ -16,6 +16,7 @@ pub use target::{Access, Credentials, Target, Targets};
 
 use super::Problem;
 use super::engine::EngineKind;
+use super::model::PortMap;
 use crate::api::gateway::ParametersRef;
 use crate::api::gateway_proxy::GatewayProxy;
 
@@ -27,6 +28,8 @@ pub struct PlaneRef {
     pub engine: EngineKind,
     /// Its kind and name, for messages.
     pub title: String,
+    /// As far as its own spec says.
+    pub ports: PortMap,
 }
 
 /// Says that a Gateway or an IngressClass of ours names a plane.
@@ -64,7 +67,9 @@ pub fn find(view: &View<'_>, reference: &ParametersRef, namespace: Option<&str>)
 fn look_up<P: Named>(view: &View<'_>, key: &Key) -> Result<PlaneRef, Problem> {
     let title = format!("{} {key}", P::KIND);
     match view.try_get::<P>(key) {
-        Ok(Some(plane)) => Ok(PlaneRef { key: P::plane(key), engine: plane.engine(), title }),
+        Ok(Some(plane)) => {
+            Ok(PlaneRef { key: P::plane(key), engine: plane.engine(), title, ports: plane.declared_ports() })
+        }
         Ok(None) => Err(invalid(format!("{title} does not exist"))),
         Err(fault) => Err(invalid(format!("{title} cannot be read: {fault}"))),
     }

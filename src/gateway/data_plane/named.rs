@@ -37,7 +37,14 @@ pub trait Named: Resource {
     fn credentials(&self, key: &Key, view: &View<'_>) -> Result<Option<Credentials>, Problem>;
     /// Those that are listed, and the Service that stands in if there are none.
     fn addresses(&self) -> (&[String], Option<&str>);
-    fn port_map(&self, key: &Key, view: &View<'_>) -> PortMap;
+
+    fn declared_ports(&self) -> PortMap {
+        PortMap::default()
+    }
+
+    fn port_map(&self, _: &Key, _: &View<'_>) -> PortMap {
+        self.declared_ports()
+    }
 
     fn globals(&self) -> Globals {
         Globals::default()
@@ -92,7 +99,7 @@ impl Named for DataPlane {
         (&self.spec.external.addresses, None)
     }
 
-    fn port_map(&self, _: &Key, _: &View<'_>) -> PortMap {
+    fn declared_ports(&self) -> PortMap {
         let mapped = self.spec.external.ports.iter().map(|mapping| (mapping.port, mapping.target_port));
         PortMap { mapped: mapped.collect(), is_complete: true }
     }

@@ -2,8 +2,7 @@
 
 use crate::api::document::Strings;
 
-const NGINX: &str = "nginx.ingress.kubernetes.io/";
-const APISIX: &str = "k8s.apisix.apache.org/";
+const PREFIXES: [&str; 3] = ["nginx.ingress.kubernetes.io/", "ingress.kubernetes.io/", "k8s.apisix.apache.org/"];
 
 pub struct Unhonoured<'a> {
     pub names: Vec<&'a str>,
@@ -14,13 +13,16 @@ pub struct Unhonoured<'a> {
 pub fn unhonoured(annotations: &Strings) -> Unhonoured<'_> {
     let mut found = Unhonoured { names: Vec::new(), protection: None };
     for (name, value) in annotations {
-        let Some(setting) = name.strip_prefix(NGINX).or_else(|| name.strip_prefix(APISIX)) else { continue };
+        let Some(setting) = PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)) else { continue };
         let protects = match setting {
             // cert-manager puts this on every solver, to undo a controller-wide list.
             "whitelist-source-range" | "allowlist-source-range" if admits_everybody(value) => continue,
             "auth-tls-verify-client" => value != "off",
             "enable-csrf" => value == "true",
             "plugin-config-name" | "http-allow-methods" | "http-block-methods" => true,
+            _ if setting.ends_with("-snippet") => {
+                ["deny", "auth_", "return 40"].iter().any(|word| value.contains(word))
+            }
             _ => setting.starts_with("auth-") || setting.ends_with("-source-range"),
         };
         found.names.push(name);
@@ -46,6 +48,9 @@ mod tests {
             ("nginx.ingress.kubernetes.io/whitelist-source-range", "0.0.0.0/0", true, true),
             ("nginx.ingress.kubernetes.io/whitelist-source-range", "0.0.0.0/0, ::/0", false, false),
             ("nginx.ingress.kubernetes.io/ssl-redirect", "true", true, false),
+            ("nginx.ingress.kubernetes.io/server-snippet", "location /admin { deny all; }", true, true),
+            ("nginx.ingress.kubernetes.io/server-snippet", "gzip on;", true, false),
+            ("ingress.kubernetes.io/auth-type", "basic", true, true),
             ("k8s.apisix.apache.org/auth-type", "keyAuth", true, true),
             ("kubernetes.io/ingress.class", "a", false, false),
         ] {

@@ -1,12 +1,14 @@
 //! Which Ingresses are ours, and on which proxy.
 
-use troupe_actors::{Event, Fact, Key, Needs, Plan, Reconciler, View};
+use troupe_actors::{Event, Fact, Index, Key, Needs, Plan, Reconciler, View};
 
+use super::INGRESS_PORTS;
 use crate::api::gateway::ParametersRef;
 use crate::api::ingress::{Ingress, IngressClass};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::Problem;
 use crate::gateway::data_plane::{self, PlaneRef, Use};
+use crate::gateway::proxy::Report;
 
 /// Published under the key of every IngressClass of ours.
 #[derive(PartialEq)]
@@ -15,6 +17,9 @@ pub struct Serving(pub Result<PlaneRef, Problem>);
 impl Fact for Serving {}
 
 impl Serving {
+    pub const BY_PLANE: Index<Self> =
+        Index::new("plane", |serving| serving.0.iter().map(|plane| plane.key.clone()).collect());
+
     /// Declares what [`of`](Self::of) reads.
     pub fn needs(needs: &mut Needs<'_>) {
         needs.read::<Self>().watch::<IngressClass>().index(&IngressClass::DEFAULTS);
@@ -37,7 +42,7 @@ impl Reconciler for Classes {
     const NAME: &str = "ingressclass";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        data_plane::needs(needs.read::<GatewaySettings>().publish::<Serving>().publish::<Use>());
+        data_plane::needs(needs.read::<GatewaySettings>().read::<Report>().publish::<Serving>().publish::<Use>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
@@ -65,6 +70,16 @@ impl Reconciler for Classes {
             Ok(plane) => plan.publish(key.clone(), Use(plane.key.clone())),
             Err(problem) => plan.event(Event::warning(problem.reason, problem.message.clone())),
         };
+        if let Some((plane, ports)) =
+            plane.iter().find_map(|plane| Some((plane, view.fact::<Report>(&plane.key)?.ports.as_ref()?)))
+            && INGRESS_PORTS.iter().all(|(port, _)| !ports.contains(&(plane.ports.real(*port), false)))
+        {
+            let message = format!(
+                "The proxy of {} has neither port 80 nor 443, so no Ingress is served; map them in its spec",
+                plane.title
+            );
+            plan.event(Event::warning("PortUnavailable", message));
+        }
         plan.publish(key.clone(), Serving(plane));
         plan
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::json;
 use troupe_actors::{Event, Key, Needs, Object, Plan, Reconciler, Resource, Status, View};
 
-pub use class::Classes;
+pub use class::{Classes, Serving};
 
 use super::data_plane::{Addresses, PlaneRef};
 use super::engine::EngineKind;
@@ -23,7 +23,8 @@ use super::route::{self, Standing, Translator};
 use super::{Problem, certificate};
 use crate::api::core::{Secret, Service};
 use crate::api::ingress::{HttpPath, Ingress, IngressBackend};
-use class::Serving;
+
+pub const INGRESS_PORTS: [(u16, Transport); 2] = [(80, Transport::Http), (443, Transport::Https)];
 
 pub struct Ingresses;
 
@@ -112,11 +113,7 @@ fn offer_rules(
     let hostnames: BTreeSet<_> =
         rules.iter().filter_map(|rule| Some(rule.ingress.as_ref()?.hostname.clone())).collect();
     let bindings = hostnames.into_iter().flat_map(|hostname| {
-        [(80, Transport::Http), (443, Transport::Https)].map(|(port, transport)| Binding {
-            hostname: hostname.clone(),
-            port,
-            transport,
-        })
+        INGRESS_PORTS.map(|(port, transport)| Binding { hostname: hostname.clone(), port, transport })
     });
     let translation = translator.finish(rules);
     let fitted = translation.fitted_to(plane.engine);

@@ -44,7 +44,7 @@ impl Config {
     pub fn streams(&self) -> Vec<Stream<'_>> {
         let mut routes: Vec<_> = self.routes.iter().filter(|served| !served.rules.is_empty()).collect();
         routes.retain(|served| served.route.bindings.iter().any(|binding| !binding.transport.is_http()));
-        routes.sort_by_key(|served| served.route.created);
+        routes.sort_by_key(|served| (served.route.created, &served.route.key));
         let asked = routes
             .into_iter()
             .flat_map(|served| served.route.bindings.iter().map(move |binding| (binding, Some(served))));

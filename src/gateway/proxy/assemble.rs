@@ -19,7 +19,7 @@ pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTree
         (config.port_map, config.globals) = (target.port_map.clone(), target.globals.clone());
     }
     config.frontages = view.find(&Offered::BY_PLANE, plane).map(|(_, Offered(frontage))| frontage.clone()).collect();
-    config.frontages.sort_by_key(|frontage| frontage.created);
+    config.frontages.sort_by_key(|frontage| (frontage.created, frontage.key.clone()));
     config.checks = config.frontages.iter().flat_map(|frontage| frontage.checks.clone()).collect();
 
     let mut refusals = BTreeMap::new();

@@ -13,7 +13,7 @@ use troupe_actors::{Backoff, Gate, Key, Permit, Worker};
 use troupe_observability::metrics::{Counter, Family, Gauge, Histogram};
 use troupe_observability::{Cause, Causes, Interest};
 
-use super::plane::{Applied, Attempted, Plane, Pull, Recall};
+use super::plane::{Applied, Attempted, Plane, Pull, Recall, Returned};
 use crate::gateway::data_plane::Access;
 use crate::gateway::engine::{Admin, Apisix, Engine, EngineKind, Failure, Inspection, Traefik};
 use crate::gateway::model::{Config, Socket};
@@ -88,6 +88,8 @@ pub struct Instance<E: Engine> {
     label: String,
     engine: E,
     has_recalled: bool,
+    /// Whether it held anything of ours when last asked. Absent if it did not answer.
+    was_filled: Option<bool>,
     wanted: Option<Wanted<E>>,
     /// The changes that the proxy has yet to take.
     causes: Causes,
@@ -132,6 +134,7 @@ impl<E: Engine> Instance<E> {
             label,
             engine,
             has_recalled: false,
+            was_filled: None,
             wanted: None,
             causes,
             cause: None,
@@ -184,6 +187,11 @@ impl<E: Engine> Instance<E> {
         let asked = Instant::now();
         let inspection = self.engine.inspect().await;
         self.poll = if inspection.is_ok() { (asked.elapsed() * 20).clamp(POLL, LONGEST_POLL) } else { POLL };
+        let is_filled = inspection.as_ref().ok().map(|inspection| inspection.note.is_some());
+        let was_filled = std::mem::replace(&mut self.was_filled, is_filled);
+        if self.has_recalled && matches!((was_filled, is_filled), (None, Some(_)) | (Some(true), Some(false))) {
+            self.assignment.plane.send(Returned).await?;
+        }
         if let Ok(Inspection { note, .. }) = &inspection
             && !std::mem::replace(&mut self.has_recalled, true)
         {

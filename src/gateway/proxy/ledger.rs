@@ -6,10 +6,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use troupe_actors::Key;
 
 use super::Refusal;
 use crate::gateway::model::{Action, Config, Hold, Route, Rule, Served};
+
+/// A proxy takes only so much in one item. Past this, the largest entries are left out.
+const MEMO_LIMIT: usize = 512 << 10;
 
 #[derive(Default)]
 pub struct Ledger(BTreeMap<Key, Entry>);
@@ -41,7 +45,11 @@ impl Ledger {
         };
         // An edit may add a filter and a mistake at once. Falling back must not serve that rule without its filter.
         let refusing = route.rules.iter().filter(|rule| rule.action == Action::Refuse);
-        let rules = refusing.chain(good.iter().flat_map(|(_, rules)| rules.iter())).cloned().collect();
+        let fallback = good.iter().flat_map(|(_, rules)| rules.iter());
+        let rules = match route.rules.iter().all(|rule| rule.action == Action::Refuse) {
+            true => refusing.cloned().chain(fallback.map(Rule::refusing)).collect(),
+            false => refusing.chain(fallback).cloned().collect(),
+        };
         let serving = good.map(|(generation, _)| *generation);
         (rules, Some(Refusal { generation: route.generation, problem: problem.clone(), serving }))
     }
@@ -75,6 +83,11 @@ impl Ledger {
         changed
     }
 
+    /// Has rejected rules tried again, since a proxy that has been away may have been mended.
+    pub fn forgive(&mut self) {
+        self.0.values_mut().for_each(|entry| entry.rejected = None);
+    }
+
     /// Forgets the routes that are not in `config`.
     pub fn retain(&mut self, config: &Config) {
         self.0.retain(|id, _| config.routes.binary_search_by(|served| served.id.cmp(id)).is_ok());
@@ -82,7 +95,17 @@ impl Ledger {
 
     /// What the next leader needs in order to serve the same for these routes.
     pub fn memo<'a>(&self, routes: impl Iterator<Item = &'a Key>) -> String {
-        let entries: BTreeMap<_, _> = routes.filter_map(|id| self.0.get_key_value(id)).collect();
+        let mut entries: Vec<_> = routes
+            .filter_map(|id| self.0.get_key_value(id))
+            .map(|entry| (json!(entry).to_string().len(), entry))
+            .collect();
+        entries.sort_by_key(|(size, (id, _))| (*size, *id));
+        let mut total = 0;
+        let fitting = entries.into_iter().take_while(|(size, _)| {
+            total += size;
+            total <= MEMO_LIMIT
+        });
+        let entries: BTreeMap<_, _> = fitting.map(|(_, entry)| entry).collect();
         if entries.is_empty() { String::new() } else { serde_json::to_string(&entries).unwrap_or_default() }
     }
 

@@ -58,6 +58,11 @@ pub struct Stop;
 #[rtype("()")]
 pub struct Recall(pub String);
 
+/// An instance answers again after an outage, or has been found empty.
+#[derive(Message)]
+#[rtype("()")]
+pub struct Returned;
+
 /// An instance asks for the current configuration. There is none while routes are still being worked through.
 #[derive(Message)]
 #[rtype("Option<(Arc<Config>, Causes)>")]
@@ -202,6 +207,17 @@ impl Handler<Recall> for Plane {
         self.ledger.recall(&memo);
         self.has_answer = true;
         self.invalidate(&Causes::default());
+    }
+}
+
+impl Handler<Returned> for Plane {
+    type Result = ();
+
+    fn handle(&mut self, _: Returned, _: &mut Context<Self>) {
+        if !self.refusals.is_empty() {
+            self.ledger.forgive();
+            self.invalidate(&Causes::default());
+        }
     }
 }
 

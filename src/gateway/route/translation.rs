@@ -42,7 +42,8 @@ impl Translation {
                     .as_ref()
                     .map_or(format!("spec.rules[{position}]"), |path| format!("Path {}", path.name));
                 fitted.to_mut().fault.get_or_insert(format!("{place} {problem}"));
-            } else if let Some(feature) = engine.lacks(rule) {
+            }
+            if let Some(feature) = engine.lacks(rule) {
                 let fitted = fitted.to_mut();
                 fitted.refused.push(format!("spec.rules[{position}] uses {feature}, which {engine} cannot do"));
                 Arc::make_mut(&mut fitted.rules)[position] = rule.refusing();

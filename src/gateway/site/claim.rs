@@ -8,6 +8,7 @@ use crate::api::gateway::{Gateway, GatewayClass, Listener};
 use crate::config::GatewaySettings;
 use crate::gateway::data_plane::{self, PlaneRef, Use};
 use crate::gateway::engine::EngineKind;
+use crate::gateway::ingress::{INGRESS_PORTS, Serving};
 use crate::gateway::model::Transport;
 use crate::gateway::{Problem, class};
 
@@ -27,14 +28,14 @@ const TRANSPORTS: [Transport; 6] =
     [Transport::Http, Transport::Https, Transport::Tcp, Transport::Udp, Transport::Tls, Transport::Passthrough];
 
 fn port_term(plane: &PlaneRef, port: u16, transport: Transport) -> Key {
-    plane.key.sibling(&format!("{} {port} {transport:?}", plane.key.name()))
+    plane.key.sibling(&format!("{} {} {transport:?}", plane.key.name(), plane.ports.real(port)))
 }
 
 /// APISIX checks clients by hostname alone, on every port.
 fn name_term(plane: &PlaneRef, listener: &Listener, is_checked: bool) -> Option<Key> {
     let hostname =
         listener.hostname.as_ref().filter(|_| transport(listener).is_some_and(Transport::needs_certificate))?;
-    let port = if plane.engine == EngineKind::Apisix { 0 } else { listener.port };
+    let port = if plane.engine == EngineKind::Apisix { 0 } else { plane.ports.real(listener.port) };
     Some(plane.key.sibling(&format!("{} {port} {hostname} {is_checked}", plane.key.name())))
 }
 
@@ -44,7 +45,7 @@ pub(super) fn is_checked(gateway: &Gateway, listener: &Listener) -> bool {
 
 /// Declares what [`contested`] reads.
 pub fn needs(needs: &mut Needs<'_>) {
-    needs.read::<Claim>().index(&BY_TERM);
+    needs.read::<Claim>().index(&BY_TERM).read::<Serving>().index(&Serving::BY_PLANE);
 }
 
 /// Why an older Gateway on the same proxy keeps a listener from being served. It is not named: it may be a stranger's.
@@ -53,6 +54,10 @@ pub fn contested(view: &View<'_>, plane: &PlaneRef, gateway: &Object<Gateway>, l
         view.find(&BY_TERM, &term).any(|(key, claim)| (claim.created, key) < (gateway.meta.created, &gateway.key))
     };
     let (own, port) = (transport(listener)?, listener.port);
+    let is_for_ingresses = INGRESS_PORTS.iter().any(|(theirs, _)| plane.ports.real(*theirs) == plane.ports.real(port));
+    if own == Transport::Tcp && is_for_ingresses && view.count(&Serving::BY_PLANE, &plane.key) > 0 {
+        return Some(Problem::new("PortUnavailable", format!("This proxy serves Ingresses on port {port}")));
+    }
     let mut rivals = TRANSPORTS.into_iter().filter(|other| !EngineKind::can_share(Some(plane.engine), own, *other));
     if rivals.any(|other| is_taken(port_term(plane, port, other))) {
         return Some(Problem::new(

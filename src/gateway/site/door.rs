@@ -7,6 +7,7 @@ use crate::api::gateway::{AllowedRoutes, Gateway, Listener, RouteKind, RouteName
 use crate::api::grpc_route::GrpcRoute;
 use crate::api::http_route::HttpRoute;
 use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
+use crate::gateway::data_plane::PlaneRef;
 use crate::gateway::engine::EngineKind;
 use crate::gateway::model::Transport;
 use crate::gateway::{Problem, hostname};
@@ -58,25 +59,26 @@ fn route_kinds(transport: Transport) -> &'static [Kind] {
 }
 
 impl Door {
-    /// `engine` is absent while the Gateway has no proxy.
+    /// `plane` is absent while the Gateway has no proxy.
     pub fn new(
         gateway: &Object<Gateway>,
         listener: &Listener,
         allowed: &AllowedRoutes,
-        engine: Option<EngineKind>,
+        plane: Option<&PlaneRef>,
     ) -> Self {
+        let engine = plane.map(|plane| plane.engine);
+        let real = |listener: &Listener| plane.map_or(listener.port, |plane| plane.ports.real(listener.port));
         let own = transport(listener);
         let carried = own.filter(|own| engine.is_none_or(|engine| engine.carries(*own)));
         let (supported, asked) = (carried.map_or(&[][..], route_kinds), &allowed.kinds);
         let kinds = supported.iter().filter(|kind| asked.is_empty() || asked.iter().any(|asked| asked.is(**kind)));
         let invalid = asked.iter().find(|asked| !supported.iter().any(|kind| asked.is(*kind)));
 
-        let others = || gateway.spec.listeners.iter().filter(|other| other.name != listener.name);
-        let beside = || {
-            others().filter(|other| {
-                other.port == listener.port && own != Some(Transport::Udp) && transport(other) != Some(Transport::Udp)
-            })
+        let others = || {
+            gateway.spec.listeners.iter().filter(|other| other.name != listener.name && real(other) == real(listener))
         };
+        let beside =
+            || others().filter(|other| own != Some(Transport::Udp) && transport(other) != Some(Transport::Udp));
         let narrower = beside().filter(|other| is_wider(listener, other)).filter_map(|other| other.hostname.clone());
         Self {
             name: listener.name.clone(),
@@ -145,9 +147,9 @@ fn unsupported(gateway: &Gateway, listener: &Listener, engine: Option<EngineKind
     None
 }
 
-/// Conflicting listeners have no winner.
+/// Of two listeners on one port. Conflicting ones have no winner.
 fn conflict(listener: &Listener, other: &Listener, engine: Option<EngineKind>) -> Option<Problem> {
-    let (own, theirs) = transport(listener).zip(transport(other)).filter(|_| listener.port == other.port)?;
+    let (own, theirs) = transport(listener).zip(transport(other))?;
     if !EngineKind::can_share(engine, own, theirs) {
         Some(Problem::new("ProtocolConflict", format!("Listener {} uses this port for {}", other.name, other.protocol)))
     } else if listener.hostname == other.hostname && (own == Transport::Udp) == (theirs == Transport::Udp) {

@@ -47,7 +47,7 @@ impl Reconciler for Sites {
         let (mut doors, mut certificates, mut checks) = (Vec::new(), Vec::new(), Vec::new());
         for listener in &gateway.spec.listeners {
             let allowed = grants.and_then(|grants| grants.of(&listener.name)).unwrap_or(&listener.allowed_routes);
-            let mut door = Door::new(gateway, listener, allowed, plane.map(|plane| plane.engine));
+            let mut door = Door::new(gateway, listener, allowed, plane);
             if let Some(plane) = plane.filter(|_| door.refusal.is_none()) {
                 door.refusal = claim::contested(view, plane, gateway, listener);
             }
@@ -60,7 +60,7 @@ impl Reconciler for Sites {
         }
 
         if let Some(plane) = plane {
-            let isolated = doors.iter().filter(|door| door.is_open() && door.has_wider_sibling);
+            let isolated = doors.iter().filter(|door| door.problem().is_none() && door.has_wider_sibling);
             let isolated = isolated.filter_map(|door| {
                 Some(Binding { hostname: door.hostname.clone(), port: door.port, transport: door.transport? })
             });

@@ -96,7 +96,9 @@ impl<'a> Encoder<'a> {
             entries.push((places.collect::<Vec<_>>(), uris, ranked));
         }
 
-        entries.sort_by_key(|(_, _, ranked)| (ranked.served.route.created, &ranked.served.id, ranked.position));
+        entries.sort_by_key(|(_, _, ranked)| {
+            (ranked.served.route.created, &ranked.served.route.key, &ranked.served.id, ranked.position)
+        });
         let is_same_rule =
             |one: &Ranked<'_>, next: &Ranked<'_>| std::ptr::eq(one.rule, next.rule) && one.served.id == next.served.id;
         for matches in entries.chunk_by(|one, next| is_same_rule(&one.2, &next.2)) {
@@ -300,7 +302,7 @@ impl<'a> Encoder<'a> {
         {
             let problem = match list {
                 _ if !is_name(name) => "is not the name of a plugin",
-                _ if !settings.is_object() => "has settings that are not a map",
+                List::PluginMetadata if !settings.is_object() => "has settings that are not a map",
                 // It would run in neither.
                 List::GlobalRules if others.global_plugins.contains(name) => {
                     "is already in a global rule that is not troupe's"

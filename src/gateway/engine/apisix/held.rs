@@ -3,12 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
-use super::item::{Document, Id, Item, Items, List, id_text};
+use super::item::{Document, Id, Item, Items, List, id_text, pull_in};
 use super::naming::{self, MANAGER};
+use super::plugins;
 use super::stamp::{self, Stamp};
 use crate::gateway::engine::Note;
+
+/// The global rule that refuses every request, in place of a protection that the proxy has rejected.
+const CLOSED: &str = "troupe-closed";
 
 /// The items of each of [`List::ALL`], as a proxy gives them.
 pub type Lists = BTreeMap<List, Vec<Value>>;
@@ -45,7 +49,7 @@ impl Held {
             let id = (list, id_text(&object["id"]).unwrap_or_else(|| format!("/{}", held.foreign.len()).into()));
             let labels = &object["labels"];
             let is_ours = match list {
-                List::GlobalRules | List::PluginMetadata => stamp.lists(&id),
+                List::GlobalRules | List::PluginMetadata => stamp.lists(&id) || &*id.1 == CLOSED,
                 // apisix-ingress-controller's say no more than this. One that its other objects use is pinned by them.
                 List::Upstreams if labels["managed-by"] == MANAGER => true,
                 _ => naming::is_ours(labels, controller),
@@ -91,15 +95,26 @@ impl Held {
             } else if let Some(kept) = self.ours.get(id) {
                 wanted_by_others.extend(kept.refers_to.iter().cloned());
                 next.insert(id.clone(), kept.clone());
+            } else if id.0 == List::GlobalRules && plugins::protects(&id.1) {
+                let closed = json!({"id": CLOSED, "plugins": Map::from_iter([plugins::abort(500, None)])});
+                next.insert((List::GlobalRules, CLOSED.into()), Item::new(List::GlobalRules, closed, None));
             }
         }
-        while let Some(id) = wanted_by_others.pop() {
-            if let Some(kept) = self.ours.get(&id).filter(|_| !next.contains_key(&id)) {
-                wanted_by_others.extend(kept.refers_to.iter().cloned());
-                next.insert(id, kept.clone());
-            }
-        }
+        pull_in(&wanted_by_others, &self.ours, &mut next);
         next
+    }
+
+    /// `next`, but with the old services whose hosts and plugins their routes still borrow. `None` if there are none.
+    pub fn routes_first(&self, next: &Items) -> Option<Items> {
+        let is_replaced = |id: &Id| next.get(id).is_none_or(|new| !new.lends_to_routes);
+        let mut lenders = self.ours.iter().filter(|(id, old)| old.lends_to_routes && is_replaced(id)).peekable();
+        lenders.peek()?;
+        let mut first = next.clone();
+        for (id, old) in lenders {
+            first.insert(id.clone(), old.clone());
+            pull_in(&old.refers_to, &self.ours, &mut first);
+        }
+        Some(first)
     }
 
     /// The items to write, in order, and then with `None` those to delete, in order.

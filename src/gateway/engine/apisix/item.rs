@@ -61,6 +61,8 @@ pub struct Item {
     /// Equal for an item as it is sent and as it is read back.
     pub hash: u64,
     pub refers_to: Arc<[Id]>,
+    /// Whether it is a service with hosts or plugins, as apisix-ingress-controller makes them.
+    pub lends_to_routes: bool,
     /// Who is told if it is rejected. Absent for one that is shared, or was read from the proxy.
     pub owner: Option<Key>,
 }
@@ -80,15 +82,15 @@ impl Item {
         if let Some(fields) = object.as_object_mut() {
             fields.retain(|name, _| !["modifiedIndex", "create_time", "update_time"].contains(&name.as_str()));
         }
-        let (json, mut hasher, mut refers_to) = (object.to_string().into(), Xxh3::new(), Vec::new());
+        let (json, mut hasher) = (object.to_string().into(), Xxh3::new());
         if let Some(fields) = object.as_object_mut().filter(|_| list == List::Ssls) {
             // It is never read back, and the certificate determines it.
             fields.remove("key");
         }
         hasher.update(list.name().as_bytes());
         digest(&object, &mut hasher);
-        references(&object, &mut refers_to);
-        Self { json, hash: hasher.digest(), refers_to: refers_to.into(), owner }
+        let lends_to_routes = list == List::Services && !(object["hosts"].is_null() && object["plugins"].is_null());
+        Self { json, hash: hasher.digest(), refers_to: references(&object), lends_to_routes, owner }
     }
 
     /// For the standalone API, which applies an item only when this differs. It keeps 14 digits.
@@ -132,19 +134,22 @@ pub fn id_text(id: &Value) -> Option<Arc<str>> {
     id.as_str().map(Arc::from).or_else(|| Some(id.as_u64()?.to_string().into()))
 }
 
-fn references(value: &Value, found: &mut Vec<Id>) {
-    match value {
-        Value::Array(items) => items.iter().for_each(|item| references(item, found)),
-        Value::Object(fields) => {
-            for (name, field) in fields {
-                match name.as_str() {
-                    "upstream_id" => found.extend(id_text(field).map(|id| (List::Upstreams, id))),
-                    "service_id" => found.extend(id_text(field).map(|id| (List::Services, id))),
-                    _ => references(field, found),
-                }
-            }
+/// Only where APISIX reads an id. Anywhere else, such a name is a header's or a plugin's own.
+fn references(object: &Value) -> Arc<[Id]> {
+    let rules = object["plugins"]["traffic-split"]["rules"].as_array().into_iter().flatten();
+    let shares = rules.flat_map(|rule| rule["weighted_upstreams"].as_array().into_iter().flatten());
+    let upstreams =
+        shares.chain([object]).filter_map(|holder| Some((List::Upstreams, id_text(&holder["upstream_id"])?)));
+    upstreams.chain(id_text(&object["service_id"]).map(|id| (List::Services, id))).collect()
+}
+
+/// Copies the items at `ids`, and those that they refer to, where `to` has none.
+pub fn pull_in(ids: &[Id], from: &Items, to: &mut Items) {
+    for (id, item) in ids.iter().filter_map(|id| from.get_key_value(id)) {
+        if !to.contains_key(id) {
+            to.insert(id.clone(), item.clone());
+            pull_in(&item.refers_to, from, to);
         }
-        _ => {}
     }
 }
 
@@ -153,6 +158,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_header_that_is_named_like_a_reference_is_none() {
+        let plugins = json!({"proxy-rewrite": {"headers": {"set": {"service_id": "a", "upstream_id": "b"}}}});
+        let route = Item::new(List::Routes, json!({"service_id": 7, "plugins": plugins}), None);
+        assert_eq!(*route.refers_to, [(List::Services, "7".into())]);
+    }
 
     #[test]
     fn an_item_reads_back_as_it_was_sent() {

@@ -28,11 +28,14 @@ use super::{Admin, Engine, Failure, Inspection};
 use crate::gateway::model::{Config, Rule};
 use etcd::Etcd;
 use held::{Held, Others};
-use item::{Document, Item};
+use item::{Document, Item, Items};
 use standalone::Standalone;
 
 /// Each round isolates every bad item that it meets, so more than a few means that the proxy changes its mind.
 const MOST_ROUNDS: usize = 8;
+
+/// A proxy's store is shared, and one rule must not be able to fill it.
+const RULE_LIMIT: usize = 128 << 10;
 
 pub struct Apisix {
     admin: Admin,
@@ -62,7 +65,12 @@ impl Engine for Apisix {
     }
 
     fn check(rule: &Rule) -> Result<(), String> {
-        rule.matches.iter().try_for_each(matching::check)
+        match rule.matches.len() * plugins::size(rule) {
+            size if size > RULE_LIMIT => {
+                Err(format!("would take {} KiB in APISIX, where each match repeats its filters", size >> 10))
+            }
+            _ => rule.matches.iter().try_for_each(matching::check),
+        }
     }
 
     fn lacks(rule: &Rule) -> Option<&'static str> {
@@ -72,7 +80,11 @@ impl Engine for Apisix {
     async fn inspect(&mut self) -> Result<Inspection<Others>, Failure> {
         let mut mode = match self.mode.take() {
             Some(mode) => mode,
-            None => self.detect().await?,
+            None => {
+                // It may have restarted with other plugins.
+                self.bad.clear();
+                self.detect().await?
+            }
         };
         let news = match &mut mode {
             Mode::Standalone(api) => api.news(&self.admin).await?,
@@ -82,7 +94,6 @@ impl Engine for Apisix {
         if let Some(lists) = news {
             let held = Held::sort_out(lists, self.admin.controller());
             if held.ours.is_empty() {
-                // It may have restarted with other plugins.
                 self.bad.clear();
             }
             (self.held, self.satisfied) = (held, None);
@@ -106,11 +117,14 @@ impl Engine for Apisix {
         self.satisfied = None;
         for _ in 0..MOST_ROUNDS {
             let next = self.held.next(document, &self.bad);
-            let rejected = match &mut self.mode {
-                Some(Mode::Standalone(api)) => api.write(&self.admin, permit, &mut self.held, next).await?,
-                Some(Mode::Etcd(api)) => api.write(&self.admin, permit, &mut self.held, next).await?,
-                None => break,
-            };
+            let mut rejected = Vec::new();
+            if let Some(first) = self.held.routes_first(&next) {
+                rejected = self.write(permit, first).await?;
+                tokio::time::sleep(standalone::APPLIED_AFTER).await;
+            }
+            if rejected.is_empty() {
+                rejected = self.write(permit, next).await?;
+            }
             if rejected.is_empty() {
                 self.bad.retain(|hash, _| document.items.values().any(|item| item.hash == *hash));
                 return Ok(());
@@ -148,6 +162,14 @@ impl Engine for Apisix {
 }
 
 impl Apisix {
+    async fn write(&mut self, permit: &Permit, next: Items) -> Result<Rejected, Failure> {
+        match &mut self.mode {
+            Some(Mode::Standalone(api)) => api.write(&self.admin, permit, &mut self.held, next).await,
+            Some(Mode::Etcd(api)) => api.write(&self.admin, permit, &mut self.held, next).await,
+            None => Err(Failure::Unexpected("it has yet to answer".into())),
+        }
+    }
+
     async fn detect(&self) -> Result<Mode, Failure> {
         let answer = self.admin.ask(Method::HEAD, standalone::PATH, None).await?;
         match answer.status {

@@ -64,6 +64,17 @@ pub fn of(rule: &Rule, matcher: &Match, binding: &Binding) -> Map<String, Value>
     plugins
 }
 
+/// Whether a plugin is there to keep somebody out.
+pub fn protects(name: &str) -> bool {
+    let others = ["acl", "csrf", "opa", "openid-connect", "uri-blocker", "wolf-rbac", "jwe-decrypt"];
+    name.contains("auth") || name.ends_with("-restriction") || others.contains(&name)
+}
+
+/// About how many bytes a rule's filters take in each of its routes.
+pub fn size(rule: &Rule) -> usize {
+    rule.filters.as_ref().map_or(0, |filters| literal(&json!(filters).to_string()).len())
+}
+
 /// Answers with `status`: always, or for some of the requests, at random.
 pub fn abort(status: u16, percent: Option<u64>) -> (String, Value) {
     let mut abort = json!({"http_status": status});

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use troupe_actors::Permit;
 
 use super::held::{Held, Lists};
-use super::item::{Id, Item, Items, List};
+use super::item::{Id, Item, Items, List, pull_in};
 use super::{Rejected, error_message, reason};
 use crate::gateway::engine::{Admin, Failure};
 
@@ -20,7 +20,7 @@ const VALIDATE: &str = "/apisix/admin/configs/validate";
 /// Below the 1.5 MiB that `validate` takes.
 const VALIDATE_LIMIT: usize = 1_400_000;
 /// Workers apply each list on a 100 ms timer of its own.
-const APPLIED_AFTER: Duration = Duration::from_millis(150);
+pub const APPLIED_AFTER: Duration = Duration::from_millis(150);
 /// No proxy restarts faster than this.
 const NO_RESTART_WITHIN: Duration = Duration::from_millis(250);
 
@@ -101,6 +101,12 @@ impl Standalone {
         held: &mut Held,
         next: Items,
     ) -> Result<Rejected, Failure> {
+        if self.too_large.is_some_and(|limit| size(&next) >= limit) {
+            let within = without_growth(&held.ours, &next);
+            let fits = self.too_large.is_some_and(|limit| size(&within) < limit) && !within.is_empty();
+            let rejected = if fits { self.put(admin, permit, held, within).await? } else { Vec::new() };
+            return if rejected.is_empty() { Err(no_room()) } else { Ok(rejected) };
+        }
         let was_used = |id: &Id| held.ours.get(id).map(|before| &before.refers_to);
         let repointed = next
             .iter()
@@ -133,10 +139,7 @@ impl Standalone {
         if changed.is_empty() && !self.needs_a_put() {
             return Ok(Vec::new());
         }
-        let size = next.values().map(|item| item.json.len()).sum();
-        if self.too_large.is_some_and(|limit| size >= limit) {
-            return Err(no_room());
-        }
+
         // A proxy that had restarted would take the same request, and be left without the lists that it leaves out.
         let is_recent = self.seen.as_ref().is_some_and(|seen| seen.at.elapsed() < NO_RESTART_WITHIN);
         if !is_recent && !self.is_unchanged(admin).await? {
@@ -172,7 +175,7 @@ impl Standalone {
                 // That has erased the stored document, and the next reload would find no routes.
                 let everything = document(&self.versions, &List::ALL.into(), held, &held.ours, Some(&self.untouched));
                 self.send(admin, permit, everything).await?;
-                self.too_large = Some(size);
+                self.too_large = Some(size(&next));
                 Err(no_room())
             }
         }
@@ -212,14 +215,24 @@ enum Sent {
     NoRoom,
 }
 
-/// Copies the items at `ids`, and those that they refer to, where `to` has none.
-fn pull_in(ids: &[Id], from: &Items, to: &mut Items) {
-    for (id, item) in ids.iter().filter_map(|id| from.get_key_value(id)) {
-        if !to.contains_key(id) {
-            to.insert(id.clone(), item.clone());
-            pull_in(&item.refers_to, from, to);
+fn size(items: &Items) -> usize {
+    items.values().map(|item| item.json.len()).sum()
+}
+
+/// The part of a change that a full store can still take, so that endpoints and revoked grants are followed.
+fn without_growth(held: &Items, next: &Items) -> Items {
+    const SLACK: usize = 256;
+    let kept = held.iter().filter_map(|(id, old)| match next.get(id) {
+        None if matches!(id.0, List::Routes | List::StreamRoutes | List::Ssls) => None,
+        Some(new) if id.0 == List::Upstreams => Some((id.clone(), new.clone())),
+        Some(new)
+            if new.json.len() <= old.json.len() + SLACK && new.refers_to.iter().all(|id| held.contains_key(id)) =>
+        {
+            Some((id.clone(), new.clone()))
         }
-    }
+        _ => Some((id.clone(), old.clone())),
+    });
+    kept.collect()
 }
 
 /// Every version is given: a list that is left out is kept only if its version is the stored one.

@@ -33,8 +33,16 @@ pub fn encode(config: &Config, entry_points: &EntryPoints) -> [Value; 2] {
 
         let mut router = json!({"entryPoints": [entry_point], "service": owner});
         if !udp {
+            let own = hostname.map_or(r#"HostSNI("*")"#.into(), |name| rule::host("HostSNI", name, false));
+            // Traefik tries these routers before an HTTPS router whose host is a wildcard, however narrow.
+            let beside =
+                config.isolated().filter(|other| other.transport == Transport::Https && other.port == binding.port);
+            let narrower = beside.filter_map(|other| other.hostname.as_deref());
+            let narrower = narrower.filter(|name| {
+                name.starts_with('*') && hostname.is_none_or(|own| own != *name && hostname::covers(own, name))
+            });
             router["rule"] =
-                hostname.map_or(r#"HostSNI("*")"#.into(), |name| rule::host("HostSNI", name, false)).into();
+                narrower.fold(own, |rule, name| format!("{rule} && !{}", rule::host("HostSNI", name, false))).into();
             router["priority"] = (u16::from(hostname::specificity(hostname)) + 1).into();
         }
         if matches!(binding.transport, Transport::Tls | Transport::Passthrough) {
