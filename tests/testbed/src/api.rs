@@ -23,6 +23,8 @@ impl Ref {
         let (api_version, kind) = kind.rsplit_once('/').unwrap_or_else(|| {
             let api_version = match kind {
                 "GatewayClass" | "Gateway" | "HTTPRoute" => "gateway.networking.k8s.io/v1",
+                "GRPCRoute" | "TCPRoute" | "TLSRoute" | "UDPRoute" => "gateway.networking.k8s.io/v1",
+                "Ingress" | "IngressClass" => "networking.k8s.io/v1",
                 "ReferenceGrant" => "gateway.networking.k8s.io/v1beta1",
                 "DataPlane" => "troupe.dev/v1alpha1",
                 "OperatorConfig" => "troupe.dev/v1",

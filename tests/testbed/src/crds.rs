@@ -9,7 +9,8 @@ use crate::api::plural;
 use crate::{Ref, documents};
 
 const GROUP: &str = "gateway.networking.k8s.io";
-const KINDS: [&str; 4] = ["GatewayClass", "Gateway", "HTTPRoute", "ReferenceGrant"];
+const KINDS: [&str; 8] =
+    ["GatewayClass", "Gateway", "HTTPRoute", "GRPCRoute", "TCPRoute", "TLSRoute", "UDPRoute", "ReferenceGrant"];
 
 /// The folder of other projects' reference files, if there is one.
 pub fn oracles() -> Option<PathBuf> {

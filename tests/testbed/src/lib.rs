@@ -6,37 +6,47 @@
 #![expect(missing_docs, reason = "not a published API; items are documented where their names are not enough")]
 
 mod api;
+mod apisix;
 mod backend;
 pub mod chart;
+mod client;
 mod cluster;
 mod crds;
+mod echo;
 mod edge;
 mod faults;
 mod generated;
 mod jaeger;
 mod net;
 mod otlp;
+mod pki;
 mod prober;
 mod process;
 mod programs;
+mod proxy;
 mod relay;
 mod traefik;
 mod troupe;
 mod wait;
+mod websocket;
 
 pub use api::{Api, Ref, condition, documents};
 pub use backend::Backend;
+pub use client::{Call, Reply, decoded};
 pub use cluster::{Audited, Cluster};
 pub use crds::{GatewayCrds, oracles, stand_in_crd};
+pub use echo::{Echo, Received};
 pub use edge::{CLASS, CONTROLLER, Edge};
 pub use faults::{Scenario, Stage};
 pub use generated::assert_current;
 pub use jaeger::{Jaeger, Span, Trace, Traces};
 pub use net::{Port, http, runtime};
 pub use otlp::Collector;
+pub use pki::{Authority, Identity};
 pub use prober::without_failure;
 pub use process::{Process, Scratch, Undertaker, Usage, output};
 pub use programs::{cache, program};
+pub use proxy::{Engine, Protocol, Proxy};
 pub use relay::{Relay, Seen, Verdict};
 pub use traefik::{Answer, Traefik, Traffic};
 pub use troupe::{Launch, Troupe, build_troupe, cargo_free, sum};

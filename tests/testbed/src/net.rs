@@ -1,12 +1,14 @@
 //! Loopback ports, clients and servers.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::net::{Ipv4Addr, TcpListener, UdpSocket};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use reqwest::blocking::Client;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::Runtime;
 use tokio::task::AbortHandle;
 
@@ -39,9 +41,13 @@ impl fmt::Display for Port {
     }
 }
 
+#[expect(deprecated, reason = "the same provider as the operator's")]
+pub(crate) fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 pub(crate) fn install_crypto() {
-    #[expect(deprecated, reason = "the same provider as the operator's")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = Arc::unwrap_or_clone(crypto()).install_default();
 }
 
 /// A client for plain HTTP on loopback.
@@ -87,4 +93,17 @@ impl Drop for Server {
 pub(crate) fn certificate() -> Result<(String, String)> {
     let made = rcgen::generate_simple_self_signed(["localhost".into(), "127.0.0.1".into()])?;
     Ok((made.cert.pem(), made.signing_key.serialize_pem()))
+}
+
+/// A connection, with or without TLS.
+pub(crate) type Stream = Box<dyn Duplex>;
+
+pub(crate) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
+
+/// Proxies differ in whether a second value gets a line of its own, which means the same as a comma.
+pub(crate) fn joined(headers: &hyper::HeaderMap) -> BTreeMap<String, String> {
+    let values = |name| headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+    headers.keys().map(|name| (name.to_string(), values(name).collect::<Vec<_>>().join(","))).collect()
 }

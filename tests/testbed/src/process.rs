@@ -83,12 +83,17 @@ pub struct Usage {
 
 impl Process {
     pub fn start(command: &mut Command, log: PathBuf) -> Result<Self> {
+        Self::start_with(command, log, Signal::SIGKILL)
+    }
+
+    /// `last_signal` is what it gets if the testbed dies first.
+    pub(crate) fn start_with(command: &mut Command, log: PathBuf, last_signal: Signal) -> Result<Self> {
         let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
         let output = File::options().create(true).append(true).open(&log)?;
         // In a group of its own, so that Ctrl-C reaches only the testbed, which then stops things in order.
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
         let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
-        let undertaker = Undertaker::hire(r#"kill -9 "$1""#, child.id().to_string())?;
+        let undertaker = Undertaker::hire(&format!(r#"kill -{} "$1""#, last_signal as i32), child.id().to_string())?;
         Ok(Self { name, child, log, undertaker: Some(undertaker) })
     }
 

@@ -1,11 +1,15 @@
 //! Waiting on conditions.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
 /// Generous, since several API servers may be starting on two cores. Only a failure takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
+    let seconds = std::env::var("TROUPE_PATIENCE").ok().and_then(|seconds| seconds.parse().ok());
+    Duration::from_secs(seconds.unwrap_or(120))
+});
 
 /// Repeats `attempt` until it succeeds. If it never does, its last error says why.
 pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
@@ -13,7 +17,7 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Result<T>) -> Resu
     loop {
         match attempt() {
             Ok(value) => return Ok(value),
-            Err(error) if began.elapsed() > PATIENCE => {
+            Err(error) if began.elapsed() > *PATIENCE => {
                 return Err(error.context(format!("gave up waiting for {what}")));
             }
             Err(_) => {

@@ -1,0 +1,166 @@
+//! Clients for every protocol that a [`Proxy`] carries. Each call has a connection of its own.
+
+mod stream;
+mod tls;
+mod web;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use hyper::Uri;
+use tokio::net::TcpStream;
+
+use crate::net::Stream;
+use crate::{Identity, Proxy, Received, runtime};
+
+/// One exchange, written as `[METHOD ]URL[ | header: value]...`.
+///
+/// The scheme picks the client: `http`, `https`, `h2c`, `h2`, `ws`, `wss`, `grpc`, `grpcs`, `tcp`, `tls` or `udp`. The
+/// host is only ever a name to ask the proxy for. A bare path means `http://any.test`.
+#[derive(Clone)]
+pub struct Call {
+    text: String,
+    sni: Option<String>,
+    identity: Option<Identity>,
+}
+
+impl<T: AsRef<str>> From<T> for Call {
+    fn from(text: T) -> Self {
+        Self { text: text.as_ref().into(), sni: None, identity: None }
+    }
+}
+
+impl Call {
+    /// Asks for another name in the handshake than in the request. An IP address means none.
+    pub fn sni(self, name: &str) -> Self {
+        Self { sni: Some(name.into()), ..self }
+    }
+
+    /// Shows this certificate if the server asks for one.
+    pub fn by(self, identity: &Identity) -> Self {
+        Self { identity: Some(identity.clone()), ..self }
+    }
+
+    fn parse(&self) -> Result<Parsed<'_>> {
+        let mut parts = self.text.split(" | ");
+        let first = parts.next().unwrap_or_default();
+        let (method, url) = first.split_once(' ').unwrap_or(("GET", first));
+        let uri = if url.starts_with('/') { format!("http://any.test{url}").parse() } else { url.parse() }?;
+        let headers = parts.map(|header| header.split_once(": ").context("a header has no value"));
+        Ok(Parsed { method, uri, headers: headers.collect::<Result<_>>()? })
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        self.sni.iter().try_for_each(|sni| write!(f, " with SNI {sni}"))?;
+        self.identity.iter().try_for_each(|identity| write!(f, " by {}", identity.name))
+    }
+}
+
+struct Parsed<'a> {
+    method: &'a str,
+    uri: Uri,
+    headers: Vec<(&'a str, &'a str)>,
+}
+
+impl Parsed<'_> {
+    fn is_secure(&self) -> bool {
+        matches!(self.uri.scheme_str(), Some("https" | "h2" | "wss" | "grpcs" | "tls"))
+    }
+
+    fn authority(&self) -> &str {
+        self.uri.authority().map_or("", |authority| authority.as_str())
+    }
+
+    fn origin(&self) -> String {
+        format!("{}://{}", if self.is_secure() { "https" } else { "http" }, self.authority())
+    }
+
+    fn target(&self) -> &str {
+        self.uri.path_and_query().map_or("/", |target| target.as_str())
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Reply {
+    /// An HTTP status, a gRPC code, or `closed` for a handshake, connection or datagram that came to nothing.
+    pub status: String,
+    pub headers: BTreeMap<String, String>,
+    /// If a backend answered. Of a stream or a WebSocket, only the backend's name is known.
+    pub received: Option<Received>,
+    /// The name of the server's certificate, if a test issued it.
+    pub certificate: Option<String>,
+}
+
+impl Reply {
+    /// The backend's name, or else the status.
+    pub fn answer(&self) -> String {
+        self.received.as_ref().map_or(&self.status, |received| &received.backend).clone()
+    }
+
+    fn closed() -> Self {
+        Self { status: "closed".into(), ..Self::default() }
+    }
+
+    /// From an echo's answer to `sent`. Anything else is the proxy turning the client away.
+    fn echoed(answer: &str, sent: &str) -> Self {
+        let Some(name) = answer.strip_suffix(sent) else { return Self::closed() };
+        Self { received: Some(Received { backend: name.trim_end().into(), ..Received::default() }), ..Self::default() }
+    }
+}
+
+impl Proxy {
+    /// Fails if the call is malformed, if nothing listens, or if a connection stays open and silent.
+    pub fn send(&self, call: &Call) -> Result<Reply> {
+        runtime().block_on(async { tokio::time::timeout(Duration::from_secs(20), self.exchange(call)).await? })
+    }
+
+    async fn exchange(&self, call: &Call) -> Result<Reply> {
+        let parsed = call.parse()?;
+        let scheme = parsed.uri.scheme_str().unwrap_or_default();
+        let address = self.address(parsed.uri.port_u16().unwrap_or(if parsed.is_secure() { 443 } else { 80 }))?;
+        if scheme == "udp" {
+            return stream::datagram(address).await;
+        }
+
+        let socket = TcpStream::connect(address).await?;
+        socket.set_nodelay(true)?;
+        let (stream, certificate): (Stream, _) = if parsed.is_secure() {
+            let name = call.sni.as_deref().or(parsed.uri.host()).unwrap_or_default();
+            let protocol = match scheme {
+                "tls" => None,
+                "h2" | "grpcs" => Some("h2"),
+                _ => Some("http/1.1"),
+            };
+            let connector = tls::connector(protocol, call.identity.as_ref())?;
+            let Ok(stream) = connector.connect(name.to_owned().try_into()?, socket).await else {
+                return Ok(Reply::closed());
+            };
+            let certificate =
+                stream.get_ref().1.peer_certificates().and_then(<[_]>::first).and_then(crate::pki::name_of);
+            (Box::new(stream), certificate)
+        } else {
+            (Box::new(socket), None)
+        };
+        let reply = match scheme {
+            "http" | "https" => web::http1(stream, &parsed).await,
+            "h2c" | "h2" => web::http2(stream, &parsed).await,
+            "ws" | "wss" => web::websocket(stream, &parsed).await,
+            "grpc" | "grpcs" => web::grpc(stream, &parsed).await,
+            "tcp" | "tls" => Ok(stream::line(stream).await),
+            _ => bail!("there is no client for {scheme}"),
+        };
+        // In TLS 1.3, a client learns that its certificate was refused only when it uses the connection.
+        let reply = reply.or_else(|error| if error.is::<hyper::Error>() { Ok(Reply::closed()) } else { Err(error) })?;
+        Ok(Reply { certificate, ..reply })
+    }
+}
+
+/// Without its percent-encoding, of which proxies add different amounts.
+pub fn decoded(text: &str) -> String {
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+}

@@ -1,0 +1,83 @@
+//! HTTP/1.1, HTTP/2, WebSocket and gRPC.
+
+use anyhow::{Context, Result, ensure};
+use axum::body::Body;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::client::conn;
+use hyper::http::request::Builder;
+use hyper::{Request, Response};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tonic::metadata::{AsciiMetadataKey, MetadataMap};
+use tonic::transport::Endpoint;
+use tonic_prost::ProstCodec;
+
+use super::{Parsed, Reply};
+use crate::net::{Stream, joined};
+use crate::websocket;
+
+pub async fn http1(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
+    read(send_http1(stream, call, request(call)).await?).await
+}
+
+pub async fn http2(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
+    let (mut sender, connection) = conn::http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await?;
+    tokio::spawn(connection);
+    read(sender.send_request(request(call).uri(call.origin() + call.target()).body(Body::empty())?).await?).await
+}
+
+pub async fn websocket(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
+    let key = websocket::new_key();
+    let upgrade = request(call).header("connection", "upgrade").header("upgrade", "websocket");
+    let upgrade = upgrade.header("sec-websocket-version", "13").header("sec-websocket-key", &key);
+    let response = send_http1(stream, call, upgrade).await?;
+    if response.status() != 101 {
+        return Ok(Reply { received: None, ..read(response).await? });
+    }
+    let accept = response.headers().get("sec-websocket-accept").context("the key was not answered")?;
+    ensure!(*accept == websocket::accept(key.as_bytes()), "the key was answered wrongly");
+
+    let mut stream = TokioIo::new(hyper::upgrade::on(response).await?);
+    websocket::send(&mut stream, "ping", Some(fastrand::u32(..).to_be_bytes())).await?;
+    Ok(Reply::echoed(&websocket::receive(&mut stream).await?, "ping"))
+}
+
+pub async fn grpc(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
+    let mut stream = Some(TokioIo::new(stream));
+    let connected = tower::service_fn(move |_| std::future::ready(stream.take().context("the connection was closed")));
+    // Any TLS is already in the stream, and the endpoint's address is never dialled.
+    let endpoint = Endpoint::from_static("http://proxy.test").origin(call.origin().parse()?);
+    let mut client = tonic::client::Grpc::new(endpoint.connect_with_connector(connected).await?);
+    let mut request = tonic::Request::new("ping".to_owned());
+    for (name, value) in &call.headers {
+        request.metadata_mut().append(name.parse::<AsciiMetadataKey>()?, value.parse()?);
+    }
+    client.ready().await?;
+    let headers = |metadata: &MetadataMap| joined(&metadata.clone().into_headers());
+    Ok(match client.unary(request, call.target().parse()?, ProstCodec::<String, String>::default()).await {
+        Ok(response) => {
+            let received = Some(serde_json::from_str(response.get_ref())?);
+            Reply { status: "Ok".into(), headers: headers(response.metadata()), received, certificate: None }
+        }
+        Err(status) => Reply { status: format!("{:?}", status.code()), ..Reply::default() },
+    })
+}
+
+fn request(call: &Parsed<'_>) -> Builder {
+    call.headers
+        .iter()
+        .fold(Request::builder().method(call.method), |request, (name, value)| request.header(*name, *value))
+}
+
+async fn send_http1(stream: Stream, call: &Parsed<'_>, request: Builder) -> Result<Response<Incoming>> {
+    let (mut sender, connection) = conn::http1::handshake(TokioIo::new(stream)).await?;
+    tokio::spawn(connection.with_upgrades());
+    Ok(sender.send_request(request.uri(call.target()).header("host", call.authority()).body(Body::empty())?).await?)
+}
+
+async fn read(response: Response<Incoming>) -> Result<Reply> {
+    let (head, body) = response.into_parts();
+    let body = body.collect().await?.to_bytes();
+    let received = serde_json::from_slice(&body).ok().filter(|_| head.status == 200);
+    Ok(Reply { status: head.status.as_str().into(), headers: joined(&head.headers), received, certificate: None })
+}

@@ -1,0 +1,97 @@
+//! Backends that say who they are and what they were sent.
+
+mod web;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, UdpSocket};
+use tokio::task::AbortHandle;
+use tokio_rustls::TlsAcceptor;
+pub use web::Received;
+
+use crate::net::{Stream, crypto};
+use crate::{Identity, runtime};
+
+type Log = Arc<Mutex<Vec<Received>>>;
+
+pub struct Echo {
+    pub port: u16,
+    log: Log,
+    task: AbortHandle,
+}
+
+impl Echo {
+    /// Speaks HTTP/1.1, HTTP/2, WebSocket and gRPC; over TLS if it has an identity.
+    pub fn web(name: &str, identity: Option<&Identity>) -> Result<Self> {
+        let name = name.to_owned();
+        Self::accept(identity, move |stream, log| web::serve(stream, name.clone(), log))
+    }
+
+    /// Answers a line with its name and that line; over TLS if it has an identity.
+    pub fn tcp(name: &str, identity: Option<&Identity>) -> Result<Self> {
+        let name = name.to_owned();
+        Self::accept(identity, move |stream, _| {
+            let (mut stream, mut line) = (BufReader::new(stream), format!("{name} "));
+            async move {
+                stream.read_line(&mut line).await?;
+                stream.write_all(line.as_bytes()).await?;
+                Ok(stream.shutdown().await?)
+            }
+        })
+    }
+
+    /// Answers a datagram with its name and that datagram.
+    pub fn udp(name: &str) -> Result<Self> {
+        let (socket, name) = (runtime().block_on(UdpSocket::bind("127.0.0.1:0"))?, format!("{name} "));
+        let port = socket.local_addr()?.port();
+        let task = runtime().spawn(async move {
+            let mut datagram = [0; 512];
+            while let Ok((length, sender)) = socket.recv_from(&mut datagram).await {
+                let _ = socket.send_to(&[name.as_bytes(), &datagram[..length]].concat(), sender).await;
+            }
+        });
+        Ok(Self { port, log: Log::default(), task: task.abort_handle() })
+    }
+
+    /// How many HTTP and gRPC requests have come for this path.
+    pub fn hits(&self, path: &str) -> usize {
+        self.log.lock().iter().filter(|received| received.path == path).count()
+    }
+
+    fn accept<F>(identity: Option<&Identity>, serve: impl Fn(Stream, Log) -> F + Clone + Send + 'static) -> Result<Self>
+    where
+        F: Future<Output = Result<()>> + Send,
+    {
+        let (listener, log) = (runtime().block_on(TcpListener::bind("127.0.0.1:0"))?, Log::default());
+        let (port, tls, shared) = (listener.local_addr()?.port(), identity.map(acceptor).transpose()?, log.clone());
+        let task = runtime().spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                let (tls, serve, log) = (tls.clone(), serve.clone(), shared.clone());
+                tokio::spawn(async move {
+                    stream.set_nodelay(true)?;
+                    let stream: Stream = match tls {
+                        Some(tls) => Box::new(tls.accept(stream).await?),
+                        None => Box::new(stream),
+                    };
+                    serve(stream, log).await
+                });
+            }
+        });
+        Ok(Self { port, log, task: task.abort_handle() })
+    }
+}
+
+impl Drop for Echo {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+fn acceptor(identity: &Identity) -> Result<TlsAcceptor> {
+    let builder = rustls::ServerConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions()?;
+    let (chain, key) = identity.der()?;
+    Ok(Arc::new(builder.with_no_client_auth().with_single_cert(chain, key)?).into())
+}

@@ -1,0 +1,66 @@
+//! Certificate authorities, and certificates that can be told apart by name.
+
+use anyhow::Result;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use serde_json::{Value, json};
+
+use crate::Ref;
+
+const ORGANIZATION: &str = "testbed";
+
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+/// A certificate and its key, as PEM.
+#[derive(Clone)]
+pub struct Identity {
+    pub name: String,
+    pub certificate: String,
+    pub key: String,
+}
+
+impl Authority {
+    pub fn new(name: &str) -> Result<Self> {
+        let mut params = params(name, &[])?;
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+    }
+
+    pub fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// For a server with these hostnames, or with none for a client.
+    pub fn issue(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
+        let key = KeyPair::generate()?;
+        let certificate = params(name, hostnames)?.signed_by(&key, &self.0)?;
+        Ok(Identity { name: name.into(), certificate: certificate.pem(), key: key.serialize_pem() })
+    }
+}
+
+impl Identity {
+    pub fn secret(&self, namespace: &str, name: &str) -> Value {
+        let data = json!({"tls.crt": self.certificate, "tls.key": self.key});
+        Ref::new("Secret", namespace, name).manifest(json!({"type": "kubernetes.io/tls", "stringData": data}))
+    }
+
+    pub(crate) fn der(&self) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>)> {
+        let certificate = CertificateDer::from_pem_slice(self.certificate.as_bytes())?;
+        Ok((vec![certificate], PrivateKeyDer::from_pem_slice(self.key.as_bytes())?))
+    }
+}
+
+fn params(name: &str, hostnames: &[&str]) -> Result<CertificateParams> {
+    let mut params = CertificateParams::new(hostnames.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>())?;
+    params.distinguished_name.push(DnType::CommonName, name);
+    params.distinguished_name.push(DnType::OrganizationName, ORGANIZATION);
+    Ok(params)
+}
+
+/// The name that a certificate was issued under. A proxy's own default certificate has none.
+pub(crate) fn name_of(certificate: &CertificateDer) -> Option<String> {
+    let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
+    parsed.subject().iter_organization().find(|name| name.as_str() == Ok(ORGANIZATION))?;
+    Some(parsed.subject().iter_common_name().next()?.as_str().ok()?.into())
+}

@@ -1,0 +1,104 @@
+//! A proxy of either engine, with the ports that a test asks for.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use crate::apisix::{self, Apisix};
+use crate::{Port, Ref, Traefik};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Engine {
+    Traefik,
+    Apisix,
+}
+
+impl Engine {
+    /// APISIX if `TROUPE_APISIX` says how to run one.
+    pub fn chosen() -> Self {
+        if apisix::command().is_some() { Self::Apisix } else { Self::Traefik }
+    }
+}
+
+/// What a port speaks. APISIX has to know when it starts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Protocol {
+    Http,
+    Https,
+    Tls,
+    Tcp,
+    Udp,
+}
+
+enum Program {
+    Traefik(Traefik),
+    Apisix(Apisix),
+}
+
+/// Its clients name a listener's port, such as 80, and reach the real one, as they would through a Service.
+pub struct Proxy {
+    program: Program,
+    addresses: BTreeMap<u16, SocketAddr>,
+    _reserved: BTreeMap<u16, Port>,
+}
+
+impl Proxy {
+    /// Starts the [chosen](Engine::chosen) engine.
+    pub fn start(ports: &[(u16, Protocol)]) -> Result<Self> {
+        let mut reserved: BTreeMap<_, _> =
+            ports.iter().map(|(port, _)| Ok((*port, Port::reserve()?))).collect::<Result<_>>()?;
+        let addresses: BTreeMap<_, SocketAddr> =
+            reserved.iter().map(|(port, real)| (*port, (Ipv4Addr::LOCALHOST, real.number).into())).collect();
+        // A reservation holds the UDP port itself.
+        reserved.retain(|port, _| !ports.contains(&(*port, Protocol::Udp)));
+
+        let sockets: Vec<_> = ports.iter().map(|(port, protocol)| (addresses[port], *protocol)).collect();
+        let program = match Engine::chosen() {
+            Engine::Traefik => Program::Traefik(traefik(&sockets)?),
+            Engine::Apisix => Program::Apisix(Apisix::start(&sockets)?),
+        };
+        Ok(Self { program, addresses, _reserved: reserved })
+    }
+
+    /// A DataPlane for this proxy, after the Secret that it needs, if any.
+    pub fn manifests(&self, namespace: &str, name: &str) -> Vec<Value> {
+        let ports = self.addresses.iter().map(|(port, real)| json!({"port": port, "targetPort": real.port()}));
+        let plane = |engine: &str, admin: &Port| {
+            let ports: Vec<_> = ports.clone().collect();
+            let external = json!({"endpoints": [admin.url()], "addresses": ["127.0.0.1"], "ports": ports});
+            Ref::new("DataPlane", namespace, name).manifest(json!({"spec": {"engine": engine, "external": external}}))
+        };
+        match &self.program {
+            Program::Traefik(traefik) => vec![plane("Traefik", &traefik.admin)],
+            Program::Apisix(apisix) => {
+                let mut plane = plane("APISIX", &apisix.admin);
+                plane["spec"]["external"]["credentialsRef"] = json!({"name": name});
+                vec![Ref::new("Secret", namespace, name).manifest(json!({"stringData": {"token": apisix.key}})), plane]
+            }
+        }
+    }
+
+    pub fn log_tail(&self) -> String {
+        match &self.program {
+            Program::Traefik(traefik) => traefik.process().map(|process| process.log_tail()).unwrap_or_default(),
+            Program::Apisix(apisix) => apisix.process.log_tail(),
+        }
+    }
+
+    pub(crate) fn address(&self, port: u16) -> Result<SocketAddr> {
+        self.addresses.get(&port).copied().with_context(|| format!("the proxy was started without port {port}"))
+    }
+}
+
+fn traefik(sockets: &[(SocketAddr, Protocol)]) -> Result<Traefik> {
+    let entry_points = sockets.iter().map(|(address, protocol)| {
+        let transport = if *protocol == Protocol::Udp { "udp" } else { "tcp" };
+        format!("--entrypoints.{transport}{}.address={address}/{transport}", address.port())
+    });
+    let entry_points: Vec<_> = entry_points.collect();
+    let mut arguments = vec!["--api.insecure", "--providers.rest.insecure"];
+    arguments.extend(entry_points.iter().map(String::as_str));
+    Traefik::start_with(&arguments, json!({}), &[])
+}
