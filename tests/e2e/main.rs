@@ -17,6 +17,7 @@ mod routing;
 mod runtime;
 mod statuses;
 mod telemetry;
+mod traffic;
 mod webhooks;
 
 use std::path::Path;

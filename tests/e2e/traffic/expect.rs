@@ -1,0 +1,151 @@
+//! Waiting for tables of calls to come out as expected, and for statuses.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use testbed::{Call, Echo, Reply, condition, eventually, until, until_mentions};
+
+use super::site::Site;
+
+impl Site {
+    /// Waits until each call is answered by the backend, or with the status, beside it.
+    pub fn answers(&self, table: &[(impl Into<Call> + Clone, &str)]) -> Result<()> {
+        self.shows(Reply::answer, table)
+    }
+
+    /// Waits until `view` of each call's reply is the text beside it.
+    pub fn shows(&self, view: impl Fn(&Reply) -> String, table: &[(impl Into<Call> + Clone, &str)]) -> Result<()> {
+        let check = || {
+            let wrong = table.iter().filter_map(|(call, expected)| {
+                let call = call.clone().into();
+                let seen = self.proxy.send(&call).map_or_else(|error| format!("{error:#}"), |reply| view(&reply));
+                (seen != *expected).then(|| format!("{call}: expected {expected:?}, and saw {seen:?}"))
+            });
+            let wrong: Vec<_> = wrong.collect();
+            ensure!(wrong.is_empty(), "{}", wrong.join("\n"));
+            Ok(())
+        };
+        // Twice, or a refusal early in the table could date from before the configuration that the rest waited for.
+        eventually("the proxy's replies", || check().and_then(|()| check())).with_context(|| self.diagnosis())
+    }
+
+    /// Waits until these are the only answers, each within 8 points of its percentage.
+    pub fn shares(&self, call: &str, expected: &[(&str, usize)]) -> Result<()> {
+        let expected = BTreeMap::from_iter(expected.iter().copied());
+        let shares = eventually("the shares", || {
+            let mut counts = BTreeMap::<_, usize>::new();
+            for _ in 0..300 {
+                let answer = self.proxy.send(&call.into())?.answer();
+                ensure!(expected.contains_key(&*answer), "{call} got {answer}, after {counts:?}");
+                *counts.entry(answer).or_default() += 1;
+            }
+            let is_near = |(answer, share): (&&str, &usize)| {
+                counts.get(*answer).is_some_and(|count| share.abs_diff(count / 3) <= 8)
+            };
+            ensure!(expected.iter().all(is_near), "{call}: expected {expected:?} of 100, and saw {counts:?} of 300");
+            Ok(())
+        });
+        shares.with_context(|| self.diagnosis())
+    }
+
+    /// Sends `count` requests under `prefix`, and returns how many `copies` got. Copies are made in the background, so
+    /// a last request goes to `/always`, which the route has to mirror to `witness`.
+    pub fn mirrored(&self, prefix: &str, count: usize, copies: &Echo, witness: &Echo) -> Result<usize> {
+        let [path, last] = [prefix, "/always"].map(|prefix| format!("{prefix}/{}", fastrand::u64(..)));
+        for path in std::iter::repeat_n(&path, count).chain([&last]) {
+            let answer = self.proxy.send(&path.into())?.answer();
+            ensure!(answer == "app", "{path} got {answer}");
+        }
+        until("the last copy", 1, || Ok(witness.hits(&last))).with_context(|| self.diagnosis())?;
+        Ok(copies.hits(&path))
+    }
+
+    pub fn status(&self, kind: &str, name: &str) -> Result<Value> {
+        Ok(self.api.get(&self.at(kind, name))?["status"].take())
+    }
+
+    /// Waits for a condition, given as `Type True Reason`. A route's is that of its first parent.
+    pub fn says(&self, kind: &str, name: &str, expected: &str) -> Result<()> {
+        wait_for(&format!("{kind} {name}"), expected, || {
+            let status = self.status(kind, name)?;
+            Ok(if kind.ends_with("Route") { status["parents"][0].clone() } else { status })
+        })
+    }
+
+    pub fn listener_says(&self, gateway: &str, name: &str, expected: &str) -> Result<()> {
+        wait_for(&format!("listener {name}"), expected, || {
+            let status = self.status("Gateway", gateway)?;
+            let mut listeners = status["listeners"].as_array().into_iter().flatten();
+            listeners
+                .find(|listener| listener["name"] == name)
+                .cloned()
+                .with_context(|| format!("the status is {status}"))
+        })
+    }
+
+    pub fn has_event(&self, name: &str, mention: &str) -> Result<()> {
+        until_mentions(&format!("an Event on {name}"), mention, || {
+            Ok(self.api.events(&self.namespace, name)?.join("\n"))
+        })
+    }
+
+    pub fn ingress_has_address(&self, name: &str) -> Result<()> {
+        until("the Ingress's address", json!([{"ip": "127.0.0.1"}]), || {
+            Ok(self.status("Ingress", name)?["loadBalancer"]["ingress"].clone())
+        })
+    }
+
+    fn diagnosis(&self) -> String {
+        let plane = self.status("DataPlane", "edge").unwrap_or_default();
+        format!("the DataPlane says {plane}, and the proxy's log ends with:\n{}", self.proxy.log_tail())
+    }
+}
+
+fn wait_for(what: &str, expected: &str, holder: impl Fn() -> Result<Value>) -> Result<()> {
+    let (kind, state) = expected.split_once(' ').context("a condition has a type and a state")?;
+    eventually(&format!("{expected} on {what}"), || {
+        let holder = holder()?;
+        ensure!(condition(&holder, kind) == state, "its status is {holder}");
+        Ok(())
+    })
+}
+
+/// The backend's name, or `refused` however the proxy put it.
+pub fn reached(reply: &Reply) -> String {
+    reply.received.as_ref().map_or("refused".into(), |received| received.backend.clone())
+}
+
+pub fn certificate(reply: &Reply) -> String {
+    reply.certificate.clone().unwrap_or("none".into())
+}
+
+pub fn location(reply: &Reply) -> String {
+    format!("{} {}", reply.status, values(&reply.headers, &["location"]))
+}
+
+/// The host, path and query that the backend was asked for.
+pub fn target(reply: &Reply) -> String {
+    let Some(received) = &reply.received else { return reply.answer() };
+    let query = received.query.as_ref().map(|query| format!("?{query}"));
+    format!("{}{}{}", received.host, received.path, query.unwrap_or_default())
+}
+
+/// These headers as the backend got them.
+pub fn sent(names: &[&str]) -> impl Fn(&Reply) -> String {
+    move |reply| reply.received.as_ref().map_or_else(|| reply.answer(), |received| values(&received.headers, names))
+}
+
+/// These headers as the client got them, with a success.
+pub fn returned(names: &[&str]) -> impl Fn(&Reply) -> String {
+    move |reply| match &*reply.status {
+        "200" | "204" | "Ok" => values(&reply.headers, names),
+        _ => reply.answer(),
+    }
+}
+
+/// `-` stands for an absent one.
+fn values(headers: &BTreeMap<String, String>, names: &[&str]) -> String {
+    let values = names.iter().map(|name| headers.get(*name).map_or("-".into(), |value| value.replace(", ", ",")));
+    values.collect::<Vec<_>>().join(" ")
+}

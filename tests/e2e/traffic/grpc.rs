@@ -1,0 +1,80 @@
+//! GRPCRoute.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use testbed::Protocol::{Http, Https};
+use testbed::{Echo, until};
+
+use super::expect::{returned, sent};
+use super::manifests::{
+    backend, header, listener, merged, mirror, prefix, request_headers, response_headers, rule, secure, weighted,
+};
+use super::site::Site;
+
+fn of_service(name: &str) -> Value {
+    json!({"method": {"service": name}})
+}
+
+#[test]
+fn calls_are_matched_by_host_service_method_and_headers() -> Result<()> {
+    let site = Site::start(&[(80, Http), (443, Https)])?;
+    site.certificate("tls", "a", &["a.test"])?;
+    site.gateway(&[listener("web", "HTTP", 80, ""), secure("tls", "HTTPS", 443, "")])?;
+    let matches = [
+        ("name", json!({"method": {"method": "Ping"}})),
+        ("service", of_service("shop.Cart")),
+        ("method", json!({"method": {"service": "shop.Cart", "method": "Add"}})),
+        ("header", merged(of_service("shop.Cart"), json!({"headers": [header("x-tier", "gold")]}))),
+        ("regex", json!({"method": {"type": "RegularExpression", "service": r"bank\.v[0-9]+", "method": "Get.+"}})),
+    ];
+    site.services(&matches.each_ref().map(|(name, _)| *name))?;
+    site.services(&["all", "page"])?;
+    let rules = matches.map(|(name, matcher)| rule(matcher, name));
+    site.route_with("GRPCRoute", "rpc", json!({"hostnames": ["a.test"], "rules": rules}))?;
+    site.route_with(
+        "GRPCRoute",
+        "all",
+        json!({"hostnames": ["b.test"], "rules": [{"backendRefs": [backend("all")]}]}),
+    )?;
+    site.route_with("HTTPRoute", "page", json!({"hostnames": ["c.test"], "rules": [rule(prefix("/"), "page")]}))?;
+    site.answers(&[
+        ("grpc://a.test/shop.Cart/Add", "method"),
+        ("grpcs://a.test/shop.Cart/Add", "method"),
+        ("grpc://a.test/shop.Cart/Add | x-tier: gold", "method"),
+        ("grpc://a.test/shop.Cart/AddAll", "service"),
+        ("grpc://a.test/shop.Cart/Ping", "service"),
+        ("grpc://a.test/shop.Cart/List | x-tier: gold", "header"),
+        ("grpc://a.test/shop.Till/Ping", "name"),
+        ("grpc://a.test/shop.Till/Pings", "Unimplemented"),
+        ("grpc://a.test/shopXCart/Add", "Unimplemented"),
+        ("grpc://a.test/shop.Carts/Add", "Unimplemented"),
+        ("grpc://a.test/bank.v2/GetAll", "regex"),
+        ("grpc://a.test/bank.v2/Put", "Unimplemented"),
+        ("grpc://b.test/shop.Cart/Add", "all"),
+        ("grpc://d.test/shop.Cart/Add", "Unimplemented"),
+        ("http://c.test/", "page"),
+    ])?;
+    site.says("GRPCRoute", "rpc", "Accepted True Accepted")
+}
+
+#[test]
+fn calls_are_filtered_and_weighted_and_a_bad_backend_is_unavailable() -> Result<()> {
+    let site = Site::http(&["big", "small"])?;
+    let copies = site.service("copies", Echo::web("copies", None)?, json!({}))?;
+    let changes = json!({"set": [header("x-tag", "set")]});
+    let filters =
+        [request_headers(changes.clone()), response_headers(changes), mirror(json!({"backendRef": backend("copies")}))];
+    let rules = [
+        merged(rule(of_service("Filtered"), "big"), json!({"filters": filters})),
+        json!({"matches": [of_service("Split")], "backendRefs": weighted(&[("big", 5), ("missing", 3), ("small", 2)])}),
+        rule(of_service("Missing"), "missing"),
+    ];
+    site.route_with("GRPCRoute", "rpc", json!({"rules": rules}))?;
+    site.says("GRPCRoute", "rpc", "ResolvedRefs False BackendNotFound")?;
+
+    site.shows(sent(&["x-tag"]), &[("grpc://a.test/Filtered/Call | x-tag: old", "set")])?;
+    site.shows(returned(&["x-tag"]), &[("grpc://a.test/Filtered/Call", "set")])?;
+    site.answers(&[("grpc://a.test/Missing/Call", "Unavailable")])?;
+    site.shares("grpc://a.test/Split/Call", &[("big", 50), ("Unavailable", 30), ("small", 20)])?;
+    until("a copy", true, || Ok(copies.hits("/Filtered/Call") > 0))
+}

@@ -1,0 +1,27 @@
+//! What clients see, on either engine: Traefik, or the APISIX that `TROUPE_APISIX` runs.
+
+mod acme;
+mod backends;
+mod expect;
+mod filters;
+mod grpc;
+mod ingress;
+mod listeners;
+mod literals;
+mod manifests;
+mod matching;
+mod redirects;
+mod site;
+mod streams;
+mod tenants;
+mod tls;
+
+use testbed::Engine;
+
+/// For what the engines are documented to do differently.
+fn by_engine<T>(traefik: T, apisix: T) -> T {
+    match Engine::chosen() {
+        Engine::Traefik => traefik,
+        Engine::Apisix => apisix,
+    }
+}

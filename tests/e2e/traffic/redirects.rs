@@ -1,0 +1,74 @@
+//! Redirects.
+
+use anyhow::Result;
+use serde_json::json;
+use testbed::Protocol::{Http, Https};
+
+use super::by_engine;
+use super::expect::location;
+use super::manifests::{listener, merged, new_path, new_prefix, prefix, redirect, rule, secure};
+use super::site::Site;
+
+#[test]
+fn a_redirect_changes_only_what_it_names() -> Result<()> {
+    let site = Site::start(&[(80, Http), (8080, Http), (443, Https)])?;
+    site.certificate("tls", "a", &["a.test"])?;
+    site.gateway(&[
+        listener("web", "HTTP", 80, ""),
+        listener("alt", "HTTP", 8080, ""),
+        secure("tls", "HTTPS", 443, ""),
+    ])?;
+    site.route(
+        "redirects",
+        &[
+            redirect("/host", json!({"hostname": "b.test"})),
+            redirect("/moved", json!({"hostname": "b.test", "statusCode": 301})),
+            redirect("/secure", json!({"scheme": "https"})),
+            redirect("/plain", json!({"scheme": "http"})),
+            redirect("/port", json!({"port": 8443})),
+            redirect("/both", json!({"scheme": "https", "port": 8443})),
+            redirect("/usual", json!({"scheme": "https", "port": 443})),
+            redirect("/full", new_path("/one")),
+            redirect("/old", new_prefix("/new")),
+            redirect("/strip", new_prefix("/")),
+            redirect("/all", merged(new_prefix("/new"), json!({"hostname": "b.test", "scheme": "https"}))),
+        ],
+    )?;
+    site.shows(
+        location,
+        &[
+            ("http://a.test/host/x?q=1", "302 http://b.test/host/x?q=1"),
+            ("http://a.test/host/a%20b%3Fc?q=%26", "302 http://b.test/host/a%20b%3Fc?q=%26"),
+            // The listener's port, and not the one that the proxy has behind its Service.
+            ("http://a.test:8080/host", "302 http://b.test:8080/host"),
+            ("https://a.test/host", "302 https://b.test/host"),
+            ("http://a.test/moved", "301 http://b.test/moved"),
+            ("http://a.test:8080/secure", "302 https://a.test/secure"),
+            ("https://a.test/plain", "302 http://a.test/plain"),
+            ("http://a.test/port", "302 http://a.test:8443/port"),
+            ("https://a.test/port", "302 https://a.test:8443/port"),
+            ("http://a.test/both", "302 https://a.test:8443/both"),
+            ("http://a.test:8080/usual", "302 https://a.test/usual"),
+            ("http://a.test/full/x?q=1", "302 http://a.test/one?q=1"),
+            ("http://a.test/old", "302 http://a.test/new"),
+            ("http://a.test:8080/old/x/?q=1", "302 http://a.test:8080/new/x/?q=1"),
+            ("http://a.test/old/a%20b", "302 http://a.test/new/a%20b"),
+            ("http://a.test/strip", "302 http://a.test/"),
+            ("http://a.test/strip/x", "302 http://a.test/x"),
+            ("http://a.test/all/x", "302 https://b.test/new/x"),
+        ],
+    )
+}
+
+#[test]
+fn the_newer_redirect_codes_are_served_or_refused_in_status() -> Result<()> {
+    let site = Site::http(&["app"])?;
+    site.route("rest", &[rule(prefix("/"), "app")])?;
+    for code in [303, 307, 308] {
+        let (name, path) = (format!("code-{code}"), format!("/{code}"));
+        site.route(&name, &[redirect(&path, json!({"hostname": "b.test", "statusCode": code}))])?;
+        site.says("HTTPRoute", &name, by_engine("Accepted False UnsupportedValue", "Accepted True Accepted"))?;
+        site.shows(location, &[(&path, by_engine("500 -", &format!("{code} http://b.test{path}")))])?;
+    }
+    site.answers(&[("/", "app")])
+}

@@ -1,0 +1,134 @@
+//! A namespace with its own proxy and a DataPlane called `edge`, and the objects that tests put there.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use testbed::{Api, Authority, CLASS, CONTROLLER, Echo, Protocol, Proxy, Ref, eventually};
+
+use super::manifests::{listener, merged};
+use crate::shared_cluster;
+
+pub struct Site {
+    pub api: Api,
+    pub namespace: String,
+    pub proxy: Proxy,
+    pub authority: Authority,
+    backends: RefCell<Vec<Rc<Echo>>>,
+}
+
+impl Site {
+    pub fn start(ports: &[(u16, Protocol)]) -> Result<Self> {
+        let cluster = shared_cluster()?;
+        let site = Self {
+            api: cluster.api.clone(),
+            namespace: cluster.namespace("traffic")?,
+            proxy: Proxy::start(ports)?,
+            authority: Authority::new("servers")?,
+            backends: RefCell::default(),
+        };
+        site.proxy.manifests(&site.namespace, "edge").iter().try_for_each(|object| site.api.apply(object).map(drop))?;
+        Ok(site)
+    }
+
+    /// With a Gateway that listens for HTTP on port 80, and these Services.
+    pub fn http(services: &[&str]) -> Result<Self> {
+        let site = Self::start(&[(80, Protocol::Http)])?;
+        site.gateway(&[listener("http", "HTTP", 80, "")])?;
+        site.services(services)?;
+        Ok(site)
+    }
+
+    pub fn at(&self, kind: &str, name: &str) -> Ref {
+        Ref::new(kind, &self.namespace, name)
+    }
+
+    pub fn apply(&self, kind: &str, name: &str, body: Value) -> Result<()> {
+        self.api.apply(&self.at(kind, name).manifest(body)).map(drop)
+    }
+
+    pub fn delete(&self, kind: &str, name: &str) -> Result<()> {
+        self.api.delete(&self.at(kind, name))
+    }
+
+    /// The Gateway `edge`, which routes attach to unless they name another.
+    pub fn gateway(&self, listeners: &[Value]) -> Result<()> {
+        self.gateway_with("edge", json!({"listeners": listeners}))
+    }
+
+    pub fn gateway_with(&self, name: &str, spec: Value) -> Result<()> {
+        let plane = json!({"parametersRef": {"group": "troupe.dev", "kind": "DataPlane", "name": "edge"}});
+        let spec = merged(json!({"gatewayClassName": CLASS, "infrastructure": plane}), spec);
+        self.apply("Gateway", name, json!({"spec": spec}))
+    }
+
+    pub fn route(&self, name: &str, rules: &[Value]) -> Result<()> {
+        self.route_with("HTTPRoute", name, json!({"rules": rules}))
+    }
+
+    pub fn route_with(&self, kind: &str, name: &str, spec: Value) -> Result<()> {
+        self.apply(kind, name, json!({"spec": merged(json!({"parentRefs": [{"name": "edge"}]}), spec)}))
+    }
+
+    /// An IngressClass for this proxy. Being cluster-wide, it takes the namespace's name.
+    pub fn ingress_class(&self) -> Result<Ref> {
+        let (class, namespace) = (Ref::new("IngressClass", "", &self.namespace), &self.namespace);
+        let plane = json!({"apiGroup": "troupe.dev", "kind": "DataPlane", "name": "edge"});
+        let parameters = merged(plane, json!({"namespace": namespace, "scope": "Namespace"}));
+        self.api.apply(&class.manifest(json!({"spec": {"controller": CONTROLLER, "parameters": parameters}})))?;
+        Ok(class)
+    }
+
+    pub fn ingress(&self, name: &str, annotations: Value, spec: Value) -> Result<()> {
+        let spec = merged(json!({"ingressClassName": self.namespace}), spec);
+        self.apply("Ingress", name, json!({"metadata": {"annotations": annotations}, "spec": spec}))
+    }
+
+    /// Fills a Secret with a new certificate, which clients will know as `name`.
+    pub fn certificate(&self, secret: &str, name: &str, hostnames: &[&str]) -> Result<()> {
+        self.api.apply(&self.authority.issue(name, hostnames)?.secret(&self.namespace, secret)).map(drop)
+    }
+
+    /// Services whose web backends answer with the Service's name.
+    pub fn services(&self, names: &[&str]) -> Result<()> {
+        names.iter().try_for_each(|name| self.service(name, Echo::web(name, None)?, json!({})).map(drop))
+    }
+
+    pub fn service(&self, name: &str, backend: Echo, port: Value) -> Result<Rc<Echo>> {
+        self.service_in(&self.namespace, name, backend, port)
+    }
+
+    /// A Service with one port, 80, and any other fields of that port. It is headless, since nothing here would carry
+    /// traffic for a cluster IP.
+    pub fn service_in(&self, namespace: &str, name: &str, backend: Echo, port: Value) -> Result<Rc<Echo>> {
+        let (backend, port) = (Rc::new(backend), merged(json!({"name": "main", "port": 80}), port));
+        let target = merged(port.clone(), json!({"port": backend.port}));
+        self.api.apply(&Ref::new("EndpointSlice", namespace, name).manifest(slice(name, &[target], json!({}))))?;
+        let spec = json!({"clusterIP": "None", "ports": [port]});
+        self.api.apply(&Ref::new("Service", namespace, name).manifest(json!({"spec": spec})))?;
+        self.backends.borrow_mut().push(backend.clone());
+        Ok(backend)
+    }
+
+    /// Returns once anything new would be younger than this object. Ages are kept in whole seconds.
+    pub fn let_age(&self, kind: &str, name: &str) -> Result<()> {
+        let object = self.api.get(&self.at(kind, name))?;
+        let created: Timestamp = object["metadata"]["creationTimestamp"].as_str().context("no age")?.parse()?;
+        eventually("the next second", || {
+            ensure!(Timestamp::now().as_second() > created.as_second(), "the clock stands still");
+            Ok(())
+        })
+    }
+}
+
+/// An EndpointSlice with one endpoint, on loopback, which the API server takes only in an FQDN slice.
+pub fn slice(service: &str, ports: &[Value], conditions: Value) -> Value {
+    json!({
+        "metadata": {"labels": {"kubernetes.io/service-name": service}},
+        "addressType": "FQDN",
+        "ports": ports,
+        "endpoints": [{"addresses": ["127.0.0.1"], "conditions": conditions}],
+    })
+}

@@ -1,0 +1,125 @@
+//! TCPRoute, UDPRoute and TLSRoute.
+
+use anyhow::Result;
+use serde_json::json;
+use testbed::Protocol::{Tcp, Tls, Udp};
+use testbed::{Echo, Protocol};
+
+use super::by_engine;
+use super::expect::certificate;
+use super::manifests::{listener, merged, section, secure, weighted};
+use super::site::Site;
+
+/// Services whose backends speak this protocol, or TCP for TLS.
+fn services(site: &Site, protocol: Protocol, names: &[&str]) -> Result<()> {
+    names.iter().try_for_each(|name| match protocol {
+        Udp => site.service(name, Echo::udp(name)?, json!({"protocol": "UDP"})).map(drop),
+        _ => site.service(name, Echo::tcp(name, None)?, json!({})).map(drop),
+    })
+}
+
+fn a_port_goes_to_its_oldest_route(protocol: Protocol, name: &str) -> Result<()> {
+    let site = Site::start(&[7001, 7002, 7003, 7004].map(|port| (port, protocol)))?;
+    let (kind, url) = (format!("{name}Route"), |port| format!("{}://any.test:{port}", name.to_lowercase()));
+    let ports = [("shared", 7001), ("split", 7002), ("broken", 7003), ("idle", 7004)];
+    site.gateway(&ports.map(|(section, port)| listener(section, name, port, "")))?;
+    services(&site, protocol, &["older", "younger", "unused"])?;
+
+    site.route_with(&kind, "z-older", section("shared", "older"))?;
+    site.let_age(&kind, "z-older")?;
+    site.route_with(&kind, "a-younger", section("shared", "younger"))?;
+    site.route_with(&kind, "broken", section("broken", "missing"))?;
+    site.route_with("HTTPRoute", "stray", section("idle", "older"))?;
+    site.says(&kind, "broken", "ResolvedRefs False BackendNotFound")?;
+    site.says("HTTPRoute", "stray", "Accepted False NotAllowedByListeners")?;
+    let rules = json!([{"backendRefs": weighted(&[("older", 3), ("unused", 0), ("younger", 1)])}]);
+    site.route_with(&kind, "split", merged(section("split", "older"), json!({"rules": rules})))?;
+
+    site.shares(&url(7002), &[("older", 75), ("younger", 25)])?;
+    site.shares(&url(7001), &[("older", 100)])?;
+    site.answers(&[(url(7003), "closed"), (url(7004), "closed")])?;
+    site.delete(&kind, "z-older")?;
+    site.answers(&[(url(7001), "younger")])
+}
+
+#[test]
+fn a_tcp_port_goes_to_its_oldest_route_and_is_shared_by_weight() -> Result<()> {
+    a_port_goes_to_its_oldest_route(Tcp, "TCP")
+}
+
+#[test]
+fn a_udp_port_goes_to_its_oldest_route_and_is_shared_by_weight() -> Result<()> {
+    a_port_goes_to_its_oldest_route(Udp, "UDP")
+}
+
+#[test]
+fn a_bad_backends_share_of_connections_is_closed() -> Result<()> {
+    let site = Site::start(&[(7001, Tcp)])?;
+    site.gateway(&[listener("raw", "TCP", 7001, "")])?;
+    services(&site, Tcp, &["app"])?;
+    site.route_with("TCPRoute", "split", json!({"rules": [{"backendRefs": weighted(&[("missing", 1), ("app", 3)])}]}))?;
+    site.shares("tcp://any.test:7001", &[("app", 75), ("closed", 25)])
+}
+
+#[test]
+fn tcp_and_udp_share_a_port_number_or_one_is_refused() -> Result<()> {
+    let site = Site::start(&[(53, Tcp), (53, Udp)])?;
+    site.gateway(&[listener("tcp", "TCP", 53, ""), listener("udp", "UDP", 53, "")])?;
+    for (protocol, kind, name) in [(Tcp, "TCPRoute", "tcp"), (Udp, "UDPRoute", "udp")] {
+        services(&site, protocol, &[name])?;
+        site.route_with(kind, name, section(name, name))?;
+    }
+    site.listener_says("edge", "udp", by_engine("Accepted True Accepted", "Accepted False PortUnavailable"))?;
+    site.answers(&[("tcp://any.test:53", "tcp"), ("udp://any.test:53", by_engine("udp", "closed"))])
+}
+
+#[test]
+fn terminated_tls_is_routed_by_server_name() -> Result<()> {
+    let site = Site::start(&[(8443, Tls)])?;
+    site.certificate("tls", "wildcard", &["*.a.test"])?;
+    site.gateway(&[secure("tls", "TLS", 8443, "*.a.test")])?;
+    services(&site, Tls, &["rest", "db", "younger"])?;
+    let route = |name, service, hostnames: &[&str]| {
+        site.route_with("TLSRoute", name, merged(section("tls", service), json!({"hostnames": hostnames})))
+    };
+    route("rest", "rest", &["*.a.test"])?;
+    route("z-older", "db", &["db.a.test", "sql.a.test", "db.b.test"])?;
+    site.let_age("TLSRoute", "z-older")?;
+    route("a-younger", "younger", &["db.a.test", "new.a.test"])?;
+    route("broken", "missing", &["broken.a.test"])?;
+    site.answers(&[
+        ("tls://db.a.test:8443", "db"),
+        ("tls://sql.a.test:8443", "db"),
+        ("tls://new.a.test:8443", "younger"),
+        ("tls://other.a.test:8443", "rest"),
+        ("tls://broken.a.test:8443", "closed"),
+        ("tls://db.b.test:8443", "closed"),
+        ("tcp://db.a.test:8443", "closed"),
+    ])?;
+    site.shows(certificate, &[("tls://db.a.test:8443", "wildcard")])
+}
+
+#[test]
+fn tls_is_passed_through_untouched_or_the_listener_is_refused() -> Result<()> {
+    let site = Site::start(&[(8443, Tls), (7001, Tcp)])?;
+    let passthrough = merged(listener("tls", "TLS", 8443, "*.a.test"), json!({"tls": {"mode": "Passthrough"}}));
+    site.gateway(&[passthrough, listener("raw", "TCP", 7001, "")])?;
+    for name in ["one", "two"] {
+        let hostname = format!("{name}.a.test");
+        site.service(name, Echo::tcp(name, Some(&site.authority.issue(name, &[&hostname])?))?, json!({}))?;
+        site.route_with("TLSRoute", name, merged(section("tls", name), json!({"hostnames": [hostname]})))?;
+    }
+    site.route_with("TCPRoute", "raw", section("raw", "one"))?;
+
+    site.listener_says("edge", "tls", by_engine("Accepted True Accepted", "Accepted False UnsupportedValue"))?;
+    site.shows(
+        |reply| format!("{} {}", reply.answer(), certificate(reply)),
+        &[
+            ("tls://one.a.test:8443", by_engine("one one", "closed none")),
+            ("tls://two.a.test:8443", by_engine("two two", "closed none")),
+            ("tls://three.a.test:8443", "closed none"),
+            // A whole port can be passed through on either engine.
+            ("tls://one.a.test:7001", "one one"),
+        ],
+    )
+}
