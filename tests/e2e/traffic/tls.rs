@@ -75,6 +75,7 @@ fn only_clients_of_the_named_authority_get_in_whatever_name_they_ask_for() -> Re
         reached,
         &[
             (vault().by(&employee), "vault"),
+            (Call::from("h2://vault.test/").by(&employee), "vault"),
             (vault().by(&guest), "refused"),
             (vault(), "refused"),
             (lobby().by(&guest), "lobby"),

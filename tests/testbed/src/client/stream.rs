@@ -10,7 +10,8 @@ use tokio::net::UdpSocket;
 use super::Reply;
 use crate::net::Stream;
 
-const PING: &str = "ping\n";
+/// Longer than the preface of HTTP/2, which Traefik waits for before it turns a client away.
+const PING: &str = "a ping from the testbed's client\n";
 /// Silence is the only way in which UDP refuses.
 const SILENCE: Duration = Duration::from_millis(500);
 

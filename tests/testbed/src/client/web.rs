@@ -11,6 +11,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use tonic::metadata::{AsciiMetadataKey, MetadataMap};
 use tonic::transport::Endpoint;
 use tonic_prost::ProstCodec;
+use tower::ServiceExt;
 
 use super::{Parsed, Reply};
 use crate::net::{Stream, joined};
@@ -47,7 +48,11 @@ pub async fn grpc(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
     let connected = tower::service_fn(move |_| std::future::ready(stream.take().context("the connection was closed")));
     // Any TLS is already in the stream, and the endpoint's address is never dialled.
     let endpoint = Endpoint::from_static("http://proxy.test").origin(call.origin().parse()?);
-    let mut client = tonic::client::Grpc::new(endpoint.connect_with_connector(connected).await?);
+    let channel = endpoint.connect_with_connector(connected).await?;
+    // gRPC derives a code from an HTTP error's status, but tonic would first trip over the error page.
+    let mut client = tonic::client::Grpc::new(channel.map_response(|response| {
+        if response.status() == 200 { response } else { response.map(|_| tonic::body::Body::empty()) }
+    }));
     let mut request = tonic::Request::new("ping".to_owned());
     for (name, value) in &call.headers {
         request.metadata_mut().append(name.parse::<AsciiMetadataKey>()?, value.parse()?);
