@@ -58,7 +58,7 @@ fn hosts_and_paths_are_matched_by_type_and_the_rest_goes_to_the_default_backend(
             ("http://a.test/dir", rest),
             ("http://a.test/own", "own"),
             ("http://a.test/owner", by_engine("own", rest)),
-            ("http://a.test/start", by_engine(rest, "own")),
+            ("http://a.test/start", "own"),
             ("http://a.test/missing", "500"),
             ("http://x.b.test/", "wild"),
             ("http://x.y.b.test/", rest),

@@ -123,6 +123,13 @@ impl Site {
     }
 }
 
+impl Drop for Site {
+    /// Or the shared troupe would go on calling a port that is no longer this proxy's.
+    fn drop(&mut self) {
+        let _ = self.delete("DataPlane", "edge");
+    }
+}
+
 /// An EndpointSlice with one endpoint, on loopback, which the API server takes only in an FQDN slice.
 pub fn slice(service: &str, ports: &[Value], conditions: Value) -> Value {
     json!({

@@ -69,7 +69,7 @@ fn tcp_and_udp_share_a_port_number_or_one_is_refused() -> Result<()> {
         services(&site, protocol, &[name])?;
         site.route_with(kind, name, section(name, name))?;
     }
-    site.listener_says("edge", "udp", by_engine("Accepted True Accepted", "Accepted False PortUnavailable"))?;
+    site.listener_says("edge", "udp", by_engine("Accepted True Accepted", "Accepted False ProtocolConflict"))?;
     site.answers(&[("tcp://any.test:53", "tcp"), ("udp://any.test:53", by_engine("udp", "closed"))])
 }
 

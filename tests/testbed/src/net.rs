@@ -1,12 +1,13 @@
 //! Loopback ports, clients and servers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use reqwest::blocking::Client;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::runtime::Runtime;
@@ -23,7 +24,9 @@ impl Port {
     pub fn reserve() -> Result<Self> {
         // Below the ephemeral range, so that no outgoing connection can take it.
         let candidates = std::iter::repeat_with(|| fastrand::u16(20_000..32_000)).take(1000);
-        let mut free = candidates.filter_map(|number| {
+        // Never twice, since a finished test's DataPlane may still name it.
+        static TRIED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+        let mut free = candidates.filter(|number| TRIED.lock().insert(*number)).filter_map(|number| {
             let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
             TcpListener::bind((Ipv4Addr::LOCALHOST, number)).ok().map(|_| Self { number, _claim: claim })
         });
