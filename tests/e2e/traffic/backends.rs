@@ -71,6 +71,11 @@ fn a_backend_is_spoken_to_in_its_app_protocol() -> Result<()> {
         site.service(name, Echo::web(name, identity)?, json!({"appProtocol": protocol}))?;
         site.route(name, &[rule(prefix(&format!("/{name}")), name)])?;
     }
+    site.route(
+        "mixed",
+        &[json!({"matches": [prefix("/mixed")], "backendRefs": weighted(&[("plain", 1), ("tls", 1)])})],
+    )?;
+    site.shares("/mixed", &[("plain", 50), ("tls", 50)])?;
     site.answers(&[("ws://a.test/ws", "ws"), ("wss://a.test/ws", "ws"), ("/ws", "ws"), ("/tls", "tls")])?;
 
     let protocol = |reply: &Reply| reply.received.as_ref().map_or_else(|| reply.answer(), |seen| seen.protocol.clone());

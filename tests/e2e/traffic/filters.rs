@@ -60,6 +60,8 @@ fn hosts_and_paths_are_rewritten_and_the_query_is_kept() -> Result<()> {
             rewrite("/strip", new_prefix("/")),
             rewrite("/slash/", new_prefix("/new/")),
             rewrite("/both", merged(new_prefix("/new"), json!({"hostname": "inner.test"}))),
+            rewrite("/spaced", new_path("/a%20b")),
+            rewrite("/caf%C3%A9", new_prefix("/th%C3%A9")),
             rewrite("/", new_prefix("/under")),
         ],
     )?;
@@ -77,6 +79,8 @@ fn hosts_and_paths_are_rewritten_and_the_query_is_kept() -> Result<()> {
             ("/strip/a", "any.test/a"),
             ("/slash/a", "any.test/new/a"),
             ("/both/a", "inner.test/new/a"),
+            ("/spaced", "any.test/a%20b"),
+            ("/caf%C3%A9/a", "any.test/th%C3%A9/a"),
             ("/a/b", "any.test/under/a/b"),
         ],
     )
@@ -139,6 +143,7 @@ fn cors_admits_only_the_listed_origins() -> Result<()> {
     let asking = preflight("/listed", "https://www.a.test") + " | access-control-request-headers: x-one,x-two";
     site.shows(returned(&names.each_ref().map(String::as_str)), &[(&asking, "GET,PUT x-one,x-two true 600")])?;
     site.shows(|reply| reply.received.is_some().to_string(), &[(&asking, "false")])?;
+    site.answers(&[(format!("OPTIONS {}", simple("/listed", "https://www.a.test")), "app")])?;
     let on_use = returned(&["access-control-expose-headers", "access-control-allow-credentials"]);
     site.shows(on_use, &[(simple("/listed", "https://www.a.test"), "x-three true")])?;
 
@@ -168,6 +173,7 @@ fn a_filter_that_the_engine_lacks_is_refused_in_status_and_answers_500() -> Resu
     ];
     site.route("rest", &[rule(prefix("/"), "one"), filtered("/unknown", &[unknown])])?;
     site.answers(&[("/", "one"), ("/unknown", "500")])?;
+    site.says("HTTPRoute", "rest", "PartiallyInvalid True UnsupportedValue")?;
     for (name, rule, served) in cases {
         site.route(name, &[rule])?;
         site.says("HTTPRoute", name, served.map_or("Accepted False UnsupportedValue", |_| "Accepted True Accepted"))?;

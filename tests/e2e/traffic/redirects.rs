@@ -31,6 +31,7 @@ fn a_redirect_changes_only_what_it_names() -> Result<()> {
             redirect("/full", new_path("/one")),
             redirect("/old", new_prefix("/new")),
             redirect("/strip", new_prefix("/")),
+            redirect("/spaced", new_path("/a%20b")),
             redirect("/all", merged(new_prefix("/new"), json!({"hostname": "b.test", "scheme": "https"}))),
         ],
     )?;
@@ -53,6 +54,8 @@ fn a_redirect_changes_only_what_it_names() -> Result<()> {
             ("http://a.test/old", "302 http://a.test/new"),
             ("http://a.test:8080/old/x/?q=1", "302 http://a.test:8080/new/x/?q=1"),
             ("http://a.test/old/a%20b", "302 http://a.test/new/a%20b"),
+            ("http://a.test/old/a%0D%0Ab", "302 http://a.test/new/a%0D%0Ab"),
+            ("http://a.test/spaced", "302 http://a.test/a%20b"),
             ("http://a.test/strip", "302 http://a.test/"),
             ("http://a.test/strip/x", "302 http://a.test/x"),
             ("http://a.test/all/x", "302 https://b.test/new/x"),

@@ -62,15 +62,20 @@ fn a_bad_backends_share_of_connections_is_closed() -> Result<()> {
 }
 
 #[test]
-fn tcp_and_udp_share_a_port_number_or_one_is_refused() -> Result<()> {
+fn tcp_and_udp_share_a_port_number_or_both_are_refused() -> Result<()> {
     let site = Site::start(&[(53, Tcp), (53, Udp)])?;
     site.gateway(&[listener("tcp", "TCP", 53, ""), listener("udp", "UDP", 53, "")])?;
     for (protocol, kind, name) in [(Tcp, "TCPRoute", "tcp"), (Udp, "UDPRoute", "udp")] {
         services(&site, protocol, &[name])?;
         site.route_with(kind, name, section(name, name))?;
     }
-    site.listener_says("edge", "udp", by_engine("Accepted True Accepted", "Accepted False ProtocolConflict"))?;
-    site.answers(&[("tcp://any.test:53", "tcp"), ("udp://any.test:53", by_engine("udp", "closed"))])
+    for name in ["tcp", "udp"] {
+        site.listener_says("edge", name, by_engine("Accepted True Accepted", "Accepted False ProtocolConflict"))?;
+    }
+    site.answers(&[
+        ("tcp://any.test:53", by_engine("tcp", "closed")),
+        ("udp://any.test:53", by_engine("udp", "closed")),
+    ])
 }
 
 #[test]
