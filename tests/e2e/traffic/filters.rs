@@ -131,8 +131,14 @@ fn cors_admits_only_the_listed_origins() -> Result<()> {
     let simple = |path, origin| format!("{path} | origin: {origin}");
     let preflight = |path, origin| format!("OPTIONS {} | access-control-request-method: PUT", simple(path, origin));
     let admitted = ["https://www.a.test", "https://x.b.test", "https://x.y.b.test"].map(|origin| (origin, origin));
-    let others =
-        ["http://www.a.test", "https://wwwxa.test", "https://www.a.test.c.test", "https://b.test", "https://xb.test"];
+    let others = [
+        "http://www.a.test",
+        "https://wwwxa.test",
+        "https://www.a.test.c.test",
+        "https://b.test",
+        "https://xb.test",
+        "null",
+    ];
     let origins = admitted.into_iter().chain(others.map(|origin| (origin, "-")));
     let calls =
         origins.flat_map(|(origin, seen)| [(simple("/listed", origin), seen), (preflight("/listed", origin), seen)]);
