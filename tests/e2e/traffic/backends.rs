@@ -5,6 +5,7 @@ use serde_json::json;
 use testbed::Protocol::{Http, Https};
 use testbed::{Echo, Reply};
 
+use super::by_engine;
 use super::manifests::{backend, listener, merged, prefix, rule, secure, weighted};
 use super::site::{Site, slice};
 
@@ -78,6 +79,13 @@ fn a_backend_is_spoken_to_in_its_app_protocol() -> Result<()> {
     site.shares("/mixed", &[("plain", 50), ("tls", 50)])?;
     site.answers(&[("ws://a.test/ws", "ws"), ("wss://a.test/ws", "ws"), ("/ws", "ws"), ("/tls", "tls")])?;
 
+    // APISIX speaks HTTP/2 to a backend only as gRPC.
+    site.says(
+        "HTTPRoute",
+        "h2c",
+        by_engine("ResolvedRefs True ResolvedRefs", "ResolvedRefs False UnsupportedProtocol"),
+    )?;
+    let h2c = by_engine("HTTP/2.0", "HTTP/1.1");
     let protocol = |reply: &Reply| reply.received.as_ref().map_or_else(|| reply.answer(), |seen| seen.protocol.clone());
     site.shows(
         protocol,
@@ -85,8 +93,8 @@ fn a_backend_is_spoken_to_in_its_app_protocol() -> Result<()> {
             ("/plain", "HTTP/1.1"),
             ("h2c://a.test/plain", "HTTP/1.1"),
             ("h2://a.test/plain", "HTTP/1.1"),
-            ("/h2c", "HTTP/2.0"),
-            ("h2c://a.test/h2c", "HTTP/2.0"),
+            ("/h2c", h2c),
+            ("h2c://a.test/h2c", h2c),
         ],
     )
 }

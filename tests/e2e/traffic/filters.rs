@@ -161,7 +161,7 @@ fn cors_admits_only_the_listed_origins() -> Result<()> {
 
 #[test]
 fn a_filter_that_the_engine_lacks_is_refused_in_status_and_answers_500() -> Result<()> {
-    let site = Site::http(&["app"])?;
+    let site = Site::http(&["app", "rest"])?;
     let [one, two] = ["one", "two"].map(|name| site.service(name, Echo::web(name, None)?, json!({})));
     let (one, two) = (one?, two?);
     let tag = request_headers(json!({"set": [header("x-tag", "set")]}));
@@ -177,8 +177,8 @@ fn a_filter_that_the_engine_lacks_is_refused_in_status_and_answers_500() -> Resu
         ("colon", filtered("/colon", &[colon]), by_engine(Some("app"), None)),
         ("trusting", filtered("/trusting", &[trusting]), by_engine(None, Some("app"))),
     ];
-    site.route("rest", &[rule(prefix("/"), "one"), filtered("/unknown", &[unknown])])?;
-    site.answers(&[("/", "one"), ("/unknown", "500")])?;
+    site.route("rest", &[rule(prefix("/"), "rest"), filtered("/unknown", &[unknown])])?;
+    site.answers(&[("/", "rest"), ("/unknown", "500")])?;
     site.says("HTTPRoute", "rest", "PartiallyInvalid True UnsupportedValue")?;
     for (name, rule, served) in cases {
         site.route(name, &[rule])?;

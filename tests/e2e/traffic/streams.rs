@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::Protocol::{Tcp, Tls, Udp};
+use testbed::Protocol::{Https, Tcp, Tls, Udp};
 use testbed::{Echo, Protocol};
 
 use super::by_engine;
@@ -76,6 +76,22 @@ fn tcp_and_udp_share_a_port_number_or_both_are_refused() -> Result<()> {
         ("tcp://any.test:53", by_engine("tcp", "closed")),
         ("udp://any.test:53", by_engine("udp", "closed")),
     ])
+}
+
+#[test]
+fn https_and_tls_share_a_port_or_both_are_refused() -> Result<()> {
+    let site = Site::start(&[(443, Https)])?;
+    site.services(&["web"])?;
+    services(&site, Tls, &["db"])?;
+    site.certificate("web", "web", &["web.test"])?;
+    site.certificate("db", "db", &["db.test"])?;
+    site.gateway(&[secure("web", "HTTPS", 443, "web.test"), secure("db", "TLS", 443, "db.test")])?;
+    site.route_with("HTTPRoute", "web", section("web", "web"))?;
+    site.route_with("TLSRoute", "db", merged(section("db", "db"), json!({"hostnames": ["db.test"]})))?;
+    for name in ["web", "db"] {
+        site.listener_says("edge", name, by_engine("Accepted True Accepted", "Accepted False ProtocolConflict"))?;
+    }
+    site.answers(&[("https://web.test/", by_engine("web", "closed")), ("tls://db.test", by_engine("db", "closed"))])
 }
 
 #[test]

@@ -126,3 +126,36 @@ fn a_listener_whose_clients_cannot_be_checked_serves_nobody() -> Result<()> {
     site.listener_says("edge", "one", "Accepted False NoValidCACertificate")?;
     site.shows(reached, &[(checked, "refused"), unchecked("https://a.test/")])
 }
+
+#[test]
+fn a_younger_gateway_cannot_open_a_hostname_that_checks_its_clients() -> Result<()> {
+    let site = Site::start(&[(443, Https)])?;
+    let client = site.authority.issue("client", &[])?;
+    site.services(&["vault", "open"])?;
+    site.apply("ConfigMap", "ca", json!({"data": {"ca.crt": site.authority.pem()}}))?;
+    site.certificate("vault", "vault", &["vault.a.test"])?;
+    site.certificate("wide", "wide", &["*.a.test", "vault.a.test"])?;
+    let (tls, vault) = (
+        clients_of(json!({"group": "", "kind": "ConfigMap", "name": "ca"})),
+        secure("vault", "HTTPS", 443, "vault.a.test"),
+    );
+    site.gateway_with("edge", json!({"tls": tls, "listeners": [vault]}))?;
+    site.route("vault", &[rule(prefix("/"), "vault")])?;
+    site.let_age("Gateway", "edge")?;
+    site.gateway_with("a-younger", json!({"listeners": [vault, secure("wide", "HTTPS", 443, "*.a.test")]}))?;
+    let spec = json!({"parentRefs": [{"name": "a-younger"}], "rules": [rule(prefix("/open"), "open")]});
+    site.route_with("HTTPRoute", "open", spec)?;
+
+    site.listener_says("a-younger", "vault", "Accepted False HostnameConflict")?;
+    let vault = || Call::from("https://vault.a.test/");
+    site.shows(
+        reached,
+        &[
+            ("https://other.a.test/open".into(), "open"),
+            (vault().by(&client), "vault"),
+            (Call::from("https://vault.a.test/open").by(&client), "vault"),
+            (vault(), "refused"),
+            (vault().sni("other.a.test"), "refused"),
+        ],
+    )
+}
