@@ -77,12 +77,31 @@ pub struct Timeouts {
 }
 
 #[derive(PartialEq, Deserialize)]
+#[serde(from = "FlatBackendRef")]
 pub struct BackendRef {
-    #[serde(flatten)]
     pub target: ObjectRef,
     pub weight: Option<u32>,
-    #[serde(default)]
     pub filters: Box<[Filter]>,
+}
+
+/// Spelt out, since an error in a flattened struct does not name its field.
+#[derive(Deserialize)]
+struct FlatBackendRef {
+    #[serde(default)]
+    group: Box<str>,
+    kind: Option<Box<str>>,
+    namespace: Option<Box<str>>,
+    name: Box<str>,
+    port: Option<u16>,
+    weight: Option<u32>,
+    #[serde(default)]
+    filters: Box<[Filter]>,
+}
+
+impl From<FlatBackendRef> for BackendRef {
+    fn from(FlatBackendRef { group, kind, namespace, name, port, weight, filters }: FlatBackendRef) -> Self {
+        Self { target: ObjectRef { group, kind, namespace, name, port }, weight, filters }
+    }
 }
 
 /// GRPCRoute's are some of these.

@@ -91,7 +91,7 @@ fn a_missing_permission_gives_one_line() -> Result<()> {
     assert_one_line(&last_line(launch(cluster).user("stranger"))?, "cannot connect to the cluster: Unauthorized");
     assert_one_line(
         &last_line(launch(cluster).args(&["--namespace=kube-public"]))?,
-        "cannot write Lease kube-public/troupe",
+        "Lease kube-public/troupe: leases.coordination.k8s.io",
     );
     Ok(())
 }

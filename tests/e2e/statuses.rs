@@ -14,7 +14,7 @@ fn a_gateway_reports_its_addresses_listeners_and_routes() -> Result<()> {
         gateway["spec"]["listeners"][0],
         {"name": "unbound", "protocol": "HTTP", "port": 1},
         {"name": "admin", "protocol": "HTTP", "port": edge.proxy.admin.number},
-        {"name": "tcp", "protocol": "TCP", "port": 2},
+        {"name": "sctp", "protocol": "example.com/SCTP", "port": 2},
     ]);
     edge.api.apply(&gateway)?;
     edge.serve("one", "app")?;

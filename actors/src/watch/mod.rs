@@ -13,7 +13,7 @@ pub(crate) use freshness::Freshness;
 pub(crate) use list_watch::{Item, ListWatch, Selection};
 
 use crate::api::Api;
-use crate::decode::Feed;
+use crate::decode::{Feed, Version};
 use crate::kind::escape;
 use crate::router::{Batch, Change, Router};
 use crate::store::{Store, TableId};
@@ -79,6 +79,8 @@ impl Job {
         let kind = [self.selection.kind.name()];
         let (events, lists) = (metrics::WATCH_EVENTS.with(kind), metrics::WATCH_LISTS.with(kind));
         let up = metrics::WATCH_UP.with(kind);
+        // Served from zero, or a rate would miss the first error.
+        _ = metrics::WATCH_ERRORS.with(kind);
         let awaited = self.tables.iter().any(|(_, feed)| feed.awaited).then(|| freshness.register());
         let mut source = ListWatch::new(self.api, self.selection, freshness.doubts());
         loop {
@@ -88,8 +90,9 @@ impl Job {
                 received.get_or_insert_with(Instant::now);
                 match item {
                     Item::Listed(_) | Item::Put(_) | Item::Removed(_) => _ = events.inc(),
-                    Item::ListEnded(_) => _ = lists.inc(),
-                    Item::ListStarted | Item::Bookmark(_) => {}
+                    // A kind that is not served has no version, and asking for it again is no relist.
+                    Item::ListEnded(version) if *version != Version::default() => _ = lists.inc(),
+                    Item::ListStarted | Item::ListEnded(_) | Item::Bookmark(_) => {}
                 }
                 for ((_, feed), changes) in self.tables.iter().zip(&mut changes) {
                     changes.extend(matches!(item, Item::ListStarted).then_some(Change::ServedAs(kind)));

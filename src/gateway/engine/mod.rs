@@ -8,6 +8,7 @@ mod traefik;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 use troupe_actors::{Key, Permit};
 
 pub use abilities::EngineKind;
@@ -42,6 +43,11 @@ pub trait Engine: 'static {
     fn holds(&mut self, payload: &Self::Payload) -> bool;
 
     async fn push(&mut self, payload: &Self::Payload, permit: &Permit) -> Result<(), Failure>;
+
+    /// When the last push must be made once more, because the proxy may have missed a part of it.
+    fn repeat_at(&self) -> Option<Instant> {
+        None
+    }
 
     /// What the proxy would not take of a configuration that it has been given: each thing's id, and why.
     async fn rejections(&self, config: &Config, payload: &Self::Payload) -> Result<Vec<(Key, String)>, Failure>;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use actix::{Addr, MailboxError};
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tracing::{Instrument, field, info_span};
 use troupe_actors::{Backoff, Gate, Key, Permit, Worker};
 use troupe_observability::metrics::{Counter, Family, Gauge, Histogram};
@@ -62,10 +62,19 @@ pub async fn clear(owner: Key, access: Access, gate: Gate) {
     async fn attempt<E: Engine>(owner: &Key, access: &Access, gate: &Gate) -> Result<(), Failure> {
         let mut engine = E::new(Admin::new(access.clone())?);
         let Inspection { note, layout, .. } = engine.inspect().await?;
-        match gate.permit().filter(|_| note.is_some_and(|note| note.owner == owner.to_string())) {
-            Some(permit) => engine.push(&E::encode(&Config::empty(owner.clone()), &layout), &permit).await,
-            None => Ok(()),
+        let Some(permit) = gate.permit().filter(|_| note.is_some_and(|note| note.owner == owner.to_string())) else {
+            return Ok(());
+        };
+        let nothing = E::encode(&Config::empty(owner.clone()), &layout);
+        engine.push(&nothing, &permit).await?;
+        if let Some(later) = engine.repeat_at() {
+            sleep_until(later).await;
+            // Another data plane may have come meanwhile.
+            if engine.inspect().await?.note.is_none_or(|note| note.owner == owner.to_string()) {
+                engine.push(&nothing, &permit).await?;
+            }
         }
+        Ok(())
     }
 
     for attempts_left in (0..10).rev() {

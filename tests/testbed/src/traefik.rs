@@ -75,7 +75,7 @@ impl Traefik {
     }
 
     pub fn request(&self, path: &str) -> RequestBuilder {
-        http().get(format!("{}{path}", self.web.url()))
+        unpooled(&format!("{}{path}", self.web.url()))
     }
 
     pub fn get(&self, path: &str) -> Result<Answer> {
@@ -105,7 +105,7 @@ impl Traefik {
         let thread = std::thread::spawn(move || {
             let mut failures = Vec::new();
             while !stopped.load(Relaxed) && began.elapsed() < Duration::from_secs(600) {
-                let answer = http().get(&url).send().and_then(|response| response.error_for_status()?.bytes());
+                let answer = unpooled(&url).send().and_then(|response| response.error_for_status()?.bytes());
                 failures.extend(answer.err().map(|error| error.to_string()));
                 counter.fetch_add(1, Relaxed);
                 std::thread::sleep(Duration::from_millis(10));
@@ -114,6 +114,11 @@ impl Traefik {
         });
         Traffic { stop, sent, thread: Some(thread) }
     }
+}
+
+/// A connection that is kept would stay with the TCP route that it was opened under.
+fn unpooled(url: &str) -> RequestBuilder {
+    http().get(url).header("connection", "close")
 }
 
 pub struct Traffic {

@@ -21,6 +21,7 @@ mod upstream;
 use std::collections::HashMap;
 
 use reqwest::{Method, StatusCode};
+use tokio::time::Instant;
 use troupe_actors::{Key, Permit};
 
 use super::admin::Answer;
@@ -132,6 +133,10 @@ impl Engine for Apisix {
             self.bad.extend(rejected.into_iter().map(|(item, why)| (item.hash, why)));
         }
         Err(Failure::Unexpected("it keeps rejecting what is left of the configuration".into()))
+    }
+
+    fn repeat_at(&self) -> Option<Instant> {
+        if let Some(Mode::Standalone(api)) = &self.mode { api.repeat_at } else { None }
     }
 
     async fn rejections(&self, _: &Config, document: &Document) -> Result<Vec<(Key, String)>, Failure> {

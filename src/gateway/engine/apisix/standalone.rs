@@ -33,7 +33,7 @@ pub struct Standalone {
     /// The lists that troupe never writes to, as JSON, in case all must be put back.
     untouched: BTreeMap<String, String>,
     /// Streams miss the second of two documents in one second, so it is sent again after this.
-    repeat_at: Option<Instant>,
+    pub repeat_at: Option<Instant>,
     /// The size of a document that the proxy had no room for.
     too_large: Option<usize>,
 }
@@ -154,10 +154,14 @@ impl Standalone {
             *version = (*version + 1.0).max(jiff::Timestamp::now().as_millisecond() as f64).floor();
         }
         let sent = Instant::now();
-        match self.send(admin, permit, document(&versions, &changed, held, &next, None)).await? {
+        let has_streams = self.repeat_at.is_some()
+            || next.keys().chain(held.ours.keys()).any(|(list, _)| *list == List::StreamRoutes);
+        let next_second = || has_streams.then(|| Instant::now() + Duration::from_secs(1));
+        let outcome = self.send(admin, permit, document(&versions, &changed, held, &next, None)).await;
+        // A document whose answer was lost may have landed, in any second.
+        match outcome.inspect_err(|_| self.repeat_at = next_second())? {
             Sent::Taken { in_the_same_second } => {
-                let has_streams = next.keys().chain(held.ours.keys()).any(|(list, _)| *list == List::StreamRoutes);
-                self.repeat_at = (in_the_same_second && has_streams).then(|| Instant::now() + Duration::from_secs(1));
+                self.repeat_at = next_second().filter(|_| in_the_same_second);
                 held.foreign.retain(|id, _| !next.contains_key(id));
                 (self.versions, held.ours) = (versions, next);
                 // It was slow enough for a restart to have come in between.
