@@ -7,6 +7,7 @@
 
 mod api;
 mod apisix;
+mod apisix_admin;
 mod backend;
 pub mod chart;
 mod client;
@@ -31,6 +32,7 @@ mod wait;
 mod websocket;
 
 pub use api::{Api, Ref, condition, documents};
+pub use apisix_admin::{AdminMode, AdminWrite, ApisixAdmin};
 pub use backend::Backend;
 pub use client::{Call, Reply, decoded};
 pub use cluster::{Audited, Cluster};

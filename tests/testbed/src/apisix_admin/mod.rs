@@ -1,0 +1,138 @@
+//! A strict stand-in for the admin API of APISIX 3.18, in either of its modes. It carries no traffic.
+//!
+//! It answers as APISIX does, and also notes as a violation whatever APISIX would refuse, or accept and then get wrong.
+
+mod broken;
+mod check;
+mod etcd;
+mod instance;
+mod items;
+mod schema;
+mod serve;
+mod standalone;
+mod workers;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use crate::net::Server;
+pub use instance::{AdminMode, AdminWrite};
+use instance::{Instance, Store};
+use serve::{Shared, TlsFront};
+
+pub struct ApisixAdmin {
+    pub mode: AdminMode,
+    server: Server,
+    tls: TlsFront,
+    shared: Arc<Shared>,
+}
+
+impl ApisixAdmin {
+    pub const KEY: &str = "test-admin-key";
+    pub const VIEWER_KEY: &str = "test-viewer-key";
+
+    pub fn start(mode: AdminMode) -> Result<Self> {
+        let shared = Arc::new(Shared { instance: Instance::new(mode).into(), stalled: Default::default() });
+        let server = Server::start(axum::Router::new().fallback(serve::answer).with_state(shared.clone()))?;
+        Ok(Self { mode, tls: TlsFront::start(server.port.to_string())?, server, shared })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.server.port.number
+    }
+
+    pub fn url(&self) -> String {
+        self.server.port.url()
+    }
+
+    /// The same API, behind a certificate that nobody trusts.
+    pub fn tls_url(&self) -> String {
+        format!("https://{}", self.tls.port)
+    }
+
+    /// The items of a list such as `routes`, by id, that requests would meet. They may differ from what is stored.
+    pub fn live(&self, list: &str) -> BTreeMap<String, Value> {
+        self.shared.instance.lock().live().remove(list).unwrap_or_default()
+    }
+
+    /// The same for TCP and UDP connections, whose workers follow on their own.
+    pub fn live_for_streams(&self, list: &str) -> BTreeMap<String, Value> {
+        self.shared.instance.lock().live_for_streams().remove(list).unwrap_or_default()
+    }
+
+    /// What a GET of the standalone API gives.
+    pub fn document(&self) -> Result<Value> {
+        self.standalone(|store| store.document())
+    }
+
+    /// The writes that came over HTTP with the right key, refused ones too.
+    pub fn writes(&self) -> Vec<AdminWrite> {
+        self.shared.instance.lock().writes.clone()
+    }
+
+    /// Every request that was answered, as `GET /apisix/admin/routes 200`.
+    pub fn requests(&self) -> Vec<String> {
+        self.shared.instance.lock().requests.clone()
+    }
+
+    /// What clients did wrong. Refusals that a test arranged are not among them.
+    pub fn violations(&self) -> Vec<String> {
+        self.shared.instance.lock().violations.clone()
+    }
+
+    /// Adds or replaces the items in a document's lists, as another client would. Versions in it are taken too.
+    pub fn load(&self, document: &Value) {
+        self.shared.instance.lock().store.load(document);
+    }
+
+    pub fn put(&self, list: &str, item: Value) {
+        self.load(&json!({list: [item]}));
+    }
+
+    pub fn delete(&self, list: &str, id: &str) {
+        self.shared.instance.lock().store.remove(list, id);
+    }
+
+    /// Finds fault with the items that `rejects` picks, given their list, as a gateway that lacks a plugin would.
+    pub fn reject(&self, rejects: impl Fn(&str, &Value) -> bool + Send + 'static) {
+        self.shared.instance.lock().rules.rejects = Box::new(rejects);
+    }
+
+    pub fn set_key(&self, key: &str) {
+        self.shared.instance.lock().key = key.into();
+    }
+
+    /// The size in bytes above which a document erases the standalone store.
+    pub fn set_store_limit(&self, bytes: usize) -> Result<()> {
+        self.standalone(|store| store.limit = bytes)
+    }
+
+    /// Has the next accepted document fall in the same second as the last, so that streams miss it.
+    pub fn repeat_second(&self) -> Result<()> {
+        self.standalone(|store| store.repeats_second = true)
+    }
+
+    /// Leaves requests unanswered, until [`resume`](Self::resume).
+    pub fn stall(&self) {
+        self.shared.stalled.send_replace(true);
+    }
+
+    pub fn resume(&self) {
+        self.shared.stalled.send_replace(false);
+    }
+
+    /// Loses everything. In etcd mode, that stands for a new etcd.
+    pub fn restart(&self) {
+        self.shared.instance.lock().store.clear();
+    }
+
+    fn standalone<T>(&self, act: impl FnOnce(&mut standalone::Standalone) -> T) -> Result<T> {
+        match &mut self.shared.instance.lock().store {
+            Store::Standalone(store) => Ok(act(store)),
+            Store::Etcd(_) => bail!("only the standalone API has that"),
+        }
+    }
+}
