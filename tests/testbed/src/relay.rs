@@ -33,7 +33,7 @@ impl Seen {
 
     /// Any write but the Lease's.
     pub fn is_write(&self) -> bool {
-        self.method != Method::GET && !self.is_lease()
+        !self.method.is_safe() && !self.is_lease()
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::{Cluster, Edge, Relay, Traefik};
+use crate::{ApisixAdmin, Cluster, Edge, Relay, Traefik};
 use run::Run;
 use schedule::Fault;
 
@@ -21,6 +21,7 @@ pub struct Scenario<'a> {
     arguments: Vec<&'a str>,
     steps: Vec<Step<'a>>,
     elsewhere: Option<Elsewhere<'a>>,
+    apisix: Option<&'a ApisixAdmin>,
 }
 
 struct Elsewhere<'a> {
@@ -55,12 +56,19 @@ impl<'a> Scenario<'a> {
     /// The state that is compared is the proxy's configuration and the namespace's objects of these `kinds`. They must
     /// include all that the steps create.
     pub fn new(binary: &Path, kinds: &[&'a str]) -> Self {
-        Self { binary: binary.into(), kinds: kinds.into(), arguments: Vec::new(), steps: Vec::new(), elsewhere: None }
+        let (arguments, steps, elsewhere, apisix) = Default::default();
+        Self { binary: binary.into(), kinds: kinds.into(), arguments, steps, elsewhere, apisix }
     }
 
     /// More flags for the operator.
     pub fn args(self, arguments: &[&'a str]) -> Self {
         Self { arguments: arguments.into(), ..self }
+    }
+
+    /// Makes this the proxy that the DataPlane reaches and that faults restart. Observe it with
+    /// [`elsewhere`](Self::elsewhere).
+    pub fn pushing_to(self, admin: &'a ApisixAdmin) -> Self {
+        Self { apisix: Some(admin), ..self }
     }
 
     /// Adds objects outside the namespace to the state. `reset` undoes a run.
@@ -83,7 +91,8 @@ impl<'a> Scenario<'a> {
             std::env::var("TROUPE_FAULT_SEED").map_or(Ok(1), |seed| seed.parse()).context("TROUPE_FAULT_SEED")?;
         let only = std::env::var("TROUPE_FAULT_ONLY").unwrap_or_default();
         let edge = Edge::bare(cluster, Traefik::start()?)?;
-        let mut stage = Stage { to_proxy: Relay::start(edge.proxy.admin.url(), None)?, edge };
+        let admin = self.apisix.map_or_else(|| edge.proxy.admin.url(), ApisixAdmin::url);
+        let mut stage = Stage { to_proxy: Relay::start(admin, None)?, edge };
 
         let clean = Run::start(&self, cluster, &mut stage)?.clean().context("in the clean run")?;
         for (position, fault) in (0..).zip(Fault::all(clean.writes, self.steps.len(), &clean.watched)) {

@@ -45,10 +45,10 @@ impl<'a> Run<'a> {
             stage.api.delete(&stage.at(kind, ""))?;
         }
         scenario.elsewhere.iter().try_for_each(|elsewhere| (elsewhere.reset)(stage))?;
-        stage.edge.proxy.restart()?;
         stage.to_proxy.set_policy(|_| Verdict::Pass);
         let pushes_before = stage.to_proxy.seen().len();
-        let run = Self { scenario, cluster, stage, replicas: Vec::new(), pushes_before };
+        let mut run = Self { scenario, cluster, stage, replicas: Vec::new(), pushes_before };
+        run.restart_proxy()?;
         run.free_lease()?;
         Ok(run)
     }
@@ -82,7 +82,9 @@ impl<'a> Run<'a> {
     }
 
     pub fn restart_proxy(&mut self) -> Result<()> {
-        self.stage.edge.proxy.restart()
+        let Some(admin) = self.scenario.apisix else { return self.stage.edge.proxy.restart() };
+        admin.restart();
+        Ok(())
     }
 
     /// The writes and pushes so far.
