@@ -1,5 +1,6 @@
 //! troupe against a real API server, Traefik and Jaeger.
 
+mod apisix;
 mod bad_input;
 mod certificates;
 mod chart;

@@ -1,0 +1,297 @@
+//! GatewayProxy, the Go controller's way to name a proxy.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use testbed::{AdminMode, ApisixAdmin, Backend, documents, oracles, output, until, until_mentions};
+
+use super::site::{Site, wait_for_owners};
+use super::{elements, in_both_modes, in_mode};
+use crate::binary;
+
+impl Site {
+    /// The GatewayProxy `edge` for the stand-in. `control_plane` is merged into what that needs.
+    pub fn gateway_proxy(&self, control_plane: Value, mut spec: Value) -> Result<()> {
+        let mut merged = json!({
+            "mode": if self.admin.mode == AdminMode::Etcd { "apisix" } else { "apisix-standalone" },
+            "endpoints": [self.admin.url()],
+            "auth": {"type": "AdminKey", "adminKey": {"value": ApisixAdmin::KEY}},
+        });
+        json_patch::merge(&mut merged, &control_plane);
+        spec["provider"] = json!({"type": "ControlPlane", "controlPlane": merged});
+        self.apply("GatewayProxy", "edge", json!({"spec": spec})).map(drop)
+    }
+
+    fn wait_for_warning(&self, mention: &str) -> Result<()> {
+        until_mentions("a warning on the GatewayProxy", mention, || {
+            Ok(self.events("GatewayProxy", "edge")?.lines().filter(|event| event.starts_with("\"Warning")).collect())
+        })
+    }
+
+    /// Waits until the Gateway and the Ingress `web` have this IP address and this hostname, and no other.
+    fn wait_for_addresses(&self, ip: &str, hostname: &str) -> Result<()> {
+        let set = |value: &Value| elements(value).iter().map(Value::to_string).collect::<BTreeSet<_>>();
+        let expected = json!([{"type": "IPAddress", "value": ip}, {"type": "Hostname", "value": hostname}]);
+        until("the Gateway's addresses", set(&expected), || Ok(set(&self.status("Gateway", "edge")?["addresses"])))?;
+        let expected = json!([{"ip": ip}, {"hostname": hostname}]);
+        until("the Ingress's", set(&expected), || Ok(set(&self.status("Ingress", "web")?["loadBalancer"]["ingress"])))
+    }
+
+    fn balance(&self, kind: &str, name: &str, ip: &str, hostname: &str) -> Result<()> {
+        let status = json!({"loadBalancer": {"ingress": [{"ip": ip}, {"hostname": hostname}]}});
+        self.api.patch_status(&self.at(kind, name), &json!([{"op": "add", "path": "/status", "value": status}]))
+    }
+}
+
+#[test]
+fn a_gateway_proxy_is_served_only_while_it_is_named_and_exists() -> Result<()> {
+    in_both_modes(|site| {
+        let (second, unnamed) = (ApisixAdmin::start(site.admin.mode)?, ApisixAdmin::start(site.admin.mode)?);
+        site.gateway_proxy(json!({"endpoints": [unnamed.url()]}), json!({}))?;
+        let spec = site.api.get(&site.at("GatewayProxy", "edge"))?["spec"].take();
+        site.apply("GatewayProxy", "unnamed", json!({"spec": spec}))?;
+        let plugins = json!({"plugins": [{"name": "gzip", "enabled": true}], "pluginMetadata": {"cors": {}}});
+        site.gateway_proxy(json!({"endpoints": [site.admin.url(), second.url()]}), plugins)?;
+        site.classes("GatewayProxy")?;
+        site.route("shop")?;
+        site.ingress("web", json!([]))?;
+        for admin in [&site.admin, &second] {
+            wait_for_owners(admin, "routes", &["HTTPRoute/shop", "Ingress/web"])?;
+        }
+        site.wait_for("Gateway", "edge", "Programmed", "True")?;
+
+        site.delete("Gateway", "edge")?;
+        site.wait_for_owners("routes", &["Ingress/web"])?;
+        site.delete("GatewayProxy", "edge")?;
+        for admin in [&site.admin, &second] {
+            for list in ["routes", "services", "upstreams", "ssls", "global_rules", "plugin_metadata", "plugin_configs"]
+            {
+                until(list, 0, || Ok(admin.live(list).len()))?;
+            }
+        }
+        assert_eq!([unnamed.requests(), second.violations()], [[""; 0]; 2]);
+        Ok(())
+    })
+}
+
+#[test]
+fn the_admin_api_is_found_through_a_service() -> Result<()> {
+    in_both_modes(|site| {
+        let port = if site.admin.mode == AdminMode::Etcd { site.admin.port() } else { 80 };
+        site.gateway_proxy(json!({"endpoints": null, "service": {"name": "admin", "port": port}}), json!({}))?;
+        site.classes("GatewayProxy")?;
+        site.wait_for_warning("admin")?;
+        if site.admin.mode == AdminMode::Etcd {
+            // One etcd is behind all pods, so the Service's name is enough. Only this kind of name resolves here.
+            let spec = json!({"type": "ExternalName", "externalName": "localhost", "ports": [{"port": port}]});
+            site.apply("Service", "admin", json!({"spec": spec}))?;
+            return site.serve("shop").map(drop);
+        }
+
+        // A standalone pod is not ready until it has been configured.
+        let (unready, leaving) = (ApisixAdmin::start(site.admin.mode)?, ApisixAdmin::start(site.admin.mode)?);
+        for (name, admin, conditions) in [
+            ("leaving", &leaving, json!({"ready": false, "terminating": true})),
+            ("unready", &unready, json!({"ready": false})),
+            ("ready", &site.admin, json!({"ready": true})),
+        ] {
+            let slice = json!({
+                "metadata": {"labels": {"kubernetes.io/service-name": "admin"}},
+                "addressType": "FQDN",
+                "ports": [{"name": "http", "port": admin.port()}],
+                "endpoints": [{"addresses": ["127.0.0.1"], "conditions": conditions}],
+            });
+            site.apply("EndpointSlice", name, slice)?;
+        }
+        site.api.apply(&Backend::service(&site.namespace, "admin"))?;
+        site.serve("shop")?;
+        wait_for_owners(&unready, "routes", &["HTTPRoute/shop"])?;
+        assert_eq!(leaving.requests(), [""; 0]);
+        Ok(())
+    })
+}
+
+#[test]
+fn the_admin_key_follows_its_secret_and_is_never_told() -> Result<()> {
+    in_both_modes(|site| {
+        let key = json!({"value": null, "valueFrom": {"secretKeyRef": {"name": "login", "key": "apisix"}}});
+        site.gateway_proxy(json!({"auth": {"adminKey": key}}), json!({}))?;
+        site.classes("GatewayProxy")?;
+        site.wait_for_warning("login")?;
+        site.apply("Secret", "login", json!({"stringData": {"apisix": "hunter2"}}))?;
+        site.wait_for_warning("401")?;
+        site.wait_for("Gateway", "edge", "Programmed", "False")?;
+        let told = format!("{:?} {}", site.api.events(&site.namespace, "edge")?, site.status("Gateway", "edge")?);
+        assert!(!told.contains("hunter2"), "{told}");
+
+        for key in ["first", "second"] {
+            site.admin.set_key(key);
+            site.apply("Secret", "login", json!({"stringData": {"apisix": key}}))?;
+            site.serve(key)?;
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn the_admin_apis_certificate_is_verified_only_on_request() -> Result<()> {
+    in_mode(AdminMode::Standalone, |site| {
+        let verify =
+            |verify| site.gateway_proxy(json!({"endpoints": [site.admin.tls_url()], "tlsVerify": verify}), json!({}));
+        verify(Some(true))?;
+        site.classes("GatewayProxy")?;
+        site.wait_for_warning("certificate")?;
+        assert_eq!(site.admin.requests(), [""; 0]);
+
+        for (name, setting) in [("absent", None), ("off", Some(false))] {
+            verify(setting)?;
+            site.serve(name)?;
+        }
+        verify(Some(true))?;
+        site.wait_for("Gateway", "edge", "Programmed", "False")
+    })
+}
+
+#[test]
+fn enabled_plugins_become_global_rules_unless_refused_or_held_by_another_rule() -> Result<()> {
+    in_both_modes(|site| {
+        let foreign = json!({"id": "theirs", "plugins": {"prometheus": {"prefer_name": true}}});
+        site.admin.put("global_rules", foreign.clone());
+        site.admin.reject(|_, item| item["plugins"].get("echo").is_some());
+        let plugins = json!([
+            {"name": "gzip", "enabled": true, "config": {"comp_level": 2}},
+            {"name": "request-id", "enabled": true},
+            {"name": "echo", "enabled": true, "config": {"body": "refused"}},
+            {"name": "prometheus", "enabled": true},
+            {"name": "cors", "enabled": false},
+            {"name": "csrf"},
+        ]);
+        let metadata = json!({"http-logger": {"log_format": {"host": "$host"}}});
+        site.gateway_proxy(json!({}), json!({"plugins": plugins, "pluginMetadata": metadata}))?;
+        site.classes("GatewayProxy")?;
+        site.serve("shop")?;
+        site.wait_for_warning("\"Rejected\"")?;
+        site.wait_for_warning("echo")?;
+
+        let live = |list| Ok(site.admin.live(list).into_values().collect::<Value>());
+        let rule = |name: &str, settings| json!({"id": name, "plugins": {name: settings}});
+        let expected = json!([rule("gzip", json!({"comp_level": 2})), rule("request-id", json!({})), foreign]);
+        until("the rules", expected, || live("global_rules"))?;
+        until("the metadata", json!([{"id": "http-logger", "log_format": {"host": "$host"}}]), || {
+            live("plugin_metadata")
+        })?;
+
+        site.gateway_proxy(
+            json!({}),
+            json!({"plugins": [{"name": "gzip", "enabled": true, "config": {"comp_level": 3}}]}),
+        )?;
+        until("the new rules", json!([rule("gzip", json!({"comp_level": 3})), foreign]), || live("global_rules"))?;
+        until("no metadata", json!([]), || live("plugin_metadata"))
+    })
+}
+
+#[test]
+fn addresses_come_from_status_address_or_the_published_service_and_outlast_an_outage() -> Result<()> {
+    in_mode(AdminMode::Standalone, |site| {
+        let publish = |service: &str| site.gateway_proxy(json!({}), json!({"publishService": service}));
+        let ports = json!([{"name": "http", "port": 80, "targetPort": 9080}]);
+        site.apply("Service", "balanced", json!({"spec": {"type": "LoadBalancer", "ports": ports}}))?;
+        site.balance("Service", "balanced", "192.0.2.10", "balanced.example.com")?;
+        let listed = ["listed.example.com", "192.0.2.20", "192.0.2.20"];
+        site.gateway_proxy(json!({}), json!({"statusAddress": listed}))?;
+        site.classes("GatewayProxy")?;
+        site.ingress("web", json!([]))?;
+        site.wait_for_addresses("192.0.2.20", "listed.example.com")?;
+
+        // Without the Service, nothing says which of the proxy's ports a listener is.
+        let vars = site.serve("shop")?["vars"].to_string();
+        assert!(vars.contains("scheme") && !vars.contains("server_port"), "{vars}");
+        site.patch("GatewayProxy", "edge", json!({"publishService": format!("{}/balanced", site.namespace)}))?;
+        until_mentions("the real port", "9080", || Ok(site.serve("shop")?["vars"].to_string()))?;
+        site.wait_for_addresses("192.0.2.20", "listed.example.com")?;
+
+        publish("balanced")?;
+        site.wait_for_addresses("192.0.2.10", "balanced.example.com")?;
+        site.balance("Service", "balanced", "192.0.2.11", "balanced.example.com")?;
+        site.wait_for_addresses("192.0.2.11", "balanced.example.com")?;
+
+        // A ClusterIP Service is reached through another controller's Ingress.
+        site.apply("Service", "inner", json!({"spec": {"ports": ports}}))?;
+        let paths = json!([{"path": "/", "pathType": "Prefix", "backend": {"service": {"name": "inner", "port": {"number": 80}}}}]);
+        site.apply(
+            "Ingress",
+            "front",
+            json!({"spec": {"ingressClassName": "other", "rules": [{"http": {"paths": paths}}]}}),
+        )?;
+        site.balance("Ingress", "front", "192.0.2.30", "front.example.com")?;
+        publish("inner")?;
+        site.wait_for_addresses("192.0.2.30", "front.example.com")?;
+
+        site.admin.stall();
+        site.wait_for("Gateway", "edge", "Programmed", "False")?;
+        site.wait_for_warning(&site.admin.port().to_string())?;
+        site.wait_for_addresses("192.0.2.30", "front.example.com")
+    })
+}
+
+/// What a schema demands, as `path: demand`.
+fn demands(schema: &Value, path: &str) -> BTreeSet<String> {
+    let mut all = BTreeSet::from([format!("{path}: exists")]);
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        match keyword.as_str() {
+            "description" | "nullable" => {}
+            "items" | "additionalProperties" => all.extend(demands(value, &format!("{path}[]"))),
+            "properties" => {
+                all.extend(
+                    value
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .flat_map(|(name, field)| demands(field, &format!("{path}.{name}"))),
+                );
+            }
+            "required" | "enum" | "x-kubernetes-validations" => {
+                all.extend(
+                    elements(value)
+                        .iter()
+                        .map(|entry| format!("{path}: {keyword} {}", entry.get("rule").unwrap_or(entry))),
+                );
+            }
+            _ => {
+                _ = all.insert(format!(
+                    "{path}: {keyword} {}",
+                    value.as_f64().map_or(value.to_string(), |number| number.to_string())
+                ))
+            }
+        }
+    }
+    all
+}
+
+#[test]
+fn the_crd_takes_and_refuses_what_the_go_controllers_does() -> Result<()> {
+    let Some(folder) = oracles() else {
+        eprintln!("SKIPPED: the Go controller's CRD is under TROUPE_ORACLES");
+        return Ok(());
+    };
+    let theirs = std::fs::read_to_string(folder.join("gateway/apisix-crds/apisix.apache.org_gatewayproxies.yaml"))?;
+    let [theirs, ours] = [theirs, output(Command::new(binary()).args(["crds", "--namespace=default"]))?].map(|yaml| {
+        let crd =
+            documents(&yaml)?.into_iter().find(|crd| crd["metadata"]["name"] == "gatewayproxies.apisix.apache.org");
+        let spec = &crd.context("no such CRD")?["spec"];
+        let version = &spec["versions"][0];
+        let mut all = demands(&version["schema"]["openAPIV3Schema"]["properties"]["spec"], "spec");
+        all.insert(
+            json!([spec["scope"], spec["names"]["kind"], version["name"], version["subresources"].get("status")])
+                .to_string(),
+        );
+        anyhow::Ok(all)
+    });
+    let (theirs, ours) = (theirs?, ours?);
+    assert!(theirs.len() > 50, "{theirs:?}");
+    let (missing, added): (Vec<_>, Vec<_>) = (theirs.difference(&ours).collect(), ours.difference(&theirs).collect());
+    assert!(missing.is_empty() && added.is_empty(), "missing {missing:#?}, and added {added:#?}");
+    Ok(())
+}

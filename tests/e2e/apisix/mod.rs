@@ -1,0 +1,47 @@
+//! What the APISIX engine writes, against the testbed's stand-in for the admin API.
+
+mod documents;
+mod faults;
+mod gateway_proxy;
+mod identity;
+mod recovery;
+mod site;
+mod writes;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use testbed::AdminMode;
+
+use crate::shared_cluster;
+use site::Site;
+
+const MODES: [AdminMode; 2] = [AdminMode::Standalone, AdminMode::Etcd];
+
+/// Runs `test` on a site of its own, which must end with no violation.
+fn in_mode(mode: AdminMode, test: impl Fn(&Site) -> Result<()>) -> Result<()> {
+    let site = Site::start(shared_cluster()?, mode)?;
+    test(&site).with_context(|| format!("in {mode:?} mode, with the violations {:?}", site.violations()))?;
+    assert_eq!(site.violations(), [""; 0], "in {mode:?} mode");
+    Ok(())
+}
+
+/// Side by side, as most of a test is waiting.
+fn in_both_modes(test: impl Fn(&Site) -> Result<()> + Sync) -> Result<()> {
+    std::thread::scope(|scope| {
+        let runs = MODES.map(|mode| {
+            let (thread, test) = (std::thread::Builder::new().name(format!("{mode:?}")), &test);
+            thread.spawn_scoped(scope, move || in_mode(mode, test))
+        });
+        runs.into_iter().try_for_each(|run| run?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
+/// The id that the Go controller gives a name: its CRC-32.
+fn legacy_id(name: &str) -> String {
+    let shift = |crc: u32, _| (crc >> 1) ^ (0xedb8_8320 * (crc & 1));
+    format!("{:x}", !name.bytes().fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(byte), shift)))
+}
+
+fn elements(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

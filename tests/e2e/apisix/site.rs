@@ -1,0 +1,220 @@
+//! A namespace with a stand-in for APISIX, and the objects that the tests share. Nothing dials their backends.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use testbed::{
+    AdminMode, Api, ApisixAdmin, Authority, Backend, CLASS, CONTROLLER, Cluster, Ref, condition, eventually, until,
+};
+
+use super::{elements, legacy_id};
+
+pub struct Site {
+    pub api: Api,
+    pub namespace: String,
+    pub admin: ApisixAdmin,
+    excused: Mutex<Vec<&'static str>>,
+}
+
+impl Site {
+    /// With the admin key in the Secret `admin`, and the Service `app`.
+    pub fn start(cluster: &Cluster, mode: AdminMode) -> Result<Self> {
+        let (api, namespace) = (cluster.api.clone(), cluster.namespace("apisix")?);
+        let site = Self { api, namespace, admin: ApisixAdmin::start(mode)?, excused: Mutex::default() };
+        site.apply("Secret", "admin", json!({"stringData": {"token": ApisixAdmin::KEY}}))?;
+        site.service("app", &["192.0.2.1"])?;
+        Ok(site)
+    }
+
+    pub fn at(&self, kind: &str, name: &str) -> Ref {
+        let kind = if kind == "GatewayProxy" { "apisix.apache.org/v1alpha1/GatewayProxy" } else { kind };
+        Ref::new(kind, &self.namespace, name)
+    }
+
+    pub fn apply(&self, kind: &str, name: &str, body: Value) -> Result<Value> {
+        self.api.apply(&self.at(kind, name).manifest(body))
+    }
+
+    pub fn patch(&self, kind: &str, name: &str, spec: Value) -> Result<()> {
+        self.api.patch(&self.at(kind, name), &json!({"spec": spec})).map(drop)
+    }
+
+    pub fn delete(&self, kind: &str, name: &str) -> Result<()> {
+        self.api.delete(&self.at(kind, name))
+    }
+
+    /// Creates a Service with port 80, or moves it.
+    pub fn service(&self, name: &str, addresses: &[&str]) -> Result<()> {
+        let endpoints: Vec<_> = addresses.iter().map(|address| json!({"addresses": [address]})).collect();
+        let slice = json!({
+            "metadata": {"labels": {"kubernetes.io/service-name": name}},
+            "addressType": if addresses.concat().contains(':') { "IPv6" } else { "IPv4" },
+            "ports": [{"name": "http", "port": 8080}],
+            "endpoints": endpoints,
+        });
+        self.apply("EndpointSlice", name, slice)?;
+        self.api.apply(&Backend::service(&self.namespace, name)).map(drop)
+    }
+
+    pub fn data_plane(&self, endpoints: &[String]) -> Result<()> {
+        let ports = json!([{"port": 80, "targetPort": 9080}, {"port": 443, "targetPort": 9443}]);
+        let external = json!({"endpoints": endpoints, "credentialsRef": {"name": "admin"}, "ports": ports});
+        self.apply("DataPlane", "edge", json!({"spec": {"engine": "APISIX", "external": external}})).map(drop)
+    }
+
+    /// The Gateway `edge` and an IngressClass named after the namespace, for the DataPlane or GatewayProxy `edge`.
+    /// There is a listener for each protocol, named after it, and those for TLS have the Secret `cert`.
+    pub fn classes(&self, kind: &str) -> Result<()> {
+        let group = if kind == "DataPlane" { "troupe.dev" } else { "apisix.apache.org" };
+        let tls = json!({"mode": "Terminate", "certificateRefs": [{"name": "cert"}]});
+        self.certificate("cert", &["secure.example.com", "stream.example.com"])?;
+        let gateway = json!({
+            "gatewayClassName": CLASS,
+            "infrastructure": {"parametersRef": {"group": group, "kind": kind, "name": "edge"}},
+            "listeners": [
+                {"name": "http", "protocol": "HTTP", "port": 80},
+                {"name": "https", "protocol": "HTTPS", "port": 443, "hostname": "secure.example.com", "tls": tls},
+                {"name": "tcp", "protocol": "TCP", "port": 9100},
+                {"name": "tls", "protocol": "TLS", "port": 9101, "hostname": "stream.example.com", "tls": tls},
+                {"name": "udp", "protocol": "UDP", "port": 9200},
+            ],
+        });
+        self.apply("Gateway", "edge", json!({"spec": gateway}))?;
+        let parameters =
+            json!({"apiGroup": group, "kind": kind, "name": "edge", "namespace": self.namespace, "scope": "Namespace"});
+        let class = json!({"spec": {"controller": CONTROLLER, "parameters": parameters}});
+        self.api.apply(&Ref::new("IngressClass", "", &self.namespace).manifest(class)).map(drop)
+    }
+
+    /// Puts the stand-in behind a DataPlane and the [`classes`](Self::classes).
+    pub fn open(&self) -> Result<()> {
+        self.classes("DataPlane")?;
+        self.data_plane(&[self.admin.url()])
+    }
+
+    pub fn certificate(&self, name: &str, hosts: &[&str]) -> Result<()> {
+        self.api.apply(&Authority::new("site")?.issue(name, hosts)?.secret(&self.namespace, name)).map(drop)
+    }
+
+    /// A route of any kind, on the listener for that kind.
+    pub fn route_with(&self, kind: &str, name: &str, rules: Value) -> Result<Value> {
+        let listener = kind.replace("GRPC", "HTTP").replace("Route", "").to_lowercase();
+        let mut spec = json!({"parentRefs": [{"name": "edge", "sectionName": listener}], "rules": rules});
+        if kind == "TLSRoute" {
+            spec["hostnames"] = json!(["stream.example.com"]);
+        }
+        self.apply(kind, name, json!({"spec": spec}))
+    }
+
+    /// An HTTPRoute from the prefix `/name` to `app`.
+    pub fn route(&self, name: &str) -> Result<Value> {
+        self.route_with("HTTPRoute", name, json!([rule(&format!("/{name}"), &["app"])]))
+    }
+
+    /// An Ingress from the prefix `/name` to `app`.
+    pub fn ingress(&self, name: &str, tls: Value) -> Result<()> {
+        let backend = json!({"service": {"name": "app", "port": {"number": 80}}});
+        let paths = json!([{"path": format!("/{name}"), "pathType": "Prefix", "backend": backend}]);
+        let rules = json!([{"host": "ingress.example.com", "http": {"paths": paths}}]);
+        self.apply("Ingress", name, json!({"spec": {"ingressClassName": self.namespace, "rules": rules, "tls": tls}}))
+            .map(drop)
+    }
+
+    /// Applies [`route`](Self::route), and waits until it is live.
+    pub fn serve(&self, name: &str) -> Result<Value> {
+        self.route(name)?;
+        self.wait_for_item("routes", &self.id(&format!("{name}_0-0")))
+    }
+
+    /// The legacy id of `<namespace>_<name>`.
+    pub fn id(&self, name: &str) -> String {
+        legacy_id(&format!("{}_{name}", self.namespace))
+    }
+
+    pub fn wait_for_item(&self, list: &str, id: &str) -> Result<Value> {
+        eventually(&format!("{list}/{id}"), || {
+            let mut live = self.admin.live(list);
+            live.remove(id).with_context(|| format!("there are only {:?}", live.keys()))
+        })
+    }
+
+    /// Waits until the items in `list` are those of exactly these objects, given as `Kind/name`.
+    pub fn wait_for_owners(&self, list: &str, expected: &[&str]) -> Result<()> {
+        wait_for_owners(&self.admin, list, expected)
+    }
+
+    /// An object's status; for a route, that for its first parent.
+    pub fn status(&self, kind: &str, name: &str) -> Result<Value> {
+        let mut status = self.api.get(&self.at(kind, name))?["status"].take();
+        Ok(if kind.ends_with("Route") { status["parents"][0].take() } else { status })
+    }
+
+    /// Waits for a condition, given as `True Reason` or as `True`.
+    pub fn wait_for(&self, kind: &str, name: &str, wanted: &str, expected: &str) -> Result<()> {
+        eventually(&format!("{wanted} to be {expected} on {kind} {name}"), || {
+            let status = self.status(kind, name)?;
+            anyhow::ensure!(condition(&status, wanted).starts_with(expected), "its status is {status}");
+            Ok(())
+        })
+    }
+
+    /// The Events about an object, one to a line.
+    pub fn events(&self, kind: &str, name: &str) -> Result<String> {
+        let mut events = self.api.list("Event", &self.namespace)?;
+        events.retain(|event| event["involvedObject"]["kind"] == kind && event["involvedObject"]["name"] == name);
+        Ok(events.iter().map(|event| format!("{} {} {}\n", event["type"], event["reason"], event["message"])).collect())
+    }
+
+    /// Waits until troupe has looked at the gateway several times in a row, and found nothing to write.
+    pub fn wait_for_rest(&self) -> Result<()> {
+        let is_look = |request: &&String| request.starts_with("HEAD") || request.contains("troupe-stamp");
+        let from = self.admin.requests().len();
+        until("four looks with no write", true, || {
+            let requests = self.admin.requests();
+            let reads = requests[from..].iter().rev().take_while(|request| request.starts_with(['G', 'H']));
+            Ok(reads.filter(is_look).count() >= 4)
+        })
+    }
+
+    /// For a refusal that a test brings about.
+    pub fn excuse(&self, mention: &'static str) {
+        self.excused.lock().push(mention);
+    }
+
+    pub fn violations(&self) -> Vec<String> {
+        let mut violations = self.admin.violations();
+        violations.retain(|violation| !self.excused.lock().iter().any(|mention| violation.contains(mention)));
+        violations
+    }
+}
+
+/// A rule from a prefix to Services.
+pub fn rule(prefix: &str, services: &[&str]) -> Value {
+    json!({"matches": [{"path": {"type": "PathPrefix", "value": prefix}}], "backendRefs": backends(services)})
+}
+
+pub fn backends(services: &[&str]) -> Value {
+    services.iter().map(|name| json!({"name": name, "port": 80})).collect()
+}
+
+/// An upstream's addresses.
+pub fn hosts(upstream: &Value) -> Vec<String> {
+    elements(&upstream["nodes"]).iter().filter_map(|node| node["host"].as_str().map(String::from)).collect()
+}
+
+/// `Kind/name` from an item's labels.
+pub fn owner(item: &Value) -> Option<String> {
+    Some(format!("{}/{}", item["labels"]["k8s/kind"].as_str()?, item["labels"]["k8s/name"].as_str()?))
+}
+
+/// A Gateway's own routes, which keep its listeners apart, do not count.
+pub fn wait_for_owners(admin: &ApisixAdmin, list: &str, expected: &[&str]) -> Result<()> {
+    let expected: BTreeSet<_> = expected.iter().map(ToString::to_string).collect();
+    until(&format!("the owners of {list}"), expected, || {
+        let live = admin.live(list);
+        let owners = live.values().filter_map(owner).filter(|owner| list == "ssls" || !owner.starts_with("Gateway/"));
+        Ok(owners.collect::<BTreeSet<_>>())
+    })
+}
