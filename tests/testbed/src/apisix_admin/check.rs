@@ -76,6 +76,8 @@ fn shape(list: &str, id: &str, item: &Value) -> Checked {
     let mut hosts = elements(&upstream["nodes"]).iter().filter_map(|node| node["host"].as_str());
     let is_bare = |host: &str| host.parse::<std::net::Ipv6Addr>().is_ok();
     require(!hosts.any(is_bare), "IPv6 address must be enclosed with '[' and ']'")?;
+    let lacks_host = upstream["pass_host"] == "rewrite" && upstream["upstream_host"].is_null();
+    require(!lacks_host, "`upstream_host` can't be empty when `pass_host` is `rewrite`")?;
     let name = LISTS.iter().find(|(name, _)| *name == list).map_or("", |(_, schema)| schema);
     schema::validate(&format!("/main/{name}"), item)
 }
@@ -126,6 +128,7 @@ fn plugin(list: &str, name: &str, settings: &Value) -> Checked {
 /// The checks that plugins make in code.
 fn beyond_schema(name: &str, settings: &Value) -> Checked {
     let rewrites = elements(&settings["regex_uri"]);
+    require(rewrites.len().is_multiple_of(2), "The length of regex_uri should be an even number")?;
     let mut patterns = rewrites.iter().step_by(2).chain(elements(&settings["allow_origins_by_regex"]));
     require(patterns.all(is_regex), "pcre2_compile() failed")?;
     for template in rewrites.iter().skip(1).step_by(2).filter_map(Value::as_str) {
