@@ -69,8 +69,8 @@ impl Ref {
 }
 
 pub(crate) fn plural(kind: &str) -> String {
-    match kind.strip_suffix("cy") {
-        Some(stem) => stem.to_lowercase() + "cies",
+    match kind.strip_suffix('y').filter(|stem| !stem.ends_with('a')) {
+        Some(stem) => stem.to_lowercase() + "ies",
         None => kind.to_lowercase() + if kind.ends_with('s') { "es" } else { "s" },
     }
 }

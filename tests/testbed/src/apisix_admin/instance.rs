@@ -132,6 +132,7 @@ pub struct Instance {
     pub store: Store,
     pub rules: Rules,
     pub key: String,
+    pub is_down: bool,
     pub requests: Vec<String>,
     pub writes: Vec<AdminWrite>,
     pub violations: Vec<String>,
@@ -144,7 +145,7 @@ impl Instance {
             AdminMode::Etcd => Store::Etcd(Etcd::default()),
         };
         let (rules, (requests, writes, violations)) = (Rules { rejects: Box::new(|_, _| false) }, Default::default());
-        Self { store, rules, key: ApisixAdmin::KEY.into(), requests, writes, violations }
+        Self { store, rules, key: ApisixAdmin::KEY.into(), is_down: false, requests, writes, violations }
     }
 
     pub fn live(&self) -> Items {
@@ -163,6 +164,7 @@ impl Instance {
 
     pub fn answer(&mut self, request: &Request) -> Reply {
         let reply = match (request.method.as_str(), request.path.as_str(), self.denial(request)) {
+            _ if self.is_down => Reply::page(503),
             ("HEAD", "", _) => Reply::text(200, ""),
             ("HEAD", ..) if matches!(self.store, Store::Etcd(_)) => Reply::page(404),
             (.., Some(why)) => Reply::json(401, &json!({"error_msg": "failed to check token", "description": why})),

@@ -14,6 +14,7 @@ mod workers;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
@@ -22,6 +23,9 @@ use crate::net::Server;
 pub use instance::{AdminMode, AdminWrite};
 use instance::{Instance, Store};
 use serve::{Shared, TlsFront};
+
+/// Well below what APISIX takes. No client could notice a restart that fell between two requests in a row.
+const RESTART: Duration = Duration::from_millis(300);
 
 pub struct ApisixAdmin {
     pub mode: AdminMode,
@@ -124,9 +128,13 @@ impl ApisixAdmin {
         self.shared.stalled.send_replace(false);
     }
 
-    /// Loses everything. In etcd mode, that stands for a new etcd.
+    /// Loses everything, and is away for a moment. In etcd mode, that stands for a new etcd.
     pub fn restart(&self) {
-        self.shared.instance.lock().store.clear();
+        self.shared.instance.lock().is_down = true;
+        std::thread::sleep(RESTART);
+        let mut instance = self.shared.instance.lock();
+        instance.store.clear();
+        instance.is_down = false;
     }
 
     fn standalone<T>(&self, act: impl FnOnce(&mut standalone::Standalone) -> T) -> Result<T> {
