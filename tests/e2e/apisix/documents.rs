@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{condition, oracles};
 
-use super::in_both_modes;
 use super::site::{backends, hosts, owner, rule};
+use super::{elements, in_both_modes};
 
 /// A rule to `app` with these filters, each given as its settings by its type.
 fn filtered(prefix: &str, filters: Value) -> Value {
@@ -135,7 +135,10 @@ fn nothing_is_sent_that_apisix_would_accept_and_get_wrong() -> Result<()> {
     let path = json!({"path": {"type": "ReplaceFullPath", "replaceFullPath": "/$remote_addr"}});
     let prefix = json!({"path": {"type": "ReplacePrefixMatch", "replacePrefixMatch": "/$remote_addr"}});
     let rules = json!([
-        filtered("/headers", json!({"RequestHeaderModifier": {"set": set}, "ResponseHeaderModifier": {"add": [set[0]]}})),
+        filtered(
+            "/headers",
+            json!({"RequestHeaderModifier": {"set": set}, "ResponseHeaderModifier": {"add": [set[0]]}})
+        ),
         filtered("/rewrite", json!({"URLRewrite": path})),
         filtered("/redirect", json!({"RequestRedirect": path})),
         filtered("/a(b", json!({"URLRewrite": prefix})),
@@ -146,7 +149,6 @@ fn nothing_is_sent_that_apisix_would_accept_and_get_wrong() -> Result<()> {
         weighted("/zero", &[("app", 0), ("other", 0)]),
         weighted("/twice", &[("app", 1), ("other", 1), ("other", 2), ("app", 3)]),
         weighted("/late", &[("missing", 1), ("app", 0), ("other", 1)]),
-        {"matches": [{"path": {"type": "RegularExpression", "value": "/("}}], "backendRefs": backends(&["app"])},
     ]);
     in_both_modes(|site| {
         site.open()?;
@@ -157,17 +159,23 @@ fn nothing_is_sent_that_apisix_would_accept_and_get_wrong() -> Result<()> {
         site.certificate("star", &["*"])?;
         site.ingress("web", json!([{"secretName": "unfit"}, {"secretName": "star"}]))?;
         site.route_with("HTTPRoute", "odd", rules.clone())?;
+        site.route_with(
+            "HTTPRoute",
+            "regex",
+            json!([{"matches": [{"path": {"type": "RegularExpression", "value": "/("}}]}]),
+        )?;
         site.route_with("TCPRoute", "zero", json!([{"backendRefs": rules[8]["backendRefs"]}]))?;
         site.route_with("UDPRoute", "twice", json!([{"backendRefs": rules[9]["backendRefs"]}]))?;
 
-        site.wait_for("HTTPRoute", "odd", "PartiallyInvalid", "True")?;
+        site.wait_for("HTTPRoute", "regex", "Accepted", "False UnsupportedValue")?;
+        site.wait_for("HTTPRoute", "odd", "Accepted", "True")?;
         site.wait_for("TCPRoute", "zero", "Accepted", "True")?;
         site.wait_for_item("stream_routes", &site.id("twice_0_UDP"))?;
         site.wait_for_owners("routes", &["HTTPRoute/odd", "Ingress/web"])?;
         site.wait_for_rest()?;
-        // All but the last rule are served, so the lack of violations says something about each.
+        // Every rule is served, so the lack of violations says something about each.
         let routes = site.admin.live("routes");
-        for position in 0..11 {
+        for position in 0..elements(&rules).len() {
             let route = routes.get(&site.id(&format!("odd_{position}-0")));
             assert_eq!(route.and_then(owner).as_deref(), Some("HTTPRoute/odd"), "rule {position}");
         }

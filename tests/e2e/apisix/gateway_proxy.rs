@@ -159,6 +159,8 @@ fn enabled_plugins_become_global_rules_unless_refused_or_held_by_another_rule() 
     in_both_modes(|site| {
         let foreign = json!({"id": "theirs", "plugins": {"prometheus": {"prefer_name": true}}});
         site.admin.put("global_rules", foreign.clone());
+        // As the Go controller leaves one, which is adopted.
+        site.admin.put("global_rules", json!({"id": "gzip", "plugins": {"gzip": {"comp_level": 9}}}));
         site.admin.reject(|_, item| item["plugins"].get("echo").is_some());
         let plugins = json!([
             {"name": "gzip", "enabled": true, "config": {"comp_level": 2}},

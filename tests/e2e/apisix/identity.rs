@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use testbed::{AdminMode, CONTROLLER, until};
+use testbed::{AdminMode, Authority, CONTROLLER, until};
 
 use super::site::{Site, backends, hosts, owner, rule};
 use super::{in_both_modes, legacy_id};
@@ -117,6 +117,11 @@ fn a_takeover_keeps_every_id_and_leaves_the_go_controllers_other_kinds_alone() -
         for (kind, name, service, route) in KINDS.into_iter().chain(others) {
             site.admin.load(&left_behind(site, kind, name, service, route));
         }
+        let old = Authority::new("old")?.issue("old", &["ingress.example.com"])?;
+        let (id, labels) =
+            (legacy_id(&format!("Ingress_{}_web_0", site.namespace)), owner_labels(site, "Ingress", "web"));
+        let ssl = json!({"id": id, "snis": ["ingress.example.com"], "cert": old.certificate, "key": old.key, "labels": labels});
+        site.admin.put("ssls", ssl);
         // Old sidecars wrote the upstream into the service, where it hides the one that is referred to.
         let shop = site.id("shop_0");
         let mut inline = site.wait_for_item("services", &shop)?;
@@ -142,6 +147,7 @@ fn a_takeover_keeps_every_id_and_leaves_the_go_controllers_other_kinds_alone() -
         assert_eq!(deleted, gone.map(|(list, name)| format!("{list}/{}", site.id(name))));
         assert_eq!(of_apisix_route(), before);
         assert_eq!(site.admin.live("services")[&shop]["upstream"], Value::Null);
+        assert_ne!(site.admin.live("ssls")[&id]["key"], old.key);
         for (kind, _, service, _) in KINDS {
             assert_eq!(hosts(&site.admin.live("upstreams")[&site.id(service)]), ["192.0.2.1"], "{kind}");
         }

@@ -30,6 +30,8 @@ fn a_stalled_instance_delays_no_other() -> Result<()> {
         site.data_plane(&[slow.url(), site.admin.url()])?;
         site.serve("shop")?;
         wait_for_owners(&slow, "routes", &["HTTPRoute/shop"])?;
+        site.wait_for("DataPlane", "edge", "Ready", "True Ready")?;
+        site.wait_for_rest()?;
 
         slow.stall();
         let stalled = Instant::now();
@@ -139,7 +141,9 @@ fn a_document_too_large_for_the_store_leaves_the_last_one_in_it() -> Result<()> 
 
         site.route_with("HTTPRoute", "huge", json!([bulky("/huge", 8)]))?;
         site.wait_for("DataPlane", "edge", "Ready", "False")?;
-        until_mentions("the cause", "no memory", || Ok(site.status("DataPlane", "edge")?.to_string()))?;
+        until_mentions("the cause", "lua_shared_dict.standalone-config", || {
+            Ok(site.status("DataPlane", "edge")?.to_string())
+        })?;
         // Each attempt erases the store, so there must be no stream of them.
         site.wait_for_rest()?;
         until("the previous routes", before["routes"].clone(), || Ok(site.admin.document()?["routes"].take()))?;
@@ -168,6 +172,20 @@ fn a_write_that_streams_missed_is_repeated_in_a_later_second() -> Result<()> {
         // The write that removes the last stream route can be missed too.
         site.admin.repeat_second()?;
         site.delete("TCPRoute", "db")?;
+        until("the stream routes", 0, || Ok(site.admin.live_for_streams("stream_routes").len()))
+    })
+}
+
+#[test]
+fn streams_are_emptied_too_when_their_data_plane_goes() -> Result<()> {
+    in_mode(AdminMode::Standalone, |site| {
+        site.open()?;
+        site.route_with("TCPRoute", "db", json!([{"backendRefs": backends(&["app"])}]))?;
+        site.wait_for_owners("stream_routes", &["TCPRoute/db"])?;
+        site.wait_for_rest()?;
+
+        site.admin.repeat_second()?;
+        site.delete("DataPlane", "edge")?;
         until("the stream routes", 0, || Ok(site.admin.live_for_streams("stream_routes").len()))
     })
 }

@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use testbed::{
-    AdminMode, Api, ApisixAdmin, Authority, Backend, CLASS, CONTROLLER, Cluster, Ref, condition, eventually, until,
-};
+use testbed::{AdminMode, Api, ApisixAdmin, Authority, CLASS, CONTROLLER, Cluster, Ref, condition, eventually, until};
 
 use super::{elements, legacy_id};
 
@@ -45,17 +43,18 @@ impl Site {
         self.api.delete(&self.at(kind, name))
     }
 
-    /// Creates a Service with port 80, or moves it.
+    /// Creates a Service with port 80 for TCP and UDP, or moves it.
     pub fn service(&self, name: &str, addresses: &[&str]) -> Result<()> {
         let endpoints: Vec<_> = addresses.iter().map(|address| json!({"addresses": [address]})).collect();
+        let ports = |port| json!([{"name": "http", "port": port}, {"name": "udp", "port": port, "protocol": "UDP"}]);
         let slice = json!({
             "metadata": {"labels": {"kubernetes.io/service-name": name}},
             "addressType": if addresses.concat().contains(':') { "IPv6" } else { "IPv4" },
-            "ports": [{"name": "http", "port": 8080}],
+            "ports": ports(8080),
             "endpoints": endpoints,
         });
         self.apply("EndpointSlice", name, slice)?;
-        self.api.apply(&Backend::service(&self.namespace, name)).map(drop)
+        self.apply("Service", name, json!({"spec": {"ports": ports(80)}})).map(drop)
     }
 
     pub fn data_plane(&self, endpoints: &[String]) -> Result<()> {
@@ -147,8 +146,8 @@ impl Site {
 
     /// An object's status; for a route, that for its first parent.
     pub fn status(&self, kind: &str, name: &str) -> Result<Value> {
-        let mut status = self.api.get(&self.at(kind, name))?["status"].take();
-        Ok(if kind.ends_with("Route") { status["parents"][0].take() } else { status })
+        let status = &self.api.get(&self.at(kind, name))?["status"];
+        Ok(if kind.ends_with("Route") { &status["parents"][0] } else { status }.clone())
     }
 
     /// Waits for a condition, given as `True Reason` or as `True`.

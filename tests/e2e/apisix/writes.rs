@@ -39,6 +39,7 @@ fn an_upstream_comes_before_its_use_and_goes_after_it() -> Result<()> {
         site.open()?;
         site.service("canary", &["192.0.2.2"])?;
         site.serve("shop")?;
+        site.wait_for_rest()?;
         let canary = legacy_id(&format!("Service_{}_canary_80", site.namespace));
         let (upstream, route) = (format!("upstreams/{canary}"), format!("routes/{}", site.id("shop_0-0")));
 
