@@ -19,6 +19,7 @@ fn pushes_to_a_standalone_gateway_survive_faults() -> Result<()> {
     Scenario::new(binary(), &["DataPlane", "Gateway", "HTTPRoute", "Service", "EndpointSlice"])
         .args(&["--modules=gateway"])
         .pushing_to(&admin)
+        .without_delays()
         .elsewhere(
             |stage| {
                 let key = json!({"stringData": {"token": ApisixAdmin::KEY}});

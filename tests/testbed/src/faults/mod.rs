@@ -22,6 +22,7 @@ pub struct Scenario<'a> {
     steps: Vec<Step<'a>>,
     elsewhere: Option<Elsewhere<'a>>,
     apisix: Option<&'a ApisixAdmin>,
+    skips_delays: bool,
 }
 
 struct Elsewhere<'a> {
@@ -57,7 +58,7 @@ impl<'a> Scenario<'a> {
     /// include all that the steps create.
     pub fn new(binary: &Path, kinds: &[&'a str]) -> Self {
         let (arguments, steps, elsewhere, apisix) = Default::default();
-        Self { binary: binary.into(), kinds: kinds.into(), arguments, steps, elsewhere, apisix }
+        Self { binary: binary.into(), kinds: kinds.into(), arguments, steps, elsewhere, apisix, skips_delays: false }
     }
 
     /// More flags for the operator.
@@ -69,6 +70,11 @@ impl<'a> Scenario<'a> {
     /// [`elsewhere`](Self::elsewhere).
     pub fn pushing_to(self, admin: &'a ApisixAdmin) -> Self {
         Self { apisix: Some(admin), ..self }
+    }
+
+    /// Saves a run for each watched resource, where another scenario already lets each lag.
+    pub fn without_delays(self) -> Self {
+        Self { skips_delays: true, ..self }
     }
 
     /// Adds objects outside the namespace to the state. `reset` undoes a run.
@@ -96,7 +102,7 @@ impl<'a> Scenario<'a> {
 
         let clean = Run::start(&self, cluster, &mut stage)?.clean().context("in the clean run")?;
         for (position, fault) in (0..).zip(Fault::all(clean.writes, self.steps.len(), &clean.watched)) {
-            if format!("{fault:?}").contains(&only) {
+            if format!("{fault:?}").contains(&only) && !(self.skips_delays && matches!(fault, Fault::Delay(_))) {
                 // A stream of its own, so that a fault repeats whichever others are run.
                 let random = fastrand::Rng::with_seed(u64::wrapping_mul(seed, 1_000_003).wrapping_add(position));
                 let run = Run::start(&self, cluster, &mut stage)?;
