@@ -22,6 +22,9 @@ enum Command {
         probe_addr: SocketAddr,
         #[arg(long)]
         metrics_addr: SocketAddr,
+        /// Unused, but the testbed gives it to every operator.
+        #[arg(long)]
+        webhook_addr: SocketAddr,
         #[arg(long)]
         lease_duration: Duration,
         #[arg(long)]
@@ -32,7 +35,7 @@ enum Command {
 }
 
 fn main() -> anyhow::Result<()> {
-    let Command::Run { kubeconfig, probe_addr, metrics_addr, lease_duration, renew_deadline, retry_period } =
+    let Command::Run { kubeconfig, probe_addr, metrics_addr, lease_duration, renew_deadline, retry_period, .. } =
         Command::parse();
     let (mut settings, mut options) = (Settings::default(), Options::new("specimen", "0"));
     settings.kubeconfig = Some(kubeconfig);
