@@ -40,7 +40,7 @@ fn a_gateway_reports_its_addresses_listeners_and_routes() -> Result<()> {
     assert_eq!(status["conditions"][0]["observedGeneration"], 2);
     assert_eq!(
         status["listeners"][0]["supportedKinds"],
-        json!([{"group": "gateway.networking.k8s.io", "kind": "HTTPRoute"}])
+        json!(["HTTPRoute", "GRPCRoute"].map(|kind| json!({"group": "gateway.networking.k8s.io", "kind": kind})))
     );
     until("the class", "True Accepted", || {
         Ok(condition(&edge.api.get(&Ref::new("GatewayClass", "", CLASS))?["status"], "Accepted"))

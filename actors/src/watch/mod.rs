@@ -13,7 +13,7 @@ pub(crate) use freshness::Freshness;
 pub(crate) use list_watch::{Item, ListWatch, Selection};
 
 use crate::api::Api;
-use crate::decode::{Feed, Version};
+use crate::decode::Feed;
 use crate::kind::escape;
 use crate::router::{Batch, Change, Router};
 use crate::store::{Store, TableId};
@@ -88,10 +88,10 @@ impl Job {
             let (mut received, kind) = (None, source.kind());
             let step = source.advance(|item| {
                 received.get_or_insert_with(Instant::now);
-                match item {
+                match &item {
                     Item::Listed(_) | Item::Put(_) | Item::Removed(_) => _ = events.inc(),
                     // A kind that is not served has no version, and asking for it again is no relist.
-                    Item::ListEnded(version) if *version != Version::default() => _ = lists.inc(),
+                    Item::ListEnded(version) if !version.0.is_empty() => _ = lists.inc(),
                     Item::ListStarted | Item::ListEnded(_) | Item::Bookmark(_) => {}
                 }
                 for ((_, feed), changes) in self.tables.iter().zip(&mut changes) {

@@ -195,6 +195,26 @@ fn enabled_plugins_become_global_rules_unless_refused_or_held_by_another_rule() 
 }
 
 #[test]
+fn a_rejected_protection_closes_the_gateway_until_it_is_mended() -> Result<()> {
+    in_both_modes(|site| {
+        site.admin.reject(|_, item| item["plugins"]["key-auth"]["header"] == "refused");
+        let protect = |header| {
+            let plugin = json!({"name": "key-auth", "enabled": true, "config": {"header": header}});
+            site.gateway_proxy(json!({}), json!({"plugins": [plugin]}))
+        };
+        let plugins =
+            || Ok(site.admin.live("global_rules").values().map(|rule| rule["plugins"].clone()).collect::<Value>());
+        protect("refused")?;
+        site.classes("GatewayProxy")?;
+        site.serve("shop")?;
+        assert_eq!(plugins()?, json!([{"fault-injection": {"abort": {"http_status": 500}}}]));
+
+        protect("x-key")?;
+        until("the protection", json!([{"key-auth": {"header": "x-key"}}]), plugins)
+    })
+}
+
+#[test]
 fn addresses_come_from_status_address_or_the_published_service_and_outlast_an_outage() -> Result<()> {
     in_mode(AdminMode::Standalone, |site| {
         let publish = |service: &str| site.gateway_proxy(json!({}), json!({"publishService": service}));

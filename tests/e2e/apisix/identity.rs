@@ -158,6 +158,30 @@ fn a_takeover_keeps_every_id_and_leaves_the_go_controllers_other_kinds_alone() -
     })
 }
 
+/// A route whose service lost its hosts first would answer for every host meanwhile.
+#[test]
+fn a_takeover_gives_a_route_its_hosts_before_its_service_loses_them() -> Result<()> {
+    in_both_modes(|site| {
+        let mut old = left_behind(site, "HTTPRoute", "shop", "shop_0", "shop_0-0");
+        old["services"][0]["hosts"] = json!(["shop.example.com"]);
+        site.admin.load(&old);
+        site.route("shop")?;
+        site.patch("HTTPRoute", "shop", json!({"hostnames": ["shop.example.com"]}))?;
+        site.classes("DataPlane")?;
+        site.wait_for("Gateway", "edge", "Accepted", "False")?;
+        site.data_plane(&[site.admin.url()])?;
+        site.wait_for("DataPlane", "edge", "Ready", "True")?;
+        site.wait_for_rest()?;
+
+        let writes = site.admin.writes();
+        let [route, service] = [("routes", "shop_0-0"), ("services", "shop_0")].map(|(list, name)| {
+            writes.iter().position(|write| write.changed.contains(&format!("{list}/{}", site.id(name))))
+        });
+        assert!(route.is_some() && route < service, "the route in write {route:?}, and its service in {service:?}");
+        Ok(())
+    })
+}
+
 #[test]
 fn of_two_objects_with_one_id_the_younger_gets_another() -> Result<()> {
     in_both_modes(|site| {

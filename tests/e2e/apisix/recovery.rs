@@ -75,6 +75,24 @@ fn a_rejected_object_is_named_in_its_own_status_and_holds_up_no_other() -> Resul
 }
 
 #[test]
+fn a_rejected_object_is_offered_again_to_a_restarted_gateway() -> Result<()> {
+    in_both_modes(|site| {
+        site.admin.reject(is_poison);
+        site.open()?;
+        site.route("poison")?;
+        site.wait_for("HTTPRoute", "poison", "Accepted", "False UnsupportedValue")?;
+        site.wait_for_rest()?;
+
+        site.admin.reject(|_, _| false);
+        site.admin.restart();
+        site.wait_for("HTTPRoute", "poison", "Accepted", "True Accepted")?;
+        until("the route to be served", true, || {
+            Ok(site.wait_for_item("routes", &site.id("poison_0-0"))?["plugins"]["fault-injection"].is_null())
+        })
+    })
+}
+
+#[test]
 fn a_rejected_object_is_found_in_a_document_too_large_to_validate_at_once() -> Result<()> {
     in_mode(AdminMode::Standalone, |site| {
         site.admin.reject(is_poison);
@@ -147,6 +165,8 @@ fn a_document_too_large_for_the_store_leaves_the_last_one_in_it() -> Result<()> 
         // Each attempt erases the store, so there must be no stream of them.
         site.wait_for_rest()?;
         until("the previous routes", before["routes"].clone(), || Ok(site.admin.document()?["routes"].take()))?;
+        site.service("app", &["192.0.2.7"])?;
+        until("the endpoint", ["192.0.2.7"], || Ok(hosts(&site.wait_for_item("upstreams", &site.id("shop_0"))?)))?;
 
         site.delete("HTTPRoute", "huge")?;
         site.serve("new")?;

@@ -95,6 +95,22 @@ fn https_and_tls_share_a_port_or_both_are_refused() -> Result<()> {
 }
 
 #[test]
+fn a_wide_tls_listener_leaves_a_narrower_https_one_its_names() -> Result<()> {
+    let site = Site::start(&[(443, Https)])?;
+    site.services(&["web"])?;
+    services(&site, Tls, &["db"])?;
+    site.certificate("web", "web", &["*.web.a.test"])?;
+    site.certificate("db", "db", &["*.a.test"])?;
+    site.gateway(&[secure("web", "HTTPS", 443, "*.web.a.test"), secure("db", "TLS", 443, "*.a.test")])?;
+    site.route_with("HTTPRoute", "web", section("web", "web"))?;
+    site.route_with("TLSRoute", "db", merged(section("db", "db"), json!({"hostnames": ["*.a.test"]})))?;
+    site.answers(&[
+        ("tls://one.a.test", by_engine("db", "closed")),
+        ("https://one.web.a.test/", by_engine("web", "closed")),
+    ])
+}
+
+#[test]
 fn terminated_tls_is_routed_by_server_name() -> Result<()> {
     let site = Site::start(&[(8443, Tls)])?;
     site.certificate("tls", "wildcard", &["*.a.test"])?;
