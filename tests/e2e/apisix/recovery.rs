@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{AdminMode, ApisixAdmin, until, until_mentions};
 
-use super::site::{backends, hosts, rule, wait_for_owners};
+use super::site::{Site, backends, hosts, rule, wait_for_owners};
 use super::{in_both_modes, in_mode};
 
 /// A rule with `headers` request headers of 4 kB each.
@@ -175,15 +175,18 @@ fn a_document_too_large_for_the_store_leaves_the_last_one_in_it() -> Result<()> 
     })
 }
 
+fn serve_a_stream_that_misses_the_next_write(site: &Site) -> Result<()> {
+    site.open()?;
+    site.route_with("TCPRoute", "db", json!([{"backendRefs": backends(&["app"])}]))?;
+    site.wait_for_owners("stream_routes", &["TCPRoute/db"])?;
+    site.wait_for_rest()?;
+    site.admin.repeat_second()
+}
+
 #[test]
 fn a_write_that_streams_missed_is_repeated_in_a_later_second() -> Result<()> {
     in_mode(AdminMode::Standalone, |site| {
-        site.open()?;
-        site.route_with("TCPRoute", "db", json!([{"backendRefs": backends(&["app"])}]))?;
-        site.wait_for_owners("stream_routes", &["TCPRoute/db"])?;
-        site.wait_for_rest()?;
-
-        site.admin.repeat_second()?;
+        serve_a_stream_that_misses_the_next_write(site)?;
         site.service("app", &["192.0.2.2"])?;
         let id = site.id("db_0_TCP");
         until("the stream's endpoint", ["192.0.2.2"], || Ok(hosts(&site.admin.live_for_streams("upstreams")[&id])))?;
@@ -199,12 +202,7 @@ fn a_write_that_streams_missed_is_repeated_in_a_later_second() -> Result<()> {
 #[test]
 fn streams_are_emptied_too_when_their_data_plane_goes() -> Result<()> {
     in_mode(AdminMode::Standalone, |site| {
-        site.open()?;
-        site.route_with("TCPRoute", "db", json!([{"backendRefs": backends(&["app"])}]))?;
-        site.wait_for_owners("stream_routes", &["TCPRoute/db"])?;
-        site.wait_for_rest()?;
-
-        site.admin.repeat_second()?;
+        serve_a_stream_that_misses_the_next_write(site)?;
         site.delete("DataPlane", "edge")?;
         until("the stream routes", 0, || Ok(site.admin.live_for_streams("stream_routes").len()))
     })

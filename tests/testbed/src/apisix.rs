@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::{Port, Process, Protocol, Scratch, http, program};
+use crate::etcd::Etcd;
+use crate::{Port, Process, Protocol, Scratch, http};
 
 pub(crate) fn command() -> Option<OsString> {
     std::env::var_os("TROUPE_APISIX").filter(|command| !command.is_empty())
@@ -46,7 +47,7 @@ impl Apisix {
                     "admin_listen": listen(admin.number),
                     "admin_key": [{"name": "admin", "role": "admin", "key": key}],
                 },
-                "etcd": {"host": [etcd.as_ref().map_or(nowhere, |etcd| &etcd.ports[0]).url()]},
+                "etcd": {"host": [etcd.as_ref().map_or(nowhere.url(), Etcd::url)]},
             },
         });
         config["apisix"]["status"] = listen(status.number);
@@ -96,30 +97,4 @@ fn listeners(sockets: &[(SocketAddr, Protocol)], web: &Port) -> Value {
         settings["stream_proxy"][transport] = listeners.into();
     }
     settings
-}
-
-struct Etcd {
-    _process: Process,
-    ports: [Port; 2],
-}
-
-impl Etcd {
-    fn start(scratch: &Scratch) -> Result<Self> {
-        let ports = [Port::reserve()?, Port::reserve()?];
-        let [client, peer] = ports.each_ref().map(Port::url);
-        let mut command = Command::new(program("etcd")?);
-        command.arg("--data-dir").arg(scratch.path("etcd")).args([
-            "--unsafe-no-fsync",
-            "--heartbeat-interval=10",
-            "--election-timeout=100",
-            &format!("--listen-client-urls={client}"),
-            &format!("--advertise-client-urls={client}"),
-            &format!("--listen-peer-urls={peer}"),
-            &format!("--initial-advertise-peer-urls={peer}"),
-            &format!("--initial-cluster=default={peer}"),
-        ]);
-        let mut process = Process::start(&mut command, scratch.path("etcd.log"))?;
-        process.wait_until_up(|| Ok(http().get(format!("{client}/health")).send()?.error_for_status().map(drop)?))?;
-        Ok(Self { _process: process, ports })
-    }
 }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::etcd::Etcd;
 use crate::{
     Api, CLASS, CONTROLLER, GatewayCrds, Port, Process, Ref, Scratch, chart, documents, eventually, net, output,
     program,
@@ -21,10 +22,9 @@ pub struct Cluster {
     /// Has every permission.
     pub api: Api,
     server: Mutex<Option<Process>>,
-    _etcd: Process,
+    etcd: Etcd,
     pub(crate) certificate: String,
     pub(crate) port: Port,
-    etcd_ports: [Port; 2],
     /// Makes this cluster's tokens unguessable to the machine's other users.
     secret: String,
     next_user: AtomicUsize,
@@ -62,21 +62,8 @@ impl Cluster {
     /// With more flags for the API server.
     pub fn start_with(flags: &[&str]) -> Result<Self> {
         let flags = flags.iter().map(|flag| (*flag).into()).collect();
-        let (scratch, port, etcd_ports) = (Scratch::new()?, Port::reserve()?, [Port::reserve()?, Port::reserve()?]);
-        let (client, peer) = (etcd_ports[0].url(), etcd_ports[1].url());
-        let mut etcd = Command::new(program("etcd")?);
-        etcd.arg("--data-dir").arg(scratch.path("etcd")).args([
-            "--unsafe-no-fsync",
-            "--heartbeat-interval=10",
-            "--election-timeout=100",
-            &format!("--listen-client-urls={client}"),
-            &format!("--advertise-client-urls={client}"),
-            &format!("--listen-peer-urls={peer}"),
-            &format!("--initial-advertise-peer-urls={peer}"),
-            &format!("--initial-cluster=default={peer}"),
-        ]);
-        let mut etcd = Process::start(&mut etcd, scratch.path("etcd.log"))?;
-        etcd.wait_until_up(|| Ok(net::http().get(format!("{client}/health")).send()?.error_for_status().map(drop)?))?;
+        let (scratch, port) = (Scratch::new()?, Port::reserve()?);
+        let etcd = Etcd::start(&scratch)?;
 
         let (certificate, key) = net::certificate()?;
         scratch.write("server.crt", &certificate)?;
@@ -94,8 +81,7 @@ impl Cluster {
 
         let api = Api::new(format!("https://{port}"), &certificate, format!("{secret}-admin"))?;
         let (server, next_user) = Default::default();
-        let cluster =
-            Self { api, server, _etcd: etcd, certificate, port, etcd_ports, secret, next_user, flags, scratch };
+        let cluster = Self { api, server, etcd, certificate, port, secret, next_user, flags, scratch };
         cluster.start_api_server()?;
         cluster.grant_roles(&[])?;
         Ok(cluster)
@@ -108,7 +94,7 @@ impl Cluster {
     pub fn start_api_server(&self) -> Result<()> {
         let mut server = Command::new(program("kube-apiserver")?);
         server.current_dir(self.scratch.path("")).args(&self.flags).args([
-            &format!("--etcd-servers={}", self.etcd_ports[0].url()),
+            &format!("--etcd-servers={}", self.etcd.url()),
             &format!("--secure-port={}", self.port.number),
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",

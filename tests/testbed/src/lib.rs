@@ -15,6 +15,7 @@ mod cluster;
 mod crds;
 mod echo;
 mod edge;
+mod etcd;
 mod faults;
 mod generated;
 mod jaeger;
