@@ -204,9 +204,14 @@ fn a_rejected_protection_closes_the_gateway_until_it_is_mended() -> Result<()> {
         };
         let plugins =
             || Ok(site.admin.live("global_rules").values().map(|rule| rule["plugins"].clone()).collect::<Value>());
-        protect("refused")?;
+        site.route("shop")?;
         site.classes("GatewayProxy")?;
-        site.serve("shop")?;
+        site.wait_for("Gateway", "edge", "Accepted", "False")?;
+        protect("refused")?;
+        site.wait_for_owners("routes", &["HTTPRoute/shop"])?;
+        let writes = site.admin.writes();
+        let first = |list| writes.iter().position(|write| write.changed.iter().any(|id| id.starts_with(list)));
+        assert!(first("global_rules/").is_some() && first("global_rules/") <= first("routes/"));
         assert_eq!(plugins()?, json!([{"fault-injection": {"abort": {"http_status": 500}}}]));
 
         protect("x-key")?;

@@ -12,12 +12,13 @@ use xxhash_rust::xxh3::Xxh3;
 pub enum List {
     Ssls,
     Upstreams,
+    /// Before the routes, which they may be there to protect.
+    GlobalRules,
+    PluginMetadata,
     Services,
     Routes,
     StreamRoutes,
-    GlobalRules,
-    PluginMetadata,
-    /// Last, since the stamp that is kept here says which of the two before are ours.
+    /// Last, since the stamp that is kept here says which global rules and metadata are ours.
     PluginConfigs,
 }
 
@@ -25,11 +26,11 @@ impl List {
     pub const ALL: [Self; 8] = [
         Self::Ssls,
         Self::Upstreams,
+        Self::GlobalRules,
+        Self::PluginMetadata,
         Self::Services,
         Self::Routes,
         Self::StreamRoutes,
-        Self::GlobalRules,
-        Self::PluginMetadata,
         Self::PluginConfigs,
     ];
 
