@@ -108,9 +108,7 @@ fn a_rejected_object_is_found_in_a_document_too_large_to_validate_at_once() -> R
         let served = |name| site.admin.live("routes").contains_key(&site.id(&format!("{name}_6-0")));
         until("the others", true, || Ok(["a", "b", "c", "d"].into_iter().all(served)))?;
         assert!(site.admin.document()?.to_string().len() > 1_572_864);
-        // Or the operator that the tests share would go on offering all this.
-        site.delete("Gateway", "edge")?;
-        site.wait_for_owners("routes", &[])
+        Ok(())
     })
 }
 

@@ -189,6 +189,13 @@ impl Site {
     }
 }
 
+impl Drop for Site {
+    /// Or the shared troupe would go on calling a port that is no longer this stand-in's.
+    fn drop(&mut self) {
+        let _ = ["DataPlane", "GatewayProxy"].map(|kind| self.delete(kind, "edge"));
+    }
+}
+
 /// A rule from a prefix to Services.
 pub fn rule(prefix: &str, services: &[&str]) -> Value {
     json!({"matches": [{"path": {"type": "PathPrefix", "value": prefix}}], "backendRefs": backends(services)})
