@@ -91,9 +91,19 @@ rules:
     - apisix.apache.org
     resources:
     - gatewayproxies
+    - pluginconfigs
+    - apisixglobalrules
+    - apisixpluginconfigs
     verbs:
     - list
     - watch
+  - apiGroups:
+    - apisix.apache.org
+    resources:
+    - apisixglobalrules/status
+    - apisixpluginconfigs/status
+    verbs:
+    - patch
   - apiGroups:
     - discovery.k8s.io
     resources:

@@ -6,6 +6,7 @@ spec:
   gateway:
     paused: false
     controllerName: apisix.apache.org/apisix-ingress-controller
+    strictReferences: false
   guard:
     paused: false
     fence: true

@@ -37,6 +37,10 @@ impl Resource for Secret {
 }
 
 impl Secret {
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.data.keys().map(String::as_str)
+    }
+
     pub fn text(&self, key: &str) -> Option<&str> {
         std::str::from_utf8(&self.data.get(key)?.0).ok()
     }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{CustomResource, CustomResourceExt};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
 use troupe_actors::{Kind, Resource};
+
+use super::{Anything, with_optional_spec};
 
 #[derive(PartialEq, Deserialize)]
 pub struct GatewayProxy {
@@ -21,12 +22,7 @@ impl Resource for GatewayProxy {
 }
 
 pub fn crd() -> CustomResourceDefinition {
-    let mut crd = Whole::crd();
-    // Objects with no spec at all may already be stored.
-    let schemas =
-        crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
-    schemas.for_each(|schema| schema.required = None);
-    crd
+    with_optional_spec(Whole::crd())
 }
 
 /// How to reach an APISIX that is already running, and what it does for every request.
@@ -53,20 +49,6 @@ pub struct GatewayProxySpec {
 impl std::fmt::Debug for GatewayProxySpec {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("GatewayProxySpec").finish_non_exhaustive()
-    }
-}
-
-#[derive(Clone, PartialEq, Deserialize, Serialize)]
-#[serde(transparent)]
-pub struct Anything(pub Json);
-
-impl JsonSchema for Anything {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "Anything".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"x-kubernetes-preserve-unknown-fields": true})
     }
 }
 

@@ -7,14 +7,17 @@ pub mod gateway_proxy;
 pub mod grpc_route;
 pub mod http_route;
 pub mod ingress;
+pub mod plugins;
+mod schema;
 pub mod selector;
 pub mod stream_route;
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
+
+pub use schema::{Anything, Condition, with_optional_spec};
 
 /// Flattened into a struct, collects the names of the fields that it does not know, so that they can be reported.
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -25,19 +28,6 @@ impl OtherFields {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
-}
-
-// For the schemas of troupe's own kinds.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Condition {
-    r#type: String,
-    status: String,
-    reason: String,
-    message: String,
-    observed_generation: Option<i64>,
-    #[schemars(extend("format" = "date-time"))]
-    last_transition_time: String,
 }
 
 /// Whether `text` is a lower-case DNS name, as most Kubernetes names are.

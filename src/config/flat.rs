@@ -15,9 +15,10 @@ pub struct Setting {
     pub flat: &'static str,
 }
 
-pub const SETTINGS: [Setting; 5] = [
+pub const SETTINGS: [Setting; 6] = [
     Setting { section: "gateway", field: "controllerName", flat: "controller_name" },
     Setting { section: "gateway", field: "paused", flat: "gateway_paused" },
+    Setting { section: "gateway", field: "strictReferences", flat: "gateway_strict_references" },
     Setting { section: "guard", field: "paused", flat: "guard_paused" },
     Setting { section: "guard", field: "fence", flat: "guard_fence" },
     Setting { section: "guard", field: "crds", flat: "guard_crds" },

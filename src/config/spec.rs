@@ -30,6 +30,8 @@ pub struct GatewaySettings {
     pub paused: bool,
     /// Which GatewayClasses are troupe's. By default `apisix.apache.org/apisix-ingress-controller`.
     pub controller_name: ControllerName,
+    /// Demands a ReferenceGrant also where apisix-ingress-controller lets a reference cross namespaces without one.
+    pub strict_references: bool,
 }
 
 /// Admission policies and CRD conversion that repair themselves.

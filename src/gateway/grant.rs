@@ -1,12 +1,14 @@
 //! ReferenceGrants.
 
-use troupe_actors::{Key, Kind, Needs, View};
+use troupe_actors::{Key, Kind, Needs, Resource, View};
 
 use super::Problem;
 use crate::api::gateway::ReferenceGrant;
+use crate::api::ingress::Ingress;
+use crate::config::{GatewaySettings, Section};
 
 pub fn needs(needs: &mut Needs<'_>) {
-    needs.watch::<ReferenceGrant>().index(&ReferenceGrant::BY_NAMESPACE);
+    needs.read::<GatewaySettings>().watch::<ReferenceGrant>().index(&ReferenceGrant::BY_NAMESPACE);
 }
 
 /// Checks that an object of a kind, in a namespace, may refer to another. Ask before looking that one up, so that a
@@ -16,11 +18,13 @@ pub fn check(view: &View<'_>, (from, namespace): (Kind, &str), (to, key): (Kind,
         let mut grants = view.find(&ReferenceGrant::BY_NAMESPACE, &Key::global(key.namespace()));
         grants.any(|(_, grant)| grant.permits(from, namespace, to, key.name()))
     };
-    if key.namespace() == namespace || granted() {
+    // As apisix-ingress-controller has it.
+    let needs_none = || from == Ingress::KIND && !GatewaySettings::of(view).strict_references;
+    if key.namespace() == namespace || needs_none() || granted() {
         return Ok(());
     }
     Err(Problem::new(
         "RefNotPermitted",
-        format!("No ReferenceGrant lets {from}s in namespace {namespace} use {to} {key}"),
+        format!("No ReferenceGrant lets any {from} in namespace {namespace} use {to} {key}"),
     ))
 }

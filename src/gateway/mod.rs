@@ -16,6 +16,7 @@ mod grant;
 mod hostname;
 mod ingress;
 mod model;
+mod plugin;
 mod proxy;
 mod route;
 mod site;
@@ -31,6 +32,7 @@ use crate::api::gateway_proxy::{self, GatewayProxy};
 use crate::api::grpc_route::GrpcRoute;
 use crate::api::http_route::HttpRoute;
 use crate::api::ingress::{Ingress, IngressClass};
+use crate::api::plugins::{self, ApisixGlobalRule, ApisixPluginConfig, PluginConfig};
 use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
 use crate::module::Declaration;
 use crate::permission::{Permission, READ, WATCH};
@@ -54,13 +56,18 @@ pub fn install(operator: Operator) -> Operator {
         .reconciler(Routes::<UdpRoute>::default())
         .reconciler(Routes::<TlsRoute>::default())
         .reconciler(ingress::Ingresses)
+        .reconciler(plugin::GlobalRules)
+        .reconciler(plugin::SharedConfigs)
         .reconciler(site::Statuses)
         .agent(proxy::Proxies)
 }
 
 pub fn declaration() -> Declaration {
     let routes = [HttpRoute::KIND, GrpcRoute::KIND, TcpRoute::KIND, UdpRoute::KIND, TlsRoute::KIND, Ingress::KIND];
-    let reconciled = [GatewayClass::KIND, Gateway::KIND, DataPlane::KIND].into_iter().chain(routes);
+    let reconciled =
+        [GatewayClass::KIND, Gateway::KIND, DataPlane::KIND, ApisixGlobalRule::KIND, ApisixPluginConfig::KIND]
+            .into_iter()
+            .chain(routes);
     let read = [
         Namespace::KIND,
         Service::KIND,
@@ -68,6 +75,7 @@ pub fn declaration() -> Declaration {
         ReferenceGrant::KIND,
         IngressClass::KIND,
         GatewayProxy::KIND,
+        PluginConfig::KIND,
     ];
     let watches = read.into_iter().chain(reconciled.clone()).map(|kind| Permission::everywhere(kind, WATCH));
     let statuses = reconciled.map(|kind| Permission::everywhere(kind, &["patch"]).on_status());
@@ -75,7 +83,11 @@ pub fn declaration() -> Declaration {
     let named = [Secret::KIND, ConfigMap::KIND].map(|kind| Permission::everywhere(kind, READ));
     let finalizer = Permission::everywhere(GatewayClass::KIND, &["patch"]);
     Declaration {
-        crds: vec![json!(data_plane::crd()), json!(gateway_proxy::crd())],
+        crds: [data_plane::crd(), gateway_proxy::crd()]
+            .into_iter()
+            .chain(plugins::crds())
+            .map(|crd| json!(crd))
+            .collect(),
         permissions: watches.chain(statuses).chain(named).chain([finalizer]).collect(),
         webhooks: Vec::new(),
     }

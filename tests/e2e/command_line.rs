@@ -102,7 +102,14 @@ fn the_printed_crd_refuses_a_data_plane_that_names_no_proxy() -> Result<()> {
     let crds = documents(std::str::from_utf8(&printed.stdout)?)?;
     assert_eq!(
         crds.iter().map(|crd| &crd["metadata"]["name"]).collect::<Vec<_>>(),
-        ["dataplanes.troupe.dev", "gatewayproxies.apisix.apache.org", "operatorconfigs.troupe.dev"]
+        [
+            "dataplanes.troupe.dev",
+            "gatewayproxies.apisix.apache.org",
+            "apisixglobalrules.apisix.apache.org",
+            "apisixpluginconfigs.apisix.apache.org",
+            "pluginconfigs.apisix.apache.org",
+            "operatorconfigs.troupe.dev"
+        ]
     );
 
     let empty =

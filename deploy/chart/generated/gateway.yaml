@@ -21,9 +21,19 @@ clusterRules:
   - apisix.apache.org
   resources:
   - gatewayproxies
+  - pluginconfigs
+  - apisixglobalrules
+  - apisixpluginconfigs
   verbs:
   - list
   - watch
+- apiGroups:
+  - apisix.apache.org
+  resources:
+  - apisixglobalrules/status
+  - apisixpluginconfigs/status
+  verbs:
+  - patch
 - apiGroups:
   - discovery.k8s.io
   resources:
@@ -225,16 +235,28 @@ crds:
                         format: date-time
                         type: string
                       message:
+                        maxLength: 32768
                         type: string
                       observedGeneration:
                         format: int64
+                        minimum: 0.0
                         nullable: true
                         type: integer
                       reason:
+                        maxLength: 1024
+                        minLength: 1
+                        pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                         type: string
                       status:
+                        enum:
+                        - "True"
+                        - "False"
+                        - Unknown
                         type: string
                       type:
+                        maxLength: 316
+                        pattern: >-
+                          ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                         type: string
                     required:
                     - lastTransitionTime
@@ -417,6 +439,263 @@ crds:
               - provider
               type: object
           title: Whole
+          type: object
+      served: true
+      storage: true
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: apisixglobalrules.apisix.apache.org
+  spec:
+    group: apisix.apache.org
+    names:
+      kind: ApisixGlobalRule
+      plural: apisixglobalrules
+      shortNames:
+      - agr
+      singular: apisixglobalrule
+    scope: Namespaced
+    versions:
+    - name: v2
+      schema:
+        openAPIV3Schema:
+          description: Plugins that an APISIX runs for every request.
+          properties:
+            spec:
+              description: The plugins, and the APISIX that runs them.
+              properties:
+                ingressClassName:
+                  description: The IngressClass whose proxy runs them. Without one, the default class.
+                  nullable: true
+                  type: string
+                plugins:
+                  items:
+                    description: One plugin. Of two with one name, the later counts.
+                    properties:
+                      config:
+                        description: Its settings, as APISIX takes them.
+                        x-kubernetes-preserve-unknown-fields: true
+                      enable:
+                        default: true
+                        description: It is left out if this is false.
+                        type: boolean
+                      name:
+                        type: string
+                      secretRef:
+                        description: >-
+                          A Secret in this namespace, whose keys replace settings. A key with dots in it
+                          is a path.
+                        nullable: true
+                        type: string
+                    required:
+                    - enable
+                    - name
+                    type: object
+                  type: array
+              required:
+              - plugins
+              type: object
+            status:
+              nullable: true
+              properties:
+                conditions:
+                  description: "`Accepted` says whether the object is valid, and whether the proxy took it."
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        maxLength: 32768
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      reason:
+                        maxLength: 1024
+                        minLength: 1
+                        pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                        type: string
+                      status:
+                        enum:
+                        - "True"
+                        - "False"
+                        - Unknown
+                        type: string
+                      type:
+                        maxLength: 316
+                        pattern: >-
+                          ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                        type: string
+                    required:
+                    - lastTransitionTime
+                    - message
+                    - reason
+                    - status
+                    - type
+                    type: object
+                  nullable: true
+                  type: array
+              type: object
+          title: WholeGlobalRule
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: apisixpluginconfigs.apisix.apache.org
+  spec:
+    group: apisix.apache.org
+    names:
+      kind: ApisixPluginConfig
+      plural: apisixpluginconfigs
+      shortNames:
+      - apc
+      singular: apisixpluginconfig
+    scope: Namespaced
+    versions:
+    - name: v2
+      schema:
+        openAPIV3Schema:
+          description: Plugins for the Ingresses that name this.
+          properties:
+            spec:
+              description: The plugins, and who may use them.
+              properties:
+                ingressClassName:
+                  description: If this is another controller's IngressClass, the plugins cannot be used.
+                  nullable: true
+                  type: string
+                plugins:
+                  items:
+                    description: One plugin. Of two with one name, the later counts.
+                    properties:
+                      config:
+                        description: Its settings, as APISIX takes them.
+                        x-kubernetes-preserve-unknown-fields: true
+                      enable:
+                        default: true
+                        description: It is left out if this is false.
+                        type: boolean
+                      name:
+                        type: string
+                      secretRef:
+                        description: >-
+                          A Secret in this namespace, whose keys replace settings. A key with dots in it
+                          is a path.
+                        nullable: true
+                        type: string
+                    required:
+                    - enable
+                    - name
+                    type: object
+                  type: array
+              required:
+              - plugins
+              type: object
+            status:
+              nullable: true
+              properties:
+                conditions:
+                  description: "`Accepted` says whether the object is valid, and whether the proxy took it."
+                  items:
+                    properties:
+                      lastTransitionTime:
+                        format: date-time
+                        type: string
+                      message:
+                        maxLength: 32768
+                        type: string
+                      observedGeneration:
+                        format: int64
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      reason:
+                        maxLength: 1024
+                        minLength: 1
+                        pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                        type: string
+                      status:
+                        enum:
+                        - "True"
+                        - "False"
+                        - Unknown
+                        type: string
+                      type:
+                        maxLength: 316
+                        pattern: >-
+                          ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                        type: string
+                    required:
+                    - lastTransitionTime
+                    - message
+                    - reason
+                    - status
+                    - type
+                    type: object
+                  nullable: true
+                  type: array
+              type: object
+          title: WholeApisixPluginConfig
+          type: object
+      served: true
+      storage: true
+      subresources:
+        status: {}
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: pluginconfigs.apisix.apache.org
+  spec:
+    group: apisix.apache.org
+    names:
+      kind: PluginConfig
+      plural: pluginconfigs
+      singular: pluginconfig
+    scope: Namespaced
+    versions:
+    - name: v1alpha1
+      schema:
+        openAPIV3Schema:
+          description: Plugins for the rules that name this in an ExtensionRef filter.
+          properties:
+            spec:
+              description: The plugins.
+              properties:
+                plugins:
+                  items:
+                    description: One plugin. Of two with one name, the later counts.
+                    properties:
+                      config:
+                        description: Its settings, as APISIX takes them.
+                        x-kubernetes-preserve-unknown-fields: true
+                      name:
+                        type: string
+                      secretRef:
+                        description: >-
+                          A Secret in this namespace, whose keys replace settings. A key with dots in it
+                          is a path.
+                        nullable: true
+                        properties:
+                          name:
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - name
+                    type: object
+                  type: array
+              required:
+              - plugins
+              type: object
+          title: WholePluginConfig
           type: object
       served: true
       storage: true

@@ -156,6 +156,11 @@ crds:
                         Stops all of this module's writes and pushes. Proxies keep what they hold; one
                         that restarts stays empty.
                       type: boolean
+                    strictReferences:
+                      description: >-
+                        Demands a ReferenceGrant also where apisix-ingress-controller lets a reference
+                        cross namespaces without one.
+                      type: boolean
                   type: object
                 guard:
                   description: Admission policies and CRD conversion that repair themselves.
@@ -254,16 +259,28 @@ crds:
                         format: date-time
                         type: string
                       message:
+                        maxLength: 32768
                         type: string
                       observedGeneration:
                         format: int64
+                        minimum: 0.0
                         nullable: true
                         type: integer
                       reason:
+                        maxLength: 1024
+                        minLength: 1
+                        pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                         type: string
                       status:
+                        enum:
+                        - "True"
+                        - "False"
+                        - Unknown
                         type: string
                       type:
+                        maxLength: 316
+                        pattern: >-
+                          ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                         type: string
                     required:
                     - lastTransitionTime
@@ -329,6 +346,11 @@ crds:
                   description: >-
                     Stops all of this module's writes and pushes. Proxies keep what they hold; one
                     that restarts stays empty.
+                  type: boolean
+                gateway_strict_references:
+                  description: >-
+                    Demands a ReferenceGrant also where apisix-ingress-controller lets a reference
+                    cross namespaces without one.
                   type: boolean
                 guard_crds:
                   description: Other operators' CRDs to guard. troupe's role must let it read and patch each.
@@ -422,16 +444,28 @@ crds:
                         format: date-time
                         type: string
                       message:
+                        maxLength: 32768
                         type: string
                       observedGeneration:
                         format: int64
+                        minimum: 0.0
                         nullable: true
                         type: integer
                       reason:
+                        maxLength: 1024
+                        minLength: 1
+                        pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                         type: string
                       status:
+                        enum:
+                        - "True"
+                        - "False"
+                        - Unknown
                         type: string
                       type:
+                        maxLength: 316
+                        pattern: >-
+                          ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                         type: string
                     required:
                     - lastTransitionTime

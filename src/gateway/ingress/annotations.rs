@@ -1,62 +1,250 @@
-//! Other controllers' annotations. None is honoured, and an Ingress is never served without a protection that it asks for.
+//! apisix-ingress-controller's annotations. Their text is in APISIX's terms, variables included, and is passed on as it is.
+
+use std::str::FromStr;
+
+use serde_json::{Map, Value, json};
 
 use crate::api::document::Strings;
+use crate::gateway::model::{Filters, Tuning};
 
-const PREFIXES: [&str; 3] = ["nginx.ingress.kubernetes.io/", "ingress.kubernetes.io/", "k8s.apisix.apache.org/"];
+const PREFIX: &str = "k8s.apisix.apache.org/";
 
-pub struct Unhonoured<'a> {
-    pub names: Vec<&'a str>,
-    /// One that would keep somebody out.
-    pub protection: Option<&'a str>,
+#[derive(Default)]
+pub struct Asked {
+    pub filters: Filters,
+    /// Whether `ImplementationSpecific` paths are regular expressions.
+    pub use_regex: bool,
+    pub backend_namespace: Option<String>,
+    pub plugin_config: Option<String>,
+    /// What is wrong with annotations that can be done without.
+    pub ignored: Vec<String>,
+    /// What is wrong with those that keep somebody out.
+    pub fatal: Vec<String>,
 }
 
-pub fn unhonoured(annotations: &Strings) -> Unhonoured<'_> {
-    let mut found = Unhonoured { names: Vec::new(), protection: None };
-    for (name, value) in annotations {
-        let Some(setting) = PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)) else { continue };
-        let protects = match setting {
-            // cert-manager puts this on every solver, to undo a controller-wide list.
-            "whitelist-source-range" | "allowlist-source-range" if admits_everybody(value) => continue,
-            "auth-tls-verify-client" => value != "off",
-            "enable-csrf" => value == "true",
-            "plugin-config-name" | "http-allow-methods" | "http-block-methods" => true,
-            _ if setting.ends_with("-snippet") => {
-                ["deny", "auth_", "return 40"].iter().any(|word| value.contains(word))
-            }
-            _ => setting.starts_with("auth-") || setting.ends_with("-source-range"),
-        };
-        found.names.push(name);
-        found.protection = found.protection.or(protects.then_some(name));
+/// Takes those that it knows out of `annotations`.
+pub fn take(annotations: &mut Strings) -> Asked {
+    let mut reader = Reader { annotations, asked: Asked::default() };
+    let plugins = [
+        ("cors", reader.cors()),
+        ("csrf", reader.csrf()),
+        ("redirect", reader.redirect()),
+        ("proxy-rewrite", reader.rewrite()),
+        ("response-rewrite", reader.response_rewrite()),
+        ("forward-auth", reader.forward_auth()),
+        ("ip-restriction", reader.addresses()),
+        ("fault-injection", reader.methods()),
+    ];
+    let plugins = plugins.into_iter().filter_map(|(name, settings)| Some((name, settings?))).chain(reader.login());
+    let settings = plugins.map(|(name, settings)| (name.into(), without_nulls(settings))).collect();
+    let mut filters =
+        Filters { websocket: reader.flag("enable-websocket"), tuning: reader.tuning(), ..Filters::default() };
+    filters.plugins.settings = settings;
+    Asked {
+        filters,
+        use_regex: reader.flag("use-regex"),
+        backend_namespace: reader.text("svc-namespace"),
+        plugin_config: reader.text("plugin-config-name"),
+        ..reader.asked
     }
-    found
 }
 
-fn admits_everybody(ranges: &str) -> bool {
-    ["0.0.0.0/0", "::/0"].iter().all(|all| ranges.split(',').any(|range| range.trim() == *all))
+fn without_nulls(mut settings: Value) -> Value {
+    settings.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
+    settings
+}
+
+struct Reader<'a> {
+    annotations: &'a mut Strings,
+    asked: Asked,
+}
+
+impl Reader<'_> {
+    /// An empty one counts as absent.
+    fn text(&mut self, name: &str) -> Option<String> {
+        self.annotations.remove(&format!("{PREFIX}{name}")).filter(|text| !text.is_empty())
+    }
+
+    fn list(&mut self, name: &str) -> Option<Vec<String>> {
+        Some(self.text(name)?.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect())
+    }
+
+    fn parsed<T>(&mut self, name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let text = self.text(name)?;
+        parse(&text).or_else(|| {
+            let is_fatal = ["enable-csrf", "auth-type"].contains(&name);
+            let problems = if is_fatal { &mut self.asked.fatal } else { &mut self.asked.ignored };
+            problems.push(format!("{PREFIX}{name} is {text:?}, and not {expected}"));
+            None
+        })
+    }
+
+    fn boolean(&mut self, name: &str) -> Option<bool> {
+        self.parsed(name, "true or false", |text| text.parse().ok())
+    }
+
+    fn flag(&mut self, name: &str) -> bool {
+        self.boolean(name).unwrap_or(false)
+    }
+
+    fn number<T: FromStr + PartialOrd>(&mut self, name: &str, expected: &str, [least, most]: [T; 2]) -> Option<T> {
+        self.parsed(name, expected, |text| text.parse().ok().filter(|number| (&least..=&most).contains(&number)))
+    }
+
+    fn tuning(&mut self) -> Option<Box<Tuning>> {
+        let scheme = self.parsed("upstream-scheme", "http, https, grpc or grpcs", |text| {
+            ["http", "https", "grpc", "grpcs"]
+                .into_iter()
+                .find(|scheme| scheme.eq_ignore_ascii_case(text))
+                .map(Box::from)
+        });
+        let [connect, send, read] = ["connect", "send", "read"].map(|phase| {
+            let seconds = self.parsed(&format!("upstream-{phase}-timeout"), "a number of seconds", |text| {
+                text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|seconds| (0.0..=1e6).contains(seconds))
+            });
+            seconds.filter(|seconds| *seconds > 0.0)
+        });
+        let retries = self.number("upstream-retries", "a whole number", [0, u16::MAX]);
+        let tuning = Tuning { scheme, retries, connect, send, read };
+        (tuning != Tuning::default()).then(|| tuning.into())
+    }
+
+    fn cors(&mut self) -> Option<Value> {
+        let [origins, headers, methods] =
+            ["origin", "headers", "methods"].map(|part| self.text(&format!("cors-allow-{part}")));
+        self.flag("enable-cors")
+            .then(|| json!({"allow_origins": origins, "allow_headers": headers, "allow_methods": methods}))
+    }
+
+    fn csrf(&mut self) -> Option<Value> {
+        let (is_enabled, key) = (self.flag("enable-csrf"), self.text("csrf-key"));
+        if is_enabled && key.is_none() {
+            self.asked.fatal.push(format!("{PREFIX}enable-csrf needs csrf-key"));
+        }
+        is_enabled.then_some(json!({"key": key?}))
+    }
+
+    fn redirect(&mut self) -> Option<Value> {
+        let status = self.number("http-redirect-code", "a status from 301 to 308", [301, 308]).unwrap_or(301);
+        let elsewhere = self.text("http-redirect").map(|uri| json!({"uri": uri, "ret_code": status}));
+        self.flag("http-to-https").then(|| json!({"http_to_https": true})).or(elsewhere)
+    }
+
+    fn rewrite(&mut self) -> Option<Value> {
+        let [uri, pattern, template] =
+            ["", "-regex", "-regex-template"].map(|part| self.text(&format!("rewrite-target{part}")));
+        if pattern.is_some() != template.is_some() {
+            self.asked.ignored.push(format!("{PREFIX}rewrite-target-regex and its template need each other"));
+        }
+        let substitution = pattern.zip(template);
+        (uri.is_some() || substitution.is_some()).then(|| json!({"uri": uri, "regex_uri": substitution}))
+    }
+
+    fn response_rewrite(&mut self) -> Option<Value> {
+        let name = |part| format!("response-rewrite-{part}");
+        let set = self.parsed(&name("set-header"), "a list of Name:value", |text| {
+            let pairs = text.split(',').map(|pair| pair.split_once(':'));
+            pairs
+                .map(|pair| pair.map(|(name, value)| (name.trim().into(), value.trim().into())))
+                .collect::<Option<Map<_, _>>>()
+        });
+        let [add, remove] = ["add-header", "remove-header"].map(|part| self.list(&name(part)));
+        let headers =
+            Some(without_nulls(json!({"add": add, "set": set, "remove": remove}))).filter(|all| *all != json!({}));
+        let settings = json!({
+            "status_code": self.number(&name("status-code"), "a status from 200 to 598", [200, 598]),
+            "body": self.text(&name("body")),
+            "body_base64": self.boolean(&name("body-base64")),
+            "headers": headers,
+        });
+        self.flag("enable-response-rewrite").then_some(settings)
+    }
+
+    fn forward_auth(&mut self) -> Option<Value> {
+        let mut settings = json!({"ssl_verify": self.boolean("auth-ssl-verify").unwrap_or(true)});
+        for part in ["request", "upstream", "client"] {
+            settings[format!("{part}_headers")] = json!(self.list(&format!("auth-{part}-headers")));
+        }
+        settings["uri"] = self.text("auth-uri")?.into();
+        Some(settings)
+    }
+
+    fn addresses(&mut self) -> Option<Value> {
+        let [allowed, blocked] = ["allow", "block"].map(|list| self.list(&format!("{list}list-source-range")));
+        (allowed.is_some() || blocked.is_some()).then(|| json!({"whitelist": allowed, "blacklist": blocked}))
+    }
+
+    fn methods(&mut self) -> Option<Value> {
+        let [allowed, blocked] = ["allow", "block"].map(|list| {
+            let methods = self.list(&format!("http-{list}-methods"))?;
+            Some(methods.iter().map(|method| method.to_ascii_uppercase()).collect::<Vec<_>>())
+        });
+        let refused = allowed.map(|methods| json!(["request_method", "!", "in", methods]));
+        let refused = refused.or(blocked.map(|methods| json!(["request_method", "in", methods])))?;
+        Some(json!({"abort": {"http_status": 405, "vars": [[refused]]}}))
+    }
+
+    fn login(&mut self) -> Option<(&'static str, Value)> {
+        self.parsed("auth-type", "basicAuth or keyAuth", |text| match text {
+            "basicAuth" => Some(("basic-auth", json!({}))),
+            "keyAuth" => Some(("key-auth", json!({}))),
+            _ => None,
+        })
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn read(pairs: &[(&str, &str)]) -> Asked {
+        let mut annotations = pairs.iter().map(|(name, value)| (format!("{PREFIX}{name}"), (*value).into())).collect();
+        let asked = take(&mut annotations);
+        assert_eq!(annotations, Strings::new());
+        asked
+    }
+
     #[test]
-    fn only_what_would_keep_somebody_out_fails_closed() {
-        for (name, value, reported, protects) in [
-            ("nginx.ingress.kubernetes.io/auth-url", "https://sso", true, true),
-            ("nginx.ingress.kubernetes.io/auth-tls-secret", "a/b", true, true),
-            ("nginx.ingress.kubernetes.io/denylist-source-range", "0.0.0.0/0,::/0", true, true),
-            ("nginx.ingress.kubernetes.io/whitelist-source-range", "0.0.0.0/0", true, true),
-            ("nginx.ingress.kubernetes.io/whitelist-source-range", "0.0.0.0/0, ::/0", false, false),
-            ("nginx.ingress.kubernetes.io/ssl-redirect", "true", true, false),
-            ("nginx.ingress.kubernetes.io/server-snippet", "location /admin { deny all; }", true, true),
-            ("nginx.ingress.kubernetes.io/server-snippet", "gzip on;", true, false),
-            ("ingress.kubernetes.io/auth-type", "basic", true, true),
-            ("k8s.apisix.apache.org/auth-type", "keyAuth", true, true),
-            ("kubernetes.io/ingress.class", "a", false, false),
+    fn one_annotation_wins_over_its_rival_and_a_zero_is_kept() {
+        let asked = read(&[
+            ("http-to-https", "true"),
+            ("http-redirect", "/elsewhere"),
+            ("http-allow-methods", "get, HEAD"),
+            ("http-block-methods", "GET"),
+            ("enable-cors", "false"),
+            ("cors-allow-origin", "*"),
+            ("upstream-retries", "0"),
+            ("upstream-read-timeout", "1.5s"),
+        ]);
+        let abort = json!({"http_status": 405, "vars": [[["request_method", "!", "in", ["GET", "HEAD"]]]]});
+        let expected = json!({"redirect": {"http_to_https": true}, "fault-injection": {"abort": abort}});
+        assert_eq!(json!(asked.filters.plugins.settings), expected);
+        assert_eq!(
+            asked.filters.tuning,
+            Some(Tuning { retries: Some(0), read: Some(1.5), ..Tuning::default() }.into())
+        );
+    }
+
+    #[test]
+    fn a_mistake_is_named_and_is_fatal_only_in_a_protection() {
+        for (name, value, is_fatal) in [
+            ("auth-type", "jwtAuth", true),
+            ("enable-csrf", "true", true),
+            ("enable-csrf", "True", true),
+            ("enable-cors", "yes", false),
+            ("upstream-scheme", "ftp", false),
+            ("upstream-retries", "-1", false),
+            ("upstream-send-timeout", "NaN", false),
+            ("http-redirect-code", "200", false),
+            ("rewrite-target-regex", "^/a", false),
+            ("response-rewrite-set-header", "no colon", false),
         ] {
-            let annotations = Strings::from([(name.into(), value.into())]);
-            let found = unhonoured(&annotations);
-            assert_eq!((!found.names.is_empty(), found.protection.is_some()), (reported, protects), "{name}: {value}");
+            let Asked { filters, ignored, fatal, .. } = read(&[(name, value)]);
+            let (named, other) = if is_fatal { (fatal, ignored) } else { (ignored, fatal) };
+            assert!(
+                named.concat().contains(name) && other.is_empty() && filters == Filters::default(),
+                "{name}: {value}"
+            );
         }
     }
 }

@@ -4,7 +4,7 @@ use troupe_actors::{Event, Fact, Index, Key, Needs, Plan, Reconciler, View};
 
 use super::INGRESS_PORTS;
 use crate::api::gateway::ParametersRef;
-use crate::api::ingress::{Ingress, IngressClass};
+use crate::api::ingress::IngressClass;
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::Problem;
 use crate::gateway::data_plane::{self, PlaneRef, Use};
@@ -26,12 +26,12 @@ impl Serving {
     }
 
     /// Of several default classes the newest counts, as it does for the API server.
-    pub fn of<'a>(view: &View<'a>, ingress: &Ingress) -> Option<&'a Self> {
+    pub fn of<'a>(view: &View<'a>, class: Option<&str>) -> Option<&'a Self> {
         let newest_default = || {
             let defaults = view.find(&IngressClass::DEFAULTS, &IngressClass::default_term());
             defaults.min_by_key(|(_, class)| std::cmp::Reverse(class.meta.created)).map(|(key, _)| key.clone())
         };
-        view.fact(&ingress.class().map(Key::global).or_else(newest_default)?)
+        view.fact(&class.filter(|name| !name.is_empty()).map(Key::global).or_else(newest_default)?)
     }
 }
 

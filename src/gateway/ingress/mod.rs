@@ -2,6 +2,7 @@
 
 mod annotations;
 mod class;
+mod unhonoured;
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -15,14 +16,15 @@ pub use class::{Classes, Serving};
 use super::data_plane::{Addresses, PlaneRef};
 use super::engine::EngineKind;
 use super::model::{
-    Action, Backend, Binding, Frontage, Hold, IngressPath, Match, Offered, Path, Presented, Route, Rule, ServicePort,
-    Transport,
+    Action, Backend, Binding, Filters, Frontage, Hold, IngressPath, Match, Offered, Path, Presented, Route, Rule,
+    ServicePort, Transport,
 };
 use super::proxy::Refusal;
 use super::route::{self, Standing, Translator};
-use super::{Problem, certificate};
+use super::{Problem, backend, certificate, plugin};
 use crate::api::core::{Secret, Service};
 use crate::api::ingress::{HttpPath, Ingress, IngressBackend};
+use annotations::Asked;
 
 pub const INGRESS_PORTS: [(u16, Transport); 2] = [(80, Transport::Http), (443, Transport::Https)];
 
@@ -41,7 +43,7 @@ impl Reconciler for Ingresses {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some((ingress, serving)) =
-            view.get::<Ingress>(key).and_then(|ingress| Some((ingress, Serving::of(view, ingress)?)))
+            view.get::<Ingress>(key).and_then(|ingress| Some((ingress, Serving::of(view, ingress.class())?)))
         else {
             return plan;
         };
@@ -72,6 +74,38 @@ impl Reconciler for Ingresses {
     }
 }
 
+/// What an Ingress's annotations come to on one engine.
+struct Annotations {
+    asked: Asked,
+    problems: Vec<Problem>,
+    /// Whether a protection that they ask for cannot be had.
+    is_refused: bool,
+}
+
+impl Annotations {
+    fn read(ingress: &Object<Ingress>, engine: EngineKind, view: &View<'_>) -> Self {
+        let mut rest = ingress.metadata.annotations.clone();
+        let mut asked = if engine == EngineKind::Apisix { annotations::take(&mut rest) } else { Asked::default() };
+        let mut fatal: Vec<_> = asked.fatal.iter().map(|why| Problem::new("InvalidAnnotation", why)).collect();
+        match asked.plugin_config.as_ref().map(|name| plugin::named_by_annotation(view, &ingress.key.sibling(name))) {
+            Some(Ok(shared)) => {
+                let own = std::mem::replace(&mut asked.filters.plugins, shared);
+                asked.filters.plugins.extend(own);
+            }
+            Some(Err(problem)) => fatal.push(problem),
+            None => {}
+        }
+        fatal.iter_mut().for_each(|problem| problem.message += ". Every request is answered with 500");
+
+        let unhonoured = unhonoured::unhonoured(&rest);
+        let is_refused = !fatal.is_empty() || unhonoured.protection.is_some();
+        let ignored =
+            asked.ignored.iter().map(|why| Problem::new("InvalidAnnotation", format!("{why}. It has no effect")));
+        let problems = fatal.into_iter().chain(ignored).chain(unhonoured.problem()).collect();
+        Self { asked, problems, is_refused }
+    }
+}
+
 fn offer_rules(
     ingress: &Object<Ingress>,
     plane: &PlaneRef,
@@ -80,15 +114,20 @@ fn offer_rules(
     plan: &mut Plan,
 ) -> Vec<Problem> {
     let mut translator = Translator::new(view, Ingress::KIND, ingress.key.namespace());
+    let Annotations { asked, mut problems, is_refused } = Annotations::read(ingress, plane.engine, view);
+    let namespace = asked.backend_namespace.as_deref().unwrap_or(ingress.key.namespace());
+    let filters = (asked.filters != *Filters::NONE).then(|| Box::new(asked.filters.clone()));
     let mut rules = Vec::new();
     let mut add = |hostname: Option<&str>, name: String, path, backend| {
-        let action = Action::Forward([forward(ingress, backend, view, &mut translator)].into());
+        let action = Action::Forward([forward(ingress, namespace, backend, view, &mut translator)].into());
         let origin = IngressPath { hostname: hostname.map(Box::from), name: name.into() };
-        rules.push(Rule { ingress: Some(origin.into()), ..Rule::new([Match::of(path)].into(), action) });
+        let rule =
+            Rule { matches: [Match::of(path)].into(), action, filters: filters.clone(), ingress: Some(origin.into()) };
+        rules.push(if is_refused { rule.refusing() } else { rule });
     };
     for (position, rule) in ingress.spec.rules.iter().enumerate() {
         for (nth, entry) in rule.http.paths.iter().enumerate() {
-            add(rule.host(), format!("{position}-{nth}"), path(entry, plane.engine), &entry.backend);
+            add(rule.host(), format!("{position}-{nth}"), path(entry, plane.engine, asked.use_regex), &entry.backend);
         }
     }
     if let Some(backend) = &ingress.spec.default_backend {
@@ -97,17 +136,6 @@ fn offer_rules(
         for hostname in hosts {
             add(hostname, hostname.map_or("default".into(), |host| format!("default-{host}")), Path::Fallback, backend);
         }
-    }
-
-    let mut problems = Vec::new();
-    let annotations = annotations::unhonoured(&ingress.metadata.annotations);
-    if !annotations.names.is_empty() {
-        let mut message = format!("These annotations are not honoured: {}", annotations.names.join(", "));
-        if let Some(name) = annotations.protection {
-            message = format!("Every request is answered with 500, rather than served without {name}. {message}");
-            rules = rules.iter().map(Rule::refusing).collect();
-        }
-        problems.push(Problem::new("UnsupportedAnnotation", message));
     }
 
     let hostnames: BTreeSet<_> =
@@ -134,11 +162,12 @@ fn offer_rules(
 }
 
 /// `ImplementationSpecific` means what each proxy's own controller takes it to.
-fn path(entry: &HttpPath, engine: EngineKind) -> Path {
+fn path(entry: &HttpPath, engine: EngineKind, use_regex: bool) -> Path {
     let text = if entry.path.is_empty() { "/*" } else { &entry.path };
     match (&*entry.path_type, text.strip_suffix('*')) {
         ("Exact", _) => Path::Exact(text.into()),
         ("Prefix", _) => Path::Prefix(entry.path.trim_end_matches('/').into()),
+        _ if use_regex => Path::Regex(entry.path.clone()),
         (_, None) if engine == EngineKind::Apisix => Path::Exact(text.into()),
         (_, start) => match start.unwrap_or(text) {
             "/" => Path::Prefix("".into()),
@@ -149,6 +178,7 @@ fn path(entry: &HttpPath, engine: EngineKind) -> Path {
 
 fn forward(
     ingress: &Object<Ingress>,
+    namespace: &str,
     backend: &IngressBackend,
     view: &View<'_>,
     translator: &mut Translator<'_>,
@@ -158,7 +188,10 @@ fn forward(
         .as_ref()
         .ok_or_else(|| Problem::new("InvalidKind", "Only Services are supported as backends"))
         .and_then(|backend| {
-            let (service, name) = (ingress.key.sibling(&backend.name), &backend.port.name);
+            let (service, name) = (Key::new(namespace, &backend.name), &backend.port.name);
+            if !name.is_empty() {
+                backend::permit(view, Ingress::KIND, ingress.key.namespace(), &service)?;
+            }
             let named = || {
                 let port = view.get::<Service>(&service)?.spec.ports.iter().find(|port| port.name == *name)?;
                 u16::try_from(port.port?).ok()

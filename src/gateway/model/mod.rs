@@ -1,6 +1,7 @@
 //! The engine-neutral routing model. Every route kind translates to it, and every engine encodes it.
 
 mod frontage;
+mod plugin;
 mod precedence;
 mod rule;
 
@@ -13,6 +14,7 @@ use jiff::Timestamp;
 use troupe_actors::{Fact, Index, Key, Kind, Meta};
 
 pub use frontage::{Certificate, ClientCheck, Frontage, Offered, Presented};
+pub use plugin::{Contributed, GlobalRule, Globals, Plugins, protects};
 pub use precedence::{Ranked, Stream};
 pub use rule::*;
 
@@ -110,13 +112,6 @@ impl PortMap {
     }
 }
 
-/// What APISIX runs for every request.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Globals {
-    pub plugins: BTreeMap<String, serde_json::Value>,
-    pub metadata: BTreeMap<String, serde_json::Value>,
-}
-
 /// All that one data plane should serve.
 pub struct Config {
     /// The DataPlane.
@@ -131,6 +126,8 @@ pub struct Config {
     pub checks: Vec<ClientCheck>,
     pub port_map: PortMap,
     pub globals: Globals,
+    /// The oldest first.
+    pub global_rules: Vec<Arc<GlobalRule>>,
     pub controller: Arc<str>,
     /// Text for the engine to leave in the proxy, and to hand back to whoever leads next.
     pub memo: String,
@@ -168,8 +165,15 @@ pub enum Protocol {
 impl Config {
     /// Serves nothing.
     pub fn empty(owner: Key) -> Self {
-        let (routes, upstreams, frontages, checks, port_map, globals, controller, memo) = Default::default();
-        Self { owner, routes, upstreams, frontages, checks, port_map, globals, controller, memo }
+        let (routes, upstreams, frontages, checks, port_map, globals, global_rules, controller, memo) =
+            Default::default();
+        Self { owner, routes, upstreams, frontages, checks, port_map, globals, global_rules, controller, memo }
+    }
+
+    /// Whether the route or global rule with this id has settings from a Secret.
+    pub fn holds_secrets(&self, id: &Key) -> bool {
+        let mut rules = self.routes.iter().filter(|served| served.id == *id).flat_map(|served| served.rules.iter());
+        rules.any(Rule::holds_secrets) || self.global_rules.iter().any(|rule| rule.id == *id && rule.holds_secrets)
     }
 
     /// What is behind `target`; `None` if this route cannot send to it.

@@ -1,9 +1,12 @@
 //! Rules. One can be left in a proxy as JSON, for the next leader to find, so these names are a stored format.
 
+use std::collections::BTreeMap;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use troupe_actors::Key;
+
+use super::Plugins;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
@@ -33,6 +36,17 @@ impl Rule {
     pub fn targets(&self) -> impl Iterator<Item = &ServicePort> {
         let mirrors = self.filters().mirrors.iter().map(|mirror| &mirror.target);
         self.backends().iter().filter_map(|backend| backend.target.as_ref()).chain(mirrors)
+    }
+
+    pub fn holds_secrets(&self) -> bool {
+        self.filters().plugins.holds_secrets
+    }
+
+    /// Whether its requests can be left to `earlier` rules, without losing a plugin that it asks for.
+    pub fn can_fall_back_to(&self, earlier: &[Self]) -> bool {
+        let plugins = &self.filters().plugins;
+        let mut alike = earlier.iter().filter(|old| old.matches == self.matches && old.ingress == self.ingress);
+        plugins.is_empty() || alike.next().is_some_and(|old| plugins.are_met_by(&old.filters().plugins))
     }
 
     /// The same requests, refused.
@@ -135,6 +149,13 @@ pub struct Filters {
     pub cors: Option<Cors>,
     /// How long to wait for the backend's answer; 0 for no limit.
     pub timeout_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Plugins::is_empty")]
+    pub plugins: Plugins,
+    /// Whether to pass WebSockets on, whatever the backend's port says.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub websocket: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Box<Tuning>>,
 }
 
 impl Filters {
@@ -146,7 +167,21 @@ impl Filters {
         mirrors: Vec::new(),
         cors: None,
         timeout_ms: None,
+        plugins: Plugins { settings: BTreeMap::new(), holds_secrets: false },
+        websocket: false,
+        tuning: None,
     };
+}
+
+/// How APISIX speaks to a rule's first backend.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tuning {
+    pub scheme: Option<Box<str>>,
+    pub retries: Option<u16>,
+    /// These three are time-outs, in seconds.
+    pub connect: Option<f64>,
+    pub send: Option<f64>,
+    pub read: Option<f64>,
 }
 
 /// Names are in lower case, and none is repeated within a list.

@@ -9,7 +9,7 @@ use super::ledger::Ledger;
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::backend;
 use crate::gateway::data_plane::Target;
-use crate::gateway::model::{Config, Fragment, Offered, Rule, Served};
+use crate::gateway::model::{Config, Contributed, Fragment, Offered, Rule, Served};
 
 /// The configuration, and by route id what is not served as asked.
 pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTreeMap<Key, Refusal>) {
@@ -20,6 +20,8 @@ pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTree
     }
     config.frontages = view.find(&Offered::BY_PLANE, plane).map(|(_, Offered(frontage))| frontage.clone()).collect();
     config.frontages.sort_by_key(|frontage| (frontage.created, frontage.key.clone()));
+    config.global_rules = view.find(&Contributed::BY_PLANE, plane).map(|(_, Contributed(rule))| rule.clone()).collect();
+    config.global_rules.sort_by_key(|rule| (rule.created, rule.id.clone()));
     config.checks = config.frontages.iter().flat_map(|frontage| frontage.checks.clone()).collect();
 
     let mut refusals = BTreeMap::new();

@@ -25,6 +25,13 @@ struct Entry {
     good: Option<(i64, Arc<[Rule]>)>,
     /// The generation that the proxy rejected, and why.
     rejected: Option<(i64, String)>,
+    /// Of the rejected rules, which a plugin config, a Secret or an annotation can change within one generation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    digest: Option<u64>,
+}
+
+fn digest(rules: &[Rule]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(json!(rules).to_string().as_bytes())
 }
 
 impl Ledger {
@@ -38,20 +45,26 @@ impl Ledger {
             (Some(Hold { was_served: false }), None) => return (Arc::default(), None),
             _ => {}
         }
-        let rejected =
-            entry.and_then(|entry| entry.rejected.as_ref()).filter(|(rejected, _)| *rejected == route.generation);
-        let Some(problem) = route.fault.as_ref().or(rejected.map(|(_, problem)| problem)) else {
+        let rejected = entry.and_then(|entry| entry.rejection_of(route));
+        let Some(problem) = route.fault.as_ref().or(rejected) else {
             return (route.rules.clone(), None);
         };
         // An edit may add a filter and a mistake at once. Falling back must not serve that rule without its filter.
-        let refusing = route.rules.iter().filter(|rule| rule.action == Action::Refuse);
-        let fallback = good.iter().flat_map(|(_, rules)| rules.iter());
-        let rules = match route.rules.iter().all(|rule| rule.action == Action::Refuse) {
-            true => refusing.cloned().chain(fallback.map(Rule::refusing)).collect(),
-            false => refusing.chain(fallback).cloned().collect(),
-        };
+        let fallback = good.map_or(&[][..], |(_, rules)| rules);
+        let is_exposed = |rule: &Rule| !rule.can_fall_back_to(fallback);
+        // After a fault, the new matches may not catch what they were meant to.
+        let is_closed = route.rules.iter().all(|rule| rule.action == Action::Refuse)
+            || (route.fault.is_some() && route.rules.iter().any(is_exposed));
+        let refusing = route
+            .rules
+            .iter()
+            .filter(|rule| rule.action == Action::Refuse || (route.fault.is_none() && is_exposed(rule)));
+        let fallback = fallback.iter().map(|rule| if is_closed { rule.refusing() } else { rule.clone() });
+        let rules = refusing.map(Rule::refusing).chain(fallback).collect();
+        let consequence =
+            if route.rules.iter().any(is_exposed) { "; requests that would miss a new plugin get 500" } else { "" };
         let serving = good.map(|(generation, _)| *generation);
-        (rules, Some(Refusal { generation: route.generation, problem: problem.clone(), serving }))
+        (rules, Some(Refusal { generation: route.generation, problem: format!("{problem}{consequence}"), serving }))
     }
 
     /// Learns from a configuration that a proxy has applied, and says whether it must now be assembled again.
@@ -64,19 +77,21 @@ impl Ledger {
             let entry = match self.0.get_mut(id) {
                 Some(entry) if entry.uid == route.uid => entry,
                 _ => {
-                    self.0.insert(id.clone(), Entry { uid: route.uid.clone(), good: None, rejected: None });
+                    self.0
+                        .insert(id.clone(), Entry { uid: route.uid.clone(), good: None, rejected: None, digest: None });
                     self.0.get_mut(id).expect("it was just inserted")
                 }
             };
             match rejections.iter().find(|(rejected, _)| rejected == id) {
                 Some((_, problem)) => {
                     // Another instance may have accepted it, but all must serve the same.
-                    entry.good.take_if(|(generation, _)| *generation == route.generation);
-                    entry.rejected = Some((route.generation, problem.clone()));
+                    entry.good.take_if(|(_, rules)| *rules == route.rules);
+                    (entry.rejected, entry.digest) =
+                        (Some((route.generation, problem.clone())), Some(digest(&route.rules)));
                     changed = true;
                 }
                 // A slow instance may report on an older configuration.
-                None if entry.is_ahead_of(route.generation) => {}
+                None if entry.is_ahead_of(route) => {}
                 None => (entry.good, entry.rejected) = (Some((route.generation, route.rules.clone())), None),
             }
         }
@@ -96,7 +111,7 @@ impl Ledger {
     /// What the next leader needs in order to serve the same for these routes.
     pub fn memo<'a>(&self, routes: impl Iterator<Item = &'a Key>) -> String {
         let mut entries: Vec<_> = routes
-            .filter_map(|id| self.0.get_key_value(id))
+            .filter_map(|id| Some((id, self.0.get(id)?.without_secrets())))
             .map(|entry| (json!(entry).to_string().len(), entry))
             .collect();
         entries.sort_by_key(|(size, (id, _))| (*size, *id));
@@ -125,9 +140,22 @@ impl Ledger {
 }
 
 impl Entry {
-    /// An edit to an Ingress's annotations changes its rules and not its generation, so an equal one is news.
-    fn is_ahead_of(&self, generation: i64) -> bool {
-        self.good.as_ref().is_some_and(|(good, _)| *good > generation)
-            || self.rejected.as_ref().is_some_and(|(rejected, _)| *rejected >= generation)
+    fn rejection_of(&self, route: &Route) -> Option<&String> {
+        let (_, why) = self.rejected.as_ref().filter(|(generation, _)| *generation == route.generation)?;
+        self.digest.is_none_or(|rejected| rejected == digest(&route.rules)).then_some(why)
+    }
+
+    fn is_ahead_of(&self, route: &Route) -> bool {
+        let mut known = self
+            .good
+            .iter()
+            .map(|(generation, _)| generation)
+            .chain(self.rejected.iter().map(|(generation, _)| generation));
+        known.any(|generation| *generation > route.generation) || self.rejection_of(route).is_some()
+    }
+
+    /// A proxy may encrypt what it stores of a plugin, but not its notes.
+    fn without_secrets(&self) -> Self {
+        Self { good: self.good.clone().filter(|(_, rules)| !rules.iter().any(Rule::holds_secrets)), ..self.clone() }
     }
 }

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use percent_encoding::percent_decode_str;
+use troupe_actors::{Key, Resource};
 
 use super::Translator;
 use crate::api::http_route::{
     self as api, Filter, Header, HeaderModifier, PathModifier, RequestMirror, RequestRedirect,
 };
 use crate::api::is_dns_name;
-use crate::gateway::Problem;
+use crate::api::plugins::PluginConfig;
 use crate::gateway::model::{Cors, Filters, Headers, Match, Mirror, NewPath, Path, Redirect};
+use crate::gateway::{Problem, plugin};
 
 impl Translator<'_> {
     /// Adds `sources` to `filters`.
@@ -23,7 +25,7 @@ impl Translator<'_> {
         let (mut redirect, mut seen) = (None, BTreeSet::new());
         for source in sources {
             let kind = &*source.r#type;
-            if !seen.insert(kind) && kind != "RequestMirror" {
+            if !seen.insert(kind) && !["RequestMirror", "ExtensionRef"].contains(&kind) {
                 return Err(format!("the filter {kind} twice"));
             }
             match (kind, source) {
@@ -42,6 +44,15 @@ impl Translator<'_> {
                         (host(own.hostname.as_deref())?, new_path(own.path.as_ref(), matches)?);
                 }
                 ("CORS", Filter { cors: Some(own), .. }) => filters.cors = Some(cors(own)?),
+                ("ExtensionRef", Filter { extension_ref: Some(own), .. }) if own.is(PluginConfig::KIND) => {
+                    match plugin::named_by_filter(self.view, &Key::new(self.namespace, &own.name)) {
+                        Ok(plugins) => filters.plugins.extend(plugins),
+                        Err(problem) => {
+                            self.note_unresolved(problem);
+                            return Err("an ExtensionRef that cannot be resolved".into());
+                        }
+                    }
+                }
                 ("ExtensionRef", Filter { extension_ref: Some(own), .. }) => {
                     let kind = format!("{}.{}", own.kind.as_deref().unwrap_or_default(), own.group);
                     self.note_unresolved(Problem::new(

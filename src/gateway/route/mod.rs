@@ -16,10 +16,10 @@ use troupe_actors::{Event, Fact, Index, Key, Kind, Meta, Needs, Plan, Reconciler
 pub use status::Standing;
 pub use translation::{Translation, Translator};
 
-use super::backend;
 use super::model::{Binding, Fragment, Hold, Route, Rule};
 use super::proxy::{Inspected, Refusal};
 use super::site::Site;
+use super::{backend, plugin};
 use crate::api::core::Namespace;
 use crate::api::http_route::RouteSpec;
 use crate::config::{GatewaySettings, Section};
@@ -88,6 +88,7 @@ impl<R: Translate> Reconciler for Routes<R> {
 
 /// Declares what a [`Translator`] and [`offer`] use.
 pub fn needs_to_offer(needs: &mut Needs<'_>) {
+    plugin::needs(needs);
     backend::needs_services(needs.read::<Inspected>().read::<Refusal>().publish::<Fragment>().status());
 }
 

@@ -29,7 +29,10 @@ impl Translation {
     /// With each rule that the engine cannot honour refusing its requests.
     pub fn fitted_to(&self, engine: EngineKind) -> Cow<'_, Self> {
         let mut fitted = Cow::Borrowed(self);
-        if let Some(service) = self.h2c.as_ref().filter(|_| engine == EngineKind::Apisix) {
+        let has_scheme = |rule: &Rule| rule.filters().tuning.as_ref().is_some_and(|tuning| tuning.scheme.is_some());
+        if let Some(service) =
+            self.h2c.as_ref().filter(|_| engine == EngineKind::Apisix && !self.rules.iter().any(has_scheme))
+        {
             let message = format!(
                 "Service {service} asks for h2c, which APISIX speaks only for a GRPCRoute. It is sent HTTP/1.1"
             );
@@ -55,9 +58,9 @@ impl Translation {
 
 /// Resolves one route's references, and collects its problems.
 pub struct Translator<'a> {
-    view: &'a View<'a>,
+    pub(super) view: &'a View<'a>,
     kind: Kind,
-    namespace: &'a str,
+    pub(super) namespace: &'a str,
     translation: Translation,
 }
 

@@ -1,15 +1,13 @@
 //! GatewayProxy, the Go controller's way to name a proxy.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{AdminMode, ApisixAdmin, Backend, documents, oracles, output, until, until_mentions};
+use testbed::{AdminMode, ApisixAdmin, Backend, until, until_mentions};
 
 use super::site::{Site, wait_for_owners};
 use super::{elements, in_both_modes, in_mode};
-use crate::binary;
 
 impl Site {
     /// The GatewayProxy `edge` for the stand-in. `control_plane` is merged into what that needs.
@@ -261,64 +259,4 @@ fn addresses_come_from_status_address_or_the_published_service_and_outlast_an_ou
         site.wait_for_warning(&site.admin.port().to_string())?;
         site.wait_for_addresses("192.0.2.30", "front.example.com")
     })
-}
-
-/// What a schema demands, as `path: demand`.
-fn demands(schema: &Value, path: &str) -> BTreeSet<String> {
-    let mut all = BTreeSet::from([format!("{path}: exists")]);
-    for (keyword, value) in schema.as_object().into_iter().flatten() {
-        match keyword.as_str() {
-            "description" | "nullable" => {}
-            "items" | "additionalProperties" => all.extend(demands(value, &format!("{path}[]"))),
-            "properties" => {
-                all.extend(
-                    value
-                        .as_object()
-                        .into_iter()
-                        .flatten()
-                        .flat_map(|(name, field)| demands(field, &format!("{path}.{name}"))),
-                );
-            }
-            "required" | "enum" | "x-kubernetes-validations" => {
-                all.extend(
-                    elements(value)
-                        .iter()
-                        .map(|entry| format!("{path}: {keyword} {}", entry.get("rule").unwrap_or(entry))),
-                );
-            }
-            _ => {
-                _ = all.insert(format!(
-                    "{path}: {keyword} {}",
-                    value.as_f64().map_or(value.to_string(), |number| number.to_string())
-                ))
-            }
-        }
-    }
-    all
-}
-
-#[test]
-fn the_crd_takes_and_refuses_what_the_go_controllers_does() -> Result<()> {
-    let Some(folder) = oracles() else {
-        eprintln!("SKIPPED: the Go controller's CRD is under TROUPE_ORACLES");
-        return Ok(());
-    };
-    let theirs = std::fs::read_to_string(folder.join("gateway/apisix-crds/apisix.apache.org_gatewayproxies.yaml"))?;
-    let [theirs, ours] = [theirs, output(Command::new(binary()).args(["crds", "--namespace=default"]))?].map(|yaml| {
-        let crd =
-            documents(&yaml)?.into_iter().find(|crd| crd["metadata"]["name"] == "gatewayproxies.apisix.apache.org");
-        let spec = &crd.context("no such CRD")?["spec"];
-        let version = &spec["versions"][0];
-        let mut all = demands(&version["schema"]["openAPIV3Schema"]["properties"]["spec"], "spec");
-        all.insert(
-            json!([spec["scope"], spec["names"]["kind"], version["name"], version["subresources"].get("status")])
-                .to_string(),
-        );
-        anyhow::Ok(all)
-    });
-    let (theirs, ours) = (theirs?, ours?);
-    assert!(theirs.len() > 50, "{theirs:?}");
-    let (missing, added): (Vec<_>, Vec<_>) = (theirs.difference(&ours).collect(), ours.difference(&theirs).collect());
-    assert!(missing.is_empty() && added.is_empty(), "missing {missing:#?}, and added {added:#?}");
-    Ok(())
 }

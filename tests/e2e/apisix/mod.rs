@@ -1,9 +1,11 @@
 //! What the APISIX engine writes, against the testbed's stand-in for the admin API.
 
+mod crds;
 mod documents;
 mod faults;
 mod gateway_proxy;
 mod identity;
+mod plugins;
 mod recovery;
 mod site;
 mod writes;

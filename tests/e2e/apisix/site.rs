@@ -27,8 +27,12 @@ impl Site {
     }
 
     pub fn at(&self, kind: &str, name: &str) -> Ref {
-        let kind = if kind == "GatewayProxy" { "apisix.apache.org/v1alpha1/GatewayProxy" } else { kind };
-        Ref::new(kind, &self.namespace, name)
+        let kind = match kind {
+            "GatewayProxy" | "PluginConfig" => format!("apisix.apache.org/v1alpha1/{kind}"),
+            _ if kind.starts_with("Apisix") => format!("apisix.apache.org/v2/{kind}"),
+            _ => kind.into(),
+        };
+        Ref::new(&kind, &self.namespace, name)
     }
 
     pub fn apply(&self, kind: &str, name: &str, body: Value) -> Result<Value> {

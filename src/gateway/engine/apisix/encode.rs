@@ -9,9 +9,7 @@ use troupe_actors::{Key, Kind};
 use super::held::Others;
 use super::item::{Document, Item, List};
 use super::naming::{self, Ids};
-use super::stamp::{self, Stamp};
-use super::{matching, plugins, ssl, upstream};
-use crate::gateway::engine::Note;
+use super::{globals, matching, plugins, ssl, upstream};
 use crate::gateway::model::{Action, Binding, Config, Ranked, Rule, Served, ServicePort, Stream, Transport, Upstream};
 
 /// Above the 0 of routes that others have made. Competitors count down from here.
@@ -23,7 +21,7 @@ pub struct Encoder<'a> {
     pub config: &'a Config,
     pub ids: Ids<'a>,
     plane: String,
-    document: Document,
+    pub document: Document,
     /// The upstreams of second and later backends, by Service port, scheme and whether they retry.
     shared: BTreeMap<(&'a ServicePort, &'static str, bool), Arc<str>>,
 }
@@ -44,7 +42,7 @@ pub fn encode(config: &Config, others: &Others) -> Document {
     encoder.http();
     encoder.streams();
     encoder.isolate();
-    encoder.globals(others);
+    globals::encode(&mut encoder, others);
     let mut document = encoder.document;
     document.revision = document.items.values().fold(0, |sum, item| sum.wrapping_add(item.hash));
     document
@@ -123,6 +121,7 @@ impl<'a> Encoder<'a> {
         let valid: Vec<_> = shares.iter().filter_map(|share| Some((share.to?, share.weight))).collect();
         let once = filters.timeout_ms.is_some_and(|ms| ms > 0);
         let own = valid.first().map(|((_, first), _)| upstream::http(upstream::scheme(route, first), first, once));
+        let own = own.map(|own| upstream::tuned(own, filters.tuning.as_deref()));
         let service = self.add_service(served, rule, position, own);
 
         let mut plugins = Map::new();
@@ -152,7 +151,7 @@ impl<'a> Encoder<'a> {
 
         let mut fields =
             json!({"service_id": service, "plugins": plugins, "labels": self.labels(route.kind, &route.key)});
-        if valid.iter().any(|((_, upstream), _)| upstream.websocket) {
+        if filters.websocket || valid.iter().any(|((_, upstream), _)| upstream.websocket) {
             fields["enable_websocket"] = true.into();
         }
         if let Some(ms) = filters.timeout_ms {
@@ -290,46 +289,13 @@ impl<'a> Encoder<'a> {
             }
         }
     }
-
-    fn globals(&mut self, others: &Others) {
-        let Config { owner, globals, memo, .. } = self.config;
-        let mut stamp = Stamp { note: Note { owner: self.plane.clone(), memo: memo.clone() }, ..Stamp::default() };
-        let is_name = |name: &str| {
-            (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
-        };
-        let rules = globals.plugins.iter().map(|entry| (List::GlobalRules, entry));
-        for (list, (name, settings)) in rules.chain(globals.metadata.iter().map(|entry| (List::PluginMetadata, entry)))
-        {
-            let problem = match list {
-                _ if !is_name(name) => "is not the name of a plugin",
-                List::PluginMetadata if !settings.is_object() => "has settings that are not a map",
-                // It would run in neither.
-                List::GlobalRules if others.global_plugins.contains(name) => {
-                    "is already in a global rule that is not troupe's"
-                }
-                List::GlobalRules => {
-                    stamp.global_rules.push(name.clone());
-                    self.add(list, &name.as_str().into(), json!({"plugins": {name: settings}}), Some(owner));
-                    continue;
-                }
-                _ => {
-                    stamp.plugin_metadata.push(name.clone());
-                    self.add(list, &name.as_str().into(), settings.clone(), Some(owner));
-                    continue;
-                }
-            };
-            self.document.withheld.push((owner.clone(), format!("{name:?} {problem}")));
-        }
-        if !self.document.items.is_empty() {
-            self.add(List::PluginConfigs, &stamp::ID.into(), stamp.write(), None);
-        }
-    }
 }
 
 /// Completes a rule's `fields` for one match in one place.
 fn route(ranked: &Ranked<'_>, uris: &matching::Uris, place: &Place<'_>, mut fields: Value) -> Value {
     if let Some(all) = fields["plugins"].as_object_mut() {
         all.extend(plugins::of(ranked.rule, ranked.matcher, place.binding));
+        plugins::add_own(all, &ranked.rule.filters().plugins);
     }
     let vars: Vec<_> =
         place.tests.iter().cloned().chain(uris.test.clone()).chain(matching::vars(ranked.matcher)).collect();

@@ -10,6 +10,7 @@ use super::naming::{self, MANAGER};
 use super::plugins;
 use super::stamp::{self, Stamp};
 use crate::gateway::engine::Note;
+use crate::gateway::model::protects;
 
 /// The global rule that refuses every request, in place of a protection that the proxy has rejected.
 const CLOSED: &str = "troupe-closed";
@@ -85,17 +86,18 @@ impl Held {
         let stopped: BTreeSet<_> = stopped.filter_map(|(_, item)| item.owner.as_ref()).collect();
 
         let (mut next, mut wanted_by_others) = (Items::new(), Vec::from_iter(self.pinned.iter().cloned()));
-        for (id, item) in &document.items {
-            let waits = is_bad(item) || item.owner.as_ref().is_some_and(|owner| stopped.contains(owner));
-            // A global plugin's settings are the user's own text, and may name anything.
-            let is_whole =
-                !is_part_of_a_route(id.0) || item.refers_to.iter().all(|referred| next.contains_key(referred));
-            if !waits && is_whole {
+        let unresolved = document.unresolved.iter().map(|id| (id, None));
+        for (id, item) in document.items.iter().map(|(id, item)| (id, Some(item))).chain(unresolved) {
+            let waits = |item: &Item| is_bad(item) || item.owner.as_ref().is_some_and(|owner| stopped.contains(owner));
+            // A plugin's settings are the user's own text, and may name what troupe does not make.
+            let is_there = |referred: &Id| next.contains_key(referred) || !document.items.contains_key(referred);
+            let is_whole = |item: &Item| !is_part_of_a_route(id.0) || item.refers_to.iter().all(is_there);
+            if let Some(item) = item.filter(|item| !waits(item) && is_whole(item)) {
                 next.insert(id.clone(), item.clone());
             } else if let Some(kept) = self.ours.get(id) {
                 wanted_by_others.extend(kept.refers_to.iter().cloned());
                 next.insert(id.clone(), kept.clone());
-            } else if id.0 == List::GlobalRules && plugins::protects(&id.1) {
+            } else if id.0 == List::GlobalRules && protects(&id.1) && !self.foreign.contains_key(id) {
                 let closed = json!({"id": CLOSED, "plugins": Map::from_iter([plugins::abort(500, None)])});
                 next.insert((List::GlobalRules, CLOSED.into()), Item::new(List::GlobalRules, closed, None));
             }

@@ -75,6 +75,8 @@ pub struct Document {
     pub revision: u64,
     /// What is not sent, since APISIX would take it and then fail: whose it is, and why.
     pub withheld: Vec<(Key, String)>,
+    /// Global rules whose settings are not known.
+    pub unresolved: Vec<Id>,
 }
 
 impl Item {

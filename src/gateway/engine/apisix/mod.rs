@@ -8,6 +8,7 @@
 
 mod encode;
 mod etcd;
+mod globals;
 mod held;
 mod item;
 mod matching;
@@ -139,16 +140,15 @@ impl Engine for Apisix {
         if let Some(Mode::Standalone(api)) = &self.mode { api.repeat_at } else { None }
     }
 
-    async fn rejections(&self, _: &Config, document: &Document) -> Result<Vec<(Key, String)>, Failure> {
+    async fn rejections(&self, config: &Config, document: &Document) -> Result<Vec<(Key, String)>, Failure> {
         let items = document.items.iter().filter(|_| !self.bad.is_empty());
         let rejected = items.filter_map(|((list, id), item)| {
             let why = self.bad.get(&item.hash)?;
-            Some(
-                item.owner
-                    .clone()
-                    .map(|owner| (owner, format!("APISIX rejected {} {id}: {why}", list.noun())))
-                    .ok_or(why),
-            )
+            let named = item.owner.clone().map(|owner| {
+                let why = if config.holds_secrets(&owner) { without_values(why) } else { why.clone() };
+                (owner, format!("APISIX rejected {} {id}: {why}", list.noun()))
+            });
+            Some(named.ok_or(why))
         });
         // An item that is nobody's own would otherwise fail with nobody told.
         let rejected: Result<Vec<_>, _> = rejected.collect();
@@ -189,6 +189,46 @@ fn reason(text: &str) -> String {
     text[..text.floor_char_boundary(300)].into()
 }
 
+/// The part of a reason that names the plugin and its setting. What follows can quote the value.
+fn without_values(reason: &str) -> String {
+    let detail = reason.split_once(" err: ").map_or("", |(_, detail)| detail);
+    let setting = detail.strip_prefix("property \"").and_then(|rest| rest.split_once('"'));
+    let quotes_nothing =
+        reason.starts_with("unknown plugin") || setting.is_some_and(|(_, rest)| rest == " is required");
+    if quotes_nothing {
+        return reason.into();
+    }
+    let plugin = reason.split_once(" err: ").map_or("a plugin is invalid", |(plugin, _)| plugin);
+    let setting = setting.map_or(String::new(), |(name, _)| format!(", in {name:?}"));
+    format!("{plugin}{setting} (the rest could quote a Secret)")
+}
+
 fn error_message(answer: &Answer) -> Option<String> {
     answer.json::<serde_json::Value>().ok()?.get("error_msg")?.as_str().map(reason)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reason_loses_what_could_be_a_secret() {
+        let failed = "failed to check the configuration of plugin a";
+        for (reason, expected) in [
+            (
+                format!(r#"{failed} err: property "key" validation failed: no match with "hunter2""#),
+                format!(r#"{failed}, in "key" ("#),
+            ),
+            (format!("{failed} err: cannot parse hunter2"), format!("{failed} (")),
+            ("hunter2 is wrong".into(), "a plugin is invalid (".into()),
+            (
+                format!(r#"{failed} err: property "key" is required"#),
+                format!(r#"{failed} err: property "key" is required"#),
+            ),
+            ("unknown plugin [a]".into(), "unknown plugin [a]".into()),
+        ] {
+            let told = without_values(&reason);
+            assert!(told.starts_with(&expected) && !told.contains("hunter2"), "{told}");
+        }
+    }
 }

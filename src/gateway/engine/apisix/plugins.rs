@@ -1,11 +1,11 @@
 //! Filters as APISIX's plugins. A route has one instance of each, so filters that need the same one are merged.
 //!
-//! APISIX expands variables in most text, the gateway's environment among them, so all of a user's is escaped.
+//! APISIX expands variables in most text, the gateway's environment among them, so all of a filter's is escaped.
 
 use serde_json::{Map, Value, json};
 
 use super::matching::decoded;
-use crate::gateway::model::{Action, Binding, Cors, Headers, Match, NewPath, Rule};
+use crate::gateway::model::{Action, Binding, Cors, Headers, Match, NewPath, Plugins, Rule};
 
 pub fn lacks(rule: &Rule) -> Option<&'static str> {
     let filters = rule.filters();
@@ -64,10 +64,29 @@ pub fn of(rule: &Rule, matcher: &Match, binding: &Binding) -> Map<String, Value>
     plugins
 }
 
-/// Whether a plugin is there to keep somebody out.
-pub fn protects(name: &str) -> bool {
-    let others = ["acl", "csrf", "opa", "openid-connect", "uri-blocker", "wolf-rbac", "jwe-decrypt"];
-    name.contains("auth") || name.ends_with("-restriction") || others.contains(&name)
+/// Adds a user's plugins to those that filters and backends need. Where both set one thing, the filter's value counts.
+pub fn add_own(all: &mut Map<String, Value>, own: &Plugins) {
+    for (name, settings) in &own.settings {
+        let merged = match (name.as_str(), all.remove(name)) {
+            (_, None) => settings.clone(),
+            // One abort is all that it has. The user's may keep somebody out, so it gives way only to a full refusal.
+            ("fault-injection", Some(needed)) if needed["abort"]["percentage"].is_null() => needed,
+            ("fault-injection", Some(_)) => settings.clone(),
+            (_, Some(mut needed)) => {
+                needed.as_object_mut().and_then(|fields| fields.remove("use_real_request_uri_unsafe"));
+                // The first rule of `traffic-split` that matches is used, and that of the backends always does.
+                if let (Some(rules), Some(first)) =
+                    (needed.get_mut("rules").and_then(Value::as_array_mut), settings["rules"].as_array())
+                {
+                    rules.splice(..0, first.iter().cloned());
+                }
+                let mut merged = settings.clone();
+                json_patch::merge(&mut merged, &needed);
+                merged
+            }
+        };
+        all.insert(name.clone(), merged);
+    }
 }
 
 /// About how many bytes a rule's filters take in each of its routes.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::gateway::model::{Protocol, Route, Upstream};
+use crate::gateway::model::{Protocol, Route, Tuning, Upstream};
 
 /// The weights of a stream's nodes add up to about this.
 const TOTAL_WEIGHT: u64 = 100_000;
@@ -28,6 +28,18 @@ pub fn http(scheme: &str, upstream: &Upstream, once: bool) -> Value {
     let mut object = json!({"type": "roundrobin", "scheme": scheme, "nodes": nodes});
     if once {
         object["retries"] = 0.into();
+    }
+    object
+}
+
+pub fn tuned(mut object: Value, tuning: Option<&Tuning>) -> Value {
+    let Some(Tuning { scheme, retries, connect, send, read }) = tuning else { return object };
+    scheme.iter().for_each(|scheme| object["scheme"] = json!(scheme));
+    retries.iter().for_each(|retries| object["retries"] = json!(retries));
+    if connect.or(*send).or(*read).is_some() {
+        // APISIX wants all three or none.
+        let [connect, send, read] = [connect, send, read].map(|seconds| seconds.unwrap_or(60.0));
+        object["timeout"] = json!({"connect": connect, "send": send, "read": read});
     }
     object
 }

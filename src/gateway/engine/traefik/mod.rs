@@ -67,6 +67,9 @@ impl Engine for Traefik {
     }
 
     fn lacks(rule: &Rule) -> Option<&'static str> {
+        if !rule.filters().plugins.is_empty() {
+            return Some("an APISIX plugin");
+        }
         // Later versions than 3.7.5 can, and one that cannot would let the requests fall through to other routes.
         if matches!(&rule.action, Action::Redirect(redirect) if redirect.status > 302) {
             return Some("a redirect status other than 301 and 302");

@@ -1,0 +1,79 @@
+//! APISIX's plugins. Their settings are the user's own, in APISIX's terms, and no other engine has them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use troupe_actors::{Fact, Index, Key};
+
+/// Those of one rule. This is a stored format, as rules are.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plugins {
+    /// By the plugin's name.
+    pub settings: BTreeMap<String, Value>,
+    /// Whether some of that came from a Secret.
+    pub holds_secrets: bool,
+}
+
+impl Plugins {
+    pub fn is_empty(&self) -> bool {
+        self.settings.is_empty()
+    }
+
+    /// Each of `later` replaces the one of its name.
+    pub fn extend(&mut self, later: Self) {
+        self.settings.extend(later.settings);
+        self.holds_secrets |= later.holds_secrets;
+    }
+
+    /// Whether `earlier` lets nobody in whom these keep out, as far as names can tell.
+    pub fn are_met_by(&self, earlier: &Self) -> bool {
+        self.settings
+            .iter()
+            .all(|(name, own)| earlier.settings.get(name).is_some_and(|old| old == own || !protects(name)))
+    }
+}
+
+impl fmt::Debug for Plugins {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.settings.keys()).finish()
+    }
+}
+
+/// Whether a plugin is there to keep somebody out.
+pub fn protects(name: &str) -> bool {
+    let others = ["acl", "csrf", "fault-injection", "opa", "openid-connect", "uri-blocker", "wolf-rbac", "jwe-decrypt"];
+    name.contains("auth") || name.ends_with("-restriction") || others.contains(&name)
+}
+
+/// What a GatewayProxy has its APISIX run for every request.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Globals {
+    pub plugins: BTreeMap<String, Value>,
+    pub metadata: BTreeMap<String, Value>,
+}
+
+/// What an ApisixGlobalRule adds to that.
+#[derive(PartialEq)]
+pub struct GlobalRule {
+    /// Under which a proxy's rejection is published.
+    pub id: Key,
+    pub plane: Key,
+    pub created: Timestamp,
+    /// A plugin whose settings cannot be worked out has none, and keeps those that the proxy has.
+    pub plugins: BTreeMap<String, Option<Value>>,
+    pub holds_secrets: bool,
+}
+
+/// A published [`GlobalRule`].
+#[derive(PartialEq)]
+pub struct Contributed(pub Arc<GlobalRule>);
+
+impl Fact for Contributed {}
+
+impl Contributed {
+    pub const BY_PLANE: Index<Self> = Index::new("plane", |rule| vec![rule.0.plane.clone()]);
+}

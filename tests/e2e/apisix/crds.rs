@@ -1,0 +1,112 @@
+//! troupe's CRDs for the `apisix.apache.org` kinds, held to the Go controller's.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use testbed::{AdminMode, documents, oracles, output};
+
+use super::elements;
+use super::site::Site;
+use crate::{binary, launch, own_cluster};
+
+/// Fields that the Go controller's CRDs do not have.
+const ADDED: [&str; 1] = ["PluginConfig.spec.plugins[].secretRef"];
+
+/// Each of troupe's, after the Go controller's of that name. There are none without the oracles.
+fn pairs() -> Result<Vec<[Value; 2]>> {
+    let Some(folder) = oracles() else {
+        eprintln!("SKIPPED: the Go controller's CRDs are under TROUPE_ORACLES");
+        return Ok(Vec::new());
+    };
+    let mut ours = documents(&output(Command::new(binary()).args(["crds", "--namespace=default"]))?)?;
+    ours.retain(|crd| crd["spec"]["group"] == "apisix.apache.org");
+    assert_eq!(ours.len(), 4);
+    let pair = |ours: Value| {
+        let plural = ours["spec"]["names"]["plural"].as_str().unwrap_or_default();
+        let theirs =
+            std::fs::read_to_string(folder.join(format!("gateway/apisix-crds/apisix.apache.org_{plural}.yaml")))?;
+        Ok([documents(&theirs)?.remove(0), ours])
+    };
+    ours.into_iter().map(pair).collect()
+}
+
+/// What a schema demands, as `path: demand`.
+fn demands(schema: &Value, path: &str) -> BTreeSet<String> {
+    let mut all = BTreeSet::from([format!("{path}: exists")]);
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        match keyword.as_str() {
+            "description" | "nullable" => {}
+            "items" | "additionalProperties" => all.extend(demands(value, &format!("{path}[]"))),
+            "properties" => {
+                all.extend(
+                    value
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .flat_map(|(name, field)| demands(field, &format!("{path}.{name}"))),
+                );
+            }
+            "required" | "enum" | "x-kubernetes-validations" => {
+                all.extend(
+                    elements(value)
+                        .iter()
+                        .map(|entry| format!("{path}: {keyword} {}", entry.get("rule").unwrap_or(entry))),
+                );
+            }
+            _ => {
+                _ = all.insert(format!(
+                    "{path}: {keyword} {}",
+                    value.as_f64().map_or(value.to_string(), |number| number.to_string())
+                ))
+            }
+        }
+    }
+    all
+}
+
+fn all_demands(crd: &Value) -> BTreeSet<String> {
+    let (names, version) = (&crd["spec"]["names"], &crd["spec"]["versions"][0]);
+    let (kind, schema) = (names["kind"].as_str().unwrap_or_default(), &version["schema"]["openAPIV3Schema"]);
+    let has_status = version["subresources"].get("status").is_some();
+    let outline =
+        json!([crd["spec"]["scope"], elements(&names["shortNames"]), version["name"], has_status, schema["required"]]);
+    let parts = ["spec", "status"].map(|part| demands(&schema["properties"][part], &format!("{kind}.{part}")));
+    parts.into_iter().flatten().chain([outline.to_string()]).collect()
+}
+
+#[test]
+fn the_crds_take_and_refuse_what_the_go_controllers_do() -> Result<()> {
+    for pair in pairs()? {
+        let [theirs, mut ours] = pair.each_ref().map(all_demands);
+        assert!(theirs.len() > 10, "{theirs:?}");
+        ours.retain(|demand| !ADDED.iter().any(|field| demand.starts_with(field)));
+        let (missing, added): (Vec<_>, Vec<_>) =
+            (theirs.difference(&ours).collect(), ours.difference(&theirs).collect());
+        assert!(missing.is_empty() && added.is_empty(), "missing {missing:#?}, and added {added:#?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn troupe_runs_with_the_go_controllers_crds() -> Result<()> {
+    let theirs: Vec<_> = pairs()?.into_iter().map(|[theirs, _]| theirs).collect();
+    if theirs.is_empty() {
+        return Ok(());
+    }
+    let cluster = own_cluster()?;
+    cluster.install_crds(&theirs)?;
+    let (site, _troupe) = (Site::start(&cluster, AdminMode::Standalone)?, launch(&cluster).lead()?);
+    site.gateway_proxy(json!({}), json!({}))?;
+    site.classes("GatewayProxy")?;
+    for kind in ["PluginConfig", "ApisixPluginConfig", "ApisixGlobalRule"] {
+        site.plugins(kind, "shop", json!([{"name": "gzip"}]))?;
+    }
+    site.extended_route("shop", Vec::new())?;
+    site.wait_for_plugins("shop", json!({"gzip": {}}))?;
+    site.wait_for_item("global_rules", "gzip")?;
+    ["ApisixPluginConfig", "ApisixGlobalRule"]
+        .iter()
+        .try_for_each(|kind| site.wait_for(kind, "shop", "Accepted", "True Accepted"))
+}

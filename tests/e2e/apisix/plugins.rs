@@ -1,0 +1,337 @@
+//! Plugins, from PluginConfigs, ApisixPluginConfigs, ApisixGlobalRules and annotations.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use testbed::{AdminMode, Ref, until, until_mentions};
+
+use super::site::{Site, hosts, rule};
+use super::{in_both_modes, in_mode};
+use crate::{configure, launch, own_cluster};
+
+impl Site {
+    /// A PluginConfig, an ApisixPluginConfig or an ApisixGlobalRule.
+    pub fn plugins(&self, kind: &str, name: &str, plugins: Value) -> Result<()> {
+        let mut spec = json!({"plugins": plugins});
+        if kind != "PluginConfig" {
+            spec["ingressClassName"] = self.namespace.clone().into();
+        }
+        self.apply(kind, name, json!({"spec": spec})).map(drop)
+    }
+
+    /// An HTTPRoute with these filters, and then the PluginConfig of its own name.
+    pub fn extended_route(&self, name: &str, mut filters: Vec<Value>) -> Result<()> {
+        let reference = json!({"group": "apisix.apache.org", "kind": "PluginConfig", "name": name});
+        filters.push(json!({"type": "ExtensionRef", "extensionRef": reference}));
+        let mut rule = rule(&format!("/{name}"), &["app"]);
+        rule["filters"] = filters.into();
+        self.route_with("HTTPRoute", name, json!([rule])).map(drop)
+    }
+
+    /// Replaces the annotations of the Ingress `web`, which are given without their prefix.
+    fn annotate(&self, annotations: &[(&str, &str)]) -> Result<()> {
+        let backend = json!({"service": {"name": "app", "port": {"name": "http"}}});
+        let paths = json!([{"path": "/web", "pathType": "ImplementationSpecific", "backend": backend}]);
+        let annotations = annotations.iter().map(|(name, value)| (format!("k8s.apisix.apache.org/{name}"), *value));
+        let spec = json!({"ingressClassName": self.namespace, "rules": [{"http": {"paths": paths}}]});
+        self.apply("Ingress", "web", json!({"metadata": {"annotations": Value::from_iter(annotations)}, "spec": spec}))
+            .map(drop)
+    }
+
+    fn secret(&self, name: &str, data: Value) -> Result<()> {
+        self.apply("Secret", name, json!({"stringData": data})).map(drop)
+    }
+
+    /// Waits for the plugins of the strongest route that an object has.
+    pub fn wait_for_plugins(&self, name: &str, expected: Value) -> Result<()> {
+        until(&format!("the plugins of {name}"), Some(expected), || {
+            let routes = self.admin.live("routes").into_values().filter(|route| route["labels"]["k8s/name"] == name);
+            Ok(routes.max_by_key(|route| route["priority"].as_i64()).map(|route| route["plugins"].clone()))
+        })
+    }
+
+    fn wait_for_globals(&self, expected: Value) -> Result<()> {
+        until("the global rules", expected, || {
+            Ok(self.admin.live("global_rules").values().map(|rule| rule["plugins"].clone()).collect::<Value>())
+        })
+    }
+
+    fn wait_to_be_told(&self, kind: &str, name: &str, mention: &str) -> Result<()> {
+        until_mentions(&format!("{kind} {name}"), mention, || {
+            Ok(self.status(kind, name)?.to_string() + &self.events(kind, name)?)
+        })
+    }
+}
+
+fn closed() -> Value {
+    json!({"fault-injection": {"abort": {"http_status": 500}}})
+}
+
+#[test]
+fn a_plugin_config_and_its_secret_are_followed_and_fail_closed() -> Result<()> {
+    in_both_modes(|site| {
+        site.open()?;
+        let untouched = site.serve("other")?;
+        let set = json!({"set": [{"name": "x-both", "value": "filter"}]});
+        site.extended_route("shop", vec![json!({"type": "ResponseHeaderModifier", "responseHeaderModifier": set})])?;
+        site.wait_for("HTTPRoute", "shop", "ResolvedRefs", "False PluginConfigNotFound")?;
+        site.wait_for_plugins("shop", closed())?;
+
+        let config = json!({"headers": {"set": {"x-both": "plugin", "x-own": "$host"}}});
+        let plugin = json!({"name": "response-rewrite", "config": config, "secretRef": {"name": "token"}});
+        site.plugins("PluginConfig", "shop", json!([plugin]))?;
+        site.wait_for("HTTPRoute", "shop", "ResolvedRefs", "False SecretNotFound")?;
+        site.wait_for_plugins("shop", closed())?;
+        for token in ["first", "rotated"] {
+            site.secret("token", json!({"headers.set.x-token": token}))?;
+            let set = json!({"x-both": "filter", "x-own": "$host", "x-token": token});
+            site.wait_for_plugins("shop", json!({"response-rewrite": {"headers": {"set": set}}}))?;
+        }
+        site.wait_for("HTTPRoute", "shop", "Accepted", "True Accepted")?;
+
+        site.plugins("PluginConfig", "shop", json!([{"name": "key-auth", "config": ["not", "a", "map"]}]))?;
+        site.wait_for("HTTPRoute", "shop", "ResolvedRefs", "False InvalidPlugin")?;
+        site.wait_for_plugins("shop", closed())?;
+        assert_eq!(site.serve("other")?, untouched);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_rejected_edit_falls_back_only_if_no_protection_is_lost() -> Result<()> {
+    in_both_modes(|site| {
+        site.admin.reject(|_, item| item["plugins"].to_string().contains("refused"));
+        site.open()?;
+        site.extended_route("shop", Vec::new())?;
+        let edit = |plugins: &Value| {
+            let plugins = plugins.as_object().into_iter().flatten();
+            site.plugins(
+                "PluginConfig",
+                "shop",
+                plugins.map(|(name, config)| json!({"name": name, "config": config})).collect(),
+            )
+        };
+        let good = json!({"echo": {"body": "a"}, "key-auth": {"header": "a"}});
+        for (bad, served) in [
+            (json!({"echo": {"body": "refused"}, "key-auth": {"header": "a"}}), &good),
+            (json!({"echo": {"body": "a"}, "key-auth": {"header": "refused"}}), &closed()),
+            (json!({"echo": {"body": "refused"}, "key-auth": {"header": "a"}, "request-id": {}}), &closed()),
+        ] {
+            // None of this changes the route's generation.
+            edit(&good)?;
+            site.wait_for("HTTPRoute", "shop", "PartiallyInvalid", "absent")?;
+            site.wait_for_plugins("shop", good.clone())?;
+            site.wait_for_rest()?;
+            edit(&bad)?;
+            site.wait_to_be_told("HTTPRoute", "shop", "will not have it")?;
+            site.wait_for_rest()?;
+            site.wait_for_plugins("shop", served.clone())?;
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_secret_reaches_neither_a_status_nor_the_notes_in_the_proxy() -> Result<()> {
+    use base64::Engine;
+
+    in_mode(AdminMode::Etcd, |site| {
+        site.admin.reject(|_, item| item["plugins"]["echo"]["before_body"] == "refused");
+        site.open()?;
+        site.secret("token", json!({"body": "hunter2"}))?;
+        let echo =
+            |before| json!([{"name": "echo", "config": {"before_body": before}, "secretRef": {"name": "token"}}]);
+        site.plugins("PluginConfig", "shop", echo("a"))?;
+        site.extended_route("shop", Vec::new())?;
+        site.wait_for_plugins("shop", json!({"echo": {"before_body": "a", "body": "hunter2"}}))?;
+        site.wait_for_rest()?;
+
+        site.plugins("PluginConfig", "shop", echo("refused"))?;
+        site.wait_to_be_told("HTTPRoute", "shop", "the rest could quote a Secret")?;
+        site.wait_for_rest()?;
+        let labels = &site.wait_for_item("plugin_configs", "troupe-stamp")?["labels"];
+        let text: String = (0..).map_while(|position| labels[format!("note-{position}")].as_str()).collect();
+        let notes = String::from_utf8(base64::engine::general_purpose::URL_SAFE_NO_PAD.decode(text)?)?;
+        assert!(notes.contains("shop/HTTPRoute") && !notes.contains("hunter2"), "{notes}");
+        Ok(())
+    })
+}
+
+#[test]
+fn every_annotation_has_its_effect() -> Result<()> {
+    let first = [
+        ("use-regex", "true"),
+        ("enable-websocket", "true"),
+        ("plugin-config-name", "shared"),
+        ("upstream-scheme", "HTTPS"),
+        ("upstream-retries", "0"),
+        ("upstream-connect-timeout", "3"),
+        ("upstream-read-timeout", "4s"),
+        ("enable-cors", "true"),
+        ("cors-allow-origin", "https://a.test"),
+        ("cors-allow-headers", "x-a,x-b"),
+        ("cors-allow-methods", "GET,PUT"),
+        ("enable-csrf", "true"),
+        ("csrf-key", "key"),
+        ("http-to-https", "true"),
+        ("rewrite-target", "/new"),
+        ("enable-response-rewrite", "true"),
+        ("response-rewrite-status-code", "201"),
+        ("response-rewrite-body", "aGk="),
+        ("response-rewrite-body-base64", "true"),
+        ("response-rewrite-add-header", "X-A:1, X-B:2"),
+        ("response-rewrite-set-header", "X-C:http://c"),
+        ("response-rewrite-remove-header", "Server"),
+        ("auth-uri", "http://sso.test"),
+        ("auth-ssl-verify", "false"),
+        ("auth-request-headers", "a, b"),
+        ("auth-upstream-headers", "c"),
+        ("auth-client-headers", "d"),
+        ("allowlist-source-range", "10.0.0.0/8, ::1"),
+        ("http-allow-methods", "GET"),
+        ("auth-type", "keyAuth"),
+    ];
+    in_both_modes(|site| {
+        site.open()?;
+        let shared =
+            json!([{"name": "cors", "config": {"max_age": 1}}, {"name": "gzip"}, {"name": "echo", "enable": false}]);
+        site.plugins("ApisixPluginConfig", "shared", shared)?;
+        site.annotate(&first)?;
+        let abort = |test: Value| json!({"abort": {"http_status": 405, "vars": [[test]]}});
+        let headers = json!({"add": ["X-A:1", "X-B:2"], "set": {"X-C": "http://c"}, "remove": ["Server"]});
+        let forward = json!({
+            "uri": "http://sso.test",
+            "ssl_verify": false,
+            "request_headers": ["a", "b"],
+            "upstream_headers": ["c"],
+            "client_headers": ["d"],
+        });
+        let expected = json!({
+            "gzip": {},
+            "cors": {"allow_origins": "https://a.test", "allow_headers": "x-a,x-b", "allow_methods": "GET,PUT"},
+            "csrf": {"key": "key"},
+            "redirect": {"http_to_https": true},
+            "proxy-rewrite": {"uri": "/new"},
+            "response-rewrite": {"status_code": 201, "body": "aGk=", "body_base64": true, "headers": headers},
+            "forward-auth": forward,
+            "ip-restriction": {"whitelist": ["10.0.0.0/8", "::1"]},
+            "fault-injection": abort(json!(["request_method", "!", "in", ["GET"]])),
+            "key-auth": {},
+        });
+        site.wait_for_plugins("web", expected)?;
+        site.wait_for("ApisixPluginConfig", "shared", "Accepted", "True Accepted")?;
+        let item = |list| site.wait_for_item(list, &site.id("web_0-0"));
+        let (route, upstream) = (item("routes")?, item("upstreams")?);
+        assert_eq!(json!([route["uris"], route["enable_websocket"]]), json!([["/*"], true]));
+        assert!(route["vars"].to_string().contains(r#"["uri","~~","/web"]"#), "{route}");
+        assert_eq!(json!([upstream["scheme"], upstream["retries"]]), json!(["https", 0]));
+        let timeouts = |upstream: &Value| ["connect", "send", "read"].map(|phase| upstream["timeout"][phase].as_f64());
+        assert_eq!(timeouts(&upstream), [3.0, 60.0, 4.0].map(Some));
+
+        // In an annotation, a variable is meant.
+        site.excuse("b.test$request_uri");
+        site.annotate(&[
+            ("svc-namespace", &site.namespace),
+            ("upstream-send-timeout", "5"),
+            ("http-redirect", "https://b.test$request_uri"),
+            ("http-redirect-code", "308"),
+            ("rewrite-target-regex", "^/web(.*)"),
+            ("rewrite-target-regex-template", "/$1"),
+            ("blocklist-source-range", "192.0.2.0/24"),
+            ("http-block-methods", "DELETE"),
+            ("auth-type", "basicAuth"),
+        ])?;
+        let expected = json!({
+            "redirect": {"uri": "https://b.test$request_uri", "ret_code": 308},
+            "proxy-rewrite": {"regex_uri": ["^/web(.*)", "/$1"]},
+            "ip-restriction": {"blacklist": ["192.0.2.0/24"]},
+            "fault-injection": abort(json!(["request_method", "in", ["DELETE"]])),
+            "basic-auth": {},
+        });
+        site.wait_for_plugins("web", expected)?;
+        assert_eq!(timeouts(&item("upstreams")?), [60.0, 5.0, 60.0].map(Some));
+        assert!(!site.events("Ingress", "web")?.contains("Annotation"));
+        Ok(())
+    })
+}
+
+#[test]
+fn an_ingress_is_closed_while_a_protection_cannot_be_had() -> Result<()> {
+    in_mode(AdminMode::Standalone, |site| {
+        site.open()?;
+        site.plugins("ApisixPluginConfig", "keyless", json!([{"name": "key-auth", "secretRef": "absent"}]))?;
+        site.wait_for("ApisixPluginConfig", "keyless", "Accepted", "False InvalidSpec")?;
+        site.apply("ApisixPluginConfig", "theirs", json!({"spec": {"ingressClassName": "other", "plugins": []}}))?;
+        for (name, value, mention) in [
+            ("auth-type", "jwtAuth", "not basicAuth or keyAuth"),
+            ("enable-csrf", "true", "needs csrf-key"),
+            ("auth-signin", "/login", "without k8s.apisix.apache.org/auth-signin"),
+            ("plugin-config-name", "missing", "missing does not exist"),
+            ("plugin-config-name", "keyless", "absent, which does not exist"),
+            ("plugin-config-name", "theirs", "IngressClass other"),
+        ] {
+            site.annotate(&[("upstream-retries", "many")])?;
+            site.wait_for_plugins("web", Value::Null)?;
+            site.annotate(&[(name, value)])?;
+            site.wait_for_plugins("web", closed())?;
+            site.wait_to_be_told("Ingress", "web", mention)?;
+        }
+        assert_eq!(site.status("ApisixPluginConfig", "theirs")?, Value::Null);
+        site.wait_to_be_told("Ingress", "web", "not a whole number")
+    })
+}
+
+#[test]
+fn another_namespaces_service_needs_a_grant_only_under_strict_references() -> Result<()> {
+    let cluster = own_cluster()?;
+    let (site, other) = (Site::start(&cluster, AdminMode::Standalone)?, Site::start(&cluster, AdminMode::Standalone)?);
+    let _troupe = launch(&cluster).lead()?;
+    other.service("app", &["192.0.2.9"])?;
+    site.open()?;
+    site.annotate(&[("svc-namespace", &other.namespace)])?;
+    let is_reached =
+        || until("the endpoint", ["192.0.2.9"], || Ok(hosts(&site.wait_for_item("upstreams", &site.id("web_0-0"))?)));
+    is_reached()?;
+
+    configure(&cluster, json!({"gateway": {"strictReferences": true}}))?;
+    site.wait_for_plugins("web", closed())?;
+    site.wait_to_be_told("Ingress", "web", "RefNotPermitted")?;
+    let from = json!({"group": "networking.k8s.io", "kind": "Ingress", "namespace": site.namespace});
+    let grant = json!({"spec": {"from": [from], "to": [{"group": "", "kind": "Service"}]}});
+    site.api.apply(&Ref::new("ReferenceGrant", &other.namespace, "ingresses").manifest(grant))?;
+    site.wait_for_plugins("web", Value::Null)?;
+    is_reached()
+}
+
+#[test]
+fn of_global_rules_the_oldest_has_a_plugin_and_a_lost_secret_opens_nothing() -> Result<()> {
+    in_both_modes(|site| {
+        const KIND: &str = "ApisixGlobalRule";
+        let gzip = |level| json!({"name": "gzip", "config": {"comp_level": level}});
+        site.open()?;
+        site.plugins(KIND, "a-older", json!([gzip(1), {"name": "echo", "enable": false}]))?;
+        site.plugins(KIND, "b-younger", json!([gzip(2), {"name": "request-id"}]))?;
+        site.wait_for_globals(json!([{"gzip": {"comp_level": 1}}, {"request-id": {}}]))?;
+        site.wait_for(KIND, "a-older", "Accepted", "True Accepted")?;
+        site.wait_for(KIND, "b-younger", "Accepted", "False SyncFailed")?;
+        site.wait_to_be_told(KIND, "b-younger", "an older ApisixGlobalRule")?;
+        site.delete(KIND, "a-older")?;
+        site.wait_for_globals(json!([{"gzip": {"comp_level": 2}}, {"request-id": {}}]))?;
+        site.wait_for(KIND, "b-younger", "Accepted", "True Accepted")?;
+
+        site.plugins(KIND, "b-younger", json!([{"name": "key-auth", "secretRef": "header"}]))?;
+        site.wait_for(KIND, "b-younger", "Accepted", "False InvalidSpec")?;
+        site.wait_for_globals(json!([closed()]))?;
+        for header in ["first", "rotated"] {
+            site.secret("header", json!({"header": header}))?;
+            site.wait_for_globals(json!([{"key-auth": {"header": header}}]))?;
+        }
+        site.delete("Secret", "header")?;
+        site.wait_to_be_told(KIND, "b-younger", "header, which does not exist")?;
+        site.wait_for_rest()?;
+        site.wait_for_globals(json!([{"key-auth": {"header": "rotated"}}]))?;
+
+        // Leaving for another controller is as good as going.
+        site.patch(KIND, "b-younger", json!({"ingressClassName": "other"}))?;
+        site.wait_for_globals(json!([]))
+    })
+}
