@@ -22,7 +22,7 @@ pub const ALL: [(&str, Check); 10] = [
     ("conversion, validation and the policy are at work", |checks| checks.guard()),
     ("Jaeger has the route's trace, a repair's write and a review", |checks| checks.traces()),
     ("the fence refuses the standby's token, and takes the leader's", |checks| checks.fence()),
-    ("the standby takes over when the leader's pod is deleted", |checks| checks.fail_over()),
+    ("another replica takes over when the leader's pod is deleted", |checks| checks.fail_over()),
     ("a rolling upgrade fails no review and no request", |checks| checks.upgrade()),
     ("a rotation of the certificate fails no review and no request", |checks| checks.rotate()),
     ("troupe's pods start again when none is running", |checks| checks.restart()),
@@ -194,14 +194,14 @@ impl Checks<'_> {
     }
 
     fn fail_over(&self) -> Result<()> {
-        let [leader, standby] = self.replicas()?;
+        let [leader, _] = self.replicas()?;
         without_failure(
             || probe(self.api()),
             || {
                 self.api().delete(&Ref::new("Pod", NAMESPACE, &leader))?;
-                self.add_route("after-failover")?;
-                ensure!(self.replicas()?[0] == standby, "the standby did not take over");
-                Ok(())
+                // Either of the others may win: the kubelet can start the replacement before it stops the leader.
+                ensure!(self.replicas()?[0] != leader, "the deleted pod still leads");
+                self.add_route("after-failover")
             },
         )?;
         self.fence()
