@@ -161,12 +161,21 @@ impl Reader<'_> {
     }
 
     fn forward_auth(&mut self) -> Option<Value> {
-        let mut settings = json!({"ssl_verify": self.boolean("auth-ssl-verify").unwrap_or(true)});
-        for part in ["request", "upstream", "client"] {
-            settings[format!("{part}_headers")] = json!(self.list(&format!("auth-{part}-headers")));
+        let [request, upstream, client] =
+            ["request", "upstream", "client"].map(|part| self.list(&format!("auth-{part}-headers")));
+        let (verify, uri) = (self.boolean("auth-ssl-verify").unwrap_or(true), self.text("auth-uri"));
+        if uri.is_none() && [&request, &upstream, &client].iter().any(|headers| headers.is_some()) {
+            self.asked.fatal.push(format!(
+                "{PREFIX}auth-request-headers, auth-upstream-headers and auth-client-headers need auth-uri"
+            ));
         }
-        settings["uri"] = self.text("auth-uri")?.into();
-        Some(settings)
+        Some(json!({
+            "uri": uri?,
+            "ssl_verify": verify,
+            "request_headers": request,
+            "upstream_headers": upstream,
+            "client_headers": client,
+        }))
     }
 
     fn addresses(&mut self) -> Option<Value> {
@@ -231,6 +240,7 @@ mod tests {
             ("auth-type", "jwtAuth", true),
             ("enable-csrf", "true", true),
             ("enable-csrf", "True", true),
+            ("auth-upstream-headers", "X-User", true),
             ("enable-cors", "yes", false),
             ("upstream-scheme", "ftp", false),
             ("upstream-retries", "-1", false),

@@ -29,7 +29,7 @@ pub fn unhonoured(annotations: &Strings) -> Unhonoured<'_> {
             // cert-manager puts this on every solver, to undo a controller-wide list.
             "whitelist-source-range" | "allowlist-source-range" if admits_everybody(value) => continue,
             "auth-tls-verify-client" => value != "off",
-            "enable-csrf" => value == "true",
+            "enable-csrf" => value != "false",
             "plugin-config-name" | "http-allow-methods" | "http-block-methods" => true,
             _ if setting.ends_with("-snippet") => {
                 ["deny", "auth_", "return 40"].iter().any(|word| value.contains(word))
@@ -63,6 +63,7 @@ mod tests {
             ("nginx.ingress.kubernetes.io/server-snippet", "gzip on;", true, false),
             ("ingress.kubernetes.io/auth-type", "basic", true, true),
             ("k8s.apisix.apache.org/auth-type", "keyAuth", true, true),
+            ("k8s.apisix.apache.org/enable-csrf", "True", true, true),
             ("kubernetes.io/ingress.class", "a", false, false),
         ] {
             let annotations = Strings::from([(name.into(), value.into())]);

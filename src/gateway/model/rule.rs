@@ -42,11 +42,18 @@ impl Rule {
         self.filters().plugins.holds_secrets
     }
 
-    /// Whether its requests can be left to `earlier` rules, without losing a plugin that it asks for.
+    pub fn has_the_requests_of(&self, other: &Self) -> bool {
+        self.matches == other.matches && self.ingress == other.ingress
+    }
+
+    /// Whether its requests can be left to `earlier` rules, without losing a plugin or a refusal.
     pub fn can_fall_back_to(&self, earlier: &[Self]) -> bool {
-        let plugins = &self.filters().plugins;
-        let mut alike = earlier.iter().filter(|old| old.matches == self.matches && old.ingress == self.ingress);
-        plugins.is_empty() || alike.next().is_some_and(|old| plugins.are_met_by(&old.filters().plugins))
+        let (plugins, mut alike) =
+            (&self.filters().plugins, earlier.iter().filter(|old| old.has_the_requests_of(self)));
+        match self.action {
+            Action::Refuse => alike.any(|old| old.action == Action::Refuse),
+            _ => plugins.is_empty() || alike.next().is_some_and(|old| plugins.are_met_by(&old.filters().plugins)),
+        }
     }
 
     /// The same requests, refused.

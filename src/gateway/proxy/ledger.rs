@@ -10,6 +10,7 @@ use serde_json::json;
 use troupe_actors::Key;
 
 use super::Refusal;
+use crate::gateway::engine::EngineKind;
 use crate::gateway::model::{Action, Config, Hold, Route, Rule, Served};
 
 /// A proxy takes only so much in one item. Past this, the largest entries are left out.
@@ -51,18 +52,17 @@ impl Ledger {
         };
         // An edit may add a filter and a mistake at once. Falling back must not serve that rule without its filter.
         let fallback = good.map_or(&[][..], |(_, rules)| rules);
-        let is_exposed = |rule: &Rule| !rule.can_fall_back_to(fallback);
-        // After a fault, the new matches may not catch what they were meant to.
-        let is_closed = route.rules.iter().all(|rule| rule.action == Action::Refuse)
-            || (route.fault.is_some() && route.rules.iter().any(is_exposed));
-        let refusing = route
-            .rules
-            .iter()
-            .filter(|rule| rule.action == Action::Refuse || (route.fault.is_none() && is_exposed(rule)));
-        let fallback = fallback.iter().map(|rule| if is_closed { rule.refusing() } else { rule.clone() });
-        let rules = refusing.map(Rule::refusing).chain(fallback).collect();
-        let consequence =
-            if route.rules.iter().any(is_exposed) { "; requests that would miss a new plugin get 500" } else { "" };
+        let (safe, exposed): (Vec<_>, Vec<_>) = route.rules.iter().partition(|rule| rule.can_fall_back_to(fallback));
+        // Only APISIX has plugins, and a match that it cannot read would refuse nothing.
+        let is_usable =
+            |rule: &&&Rule| rule.action == Action::Refuse || EngineKind::Apisix.check(&rule.refusing()).is_ok();
+        let refusing = exposed.iter().filter(is_usable).map(|rule| rule.refusing());
+        // An old rule that is narrower than its successor would still win, so one with no safe successor is refused too.
+        let stays = |old: &Rule| exposed.is_empty() || safe.iter().any(|rule| rule.has_the_requests_of(old));
+        let rules =
+            refusing.chain(fallback.iter().map(|old| if stays(old) { old.clone() } else { old.refusing() })).collect();
+        let misses_plugins = exposed.iter().any(|rule| rule.action != Action::Refuse);
+        let consequence = if misses_plugins { "; requests that would miss a new plugin get 500" } else { "" };
         let serving = good.map(|(generation, _)| *generation);
         (rules, Some(Refusal { generation: route.generation, problem: format!("{problem}{consequence}"), serving }))
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{AdminMode, ApisixAdmin, Backend, until, until_mentions};
 
-use super::site::{Site, wait_for_owners};
+use super::site::{Site, all_closed, wait_for_owners};
 use super::{elements, in_both_modes, in_mode};
 
 impl Site {
@@ -210,7 +210,7 @@ fn a_rejected_protection_closes_the_gateway_until_it_is_mended() -> Result<()> {
         let writes = site.admin.writes();
         let first = |list| writes.iter().position(|write| write.changed.iter().any(|id| id.starts_with(list)));
         assert!(first("global_rules/").is_some() && first("global_rules/") <= first("routes/"));
-        assert_eq!(plugins()?, json!([{"fault-injection": {"abort": {"http_status": 500}}}]));
+        assert_eq!(plugins()?, json!([all_closed()]));
 
         protect("x-key")?;
         until("the protection", json!([{"key-auth": {"header": "x-key"}}]), plugins)

@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{AdminMode, Ref, until, until_mentions};
 
-use super::site::{Site, hosts, rule};
+use super::site::{Site, all_closed, hosts, rule};
 use super::{in_both_modes, in_mode};
+use crate::traffic::extension;
 use crate::{configure, launch, own_cluster};
 
 impl Site {
@@ -20,8 +21,7 @@ impl Site {
 
     /// An HTTPRoute with these filters, and then the PluginConfig of its own name.
     pub fn extended_route(&self, name: &str, mut filters: Vec<Value>) -> Result<()> {
-        let reference = json!({"group": "apisix.apache.org", "kind": "PluginConfig", "name": name});
-        filters.push(json!({"type": "ExtensionRef", "extensionRef": reference}));
+        filters.push(extension(name));
         let mut rule = rule(&format!("/{name}"), &["app"]);
         rule["filters"] = filters.into();
         self.route_with("HTTPRoute", name, json!([rule])).map(drop)
@@ -127,6 +127,28 @@ fn a_rejected_edit_falls_back_only_if_no_protection_is_lost() -> Result<()> {
             site.wait_for_plugins("shop", served.clone())?;
         }
         Ok(())
+    })
+}
+
+#[test]
+fn neither_a_narrower_old_rule_nor_another_route_takes_a_broken_edits_protected_requests() -> Result<()> {
+    in_mode(AdminMode::Standalone, |site| {
+        site.open()?;
+        site.plugins("PluginConfig", "login", json!([{"name": "key-auth"}]))?;
+        site.route_with("HTTPRoute", "shop", json!([rule("/shop/admin", &["app"]), rule("/public", &["app"])]))?;
+        site.wait_for("HTTPRoute", "shop", "Accepted", "True Accepted")?;
+        site.wait_for_rest()?;
+
+        let mut wider = rule("/shop", &["app"]);
+        wider["filters"] = json!([extension("login")]);
+        let broken = json!({"matches": [{"path": {"type": "RegularExpression", "value": "("}}]});
+        site.route_with("HTTPRoute", "shop", json!([wider, rule("/public", &["app"]), broken]))?;
+        until("what is closed", json!({"/shop": true, "/shop/admin": true, "/public": false}), || {
+            let routes = site.admin.live("routes").into_values().filter(|route| route["labels"]["k8s/name"] == "shop");
+            let states = routes
+                .map(|route| (route["uris"][0].as_str().unwrap_or_default().to_owned(), route["plugins"] == closed()));
+            Ok(Value::from_iter(states))
+        })
     })
 }
 
@@ -320,7 +342,7 @@ fn of_global_rules_the_oldest_has_a_plugin_and_a_lost_secret_opens_nothing() -> 
 
         site.plugins(KIND, "b-younger", json!([{"name": "key-auth", "secretRef": "header"}]))?;
         site.wait_for(KIND, "b-younger", "Accepted", "False InvalidSpec")?;
-        site.wait_for_globals(json!([closed()]))?;
+        site.wait_for_globals(json!([all_closed()]))?;
         for header in ["first", "rotated"] {
             site.secret("header", json!({"header": header}))?;
             site.wait_for_globals(json!([{"key-auth": {"header": header}}]))?;

@@ -209,6 +209,11 @@ pub fn backends(services: &[&str]) -> Value {
     services.iter().map(|name| json!({"name": name, "port": 80})).collect()
 }
 
+/// The plugins of the global rule that refuses every request.
+pub fn all_closed() -> Value {
+    json!({"mocking": {"response_status": 500, "response_example": "", "with_mock_header": false}})
+}
+
 /// An upstream's addresses.
 pub fn hosts(upstream: &Value) -> Vec<String> {
     elements(&upstream["nodes"]).iter().filter_map(|node| node["host"].as_str().map(String::from)).collect()

@@ -103,3 +103,8 @@ pub fn ingress_rule(host: &str, paths: &[(&str, &str, &str)]) -> Value {
 pub fn service(name: &str) -> Value {
     json!({"service": {"name": name, "port": {"number": 80}}})
 }
+
+/// A filter that names a PluginConfig.
+pub fn extension(name: &str) -> Value {
+    json!({"type": "ExtensionRef", "extensionRef": {"group": "apisix.apache.org", "kind": "PluginConfig", "name": name}})
+}

@@ -19,6 +19,8 @@ mod tls;
 
 use testbed::Engine;
 
+pub use manifests::extension;
+
 /// For what the engines are documented to do differently.
 fn by_engine<T>(traefik: T, apisix: T) -> T {
     match Engine::chosen() {

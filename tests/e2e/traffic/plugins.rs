@@ -5,15 +5,11 @@ use serde_json::{Value, json};
 
 use super::by_engine;
 use super::expect::{location, returned, target};
-use super::manifests::{filtered, header, ingress_rule, request_headers};
+use super::manifests::{extension, filtered, header, ingress_rule, request_headers};
 use super::site::Site;
 
 const PLUGIN_CONFIG: &str = "apisix.apache.org/v1alpha1/PluginConfig";
 const GLOBAL_RULE: &str = "apisix.apache.org/v2/ApisixGlobalRule";
-
-fn extension(name: &str) -> Value {
-    json!({"type": "ExtensionRef", "extensionRef": {"group": "apisix.apache.org", "kind": "PluginConfig", "name": name}})
-}
 
 #[test]
 fn a_plugin_config_limits_and_rewrites_and_a_misspelt_plugin_closes_its_route() -> Result<()> {
@@ -81,7 +77,7 @@ fn annotations_protect_redirect_and_rewrite() -> Result<()> {
 }
 
 #[test]
-fn a_global_rule_runs_for_every_route_and_follows_its_secret() -> Result<()> {
+fn a_global_rule_runs_for_every_route_follows_its_secret_and_fails_closed() -> Result<()> {
     let site = Site::http(&["app"])?;
     site.ingress_class()?;
     site.route("plain", &[filtered("/", &[])])?;
@@ -91,5 +87,12 @@ fn a_global_rule_runs_for_every_route_and_follows_its_secret() -> Result<()> {
         site.apply("Secret", "mark", json!({"stringData": {"headers.set.x-mark": mark}}))?;
         site.shows(returned(&["x-mark"]), &[("/", by_engine("-", mark))])?;
     }
-    site.says(GLOBAL_RULE, "marks", by_engine("Accepted False InvalidSpec", "Accepted True Accepted"))
+    site.says(GLOBAL_RULE, "marks", by_engine("Accepted False InvalidSpec", "Accepted True Accepted"))?;
+
+    let fault = json!({"name": "fault-injection", "config": {"abort": {"http_status": 418, "vars": [[["uri", "==", "/tea"]]]}}});
+    let plugins = json!([fault, {"name": "key-auth", "secretRef": "late"}]);
+    site.apply(GLOBAL_RULE, "login", json!({"spec": {"ingressClassName": site.namespace, "plugins": plugins}}))?;
+    site.answers(&[("/", by_engine("app", "500"))])?;
+    site.apply("Secret", "late", json!({"stringData": {"header": "x-key"}}))?;
+    site.answers(&[("/", by_engine("app", "401")), ("/tea", by_engine("app", "418"))])
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::item::{Document, Id, Item, Items, List, id_text, pull_in};
 use super::naming::{self, MANAGER};
-use super::plugins;
+
 use super::stamp::{self, Stamp};
 use crate::gateway::engine::Note;
 use crate::gateway::model::protects;
@@ -98,7 +98,9 @@ impl Held {
                 wanted_by_others.extend(kept.refers_to.iter().cloned());
                 next.insert(id.clone(), kept.clone());
             } else if id.0 == List::GlobalRules && protects(&id.1) && !self.foreign.contains_key(id) {
-                let closed = json!({"id": CLOSED, "plugins": Map::from_iter([plugins::abort(500, None)])});
+                // Not `fault-injection`: a plugin can be in one global rule only, and users have a use for that one.
+                let refusal = json!({"response_status": 500, "response_example": "", "with_mock_header": false});
+                let closed = json!({"id": CLOSED, "plugins": {"mocking": refusal}});
                 next.insert((List::GlobalRules, CLOSED.into()), Item::new(List::GlobalRules, closed, None));
             }
         }

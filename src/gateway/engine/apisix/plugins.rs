@@ -72,21 +72,24 @@ pub fn add_own(all: &mut Map<String, Value>, own: &Plugins) {
             // One abort is all that it has. The user's may keep somebody out, so it gives way only to a full refusal.
             ("fault-injection", Some(needed)) if needed["abort"]["percentage"].is_null() => needed,
             ("fault-injection", Some(_)) => settings.clone(),
-            (_, Some(mut needed)) => {
-                needed.as_object_mut().and_then(|fields| fields.remove("use_real_request_uri_unsafe"));
-                // The first rule of `traffic-split` that matches is used, and that of the backends always does.
-                if let (Some(rules), Some(first)) =
-                    (needed.get_mut("rules").and_then(Value::as_array_mut), settings["rules"].as_array())
-                {
-                    rules.splice(..0, first.iter().cloned());
-                }
-                let mut merged = settings.clone();
-                json_patch::merge(&mut merged, &needed);
-                merged
-            }
+            (_, Some(needed)) => merged(settings.clone(), needed),
         };
         all.insert(name.clone(), merged);
     }
+}
+
+fn merged(mut own: Value, mut needed: Value) -> Value {
+    // Each of these would undo the other side's new path.
+    needed.as_object_mut().and_then(|fields| fields.remove("use_real_request_uri_unsafe"));
+    own.as_object_mut().filter(|_| needed.get("regex_uri").is_some()).and_then(|fields| fields.remove("uri"));
+    // The user's come first: the first rule of `traffic-split` that matches is used, and that of the backends always does.
+    for list in ["/rules", "/headers/add", "/headers/remove"] {
+        if let (Some(Value::Array(items)), Some(Value::Array(first))) = (needed.pointer_mut(list), own.pointer(list)) {
+            items.splice(..0, first.iter().cloned());
+        }
+    }
+    json_patch::merge(&mut own, &needed);
+    own
 }
 
 /// About how many bytes a rule's filters take in each of its routes.
@@ -158,4 +161,18 @@ fn cors(cors: &Cors) -> Value {
         "allow_credential": cors.credentials,
         "max_age": cors.max_age,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_merge_loses_no_header_change_and_keeps_the_filters_path() {
+        let own = json!({"uri": "/own", "method": "GET", "headers": {"remove": ["x-user"]}});
+        let needed = json!({"regex_uri": ["^", "/new"], "headers": {"remove": ["x-debug"]}});
+        let expected =
+            json!({"regex_uri": ["^", "/new"], "method": "GET", "headers": {"remove": ["x-user", "x-debug"]}});
+        assert_eq!(merged(own, needed), expected);
+    }
 }
