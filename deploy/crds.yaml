@@ -355,6 +355,347 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: apisixconsumers.apisix.apache.org
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: apisix.apache.org
+  names:
+    kind: ApisixConsumer
+    plural: apisixconsumers
+    shortNames:
+    - ac
+    singular: apisixconsumer
+  scope: Namespaced
+  versions:
+  - name: v2
+    schema:
+      openAPIV3Schema:
+        description: A client that APISIX knows, as NAMESPACE_NAME.
+        properties:
+          spec:
+            description: How the client proves who it is, and what is done to its requests.
+            properties:
+              authParameter:
+                description: 'Only one counts: the first of keyAuth, basicAuth, jwtAuth,
+                  wolfRBAC, hmacAuth and ldapAuth.'
+                nullable: true
+                properties:
+                  basicAuth:
+                    description: Its value, or else a Secret whose keys are named as
+                      the value's fields are.
+                    nullable: true
+                    properties:
+                      secretRef:
+                        description: A Secret in this namespace.
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      value:
+                        description: For `basic-auth`.
+                        nullable: true
+                        properties:
+                          password:
+                            type: string
+                          username:
+                            type: string
+                        required:
+                        - password
+                        - username
+                        type: object
+                    type: object
+                  hmacAuth:
+                    description: Its value, or else a Secret whose keys are named as
+                      the value's fields are.
+                    nullable: true
+                    properties:
+                      secretRef:
+                        description: A Secret in this namespace.
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      value:
+                        nullable: true
+                        oneOf:
+                        - required:
+                          - key_id
+                          - secret_key
+                        - required:
+                          - access_key
+                          - secret_key
+                        properties:
+                          access_key:
+                            description: The older name of `key_id`.
+                            nullable: true
+                            type: string
+                          algorithm:
+                            nullable: true
+                            type: string
+                          clock_skew:
+                            format: int64
+                            nullable: true
+                            type: integer
+                          encode_uri_params:
+                            nullable: true
+                            type: boolean
+                          keep_headers:
+                            nullable: true
+                            type: boolean
+                          key_id:
+                            nullable: true
+                            type: string
+                          max_req_body:
+                            format: int64
+                            nullable: true
+                            type: integer
+                          secret_key:
+                            type: string
+                          signed_headers:
+                            items:
+                              type: string
+                            nullable: true
+                            type: array
+                          validate_request_body:
+                            nullable: true
+                            type: boolean
+                        required:
+                        - secret_key
+                        type: object
+                    type: object
+                  jwtAuth:
+                    description: Its value, or else a Secret whose keys are named as
+                      the value's fields are.
+                    nullable: true
+                    properties:
+                      secretRef:
+                        description: A Secret in this namespace.
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      value:
+                        description: For `jwt-auth`.
+                        nullable: true
+                        properties:
+                          algorithm:
+                            description: HS256 by default.
+                            nullable: true
+                            type: string
+                          base64_secret:
+                            nullable: true
+                            type: boolean
+                          exp:
+                            description: In seconds; a day by default.
+                            format: int64
+                            nullable: true
+                            type: integer
+                          key:
+                            description: What its tokens name it by.
+                            type: string
+                          lifetime_grace_period:
+                            description: By how many seconds clocks may differ.
+                            format: int64
+                            nullable: true
+                            type: integer
+                          private_key:
+                            nullable: true
+                            type: string
+                          public_key:
+                            nullable: true
+                            type: string
+                          secret:
+                            description: For the HS algorithms.
+                            nullable: true
+                            type: string
+                        required:
+                        - key
+                        type: object
+                        x-kubernetes-validations:
+                        - message: this algorithm needs public_key or private_key
+                          rule: '!has(self.algorithm) || size(self.algorithm) == 0 ||
+                            self.algorithm in [''HS256'',''HS384'',''HS512''] || (has(self.public_key)
+                            && size(self.public_key.trim()) > 0) || (has(self.private_key)
+                            && size(self.private_key.trim()) > 0)'
+                    type: object
+                  keyAuth:
+                    description: Its value, or else a Secret whose keys are named as
+                      the value's fields are.
+                    nullable: true
+                    properties:
+                      secretRef:
+                        description: A Secret in this namespace.
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      value:
+                        description: For `key-auth`.
+                        nullable: true
+                        properties:
+                          key:
+                            type: string
+                        required:
+                        - key
+                        type: object
+                    type: object
+                  ldapAuth:
+                    description: Its value, or else a Secret whose keys are named as
+                      the value's fields are.
+                    nullable: true
+                    properties:
+                      secretRef:
+                        description: A Secret in this namespace.
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      value:
+                        description: For `ldap-auth`.
+                        nullable: true
+                        properties:
+                          user_dn:
+                            type: string
+                        required:
+                        - user_dn
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
+                  wolfRBAC:
+                    description: Its value, or else a Secret whose keys are named as
+                      the value's fields are.
+                    nullable: true
+                    properties:
+                      secretRef:
+                        description: A Secret in this namespace.
+                        nullable: true
+                        properties:
+                          name:
+                            default: ""
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      value:
+                        description: For `wolf-rbac`.
+                        nullable: true
+                        properties:
+                          appid:
+                            nullable: true
+                            type: string
+                          header_prefix:
+                            nullable: true
+                            type: string
+                          server:
+                            nullable: true
+                            type: string
+                        type: object
+                    type: object
+                type: object
+              ingressClassName:
+                description: The IngressClass whose proxy knows it. Without one, the
+                  default class.
+                nullable: true
+                type: string
+              plugins:
+                description: These run for its requests, in place of a route's of the
+                  same name.
+                items:
+                  description: One plugin. Of two with one name, the later counts.
+                  properties:
+                    config:
+                      description: Its settings, as APISIX takes them.
+                      x-kubernetes-preserve-unknown-fields: true
+                    enable:
+                      default: true
+                      description: It is left out if this is false.
+                      type: boolean
+                    name:
+                      type: string
+                    secretRef:
+                      description: A Secret in this namespace, whose keys replace settings.
+                        A key with dots in it is a path.
+                      nullable: true
+                      type: string
+                  required:
+                  - enable
+                  - name
+                  type: object
+                nullable: true
+                type: array
+            type: object
+          status:
+            nullable: true
+            properties:
+              conditions:
+                description: '`Accepted` says whether the object is valid, and whether
+                  the proxy took it.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      nullable: true
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                nullable: true
+                type: array
+            type: object
+        title: Whole
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: apisixglobalrules.apisix.apache.org
   annotations:
     helm.sh/resource-policy: keep

@@ -94,6 +94,7 @@ rules:
     - pluginconfigs
     - apisixglobalrules
     - apisixpluginconfigs
+    - apisixconsumers
     verbs:
     - list
     - watch
@@ -102,6 +103,7 @@ rules:
     resources:
     - apisixglobalrules/status
     - apisixpluginconfigs/status
+    - apisixconsumers/status
     verbs:
     - patch
   - apiGroups:

@@ -1,4 +1,4 @@
-# APISIX's plugins, three ways. The Gateway and the IngressClass are those of apisix.yaml.
+# APISIX's plugins, three ways, and a consumer. The Gateway and the IngressClass are those of apisix.yaml.
 apiVersion: apisix.apache.org/v1alpha1
 kind: PluginConfig
 metadata: {name: rate-limit, namespace: default}
@@ -49,3 +49,12 @@ spec:
   ingressClassName: apisix
   plugins:
     - {name: request-id, enable: true}
+---
+# kubectl create secret generic reports-key --from-literal=key=...
+apiVersion: apisix.apache.org/v2
+kind: ApisixConsumer
+metadata: {name: reports, namespace: default}
+spec:
+  ingressClassName: apisix
+  authParameter:
+    keyAuth: {secretRef: {name: reports-key}}

@@ -26,6 +26,7 @@ mod tests;
 use serde_json::json;
 use troupe_actors::{Condition, Operator, Resource};
 
+use crate::api::consumer::{self, ApisixConsumer};
 use crate::api::core::{ConfigMap, EndpointSlice, Namespace, Secret, Service};
 use crate::api::gateway::{Gateway, GatewayClass, ReferenceGrant};
 use crate::api::gateway_proxy::{self, GatewayProxy};
@@ -58,16 +59,23 @@ pub fn install(operator: Operator) -> Operator {
         .reconciler(ingress::Ingresses)
         .reconciler(plugin::GlobalRules)
         .reconciler(plugin::SharedConfigs)
+        .reconciler(plugin::Consumers)
         .reconciler(site::Statuses)
         .agent(proxy::Proxies)
 }
 
 pub fn declaration() -> Declaration {
     let routes = [HttpRoute::KIND, GrpcRoute::KIND, TcpRoute::KIND, UdpRoute::KIND, TlsRoute::KIND, Ingress::KIND];
-    let reconciled =
-        [GatewayClass::KIND, Gateway::KIND, DataPlane::KIND, ApisixGlobalRule::KIND, ApisixPluginConfig::KIND]
-            .into_iter()
-            .chain(routes);
+    let reconciled = [
+        GatewayClass::KIND,
+        Gateway::KIND,
+        DataPlane::KIND,
+        ApisixGlobalRule::KIND,
+        ApisixPluginConfig::KIND,
+        ApisixConsumer::KIND,
+    ]
+    .into_iter()
+    .chain(routes);
     let read = [
         Namespace::KIND,
         Service::KIND,
@@ -83,7 +91,7 @@ pub fn declaration() -> Declaration {
     let named = [Secret::KIND, ConfigMap::KIND].map(|kind| Permission::everywhere(kind, READ));
     let finalizer = Permission::everywhere(GatewayClass::KIND, &["patch"]);
     Declaration {
-        crds: [data_plane::crd(), gateway_proxy::crd()]
+        crds: [data_plane::crd(), gateway_proxy::crd(), consumer::crd()]
             .into_iter()
             .chain(plugins::crds())
             .map(|crd| json!(crd))

@@ -105,6 +105,7 @@ fn the_printed_crd_refuses_a_data_plane_that_names_no_proxy() -> Result<()> {
         [
             "dataplanes.troupe.dev",
             "gatewayproxies.apisix.apache.org",
+            "apisixconsumers.apisix.apache.org",
             "apisixglobalrules.apisix.apache.org",
             "apisixpluginconfigs.apisix.apache.org",
             "pluginconfigs.apisix.apache.org",

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use troupe_actors::{Fact, Index, Key, Kind, Meta};
 
 pub use frontage::{Certificate, ClientCheck, Frontage, Offered, Presented};
-pub use plugin::{Contributed, GlobalRule, Globals, Plugins, protects};
+pub use plugin::{Consumer, Contributed, Enrolled, GlobalRule, Globals, Plugins, protects};
 pub use precedence::{Ranked, Stream};
 pub use rule::*;
 
@@ -128,6 +128,8 @@ pub struct Config {
     pub globals: Globals,
     /// The oldest first.
     pub global_rules: Vec<Arc<GlobalRule>>,
+    /// The oldest first.
+    pub consumers: Vec<Arc<Consumer>>,
     pub controller: Arc<str>,
     /// Text for the engine to leave in the proxy, and to hand back to whoever leads next.
     pub memo: String,
@@ -165,15 +167,29 @@ pub enum Protocol {
 impl Config {
     /// Serves nothing.
     pub fn empty(owner: Key) -> Self {
-        let (routes, upstreams, frontages, checks, port_map, globals, global_rules, controller, memo) =
+        let (routes, upstreams, frontages, checks, port_map, globals, global_rules, consumers, controller, memo) =
             Default::default();
-        Self { owner, routes, upstreams, frontages, checks, port_map, globals, global_rules, controller, memo }
+        Self {
+            owner,
+            routes,
+            upstreams,
+            frontages,
+            checks,
+            port_map,
+            globals,
+            global_rules,
+            consumers,
+            controller,
+            memo,
+        }
     }
 
-    /// Whether the route or global rule with this id has settings from a Secret.
+    /// Whether what has this id has a credential, or settings from a Secret.
     pub fn holds_secrets(&self, id: &Key) -> bool {
         let mut rules = self.routes.iter().filter(|served| served.id == *id).flat_map(|served| served.rules.iter());
-        rules.any(Rule::holds_secrets) || self.global_rules.iter().any(|rule| rule.id == *id && rule.holds_secrets)
+        rules.any(Rule::holds_secrets)
+            || self.global_rules.iter().any(|rule| rule.id == *id && rule.holds_secrets)
+            || self.consumers.iter().any(|consumer| consumer.id == *id)
     }
 
     /// What is behind `target`; `None` if this route cannot send to it.

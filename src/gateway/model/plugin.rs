@@ -7,7 +7,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use troupe_actors::{Fact, Index, Key};
+use troupe_actors::{Fact, Index, Key, Kind};
+
+use crate::api::selector::Labels;
 
 /// Those of one rule. This is a stored format, as rules are.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -76,4 +78,27 @@ impl Fact for Contributed {}
 
 impl Contributed {
     pub const BY_PLANE: Index<Self> = Index::new("plane", |rule| vec![rule.0.plane.clone()]);
+}
+
+/// A client that APISIX can tell by its credential.
+#[derive(PartialEq)]
+pub struct Consumer {
+    /// Under which a proxy's rejection is published.
+    pub id: Key,
+    pub plane: Key,
+    pub kind: Kind,
+    pub key: Key,
+    pub created: Timestamp,
+    pub labels: Labels,
+    pub plugins: BTreeMap<String, Value>,
+}
+
+/// A published [`Consumer`].
+#[derive(PartialEq)]
+pub struct Enrolled(pub Arc<Consumer>);
+
+impl Fact for Enrolled {}
+
+impl Enrolled {
+    pub const BY_PLANE: Index<Self> = Index::new("plane", |consumer| vec![consumer.0.plane.clone()]);
 }

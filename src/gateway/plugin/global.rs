@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use troupe_actors::{Key, Needs, Plan, Reconciler, Resource, View};
 
-use super::{enabled, on_apisix, status};
+use super::{enabled, proxy_of, status};
 use crate::api::core::Secret;
 use crate::api::plugins::ApisixGlobalRule;
 use crate::gateway::ingress::Serving;
@@ -24,14 +24,7 @@ impl Reconciler for GlobalRules {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some(source) = view.get::<ApisixGlobalRule>(key) else { return plan };
-        let Some(Serving(plane)) = Serving::of(view, source.spec.ingress_class_name.as_deref()) else { return plan };
-        let plane = match plane.as_ref().map_err(Clone::clone).and_then(on_apisix) {
-            Ok(plane) => &plane.key,
-            Err(problem) => {
-                plan.status(status(Some(problem.message), None));
-                return plan;
-            }
-        };
+        let Some(plane) = proxy_of(view, source.spec.ingress_class_name.as_deref(), &mut plan) else { return plan };
 
         let id = key.sibling(&format!("{}/{}", key.name(), ApisixGlobalRule::KIND));
         let (plugins, created) = (Default::default(), source.meta.created);

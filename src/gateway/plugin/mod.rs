@@ -1,17 +1,21 @@
 //! APISIX's plugins, from the objects that list them to the routing model.
 
+mod consumer;
+mod credential;
 mod global;
 mod shared;
 
 use serde_json::{Map, Value, json};
-use troupe_actors::{Condition, Key, Needs, Resource, Status, View};
+use troupe_actors::{Condition, Key, Needs, Plan, Resource, Status, View};
 
+pub use consumer::Consumers;
 pub use global::GlobalRules;
 pub use shared::{SharedConfigs, named_by_annotation};
 
 use super::Problem;
 use super::data_plane::PlaneRef;
 use super::engine::EngineKind;
+use super::ingress::Serving;
 use super::model::Plugins;
 use crate::api::Anything;
 use crate::api::core::Secret;
@@ -116,12 +120,18 @@ fn on_apisix(plane: &PlaneRef) -> Result<&PlaneRef, Problem> {
     (plane.engine == EngineKind::Apisix).then_some(plane).ok_or_else(lacking)
 }
 
+/// The APISIX of an IngressClass. For a class of ours that has none, `plan` gets the status that says so.
+fn proxy_of<'a>(view: &View<'a>, class: Option<&str>, plan: &mut Plan) -> Option<&'a Key> {
+    let plane = Serving::of(view, class)?.0.as_ref().map_err(Clone::clone).and_then(on_apisix);
+    plane.map(|plane| &plane.key).map_err(|problem| plan.status(status(Some(problem.message), None))).ok()
+}
+
 /// The status of a `v2` kind, with the reasons that apisix-ingress-controller gives.
 fn status(invalid: Option<String>, rejected: Option<String>) -> Status {
     Status::new().condition(match (invalid, rejected) {
         (Some(why), _) => Condition::no("Accepted", "InvalidSpec", why),
         (None, Some(why)) => Condition::no("Accepted", "SyncFailed", why),
-        (None, None) => Condition::yes("Accepted", "Accepted", "The plugins are valid"),
+        (None, None) => Condition::yes("Accepted", "Accepted", "The spec is valid"),
     })
 }
 

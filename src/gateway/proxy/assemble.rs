@@ -9,7 +9,7 @@ use super::ledger::Ledger;
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::backend;
 use crate::gateway::data_plane::Target;
-use crate::gateway::model::{Config, Contributed, Fragment, Offered, Rule, Served};
+use crate::gateway::model::{Config, Contributed, Enrolled, Fragment, Offered, Rule, Served};
 
 /// The configuration, and by route id what is not served as asked.
 pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTreeMap<Key, Refusal>) {
@@ -22,6 +22,8 @@ pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTree
     config.frontages.sort_by_key(|frontage| (frontage.created, frontage.key.clone()));
     config.global_rules = view.find(&Contributed::BY_PLANE, plane).map(|(_, Contributed(rule))| rule.clone()).collect();
     config.global_rules.sort_by_key(|rule| (rule.created, rule.id.clone()));
+    config.consumers = view.find(&Enrolled::BY_PLANE, plane).map(|(_, Enrolled(consumer))| consumer.clone()).collect();
+    config.consumers.sort_by_key(|consumer| (consumer.created, consumer.key.clone()));
     config.checks = config.frontages.iter().flat_map(|frontage| frontage.checks.clone()).collect();
 
     let mut refusals = BTreeMap::new();

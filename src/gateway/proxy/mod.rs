@@ -19,7 +19,7 @@ pub use {assemble::assemble, ledger::Ledger};
 
 use super::backend;
 use super::data_plane::Target;
-use super::model::{Contributed, Fragment, Offered, Socket};
+use super::model::{Contributed, Enrolled, Fragment, Offered, Socket};
 use crate::config::GatewaySettings;
 
 /// The state of a DataPlane's proxies, once each has been asked.
@@ -65,7 +65,7 @@ impl Agent for Proxies {
         backend::needs_endpoints(needs);
         needs.read::<Target>().read::<Fragment>().index(&Fragment::BY_PLANE);
         needs.read::<Offered>().index(&Offered::BY_PLANE).read::<GatewaySettings>();
-        needs.read::<Contributed>().index(&Contributed::BY_PLANE);
+        needs.read::<Contributed>().index(&Contributed::BY_PLANE).read::<Enrolled>().index(&Enrolled::BY_PLANE);
         needs.publish::<Report>().publish::<Inspected>().publish::<Refusal>();
     }
 

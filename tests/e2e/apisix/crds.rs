@@ -22,12 +22,18 @@ fn pairs() -> Result<Vec<[Value; 2]>> {
     };
     let mut ours = documents(&output(Command::new(binary()).args(["crds", "--namespace=default"]))?)?;
     ours.retain(|crd| crd["spec"]["group"] == "apisix.apache.org");
-    assert_eq!(ours.len(), 4);
+    assert_eq!(ours.len(), 5);
     let pair = |ours: Value| {
         let plural = ours["spec"]["names"]["plural"].as_str().unwrap_or_default();
-        let theirs =
-            std::fs::read_to_string(folder.join(format!("gateway/apisix-crds/apisix.apache.org_{plural}.yaml")))?;
-        Ok([documents(&theirs)?.remove(0), ours])
+        let read = |file: &str| {
+            anyhow::Ok(documents(&std::fs::read_to_string(folder.join("gateway/apisix-crds").join(file))?)?.remove(0))
+        };
+        let mut theirs = read(&format!("apisix.apache.org_{plural}.yaml"))?;
+        if plural == "apisixconsumers" {
+            let patch: json_patch::Patch = serde_json::from_value(read("patches/hmac_auth_validation.yaml")?)?;
+            json_patch::patch(&mut theirs, &patch)?;
+        }
+        Ok([theirs, ours])
     };
     ours.into_iter().map(pair).collect()
 }

@@ -1,5 +1,6 @@
 //! What the APISIX engine writes, against the testbed's stand-in for the admin API.
 
+mod consumers;
 mod crds;
 mod documents;
 mod faults;

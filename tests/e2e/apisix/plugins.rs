@@ -37,7 +37,7 @@ impl Site {
             .map(drop)
     }
 
-    fn secret(&self, name: &str, data: Value) -> Result<()> {
+    pub fn secret(&self, name: &str, data: Value) -> Result<()> {
         self.apply("Secret", name, json!({"stringData": data})).map(drop)
     }
 
@@ -55,7 +55,7 @@ impl Site {
         })
     }
 
-    fn wait_to_be_told(&self, kind: &str, name: &str, mention: &str) -> Result<()> {
+    pub fn wait_to_be_told(&self, kind: &str, name: &str, mention: &str) -> Result<()> {
         until_mentions(&format!("{kind} {name}"), mention, || {
             Ok(self.status(kind, name)?.to_string() + &self.events(kind, name)?)
         })

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::by_engine;
-use super::expect::{location, returned, target};
+use super::expect::{location, returned, sent, target};
 use super::manifests::{extension, filtered, header, ingress_rule, request_headers};
 use super::site::Site;
 
@@ -95,4 +95,51 @@ fn a_global_rule_runs_for_every_route_follows_its_secret_and_fails_closed() -> R
     site.answers(&[("/", by_engine("app", "500"))])?;
     site.apply("Secret", "late", json!({"stringData": {"header": "x-key"}}))?;
     site.answers(&[("/", by_engine("app", "401")), ("/tea", by_engine("app", "418"))])
+}
+
+#[test]
+fn consumers_get_in_by_key_password_or_token_until_their_secret_changes() -> Result<()> {
+    /// `{"key": "app"}` until 2100, signed with `signing-secret`.
+    const TOKEN: &str = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJrZXkiOiJhcHAiLCJleHAiOjQxMDI0NDQ4MDB9.IUi_rX3sb3_A0lV3M2jdwlfzL5clKlgobemAWR5dhDc";
+    const CONSUMER: &str = "apisix.apache.org/v2/ApisixConsumer";
+    let site = Site::http(&["app"])?;
+    site.ingress_class()?;
+    for (name, data) in [
+        ("key", json!({"key": "first"})),
+        ("basic", json!({"username": "a", "password": "b"})),
+        ("jwt", json!({"key": "app", "secret": "signing-secret"})),
+    ] {
+        site.apply("Secret", name, json!({"stringData": data}))?;
+        let credentials = json!({format!("{name}Auth"): {"secretRef": {"name": name}}});
+        site.apply(
+            CONSUMER,
+            name,
+            json!({"spec": {"ingressClassName": site.namespace, "authParameter": credentials}}),
+        )?;
+        site.apply(PLUGIN_CONFIG, name, json!({"spec": {"plugins": [{"name": format!("{name}-auth")}]}}))?;
+        site.route(name, &[filtered(&format!("/{name}"), &[extension(name)])])?;
+    }
+    let expect = |table: &[(&str, &str)]| {
+        let wanted = |name: &str| if name == "401" { name.into() } else { format!("{}_{name}", site.namespace) };
+        table.iter().try_for_each(|(call, name)| {
+            site.shows(sent(&["x-consumer-username"]), &[(call, &by_engine("500".into(), wanted(name)))])
+        })
+    };
+    let (token, forged) = (
+        format!("/jwt | authorization: Bearer {TOKEN}"),
+        format!("/jwt | authorization: Bearer {}AAAA", &TOKEN[..TOKEN.len() - 4]),
+    );
+    expect(&[
+        ("/key | apikey: first", "key"),
+        ("/key | apikey: rotated", "401"),
+        ("/basic | authorization: Basic YTpi", "basic"),
+        ("/basic | authorization: Basic YTpj", "401"),
+        (&token, "jwt"),
+        (&forged, "401"),
+    ])?;
+    site.says(CONSUMER, "key", by_engine("Accepted False InvalidSpec", "Accepted True Accepted"))?;
+
+    site.apply("Secret", "key", json!({"stringData": {"key": "rotated"}}))?;
+    site.delete("Secret", "jwt")?;
+    expect(&[("/key | apikey: rotated", "key"), ("/key | apikey: first", "401"), (&token, "401")])
 }

@@ -9,7 +9,7 @@ use troupe_actors::{Key, Kind};
 use super::held::Others;
 use super::item::{Document, Item, List};
 use super::naming::{self, Ids};
-use super::{globals, matching, plugins, ssl, upstream};
+use super::{consumers, globals, matching, plugins, ssl, upstream};
 use crate::gateway::model::{Action, Binding, Config, Ranked, Rule, Served, ServicePort, Stream, Transport, Upstream};
 
 /// Above the 0 of routes that others have made. Competitors count down from here.
@@ -42,6 +42,7 @@ pub fn encode(config: &Config, others: &Others) -> Document {
     encoder.http();
     encoder.streams();
     encoder.isolate();
+    consumers::encode(&mut encoder, others);
     globals::encode(&mut encoder, others);
     let mut document = encoder.document;
     document.revision = document.items.values().fold(0, |sum, item| sum.wrapping_add(item.hash));
@@ -50,7 +51,7 @@ pub fn encode(config: &Config, others: &Others) -> Document {
 
 impl<'a> Encoder<'a> {
     pub fn add(&mut self, list: List, id: &Arc<str>, mut object: Value, owner: Option<&Key>) {
-        object["id"] = (**id).into();
+        object[list.id_field()] = (**id).into();
         self.document.items.insert((list, id.clone()), Item::new(list, object, owner.cloned()));
     }
 

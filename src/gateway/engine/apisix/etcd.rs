@@ -100,7 +100,9 @@ impl Etcd {
 
 async fn send(admin: &Admin, permit: &Permit, id: &Id, item: Option<&Item>) -> Result<Outcome, Failure> {
     let (method, body) = item.map_or((Method::DELETE, None), |item| (Method::PUT, Some(item.json.to_string().into())));
-    let answer = admin.write(permit, method, &path(id), body, HeaderMap::new()).await?;
+    // A consumer is put by the name in its body.
+    let path = if id.0 == List::Consumers && item.is_some() { "/apisix/admin/consumers".into() } else { path(id) };
+    let answer = admin.write(permit, method, &path, body, HeaderMap::new()).await?;
     match (answer.status, item, error_message(&answer)) {
         (status, ..) if status.is_success() => Ok(Outcome::Done),
         (StatusCode::NOT_FOUND, None, _) => Ok(Outcome::Done),

@@ -46,8 +46,9 @@ impl Held {
         for (list, object) in
             lists.into_iter().flat_map(|(list, objects)| objects.into_iter().map(move |object| (list, object)))
         {
-            // One with no id cannot be ours, and still needs a place of its own.
-            let id = (list, id_text(&object["id"]).unwrap_or_else(|| format!("/{}", held.foreign.len()).into()));
+            // One with no id, as a credential among the consumers is, cannot be ours, and still needs a place of its own.
+            let id =
+                (list, id_text(&object[list.id_field()]).unwrap_or_else(|| format!("/{}", held.foreign.len()).into()));
             let labels = &object["labels"];
             let is_ours = match list {
                 List::GlobalRules | List::PluginMetadata => stamp.lists(&id) || &*id.1 == CLOSED,

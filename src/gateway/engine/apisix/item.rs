@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 pub enum List {
     Ssls,
     Upstreams,
+    Consumers,
     /// Before the routes, which they may be there to protect.
     GlobalRules,
     PluginMetadata,
@@ -23,9 +24,10 @@ pub enum List {
 }
 
 impl List {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Ssls,
         Self::Upstreams,
+        Self::Consumers,
         Self::GlobalRules,
         Self::PluginMetadata,
         Self::Services,
@@ -38,6 +40,7 @@ impl List {
         match self {
             Self::Ssls => "ssls",
             Self::Upstreams => "upstreams",
+            Self::Consumers => "consumers",
             Self::Services => "services",
             Self::Routes => "routes",
             Self::StreamRoutes => "stream_routes",
@@ -45,6 +48,10 @@ impl List {
             Self::PluginMetadata => "plugin_metadata",
             Self::PluginConfigs => "plugin_configs",
         }
+    }
+
+    pub fn id_field(self) -> &'static str {
+        if self == Self::Consumers { "username" } else { "id" }
     }
 
     pub fn noun(self) -> &'static str {
@@ -57,7 +64,7 @@ pub type Items = BTreeMap<Id, Item>;
 
 #[derive(Clone)]
 pub struct Item {
-    /// An object, with at least an `id`.
+    /// An object, with at least its id.
     pub json: Arc<str>,
     /// Equal for an item as it is sent and as it is read back.
     pub hash: u64,

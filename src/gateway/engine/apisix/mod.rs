@@ -6,6 +6,7 @@
 //! the proxy ─► Held ────────────┘                                    etcd: one request per change
 //! ```
 
+mod consumers;
 mod encode;
 mod etcd;
 mod globals;

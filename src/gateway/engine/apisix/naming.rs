@@ -13,7 +13,8 @@ use crate::gateway::model::{Route, Rule, ServicePort};
 pub const MANAGER: &str = "apisix-ingress-controller";
 const OWNER: &str = "troupe.dev/owner";
 /// What apisix-ingress-controller made for other kinds is left alone.
-const SERVED_KINDS: [&str; 7] = ["Gateway", "Ingress", "HTTPRoute", "GRPCRoute", "TCPRoute", "UDPRoute", "TLSRoute"];
+const SERVED_KINDS: [&str; 8] =
+    ["Gateway", "Ingress", "HTTPRoute", "GRPCRoute", "TCPRoute", "UDPRoute", "TLSRoute", "ApisixConsumer"];
 
 /// The most that a name or a label may hold.
 pub fn cut(text: &str) -> &str {
@@ -46,7 +47,7 @@ pub fn is_ours(labels: &Value, controller: &str) -> bool {
     labels[OWNER].is_string() || is_inherited
 }
 
-fn stem(key: &Key) -> String {
+pub fn stem(key: &Key) -> String {
     format!("{}_{}", key.namespace(), key.name())
 }
 

@@ -227,7 +227,7 @@ fn size(items: &Items) -> usize {
 fn without_growth(held: &Items, next: &Items) -> Items {
     const SLACK: usize = 256;
     let kept = held.iter().filter_map(|(id, old)| match next.get(id) {
-        None if matches!(id.0, List::Routes | List::StreamRoutes | List::Ssls) => None,
+        None if matches!(id.0, List::Routes | List::StreamRoutes | List::Ssls | List::Consumers) => None,
         Some(new) if id.0 == List::Upstreams => Some((id.clone(), new.clone())),
         Some(new)
             if new.json.len() <= old.json.len() + SLACK && new.refers_to.iter().all(|id| held.contains_key(id)) =>
