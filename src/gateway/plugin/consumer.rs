@@ -51,6 +51,9 @@ fn plugins(
     view: &View<'_>,
     plan: &mut Plan,
 ) -> Result<BTreeMap<String, Value>, String> {
+    if source.key.name().contains('.') {
+        return Err("APISIX takes no dot in a consumer's name".into());
+    }
     let mut plugins = BTreeMap::new();
     if let Some((first, others)) =
         source.spec.auth_parameter.as_ref().map(credential::given).unwrap_or_default().split_first()

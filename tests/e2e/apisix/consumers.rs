@@ -70,9 +70,34 @@ fn each_kind_of_credential_is_read_from_its_value_or_a_secret() -> Result<()> {
 
         site.secret("jwt-auth", json!({"exp": "hunter2"}))?;
         site.wait_to_be_told(KIND, "jwt-auth", "has a value for exp that cannot be read")?;
+        site.consumer("a.dot", json!({"keyAuth": {"value": {"key": "dot"}}}))?;
+        site.wait_to_be_told(KIND, "a.dot", "no dot")?;
         site.secret("key-auth", json!({"key": ""}))?;
         site.wait_to_be_told(KIND, "key-auth", "has no key")?;
         site.wait_for_consumer("key-auth", None)
+    })
+}
+
+#[test]
+fn a_rejected_consumer_keeps_its_credential_only_until_that_changes() -> Result<()> {
+    in_both_modes(|site| {
+        site.admin.reject(|_, item| item["plugins"].get("echo").is_some());
+        site.open()?;
+        site.secret("key", json!({"key": "leaked"}))?;
+        site.consumer("app", json!({"keyAuth": {"secretRef": {"name": "key"}}}))?;
+        let leaked = Some(json!({"key-auth": {"key": "leaked"}}));
+        site.wait_for_consumer("app", leaked.clone())?;
+
+        let echo = |body: &str| json!({"plugins": [{"name": "echo", "enable": true, "config": {"body": body}}]});
+        site.patch(KIND, "app", echo("refused"))?;
+        site.wait_for(KIND, "app", "Accepted", "False SyncFailed")?;
+        site.wait_for_rest()?;
+        site.wait_for_consumer("app", leaked)?;
+        site.secret("key", json!({"key": "rotated"}))?;
+        site.wait_for_consumer("app", None)?;
+
+        site.patch(KIND, "app", echo(&"a".repeat(200 << 10)))?;
+        site.wait_to_be_told(KIND, "app", "would take 200 KiB")
     })
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::encode::Encoder;
 use super::held::Others;
 use super::item::List;
-use super::naming;
+use super::{RULE_LIMIT, naming};
 use crate::gateway::model::Consumer;
 
 /// The setting by which each plugin finds a consumer. APISIX takes two with one value, and lets either have the requests.
@@ -34,7 +34,10 @@ pub fn encode(encoder: &mut Encoder<'_>, others: &Others) {
                 .contains(&(List::Consumers, Clone::clone(&username)))
                 .then(|| format!("The proxy has a consumer called {username} that is not troupe's")),
         };
-        if let Some(problem) = problem {
+        let size = json!(plugins).to_string().len();
+        if let Some(problem) =
+            problem.or_else(|| (size > RULE_LIMIT).then(|| format!("It would take {} KiB in APISIX", size >> 10)))
+        {
             encoder.document.withheld.push((owner.clone(), problem));
             continue;
         }

@@ -95,7 +95,7 @@ impl Held {
             let is_whole = |item: &Item| !is_part_of_a_route(id.0) || item.refers_to.iter().all(is_there);
             if let Some(item) = item.filter(|item| !waits(item) && is_whole(item)) {
                 next.insert(id.clone(), item.clone());
-            } else if let Some(kept) = self.ours.get(id) {
+            } else if let Some(kept) = self.ours.get(id).filter(|kept| !is_revoked(id.0, kept, item)) {
                 wanted_by_others.extend(kept.refers_to.iter().cloned());
                 next.insert(id.clone(), kept.clone());
             } else if id.0 == List::GlobalRules && protects(&id.1) && !self.foreign.contains_key(id) {
@@ -128,4 +128,14 @@ impl Held {
         let deleted = self.ours.keys().rev().filter(|id| !next.contains_key(*id));
         written.map(|(id, item)| (id, Some(item))).chain(deleted.map(|id| (id, None)))
     }
+}
+
+/// Whether `kept` is a consumer whose credential has been replaced. It must stop working, even if its successor cannot.
+fn is_revoked(list: List, kept: &Item, wanted: Option<&Item>) -> bool {
+    let protections = |item: &Item| {
+        let mut plugins = serde_json::from_str::<Value>(&item.json).ok()?.get_mut("plugins")?.take();
+        plugins.as_object_mut()?.retain(|name, _| protects(name));
+        Some(plugins)
+    };
+    list == List::Consumers && protections(kept) != wanted.and_then(protections)
 }

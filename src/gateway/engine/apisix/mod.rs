@@ -37,7 +37,7 @@ use standalone::Standalone;
 /// Each round isolates every bad item that it meets, so more than a few means that the proxy changes its mind.
 const MOST_ROUNDS: usize = 8;
 
-/// A proxy's store is shared, and one rule must not be able to fill it.
+/// A proxy's store is shared, and one rule or consumer must not be able to fill it.
 const RULE_LIMIT: usize = 128 << 10;
 
 pub struct Apisix {
