@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::net::{Ipv4Addr, UdpSocket};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use reqwest::blocking::Client;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
 use tokio::task::AbortHandle;
 
@@ -28,7 +29,7 @@ impl Port {
         static TRIED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
         let mut free = candidates.filter(|number| TRIED.lock().insert(*number)).filter_map(|number| {
             let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
-            TcpListener::bind((Ipv4Addr::LOCALHOST, number)).ok().map(|_| Self { number, _claim: claim })
+            probe(number).ok().map(|_| Self { number, _claim: claim })
         });
         free.next().context("found no free port")
     }
@@ -36,6 +37,14 @@ impl Port {
     pub fn url(&self) -> String {
         format!("http://{self}")
     }
+}
+
+/// Fails if the port is in use. It never listens: a child that another thread forks holds a copy until its `exec`.
+fn probe(number: u16) -> std::io::Result<TcpSocket> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(true)?;
+    socket.bind((Ipv4Addr::LOCALHOST, number).into())?;
+    Ok(socket)
 }
 
 impl fmt::Display for Port {
@@ -109,4 +118,18 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 pub(crate) fn joined(headers: &hyper::HeaderMap) -> BTreeMap<String, String> {
     let values = |name| headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
     headers.keys().map(|name| (name.to_string(), values(name).collect::<Vec<_>>().join(","))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_probe_that_lingers_blocks_no_server_and_a_server_fails_it() -> Result<()> {
+        let port = Port::reserve()?;
+        let _lingering = probe(port.number)?;
+        let _server = std::net::TcpListener::bind(port.to_string())?;
+        assert!(probe(port.number).is_err());
+        Ok(())
+    }
 }
