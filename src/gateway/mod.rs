@@ -24,7 +24,7 @@ mod site;
 mod tests;
 
 use serde_json::json;
-use troupe_actors::{Condition, Operator, Resource};
+use troupe_actors::{Condition, Key, Kind, Operator, Resource};
 
 use crate::api::consumer::{self, ApisixConsumer};
 use crate::api::core::{ConfigMap, EndpointSlice, Namespace, Secret, Service};
@@ -99,6 +99,11 @@ pub fn declaration() -> Declaration {
         permissions: watches.chain(statuses).chain(named).chain([finalizer]).collect(),
         webhooks: Vec::new(),
     }
+}
+
+/// The key of a fact about an object, where objects of several kinds can have one name.
+fn id_of(kind: Kind, key: &Key) -> Key {
+    key.sibling(&format!("{}/{kind}", key.name()))
 }
 
 /// A condition that is true, for the reason of its own name, unless there is a problem.

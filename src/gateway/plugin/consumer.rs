@@ -9,6 +9,7 @@ use troupe_actors::{Event, Key, Needs, Object, Plan, Reconciler, Resource, View}
 use super::{credential, enabled, proxy_of, resolve, status};
 use crate::api::consumer::ApisixConsumer;
 use crate::api::core::Secret;
+use crate::gateway::id_of;
 use crate::gateway::ingress::Serving;
 use crate::gateway::model::{Consumer, Enrolled};
 use crate::gateway::proxy::{Inspected, Refusal};
@@ -35,7 +36,7 @@ impl Reconciler for Consumers {
                 return plan;
             }
         };
-        let id = key.sibling(&format!("{}/{}", key.name(), ApisixConsumer::KIND));
+        let id = id_of(ApisixConsumer::KIND, key);
         if view.fact::<Inspected>(plane).is_some() {
             plan.status(status(None, view.fact::<Refusal>(&id).map(|refusal| refusal.problem.clone())));
         }

@@ -7,6 +7,7 @@ use troupe_actors::{Key, Needs, Plan, Reconciler, Resource, View};
 use super::{enabled, proxy_of, status};
 use crate::api::core::Secret;
 use crate::api::plugins::ApisixGlobalRule;
+use crate::gateway::id_of;
 use crate::gateway::ingress::Serving;
 use crate::gateway::model::{Contributed, GlobalRule};
 use crate::gateway::proxy::{Inspected, Refusal};
@@ -26,7 +27,7 @@ impl Reconciler for GlobalRules {
         let Some(source) = view.get::<ApisixGlobalRule>(key) else { return plan };
         let Some(plane) = proxy_of(view, source.spec.ingress_class_name.as_deref(), &mut plan) else { return plan };
 
-        let id = key.sibling(&format!("{}/{}", key.name(), ApisixGlobalRule::KIND));
+        let id = id_of(ApisixGlobalRule::KIND, key);
         let (plugins, created) = (Default::default(), source.meta.created);
         let mut rule = GlobalRule { id: id.clone(), plane: plane.clone(), created, plugins, holds_secrets: false };
         let mut problems = Vec::new();

@@ -19,7 +19,7 @@ pub use translation::{Translation, Translator};
 use super::model::{Binding, Fragment, Hold, Route, Rule};
 use super::proxy::{Inspected, Refusal};
 use super::site::Site;
-use super::{backend, plugin};
+use super::{backend, id_of, plugin};
 use crate::api::core::Namespace;
 use crate::api::http_route::RouteSpec;
 use crate::config::{GatewaySettings, Section};
@@ -134,7 +134,7 @@ fn plan(source: &Source<'_>, parents: &[Parent<'_>], translation: &Translation, 
     let accepted = verdicts.iter().filter(|(_, verdict, _)| verdict.is_accepted());
     let listeners: Vec<_> = accepted.flat_map(|(parent, ..)| parent.listener_ids()).collect();
     if !listeners.is_empty() {
-        plan.publish(source.key.sibling(&format!("{}/{}", source.key.name(), source.kind)), Attached(listeners));
+        plan.publish(id_of(source.kind, source.key), Attached(listeners));
     }
     // Writing now could undo what the last leader had learnt from the proxy, only to write it again.
     if !outcomes.values().any(|(_, standing)| matches!(standing, Some(Standing::Unknown))) {

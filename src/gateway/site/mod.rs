@@ -13,9 +13,9 @@ pub use claim::Claims;
 pub use door::Door;
 pub use status::Statuses;
 
-use super::Problem;
 use super::data_plane::PlaneRef;
 use super::model::{Binding, Frontage, Offered};
+use super::{Problem, id_of};
 use crate::api::gateway::{Gateway, GatewayGrants};
 use claim::Claim;
 
@@ -67,7 +67,7 @@ impl Reconciler for Sites {
             let (plane, kind, created) = (plane.key.clone(), Gateway::KIND, gateway.meta.created);
             let frontage =
                 Frontage { plane, kind, key: key.clone(), created, certificates, checks, isolated: isolated.collect() };
-            plan.publish(key.sibling(&format!("{}/{kind}", key.name())), Offered(Arc::new(frontage)));
+            plan.publish(id_of(kind, key), Offered(Arc::new(frontage)));
         }
         plan.publish(key.clone(), Site { plane: claim.plane.clone(), doors });
         plan
