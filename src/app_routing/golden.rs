@@ -168,14 +168,13 @@ fn files(folder: &Path) -> BTreeSet<PathBuf> {
 }
 
 #[test]
+#[ignore = "needs TROUPE_ORACLES"]
 fn every_golden_file_matches() {
     let cases =
         [nginx_cases(), dns_cases(), vec![("common/namespace".into(), with_namespace(&settings(json!({})), []))]]
             .concat();
     assert_eq!(cases.len(), 39);
-    let Some(folder) = testbed::oracles().map(|folder| folder.join("app-routing/golden")) else {
-        return eprintln!("SKIPPED: the Go operator's manifests are under TROUPE_ORACLES");
-    };
+    let folder = testbed::required_oracles().unwrap().join("app-routing/golden");
     let mut unmatched = files(&folder);
     for (name, ours) in cases {
         let path = unmatched.take(&folder.join(format!("{name}.yaml"))).unwrap();

@@ -115,10 +115,6 @@ fn the_printed_crd_refuses_a_data_plane_that_names_no_proxy() -> Result<()> {
 
 #[test]
 fn bash_completes_commands_and_flags() -> Result<()> {
-    if Command::new("bash").arg("--version").output().is_err() {
-        eprintln!("SKIPPED: there is no bash");
-        return Ok(());
-    }
     let script = r#"source <("$0" completions bash); COMP_WORDS=(troupe render --str); COMP_CWORD=2; _troupe troupe --str render; echo "${COMPREPLY[@]}""#;
     assert_eq!(testbed::output(Command::new("bash").args(["-c", script]).arg(binary()))?.trim(), "--strict");
     Ok(())

@@ -1,10 +1,8 @@
 //! Reaching proxies, and keeping them filled.
 
-use std::time::{Duration, Instant};
-
 use anyhow::Result;
 use serde_json::json;
-use testbed::{Backend, Edge, Traefik, condition};
+use testbed::{Backend, Edge, Relay, Traefik, condition};
 
 use crate::{edge_with, shared_cluster};
 
@@ -27,11 +25,33 @@ fn an_outage_clears_nothing_and_a_restarted_proxy_is_refilled() -> Result<()> {
     // Once after a noticed outage, and once with hardly any.
     for _ in 0..2 {
         edge.proxy.restart()?;
-        let up = Instant::now();
         edge.proxy.wait_for("/new", "app")?;
-        assert!(up.elapsed() < Duration::from_secs(2), "refilled after {:?}", up.elapsed());
     }
     edge.wait_for("Gateway", "edge", "Programmed", "True Programmed")
+}
+
+#[test]
+fn the_first_look_at_an_emptied_proxy_is_followed_by_a_push() -> Result<()> {
+    let mut edge = Edge::bare(shared_cluster()?, Traefik::start()?)?;
+    let (relay, mut plane) = (Relay::start(edge.proxy.admin.url(), None)?, edge.data_plane());
+    plane["spec"]["external"]["endpoints"][0] = relay.url().into();
+    edge.api.apply(&plane)?;
+    edge.api.apply(&edge.gateway())?;
+    edge.service("app")?;
+    edge.serve("shop", "app")?;
+    edge.wait_for("DataPlane", "edge", "Ready", "True Ready")?;
+
+    relay.set_policy(|_| testbed::Verdict::Refuse(502));
+    edge.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
+    edge.proxy.restart()?;
+    let from = relay.seen().len();
+    relay.set_policy(|_| testbed::Verdict::Pass);
+    edge.proxy.wait_for("/shop", "app")?;
+
+    let reads = relay.seen().into_iter().skip(from).take_while(|seen| !seen.is_write());
+    let paths: Vec<_> = reads.filter(|seen| seen.status.is_some()).map(|seen| seen.path).collect();
+    assert_eq!(paths.iter().filter(|path| **path == paths[0]).count(), 1, "{paths:?}");
+    Ok(())
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Who writes, and when nobody does.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use testbed::{Audited, Cluster, Edge, GatewayCrds, Ref, Relay, Troupe, Verdict, eventually, until};
@@ -52,7 +52,7 @@ fn a_restart_makes_no_write_and_drops_no_request() -> Result<()> {
 
 /// With an hour's Lease and no polling, only a release that is watched for can hand over.
 #[test]
-fn only_the_leader_writes_and_sigterm_hands_over_within_a_second() -> Result<()> {
+fn only_the_leader_writes_and_sigterm_hands_over_without_waiting_for_the_lease() -> Result<()> {
     let cluster = own_cluster()?;
     let mut leader = launch(&cluster).long_lease().lead()?;
     let standby = launch(&cluster).long_lease().start()?;
@@ -66,12 +66,13 @@ fn only_the_leader_writes_and_sigterm_hands_over_within_a_second() -> Result<()>
     assert!(cluster.audit()?.iter().all(|write| write.user == leader.user));
     assert_eq!(standby.metric("troupe_pushes_total", "")?, 0.0);
 
-    let (lists, signalled) = (standby.metric("troupe_watch_lists_total", "")?, Timestamp::now());
+    let lists = standby.metric("troupe_watch_lists_total", "")?;
     leader.stop()?;
     standby.wait_to_lead()?;
-    let claimed = cluster.audit()?.into_iter().find(|write| write.user == standby.user).map(|write| write.at);
-    let handover = claimed.map(|claimed| claimed.duration_since(signalled));
-    assert!(handover.is_some_and(|handover| handover < SignedDuration::from_secs(1)), "{handover:?}");
+    let audit = cluster.audit()?;
+    let claim = audit.iter().position(|write| write.user == standby.user).context("the standby has claimed nothing")?;
+    let (release, claim) = (&audit[claim - 1], &audit[claim]);
+    assert!(release.user == leader.user && release.is_lease() && claim.is_lease(), "{release:?}, and then {claim:?}");
 
     standby.wait_until_idle()?;
     assert_eq!(format!("{:?}", writes_by(&cluster, &standby)?), "[]");

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{AdminMode, documents, oracles, printed_crds};
+use testbed::{AdminMode, documents, printed_crds, required_oracles};
 
 use super::site::Site;
 use crate::schemas::all_demands;
@@ -11,12 +11,9 @@ use crate::{binary, launch, own_cluster};
 /// Fields that the Go controller's CRDs do not have.
 const ADDED: [&str; 1] = ["PluginConfig.spec.plugins[].secretRef"];
 
-/// Each of troupe's, after the Go controller's of that name. There are none without the oracles.
+/// Each of troupe's, after the Go controller's of that name.
 fn pairs() -> Result<Vec<[Value; 2]>> {
-    let Some(folder) = oracles() else {
-        eprintln!("SKIPPED: the Go controller's CRDs are under TROUPE_ORACLES");
-        return Ok(Vec::new());
-    };
+    let folder = required_oracles()?;
     let mut ours = printed_crds(binary(), "gateway")?;
     ours.retain(|crd| crd["spec"]["group"] == "apisix.apache.org");
     assert_eq!(ours.len(), 12);
@@ -37,6 +34,7 @@ fn pairs() -> Result<Vec<[Value; 2]>> {
 }
 
 #[test]
+#[ignore = "needs TROUPE_ORACLES"]
 fn the_crds_take_and_refuse_what_the_go_controllers_do() -> Result<()> {
     for pair in pairs()? {
         let [theirs, mut ours] = pair.each_ref().map(all_demands);
@@ -50,11 +48,9 @@ fn the_crds_take_and_refuse_what_the_go_controllers_do() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs TROUPE_ORACLES"]
 fn troupe_runs_with_the_go_controllers_crds() -> Result<()> {
     let theirs: Vec<_> = pairs()?.into_iter().map(|[theirs, _]| theirs).collect();
-    if theirs.is_empty() {
-        return Ok(());
-    }
     let cluster = own_cluster()?;
     cluster.install_crds(&theirs)?;
     let (site, _troupe) = (Site::start(&cluster, AdminMode::Standalone)?, launch(&cluster).lead()?);

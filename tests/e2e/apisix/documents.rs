@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{condition, oracles};
+use testbed::{condition, required_oracles};
 
 use super::site::{backends, hosts, owner, rule};
 use super::{elements, in_both_modes};
@@ -29,11 +29,9 @@ fn weighted(prefix: &str, shares: &[(&str, u32)]) -> Value {
 }
 
 #[test]
+#[ignore = "needs TROUPE_ORACLES"]
 fn every_filter_and_kind_is_valid_under_the_schema() -> Result<()> {
-    if oracles().is_none() {
-        eprintln!("SKIPPED: APISIX's schema is under TROUPE_ORACLES");
-        return Ok(());
-    }
+    required_oracles()?;
     let headers =
         json!({"set": [{"name": "X-A", "value": "a: 1"}], "add": [{"name": "X-B", "value": "b"}], "remove": ["X-C"]});
     let prefix = |to| json!({"type": "ReplacePrefixMatch", "replacePrefixMatch": to});

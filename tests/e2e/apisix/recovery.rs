@@ -1,10 +1,8 @@
 //! Gateways that stall, refuse, forget or are tampered with.
 
-use std::time::{Duration, Instant};
-
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use testbed::{AdminMode, ApisixAdmin, until, until_mentions};
+use testbed::{AdminMode, ApisixAdmin, Relay, eventually, until, until_mentions};
 
 use super::site::{Site, backends, hosts, rule, wait_for_owners};
 use super::{in_both_modes, in_mode};
@@ -26,23 +24,29 @@ fn is_poison(list: &str, item: &Value) -> bool {
 fn a_stalled_instance_delays_no_other() -> Result<()> {
     in_both_modes(|site| {
         let slow = ApisixAdmin::start(site.admin.mode)?;
+        let to_slow = Relay::start(slow.url(), None)?;
         site.classes("DataPlane")?;
-        site.data_plane(&[slow.url(), site.admin.url()])?;
+        site.data_plane(&[to_slow.url(), site.admin.url()])?;
         site.serve("shop")?;
         wait_for_owners(&slow, "routes", &["HTTPRoute/shop"])?;
         site.wait_for("DataPlane", "edge", "Ready", "True Ready")?;
         site.wait_for_rest()?;
 
         slow.stall();
-        let stalled = Instant::now();
-        for name in ["one", "two", "three"] {
-            site.serve(name)?;
-        }
-        let served = stalled.elapsed();
+        let mut owners = vec!["HTTPRoute/shop".to_owned()];
+        eventually("two routes to be served during one request to the stalled instance", || {
+            let requests = to_slow.seen().len();
+            for _ in 0..2 {
+                let name = format!("route-{}", owners.len());
+                site.serve(&name)?;
+                owners.push(format!("HTTPRoute/{name}"));
+            }
+            ensure!(to_slow.seen().len() == requests, "the stalled instance was asked again meanwhile");
+            Ok(())
+        })?;
         site.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
-        assert!(served < Duration::from_secs(5), "it waited for the other, for {served:?}");
         slow.resume();
-        wait_for_owners(&slow, "routes", &["HTTPRoute/shop", "HTTPRoute/one", "HTTPRoute/two", "HTTPRoute/three"])?;
+        wait_for_owners(&slow, "routes", &owners.iter().map(String::as_str).collect::<Vec<_>>())?;
         assert_eq!(slow.violations(), [""; 0]);
         site.wait_for("DataPlane", "edge", "Ready", "True Ready")
     })
@@ -124,9 +128,12 @@ fn a_restarted_gateway_is_refilled_and_drift_is_repaired() -> Result<()> {
         let whole = everything();
 
         site.admin.restart();
-        let restarted = Instant::now();
+        let restarted = site.admin.requests().len();
         until("a refill", whole.clone(), || Ok(everything()))?;
-        assert!(restarted.elapsed() < Duration::from_secs(3), "refilled after {:?}", restarted.elapsed());
+        let requests = site.admin.requests().split_off(restarted);
+        let reads = requests.iter().take_while(|request| request.starts_with(['G', 'H']));
+        let looks = reads.filter(|request| request.starts_with("HEAD") || request.contains("troupe-stamp"));
+        assert!(looks.count() <= 3, "the refill did not follow the first looks: {requests:?}");
         site.wait_for_rest()?;
 
         route["uris"] = json!(["/tampered"]);

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{documents, oracles, printed_crds};
+use testbed::{documents, printed_crds, required_oracles};
 
 use super::{CLIENT, NIC, Site, at, global, zone};
 use crate::schemas::all_demands;
@@ -20,12 +20,9 @@ const ADDED: [&str; 8] = [
     "filters.excludedDomains",
 ];
 
-/// Each of troupe's, after the Go operator's of that name. There are none without the oracles.
+/// Each of troupe's, after the Go operator's of that name.
 pub fn pairs() -> Result<Vec<[Value; 2]>> {
-    let Some(folder) = oracles() else {
-        eprintln!("SKIPPED: the Go operator's CRDs are under TROUPE_ORACLES");
-        return Ok(Vec::new());
-    };
+    let folder = required_oracles()?;
     let pair = |ours: Value| {
         let file = format!(
             "app-routing/crds/approuting.kubernetes.azure.com_{}.yaml",
@@ -41,6 +38,7 @@ pub fn pairs() -> Result<Vec<[Value; 2]>> {
 }
 
 #[test]
+#[ignore = "needs TROUPE_ORACLES"]
 fn they_have_every_field_default_and_limit_of_the_go_operators() -> Result<()> {
     for pair in pairs()? {
         // Rules are in troupe's own terms, so only where they stand is compared here.
@@ -72,7 +70,18 @@ fn they_have_every_field_default_and_limit_of_the_go_operators() -> Result<()> {
 }
 
 #[test]
-fn their_rules_take_and_refuse_what_the_go_operators_do() -> Result<()> {
+fn their_rules_take_valid_specs_and_refuse_the_others() -> Result<()> {
+    let examples = documents(include_str!("../../../deploy/examples/app-routing.yaml"))?;
+    check_rules(&printed_crds(binary(), "app-routing")?, &examples)
+}
+
+#[test]
+#[ignore = "needs TROUPE_ORACLES"]
+fn the_go_operators_rules_take_and_refuse_the_same() -> Result<()> {
+    check_rules(&pairs()?.into_iter().map(|[theirs, _]| theirs).collect::<Vec<_>>(), &[])
+}
+
+fn check_rules(crds: &[Value], examples: &[Value]) -> Result<()> {
     let secret = json!({"name": "ab", "namespace": "ab"});
     let certificate = |more| json!({"defaultSSLCertificate": more});
     let dns = |more| {
@@ -110,24 +119,17 @@ fn their_rules_take_and_refuse_what_the_go_operators_do() -> Result<()> {
         ];
         cases.extend(specs.map(|(spec, is_valid)| (object.clone(), spec, is_valid)));
     }
-    let theirs: Vec<_> = pairs()?.into_iter().map(|[theirs, _]| theirs).collect();
-    let examples = documents(include_str!("../../../deploy/examples/app-routing.yaml"))?;
-    for (crds, examples) in [(printed_crds(binary(), "app-routing")?, examples), (theirs, Vec::new())]
-        .into_iter()
-        .filter(|(crds, _)| !crds.is_empty())
-    {
-        let site = Site::bare()?;
-        site.cluster.install_crds(&crds)?;
-        site.put(&global(NIC, "old"), json!({}))?;
-        site.put(&at("DefaultDomainCertificate", "old"), json!({"spec": {"target": {"secret": "old"}}}))?;
-        for (object, spec, is_valid) in &cases {
-            let outcome = site.api.try_apply(&object.manifest(json!({"spec": spec})));
-            assert_eq!(outcome == "ok", *is_valid, "{spec}: {outcome}");
-        }
-        examples.iter().for_each(|example| {
-            assert!(site.api.try_apply(example).ends_with("ok"), "{}", site.api.try_apply(example))
-        });
+    let site = Site::bare()?;
+    site.cluster.install_crds(crds)?;
+    site.put(&global(NIC, "old"), json!({}))?;
+    site.put(&at("DefaultDomainCertificate", "old"), json!({"spec": {"target": {"secret": "old"}}}))?;
+    for (object, spec, is_valid) in &cases {
+        let outcome = site.api.try_apply(&object.manifest(json!({"spec": spec})));
+        assert_eq!(outcome == "ok", *is_valid, "{spec}: {outcome}");
     }
+    examples
+        .iter()
+        .for_each(|example| assert!(site.api.try_apply(example).ends_with("ok"), "{}", site.api.try_apply(example)));
     Ok(())
 }
 

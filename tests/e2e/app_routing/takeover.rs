@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use reqwest::Method;
 use serde_json::{Value, json};
-use testbed::{Ref, documents, oracles};
+use testbed::{Ref, documents, required_oracles};
 
 use super::{CLASS, MANAGER, NIC, Site, global};
 use crate::merged;
@@ -50,11 +50,9 @@ fn with_settings(text: String) -> Result<Vec<Value>> {
 }
 
 #[test]
+#[ignore = "needs TROUPE_ORACLES"]
 fn no_deployment_rolls_and_no_service_is_made_again() -> Result<()> {
-    let Some(folder) = oracles() else {
-        eprintln!("SKIPPED: the Go operator's manifests are under TROUPE_ORACLES");
-        return Ok(());
-    };
+    let folder = required_oracles()?;
     let site = Site::bare()?;
     let theirs = super::crds::pairs()?.into_iter().map(|[theirs, _]| theirs);
     theirs.map(|crd| site.apply_as_go(&crd)).collect::<Result<Vec<_>>>()?;

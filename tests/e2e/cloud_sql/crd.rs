@@ -2,24 +2,22 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{documents, oracles, printed_crds};
+use testbed::{documents, printed_crds, required_oracles};
 
 use super::site::{Site, named};
 use super::{IMAGE, module, own_cluster, serve};
 use crate::schemas::all_demands;
 use crate::{binary, merged};
 
-fn theirs() -> Result<Option<Value>> {
-    let Some(folder) = oracles() else {
-        eprintln!("SKIPPED: the Go operator's CRD is under TROUPE_ORACLES");
-        return Ok(None);
-    };
-    Ok(documents(&std::fs::read_to_string(folder.join("cloud-sql/authproxyworkloads.crd.v1.4.2.yaml"))?)?.pop())
+fn theirs() -> Result<Value> {
+    let folder = required_oracles()?;
+    Ok(documents(&std::fs::read_to_string(folder.join("cloud-sql/authproxyworkloads.crd.v1.4.2.yaml"))?)?.remove(0))
 }
 
 #[test]
+#[ignore = "needs TROUPE_ORACLES"]
 fn the_crd_takes_all_that_the_go_operators_does() -> Result<()> {
-    let Some(theirs) = theirs()? else { return Ok(()) };
+    let theirs = theirs()?;
     let [theirs, ours] = [&theirs, &printed_crds(binary(), "cloud-sql")?[0]].map(all_demands);
     let is_under = |demand: &str, fields: &[&str]| {
         let rest = demand.strip_prefix("AuthProxyWorkload.spec.authProxyContainer.").unwrap_or_default();
@@ -54,8 +52,9 @@ fn the_crd_takes_all_that_the_go_operators_does() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs TROUPE_ORACLES"]
 fn troupe_runs_with_the_go_operators_crd() -> Result<()> {
-    let Some(theirs) = theirs()? else { return Ok(()) };
+    let theirs = theirs()?;
     let (cluster, _controllers) = own_cluster()?;
     cluster.install_crds(&[theirs])?;
     let (site, troupe) = (Site::new(&cluster)?, serve(&cluster, module(&cluster))?);

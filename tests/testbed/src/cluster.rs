@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::etcd::Etcd;
+use crate::etcd::{Backup, Etcd};
+use crate::shared::{Cache, on_a_free_core};
 use crate::{
     Api, CLASS, CONTROLLER, GatewayCrds, Port, Process, Ref, Scratch, chart, documents, eventually, net, output,
     program,
@@ -22,7 +23,7 @@ pub struct Cluster {
     /// Has every permission.
     pub api: Api,
     server: Mutex<Option<Process>>,
-    etcd: Etcd,
+    etcd: Mutex<Etcd>,
     pub(crate) certificate: String,
     pub(crate) port: Port,
     /// Makes this cluster's tokens unguessable to the machine's other users.
@@ -49,21 +50,38 @@ impl Audited {
 impl Cluster {
     /// A cluster with troupe's CRDs and roles, Gateway API's CRDs and a GatewayClass.
     pub fn for_troupe(binary: &Path, crds: GatewayCrds) -> Result<Self> {
-        let cluster = Self::start()?;
-        cluster.install_gateway(binary, crds)?;
+        let cluster = Self::from_template(format!("{binary:?} {crds:?}"), || {
+            let cluster = Self::start()?;
+            cluster.install_gateway(binary, crds).map(|()| cluster)
+        })?;
+        cluster.wait_until_served(&gateway_crds(binary, crds)?)?;
         Ok(cluster)
     }
 
     /// A cluster with troupe's roles and no CRDs.
     pub fn start() -> Result<Self> {
-        Self::start_with(&[])
+        Self::from_template("roles".into(), || Self::start_with(&[]))
     }
 
     /// With more flags for the API server.
     pub fn start_with(flags: &[&str]) -> Result<Self> {
+        let cluster = Self::start_from(None, flags)?;
+        cluster.grant_roles(&[])?;
+        Ok(cluster)
+    }
+
+    /// The first cluster of a template is built. Later ones start from its backup, for a third of the CPU time.
+    fn from_template(name: String, build: impl FnOnce() -> Result<Self>) -> Result<Self> {
+        static TEMPLATES: Cache<Backup> = Cache::new();
+        let mut built = None;
+        let backup = TEMPLATES.get_or_make(name, || built.insert(build()?).back_up())?;
+        built.map_or_else(|| Self::start_from(Some(&backup), &[]), Ok)
+    }
+
+    fn start_from(backup: Option<&Backup>, flags: &[&str]) -> Result<Self> {
         let flags = flags.iter().map(|flag| (*flag).into()).collect();
         let (scratch, port) = (Scratch::new()?, Port::reserve()?);
-        let etcd = Etcd::start(&scratch)?;
+        let etcd = Mutex::new(Etcd::start(backup)?);
 
         let (certificate, key) = net::certificate()?;
         scratch.write("server.crt", &certificate)?;
@@ -83,8 +101,18 @@ impl Cluster {
         let (server, next_user) = Default::default();
         let cluster = Self { api, server, etcd, certificate, port, secret, next_user, flags, scratch };
         cluster.start_api_server()?;
-        cluster.grant_roles(&[])?;
         Ok(cluster)
+    }
+
+    pub fn back_up(&self) -> Result<Backup> {
+        self.etcd.lock().back_up()
+    }
+
+    /// Takes the cluster back to a backup, revision and all.
+    pub fn restore(&self, backup: &Backup) -> Result<()> {
+        self.stop_api_server();
+        self.etcd.lock().restore(backup)?;
+        self.start_api_server()
     }
 
     pub fn stop_api_server(&self) {
@@ -94,7 +122,7 @@ impl Cluster {
     pub fn start_api_server(&self) -> Result<()> {
         let mut server = Command::new(program("kube-apiserver")?);
         server.current_dir(self.scratch.path("")).args(&self.flags).args([
-            &format!("--etcd-servers={}", self.etcd.url()),
+            &format!("--etcd-servers={}", self.etcd.lock().url()),
             &format!("--secure-port={}", self.port.number),
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
@@ -112,16 +140,20 @@ impl Cluster {
             "--audit-policy-file=audit.json",
             "--audit-log-path=audit.log",
         ]);
-        let mut server = Process::start(&mut server, self.scratch.path("kube-apiserver.log"))?;
-        server.wait_until_up(|| {
-            self.api.read("/readyz").and_then(|_| self.api.get(&Ref::new("Namespace", "", "default"))).map(drop)
+        // Only the start is limited, as it is what takes CPU time. So a test may hold any number of clusters.
+        let server = on_a_free_core(|| {
+            let mut server = Process::start(&mut server, self.scratch.path("kube-apiserver.log"))?;
+            server.wait_until_up(|| {
+                self.api.read("/readyz").and_then(|_| self.api.get(&Ref::new("Namespace", "", "default"))).map(drop)
+            })?;
+            anyhow::Ok(server)
         })?;
         *self.server.lock() = Some(server);
         Ok(())
     }
 
     pub fn install_gateway(&self, binary: &Path, crds: GatewayCrds) -> Result<()> {
-        self.install_crds(&[crds.manifests()?, printed_crds(binary, "gateway,guard")?].concat())?;
+        self.install_crds(&gateway_crds(binary, crds)?)?;
         self.api
             .apply(&Ref::new("GatewayClass", "", CLASS).manifest(json!({"spec": {"controllerName": CONTROLLER}})))?;
         Ok(())
@@ -136,6 +168,10 @@ impl Cluster {
     /// Returns once they are served.
     pub fn install_crds(&self, crds: &[Value]) -> Result<()> {
         crds.iter().try_for_each(|crd| self.api.apply(crd).map(drop))?;
+        self.wait_until_served(crds)
+    }
+
+    fn wait_until_served(&self, crds: &[Value]) -> Result<()> {
         for spec in crds.iter().map(|crd| &crd["spec"]) {
             let served = spec["versions"].as_array().into_iter().flatten().find(|version| version["served"] == true);
             let parts = [&spec["group"], &served.unwrap_or(&Value::Null)["name"], &spec["names"]["plural"]];
@@ -251,11 +287,13 @@ impl Cluster {
 
     /// Binds the chart's roles to the operators, so that the tests also show that those are enough.
     pub fn grant_roles(&self, values: &[&str]) -> Result<()> {
-        let shipped = chart::render("troupe", "default", values)?;
-        for role in documents(&shipped)?
-            .into_iter()
-            .filter(|object| object["kind"] == "Role" || object["kind"] == "ClusterRole")
-        {
+        static RENDERED: Cache<Vec<Value>> = Cache::new();
+        let roles = RENDERED.get_or_make(format!("{values:?}"), || {
+            let mut objects = documents(&chart::render("troupe", "default", values)?)?;
+            objects.retain(|object| object["kind"] == "Role" || object["kind"] == "ClusterRole");
+            Ok(objects)
+        })?;
+        for role in roles {
             self.api.apply(&role)?;
             let text = |pointer| role.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
             self.bind(text("/kind"), text("/metadata/namespace"), text("/metadata/name"))?;
@@ -285,5 +323,12 @@ impl Cluster {
 
 /// What `troupe crds` prints.
 pub fn printed_crds(binary: &Path, modules: &str) -> Result<Vec<Value>> {
-    documents(&output(Command::new(binary).args(["crds", "--namespace=default", "--modules", modules]))?)
+    static PRINTED: Cache<Vec<Value>> = Cache::new();
+    PRINTED.get_or_make(format!("{binary:?} {modules}"), || {
+        documents(&output(Command::new(binary).args(["crds", "--namespace=default", "--modules", modules]))?)
+    })
+}
+
+fn gateway_crds(binary: &Path, crds: GatewayCrds) -> Result<Vec<Value>> {
+    Ok([crds.manifests()?, printed_crds(binary, "gateway,guard")?].concat())
 }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::api::plural;
+use crate::shared::Cache;
 use crate::{Ref, documents};
 
 const GROUP: &str = "gateway.networking.k8s.io";
@@ -27,7 +28,12 @@ pub fn oracles() -> Option<PathBuf> {
     std::env::var_os("TROUPE_ORACLES").filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// The same folder, for a test that is `#[ignore]`d because it cannot run without it.
+pub fn required_oracles() -> Result<PathBuf> {
+    oracles().context("this test needs TROUPE_ORACLES")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GatewayCrds {
     /// The official ones under `TROUPE_ORACLES`, and stand-ins without it.
     Best,
@@ -39,6 +45,11 @@ pub enum GatewayCrds {
 
 impl GatewayCrds {
     pub fn manifests(self) -> Result<Vec<Value>> {
+        static READ: Cache<Vec<Value>> = Cache::new();
+        READ.get_or_make(format!("{self:?}"), || self.read())
+    }
+
+    fn read(self) -> Result<Vec<Value>> {
         let Some(folder) = oracles().filter(|_| self != Self::StandIns) else {
             anyhow::ensure!(self != Self::AllOfficial, "the official Gateway API CRDs are needed; set TROUPE_ORACLES");
             let stand_in = |kind| stand_in_crd(GROUP, if kind == "ReferenceGrant" { "v1beta1" } else { "v1" }, kind);
@@ -55,7 +66,20 @@ impl GatewayCrds {
                 crds.extend(documents(&std::fs::read_to_string(path)?)?);
             }
         }
+        crds.iter_mut().for_each(remove_descriptions);
         Ok(crds)
+    }
+}
+
+/// Descriptions are two thirds of the official CRDs, and of the time that the API server takes to install them.
+fn remove_descriptions(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, field| name != "description" || !field.is_string());
+            fields.values_mut().for_each(remove_descriptions);
+        }
+        Value::Array(items) => items.iter_mut().for_each(remove_descriptions),
+        _ => {}
     }
 }
 

@@ -55,7 +55,7 @@ fn installed() -> Result<PathBuf> {
     let _ = (fs::remove_file(&receipt), fs::remove_dir_all(&prefix));
     install(&prefix).context(
         "cannot install the programs; to use your own, set TROUPE_BIN_DIR to a folder with etcd, kube-apiserver, \
-         kube-controller-manager, kubectl, helm, jaeger-all-in-one and traefik",
+         etcdctl, kube-controller-manager, kubectl, helm, jaeger-all-in-one and traefik",
     )?;
     fs::write(receipt, PACKAGES.join("\n"))?;
     Ok(prefix)

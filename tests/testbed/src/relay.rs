@@ -16,6 +16,8 @@ use tokio::sync::watch;
 use crate::Cluster;
 use crate::net::{Server, install_crypto};
 
+const BOOKMARK: &[u8] = br#"{"type":"BOOKMARK""#;
+
 /// A request that reached the relay.
 #[derive(Clone, Debug)]
 pub struct Seen {
@@ -68,6 +70,8 @@ struct Shared {
     upstream: String,
     policy: Mutex<Policy>,
     seen: Mutex<Vec<Seen>>,
+    /// The resources whose watches have carried a change.
+    changed: Mutex<BTreeSet<String>>,
     weather: watch::Sender<Weather>,
     forwarding: AtomicUsize,
 }
@@ -92,6 +96,7 @@ impl Relay {
             upstream,
             policy: policy.into(),
             seen: Mutex::default(),
+            changed: Mutex::default(),
             weather: Default::default(),
             forwarding: AtomicUsize::new(0),
         });
@@ -118,6 +123,11 @@ impl Relay {
     /// The resources that have been listed or watched across the cluster.
     pub fn watched(&self) -> BTreeSet<String> {
         self.shared.weather.borrow().ended.keys().filter(|resource| *resource != "leases").cloned().collect()
+    }
+
+    /// Those of the [`watched`](Self::watched) resources whose watches have carried a change.
+    pub fn changed(&self) -> BTreeSet<String> {
+        &self.watched() & &self.shared.changed.lock()
     }
 
     /// Stalls a resource's lists and watches, until [`release`](Self::release).
@@ -207,7 +217,7 @@ async fn relay(State(shared): State<Arc<Shared>>, request: Request) -> Response 
         Verdict::LandThenHang => return std::future::pending().await,
         Verdict::LandThenCut => Body::from_stream(futures::stream::iter([Err::<Bytes, _>(broken())])),
         _ if is_watch && status.is_success() => {
-            let watch = Watch { response, weather, resource, epoch, partial_line: Vec::new() };
+            let watch = Watch { shared, response, weather, resource, epoch, partial_line: Vec::new() };
             Body::from_stream(futures::stream::unfold(Some(watch), async |watch| watch?.next().await))
         }
         _ => Body::from_stream(response.bytes_stream()),
@@ -216,6 +226,7 @@ async fn relay(State(shared): State<Arc<Shared>>, request: Request) -> Response 
 }
 
 struct Watch {
+    shared: Arc<Shared>,
     response: reqwest::Response,
     weather: watch::Receiver<Weather>,
     resource: String,
@@ -243,6 +254,9 @@ impl Watch {
                     self.partial_line.extend(chunk.ok()??);
                     if let Some(end) = self.partial_line.iter().rposition(|byte| *byte == b'\n') {
                         let lines: Vec<_> = self.partial_line.drain(..=end).collect();
+                        if lines.split_inclusive(|byte| *byte == b'\n').any(|line| !line.starts_with(BOOKMARK)) {
+                            self.shared.changed.lock().insert(self.resource.clone());
+                        }
                         return Some((Ok(lines.into()), Some(self)));
                     }
                 }

@@ -165,17 +165,21 @@ impl Troupe {
         until("a leader", 1.0, || self.metric("troupe_leader", ""))
     }
 
-    /// Waits until the queues are empty and a whole round of proxy checks and paced statuses has passed with no work.
+    /// Waits until nothing is queued or being written, and a whole round of proxy checks and paced statuses has passed
+    /// with no work. No gauge can stand in for that wait: a change may still be on its way to troupe.
     pub fn wait_until_idle(&self) -> Result<()> {
-        let work = || -> Result<[f64; 5]> {
+        const PENDING: [&str; 4] = ["queue_depth", "status_queue_depth", "event_queue_depth", "writes_in_flight"];
+        const DONE: [&str; 3] = ["reconciles_total", "writes_total", "pushes_total"];
+        let work_done = || {
             let metrics = self.metrics()?;
-            let names = ["queue_depth", "status_queue_depth", "reconciles_total", "writes_total", "pushes_total"];
-            Ok(names.map(|name| sum(&metrics, &format!("troupe_{name}"), "")))
+            let value = |name| sum(&metrics, &format!("troupe_{name}"), "");
+            ensure!(PENDING.map(value) == [0.0; 4], "{PENDING:?} are {:?}", PENDING.map(value));
+            Ok(DONE.map(value))
         };
         eventually("troupe to fall idle", || {
-            let before = work()?;
+            let before = work_done()?;
             std::thread::sleep(Duration::from_millis(700));
-            ensure!(before[..2] == [0.0; 2] && work()? == before, "it is still working");
+            ensure!(work_done()? == before, "it is still working");
             Ok(())
         })
     }

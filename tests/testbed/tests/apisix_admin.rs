@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use testbed::{AdminMode, ApisixAdmin, documents, http, oracles};
+use testbed::{AdminMode, ApisixAdmin, documents, http, required_oracles};
 
 /// Sends a request in the form of the recording, and gives the answer in that form.
 fn send(admin: &ApisixAdmin, request: &Value) -> Result<Value> {
@@ -88,11 +88,9 @@ fn blur(value: &mut Value) {
 }
 
 #[test]
+#[ignore = "needs TROUPE_ORACLES"]
 fn every_recorded_admin_answer_is_given() -> Result<()> {
-    let Some(folder) = oracles() else {
-        eprintln!("SKIPPED: the recording is under TROUPE_ORACLES");
-        return Ok(());
-    };
+    let folder = required_oracles()?;
     let recording: Value = serde_json::from_slice(&std::fs::read(folder.join("apisix/exchanges.json"))?)?;
     let mut exchanges = recording["exchanges"].as_array().context("no exchanges")?.clone();
     exchanges.retain(|exchange| exchange["api"] == "standalone" || exchange["api"] == "etcd-admin");

@@ -24,6 +24,7 @@ fn applying_and_pruning_survive_faults() -> Result<()> {
 
 /// The storm itself fails on a wrong end state. Of its figures, only counts are checked here.
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_small_storm_ends_in_the_right_state_with_no_wasted_write() -> Result<()> {
     let (storm, scratch) = (Path::new(env!("CARGO_BIN_EXE_storm")), Scratch::new()?);
     let mut command = Command::new(storm);

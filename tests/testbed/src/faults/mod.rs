@@ -34,6 +34,8 @@ struct Elsewhere<'a> {
 pub struct Stage {
     edge: Edge,
     to_proxy: Relay,
+    /// False once the clean run has shown that the scenario sends Traefik nothing.
+    uses_traefik: bool,
 }
 
 impl std::ops::Deref for Stage {
@@ -72,7 +74,7 @@ impl<'a> Scenario<'a> {
         Self { apisix: Some(admin), ..self }
     }
 
-    /// Saves a run for each watched resource, where another scenario already lets each lag.
+    /// Saves a run for each resource that changes, where another scenario already lets each lag.
     pub fn without_delays(self) -> Self {
         Self { skips_delays: true, ..self }
     }
@@ -98,11 +100,20 @@ impl<'a> Scenario<'a> {
         let only = std::env::var("TROUPE_FAULT_ONLY").unwrap_or_default();
         let edge = Edge::bare(cluster, Traefik::start()?)?;
         let admin = self.apisix.map_or_else(|| edge.proxy.admin.url(), ApisixAdmin::url);
-        let mut stage = Stage { to_proxy: Relay::start(admin, None)?, edge };
+        let mut stage = Stage { to_proxy: Relay::start(admin, None)?, edge, uses_traefik: true };
 
         let clean = Run::start(&self, cluster, &mut stage)?.clean().context("in the clean run")?;
-        for (position, fault) in (0..).zip(Fault::all(clean.writes, self.steps.len(), &clean.watched)) {
-            if format!("{fault:?}").contains(&only) && !(self.skips_delays && matches!(fault, Fault::Delay(_))) {
+        if self.apisix.is_some() || stage.to_proxy.seen().is_empty() {
+            stage.uses_traefik = false;
+            stage.edge.proxy.stop();
+        }
+        for (position, fault) in (0..).zip(Fault::all(self.steps.len(), &clean)) {
+            let applies = match fault {
+                Fault::Delay(_) => !self.skips_delays,
+                Fault::RestartProxy => stage.uses_traefik || self.apisix.is_some(),
+                _ => true,
+            };
+            if applies && format!("{fault:?}").contains(&only) {
                 // A stream of its own, so that a fault repeats whichever others are run.
                 let random = fastrand::Rng::with_seed(u64::wrapping_mul(seed, 1_000_003).wrapping_add(position));
                 let run = Run::start(&self, cluster, &mut stage)?;

@@ -32,6 +32,7 @@ pub struct Outcome {
     lifecycle: BTreeMap<String, usize>,
     pub writes: usize,
     pub watched: BTreeSet<String>,
+    pub changed: BTreeSet<String>,
 }
 
 impl<'a> Run<'a> {
@@ -82,8 +83,11 @@ impl<'a> Run<'a> {
     }
 
     pub fn restart_proxy(&mut self) -> Result<()> {
-        let Some(admin) = self.scenario.apisix else { return self.stage.edge.proxy.restart() };
-        admin.restart();
+        match self.scenario.apisix {
+            Some(admin) => admin.restart(),
+            None if self.stage.uses_traefik => self.stage.edge.proxy.restart()?,
+            None => {}
+        }
         Ok(())
     }
 
@@ -114,9 +118,10 @@ impl<'a> Run<'a> {
             self.replicas[0].troupe.wait_until_idle()?;
         }
         self.quiet_for(SILENCE, || false)?;
-        let (writes, watched) = (self.writes().len(), self.replicas[0].relay.watched());
+        let (writes, relay) = (self.writes().len(), &self.replicas[0].relay);
+        let (watched, changed) = (relay.watched(), relay.changed());
         ensure!(writes > 0, "the scenario causes no writes");
-        Ok(Outcome { state: self.state()?, lifecycle: self.lifecycle(), writes, watched })
+        Ok(Outcome { state: self.state()?, lifecycle: self.lifecycle(), writes, watched, changed })
     }
 
     pub fn check_against(&self, clean: &Outcome) -> Result<()> {
@@ -173,8 +178,9 @@ impl<'a> Run<'a> {
         // UIDs differ between runs, but what they refer to must not.
         let names: BTreeMap<_, _> =
             state.iter().map(|(name, object)| (object["metadata"]["uid"].to_string(), name.clone())).collect();
+        let served = if self.stage.uses_traefik { self.stage.proxy.raw_data()? } else { Value::Null };
         for section in ["routers", "services"] {
-            let entries = self.stage.proxy.raw_data()?[section].as_object().cloned().unwrap_or_default();
+            let entries = served[section].as_object().cloned().unwrap_or_default();
             let ours = entries.into_iter().filter(|(name, _)| name.ends_with("@rest"));
             state.extend(ours.map(|(name, entry)| (format!("the proxy's {name}"), entry)));
         }

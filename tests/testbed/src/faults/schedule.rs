@@ -1,6 +1,5 @@
 //! The faults, and how each is woven into a scenario's steps.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -18,7 +17,7 @@ pub enum Fault {
     KillAfterWrite(usize),
     /// Watches see nothing from this step on, and then expire: only the relist shows what happened.
     GapFromStep(usize),
-    /// One resource lags behind all the others, until the end.
+    /// A resource that changes in the clean run lags behind all the others, until the end.
     Delay(String),
     /// At every step, watches are stalled, cut or expired at random.
     UnsteadyWatches,
@@ -35,9 +34,9 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub fn all(writes: usize, steps: usize, watched: &BTreeSet<String>) -> impl Iterator<Item = Self> {
-        let kills = (1..=writes).map(Self::KillAfterWrite);
-        let (gaps, delays) = ((0..steps).map(Self::GapFromStep), watched.iter().cloned().map(Self::Delay));
+    pub fn all(steps: usize, clean: &Outcome) -> impl Iterator<Item = Self> {
+        let kills = (1..=clean.writes).map(Self::KillAfterWrite);
+        let (gaps, delays) = ((0..steps).map(Self::GapFromStep), clean.changed.iter().cloned().map(Self::Delay));
         let random = [Self::UnsteadyWatches, Self::UnsteadyWatches, Self::Errors, Self::Errors, Self::TimeOut];
         let outages = [
             Self::PartitionFromLease,
