@@ -22,6 +22,7 @@ mod permission;
 mod plan;
 mod problem;
 mod render;
+mod requirement;
 mod runtime;
 mod show;
 mod tls;

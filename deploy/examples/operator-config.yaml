@@ -6,7 +6,11 @@ spec:
   gateway:
     paused: false
     controllerName: apisix.apache.org/apisix-ingress-controller
-    strictReferences: false
+    strictReferences: true
+    sharedHostnames: []
+    externalNames: []
+    unverifiedExternalNames: []
+    trustedNamespaces: []
   guard:
     paused: false
     fence: true

@@ -253,4 +253,9 @@ impl EndpointSlice {
     pub const BY_SERVICE: Index<Object<Self>> = Index::new("service", |slice| {
         slice.metadata.labels.service.iter().map(|name| slice.key.sibling(name)).collect()
     });
+    /// Only FQDN slices, so that a reader is not woken when pods come and go.
+    pub const FQDN_BY_SERVICE: Index<Object<Self>> = Index::new("fqdn-service", |slice| {
+        let service = slice.metadata.labels.service.iter().filter(|_| slice.address_type == AddressType::Name);
+        service.map(|name| slice.key.sibling(name)).collect()
+    });
 }

@@ -15,10 +15,14 @@ pub struct Setting {
     pub flat: &'static str,
 }
 
-pub const SETTINGS: [Setting; 49] = [
+pub const SETTINGS: &[Setting] = &[
     Setting { section: "gateway", field: "controllerName", flat: "controller_name" },
     Setting { section: "gateway", field: "paused", flat: "gateway_paused" },
     Setting { section: "gateway", field: "strictReferences", flat: "gateway_strict_references" },
+    Setting { section: "gateway", field: "sharedHostnames", flat: "gateway_shared_hostnames" },
+    Setting { section: "gateway", field: "externalNames", flat: "gateway_external_names" },
+    Setting { section: "gateway", field: "unverifiedExternalNames", flat: "gateway_unverified_external_names" },
+    Setting { section: "gateway", field: "trustedNamespaces", flat: "gateway_trusted_namespaces" },
     Setting { section: "gateway", field: "namespaceSelector", flat: "gateway_namespace_selector" },
     Setting { section: "gateway", field: "disableGatewayAPI", flat: "disable_gateway_api" },
     Setting { section: "gateway", field: "disableManagedProxies", flat: "gateway_disable_managed_proxies" },

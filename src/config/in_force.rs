@@ -9,6 +9,7 @@ use super::spec::Spec;
 use super::{AppRoutingSettings, CloudSqlSettings, GatewaySettings, GuardSettings, OperatorConfig, flat};
 use crate::module::Module;
 use crate::problem::{Problem, Trouble};
+use crate::requirement::Requirement;
 
 static ONLY: LazyLock<Key> = LazyLock::new(|| Key::global("settings"));
 
@@ -63,6 +64,8 @@ impl Reconciler for InForce {
             .publish::<GuardSettings>()
             .publish::<AppRoutingSettings>();
         needs.publish::<CloudSqlSettings>().publish::<Standing>().publish::<Paused>().publish::<Trouble>();
+        // `troupe plan` collects requirements whichever modules run.
+        Requirement::needs(needs);
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {

@@ -13,7 +13,7 @@ use serde_path_to_error::Segment;
 use super::app_routing::AppRoutingSettings;
 use super::cloud_sql::CloudSqlSettings;
 use super::proxy::{Managed, ProxyImages};
-use super::values::{Ca, ControllerName, ForeignCrd, Label, Name, UrlPath};
+use super::values::{Ca, ControllerName, ExternalName, ForeignCrd, Label, Name, SharedHostname, UrlPath};
 use crate::api::Condition;
 use crate::api::selector::Selector;
 
@@ -30,15 +30,23 @@ pub struct Spec {
 }
 
 /// Gateway API, pushed to proxies.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct GatewaySettings {
     /// Stops all of this module's writes and pushes. Proxies keep what they hold; one that restarts stays empty.
     pub paused: bool,
     /// Which GatewayClasses are troupe's. By default `apisix.apache.org/apisix-ingress-controller`.
     pub controller_name: ControllerName,
-    /// Demands a ReferenceGrant also where apisix-ingress-controller lets a reference cross namespaces without one.
+    /// Demands a ReferenceGrant for every reference across namespaces, from APISIX's kinds too. On by default.
     pub strict_references: bool,
+    /// The hostnames that several namespaces may use on one proxy. `*` is all, and `_` the rules that name no host.
+    pub shared_hostnames: Vec<SharedHostname>,
+    /// What an ExternalName Service, an FQDN endpoint or an external node may name. None by default, and `*` is all.
+    pub external_names: Vec<ExternalName>,
+    /// The external names whose certificate need not be verified. APISIX can verify none.
+    pub unverified_external_names: Vec<ExternalName>,
+    /// The namespaces, besides a proxy's own, whose objects may run code in APISIX or read its environment.
+    pub trusted_namespaces: Vec<Label>,
     /// Only routes, Gateways and APISIX's kinds in namespaces with these labels are served. By default all are.
     pub namespace_selector: Selector,
     /// Has no GatewayClass be troupe's, which leaves Ingress and APISIX's kinds.
@@ -48,6 +56,25 @@ pub struct GatewaySettings {
     pub disable_managed_proxies: bool,
     pub proxy_images: ProxyImages,
     pub proxy_defaults: Managed,
+}
+
+impl Default for GatewaySettings {
+    fn default() -> Self {
+        Self {
+            paused: false,
+            controller_name: ControllerName::default(),
+            strict_references: true,
+            shared_hostnames: Vec::new(),
+            external_names: Vec::new(),
+            unverified_external_names: Vec::new(),
+            trusted_namespaces: Vec::new(),
+            namespace_selector: Selector::default(),
+            disable_gateway_api: false,
+            disable_managed_proxies: false,
+            proxy_images: ProxyImages::default(),
+            proxy_defaults: Managed::default(),
+        }
+    }
 }
 
 /// Admission policies and CRD conversion that repair themselves.

@@ -53,6 +53,20 @@ checked!(UrlPath, "a path such as /convert, whose segments are Kubernetes names"
     text.strip_prefix('/').is_some_and(|rest| rest.split_terminator('/').all(is_dns_name))
 });
 
+checked!(SharedHostname, "a lower-case hostname, a wildcard such as *.example.com, * for all, or _ for none", |text| {
+    ["*", "_"].contains(&text) || is_host_pattern(text)
+});
+checked!(ExternalName, "a lower-case name, a wildcard such as *.example.com, or * for all", |text| {
+    text == "*" || is_host_pattern(text)
+});
+
+/// Wider than a DNS name, since APISIX's kinds and service registries allow more.
+fn is_host_pattern(text: &str) -> bool {
+    let name = text.strip_prefix('*').unwrap_or(text);
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-._:[]/@".contains(c);
+    !name.is_empty() && name.chars().all(is_allowed) && !name.contains("//")
+}
+
 checked!(Word, "text with no space", |text| !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic()));
 checked!(Image, "the name of an image, with no space or comma", |text| {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic() && c != ',')

@@ -9,9 +9,9 @@ use super::model::{Pick, Protocol, ServicePort, Trust, Upstream};
 use super::{Problem, grant};
 use crate::api::core::{AddressType, Endpoint, EndpointConditions, EndpointSlice, PodLabels, Port, Service};
 
-/// Declares what [`permit`] and [`find`] read.
+/// Declares what [`permit`], [`find`] and [`Found::external_names`] read.
 pub fn needs_services(needs: &mut Needs<'_>) {
-    grant::needs(needs.watch::<Service>());
+    grant::needs(needs.watch::<Service>().watch::<EndpointSlice>().index(&EndpointSlice::FQDN_BY_SERVICE));
 }
 
 /// Declares what [`Found`]'s methods read.
@@ -56,7 +56,17 @@ pub fn named_port(view: &View<'_>, service: &Key, name: &str) -> Result<u16, Pro
     })
 }
 
-impl Found<'_> {
+impl<'a> Found<'a> {
+    /// The DNS names that stand in for pods: an ExternalName, or the addresses in FQDN slices.
+    pub fn external_names(&self, view: &View<'a>) -> Vec<&'a str> {
+        if let Some(name) = self.service.external_name() {
+            return vec![name];
+        }
+        let slices = view.find(&EndpointSlice::FQDN_BY_SERVICE, &self.target.service);
+        let endpoints = slices.flat_map(|(_, slice)| &slice.endpoints);
+        endpoints.filter_map(|endpoint| Some(&**endpoint.addresses.first()?)).collect()
+    }
+
     /// And whether it expects WebSockets.
     pub fn protocol(&self) -> (Protocol, bool) {
         match self.port.and_then(|port| port.app_protocol.as_deref()) {
@@ -68,13 +78,13 @@ impl Found<'_> {
     }
 
     /// The ready endpoints; or if there are none, those that still serve while they terminate.
-    pub fn upstream(&self, view: &View<'_>, trust: Trust) -> Upstream {
+    pub fn upstream(&self, view: &View<'_>, trust: Trust, verifies_names: bool) -> Upstream {
         let mut endpoints = self.endpoints(view, EndpointConditions::is_ready);
         if endpoints.is_empty() {
             endpoints = self.endpoints(view, EndpointConditions::is_draining);
         }
         let (protocol, websocket) = self.protocol();
-        Upstream { protocol, trust, websocket, cluster_address: self.cluster_address(), endpoints }
+        Upstream { protocol, trust, verifies_names, websocket, cluster_address: self.cluster_address(), endpoints }
     }
 
     fn cluster_address(&self) -> Option<SocketAddr> {

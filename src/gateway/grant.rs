@@ -11,9 +11,10 @@ use crate::api::apisix::upstream::ApisixUpstream;
 use crate::api::gateway::{Gateway, ReferenceGrant};
 use crate::api::ingress::Ingress;
 use crate::config::{GatewaySettings, Section};
+use crate::requirement::Requirement;
 
 pub fn needs(needs: &mut Needs<'_>) {
-    needs.read::<GatewaySettings>().watch::<ReferenceGrant>().index(&ReferenceGrant::BY_NAMESPACE);
+    Requirement::needs(needs.read::<GatewaySettings>().watch::<ReferenceGrant>().index(&ReferenceGrant::BY_NAMESPACE));
 }
 
 /// Checks that an object of a kind, in a namespace, may refer to another. Ask before looking that one up, so that a
@@ -24,7 +25,12 @@ pub fn check(view: &View<'_>, (from, namespace): (Kind, &str), (to, key): (Kind,
         grants.any(|(_, grant)| grant.permits(from, namespace, to, key.name()))
     };
     let needs_none = || is_lenient(from, to) && !GatewaySettings::of(view).strict_references;
-    if key.namespace() == namespace || needs_none() || granted() {
+    // Only these references can have traffic today without a grant.
+    let is_planned = || {
+        let requirement = Requirement::grant((from, namespace), (to, key));
+        is_lenient(from, to) && requirement.record(view, format_args!("{from} objects in {namespace}"))
+    };
+    if key.namespace() == namespace || needs_none() || granted() || is_planned() {
         return Ok(());
     }
     Err(Problem::new(

@@ -1,5 +1,7 @@
 //! Gateway API's hostnames: exact names, and wildcards that cover one or more labels.
 
+use std::ops::Deref;
+
 /// The narrower of two names, if they overlap.
 pub fn intersect<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
     if covers(one, other) { Some(other) } else { covers(other, one).then_some(one) }
@@ -8,6 +10,11 @@ pub fn intersect<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
 pub fn covers(wide: &str, narrow: &str) -> bool {
     wide == narrow
         || wide.strip_prefix('*').is_some_and(|suffix| narrow.len() > suffix.len() && narrow.ends_with(suffix))
+}
+
+/// Whether a list in the settings covers `name`. There, `*` alone covers every name.
+pub fn is_listed(list: &[impl Deref<Target = str>], name: &str) -> bool {
+    list.iter().any(|entry| covers(entry, name))
 }
 
 /// As the wildcards of certificates and Ingresses do.

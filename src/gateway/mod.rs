@@ -13,6 +13,7 @@ mod certificate;
 mod class;
 mod data_plane;
 mod engine;
+mod external;
 mod grant;
 mod hostname;
 mod ingress;
@@ -61,7 +62,7 @@ pub use data_plane::DataPlane;
 pub use managed::declaration as proxies;
 use namespaces::Filtered;
 use native::Natives;
-pub use proxy::{Push, forecast, preview};
+pub use proxy::{Push, assemble_all, forecast, preview};
 use route::Routes;
 
 pub fn install(operator: Operator, install: &Install) -> Operator {

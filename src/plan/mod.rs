@@ -1,6 +1,7 @@
 //! `troupe plan`: what the operator would change in a live cluster and its proxies. It only reads.
 
 mod report;
+mod requirements;
 
 use std::process::ExitCode;
 
@@ -13,6 +14,7 @@ use crate::cli::{Plan, PlanOutput, Stand};
 use crate::gateway::Push;
 use crate::launch::Launch;
 use crate::module::Module;
+use crate::requirement::{Requirement, Requirements};
 use crate::{app_routing, gateway};
 use report::Report;
 
@@ -30,6 +32,7 @@ pub fn run(arguments: Plan) -> Result<ExitCode> {
 
     let runtime = crate::runtime::new()?;
     let (snapshot, now) = (Snapshot::connect(&launch.settings, launch.name)?, Timestamp::now());
+    let requirements = requirements(&launch, &snapshot, now)?;
     let first = simulate(&launch, &snapshot, &runtime, now)?;
     // What comes out differently a second time is from the clock, or from new keys.
     let second = simulate(&launch, &snapshot, &runtime, now + SignedDuration::from_secs(1))?;
@@ -40,7 +43,7 @@ pub fn run(arguments: Plan) -> Result<ExitCode> {
         .iter()
         .for_each(|module| eprintln!("warning: the module {} is paused, and would write nothing", module.name()));
 
-    let report = Report::new(&first.simulation, &second.simulation, first.pushes);
+    let report = Report::new(&first.simulation, &second.simulation, first.pushes, requirements.into());
     let text = match arguments.output {
         PlanOutput::Text => report.to_string(),
         PlanOutput::Json => serde_json::to_string_pretty(&report)? + "\n",
@@ -48,6 +51,16 @@ pub fn run(arguments: Plan) -> Result<ExitCode> {
     crate::print(text.as_bytes())?;
     first.certificate.map_err(|why| anyhow!(why)).and(report.check_complete()).context("the plan is incomplete")?;
     Ok(if report.is_empty() { ExitCode::SUCCESS } else { CHANGES.into() })
+}
+
+fn requirements(launch: &Launch, snapshot: &Snapshot, now: Timestamp) -> Result<Requirements> {
+    let simulation = Simulation::of(snapshot, launch.complete(launch.wire()?.operator), now)?;
+    Ok(Requirement::collect(simulation, |simulation| {
+        simulation.settle();
+        if launch.modules.contains(&Module::Gateway) {
+            gateway::assemble_all(simulation);
+        }
+    }))
 }
 
 struct Simulated {

@@ -8,12 +8,14 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Outcome, Simulation};
 
+use super::requirements::Required;
 use crate::diff::{Action, Change, Side};
 use crate::gateway::Push;
 use crate::show;
 
 #[derive(Serialize)]
 pub struct Report {
+    required: Required,
     objects: Vec<Write>,
     proxies: Vec<Push>,
     /// What the operator would fail to read or write.
@@ -39,7 +41,7 @@ struct Summary {
 }
 
 impl Report {
-    pub fn new(simulation: &Simulation, second: &Simulation, proxies: Vec<Push>) -> Self {
+    pub fn new(simulation: &Simulation, second: &Simulation, proxies: Vec<Push>, required: Required) -> Self {
         let second: HashMap<_, _> = second.outcomes().map(|again| ((again.kind, &again.key), again)).collect();
         let written = simulation.outcomes().filter(|outcome| outcome.is_changed());
         let objects: Vec<_> = written
@@ -58,7 +60,7 @@ impl Report {
             restart: objects.iter().filter(|write| write.restarts).count(),
             push: proxies.iter().filter(|push| push.error.is_none()).count(),
         };
-        Self { objects, proxies, problems: problems.collect(), summary }
+        Self { required, objects, proxies, problems: problems.collect(), summary }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -97,6 +99,7 @@ impl Write {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.required)?;
         for Write { change, restarts } in &self.objects {
             write!(f, "{change}")?;
             if *restarts {

@@ -55,7 +55,9 @@ struct Ran {
 }
 
 fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<Ran> {
-    let output = Command::new(binary()).env_clear().env("KUBECONFIG", kubeconfig).args(arguments).output()?;
+    let mut troupe = Command::new(binary());
+    troupe.env_clear().env("KUBECONFIG", kubeconfig).env("TROUPE_CONFIG", testbed::SETTINGS);
+    let output = troupe.args(arguments).output()?;
     Ok(Ran {
         code: output.status.code(),
         out: String::from_utf8(output.stdout)?,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::ops::Not;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -68,6 +68,12 @@ impl Tuning {
         self.fields.get("scheme")?.as_str()
     }
 
+    /// The external nodes, or the name that a service registry is asked for.
+    pub fn hosts(&self) -> impl Iterator<Item = &str> {
+        let nodes = self.fields.get("nodes").and_then(Value::as_array).into_iter().flatten();
+        nodes.map(|node| &node["host"]).chain(self.fields.get("service_name")).filter_map(Value::as_str)
+    }
+
     pub fn holds_secrets(&self) -> bool {
         self.fields.contains_key("tls")
     }
@@ -84,6 +90,8 @@ impl fmt::Debug for Tuning {
 pub struct Upstream {
     pub protocol: Protocol,
     pub trust: Trust,
+    /// Whether the endpoints are external names, whose certificates HTTPS must verify even with no policy.
+    pub verifies_names: bool,
     pub websocket: bool,
     /// The Service's own address, if it has one.
     pub cluster_address: Option<SocketAddr>,
@@ -96,7 +104,7 @@ pub enum Protocol {
     Http1,
     /// HTTP/2 without TLS.
     H2c,
-    /// The backend's certificate is not checked.
+    /// A pod's certificate is checked only under a policy.
     Https,
 }
 
@@ -114,7 +122,7 @@ pub enum Trust {
 pub struct Verification {
     /// As PEM. With none, the proxy's own roots.
     pub ca: Option<String>,
-    /// Sent as the server name.
+    /// Sent as the server name. If it is empty, each endpoint's own name is.
     pub hostname: Box<str>,
     /// What the certificate must be for, in place of `hostname`.
     pub uri: Option<Box<str>>,
@@ -123,8 +131,12 @@ pub struct Verification {
 impl Upstream {
     /// How `route` must check this backend, if at all.
     pub fn verification(&self, route: &Route) -> Option<&Verification> {
+        static BY_OWN_NAME: LazyLock<Verification> =
+            LazyLock::new(|| Verification { ca: None, hostname: "".into(), uri: None });
+        let is_http = || route.bindings.iter().any(|binding| binding.transport.is_http());
         match &self.trust {
             Trust::Verified(verification) if route.heeds_backend_tls() => Some(verification),
+            _ if self.verifies_names && self.protocol == Protocol::Https && is_http() => Some(&BY_OWN_NAME),
             _ => None,
         }
     }
@@ -168,7 +180,8 @@ impl Config {
         for (position, Backend { weight, target, filters, tuning }) in rule.backends().iter().enumerate() {
             let to = target.as_ref().and_then(|target| Some((target, self.reachable(served, target)?)));
             let filters = filters.as_deref().filter(|_| to.is_some());
-            let tuning = tuning.as_deref().filter(|tuning| to.is_some() || tuning.name.is_some());
+            let stands_alone = |name| !served.forbidden_upstreams.contains(name);
+            let tuning = tuning.as_deref().filter(|it| to.is_some() || it.name.as_ref().is_some_and(stands_alone));
             let share = Share { position, to, weight: u64::from(*weight), filters, tuning };
             match shares.iter_mut().find(|earlier| earlier.goes_with(&share)) {
                 Some(earlier) => earlier.weight += share.weight,

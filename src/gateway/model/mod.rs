@@ -194,8 +194,10 @@ pub struct Served {
     pub route: Arc<Route>,
     /// The route's own rules, or its last good ones.
     pub rules: Arc<[Rule]>,
-    /// Services that the rules name, and that no grant lets this route use.
+    /// Services that the rules name, and that no grant or setting lets this route use.
     pub forbidden: Vec<Key>,
+    /// The same, for ApisixUpstreams that stand in place of a Service.
+    pub forbidden_upstreams: Vec<Box<str>>,
 }
 
 impl Config {

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use troupe_actors::{Key, View};
+use troupe_actors::{Key, Simulation, View};
 
 use super::Refusal;
 use super::ledger::Ledger;
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::backend;
 use crate::gateway::data_plane::Target;
+use crate::gateway::external::{self, External, Source};
 use crate::gateway::model::{Config, Fragment, Offered, Route, Rule, Served};
 use crate::gateway::policy::Court;
 
@@ -37,15 +38,32 @@ pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTree
 
 /// Adds `route`, to be served with `rules`, and their backends.
 pub fn add_route(config: &mut Config, id: &Key, route: &Arc<Route>, rules: Arc<[Rule]>, view: &View<'_>) {
-    let mut forbidden = Vec::new();
+    let (mut forbidden, mut forbidden_upstreams) = (Vec::new(), Vec::new());
+    let is_permitted = |service: &Key| backend::permit(view, route.kind, route.key.namespace(), service).is_ok();
+    for external in rules.iter().flat_map(|rule| External::of(view, rule, is_permitted)) {
+        match external.source {
+            _ if external.is_allowed(view, route, config.verifies_backends) => {}
+            Source::Service(key) => forbidden.push(key.clone()),
+            Source::ApisixUpstream(name) => forbidden_upstreams.push(name.into()),
+        }
+    }
     for target in rules.iter().flat_map(Rule::targets) {
-        if backend::permit(view, route.kind, route.key.namespace(), &target.service).is_err() {
+        if forbidden.contains(&target.service) || !is_permitted(&target.service) {
             forbidden.push(target.service.clone());
         } else if !config.upstreams.contains_key(target)
             && let Ok(found) = backend::find(view, target)
         {
-            config.upstreams.insert(target.clone(), found.upstream(view, Court::new(view).trust(target)));
+            let verifies_names = found.external_names(view).iter().any(|name| external::must_verify(view, name));
+            let upstream = found.upstream(view, Court::new(view).trust(target), verifies_names);
+            config.upstreams.insert(target.clone(), upstream);
         }
     }
-    config.routes.push(Served { id: id.clone(), route: route.clone(), rules, forbidden });
+    config.routes.push(Served { id: id.clone(), route: route.clone(), rules, forbidden, forbidden_upstreams });
+}
+
+/// Assembles every data plane of a settled simulation, for the requirements that this records.
+pub fn assemble_all(simulation: &mut Simulation) {
+    for plane in simulation.read(Target::all).keys() {
+        simulation.read(|view| drop(assemble(plane, &Ledger::default(), view)));
+    }
 }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use actix::Actor;
 use troupe_actors::{Agent, Error, Fact, Hub, Key, Needs, Worker};
 
-pub use assemble::add_route;
+pub use assemble::{add_route, assemble_all};
 pub use forecast::{Push, forecast};
 pub use preview::preview;
 #[cfg(test)]

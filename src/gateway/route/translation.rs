@@ -10,7 +10,8 @@ use crate::api::gateway::ObjectRef;
 use crate::api::http_route::{BackendRef, Filter, HttpRoute};
 use crate::api::ingress::Ingress;
 use crate::gateway::engine::EngineKind;
-use crate::gateway::model::{Action, Backend, Filters, Match, Protocol, Rule, ServicePort, Tests, Tuning};
+use crate::gateway::external::External;
+use crate::gateway::model::{Action, Backend, Filters, Match, Protocol, Rule, ServicePort, Tests, Trust, Tuning};
 use crate::gateway::policy::{Court, Ruling};
 use crate::gateway::{Problem, backend};
 
@@ -25,6 +26,8 @@ pub struct Translation {
     pub rulings: Vec<Ruling>,
     /// A Service that asks for HTTP/2 without TLS, for requests that need not be gRPC.
     h2c: Option<Key>,
+    /// What is unresolved too, on an engine that verifies no backend's certificate.
+    unverifiable: Vec<Problem>,
 }
 
 impl Translation {
@@ -46,6 +49,9 @@ impl Translation {
                 "Service {service} asks for h2c, which APISIX speaks only for a GRPCRoute. It is sent HTTP/1.1"
             );
             fitted.to_mut().unresolved.push(Problem::new("UnsupportedProtocol", message));
+        }
+        if !engine.verifies_backends() && !self.unverifiable.is_empty() {
+            fitted.to_mut().unresolved.extend(self.unverifiable.iter().cloned());
         }
         for (position, rule) in self.rules.iter().enumerate() {
             let place = || {
@@ -96,13 +102,25 @@ impl<'a> Translator<'a> {
         Self { view, kind, key, court: Court::new(view), translation: Translation::default() }
     }
 
-    pub fn finish(self, rules: Vec<Rule>) -> Translation {
+    pub fn finish(mut self, rules: Vec<Rule>) -> Translation {
+        let (view, kind, namespace) = (self.view, self.kind, self.key.namespace());
+        let is_permitted = |service: &Key| backend::permit(view, kind, namespace, service).is_ok();
+        for external in rules.iter().flat_map(|rule| External::of(view, rule, is_permitted)) {
+            external.unlisted(view).into_iter().for_each(|problem| self.note_unresolved(problem));
+            external.unverifiable(view).into_iter().for_each(|problem| self.note_unverifiable(problem));
+        }
         Translation { rules: rules.into(), rulings: self.court.rulings, ..self.translation }
     }
 
     pub fn note_unresolved(&mut self, problem: Problem) {
         if !self.translation.unresolved.contains(&problem) {
             self.translation.unresolved.push(problem);
+        }
+    }
+
+    fn note_unverifiable(&mut self, problem: Problem) {
+        if !self.translation.unverifiable.contains(&problem) {
+            self.translation.unverifiable.push(problem);
         }
     }
 
@@ -155,11 +173,20 @@ impl<'a> Translator<'a> {
         target.filter(is_permitted).map(|target| self.court.tuning(target)).unwrap_or_default()
     }
 
-    /// For the policies' statuses. What they ask is looked up whenever a proxy is configured.
+    /// For the statuses of the route and the policies. What these ask is looked up whenever a proxy is configured.
     pub(super) fn weigh_backend_tls(&mut self, rules: &[Rule]) {
         for target in rules.iter().flat_map(Rule::targets) {
-            if backend::permit(self.view, self.kind, self.key.namespace(), &target.service).is_ok() {
-                self.court.trust(target);
+            if backend::permit(self.view, self.kind, self.key.namespace(), &target.service).is_err() {
+                continue;
+            }
+            let problem = |why| {
+                let message = format!("The BackendTLSPolicy of Service {} {why}, so it gets no traffic", target.service);
+                Problem::new("UnsupportedProtocol", message)
+            };
+            match self.court.trust(target) {
+                Trust::Unasked => {}
+                Trust::Verified(_) => self.note_unverifiable(problem("needs a proxy that verifies backends")),
+                Trust::Impossible => self.note_unresolved(problem("cannot be used, as its status says")),
             }
         }
     }

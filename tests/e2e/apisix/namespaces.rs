@@ -38,8 +38,9 @@ fn only_selected_namespaces_are_served_and_the_others_objects_are_left_alone() -
 }
 
 #[test]
-fn under_strict_references_each_needs_a_grant() -> Result<()> {
+fn each_reference_across_namespaces_needs_a_grant_unless_strict_references_is_off() -> Result<()> {
     let cluster = own_cluster()?;
+    configure(&cluster, json!({"gateway": {"strictReferences": false}}))?;
     let (site, _troupe) = (Site::start(&cluster, AdminMode::Standalone)?, launch(&cluster).lead()?);
     let other = site.other_namespace()?;
     site.gateway_proxy(json!({}), json!({"publishService": format!("{other}/proxy")}))?;
@@ -62,7 +63,7 @@ fn under_strict_references_each_needs_a_grant() -> Result<()> {
     all_are("True")?;
     site.wait_for_owners("consumers", &["Consumer/guest"])?;
 
-    configure(&cluster, json!({"gateway": {"strictReferences": true}}))?;
+    configure(&cluster, json!({}))?;
     kinds.iter().try_for_each(|kind| site.wait_to_be_told(kind, "all", "No ReferenceGrant"))?;
     site.wait_to_be_told("GatewayProxy", "edge", "No ReferenceGrant")?;
     site.wait_for_plugins("all", closed())?;

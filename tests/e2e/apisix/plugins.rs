@@ -303,8 +303,9 @@ fn an_ingress_is_closed_while_a_protection_cannot_be_had() -> Result<()> {
 }
 
 #[test]
-fn another_namespaces_service_needs_a_grant_only_under_strict_references() -> Result<()> {
+fn another_namespaces_service_needs_a_grant_unless_strict_references_is_off() -> Result<()> {
     let cluster = own_cluster()?;
+    configure(&cluster, json!({"gateway": {"strictReferences": false}}))?;
     let (site, other) = (Site::start(&cluster, AdminMode::Standalone)?, Site::start(&cluster, AdminMode::Standalone)?);
     let _troupe = launch(&cluster).lead()?;
     other.service("app", &["192.0.2.9"])?;
@@ -314,7 +315,7 @@ fn another_namespaces_service_needs_a_grant_only_under_strict_references() -> Re
         || until("the endpoint", ["192.0.2.9"], || Ok(hosts(&site.wait_for_item("upstreams", &site.id("web_0-0"))?)));
     is_reached()?;
 
-    configure(&cluster, json!({"gateway": {"strictReferences": true}}))?;
+    configure(&cluster, json!({}))?;
     site.wait_for_plugins("web", closed())?;
     site.wait_to_be_told("Ingress", "web", "RefNotPermitted")?;
     let from = json!({"group": "networking.k8s.io", "kind": "Ingress", "namespace": site.namespace});

@@ -56,5 +56,5 @@ pub use programs::{cache, program};
 pub use proxy::{Engine, Protocol, Proxy};
 pub use relay::{Relay, Seen, Verdict};
 pub use traefik::{Answer, Traefik, Traffic};
-pub use troupe::{Launch, Troupe, build_troupe, cargo_free, sum};
+pub use troupe::{Launch, SETTINGS, Troupe, build_troupe, cargo_free, sum};
 pub use wait::{eventually, until, until_mentions};

@@ -8,6 +8,9 @@ use anyhow::{Result, ensure};
 
 use crate::{Cluster, Collector, Port, Process, eventually, http, until};
 
+/// The settings that a replica has unless a test gives it `--config`.
+pub const SETTINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/settings.yaml");
+
 /// Builds troupe in the profile of the running program, and returns its path.
 pub fn build_troupe() -> Result<PathBuf> {
     let path = std::env::current_exe()?.with_file_name("troupe");
@@ -49,7 +52,7 @@ pub struct Troupe {
 impl<'a> Launch<'a> {
     pub fn new(binary: &Path, cluster: &'a Cluster) -> Self {
         let mut command = Command::new(binary);
-        command.arg("run").env_clear();
+        command.arg("run").env_clear().env("TROUPE_CONFIG", SETTINGS);
         Self { cluster, command, user: cluster.new_operator(), relay: None, token: None, registers_webhooks: false }
     }
 

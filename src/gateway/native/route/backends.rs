@@ -83,14 +83,12 @@ impl Rules<'_> {
             (Some("service"), Some(_)) => return Err(invalid("a cluster IP has no subsets".into())),
             (None | Some("endpoint" | "endpoints"), None) => None,
             (None | Some("endpoint" | "endpoints"), Some(name)) => {
-                let subset = upstream.and_then(|upstream| upstream.subset(port, name));
-                if subset.is_none() {
-                    let message = format!("No ApisixUpstream {key} has the subset {name}, so all its pods are used");
-                    self.translator.note_unresolved(Problem::new("BackendNotFound", message));
-                }
-                subset.map(|subset| {
-                    Pick::Pods(subset.labels.iter().map(|(name, value)| ((**name).into(), (**value).into())).collect())
-                })
+                let Some(subset) = upstream.and_then(|upstream| upstream.subset(port, name)) else {
+                    let message = format!("No ApisixUpstream {key} has the subset {name}, so no pod is selected");
+                    return Err(Problem::new("BackendNotFound", message));
+                };
+                let labels = subset.labels.iter().map(|(name, value)| ((**name).into(), (**value).into()));
+                Some(Pick::Pods(labels.collect()))
             }
             (Some(other), _) => {
                 return Err(invalid(format!("resolveGranularity is {other:?}, and not endpoint or service")));
