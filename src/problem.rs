@@ -23,12 +23,18 @@ impl Problem {
 
     /// Several as one, under the reason of the first.
     pub fn all(problems: &[Self]) -> Option<Self> {
-        let messages: Vec<_> = problems.iter().map(|problem| &*problem.message).collect();
+        let mut seen = BTreeSet::new();
+        let messages = problems.iter().map(|problem| &*problem.message).filter(|message| seen.insert(*message));
+        let messages: Vec<_> = messages.collect();
         problems.first().map(|first| Self::new(first.reason, messages.join("; ")))
     }
 
     pub fn condition(&self, kind: &'static str) -> Condition {
         Condition::no(kind, self.reason, self.message.clone())
+    }
+
+    pub fn event(&self) -> Event {
+        Event::warning(self.reason, self.message.clone())
     }
 
     pub fn unreadable(kind: Kind, key: &Key, why: &Unreadable) -> Self {
@@ -57,7 +63,7 @@ impl Trouble {
     ) {
         let mut problems: Vec<_> = problems.into_iter().collect();
         for problem in &problems {
-            plan.event(Event::warning(problem.reason, problem.message.clone()));
+            plan.event(problem.event());
         }
         let failure = view.lasting_failure();
         problems.extend(failure.map(|failure| Problem::new("WriteFailed", failure.to_string())));

@@ -54,6 +54,12 @@ pub struct ParametersRef {
     pub namespace: Option<Box<str>>,
 }
 
+impl ParametersRef {
+    pub fn is(&self, kind: Kind) -> bool {
+        *self.group == *kind.group() && *self.kind == *kind.name()
+    }
+}
+
 impl Resource for GatewayClass {
     const KIND: Kind = Kind::global(V1, "GatewayClass", "gatewayclasses");
     const FROZEN_BY_PAUSE: bool = true;

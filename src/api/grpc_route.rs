@@ -4,11 +4,14 @@ use serde::Deserialize;
 use troupe_actors::{Kind, Resource};
 
 use super::OtherFields;
+use super::annotations::Annotated;
 use super::gateway::V1;
 use super::http_route::{BackendRef, Filter, NamedMatch, RouteSpec};
 
 #[derive(PartialEq, Deserialize)]
 pub struct GrpcRoute {
+    #[serde(default)]
+    pub metadata: Annotated,
     pub spec: RouteSpec<GrpcRule>,
 }
 

@@ -4,10 +4,13 @@ use serde::Deserialize;
 use troupe_actors::{Kind, Resource};
 
 use super::OtherFields;
+use super::annotations::Annotated;
 use super::gateway::{ObjectRef, ParentRef, V1};
 
 #[derive(PartialEq, Deserialize)]
 pub struct HttpRoute {
+    #[serde(default)]
+    pub metadata: Annotated,
     pub spec: RouteSpec<HttpRule>,
 }
 

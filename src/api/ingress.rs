@@ -1,28 +1,13 @@
 //! Ingress and IngressClass.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use troupe_actors::{Index, Key, Kind, Object, Resource};
 
+use super::annotations::Annotated;
 use super::core::Published;
-use super::document::Strings;
 use super::nullable;
 
 const V1: &str = "networking.k8s.io/v1";
-
-/// The annotations that may bear on routing. The rest can be large, and change often.
-#[derive(Default, PartialEq, Deserialize)]
-pub struct Annotated {
-    #[serde(default, deserialize_with = "routing_annotations")]
-    pub annotations: Strings,
-}
-
-fn routing_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Strings, D::Error> {
-    let mut annotations: Strings = nullable(deserializer)?;
-    annotations.retain(|name, _| {
-        name.contains("ingress") || name.contains("apisix.apache.org/") || name.starts_with("kubernetes.azure.com/")
-    });
-    Ok(annotations)
-}
 
 #[derive(PartialEq, Deserialize)]
 pub struct IngressClass {

@@ -1,5 +1,6 @@
 //! Trimmed views of other projects' kinds: only the fields that troupe reads, with the API server's defaults.
 
+pub mod annotations;
 pub mod apisix;
 pub mod backend_tls;
 pub mod core;

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use troupe_actors::{Kind, Resource};
 
 use super::OtherFields;
+use super::annotations::Annotated;
 use super::gateway::V1;
 use super::http_route::{BackendRef, RouteSpec};
 
@@ -21,6 +22,8 @@ macro_rules! stream_route {
     ($name:ident, $kind:literal, $plural:literal, [$($older:literal),+]) => {
         #[derive(PartialEq, Deserialize)]
         pub struct $name {
+            #[serde(default)]
+            pub metadata: Annotated,
             pub spec: RouteSpec<StreamRule>,
         }
 

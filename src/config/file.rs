@@ -97,7 +97,7 @@ fn structured(spec: &Json) -> Result<Json, Invalid> {
     let Some(settings) = spec.as_object() else { return Ok(spec.clone()) };
     match settings.keys().find(|name| SETTINGS.iter().all(|setting| setting.flat != *name)) {
         Some(unknown) => {
-            let names = SETTINGS.map(|setting| format!("`{}`", setting.flat)).join(", ");
+            let names = SETTINGS.iter().map(|setting| format!("`{}`", setting.flat)).collect::<Vec<_>>().join(", ");
             Err(Invalid { path: vec![unknown.clone()], message: format!("unknown field, expected one of {names}") })
         }
         None => Ok(flat::known(spec).0),

@@ -24,7 +24,7 @@ pub use in_force::{Section, Standing};
 pub use proxy::{Managed, ServiceType};
 pub use review::{misplacement, webhooks};
 pub use spec::{Conversion, GatewaySettings, GuardSettings, GuardedCrd, Invalid, Spec, decode};
-pub use values::{Ca, ControllerName, Quantity, Resources};
+pub use values::{Ca, ControllerName, Quantity, Resources, SharedHostname};
 
 use crate::api::nullable;
 use crate::module::Module;

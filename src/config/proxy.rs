@@ -26,10 +26,11 @@ pub struct ProxyImages {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Managed {
-    /// With neither this nor `autoscaling` there is one pod, and the Deployment is left to be scaled by others.
+    /// With neither this nor `autoscaling` there are two pods, until somebody else scales the Deployment.
     #[schemars(with = "Option<i32>", range(min = 0, max = 65535))]
     pub replicas: Option<u16>,
     pub autoscaling: Option<Autoscaling>,
+    /// By default one pod may be evicted at a time.
     pub disruption_budget: Option<DisruptionBudget>,
     /// By default 100m of CPU and 128Mi of memory are requested.
     pub resources: Option<Resources>,
@@ -40,6 +41,8 @@ pub struct Managed {
     pub trusted_proxies: Option<Vec<String>>,
     /// Expects the PROXY protocol from `trustedProxies`, on every TCP port.
     pub proxy_protocol: Option<bool>,
+    /// Whether Traefik turns `//` in a path into `/`, as it does by default. If not, paths with `.` or `..` get 400.
+    pub merge_slashes: Option<bool>,
     /// Logs each request to standard output.
     pub access_logs: Option<bool>,
     /// Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
@@ -53,7 +56,7 @@ pub struct Managed {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Autoscaling {
-    /// 1 by default.
+    /// 2 by default, or `maxReplicas` if that is 1.
     #[schemars(with = "Option<i32>", range(min = 1, max = 65535))]
     pub min_replicas: Option<u16>,
     #[schemars(with = "i32", range(min = 1, max = 65535))]

@@ -1,26 +1,25 @@
 //! Certificates and CAs from users' Secrets, checked and written out afresh. Proxies accept a key that does not fit and
 //! then fail every handshake, and Traefik takes text that is not PEM for the name of a file.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use rustls::pki_types::pem::PemObject;
+use ring::digest::{SHA256, digest};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 use troupe_actors::{Key, Kind, Needs, Resource, View};
 use x509_parser::prelude::X509Certificate;
 use x509_parser::public_key::PublicKey;
 
-use super::model::Certificate;
-use super::{Problem, grant};
+use super::model::{Certificate, Presented};
+use super::{Problem, grant, hostname};
 use crate::api::core::{ConfigMap, Secret};
 use crate::api::gateway::ObjectRef;
 use crate::api::is_hostname;
+use crate::api::manifest::hex;
 use crate::tls;
-
-/// The most that APISIX takes.
-const SIZE_LIMIT: usize = 65536;
 
 /// The problem names the Secret, and never quotes it.
 pub fn from_secret(view: &View<'_>, key: &Key) -> Result<Arc<Certificate>, Problem> {
@@ -46,13 +45,52 @@ pub fn from_pair(key: &Key, secret: &Secret, names: [&str; 2]) -> Result<Arc<Cer
     })
 }
 
-fn read(chain: &str, key: &str) -> Result<Certificate, &'static str> {
-    let chain = tls::certificates(chain.as_bytes());
-    let pem = write_all(&chain).ok_or("has no certificate in tls.crt, or one of over 64 KiB")?;
+impl Presented {
+    /// For `hostnames`; with none, for all the names in the certificate.
+    pub fn new(
+        view: &View<'_>,
+        id: &Key,
+        name: String,
+        secret: Key,
+        hostnames: Vec<Box<str>>,
+        certificate: Arc<Certificate>,
+    ) -> Self {
+        let is_asked = |name: &str| hostnames.is_empty() || hostnames.iter().any(|own| hostname::covers(own, name));
+        Self {
+            id: id.clone(),
+            name,
+            secret,
+            has_expired: view.has_passed(certificate.not_after),
+            is_default: false,
+            covered_names: certificate.names.iter().filter(|name| is_asked(name)).cloned().collect(),
+            route_hostnames: Vec::new(),
+            foreign_names: Vec::new(),
+            hostnames,
+            certificate,
+        }
+    }
+
+    /// Why clients will refuse it. It is served all the same, since that is what its owner asks for.
+    pub fn warning(&self, view: &View<'_>) -> Option<Problem> {
+        let (Certificate { not_before, not_after, .. }, secret) = (&*self.certificate, &self.secret);
+        let (reason, fault) = match self.hostnames.iter().find(|name| !self.certificate.overlaps(name)) {
+            _ if self.has_expired => ("CertificateExpired", format!("expired at {not_after}")),
+            _ if !view.has_passed(*not_before) => {
+                ("CertificateNotYetValid", format!("is valid only from {not_before}"))
+            }
+            Some(name) => ("CertificateForOtherNames", format!("is not for {name}")),
+            None => return None,
+        };
+        Some(Problem::new(reason, format!("The certificate in Secret {secret} {fault}, so clients will refuse it")))
+    }
+}
+
+fn read(chain: &str, key: &str) -> Result<Certificate, String> {
+    let chain = certificates(chain).map_err(|why| format!("has {why} in tls.crt"))?;
     let leaf = chain.first().and_then(tls::parse).ok_or("has no certificate in tls.crt")?;
-    let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| "has no private key in tls.key")?;
+    let key = tls::private_key(key.as_bytes()).ok_or("has no private key in tls.key")?;
     if !fits(&key, &leaf, &chain) {
-        return Err("has a key that does not fit its certificate");
+        return Err("has a key that does not fit its certificate".into());
     }
 
     let names =
@@ -62,7 +100,25 @@ fn read(chain: &str, key: &str) -> Result<Certificate, &'static str> {
         PrivateKeyDer::Sec1(_) => "EC PRIVATE KEY",
         _ => "PRIVATE KEY",
     };
-    Ok(Certificate { chain: pem, key: write(label, key.secret_der()), names })
+    let [not_before, not_after] = tls::validity(&leaf);
+    Ok(Certificate {
+        chain: write_all(&chain),
+        key: write(label, key.secret_der()),
+        fingerprint: hex(digest(&SHA256, &chain[0]).as_ref()),
+        names,
+        listed: listed_names(&leaf),
+        not_before,
+        not_after,
+    })
+}
+
+/// Traefik presents a certificate for each of these. It joins them with commas, so a name that has one is several.
+fn listed_names(leaf: &X509Certificate<'_>) -> Vec<Box<str>> {
+    let common = leaf.subject().iter_common_name().filter_map(|name| name.as_str().ok());
+    let names = common.chain(tls::dns_names(leaf)).flat_map(|name| name.split(','));
+    let names = names.map(|name| name.trim_end_matches('.').to_lowercase().into());
+    let addresses = tls::addresses(leaf).map(|address| address.to_string().into());
+    names.chain(addresses).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn fits(key: &PrivateKeyDer<'static>, leaf: &X509Certificate<'_>, chain: &[CertificateDer<'static>]) -> bool {
@@ -104,24 +160,29 @@ pub fn cas(
             true => view.get::<Secret>(&key).map(|secret| secret.text("ca.crt")),
             false => view.get::<ConfigMap>(&key).map(|map| map.data.ca.as_deref()),
         };
-        let invalid = |why| Problem::new("InvalidCACertificateRef", format!("{kind} {key} {why}"));
-        text.ok_or_else(|| invalid("does not exist"))?
-            .and_then(bundle)
-            .ok_or_else(|| invalid("has no certificate in ca.crt"))
+        let invalid = |why: &str| Problem::new("InvalidCACertificateRef", format!("{kind} {key} {why}"));
+        let text = text.ok_or_else(|| invalid("does not exist"))?;
+        bundle(text.unwrap_or_default()).map_err(|why| invalid(&format!("has {why} in ca.crt")))
     });
     let read: Vec<_> = read.collect();
     (read.iter().flatten().cloned().reduce(|all, next| all + &next), read.into_iter().find_map(Result::err))
 }
 
-/// The certificates in `pem`; `None` unless there are some, and all can be read.
-pub fn bundle(pem: &str) -> Option<String> {
-    write_all(&tls::certificates(pem.as_bytes()))
+/// The certificates in `pem`, written out afresh. The error completes "it has …".
+pub fn bundle(pem: &str) -> Result<String, String> {
+    certificates(pem).map(|all| write_all(&all))
 }
 
-fn write_all(certificates: &[CertificateDer<'_>]) -> Option<String> {
-    let pem: Option<String> =
-        certificates.iter().map(|der| tls::parse(der).map(|_| write("CERTIFICATE", der))).collect();
-    pem.filter(|pem| (1..=SIZE_LIMIT).contains(&pem.len()))
+fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>, String> {
+    match tls::certificates(pem.as_bytes()) {
+        Err(position) => Err(format!("a damaged certificate, number {position},")),
+        Ok(all) if all.is_empty() => Err("no certificate".into()),
+        Ok(all) => Ok(all),
+    }
+}
+
+fn write_all(certificates: &[CertificateDer<'_>]) -> String {
+    certificates.iter().map(|der| write("CERTIFICATE", der)).collect()
 }
 
 fn write(label: &str, der: &[u8]) -> String {
@@ -144,9 +205,33 @@ mod tests {
         assert_eq!((read_back.chain, read_back.key), (chain.clone(), key.clone()));
         assert_eq!(read_back.names, ["a.example.com".into(), "*.b.com".into()]);
         assert_eq!(
-            read(&chain, &other.signing_key.serialize_pem()).err(),
+            read(&chain, &other.signing_key.serialize_pem()).err().as_deref(),
             Some("has a key that does not fit its certificate")
         );
         assert!(read("/etc/ssl/server.crt", &key).is_err() && read(&chain, "/etc/ssl/server.key").is_err());
+    }
+
+    #[test]
+    fn a_chain_is_read_whole_however_its_files_were_saved_and_joined() {
+        let [leaf, middle] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["a.test".into()]).unwrap());
+        let (first, second, key) = (leaf.cert.pem(), middle.cert.pem(), leaf.signing_key.serialize_pem());
+        let whole = format!("{first}{second}");
+        for saved in [
+            format!("{}{second}", first.trim_end()),
+            format!("\u{feff}{first}\u{feff}{second}"),
+            whole.replace('\n', "\r\n"),
+            whole.replace('\n', "\n  "),
+        ] {
+            assert_eq!(read(&saved, &format!("\u{feff}{key}")).unwrap().chain, whole, "{saved:?}");
+        }
+    }
+
+    #[test]
+    fn a_bundle_with_a_damaged_block_is_refused_and_a_large_one_is_not() {
+        let ca = rcgen::generate_simple_self_signed(["ca.test".into()]).unwrap().cert.pem();
+        for damaged in [ca.replacen("MII", "!II", 1), ca.replacen("MII", "AAA", 1), ca[..200].into()] {
+            assert_eq!(bundle(&format!("{ca}{damaged}{ca}")), Err("a damaged certificate, number 2,".into()));
+        }
+        assert_eq!(bundle(&ca.repeat(500)), Ok(ca.repeat(500)));
     }
 }

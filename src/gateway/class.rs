@@ -1,15 +1,23 @@
 //! A GatewayClass's status and finalizer.
 
+use std::ops::RangeInclusive;
+
+use serde::Deserialize;
 use serde_json::json;
-use troupe_actors::{Event, Key, Needs, Object, Plan, Reconciler, Status, View};
+use troupe_actors::{Cache, Condition, Event, Key, Kind, Needs, Object, Plan, Reconciler, Resource, Status, View};
 
 use super::engine::EngineKind;
 use super::{condition, data_plane};
+use crate::api::document::{Crd, Metadata};
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::config::{GatewaySettings, Section};
+use crate::permission::{Permission, WATCH};
 
 /// apisix-ingress-controller's, so that either controller can release what the other has held.
 const FINALIZER: &str = "apisix.apache.org/gc-protection";
+const SUPPORTED_VERSION: &str = "SupportedVersion";
+const CRD: &str = "gatewayclasses.gateway.networking.k8s.io";
+const MINOR_VERSIONS: RangeInclusive<u32> = 0..=6;
 
 /// The class at `key`, if it names our controller.
 pub fn ours<'a>(view: &View<'a>, key: &Key) -> Option<&'a Object<GatewayClass>> {
@@ -25,6 +33,7 @@ impl Reconciler for Classes {
 
     fn needs(&self, needs: &mut Needs<'_>) {
         data_plane::needs(needs.read::<GatewaySettings>().watch::<Gateway>().index(&Gateway::BY_CLASS).status());
+        needs.watch::<Bundle>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
@@ -48,7 +57,41 @@ impl Reconciler for Classes {
         };
         let accepted = condition("Accepted", plane.and_then(Result::err).as_ref(), "The class is served by troupe");
         let features: Vec<_> = features.into_iter().map(|name| json!({"name": name})).collect();
-        plan.status(Status::new().condition(accepted).field("supportedFeatures", features));
+        let status = Status::new().condition(accepted).field("supportedFeatures", features);
+        plan.status(match supported_version(view) {
+            Some(condition) => status.condition(condition),
+            None => status.without_condition(SUPPORTED_VERSION),
+        });
         plan
     }
+}
+
+/// Only for the annotation that says which release of Gateway API it is from.
+#[derive(PartialEq, Deserialize)]
+struct Bundle {
+    metadata: Metadata,
+}
+
+impl Resource for Bundle {
+    const KIND: Kind = Crd::KIND;
+    const CACHE: Cache = Cache::Named;
+}
+
+pub fn permission() -> Permission {
+    Permission::everywhere(Crd::KIND, WATCH).named(CRD)
+}
+
+/// Absent where the role may not read the CRD.
+fn supported_version(view: &View<'_>) -> Option<Condition> {
+    let crd = view.try_get::<Bundle>(&Key::global(CRD)).ok()??;
+    let version = crd.metadata.annotation("gateway.networking.k8s.io/bundle-version").unwrap_or("of no known release");
+    let minor = version.strip_prefix("v1.").and_then(|rest| rest.split('.').next()?.parse().ok());
+    let (first, last) = (MINOR_VERSIONS.start(), MINOR_VERSIONS.end());
+    let message = format!("Gateway API's CRDs are {version}, and troupe supports v1.{first} to v1.{last}");
+    Some(match minor.is_some_and(|minor| MINOR_VERSIONS.contains(&minor)) {
+        true => Condition::yes(SUPPORTED_VERSION, SUPPORTED_VERSION, message),
+        false => {
+            Condition::no(SUPPORTED_VERSION, "UnsupportedVersion", message + ". It serves the fields that it knows")
+        }
+    })
 }

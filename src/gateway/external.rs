@@ -33,7 +33,12 @@ impl<'a> External<'a> {
         all.filter_map(|(target, tuning)| Self::new(view, target, tuning, !rule.matches.is_empty())).collect()
     }
 
-    fn new(view: &View<'a>, target: Option<&'a ServicePort>, tuning: Option<&'a Tuning>, is_http: bool) -> Option<Self> {
+    fn new(
+        view: &View<'a>,
+        target: Option<&'a ServicePort>,
+        tuning: Option<&'a Tuning>,
+        is_http: bool,
+    ) -> Option<Self> {
         let found = target.and_then(|target| backend::find(view, target).ok());
         let of_service = found.iter().flat_map(|found| found.external_names(view));
         let names: Vec<_> = of_service.chain(tuning.into_iter().flat_map(Tuning::hosts)).map(canonical).collect();

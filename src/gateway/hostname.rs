@@ -22,6 +22,20 @@ pub fn covers_by_one_label(wide: &str, narrow: &str) -> bool {
     covers(wide, narrow) && wide.matches('.').count() == narrow.matches('.').count()
 }
 
+/// The wildcard that a certificate would cover `host` with.
+pub fn parent_wildcard(host: &str) -> Option<String> {
+    host.split_once('.').map(|(_, parent)| format!("*.{parent}"))
+}
+
+/// A regular expression for any of `names`, which Go and PCRE read alike.
+pub fn pattern<'a>(names: impl IntoIterator<Item = &'a Box<str>>) -> String {
+    let one = |name: &str| match name.strip_prefix('*') {
+        Some(suffix) => format!(".+{}", regex_syntax::escape(suffix)),
+        None => regex_syntax::escape(name),
+    };
+    format!(r"^(?:{})\.?$", names.into_iter().map(|name| one(name)).collect::<Vec<_>>().join("|"))
+}
+
 /// Higher for the name that wins when two match a request: exact names, then longer wildcards, then no name at all.
 pub fn specificity(name: Option<&str>) -> u8 {
     match name {

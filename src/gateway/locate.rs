@@ -85,14 +85,20 @@ fn listeners(request: &Request<'_>, config: &Config, view: &View<'_>) -> Vec<Str
     let sites = sites.filter(|(_, site)| site.plane.as_ref().is_ok_and(|plane| plane.key == config.owner));
     let doors = sites.flat_map(|(key, site)| site.doors.iter().map(move |door| (key, site, door))).filter_map(
         |(key, site, door)| {
-            let binding = Binding { hostname: door.hostname.clone(), port: door.port, transport: door.transport? };
+            let binding = door.binding(door.hostname.as_deref())?;
             let owner = match &site.parent {
                 Some(_) => {
                     format!("ListenerSet {}/{}", key.namespace(), key.name().split('/').next().unwrap_or_default())
                 }
                 None => format!("Gateway {key}"),
             };
-            let state = door.problem().map_or(String::new(), |problem| format!(", which is shut: {}", problem.message));
+            let missing = door.unresolved.as_ref().filter(|_| door.lacks_certificate());
+            let shut = door.problem().or(missing).or_else(|| config.unserved.get(&door.id)?.problems().next());
+            let state = match (shut, &door.warning) {
+                (Some(problem), _) => format!(", which is shut: {}", problem.message),
+                (None, Some(warning)) => format!(". {}", warning.message),
+                (None, None) => String::new(),
+            };
             Some((request.reaches(config, &binding, false)?, format!("{} of {owner}{state}", door.name)))
         },
     );

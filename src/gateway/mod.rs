@@ -8,6 +8,7 @@
 //!            policies' statuses ◄─ Rulings ◄───┘                       Report, Refusal ─► statuses and Events
 //! ```
 
+mod annotations;
 mod backend;
 mod certificate;
 mod class;
@@ -22,6 +23,7 @@ mod managed;
 mod model;
 mod namespaces;
 mod native;
+mod ownership;
 mod plugin;
 mod policy;
 mod proxy;
@@ -62,6 +64,7 @@ pub use data_plane::DataPlane;
 pub use managed::declaration as proxies;
 use namespaces::Filtered;
 use native::Natives;
+use proxy::Records;
 pub use proxy::{Push, assemble_all, forecast, preview};
 use route::Routes;
 
@@ -98,7 +101,8 @@ pub fn install(operator: Operator, install: &Install) -> Operator {
         .reconciler(site::Statuses)
         .reconciler(Filtered(site::SetStatuses))
         .reconciler(locate::Locator { home: install.namespace.clone() })
-        .agent(proxy::Proxies)
+        .reconciler(Records::of(install))
+        .agent(proxy::Proxies(Records::of(install)))
 }
 
 pub fn declaration() -> Declaration {
@@ -130,10 +134,11 @@ pub fn declaration() -> Declaration {
     let statuses = reconciled.iter().map(|kind| Permission::everywhere(*kind, &["patch"]).on_status());
     // These are watched as metadata. One is read only while something names it.
     let named = [Secret::KIND, ConfigMap::KIND].map(|kind| Permission::everywhere(kind, READ));
-    let finalizer = Permission::everywhere(GatewayClass::KIND, &["patch"]);
+    let finalizers = [GatewayClass::KIND, DataPlane::KIND].map(|kind| Permission::everywhere(kind, &["patch"]));
+    let others = named.into_iter().chain(finalizers).chain(Records::permissions()).chain([class::permission()]);
     Declaration {
         crds: [data_plane::crd()].into_iter().chain(apisix::crds()).map(|crd| json!(crd)).collect(),
-        permissions: watches.chain(statuses).chain(named).chain([finalizer]).collect(),
+        permissions: watches.chain(statuses).chain(others).collect(),
         webhooks: review::webhooks(),
     }
 }

@@ -38,8 +38,11 @@ impl Stage {
             "edge",
             json!({"spec": {"engine": "Traefik", "external": {"endpoints": ["http://proxy"]}}}),
         );
-        stage.0.publish(&key("edge"), Some(Report { instances: [("http://proxy".into(), None)].into(), ports: None }));
-        stage.0.publish(&key("edge"), Some(Inspected));
+        stage.0.publish(
+            &key("edge"),
+            Some(Report { instances: [("http://proxy".into(), None)].into(), ..Report::default() }),
+        );
+        stage.0.publish(&key("edge"), Some(Inspected(Default::default())));
         stage.put::<Gateway>("edge", json!({"spec": {"gatewayClassName": "ours", "listeners": listeners}}));
         stage
     }
@@ -69,7 +72,7 @@ impl Stage {
     }
 
     fn config(&self, ledger: &Ledger) -> Config {
-        self.0.read(|view| assemble(&key("edge"), ledger, view).0)
+        self.0.read(|view| assemble(&key("edge"), view.fact(&key("edge")).unwrap(), ledger, view).config)
     }
 
     /// Each parent's reason for a condition.

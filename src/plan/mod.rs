@@ -54,11 +54,12 @@ pub fn run(arguments: Plan) -> Result<ExitCode> {
 }
 
 fn requirements(launch: &Launch, snapshot: &Snapshot, now: Timestamp) -> Result<Requirements> {
-    let simulation = Simulation::of(snapshot, launch.complete(launch.wire()?.operator), now)?;
+    let wiring = launch.wire()?;
+    let simulation = Simulation::of(snapshot, launch.complete(wiring.operator), now)?;
     Ok(Requirement::collect(simulation, |simulation| {
         simulation.settle();
         if launch.modules.contains(&Module::Gateway) {
-            gateway::assemble_all(simulation);
+            gateway::assemble_all(simulation, &wiring.install);
         }
     }))
 }
@@ -83,6 +84,7 @@ fn simulate(launch: &Launch, snapshot: &Snapshot, runtime: &Runtime, now: Timest
         true => app_routing::look_for_certificate(&mut simulation, &wiring.install.base.app_routing, runtime),
         false => Ok(()),
     };
-    let pushes = active.contains(&Module::Gateway).then(|| gateway::forecast(&mut simulation, runtime));
+    let pushes =
+        active.contains(&Module::Gateway).then(|| gateway::forecast(&mut simulation, &wiring.install, runtime));
     Ok(Simulated { simulation, pushes: pushes.unwrap_or_default(), paused, certificate })
 }

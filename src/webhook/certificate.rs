@@ -11,7 +11,7 @@ impl Pair {
     /// Whether a client that trusts `bundle` would accept this from `host`, at some time.
     pub fn is_vouched_for(&self, bundle: &[u8], host: &str) -> bool {
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(tls::certificates(bundle));
+        roots.add_parsable_certificates(tls::certificates(bundle).unwrap_or_default());
         let Some((leaf, intermediates)) = self.served.cert.split_first() else { return false };
         let (Ok(leaf), Ok(host)) = (ParsedCertificate::try_from(leaf), ServerName::try_from(host)) else {
             return false;

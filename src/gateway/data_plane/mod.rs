@@ -5,16 +5,18 @@ mod named;
 mod spec;
 mod status;
 mod target;
+mod usage;
 
 use std::sync::Arc;
 
-use troupe_actors::{Fact, Index, Key, Needs, Object, Resource, View};
+use troupe_actors::{Key, Needs, Object, Resource, View};
 
 pub use address::Addresses;
 pub use named::Named;
 pub use spec::{DataPlane, crd};
 pub use status::{Notices, Statuses};
 pub use target::{Access, Credentials, Pin, Target, Targets};
+pub use usage::Use;
 
 use super::Problem;
 use super::engine::EngineKind;
@@ -52,16 +54,6 @@ impl PlaneRef {
     }
 }
 
-/// Says that a Gateway or an IngressClass of ours names a plane.
-#[derive(PartialEq)]
-pub struct Use(pub Key);
-
-impl Fact for Use {}
-
-impl Use {
-    const BY_PLANE: Index<Self> = Index::new("plane", |used| vec![used.0.clone()]);
-}
-
 /// Declares what [`find`] reads.
 pub fn needs(needs: &mut Needs<'_>) {
     needs.read::<GatewaySettings>().watch::<DataPlane>().watch::<GatewayProxy>();
@@ -70,10 +62,9 @@ pub fn needs(needs: &mut Needs<'_>) {
 /// Follows a `parametersRef`. A Gateway's is confined to its own `namespace`; a class's names one.
 pub fn find(view: &View<'_>, reference: &ParametersRef, namespace: Option<&str>) -> Result<PlaneRef, Problem> {
     let ParametersRef { group, kind, name, .. } = reference;
-    let is = |wanted: troupe_actors::Kind| **kind == *wanted.name() && **group == *wanted.group();
     let look_up = match () {
-        () if is(DataPlane::KIND) => look_up::<DataPlane>,
-        () if is(GatewayProxy::KIND) => look_up::<GatewayProxy>,
+        () if reference.is(DataPlane::KIND) => look_up::<DataPlane>,
+        () if reference.is(GatewayProxy::KIND) => look_up::<GatewayProxy>,
         () => {
             return Err(invalid(format!(
                 "The parameters name a {kind}.{group}, not a DataPlane.troupe.dev or a GatewayProxy.apisix.apache.org"

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Status, View};
 
-use super::{DataPlane, Named, Target};
+use super::{DataPlane, Named, Target, Use};
 use crate::api::apisix::gateway_proxy::GatewayProxy;
 use crate::config::{GatewaySettings, Managed};
 use crate::gateway::proxy::{Refusal, Report};
 use crate::gateway::{Problem, condition};
+
+/// Keeps a DataPlane, and so its proxy's configuration, for as long as a Gateway or an IngressClass uses it.
+const FINALIZER: &str = "troupe.dev/in-use";
 
 pub struct Statuses;
 
@@ -17,12 +20,24 @@ impl Reconciler for Statuses {
     const NAME: &str = "dataplane-status";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.read::<GatewaySettings>().read::<Target>().read::<Report>().status();
+        Use::needs(needs.read::<GatewaySettings>().read::<Target>().read::<Report>().status());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        if let Some(own) = view.get::<DataPlane>(key).and_then(|plane| plane.managed()) {
+        let Some(plane) = view.get::<DataPlane>(key) else { return plan };
+        if !Use::exists_of(view, key) {
+            plan.release_finalizer(FINALIZER);
+        } else if plane.meta.deleting {
+            plan.event(Event::warning(
+                "DeletionBlocked",
+                "The DataPlane stays until no Gateway or IngressClass uses it",
+            ));
+        } else {
+            plan.hold_finalizer(FINALIZER);
+        }
+
+        if let Some(own) = plane.managed() {
             let mistake = |managed: Arc<Managed>| {
                 Some(Problem::new("InvalidSpec", format!("spec.managed.{}", managed.mistake()?)))
             };
@@ -30,7 +45,8 @@ impl Reconciler for Statuses {
             let accepted = condition("Accepted", problem.as_ref(), "Each Gateway that names this gets a proxy");
             plan.status(Status::new().condition(accepted).without_condition("Ready"));
         } else if let Some((target, unready)) = assess(key, view, &mut plan) {
-            let accepted = condition("Accepted", target.problem.as_ref(), "The spec is valid");
+            let conflict = unready.as_ref().filter(|problem| problem.reason == "Conflicted");
+            let accepted = condition("Accepted", target.problem.as_ref().or(conflict), "The spec is valid");
             let ready = condition("Ready", unready.as_ref(), "Every instance holds the current configuration");
             plan.status(Status::new().condition(accepted).condition(ready));
         }
@@ -76,11 +92,13 @@ fn assess<'a>(plane: &Key, view: &View<'a>, plan: &mut Plan) -> Option<(&'a Targ
     let failing: Vec<_> = failing.collect();
     let unready = if target.instances.is_empty() {
         Some(target.problem.clone().unwrap_or_else(|| Problem::new("NoInstances", "The Service has no endpoints")))
+    } else if let Some(conflict) = &report.conflict {
+        Some(Problem::new("Conflicted", conflict))
     } else {
         (!failing.is_empty()).then(|| Problem::new("OutOfSync", failing.join("; ")))
     };
     if let Some(problem) = unready.as_ref().or(target.problem.as_ref()) {
-        plan.event(Event::warning(problem.reason, problem.message.clone()));
+        plan.event(problem.event());
     }
     Some((target, unready))
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use reqwest::Url;
+use serde_json::json;
 use troupe_actors::{Fact, Index, Key, Needs, Object, Plan, Reconciler, Resource, View};
 
 use super::address::{is_address, service_key};
@@ -28,6 +29,17 @@ pub struct Target {
     pub globals: Globals,
     /// For clients that ask for a name which no listener has. Only a proxy that troupe runs has one.
     pub placeholder: Option<Arc<Certificate>>,
+    /// Absent if troupe runs the proxy.
+    pub external: Option<Origin>,
+}
+
+/// The object that names an external proxy. Of two that reach the same proxy, the older has it.
+#[derive(Clone, PartialEq)]
+pub struct Origin {
+    pub title: String,
+    pub created: Timestamp,
+    /// Changes when the object's URLs or Service do.
+    pub digest: String,
 }
 
 impl Fact for Target {}
@@ -72,7 +84,7 @@ impl<P: Named> Targets<P> {
     pub const BY_PROXY: Index<Object<P>> = Index::new("proxy", |plane| plane.proxies(&plane.key));
 
     fn is_served(view: &View<'_>, key: &Key) -> bool {
-        P::IS_ALWAYS_OURS || view.count(&Use::BY_PLANE, &P::plane(key)) > 0
+        P::IS_ALWAYS_OURS || Use::exists_of(view, &P::plane(key))
     }
 
     /// The oldest of this kind that programs `proxy`, and its title.
@@ -87,7 +99,8 @@ impl<P: Named> Reconciler for Targets<P> {
     const NAME: &str = P::NAME;
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        super::needs(needs.read::<GatewaySettings>().read::<Use>().index(&Use::BY_PLANE));
+        super::needs(needs);
+        Use::needs(needs);
         needs.index(&Targets::<DataPlane>::BY_PROXY).index(&Targets::<GatewayProxy>::BY_PROXY);
         backend::needs_services(needs);
         backend::needs_endpoints(needs.watch::<Secret>().publish::<Target>().publish::<Addresses>());
@@ -112,6 +125,7 @@ impl<P: Named> Reconciler for Targets<P> {
         };
         problem = problem.or(refusal);
         let instances = instances(plane, view, &mut problem).map_err(|fatal| problem = Some(fatal)).unwrap_or_default();
+        let digest = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(json!(plane.proxies(key)).to_string().as_bytes()));
         let target = Target {
             engine: plane.engine(),
             instances,
@@ -119,6 +133,7 @@ impl<P: Named> Reconciler for Targets<P> {
             port_map,
             globals: plane.globals(),
             placeholder: None,
+            external: Some(Origin { title: format!("{} {key}", P::KIND), created: plane.meta.created, digest }),
         };
         let addresses = Addresses { listed: listed.iter().cloned().collect(), service: service.map(String::from) };
         plan.publish(P::plane(key), target).publish(P::plane(key), addresses);

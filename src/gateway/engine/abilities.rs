@@ -110,6 +110,11 @@ impl EngineKind {
         }
     }
 
+    /// Whether it can serve rules as they are, which may have been translated for another engine.
+    pub fn can_serve(self, rules: &[Rule]) -> bool {
+        rules.iter().all(|rule| self.check(rule).is_ok() && self.lacks(rule).is_none())
+    }
+
     /// Names something that the rule does to its requests, and that this engine cannot.
     pub fn lacks(self, rule: &Rule) -> Option<&'static str> {
         match self {

@@ -17,7 +17,8 @@ use crate::gateway::data_plane::{Access, Credentials, Pin};
 const CONNECT_LIMIT: Duration = Duration::from_secs(1);
 const READ_LIMIT: Duration = Duration::from_secs(5);
 const WRITE_LIMIT: Duration = Duration::from_secs(30);
-const ANSWER_LIMIT: usize = 32 << 20;
+/// APISIX gives its whole configuration in one answer. This only bounds a server that never stops.
+const ANSWER_LIMIT: usize = 512 << 20;
 
 /// Its text goes into a status, so it is stable, and never quotes what an unknown server answered.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -28,6 +29,9 @@ pub enum Failure {
     Status { method: Method, path: String, status: StatusCode },
     #[error("{0}")]
     Unexpected(String),
+    /// An older data plane programs the same proxy.
+    #[error("{0}")]
+    Conflicted(String),
     #[error(transparent)]
     Deposed(#[from] Deposed),
 }
@@ -122,7 +126,8 @@ impl Admin {
         let mut answer = Answer { method, path: path.into(), status, headers, body: Vec::new() };
         while let Some(chunk) = response.chunk().await? {
             if answer.body.len() + chunk.len() > ANSWER_LIMIT {
-                return Err(answer.unexpected());
+                let (method, limit) = (&answer.method, ANSWER_LIMIT >> 20);
+                return Err(Failure::Unexpected(format!("its answer to {method} {path} is over {limit} MiB")));
             }
             answer.body.extend_from_slice(&chunk);
         }

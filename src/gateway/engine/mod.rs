@@ -58,20 +58,46 @@ pub trait Engine: 'static {
     }
 
     /// What the proxy would not take of a configuration that it has been given: each thing's id, and why.
-    async fn rejections(&self, config: &Config, payload: &Self::Payload) -> Result<Vec<(Key, String)>, Failure>;
+    async fn rejections(&mut self, config: &Config, payload: &Self::Payload) -> Result<Vec<(Key, String)>, Failure>;
 }
 
 pub struct Inspection<Layout> {
     /// Absent if the proxy holds nothing of troupe's, as after a restart.
     pub note: Option<Note>,
     pub layout: Layout,
+    pub abilities: Abilities,
+}
+
+/// What one proxy can do, beyond what its engine says.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Abilities {
     /// The ports on which it can serve routes, if it tells.
     pub ports: Option<BTreeSet<Socket>>,
+    /// Whether it is known to wait for h2c backends without a limit.
+    pub lacks_h2c_timeouts: bool,
+}
+
+impl Abilities {
+    pub fn shared_by<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        Self {
+            ports: all.clone().filter_map(|one| one.ports.clone()).reduce(|shared, next| &shared & &next),
+            lacks_h2c_timeouts: all.into_iter().any(|one| one.lacks_h2c_timeouts),
+        }
+    }
 }
 
 /// What a pushed configuration says about itself.
-#[derive(Clone, Default, Deserialize, Serialize)]
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 pub struct Note {
     pub owner: String,
+    #[serde(default)]
     pub memo: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub proxy_digest: String,
+}
+
+impl Note {
+    fn of(config: &Config) -> Self {
+        Self { owner: config.owner.to_string(), memo: config.memo.clone(), proxy_digest: config.proxy_digest.clone() }
+    }
 }

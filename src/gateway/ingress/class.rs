@@ -1,6 +1,6 @@
 //! Which Ingresses are ours, and on which proxy.
 
-use troupe_actors::{Event, Fact, Index, Key, Needs, Plan, Reconciler, View};
+use troupe_actors::{Fact, Index, Key, Needs, Plan, Reconciler, View};
 
 use crate::api::gateway::ParametersRef;
 use crate::api::ingress::IngressClass;
@@ -8,7 +8,7 @@ use crate::config::{GatewaySettings, Section};
 use crate::gateway::Problem;
 use crate::gateway::data_plane::{self, PlaneRef, Use};
 use crate::gateway::model::WEB_PORTS;
-use crate::gateway::proxy::Report;
+use crate::gateway::proxy::Inspected;
 
 /// Published under the key of every IngressClass of ours.
 #[derive(PartialEq)]
@@ -53,19 +53,34 @@ pub fn plane_of(view: &View<'_>, key: &Key, class: &IngressClass) -> Option<Resu
     if *class.spec.controller != *GatewaySettings::of(view).controller_name {
         return None;
     }
-    let Some(parameters) = &class.spec.parameters else {
+    let Some(reference) = reference(class) else {
         let message =
             format!("IngressClass {key} names no proxy: set its spec.parameters to a DataPlane or a GatewayProxy");
         return Some(Err(Problem::new("Pending", message)));
     };
-    let (group, kind, name) = (parameters.api_group.clone(), parameters.kind.clone(), parameters.name.clone());
-    let reference = ParametersRef { group, kind, name, namespace: None };
-    Some(data_plane::find(view, &reference, Some(class.parameters_namespace())).and_then(|plane| match plane.managed {
+    Some(data_plane::find(view, &reference, None).and_then(|plane| match plane.managed {
         None => Ok(plane),
         Some(_) => {
             Err(Problem::new("InvalidParameters", format!("{} is managed, and so only for Gateways", plane.title)))
         }
     }))
+}
+
+fn reference(class: &IngressClass) -> Option<ParametersRef> {
+    let parameters = class.spec.parameters.as_ref()?;
+    let (group, kind, name) = (parameters.api_group.clone(), parameters.kind.clone(), parameters.name.clone());
+    Some(ParametersRef { group, kind, name, namespace: Some(class.parameters_namespace().into()) })
+}
+
+/// Why no Ingress on this proxy gets any traffic.
+pub fn missing_ports(view: &View<'_>, plane: &PlaneRef) -> Option<Problem> {
+    let ports = view.fact::<Inspected>(&plane.key)?.0.ports.as_ref()?;
+    let message = format!(
+        "The proxy of {} has neither port 80 nor 443, so no Ingress is served; map them in its spec",
+        plane.title
+    );
+    let has_none = WEB_PORTS.iter().all(|(port, _)| !ports.contains(&(plane.ports.real(*port), false)));
+    has_none.then(|| Problem::new("PortUnavailable", message))
 }
 
 pub struct Classes;
@@ -75,27 +90,20 @@ impl Reconciler for Classes {
     const NAME: &str = "ingressclass";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        data_plane::needs(needs.read::<GatewaySettings>().read::<Report>().publish::<Serving>().publish::<Use>());
+        data_plane::needs(needs.read::<GatewaySettings>().read::<Inspected>().publish::<Serving>().publish::<Use>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some(plane) = view.get::<IngressClass>(key).and_then(|class| plane_of(view, key, class)) else {
-            return plan;
-        };
-        match &plane {
-            Ok(plane) => plan.publish(key.clone(), Use(plane.key.clone())),
-            Err(problem) => plan.event(Event::warning(problem.reason, problem.message.clone())),
-        };
-        if let Some((plane, ports)) =
-            plane.iter().find_map(|plane| Some((plane, view.fact::<Report>(&plane.key)?.ports.as_ref()?)))
-            && WEB_PORTS.iter().all(|(port, _)| !ports.contains(&(plane.ports.real(*port), false)))
+        let Some(class) = view.get::<IngressClass>(key) else { return plan };
+        let Some(plane) = plane_of(view, key, class) else { return plan };
+        if let Some(used) = reference(class).and_then(|reference| Use::of(view, &reference, None)) {
+            plan.publish(key.clone(), used);
+        }
+        if let Some(problem) =
+            plane.as_ref().map_or_else(|problem| Some(problem.clone()), |plane| missing_ports(view, plane))
         {
-            let message = format!(
-                "The proxy of {} has neither port 80 nor 443, so no Ingress is served; map them in its spec",
-                plane.title
-            );
-            plan.event(Event::warning("PortUnavailable", message));
+            plan.event(problem.event());
         }
         plan.publish(key.clone(), Serving(plane));
         plan

@@ -3,13 +3,12 @@
 mod annotations;
 mod class;
 mod translation;
-mod unhonoured;
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use serde_json::json;
-use troupe_actors::{Event, Key, Needs, Object, Plan, Reconciler, Resource, Status, View};
+use troupe_actors::{Key, Needs, Object, Plan, Reconciler, Resource, Status, View};
 
 pub use annotations::KEYLESS_CSRF;
 pub use class::{Classes, Serving, plane_of};
@@ -18,7 +17,7 @@ pub use translation::{certificates, translate};
 use translation::certificates_id;
 
 use super::data_plane::{Addresses, PlaneRef};
-use super::model::{Frontage, Hold, Offered, Part, Route, Scope};
+use super::model::{Frontage, Hold, Offered, Part, Route, Scope, Unserved};
 use super::policy::{Rulings, Venue};
 use super::proxy::Refusal;
 use super::route::{self, Standing};
@@ -57,9 +56,7 @@ impl Reconciler for Ingresses {
             }
             Err(problem) => (vec![problem.clone()], BTreeSet::new()),
         };
-        for Problem { reason, message } in problems {
-            plan.event(Event::warning(reason, message));
-        }
+        problems.iter().for_each(|problem| _ = plan.event(problem.event()));
 
         let entry = |address: &&str| {
             if address.parse::<IpAddr>().is_ok() { json!({"ip": address}) } else { json!({"hostname": address}) }
@@ -84,12 +81,15 @@ fn offer_rules(
     let fitted = translation.fitted_to(plane.engine);
     let (bindings, rules) = (Scope::union(&fitted.rules), fitted.rules.clone());
     let route = Route::new(plane.key.clone(), Ingress::KIND, key, &ingress.meta, bindings, rules);
-    let standing = route::offer(plan, view, Route { fault: fitted.fault.clone(), hold, ..route });
+    problems.extend(Unserved::of(view, &route.id()).cloned());
+    let route = Route { fault: fitted.fault.clone(), hold, closes_hosts: translation.closes_hosts, ..route };
+    let standing = route::offer(plan, view, route);
     if let Standing::Refused(refusal) = standing {
         problems.push(Problem::new("Rejected", refusal.told()));
     }
     problems.extend(fitted.refusal().map(|refusal| Problem::new("UnsupportedValue", refusal)));
-    problems.extend(fitted.unresolved.iter().cloned());
+    problems.extend(fitted.unresolved_on(view, plane));
+    problems.extend(class::missing_ports(view, plane).filter(|_| !fitted.rules.is_empty()));
 
     if let Some(class) = Serving::class(view, ingress.class()).filter(|_| !translation.rulings.is_empty()) {
         let (group, kind) = (Some(IngressClass::KIND.group().into()), Some(IngressClass::KIND.name().into()));
@@ -105,6 +105,7 @@ fn offer_certificates(ingress: &Object<Ingress>, plane: &PlaneRef, view: &View<'
     let (id, (certificates, mut problems)) = (certificates_id(&ingress.key), certificates(&ingress.key, ingress, view));
     if !certificates.is_empty() {
         problems.extend(view.fact::<Refusal>(&id).map(|refusal| Problem::new("Rejected", &refusal.problem)));
+        problems.extend(Unserved::of(view, &id).cloned());
         let frontage = Frontage { certificates, ..Frontage::new(Ingress::KIND, &ingress.key, ingress.meta.created) };
         plan.publish(id, Offered { plane: plane.key.clone(), part: Part::Frontage(frontage.into()) });
     }

@@ -64,7 +64,7 @@ impl Keys {
         let keys = || {
             let name = certificate::from_pair(key, secret, ["tls.crt", "tls.key"]).ok()?.names.first()?.to_string();
             Some(Self {
-                pin: Pin { name, ca: certificate::bundle(secret.text("ca.crt")?)? }.into(),
+                pin: Pin { name, ca: certificate::bundle(secret.text("ca.crt")?).ok()? }.into(),
                 token: secret.text("token").filter(|token| secret.text("users") == Some(&users(token)))?.into(),
                 placeholder: certificate::from_pair(key, secret, ["default.crt", "default.key"]).ok()?,
             })

@@ -1,4 +1,4 @@
-//! What is read back from a proxy's Deployment.
+//! What is read back from a proxy's Deployment, and from the disruption budgets beside it.
 
 use std::borrow::Cow;
 
@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use troupe_actors::{Cache, Index, Key, Kind, Needs, Object, Resource, View};
 
-use super::CLASS_LABEL;
-use crate::api::kinds::DEPLOYMENT;
+use super::{CLASS_LABEL, Proxy};
+use crate::api::kinds::{BUDGET, DEPLOYMENT};
 use crate::api::manifest::label_value;
+use crate::api::selector::{Labels, Selector};
 
 #[derive(PartialEq, Deserialize)]
 #[serde(from = "Json")]
@@ -18,12 +19,15 @@ pub struct Deployment {
     applied_image: Option<(String, String)>,
     /// Unless somebody else has scaled it.
     pub applied_replicas: Option<u64>,
+    pub is_scaled_by_others: bool,
 }
 
 impl From<Json> for Deployment {
     fn from(live: Json) -> Self {
-        let mut entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
+        let entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
+        let scales = |entry: &Json| entry["fieldsV1"]["f:spec"].get("f:replicas").is_some();
         let ours = entries
+            .clone()
             .find(|entry| entry["manager"] == crate::NAME)
             .map_or(&Json::Null, |entry| &entry["fieldsV1"]["f:spec"]);
         let containers = live["spec"]["template"]["spec"]["containers"].as_array().into_iter().flatten();
@@ -36,6 +40,7 @@ impl From<Json> for Deployment {
             class: live["metadata"]["labels"][CLASS_LABEL].as_str().map(String::from),
             applied_image: images.next(),
             applied_replicas: ours.get("f:replicas").and(live["spec"]["replicas"].as_u64()),
+            is_scaled_by_others: entries.into_iter().any(|entry| entry["manager"] != crate::NAME && scales(entry)),
         }
     }
 }
@@ -64,5 +69,37 @@ impl Deployment {
 
     pub fn image_of(&self, container: &str) -> Option<&str> {
         self.applied_image.as_ref().filter(|(name, _)| name == container).map(|(_, image)| &**image)
+    }
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Budget {
+    #[serde(default)]
+    spec: BudgetSpec,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+struct BudgetSpec {
+    selector: Option<Selector>,
+}
+
+impl Resource for Budget {
+    const KIND: Kind = BUDGET;
+}
+
+impl Budget {
+    const BY_NAMESPACE: Index<Object<Self>> =
+        Index::new("namespace", |budget| vec![Key::global(budget.key.namespace())]);
+
+    pub fn needs(needs: &mut Needs<'_>) {
+        needs.watch::<Self>().index(&Self::BY_NAMESPACE);
+    }
+
+    /// Whether a budget under another name than the proxy's own selects its pods.
+    pub(super) fn covers(view: &View<'_>, proxy: &Proxy<'_>) -> bool {
+        let labels: Labels = serde_json::from_value(proxy.metadata()["labels"].take()).unwrap_or_default();
+        let mut others =
+            view.find(&Self::BY_NAMESPACE, &Key::global(proxy.key.namespace())).filter(|(key, _)| **key != proxy.key);
+        others.any(|(_, budget)| budget.spec.selector.as_ref().is_some_and(|selector| selector.matches(&labels)))
     }
 }

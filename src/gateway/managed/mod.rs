@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use serde_json::{Value as Json, json};
-use troupe_actors::{Event, Fact, Key, Kind, Needs, Object, Plan, Reconciler, Tenure, View};
+use troupe_actors::{Fact, Key, Kind, Needs, Object, Plan, Reconciler, Tenure, View};
 
 use super::data_plane::{Addresses, PlaneRef, Target};
 use super::engine::EngineKind;
@@ -32,7 +32,7 @@ use crate::config::{GatewaySettings, Managed};
 use crate::module::Declaration;
 use crate::permission::{OWN, Permission};
 use keys::Keys;
-use live::Deployment;
+use live::{Budget, Deployment};
 
 /// Above the range from which Linux picks the ports of outgoing connections.
 pub const RESERVED_PORTS: RangeInclusive<u16> = 61001..=61005;
@@ -84,6 +84,7 @@ impl Reconciler for Deployer {
     fn needs(&self, needs: &mut Needs<'_>) {
         KINDS.into_iter().for_each(|kind| _ = needs.own(kind));
         Deployment::needs(needs);
+        Budget::needs(needs);
         Keys::needs(needs);
         backend::needs_services(needs);
         backend::needs_endpoints(needs.read::<GatewaySettings>().watch::<GatewayClass>().read::<Claim>());
@@ -116,8 +117,8 @@ impl Proxy<'_> {
     fn plan(&self, plan: &mut Plan, view: &View<'_>) {
         let keys = Keys::read(view, self);
         let problem = self.converge(plan, view, &keys).err();
-        if let Some(Problem { reason, message }) = &problem {
-            plan.keep_owned().event(Event::warning(reason, message.clone()));
+        if let Some(problem) = &problem {
+            plan.keep_owned().event(problem.event());
         }
         let failure = view.lasting_failure().map(|failure| {
             let is_about_address = self
@@ -137,6 +138,7 @@ impl Proxy<'_> {
             port_map: self.plane.ports.clone(),
             globals: self.globals(),
             placeholder: keys.map(|keys| keys.placeholder),
+            external: None,
         };
         let rollout = Rollout { name: self.key.clone(), problem: problem.or(failure), ready: front.ready };
         let plane = &self.plane.key;

@@ -7,6 +7,8 @@ use super::{ADMIN_PORT, FOLDER, METRICS_PORT, PROBES_PORT, Proxy, port_name};
 use crate::gateway::engine::traefik::{ADMIN_ENTRY_POINT, METRICS_ENTRY_POINT, PROBES_ENTRY_POINT, READY_PATH};
 
 const ALIVE_PATH: &str = "/alive";
+/// As long as RFC 4787 has a NAT keep a session. Traefik's default is 3.
+const UDP_IDLE_SECONDS: u32 = 120;
 
 pub(super) fn program(proxy: &Proxy<'_>) -> Program {
     let admin = |path, service| {
@@ -23,7 +25,7 @@ pub(super) fn program(proxy: &Proxy<'_>) -> Program {
     });
     Program {
         name: "traefik",
-        default_image: "traefik:v3.7.1",
+        default_image: "traefik:v3.7.23",
         user: 65532,
         probes: [ALIVE_PATH, READY_PATH],
         config,
@@ -62,10 +64,18 @@ fn arguments(Proxy { spec, sockets, .. }: &Proxy<'_>) -> Vec<String> {
         let (name, trusted) = (port_name(*socket), spec.trusted().join(","));
         set(&name, format!("address=:{port}/{}", if *udp { "udp" } else { "tcp" }));
         if *udp {
+            set(&name, format!("udp.timeout={UDP_IDLE_SECONDS}s"));
             continue;
         }
         set(&name, drain());
         set(&name, format!("transport.lifecycle.gracetimeout={FINISH_SECONDS}s"));
+        // Traefik's default ends any request whose body takes over a minute.
+        set(&name, "transport.respondingtimeouts.readtimeout=0".into());
+        // It would otherwise turn each `;` in a query into `&`.
+        set(&name, "http.encodequerysemicolons=true".into());
+        if spec.merge_slashes == Some(false) {
+            set(&name, "http.sanitizepath=false".into());
+        }
         if !trusted.is_empty() {
             let source = if spec.proxy_protocol == Some(true) { "proxyprotocol" } else { "forwardedheaders" };
             set(&name, format!("{source}.trustedips={trusted}"));

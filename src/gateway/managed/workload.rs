@@ -4,10 +4,10 @@
 //! until somebody sets it. A test holds the template to a file.
 
 use serde_json::{Value as Json, json};
-use troupe_actors::View;
+use troupe_actors::{Tenure, View};
 
 use super::keys::Keys;
-use super::live::Deployment;
+use super::live::{Budget, Deployment};
 use super::{ADMIN_PORT, FOLDER, METRICS_PORT, PROBES_PORT, Proxy, apisix, port_name, protocol, traefik};
 use crate::api::kinds::{AUTOSCALER, BUDGET, DEPLOYMENT};
 use crate::api::manifest::{Manifest, as_stored, merged, toleration};
@@ -16,6 +16,8 @@ use crate::gateway::engine::EngineKind;
 
 /// How long requests that are under way get, after a pod has stopped taking connections.
 pub const FINISH_SECONDS: u32 = 30;
+/// So that one can be lost.
+const USUAL_REPLICAS: u16 = 2;
 /// As an annotation the configuration is part of the template, so each pod keeps the one that it was made for.
 const CONFIG: &str = "troupe.dev/config";
 
@@ -41,11 +43,15 @@ impl Proxy<'_> {
         };
         // A later release's default restarts nothing.
         let image = image.or_else(|| live?.image_of(program.name)).unwrap_or(program.default_image);
-        // Giving the count up before the autoscaler has taken it would set it back to one. At zero it never would.
-        let handed_over = self.spec.autoscaling.as_ref().and_then(|_| Some(live?.applied_replicas?.max(1)));
+        let usual = match (&self.spec.autoscaling, live) {
+            // Giving the count up before the autoscaler has taken it would set it back to one. At zero it never would.
+            (Some(_), _) => live.and_then(|live| live.applied_replicas).map(|applied| applied.max(1)),
+            (None, Some(live)) if live.is_scaled_by_others => None,
+            (None, _) => Some(USUAL_REPLICAS.into()),
+        };
         let selector = json!({"matchLabels": self.selector()});
         let spec = json!({
-            "replicas": self.spec.replicas.map(u64::from).or(handed_over),
+            "replicas": self.spec.replicas.map(u64::from).or(usual),
             "selector": selector,
             "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0, "maxSurge": "25%"}},
             "revisionHistoryLimit": 2,
@@ -57,17 +63,19 @@ impl Proxy<'_> {
         let autoscaler = self.spec.autoscaling.iter().map(|own| {
             let spec = json!({
                 "scaleTargetRef": {"apiVersion": DEPLOYMENT.api_version(), "kind": DEPLOYMENT.name(), "name": self.key.name()},
-                "minReplicas": own.min_replicas.unwrap_or(1),
+                "minReplicas": own.min_replicas.unwrap_or(USUAL_REPLICAS.min(own.max_replicas)),
                 "maxReplicas": own.max_replicas,
                 "targetCPUUtilizationPercentage": own.target_cpu_percent.unwrap_or(80),
             });
             self.object(AUTOSCALER, &self.key, json!({"spec": spec}))
         });
-        let budget = self.spec.disruption_budget.iter().map(|own| {
-            let spec = merged(json!({"selector": selector, "unhealthyPodEvictionPolicy": "AlwaysAllow"}), json!(own));
-            self.object(BUDGET, &self.key, json!({"spec": spec}))
-        });
-        [deployment].into_iter().chain(autoscaler).chain(budget).collect()
+        let budget = self.spec.disruption_budget.as_ref().map_or(json!({"maxUnavailable": 1}), |own| json!(own));
+        let budget = merged(json!({"selector": selector, "unhealthyPodEvictionPolicy": "AlwaysAllow"}), budget);
+        let budget = self.object(BUDGET, &self.key, json!({"spec": budget}));
+        // Two budgets for one pod would block every eviction, and the usual one must not stop the proxy being made.
+        let is_wanted = self.spec.disruption_budget.is_some()
+            || budget.tenure(view) != Tenure::Foreign && !Budget::covers(view, self);
+        [deployment].into_iter().chain(autoscaler).chain(is_wanted.then_some(budget)).collect()
     }
 
     fn template(&self, program: Program, image: &str, keys: &Keys) -> Json {

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use troupe_actors::{Key, Kind};
 
-use super::Binding;
+use super::{Binding, Certificate, Presented};
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Frontage {
     pub kind: Kind,
     pub key: Key,
     pub created: Timestamp,
+    /// A Gateway's valid listeners, or an ApisixTls's hosts, each with the id that a conflict is published under.
+    pub claims: Vec<(Key, Binding)>,
     pub certificates: Vec<Presented>,
     pub checks: Vec<ClientCheck>,
     /// Hostnames whose clients should be checked, and cannot be. No route gets HTTPS there.
@@ -32,6 +34,7 @@ impl Frontage {
             kind,
             key: key.clone(),
             created,
+            claims: Vec::new(),
             certificates,
             checks,
             shut,
@@ -40,28 +43,6 @@ impl Frontage {
             identity: None,
         }
     }
-}
-
-#[derive(PartialEq)]
-pub struct Presented {
-    /// Under which a proxy's rejection is published.
-    pub id: Key,
-    /// Unique within its object.
-    pub name: String,
-    /// With none, it is for any.
-    pub hostnames: Vec<Box<str>>,
-    /// Whether it is also for clients that ask for a name which no certificate has.
-    pub is_default: bool,
-    pub certificate: Arc<Certificate>,
-}
-
-/// As PEM. Deliberately not `Debug`.
-#[derive(PartialEq)]
-pub struct Certificate {
-    pub chain: String,
-    pub key: String,
-    /// The DNS names that it is valid for.
-    pub names: Vec<Box<str>>,
 }
 
 /// Clients of a hostname must show a certificate. Only an ApisixTls, on APISIX, can have a wildcard here.

@@ -1,29 +1,31 @@
 //! The engine-neutral routing model. Every route kind translates to it, and every engine encodes it.
 
 mod backend;
+mod certificate;
 mod filter;
 mod frontage;
 mod plugin;
 mod precedence;
 mod request;
 mod rule;
+mod unserved;
 
-use std::collections::BTreeMap;
-
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-
 use serde::{Deserialize, Serialize};
 use troupe_actors::{Fact, Index, Key, Kind, Meta};
 
 pub use backend::{Backend, Pick, Protocol, ServicePort, Share, Trust, Tuning, Upstream, Verification};
+pub use certificate::{Certificate, Presented};
 pub use filter::*;
-pub use frontage::{Certificate, ClientCheck, Frontage, Presented};
-pub use plugin::{Consumer, Credential, GlobalRule, Globals, Plugins, identity, protects};
+pub use frontage::{ClientCheck, Frontage};
+pub use plugin::{Consumer, Credential, GlobalRule, Globals, Plugins, identity, privilege, protects};
 pub use precedence::{Ranked, Stream};
 pub use request::{Candidate, Request};
 pub use rule::*;
+pub use unserved::{Loss, Unserved};
 
 use super::hostname;
 use crate::api::selector::Labels;
@@ -39,7 +41,11 @@ pub struct Route {
     pub created: Timestamp,
     /// Sorted, with no repeats.
     pub bindings: Box<[Binding]>,
+    /// Where a Gateway API route is attached. A listener that is not served counts too, so that it loses no hostname.
+    pub listeners: Box<[ListenerBinding]>,
     pub rules: Arc<[Rule]>,
+    /// Whether an Ingress asks for a protection of its whole hosts, which it cannot have.
+    pub closes_hosts: bool,
     /// Why the engine cannot take these rules.
     pub fault: Option<String>,
     pub hold: Option<Hold>,
@@ -65,7 +71,9 @@ impl Route {
             generation,
             created,
             bindings,
+            listeners: Box::default(),
             rules,
+            closes_hosts: false,
             fault: None,
             hold: None,
             labels: Labels::new(),
@@ -109,7 +117,7 @@ pub enum Part {
 }
 
 /// Where a route answers.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Binding {
     /// Exact, or a wildcard; absent for any host.
     pub hostname: Option<Box<str>>,
@@ -118,7 +126,16 @@ pub struct Binding {
     pub transport: Transport,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A binding on one listener of a Gateway or of one of its ListenerSets.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ListenerBinding {
+    pub gateway: Key,
+    /// The key of the facts about the listener.
+    pub listener: Key,
+    pub binding: Binding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Transport {
     Http,
     Https,
@@ -186,6 +203,10 @@ pub struct Config {
     pub controller: Arc<str>,
     /// Text for the engine to leave in the proxy, and to hand back to whoever leads next.
     pub memo: String,
+    /// A digest of how the DataPlane names its proxy. It is empty for a managed one.
+    pub proxy_digest: String,
+    /// What gets no traffic, by the id of the route, listener or certificate.
+    pub unserved: BTreeMap<Key, Unserved>,
 }
 
 #[derive(Debug)]
@@ -198,6 +219,10 @@ pub struct Served {
     pub forbidden: Vec<Key>,
     /// The same, for ApisixUpstreams that stand in place of a Service.
     pub forbidden_upstreams: Vec<Box<str>>,
+    /// The bindings that belong to another namespace.
+    pub denied: BTreeSet<Binding>,
+    /// For a binding with a wildcard or no hostname, the hostnames under it that belong to another namespace.
+    pub excluded: BTreeMap<Binding, Arc<[Box<str>]>>,
 }
 
 impl Config {
@@ -218,6 +243,8 @@ impl Config {
             consumers: Vec::new(),
             controller: Arc::default(),
             memo: String::new(),
+            proxy_digest: String::new(),
+            unserved: BTreeMap::new(),
         }
     }
 
@@ -233,13 +260,22 @@ impl Config {
         self.frontages.sort_by_key(|frontage| (frontage.created, frontage.key.clone()));
         self.global_rules.sort_by_key(|rule| (rule.created, rule.id.clone()));
         self.consumers.sort_by_key(|consumer| (consumer.created, consumer.key.clone()));
+        self.gather_checks();
+    }
+
+    /// Brings `checks` and `shut` up to date with the frontages.
+    pub fn gather_checks(&mut self) {
         self.checks = self.frontages.iter().flat_map(|frontage| frontage.checks.clone()).collect();
         self.shut = self.frontages.iter().flat_map(|frontage| frontage.shut.clone()).collect();
     }
 
+    pub fn route(&self, id: &Key) -> Option<&Served> {
+        self.routes.binary_search_by(|served| served.id.cmp(id)).ok().map(|position| &self.routes[position])
+    }
+
     /// Whether what has this id has a credential, or settings from a Secret.
     pub fn holds_secrets(&self, id: &Key) -> bool {
-        let mut rules = self.routes.iter().filter(|served| served.id == *id).flat_map(|served| served.rules.iter());
+        let mut rules = self.route(id).into_iter().flat_map(|served| served.rules.iter());
         rules.any(Rule::holds_secrets)
             || self.global_rules.iter().any(|rule| rule.id == *id && rule.holds_secrets)
             || self.consumers.iter().any(|consumer| consumer.id == *id)
@@ -251,8 +287,9 @@ impl Config {
         let Some(name) = binding.hostname.as_ref().filter(|_| binding.transport == Transport::Https) else {
             return false;
         };
-        let has_its_own =
-            || self.frontages.iter().flat_map(|all| &all.certificates).any(|own| own.hostnames.contains(name));
+        let has_its_own = || {
+            self.frontages.iter().flat_map(|all| &all.certificates).any(|own| own.named_for().any(|own| own == name))
+        };
         self.shut.iter().any(|shut| shut == name || (hostname::covers_by_one_label(shut, name) && !has_its_own()))
     }
 

@@ -50,6 +50,34 @@ pub fn protects(name: &str) -> bool {
     name.contains("auth") || name.ends_with("-restriction") || others.contains(&name)
 }
 
+/// What a plugin does that reaches beyond its own requests, if anything.
+pub fn privilege(name: &str, settings: &Value) -> Option<&'static str> {
+    let runs_code = ["body-transformer", "exit-transformer", "mcp-bridge"].contains(&name)
+        || ["serverless-", "ext-plugin-"].iter().any(|family| name.starts_with(family));
+    let splits = settings["rules"].as_array().into_iter().flatten().filter(|_| name == "traffic-split");
+    let mut shares = splits.flat_map(|rule| rule["weighted_upstreams"].as_array().into_iter().flatten());
+    if runs_code {
+        Some("runs code in the proxy")
+    } else if name == "file-logger" {
+        Some("writes to the proxy's files")
+    } else if shares.any(|share| !share["upstream"].is_null() || !share["upstream_id"].is_null()) {
+        Some("sends requests to upstreams of its own choice")
+    } else {
+        names_a_secret(settings).then_some("reads the proxy's environment or secret stores")
+    }
+}
+
+fn names_a_secret(settings: &Value) -> bool {
+    match settings {
+        Value::String(text) => {
+            ["$env://", "$secret://", "${{"].iter().any(|start| text.to_ascii_lowercase().contains(start))
+        }
+        Value::Array(items) => items.iter().any(names_a_secret),
+        Value::Object(fields) => fields.values().any(names_a_secret),
+        _ => false,
+    }
+}
+
 /// What a GatewayProxy has its APISIX run for every request.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Globals {

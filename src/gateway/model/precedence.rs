@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::{Binding, Config, Match, Path, Rule, Served, Tests, Transport};
+use super::{Binding, Config, Match, Path, Route, Rule, Served, Tests, Transport};
+use crate::gateway::hostname;
 
 /// One match of one route.
+#[derive(Clone, Copy)]
 pub struct Ranked<'a> {
     pub served: &'a Served,
     pub rule: &'a Rule,
@@ -25,23 +27,27 @@ pub struct Stream<'a> {
 }
 
 impl Config {
+    /// Every match, in the order of the routes.
+    pub fn matches(&self) -> impl Iterator<Item = Ranked<'_>> {
+        let rules =
+            self.routes.iter().flat_map(|served| served.rules.iter().enumerate().map(move |rule| (served, rule)));
+        rules.flat_map(move |(served, (position, rule))| {
+            let matches = rule.matches.iter().enumerate();
+            matches.map(move |(nth, matcher)| Ranked { served, rule, matcher, position: [position, nth], config: self })
+        })
+    }
+
     /// Every match, the strongest first. A more specific hostname beats any of this, which is for engines to see to.
     pub fn ranked(&self) -> Vec<Ranked<'_>> {
-        let mut entries = Vec::new();
-        for served in &self.routes {
-            for (position, rule) in served.rules.iter().enumerate() {
-                let matches = rule.matches.iter().enumerate();
-                entries.extend(matches.map(|(nth, matcher)| Ranked {
-                    served,
-                    rule,
-                    matcher,
-                    position: [position, nth],
-                    config: self,
-                }));
-            }
-        }
+        let mut entries: Vec<_> = self.matches().collect();
         entries.sort_unstable_by(|one, other| other.strength().cmp(&one.strength()));
         entries
+    }
+
+    /// A route's port as the proxy numbers it. An ApisixRoute's stream rules name the proxy's own.
+    pub fn real_port(&self, route: &Route, binding: &Binding) -> u16 {
+        let is_real = route.is_apisix_route() && !binding.transport.is_http();
+        if is_real { binding.port } else { self.port_map.real(binding.port) }
     }
 
     /// Of routes that ask for the same connections, the oldest has them.
@@ -50,9 +56,10 @@ impl Config {
         routes.retain(|served| served.bindings().any(|(_, binding)| !binding.transport.is_http()));
         routes.sort_by_key(|served| (served.route.created, &served.route.key));
         let asked = routes.into_iter().flat_map(|served| {
-            served.bindings().map(move |(position, binding)| {
-                let port = if served.route.is_apisix_route() { binding.port } else { self.port_map.real(binding.port) };
-                Stream { binding, port, taker: Some((served, position)) }
+            served.bindings().map(move |(position, binding)| Stream {
+                binding,
+                port: self.real_port(&served.route, binding),
+                taker: Some((served, position)),
             })
         });
         let isolated =
@@ -72,25 +79,37 @@ impl Config {
 
 impl Served {
     /// A rule with hosts of its own keeps them when it stands in for a later version.
-    fn bindings_of<'a>(&'a self, rule: &'a Rule) -> &'a [Binding] {
+    pub fn bindings_of<'a>(&'a self, rule: &'a Rule) -> &'a [Binding] {
         rule.scope.as_ref().map_or(&self.route.bindings, |scope| &scope.bindings)
     }
 
-    /// Those of all its rules, each with the rule's position.
-    fn bindings(&self) -> impl Iterator<Item = (usize, &Binding)> {
+    /// The hostnames under a binding whose requests it must leave alone.
+    pub fn excluded_from(&self, binding: &Binding) -> &[Box<str>] {
+        self.excluded.get(binding).map_or(&[], |hostnames| hostnames)
+    }
+
+    pub fn excludes(&self, binding: &Binding, host: &str) -> bool {
+        self.excluded_from(binding).iter().any(|name| hostname::covers(name, host))
+    }
+
+    /// Those of all its rules that are not denied, each with the rule's position.
+    pub fn bindings(&self) -> impl Iterator<Item = (usize, &Binding)> {
         let rules = self.rules.iter().enumerate();
-        rules.flat_map(|(position, rule)| self.bindings_of(rule).iter().map(move |binding| (position, binding)))
+        let all =
+            rules.flat_map(|(position, rule)| self.bindings_of(rule).iter().map(move |binding| (position, binding)));
+        all.filter(|(_, binding)| !self.denied.contains(binding))
     }
 }
 
 impl<'a> Ranked<'a> {
     /// Where it answers, each with a number of its own.
     pub fn bindings(&self) -> impl Iterator<Item = (usize, &'a Binding)> + use<'a> {
-        let config = self.config;
-        self.served.bindings_of(self.rule).iter().enumerate().filter(move |(_, binding)| !config.is_shut(binding))
+        let (config, served) = (self.config, self.served);
+        let all = served.bindings_of(self.rule).iter().enumerate();
+        all.filter(move |(_, binding)| !config.is_shut(binding) && !served.denied.contains(binding))
     }
 
-    fn strength(&self) -> impl Ord + use<'a> {
+    pub fn strength(&self) -> impl Ord + use<'a> {
         let Match { path, method, headers, query, .. } = self.matcher;
         let Tests { methods, addresses, vars, function, .. } = self.matcher.tests();
         let tests = headers.len() + vars.len() + usize::from(!addresses.is_empty()) + usize::from(function.is_some());

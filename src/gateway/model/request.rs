@@ -62,7 +62,8 @@ impl<'a> Request<'a> {
         let floor = config.isolated().filter_map(|binding| self.reaches(config, binding, false)).max().unwrap_or(0);
         let met = config.ranked().into_iter().filter_map(|ranked| {
             let one_label = ranked.served.route.is_ingress();
-            let reach = ranked.bindings().filter_map(|(_, binding)| self.reaches(config, binding, one_label)).max()?;
+            let bindings = ranked.bindings().filter(|(_, binding)| !ranked.served.excludes(binding, &self.host));
+            let reach = bindings.filter_map(|(_, binding)| self.reaches(config, binding, one_label)).max()?;
             let verdict = self.meets(ranked.matcher);
             (verdict != Some(false))
                 .then_some((reach, Candidate { ranked, is_certain: verdict.is_some(), is_isolated: reach < floor }))

@@ -68,6 +68,16 @@ impl Rule {
         })
     }
 
+    /// The same requests, refused for the sake of a protection that cannot be had.
+    pub fn closed(&self) -> Self {
+        Self { action: Action::Refuse, ..self.clone() }.refusing()
+    }
+
+    /// How a message names the rule at `position`.
+    pub fn title(&self, position: usize) -> String {
+        self.scope.as_ref().map_or(format!("spec.rules[{position}]"), |scope| format!("Rule {}", scope.name))
+    }
+
     /// Refuses by the tests that `prune` leaves. A match that has lost one takes other rules' requests as well, which
     /// only a protection is worth.
     pub fn refusing_by(&self, prune: impl Fn(&mut Tests)) -> Self {
@@ -133,7 +143,7 @@ pub enum Action {
 }
 
 /// All of its parts must hold.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Match {
     pub path: Path,
     pub method: Option<Box<str>>,
@@ -144,7 +154,7 @@ pub struct Match {
 }
 
 /// Further parts of a match, in APISIX's terms.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Tests {
     /// Any one of them.
     pub methods: Vec<Box<str>>,
@@ -158,7 +168,7 @@ pub struct Tests {
     pub mistaken: Option<Mistaken>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Mistaken {
     Addresses,
     Other,
@@ -199,7 +209,7 @@ impl Match {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Path {
     Exact(Box<str>),
     /// Whole segments, with no final slash; so the empty prefix matches every path.
@@ -231,7 +241,7 @@ impl Path {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Text {
     Exact(Box<str>),
     Regex(Box<str>),

@@ -29,8 +29,12 @@ impl Native for ApisixConsumer {
             consumer.plugins.extend(plugin::resolve(view, key, own)?.settings);
             Ok(())
         });
-        translated.remarks.extend(given.iter().skip(1).map(|other| {
-            format!("The credential for {} has no effect beside that for {}", other.plugin(), given[0].plugin())
+        translated.warnings.extend(given.iter().skip(1).map(|other| {
+            let (other, first) = (other.plugin(), given[0].plugin());
+            Problem::new(
+                "UnsupportedField",
+                format!("The credential for {other} has no effect beside that for {first}"),
+            )
         }));
         translated
     }

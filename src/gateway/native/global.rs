@@ -16,10 +16,9 @@ impl Native for ApisixGlobalRule {
     }
 
     fn translate(&self, subject @ Subject { key, meta, view, .. }: &Subject<'_>) -> Translated {
-        if let unfit @ Err(_) = subject.demand_apisix("Plugins") {
-            return unfit.into();
-        }
-        let (id, plugins, mut problems) = (id_of(Self::KIND, key), Default::default(), Vec::new());
+        // On another engine it is offered all the same, so that a protection in it closes the routes.
+        let mut problems = Vec::from_iter(subject.demand_apisix("Plugins").err());
+        let (id, plugins) = (id_of(Self::KIND, key), Default::default());
         let mut rule = GlobalRule { id, created: meta.created, plugins, holds_secrets: false };
         for entry in plugin::enabled(&self.spec.plugins) {
             let settings = entry.settings(view, key).map_err(|problem| problems.push(problem));

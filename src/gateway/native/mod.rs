@@ -10,15 +10,15 @@ mod upstream;
 
 use std::marker::PhantomData;
 
-use troupe_actors::{Condition, Event, Key, Meta, Needs, Plan, Reconciler, Resource, Status, View};
+use troupe_actors::{Condition, Key, Meta, Needs, Plan, Reconciler, Resource, Status, View};
 
 pub use shared::named_plugins;
 
 use super::data_plane::PlaneRef;
 use super::engine::EngineKind;
 use super::ingress::Serving;
-use super::model::{Hold, Offered, Part, Route};
-use super::proxy::{Inspected, Refusal};
+use super::model::{Hold, Loss, Offered, Part, Route, Unserved};
+use super::proxy::{Inspected, Outage, Refusal};
 use super::route::Standing;
 use super::{Problem, id_of};
 use crate::api::given;
@@ -52,8 +52,8 @@ pub struct Translated {
     pub part: Option<Part>,
     /// What keeps it from being served as it asks, besides its route's fault.
     pub problems: Vec<Problem>,
-    /// What it can be served without.
-    pub remarks: Vec<String>,
+    /// What it is served in spite of.
+    pub warnings: Vec<Problem>,
 }
 
 impl From<Result<(), Problem>> for Translated {
@@ -78,7 +78,7 @@ fn plane_of_class(class: &Option<String>, view: &View<'_>) -> Option<Result<Plan
 /// Declares what [`Native::plane`] and [`Native::translate`] read.
 pub fn needs<N: Native>(needs: &mut Needs<'_>) {
     Serving::needs(needs);
-    super::route::needs_to_translate(needs);
+    super::route::needs_to_translate(needs.read::<Inspected>());
     N::needs(needs);
 }
 
@@ -90,7 +90,7 @@ impl<N: Native> Reconciler for Natives<N> {
 
     fn needs(&self, needs: &mut Needs<'_>) {
         self::needs::<N>(needs);
-        super::route::needs_to_offer(needs.publish::<Offered>());
+        super::route::needs_to_offer(needs.publish::<Offered>().read::<Outage>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
@@ -99,23 +99,33 @@ impl<N: Native> Reconciler for Natives<N> {
         else {
             return plan;
         };
-        let (mut problems, rejection, is_faulty) = match &plane {
-            Ok(plane) => {
-                let subject = Subject { key, meta: &object.meta, plane, view };
-                let mut translated = object.translate(&subject);
-                let is_faulty = translated.route.as_ref().is_some_and(|route| route.fault.is_some());
-                (std::mem::take(&mut translated.problems), offer::<N>(&subject, translated, &mut plan), is_faulty)
-            }
-            Err(problem) => (vec![problem.clone()], Some(None), false),
-        };
-        // Writing now could undo what the last leader had learnt from the proxy, only to write it again.
-        let Some(rejection) = rejection else { return plan };
         let (kind, [valid, invalid, rejected]) = N::CONDITION;
+        let plane = match plane {
+            Ok(plane) => plane,
+            Err(problem) => {
+                plan.status(Status::new().condition(Condition::no(kind, invalid, problem.message)));
+                return plan;
+            }
+        };
+        let subject = Subject { key, meta: &object.meta, plane: &plane, view };
+        let Translated { route, part, mut problems, mut warnings } = object.translate(&subject);
+        let is_faulty = route.as_ref().is_some_and(|route| route.fault.is_some());
+        let id = route.as_ref().map(Route::id).or_else(|| part.as_ref().map(|_| id_of(N::KIND, key)));
+        for problem in id.iter().flat_map(|id| Unserved::of(view, id)) {
+            if problem.reason == Loss::SHADOWED { &mut warnings } else { &mut problems }.push(problem.clone());
+        }
+        warnings.iter().for_each(|warning| _ = plan.event(warning.event()));
+
+        // Writing now could undo what the last leader had learnt from the proxy, only to write it again.
+        let Some(rejection) = offer::<N>(&subject, route, part, &mut plan) else { return plan };
+        let is_unsent = || id.is_some() && view.fact::<Outage>(&plane.key).is_some();
+        let outage = || is_unsent().then(|| format!("No proxy of {} holds the configuration", plane.title));
         let reason = if problems.is_empty() && !is_faulty { rejected } else { invalid };
-        problems.splice(..0, rejection.map(|why| Problem::new(rejected, why)));
-        let condition = match Problem::all(&problems) {
-            Some(problem) => Condition::no(kind, reason, problem.message),
-            None => Condition::yes(kind, valid, "The spec is valid"),
+        problems.splice(..0, rejection.or_else(outage).map(|why| Problem::new(rejected, why)));
+        let condition = match (Problem::all(&problems), Problem::all(&warnings)) {
+            (Some(problem), _) => Condition::no(kind, reason, problem.message),
+            (None, Some(warning)) => Condition::yes(kind, valid, warning.message),
+            (None, None) => Condition::yes(kind, valid, "The spec is valid"),
         };
         plan.status(Status::new().condition(condition));
         plan
@@ -123,12 +133,14 @@ impl<N: Native> Reconciler for Natives<N> {
 }
 
 /// Hands the object to its proxy. Gives what that holds against it, once that is known.
-fn offer<N: Native>(subject: &Subject<'_>, translated: Translated, plan: &mut Plan) -> Option<Option<String>> {
+fn offer<N: Native>(
+    subject: &Subject<'_>,
+    route: Option<Route>,
+    part: Option<Part>,
+    plan: &mut Plan,
+) -> Option<Option<String>> {
     let Subject { key, meta, plane, view } = *subject;
-    for remark in translated.remarks {
-        plan.event(Event::warning("UnsupportedField", remark));
-    }
-    if let Some(route) = translated.route {
+    if let Some(route) = route {
         let was_served = || view.stored_status().is_some_and(|status| status["conditions"][0].is_object());
         let hold = meta.paused.then(|| Hold { was_served: was_served() });
         return match super::route::offer(plan, view, Route { hold, ..route }) {
@@ -137,7 +149,7 @@ fn offer<N: Native>(subject: &Subject<'_>, translated: Translated, plan: &mut Pl
             Standing::Refused(refusal) => Some(Some(refusal.told())),
         };
     }
-    let (Some(part), id) = (translated.part, id_of(N::KIND, key)) else { return Some(None) };
+    let (Some(part), id) = (part, id_of(N::KIND, key)) else { return Some(None) };
     plan.publish(id.clone(), Offered { plane: plane.key.clone(), part });
     view.fact::<Inspected>(&plane.key).map(|_| view.fact::<Refusal>(&id).map(|refusal| refusal.problem.clone()))
 }

@@ -29,24 +29,29 @@ impl Native for ApisixTls {
             permitted(&self.spec.secret, subject).and_then(|key| certificate::from_either_pair(view, &key));
         let checks = self.spec.client.as_ref().map_or(Ok(Vec::new()), |clients| checks(clients, &hostnames, subject));
         let mut frontage = Frontage::new(Self::KIND, key, meta.created);
+        let id = id_of(Self::KIND, key);
+        let listener = |name| Binding { hostname: Some(name), port: 443, transport: Transport::Https };
+        frontage.claims = hostnames.iter().map(|name| (id.clone(), listener(name.clone()))).collect();
         match (certificate, checks) {
             (Ok(certificate), Ok(checks)) => {
-                let (id, name) = (id_of(Self::KIND, key), String::new());
-                frontage.certificates.push(Presented { id, name, hostnames, is_default: false, certificate });
+                let presented =
+                    Presented::new(view, &id, String::new(), self.spec.secret.key(), hostnames, certificate);
+                translated.warnings.extend(presented.warning(view));
+                // It is for the hosts that it names, and for none of the certificate's others.
+                frontage.certificates.push(Presented { covered_names: Vec::new(), ..presented });
                 frontage.checks = checks;
             }
             (certificate, checks) => {
                 translated.problems.extend(certificate.err().into_iter().chain(checks.err()));
                 // Another certificate may cover these names, and would let everybody in.
                 frontage.shut = hostnames.into_iter().filter(|_| self.spec.client.is_some()).collect();
-                let listener = |name| Binding { hostname: Some(name), port: 443, transport: Transport::Https };
                 frontage.isolated = frontage.shut.iter().cloned().map(listener).collect();
             }
         }
         if plane.engine == EngineKind::Traefik
             && self.spec.client.as_ref().is_some_and(|clients| clients.depth.is_some())
         {
-            translated.remarks.push("spec.client.depth has no effect on Traefik".into());
+            translated.warnings.push(Problem::new("UnsupportedField", "spec.client.depth has no effect on Traefik"));
         }
         Translated { part: Some(Part::Frontage(frontage.into())), ..translated }
     }
@@ -70,8 +75,10 @@ fn checks(clients: &Clients, hostnames: &[Box<str>], subject: &Subject<'_>) -> R
     let key =
         permitted(clients.ca_secret.as_ref().ok_or_else(|| invalid("spec.client has no caSecret".into()))?, subject)?;
     let secret = certificate::secret(subject.view, &key)?;
-    let ca = ["cert", "tls.crt", "ca.crt"].into_iter().find_map(|name| secret.text(name)).and_then(certificate::bundle);
-    let ca: Arc<str> = ca.ok_or_else(|| invalid(format!("Secret {key} has no CA in cert, tls.crt or ca.crt")))?.into();
+    let ca = ["cert", "tls.crt", "ca.crt"].into_iter().find_map(|name| secret.text(name)).unwrap_or_default();
+    let ca =
+        certificate::bundle(ca).map_err(|why| invalid(format!("Secret {key} has {why} in cert, tls.crt or ca.crt")));
+    let ca: Arc<str> = ca?.into();
     let check = |hostname: &_| ClientCheck {
         hostname: Some(Box::clone(hostname)),
         port: 443,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use troupe_actors::{Key, Needs, Plan, Reconciler, Status, View};
+use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Status, View};
 
 use super::{Policy, Ruling, Rulings, Venue};
 use crate::config::{GatewaySettings, Section};
@@ -43,11 +43,18 @@ impl<P: Policy> Reconciler for Statuses<P> {
             .into_iter()
             .flatten()
             .filter(|entry| entry["controllerName"] != **controller);
-        let entries =
-            ancestors.into_iter().take(MOST_ANCESTORS.saturating_sub(foreign.count())).map(|(ancestor, problems)| {
-                let accepted = condition("Accepted", Problem::all(&problems).as_ref(), "The policy is applied");
-                P::complete(Status::new().field("ancestorRef", ancestor).condition(accepted), key, view)
-            });
+        let room = MOST_ANCESTORS.saturating_sub(foreign.count());
+        if let Some(left_out) = ancestors.keys().nth(room) {
+            let (count, name) = (ancestors.len() - room, &left_out.name);
+            let message = format!(
+                "The status has no room for {count} more ancestors, from {name} on. The policy applies there too"
+            );
+            plan.event(Event::warning("TooManyAncestors", message));
+        }
+        let entries = ancestors.into_iter().take(room).map(|(ancestor, problems)| {
+            let accepted = condition("Accepted", Problem::all(&problems).as_ref(), "The policy is applied");
+            P::complete(Status::new().field("ancestorRef", ancestor).condition(accepted), key, view)
+        });
         plan.status(Status::new().shared_list(
             "ancestors",
             "ancestorRef",

@@ -1,39 +1,58 @@
-//! Gathers one data plane's routes, and resolves their backends.
+//! Gathers one data plane's routes, resolves their backends, and takes out what must not be served.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use troupe_actors::{Key, Simulation, View};
+use troupe_actors::{Key, View};
 
-use super::Refusal;
 use super::ledger::Ledger;
+use super::{Refusal, protection, shadowing};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::backend;
 use crate::gateway::data_plane::Target;
 use crate::gateway::external::{self, External, Source};
 use crate::gateway::model::{Config, Fragment, Offered, Route, Rule, Served};
+use crate::gateway::ownership::{self, Owners};
 use crate::gateway::policy::Court;
 
-/// The configuration, and by route id what is not served as asked.
-pub fn assemble(plane: &Key, ledger: &Ledger, view: &View<'_>) -> (Config, BTreeMap<Key, Refusal>) {
-    let mut config = Config::empty(plane.clone());
-    config.controller = GatewaySettings::of(view).controller_name.shared().clone();
-    if let Some(target) = view.fact::<Target>(plane) {
-        (config.port_map, config.globals) = (target.port_map.clone(), target.globals.clone());
-        (config.placeholder, config.verifies_backends) =
-            (target.placeholder.clone(), target.engine.verifies_backends());
-    }
+pub struct Assembly {
+    pub config: Config,
+    /// By id, the routes that are not served with their own rules.
+    pub refusals: BTreeMap<Key, Refusal>,
+    pub owners: Owners,
+}
+
+pub fn assemble(plane: &Key, target: &Target, ledger: &Ledger, view: &View<'_>) -> Assembly {
+    let mut config = Config {
+        controller: GatewaySettings::of(view).controller_name.shared().clone(),
+        port_map: target.port_map.clone(),
+        globals: target.globals.clone(),
+        placeholder: target.placeholder.clone(),
+        verifies_backends: target.engine.verifies_backends(),
+        proxy_digest: target.external.as_ref().map(|external| external.digest.clone()).unwrap_or_default(),
+        ..Config::empty(plane.clone())
+    };
     config.include(view.find(&Offered::BY_PLANE, plane).map(|(_, offered)| &offered.part));
     let mut refusals = BTreeMap::new();
     for (id, Fragment(route)) in view.find(&Fragment::BY_PLANE, plane) {
-        let (rules, refusal) = ledger.choose(id, route);
+        let (rules, refusal) = ledger.choose(id, route, target.engine);
         refusals.extend(refusal.map(|refusal| (id.clone(), refusal)));
-
         add_route(&mut config, id, route, rules, view);
     }
+    let owners = ownership::enforce(&mut config, target.engine, &ledger.owners, view);
+    // These were there only for their claims.
+    config.routes.retain(|served| !served.route.bindings.is_empty() || served.route.listeners.is_empty());
+    protection::enforce(&mut config, target.engine, view);
+    shadowing::report(&mut config);
+    config.memo = ledger.memo(needed(&config, &refusals));
+    // A managed proxy has one Gateway, whose users all share, so nothing need be stored.
+    Assembly { config, refusals, owners: if target.external.is_some() { owners } else { Owners::default() } }
+}
+
+/// The routes whose last good rules a later leader could not work out for itself.
+pub fn needed<'a>(config: &'a Config, refusals: &'a BTreeMap<Key, Refusal>) -> impl Iterator<Item = &'a Key> {
     let held = config.routes.iter().filter(|served| served.route.hold.is_some()).map(|served| &served.id);
-    config.memo = ledger.memo(refusals.keys().chain(held));
-    (config, refusals)
+    refusals.keys().chain(held)
 }
 
 /// Adds `route`, to be served with `rules`, and their backends.
@@ -58,12 +77,6 @@ pub fn add_route(config: &mut Config, id: &Key, route: &Arc<Route>, rules: Arc<[
             config.upstreams.insert(target.clone(), upstream);
         }
     }
-    config.routes.push(Served { id: id.clone(), route: route.clone(), rules, forbidden, forbidden_upstreams });
-}
-
-/// Assembles every data plane of a settled simulation, for the requirements that this records.
-pub fn assemble_all(simulation: &mut Simulation) {
-    for plane in simulation.read(Target::all).keys() {
-        simulation.read(|view| drop(assemble(plane, &Ledger::default(), view)));
-    }
+    let (id, route, (denied, excluded)) = (id.clone(), route.clone(), Default::default());
+    config.routes.push(Served { id, route, rules, forbidden, forbidden_upstreams, denied, excluded });
 }

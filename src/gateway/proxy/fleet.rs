@@ -8,13 +8,17 @@ use troupe_observability::Causes;
 
 use super::instance;
 use super::plane::{Plane, Retarget, Stop};
-use crate::gateway::data_plane::{Access, Target};
+use super::record::Records;
+use crate::gateway::data_plane::{Access, Target, Use};
 
 pub struct Fleet {
     hub: Hub,
     encoder: Worker,
+    records: Records,
     subscription: Subscription,
     planes: BTreeMap<Key, Running>,
+    /// The proxies of deleted DataPlanes that something still names. They serve on until nothing does.
+    awaited: BTreeMap<Key, Vec<Access>>,
     /// The proxies of deleted DataPlanes, by URL, while they are being emptied.
     clearing: BTreeMap<String, SpawnHandle>,
     term: Option<u64>,
@@ -29,12 +33,14 @@ struct Running {
 }
 
 impl Fleet {
-    pub fn new(hub: Hub, encoder: Worker) -> Self {
+    pub fn new(hub: Hub, encoder: Worker, records: Records) -> Self {
         let (subscription, vital) = (hub.subscribe(), hub.vital("data-plane fleet"));
         Self {
             hub,
             encoder,
+            records,
             subscription,
+            awaited: BTreeMap::new(),
             planes: BTreeMap::new(),
             clearing: BTreeMap::new(),
             term: None,
@@ -43,15 +49,19 @@ impl Fleet {
     }
 
     fn muster(&mut self, causes: &Causes, context: &mut Context<Self>) {
-        let targets = self.subscription.read(Target::all);
-        let Some(targets) = targets.filter(|_| self.hub.gate().permit().is_some()) else { return };
+        let known = self.subscription.read(|view| (Target::all(view), Use::awaited(view)));
+        let Some((targets, awaited)) = known.filter(|_| self.hub.gate().permit().is_some()) else { return };
 
         let deleted: Vec<_> = self.planes.extract_if(.., |key, _| !targets.contains_key(key)).collect();
         for (key, Running { plane, instances, .. }) in deleted {
             plane.do_send(Stop::Deleted);
             // A proxy that troupe runs serves for as long as its pods do.
-            let external = instances.into_values().filter(|access| access.pin.is_none());
-            external.for_each(|access| self.clear(key.clone(), access, context));
+            self.awaited.insert(key, instances.into_values().filter(|access| access.pin.is_none()).collect());
+        }
+        for (key, instances) in self.awaited.extract_if(.., |key, _| !awaited.contains(key)).collect::<Vec<_>>() {
+            // One that is back may not have its Secret yet, and so no instances.
+            let instances = instances.into_iter().filter(|_| !targets.contains_key(&key));
+            instances.for_each(|access| self.clear(key.clone(), access, context));
         }
         for (key, target) in targets {
             // A proxy that has a new owner is that one's to overwrite.
@@ -61,7 +71,8 @@ impl Fleet {
             let (plane, known, instances) = match self.planes.remove(&key) {
                 Some(Running { plane, target, instances }) => (plane, Some(target), instances),
                 None => {
-                    (Plane::new(key.clone(), self.hub.clone(), self.encoder.clone()).start(), None, BTreeMap::new())
+                    let plane = Plane::new(key.clone(), self.hub.clone(), self.encoder.clone(), self.records.clone());
+                    (plane.start(), None, BTreeMap::new())
                 }
             };
             if known.as_ref() != Some(&target) {
@@ -72,7 +83,7 @@ impl Fleet {
         }
     }
 
-    /// A deleted DataPlane takes its routes with it. No finalizer holds it for this, so that it can always be deleted.
+    /// Empties the proxy of a DataPlane that is gone.
     fn clear(&mut self, owner: Key, access: Access, context: &mut Context<Self>) {
         let (url, cleared) = (access.url.clone(), access.url.clone());
         let clear = instance::clear(owner, access, self.hub.gate().clone()).into_actor(self);

@@ -6,13 +6,16 @@ use serde::Serialize;
 use tokio::runtime::Runtime;
 use troupe_actors::{Key, Simulation};
 
-use super::assemble::assemble;
+use super::assemble::{Assembly, assemble, needed};
 use super::ledger::Ledger;
+use super::record::Records;
+use super::rival::{self, Rival};
 use super::{Inspected, Refusal, Report};
 use crate::diff::Change;
 use crate::gateway::data_plane::Target;
-use crate::gateway::engine::{Admin, Apisix, Engine, EngineKind, Failure, Inspection, Traefik};
+use crate::gateway::engine::{Abilities, Admin, Apisix, Engine, EngineKind, Failure, Inspection, Traefik};
 use crate::gateway::model::Config;
+use crate::install::Install;
 
 /// To one instance that is not in sync, or that cannot be read.
 #[derive(Serialize)]
@@ -24,26 +27,46 @@ pub struct Push {
     pub items: Vec<Change>,
 }
 
+/// Assembles every data plane of a settled simulation, for the requirements that this records.
+pub fn assemble_all(simulation: &mut Simulation, install: &Install) {
+    for (plane, target) in simulation.read(Target::all) {
+        let ledger = Ledger::from_record(simulation.read(|view| Records::of(install).read(view, &plane)));
+        simulation.read(|view| drop(assemble(&plane, &target, &ledger, view)));
+    }
+}
+
 /// Does for a settled simulation what [`Proxies`](super::Proxies) does for a cluster, as if every push went through.
-pub fn forecast(simulation: &mut Simulation, runtime: &Runtime) -> Vec<Push> {
+pub fn forecast(simulation: &mut Simulation, install: &Install, runtime: &Runtime) -> Vec<Push> {
     let mut pushes = Vec::new();
     for (plane, target) in simulation.read(Target::all) {
+        let ledger = Ledger::from_record(simulation.read(|view| Records::of(install).read(view, &plane)));
         pushes.extend(match target.engine {
-            EngineKind::Traefik => of_plane::<Traefik>(&plane, &target, simulation, runtime),
-            EngineKind::Apisix => of_plane::<Apisix>(&plane, &target, simulation, runtime),
+            EngineKind::Traefik => of_plane::<Traefik>(&plane, &target, ledger, simulation, runtime),
+            EngineKind::Apisix => of_plane::<Apisix>(&plane, &target, ledger, simulation, runtime),
         });
     }
     simulation.settle();
     pushes
 }
 
-fn of_plane<E: Engine>(plane: &Key, target: &Target, simulation: &mut Simulation, runtime: &Runtime) -> Vec<Push> {
-    let (mut ledger, mut outcomes, mut instances) = (Ledger::default(), BTreeMap::new(), Vec::new());
+fn of_plane<E: Engine>(
+    plane: &Key,
+    target: &Target,
+    mut ledger: Ledger,
+    simulation: &mut Simulation,
+    runtime: &Runtime,
+) -> Vec<Push> {
+    let (mut outcomes, mut instances) = (BTreeMap::new(), Vec::new());
     for (url, access) in &target.instances {
         let inspected = runtime.block_on(async {
             let mut engine = E::new(Admin::new(access.clone())?);
             engine.inspect().await.map(|inspection| (url, engine, inspection))
         });
+        let note = inspected.as_ref().ok().and_then(|(.., inspection)| inspection.note.as_ref());
+        let inspected = match note.and_then(|note| simulation.read(|view| rival::find(view, plane, note))) {
+            Some(Rival::Current(why)) => Err(Failure::Conflicted(why)),
+            Some(Rival::Edited) | None => inspected,
+        };
         match inspected {
             Ok(instance) => instances.push(instance),
             Err(failure) => _ = outcomes.insert(url, Err(failure)),
@@ -52,14 +75,17 @@ fn of_plane<E: Engine>(plane: &Key, target: &Target, simulation: &mut Simulation
     let notes = instances.iter().filter_map(|(.., inspection)| inspection.note.as_ref());
     notes.filter(|note| note.owner == plane.to_string()).for_each(|note| ledger.recall(&note.memo));
 
-    let (mut config, mut refusals) = simulation.read(|view| assemble(plane, &ledger, view));
-    let mut rejections = Vec::new();
+    let (mut assembly, mut rejections) = (simulation.read(|view| assemble(plane, target, &ledger, view)), Vec::new());
     for (_, engine, Inspection { layout, .. }) in &mut instances {
-        rejections = runtime.block_on(foreseen_rejections(engine, &config, layout));
-        if ledger.record(&config, &rejections) {
-            (config, refusals) = simulation.read(|view| assemble(plane, &ledger, view));
+        let own = runtime.block_on(foreseen_rejections(engine, &assembly.config, layout));
+        if ledger.record(&assembly.config, &own) {
+            assembly = simulation.read(|view| assemble(plane, target, &ledger, view));
         }
+        rejections.extend(own);
     }
+    let Assembly { config, mut refusals, owners } = assembly;
+    ledger.owners = owners;
+    simulation.publish(plane, ledger.to_record(needed(&config, &refusals)));
     refusals.extend(Refusal::of_parts(&config, &rejections));
     for (url, engine, Inspection { layout, .. }) in &mut instances {
         let payload = E::encode(&config, layout);
@@ -68,12 +94,13 @@ fn of_plane<E: Engine>(plane: &Key, target: &Target, simulation: &mut Simulation
         }
     }
 
-    let ports = instances.into_iter().filter_map(|(.., inspection)| inspection.ports).reduce(|all, next| &all & &next);
+    let abilities = Abilities::shared_by(instances.iter().map(|(.., inspection)| &inspection.abilities));
     // Without a report, no status that depends on one is planned.
     if outcomes.values().all(Result::is_ok) {
         refusals.into_iter().for_each(|(id, refusal)| simulation.publish(&id, refusal));
-        simulation.publish(plane, Report::in_sync(target, ports));
-        simulation.publish(plane, Inspected);
+        config.unserved.into_iter().for_each(|(id, unserved)| simulation.publish(&id, unserved));
+        simulation.publish(plane, Report::in_sync(target, abilities.clone()));
+        simulation.publish(plane, Inspected(abilities));
     }
     let push = |(url, outcome): (&String, Result<_, Failure>)| Push {
         plane: plane.to_string(),

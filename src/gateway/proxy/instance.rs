@@ -1,6 +1,5 @@
 //! Keeps one proxy process holding its DataPlane's configuration, through edits, restarts and drift.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -13,10 +12,11 @@ use troupe_actors::{Backoff, Gate, Key, Permit, Worker};
 use troupe_observability::metrics::{Counter, Family, Gauge, Histogram};
 use troupe_observability::{Cause, Causes, Interest};
 
-use super::plane::{Applied, Attempted, Plane, Pull, Recall, Returned};
+use super::plane::{Applied, Attempted, Found, Plane, Pull, Recall, Returned};
+use super::rival::Rival;
 use crate::gateway::data_plane::Access;
-use crate::gateway::engine::{Admin, Apisix, Engine, EngineKind, Failure, Inspection, Traefik};
-use crate::gateway::model::{Config, Socket};
+use crate::gateway::engine::{Abilities, Admin, Apisix, Engine, EngineKind, Failure, Inspection, Note, Traefik};
+use crate::gateway::model::Config;
 
 /// How often a proxy is asked what it holds, which is how a restart is noticed.
 const POLL: Duration = Duration::from_millis(500);
@@ -25,6 +25,8 @@ const LONGEST_POLL: Duration = Duration::from_millis(1500);
 /// A proxy rebuilds everything on each push. Resting this many times as long as that took leaves it most of its CPU.
 const REST_FACTOR: u32 = 3;
 const LONGEST_REST: Duration = Duration::from_secs(1);
+/// How long an older data plane that has been edited is given to show that it still reaches the proxy.
+const RIVAL_PATIENCE: Duration = Duration::from_secs(5);
 
 static PUSHES: LazyLock<Family<2, Counter>> =
     LazyLock::new(|| Family::counters("pushes", "Configurations pushed to proxies", ["dataplane", "result"]));
@@ -58,8 +60,8 @@ pub async fn run(assignment: Assignment) {
             EngineKind::Apisix => Instance::new(assignment, Apisix::new(admin)).run().await,
         },
         Err(failure) => {
-            let (url, outcome) = (assignment.access.url, Err(failure.to_string()));
-            assignment.plane.do_send(Attempted { url, outcome, ports: None, cause: None });
+            let (url, abilities) = (assignment.access.url, Abilities::default());
+            assignment.plane.do_send(Attempted { url, outcome: Err(failure), abilities, cause: None });
         }
     }
 }
@@ -112,7 +114,9 @@ pub struct Instance<E: Engine> {
     /// The push that the next report is about.
     cause: Option<Cause>,
     /// As last seen: an outage does not make a port unavailable.
-    ports: Option<BTreeSet<Socket>>,
+    abilities: Abilities,
+    /// Another data plane's note, and since when the proxy has had it. It is kept while the proxy is empty.
+    foreign: Option<(Note, Instant)>,
     failed_pushes: Backoff,
     /// How long to leave the proxy alone after this attempt.
     rest: Duration,
@@ -154,7 +158,8 @@ impl<E: Engine> Instance<E> {
             wanted: None,
             causes,
             cause: None,
-            ports: None,
+            abilities: Abilities::default(),
+            foreign: None,
             failed_pushes,
             rest,
             poll: POLL,
@@ -169,7 +174,7 @@ impl<E: Engine> Instance<E> {
                 Ok(Progress::InSync) => Some(Ok(())),
                 Err(failure) => {
                     self.rest = self.rest.max(POLL / 2);
-                    Some(Err(failure.to_string()))
+                    Some(Err(failure))
                 }
             };
             if let Some(outcome) = outcome {
@@ -186,7 +191,7 @@ impl<E: Engine> Instance<E> {
                 self.assignment.plane.do_send(Attempted {
                     url,
                     outcome,
-                    ports: self.ports.clone(),
+                    abilities: self.abilities.clone(),
                     cause: self.cause.take(),
                 });
             }
@@ -209,11 +214,14 @@ impl<E: Engine> Instance<E> {
             self.assignment.plane.send(Returned).await?;
         }
         if let Ok(Inspection { note, .. }) = &inspection
-            && !std::mem::replace(&mut self.has_recalled, true)
+            && !self.has_recalled
         {
             let memo = note.as_ref().filter(|note| note.owner == self.label).map(|note| note.memo.clone());
             self.wanted = None;
-            self.assignment.plane.send(Recall(memo.unwrap_or_default())).await?;
+            self.has_recalled = self.assignment.plane.send(Recall(memo)).await?;
+            if !self.has_recalled {
+                return Ok(Progress::Unsettled);
+            }
         }
         // Even for an unreachable proxy, so that the first answer finds a configuration waiting.
         if let Some((config, causes)) = self.assignment.plane.send(Pull(self.assignment.access.url.clone())).await? {
@@ -229,8 +237,11 @@ impl<E: Engine> Instance<E> {
     }
 
     async fn sync(&mut self, wanted: &mut Wanted<E>, inspection: Inspection<E::Layout>) -> Result<Progress, Failure> {
-        let Inspection { layout, ports, .. } = inspection;
-        self.ports = ports;
+        let Inspection { layout, abilities, note } = inspection;
+        self.abilities = abilities;
+        if !self.is_free(note).await? {
+            return Ok(Progress::Unsettled);
+        }
         let (layout, encoded) = match wanted.encoded.take().filter(|(encoded_for, _)| *encoded_for == layout) {
             Some(kept) => kept,
             None => {
@@ -250,7 +261,8 @@ impl<E: Engine> Instance<E> {
         self.causes = Causes::default();
         if !wanted.verified {
             let (config, rejections) = (wanted.config.clone(), self.engine.rejections(&wanted.config, encoded).await?);
-            wanted.verified = self.assignment.plane.send(Applied { config, rejections, cause: self.cause }).await?;
+            let applied = Applied { url: self.assignment.access.url.clone(), config, rejections, cause: self.cause };
+            wanted.verified = self.assignment.plane.send(applied).await?;
         }
         if wanted.verified {
             return Ok(Progress::InSync);
@@ -258,6 +270,27 @@ impl<E: Engine> Instance<E> {
         // A rejected route's requests fall through to other routes until its last good rules are back.
         self.rest = Duration::ZERO;
         Ok(Progress::Unsettled)
+    }
+
+    /// Whether the proxy is known to be no older data plane's. It fails if it is known to be one's.
+    async fn is_free(&mut self, note: Option<Note>) -> Result<bool, Failure> {
+        match note {
+            Some(note) if note.owner == self.label => self.foreign = None,
+            Some(note) if self.foreign.as_ref().is_none_or(|(known, _)| *known != note) => {
+                self.foreign = Some((note, Instant::now()))
+            }
+            _ => {}
+        }
+        let Some((note, since)) = &self.foreign else { return Ok(true) };
+        match self.assignment.plane.send(Found(note.clone())).await? {
+            None => Ok(false),
+            Some(None) => Ok(true),
+            Some(Some(Rival::Edited)) => Ok(since.elapsed() > RIVAL_PATIENCE),
+            Some(Some(Rival::Current(why))) => {
+                self.foreign = Some((note.clone(), Instant::now()));
+                Err(Failure::Conflicted(why))
+            }
+        }
     }
 
     async fn push(&mut self, encoded: &E::Payload, permit: &Permit, routes: usize) -> Result<(), Failure> {

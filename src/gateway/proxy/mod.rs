@@ -10,38 +10,47 @@ mod instance;
 mod ledger;
 mod plane;
 mod preview;
+mod protection;
+mod record;
+mod rival;
+mod shadowing;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use actix::Actor;
 use troupe_actors::{Agent, Error, Fact, Hub, Key, Needs, Worker};
 
-pub use assemble::{add_route, assemble_all};
-pub use forecast::{Push, forecast};
+pub use assemble::add_route;
+pub use forecast::{Push, assemble_all, forecast};
 pub use preview::preview;
+pub use record::Records;
 #[cfg(test)]
 pub use {assemble::assemble, ledger::Ledger};
 
 use super::backend;
-use super::data_plane::Target;
-use super::model::{Config, Fragment, Offered, Socket};
+use super::data_plane::{Target, Use};
+use super::engine::Abilities;
+use super::model::{Config, Fragment, Offered, Unserved};
 use crate::config::GatewaySettings;
+use record::Record;
 
 /// The state of a DataPlane's proxies, once each has been asked.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     /// By URL: why the instance does not hold the current configuration, if it does not.
     pub instances: BTreeMap<String, Option<String>>,
-    /// The ports on which every instance that has ever answered can serve routes, for an engine that tells.
-    pub ports: Option<BTreeSet<Socket>>,
+    /// What every instance that has ever answered can do.
+    pub abilities: Abilities,
+    /// Says which older data plane programs one of the instances, under another URL.
+    pub conflict: Option<String>,
 }
 
 impl Fact for Report {}
 
 impl Report {
-    fn in_sync(target: &Target, ports: Option<BTreeSet<Socket>>) -> Self {
-        Self { instances: target.instances.keys().map(|url| (url.clone(), None)).collect(), ports }
+    fn in_sync(target: &Target, abilities: Abilities) -> Self {
+        Self { instances: target.instances.keys().map(|url| (url.clone(), None)).collect(), abilities, conflict: None }
     }
 
     pub fn is_serving(&self) -> bool {
@@ -52,9 +61,15 @@ impl Report {
 /// Says that a DataPlane has its first [`Report`], and so that its [`Refusal`]s are known. Routes read this instead of
 /// the report, which changes with every outage.
 #[derive(PartialEq)]
-pub struct Inspected;
+pub struct Inspected(pub Abilities);
 
 impl Fact for Inspected {}
+
+/// Says that none of a DataPlane's proxies has held its configuration for a while.
+#[derive(PartialEq)]
+pub struct Outage;
+
+impl Fact for Outage {}
 
 /// A route's current rules are not served, or a certificate or a plane's plugins are not. Published under its id.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,8 +85,7 @@ impl Fact for Refusal {}
 impl Refusal {
     /// For those of a proxy's rejections that are not about routes.
     fn of_parts(config: &Config, rejections: &[(Key, String)]) -> BTreeMap<Key, Self> {
-        let is_route = |id: &Key| config.routes.binary_search_by(|served| served.id.cmp(id)).is_ok();
-        let parts = rejections.iter().filter(|(id, _)| !is_route(id));
+        let parts = rejections.iter().filter(|(id, _)| config.route(id).is_none());
         parts
             .map(|(id, problem)| (id.clone(), Self { generation: 0, problem: problem.clone(), serving: None }))
             .collect()
@@ -95,7 +109,7 @@ impl PartialEq for Assembled {
 
 impl Fact for Assembled {}
 
-pub struct Proxies;
+pub struct Proxies(pub Records);
 
 impl Agent for Proxies {
     fn needs(&self, needs: &mut Needs<'_>) {
@@ -104,12 +118,15 @@ impl Agent for Proxies {
         super::policy::needs(needs);
         needs.read::<Target>().read::<Fragment>().index(&Fragment::BY_PLANE);
         needs.read::<Offered>().index(&Offered::BY_PLANE).read::<GatewaySettings>();
+        Use::needs(needs);
+        Records::needs_to_read(needs);
 
-        needs.publish::<Report>().publish::<Inspected>().publish::<Refusal>().publish::<Assembled>();
+        needs.publish::<Report>().publish::<Inspected>().publish::<Outage>().publish::<Assembled>();
+        needs.publish::<Refusal>().publish::<Unserved>().publish::<Record>();
     }
 
     fn start(self, hub: Hub) -> Result<(), Error> {
-        fleet::Fleet::new(hub, Worker::spawn("encoder")?).start();
+        fleet::Fleet::new(hub, Worker::spawn("encoder")?, self.0).start();
         Ok(())
     }
 }

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 use serde_json::Value as Json;
-use troupe_actors::{Key, Simulation, View};
+use troupe_actors::Simulation;
 
-use super::assemble::assemble;
+use super::assemble::{Assembly, assemble};
 use super::ledger::Ledger;
 use super::{Inspected, Refusal, Report};
 use crate::gateway::data_plane::Target;
-use crate::gateway::engine::{Apisix, Engine, EngineKind, Traefik};
+use crate::gateway::engine::{Abilities, Apisix, Engine, EngineKind, Traefik};
 
 #[derive(Serialize)]
 pub struct Preview {
@@ -21,27 +21,22 @@ pub struct Preview {
 pub fn preview(simulation: &mut Simulation) -> Vec<Preview> {
     let mut previews = Vec::new();
     for (plane, target) in simulation.read(Target::all) {
-        let engine = target.engine;
-        let (configuration, refusals) = simulation.read(|view| encode(&plane, engine, view));
+        let Assembly { config, refusals, .. } =
+            simulation.read(|view| assemble(&plane, &target, &Ledger::default(), view));
+        let (configuration, withheld) = match target.engine {
+            EngineKind::Traefik => Traefik::preview(&config),
+            EngineKind::Apisix => Apisix::preview(&config),
+        };
         refusals.into_iter().for_each(|(id, refusal)| simulation.publish(&id, refusal));
-        simulation.publish(&plane, Report::in_sync(&target, None));
-        simulation.publish(&plane, Inspected);
-        previews.push(Preview { plane: plane.to_string(), engine, configuration });
+        for (id, problem) in withheld {
+            let generation = config.route(&id).map_or(0, |served| served.route.generation);
+            simulation.publish(&id, Refusal { generation, problem, serving: None });
+        }
+        config.unserved.into_iter().for_each(|(id, unserved)| simulation.publish(&id, unserved));
+        simulation.publish(&plane, Report::in_sync(&target, Abilities::default()));
+        simulation.publish(&plane, Inspected(Abilities::default()));
+        previews.push(Preview { plane: plane.to_string(), engine: target.engine, configuration });
     }
     simulation.settle();
     previews
-}
-
-fn encode(plane: &Key, engine: EngineKind, view: &View<'_>) -> (Json, Vec<(Key, Refusal)>) {
-    let (config, refusals) = assemble(plane, &Ledger::default(), view);
-    let (configuration, withheld) = match engine {
-        EngineKind::Traefik => Traefik::preview(&config),
-        EngineKind::Apisix => Apisix::preview(&config),
-    };
-    let withheld = withheld.into_iter().map(|(id, problem)| {
-        let generation =
-            config.routes.iter().find(|served| served.id == id).map_or(0, |served| served.route.generation);
-        (id, Refusal { generation, problem, serving: None })
-    });
-    (configuration, refusals.into_iter().chain(withheld).collect())
 }

@@ -38,12 +38,11 @@ impl<N: Native> Review for Natively<N> {
         };
         let mut meta = Meta::default();
         meta.created = view.get::<N>(key).map_or(view.now(), |stored| stored.meta.created);
-        let Translated { route, part, problems, remarks } =
+        let Translated { route, part, problems, warnings } =
             object.translate(&Subject { key, meta: &meta, plane: &plane, view });
         let (wrong, missing): (Vec<_>, Vec<_>) =
             problems.into_iter().partition(|problem| ["InvalidSpec", "InvalidPlugin"].contains(&problem.reason));
-        let mut verdict = warn(missing);
-        verdict.warnings.extend(remarks);
+        let mut verdict = warn(missing.into_iter().chain(warnings));
         verdict.denials.extend(
             route
                 .iter()

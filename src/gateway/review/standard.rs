@@ -9,6 +9,7 @@ use crate::api::apisix::gateway_proxy::GatewayProxy;
 use crate::api::core::{Secret, Service};
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::ingress::{Ingress, IngressClass};
+use crate::gateway::annotations::Unhonoured;
 use crate::gateway::data_plane::{self, Named, Targets};
 use crate::gateway::ingress::{self, Serving};
 use crate::gateway::model::ServicePort;
@@ -23,15 +24,22 @@ impl<R: Translate> Review for Routing<R> {
     type Object = R;
 
     fn needs(needs: &mut Needs<'_>) {
-        route::needs_to_translate(needs.read::<Claim>());
+        route::needs_for_parents(needs);
+        route::needs_to_translate(needs);
     }
 
     fn review(route: &R, key: &Key, view: &View<'_>) -> Option<Verdict> {
-        let mut gateways = route.spec().parent_refs.iter().filter_map(|parent| parent.gateway(key.namespace()));
-        gateways.find_map(|gateway| view.fact::<Claim>(&gateway))?;
-        let mut translator = Translator::new(view, R::KIND, key);
-        let rules = R::translate(&route.spec().rules, &mut translator);
-        Some(warn(translator.finish(rules).unresolved))
+        let parents = || route.spec().parent_refs.iter();
+        let mut problems: Vec<_> =
+            parents().filter_map(|parent| route::misplaced(view, parent, key.namespace())).collect();
+        if parents().filter_map(|parent| parent.gateway(key.namespace())).any(|own| view.fact::<Claim>(&own).is_some())
+        {
+            let mut translator = Translator::new(view, R::KIND, key);
+            let rules = R::translate(&route.spec().rules, &mut translator);
+            problems.extend(translator.finish(rules).unresolved);
+            problems.extend(Unhonoured::among(&route.metadata().annotations).problem());
+        }
+        Some(warn(problems))
     }
 }
 

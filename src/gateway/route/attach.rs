@@ -6,14 +6,17 @@ use super::Source;
 use crate::api::apisix::policy::Ancestor;
 use crate::api::gateway::{Gateway, ParentRef};
 use crate::api::listener_set::ListenerSet;
-use crate::gateway::model::Binding;
-use crate::gateway::site::{Door, Site};
+use crate::gateway::data_plane::PlaneRef;
+use crate::gateway::model::{Binding, ListenerBinding, Transport};
+use crate::gateway::proxy::Inspected;
+use crate::gateway::site::{Claim, Door, Site};
 use crate::gateway::{Problem, hostname, namespaces};
 
 /// A `parentRef` that names a Gateway of ours, or a ListenerSet of one.
 pub struct Parent<'a> {
     pub reference: &'a ParentRef,
     pub site: &'a Site,
+    gateway: Key,
     pub attachments: Result<Vec<Attachment<'a>>, Problem>,
 }
 
@@ -32,7 +35,8 @@ impl<'a> Parent<'a> {
                 (ListenerSet::KIND, set.key.clone(), Site::of_set(view, set)?)
             }
         };
-        Some(Self { reference, site, attachments: attach(source, reference, (kind, &key), site, view) })
+        let attachments = attach(source, reference, (kind, &key), site, view);
+        Some(Self { reference, site, gateway: site.gateway(&key).clone(), attachments })
     }
 
     /// As a policy's status names it, which is always a Gateway.
@@ -47,16 +51,53 @@ impl<'a> Parent<'a> {
         self.attachments.iter().flatten().map(|attachment| attachment.door.id.clone())
     }
 
-    /// Where the route should answer: a listener that is not valid counts its routes, and serves none.
-    pub fn bindings(&self) -> impl Iterator<Item = Binding> {
-        let open = self.attachments.iter().flatten().filter(|attachment| attachment.door.is_open());
-        open.flat_map(|Attachment { door, hostnames }| {
-            let own = hostnames.iter().filter(|hostname| !door.leaves_to_another(**hostname));
-            own.filter_map(|hostname| {
-                Some(Binding { hostname: hostname.map(Box::from), port: door.port, transport: door.transport? })
-            })
+    /// Where the route is attached, on listeners that are served or not.
+    pub fn listeners(&self) -> impl Iterator<Item = ListenerBinding> {
+        self.places().map(|(door, binding)| ListenerBinding {
+            gateway: self.gateway.clone(),
+            listener: door.id.clone(),
+            binding,
         })
     }
+
+    /// Where the route should answer: a listener that is not valid counts its routes, and serves none.
+    pub fn bindings(&self) -> impl Iterator<Item = Binding> {
+        self.places().filter(|(door, _)| door.is_open()).map(|(_, binding)| binding)
+    }
+
+    /// Why the route gets no traffic from this parent, although it is attached.
+    pub fn idleness(&self, view: &View<'_>) -> Option<Problem> {
+        let problem = |reason, message: &str| Some(Problem::new(reason, message));
+        let Ok(plane) = &self.site.plane else { return problem("NoProxy", "The Gateway has no proxy, and says why") };
+        if self.places().next().is_none() {
+            problem("NoHostname", "Its hostnames belong to more specific listeners, to which it is not attached")
+        } else if self.bindings().all(|binding| lacks_port(view, plane, &binding)) {
+            problem("ListenerNotServed", "None of its listeners is served, and their status says why")
+        } else {
+            None
+        }
+    }
+
+    fn places(&self) -> impl Iterator<Item = (&'a Door, Binding)> {
+        self.attachments.iter().flatten().flat_map(|Attachment { door, hostnames }| {
+            let own = hostnames.iter().filter(|hostname| !door.leaves_to_another(**hostname));
+            own.filter_map(|hostname| Some((*door, door.binding(*hostname)?)))
+        })
+    }
+}
+
+/// A managed proxy gets the ports that it lacks.
+fn lacks_port(view: &View<'_>, plane: &PlaneRef, binding: &Binding) -> bool {
+    let known = plane.managed.is_none().then(|| view.fact::<Inspected>(&plane.key)?.0.ports.as_ref()).flatten();
+    known.is_some_and(|ports| !ports.contains(&(plane.ports.real(binding.port), binding.transport == Transport::Udp)))
+}
+
+/// For a `parentRef` to a Gateway that does not exist, if a Gateway of ours in another namespace has that name.
+pub fn misplaced(view: &View<'_>, reference: &ParentRef, namespace: &str) -> Option<Problem> {
+    let key = reference.gateway(namespace).filter(|key| view.get::<Gateway>(key).is_none())?;
+    let (ours, _) = view.find(&Claim::BY_NAME, &Key::global(key.name())).next()?;
+    let message = format!("Gateway {key} does not exist. To attach to Gateway {ours}, set the namespace in parentRefs");
+    Some(Problem::new("ParentNotFound", message))
 }
 
 fn attach<'a>(

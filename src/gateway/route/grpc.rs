@@ -3,9 +3,10 @@
 use super::http::named;
 use super::translation::Parts;
 use super::{Translate, Translator};
+use crate::api::annotations::Annotated;
 use crate::api::grpc_route::{GrpcMatch, GrpcRoute, GrpcRule, MethodMatch};
 use crate::api::http_route::RouteSpec;
-use crate::gateway::model::{Filters, Match, Path, Rule};
+use crate::gateway::model::{Filters, Match, Path, Rule, Text};
 
 impl Translate for GrpcRoute {
     const NAME: &str = "grpcroute";
@@ -13,6 +14,10 @@ impl Translate for GrpcRoute {
 
     fn spec(&self) -> &RouteSpec<GrpcRule> {
         &self.spec
+    }
+
+    fn metadata(&self) -> &Annotated {
+        &self.metadata
     }
 
     fn translate(rules: &[GrpcRule], translator: &mut Translator<'_>) -> Vec<Rule> {
@@ -50,5 +55,10 @@ fn matcher(source: &GrpcMatch) -> Result<Match, Box<str>> {
         }
         (unknown, ..) => return Err(unknown.into()),
     };
-    Ok(Match { headers: named(&source.headers, str::to_ascii_lowercase)?, ..Match::of(path) })
+    let mut headers = named(&source.headers, str::to_ascii_lowercase)?.into_vec();
+    // Other requests for the hostname are left to its HTTPRoutes.
+    if headers.iter().all(|(name, _)| &**name != "content-type") {
+        headers.push(("content-type".into(), Text::Regex("^application/grpc".into())));
+    }
+    Ok(Match { headers: headers.into(), ..Match::of(path) })
 }

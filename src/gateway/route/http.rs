@@ -2,6 +2,7 @@
 
 use super::translation::Parts;
 use super::{Translate, Translator};
+use crate::api::annotations::Annotated;
 use crate::api::http_route::{HttpMatch, HttpRoute, HttpRule, NamedMatch, RouteSpec, Timeouts};
 use crate::gateway::model::{Filters, Match, Path, Rule, Text};
 
@@ -11,6 +12,10 @@ impl Translate for HttpRoute {
 
     fn spec(&self) -> &RouteSpec<HttpRule> {
         &self.spec
+    }
+
+    fn metadata(&self) -> &Annotated {
+        &self.metadata
     }
 
     fn translate(rules: &[HttpRule], translator: &mut Translator<'_>) -> Vec<Rule> {
@@ -31,8 +36,23 @@ impl Translate for HttpRoute {
             })
         });
         let mut rules: Vec<_> = rules.collect();
+        rules.iter_mut().for_each(match_preflights);
         translator.court.govern_requests(translator.kind, translator.key, &mut rules, Some(&names));
         rules
+    }
+}
+
+/// A CORS preflight has neither the method nor the headers of the request that it asks about, so it gets a match of its own.
+fn match_preflights(rule: &mut Rule) {
+    let preflight = |matcher: &Match| {
+        let any = || Text::Regex(".".into());
+        let asked = matcher.method.clone().map_or_else(any, Text::Exact);
+        let headers = [("origin".into(), any()), ("access-control-request-method".into(), asked)].into();
+        Match { method: Some("OPTIONS".into()), headers, ..matcher.clone() }
+    };
+    if rule.filters().cors.is_some() {
+        let narrow = rule.matches.iter().filter(|matcher| matcher.method.is_some() || !matcher.headers.is_empty());
+        rule.matches = rule.matches.iter().cloned().chain(narrow.map(preflight)).collect();
     }
 }
 

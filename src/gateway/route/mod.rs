@@ -13,20 +13,24 @@ use std::marker::PhantomData;
 
 use troupe_actors::{Event, Fact, Index, Key, Kind, Meta, Needs, Plan, Reconciler, Resource, View};
 
+pub use attach::misplaced;
 pub use status::Standing;
 pub use translation::{Translation, Translator};
 
-use super::model::{Binding, Fragment, Hold, Route, Rule, heeds_backend_tls};
+use super::annotations::Unhonoured;
+use super::model::{Binding, Fragment, Hold, ListenerBinding, Route, Rule, Unserved, heeds_backend_tls};
 use super::policy::{Rulings, Venue};
 use super::proxy::{Inspected, Refusal};
-use super::site::Site;
+use super::site::{Claim, Site};
 use super::{backend, id_of, plugin, policy, report_ignored};
+use crate::api::annotations::Annotated;
 use crate::api::core::Namespace;
+use crate::api::gateway::Gateway;
 use crate::api::http_route::RouteSpec;
 use crate::api::listener_set::ListenerSet;
 use crate::config::{GatewaySettings, Section};
 use attach::Parent;
-use status::Verdict;
+use status::Entry;
 
 /// The listeners that have accepted a route.
 #[derive(PartialEq)]
@@ -44,6 +48,7 @@ pub trait Translate: Resource {
     type Rule: Default;
 
     fn spec(&self) -> &RouteSpec<Self::Rule>;
+    fn metadata(&self) -> &Annotated;
     fn translate(rules: &[Self::Rule], translator: &mut Translator<'_>) -> Vec<Rule>;
 }
 
@@ -63,6 +68,7 @@ impl<R: Translate> Reconciler for Routes<R> {
 
     fn needs(&self, needs: &mut Needs<'_>) {
         needs_to_translate(needs.watch::<Namespace>().watch::<ListenerSet>().read::<Site>());
+        needs_for_parents(needs);
         needs_to_offer(needs.publish::<Attached>().publish::<Rulings>());
     }
 
@@ -74,15 +80,27 @@ impl<R: Translate> Reconciler for Routes<R> {
             parent_refs.iter().filter_map(|reference| Parent::find(&source, reference, view)).collect();
 
         let mut translator = Translator::new(view, R::KIND, key);
-        let rules = if parents.is_empty() { Vec::new() } else { R::translate(rules, &mut translator) };
+        let mut rules = if parents.is_empty() { Vec::new() } else { R::translate(rules, &mut translator) };
+        let annotations = Unhonoured::among(&route.metadata().annotations);
+        translator.heed(&annotations, &mut rules);
         let bindings: Vec<_> = parents.iter().flat_map(Parent::bindings).collect();
         if heeds_backend_tls(R::KIND, bindings.iter()) {
             translator.weigh_backend_tls(&rules);
         }
         let mut plan = plan(&source, &parents, &translator.finish(rules), view);
         report_ignored(&mut plan, other.names().filter(|_| !parents.is_empty()));
+        let orphaned = parent_refs.iter().filter(|_| parents.len() < parent_refs.len());
+        let problems = orphaned.filter_map(|reference| misplaced(view, reference, key.namespace()));
+        problems
+            .chain(annotations.problem().filter(|_| !parents.is_empty()))
+            .for_each(|problem| _ = plan.event(problem.event()));
         plan
     }
+}
+
+/// Declares what [`misplaced`] reads.
+pub fn needs_for_parents(needs: &mut Needs<'_>) {
+    needs.watch::<Gateway>().read::<Claim>().index(&Claim::BY_NAME);
 }
 
 /// Declares what a [`Translator`] reads.
@@ -94,7 +112,7 @@ pub fn needs_to_translate(needs: &mut Needs<'_>) {
 
 /// Declares what [`offer`] uses.
 pub fn needs_to_offer(needs: &mut Needs<'_>) {
-    needs.read::<Inspected>().read::<Refusal>().publish::<Fragment>().status();
+    needs.read::<Inspected>().read::<Refusal>().read::<Unserved>().publish::<Fragment>().status();
 }
 
 /// Hands a route to its data plane, and says how it fares there.
@@ -112,32 +130,43 @@ fn plan(source: &Source<'_>, parents: &[Parent<'_>], translation: &Translation, 
     let controller = GatewaySettings::of(view).controller_name.shared();
     let hold = source.meta.paused.then(|| Hold { was_served: status::has_entry(view, controller) });
 
-    let mut planes: BTreeMap<&Key, (_, BTreeSet<Binding>)> = BTreeMap::new();
+    let mut planes: BTreeMap<&Key, (_, BTreeSet<Binding>, Vec<ListenerBinding>)> = BTreeMap::new();
     for parent in parents {
         if let Ok(plane) = &parent.site.plane {
-            planes.entry(&plane.key).or_insert((plane.engine, BTreeSet::new())).1.extend(parent.bindings());
+            let (_, bindings, listeners) =
+                planes.entry(&plane.key).or_insert((plane.engine, BTreeSet::new(), Vec::new()));
+            bindings.extend(parent.bindings());
+            listeners.extend(parent.listeners());
         }
     }
     let mut outcomes = BTreeMap::new();
-    for (plane, (engine, bindings)) in planes {
+    for (plane, (engine, bindings, listeners)) in planes {
         let fitted = translation.fitted_to(engine);
-        let standing = (!bindings.is_empty()).then(|| {
-            let (bindings, rules) = (bindings.into_iter().collect(), fitted.rules.clone());
-            let route = Route::new(plane.clone(), source.kind, source.key, source.meta, bindings, rules);
-            offer(&mut plan, view, Route { fault: fitted.fault.clone(), hold, ..route })
-        });
-        outcomes.insert(plane, (fitted, standing));
+        let (bindings, rules) = (bindings.into_iter().collect(), fitted.rules.clone());
+        let route = Route::new(plane.clone(), source.kind, source.key, source.meta, bindings, rules);
+        let route = Route { listeners: listeners.into(), fault: fitted.fault.clone(), hold, ..route };
+        let unserved = view.fact::<Unserved>(&route.id());
+        let standing = match (route.bindings.is_empty(), route.listeners.is_empty()) {
+            (false, _) => Some(offer(&mut plan, view, route)),
+            // It is served nowhere, and still keeps its hostnames.
+            (true, false) => {
+                plan.publish(route.id(), Fragment(route.into()));
+                None
+            }
+            (true, true) => None,
+        };
+        outcomes.insert(plane, (fitted, standing, unserved));
     }
 
-    let verdicts = parents.iter().map(|parent| {
-        let outcome = parent.site.plane.as_ref().ok().and_then(|plane| outcomes.get(&plane.key));
-        let (translation, standing) =
-            outcome.map_or((translation, None), |(fitted, standing)| (&**fitted, standing.as_ref()));
-        (parent, Verdict::new(parent, translation, standing), translation)
-    });
-    let verdicts: Vec<_> = verdicts.collect();
-    let accepted = verdicts.iter().filter(|(_, verdict, _)| verdict.is_accepted());
-    let listeners: Vec<_> = accepted.flat_map(|(parent, ..)| parent.listener_ids()).collect();
+    let entries =
+        parents.iter().map(|parent| match parent.site.plane.as_ref().ok().and_then(|plane| outcomes.get(&plane.key)) {
+            Some((fitted, standing, unserved)) => Entry::new(view, parent, fitted, standing.as_ref(), *unserved),
+            None => Entry::new(view, parent, translation, None, None),
+        });
+    let entries: Vec<_> = entries.collect();
+    entries.iter().filter_map(Entry::warning).for_each(|problem| _ = plan.event(problem.event()));
+    let accepted = entries.iter().filter(|entry| entry.is_accepted());
+    let listeners: Vec<_> = accepted.flat_map(|entry| entry.parent.listener_ids()).collect();
     if !listeners.is_empty() {
         plan.publish(id_of(source.kind, source.key), Attached(listeners));
     }
@@ -153,8 +182,8 @@ fn plan(source: &Source<'_>, parents: &[Parent<'_>], translation: &Translation, 
         );
     }
     // Writing now could undo what the last leader had learnt from the proxy, only to write it again.
-    if !outcomes.values().any(|(_, standing)| matches!(standing, Some(Standing::Unknown))) {
-        plan.status(status::of_route(controller, &verdicts));
+    if !outcomes.values().any(|(_, standing, _)| matches!(standing, Some(Standing::Unknown))) {
+        plan.status(status::of_route(controller, &entries));
     }
     plan
 }

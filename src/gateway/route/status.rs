@@ -6,9 +6,12 @@ use troupe_actors::{Condition, Key, Status, View};
 
 use super::Translation;
 use super::attach::Parent;
-use crate::gateway::model::Route;
+use crate::gateway::model::{ListenerBinding, Route, Unserved};
 use crate::gateway::proxy::{Inspected, Refusal};
 use crate::gateway::{Problem, condition};
+
+/// Present while some or all of an accepted route gets no traffic.
+const NO_TRAFFIC: &str = "troupe.dev/NoTraffic";
 
 /// How a route's current generation fares on one data plane.
 pub enum Standing<'a> {
@@ -34,7 +37,7 @@ impl<'a> Standing<'a> {
     }
 }
 
-pub enum Verdict {
+enum Verdict {
     Accepted,
     /// Served in part, or in an earlier version. Gateway API prescribes how the message begins.
     Partly(String),
@@ -42,8 +45,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// `translation` is as the parent's engine can serve it.
-    pub fn new(parent: &Parent<'_>, translation: &Translation, standing: Option<&Standing<'_>>) -> Self {
+    fn new(parent: &Parent<'_>, translation: &Translation, standing: Option<&Standing<'_>>) -> Self {
         let unsupported = |message: String| Self::Rejected(Problem::new("UnsupportedValue", message));
         let refused = || translation.refusal().unwrap_or_default();
         match (&parent.attachments, standing) {
@@ -60,27 +62,77 @@ impl Verdict {
             _ => Self::Partly(format!("Dropped Rule: {}", refused())),
         }
     }
-
-    pub fn is_accepted(&self) -> bool {
-        !matches!(self, Self::Rejected(_))
-    }
 }
 
-pub fn of_route(controller: &Arc<str>, verdicts: &[(&Parent<'_>, Verdict, &Translation)]) -> Status {
-    let entries = verdicts.iter().map(|(parent, verdict, translation)| {
-        let unresolved = Problem::all(&translation.unresolved);
-        let rejection = if let Verdict::Rejected(problem) = verdict { Some(problem) } else { None };
+/// How a route fares with one of its parents.
+pub struct Entry<'a> {
+    pub parent: &'a Parent<'a>,
+    verdict: Verdict,
+    unresolved: Option<Problem>,
+    /// Why it gets no traffic from this parent, or only a part of what it asks for.
+    loss: Option<Problem>,
+}
+
+impl<'a> Entry<'a> {
+    /// `translation` is as the parent's engine can serve it.
+    pub fn new(
+        view: &View<'_>,
+        parent: &'a Parent<'a>,
+        translation: &Translation,
+        standing: Option<&Standing<'_>>,
+        unserved: Option<&Unserved>,
+    ) -> Self {
+        let unresolved = match &parent.site.plane {
+            Ok(plane) => Problem::all(&translation.unresolved_on(view, plane)),
+            Err(_) => Problem::all(&translation.unresolved),
+        };
+        let verdict = Verdict::new(parent, translation, standing);
+        if matches!(verdict, Verdict::Rejected(_)) {
+            return Self { parent, verdict, unresolved, loss: None };
+        }
+        let losses = unserved.into_iter().flat_map(|unserved| &unserved.0);
+        let losses: Vec<_> =
+            losses.filter(|loss| loss.at.as_ref().is_none_or(|at| parent.listeners().any(|own| own == *at))).collect();
+        let loss = Problem::all(&losses.iter().map(|loss| loss.problem.clone()).collect::<Vec<_>>());
+        let is_denied = |own: ListenerBinding| losses.iter().any(|loss| loss.at.as_ref() == Some(&own));
+        match loss {
+            Some(problem) if parent.listeners().next().is_some() && parent.listeners().all(is_denied) => {
+                Self { parent, verdict: Verdict::Rejected(problem.clone()), unresolved, loss: Some(problem) }
+            }
+            loss => Self { parent, verdict, unresolved, loss: parent.idleness(view).or(loss) },
+        }
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        !matches!(self.verdict, Verdict::Rejected(_))
+    }
+
+    /// What other routes do to it. A Gateway's own trouble is for the Gateway to tell, once.
+    pub fn warning(&self) -> Option<&Problem> {
+        self.loss.as_ref().filter(|loss| !["NoProxy", "ListenerNotServed"].contains(&loss.reason))
+    }
+
+    fn status(&self) -> Status {
+        let rejection = if let Verdict::Rejected(problem) = &self.verdict { Some(problem) } else { None };
         let entry = Status::new()
-            .field("parentRef", parent.reference)
+            .field("parentRef", self.parent.reference)
             .condition(condition("Accepted", rejection, "The route is attached"))
-            .condition(condition("ResolvedRefs", unresolved.as_ref(), "All references are resolved"));
-        match verdict {
+            .condition(condition("ResolvedRefs", self.unresolved.as_ref(), "All references are resolved"));
+        let entry = match &self.verdict {
             Verdict::Partly(how) => {
                 entry.condition(Condition::yes("PartiallyInvalid", "UnsupportedValue", how.clone()))
             }
             Verdict::Accepted | Verdict::Rejected(_) => entry.without_condition("PartiallyInvalid"),
+        };
+        match self.loss.as_ref().filter(|_| self.is_accepted()) {
+            Some(loss) => entry.condition(Condition::yes(NO_TRAFFIC, loss.reason, loss.message.clone())),
+            None => entry.without_condition(NO_TRAFFIC),
         }
-    });
+    }
+}
+
+pub fn of_route(controller: &Arc<str>, entries: &[Entry<'_>]) -> Status {
+    let entries = entries.iter().map(Entry::status);
     Status::new().shared_list("parents", "parentRef", ("controllerName", controller.clone()), entries)
 }
 

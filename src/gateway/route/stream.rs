@@ -1,6 +1,7 @@
 //! TCPRoute, UDPRoute and TLSRoute, translated to the routing model.
 
 use super::{Translate, Translator};
+use crate::api::annotations::Annotated;
 use crate::api::http_route::RouteSpec;
 use crate::api::stream_route::{StreamRule, TcpRoute, TlsRoute, UdpRoute};
 use crate::gateway::model::{Action, Filters, Rule};
@@ -31,6 +32,10 @@ macro_rules! translate {
 
             fn spec(&self) -> &RouteSpec<StreamRule> {
                 &self.spec
+            }
+
+            fn metadata(&self) -> &Annotated {
+                &self.metadata
             }
 
             fn translate(rules: &[StreamRule], translator: &mut Translator<'_>) -> Vec<Rule> {

@@ -7,12 +7,16 @@ use troupe_actors::{Key, Kind, Resource, View};
 
 use crate::api::core::Service;
 use crate::api::gateway::ObjectRef;
+use crate::api::grpc_route::GrpcRoute;
 use crate::api::http_route::{BackendRef, Filter, HttpRoute};
 use crate::api::ingress::Ingress;
+use crate::gateway::annotations::Unhonoured;
+use crate::gateway::data_plane::PlaneRef;
 use crate::gateway::engine::EngineKind;
 use crate::gateway::external::External;
 use crate::gateway::model::{Action, Backend, Filters, Match, Protocol, Rule, ServicePort, Tests, Trust, Tuning};
 use crate::gateway::policy::{Court, Ruling};
+use crate::gateway::proxy::Inspected;
 use crate::gateway::{Problem, backend};
 
 #[derive(Clone, Default)]
@@ -24,17 +28,35 @@ pub struct Translation {
     pub refused: Vec<String>,
     pub unresolved: Vec<Problem>,
     pub rulings: Vec<Ruling>,
+    /// As a [`Route`](crate::gateway::model::Route)'s.
+    pub closes_hosts: bool,
+    /// A Service that is sent HTTP/2 without TLS, by a rule with a time-out.
+    timed_h2c: Option<Key>,
     /// A Service that asks for HTTP/2 without TLS, for requests that need not be gRPC.
     h2c: Option<Key>,
     /// What is unresolved too, on an engine that verifies no backend's certificate.
     unverifiable: Vec<Problem>,
+    /// Whether a GRPCRoute has a mirror.
+    mirrors_grpc: bool,
 }
 
 impl Translation {
     /// Says which rules only refuse requests, if any do.
     pub fn refusal(&self) -> Option<String> {
-        (!self.refused.is_empty())
-            .then(|| format!("{}. Requests that match are answered with 500", self.refused.join("; ")))
+        let mut reasons = self.refused.clone();
+        reasons.dedup();
+        (!reasons.is_empty()).then(|| format!("{}. Requests that match are answered with 500", reasons.join("; ")))
+    }
+
+    /// What is unresolved, and what the version of a plane's proxy does without.
+    pub fn unresolved_on(&self, view: &View<'_>, plane: &PlaneRef) -> Vec<Problem> {
+        let is_lacking = || view.fact::<Inspected>(&plane.key).is_some_and(|known| known.0.lacks_h2c_timeouts);
+        let untimed = self.timed_h2c.iter().filter(|_| is_lacking()).map(|service| {
+            let message =
+                format!("Service {service} is sent h2c, whose time-outs Traefik keeps only from version 3.7.6 on");
+            Problem::new("UnsupportedProtocol", message)
+        });
+        self.unresolved.iter().cloned().chain(untimed).collect()
     }
 
     /// With each rule that the engine cannot honour refusing its requests.
@@ -53,10 +75,12 @@ impl Translation {
         if !engine.verifies_backends() && !self.unverifiable.is_empty() {
             fitted.to_mut().unresolved.extend(self.unverifiable.iter().cloned());
         }
+        if self.mirrors_grpc && engine == EngineKind::Traefik {
+            let message = "Traefik would hold up a gRPC stream in order to mirror it, so no call is mirrored";
+            fitted.to_mut().unresolved.push(Problem::new("UnsupportedProtocol", message));
+        }
         for (position, rule) in self.rules.iter().enumerate() {
-            let place = || {
-                rule.scope.as_ref().map_or(format!("spec.rules[{position}]"), |scope| format!("Rule {}", scope.name))
-            };
+            let place = || rule.title(position);
             if let Err(problem) = engine.check(rule) {
                 fitted.to_mut().fault.get_or_insert(format!("{} {problem}", place()));
             }
@@ -109,6 +133,15 @@ impl<'a> Translator<'a> {
             external.unlisted(view).into_iter().for_each(|problem| self.note_unresolved(problem));
             external.unverifiable(view).into_iter().for_each(|problem| self.note_unverifiable(problem));
         }
+        let timed = rules.iter().filter(|rule| rule.filters().timeout_ms.is_some_and(|ms| ms > 0));
+        let mut timed = timed.flat_map(Rule::backends).filter_map(|backend| backend.target.as_ref());
+        let is_h2c = |target: &&ServicePort| {
+            is_permitted(&target.service)
+                && backend::find(view, target).is_ok_and(|found| found.protocol().0 == Protocol::H2c)
+        };
+        self.translation.timed_h2c = timed.find(is_h2c).map(|target| target.service.clone());
+        self.translation.mirrors_grpc =
+            kind == GrpcRoute::KIND && rules.iter().any(|rule| !rule.filters().mirrors.is_empty());
         Translation { rules: rules.into(), rulings: self.court.rulings, ..self.translation }
     }
 
@@ -127,6 +160,13 @@ impl<'a> Translator<'a> {
     /// Why the rules cannot be served at all. The first reason counts.
     pub fn note_fault(&mut self, why: String) {
         self.translation.fault.get_or_insert(why);
+    }
+
+    /// Closes every rule if the route has an Ingress's annotation that would keep somebody out.
+    pub fn heed(&mut self, annotations: &Unhonoured<'_>, rules: &mut [Rule]) {
+        let Some(name) = annotations.protection else { return };
+        self.translation.refused = vec![format!("The annotation {name} is not honoured on a route"); rules.len()];
+        rules.iter_mut().for_each(|rule| *rule = rule.closed());
     }
 
     /// A rule that refuses its requests, because it uses `feature`.
@@ -180,7 +220,8 @@ impl<'a> Translator<'a> {
                 continue;
             }
             let problem = |why| {
-                let message = format!("The BackendTLSPolicy of Service {} {why}, so it gets no traffic", target.service);
+                let message =
+                    format!("The BackendTLSPolicy of Service {} {why}, so it gets no traffic", target.service);
                 Problem::new("UnsupportedProtocol", message)
             };
             match self.court.trust(target) {

@@ -1,4 +1,5 @@
-//! Which proxy a Gateway uses, and what it takes there. Of Gateways that cannot share something, the oldest has it.
+//! Which proxy a Gateway uses, and what it takes there. Of one namespace's Gateways that cannot share something, the
+//! oldest has it. Between namespaces, [`ownership`](crate::gateway::ownership) decides.
 
 use std::collections::BTreeMap;
 
@@ -8,11 +9,12 @@ use troupe_actors::{Fact, Index, Key, Needs, Object, Plan, Reconciler, View};
 use super::door::{arrange, transport};
 use super::member::{self, Member};
 use crate::api::gateway::{Gateway, GatewayClass, Listener};
+use crate::config::{GatewaySettings, Section};
 use crate::gateway::data_plane::{self, PlaneRef, Use};
 use crate::gateway::engine::EngineKind;
 use crate::gateway::ingress::Serving;
 use crate::gateway::model::{Socket, Transport, WEB_PORTS};
-use crate::gateway::{Problem, class};
+use crate::gateway::{Problem, class, hostname};
 
 /// Published under the key of every Gateway of our classes.
 #[derive(PartialEq)]
@@ -20,6 +22,7 @@ pub struct Claim {
     pub plane: Result<PlaneRef, Problem>,
     /// The ports that its listeners and those of its sets ask for, each with the first protocol that does.
     pub sockets: BTreeMap<Socket, Transport>,
+    name: Key,
     created: Timestamp,
     terms: Vec<Key>,
 }
@@ -27,6 +30,11 @@ pub struct Claim {
 impl Fact for Claim {}
 
 const BY_TERM: Index<Claim> = Index::new("term", |claim| claim.terms.clone());
+
+impl Claim {
+    /// By the Gateway's name alone, in whatever namespace.
+    pub const BY_NAME: Index<Self> = Index::new("name", |claim| vec![claim.name.clone()]);
+}
 
 const TRANSPORTS: [Transport; 6] =
     [Transport::Http, Transport::Https, Transport::Tcp, Transport::Udp, Transport::Tls, Transport::Passthrough];
@@ -54,8 +62,10 @@ pub fn needs(needs: &mut Needs<'_>) {
 
 /// Why an older Gateway on the same proxy keeps a listener from being served. It is not named: it may be a stranger's.
 pub fn contested(view: &View<'_>, plane: &PlaneRef, gateway: &Object<Gateway>, listener: &Listener) -> Option<Problem> {
-    let is_taken = |term: Key| {
-        view.find(&BY_TERM, &term).any(|(key, claim)| (claim.created, key) < (gateway.meta.created, &gateway.key))
+    let is_taken = |term: Key, is_shared: bool| {
+        let mut rivals =
+            view.find(&BY_TERM, &term).filter(|(key, _)| is_shared || key.namespace() == gateway.key.namespace());
+        rivals.any(|(key, claim)| (claim.created, key) < (gateway.meta.created, &gateway.key))
     };
     let (own, port) = (transport(listener)?, listener.port);
     let is_for_ingresses = WEB_PORTS.iter().any(|(theirs, _)| plane.ports.real(*theirs) == plane.ports.real(port));
@@ -63,14 +73,16 @@ pub fn contested(view: &View<'_>, plane: &PlaneRef, gateway: &Object<Gateway>, l
         return Some(Problem::new("PortUnavailable", format!("This proxy serves Ingresses on port {port}")));
     }
     let mut rivals = TRANSPORTS.into_iter().filter(|other| !EngineKind::can_share(Some(plane.engine), own, *other));
-    if rivals.any(|other| is_taken(port_term(plane, port, other))) {
+    if rivals.any(|other| is_taken(port_term(plane, port, other), false)) {
         return Some(Problem::new(
             "PortUnavailable",
             format!("An older Gateway uses port {port} of this proxy for another protocol"),
         ));
     }
     let mut rivals = [true, false].into_iter().filter(|theirs| *theirs || is_checked(gateway, listener));
-    rivals.any(|theirs| name_term(plane, listener, theirs).is_some_and(is_taken)).then(|| {
+    let shared = &GatewaySettings::of(view).shared_hostnames;
+    let is_shared = listener.hostname.as_ref().is_some_and(|name| hostname::is_listed(shared, name));
+    rivals.any(|theirs| name_term(plane, listener, theirs).is_some_and(|term| is_taken(term, is_shared))).then(|| {
         Problem::new(
             "HostnameConflict",
             "An older Gateway on this proxy has this hostname, with other rules for client certificates",
@@ -111,8 +123,15 @@ impl Reconciler for Claims {
         let Some(gateway) = view.get::<Gateway>(key) else { return plan };
         let Some(plane) = plane_of(view, key, gateway) else { return plan };
         let (mut terms, mut sockets) = (Vec::new(), BTreeMap::new());
+        let used = match &gateway.spec.infrastructure.parameters_ref {
+            Some(own) => Use::of(view, own, Some(key.namespace())),
+            None => class::ours(view, &Key::global(&gateway.spec.gateway_class_name))
+                .and_then(|class| Use::of(view, class.spec.parameters_ref.as_ref()?, None)),
+        };
+        if let Some(used) = used {
+            plan.publish(key.clone(), used);
+        }
         if let Ok(plane) = &plane {
-            plan.publish(key.clone(), Use(plane.key.clone()));
             for listener in arrange(view, gateway, &Member::all(view, gateway), Some(plane)).1 {
                 let Some(transport) = transport(listener).filter(|transport| plane.engine.carries(*transport)) else {
                     continue;
@@ -122,7 +141,10 @@ impl Reconciler for Claims {
                 terms.extend(name_term(plane, listener, is_checked(gateway, listener)));
             }
         }
-        plan.publish(key.clone(), Claim { plane, sockets, created: gateway.meta.created, terms });
+        plan.publish(
+            key.clone(),
+            Claim { plane, sockets, name: Key::global(key.name()), created: gateway.meta.created, terms },
+        );
         plan
     }
 }

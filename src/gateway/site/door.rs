@@ -11,7 +11,7 @@ use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
 use crate::gateway::data_plane::PlaneRef;
 use crate::gateway::engine::EngineKind;
 use crate::gateway::managed::RESERVED_PORTS;
-use crate::gateway::model::Transport;
+use crate::gateway::model::{Binding, Transport};
 use crate::gateway::{Problem, hostname};
 
 /// Routes can attach to one that is not open, and are counted there.
@@ -33,7 +33,12 @@ pub struct Door {
     pub conflict: Option<Problem>,
     /// A certificate or CA that cannot be used.
     pub unresolved: Option<Problem>,
-    pub lacks_certificate: bool,
+    /// How many of the certificates that it names can be used.
+    pub certificates: usize,
+    /// Why clients will refuse one of those.
+    pub warning: Option<Problem>,
+    /// Whether another listener on its port has TLS for some of the same hostnames.
+    pub overlaps: bool,
     /// The more specific hostnames of the listeners beside it, whose requests are theirs alone.
     narrower: Vec<Box<str>>,
     pub has_wider_sibling: bool,
@@ -126,7 +131,9 @@ impl Door {
             refusal: unsupported(gateway, member, listener, seniors, plane),
             conflict: rivals.find_map(|(other, title)| conflict(listener, other, &title, engine)),
             unresolved: None,
-            lacks_certificate: false,
+            certificates: 0,
+            warning: None,
+            overlaps: false,
             narrower: Vec::new(),
             has_wider_sibling: false,
         }
@@ -140,6 +147,9 @@ impl Door {
         self.narrower =
             beside().filter(|other| is_wider(listener, other)).filter_map(|other| other.hostname.clone()).collect();
         self.has_wider_sibling = beside().any(|other| is_wider(other, listener));
+        let is_secure = |listener| transport(listener).is_some_and(Transport::needs_certificate);
+        let mut secure = beside().filter(|other| is_secure(listener) && is_secure(other));
+        self.overlaps = secure.any(|other| is_wider(listener, other) || is_wider(other, listener));
     }
 
     /// Why it is not accepted.
@@ -149,7 +159,16 @@ impl Door {
 
     /// Whether it carries traffic.
     pub fn is_open(&self) -> bool {
-        self.problem().is_none() && !self.lacks_certificate
+        self.problem().is_none() && !self.lacks_certificate()
+    }
+
+    pub fn lacks_certificate(&self) -> bool {
+        self.transport.is_some_and(Transport::needs_certificate) && self.certificates == 0
+    }
+
+    /// Absent for a protocol that is not known.
+    pub fn binding(&self, hostname: Option<&str>) -> Option<Binding> {
+        Some(Binding { hostname: hostname.map(Box::from), port: self.port, transport: self.transport? })
     }
 
     /// Whether requests for `name` belong to a more specific listener.

@@ -8,16 +8,17 @@ use super::{Door, Site};
 use crate::api::gateway::Listener;
 use crate::gateway::data_plane::{PlaneRef, Target};
 use crate::gateway::managed::Rollout;
-use crate::gateway::model::{Socket, Transport};
+use crate::gateway::model::{Socket, Transport, Unserved};
 use crate::gateway::proxy::{Refusal, Report};
 use crate::gateway::route::Attached;
 use crate::gateway::{Problem, condition};
 
 /// `attachedRoutes` changes with every route, so in a storm it would double the writes.
 const PACE: Duration = Duration::from_millis(500);
+const OVERLAPPING: &str = "OverlappingTLSConfig";
 
 pub fn needs(needs: &mut Needs<'_>) {
-    needs.read::<Site>().read::<Target>().read::<Report>().read::<Rollout>().read::<Refusal>();
+    needs.read::<Site>().read::<Target>().read::<Report>().read::<Rollout>().read::<Refusal>().read::<Unserved>();
     needs.read::<Attached>().index(&Attached::BY_LISTENER).status();
 }
 
@@ -26,8 +27,12 @@ pub struct Listeners<'a> {
     pub status: Status,
     /// The names of those that are not accepted.
     pub refused: Vec<&'a str>,
+    /// Whether any of the others has what it needs to be served.
+    pub can_serve: bool,
     /// Why the proxy does not serve all the others.
     pub outage: Option<Problem>,
+    /// What is wrong with their certificates.
+    pub warnings: Vec<Problem>,
 }
 
 struct Proxy<'a> {
@@ -48,23 +53,88 @@ impl<'a> Listeners<'a> {
             Err(problem) => Err(Problem::new("Invalid", &problem.message)),
         };
         let general = proxy.as_ref().map_or_else(|problem| Some(problem.clone()), Proxy::outage);
-        let (mut refused, mut outage, proxy) = (Vec::new(), general.clone(), proxy.ok());
-        let entries = site.doors.iter().map(|door| {
-            let refusal = door.problem().cloned().or_else(|| proxy.as_ref()?.lacks_port(door));
-            let starting = proxy.as_ref().filter(|_| refusal.is_none()).and_then(|proxy| proxy.awaits_port(door));
-            let rejected = view.fact::<Refusal>(&door.id).map(|rejected| Problem::new("Invalid", &rejected.problem));
-            let invalid = refusal.as_ref().or(door.unresolved.as_ref().filter(|_| door.lacks_certificate));
-            let not_programmed = match &door.conflict {
+        let (proxy, mut entries) = (proxy.ok(), Vec::new());
+        let mut all = Self {
+            status: Status::new(),
+            refused: Vec::new(),
+            can_serve: false,
+            outage: general.clone(),
+            warnings: Vec::new(),
+        };
+        for door in &site.doors {
+            let state = State::of(view, door, proxy.as_ref());
+            let starting = proxy.as_ref().filter(|_| state.refusal.is_none()).and_then(|proxy| proxy.awaits_port(door));
+            let not_programmed = match &state.conflict {
                 Some(conflict) if site.parent.is_some() => Some(conflict.clone()),
-                _ => invalid.map(|invalid| Problem::new("Invalid", &invalid.message)),
+                _ => state.invalid().map(|invalid| Problem::new("Invalid", &invalid.message)),
             };
-            let not_programmed = not_programmed.or(rejected).or(general.clone()).or(starting.clone());
-            refused.extend(refusal.as_ref().map(|_| &*door.name));
-            outage = outage.take().or(starting);
-            entry(door, refusal.as_ref(), not_programmed.as_ref(), view.count(&Attached::BY_LISTENER, &door.id))
-        });
-        let status = Status::new().list("listeners", "name", entries).paced(PACE);
-        Some(Self { status, refused, outage })
+            all.can_serve |= not_programmed.is_none();
+            all.refused.extend(state.refusal.as_ref().map(|_| &*door.name));
+            all.warnings.extend(
+                door.warning.iter().chain(&state.rejected).map(|Problem { reason, message }| {
+                    Problem::new(reason, format!("Listener {}: {message}", door.name))
+                }),
+            );
+            let not_programmed = not_programmed.or(general.clone()).or(starting.clone());
+            all.outage = all.outage.or(starting);
+            entries.push(state.entry(not_programmed.as_ref(), view.count(&Attached::BY_LISTENER, &door.id)));
+        }
+        Some(Self { status: Status::new().list("listeners", "name", entries).paced(PACE), ..all })
+    }
+}
+
+/// A listener, with what its data plane says about it.
+struct State<'a> {
+    door: &'a Door,
+    refusal: Option<Problem>,
+    conflict: Option<Problem>,
+    /// A certificate of its that the proxy does not present.
+    rejected: Option<Problem>,
+}
+
+impl<'a> State<'a> {
+    fn of(view: &View<'_>, door: &'a Door, proxy: Option<&Proxy<'_>>) -> Self {
+        let denied = Unserved::of(view, &door.id).next();
+        Self {
+            door,
+            refusal: door.problem().or(denied).cloned().or_else(|| proxy?.lacks_port(door)),
+            conflict: door.conflict.as_ref().or(denied.filter(|denied| denied.reason == "HostnameConflict")).cloned(),
+            rejected: view.fact::<Refusal>(&door.id).map(|own| Problem::new("InvalidCertificateRef", &own.problem)),
+        }
+    }
+
+    /// Why it cannot be served. With several certificates, it is served with those that the proxy takes.
+    fn invalid(&self) -> Option<&Problem> {
+        let missing = self.door.unresolved.as_ref().filter(|_| self.door.lacks_certificate());
+        self.refusal.as_ref().or(missing).or(self.rejected.as_ref().filter(|_| self.door.certificates == 1))
+    }
+
+    fn entry(&self, not_programmed: Option<&Problem>, attached: usize) -> Status {
+        let door = self.door;
+        let unresolved = door.unresolved.as_ref().or(self.rejected.as_ref()).or(door.invalid_kinds.as_ref());
+        let accepted = match door.warning.as_ref().filter(|_| self.refusal.is_none()) {
+            Some(warning) => Condition::yes("Accepted", "Accepted", warning.message.clone()),
+            None => condition("Accepted", self.refusal.as_ref(), "The listener is valid"),
+        };
+        let entry = Status::new()
+            .field("name", &door.name)
+            .field("supportedKinds", &door.kinds)
+            .field("attachedRoutes", attached)
+            .condition(accepted)
+            .condition(condition("Programmed", not_programmed, "The proxy serves this listener"))
+            .condition(condition("ResolvedRefs", unresolved, "All references are resolved"))
+            .condition(match &self.conflict {
+                Some(conflict) => Condition::yes("Conflicted", conflict.reason, conflict.message.clone()),
+                None => Condition::no("Conflicted", "NoConflicts", "No other listener conflicts with this one"),
+            });
+        match door.overlaps {
+            true => entry.condition(Condition::yes(
+                OVERLAPPING,
+                "OverlappingHostnames",
+                "Another listener on this port has TLS for some of the same hostnames",
+            )),
+            false => entry.without_condition(OVERLAPPING),
+        }
     }
 }
 
@@ -90,7 +160,7 @@ impl Proxy<'_> {
 
     fn lacks_port(&self, door: &Door) -> Option<Problem> {
         let (ports, (socket, port)) =
-            (self.report.ports.as_ref().filter(|_| self.rollout.is_none())?, self.socket(door));
+            (self.report.abilities.ports.as_ref().filter(|_| self.rollout.is_none())?, self.socket(door));
         let message = || format!("The proxy of {} does not listen on {port}", self.plane.title);
         (!ports.contains(&socket)).then(|| Problem::new("PortUnavailable", message()))
     }
@@ -100,21 +170,6 @@ impl Proxy<'_> {
         (!ready.contains(&socket))
             .then(|| Problem::new("Pending", format!("No pod of Deployment {name} is ready on {port}")))
     }
-}
-
-fn entry(door: &Door, refusal: Option<&Problem>, not_programmed: Option<&Problem>, attached: usize) -> Status {
-    let unresolved = door.unresolved.as_ref().or(door.invalid_kinds.as_ref());
-    Status::new()
-        .field("name", &door.name)
-        .field("supportedKinds", &door.kinds)
-        .field("attachedRoutes", attached)
-        .condition(condition("Accepted", refusal, "The listener is valid"))
-        .condition(condition("Programmed", not_programmed, "The proxy serves this listener"))
-        .condition(condition("ResolvedRefs", unresolved, "All references are resolved"))
-        .condition(match &door.conflict {
-            Some(conflict) => Condition::yes("Conflicted", conflict.reason, conflict.message.clone()),
-            None => Condition::no("Conflicted", "NoConflicts", "No other listener conflicts with this one"),
-        })
 }
 
 /// The fields of listeners that have no effect.

@@ -18,7 +18,7 @@ pub use status::Statuses;
 pub use tls::certificates;
 
 use super::data_plane::PlaneRef;
-use super::model::{Binding, Frontage, Offered, Part, Transport};
+use super::model::{Frontage, Offered, Part, Transport};
 use super::{Problem, certificate, id_of};
 use crate::api::gateway::Gateway;
 use crate::api::listener_set::ListenerSet;
@@ -50,6 +50,11 @@ impl Site {
         let attached = site.parent.iter().filter(|_| site.doors.iter().any(Door::is_open));
         attached.map(|parent| parent.gateway.clone()).collect()
     });
+
+    /// The key of the Gateway, given that of the Gateway or ListenerSet that this is.
+    pub fn gateway<'a>(&'a self, own: &'a Key) -> &'a Key {
+        self.parent.as_ref().map_or(own, |parent| &parent.gateway)
+    }
 
     pub fn of_set<'a>(view: &View<'a>, set: &Object<ListenerSet>) -> Option<&'a Self> {
         view.fact(&key_of_set(&set.key, &ListenerSet::gateway(set)?))
@@ -84,6 +89,9 @@ impl Reconciler for Sites {
                 if let Some(plane) = plane.filter(|_| door.refusal.is_none()) {
                     door.refusal = claim::contested(view, plane, gateway, listener);
                 }
+                // Before its Secrets and CAs are read, so that it keeps its hostname while one of them is missing.
+                let binding = door.binding(door.hostname.as_deref()).filter(|_| door.problem().is_none());
+                frontage.claims.extend(binding.map(|binding| (door.id.clone(), binding)));
                 let (presented, check) = tls::resolve(view, gateway, member, listener, plane, door);
                 if door.is_open() {
                     frontage.certificates.extend(presented);
@@ -94,9 +102,7 @@ impl Reconciler for Sites {
                 doors.iter().filter(|door| matches!(door.transport, Some(Transport::Tls | Transport::Passthrough)));
             frontage.tls_ports.extend(streams.filter(|door| door.problem().is_none()).map(|door| door.port));
             let isolated = doors.iter().filter(|door| door.problem().is_none() && door.has_wider_sibling);
-            frontage.isolated.extend(isolated.filter_map(|door| {
-                Some(Binding { hostname: door.hostname.clone(), port: door.port, transport: door.transport? })
-            }));
+            frontage.isolated.extend(isolated.filter_map(|door| door.binding(door.hostname.as_deref())));
             let site = Site { plane: claim.plane.clone(), doors, parent: None, unresolved: None };
             match member.is_set() {
                 true => {

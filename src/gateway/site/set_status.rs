@@ -2,8 +2,8 @@
 
 use troupe_actors::{Condition, Key, Needs, Plan, Reconciler, Status, View};
 
+use super::Site;
 use super::listener_status::{self, Listeners};
-use super::{Door, Site};
 use crate::api::gateway::Gateway;
 use crate::api::listener_set::ListenerSet;
 use crate::gateway::{Problem, condition, report_ignored};
@@ -38,8 +38,10 @@ impl Reconciler for SetStatuses {
             }
             return plan;
         };
-        let Some(Listeners { status, refused, outage }) = Listeners::of(view, site) else { return plan };
-        let serves = |door: &Door| door.is_open() && !refused.contains(&&*door.name);
+        let Some(Listeners { status, can_serve, outage, warnings, .. }) = Listeners::of(view, site) else {
+            return plan;
+        };
+        warnings.iter().for_each(|warning| _ = plan.event(warning.event()));
         let refusal = if !parent.allows {
             Some(Problem::new(
                 "NotAllowed",
@@ -48,7 +50,7 @@ impl Reconciler for SetStatuses {
         } else if site.plane.is_err() {
             Some(Problem::new("ParentNotAccepted", format!("Gateway {} has no proxy, and says why", parent.gateway)))
         } else {
-            (!site.doors.iter().any(serves)).then(|| Problem::new("ListenersNotValid", "No listener can be served"))
+            (!can_serve).then(|| Problem::new("ListenersNotValid", "No listener can be served"))
         };
         let outage = outage.map(|outage| Problem::new("Pending", outage.message));
         let programmed =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use serde_json::{Value, json};
-use troupe_actors::{Condition, Key, Needs, Plan, Reconciler, View};
+use troupe_actors::{Condition, Event, Key, Needs, Plan, Reconciler, View};
 
 use super::Site;
 use super::listener_status::{self, Listeners};
@@ -13,6 +13,8 @@ use crate::gateway::data_plane::{Addresses, PlaneRef};
 use crate::gateway::{Problem, condition, report_ignored};
 
 const INSECURE: &str = "InsecureFrontendValidationMode";
+/// The CRD takes no more, and would refuse the whole status.
+const MOST_ADDRESSES: usize = 16;
 
 pub struct Statuses;
 
@@ -29,7 +31,10 @@ impl Reconciler for Statuses {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some((gateway, site)) = view.get::<Gateway>(key).zip(view.fact::<Site>(key)) else { return plan };
-        let Some(Listeners { status, refused, outage }) = Listeners::of(view, site) else { return plan };
+        let Some(Listeners { status, refused, can_serve, outage, warnings }) = Listeners::of(view, site) else {
+            return plan;
+        };
+        warnings.iter().for_each(|warning| _ = plan.event(warning.event()));
         let (plane, none_valid) = (site.plane.as_ref(), refused.len() == site.doors.len());
 
         let refusal = plane.map_or_else(|problem| Some(problem.clone()), |plane| unsupported_address(gateway, plane));
@@ -41,18 +46,22 @@ impl Reconciler for Statuses {
         };
         let addresses =
             plane.map(|plane| Addresses::of(view, &plane.key, plane.key.namespace(), None)).unwrap_or_default();
+        let (sets, shown) = (view.count(&Site::ATTACHED, key), shown(gateway, &addresses));
+        if shown.len() < addresses.len() {
+            let message =
+                format!("The proxy has {} addresses, and a status can list only {MOST_ADDRESSES}", addresses.len());
+            plan.event(Event::normal("TooManyAddresses", message));
+        }
         let not_programmed = (refusal.map(|refusal| Problem::new("Invalid", refusal.message)))
             .or_else(|| none_valid.then(|| Problem::new("Invalid", "No listener is valid")))
             .or(outage)
+            .or_else(|| (!can_serve && sets == 0).then(|| Problem::new("Invalid", "No listener can be served")))
             .or_else(|| missing_address(gateway, &addresses, plane.is_ok_and(|plane| plane.managed.is_some())));
         let status = status
             .condition(accepted)
             .condition(condition("Programmed", not_programmed.as_ref(), "The proxy serves this Gateway"))
-            .field(
-                "addresses",
-                (!addresses.is_empty()).then(|| addresses.iter().copied().map(address).collect::<Vec<_>>()),
-            )
-            .field("attachedListenerSets", Some(view.count(&Site::ATTACHED, key)).filter(|sets| *sets > 0));
+            .field("addresses", (!shown.is_empty()).then_some(shown))
+            .field("attachedListenerSets", (sets > 0).then_some(sets));
 
         let status = match gateway.spec.tls.backend.client_certificate_ref {
             Some(_) => status.condition(condition(
@@ -103,6 +112,12 @@ fn missing_address(gateway: &Gateway, offered: &BTreeSet<&str>, is_managed: bool
     Some(Problem::new("AddressNotUsable", format!("{missing} is not among the data plane's addresses")))
 }
 
-fn address(value: &str) -> Value {
-    json!({"type": if value.parse::<IpAddr>().is_ok() { "IPAddress" } else { "Hostname" }, "value": value})
+/// As many as fit, of which none that the Gateway asks for is left out.
+fn shown(gateway: &Gateway, addresses: &BTreeSet<&str>) -> Vec<Value> {
+    let mut addresses = Vec::from_iter(addresses.iter().copied());
+    addresses.sort_by_key(|own| gateway.spec.addresses.iter().all(|asked| asked.value.as_deref() != Some(own)));
+    addresses.truncate(MOST_ADDRESSES);
+    addresses.sort_unstable();
+    let kind = |value: &str| if value.parse::<IpAddr>().is_ok() { "IPAddress" } else { "Hostname" };
+    addresses.into_iter().map(|value| json!({"type": kind(value), "value": value})).collect()
 }

@@ -26,8 +26,8 @@ pub fn resolve(
     }
     let (presented, problems) = certificates(view, (member.kind, member.key), listener, &door.id);
     door.unresolved = problems.into_iter().next();
+    (door.certificates, door.warning) = (presented.len(), presented.iter().find_map(|own| own.warning(view)));
     if presented.is_empty() {
-        door.lacks_certificate = true;
         door.unresolved
             .get_or_insert_with(|| Problem::new("InvalidCertificateRef", "The listener names no certificate"));
     }
@@ -66,13 +66,12 @@ pub fn certificates(
         if owner.0 == Gateway::KIND { String::new() } else { format!("{}_{}_", owner.1.namespace(), owner.1.name()) };
     for (position, reference) in references.enumerate() {
         match follow(view, owner, reference, "InvalidCertificateRef") {
-            Ok(certificate) => presented.push(Presented {
-                id: id.clone(),
-                name: format!("{set}{}_{position}", listener.name),
-                hostnames: listener.hostname.iter().cloned().collect(),
-                is_default: listener.hostname.is_none(),
-                certificate,
-            }),
+            Ok(certificate) => {
+                let (name, secret) = (format!("{set}{}_{position}", listener.name), reference.key(owner.1.namespace()));
+                let own =
+                    Presented::new(view, id, name, secret, Vec::from_iter(listener.hostname.clone()), certificate);
+                presented.push(Presented { is_default: listener.hostname.is_none(), ..own });
+            }
             Err(problem) => problems.push(problem),
         }
     }

@@ -11,7 +11,8 @@ use super::held::Others;
 use super::item::{Document, Item, List, holder};
 use super::naming::{self, Ids};
 use super::{consumers, globals, matching, plugins, ssl};
-use crate::gateway::model::{Action, Binding, Config, Ranked, Route, ServicePort, Stream, Tests, Transport};
+use crate::gateway::hostname;
+use crate::gateway::model::{Action, Binding, Config, Ranked, Route, Served, ServicePort, Stream, Tests, Transport};
 
 /// Above the 0 of routes that others have made. Competitors count down from here.
 const TOP_PRIORITY: i64 = 1_000_000;
@@ -72,7 +73,8 @@ impl<'a> Encoder<'a> {
             let asked = ranked.rule.priority.unwrap_or(TOP_PRIORITY).clamp(-PRIORITY_LIMIT, PRIORITY_LIMIT);
             let places = self.places(&ranked).into_iter();
             let places = places.map(|place| (self.priority(asked, &place.hostnames, &uris.keys), place));
-            entries.push((places.collect::<Vec<_>>(), uris, ranked));
+            let places: Vec<_> = places.collect();
+            entries.extend((!places.is_empty()).then_some((places, uris, ranked)));
         }
         entries.sort_by_key(|(_, _, ranked)| {
             (ranked.served.route.created, &ranked.served.route.key, &ranked.served.id, ranked.position)
@@ -123,6 +125,7 @@ impl<'a> Encoder<'a> {
             {
                 tests.push(json!(["host", "~~", format!(r"^[^.]+{}\z", regex_syntax::escape(suffix))]));
             }
+            tests.extend(exclusions(ranked.served, &bindings));
             let alike = places
                 .iter_mut()
                 .find(|(theirs, place)| *theirs == origin && place.tests == tests && !place.hostnames.is_empty());
@@ -165,7 +168,10 @@ impl<'a> Encoder<'a> {
 
     fn streams(&mut self) {
         let mut services = HashMap::new();
-        for Stream { binding, port, taker } in self.config.streams() {
+        let streams = self.config.streams();
+        let closed = excluded_streams(&streams);
+        let closed = closed.iter().map(|(port, binding)| Stream { binding, port: *port, taker: None });
+        for Stream { binding, port, taker } in streams.into_iter().chain(closed) {
             let detail = format!("{port} {}", binding.hostname.as_deref().unwrap_or_default());
             let (id, mut object) = match taker {
                 Some((served, position)) => {
@@ -206,6 +212,29 @@ impl<'a> Encoder<'a> {
             }
         }
     }
+}
+
+/// Tests that a request is not for another namespace's hostname.
+fn exclusions(served: &Served, bindings: &[&Binding]) -> impl Iterator<Item = Value> + use<> {
+    let all: BTreeSet<_> = bindings.iter().flat_map(|binding| served.excluded_from(binding)).collect();
+    let (wildcards, exact): (Vec<_>, Vec<_>) = all.into_iter().partition(|name| name.starts_with('*'));
+    // PCRE takes only so long a pattern.
+    let patterns =
+        wildcards.chunks(64).map(|names| json!(["host", "!", "~~", hostname::pattern(names.iter().copied())]));
+    let tests: Vec<_> =
+        (!exact.is_empty()).then(|| json!(["host", "!", "in", exact])).into_iter().chain(patterns).collect();
+    tests.into_iter()
+}
+
+/// A stream route has no such tests, so each of those hostnames gets one that closes its connections.
+fn excluded_streams(streams: &[Stream<'_>]) -> BTreeSet<(u16, Binding)> {
+    let taken: BTreeSet<_> = streams.iter().map(|stream| (stream.port, stream.binding.hostname.as_ref())).collect();
+    let excluded = streams.iter().flat_map(|Stream { binding, port, taker }| {
+        let names = taker.iter().flat_map(|(served, _)| served.excluded_from(binding));
+        let names = names.filter(|name| !taken.contains(&(*port, Some(name))));
+        names.map(|name| (*port, Binding { hostname: Some(name.clone()), port: *port, transport: binding.transport }))
+    });
+    excluded.collect()
 }
 
 /// Completes a rule's `fields` for one match in one place.

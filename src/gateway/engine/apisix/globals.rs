@@ -16,8 +16,8 @@ fn is_plugin_name(name: &str) -> bool {
 }
 
 pub fn encode(encoder: &mut Encoder<'_>, others: &Others) {
-    let Config { owner: plane, globals, global_rules, memo, .. } = encoder.config;
-    let mut stamp = Stamp { note: Note { owner: plane.to_string(), memo: memo.clone() }, ..Stamp::default() };
+    let Config { owner: plane, globals, global_rules, proxy_digest, .. } = encoder.config;
+    let mut stamp = Stamp { note: Note::of(encoder.config), ..Stamp::default() };
     let own = [(List::GlobalRules, &globals.plugins), (List::PluginMetadata, &globals.metadata)].into_iter();
     let own = own.flat_map(|(list, all)| all.iter().map(move |(name, settings)| (list, plane, name, Some(settings))));
     let contributed = global_rules.iter().flat_map(|rule| {
@@ -50,7 +50,8 @@ pub fn encode(encoder: &mut Encoder<'_>, others: &Others) {
             None => encoder.document.unresolved.push((list, id)),
         }
     }
-    if !encoder.document.items.is_empty() || !encoder.document.unresolved.is_empty() {
+    // An external proxy is stamped even with no routes, so that a second data plane can tell that it is taken.
+    if !proxy_digest.is_empty() || !encoder.document.items.is_empty() || !encoder.document.unresolved.is_empty() {
         encoder.add(List::PluginConfigs, &stamp::ID.into(), stamp.write(), None);
     }
 }

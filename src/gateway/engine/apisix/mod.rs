@@ -31,7 +31,7 @@ use tokio::time::Instant;
 use troupe_actors::{Key, Permit};
 
 use super::admin::Answer;
-use super::{Admin, Engine, Failure, Inspection};
+use super::{Abilities, Admin, Engine, Failure, Inspection};
 use crate::diff::Change;
 use crate::gateway::model::{Config, Rule};
 pub use matching::check_pcre;
@@ -108,7 +108,7 @@ impl Engine for Apisix {
             }
             (self.held, self.satisfied) = (held, None);
         }
-        Ok(Inspection { note: self.held.note(), layout: self.held.others.clone(), ports: None })
+        Ok(Inspection { note: self.held.note(), layout: self.held.others.clone(), abilities: Abilities::default() })
     }
 
     fn encode(config: &Config, layout: &Others) -> Document {
@@ -165,7 +165,7 @@ impl Engine for Apisix {
         if let Some(Mode::Standalone(api)) = &self.mode { api.repeat_at } else { None }
     }
 
-    async fn rejections(&self, config: &Config, document: &Document) -> Result<Vec<(Key, String)>, Failure> {
+    async fn rejections(&mut self, config: &Config, document: &Document) -> Result<Vec<(Key, String)>, Failure> {
         let items = document.items.iter().filter(|_| !self.bad.is_empty());
         let rejected = items.filter_map(|((list, id), item)| {
             let why = self.bad.get(&item.hash)?;

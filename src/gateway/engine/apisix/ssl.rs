@@ -1,6 +1,6 @@
 //! Certificates as APISIX's `ssls`. Each name is in one of them only, and holds on every port.
 
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 use troupe_actors::Resource;
@@ -9,7 +9,7 @@ use super::encode::Encoder;
 use super::item::List;
 use super::naming;
 use crate::api::apisix::tls::ApisixTls;
-use crate::gateway::hostname::covers;
+use crate::gateway::hostname;
 use crate::gateway::model::{ClientCheck, Frontage, Presented};
 
 /// How many intermediate CAs a client's chain may have.
@@ -27,27 +27,27 @@ pub fn encode(encoder: &mut Encoder<'_>) {
     // Those that check clients go first, or an older certificate for the name would let everybody in.
     all.sort_by_key(|(frontage, presented)| check_of(frontage, presented).is_none());
 
-    let (mut taken, mut has_default) = (BTreeMap::new(), false);
-    for (frontage, presented) in all {
-        let Presented { id: owner, hostnames, certificate, .. } = presented;
-        // APISIX's wildcard covers one label, and a listener's any number. An ApisixTls names its hosts itself.
-        let covered = certificate
-            .names
-            .iter()
-            .filter(|name| hostnames.is_empty() || hostnames.iter().any(|own| covers(own, name)))
-            .filter(|_| frontage.kind != ApisixTls::KIND);
-        let check = check_of(frontage, presented);
-        let terms = (&certificate.chain, check.map(|check| &check.ca));
-        // A Gateway may well have several for one name, and those of Ingresses are often meant to be shared.
-        let lost = hostnames.iter().find(|name| taken.get(name).is_some_and(|theirs| *theirs != terms));
-        if let Some(name) = lost.filter(|_| frontage.kind == ApisixTls::KIND) {
-            encoder
-                .document
-                .withheld
-                .push((owner.clone(), format!("Another object's certificate is presented for {name}")));
+    let names = Names::share(&all.iter().map(|(_, presented)| *presented).collect::<Vec<_>>());
+    for (position, (frontage, presented)) in all.iter().enumerate() {
+        let (Presented { id: owner, hostnames, certificate, secret, .. }, check) =
+            (presented, check_of(frontage, presented));
+        let is_lost = |name: &&Box<str>| {
+            let (holder, theirs) = all[names.holders.get(&***name).copied().unwrap_or(position)];
+            let has_other_clients =
+                check.is_some_and(|own| check_of(holder, theirs).is_none_or(|its| its.ca != own.ca));
+            theirs.certificate.fingerprint != certificate.fingerprint || has_other_clients
+        };
+        // Several namespaces may each have their own copy of a wildcard, for their own hosts.
+        let is_spare = |name: &&Box<str>| {
+            name.starts_with('*') && frontage.kind != ApisixTls::KIND && !names.of[position].is_empty()
+        };
+        if let Some(name) =
+            hostnames.iter().chain(&presented.route_hostnames).filter(|name| !is_spare(name)).find(is_lost)
+        {
+            let problem = format!("Another certificate than the one in Secret {secret} is presented for {name}");
+            encoder.document.withheld.push((owner.clone(), problem));
         }
-        let mut names: Vec<_> = hostnames.iter().chain(covered).collect();
-        names.retain(|name| !taken.contains_key(name) && taken.insert(*name, terms).is_none());
+        let (default, names) = (names.default == Some(position), &names.of[position]);
 
         let name = naming::ssl(frontage.kind, &frontage.key, &presented.name);
         let labels = encoder.labels(frontage.kind, &frontage.key);
@@ -59,7 +59,6 @@ pub fn encode(encoder: &mut Encoder<'_>) {
             }
         }
         // Only `sni`, and not `snis`, can be a catch-all.
-        let default = presented.is_default && !std::mem::replace(&mut has_default, true);
         for (field, value) in
             [(!names.is_empty()).then(|| ("snis", json!(names))), default.then(|| ("sni", json!("*")))]
                 .into_iter()
@@ -69,5 +68,51 @@ pub fn encode(encoder: &mut Encoder<'_>) {
             object[field] = value;
             encoder.add(List::Ssls, &id, object, Some(owner));
         }
+    }
+}
+
+/// Which certificate has each name, by its position.
+struct Names<'a> {
+    holders: HashMap<&'a str, usize>,
+    of: Vec<Vec<&'a str>>,
+    default: Option<usize>,
+}
+
+impl<'a> Names<'a> {
+    /// APISIX presents the `ssl` that has the host, or else a wildcard of one label for it, or else the default.
+    fn share(all: &[&'a Presented]) -> Self {
+        let default = all.iter().position(|presented| presented.is_default);
+        let mut names = Self { holders: HashMap::new(), of: vec![Vec::new(); all.len()], default };
+        let each = |list: fn(&'a Presented) -> &'a [Box<str>]| {
+            all.iter()
+                .enumerate()
+                .flat_map(move |(position, own)| list(own).iter().map(move |name| (position, &**name)))
+        };
+        each(|own| &own.hostnames).for_each(|(position, name)| names.give(position, name));
+        // A certificate that merely lists a host must not take it from the one that the host names.
+        let named: HashSet<_> = each(|own| &own.route_hostnames).collect();
+        let hosts: HashSet<_> = named.iter().map(|(_, host)| *host).collect();
+        for (position, name) in each(|own| &own.covered_names) {
+            if named.contains(&(position, name)) || !hosts.contains(name) {
+                names.give(position, name);
+            }
+        }
+        for (position, host) in each(|own| &own.route_hostnames) {
+            let wildcard = hostname::parent_wildcard(host).and_then(|wildcard| names.holders.get(&*wildcard).copied());
+            if wildcard
+                .or(default)
+                .is_none_or(|own| all[own].certificate.fingerprint != all[position].certificate.fingerprint)
+            {
+                names.give(position, host);
+            }
+        }
+        names
+    }
+
+    fn give(&mut self, position: usize, name: &'a str) {
+        self.holders.entry(name).or_insert_with(|| {
+            self.of[position].push(name);
+            position
+        });
     }
 }

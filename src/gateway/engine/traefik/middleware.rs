@@ -1,13 +1,30 @@
-//! Filters as Traefik's middlewares. None of these expands anything in the text that it is given.
+//! Filters as Traefik's middlewares. None of these expands anything in a user's text.
 
 use std::collections::BTreeMap;
 
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::gateway::model::decoded;
 use crate::gateway::model::{Binding, Cors, Filters, Headers, Match, NewPath, Redirect};
 
 const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"];
+/// What a path cannot hold as it is.
+const NOT_IN_A_PATH: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'%')
+    .add(b'<')
+    .add(b'>')
+    .add(b'?')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
 
 /// Each is named after its content, so that routes share them.
 #[derive(Default)]
@@ -20,41 +37,66 @@ impl Middlewares {
         name
     }
 
+    pub fn remove_header(&mut self, name: &str) -> String {
+        // Only this middleware can keep the proxy from adding X-Forwarded-For afresh.
+        self.add(json!({"headers": {"customRequestHeaders": {name: ""}}}))
+    }
+
     pub fn of(&mut self, filters: &Filters, matcher: &Match) -> Vec<String> {
-        let rewrites = filters.host.is_some() || filters.path.is_some();
-        let middlewares = [
+        let of_responses = [
             filters.response_headers.as_ref().map(|own| json!({"responseHeaderModifier": headers(own)})),
             filters.cors.as_ref().map(cors),
-            filters.request_headers.as_ref().map(|own| json!({"requestHeaderModifier": headers(own)})),
-            rewrites.then(|| json!({"URLRewrite": location(filters.host.as_deref(), filters.path.as_ref(), matcher)})),
         ];
-        middlewares.into_iter().flatten().map(|middleware| self.add(middleware)).collect()
+        let mut names: Vec<_> = of_responses.into_iter().flatten().map(|middleware| self.add(middleware)).collect();
+        let whole = whole_path(filters.path.as_ref());
+        if let Some(prefix) = self.replace_prefix(filters.path.as_ref(), matcher) {
+            names.extend([prefix, self.remove_header("X-Replaced-Path")]);
+        }
+        if let Some(own) = &filters.request_headers {
+            names.push(self.add(json!({"requestHeaderModifier": headers(own)})));
+            let is_removed = own.remove.contains(&"x-forwarded-for".into());
+            names.extend(is_removed.then(|| self.remove_header("X-Forwarded-For")));
+        }
+        if filters.host.is_some() || whole.is_some() {
+            names.push(self.add(json!({"URLRewrite": {"hostname": filters.host, "path": whole}})));
+        }
+        names
     }
 
     /// Traefik knows neither the listener's scheme nor its port, so both are always given.
-    pub fn redirect(&mut self, redirect: &Redirect, matcher: &Match, binding: &Binding) -> String {
+    pub fn redirect(&mut self, redirect: &Redirect, matcher: &Match, binding: &Binding) -> Vec<String> {
         let (scheme, port) = redirect.origin(binding);
-        let mut settings = location(redirect.host.as_deref(), redirect.path.as_ref(), matcher);
-        let origin = json!({"scheme": scheme, "port": port.map_or(String::new(), |port| port.to_string()), "statusCode": redirect.status});
-        json_patch::merge(&mut settings, &origin);
-        self.add(json!({"requestRedirect": settings}))
+        let settings = json!({
+            "scheme": scheme,
+            "hostname": redirect.host,
+            "port": port.map_or(String::new(), |port| port.to_string()),
+            "path": whole_path(redirect.path.as_ref()),
+            "statusCode": redirect.status,
+        });
+        let prefix = self.replace_prefix(redirect.path.as_ref(), matcher);
+        prefix.into_iter().chain([self.add(json!({"requestRedirect": settings}))]).collect()
     }
+
+    /// Traefik's own prefix rewrites decode the rest of the path, so that `..%2F` would lead out of the new prefix.
+    fn replace_prefix(&mut self, path: Option<&NewPath>, matcher: &Match) -> Option<String> {
+        let Some(NewPath::Prefix(new)) = path else { return None };
+        // The router has matched these segments, however the request spells them.
+        let old = format!("^(?:/[^/]*){{{}}}", matcher.prefix().matches('/').count());
+        let (regex, replacement) = match utf8_percent_encode(new, NOT_IN_A_PATH).to_string().replace('$', "$$") {
+            new if new.is_empty() => (old + "/?(.*)", "/${1}".into()),
+            new => (old + "(.*)", new + "${1}"),
+        };
+        Some(self.add(json!({"replacePathRegex": {"regex": regex, "replacement": replacement}})))
+    }
+}
+
+fn whole_path(path: Option<&NewPath>) -> Option<&str> {
+    if let Some(NewPath::Whole(path)) = path { Some(path) } else { None }
 }
 
 fn headers(Headers { set, add, remove }: &Headers) -> Value {
     let [set, add] = [set, add].map(|pairs| pairs.iter().cloned().collect::<BTreeMap<_, _>>());
     json!({"set": set, "add": add, "remove": remove})
-}
-
-fn location(host: Option<&str>, path: Option<&NewPath>, matcher: &Match) -> Value {
-    match path {
-        None => json!({"hostname": host}),
-        Some(NewPath::Whole(path)) => json!({"hostname": host, "path": path}),
-        Some(NewPath::Prefix(path)) => {
-            let prefix = decoded(matcher.prefix());
-            json!({"hostname": host, "path": if path.is_empty() { "/" } else { path }, "pathPrefix": prefix})
-        }
-    }
 }
 
 fn cors(cors: &Cors) -> Value {

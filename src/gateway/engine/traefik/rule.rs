@@ -2,7 +2,12 @@
 
 use std::fmt::Write;
 
+use crate::gateway::hostname;
 use crate::gateway::model::{Match, Path, Text};
+
+/// `.` or `..` between anything that some backend takes for the edge of a segment.
+pub const DOT_SEGMENT: &str = r"(?:/|%2F|\\)\.\.?(?:/|%2F|\\|;|%3B|$)";
+const SLASHES: &str = r"(?:/|%2F|\\)+";
 
 /// With `one_label`, a wildcard stands for exactly one.
 pub fn rule(hostname: Option<&str>, one_label: bool, matcher: &Match) -> String {
@@ -39,6 +44,24 @@ pub fn host(function: &str, name: &str, one_label: bool) -> String {
     format!("{function}Regexp({})", quote(format!(r"^{labels}{}\.?$", regex_syntax::escape(suffix))))
 }
 
+/// What follows a rule that must leave `names` alone.
+pub fn except(function: &str, names: &[Box<str>]) -> String {
+    if names.is_empty() { String::new() } else { format!(" && !{function}Regexp({})", quote(hostname::pattern(names))) }
+}
+
+/// The match, for every spelling of its path that a backend might take for the same. A refusal must not be got round.
+pub fn in_any_spelling(matcher: &Match) -> Option<Match> {
+    let (path, end) = match &matcher.path {
+        Path::Exact(path) => (path, "(?:;|%3B|$)"),
+        Path::Prefix(prefix) if !prefix.is_empty() => (prefix, r"(?:/|%2F|\\|;|%3B|$)"),
+        Path::Starts(start) => (start, ""),
+        _ => return None,
+    };
+    let path = String::from_utf8(routing_path(path)).ok()?;
+    let segments: Vec<_> = path.split('/').map(regex_syntax::escape).collect();
+    Some(Match { path: Path::Regex(format!("^{}{end}", segments.join(SLASHES)).into()), ..matcher.clone() })
+}
+
 /// A Go string literal, in printable ASCII.
 fn quote(text: impl AsRef<[u8]>) -> String {
     let mut literal = String::from('"');
@@ -52,19 +75,18 @@ fn quote(text: impl AsRef<[u8]>) -> String {
     literal + "\""
 }
 
-/// Traefik decodes a request's path before matching, except for reserved characters in upper-case hex. A route's path
-/// has to be brought to the same form.
+/// Traefik decodes a request's path before matching, except for reserved characters, whose hex it puts in upper case. A
+/// route's path has to be brought to the same form.
 fn routing_path(path: &str) -> Vec<u8> {
     let mut decoded = Vec::with_capacity(path.len());
     let mut rest = path.as_bytes();
     while let [first, tail @ ..] = rest {
         let digits = tail.get(..2).filter(|digits| *first == b'%' && digits.iter().all(u8::is_ascii_hexdigit));
-        let escaped = digits.and_then(|digits| {
-            let byte = u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()?;
-            let stays_encoded = b":/?#[]@!$&'()*+,;=%".contains(&byte) && !digits.iter().any(u8::is_ascii_lowercase);
-            (!stays_encoded).then_some(byte)
-        });
-        decoded.push(escaped.unwrap_or(*first));
+        let escaped = digits.and_then(|digits| u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok());
+        match escaped {
+            Some(byte) if b":/?#[]@!$&'()*+,;=%".contains(&byte) => decoded.extend(format!("%{byte:02X}").bytes()),
+            _ => decoded.push(escaped.unwrap_or(*first)),
+        }
         rest = if escaped.is_some() { &tail[2..] } else { tail };
     }
     decoded
@@ -81,6 +103,6 @@ mod tests {
 
     #[test]
     fn paths_are_decoded_as_traefik_decodes_requests() {
-        assert_eq!(routing_path("/a%20b/c%2Fd/%41%+1%"), b"/a b/c%2Fd/A%+1%");
+        assert_eq!(routing_path("/a%20b/c%2Fd%3a/%41%+1%"), b"/a b/c%2Fd%3A/A%+1%");
     }
 }

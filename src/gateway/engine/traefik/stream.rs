@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::encode::{route_name, upstream_name};
-use super::{EntryPoints, rule, tls};
+use super::names::{route_name, upstream_name};
+use super::service::weighted;
+use super::{EntryPoint, EntryPoints, rule, tls};
 use crate::gateway::hostname;
-use crate::gateway::model::{Config, Stream, Transport};
+use crate::gateway::model::{Config, Protocol, Stream, Transport};
 
 /// A service with no servers, which closes its connections.
 const CLOSED: &str = "troupe-closed";
@@ -15,16 +16,17 @@ pub fn encode(config: &Config, entry_points: &EntryPoints) -> [Value; 2] {
     let mut sections = [json!({}), json!({})];
     for Stream { binding, port, taker } in config.streams() {
         let (udp, hostname) = (binding.transport == Transport::Udp, binding.hostname.as_deref());
-        let Some(entry_point) = entry_points.get(&(port, udp)) else { continue };
+        let Some(EntryPoint { name: entry_point, .. }) = entry_points.get(&(port, udp)) else { continue };
         let section = &mut sections[usize::from(udp)];
         let mode = if binding.transport == Transport::Tls { "_terminated" } else { "" };
         let owner = taker.map_or(CLOSED.into(), |(served, _)| route_name(&served.route) + mode);
 
-        let mut shares = Vec::new();
+        let (mut shares, mut speaks_h2) = (Vec::new(), false);
         for share in taker.iter().flat_map(|(served, position)| config.shares(served, &served.rules[*position])) {
             let (mut name, endpoints) = share
                 .to
                 .map_or((CLOSED.into(), &[][..]), |(target, upstream)| (upstream_name(target), &upstream.endpoints));
+            speaks_h2 |= share.to.is_some_and(|(_, upstream)| upstream.protocol == Protocol::H2c);
             let verification =
                 taker.zip(share.to).and_then(|((served, _), (_, upstream))| upstream.verification(&served.route));
             let verified = verification.filter(|_| binding.transport == Transport::Tls);
@@ -47,6 +49,7 @@ pub fn encode(config: &Config, entry_points: &EntryPoints) -> [Value; 2] {
         let mut router = json!({"entryPoints": [entry_point], "service": owner});
         if !udp {
             let own = hostname.map_or(r#"HostSNI("*")"#.into(), |name| rule::host("HostSNI", name, false));
+            let own = own + &rule::except("HostSNI", taker.map_or(&[], |(served, _)| served.excluded_from(binding)));
             // Traefik tries these routers before an HTTPS router whose host is a wildcard, however narrow.
             let beside =
                 config.isolated().filter(|other| other.transport == Transport::Https && other.port == binding.port);
@@ -58,14 +61,18 @@ pub fn encode(config: &Config, entry_points: &EntryPoints) -> [Value; 2] {
                 narrower.fold(own, |rule, name| format!("{rule} && !{}", rule::host("HostSNI", name, false))).into();
             router["priority"] = (u16::from(hostname::specificity(hostname)) + 1).into();
         }
-        if matches!(binding.transport, Transport::Tls | Transport::Passthrough) {
-            router["tls"] = json!({"passthrough": binding.transport == Transport::Passthrough});
+        match binding.transport {
+            Transport::Passthrough => router["tls"] = json!({"passthrough": true}),
+            Transport::Tls => router["tls"] = json!({"options": tls::stream_options(speaks_h2)}),
+            _ => {}
         }
         section["routers"][format!("{owner}_{}_{}", binding.port, hostname.unwrap_or_default())] = router;
     }
     // Traefik would otherwise shake hands as an HTTPS server. It tries this after every other router, HTTPS ones too.
     for port in config.frontages.iter().flat_map(|frontage| &frontage.tls_ports) {
-        let Some(entry_point) = entry_points.get(&(config.port_map.real(*port), false)) else { continue };
+        let Some(EntryPoint { name: entry_point, .. }) = entry_points.get(&(config.port_map.real(*port), false)) else {
+            continue;
+        };
         sections[0]["services"][CLOSED] = json!({"loadBalancer": {"servers": []}});
         sections[0]["routers"][format!("troupe-unnamed-{entry_point}")] = json!({
             "entryPoints": [entry_point],
@@ -76,8 +83,4 @@ pub fn encode(config: &Config, entry_points: &EntryPoints) -> [Value; 2] {
         });
     }
     sections
-}
-
-pub fn weighted(shares: &[(String, u64)]) -> Value {
-    json!({"weighted": {"services": shares.iter().map(|(name, weight)| json!({"name": name, "weight": weight})).collect::<Vec<_>>()}})
 }

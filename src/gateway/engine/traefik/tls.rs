@@ -1,38 +1,31 @@
 //! TLS on both sides of Traefik.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::certificates::Choice;
 use crate::gateway::model::{Certificate, ClientCheck, Config, Verification};
 
-/// Traefik picks a certificate by the names in it. Of two with the same names, only the older object's is sent.
-pub fn section(config: &Config) -> Value {
-    let mut seen = BTreeSet::new();
-    let presented = config
-        .frontages
-        .iter()
-        .flat_map(|frontage| frontage.certificates.iter().map(move |presented| (frontage, &presented.certificate)));
-    let mut first_owner = HashMap::new();
-    let certificates = presented
-        .filter(|(frontage, certificate)| {
-            *first_owner.entry(&certificate.names).or_insert(&frontage.key) == &frontage.key
-                || certificate.names.is_empty()
-        })
-        .filter(|(_, certificate)| seen.insert(&certificate.chain))
-        .map(|(_, certificate)| pair(certificate));
+/// The options of a TLS listener, by whether its backends speak HTTP/2. Traefik's defaults would offer clients HTTP.
+pub fn stream_options(h2: bool) -> &'static str {
+    if h2 { "troupe-stream-h2" } else { "troupe-stream" }
+}
+
+pub fn section(config: &Config, choice: &Choice<'_>) -> Value {
+    let certificates = choice.sent.iter().map(|candidate| pair(candidate.certificate));
     let options = config.checks.iter().map(|check| {
         let kind = if check.is_lenient { "RequestClientCert" } else { "RequireAndVerifyClientCert" };
         let authentication = json!({"caFiles": [check.ca], "clientAuthType": kind});
         (options_name(check), json!({"clientAuth": authentication, "alpnProtocols": ["h2", "http/1.1"]}))
     });
-    let mut section =
-        json!({"certificates": certificates.collect::<Vec<_>>(), "options": options.collect::<BTreeMap<_, _>>()});
-    // Only one provider may name the default, and on somebody else's Traefik that is theirs.
-    if let Some(placeholder) = &config.placeholder {
-        let own = config.frontages.iter().flat_map(|frontage| &frontage.certificates).find(|own| own.is_default);
-        section["stores"] =
-            json!({"default": {"defaultCertificate": pair(own.map_or(placeholder, |own| &own.certificate))}});
+    let streams = [false, true].into_iter().filter(|_| config.frontages.iter().any(|own| !own.tls_ports.is_empty()));
+    let streams =
+        streams.map(|h2| (stream_options(h2).into(), json!({"alpnProtocols": Vec::from_iter(h2.then_some("h2"))})));
+    let options: BTreeMap<_, _> = options.chain(streams).collect();
+    let mut section = json!({"certificates": certificates.collect::<Vec<_>>(), "options": options});
+    if let Some(default) = choice.default {
+        section["stores"] = json!({"default": {"defaultCertificate": pair(default)}});
     }
     section
 }

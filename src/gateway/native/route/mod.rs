@@ -16,7 +16,7 @@ use crate::gateway::data_plane::PlaneRef;
 use crate::gateway::engine::EngineKind;
 use crate::gateway::model::{Action, Binding, Filters, Plugins, Route, Rule, Scope, Transport};
 use crate::gateway::route::Translator;
-use crate::gateway::{Problem, namespaces, tuning};
+use crate::gateway::{Problem, tuning};
 
 const BY_SOCKET: Index<Object<ApisixRoute>> =
     Index::new("socket", |route| route.spec.stream.iter().flatten().map(socket).collect());
@@ -30,7 +30,7 @@ impl Native for ApisixRoute {
     const NAME: &str = "apisixroute";
 
     fn needs(needs: &mut Needs<'_>) {
-        namespaces::needs(needs.watch::<ApisixUpstream>().watch::<Self>().index(&BY_SOCKET));
+        needs.watch::<ApisixUpstream>().watch::<Self>().index(&BY_SOCKET);
     }
 
     fn plane(&self, _: &Key, view: &View<'_>) -> Option<Result<PlaneRef, Problem>> {
@@ -55,7 +55,7 @@ impl Native for ApisixRoute {
             Route::new(plane.key.clone(), Self::KIND, key, meta, Scope::union(&fitted.rules), fitted.rules.clone());
         Translated {
             route: Some(Route { fault: fitted.fault.clone(), labels: self.metadata.labels.clone(), ..route }),
-            problems: fitted.unresolved.iter().cloned().chain(refused).collect(),
+            problems: fitted.unresolved_on(view, plane).into_iter().chain(refused).collect(),
             ..Translated::default()
         }
     }
@@ -113,14 +113,14 @@ impl Rules<'_> {
         Some(self.complete(rule, Filters::default(), plugins::own(&source.plugins, self.subject)))
     }
 
-    /// Whoever has the connections is not named: it may be a stranger.
     fn claim(&self, source: &StreamRule, earlier: &[StreamRule]) -> Result<(), Problem> {
         let (Subject { key, meta, plane, view }, term) = (*self.subject, socket(source));
         let is_senior = |(theirs, route): (&Key, &Object<ApisixRoute>)| {
             let is_beside = || matches!(route.plane(theirs, view), Some(Ok(its)) if its.key == plane.key);
+            // Between namespaces, the data plane's owners decide.
             theirs != key
+                && theirs.namespace() == key.namespace()
                 && (route.meta.created, theirs) < (meta.created, key)
-                && namespaces::admits(view, theirs)
                 && is_beside()
         };
         let problem = |reason, why: &str| Err(Problem::new(reason, format!("Rule {} {why}", source.name)));
@@ -142,7 +142,7 @@ impl Rules<'_> {
                 self.translator
                     .note_unresolved(Problem::new(reason, format!("{message}, so rule {name} refuses its traffic")));
                 // The plugins that cannot be had may be protections.
-                Rule { action: Action::Refuse, ..rule }.refusing()
+                rule.closed()
             }
         }
     }

@@ -1,0 +1,53 @@
+//! The annotations that may bear on routing. The rest can be large, and change often.
+
+use serde::{Deserialize, Deserializer};
+
+use super::document::Strings;
+use super::nullable;
+
+/// Controllers whose annotations are settings, besides those with a domain under `ingress.kubernetes.io`.
+const CONTROLLERS: [&str; 17] = [
+    "appprotect.f5.com",
+    "cloud.google.com",
+    "haproxy-ingress.github.io",
+    "haproxy.com",
+    "haproxy.org",
+    "haproxy.router.openshift.io",
+    "higress.io",
+    "ingress.appscode.com",
+    "ingress.citrix.com",
+    "ingress.pomerium.io",
+    "k8s.apisix.apache.org",
+    "k8s.ngrok.com",
+    "konghq.com",
+    "nginx.com",
+    "nginx.org",
+    "projectcontour.io",
+    "zalando.org",
+];
+
+#[derive(Default, PartialEq, Deserialize)]
+pub struct Annotated {
+    #[serde(default, deserialize_with = "routing_annotations")]
+    pub annotations: Strings,
+}
+
+/// The domain and the name of an annotation that is an ingress controller's setting.
+pub fn controller_setting(annotation: &str) -> Option<(&str, &str)> {
+    let is_under =
+        |domain: &str, parent| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    annotation.split_once('/').filter(|(domain, _)| {
+        is_under(domain, "ingress.kubernetes.io") || CONTROLLERS.iter().any(|controller| is_under(domain, controller))
+    })
+}
+
+fn routing_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Strings, D::Error> {
+    let mut annotations: Strings = nullable(deserializer)?;
+    annotations.retain(|name, _| {
+        name.contains("ingress")
+            || name.contains("apisix.apache.org/")
+            || name.starts_with("kubernetes.azure.com/")
+            || controller_setting(name).is_some()
+    });
+    Ok(annotations)
+}
