@@ -229,7 +229,7 @@ spec:
                         minimum: 1
                         type: integer
                       minReplicas:
-                        description: 1 by default.
+                        description: 2 by default, or `maxReplicas` if that is 1.
                         format: int32
                         maximum: 65535
                         minimum: 1
@@ -246,8 +246,7 @@ spec:
                     - maxReplicas
                     type: object
                   disruptionBudget:
-                    description: A PodDisruptionBudget. Set one of the two, to a number
-                      or a percentage.
+                    description: By default one pod may be evicted at a time.
                     nullable: true
                     properties:
                       maxUnavailable:
@@ -265,6 +264,11 @@ spec:
                     minimum: 0
                     nullable: true
                     type: integer
+                  mergeSlashes:
+                    description: Whether Traefik turns `//` in a path into `/`, as it
+                      does by default. If not, paths with `.` or `..` get 400.
+                    nullable: true
+                    type: boolean
                   metrics:
                     description: Serves Prometheus metrics on each pod's port `metrics`,
                       with no authentication.
@@ -303,8 +307,8 @@ spec:
                     nullable: true
                     type: boolean
                   replicas:
-                    description: With neither this nor `autoscaling` there is one pod,
-                      and the Deployment is left to be scaled by others.
+                    description: With neither this nor `autoscaling` there are two pods,
+                      until somebody else scales the Deployment.
                     format: int32
                     maximum: 65535
                     minimum: 0
@@ -3766,6 +3770,14 @@ spec:
                     description: Starts no proxies. Set in `--config` it cannot be undone
                       here, and troupe needs no permission to run any.
                     type: boolean
+                  externalNames:
+                    description: What an ExternalName Service, an FQDN endpoint or an
+                      external node may name. None by default, and `*` is all.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    type: array
                   namespaceSelector:
                     description: Only routes, Gateways and APISIX's kinds in namespaces
                       with these labels are served. By default all are.
@@ -3813,7 +3825,7 @@ spec:
                             minimum: 1
                             type: integer
                           minReplicas:
-                            description: 1 by default.
+                            description: 2 by default, or `maxReplicas` if that is 1.
                             format: int32
                             maximum: 65535
                             minimum: 1
@@ -3830,8 +3842,7 @@ spec:
                         - maxReplicas
                         type: object
                       disruptionBudget:
-                        description: A PodDisruptionBudget. Set one of the two, to a
-                          number or a percentage.
+                        description: By default one pod may be evicted at a time.
                         nullable: true
                         properties:
                           maxUnavailable:
@@ -3849,6 +3860,12 @@ spec:
                         minimum: 0
                         nullable: true
                         type: integer
+                      mergeSlashes:
+                        description: Whether Traefik turns `//` in a path into `/`,
+                          as it does by default. If not, paths with `.` or `..` get
+                          400.
+                        nullable: true
+                        type: boolean
                       metrics:
                         description: Serves Prometheus metrics on each pod's port `metrics`,
                           with no authentication.
@@ -3887,8 +3904,8 @@ spec:
                         nullable: true
                         type: boolean
                       replicas:
-                        description: With neither this nor `autoscaling` there is one
-                          pod, and the Deployment is left to be scaled by others.
+                        description: With neither this nor `autoscaling` there are two
+                          pods, until somebody else scales the Deployment.
                         format: int32
                         maximum: 65535
                         minimum: 0
@@ -3962,10 +3979,34 @@ spec:
                         nullable: true
                         type: string
                     type: object
+                  sharedHostnames:
+                    description: The hostnames that several namespaces may use on one
+                      proxy. `*` is all, and `_` the rules that name no host.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    type: array
                   strictReferences:
-                    description: Demands a ReferenceGrant also where apisix-ingress-controller
-                      lets a reference cross namespaces without one.
+                    description: Demands a ReferenceGrant for every reference across
+                      namespaces, from APISIX's kinds too. On by default.
                     type: boolean
+                  trustedNamespaces:
+                    description: The namespaces, besides a proxy's own, whose objects
+                      may run code in APISIX or read its environment.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    type: array
+                  unverifiedExternalNames:
+                    description: The external names whose certificate need not be verified.
+                      APISIX can verify none.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    type: array
                 type: object
               guard:
                 description: Admission policies and CRD conversion that repair themselves.
@@ -4328,6 +4369,14 @@ spec:
                 description: Starts no proxies. Set in `--config` it cannot be undone
                   here, and troupe needs no permission to run any.
                 type: boolean
+              gateway_external_names:
+                description: What an ExternalName Service, an FQDN endpoint or an external
+                  node may name. None by default, and `*` is all.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                type: array
               gateway_namespace_selector:
                 description: Only routes, Gateways and APISIX's kinds in namespaces
                   with these labels are served. By default all are.
@@ -4375,7 +4424,7 @@ spec:
                         minimum: 1
                         type: integer
                       minReplicas:
-                        description: 1 by default.
+                        description: 2 by default, or `maxReplicas` if that is 1.
                         format: int32
                         maximum: 65535
                         minimum: 1
@@ -4392,8 +4441,7 @@ spec:
                     - maxReplicas
                     type: object
                   disruptionBudget:
-                    description: A PodDisruptionBudget. Set one of the two, to a number
-                      or a percentage.
+                    description: By default one pod may be evicted at a time.
                     nullable: true
                     properties:
                       maxUnavailable:
@@ -4411,6 +4459,11 @@ spec:
                     minimum: 0
                     nullable: true
                     type: integer
+                  mergeSlashes:
+                    description: Whether Traefik turns `//` in a path into `/`, as it
+                      does by default. If not, paths with `.` or `..` get 400.
+                    nullable: true
+                    type: boolean
                   metrics:
                     description: Serves Prometheus metrics on each pod's port `metrics`,
                       with no authentication.
@@ -4449,8 +4502,8 @@ spec:
                     nullable: true
                     type: boolean
                   replicas:
-                    description: With neither this nor `autoscaling` there is one pod,
-                      and the Deployment is left to be scaled by others.
+                    description: With neither this nor `autoscaling` there are two pods,
+                      until somebody else scales the Deployment.
                     format: int32
                     maximum: 65535
                     minimum: 0
@@ -4523,10 +4576,34 @@ spec:
                     nullable: true
                     type: string
                 type: object
+              gateway_shared_hostnames:
+                description: The hostnames that several namespaces may use on one proxy.
+                  `*` is all, and `_` the rules that name no host.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                type: array
               gateway_strict_references:
-                description: Demands a ReferenceGrant also where apisix-ingress-controller
-                  lets a reference cross namespaces without one.
+                description: Demands a ReferenceGrant for every reference across namespaces,
+                  from APISIX's kinds too. On by default.
                 type: boolean
+              gateway_trusted_namespaces:
+                description: The namespaces, besides a proxy's own, whose objects may
+                  run code in APISIX or read its environment.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                type: array
+              gateway_unverified_external_names:
+                description: The external names whose certificate need not be verified.
+                  APISIX can verify none.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                type: array
               guard_crds:
                 description: Other operators' CRDs to guard. troupe's role must let
                   it read and patch each.

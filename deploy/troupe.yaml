@@ -103,6 +103,15 @@ rules:
     - list
     - watch
   - apiGroups:
+    - apiextensions.k8s.io
+    resourceNames:
+    - gatewayclasses.gateway.networking.k8s.io
+    resources:
+    - customresourcedefinitions
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - apisix.apache.org
     resources:
     - gatewayproxies
@@ -198,6 +207,7 @@ rules:
     - troupe.dev
     resources:
     - dataplanes/status
+    - dataplanes
     verbs:
     - patch
   - apiGroups:
@@ -426,6 +436,15 @@ rules:
     - operatorconfigs/status
     verbs:
     - patch
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    - secrets
+    verbs:
+    - create
+    - patch
+    - delete
   - apiGroups:
     - ""
     resources:

@@ -19,6 +19,15 @@ clusterRules:
   - list
   - watch
 - apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - gatewayclasses.gateway.networking.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - apisix.apache.org
   resources:
   - gatewayproxies
@@ -114,6 +123,7 @@ clusterRules:
   - troupe.dev
   resources:
   - dataplanes/status
+  - dataplanes
   verbs:
   - patch
 crds:
@@ -259,7 +269,7 @@ crds:
                           minimum: 1.0
                           type: integer
                         minReplicas:
-                          description: 1 by default.
+                          description: 2 by default, or `maxReplicas` if that is 1.
                           format: int32
                           maximum: 65535.0
                           minimum: 1.0
@@ -276,7 +286,7 @@ crds:
                       - maxReplicas
                       type: object
                     disruptionBudget:
-                      description: A PodDisruptionBudget. Set one of the two, to a number or a percentage.
+                      description: By default one pod may be evicted at a time.
                       nullable: true
                       properties:
                         maxUnavailable:
@@ -295,6 +305,12 @@ crds:
                       minimum: 0.0
                       nullable: true
                       type: integer
+                    mergeSlashes:
+                      description: >-
+                        Whether Traefik turns `//` in a path into `/`, as it does by default. If not,
+                        paths with `.` or `..` get 400.
+                      nullable: true
+                      type: boolean
                     metrics:
                       description: Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
                       nullable: true
@@ -333,8 +349,8 @@ crds:
                       type: boolean
                     replicas:
                       description: >-
-                        With neither this nor `autoscaling` there is one pod, and the Deployment is
-                        left to be scaled by others.
+                        With neither this nor `autoscaling` there are two pods, until somebody else
+                        scales the Deployment.
                       format: int32
                       maximum: 65535.0
                       minimum: 0.0
@@ -3407,7 +3423,16 @@ crds:
       subresources:
         status: {}
 mutatingWebhooks: []
-rules: []
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  verbs:
+  - create
+  - patch
+  - delete
 webhooks:
 - admissionReviewVersions:
   - v1

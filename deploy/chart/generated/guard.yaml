@@ -345,6 +345,15 @@ crds:
                         Starts no proxies. Set in `--config` it cannot be undone here, and troupe needs
                         no permission to run any.
                       type: boolean
+                    externalNames:
+                      description: >-
+                        What an ExternalName Service, an FQDN endpoint or an external node may name.
+                        None by default, and `*` is all.
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      type: array
                     namespaceSelector:
                       description: >-
                         Only routes, Gateways and APISIX's kinds in namespaces with these labels are
@@ -393,7 +402,7 @@ crds:
                               minimum: 1.0
                               type: integer
                             minReplicas:
-                              description: 1 by default.
+                              description: 2 by default, or `maxReplicas` if that is 1.
                               format: int32
                               maximum: 65535.0
                               minimum: 1.0
@@ -410,7 +419,7 @@ crds:
                           - maxReplicas
                           type: object
                         disruptionBudget:
-                          description: A PodDisruptionBudget. Set one of the two, to a number or a percentage.
+                          description: By default one pod may be evicted at a time.
                           nullable: true
                           properties:
                             maxUnavailable:
@@ -429,6 +438,12 @@ crds:
                           minimum: 0.0
                           nullable: true
                           type: integer
+                        mergeSlashes:
+                          description: >-
+                            Whether Traefik turns `//` in a path into `/`, as it does by default. If not,
+                            paths with `.` or `..` get 400.
+                          nullable: true
+                          type: boolean
                         metrics:
                           description: Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
                           nullable: true
@@ -467,8 +482,8 @@ crds:
                           type: boolean
                         replicas:
                           description: >-
-                            With neither this nor `autoscaling` there is one pod, and the Deployment is
-                            left to be scaled by others.
+                            With neither this nor `autoscaling` there are two pods, until somebody else
+                            scales the Deployment.
                           format: int32
                           maximum: 65535.0
                           minimum: 0.0
@@ -543,11 +558,38 @@ crds:
                           nullable: true
                           type: string
                       type: object
+                    sharedHostnames:
+                      description: >-
+                        The hostnames that several namespaces may use on one proxy. `*` is all, and `_`
+                        the rules that name no host.
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      type: array
                     strictReferences:
                       description: >-
-                        Demands a ReferenceGrant also where apisix-ingress-controller lets a reference
-                        cross namespaces without one.
+                        Demands a ReferenceGrant for every reference across namespaces, from APISIX's
+                        kinds too. On by default.
                       type: boolean
+                    trustedNamespaces:
+                      description: >-
+                        The namespaces, besides a proxy's own, whose objects may run code in APISIX or
+                        read its environment.
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      type: array
+                    unverifiedExternalNames:
+                      description: >-
+                        The external names whose certificate need not be verified. APISIX can verify
+                        none.
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      type: array
                   type: object
                 guard:
                   description: Admission policies and CRD conversion that repair themselves.
@@ -910,6 +952,15 @@ crds:
                     Starts no proxies. Set in `--config` it cannot be undone here, and troupe needs
                     no permission to run any.
                   type: boolean
+                gateway_external_names:
+                  description: >-
+                    What an ExternalName Service, an FQDN endpoint or an external node may name.
+                    None by default, and `*` is all.
+                  items:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  type: array
                 gateway_namespace_selector:
                   description: >-
                     Only routes, Gateways and APISIX's kinds in namespaces with these labels are
@@ -958,7 +1009,7 @@ crds:
                           minimum: 1.0
                           type: integer
                         minReplicas:
-                          description: 1 by default.
+                          description: 2 by default, or `maxReplicas` if that is 1.
                           format: int32
                           maximum: 65535.0
                           minimum: 1.0
@@ -975,7 +1026,7 @@ crds:
                       - maxReplicas
                       type: object
                     disruptionBudget:
-                      description: A PodDisruptionBudget. Set one of the two, to a number or a percentage.
+                      description: By default one pod may be evicted at a time.
                       nullable: true
                       properties:
                         maxUnavailable:
@@ -994,6 +1045,12 @@ crds:
                       minimum: 0.0
                       nullable: true
                       type: integer
+                    mergeSlashes:
+                      description: >-
+                        Whether Traefik turns `//` in a path into `/`, as it does by default. If not,
+                        paths with `.` or `..` get 400.
+                      nullable: true
+                      type: boolean
                     metrics:
                       description: Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
                       nullable: true
@@ -1032,8 +1089,8 @@ crds:
                       type: boolean
                     replicas:
                       description: >-
-                        With neither this nor `autoscaling` there is one pod, and the Deployment is
-                        left to be scaled by others.
+                        With neither this nor `autoscaling` there are two pods, until somebody else
+                        scales the Deployment.
                       format: int32
                       maximum: 65535.0
                       minimum: 0.0
@@ -1108,11 +1165,38 @@ crds:
                       nullable: true
                       type: string
                   type: object
+                gateway_shared_hostnames:
+                  description: >-
+                    The hostnames that several namespaces may use on one proxy. `*` is all, and `_`
+                    the rules that name no host.
+                  items:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  type: array
                 gateway_strict_references:
                   description: >-
-                    Demands a ReferenceGrant also where apisix-ingress-controller lets a reference
-                    cross namespaces without one.
+                    Demands a ReferenceGrant for every reference across namespaces, from APISIX's
+                    kinds too. On by default.
                   type: boolean
+                gateway_trusted_namespaces:
+                  description: >-
+                    The namespaces, besides a proxy's own, whose objects may run code in APISIX or
+                    read its environment.
+                  items:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  type: array
+                gateway_unverified_external_names:
+                  description: >-
+                    The external names whose certificate need not be verified. APISIX can verify
+                    none.
+                  items:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  type: array
                 guard_crds:
                   description: Other operators' CRDs to guard. troupe's role must let it read and patch each.
                   items:

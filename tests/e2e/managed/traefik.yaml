@@ -28,17 +28,26 @@ spec:
     - --entrypoints.tcp-22.address=:22/tcp
     - --entrypoints.tcp-22.transport.lifecycle.requestacceptgracetimeout=10s
     - --entrypoints.tcp-22.transport.lifecycle.gracetimeout=30s
+    - --entrypoints.tcp-22.transport.respondingtimeouts.readtimeout=0
+    - --entrypoints.tcp-22.http.encodequerysemicolons=true
     - --entrypoints.udp-53.address=:53/udp
+    - --entrypoints.udp-53.udp.timeout=120s
     - --entrypoints.tcp-80.address=:80/tcp
     - --entrypoints.tcp-80.transport.lifecycle.requestacceptgracetimeout=10s
     - --entrypoints.tcp-80.transport.lifecycle.gracetimeout=30s
+    - --entrypoints.tcp-80.transport.respondingtimeouts.readtimeout=0
+    - --entrypoints.tcp-80.http.encodequerysemicolons=true
     - --entrypoints.tcp-443.address=:443/tcp
     - --entrypoints.tcp-443.transport.lifecycle.requestacceptgracetimeout=10s
     - --entrypoints.tcp-443.transport.lifecycle.gracetimeout=30s
+    - --entrypoints.tcp-443.transport.respondingtimeouts.readtimeout=0
+    - --entrypoints.tcp-443.http.encodequerysemicolons=true
     - --entrypoints.tcp-853.address=:853/tcp
     - --entrypoints.tcp-853.transport.lifecycle.requestacceptgracetimeout=10s
     - --entrypoints.tcp-853.transport.lifecycle.gracetimeout=30s
-    image: traefik:v3.7.1
+    - --entrypoints.tcp-853.transport.respondingtimeouts.readtimeout=0
+    - --entrypoints.tcp-853.http.encodequerysemicolons=true
+    image: traefik:v3.7.23
     imagePullPolicy: IfNotPresent
     livenessProbe:
       failureThreshold: 6
@@ -183,21 +192,30 @@ spec:
     - --entrypoints.tcp-22.address=:22/tcp
     - --entrypoints.tcp-22.transport.lifecycle.requestacceptgracetimeout=20s
     - --entrypoints.tcp-22.transport.lifecycle.gracetimeout=30s
+    - --entrypoints.tcp-22.transport.respondingtimeouts.readtimeout=0
+    - --entrypoints.tcp-22.http.encodequerysemicolons=true
     - --entrypoints.tcp-22.proxyprotocol.trustedips=10.0.0.0/8
     - --entrypoints.udp-53.address=:53/udp
+    - --entrypoints.udp-53.udp.timeout=120s
     - --entrypoints.tcp-80.address=:80/tcp
     - --entrypoints.tcp-80.transport.lifecycle.requestacceptgracetimeout=20s
     - --entrypoints.tcp-80.transport.lifecycle.gracetimeout=30s
+    - --entrypoints.tcp-80.transport.respondingtimeouts.readtimeout=0
+    - --entrypoints.tcp-80.http.encodequerysemicolons=true
     - --entrypoints.tcp-80.proxyprotocol.trustedips=10.0.0.0/8
     - --entrypoints.tcp-443.address=:443/tcp
     - --entrypoints.tcp-443.transport.lifecycle.requestacceptgracetimeout=20s
     - --entrypoints.tcp-443.transport.lifecycle.gracetimeout=30s
+    - --entrypoints.tcp-443.transport.respondingtimeouts.readtimeout=0
+    - --entrypoints.tcp-443.http.encodequerysemicolons=true
     - --entrypoints.tcp-443.proxyprotocol.trustedips=10.0.0.0/8
     - --entrypoints.tcp-853.address=:853/tcp
     - --entrypoints.tcp-853.transport.lifecycle.requestacceptgracetimeout=20s
     - --entrypoints.tcp-853.transport.lifecycle.gracetimeout=30s
+    - --entrypoints.tcp-853.transport.respondingtimeouts.readtimeout=0
+    - --entrypoints.tcp-853.http.encodequerysemicolons=true
     - --entrypoints.tcp-853.proxyprotocol.trustedips=10.0.0.0/8
-    image: traefik:v3.7.1
+    image: traefik:v3.7.23
     imagePullPolicy: IfNotPresent
     livenessProbe:
       failureThreshold: 6
