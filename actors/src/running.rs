@@ -93,13 +93,13 @@ impl Operator {
             let config = settings.load_config().await?;
             let namespace = settings.namespace.as_ref().unwrap_or(&config.default_namespace);
             let lease = Key::new(namespace, settings.lease_name.as_deref().unwrap_or(name));
-            let api = Api::connect(config.clone(), name)?;
+            let freshness = Freshness::default();
+            let api = Api::reconnecting(config.clone(), name, freshness.doubts())?;
             api::wait_until_ready(&api).await?;
 
             let (keeper, mut gate) = Keeper::new();
             let others =
                 settings.group_leases.iter().map(|(group, lease)| (lease.clone(), gate.add_lease(group))).collect();
-            let freshness = Freshness::default();
             let (router, progress) = start_actors(&world, agents, &api, &gate, &freshness, name, &vitals)?;
             crate::watch::start_all(&world.borrow().store, &api, &router, &freshness, &vitals);
             wait_for_caches(&world, progress, health, connecting).await;

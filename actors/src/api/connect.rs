@@ -13,14 +13,13 @@ pub(crate) async fn load_config(path: Option<&Path>) -> Result<kube::Config, Err
     let named = std::env::var("KUBECONFIG").ok().filter(|paths| !paths.is_empty());
     let (source, read) = match (path, &named) {
         (Some(path), _) => (path.display().to_string(), Kubeconfig::read_from(path)),
-        (None, Some(paths)) => (paths.clone(), Kubeconfig::read()),
+        (None, Some(paths)) => (paths.clone(), read_all(paths)),
         (None, None) => match Kubeconfig::read() {
             Err(KubeconfigError::FindPath | KubeconfigError::ReadConfig(..)) => return in_cluster(),
             read => ("~/.kube/config".into(), read),
         },
     };
-    let config = async { kube::Config::from_custom_kubeconfig(read?, &KubeConfigOptions::default()).await };
-    config.await.map_err(|error| {
+    async { configure(read?).await }.await.map_err(|error| {
         let cause = match &error {
             // The parser goes on to quote the file, credentials and all.
             KubeconfigError::Parse(error) => error.to_string().lines().next().unwrap_or_default().to_owned(),
@@ -29,6 +28,24 @@ pub(crate) async fn load_config(path: Option<&Path>) -> Result<kube::Config, Err
         };
         Error::Kubeconfig(format!("cannot use the kubeconfig {source}: {cause}"))
     })
+}
+
+/// Merges the files of `KUBECONFIG`. Like kubectl, it skips those that do not exist, as long as one does.
+fn read_all(paths: &str) -> Result<Kubeconfig, KubeconfigError> {
+    let mut present = std::env::split_paths(paths).filter(|path| path.exists());
+    let Some(first) = present.next() else { return Kubeconfig::read() };
+    present.try_fold(Kubeconfig::read_from(first)?, |merged, path| merged.merge(Kubeconfig::read_from(path)?))
+}
+
+async fn configure(kubeconfig: Kubeconfig) -> Result<kube::Config, KubeconfigError> {
+    let mut clusters = kubeconfig.clusters.iter().filter_map(|named| named.cluster.as_ref());
+    let names_a_proxy = clusters.any(|cluster| cluster.proxy_url.is_some());
+    let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+    // kubectl never applies `HTTPS_PROXY` to a local cluster.
+    if !names_a_proxy && matches!(config.cluster_url.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        config.proxy_url = None;
+    }
+    Ok(config)
 }
 
 /// For requests from outside the actors' thread.

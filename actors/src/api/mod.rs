@@ -2,6 +2,7 @@
 
 mod connect;
 mod outage;
+mod pool;
 mod update;
 
 use std::time::Duration;
@@ -10,12 +11,14 @@ use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
 use http::{Method, Request, StatusCode};
 use kube::client::Body;
-
+use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
-use troupe_observability::{describe, root_cause, traceparent};
+use troupe_observability::{root_cause, traceparent};
 
 pub(crate) use connect::{load_config, runtime, wait_until_ready};
 pub(crate) use outage::Outage;
+pub(crate) use pool::Doubts;
+use pool::Pool;
 
 use crate::decode::{Raw, Version};
 use crate::{Deposed, Error, Kind, Permit, metrics};
@@ -93,20 +96,23 @@ pub(crate) struct Stored {
 
 #[derive(Clone)]
 pub(crate) struct Api {
-    client: kube::Client,
+    pool: Pool,
     manager: &'static str,
     unpatchable: update::Unpatchable,
 }
 
 impl Api {
     /// A client with its own connections, which run on the current thread.
-    pub fn connect(mut config: kube::Config, manager: &'static str) -> Result<Self, Error> {
+    pub fn connect(config: kube::Config, manager: &'static str) -> Result<Self, Error> {
+        Self::reconnecting(config, manager, watch::channel(0).1)
+    }
+
+    /// A client that replaces all its connections whenever `doubts` ticks.
+    pub fn reconnecting(mut config: kube::Config, manager: &'static str, doubts: Doubts) -> Result<Self, Error> {
         // kube would resend a refused write for minutes, long after its permit had lapsed.
         config.default_retry = false;
         config.headers.extend(manager.parse().map(|agent| (http::header::USER_AGENT, agent)));
-        let client = kube::Client::try_from(config)
-            .map_err(|error| Error::Kubeconfig(format!("cannot use the kubeconfig: {}", describe(&error))))?;
-        Ok(Self { client, manager, unpatchable: Default::default() })
+        Ok(Self { pool: Pool::new(config, doubts)?, manager, unpatchable: Default::default() })
     }
 
     /// With another field manager, if one is given.
@@ -120,7 +126,8 @@ impl Api {
 
     /// Starts a watch, and returns its endless body.
     pub async fn stream(&self, path: &str, accept: &'static str) -> Result<Body, ApiError> {
-        let response = self.send(Request::get(path).header(ACCEPT, accept), Body::empty());
+        let request = Request::get(path).header(ACCEPT, accept);
+        let response = self.pool.run(|client| send(client, request, Body::empty()));
         timeout(READ_LIMIT, response).await.map_err(|_| ApiError::TimedOut)?
     }
 
@@ -165,23 +172,23 @@ impl Api {
     }
 
     async fn exchange(&self, request: http::request::Builder, body: Body, limit: Duration) -> Result<Bytes, ApiError> {
-        let exchange = async { self.send(request, body).await?.collect_bytes().await.map_err(unreachable) };
-        timeout(limit, exchange).await.map_err(|_| ApiError::TimedOut)?
+        let exchange = async |client| send(client, request, body).await?.collect_bytes().await.map_err(unreachable);
+        timeout(limit, self.pool.run(exchange)).await.map_err(|_| ApiError::TimedOut)?
     }
+}
 
-    async fn send(&self, mut request: http::request::Builder, body: Body) -> Result<Body, ApiError> {
-        if let Some(traceparent) = traceparent() {
-            request = request.header("traceparent", traceparent);
-        }
-        let request = request.body(body).map_err(ApiError::garbled)?;
-        let (head, body) = self.client.send(request).await.map_err(unreachable)?.into_parts();
-        if head.status.is_success() {
-            return Ok(body);
-        }
-        let retry_after = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
-        let retry_after = Duration::from_secs(retry_after.unwrap_or(0).min(60));
-        Err(ApiError::refusal(head.status, &body.collect_bytes().await.unwrap_or_default(), retry_after))
+async fn send(client: kube::Client, mut request: http::request::Builder, body: Body) -> Result<Body, ApiError> {
+    if let Some(traceparent) = traceparent() {
+        request = request.header("traceparent", traceparent);
     }
+    let request = request.body(body).map_err(ApiError::garbled)?;
+    let (head, body) = client.send(request).await.map_err(unreachable)?.into_parts();
+    if head.status.is_success() {
+        return Ok(body);
+    }
+    let retry_after = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+    let retry_after = Duration::from_secs(retry_after.unwrap_or(0).min(60));
+    Err(ApiError::refusal(head.status, &body.collect_bytes().await.unwrap_or_default(), retry_after))
 }
 
 pub(crate) fn text(body: &[u8]) -> Result<&str, ApiError> {

@@ -10,6 +10,7 @@ use super::election::Election;
 use super::{Keeper, LeaseTiming};
 use crate::Error;
 use crate::api::{ApiError, Outage};
+use crate::decode::Version;
 use crate::watch::Freshness;
 
 pub(super) const DRAIN_LIMIT: Duration = Duration::from_secs(3);
@@ -32,8 +33,10 @@ pub(super) struct Campaign<'a, L> {
     lock: &'a L,
     keeper: &'a Keeper,
     freshness: &'a Freshness,
-    /// Whether the last look at the Lease got no answer at all.
+    /// Whether a request for the Lease has got no answer at all, and none has been answered since.
     was_cut_off: bool,
+    /// The Lease's latest version. Only a restore of the cluster makes it go down.
+    version: Version,
     timing: LeaseTiming,
     election: Election,
     /// The Lease as we last wrote it, which saves a read before each renewal.
@@ -59,6 +62,7 @@ impl<'a, L: Lock> Campaign<'a, L> {
             keeper,
             freshness,
             was_cut_off: false,
+            version: Version::default(),
             timing,
             election,
             held: None,
@@ -130,9 +134,7 @@ impl<'a, L: Lock> Campaign<'a, L> {
             None => match self.limited(self.lock.read()).await {
                 Ok(current) => {
                     self.reading.succeeded();
-                    if std::mem::take(&mut self.was_cut_off) {
-                        self.freshness.doubt();
-                    }
+                    self.note_answer(current.as_ref());
                     current
                 }
                 Err(error) => {
@@ -173,6 +175,7 @@ impl<'a, L: Lock> Campaign<'a, L> {
             Ok(written) => {
                 self.writing.succeeded();
                 self.election.observe(written.spec.as_ref(), Instant::now());
+                self.note_answer(Some(&written));
                 self.held = Some(written);
                 // From before the request was sent: the others cannot have seen it any earlier.
                 self.keeper.extend(now + self.timing.renew_deadline);
@@ -182,7 +185,23 @@ impl<'a, L: Lock> Campaign<'a, L> {
             Err(error) if error.code() == Some(409) || (error.code() == Some(404) && record.is_some()) => {
                 Ok(Instant::now() + retry / 20)
             }
-            Err(error) => Ok(Instant::now() + self.writing.failed(&error)?.min(retry)),
+            Err(error) => {
+                self.was_cut_off |= error.code().is_none();
+                Ok(Instant::now() + self.writing.failed(&error)?.min(retry))
+            }
+        }
+    }
+
+    /// The Lease is the one thing that is asked for all the time, so it also shows when the watches cannot be trusted.
+    fn note_answer(&mut self, lease: Option<&Lease>) {
+        let version = lease.and_then(|lease| lease.metadata.resource_version.as_deref()).unwrap_or_default();
+        let before = std::mem::replace(&mut self.version, Version(version.into()));
+        let was_cut_off = std::mem::take(&mut self.was_cut_off);
+        if self.version < before {
+            tracing::warn!("{} has gone back to an earlier state; listing everything again", self.lock.describe());
+            self.freshness.relist();
+        } else if was_cut_off {
+            self.freshness.reconnect();
         }
     }
 

@@ -14,7 +14,7 @@ use http::Method;
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use tokio::sync::{Notify, oneshot, watch};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep, timeout};
 
 use campaign::{Campaign, DRAIN_LIMIT, Lock};
 pub use election::LeaseTiming;
@@ -29,6 +29,7 @@ use crate::{Error, Key, Kind, Pod};
 
 const LEASES: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
 
+const CHECK_EVERY: Duration = Duration::from_secs(10);
 const FOR_GOOD: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
 pub(crate) struct Candidacy {
@@ -91,7 +92,11 @@ impl Candidacy {
     async fn run(self, resign: impl Future<Output = ()>) -> Result<(), Error> {
         let Some(lease) = self.lease else {
             self.keeper.extend(Instant::now() + FOR_GOOD);
-            resign.await;
+            let api = Api::connect(self.config, self.manager)?;
+            tokio::select! {
+                () = resign => {}
+                () = check_connection(&api, &self.freshness) => {}
+            }
             self.keeper.drain(DRAIN_LIMIT).await;
             return Ok(());
         };
@@ -117,6 +122,16 @@ impl Candidacy {
             lock.followed(freshness, campaign.run(resign)).await
         });
         join(own, join_all(others)).await.0
+    }
+}
+
+/// Notices dead connections where there are no Lease requests to do so.
+async fn check_connection(api: &Api, freshness: &Freshness) {
+    loop {
+        sleep(CHECK_EVERY).await;
+        if timeout(CHECK_EVERY, api.get("/livez", "*/*")).await.is_err() {
+            freshness.reconnect();
+        }
     }
 }
 

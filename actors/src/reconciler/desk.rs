@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
+use hashbrown::HashMap;
 use tokio::time::Instant;
 use troupe_observability::{Cause, Causes, Interest};
 
 use crate::barrier::Barrier;
 use crate::doorbell::Doorbell;
+use crate::events::Notice;
 use crate::explain::{Story, Waker};
 use crate::metrics::ReconcilerMetrics;
 use crate::needs::Declared;
@@ -28,6 +30,8 @@ pub(crate) struct Desk {
     pub keys: Queue<KeyState>,
     /// The status updater's queue for this reconciler's objects.
     pub statuses: Queue<Wanted>,
+    /// The warnings in each key's last plan, whose Events are kept from expiring.
+    pub warnings: HashMap<Key, Vec<Notice>>,
     pub bell: Doorbell,
     pub metrics: ReconcilerMetrics,
     pub pause: Pause,
@@ -71,6 +75,7 @@ impl Desk {
             barrier,
             keys: Queue::default(),
             statuses: Queue::default(),
+            warnings: HashMap::new(),
             bell: Doorbell::default(),
             metrics: ReconcilerMetrics::of(name),
             pause,

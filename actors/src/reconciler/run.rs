@@ -160,6 +160,12 @@ impl World {
             }
             _ => Vec::new(),
         };
+        let warnings: Vec<_> = notices.iter().filter_map(Notice::lasting).collect();
+        if !warnings.is_empty() {
+            desk.warnings.insert(key.clone(), warnings);
+        } else if !desk.warnings.is_empty() {
+            desk.warnings.remove(key);
+        }
         let has_nothing_to_send = writes.is_empty() && notices.is_empty();
         state.withheld = !moment.leading && !has_nothing_to_send;
         if state.withheld {

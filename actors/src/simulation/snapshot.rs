@@ -18,6 +18,9 @@ use crate::{Error, Key, Kind, Settings, Unreadable};
 #[derive(Clone)]
 pub struct Snapshot(Rc<Inner>);
 
+/// How many 429s in a row are waited out.
+const THROTTLED_LIMIT: u8 = 8;
+
 /// An object's JSON.
 type Text = Rc<str>;
 
@@ -68,8 +71,8 @@ impl Snapshot {
     }
 
     async fn pages(&self, selection: Selection) -> Result<Listing, ApiError> {
-        let mut source = ListWatch::new(self.0.api.clone(), selection, watch::channel(()).1);
-        let (mut objects, mut has_ended) = (Vec::new(), false);
+        let mut source = ListWatch::new(self.0.api.clone(), selection, watch::channel(0).1);
+        let (mut objects, mut has_ended, mut throttled) = (Vec::new(), false, 0);
         while !has_ended {
             let step = source.advance(|item| match item {
                 Item::Listed(raw) => objects.push(raw.json.into()),
@@ -77,8 +80,10 @@ impl Snapshot {
             });
             step.await.map_err(ApiError::garbled)?;
             // Where the kind is not found, another version is tried.
-            if let Some(error) = source.list_error().filter(|error| !has_ended && error.code() != Some(404)) {
-                return Err(error.clone());
+            match source.list_error().filter(|error| !has_ended && error.code() != Some(404)) {
+                Some(error) if error.code() == Some(429) && throttled < THROTTLED_LIMIT => throttled += 1,
+                Some(error) => return Err(error.clone()),
+                None => throttled = 0,
             }
         }
         let unreadable = source.list_error().map(|error| match error.code() {

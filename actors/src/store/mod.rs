@@ -12,7 +12,7 @@ use hashbrown::DefaultHashBuilder;
 
 pub use index::Index;
 pub(crate) use index::Postings;
-pub(crate) use table::{Lookup, Row, Table};
+pub(crate) use table::{Fault, Lookup, Row, Table};
 
 use crate::{Key, Kind};
 

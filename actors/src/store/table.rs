@@ -27,7 +27,7 @@ impl Row {
 
 /// Why the latest version of an object could not be decoded.
 pub(crate) struct Fault {
-    uid: Box<str>,
+    pub uid: Box<str>,
     pub problem: String,
     /// Whether the object's owner has been told.
     reported: bool,
@@ -277,15 +277,16 @@ impl Table {
         self.fetched.insert(key.clone(), Ok(Row { value, version, status, epoch: 0 }));
     }
 
-    /// The faults that nobody has been told of yet: each one's key, UID and problem, and whether a value is still read.
-    pub fn take_unreported_faults(&mut self) -> Vec<(Key, Box<str>, String, bool)> {
-        let unreported = self.faults.iter_mut().filter(|(_, fault)| !fault.reported);
-        let report = |(key, fault): (&Key, &mut Fault)| {
-            fault.reported = true;
-            let has_last_good = self.rows.get(key).is_some_and(|row| row.value.is_some());
-            (key.clone(), fault.uid.clone(), fault.problem.clone(), has_last_good)
+    /// The objects whose faults nobody has been told of yet.
+    pub fn take_unreported_faults(&mut self) -> Vec<Key> {
+        let newly_reported = |(key, fault): (&Key, &mut Fault)| {
+            (!std::mem::replace(&mut fault.reported, true)).then(|| key.clone())
         };
-        unreported.map(report).collect()
+        self.faults.iter_mut().filter_map(newly_reported).collect()
+    }
+
+    pub fn has_value(&self, key: &Key) -> bool {
+        self.rows.get(key).is_some_and(|row| row.value.is_some())
     }
 
     /// Drops what was fetched of an object outside the selector, and says whether there was anything.

@@ -7,6 +7,8 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use crate::api::Doubts;
+
 /// Nothing marks the end of what a resumed watch had missed, so it is given this long to deliver it.
 const CATCH_UP: Duration = Duration::from_millis(200);
 
@@ -15,7 +17,8 @@ const CATCH_UP: Duration = Duration::from_millis(200);
 pub(crate) struct Freshness {
     /// For each watch, from when it counts as current; absent while it is down.
     current_from: Arc<Mutex<Vec<Option<Instant>>>>,
-    doubts: watch::Sender<()>,
+    /// Ticks when the connections may be dead, and counts the times that the cluster has gone back to a backup.
+    doubts: watch::Sender<u32>,
 }
 
 impl Freshness {
@@ -34,13 +37,19 @@ impl Freshness {
         self.current_from.lock().iter().all(|from| from.is_some_and(|from| from <= Instant::now()))
     }
 
-    /// Has every watch reconnect. After a partition, a connection can be dead and look idle.
-    pub fn doubt(&self) {
+    /// Has every watch and request start again on a new connection. After a partition, a dead one looks idle.
+    pub fn reconnect(&self) {
         self.current_from.lock().fill(None);
-        self.doubts.send_replace(());
+        self.doubts.send_modify(|_| {});
     }
 
-    pub fn doubts(&self) -> watch::Receiver<()> {
+    /// Has every watch list again. The API server accepts a watch from before a restore, and then tells it nothing.
+    pub fn relist(&self) {
+        self.current_from.lock().fill(None);
+        self.doubts.send_modify(|restores| *restores += 1);
+    }
+
+    pub fn doubts(&self) -> Doubts {
         self.doubts.subscribe()
     }
 }

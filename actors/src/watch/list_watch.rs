@@ -10,15 +10,16 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::api::{self, Api, ApiError, Outage};
+use crate::api::{self, Api, ApiError, Doubts, Outage};
 use crate::decode::{Raw, Version};
 use crate::kind::escape;
 use crate::{Error, Key, Kind, metrics};
 
 const PAGE: usize = 500;
+/// How often a page is asked for before its list starts again. A token from before a restore is never answered.
+const PAGE_ATTEMPTS: u8 = 10;
 /// Bookmarks come every minute, so a longer silence is most likely a dead connection. Reconnecting is cheap.
 const SILENCE_LIMIT: Duration = Duration::from_secs(90);
 /// A watch that ends sooner than this, having said nothing, is backed off from.
@@ -66,12 +67,12 @@ pub(crate) enum Item<'a> {
 }
 
 enum State {
-    Listing { continuation: Option<String> },
+    Listing { continuation: Option<String>, failures: u8 },
     Connecting { from: Version },
     Watching { at: Version, body: Body, partial_line: Vec<u8>, since: Instant },
 }
 
-const RELIST: State = State::Listing { continuation: None };
+const RELIST: State = State::Listing { continuation: None, failures: 0 };
 
 pub(crate) struct ListWatch {
     api: Api,
@@ -85,8 +86,9 @@ pub(crate) struct ListWatch {
     version: usize,
     /// Why the last list failed, if it did.
     list_error: Option<ApiError>,
-    /// Ticks when the connection should not be trusted.
-    doubts: watch::Receiver<()>,
+    doubts: Doubts,
+    /// How many restores of the cluster the current list comes after.
+    restores: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,8 +100,9 @@ enum Presence {
 }
 
 impl ListWatch {
-    pub fn new(api: Api, selection: Selection, doubts: watch::Receiver<()>) -> Self {
+    pub fn new(api: Api, selection: Selection, doubts: Doubts) -> Self {
         let [listing, watching] = ["list", "watch"].map(|verb| Outage::new(format!("{verb} {}", selection.kind)));
+        let restores = *doubts.borrow();
         Self {
             api,
             selection,
@@ -111,6 +114,7 @@ impl ListWatch {
             version: 0,
             list_error: None,
             doubts,
+            restores,
         }
     }
 
@@ -119,11 +123,22 @@ impl ListWatch {
         if let Some(pause) = self.pause.take() {
             sleep(pause).await;
         }
+        let restores = *self.doubts.borrow();
+        if std::mem::replace(&mut self.restores, restores) != restores {
+            self.state = RELIST;
+        }
         self.state = match std::mem::replace(&mut self.state, RELIST) {
-            State::Listing { continuation } => {
-                let listed = self.list(continuation, &mut sink).await;
+            State::Listing { continuation, failures } => {
+                let listed = self.list(continuation.as_deref(), &mut sink).await;
                 self.list_error = listed.as_ref().err().cloned();
-                listed.or_else(|error| self.list_failed(&error, &mut sink))?
+                match listed {
+                    Ok(next) => next,
+                    Err(error) => {
+                        self.list_failed(&error, &mut sink)?;
+                        let is_token_good = !error.is_lasting() && error.code() != Some(410) && failures < PAGE_ATTEMPTS;
+                        if is_token_good { State::Listing { continuation, failures: failures + 1 } } else { RELIST }
+                    }
+                }
             }
             State::Connecting { from } => match self.connect(&from).await {
                 Ok(body) => State::Watching { at: from, body, partial_line: Vec::new(), since: Instant::now() },
@@ -177,7 +192,7 @@ impl ListWatch {
         format!("{}?{}", self.kind().collection(&self.selection.namespace), self.selection.filter)
     }
 
-    async fn list(&mut self, continuation: Option<String>, sink: &mut impl FnMut(Item<'_>)) -> Result<State, ApiError> {
+    async fn list(&mut self, continuation: Option<&str>, sink: &mut impl FnMut(Item<'_>)) -> Result<State, ApiError> {
         #[derive(Deserialize)]
         struct Page<'a> {
             metadata: Position,
@@ -192,19 +207,20 @@ impl ListWatch {
             r#continue: Option<String>,
         }
 
-        let resume = continuation.as_deref().map_or(String::new(), |token| format!("&continue={}", escape(token)));
+        let resume = continuation.map_or(String::new(), |token| format!("&continue={}", escape(token)));
         let accept = if self.selection.metadata_only { api::METADATA_LIST } else { api::WHOLE };
         let body = self.api.get(&format!("{}limit={PAGE}{resume}", self.path()), accept).await?;
         let page: Page<'_> = serde_json::from_slice(&body).map_err(ApiError::garbled)?;
 
-        if continuation.is_none() {
-            sink(Item::ListStarted);
+        match continuation {
+            None => sink(Item::ListStarted),
+            Some(_) => self.listing.succeeded(),
         }
         for item in page.items.unwrap_or_default() {
             sink(Item::Listed(Raw::parse(item.get()).map_err(ApiError::garbled)?));
         }
         if let Some(token) = page.metadata.r#continue.filter(|token| !token.is_empty()) {
-            return Ok(State::Listing { continuation: Some(token) });
+            return Ok(State::Listing { continuation: Some(token), failures: 0 });
         }
         sink(Item::ListEnded(page.metadata.resource_version.clone()));
         self.listing.succeeded();
@@ -215,11 +231,11 @@ impl ListWatch {
     }
 
     /// A kind that is not installed is empty, and is asked for again now and then: that needs no access to CRDs.
-    fn list_failed(&mut self, error: &ApiError, sink: &mut impl FnMut(Item<'_>)) -> Result<State, Error> {
+    fn list_failed(&mut self, error: &ApiError, sink: &mut impl FnMut(Item<'_>)) -> Result<(), Error> {
         if error.code() == Some(404) {
             self.version = (self.version + 1) % (self.selection.other_versions.len() + 1);
             if self.version != 0 {
-                return Ok(RELIST);
+                return Ok(());
             }
         }
         let is_absent = self.means_unavailable(error)
@@ -243,7 +259,7 @@ impl ListWatch {
             metrics::WATCH_ERRORS.with([self.selection.kind.name()]).inc();
             self.pause = Some(self.listing.failed(error)?);
         }
-        Ok(RELIST)
+        Ok(())
     }
 
     async fn connect(&mut self, from: &Version) -> Result<Body, ApiError> {
@@ -258,7 +274,7 @@ impl ListWatch {
     }
 
     fn watch_failed(&mut self, error: &ApiError, at: Version) -> Result<State, Error> {
-        // 410: the version is too old. 504: it is too new, as after a restore from backup.
+        // 410: the version is too old. 504: it is too new.
         if matches!(error.code(), Some(410 | 504)) || self.means_unavailable(error) {
             self.version = 0;
             self.pause = Some(self.watching.delay());
@@ -266,8 +282,9 @@ impl ListWatch {
         }
         metrics::WATCH_ERRORS.with([self.selection.kind.name()]).inc();
         self.pause = Some(self.watching.failed(error)?);
-        // An event that cannot be read would be sent again on resuming; a list gets past it.
-        Ok(if matches!(error, ApiError::Garbled(_)) { RELIST } else { State::Connecting { from: at } })
+        // A server that was away may come back from a backup. An event that cannot be read would be sent again.
+        let can_resume = error.code().is_some_and(|code| code < 500) || *error == ApiError::TimedOut;
+        Ok(if can_resume { State::Connecting { from: at } } else { RELIST })
     }
 
     fn means_unavailable(&self, error: &ApiError) -> bool {

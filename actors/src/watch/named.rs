@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use actix::Addr;
-use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::{Item, ListWatch, Selection, change};
-use crate::api::{Api, ApiError};
+use crate::api::{Api, ApiError, Doubts};
 use crate::decode::{Feed, Version};
 use crate::router::{Batch, Change, Router};
 use crate::store::TableId;
@@ -24,7 +23,7 @@ pub(super) async fn follow(
     feed: Feed,
     key: Key,
     router: Addr<Router>,
-    doubts: watch::Receiver<()>,
+    doubts: Doubts,
 ) {
     let send = |changes| router.send(Batch { table, changes, received: Instant::now() });
     if !feed.kind.can_name(&key) {

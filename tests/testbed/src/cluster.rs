@@ -25,7 +25,7 @@ pub struct Cluster {
     server: Mutex<Option<Process>>,
     etcd: Mutex<Etcd>,
     pub(crate) certificate: String,
-    pub(crate) port: Port,
+    pub port: Port,
     /// Makes this cluster's tokens unguessable to the machine's other users.
     secret: String,
     next_user: AtomicUsize,
@@ -199,12 +199,9 @@ impl Cluster {
     }
 
     pub fn kubeconfig_with(&self, user: &str, token: &str, relay: Option<&str>) -> Result<PathBuf> {
-        let server = match relay {
-            Some(url) => json!({"server": url}),
-            None => {
-                json!({"server": format!("https://{}", self.port), "certificate-authority": self.scratch.path("server.crt")})
-            }
-        };
+        let url = relay.map_or_else(|| format!("https://{}", self.port), String::from);
+        let authority = self.scratch.path("server.crt");
+        let server = json!({"server": url, "certificate-authority": authority, "tls-server-name": "localhost"});
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",

@@ -31,6 +31,7 @@ mod relay;
 mod shared;
 mod traefik;
 mod troupe;
+mod tunnel;
 mod wait;
 mod websocket;
 
@@ -57,4 +58,5 @@ pub use proxy::{Engine, Protocol, Proxy};
 pub use relay::{Relay, Seen, Verdict};
 pub use traefik::{Answer, Traefik, Traffic};
 pub use troupe::{Launch, SETTINGS, Troupe, build_troupe, cargo_free, sum};
+pub use tunnel::Tunnel;
 pub use wait::{eventually, until, until_mentions};

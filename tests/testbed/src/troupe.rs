@@ -171,12 +171,12 @@ impl Troupe {
     /// Waits until nothing is queued or being written, and a whole round of proxy checks and paced statuses has passed
     /// with no work. No gauge can stand in for that wait: a change may still be on its way to troupe.
     pub fn wait_until_idle(&self) -> Result<()> {
-        const PENDING: [&str; 4] = ["queue_depth", "status_queue_depth", "event_queue_depth", "writes_in_flight"];
+        const PENDING: [&str; 2] = ["queue_depth", "status_queue_depth"];
         const DONE: [&str; 3] = ["reconciles_total", "writes_total", "pushes_total"];
         let work_done = || {
             let metrics = self.metrics()?;
             let value = |name| sum(&metrics, &format!("troupe_{name}"), "");
-            ensure!(PENDING.map(value) == [0.0; 4], "{PENDING:?} are {:?}", PENDING.map(value));
+            ensure!(PENDING.map(value) == [0.0; 2], "{PENDING:?} are {:?}", PENDING.map(value));
             Ok(DONE.map(value))
         };
         eventually("troupe to fall idle", || {

@@ -1,7 +1,9 @@
-//! Kubernetes Events, recorded once.
+//! Kubernetes Events, recorded once. A warning is then kept from expiring for as long as it holds.
 //!
 //! An Event's name is derived from its object and its text. A new leader therefore finds the Events of the last, and
 //! stays silent; only something that this process sees happen again raises a count.
+
+mod renewal;
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -10,6 +12,7 @@ use actix::{Actor, AsyncContext, Context, StreamHandler, WrapFuture};
 use hashbrown::HashSet;
 use http::Method;
 use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::sync::mpsc;
 use tracing::{Instrument, info_span};
@@ -19,6 +22,7 @@ use crate::api::{self, Api, ApiError, Mutation};
 use crate::doorbell::Ring;
 use crate::leader::Leadership;
 use crate::status::shorten;
+use crate::store::{Fault, TableId};
 use crate::vitals::Vital;
 use crate::world::{Shared, World};
 use crate::{Backoff, Gate, Key, Kind, Permit, metrics};
@@ -66,6 +70,7 @@ impl Event {
 }
 
 /// An Event and the object that it is about.
+#[derive(Clone)]
 pub(crate) struct Notice {
     kind: Kind,
     key: Key,
@@ -79,6 +84,21 @@ pub(crate) struct Notice {
 impl Notice {
     pub fn new(kind: Kind, key: &Key, uid: &str, event: Event, cause: Option<Cause>) -> Self {
         Self { kind, key: key.clone(), uid: uid.into(), event, cause, is_new: false }
+    }
+
+    /// The warning for an object that does not decode.
+    fn undecodable(kind: Kind, key: &Key, fault: &Fault, has_last_good: bool) -> Self {
+        let consequence = match has_last_good {
+            true => "Its last good version stays in force",
+            false => "No earlier version is in force, so it has no effect",
+        };
+        let event = Event::warning("Undecodable", format!("{consequence}. It cannot be read: {}", fault.problem));
+        Self::new(kind, key, &fault.uid, event, None)
+    }
+
+    /// A copy to renew later, if it is a warning.
+    pub fn lasting(&self) -> Option<Self> {
+        self.event.as_warning().map(|_| Self { cause: None, ..self.clone() })
     }
 
     pub fn counted(self) -> Self {
@@ -156,6 +176,8 @@ impl Recorder {
         Self::create(|context| {
             context.add_stream(recorder.world.borrow().fault_bell.rings());
             context.add_stream(gate.changes());
+            let renewals = renewal::renew_all(recorder.world.clone(), api.clone(), gate.clone(), component);
+            context.spawn(renewals.into_actor(&recorder));
             context.spawn(record_all(notices, api, gate, component).into_actor(&recorder));
             recorder
         });
@@ -163,30 +185,25 @@ impl Recorder {
     }
 
     fn report_faults(&self) {
-        if self.gate.permit().is_none() {
-            return;
-        }
-        let World { store, desks, .. } = &mut *self.world.borrow_mut();
-        for id in store.ids() {
-            let mut readers = desks.iter().filter(|desk| desk.declared.reads.contains(&id)).peekable();
-            if store[id].faults.is_empty()
-                || readers.peek().is_some() && readers.all(|desk| self.gate.with(&desk.pause).permit().is_none())
-            {
-                continue;
-            }
-            let Some(kind) = store[id].feed.as_ref().map(|feed| feed.kind) else { continue };
-            for (key, uid, problem, has_last_good) in store[id].take_unreported_faults() {
-                let consequence = if has_last_good {
-                    "Its last good version stays in force"
-                } else {
-                    "No earlier version is in force, so it has no effect"
-                };
-                tracing::warn!(%kind, %key, "cannot decode an object: {problem}");
-                let event = Event::warning("Undecodable", format!("{consequence}. It cannot be read: {problem}"));
-                self.outbox.post(Notice::new(kind, &key, &uid, event, None));
+        let world = &mut *self.world.borrow_mut();
+        for id in world.store.ids() {
+            let Some(kind) = kind_with_faults(world, id, &self.gate) else { continue };
+            let table = &mut world.store[id];
+            for key in table.take_unreported_faults() {
+                let fault = &table.faults[&key];
+                tracing::warn!(%kind, %key, "cannot decode an object: {}", fault.problem);
+                self.outbox.post(Notice::undecodable(kind, &key, fault, table.has_value(&key)));
             }
         }
     }
+}
+
+/// The table's kind, if it has objects that do not decode and this replica may say so.
+fn kind_with_faults(world: &World, id: TableId, gate: &Gate) -> Option<Kind> {
+    let table = Some(&world.store[id]).filter(|table| !table.faults.is_empty() && gate.permit().is_some())?;
+    let mut readers = world.desks.iter().filter(|desk| desk.declared.reads.contains(&id)).peekable();
+    let may_write = readers.peek().is_none() || readers.any(|desk| gate.with(&desk.pause).permit().is_some());
+    table.feed.as_ref().map(|feed| feed.kind).filter(|_| may_write)
 }
 
 impl Actor for Recorder {
@@ -234,26 +251,45 @@ async fn record_all(mut notices: mpsc::Receiver<Notice>, api: Api, gate: Gate, c
 }
 
 async fn record(api: &Api, permit: &Permit, notice: &Notice, repeated: bool, component: &str) -> Result<(), ApiError> {
-    let key = notice.event_key();
-    let now = format!("{:.0}", Timestamp::now());
-    let (method, path, content_type, body) = match api.get(&EVENTS.path(&key), api::WHOLE).await {
-        Ok(_) if !repeated => return Ok(()),
-        Ok(existing) => {
-            let count = serde_json::from_slice::<Json>(&existing).map_err(ApiError::garbled)?["count"].as_i64();
-            let patch = json!({"count": count.unwrap_or(1) + 1, "lastTimestamp": now});
-            (Method::PATCH, EVENTS.path(&key), api::MERGE_PATCH, patch)
-        }
+    match read(api, notice).await {
+        Ok(_) if !repeated => Ok(()),
+        Ok(stored) => patch(api, permit, notice, json!({"count": stored.count + 1, "lastTimestamp": now()})).await,
         // Some roles may create Events but not read them. The create then finds out.
-        Err(error) if matches!(error.code(), Some(403 | 404)) => {
-            (Method::POST, EVENTS.collection(key.namespace()), api::WHOLE, notice.manifest(key.name(), component, &now))
-        }
-        Err(error) => return Err(error),
-    };
-    match api
-        .write(permit, Mutation { kind: EVENTS, verb: "event", method, path, content_type, body: body.to_string() })
-        .await
-    {
+        Err(error) if matches!(error.code(), Some(403 | 404)) => create(api, permit, notice, component).await,
+        Err(error) => Err(error),
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Stored {
+    count: i64,
+    last_timestamp: Option<Timestamp>,
+}
+
+async fn read(api: &Api, notice: &Notice) -> Result<Stored, ApiError> {
+    serde_json::from_slice(&api.get(&EVENTS.path(&notice.event_key()), api::WHOLE).await?).map_err(ApiError::garbled)
+}
+
+async fn patch(api: &Api, permit: &Permit, notice: &Notice, changes: Json) -> Result<(), ApiError> {
+    send(api, permit, Method::PATCH, EVENTS.path(&notice.event_key()), changes).await
+}
+
+async fn create(api: &Api, permit: &Permit, notice: &Notice, component: &str) -> Result<(), ApiError> {
+    let key = notice.event_key();
+    let manifest = notice.manifest(key.name(), component, &now());
+    send(api, permit, Method::POST, EVENTS.collection(key.namespace()), manifest).await
+}
+
+async fn send(api: &Api, permit: &Permit, method: Method, path: String, body: Json) -> Result<(), ApiError> {
+    let content_type = if method == Method::PATCH { api::MERGE_PATCH } else { api::WHOLE };
+    let mutation = Mutation { kind: EVENTS, verb: "event", method, path, content_type, body: body.to_string() };
+    match api.write(permit, mutation).await {
         Err(error) if error.code() != Some(409) => Err(error),
         _ => Ok(()),
     }
+}
+
+fn now() -> String {
+    format!("{:.0}", Timestamp::now())
 }

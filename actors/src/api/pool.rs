@@ -1,0 +1,46 @@
+//! The connections to the API server, which are dropped together when they may have gone silent.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use tokio::sync::watch;
+use troupe_observability::describe;
+
+use super::ApiError;
+use crate::Error;
+
+/// Ticks when the connections may be dead. Its value counts the restores of the cluster from a backup.
+pub(crate) type Doubts = watch::Receiver<u32>;
+
+#[derive(Clone)]
+pub(super) struct Pool {
+    config: Rc<kube::Config>,
+    current: Rc<RefCell<(kube::Client, Doubts)>>,
+}
+
+impl Pool {
+    pub fn new(config: kube::Config, doubts: Doubts) -> Result<Self, Error> {
+        let client = kube::Client::try_from(config.clone())
+            .map_err(|error| Error::Kubeconfig(format!("cannot use the kubeconfig: {}", describe(&error))))?;
+        Ok(Self { config: config.into(), current: Rc::new((client, doubts).into()) })
+    }
+
+    /// Runs one request, and abandons it if its connection comes into doubt meanwhile.
+    pub async fn run<T>(&self, request: impl AsyncFnOnce(kube::Client) -> Result<T, ApiError>) -> Result<T, ApiError> {
+        let (client, mut doubts) = self.trusted()?;
+        tokio::select! {
+            biased;
+            answer = request(client) => answer,
+            Ok(()) = doubts.changed() => Err(ApiError::TimedOut),
+        }
+    }
+
+    fn trusted(&self) -> Result<(kube::Client, Doubts), ApiError> {
+        let (client, doubts) = &mut *self.current.borrow_mut();
+        if doubts.has_changed().unwrap_or(false) {
+            *client = kube::Client::try_from((*self.config).clone()).map_err(super::unreachable)?;
+            doubts.mark_unchanged();
+        }
+        Ok((client.clone(), doubts.clone()))
+    }
+}

@@ -1,0 +1,61 @@
+//! A TCP hop on loopback whose connections can go silent, as they do when a NAT or load balancer loses its state.
+
+use anyhow::Result;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio::task::{AbortHandle, JoinSet};
+
+use crate::{Port, runtime};
+
+pub struct Tunnel {
+    pub port: Port,
+    silences: watch::Sender<()>,
+    task: AbortHandle,
+}
+
+impl Tunnel {
+    pub fn to(target: String) -> Result<Self> {
+        Self::start(target, false)
+    }
+
+    /// An HTTP proxy that answers every `CONNECT` with a connection to `target`.
+    pub fn proxy_to(target: String) -> Result<Self> {
+        Self::start(target, true)
+    }
+
+    fn start(target: String, is_proxy: bool) -> Result<Self> {
+        let (port, silences) = (Port::reserve()?, watch::Sender::new(()));
+        let (listener, sender) = (runtime().block_on(TcpListener::bind(port.to_string()))?, silences.clone());
+        let task = runtime().spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((client, _)) = listener.accept().await {
+                connections.spawn(forward(client, target.clone(), is_proxy, sender.subscribe()));
+            }
+        });
+        Ok(Self { port, silences, task: task.abort_handle() })
+    }
+
+    /// The connections that are open stay so, and carry nothing more. New ones work.
+    pub fn silence(&self) {
+        self.silences.send_replace(());
+    }
+}
+
+impl Drop for Tunnel {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn forward(client: TcpStream, target: String, is_proxy: bool, mut silences: watch::Receiver<()>) -> Result<()> {
+    let (mut client, mut server) = (BufReader::new(client), TcpStream::connect(target).await?);
+    if is_proxy {
+        while client.read_line(&mut String::new()).await? > "\r\n".len() {}
+        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+    }
+    tokio::select! {
+        _ = copy_bidirectional(&mut client, &mut server) => Ok(()),
+        _ = silences.changed() => std::future::pending().await,
+    }
+}
