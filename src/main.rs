@@ -27,6 +27,7 @@ mod runtime;
 mod show;
 mod tls;
 mod webhook;
+mod yaml;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -1,20 +1,18 @@
 //! `--config`: an OperatorConfig document, of either version, read strictly.
 
-use std::fmt;
-use std::io::Read;
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::anyhow;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value as Json, json};
-use serde_saphyr::Spanned;
 
 use super::flat::{self, SETTINGS};
 use super::spec::{Invalid, Spec};
 use super::{V1, V1BETA1};
+use crate::yaml::{Node, Reader};
 
 /// As much as the API server would store.
-const SIZE_LIMIT: u64 = 1 << 20;
+const SIZE_LIMIT: usize = 1 << 20;
 
 /// Returns a valid spec, in its `v1` form.
 pub fn read_file(path: &Path) -> anyhow::Result<Json> {
@@ -23,23 +21,28 @@ pub fn read_file(path: &Path) -> anyhow::Result<Json> {
 }
 
 pub fn read_text(path: &Path) -> Result<String, String> {
-    let mut text = String::new();
-    match std::fs::File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_string(&mut text)) {
-        Ok(size) if size as u64 > SIZE_LIMIT => Err("it is larger than 1 MiB".into()),
-        Ok(_) => Ok(text),
-        Err(error) => Err(error.to_string()),
-    }
+    Reader::new(SIZE_LIMIT).text(File::open(path).map_err(|error| error.to_string())?)
 }
 
+/// The one document of a file of settings, or null if the file has none.
 pub fn parse_yaml(text: &str) -> Result<Json, String> {
-    serde_saphyr::from_str(text).map_err(|error| error.without_snippet().to_string())
+    Ok(document(text)?.map_or(Json::Null, |document| document.to_json()))
+}
+
+fn document(text: &str) -> Result<Option<Node>, String> {
+    let mut documents = Reader::new(SIZE_LIMIT).with_unique_keys().documents(text)?;
+    match documents.get(1) {
+        Some(second) => Err(format!("line {}: expected one document, and this is a second", second.line)),
+        None => Ok(documents.pop()),
+    }
 }
 
 /// `message`, after the line of `text` that `path` leads to.
 pub fn at_line(text: &str, path: &[impl AsRef<str>], message: String) -> String {
-    match line_of(text, &path.iter().map(AsRef::as_ref).collect::<Vec<_>>()) {
-        Some(line) => format!("line {line}: {message}"),
-        None => message,
+    let path = path.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(".");
+    match document(text) {
+        Ok(Some(document)) => format!("line {}: {message}", document.line_of(&path)),
+        _ => message,
     }
 }
 
@@ -104,55 +107,6 @@ fn structured(spec: &Json) -> Result<Json, Invalid> {
     }
 }
 
-/// The line of the last key on `path` that the text has.
-fn line_of(text: &str, path: &[&str]) -> Option<u64> {
-    let mut line = None;
-    // It fails on reaching a scalar, by when the line is known.
-    let _ = serde_saphyr::with_deserializer_from_str(text, |yaml| Descent { path, line: &mut line }.deserialize(yaml));
-    line
-}
-
-struct Descent<'a> {
-    path: &'a [&'a str],
-    line: &'a mut Option<u64>,
-}
-
-impl<'de> DeserializeSeed<'de> for Descent<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, yaml: D) -> Result<(), D::Error> {
-        yaml.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Descent<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a map or a list")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let Some((wanted, path)) = self.path.split_first() else { return Ok(()) };
-        while let Some(key) = map.next_key::<Spanned<String>>()? {
-            if key.value == *wanted {
-                *self.line = Some(key.referenced.line());
-                return map.next_value_seed(Descent { path, ..self });
-            }
-            map.next_value::<IgnoredAny>()?;
-        }
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        let Some((position, path)) = self.path.split_first() else { return Ok(()) };
-        for _ in 0..position.parse().unwrap_or(0) {
-            list.next_element::<IgnoredAny>()?;
-        }
-        list.next_element_seed(Descent { path, ..self }).map(drop)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -167,6 +121,16 @@ mod tests {
         assert_eq!(read("v1", "  gateway: {controllerName: a.io/b}\n  guard:\n"), expected);
         assert_eq!(read("v1beta1", "  controller_name: a.io/b\n"), expected);
         assert_eq!(read("v1", ""), Ok(json!({})));
+    }
+
+    #[test]
+    fn empty_documents_are_passed_over_and_a_second_one_is_refused() {
+        let text = "apiVersion: troupe.dev/v1\nkind: OperatorConfig\nspec: {guard: {fence: false}}\n";
+        for text in [format!("{text}---\n"), format!("---\n# Source: a\n---\n{text}"), format!("{text}---\n---")] {
+            assert_eq!(parse(&text), Ok(json!({"guard": {"fence": false}})), "{text}");
+        }
+        assert!(parse(&format!("---\n---\n{text}spce: 1")).unwrap_err().starts_with("line 6: unknown field `spce`"));
+        assert!(parse(&format!("{text}---\n{text}")).unwrap_err().starts_with("line 5: expected one document"));
     }
 
     #[test]

@@ -43,21 +43,15 @@ impl Findings {
         }
     }
 
-    pub fn examine(&mut self, subject: &Subject, outcome: &Outcome) {
+    /// Why the object cannot be decoded, or what it asks for cannot be written.
+    pub fn failures(&mut self, subject: &Subject, outcome: &Outcome) {
         outcome.failures.iter().for_each(|failure| self.add(subject, Severity::Refused, without_value(failure)));
+    }
+
+    /// What the object's Events and conditions say.
+    pub fn examine(&mut self, subject: &Subject, outcome: &Outcome) {
         for (reason, message) in &outcome.warnings {
             self.add(subject, if refuses(reason) { Severity::Refused } else { Severity::Warning }, message);
-        }
-        let given = outcome.before();
-        for part in ["labels", "annotations"] {
-            let entries = given.iter().filter_map(|given| given["metadata"][part].as_object()).flatten();
-            for (name, _) in entries.filter(|(_, value)| !value.is_string()) {
-                self.add(
-                    subject,
-                    Severity::Refused,
-                    format!("metadata.{part}.{name} is not a string; put it in quotes"),
-                );
-            }
         }
         outcome.status().iter().for_each(|status| self.conditions(subject, status));
     }

@@ -1,28 +1,24 @@
-//! Reads manifests as people have them: in files, folders and pipes, as YAML or JSON, alone or in lists.
+//! Finds the objects in files, folders and pipes, whether they stand alone or in lists.
 
 use std::fmt;
-use std::io::Read;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
-use serde_json::{Value as Json, json};
-use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned, budget, options};
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::Value as Json;
+
+use crate::yaml::{Node, Reader};
 
 /// Of all the input together.
 const SIZE_LIMIT: usize = 32 << 20;
-/// Of one file, with its aliases expanded.
-const NODE_LIMIT: usize = 2_000_000;
-const DEPTH_LIMIT: usize = 100;
+/// Of one object. A value can take 300 bytes once it is parsed, and rendering makes several copies of an object.
+const VALUE_LIMIT: usize = 250_000;
 
-/// Where an object begins.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     file: Rc<str>,
-    line: u64,
+    line: u32,
 }
 
 impl fmt::Display for Place {
@@ -31,31 +27,40 @@ impl fmt::Display for Place {
     }
 }
 
-/// It has an `apiVersion` and a `kind`.
+/// An object as it is written.
 pub struct Manifest {
-    pub place: Place,
-    pub json: Json,
+    file: Rc<str>,
+    api_version: Rc<str>,
+    kind: Rc<str>,
+    node: Node,
 }
 
-struct Document {
-    line: u64,
-    json: Json,
-    /// Those of its items, if it is a list.
-    item_lines: Vec<u64>,
-}
+impl Manifest {
+    /// The object, with an `apiVersion` and a `kind`.
+    pub fn to_json(&self) -> Json {
+        let mut json = self.node.to_json();
+        (json["apiVersion"], json["kind"]) = ((*self.api_version).into(), (*self.kind).into());
+        json
+    }
 
-#[derive(Deserialize)]
-struct Listing<T> {
-    items: Option<Vec<T>>,
+    /// Where a field such as `spec.rules[0]` is written. The empty path is the object itself.
+    pub fn place_of(&self, path: &str) -> Place {
+        Place { file: self.file.clone(), line: self.node.line_of(path) }
+    }
 }
 
 pub fn read(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
-    let (mut manifests, mut room) = (Vec::new(), SIZE_LIMIT);
+    let (mut manifests, mut reader) = (Vec::new(), Reader::new(SIZE_LIMIT));
     for path in paths {
         for file in files(path).with_context(|| format!("cannot read {}", path.display()))? {
-            let name = if file == Path::new("-") { "standard input".into() } else { file.display().to_string() };
-            let text = text(&file, &mut room).with_context(|| format!("cannot read {name}"))?;
-            manifests.extend(parse(&name, &text)?);
+            let (name, text) = if file == Path::new("-") {
+                ("standard input".into(), reader.text(std::io::stdin()))
+            } else {
+                let opened = File::open(&file).map_err(|error| error.to_string());
+                (file.display().to_string(), opened.and_then(|file| reader.text(file)))
+            };
+            let text = text.map_err(|why| anyhow!("cannot read {name}: {why}"))?;
+            manifests.extend(parse(&name, &text, &mut reader)?);
         }
     }
     ensure!(!manifests.is_empty(), "the input holds no objects");
@@ -83,111 +88,54 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-fn text(file: &Path, room: &mut usize) -> Result<String> {
-    let source: Box<dyn Read> =
-        if file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(file)?) };
-    let mut bytes = Vec::new();
-    source.take(*room as u64 + 1).read_to_end(&mut bytes)?;
-    *room =
-        room.checked_sub(bytes.len()).with_context(|| format!("the input is larger than {} MiB", SIZE_LIMIT >> 20))?;
-
-    // A byte-order mark decides, since PowerShell redirects output as UTF-16.
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let line = || 1 + text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count();
-    ensure!(!is_malformed, "line {} is not valid {}", line(), encoding.name());
-    Ok(text.into_owned())
-}
-
-fn parse(name: &str, text: &str) -> Result<Vec<Manifest>> {
-    let (file, mut manifests) = (Rc::<str>::from(name), Vec::new());
-    let documents = json_documents(text).map_or_else(|| yaml_documents(text), Ok);
-    for Document { line, json, item_lines } in documents.map_err(|why| anyhow!("{name}: {why}"))? {
-        flatten(json, Place { file: file.clone(), line }, &item_lines, &mut manifests);
-    }
-    for Manifest { place, json } in &manifests {
-        if let Some(field) = ["kind", "apiVersion"].into_iter().find(|field| !json[field].is_string()) {
-            bail!("{place}: this is not a Kubernetes object, since it has no {field}");
-        }
+fn parse(name: &str, text: &str, reader: &mut Reader) -> Result<Vec<Manifest>> {
+    let (file, mut manifests) = (Rc::from(name), Vec::new());
+    for document in reader.documents(text).map_err(|why| anyhow!("{name}: {why}"))? {
+        flatten(document, &file, &Implied::default(), &mut manifests)?;
     }
     Ok(manifests)
 }
 
-fn flatten(mut json: Json, place: Place, item_lines: &[u64], manifests: &mut Vec<Manifest>) {
-    let Some(kind) = listed_kind(&json).map(String::from) else { return manifests.push(Manifest { place, json }) };
-    let Json::Array(items) = json["items"].take() else { return };
-    for (position, item) in items.into_iter().enumerate() {
-        // The API server leaves these out of a list of one kind.
-        let mut whole =
-            if kind.is_empty() { json!({}) } else { json!({"apiVersion": json["apiVersion"], "kind": kind}) };
-        json_patch::merge(&mut whole, &item);
-        let line = item_lines.get(position).copied().unwrap_or(place.line);
-        flatten(whole, Place { line, ..place.clone() }, &[], manifests);
+/// What the API server leaves out of the items of a list of one kind, such as a `ServiceList`.
+#[derive(Default)]
+struct Implied {
+    api_version: Option<Rc<str>>,
+    kind: Option<Rc<str>>,
+}
+
+fn flatten(mut node: Node, file: &Rc<str>, implied: &Implied, manifests: &mut Vec<Manifest>) -> Result<()> {
+    let place = Place { file: file.clone(), line: node.line };
+    let text = |field| node.get(field).and_then(Node::as_str).map(Rc::<str>::from);
+    let missing = |field| anyhow!("{place}: this is not a Kubernetes object, since it has no {field}");
+    ensure!(node.is_map(), missing("kind"));
+    let kind = text("kind").or(implied.kind.clone()).ok_or_else(|| missing("kind"))?;
+    let api_version = text("apiVersion").or(implied.api_version.clone());
+
+    // An object with a name is no list, even if its kind is called AllowList.
+    let is_named = node.get("metadata").and_then(|metadata| metadata.get("name")?.as_str()).is_some();
+    if let Some(listed) = kind.strip_suffix("List").filter(|listed| listed.is_empty() || !is_named)
+        && let Some(items) = node.take_list("items")
+    {
+        let implied =
+            if listed.is_empty() { Implied::default() } else { Implied { api_version, kind: Some(listed.into()) } };
+        return items.into_iter().try_for_each(|item| flatten(item, file, &implied, manifests));
     }
-}
-
-/// What a list says that its items are; empty for a `List`. An object with a name is none, whatever its kind is called.
-fn listed_kind(document: &Json) -> Option<&str> {
-    let kind = document["kind"].as_str()?.strip_suffix("List")?;
-    (document["items"].is_array() && (kind.is_empty() || document["metadata"]["name"].is_null())).then_some(kind)
-}
-
-/// One object after another, as `jq` writes them. Anything else is left to YAML, which has the better errors.
-fn json_documents(text: &str) -> Option<Vec<Document>> {
-    let (mut counted, mut line) = (0, 1);
-    let mut line_of = |part: &RawValue| {
-        let start = part.get().as_ptr().addr() - text.as_ptr().addr();
-        line += text[std::mem::replace(&mut counted, start)..start].matches('\n').count() as u64;
-        line
-    };
-    let documents = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().map(|raw| {
-        let raw = raw.ok()?;
-        let json = serde_json::from_str(raw.get()).ok().filter(Json::is_object)?;
-        let items = listed_kind(&json).and_then(|_| serde_json::from_str::<Listing<&RawValue>>(raw.get()).ok()?.items);
-        Some(Document { line: line_of(raw), json, item_lines: items.into_iter().flatten().map(&mut line_of).collect() })
-    });
-    documents.collect()
-}
-
-fn yaml_documents(text: &str) -> Result<Vec<Document>, String> {
-    let documents: Vec<Spanned<Json>> = serde_saphyr::from_multiple_with_options(text, as_kubectl())
-        .map_err(|error| error.without_snippet().to_string())?;
-    let has_list = documents.iter().any(|document| listed_kind(&document.value).is_some());
-    let listings: Option<Vec<Listing<Spanned<IgnoredAny>>>> =
-        has_list.then(|| serde_saphyr::from_multiple_with_options(text, as_kubectl()).ok()).flatten();
-    let mut listings = listings.into_iter().flatten();
-    let documents = documents.into_iter().map(|Spanned { value, referenced, .. }| {
-        let items = listings.next().and_then(|listing| listing.items).into_iter().flatten();
-        Document {
-            line: referenced.line(),
-            json: value,
-            item_lines: items.map(|item| item.referenced.line()).collect(),
-        }
-    });
-    Ok(documents.filter(|document| !document.json.is_null()).collect())
-}
-
-fn as_kubectl() -> Options {
-    options! {
-        legacy_octal_numbers: true,
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
-        budget: budget! {
-            max_depth: DEPTH_LIMIT,
-            max_nodes: NODE_LIMIT,
-            max_events: 4 * NODE_LIMIT,
-            max_documents: NODE_LIMIT,
-            max_total_scalar_bytes: SIZE_LIMIT,
-            enforce_alias_anchor_ratio: false,
-        },
-    }
+    let api_version = api_version.ok_or_else(|| missing("apiVersion"))?;
+    ensure!(node.size().values <= VALUE_LIMIT, "{place}: this {kind} has more than {VALUE_LIMIT} keys and values");
+    manifests.push(Manifest { file: file.clone(), api_version, kind, node });
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn parsed(text: &str) -> Result<Vec<Manifest>> {
+        parse("f", text, &mut Reader::new(SIZE_LIMIT))
+    }
+
     fn found(text: &str) -> Vec<String> {
-        let manifests = parse("f", text).unwrap().into_iter();
-        manifests.map(|Manifest { place, json }| format!("{place} {}", json["kind"].as_str().unwrap())).collect()
+        parsed(text).unwrap().iter().map(|manifest| format!("{} {}", manifest.place_of(""), manifest.kind)).collect()
     }
 
     #[test]
@@ -203,39 +151,19 @@ mod tests {
     }
 
     #[test]
-    fn scalars_and_anchors_are_read_as_kubectl_reads_them() {
-        let text =
-            "apiVersion: v1\nkind: A\na: &a {mode: 0644, flag: yes, twice: 1, twice: 2}\nb: {<<: *a, flag: 'no'}\n";
-        let json = parse("f", text).unwrap().remove(0).json;
-        assert_eq!([&json["a"]["flag"], &json["b"]], [&json!(true), &json!({"mode": 420, "flag": "no", "twice": 2})]);
-    }
-
-    #[test]
-    fn a_mistake_or_a_bomb_is_refused_with_its_place() {
-        let layer = |n: usize| format!("a{}: &a{} [{}]\n", n + 1, n + 1, vec![format!("*a{n}"); 9].join(","));
-        let laughs = format!("a0: &a0 x\n{}", (0..12).map(layer).collect::<String>());
-        let wide = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), vec!["*a"; 10_000].join(","));
-        let deep = format!("{}1{}", "{\"a\":".repeat(100_000), "}".repeat(100_000));
+    fn what_is_no_object_is_refused_with_its_place() {
         for (text, expected) in [
             (
                 "apiVersion: v1\nkind: A\n---\nreplicas: 2\n",
                 "f:4: this is not a Kubernetes object, since it has no kind",
             ),
-            ("kind: List\nitems:\n- 3\n", "f:3: this is not"),
-            ("kind: A\nspec: [\n  a: b: c\n", "line 3"),
-            // The parser could only turn this into ".inf", which is worse than an error.
-            ("kind: A\ncommit: 1234e567\n", "line 2"),
-            (&laughs, "line"),
-            (&wide, "line 2"),
-            (&deep, "line 1"),
+            ("kind: A\n", "f:1: this is not a Kubernetes object, since it has no apiVersion"),
+            (
+                "apiVersion: v1\nkind: PodList\nitems:\n- 3\n",
+                "f:4: this is not a Kubernetes object, since it has no kind",
+            ),
         ] {
-            // A test's own thread has a quarter of the main one's stack.
-            let refusal = std::thread::scope(|scope| {
-                let parser = std::thread::Builder::new().stack_size(8 << 20);
-                let refusal = parser.spawn_scoped(scope, || parse("f", text).err().map(|error| error.to_string()));
-                refusal.unwrap().join().unwrap().unwrap()
-            });
-            assert!(refusal.starts_with("f:") && refusal.contains(expected), "{refusal}");
+            assert_eq!(parsed(text).err().unwrap().to_string(), expected);
         }
     }
 }

@@ -1,13 +1,14 @@
 //! `troupe render`: what the operator would make of some manifests, with no cluster.
 //!
 //! ```text
-//! input ─► defaults ─► a simulation of the reconcilers ─► engines, webhooks ─► objects and findings
+//! input ─► schemas ─► a simulation of the reconcilers ─► engines, webhooks ─► objects and findings
 //! ```
 
-mod defaults;
+mod admit;
 mod findings;
 mod input;
 mod references;
+mod schema;
 mod trial;
 
 use std::process::ExitCode;
@@ -23,8 +24,10 @@ use trial::Trial;
 const REFUSED: u8 = 3;
 
 pub fn run(arguments: &Render) -> anyhow::Result<ExitCode> {
-    let (base, manifests, now) = (arguments.base.read()?, input::read(&arguments.filename)?, Timestamp::now());
-    let (mut result, findings) = Trial::run(arguments, &base, &manifests, now)?;
+    let (base, now) = (arguments.base.read()?, Timestamp::now());
+    let (manifests, mut violations) = admit::all(input::read(&arguments.filename)?, &arguments.default_namespace)?;
+    let (mut result, mut findings) = Trial::run(arguments, &base, &manifests, now)?;
+    findings.0.append(&mut violations.0);
     let (second, _) = Trial::run(arguments, &base, &manifests, now + SignedDuration::from_secs(1))?;
     show::only_certain(&mut result, &second);
     (result["refused"], result["warnings"]) = (findings.listed(Severity::Refused), findings.listed(Severity::Warning));

@@ -3,15 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow};
-use clap::ValueEnum;
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Outcome, Resource, Simulation};
 
-use super::defaults;
+use super::admit::Admitted;
 use super::findings::{Findings, Severity, Subject};
-use super::input::{Manifest, Place};
+use super::input::Place;
 use super::references::Present;
 use crate::api::core::Namespace;
 use crate::api::document::Crd;
@@ -30,12 +29,14 @@ pub struct Trial {
     admissions: Vec<Admission>,
     places: HashMap<(&'static str, &'static str, Key), Place>,
     /// They are not stored, since they would be taken for pods that the webhook has missed.
-    new_pods: Vec<(Subject, Kind, Key, Json)>,
+    new_pods: Vec<(Subject, Kind, Key, Admitted)>,
+    /// The objects that break their schemas.
+    invalid: BTreeSet<Subject>,
     findings: Findings,
 }
 
 impl Trial {
-    pub fn run(arguments: &Render, base: &Json, manifests: &[Manifest], now: Timestamp) -> Result<(Json, Findings)> {
+    pub fn run(arguments: &Render, base: &Json, manifests: &[Admitted], now: Timestamp) -> Result<(Json, Findings)> {
         let mut trial = Self::new(arguments, base, now)?;
         trial.load(manifests, &arguments.default_namespace)?;
         trial.simulation.settle();
@@ -67,7 +68,7 @@ impl Trial {
                 operator = operator.agent(informed.connect().1);
             }
         }
-        let (places, new_pods, findings) = Default::default();
+        let (places, new_pods, invalid, findings) = Default::default();
         Ok(Self {
             simulation: Simulation::new(operator, now)?,
             install,
@@ -75,26 +76,20 @@ impl Trial {
             admissions,
             places,
             new_pods,
+            invalid,
             findings,
         })
     }
 
-    fn load(&mut self, manifests: &[Manifest], namespace: &str) -> Result<()> {
-        let crds: Vec<_> =
-            Module::value_variants().iter().map(|module| (*module, module.declaration(&self.install).crds)).collect();
+    fn load(&mut self, manifests: &[Admitted], namespace: &str) -> Result<()> {
         let mut namespaces = BTreeSet::new();
-        for Manifest { place, json } in manifests {
-            let about = |title: String| Subject { place: Some(place.clone()), title };
-            let Some((kind, key)) = self.simulation.identify(json, namespace) else {
-                if let Some((module, _)) =
-                    crds.iter().find(|(_, crds)| crds.iter().any(|crd| defaults::defines(crd, json)))
-                {
+        for manifest @ Admitted { place, module, is_valid, .. } in manifests {
+            let (json, about) = (manifest.to_json(), |title: String| Subject { place: Some(place.clone()), title });
+            let Some((kind, key)) = self.simulation.identify(&json, namespace) else {
+                if let Some(module) = module {
                     let subject = about(json["kind"].as_str().unwrap_or_default().into());
-                    self.findings.add(
-                        &subject,
-                        Severity::Warning,
-                        format!("It is left out without --modules {}", module.name()),
-                    );
+                    let message = format!("It is left out without --modules {}", module.name());
+                    self.findings.add(&subject, Severity::Warning, message);
                 }
                 continue;
             };
@@ -104,17 +99,20 @@ impl Trial {
 
             let subject = about(format!("{kind} {key}"));
             if kind.name() == "Pod" && json["metadata"]["uid"].is_null() {
-                self.new_pods.push((subject, kind, key, json.clone()));
+                self.new_pods.push((subject, kind, key, manifest.clone()));
                 continue;
             }
             if let Some(why) = config::misplacement(&key, &self.install).filter(|_| kind == OperatorConfig::KIND) {
                 self.findings.add(&subject, Severity::Warning, why);
             }
 
-            let mut object = json.clone();
-            crds.iter().for_each(|(_, crds)| defaults::fill(&mut object, crds));
-            let stored = self.mutate(kind, object).and_then(|object| self.simulation.create(kind, &key, object));
-            stored.map_err(|why| anyhow!("{place}: cannot read this {kind}: {why}"))?;
+            match self.mutate(kind, json).and_then(|object| self.simulation.create(kind, &key, object)) {
+                Ok(()) => {}
+                // The check against its schema has said why.
+                Err(_) if !is_valid => continue,
+                Err(why) => bail!("{place}: cannot read this {kind}: {why}"),
+            }
+            self.invalid.extend((!is_valid).then(|| subject.clone()));
             if let Some(earlier) = self.places.insert((kind.group(), kind.name(), key.clone()), place.clone()) {
                 self.findings.add(&subject, Severity::Warning, format!("It replaces the one at {earlier}"));
             }
@@ -166,11 +164,13 @@ impl Trial {
     }
 
     fn pods(&mut self) -> Vec<Json> {
+        let new_pods = std::mem::take(&mut self.new_pods).into_iter();
         let workloads = self.simulation.outcomes().filter(|outcome| ["apps", "batch"].contains(&outcome.kind.group()));
         let workloads = workloads
             .filter_map(|outcome| Some((self.subject(outcome), outcome.kind, outcome.key.clone(), outcome.after()?)));
-        let (workloads, mut pods) = (workloads.chain(self.new_pods.clone()).collect::<Vec<_>>(), Vec::new());
-        for (subject, kind, key, workload) in workloads {
+        let new_pods = new_pods.map(|(subject, kind, key, pod)| (subject, kind, key, pod.to_json()));
+        let mut pods = Vec::new();
+        for (subject, kind, key, workload) in workloads.collect::<Vec<_>>().into_iter().chain(new_pods) {
             match cloud_sql::pod(&mut self.simulation, &self.install, kind, &key, &workload) {
                 Some(Ok(pod)) => pods.push(show::whole(&pod)),
                 Some(Err(denials)) => {
@@ -187,6 +187,10 @@ impl Trial {
         let present = Present::among(self.simulation.outcomes());
         for outcome in self.simulation.outcomes() {
             let subject = self.subject(outcome);
+            // A decoder would only repeat what the schema has found.
+            if !self.invalid.contains(&subject) {
+                self.findings.failures(&subject, outcome);
+            }
             self.findings.examine(&subject, outcome);
             match (&outcome.before(), &outcome.after()) {
                 // `troupe crds` prints those.

@@ -1,7 +1,7 @@
 //! troupe against a real API server, Traefik and Jaeger.
 
-mod apisix;
 mod api_server;
+mod apisix;
 mod app_routing;
 mod bad_input;
 mod certificates;

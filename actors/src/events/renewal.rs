@@ -54,7 +54,9 @@ pub(super) async fn renew_all(world: Shared, api: Api, gate: Gate, component: &'
             match renew(&api, &permit, &notice, schedule.written, component).await {
                 Ok(Renewal::NotNeeded) => {}
                 Ok(Renewal::Renewed) => schedule.written = Timestamp::now(),
-                Ok(Renewal::Recreated) => (schedule.intervals, schedule.written) = (Backoff::default(), Timestamp::now()),
+                Ok(Renewal::Recreated) => {
+                    (schedule.intervals, schedule.written) = (Backoff::default(), Timestamp::now())
+                }
                 Err(error) => tracing::debug!("cannot renew an Event on {} {}: {error}", notice.kind, notice.key),
             }
             schedule.postpone();

@@ -279,9 +279,8 @@ impl Table {
 
     /// The objects whose faults nobody has been told of yet.
     pub fn take_unreported_faults(&mut self) -> Vec<Key> {
-        let newly_reported = |(key, fault): (&Key, &mut Fault)| {
-            (!std::mem::replace(&mut fault.reported, true)).then(|| key.clone())
-        };
+        let newly_reported =
+            |(key, fault): (&Key, &mut Fault)| (!std::mem::replace(&mut fault.reported, true)).then(|| key.clone());
         self.faults.iter_mut().filter_map(newly_reported).collect()
     }
 

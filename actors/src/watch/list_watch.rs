@@ -135,7 +135,8 @@ impl ListWatch {
                     Ok(next) => next,
                     Err(error) => {
                         self.list_failed(&error, &mut sink)?;
-                        let is_token_good = !error.is_lasting() && error.code() != Some(410) && failures < PAGE_ATTEMPTS;
+                        let is_token_good =
+                            !error.is_lasting() && error.code() != Some(410) && failures < PAGE_ATTEMPTS;
                         if is_token_good { State::Listing { continuation, failures: failures + 1 } } else { RELIST }
                     }
                 }

@@ -17,14 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(5);
 
 /// Runs until it is cancelled. An object that has been read once keeps its last state through any outage.
-pub(super) async fn follow(
-    api: Api,
-    table: TableId,
-    feed: Feed,
-    key: Key,
-    router: Addr<Router>,
-    doubts: Doubts,
-) {
+pub(super) async fn follow(api: Api, table: TableId, feed: Feed, key: Key, router: Addr<Router>, doubts: Doubts) {
     let send = |changes| router.send(Batch { table, changes, received: Instant::now() });
     if !feed.kind.can_name(&key) {
         _ = send(vec![Change::Followed(key, Ok(Version::default()))]).await;

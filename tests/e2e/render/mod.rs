@@ -1,5 +1,7 @@
 //! `troupe render`.
 
+mod schemas;
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -177,7 +179,8 @@ fn the_other_modules_show_their_pods_and_objects_or_say_that_they_are_off() -> R
     assert!(pod["spec"].to_string().contains("my-project:europe-west1:orders"), "{pod}");
 
     let job = json!({"metadata": {"labels": {"database": "orders"}}, "spec": {"template": {"spec": {"containers": [{"name": "app"}]}}}});
-    let nightly = Ref::new("batch/v1/CronJob", "default", "nightly").manifest(json!({"spec": {"jobTemplate": job}}));
+    let nightly =
+        Ref::new("CronJob", "default", "nightly").manifest(json!({"spec": {"schedule": "@daily", "jobTemplate": job}}));
     let rendered = render(&["-f", "cloud-sql.yaml", "-", "--modules=cloud-sql"], nightly.to_string())?;
     assert!(rendered.result["pods"][1]["spec"].to_string().contains("csql-default-reports"), "{}", rendered.text);
 
@@ -224,7 +227,7 @@ fn what_no_condition_would_say_is_found_too() -> Result<()> {
             "Ingress",
             ingress("apisix", json!({"labels": {"version": 1.0}})),
             3,
-            "metadata.labels.version is not a string",
+            "metadata.labels.version: expected a string",
         ),
         ("Ingress", ingress("typo", json!({})), 0, "It names IngressClass typo"),
         (
@@ -247,6 +250,23 @@ fn what_no_condition_would_say_is_found_too() -> Result<()> {
 }
 
 #[test]
+fn settings_and_manifests_are_read_alike() -> Result<()> {
+    let (scratch, utf16) =
+        (Scratch::new()?, |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let settings = "apiVersion: troupe.dev/v1\nkind: OperatorConfig\nspec: {gateway: {controllerName: a.io/b}}";
+    let objects = "apiVersion: gateway.networking.k8s.io/v1\nkind: GatewayClass\nmetadata: {name: a}\nspec: {controllerName: a.io/b}\n\
+                   ---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {commit: 1234e567}";
+    let [settings, objects] =
+        [settings, objects].map(|text| utf16(format!("\u{feff}---\n# empty\n---\n{text}\n---\n")));
+    let config = scratch.path("config.yaml").display().to_string();
+    std::fs::write(&config, settings)?;
+    let rendered = render(&["-f", "-", "--strict", "--config", &config], objects)?;
+    assert_eq!((rendered.code, &*rendered.said), (Some(0), ""));
+    assert_eq!(rendered.object("changed", "GatewayClass", "a")?["status"]["conditions"][0]["status"], "True");
+    Ok(())
+}
+
+#[test]
 fn a_folder_is_read_whole_and_each_mistake_has_its_file_and_line() -> Result<()> {
     let scratch = Scratch::new()?;
     let folder = scratch.path("manifests").display().to_string();
@@ -255,14 +275,19 @@ fn a_folder_is_read_whole_and_each_mistake_has_its_file_and_line() -> Result<()>
     scratch.write("manifests/notes.md", "[")?;
     scratch.write("manifests/kustomization.yaml", "resources: [deep]\n")?;
     let start = "# A comment\napiVersion: gateway.networking.k8s.io/v1\nkind: Gateway\n";
+    let spec = "spec: {gatewayClassName: a, listeners: [{name: a, port: 80, protocol: HTTP}]}";
     for (rest, code, expected) in [
         (
-            "metadata: {name: a}\nspec: {listeners: 3}",
+            "metadata: {name: a}\nspec: {gatewayClassName: a, listeners: 3}",
             3,
-            "a.yml:2: refused: Gateway default/a: spec.listeners: expected",
+            "a.yml:5: refused: Gateway default/a: spec.listeners: expected",
         ),
-        ("metadata: {name: a, generation: old}", 1, "a.yml:2: cannot read this Gateway: its metadata is not valid"),
-        ("metadata: 3", 1, "a.yml:2: cannot read this Gateway: its name or namespace is missing"),
+        (
+            &format!("metadata: {{name: a, generation: old}}\n{spec}"),
+            3,
+            "a.yml:4: refused: Gateway default/a: metadata.gen",
+        ),
+        (&format!("metadata: 3\n{spec}"), 3, "a.yml:4: refused: Gateway: metadata: expected a map"),
         ("metadata: {name: a}\n spec: {", 1, "line 5"),
     ] {
         scratch.write("manifests/deep/a.yml", format!("{start}{rest}"))?;
