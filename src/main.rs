@@ -11,6 +11,7 @@ mod gateway;
 mod guard;
 mod guise;
 mod handover;
+mod impact;
 mod install;
 mod keep;
 mod launch;

@@ -22,6 +22,12 @@ pub fn inject(
     server_has_sidecars: bool,
 ) -> Result<Vec<Json>, Vec<String>> {
     let mut patch = Patch::new(object.clone());
+    let names: Vec<_> = proxies.iter().map(|proxy| json!(names::container(proxy.key))).collect();
+    // The Go operator adds its proxy whether or not the pod has one, and the API server refuses two of a name.
+    for name in &names {
+        patch.remove_repeats(INIT, name);
+        patch.remove_repeats(MAIN, name);
+    }
     let layout = Layout::new(proxies, &pod.ports, |proxy| {
         let name = names::container(proxy.key);
         let earlier = patch.list(INIT).iter().chain(patch.list(MAIN)).find(|container| container["name"] == name);
@@ -37,7 +43,6 @@ pub fn inject(
         patch.put_all(&format!("{container}/env"), &variables, in_front);
         patch.put_all(&format!("{container}/volumeMounts"), &mounts, false);
     };
-    let names: Vec<_> = proxies.iter().map(|proxy| json!(names::container(proxy.key))).collect();
 
     // Ahead of the container's own variables, which can then refer to them.
     for list in [INIT, MAIN] {

@@ -32,7 +32,7 @@ use crate::module::Declaration;
 use crate::permission::{Permission, READ};
 use crate::webhook;
 use kinds::{KINDS, POD};
-pub use preview::pod;
+pub use preview::{pod, refusals};
 use spec::AuthProxy;
 
 pub fn install(operator: Operator, install: &Install) -> Operator {

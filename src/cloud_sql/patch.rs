@@ -33,6 +33,13 @@ impl Patch {
         self.apply(json!({"op": "remove", "path": format!("{list}/{position}")}));
     }
 
+    /// Leaves only the last entry of this name.
+    pub fn remove_repeats(&mut self, list: &str, name: &Json) {
+        let positions = self.list(list).iter().enumerate().filter(|(_, entry)| entry["name"] == *name);
+        let positions: Vec<_> = positions.map(|(position, _)| position).collect();
+        positions.into_iter().rev().skip(1).for_each(|position| self.remove(list, position));
+    }
+
     /// Replaces each entry's namesakes. Those that have none go, in order, to the front or else to the end.
     pub fn put_all(&mut self, list: &str, entries: &[Json], in_front: bool) {
         if self.list(list).is_empty() && !entries.is_empty() {

@@ -1,10 +1,12 @@
-//! The pod that a workload would get.
+//! What `render` and `plan` show of new pods.
 
 use serde_json::{Value as Json, json};
-use troupe_actors::{Key, Kind, Simulation};
+use troupe_actors::{Key, Kind, Resource, Simulation};
 
 use super::kinds::{KINDS, POD};
-use super::{review, unserved};
+use super::spec::AuthProxy;
+use super::{review, rollout, unserved};
+use crate::impact::Impact;
 use crate::install::Install;
 use crate::webhook::Request;
 
@@ -42,6 +44,16 @@ pub fn pod(
         return Some(Err(verdict.denials));
     }
     (!verdict.patch.is_empty()).then(|| verdict.mutate(&mut object).map(|()| object).map_err(|why| vec![why]))
+}
+
+/// The AuthProxyWorkloads of a settled simulation that have new pods refused.
+pub fn refusals(simulation: &Simulation) -> Vec<Impact> {
+    let proxies = simulation.outcomes().filter(|outcome| outcome.kind == AuthProxy::KIND);
+    let refusals = proxies.flat_map(|outcome| {
+        let conflicts = outcome.warnings.iter().filter(|(reason, _)| *reason == rollout::CONFLICT);
+        conflicts.map(|(_, why)| Impact::new(outcome.kind.name(), &outcome.key, [], why))
+    });
+    refusals.collect()
 }
 
 /// What a workload's own controller makes from its template.

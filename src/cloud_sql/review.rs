@@ -26,10 +26,18 @@ pub fn webhooks(unserved: &[String]) -> Vec<Webhook> {
         judge: Judge::Informed(Informed { needs, review: pod }),
         mutates: true,
         operations: &["CREATE"],
-        terms: json!({"name": "pods.cloud-sql.troupe.dev", "timeoutSeconds": 2, "namespaceSelector": {"matchExpressions": [elsewhere]}}),
+        terms: json!({
+            "name": "pods.cloud-sql.troupe.dev",
+            "timeoutSeconds": 2,
+            "namespaceSelector": {"matchExpressions": [elsewhere]},
+            // A later webhook can add containers: a mesh's, or the Go operator's copy of a proxy.
+            "reinvocationPolicy": "IfNeeded",
+        }),
     };
     // A finalizer can be removed while troupe is away. Nothing else may go unchecked, since a selector cannot be changed back.
-    let is_edit = json!({"name": "spec-changes", "expression": "oldObject == null || object.?spec != oldObject.?spec"});
+    // Kubernetes 1.28 has no optional fields in CEL.
+    let differs = "has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)";
+    let is_edit = json!({"name": "spec-changes", "expression": format!("oldObject == null || {differs}")});
     let terms = json!({"failurePolicy": "Fail", "timeoutSeconds": 10, "matchConditions": [is_edit]});
     let checking =
         Admission::validating::<AuthProxy>(Judge::Informed(Informed { needs: matching::needs, review: check }));

@@ -16,6 +16,8 @@ use crate::problem::Problem;
 
 /// The Go operator's, so that either can release what the other has held.
 pub const FINALIZER: &str = "cloudsql.cloud.google.com/AuthProxyWorkload-finalizer";
+/// The reason of the warning that a workload's new pods are refused.
+pub const CONFLICT: &str = "Conflict";
 const MOST_ENTRIES: usize = 100;
 /// Its counts change with every pod of a rollout.
 const PACE: Duration = Duration::from_secs(1);
@@ -71,7 +73,7 @@ impl Reconciler for Rollouts {
         let conflict = surveys.iter().find_map(|survey| {
             Some(format!("New pods of {} are refused. {}", survey.workload, survey.conflict.as_ref()?))
         });
-        conflict.into_iter().for_each(|conflict| _ = plan.event(Event::warning("Conflict", conflict)));
+        conflict.into_iter().for_each(|conflict| _ = plan.event(Event::warning(CONFLICT, conflict)));
         let short = surveys.iter().find_map(|survey| survey::short_grace(&proxy, &survey.workload));
         short.into_iter().for_each(|short| _ = plan.event(Event::warning("ShortGracePeriod", short)));
         plan.status(status(obstacle, &surveys).paced(PACE));
@@ -103,6 +105,9 @@ fn status(obstacle: Option<Problem>, surveys: &[Survey<'_>]) -> Status {
     let summary = match (obstacle, all.first()) {
         (Some(problem), _) => problem.condition("UpToDate"),
         (None, None) => Condition::yes("UpToDate", "NoWorkloadsFound", "It selects no workload"),
+        (None, Some((first, None))) if first.kind == POD => {
+            Condition::yes("UpToDate", "FinishedReconcile", "Every pod that it selects has the proxy")
+        }
         (None, Some((_, None))) => {
             Condition::yes("UpToDate", "FinishedReconcile", format!("Workloads: {}, all up to date", all.len()))
         }
@@ -115,6 +120,8 @@ fn status(obstacle: Option<Problem>, surveys: &[Survey<'_>]) -> Status {
             )
         }
     };
+    // Pods come and go all day, and each would cost a write.
+    all.retain(|(workload, problem)| workload.kind != POD || problem.is_some());
     let entries = all.into_iter().take(MOST_ENTRIES).map(|(workload, problem)| {
         Status::new()
             .field("kind", workload.kind.kind.name())

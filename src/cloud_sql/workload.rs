@@ -24,7 +24,7 @@ pub struct Workload {
     stamps: Pairs,
     /// The names of its containers that could be proxies.
     pub proxies: Box<[Box<str>]>,
-    /// Those of the other containers, each with its container's name.
+    /// The TCP ports of the other containers, each with its container's name.
     pub ports: Box<[(i32, Box<str>)]>,
     pub grace_seconds: i64,
     pub state: State,
@@ -133,6 +133,7 @@ struct RawContainer {
 struct RawPort {
     #[serde(default)]
     container_port: i32,
+    protocol: Option<Box<str>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -194,7 +195,9 @@ impl From<Raw> for Workload {
             proxies: proxies.into_iter().map(|container| container.name).collect(),
             ports: others
                 .iter()
-                .flat_map(|own| own.ports.iter().map(|port| (port.container_port, own.name.clone())))
+                .flat_map(|own| own.ports.iter().map(move |port| (own, port)))
+                .filter(|(_, port)| port.protocol.as_deref().is_none_or(|protocol| protocol == "TCP"))
+                .map(|(own, port)| (port.container_port, own.name.clone()))
                 .collect(),
             grace_seconds: raw.spec.termination_grace_period_seconds.unwrap_or(30),
             state,

@@ -11,10 +11,12 @@ use troupe_actors::{Outcome, Simulation};
 use super::requirements::Required;
 use crate::diff::{Action, Change, Side};
 use crate::gateway::Push;
-use crate::show;
+use crate::impact::Impact;
+use crate::{cloud_sql, show};
 
 #[derive(Serialize)]
 pub struct Report {
+    impacts: Vec<Impact>,
     required: Required,
     objects: Vec<Write>,
     proxies: Vec<Push>,
@@ -41,7 +43,12 @@ struct Summary {
 }
 
 impl Report {
-    pub fn new(simulation: &Simulation, second: &Simulation, proxies: Vec<Push>, required: Required) -> Self {
+    pub fn new(simulation: &Simulation, second: &Simulation, mut proxies: Vec<Push>, required: Required) -> Self {
+        let mut impacts = cloud_sql::refusals(simulation);
+        impacts.extend(proxies.iter_mut().flat_map(|push| push.impacts.drain(..)));
+        Impact::explain(&mut impacts, simulation.outcomes());
+        // Each instance of a proxy has the same.
+        impacts.dedup();
         let second: HashMap<_, _> = second.outcomes().map(|again| ((again.kind, &again.key), again)).collect();
         let written = simulation.outcomes().filter(|outcome| outcome.is_changed());
         let objects: Vec<_> = written
@@ -60,7 +67,7 @@ impl Report {
             restart: objects.iter().filter(|write| write.restarts).count(),
             push: proxies.iter().filter(|push| push.error.is_none()).count(),
         };
-        Self { required, objects, proxies, problems: problems.collect(), summary }
+        Self { impacts, required, objects, proxies, problems: problems.collect(), summary }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -99,6 +106,11 @@ impl Write {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.impacts.is_empty() {
+            writeln!(f, "This changes what is served today:")?;
+            self.impacts.iter().try_for_each(|impact| write!(f, "{impact}"))?;
+            writeln!(f)?;
+        }
         write!(f, "{}", self.required)?;
         for Write { change, restarts } in &self.objects {
             write!(f, "{change}")?;
@@ -109,7 +121,7 @@ impl fmt::Display for Report {
             }
             writeln!(f)?;
         }
-        for Push { plane, endpoint, error, items } in &self.proxies {
+        for Push { plane, endpoint, error, items, .. } in &self.proxies {
             match error {
                 Some(why) => writeln!(f, "? The proxy {endpoint}, of {plane}, cannot be read: {why}")?,
                 None if items.is_empty() => {

@@ -1,6 +1,6 @@
 //! The settings and ReferenceGrants that a cluster lacks, as manifests that can be applied.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 use troupe_actors::Resource;
 
 use crate::api::gateway::ReferenceGrant;
+use crate::impact::first_few;
 use crate::requirement::{Requirement, Requirements};
 
 /// Its JSON is an interface.
@@ -37,7 +38,7 @@ impl From<Requirements> for Required {
                     format!("A grant for {kind} {target}")
                 }
             };
-            required.needed_by.push(format!("{what}: {}", first_few(&needed_by)).replace(char::is_control, " "));
+            required.needed_by.push(format!("{what}: {}", first_few(&needed_by, 3)).replace(char::is_control, " "));
         }
         for ((home, (group, kind), namespace), targets) in grants {
             for to in targets.chunks(MOST_TARGETS) {
@@ -57,14 +58,6 @@ impl From<Requirements> for Required {
 
 /// A ReferenceGrant's `to` takes no more.
 const MOST_TARGETS: usize = 16;
-
-fn first_few(objects: &BTreeSet<String>) -> String {
-    let shown: Vec<_> = objects.iter().take(3).map(String::as_str).collect();
-    match objects.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
 
 impl fmt::Display for Required {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

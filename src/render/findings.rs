@@ -7,12 +7,8 @@ use serde_json::{Value as Json, json};
 use troupe_actors::Outcome;
 
 use super::input::Place;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    Refused,
-    Warning,
-}
+use crate::problem;
+pub use crate::problem::Severity;
 
 /// What a finding is about. An object that troupe has made has no place.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,40 +46,13 @@ impl Findings {
 
     /// What the object's Events and conditions say.
     pub fn examine(&mut self, subject: &Subject, outcome: &Outcome) {
-        for (reason, message) in &outcome.warnings {
-            self.add(subject, if refuses(reason) { Severity::Refused } else { Severity::Warning }, message);
-        }
-        outcome.status().iter().for_each(|status| self.conditions(subject, status));
-    }
-
-    /// Readiness and `Programmed` say nothing here, where no pod ever starts.
-    fn conditions(&mut self, subject: &Subject, part: &Json) {
-        let message = part["message"].as_str().unwrap_or_default();
-        match (part["type"].as_str(), part["status"].as_str()) {
-            (Some("Accepted"), Some("False")) | (Some("PartiallyInvalid"), Some("True")) => {
-                self.add(subject, Severity::Refused, message);
-            }
-            (Some("ResolvedRefs"), Some("False")) => self.add(subject, Severity::Warning, message),
-            _ => {
-                let members = part.as_object().into_iter().flat_map(serde_json::Map::values);
-                members
-                    .chain(part.as_array().into_iter().flatten())
-                    .for_each(|member| self.conditions(subject, member));
-            }
-        }
+        problem::told(outcome).for_each(|(severity, message)| self.add(subject, severity, message));
     }
 
     pub fn listed(&self, severity: Severity) -> Json {
         let entry = |Finding { subject: Subject { place, title }, message, .. }: &Finding| json!({"at": place.as_ref().map(Place::to_string), "object": title, "message": message});
         self.0.iter().filter(|finding| finding.severity == severity).map(entry).collect()
     }
-}
-
-/// Whether an Event says that its object, or a part of it, has no effect. Some kinds have no conditions.
-fn refuses(reason: &str) -> bool {
-    let marks = ["Collision", "Conflict", "Failed", "Invalid", "NoResources", "Rejected", "UnsupportedValue"];
-    // A certificate is often issued only after its Ingress is applied.
-    reason != "InvalidCertificateRef" && marks.iter().any(|mark| reason.contains(mark))
 }
 
 /// A decoder quotes what it did not expect, and that may be a password.

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::{Backend, Edge, Relay, Traefik, condition};
+use testbed::{Backend, Edge, Relay, Traefik, condition, until};
 
-use crate::{edge_with, shared_cluster};
+use crate::{edge_with, launch, own_cluster, shared_cluster};
 
 #[test]
 fn an_outage_clears_nothing_and_a_restarted_proxy_is_refilled() -> Result<()> {
@@ -129,7 +129,7 @@ fn credentials_come_from_a_secret_and_follow_its_rotation() -> Result<()> {
 }
 
 #[test]
-fn a_proxy_has_one_owner_and_is_emptied_when_that_goes() -> Result<()> {
+fn a_proxy_has_one_owner_and_is_emptied_once_that_is_deleted_and_unused() -> Result<()> {
     let edge = edge_with(&["app"])?;
     edge.serve("shop", "app")?;
     let mut rival = edge.data_plane();
@@ -140,8 +140,42 @@ fn a_proxy_has_one_owner_and_is_emptied_when_that_goes() -> Result<()> {
     edge.serve("still", "app")?;
 
     edge.api.delete(&edge.at("DataPlane", "edge"))?;
+    edge.serve("deleted", "app")?;
+    assert_eq!(edge.proxy.get("/shop")?, "app");
+    edge.api.delete(&edge.at("Gateway", "edge"))?;
     edge.proxy.wait_for("/shop", "404")?;
-    edge.wait_for("Gateway", "edge", "Accepted", "False InvalidParameters")
+    until("the DataPlane to go", false, || edge.api.exists(&edge.at("DataPlane", "edge")))
+}
+
+#[test]
+fn of_two_data_planes_that_reach_one_proxy_under_two_urls_the_newer_is_refused() -> Result<()> {
+    let edge = edge_with(&["app"])?;
+    edge.serve("shop", "app")?;
+    let (traffic, mut second) = (edge.proxy.traffic("/shop"), edge.data_plane());
+    second["metadata"]["name"] = "second".into();
+    second["spec"]["external"]["endpoints"][0] = edge.proxy.admin.url().replace("127.0.0.1", "localhost").into();
+    edge.api.apply(&second)?;
+    edge.wait_for("DataPlane", "second", "Accepted", "False Conflicted")?;
+    edge.serve("still", "app")?;
+    assert_eq!(traffic.finish()?.1, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn last_good_rules_outlive_a_restart_of_troupe_and_the_proxy_together() -> Result<()> {
+    let cluster = own_cluster()?;
+    let (mut troupe, mut edge) = (launch(&cluster).lead()?, Edge::start(&cluster)?);
+    edge.service("app")?;
+    edge.serve("shop", "app")?;
+    let broken = Edge::rule(json!({"path": {"type": "RegularExpression", "value": "/shop("}}), "app");
+    edge.api.apply(&edge.route_with("shop", json!({"rules": [broken]})))?;
+    edge.wait_for("HTTPRoute", "shop", "PartiallyInvalid", "True UnsupportedValue")?;
+    troupe.wait_until_idle()?;
+
+    troupe.stop()?;
+    edge.proxy.restart()?;
+    let _troupe = launch(&cluster).lead()?;
+    edge.proxy.wait_for("/shop", "app")
 }
 
 #[test]
@@ -178,6 +212,8 @@ fn a_proxy_is_emptied_though_its_secret_went_first() -> Result<()> {
 
     edge.api.delete(&edge.at("Secret", "login"))?;
     edge.wait_for("DataPlane", "edge", "Accepted", "False InvalidCredentials")?;
+    edge.wait_for("Gateway", "edge", "Programmed", "False Pending")?;
     edge.api.delete(&edge.at("DataPlane", "edge"))?;
+    edge.api.delete(&edge.at("Gateway", "edge"))?;
     edge.proxy.wait_for("/shop", "404")
 }

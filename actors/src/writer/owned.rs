@@ -92,11 +92,12 @@ pub(crate) fn extract(live: &Json, fields: &Json) -> Json {
 impl Owned {
     /// Whether applying `manifest` would change nothing.
     pub fn holds(&self, manifest: &Json) -> bool {
-        let Ok(fields) = serde_json::from_str::<Json>(self.fields.as_deref().unwrap_or("{}")) else { return false };
+        let Ok(mut fields) = serde_json::from_str::<Json>(self.fields.as_deref().unwrap_or("{}")) else { return false };
         // These name the object; nobody owns them.
         let mut wanted = manifest.clone();
         remove_all(&mut wanted["metadata"], &["name", "namespace"]);
         remove_all(&mut wanted, &["apiVersion", "kind", "status"]);
+        remove_all(&mut fields, &["status"]);
         // No default ever fills these, so empty means empty.
         for pointer in ["/metadata", ""] {
             if let Some(members) = wanted.pointer_mut(pointer).and_then(Json::as_object_mut) {
@@ -168,6 +169,12 @@ mod tests {
     #[test]
     fn defaults_and_other_managers_fields_are_no_difference() {
         assert!(owned().holds(&manifest()));
+    }
+
+    #[test]
+    fn the_empty_status_that_go_operators_apply_is_no_difference() {
+        let applied = Owned { controller: None, fields: Some(r#"{"spec": {"a": 1}, "status": {}}"#.into()) };
+        assert!(applied.holds(&json!({"spec": {"a": 1}})) && applied.holds(&json!({"spec": {"a": 1}, "status": {}})));
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod owners;
 mod placeholder;
 mod source;
 
+use jiff::SignedDuration;
 use serde::Deserialize;
 use serde_json::json;
 use troupe_actors::{Cache, Event, Key, Kind, Needs, Operator, Plan, Resource, Tenure, View};
@@ -14,7 +15,9 @@ use troupe_actors::{Cache, Event, Key, Kind, Needs, Operator, Plan, Resource, Te
 use super::live::{Account, OURS, Owners};
 use super::manifest::{Manifest, merged};
 use super::{kinds, report};
+use crate::api::core::Secret;
 use crate::config::{AppRoutingSettings, Section};
+use crate::tls;
 pub use mirror::Mishap;
 use placeholder::Mount;
 pub use source::Source;
@@ -22,6 +25,9 @@ pub use source::Source;
 /// Annotations of an Ingress, and options of a listener.
 pub const URI: &str = "kubernetes.azure.com/tls-cert-keyvault-uri";
 const ACCOUNT: &str = "kubernetes.azure.com/tls-cert-service-account";
+
+/// Of a short-lived certificate, the last tenth of its life counts instead.
+const EXPIRY_NOTICE: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 const FAILED: &str = "FailedUpdateOrCreateSPC";
 
@@ -84,6 +90,7 @@ fn needs(needs: &mut Needs<'_>) {
     needs
         .read::<AppRoutingSettings>()
         .watch::<Account>()
+        .watch::<Secret>()
         .watch::<ProviderClass>()
         .own(kinds::PROVIDER_CLASS)
         .publish::<Mount>();
@@ -111,6 +118,7 @@ impl Request<'_> {
             Ok(class) => {
                 let mount = Mount { account: self.account.clone().ok().flatten().map(Box::from) };
                 plan.apply(class.json).publish(self.mount(), mount);
+                self.expiry(view).into_iter().for_each(|warning| _ = plan.event(warning));
                 true
             }
             Err((reason, why)) => {
@@ -134,6 +142,18 @@ impl Request<'_> {
         }
     }
 
+    /// The vault renews a certificate well before this, unless the URI names one version or the renewal is failing.
+    fn expiry(&self, view: &View<'_>) -> Option<Event> {
+        let chain = tls::certificates(view.get::<Secret>(&self.class)?.text("tls.crt")?.as_bytes()).ok()?;
+        let [not_before, not_after] = tls::validity(&tls::parse(chain.first()?)?);
+        let notice = (not_after.duration_since(not_before) / 10).min(EXPIRY_NOTICE);
+        view.has_passed(not_after.checked_sub(notice).ok()?).then(|| {
+            let message =
+                format!("The certificate in the Secret {} is valid only until {not_after:.0}", self.class.name());
+            Event::warning("CertificateExpiring", message + ". Renew it in Key Vault")
+        })
+    }
+
     fn mount(&self) -> Key {
         Mount::key(&self.class, self.owner.0.name(), self.owner.1.name())
     }
@@ -152,7 +172,9 @@ impl Request<'_> {
         let data = ["tls.key", "tls.crt"].map(|key| json!({"objectName": source.name, "key": key}));
         let secret = json!({"secretName": self.class.name(), "type": "kubernetes.io/tls", "data": data});
         let spec = json!({"provider": "azure", "secretObjects": [secret], "parameters": merged(parameters, identity)});
-        Ok(Manifest::new(kinds::PROVIDER_CLASS, self.class.clone(), &json!({}), json!({"spec": spec})))
+        // The Go operator applies this status. The kind has no such subresource, so a difference there would raise the
+        // generation, and roll the placeholder.
+        Ok(Manifest::new(kinds::PROVIDER_CLASS, self.class.clone(), &json!({}), json!({"spec": spec, "status": {}})))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The certificates of Ingresses, and the default ones of nginx.
 
 use serde_json::json;
-use troupe_actors::{Key, Needs, Plan, Reconciler, Resource, View};
+use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Resource, View};
 
 use super::{ACCOUNT, Request, URI, conclude, name_for_ingress, name_for_nginx};
 use crate::api::ingress::Ingress;
@@ -45,6 +45,10 @@ impl Reconciler for Ingresses {
             {
                 plan.patch(ingress, json!({"spec": {"tls": [{"hosts": hosts, "secretName": secret}]}}));
             }
+        } else if is_coming && ingress.spec.tls.iter().all(|tls| *tls.secret_name != *secret) {
+            let message =
+                format!("Key Vault's certificate is put in the Secret {secret}, which spec.tls does not name");
+            plan.event(Event::warning("UnusedCertificate", message));
         }
         conclude(&mut plan, view, Ingress::KIND, key);
         plan

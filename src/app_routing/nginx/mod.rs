@@ -96,6 +96,12 @@ impl Reconciler for Controllers {
             let served = Served { name: naming.name.clone(), blocklist: stack.config()[render::BLOCKLIST].clone() };
             plan.publish(Key::global(&nginx.spec.ingress_class_name), served);
         }
+        if naming.name == DEFAULT_NAME && *nginx.spec.controller_name_prefix != *DEFAULT_NAME {
+            let message = format!(
+                "controllerNamePrefix has no effect: the default controller's objects are called {DEFAULT_NAME}"
+            );
+            plan.event(Event::warning("IgnoredField", message));
+        }
         let manifests = stack.manifests();
         let problem =
             naming.problem.clone().or_else(|| checks::mistake(&stack).map(|why| Problem::new("InvalidSpec", why)));

@@ -287,3 +287,23 @@ fn what_is_no_pod_is_let_through() {
         assert_eq!(stage.review(review::pod, &odd, &Value::Null).denials, [""; 0], "{odd}");
     }
 }
+
+#[test]
+fn a_copy_of_the_proxy_that_a_later_webhook_adds_is_taken_out_again() {
+    let stage = Stage::with(&[proxy("db", json!({}))]);
+    let once = stage.admit(pod(json!({})));
+    let mut twice = once.clone();
+    twice["spec"]["initContainers"].as_array_mut().unwrap().insert(0, json!({"name": "csql-shop-db", "image": "go"}));
+    assert_eq!(stage.admit(twice), once);
+}
+
+#[test]
+fn a_udp_port_of_the_application_is_no_clash() {
+    let stage = Stage::with(&[proxy("db", json!({"instances": [instance(json!({"port": 5432}))]}))]);
+    let with = |protocol| {
+        let ports = json!([{"containerPort": 5432, "protocol": protocol}]);
+        pod(json!({"spec": {"containers": [{"name": "app", "ports": ports}]}}))
+    };
+    assert_eq!(stage.admit(with("UDP"))["spec"]["initContainers"][0]["args"], json!(["p:r:i?port=5432"]));
+    assert_eq!(stage.review(review::pod, &with("TCP"), &Value::Null).denials.len(), 1);
+}

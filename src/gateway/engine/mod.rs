@@ -5,7 +5,7 @@ mod admin;
 mod apisix;
 pub mod traefik;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,6 +19,7 @@ pub use traefik::Traefik;
 
 use super::model::{Config, Rule, Socket};
 use crate::diff::Change;
+use crate::impact::Impact;
 
 /// One instance of a proxy. Pacing, retries, traces and last good versions are the caller's, and the same for all.
 pub trait Engine: 'static {
@@ -48,7 +49,7 @@ pub trait Engine: 'static {
     fn holds(&mut self, payload: &Self::Payload) -> bool;
 
     /// What a push would change, with no secrets, as far as the proxy shows what it holds.
-    async fn changes(&self, config: &Config, payload: &Self::Payload) -> Result<Vec<Change>, Failure>;
+    async fn changes(&self, config: &Config, payload: &Self::Payload) -> Result<Changes, Failure>;
 
     async fn push(&mut self, payload: &Self::Payload, permit: &Permit) -> Result<(), Failure>;
 
@@ -59,6 +60,16 @@ pub trait Engine: 'static {
 
     /// What the proxy would not take of a configuration that it has been given: each thing's id, and why.
     async fn rejections(&mut self, config: &Config, payload: &Self::Payload) -> Result<Vec<(Key, String)>, Failure>;
+}
+
+/// What a push would do to a proxy.
+#[derive(Default)]
+pub struct Changes {
+    pub items: Vec<Change>,
+    /// By kind and key, the objects that have a route among the items that change or go, with what those routes match.
+    pub replaced: BTreeMap<(String, Key), BTreeSet<String>>,
+    /// Where troupe serves a rule otherwise than the controller that wrote the proxy's items.
+    pub differences: Vec<Impact>,
 }
 
 pub struct Inspection<Layout> {

@@ -173,6 +173,10 @@ pub struct PortMap {
 }
 
 impl PortMap {
+    pub fn is_known(&self, port: u16) -> bool {
+        self.is_complete || self.mapped.contains_key(&port)
+    }
+
     pub fn real(&self, port: u16) -> u16 {
         self.mapped.get(&port).copied().unwrap_or(port)
     }

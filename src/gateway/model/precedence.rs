@@ -72,6 +72,14 @@ impl Config {
         won.collect()
     }
 
+    /// The ports of stream listeners that the proxy may know by another number.
+    pub fn unmapped_stream_ports(&self, streams: &[Stream<'_>]) -> Vec<u16> {
+        let of_listeners =
+            streams.iter().filter(|stream| stream.taker.is_some_and(|(own, _)| !own.route.is_apisix_route()));
+        let unmapped = of_listeners.filter(|stream| !self.port_map.is_known(stream.binding.port));
+        unmapped.map(|stream| stream.port).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     pub fn isolated(&self) -> impl Iterator<Item = &Binding> {
         self.frontages.iter().flat_map(|frontage| &frontage.isolated)
     }
@@ -81,6 +89,11 @@ impl Served {
     /// A rule with hosts of its own keeps them when it stands in for a later version.
     pub fn bindings_of<'a>(&'a self, rule: &'a Rule) -> &'a [Binding] {
         rule.scope.as_ref().map_or(&self.route.bindings, |scope| &scope.bindings)
+    }
+
+    /// What a rule matches, for people: each host with each path, or each port.
+    pub fn requests_of<'a>(&'a self, rule: &'a Rule) -> impl Iterator<Item = String> {
+        self.bindings_of(rule).iter().flat_map(|binding| rule.requests_at(binding))
     }
 
     /// The hostnames under a binding whose requests it must leave alone.

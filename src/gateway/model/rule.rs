@@ -1,7 +1,9 @@
 //! Rules. One can be left in a proxy as JSON, for the next leader to find, so these names are a stored format.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -71,6 +73,15 @@ impl Rule {
     /// The same requests, refused for the sake of a protection that cannot be had.
     pub fn closed(&self) -> Self {
         Self { action: Action::Refuse, ..self.clone() }.refusing()
+    }
+
+    /// What it matches at one binding, for people.
+    pub fn requests_at(&self, Binding { hostname, port, transport }: &Binding) -> Vec<String> {
+        let host = hostname.as_deref().unwrap_or("*");
+        match transport.is_http() {
+            true => self.matches.iter().map(|matcher| format!("{host}{}", matcher.path)).collect(),
+            false => vec![format!("{host}:{port}")],
+        }
     }
 
     /// How a message names the rule at `position`.
@@ -225,6 +236,29 @@ pub enum Path {
     Fallback,
 }
 
+/// What a path cannot hold as it is.
+const NOT_IN_A_PATH: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'%')
+    .add(b'<')
+    .add(b'>')
+    .add(b'?')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
+
+/// A decoded path, as a request carries it.
+pub fn encoded(path: &str) -> String {
+    utf8_percent_encode(path, NOT_IN_A_PATH).to_string()
+}
+
 /// Proxies match against a path with its escapes undone.
 pub fn decoded(path: &str) -> String {
     percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()
@@ -237,6 +271,20 @@ impl Path {
             Some("/") => Self::Prefix("".into()),
             Some(start) => Self::Starts(start.into()),
             None => Self::Exact(uri.into()),
+        }
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exact(path) => f.write_str(path),
+            Self::Prefix(prefix) => write!(f, "{prefix}/*"),
+            Self::Regex(pattern) => write!(f, " ~ {pattern}"),
+            Self::Starts(start) => write!(f, "{start}*"),
+            Self::Method(method) => write!(f, "/*/{method}"),
+            Self::Uris(uris) => f.write_str(&uris.join(" and ")),
+            Self::Fallback => f.write_str("/*"),
         }
     }
 }

@@ -10,11 +10,12 @@ use super::assemble::{Assembly, assemble, needed};
 use super::ledger::Ledger;
 use super::record::Records;
 use super::rival::{self, Rival};
-use super::{Inspected, Refusal, Report};
+use super::{Inspected, Refusal, Report, losses};
 use crate::diff::Change;
 use crate::gateway::data_plane::Target;
-use crate::gateway::engine::{Abilities, Admin, Apisix, Engine, EngineKind, Failure, Inspection, Traefik};
+use crate::gateway::engine::{Abilities, Admin, Apisix, Changes, Engine, EngineKind, Failure, Inspection, Traefik};
 use crate::gateway::model::Config;
+use crate::impact::Impact;
 use crate::install::Install;
 
 /// To one instance that is not in sync, or that cannot be read.
@@ -25,6 +26,8 @@ pub struct Push {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     pub items: Vec<Change>,
+    #[serde(skip)]
+    pub impacts: Vec<Impact>,
 }
 
 /// Assembles every data plane of a settled simulation, for the requirements that this records.
@@ -90,7 +93,13 @@ fn of_plane<E: Engine>(
     for (url, engine, Inspection { layout, .. }) in &mut instances {
         let payload = E::encode(&config, layout);
         if !engine.holds(&payload) {
-            outcomes.insert(url, runtime.block_on(engine.changes(&config, &payload)));
+            let changes = runtime.block_on(engine.changes(&config, &payload));
+            let outcome = changes.map(|Changes { items, replaced, differences }| {
+                let impacts =
+                    [losses::of_routes(&config, replaced), losses::of_certificates(&config, &refusals), differences];
+                (items, impacts.into_iter().flatten().collect())
+            });
+            outcomes.insert(url, outcome);
         }
     }
 
@@ -102,11 +111,10 @@ fn of_plane<E: Engine>(
         simulation.publish(plane, Report::in_sync(target, abilities.clone()));
         simulation.publish(plane, Inspected(abilities));
     }
-    let push = |(url, outcome): (&String, Result<_, Failure>)| Push {
-        plane: plane.to_string(),
-        endpoint: url.clone(),
-        error: outcome.as_ref().err().map(Failure::to_string),
-        items: outcome.unwrap_or_default(),
+    let push = |(url, outcome): (&String, Result<_, Failure>)| {
+        let error = outcome.as_ref().err().map(Failure::to_string);
+        let (items, impacts) = outcome.unwrap_or_default();
+        Push { plane: plane.to_string(), endpoint: url.clone(), error, items, impacts }
     };
     outcomes.into_iter().map(push).collect()
 }

@@ -8,6 +8,7 @@ mod fleet;
 mod forecast;
 mod instance;
 mod ledger;
+mod losses;
 mod plane;
 mod preview;
 mod protection;

@@ -41,7 +41,7 @@ fn the_items_that_are_planned_are_those_that_are_pushed_and_no_secret_shows() ->
         consumer("hunter3")?;
         let told = plan(&cluster, &LINE)?.out;
         assert!(told.contains("plugins.key-auth.key\n") && !told.contains("hunter"), "{told}");
-        ["Gateway", "DataPlane"].into_iter().try_for_each(|kind| site.delete(kind, "edge"))?;
+        ["Gateway", "DataPlane"].into_iter().try_for_each(|kind| site.api.force_delete(&site.at(kind, "edge")))?;
     }
     Ok(())
 }

@@ -224,7 +224,7 @@ impl Site {
 impl Drop for Site {
     /// Or the shared troupe would go on calling a port that is no longer this stand-in's.
     fn drop(&mut self) {
-        let _ = ["DataPlane", "GatewayProxy"].map(|kind| self.delete(kind, "edge"));
+        let _ = ["DataPlane", "GatewayProxy"].map(|kind| self.api.force_delete(&self.at(kind, "edge")));
     }
 }
 

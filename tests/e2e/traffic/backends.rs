@@ -1,9 +1,9 @@
 //! How a rule's backends are found, shared and spoken to.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 use testbed::Protocol::{Http, Https};
-use testbed::{Echo, Reply};
+use testbed::{Echo, Engine, Port, Reply, eventually};
 
 use super::by_engine;
 use super::manifests::{backend, listener, merged, prefix, rule, secure, weighted};
@@ -151,4 +151,51 @@ fn terminating_endpoints_are_a_last_resort() -> Result<()> {
     site.shares("/", &[("old", 100)])?;
     set("old", &old, [false, false, true])?;
     site.answers(&[("/", "503")])
+}
+
+#[test]
+fn a_request_goes_to_another_pod_when_one_refuses_connections() -> Result<()> {
+    let (site, dead) = (Site::http(&["app"])?, Port::reserve()?);
+    site.apply("EndpointSlice", "dead", slice("app", &[json!({"name": "main", "port": dead.number})], json!({})))?;
+    site.route("app", &[rule(prefix("/"), "app")])?;
+    site.says("HTTPRoute", "app", "Accepted True Accepted")?;
+    site.shares("/", &[("app", 100)])?;
+    site.shares("POST /", &[("app", 100)])
+}
+
+#[test]
+fn an_h2c_backend_gets_upgrades_and_keeps_its_timeout_or_says_that_it_does_not() -> Result<()> {
+    let site = Site::http(&[])?;
+    site.service("h2", Echo::web("h2", None)?, json!({"appProtocol": "kubernetes.io/h2c"}))?;
+    site.route("socket", &[rule(prefix("/socket"), "h2")])?;
+    site.route("slow", &[merged(rule(prefix("/slow"), "h2"), json!({"timeouts": {"request": "300ms"}}))])?;
+    if Engine::chosen() == Engine::Traefik {
+        site.answers(&[("ws://a.test/socket", "h2")])?;
+    }
+    site.answers(&[("/slow", "h2")])?;
+    eventually("a time-out, or word that there is none", || {
+        let (answer, status) =
+            (site.proxy.send(&"/slow | x-delay: 900".into())?.answer(), site.status("HTTPRoute", "slow")?);
+        ensure!(answer == "504" || status.to_string().contains("3.7.6"), "it got {answer}, and says {status}");
+        Ok(())
+    })
+}
+
+#[test]
+fn an_external_name_is_served_only_if_it_is_listed_and_over_https_only_if_it_is_verified() -> Result<()> {
+    let site = Site::http(&[])?;
+    let backend = Echo::web("outside", Some(&site.authority.issue("untrusted", &["localhost"])?))?;
+    for (name, host) in [("unlisted", "127.0.0.1.test"), ("unverified", "localhost")] {
+        let port = json!({"port": backend.port, "appProtocol": "https"});
+        site.apply("Service", name, json!({"spec": {"type": "ExternalName", "externalName": host, "ports": [port]}}))?;
+        site.route(
+            name,
+            &[json!({"matches": [prefix(&format!("/{name}"))], "backendRefs": [{"name": name, "port": backend.port}]})],
+        )?;
+    }
+    site.says("HTTPRoute", "unlisted", "ResolvedRefs False RefNotPermitted")?;
+    let is_refused = |reply: &Reply| reply.status.starts_with('5').to_string();
+    site.shows(is_refused, &[("/unlisted", "true"), ("/unverified", "true")])?;
+    assert_eq!(backend.hits("/unverified"), 0);
+    Ok(())
 }

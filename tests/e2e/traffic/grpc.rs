@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https};
-use testbed::{Echo, until};
+use testbed::{Echo, Engine, until, until_mentions};
 
 use super::expect::{returned, sent};
 use super::manifests::{
@@ -76,5 +76,9 @@ fn calls_are_filtered_and_weighted_and_a_bad_backend_is_unavailable() -> Result<
     site.shows(returned(&["x-tag"]), &[("grpc://a.test/Filtered/Call", "set")])?;
     site.answers(&[("grpc://a.test/Missing/Call", "Unavailable")])?;
     site.shares("grpc://a.test/Split/Call", &[("big", 50), ("Unavailable", 30), ("small", 20)])?;
-    until("a copy", true, || Ok(copies.hits("/Filtered/Call") > 0))
+    match Engine::chosen() {
+        // Its mirror would hold a stream back until the client had finished.
+        Engine::Traefik => until_mentions("the status", "mirror", || Ok(site.status("GRPCRoute", "rpc")?.to_string())),
+        Engine::Apisix => until("a copy", true, || Ok(copies.hits("/Filtered/Call") > 0)),
+    }
 }

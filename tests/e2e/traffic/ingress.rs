@@ -1,30 +1,17 @@
 //! Ingress and IngressClass.
 
 use anyhow::Result;
-use serde_json::{Value, json};
-use testbed::Protocol::{Http, Https};
+use serde_json::json;
 use testbed::Ref;
 
 use super::by_engine;
 use super::expect::certificate;
-use super::manifests::{ingress_rule, merged, service};
+use super::manifests::{ingress_rule, merged, service, whole_host};
 use super::site::Site;
-
-fn site_with(services: &[&str]) -> Result<Site> {
-    let site = Site::start(&[(80, Http), (443, Https)])?;
-    site.ingress_class()?;
-    site.services(services)?;
-    Ok(site)
-}
-
-/// A spec that sends all of `NAME.test` to the Service `app`.
-fn whole_host(name: &str) -> Value {
-    json!({"rules": [ingress_rule(&format!("{name}.test"), &[("Prefix", "/", "app")])]})
-}
 
 #[test]
 fn hosts_and_paths_are_matched_by_type_and_the_rest_goes_to_the_default_backend() -> Result<()> {
-    let site = site_with(&["exact", "prefix", "longer", "own", "wild", "any", "default"])?;
+    let site = Site::for_ingresses(&["exact", "prefix", "longer", "own", "wild", "any", "default"])?;
     let by_name =
         json!({"pathType": "Prefix", "path": "/", "backend": {"service": {"name": "exact", "port": {"name": "main"}}}});
     let rules = [
@@ -79,7 +66,7 @@ fn hosts_and_paths_are_matched_by_type_and_the_rest_goes_to_the_default_backend(
 /// No other test may make a default class.
 #[test]
 fn an_ingress_is_ours_by_class_by_legacy_annotation_or_by_default() -> Result<()> {
-    let site = site_with(&["app"])?;
+    let site = Site::for_ingresses(&["app"])?;
     let (class, theirs) = (site.ingress_class()?, format!("{}-theirs", site.namespace));
     site.api
         .apply(&Ref::new("IngressClass", "", &theirs).manifest(json!({"spec": {"controller": "example.com/other"}})))?;
@@ -116,7 +103,7 @@ fn an_ingress_is_ours_by_class_by_legacy_annotation_or_by_default() -> Result<()
 
 #[test]
 fn an_ingresss_certificates_are_served_and_follow_their_secrets() -> Result<()> {
-    let site = site_with(&["app"])?;
+    let site = Site::for_ingresses(&["app"])?;
     site.certificate("a", "first", &["a.test"])?;
     site.certificate("b", "wildcard", &["*.b.test"])?;
     site.ingress(
@@ -139,7 +126,7 @@ fn an_ingresss_certificates_are_served_and_follow_their_secrets() -> Result<()> 
 
 #[test]
 fn nginx_annotations_are_reported_and_those_that_guard_fail_closed() -> Result<()> {
-    let site = site_with(&["app", "default"])?;
+    let site = Site::for_ingresses(&["app", "default"])?;
     site.ingress("fallback", json!({}), json!({"defaultBackend": service("default")}))?;
     let cases = [
         ("rewrite-target", "/elsewhere", "app"),

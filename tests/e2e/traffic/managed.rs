@@ -5,10 +5,10 @@ use std::net::TcpStream;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Authority, Call, Echo, Pod, Proxy, until, until_mentions};
+use testbed::{Authority, Call, Echo, Pod, Proxy, Reply, decoded, until, until_mentions};
 
 use super::backend_tls::{ca, policy};
-use super::expect::{certificate, reached, sent};
+use super::expect::{certificate, reached, sent, target};
 use super::manifests::{clients_of, listener, merged, prefix, rule, secure};
 use super::site::{Site, slice};
 
@@ -25,7 +25,7 @@ fn site(managed: Value, gateway: Value) -> Result<(Site, Pod)> {
 
 fn serving(managed: Value, gateway: Value) -> Result<Site> {
     let (mut site, pod) = site(managed, gateway)?;
-    site.proxy = Proxy::managed(Some(pod.come_up()?));
+    site.proxy = Proxy::managed(Some(pod.come_up()?)).into();
     Ok(site)
 }
 
@@ -44,7 +44,7 @@ fn a_pod_is_ready_once_it_is_configured_and_the_gateway_programmed_once_it_is_re
     until_mentions("the Gateway", "is ready on port 8080", || {
         Ok(site.status("Gateway", "edge")?["conditions"].to_string())
     })?;
-    site.proxy = Proxy::managed(Some(pod.come_up()?));
+    site.proxy = Proxy::managed(Some(pod.come_up()?)).into();
     assert_eq!(site.proxy.send(&"http://a.test:8080/".into())?.answer(), "app");
     site.says("Gateway", "edge", "Programmed True Programmed")?;
     let service = site.api.get(&site.at("Service", "edge-proxy"))?;
@@ -66,7 +66,7 @@ fn a_pod_is_ready_once_it_is_configured_and_the_gateway_programmed_once_it_is_re
     site.says("Gateway", "edge", "Programmed False Pending")?;
 
     // With nothing to say what it should be, the proxy is left as it is.
-    site.delete("DataPlane", "edge")?;
+    site.api.force_delete(&site.at("DataPlane", "edge"))?;
     site.says("Gateway", "edge", "Accepted False InvalidParameters")?;
     site.answers(&[("http://a.test:8080/", "app")])?;
     site.api.get(&site.at("Deployment", "edge-proxy")).map(drop)
@@ -76,7 +76,7 @@ fn a_pod_is_ready_once_it_is_configured_and_the_gateway_programmed_once_it_is_re
 fn a_route_to_the_admin_port_gains_nothing_and_another_gateways_pod_is_told_nothing() -> Result<()> {
     let (mut site, pod) = site(json!({}), plain())?;
     let admin = pod.port("admin")?;
-    site.proxy = Proxy::managed(Some(pod.come_up()?));
+    site.proxy = Proxy::managed(Some(pod.come_up()?)).into();
     for scheme in ["http", "https"] {
         let port = json!({"name": "main", "port": 80, "appProtocol": scheme});
         let mut own = slice(scheme, &[merged(port.clone(), json!({"port": admin.port()}))], json!({}));
@@ -182,4 +182,24 @@ fn only_trusted_proxies_are_believed_about_the_client() -> Result<()> {
     stream.read_to_string(&mut answer)?;
     assert!(answer.contains(r#""x-forwarded-for":"192.0.2.9""#), "{answer}");
     Ok(())
+}
+
+#[test]
+fn a_client_cannot_choose_its_real_address_behind_a_trusted_proxy() -> Result<()> {
+    let site = serving(json!({"trustedProxies": ["127.0.0.0/8"]}), plain())?;
+    let has_chosen =
+        |reply: &Reply| format!("{} {}", reply.answer(), sent(&["x-real-ip"])(reply).contains("192.0.2.66"));
+    site.shows(has_chosen, &[("http://a.test:8080/ | x-real-ip: 192.0.2.66", "app false")])
+}
+
+#[test]
+fn semicolons_in_a_query_are_kept_and_so_are_double_slashes_if_that_is_asked_for() -> Result<()> {
+    let site = serving(json!({"mergeSlashes": false}), plain())?;
+    site.shows(
+        |reply| decoded(&target(reply)),
+        &[
+            ("http://a.test:8080/bucket/dir//key", "a.test:8080/bucket/dir//key"),
+            ("http://a.test:8080/?a=1;b=2", "a.test:8080/?a=1;b=2"),
+        ],
+    )
 }

@@ -105,3 +105,8 @@ pub fn service(name: &str) -> Value {
 pub fn extension(name: &str) -> Value {
     json!({"type": "ExtensionRef", "extensionRef": {"group": "apisix.apache.org", "kind": "PluginConfig", "name": name}})
 }
+
+/// An Ingress's spec that sends all of `NAME.test` to the Service `app`.
+pub fn whole_host(name: &str) -> Value {
+    json!({"rules": [ingress_rule(&format!("{name}.test"), &[("Prefix", "/", "app")])]})
+}

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use testbed::{Api, Authority, CLASS, CONTROLLER, Echo, Protocol, Proxy, Ref, eventually};
+use testbed::{Api, Authority, CLASS, CONTROLLER, Cluster, Echo, Protocol, Proxy, Ref, eventually};
 
 use super::manifests::{listener, merged};
 use crate::shared_cluster;
@@ -14,7 +14,9 @@ use crate::shared_cluster;
 pub struct Site {
     pub api: Api,
     pub namespace: String,
-    pub proxy: Proxy,
+    /// The namespace of the DataPlane. The classes for it have that name too.
+    home: String,
+    pub proxy: Rc<Proxy>,
     pub authority: Authority,
     backends: RefCell<Vec<Rc<Echo>>>,
 }
@@ -25,11 +27,16 @@ impl Site {
     }
 
     pub fn around(proxy: Proxy) -> Result<Self> {
-        let cluster = shared_cluster()?;
+        Self::in_cluster(shared_cluster()?, proxy)
+    }
+
+    pub fn in_cluster(cluster: &Cluster, proxy: Proxy) -> Result<Self> {
+        let namespace = cluster.namespace("traffic")?;
         let site = Self {
             api: cluster.api.clone(),
-            namespace: cluster.namespace("traffic")?,
-            proxy,
+            home: namespace.clone(),
+            namespace,
+            proxy: proxy.into(),
             authority: Authority::new("servers")?,
             backends: RefCell::default(),
         };
@@ -37,10 +44,29 @@ impl Site {
         Ok(site)
     }
 
+    /// Another namespace, whose Ingresses and Gateways use this one's proxy.
+    pub fn neighbour(&self) -> Result<Self> {
+        let (home, namespace) = (self.home.clone(), format!("{}-{:x}", self.home, fastrand::u16(..)));
+        self.api.create(&Ref::new("Namespace", "", &namespace).manifest(json!({})))?;
+        let plane = json!({"group": "troupe.dev", "kind": "DataPlane", "name": "edge", "namespace": home});
+        let class = json!({"spec": {"controllerName": CONTROLLER, "parametersRef": plane}});
+        self.api.apply(&Ref::new("GatewayClass", "", &home).manifest(class))?;
+        let (api, proxy, authority) = (self.api.clone(), self.proxy.clone(), Authority::new("neighbours")?);
+        Ok(Self { api, namespace, home, proxy, authority, backends: RefCell::default() })
+    }
+
     /// With a Gateway that listens for HTTP on port 80, and these Services.
     pub fn http(services: &[&str]) -> Result<Self> {
         let site = Self::start(&[(80, Protocol::Http)])?;
         site.gateway(&[listener("http", "HTTP", 80, "")])?;
+        site.services(services)?;
+        Ok(site)
+    }
+
+    /// With ports 80 and 443, an IngressClass, and these Services.
+    pub fn for_ingresses(services: &[&str]) -> Result<Self> {
+        let site = Self::start(&[(80, Protocol::Http), (443, Protocol::Https)])?;
+        site.ingress_class()?;
         site.services(services)?;
         Ok(site)
     }
@@ -64,8 +90,11 @@ impl Site {
 
     pub fn gateway_with(&self, name: &str, spec: Value) -> Result<()> {
         let plane = json!({"parametersRef": {"group": "troupe.dev", "kind": "DataPlane", "name": "edge"}});
-        let spec = merged(json!({"gatewayClassName": CLASS, "infrastructure": plane}), spec);
-        self.apply("Gateway", name, json!({"spec": spec}))
+        let class = match self.namespace == self.home {
+            true => json!({"gatewayClassName": CLASS, "infrastructure": plane}),
+            false => json!({"gatewayClassName": self.home}),
+        };
+        self.apply("Gateway", name, json!({"spec": merged(class, spec)}))
     }
 
     pub fn route(&self, name: &str, rules: &[Value]) -> Result<()> {
@@ -86,8 +115,13 @@ impl Site {
     }
 
     pub fn ingress(&self, name: &str, annotations: Value, spec: Value) -> Result<()> {
-        let spec = merged(json!({"ingressClassName": self.namespace}), spec);
+        let spec = merged(json!({"ingressClassName": self.home}), spec);
         self.apply("Ingress", name, json!({"metadata": {"annotations": annotations}, "spec": spec}))
+    }
+
+    /// One of APISIX's kinds that name an IngressClass.
+    pub fn classed(&self, kind: &str, name: &str, spec: Value) -> Result<()> {
+        self.apply(kind, name, json!({"spec": merged(json!({"ingressClassName": self.home}), spec)}))
     }
 
     /// Fills a Secret with a new certificate, which clients will know as `name`.
@@ -130,7 +164,7 @@ impl Site {
 impl Drop for Site {
     /// Or the shared troupe would go on calling a port that is no longer this proxy's.
     fn drop(&mut self) {
-        let _ = self.delete("DataPlane", "edge");
+        let _ = self.api.force_delete(&self.at("DataPlane", "edge"));
     }
 }
 

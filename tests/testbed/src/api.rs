@@ -211,6 +211,14 @@ impl Api {
             .map(drop)
     }
 
+    /// Deletes an object without waiting for its finalizers.
+    pub fn force_delete(&self, object: &Ref) -> Result<()> {
+        self.delete(object)?;
+        // It may have had none, and be gone.
+        _ = self.patch(object, &json!({"metadata": {"finalizers": null}}));
+        Ok(())
+    }
+
     pub fn delete(&self, object: &Ref) -> Result<()> {
         self.send(Method::DELETE, &object.path(), "application/json", None)?.bytes().map(drop).context("cut short")
     }

@@ -40,8 +40,22 @@ impl Authority {
 
     /// For a server with these hostnames and URIs, or with none for a client.
     pub fn issue(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
-        let key = KeyPair::generate()?;
-        let certificate = params(name, hostnames)?.signed_by(&key, &self.0)?;
+        self.sign(name, params(name, hostnames)?, &KeyPair::generate()?)
+    }
+
+    pub fn issue_expired(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
+        let mut params = params(name, hostnames)?;
+        params.not_after = rcgen::date_time_ymd(2001, 1, 1);
+        self.sign(name, params, &KeyPair::generate()?)
+    }
+
+    /// With another type of key than the usual ECDSA.
+    pub fn issue_ed25519(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
+        self.sign(name, params(name, hostnames)?, &KeyPair::generate_for(&rcgen::PKCS_ED25519)?)
+    }
+
+    fn sign(&self, name: &str, params: CertificateParams, key: &KeyPair) -> Result<Identity> {
+        let certificate = params.signed_by(key, &self.0)?;
         Ok(Identity { name: name.into(), certificate: certificate.pem(), key: key.serialize_pem(), clients: None })
     }
 }

@@ -1,5 +1,6 @@
 //! Where a rule's traffic goes: its service, its upstreams, and the plugins that share the traffic between them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -7,26 +8,28 @@ use serde_json::{Map, Value, json};
 use super::encode::Encoder;
 use super::item::List;
 use super::{naming, plugins, upstream};
-use crate::gateway::model::{Action, Rule, Served, Share};
+use crate::gateway::model::{Action, Served, Share};
 
 /// APISIX cannot do without a time-out, so none is a day.
 const NO_TIMEOUT_MS: u64 = 86_400_000;
 
 impl<'a> Encoder<'a> {
     /// The fields that all of a rule's routes have.
-    pub fn destination(&mut self, served: &'a Served, rule: &'a Rule, position: usize) -> Value {
+    pub fn destination(&mut self, served: &'a Served, position: usize) -> Value {
+        let rule = &served.rules[position];
         let (config, route, filters) = (self.config, &served.route, rule.filters());
         let shares = config.shares(served, rule);
         let valid: Vec<_> = shares.iter().filter(|share| !share.is_refused()).collect();
         let once = filters.timeout_ms.is_some_and(|ms| ms > 0);
         let own = valid.first().map(|first| upstream::http(route, first, once));
-        let service = self.add_service(served, rule, position, own);
+        let service = self.add_own_upstream(served, position, own.unwrap_or_else(upstream::none));
 
         let mut plugins = Map::new();
         if let [own, others @ ..] = &valid[..]
             && !others.is_empty()
         {
-            let others = others.iter().map(|share| (self.further(served, position, share, once), share.weight));
+            let others =
+                others.iter().map(|share| (self.further(served, position, &service, share, once), share.weight));
             plugins.extend([upstream::split(own.weight, &others.collect::<Vec<_>>())]);
         }
         let all: u64 = shares.iter().map(|share| share.weight).sum();
@@ -68,7 +71,8 @@ impl<'a> Encoder<'a> {
         let (route, rule) = (&served.route, &served.rules[position]);
         let shares = self.config.shares(served, rule);
         let (invalid, valid): (Vec<_>, Vec<_>) = shares.iter().partition(|share| share.is_refused());
-        let service = self.add_service(served, rule, position, Some(upstream::stream(&valid, udp)));
+        let service = self.add_own_upstream(served, position, upstream::stream(&valid, udp));
+        self.add_service(served, position, &service, &[]);
         let (name, labels) = (naming::service(route, rule, position), self.labels(route.kind, &route.key));
         let mut fields = json!({"name": naming::cut(&name), "service_id": service, "labels": labels});
         let mut plugins = Map::new();
@@ -83,28 +87,47 @@ impl<'a> Encoder<'a> {
         fields
     }
 
-    /// An upstream with no nodes, which closes its connections.
+    /// A service and an upstream with no nodes, which close their connections.
     pub fn closed(&mut self) -> Arc<str> {
         let id = "troupe-closed".into();
-        self.add_upstream(&id, "troupe-closed", upstream::stream(&[], false), None);
+        self.idle_service(&id, "troupe-closed", upstream::stream(&[], false), &naming::own_labels(&self.plane));
         id
     }
 
-    /// Adds a rule's service, and its upstream if it has one.
-    fn add_service(&mut self, served: &Served, rule: &Rule, position: usize, upstream: Option<Value>) -> Arc<str> {
-        let (route, name) = (&served.route, naming::service(&served.route, rule, position));
-        let id = self.ids.take(&[List::Services, List::Upstreams], &name, || route.kind.to_string());
-        let mut service = json!({"name": naming::cut(&name), "labels": self.labels(route.kind, &route.key)});
-        if let Some(upstream) = upstream {
-            service["upstream_id"] = (*id).into();
-            self.add_upstream(&id, &name, upstream, Some(served));
-        }
-        self.add(List::Services, &id, service, Some(&served.id));
+    /// Adds the upstream of a rule's first backend, and returns its id, which is also that of the rule's service.
+    fn add_own_upstream(&mut self, served: &Served, position: usize, upstream: Value) -> Arc<str> {
+        let name = naming::service(&served.route, &served.rules[position], position);
+        let id = self.ids.take(&[List::Services, List::Upstreams], &name, || served.route.kind.to_string());
+        self.add_upstream(&id, &name, upstream, Some(served), None);
         id
+    }
+
+    /// A service repeats the hosts and plugins of its `routes`. apisix-ingress-controller keeps them only there, so
+    /// during a change of controller, each one's routes run on the other's services.
+    pub fn add_service(&mut self, served: &Served, position: usize, id: &Arc<str>, routes: &[&Value]) {
+        let (route, name) = (&served.route, naming::service(&served.route, &served.rules[position], position));
+        let mut service =
+            json!({"name": naming::cut(&name), "upstream_id": id, "labels": self.labels(route.kind, &route.key)});
+        if let Some(plugins) = routes.first().and_then(|first| first.get("plugins")) {
+            service["plugins"] = plugins.clone();
+        }
+        // A route with no hosts would take on the service's.
+        let hosts: Option<Vec<_>> = routes.iter().map(|route| route["hosts"].as_array()).collect();
+        let hosts: BTreeSet<_> = hosts.into_iter().flatten().flatten().filter_map(Value::as_str).collect();
+        if !hosts.is_empty() {
+            service["hosts"] = json!(hosts);
+        }
+        self.add(List::Services, id, service, Some(&served.id));
+    }
+
+    /// A service with no nodes, for a route that answers by itself. apisix-ingress-controller sees no route without one.
+    pub fn idle_service(&mut self, id: &Arc<str>, name: &str, upstream: Value, labels: &Value) {
+        self.add_upstream(id, name, upstream, None, None);
+        self.add(List::Services, id, json!({"name": naming::cut(name), "upstream_id": id, "labels": labels}), None);
     }
 
     /// The upstream of a rule's second or later backend. One with a user's settings may be rejected, so it is not shared.
-    fn further(&mut self, served: &Served, position: usize, share: &Share<'a>, once: bool) -> Arc<str> {
+    fn further(&mut self, served: &Served, position: usize, service: &str, share: &Share<'a>, once: bool) -> Arc<str> {
         let route = &served.route;
         let shareable = share.to.filter(|_| share.tuning.is_none() && !route.is_apisix_route());
         let shared = shareable.map(|(target, upstream)| (target, upstream::scheme(route, upstream), once));
@@ -116,13 +139,23 @@ impl<'a> Encoder<'a> {
             Some((_, scheme, once)) => format!("{scheme} {once}"),
             None => format!("{} {position} {}", served.id, share.position),
         });
-        self.add_upstream(&id, &name, upstream::http(route, share, once), shared.is_none().then_some(served));
+        let owner = shared.is_none().then_some(served);
+        self.add_upstream(&id, &name, upstream::http(route, share, once), owner, Some(service));
         self.shared.extend(shared.map(|shared| (shared, id.clone())));
         id
     }
 
-    fn add_upstream(&mut self, id: &Arc<str>, name: &str, mut object: Value, owner: Option<&Served>) {
-        (object["name"], object["labels"]) = (naming::cut(name).into(), naming::upstream_labels(&self.plane));
+    /// `further_of` is the service, if this is not that one's own upstream.
+    fn add_upstream(
+        &mut self,
+        id: &Arc<str>,
+        name: &str,
+        mut object: Value,
+        owner: Option<&Served>,
+        further_of: Option<&str>,
+    ) {
+        (object["name"], object["labels"]) =
+            (naming::cut(name).into(), naming::upstream_labels(&self.plane, further_of));
         self.add(List::Upstreams, id, object, owner.map(|served| &served.id));
     }
 }

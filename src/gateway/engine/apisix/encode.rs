@@ -5,17 +5,20 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use troupe_actors::{Key, Kind};
+use troupe_actors::{Key, Kind, Resource};
 
 use super::held::Others;
 use super::item::{Document, Item, List, holder};
 use super::naming::{self, Ids};
-use super::{consumers, globals, matching, plugins, ssl};
+use super::{consumers, globals, matching, plugins, ssl, upstream};
+use crate::api::gateway::Gateway;
 use crate::gateway::hostname;
 use crate::gateway::model::{Action, Binding, Config, Ranked, Route, Served, ServicePort, Stream, Tests, Transport};
 
 /// Above the 0 of routes that others have made. Competitors count down from here.
 const TOP_PRIORITY: i64 = 1_000_000;
+/// The usual ports of a Service in front of APISIX, and the ones that APISIX has by default.
+const USUAL_PORTS: [(u16, u16); 2] = [(80, 9080), (443, 9443)];
 /// APISIX keeps 14 digits.
 const PRIORITY_LIMIT: i64 = 10_i64.pow(13);
 
@@ -26,6 +29,8 @@ pub struct Encoder<'a> {
     pub document: Document,
     /// The upstreams of second and later backends, by Service port, scheme and whether they retry.
     pub shared: BTreeMap<(&'a ServicePort, &'static str, bool), Arc<str>>,
+    /// The ports of all the Gateways' listeners, as the proxy is thought to number them.
+    listener_ports: BTreeSet<(Transport, u16)>,
     /// The lowest priority so far, by host and key.
     lowest: HashMap<(Option<&'a str>, String), i64>,
 }
@@ -41,8 +46,11 @@ struct Place<'a> {
 
 pub fn encode(config: &Config, others: &Others) -> Document {
     let (document, shared, lowest) = Default::default();
-    let mut encoder =
-        Encoder { config, ids: Ids::new(others), plane: config.owner.to_string(), document, shared, lowest };
+    let gateways = config.frontages.iter().filter(|frontage| frontage.kind.group() == Gateway::KIND.group());
+    let listeners = gateways.flat_map(|frontage| &frontage.claims).map(|(_, binding)| binding);
+    let listener_ports = listeners.map(|binding| (binding.transport, config.port_map.real(binding.port))).collect();
+    let (ids, plane) = (Ids::new(others), config.owner.to_string());
+    let mut encoder = Encoder { config, ids, plane, document, shared, listener_ports, lowest };
     ssl::encode(&mut encoder);
     encoder.http();
     encoder.streams();
@@ -83,16 +91,19 @@ impl<'a> Encoder<'a> {
             |one: &Ranked<'_>, next: &Ranked<'_>| std::ptr::eq(one.rule, next.rule) && one.served.id == next.served.id;
         for matches in entries.chunk_by(|one, next| is_same_rule(&one.2, &next.2)) {
             let Ranked { served, rule, position: [position, _], .. } = matches[0].2;
-            let shared = self.destination(served, rule, position);
+            let (shared, mut routes) = (self.destination(served, position), Vec::new());
             for (places, uris, ranked) in matches {
                 for (nth, (priority, place)) in places.iter().enumerate() {
                     let name = naming::route(&served.route, rule, ranked.position);
                     let id = self.ids.take(&[List::Routes], &name, || format!("{} {nth}", served.route.kind));
                     let mut object = route(ranked, uris, place, shared.clone());
                     (object["name"], object["priority"]) = (naming::cut(&name).into(), (*priority).into());
-                    self.add(List::Routes, &id, object, Some(&served.id));
+                    routes.push((id, object));
                 }
             }
+            let service = shared["service_id"].as_str().unwrap_or_default().into();
+            self.add_service(served, position, &service, &routes.iter().map(|(_, route)| route).collect::<Vec<_>>());
+            routes.into_iter().for_each(|(id, route)| self.add(List::Routes, &id, route, Some(&served.id)));
         }
     }
 
@@ -139,7 +150,7 @@ impl<'a> Encoder<'a> {
         places.into_iter().map(|(_, place)| place).collect()
     }
 
-    /// Tests that a request came by one of `bindings`, which share a hostname. A port that is only a guess is not tested.
+    /// Tests that a request came by one of `bindings`, which share a hostname.
     fn listener_tests(&self, bindings: &[&Binding], route: Option<&Route>) -> Vec<Value> {
         let (map, mut tests) = (&self.config.port_map, Vec::new());
         if bindings.iter().all(|binding| binding.transport == bindings[0].transport) {
@@ -153,10 +164,13 @@ impl<'a> Encoder<'a> {
             // It answers on all of APISIX's ports.
             Some(route) if route.is_apisix_route() => None,
             Some(route) if route.is_ingress() => map.mapped.get(&binding.port).copied(),
-            _ => map.mapped.get(&binding.port).copied().or(map.is_complete.then_some(binding.port)),
+            _ => map.is_known(binding.port).then(|| map.real(binding.port)),
         };
         if let Some(ports) = bindings.iter().map(known).collect::<Option<BTreeSet<_>>>() {
             tests.push(json!(["server_port", "in", ports.iter().map(u16::to_string).collect::<Vec<_>>()]));
+        } else if route.is_some_and(|route| !route.listeners.is_empty()) {
+            let others = self.other_ports(bindings);
+            tests.extend((!others.is_empty()).then(|| json!(["server_port", "!", "in", others])));
         }
         // The `ssl` demands the certificate. This keeps the route shut should another `ssl` ever answer for its name.
         if let Some(check) = bindings.iter().find_map(|binding| self.config.client_check(binding)) {
@@ -166,10 +180,23 @@ impl<'a> Encoder<'a> {
         tests
     }
 
+    /// Where a listener's own port in APISIX is not known, its routes at least keep off the other listeners' ports.
+    fn other_ports(&self, bindings: &[&Binding]) -> BTreeSet<String> {
+        let could_be_own = |port: u16| {
+            let mut own = bindings.iter().map(|binding| self.config.port_map.real(binding.port));
+            own.any(|own| own == port || USUAL_PORTS.contains(&(own, port)))
+        };
+        let alike =
+            self.listener_ports.iter().filter(|(transport, _)| bindings.iter().any(|own| own.transport == *transport));
+        alike.filter(|(_, port)| !could_be_own(*port)).map(|(_, port)| port.to_string()).collect()
+    }
+
     fn streams(&mut self) {
         let mut services = HashMap::new();
         let streams = self.config.streams();
         let closed = excluded_streams(&streams);
+        // With one listener, whose port in APISIX is not known, every connection can only be for that one.
+        let takes_any_port = matches!(self.config.unmapped_stream_ports(&streams)[..], [only] if streams.iter().all(|stream| stream.port == only));
         let closed = closed.iter().map(|(port, binding)| Stream { binding, port: *port, taker: None });
         for Stream { binding, port, taker } in streams.into_iter().chain(closed) {
             let detail = format!("{port} {}", binding.hostname.as_deref().unwrap_or_default());
@@ -183,10 +210,12 @@ impl<'a> Encoder<'a> {
                 }
                 None => (
                     naming::long_id(&detail),
-                    json!({"upstream_id": self.closed(), "labels": naming::own_labels(&self.plane)}),
+                    json!({"service_id": self.closed(), "labels": naming::own_labels(&self.plane)}),
                 ),
             };
-            object["server_port"] = port.into();
+            if !takes_any_port {
+                object["server_port"] = port.into();
+            }
             binding.hostname.iter().for_each(|hostname| object["sni"] = json!(hostname));
             self.add(List::StreamRoutes, &id, object, taker.map(|(served, _)| &served.id));
         }
@@ -200,15 +229,23 @@ impl<'a> Encoder<'a> {
                     // A certificate holds on every port.
                     false => vec![json!(["scheme", "==", "https"])],
                 };
+                let (id, labels) = (
+                    naming::long_id(&format!("{} {binding:?}", frontage.key)),
+                    self.labels(frontage.kind, &frontage.key),
+                );
+                let name = format!("{}_unmatched_{id}", naming::stem(&frontage.key));
+                self.idle_service(&id, &name, upstream::none(), &labels);
                 let object = json!({
+                    "name": naming::cut(&name),
+                    "service_id": id,
                     "hosts": [binding.hostname],
                     "uris": ["/*"],
                     "vars": tests,
                     "priority": self.priority(-1, binding.hostname.as_deref().as_slice(), &["/*".into()]),
                     "plugins": Map::from_iter([plugins::abort(404, None)]),
-                    "labels": self.labels(frontage.kind, &frontage.key),
+                    "labels": labels,
                 });
-                self.add(List::Routes, &naming::long_id(&format!("{} {binding:?}", frontage.key)), object, None);
+                self.add(List::Routes, &id, object, None);
             }
         }
     }
@@ -243,8 +280,8 @@ fn route(ranked: &Ranked<'_>, uris: &matching::Uris, place: &Place<'_>, mut fiel
         all.extend(plugins::of(ranked.rule, ranked.matcher, place.binding));
         plugins::add_own(all, &ranked.rule.filters().plugins);
     }
-    let vars: Vec<_> =
-        place.tests.iter().cloned().chain(uris.test.clone()).chain(matching::vars(ranked.matcher)).collect();
+    let vars = place.tests.iter().cloned().chain(uris.test.clone()).chain(matching::vars(ranked.matcher));
+    let vars: Vec<_> = vars.chain([matching::no_dot_segment()]).collect();
     (fields["uris"], fields["vars"]) = (json!(uris.keys), vars.into());
     let Tests { methods, addresses, function, .. } = ranked.matcher.tests();
     let methods: Vec<_> = ranked.matcher.method.iter().chain(methods).collect();

@@ -130,19 +130,6 @@ impl Held {
         next
     }
 
-    /// `next`, but with the old services whose hosts and plugins their routes still borrow. `None` if there are none.
-    pub fn routes_first(&self, next: &Items) -> Option<Items> {
-        let is_replaced = |id: &Id| next.get(id).is_none_or(|new| !new.lends_to_routes);
-        let mut lenders = self.ours.iter().filter(|(id, old)| old.lends_to_routes && is_replaced(id)).peekable();
-        lenders.peek()?;
-        let mut first = next.clone();
-        for (id, old) in lenders {
-            first.insert(id.clone(), old.clone());
-            pull_in(&old.refers_to, &self.ours, &mut first);
-        }
-        Some(first)
-    }
-
     /// The items of `next` that are new or changed, in order.
     pub fn written<'a>(&'a self, next: &'a Items) -> impl Iterator<Item = (&'a Id, &'a Item)> {
         next.iter().filter(|(id, item)| self.ours.get(*id).is_none_or(|held| held.hash != item.hash))

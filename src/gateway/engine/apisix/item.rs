@@ -71,8 +71,6 @@ pub struct Item {
     /// Equal for an item as it is sent and as it is read back.
     pub hash: u64,
     pub refers_to: Arc<[Id]>,
-    /// Whether it is a service with hosts or plugins, as apisix-ingress-controller makes them.
-    pub lends_to_routes: bool,
     /// Who is told if it is rejected. Absent for one that is shared, or was read from the proxy.
     pub owner: Option<Key>,
 }
@@ -100,8 +98,11 @@ impl Item {
         object.pointer_mut(holder).and_then(Value::as_object_mut).and_then(|fields| fields.remove(key));
         hasher.update(list.name().as_bytes());
         digest(&object, &mut hasher);
-        let lends_to_routes = list == List::Services && !(object["hosts"].is_null() && object["plugins"].is_null());
-        Self { json, hash: hasher.digest(), refers_to: references(&object), lends_to_routes, owner }
+        Self { json, hash: hasher.digest(), refers_to: references(&object), owner }
+    }
+
+    pub fn parsed(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
     }
 
     /// For the standalone API, which applies an item only when this differs. It keeps 14 digits.

@@ -45,6 +45,11 @@ pub fn uris(path: &Path) -> Uris {
     Uris { keys, test: None }
 }
 
+/// APISIX matches on the resolved path and forwards the client's, so `/guarded/../open` would pass as `/open`.
+pub fn no_dot_segment() -> Value {
+    json!(["real_request_uri", "!", "~*", r"^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)"])
+}
+
 /// All tests but those of the path. Their values are never expanded.
 pub fn vars(matcher: &Match) -> impl Iterator<Item = Value> {
     let headers = matcher.headers.iter().map(|(name, text)| (format!("http_{}", name.replace('-', "_")), text));

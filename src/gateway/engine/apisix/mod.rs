@@ -20,6 +20,7 @@ mod shown;
 mod ssl;
 mod stamp;
 mod standalone;
+mod takeover;
 mod trial;
 mod upstream;
 
@@ -31,8 +32,7 @@ use tokio::time::Instant;
 use troupe_actors::{Key, Permit};
 
 use super::admin::Answer;
-use super::{Abilities, Admin, Engine, Failure, Inspection};
-use crate::diff::Change;
+use super::{Abilities, Admin, Changes, Engine, Failure, Inspection};
 use crate::gateway::model::{Config, Rule};
 pub use matching::check_pcre;
 
@@ -128,8 +128,13 @@ impl Engine for Apisix {
         self.satisfied.is_some() && !matches!(&self.mode, Some(Mode::Standalone(api)) if api.needs_a_put())
     }
 
-    async fn changes(&self, config: &Config, document: &Document) -> Result<Vec<Change>, Failure> {
-        Ok(shown::changes(config, &self.held, &self.held.next(document, &self.bad)))
+    async fn changes(&self, config: &Config, document: &Document) -> Result<Changes, Failure> {
+        let (held, next) = (&self.held, self.held.next(document, &self.bad));
+        Ok(Changes {
+            items: shown::changes(config, held, &next),
+            replaced: takeover::replaced(held, &next),
+            differences: takeover::differences(config, held, &next),
+        })
     }
 
     async fn push(&mut self, document: &Document, permit: &Permit) -> Result<(), Failure> {
@@ -137,14 +142,7 @@ impl Engine for Apisix {
         let mut before = Some((self.held.consumers(), self.clashes()));
         for _ in 0..MOST_ROUNDS {
             let next = self.held.next(document, &self.bad);
-            let mut rejected = Vec::new();
-            if let Some(first) = self.held.routes_first(&next) {
-                rejected = self.write(permit, first).await?;
-                tokio::time::sleep(standalone::APPLIED_AFTER).await;
-            }
-            if rejected.is_empty() {
-                rejected = self.write(permit, next).await?;
-            }
+            let rejected = self.write(permit, next).await?;
             if rejected.is_empty() {
                 self.bad.retain(|hash, _| document.items.values().any(|item| item.hash == *hash));
                 // APISIX compares a credential with those that it is running, so one that moves needs a second try.

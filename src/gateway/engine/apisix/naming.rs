@@ -26,8 +26,11 @@ pub fn own_labels(plane: &str) -> Value {
     json!({OWNER: cut(plane)})
 }
 
-pub fn upstream_labels(plane: &str) -> Value {
-    json!({OWNER: cut(plane), "managed-by": MANAGER})
+/// `further_of` is the service of a rule's second or later backend. apisix-ingress-controller finds it by that label.
+pub fn upstream_labels(plane: &str, further_of: Option<&str>) -> Value {
+    let mut labels = json!({OWNER: cut(plane), "managed-by": MANAGER});
+    further_of.into_iter().for_each(|service| labels["__ADC_UPSTREAM_SERVICE_ID"] = service.into());
+    labels
 }
 
 pub fn labels(plane: &str, controller: &str, kind: Kind, key: &Key) -> Value {
@@ -50,7 +53,12 @@ pub fn with_own(mut labels: Value, own: &Labels) -> Value {
 }
 
 pub fn is_ours(labels: &Value, controller: &str) -> bool {
-    labels[OWNER].is_string() || labels["k8s/controller-name"] == controller
+    is_troupes(labels) || labels["k8s/controller-name"] == controller
+}
+
+/// Whether troupe wrote an item, and not apisix-ingress-controller.
+pub fn is_troupes(labels: &Value) -> bool {
+    labels[OWNER].is_string()
 }
 
 /// The name of a consumer, if it is of the one kind whose credentials are items of their own.

@@ -4,7 +4,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::gateway::model::{Action, Binding, Cors, Headers, Match, NewPath, Plugins, Rule, decoded};
+use crate::gateway::model::{Action, Binding, Cors, Headers, Match, NewPath, Plugins, Rule, decoded, encoded};
 
 pub fn lacks(rule: &Rule) -> Option<&'static str> {
     let filters = rule.filters();
@@ -46,11 +46,10 @@ pub fn of(rule: &Rule, matcher: &Match, binding: &Binding) -> Map<String, Value>
 
     rewrite.extend(filters.host.as_ref().map(|host| ("host".into(), json!(host))));
     rewrite.extend(filters.request_headers.as_ref().map(|headers| ("headers".into(), header_changes(headers, false))));
-    match path {
-        Some(path) => _ = rewrite.insert("regex_uri".into(), json!(substitution(path, matcher))),
-        // Otherwise the plugin would normalise a path that it was not asked to touch.
-        None if !rewrite.is_empty() => _ = rewrite.insert("use_real_request_uri_unsafe".into(), true.into()),
-        None => {}
+    rewrite.extend(path.map(|path| ("regex_uri".into(), json!(substitutions(path, matcher)))));
+    // Otherwise the plugin would decode and normalise what it keeps of the path.
+    if !rewrite.is_empty() && !matches!(path, Some(NewPath::Whole(_))) {
+        rewrite.insert("use_real_request_uri_unsafe".into(), true.into());
     }
     plugins.extend((!rewrite.is_empty()).then(|| ("proxy-rewrite".into(), rewrite.into())));
     plugins.extend(
@@ -79,8 +78,10 @@ pub fn add_own(all: &mut Map<String, Value>, own: &Plugins) {
 
 fn merged(mut own: Value, mut needed: Value) -> Value {
     // Each of these would undo the other side's new path.
-    needed.as_object_mut().and_then(|fields| fields.remove("use_real_request_uri_unsafe"));
-    own.as_object_mut().filter(|_| needed.get("regex_uri").is_some()).and_then(|fields| fields.remove("uri"));
+    match needed.get("regex_uri") {
+        Some(_) => own.as_object_mut().and_then(|fields| fields.remove("uri")),
+        None => needed.as_object_mut().and_then(|fields| fields.remove("use_real_request_uri_unsafe")),
+    };
     // The user's come first: the first rule of `traffic-split` that matches is used, and that of the backends always does.
     for list in ["/rules", "/headers/add", "/headers/remove"] {
         if let (Some(Value::Array(items)), Some(Value::Array(first))) = (needed.pointer_mut(list), own.pointer(list)) {
@@ -136,14 +137,17 @@ fn header_changes(Headers { set, add, remove }: &Headers, of_response: bool) -> 
         .into()
 }
 
-/// A pattern and its replacement.
-fn substitution(path: &NewPath, matcher: &Match) -> [String; 2] {
-    let prefix = regex_syntax::escape(&decoded(matcher.prefix()));
-    match path {
-        NewPath::Whole(path) => [r"(?s)^.*".into(), path.replace('$', "$$")],
-        NewPath::Prefix(new) if new.is_empty() => [format!(r"(?s)^{prefix}/?(.*)"), "/$1".into()],
-        NewPath::Prefix(new) => [format!(r"(?s)^{prefix}(.*)"), format!("{}${{1}}", new.replace('$', "$$"))],
-    }
+/// Patterns, each followed by its replacement. Those for a prefix are for the request as the client wrote it.
+fn substitutions(path: &NewPath, matcher: &Match) -> Vec<String> {
+    const SLASH: &str = "(?:/|%2[Ff])";
+    let new = match path {
+        NewPath::Whole(path) => return vec![r"(?s)^.*".into(), path.replace('$', "$$")],
+        NewPath::Prefix(new) => encoded(new).replace('$', "$$"),
+    };
+    // The router has matched these segments, however the request spells them.
+    let segments = decoded(matcher.prefix()).matches('/').count();
+    let old = format!("^(?:{SLASH}+(?:(?!{SLASH})[^?])++){{{segments}}}");
+    vec![format!("{old}{SLASH}"), format!("{new}/"), old, if new.is_empty() { "/".into() } else { new }]
 }
 
 fn cors(cors: &Cors) -> Value {

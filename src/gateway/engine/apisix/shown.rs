@@ -14,7 +14,7 @@ use crate::mask;
 pub fn document(config: &Config, items: &Items) -> Value {
     let mut lists = BTreeMap::<_, Vec<_>>::new();
     for ((list, _), item) in items.iter().filter(|((_, id), _)| &**id != stamp::ID) {
-        let mut object = parsed(item);
+        let mut object = item.parsed();
         hide(&mut object, *list, holds_secrets(config, item));
         lists.entry(list.name()).or_default().push(object);
     }
@@ -24,16 +24,12 @@ pub fn document(config: &Config, items: &Items) -> Value {
 pub fn changes(config: &Config, held: &Held, next: &Items) -> Vec<Change> {
     let differences = held.differences(next).filter(|((_, id), _)| &**id != stamp::ID);
     let changes = differences.map(|(id @ (list, name), item)| {
-        let side = |item, has_secrets| Side::new(parsed(item), |object| hide(object, *list, has_secrets));
+        let side = |item: &Item, has_secrets| Side::new(item.parsed(), |object| hide(object, *list, has_secrets));
         // Nothing says whether an item that was read back took a setting from a Secret.
         let before = held.ours.get(id).map(|old| side(old, true));
         Change::new(format!("{} {name}", list.noun()), before, item.map(|new| side(new, holds_secrets(config, new))))
     });
     changes.collect()
-}
-
-fn parsed(item: &Item) -> Value {
-    serde_json::from_str(&item.json).unwrap_or_default()
 }
 
 fn holds_secrets(config: &Config, item: &Item) -> bool {

@@ -45,6 +45,11 @@ pub fn http(route: &Route, share: &Share<'_>, once: bool) -> Value {
     complete(object, scheme, share.tuning)
 }
 
+/// For a rule that forwards nothing. apisix-ingress-controller cannot read a service with no upstream.
+pub fn none() -> Value {
+    complete(json!({"nodes": []}), "http", None)
+}
+
 /// One upstream for all of a stream's backends, each of whose nodes has a part of that backend's weight. It is tuned as
 /// the first one is.
 pub fn stream(shares: &[&Share<'_>], udp: bool) -> Value {

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::encode::STAMP;
+use super::names::object_of_router;
 use crate::diff::{Change, Side};
+use crate::gateway::engine::Changes;
 use crate::mask;
 
 /// Each section's name in the API, and its place in a configuration. TLS and transports are not shown.
@@ -34,8 +36,8 @@ const ADDED: [&str; 10] = [
     "using",
 ];
 
-pub fn between(running: &Value, wanted: &Value) -> Vec<Change> {
-    let mut changes = Vec::new();
+pub fn between(running: &Value, wanted: &Value) -> Changes {
+    let mut changes = Changes::default();
     for (section, place) in SECTIONS {
         let [held, wanted] = [(running.get(section), "@rest"), (wanted.pointer(place), "")].map(|(items, suffix)| {
             let items = items.and_then(Value::as_object).into_iter().flatten();
@@ -50,8 +52,13 @@ pub fn between(running: &Value, wanted: &Value) -> Vec<Change> {
                 Some((before, after)) => [before, after].map(|item| Some(plain(item))),
                 None => [before, after].map(|item| item.copied().cloned()),
             };
+            if let Some((router, object)) =
+                before.as_ref().zip(object_of_router(name)).filter(|_| place.ends_with("/routers"))
+            {
+                changes.replaced.entry(object).or_default().insert(router["rule"].as_str().unwrap_or("UDP").into());
+            }
             let side = |item| Side::new(item, mask::credentials);
-            changes.push(Change::new(
+            changes.items.push(Change::new(
                 format!("{} {name}", section.trim_end_matches('s')),
                 before.map(side),
                 after.map(side),

@@ -2,29 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::gateway::model::{Binding, Cors, Filters, Headers, Match, NewPath, Redirect};
+use crate::gateway::model::{Binding, Cors, Filters, Headers, Match, NewPath, Redirect, encoded};
 
 const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"];
-/// What a path cannot hold as it is.
-const NOT_IN_A_PATH: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'#')
-    .add(b'%')
-    .add(b'<')
-    .add(b'>')
-    .add(b'?')
-    .add(b'[')
-    .add(b'\\')
-    .add(b']')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
 
 /// Each is named after its content, so that routes share them.
 #[derive(Default)]
@@ -82,7 +64,7 @@ impl Middlewares {
         let Some(NewPath::Prefix(new)) = path else { return None };
         // The router has matched these segments, however the request spells them.
         let old = format!("^(?:/[^/]*){{{}}}", matcher.prefix().matches('/').count());
-        let (regex, replacement) = match utf8_percent_encode(new, NOT_IN_A_PATH).to_string().replace('$', "$$") {
+        let (regex, replacement) = match encoded(new).replace('$', "$$") {
             new if new.is_empty() => (old + "/?(.*)", "/${1}".into()),
             new => (old + "(.*)", new + "${1}"),
         };

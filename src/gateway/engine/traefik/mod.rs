@@ -22,8 +22,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use troupe_actors::{Key, Permit};
 
-use super::{Abilities, Admin, Engine, Failure, Inspection, Note};
-use crate::diff::Change;
+use super::{Abilities, Admin, Changes, Engine, Failure, Inspection, Note};
 use crate::gateway::model::{Action, Config, Match, Path, Rule, Socket, Transport, port_name};
 use crate::mask;
 
@@ -163,7 +162,7 @@ impl Engine for Traefik {
         self.known.as_ref().is_some_and(|(revision, _)| *revision == encoded.revision)
     }
 
-    async fn changes(&self, _: &Config, encoded: &Encoded) -> Result<Vec<Change>, Failure> {
+    async fn changes(&self, _: &Config, encoded: &Encoded) -> Result<Changes, Failure> {
         let running: Option<Value> = self.admin.get("/api/rawdata").await?;
         Ok(changes::between(&running.unwrap_or_default(), &serde_json::from_slice(&encoded.json).unwrap_or_default()))
     }

@@ -1,6 +1,7 @@
 //! The names of routers and services.
 
 use serde_json::json;
+use troupe_actors::Key;
 
 use crate::gateway::model::{Route, ServicePort};
 
@@ -12,6 +13,12 @@ pub fn route_name(route: &Route) -> String {
 /// The [`route_name`] in a router's name.
 pub fn route_of_router(router: &str) -> Option<&str> {
     router.rsplitn(4, '_').nth(3)
+}
+
+/// The kind and key of the route that a router is for.
+pub fn object_of_router(router: &str) -> Option<(String, Key)> {
+    let mut parts = router.split('_');
+    Some((parts.next()?.into(), Key::new(parts.next()?, parts.next()?)))
 }
 
 pub fn upstream_name(target: &ServicePort) -> String {

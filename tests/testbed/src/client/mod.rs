@@ -23,12 +23,13 @@ use crate::{Identity, Proxy, Received, runtime};
 pub struct Call {
     text: String,
     sni: Option<String>,
+    protocol: Option<String>,
     identity: Option<Identity>,
 }
 
 impl<T: AsRef<str>> From<T> for Call {
     fn from(text: T) -> Self {
-        Self { text: text.as_ref().into(), sni: None, identity: None }
+        Self { text: text.as_ref().into(), sni: None, protocol: None, identity: None }
     }
 }
 
@@ -36,6 +37,11 @@ impl Call {
     /// Asks for another name in the handshake than in the request. An IP address means none.
     pub fn sni(self, name: &str) -> Self {
         Self { sni: Some(name.into()), ..self }
+    }
+
+    /// Has a `tls` client offer this protocol by ALPN.
+    pub fn offering(self, protocol: &str) -> Self {
+        Self { protocol: Some(protocol.into()), ..self }
     }
 
     /// Shows this certificate if the server asks for one.
@@ -94,6 +100,10 @@ pub struct Reply {
     pub received: Option<Received>,
     /// The name of the server's certificate, if a test issued it.
     pub certificate: Option<String>,
+    /// How many certificates the server sent.
+    pub chain_length: usize,
+    /// What ALPN agreed on.
+    pub negotiated: Option<String>,
 }
 
 impl Reply {
@@ -129,10 +139,10 @@ impl Proxy {
 
         let socket = TcpStream::connect(address).await?;
         socket.set_nodelay(true)?;
-        let (stream, certificate): (Stream, _) = if parsed.is_secure() {
+        let (stream, handshake): (Stream, _) = if parsed.is_secure() {
             let name = call.sni.as_deref().or(parsed.uri.host()).unwrap_or_default();
             let protocol = match scheme {
-                "tls" => None,
+                "tls" => call.protocol.as_deref(),
                 "h2" | "grpcs" => Some("h2"),
                 _ => Some("http/1.1"),
             };
@@ -140,11 +150,17 @@ impl Proxy {
             let Ok(stream) = connector.connect(name.to_owned().try_into()?, socket).await else {
                 return Ok(Reply::closed());
             };
-            let certificate =
-                stream.get_ref().1.peer_certificates().and_then(<[_]>::first).and_then(crate::pki::name_of);
-            (Box::new(stream), certificate)
+            let (chain, agreed) =
+                (stream.get_ref().1.peer_certificates().unwrap_or_default(), stream.get_ref().1.alpn_protocol());
+            let handshake = Reply {
+                certificate: chain.first().and_then(crate::pki::name_of),
+                chain_length: chain.len(),
+                negotiated: agreed.map(|name| String::from_utf8_lossy(name).into()),
+                ..Reply::default()
+            };
+            (Box::new(stream), handshake)
         } else {
-            (Box::new(socket), None)
+            (Box::new(socket), Reply::default())
         };
         let reply = match scheme {
             "http" | "https" => web::http1(stream, &parsed).await,
@@ -156,7 +172,7 @@ impl Proxy {
         };
         // In TLS 1.3, a client learns that its certificate was refused only when it uses the connection.
         let reply = reply.or_else(|error| if error.is::<hyper::Error>() { Ok(Reply::closed()) } else { Err(error) })?;
-        Ok(Reply { certificate, ..reply })
+        Ok(Reply { status: reply.status, headers: reply.headers, received: reply.received, ..handshake })
     }
 }
 

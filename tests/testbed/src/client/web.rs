@@ -62,7 +62,7 @@ pub async fn grpc(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
     Ok(match client.unary(request, call.target().parse()?, ProstCodec::<String, String>::default()).await {
         Ok(response) => {
             let received = Some(serde_json::from_str(response.get_ref())?);
-            Reply { status: "Ok".into(), headers: headers(response.metadata()), received, certificate: None }
+            Reply { status: "Ok".into(), headers: headers(response.metadata()), received, ..Reply::default() }
         }
         Err(status) => Reply { status: format!("{:?}", status.code()), ..Reply::default() },
     })
@@ -84,5 +84,5 @@ async fn read(response: Response<Incoming>) -> Result<Reply> {
     let (head, body) = response.into_parts();
     let body = body.collect().await?.to_bytes();
     let received = serde_json::from_slice(&body).ok().filter(|_| head.status == 200);
-    Ok(Reply { status: head.status.as_str().into(), headers: joined(&head.headers), received, certificate: None })
+    Ok(Reply { status: head.status.as_str().into(), headers: joined(&head.headers), received, ..Reply::default() })
 }

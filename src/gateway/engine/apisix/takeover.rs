@@ -1,0 +1,120 @@
+//! What a push would do to the traffic that an APISIX serves now, above all if apisix-ingress-controller has set it up.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+use troupe_actors::Key;
+
+use super::held::Held;
+use super::item::{Item, Items, List, id_text};
+use super::naming;
+use crate::gateway::model::{Action, Config, NewPath, Path, Rule, Served};
+use crate::impact::Impact;
+
+/// By kind and key, the objects whose routes change or go, with the hosts and paths of those.
+pub fn replaced(held: &Held, next: &Items) -> BTreeMap<(String, Key), BTreeSet<String>> {
+    let mut replaced = BTreeMap::<_, BTreeSet<_>>::new();
+    let changed = held.differences(next).filter(|((list, _), _)| matches!(list, List::Routes | List::StreamRoutes));
+    for route in changed.filter_map(|(id, _)| held.ours.get(id)).map(Item::parsed) {
+        let service = id_text(&route["service_id"]).and_then(|id| held.ours.get(&(List::Services, id)));
+        let service = service.map(Item::parsed).unwrap_or_default();
+        let label = |name| service["labels"][name].as_str();
+        let (Some(kind), Some(namespace), Some(name)) = (label("k8s/kind"), label("k8s/namespace"), label("k8s/name"))
+        else {
+            continue;
+        };
+        let hosts = route.get("hosts").or(service.get("hosts")).map_or(vec!["*"], texts);
+        let requests = replaced.entry((kind.into(), Key::new(namespace, name))).or_default();
+        requests.extend(
+            hosts.iter().flat_map(|host| texts(&route["uris"]).into_iter().map(move |uri| format!("{host}{uri}"))),
+        );
+        requests.extend(route["server_port"].as_u64().map(|port| format!("port {port}")));
+    }
+    replaced
+}
+
+fn texts(list: &Value) -> Vec<&str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+}
+
+/// Empty unless the proxy holds services that apisix-ingress-controller wrote.
+pub fn differences(config: &Config, held: &Held, next: &Items) -> Vec<Impact> {
+    let mut services = held.ours.iter().filter(|((list, _), _)| *list == List::Services);
+    if services.all(|(_, service)| naming::is_troupes(&service.parsed()["labels"])) {
+        return Vec::new();
+    }
+    let mut found = BTreeMap::<(&Key, String), BTreeSet<String>>::new();
+    let unmapped = config.unmapped_stream_ports(&config.streams());
+    for served in &config.routes {
+        for rule in served.rules.iter().filter(|rule| rule.action != Action::Refuse) {
+            for effect in of_rule(served, rule, &unmapped) {
+                found.entry((&served.id, effect.into())).or_default().extend(served.requests_of(rule));
+            }
+        }
+    }
+    for (id, item) in held.written(next) {
+        let Some(served) = item.owner.as_ref().and_then(|owner| config.route(owner)) else { continue };
+        let Some(before) = held.ours.get(id).map(Item::parsed) else { continue };
+        if let Some(effect) = of_item(id.0, &before, &item.parsed()) {
+            found
+                .entry((&served.id, effect))
+                .or_default()
+                .extend(served.rules.iter().flat_map(|rule| served.requests_of(rule)));
+        }
+    }
+    let impacts = found.into_iter().filter_map(|((id, effect), requests)| {
+        let route = &config.route(id)?.route;
+        Some(Impact::new(route.kind.name(), &route.key, requests, effect))
+    });
+    impacts.collect()
+}
+
+fn of_rule(served: &Served, rule: &Rule, unmapped_ports: &[u16]) -> impl Iterator<Item = &'static str> {
+    let bindings = served.bindings_of(rule);
+    let has_wildcard =
+        bindings.iter().filter_map(|binding| binding.hostname.as_ref()).any(|name| name.starts_with('*'));
+    let is_default = rule.matches.iter().any(|matcher| matcher.path == Path::Fallback);
+    let is_unmapped = bindings.iter().any(|own| !own.transport.is_http() && unmapped_ports.contains(&own.port));
+    let effects = [
+        (is_default, "its defaultBackend, which was ignored, gets the requests that match nothing else"),
+        (
+            served.route.is_ingress() && has_wildcard && !is_default,
+            "a wildcard stands for one label only, so deeper names get 404",
+        ),
+        (has_dollar(rule), "a `$` in its filters is sent as text, and no longer names a variable"),
+        (
+            is_unmapped && unmapped_ports.len() > 1,
+            "APISIX must listen on the listener's own port, since the GatewayProxy's publishService does not map it",
+        ),
+    ];
+    effects.into_iter().filter_map(|(applies, effect)| applies.then_some(effect))
+}
+
+fn has_dollar(rule: &Rule) -> bool {
+    let filters = rule.filters();
+    let headers = filters.request_headers.iter().chain(&filters.response_headers);
+    let values = headers.flat_map(|headers| headers.set.iter().chain(&headers.add)).map(|(_, value)| value);
+    let paths = filters.path.iter().map(|(NewPath::Whole(path) | NewPath::Prefix(path))| path);
+    values.chain(paths).any(|text| text.contains('$'))
+}
+
+fn of_item(list: List, before: &Value, after: &Value) -> Option<String> {
+    let scheme = |upstream: &Value| upstream["scheme"].as_str().unwrap_or("http").to_owned();
+    let tests_port =
+        |route: &Value| route["vars"].as_array().into_iter().flatten().any(|test| test[0] == "server_port");
+    let excludes_ports =
+        || after["vars"].as_array().into_iter().flatten().any(|test| test[0] == "server_port" && test[1] == "!");
+    match list {
+        List::Upstreams if scheme(before) != scheme(after) && !["tcp", "udp"].contains(&&*scheme(after)) => {
+            Some(format!(
+                "a backend is reached by {} in place of {}, as its appProtocol or its kind of route says",
+                scheme(after),
+                scheme(before)
+            ))
+        }
+        List::Routes if !tests_port(before) && excludes_ports() => {
+            Some("it no longer answers on the ports of listeners that it is not attached to".into())
+        }
+        _ => None,
+    }
+}

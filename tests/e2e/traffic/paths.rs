@@ -1,0 +1,75 @@
+//! A path means to the backend what it meant to the client, and no spelling gets round a rewrite or a refusal.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::by_engine;
+use super::expect::{location, reached, sent, target};
+use super::manifests::{cors, exact, filtered, merged, new_prefix, prefix, redirect, request_headers, rewrite, rule};
+use super::site::Site;
+
+#[test]
+fn a_new_prefix_keeps_the_rest_of_the_path_as_it_was_written() -> Result<()> {
+    let site = Site::http(&["app"])?;
+    let rules = [
+        rewrite("/mq", new_prefix("/")),
+        rewrite("/my/docs", new_prefix("/public")),
+        redirect("/old", new_prefix("/new")),
+    ];
+    site.route("rewrites", &rules)?;
+    site.shows(
+        target,
+        &[
+            ("/mq/api/queues/%2F/jobs", "any.test/api/queues/%2F/jobs"),
+            ("/mq/projects/group%2Fapp?to=%2F..%2F", "any.test/projects/group%2Fapp?to=%2F..%2F"),
+            ("/mq?a=1", "any.test/?a=1"),
+            ("/my/docs", "any.test/public"),
+            ("/my/%64ocs/a%3Fb%25", "any.test/public/a%3Fb%25"),
+            ("/my/docs/..a/b..", "any.test/public/..a/b.."),
+        ],
+    )?;
+    site.shows(location, &[("/old/group%2Fapp?a=1", "302 http://any.test/new/group%2Fapp?a=1")])?;
+    let escapes =
+        ["..%2Fprivate", "..%2fprivate", "%2e%2e%2Fprivate", "a%2F..%2F..%2Fprivate", "..;/private", "..%5Cprivate"];
+    site.shows(reached, &escapes.map(|rest| (format!("/my/docs/{rest}"), "refused")))
+}
+
+#[test]
+fn no_spelling_of_a_refused_path_reaches_the_backend() -> Result<()> {
+    let site = Site::http(&["app"])?;
+    let annotations = json!({"nginx.ingress.kubernetes.io/auth-url": "http://login.test/"});
+    let spec = json!({"parentRefs": [{"name": "edge"}], "rules": [rule(prefix("/admin"), "app")]});
+    site.apply("HTTPRoute", "admin", json!({"metadata": {"annotations": annotations}, "spec": spec}))?;
+    site.route("open", &[rule(prefix("/"), "app")])?;
+    let spellings =
+        ["/admin", "//admin", "/%61dmin/x", "/x/../admin", "/x/..%2Fadmin", "/admin%2Fx", "/%2Fadmin", "/admin/..%2Fx"];
+    site.answers(&[("/administer", "app")])?;
+    site.shows(reached, &spellings.map(|path| (path, "refused")))
+}
+
+#[test]
+fn an_escape_in_a_routes_path_matches_in_either_case() -> Result<()> {
+    let site = Site::http(&["app"])?;
+    site.route("escaped", &[rule(exact("/a%3ab"), "app")])?;
+    site.answers(&[("/a%3ab", "app"), ("/a%3Ab", "app"), ("/a:b", by_engine("404", "app"))])
+}
+
+#[test]
+fn a_preflight_reaches_a_rule_that_matches_only_the_method_it_asks_about() -> Result<()> {
+    let site = Site::http(&["app"])?;
+    let policy = cors(json!({"allowOrigins": ["https://app.test"], "allowMethods": ["PUT"]}));
+    let only_put =
+        merged(filtered("/put", &[policy]), json!({"matches": [merged(prefix("/put"), json!({"method": "PUT"}))]}));
+    site.route("cors", &[only_put])?;
+    let allowed = super::expect::returned(&["access-control-allow-origin"]);
+    let preflight = "OPTIONS /put | origin: https://app.test | access-control-request-method: PUT";
+    site.shows(allowed, &[(preflight, "https://app.test"), ("OPTIONS /put", "404"), ("/put", "404")])
+}
+
+#[test]
+fn a_filter_removes_the_clients_forwarded_address() -> Result<()> {
+    let site = Site::http(&["app"])?;
+    site.route("private", &[filtered("/", &[request_headers(json!({"remove": ["X-Forwarded-For"]}))])])?;
+    // nginx always adds the peer's own.
+    site.shows(sent(&["x-forwarded-for"]), &[("/ | x-forwarded-for: 192.0.2.7", by_engine("-", "127.0.0.1"))])
+}
