@@ -1,4 +1,4 @@
-# One route through a Traefik that is already running. It needs a Service `hello` with a port 80.
+# One route through a Traefik that is running as docs/traefik.md says. It needs a Service `hello` with a port 80.
 apiVersion: troupe.dev/v1alpha1
 kind: DataPlane
 metadata: {name: edge, namespace: default}
@@ -6,6 +6,7 @@ spec:
   engine: Traefik
   external:
     endpoints: ["http://127.0.0.1:8080"]
+    credentialsRef: {name: traefik-admin}
     addresses: ["127.0.0.1"]
 ---
 apiVersion: gateway.networking.k8s.io/v1

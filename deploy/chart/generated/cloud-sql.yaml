@@ -509,7 +509,7 @@ mutatingWebhooks:
       - kube-system
       - "{namespace}"
   objectSelector: {}
-  reinvocationPolicy: Never
+  reinvocationPolicy: IfNeeded
   rules:
   - apiGroups:
     - ""
@@ -532,7 +532,9 @@ mutatingWebhooks:
       port: 443
   failurePolicy: Fail
   matchConditions:
-  - expression: oldObject == null || object.?spec != oldObject.?spec
+  - expression: >-
+      oldObject == null || has(object.spec) != has(oldObject.spec) ||
+      (has(object.spec) && object.spec != oldObject.spec)
     name: spec-changes
   matchPolicy: Equivalent
   name: authproxyworkloads.cloudsql.cloud.google.com
@@ -564,7 +566,9 @@ webhooks:
       port: 443
   failurePolicy: Fail
   matchConditions:
-  - expression: oldObject == null || object.?spec != oldObject.?spec
+  - expression: >-
+      oldObject == null || has(object.spec) != has(oldObject.spec) ||
+      (has(object.spec) && object.spec != oldObject.spec)
     name: spec-changes
   matchPolicy: Equivalent
   name: authproxyworkloads.cloudsql.cloud.google.com
