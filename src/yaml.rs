@@ -1,5 +1,6 @@
 //! Reads YAML and JSON as kubectl does, within limits, and remembers the line of every value.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io::Read;
 
@@ -52,7 +53,7 @@ impl Reader {
     /// The documents that are not empty.
     pub fn documents(&mut self, text: &str) -> Result<Vec<Node>, String> {
         let (mut documents, mut lines_before) = (Vec::new(), 0);
-        for stream in streams(text) {
+        for stream in &streams(text) {
             let values = VALUE_LIMIT.saturating_sub(self.parsed.values);
             let options = options! {
                 legacy_octal_numbers: true,
@@ -83,16 +84,23 @@ impl Reader {
 }
 
 /// JSON is YAML, but the series of JSON objects that `jq` writes is not. Such a text is cut after each object.
-fn streams(text: &str) -> Vec<&str> {
+fn streams(text: &str) -> Vec<Cow<'_, str>> {
     let (mut objects, mut start, mut streams) = (serde_json::Deserializer::from_str(text).into_iter(), 0, Vec::new());
     while let Some(object) = objects.next() {
         if !object.is_ok_and(|object: &RawValue| object.get().starts_with('{')) {
-            return vec![text];
+            return vec![text.into()];
         }
-        streams.push(&text[start..objects.byte_offset()]);
+        streams.push(printable(&text[start..objects.byte_offset()]));
         start = objects.byte_offset();
     }
     streams
+}
+
+/// Escapes the characters that a string may hold in JSON, and not in YAML.
+fn printable(json: &str) -> Cow<'_, str> {
+    let is_barred = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
+    let escape = |c| if is_barred(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    if json.contains(is_barred) { json.chars().map(escape).collect() } else { json.into() }
 }
 
 /// A value and its line. A member of a map has the line of its key. A tree of these is a tenth of the size of a [`Json`].

@@ -9,6 +9,11 @@ spec:
     credentialsRef: {name: traefik-admin}
     addresses: ["127.0.0.1"]
 ---
+apiVersion: v1
+kind: Secret
+metadata: {name: traefik-admin, namespace: default}
+stringData: {username: troupe, password: PASSWORD}
+---
 apiVersion: gateway.networking.k8s.io/v1
 kind: GatewayClass
 metadata: {name: hello}

@@ -76,7 +76,7 @@ impl Reconciler for Rollouts {
         conflict.into_iter().for_each(|conflict| _ = plan.event(Event::warning(CONFLICT, conflict)));
         let short = surveys.iter().find_map(|survey| survey::short_grace(&proxy, &survey.workload));
         short.into_iter().for_each(|short| _ = plan.event(Event::warning("ShortGracePeriod", short)));
-        plan.status(status(obstacle, &surveys).paced(PACE));
+        plan.status(status(&proxy, obstacle, &surveys).paced(PACE));
         plan
     }
 }
@@ -98,7 +98,7 @@ impl Rollouts {
     }
 }
 
-fn status(obstacle: Option<Problem>, surveys: &[Survey<'_>]) -> Status {
+fn status(proxy: &Applied<'_>, obstacle: Option<Problem>, surveys: &[Survey<'_>]) -> Status {
     let mut all: Vec<_> = surveys.iter().map(|survey| (&survey.workload, survey.problem())).collect();
     all.sort_by_key(|(_, problem)| problem.as_ref().map_or(2, |problem| u8::from(problem.reason != "Conflict")));
     let behind = all.iter().filter(|(_, problem)| problem.is_some()).count();
@@ -120,8 +120,9 @@ fn status(obstacle: Option<Problem>, surveys: &[Survey<'_>]) -> Status {
             )
         }
     };
-    // Pods come and go all day, and each would cost a write.
-    all.retain(|(workload, problem)| workload.kind != POD || problem.is_some());
+    // Pods that are selected by label come and go all day, and each would cost a write.
+    let is_named = proxy.spec.workload_selector.name.as_deref().is_some_and(|name| !name.is_empty());
+    all.retain(|(workload, problem)| workload.kind != POD || is_named || problem.is_some());
     let entries = all.into_iter().take(MOST_ENTRIES).map(|(workload, problem)| {
         Status::new()
             .field("kind", workload.kind.kind.name())

@@ -107,6 +107,7 @@ fn read(chain: &str, key: &str) -> Result<Certificate, String> {
         fingerprint: hex(digest(&SHA256, &chain[0]).as_ref()),
         names,
         listed: listed_names(&leaf),
+        key_type: leaf.public_key().algorithm.algorithm.to_id_string(),
         not_before,
         not_after,
     })

@@ -147,7 +147,7 @@ mod tests {
         let json = "{\"apiVersion\": \"v1\", \"kind\": \"A\"}\n{\"apiVersion\": \"v1\", \"kind\": \"BList\", \"items\": [\n\t{},\n\t{}]}";
         assert_eq!(found(json), ["f:1 A", "f:3 B", "f:4 B"]);
         let nested = "kind: List\nitems:\n- kind: List\n  items: [{apiVersion: v1, kind: AllowList, metadata: {name: a}, items: [x]}]";
-        assert_eq!(found(nested), ["f:3 AllowList"]);
+        assert_eq!(found(nested), ["f:4 AllowList"]);
     }
 
     #[test]

@@ -41,7 +41,7 @@ fn the_plain_manifests_are_current() -> Result<()> {
 #[test]
 fn a_module_that_is_off_brings_nothing_and_a_mistaken_value_is_refused() -> Result<()> {
     for (off, unwanted) in [
-        ("guard", &["validatingadmissionpolicies", "apiextensions.k8s.io\n", "name: operatorconfigs"][..]),
+        ("guard", &["validatingadmissionpolicies", "- operatorconfigs.troupe.dev\n", "name: operatorconfigs"][..]),
         ("gateway", &["gateway.networking", "dataplanes", "endpointslices"]),
     ] {
         let (with, without) =

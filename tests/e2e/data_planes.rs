@@ -101,14 +101,7 @@ fn a_proxy_is_found_through_its_service_and_a_port_mapping() -> Result<()> {
 
 #[test]
 fn credentials_come_from_a_secret_and_follow_its_rotation() -> Result<()> {
-    let guarded =
-        |rule, service| json!({"entryPoints": ["traefik"], "rule": rule, "service": service, "middlewares": ["login"]});
-    let dynamic = json!({"http": {
-        "routers": {"api": guarded("PathPrefix(`/api`)", "api@internal"), "push": guarded("PathPrefix(`/api/providers`)", "rest@internal")},
-        // The password is "password".
-        "middlewares": {"login": {"basicAuth": {"users": ["troupe:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="]}}},
-    }});
-    let edge = Edge::bare(shared_cluster()?, Traefik::start_with(&["--api", "--providers.rest"], dynamic, &[])?)?;
+    let edge = Edge::bare(shared_cluster()?, Traefik::start_with_password()?)?;
     edge.service("app")?;
     let mut plane = edge.data_plane();
     plane["spec"]["external"]["credentialsRef"] = json!({"name": "login"});
@@ -124,7 +117,7 @@ fn credentials_come_from_a_secret_and_follow_its_rotation() -> Result<()> {
     let told = format!("{} {:?}", edge.status("DataPlane", "edge")?, edge.api.events(&edge.namespace, "edge")?);
     assert!(told.contains("401 Unauthorized") && !told.contains("hunter2"), "{told}");
 
-    edge.api.apply(&secret("password"))?;
+    edge.api.apply(&secret("PASSWORD"))?;
     edge.serve("shop", "app")
 }
 

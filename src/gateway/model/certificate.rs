@@ -18,6 +18,8 @@ pub struct Certificate {
     pub names: Vec<Box<str>>,
     /// Every name and address in it, valid or not, and its common name. Sorted, and in lower case.
     pub listed: Vec<Box<str>>,
+    /// The OID of its key's algorithm.
+    pub key_type: String,
     pub not_before: Timestamp,
     pub not_after: Timestamp,
 }

@@ -72,12 +72,22 @@ impl Config {
         won.collect()
     }
 
-    /// The ports of stream listeners that the proxy may know by another number.
-    pub fn unmapped_stream_ports(&self, streams: &[Stream<'_>]) -> Vec<u16> {
-        let of_listeners =
-            streams.iter().filter(|stream| stream.taker.is_some_and(|(own, _)| !own.route.is_apisix_route()));
-        let unmapped = of_listeners.filter(|stream| !self.port_map.is_known(stream.binding.port));
-        unmapped.map(|stream| stream.port).collect::<BTreeSet<_>>().into_iter().collect()
+    /// The ports of all the Gateways' listeners, as the proxy is thought to number them.
+    pub fn listener_ports(&self) -> BTreeSet<(Transport, u16)> {
+        let gateways = self.frontages.iter().filter(|frontage| frontage.kind.name() == "Gateway");
+        let listeners = gateways.flat_map(|frontage| &frontage.claims).map(|(_, binding)| binding);
+        listeners.map(|binding| (binding.transport, self.port_map.real(binding.port))).collect()
+    }
+
+    /// Whether there is one port for streams, whose number in the proxy is not known. Every connection is then for it.
+    pub fn has_one_unknown_stream_port(&self) -> bool {
+        let streams = self.streams();
+        let is_known = |stream: &Stream<'_>| {
+            self.port_map.is_known(stream.binding.port)
+                || stream.taker.is_some_and(|(own, _)| own.route.is_apisix_route())
+        };
+        let for_streams = self.listener_ports().into_iter().filter(|(transport, _)| !transport.is_http());
+        for_streams.count() == 1 && !streams.iter().any(is_known)
     }
 
     pub fn isolated(&self) -> impl Iterator<Item = &Binding> {

@@ -302,6 +302,16 @@ kinds:
           x-kubernetes-validations:
           - rule: "!has(self.value) || has(self.type) && self.type != 'IPAddress' || isIP(self.value)"
             message: expected an IP address, or another type
+          - rule: >-
+              !has(self.value) || !has(self.type) || self.type != 'Hostname'
+              || self.value.matches('^([*][.])?[a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*$')
+            message: expected a lower-case hostname, or another type
+        x-kubernetes-validations:
+        - rule: >-
+            self.all(one, !has(one.value) || has(one.type) && !(one.type in ['IPAddress', 'Hostname'])
+            || size(self.filter(other, has(other.value) && other.value == one.value
+            && (has(other.type) ? other.type : 'IPAddress') == (has(one.type) ? one.type : 'IPAddress'))) == 1)
+          message: has the same address twice
       infrastructure:
         properties:
           parametersRef: *localRef

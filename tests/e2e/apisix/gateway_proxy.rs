@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{AdminMode, ApisixAdmin, Backend, until, until_mentions};
+use testbed::{AdminMode, ApisixAdmin, Backend, Ref, until, until_mentions};
 
 use super::site::{Site, all_closed, wait_for_owners};
 use super::{elements, in_both_modes, in_mode};
@@ -44,7 +44,7 @@ impl Site {
 }
 
 #[test]
-fn a_gateway_proxy_is_served_only_while_it_is_named_and_exists() -> Result<()> {
+fn a_gateway_proxy_is_served_only_while_it_is_named() -> Result<()> {
     in_both_modes(|site| {
         let (second, unnamed) = (ApisixAdmin::start(site.admin.mode)?, ApisixAdmin::start(site.admin.mode)?);
         site.gateway_proxy(json!({"endpoints": [unnamed.url()]}), json!({}))?;
@@ -63,6 +63,10 @@ fn a_gateway_proxy_is_served_only_while_it_is_named_and_exists() -> Result<()> {
         site.delete("Gateway", "edge")?;
         site.wait_for_owners("routes", &["Ingress/web"])?;
         site.delete("GatewayProxy", "edge")?;
+        site.ingress("late", json!([]))?;
+        until_mentions("the Ingress", "does not exist", || site.events("Ingress", "late"))?;
+        site.wait_for_owners("routes", &["Ingress/web"])?;
+        site.api.delete(&Ref::new("IngressClass", "", &site.namespace))?;
         for admin in [&site.admin, &second] {
             for list in ["routes", "services", "upstreams", "ssls", "global_rules", "plugin_metadata", "plugin_configs"]
             {
@@ -258,5 +262,30 @@ fn addresses_come_from_status_address_or_the_published_service_and_outlast_an_ou
         site.wait_for("Gateway", "edge", "Programmed", "False")?;
         site.wait_for_warning(&site.admin.port().to_string())?;
         site.wait_for_addresses("192.0.2.30", "front.example.com")
+    })
+}
+
+#[test]
+fn with_no_map_of_ports_a_route_keeps_off_other_listeners_and_a_lone_stream_takes_any_port() -> Result<()> {
+    in_mode(AdminMode::Standalone, |site| {
+        site.excuse("takes the connections of every port");
+        site.gateway_proxy(json!({}), json!({}))?;
+        site.classes("GatewayProxy")?;
+        let listen = |ports: &[(&str, &str, u16)]| {
+            let listeners =
+                ports.iter().map(|(name, protocol, port)| json!({"name": name, "protocol": protocol, "port": port}));
+            site.patch("Gateway", "edge", json!({"listeners": listeners.collect::<Value>()}))
+        };
+        listen(&[("public", "HTTP", 9080), ("http", "HTTP", 9081), ("tcp", "TCP", 80)])?;
+        site.route_with("TCPRoute", "db", json!([{"backendRefs": super::site::backends(&["app"])}]))?;
+        until_mentions("the route", r#"["server_port","!","in",["9080"]]"#, || {
+            Ok(site.serve("internal")?["vars"].to_string())
+        })?;
+        let stream = site.id("db_0_TCP");
+        site.wait_for_item("stream_routes", &stream)?;
+        site.wait_for_field("stream_routes", &stream, "/server_port", Value::Null)?;
+
+        listen(&[("tcp", "TCP", 9100), ("other", "TCP", 9101)])?;
+        site.wait_for_field("stream_routes", &stream, "/server_port", json!(9100))
     })
 }

@@ -23,7 +23,9 @@ fn account(cluster: &Cluster) -> Result<String> {
         rule("", "configmaps namespaces pods secrets services", "get list watch"),
         rule("", "events", "create patch"),
         rule("gateway.networking.k8s.io", "gatewayclasses", "update"),
+        // Its role for the election has these, in its own namespace.
         rule("coordination.k8s.io", "leases", "*"),
+        rule("", "configmaps", "*"),
         rule("authentication.k8s.io", "tokenreviews", "create"),
         rule("authorization.k8s.io", "subjectaccessreviews", "create"),
     ]);

@@ -91,7 +91,7 @@ fn every_kind_has_the_ids_names_and_labels_of_the_go_controller() -> Result<()> 
 }
 
 /// A route, its service and its upstream, as the Go controller leaves them.
-fn left_behind(site: &Site, kind: &str, name: &str, service: &str, route: &str) -> Value {
+pub fn left_behind(site: &Site, kind: &str, name: &str, service: &str, route: &str) -> Value {
     let (id, labels, version) = (site.id(service), owner_labels(site, kind, name), 1_798_000_000_123_u64);
     let mut item = json!({"id": site.id(route), "service_id": id, "labels": labels});
     if list_of(kind) == "routes" {
@@ -154,26 +154,39 @@ fn a_takeover_keeps_every_id_and_deletes_only_what_has_no_object() -> Result<()>
     })
 }
 
-/// A route whose service lost its hosts first would answer for every host meanwhile.
+/// The Go controller's routes have no hosts or plugins, and its sidecar reads only what hangs from a service.
 #[test]
-fn a_takeover_gives_a_route_its_hosts_before_its_service_loses_them() -> Result<()> {
+fn the_go_controller_can_read_every_item_and_its_routes_are_safe_on_troupes_services() -> Result<()> {
     in_both_modes(|site| {
-        let mut old = left_behind(site, "HTTPRoute", "shop", "shop_0", "shop_0-0");
-        old["services"][0]["hosts"] = json!(["shop.example.com"]);
-        site.admin.load(&old);
-        site.route("shop")?;
-        site.patch("HTTPRoute", "shop", json!({"hostnames": ["shop.example.com"]}))?;
-        site.classes("DataPlane")?;
-        site.wait_for("Gateway", "edge", "Accepted", "False")?;
-        site.data_plane(&[site.admin.url()])?;
-        site.wait_for("DataPlane", "edge", "Ready", "True")?;
+        site.open()?;
+        apply_every_kind(site)?;
+        let redirect = json!({"type": "RequestRedirect", "requestRedirect": {"scheme": "https"}});
+        site.route_with(
+            "HTTPRoute",
+            "moved",
+            json!([{"matches": [{"path": {"value": "/moved"}}], "filters": [redirect]}]),
+        )?;
+        site.patch("HTTPRoute", "moved", json!({"hostnames": ["moved.example.com"]}))?;
+        let mut listeners = site.api.get(&site.at("Gateway", "edge"))?["spec"]["listeners"].take();
+        let isolated = json!({"name": "own", "protocol": "HTTP", "port": 80, "hostname": "own.example.com"});
+        listeners.as_array_mut().context("no listeners")?.push(isolated);
+        site.patch("Gateway", "edge", json!({"listeners": listeners}))?;
+        site.wait_for_field("services", &site.id("moved_0"), "/hosts", json!(["moved.example.com"]))?;
+        until("a route of the Gateway's", true, || {
+            Ok(site.admin.live("routes").values().any(|route| owner(route).as_deref() == Some("Gateway/edge")))
+        })?;
         site.wait_for_rest()?;
 
-        let writes = site.admin.writes();
-        let [route, service] = [("routes", "shop_0-0"), ("services", "shop_0")].map(|(list, name)| {
-            writes.iter().position(|write| write.changed.contains(&format!("{list}/{}", site.id(name))))
-        });
-        assert!(route.is_some() && route < service, "the route in write {route:?}, and its service in {service:?}");
+        let [services, upstreams] = ["services", "upstreams"].map(|list| site.admin.live(list));
+        assert!(services[&site.id("moved_0")]["plugins"]["redirect"].is_object());
+        for route in ["routes", "stream_routes"].into_iter().flat_map(|list| site.admin.live(list).into_values()) {
+            let service = route["service_id"].as_str().and_then(|id| services.get(id));
+            assert!(route["name"].is_string() && service.is_some(), "{route}");
+        }
+        assert!(services.iter().all(|(id, service)| service["upstream_id"] == **id && upstreams.contains_key(id)));
+        let further = upstreams.iter().filter(|(id, _)| !services.contains_key(*id));
+        let further: Vec<_> = further.map(|(_, upstream)| &upstream["labels"]["__ADC_UPSTREAM_SERVICE_ID"]).collect();
+        assert_eq!(further, [&json!(site.id("shop_0"))]);
         Ok(())
     })
 }

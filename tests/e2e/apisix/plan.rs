@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::{AdminMode, ApisixAdmin};
 
-use super::site::Site;
+use super::identity::left_behind;
+use super::site::{Site, rule};
 use crate::plan::{becomes_empty, changes, plan, titles};
-use crate::{launch, own_cluster};
+use crate::{elements, launch, own_cluster};
 
 const LINE: [&str; 4] = ["as", "apisix-ingress-controller", "--log-level", "debug"];
 
@@ -28,7 +29,8 @@ fn the_items_that_are_planned_are_those_that_are_pushed_and_no_secret_shows() ->
         );
         assert!(site.admin.writes().is_empty());
 
-        let mut troupe = launch(&cluster).args(&["--modules=gateway"]).lead()?;
+        let mut troupe =
+            launch(&cluster).args(&["--modules=gateway", "--lease-name=apisix-ingress-gateway-leader"]).lead()?;
         site.wait_for_one_of_each()?;
         becomes_empty(&cluster, &LINE)?;
         let lists = ["ssl", "upstream", "consumer", "global_rule", "service", "route", "stream_route"];
@@ -42,6 +44,53 @@ fn the_items_that_are_planned_are_those_that_are_pushed_and_no_secret_shows() ->
         let told = plan(&cluster, &LINE)?.out;
         assert!(told.contains("plugins.key-auth.key\n") && !told.contains("hunter"), "{told}");
         ["Gateway", "DataPlane"].into_iter().try_for_each(|kind| site.api.force_delete(&site.at(kind, "edge")))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_takeovers_plan_begins_with_the_traffic_that_changes() -> Result<()> {
+    let cluster = own_cluster()?;
+    let site = Site::start(&cluster, AdminMode::Standalone)?;
+    site.open()?;
+    for name in ["steady", "gone", "variable", "secure"] {
+        site.admin.load(&left_behind(&site, "HTTPRoute", name, &format!("{name}_0"), &format!("{name}_0-0")));
+    }
+    site.admin.load(&left_behind(&site, "Ingress", "guarded", "guarded_0-0", "guarded_0-0"));
+    site.route("steady")?;
+    let mut variable = rule("/variable", &["app"]);
+    let header = json!({"set": [{"name": "x-client", "value": "$remote_addr"}]});
+    variable["filters"] = json!([{"type": "RequestHeaderModifier", "requestHeaderModifier": header}]);
+    site.route_with("HTTPRoute", "variable", json!([variable]))?;
+    site.apply("Service", "secure", json!({"spec": {"ports": [{"port": 80, "appProtocol": "https"}]}}))?;
+    site.route_with("HTTPRoute", "secure", json!([rule("/secure", &["secure"])]))?;
+    ["guarded", "wide", "fallback"].into_iter().try_for_each(|name| site.ingress(name, json!([])))?;
+    let guard = json!({"metadata": {"annotations": {"nginx.ingress.kubernetes.io/auth-url": "http://login.test"}}});
+    site.api.patch(&site.at("Ingress", "guarded"), &guard)?;
+    let mut rules = site.api.get(&site.at("Ingress", "wide"))?["spec"]["rules"].take();
+    site.patch(
+        "Ingress",
+        "fallback",
+        json!({"rules": null, "defaultBackend": rules[0]["http"]["paths"][0]["backend"]}),
+    )?;
+    rules[0]["host"] = "*.w.test".into();
+    site.patch("Ingress", "wide", json!({"rules": rules}))?;
+
+    let planned = changes(&cluster, &LINE)?;
+    let impacts = elements(&planned["impacts"]).iter().map(|impact| {
+        format!("{} {} {}", impact["object"], impact["requests"], impact["effect"]).replace(&site.namespace, "")
+    });
+    let expected = [
+        ("HTTPRoute /gone", "*/gone", "no longer served"),
+        ("HTTPRoute /secure", "*/secure/*", "by https in place of http"),
+        ("HTTPRoute /variable", "*/variable/*", "sent as text"),
+        ("Ingress /fallback", "*/*", "defaultBackend"),
+        ("Ingress /guarded", "ingress.example.com/guarded/*", "are refused"),
+        ("Ingress /wide", "*.w.test/wide/*", "one label"),
+    ];
+    assert_eq!(impacts.len(), expected.len(), "{:#}", planned["impacts"]);
+    for (impact, (object, requests, effect)) in impacts.zip(expected) {
+        assert!(impact.starts_with(&format!(r#""{object}" ["{requests}"]"#)) && impact.contains(effect), "{impact}");
     }
     Ok(())
 }

@@ -208,7 +208,7 @@ fn a_write_that_streams_missed_is_repeated_in_a_later_second() -> Result<()> {
 fn streams_are_emptied_too_when_their_data_plane_goes() -> Result<()> {
     in_mode(AdminMode::Standalone, |site| {
         serve_a_stream_that_misses_the_next_write(site)?;
-        site.delete("DataPlane", "edge")?;
+        site.close()?;
         until("the stream routes", 0, || Ok(site.admin.live_for_streams("stream_routes").len()))
     })
 }

@@ -60,7 +60,7 @@ fn a_rule_is_one_route_with_the_go_controllers_ids_and_all_that_it_asks_for() ->
             "service_id": site.id("shop_1"), "priority": 7, "enable_websocket": true,
             "uris": ["/a", "/b/*"], "hosts": ["*.b.example.com", "a.example.com"], "methods": ["GET", "POST"],
             "remote_addrs": matcher["remoteAddrs"], "filter_func": matcher["filter_func"],
-            "vars": [["cookie_beta", "!", "in", ["no"]]],
+            "vars": super::site::vars(json!(["cookie_beta", "!", "in", ["no"]])),
             "timeout": {"connect": 60.0, "send": 60.0, "read": 1.5}, "plugins": plugins,
         });
         assert_eq!(route, expected);

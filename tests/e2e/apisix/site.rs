@@ -92,6 +92,13 @@ impl Site {
         self.data_plane(&[self.admin.url()])
     }
 
+    /// Deletes what [`open`](Self::open) has made.
+    pub fn close(&self) -> Result<()> {
+        self.delete("DataPlane", "edge")?;
+        self.delete("Gateway", "edge")?;
+        self.api.delete(&Ref::new("IngressClass", "", &self.namespace))
+    }
+
     pub fn other_namespace(&self) -> Result<String> {
         let name = format!("{}-other", self.namespace);
         self.api.apply(&Ref::new("Namespace", "", &name).manifest(json!({}))).map(|_| name)
@@ -258,6 +265,12 @@ pub fn target(kind: &str, name: &str, section: Option<&str>) -> Value {
 
 pub fn backends(services: &[&str]) -> Value {
     services.iter().map(|name| json!({"name": name, "port": 80})).collect()
+}
+
+/// A route's `vars`: this one, and the test for dot segments that every route ends with.
+pub fn vars(own: Value) -> Value {
+    let dots = r"^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)";
+    json!([own, ["real_request_uri", "!", "~*", dots]])
 }
 
 /// The plugins of the global rule that refuses every request.

@@ -45,7 +45,7 @@ fn a_host_whose_clients_cannot_be_checked_has_no_https() -> Result<()> {
         )?;
         let (route, ssl) = (site.id("vault_a"), legacy_id(&format!("ApisixTls_{}_vault", site.namespace)));
         let shut = || {
-            site.wait_for_field("routes", &route, "/vars", json!([["scheme", "==", "http"]]))?;
+            site.wait_for_field("routes", &route, "/vars", super::site::vars(json!(["scheme", "==", "http"])))?;
             site.wait_for_field("ssls", &ssl, "", Value::Null)?;
             site.wait_for(KIND, "vault", "Accepted", "False InvalidSpec")
         };
@@ -61,7 +61,7 @@ fn a_host_whose_clients_cannot_be_checked_has_no_https() -> Result<()> {
         )?;
         let ways =
             json!(["OR", ["scheme", "==", "http"], ["ssl_client_verify", "==", "SUCCESS"], ["uri", "~~", "^/health"]]);
-        site.wait_for_field("routes", &route, "/vars", json!([ways]))?;
+        site.wait_for_field("routes", &route, "/vars", super::site::vars(ways))?;
         site.wait_for(KIND, "vault", "Accepted", "True Accepted")?;
 
         site.secret("ca", json!({"ca.crt": "not a certificate"}))?;

@@ -94,9 +94,9 @@ fn nodes_can_be_outside_the_cluster_or_in_a_registry() -> Result<()> {
         site.put(
             KIND,
             "outside",
-            json!({"discovery": {"type": "nacos", "serviceName": "shop", "args": {"group_name": "a"}}}),
+            json!({"discovery": {"type": "nacos", "serviceName": "shop.example.org", "args": {"group_name": "a"}}}),
         )?;
-        let found = json!({"type": "roundrobin", "scheme": "http", "discovery_type": "nacos", "service_name": "shop", "discovery_args": {"group_name": "a"}});
+        let found = json!({"type": "roundrobin", "scheme": "http", "discovery_type": "nacos", "service_name": "shop.example.org", "discovery_args": {"group_name": "a"}});
         site.wait_for_settings("shop_0", found)?;
         site.wait_for_field("upstreams", &site.id("shop_0"), "/nodes", Value::Null)
     })
@@ -142,7 +142,7 @@ fn each_subset_has_its_own_pods_and_follows_their_labels() -> Result<()> {
             "/nodes",
             json!([{"host": cluster_ip, "port": 80, "weight": 1}]),
         )?;
-        site.wait_for_hosts("shop_2", &["192.0.2.1", "192.0.2.2", "192.0.2.3"])?;
+        site.wait_for_hosts("shop_2", &[])?;
         site.wait_to_be_told("ApisixRoute", "shop", "the subset beta")?;
 
         pod("new", "stable")?;
@@ -159,7 +159,7 @@ fn the_certificate_for_a_backend_follows_its_secret() -> Result<()> {
         site.native_route("shop", &[native_rule("a", json!({}))])?;
         site.put(KIND, "app", json!({"scheme": "https", "tlsSecret": site.secret_name("client")}))?;
         site.wait_to_be_told("ApisixRoute", "shop", "client does not exist")?;
-        site.wait_for_field("services", &site.id("shop_0"), "/upstream_id", Value::Null)?;
+        site.wait_for_hosts("shop_0", &[])?;
         for name in ["first", "rotated"] {
             let pair = testbed::Authority::new("clients")?.issue(name, &[])?.secret(&site.namespace, "client");
             site.api.apply(&pair)?;

@@ -51,7 +51,12 @@ fn an_upstream_comes_before_its_use_and_goes_after_it() -> Result<()> {
         }
         let writes = site.admin.writes().into_iter().skip(before).map(|write| [write.changed, write.deleted].concat());
         let steps: Vec<_> = writes.filter(|items| !items.is_empty()).collect();
-        assert_eq!(steps, [&upstream, &route, &route, &upstream].map(|item| [item.as_str()]));
+        let [first, between @ .., last] = &steps[..] else { anyhow::bail!("{steps:?}") };
+        assert_eq!([first, last], [&[upstream.as_str()]; 2]);
+        // The service repeats its route's plugins.
+        let (mut between, service) = (between.concat(), format!("services/{}", site.id("shop_0")));
+        between.sort();
+        assert_eq!(between, [&route, &route, &service, &service].map(String::as_str));
 
         site.delete("HTTPRoute", "shop")?;
         until("the upstreams", 0, || Ok(site.admin.live("upstreams").len()))
@@ -148,7 +153,7 @@ fn foreign_objects_survive_everything_that_troupe_does() -> Result<()> {
             .for_each(|(_, routes)| _ = routes.insert("late".into(), late.clone()));
         site.serve("new")?;
 
-        site.delete("DataPlane", "edge")?;
+        site.close()?;
         until("only the foreign objects", before, || Ok(lists().collect::<Vec<_>>()))?;
         let touched = site.admin.writes().into_iter().flat_map(|write| write.deleted);
         let lost: Vec<_> = touched

@@ -108,3 +108,18 @@ fn nothing_restarts_until_an_image_is_chosen() -> Result<()> {
     assert_eq!(site.runs("own", "own 1,")?["metadata"]["uid"], own["metadata"]["uid"]);
     Ok(())
 }
+
+#[test]
+fn a_plan_names_the_workloads_whose_new_pods_would_be_refused() -> Result<()> {
+    let cluster = super::bare_cluster()?;
+    let site = Site::new(&cluster)?;
+    let telemetry = json!({"authProxyContainer": {"telemetry": {"httpPort": 8080}}});
+    site.api.apply(&site.inherited_proxy("shop", merged(named("Deployment", "shop"), telemetry)))?;
+    let mut deployment = site.workload("Deployment", "shop");
+    deployment["spec"]["template"]["spec"]["containers"][0]["ports"] = json!([{"containerPort": 8080}]);
+    site.api.apply(&deployment)?;
+
+    let impacts = crate::plan::changes(&cluster, &["--modules=cloud-sql"])?["impacts"].to_string();
+    assert!(impacts.contains("are refused") && impacts.contains("8080"), "{impacts}");
+    Ok(())
+}

@@ -73,3 +73,15 @@ fn a_cluster_ip_is_given_up_only_for_one_that_can_be_had() -> Result<()> {
     has("127.96.0.22")?;
     until("one Service", 1, || Ok(tenant.api.list("Service", &tenant.namespace)?.len()))
 }
+
+#[test]
+fn a_gateway_shows_as_many_addresses_as_its_status_can_hold() -> Result<()> {
+    let tenant = Tenant::new(shared_cluster()?)?;
+    tenant.plane("Traefik", json!({}))?;
+    tenant.gateway(json!({}))?;
+    tenant.object("Service")?;
+    let ingress: Vec<_> = (1..=17).map(|host| json!({"ip": format!("192.0.2.{host}")})).collect();
+    let status = json!([{"op": "add", "path": "/status/loadBalancer", "value": {"ingress": ingress}}]);
+    tenant.api.patch_status(&tenant.at("Service", "edge-proxy"), &status)?;
+    until("the addresses", 16, || Ok(crate::elements(&tenant.status()?["addresses"]).len()))
+}

@@ -1,6 +1,7 @@
 //! `troupe render`.
 
 mod schemas;
+mod warnings;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -33,6 +34,7 @@ fn render(arguments: &[&str], input: impl AsRef<[u8]>) -> Result<Rendered> {
         .arg("render")
         .args(arguments)
         .env_clear()
+        .env("TROUPE_CONFIG", testbed::SETTINGS)
         .current_dir(format!("{}/deploy/examples", env!("CARGO_MANIFEST_DIR")));
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     child.stdin.take().into_iter().try_for_each(|mut pipe| pipe.write_all(input.as_ref()))?;
@@ -292,10 +294,9 @@ fn a_folder_is_read_whole_and_each_mistake_has_its_file_and_line() -> Result<()>
     ] {
         scratch.write("manifests/deep/a.yml", format!("{start}{rest}"))?;
         let Rendered { code: actual, said, .. } = render(&["-f", &folder], "")?;
-        assert!(
-            actual == Some(code) && said.lines().count() == 1 && said.contains("deep/a.yml") && said.contains(expected),
-            "{said}"
-        );
+        let mistakes: Vec<_> = said.lines().filter(|line| !line.contains("It names GatewayClass")).collect();
+        let is_named = matches!(mistakes[..], [only] if only.contains("deep/a.yml") && only.contains(expected));
+        assert!(actual == Some(code) && is_named, "{said}");
     }
     for (path, expected) in [
         ("/dev/zero", "larger than 32 MiB"),

@@ -53,6 +53,7 @@ fn calls_are_matched_by_host_service_method_and_headers() -> Result<()> {
         ("grpc://b.test/shop.Cart/Add", "all"),
         ("grpc://d.test/shop.Cart/Add", "Unimplemented"),
         ("http://c.test/", "page"),
+        ("http://b.test/", "404"),
     ])?;
     site.says("GRPCRoute", "rpc", "Accepted True Accepted")
 }

@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::Command;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
@@ -30,7 +31,9 @@ impl Pod {
         let mut deployment = eventually("the Deployment", || api.get(&Ref::new("Deployment", namespace, name)))?;
         let (template, scratch) = (deployment["spec"]["template"].take(), Scratch::new()?);
         let container = template["spec"]["containers"][0].clone();
-        let address = Ipv4Addr::new(127, fastrand::u8(1..64), fastrand::u8(..), fastrand::u8(1..255));
+        // The testbed's settings allow the addresses that end in 1. The process's id keeps two testbeds apart.
+        static PODS: AtomicU8 = AtomicU8::new(0);
+        let address = Ipv4Addr::new(127, 1 + (std::process::id() % 63) as u8, PODS.fetch_add(1, Ordering::Relaxed), 1);
         let (mount, folder) =
             (text(&container["volumeMounts"][0]["mountPath"]), scratch.path("").display().to_string());
         let local =

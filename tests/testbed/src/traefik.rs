@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use reqwest::blocking::RequestBuilder;
 use serde_json::{Value, json};
 
-use crate::{Port, Process, Scratch, eventually, http, net, program, until};
+use crate::{Port, Process, Scratch, documents, eventually, http, net, program, until};
 
 pub struct Traefik {
     process: Option<Process>,
@@ -28,6 +28,17 @@ impl Traefik {
     /// With an admin API that asks for no credentials.
     pub fn start() -> Result<Self> {
         Self::start_with(&["--api.insecure", "--providers.rest.insecure"], json!({}), &[])
+    }
+
+    /// As the manual has it: its admin API wants the user `troupe` and the password `PASSWORD`.
+    pub fn start_with_password() -> Result<Self> {
+        const MANUAL: &str = include_str!("../../../docs/traefik.md");
+        let yaml =
+            MANUAL.split("```").find_map(|block| block.strip_prefix("yaml")).context("the manual has no file")?;
+        let mut dynamic = documents(yaml)?.pop().context("the manual's file is empty")?;
+        dynamic["http"]["middlewares"]["admin"]["basicAuth"] =
+            json!({"users": ["troupe:{SHA}ESu3kTBHkd3PaS4p/VzxSbNf6jc="]});
+        Self::start_with(&["--api", "--providers.rest"], dynamic, &[])
     }
 
     /// `dynamic` is given to the file provider.

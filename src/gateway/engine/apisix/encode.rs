@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use troupe_actors::{Key, Kind, Resource};
+use troupe_actors::{Key, Kind};
 
 use super::held::Others;
 use super::item::{Document, Item, List, holder};
 use super::naming::{self, Ids};
 use super::{consumers, globals, matching, plugins, ssl, upstream};
-use crate::api::gateway::Gateway;
 use crate::gateway::hostname;
 use crate::gateway::model::{Action, Binding, Config, Ranked, Route, Served, ServicePort, Stream, Tests, Transport};
 
@@ -29,7 +28,6 @@ pub struct Encoder<'a> {
     pub document: Document,
     /// The upstreams of second and later backends, by Service port, scheme and whether they retry.
     pub shared: BTreeMap<(&'a ServicePort, &'static str, bool), Arc<str>>,
-    /// The ports of all the Gateways' listeners, as the proxy is thought to number them.
     listener_ports: BTreeSet<(Transport, u16)>,
     /// The lowest priority so far, by host and key.
     lowest: HashMap<(Option<&'a str>, String), i64>,
@@ -46,10 +44,7 @@ struct Place<'a> {
 
 pub fn encode(config: &Config, others: &Others) -> Document {
     let (document, shared, lowest) = Default::default();
-    let gateways = config.frontages.iter().filter(|frontage| frontage.kind.group() == Gateway::KIND.group());
-    let listeners = gateways.flat_map(|frontage| &frontage.claims).map(|(_, binding)| binding);
-    let listener_ports = listeners.map(|binding| (binding.transport, config.port_map.real(binding.port))).collect();
-    let (ids, plane) = (Ids::new(others), config.owner.to_string());
+    let (ids, plane, listener_ports) = (Ids::new(others), config.owner.to_string(), config.listener_ports());
     let mut encoder = Encoder { config, ids, plane, document, shared, listener_ports, lowest };
     ssl::encode(&mut encoder);
     encoder.http();
@@ -195,8 +190,7 @@ impl<'a> Encoder<'a> {
         let mut services = HashMap::new();
         let streams = self.config.streams();
         let closed = excluded_streams(&streams);
-        // With one listener, whose port in APISIX is not known, every connection can only be for that one.
-        let takes_any_port = matches!(self.config.unmapped_stream_ports(&streams)[..], [only] if streams.iter().all(|stream| stream.port == only));
+        let takes_any_port = self.config.has_one_unknown_stream_port();
         let closed = closed.iter().map(|(port, binding)| Stream { binding, port: *port, taker: None });
         for Stream { binding, port, taker } in streams.into_iter().chain(closed) {
             let detail = format!("{port} {}", binding.hostname.as_deref().unwrap_or_default());
@@ -210,7 +204,7 @@ impl<'a> Encoder<'a> {
                 }
                 None => (
                     naming::long_id(&detail),
-                    json!({"service_id": self.closed(), "labels": naming::own_labels(&self.plane)}),
+                    json!({"name": naming::cut(&format!("closed {detail}")), "service_id": self.closed(), "labels": naming::own_labels(&self.plane)}),
                 ),
             };
             if !takes_any_port {

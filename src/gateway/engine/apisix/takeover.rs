@@ -8,7 +8,7 @@ use troupe_actors::Key;
 use super::held::Held;
 use super::item::{Item, Items, List, id_text};
 use super::naming;
-use crate::gateway::model::{Action, Config, NewPath, Path, Rule, Served};
+use crate::gateway::model::{Action, Binding, Config, NewPath, Path, Rule, Served};
 use crate::impact::Impact;
 
 /// By kind and key, the objects whose routes change or go, with the hosts and paths of those.
@@ -44,10 +44,13 @@ pub fn differences(config: &Config, held: &Held, next: &Items) -> Vec<Impact> {
         return Vec::new();
     }
     let mut found = BTreeMap::<(&Key, String), BTreeSet<String>>::new();
-    let unmapped = config.unmapped_stream_ports(&config.streams());
+    let takes_any_port = config.has_one_unknown_stream_port();
     for served in &config.routes {
         for rule in served.rules.iter().filter(|rule| rule.action != Action::Refuse) {
-            for effect in of_rule(served, rule, &unmapped) {
+            let is_guess = |own: &Binding| !own.transport.is_http() && !config.port_map.is_known(own.port);
+            let is_unmapped =
+                !takes_any_port && !served.route.is_apisix_route() && served.bindings_of(rule).iter().any(is_guess);
+            for effect in of_rule(served, rule, is_unmapped) {
                 found.entry((&served.id, effect.into())).or_default().extend(served.requests_of(rule));
             }
         }
@@ -69,12 +72,11 @@ pub fn differences(config: &Config, held: &Held, next: &Items) -> Vec<Impact> {
     impacts.collect()
 }
 
-fn of_rule(served: &Served, rule: &Rule, unmapped_ports: &[u16]) -> impl Iterator<Item = &'static str> {
+fn of_rule(served: &Served, rule: &Rule, is_unmapped: bool) -> impl Iterator<Item = &'static str> {
     let bindings = served.bindings_of(rule);
     let has_wildcard =
         bindings.iter().filter_map(|binding| binding.hostname.as_ref()).any(|name| name.starts_with('*'));
     let is_default = rule.matches.iter().any(|matcher| matcher.path == Path::Fallback);
-    let is_unmapped = bindings.iter().any(|own| !own.transport.is_http() && unmapped_ports.contains(&own.port));
     let effects = [
         (is_default, "its defaultBackend, which was ignored, gets the requests that match nothing else"),
         (
@@ -83,7 +85,7 @@ fn of_rule(served: &Served, rule: &Rule, unmapped_ports: &[u16]) -> impl Iterato
         ),
         (has_dollar(rule), "a `$` in its filters is sent as text, and no longer names a variable"),
         (
-            is_unmapped && unmapped_ports.len() > 1,
+            is_unmapped,
             "APISIX must listen on the listener's own port, since the GatewayProxy's publishService does not map it",
         ),
     ];

@@ -145,8 +145,11 @@ impl<'a> Store<'a> {
                 _ => host.into(),
             };
             let tied = self.listing(&name);
-            // Where the host names them all, any of them will do.
-            if !tied.iter().all(|own| named.contains(own) && !self.all[*own].has_expired()) {
+            // Where the host names them all, any of them will do, unless a client might not take its type of key.
+            let key_type = |own: &usize| &self.all[*own].certificate.key_type;
+            let will_do =
+                |own| named.contains(own) && !self.all[*own].has_expired() && key_type(own) == key_type(&tied[0]);
+            if !tied.iter().all(will_do) {
                 self.keep_best(&tied, &name);
             }
         }

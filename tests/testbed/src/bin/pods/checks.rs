@@ -131,7 +131,7 @@ impl Checks<'_> {
         let mut objects =
             documents(&EXAMPLE.replace("namespace: default", &format!("namespace: {}", props::NAMESPACE)))?;
         objects[0]["spec"]["external"] = json!({"service": {"name": "proxy", "port": 8080}});
-        objects[..3].iter().try_for_each(|object| self.api().apply(object).map(drop))?;
+        objects[..4].iter().try_for_each(|object| self.api().apply(object).map(drop))?;
         let gateway = Ref::new("Gateway", props::NAMESPACE, "edge");
         until("the Gateway", "True Programmed", || Ok(condition(&self.api().get(&gateway)?["status"], "Programmed")))?;
         self.add_route("first")
