@@ -204,6 +204,7 @@ impl Trial {
             if outcome.kind.name() == "Gateway"
                 && outcome.status().is_none()
                 && outcome.failures.is_empty()
+                && !self.invalid.contains(&subject)
                 && warnings.is_empty()
             {
                 warnings.push("Its class is another controller's".into());

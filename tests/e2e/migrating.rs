@@ -164,7 +164,8 @@ fn all_three_operators_are_replaced_by_the_pages_commands_and_one_comes_back() -
     let proxy = json!({"workloadSelector": {"kind": "Deployment", "name": "web"}, "instances": [{"connectionString": "p:r:i", "portEnvName": "PORT"}]});
     let proxy = Ref::of(&api.apply(&edge.at("AuthProxyWorkload", "db").manifest(json!({"spec": proxy})))?);
     let azure = json!({"msi": "msi", "tenantId": "tenant", "location": "here", "clusterUid": "cluster", "defaultController": "public"});
-    scratch.write("values.yaml", json!({"settings": {"appRouting": azure}}).to_string())?;
+    let settings = json!({"appRouting": azure, "gateway": {"externalNames": ["127.0.0.1"]}});
+    scratch.write("values.yaml", json!({"settings": settings}).to_string())?;
     std::os::unix::fs::symlink(Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy"), scratch.path("deploy"))?;
     let olds = blocks("2.").concat().lines().map(|line| Old::install(line, &cluster)).collect::<Result<_>>()?;
     let mut stage = Stage { cluster, scratch, olds, troupe: None };

@@ -93,8 +93,8 @@ fn a_run_of_every_module_makes_the_planned_writes_and_leaves_none() -> Result<()
     cluster.grant_roles(&["--set=modules.cloud-sql=true,modules.app-routing=true"])?;
     cluster.install_crds(&printed_crds(binary(), "cloud-sql,app-routing")?)?;
     let azure = json!({"msi": "msi", "tenantId": "tenant", "location": "here", "clusterUid": "cluster", "defaultController": "public"});
-    let config = scratch
-        .write("config.json", singleton("default").manifest(json!({"spec": {"appRouting": azure}})).to_string())?;
+    let settings = json!({"appRouting": azure, "gateway": {"externalNames": ["127.0.0.1"]}});
+    let config = scratch.write("config.json", singleton("default").manifest(json!({"spec": settings})).to_string())?;
     let flags = ["--modules=gateway,guard,cloud-sql,app-routing", &format!("--config={}", config.display())];
     configure(&cluster, json!({}))?;
 

@@ -121,7 +121,7 @@ fn nothing_is_ready_or_pushed_while_a_kind_is_unlisted() -> Result<()> {
 
     let troupe = launch(&cluster).through(relay.url()).spawn()?;
     until("the probe", "503 listing EndpointSlice", || troupe.probe("/readyz"))?;
-    until("the route to run", true, || Ok(troupe.metric("troupe_reconciles_total", "httproute")? > 0.0))?;
+    until("the class to run", true, || Ok(troupe.metric("troupe_reconciles_total", "gatewayclass")? > 0.0))?;
     until("the DataPlane to be held back", 1.0, || troupe.metric("troupe_queue_depth", r#""dataplane""#))?;
     assert_eq!((cluster.audit()?.len(), edge.proxy.get("/shop")?), (0, "404".into()));
 

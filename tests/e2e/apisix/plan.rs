@@ -29,8 +29,9 @@ fn the_items_that_are_planned_are_those_that_are_pushed_and_no_secret_shows() ->
         );
         assert!(site.admin.writes().is_empty());
 
-        let mut troupe =
-            launch(&cluster).args(&["--modules=gateway", "--lease-name=apisix-ingress-gateway-leader"]).lead()?;
+        // Under the Lease's name that `plan as` assumes, which the chart's role does not allow.
+        let arguments = ["--modules=gateway", "--lease-name=apisix-ingress-gateway-leader"];
+        let mut troupe = launch(&cluster).user("admin").args(&arguments).lead()?;
         site.wait_for_one_of_each()?;
         becomes_empty(&cluster, &LINE)?;
         let lists = ["ssl", "upstream", "consumer", "global_rule", "service", "route", "stream_route"];

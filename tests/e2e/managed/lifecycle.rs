@@ -97,13 +97,15 @@ fn a_managed_proxy_survives_faults() -> Result<()> {
     let tenant = |stage: &Stage| Tenant { api: stage.api.clone(), namespace: stage.namespace.clone() };
     let with_address = |address| json!({"addresses": [{"type": "IPAddress", "value": address}]});
     let observe = |stage: &Stage| {
-        let mut objects =
-            [stage.api.list("Deployment", &stage.namespace)?, stage.api.list("Secret", &stage.namespace)?].concat();
-        for object in &mut objects {
-            // Without what is random, or counts the edits that a fault may merge.
-            let kind = if object["data"].is_null() { "Deployment" } else { "Secret" };
-            (object["kind"], object["metadata"]["generation"], object["data"]) = (kind.into(), 0.into(), Value::Null);
-            object.pointer_mut("/spec/template/metadata/annotations/troupe.dev~1keys").map(Value::take);
+        let mut objects = Vec::new();
+        for kind in ["Deployment", "Secret", "PodDisruptionBudget"] {
+            for mut object in stage.api.list(kind, &stage.namespace)? {
+                // Without what is random, or counts the edits that a fault may merge.
+                (object["kind"], object["metadata"]["generation"], object["data"]) =
+                    (kind.into(), 0.into(), Value::Null);
+                object.pointer_mut("/spec/template/metadata/annotations/troupe.dev~1keys").map(Value::take);
+                objects.push(object);
+            }
         }
         Ok(objects)
     };

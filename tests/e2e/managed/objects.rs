@@ -125,7 +125,7 @@ fn the_objects_follow_the_listeners_and_the_settings() -> Result<()> {
 
     tenant.plane("Traefik", json!({"service": {"type": "ClusterIP"}}))?;
     tenant.lacks("HorizontalPodAutoscaler")?;
-    tenant.lacks("PodDisruptionBudget")?;
+    tenant.has("PodDisruptionBudget", "/spec/maxUnavailable", 1.into())?;
     tenant.has("Service", "/spec/type", "ClusterIP".into())?;
 
     // An autoscaler does nothing for a Deployment that has no pods.
@@ -160,7 +160,7 @@ fn an_image_changes_only_when_the_settings_say_so() -> Result<()> {
         "kubectl",
         &["set", "image", "--namespace", &tenant.namespace, "deployment/edge-proxy", "traefik=theirs:1"],
     )?;
-    tenant.has("Deployment", IMAGE, "traefik:v3.7.1".into())
+    tenant.has("Deployment", IMAGE, "traefik:v3.7.23".into())
 }
 
 #[test]
