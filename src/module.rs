@@ -50,7 +50,7 @@ pub fn core(install: &Install) -> Declaration {
 
 /// The settings, and the modules that read them. `base` is a valid `v1` spec of an OperatorConfig.
 pub fn operator(name: &'static str, install: &Rc<Install>, base: Json, modules: &[Module]) -> Operator {
-    let operator = config::install(Operator::new(name), &install.namespace, base, modules).agent(problem::Log);
+    let operator = config::install(Operator::new(name), &install.namespace, base, modules).runnable(problem::Log);
     modules.iter().fold(operator, |operator, module| {
         operator.pausable(module.name(), |operator| module.install(operator, install))
     })

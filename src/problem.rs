@@ -6,7 +6,9 @@ use std::pin::pin;
 
 use futures::{StreamExt, stream};
 use serde_json::Value as Json;
-use troupe_actors::{Agent, Condition, Error, Event, Fact, Hub, Key, Kind, Needs, Outcome, Plan, Unreadable, View};
+use troupe_actors::{
+    Condition, Derived, Error, Event, Handle, Key, Kind, Needs, Outcome, Plan, Runnable, Unreadable, View,
+};
 
 use crate::module::Module;
 
@@ -88,7 +90,7 @@ pub struct Trouble {
     pub problems: Vec<Problem>,
 }
 
-impl Fact for Trouble {}
+impl Derived for Trouble {}
 
 impl Trouble {
     /// Reports `problems`, and a write that keeps failing. `subject` must be unique to the reconciler and its key.
@@ -114,22 +116,23 @@ impl Trouble {
 /// Has the leader log each trouble once, since there may be no OperatorConfig to show it on.
 pub struct Log;
 
-impl Agent for Log {
+impl Runnable for Log {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.read::<Trouble>();
     }
 
-    fn start(self, hub: Hub) -> Result<(), Error> {
-        let subscription = hub.subscribe();
+    fn start(self, runtime: Handle) -> Result<(), Error> {
+        let subscription = runtime.subscribe();
         actix::spawn(async move {
-            let mut changes = pin!(stream::select(subscription.changes().map(drop), hub.gate().changes().map(drop)));
+            let mut changes =
+                pin!(stream::select(subscription.changes().map(drop), runtime.gate().changes().map(drop)));
             let mut logged = BTreeSet::new();
             while changes.next().await.is_some() {
                 let current = subscription.read(|view| {
                     let problems = view.all::<Trouble>().into_iter().flat_map(|(_, trouble)| &trouble.problems);
                     problems.map(|problem| problem.message.clone()).collect::<BTreeSet<_>>()
                 });
-                if let Some(current) = current.filter(|_| hub.gate().permit().is_some()) {
+                if let Some(current) = current.filter(|_| runtime.gate().permit().is_some()) {
                     current.difference(&logged).for_each(|message| tracing::warn!("{message}"));
                     logged = current;
                 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::LazyLock;
 
 use parking_lot::Mutex;
-use troupe_actors::{Fact, Key, Kind, Needs, Simulation, View};
+use troupe_actors::{Derived, Key, Kind, Needs, Simulation, View};
 
 static COLLECTOR: LazyLock<Key> = LazyLock::new(|| Key::global("requirements"));
 
@@ -30,7 +30,7 @@ impl PartialEq for Collector {
     }
 }
 
-impl Fact for Collector {}
+impl Derived for Collector {}
 
 impl Requirement {
     pub fn setting(section: &'static str, field: &'static str, entry: &str) -> Self {
@@ -50,7 +50,7 @@ impl Requirement {
     /// Returns true while requirements are being collected. A caller that then goes on as if this one were met
     /// uncovers those behind it, so that one plan lists them all.
     pub fn record(self, view: &View<'_>, needed_by: impl Display) -> bool {
-        let Some(Collector(all)) = view.fact(&COLLECTOR) else { return false };
+        let Some(Collector(all)) = view.derived(&COLLECTOR) else { return false };
         all.lock().entry(self).or_default().insert(needed_by.to_string());
         true
     }
@@ -59,6 +59,6 @@ impl Requirement {
     pub fn collect(mut simulation: Simulation, simulate: impl FnOnce(&mut Simulation)) -> Requirements {
         simulation.publish(&COLLECTOR, Collector::default());
         simulate(&mut simulation);
-        simulation.read(|view| view.fact(&COLLECTOR).map(|Collector(all)| all.lock().clone()).unwrap_or_default())
+        simulation.read(|view| view.derived(&COLLECTOR).map(|Collector(all)| all.lock().clone()).unwrap_or_default())
     }
 }

@@ -1,8 +1,10 @@
 //! Actors that do the I/O that reconcilers may not: sources that publish what they see, and sinks such as proxies.
 
+use std::hash::Hash;
 use std::rc::Rc;
 
 use futures::Stream;
+use jiff::Timestamp;
 use tokio::time::Instant;
 use troupe_observability::{Cause, Causes};
 
@@ -17,23 +19,23 @@ use crate::router::Origin;
 use crate::store::TableName;
 use crate::subscriptions::{Reader, Reads};
 use crate::vitals::Vitals;
-use crate::world::Shared;
-use crate::{Error, Fact, Gate, Key, Needs, Unreadable, View, Vital};
+use crate::world::{Shared, World};
+use crate::{CrashGuard, Derived, Error, Gate, Key, KeyedReads, KeyedView, Needs, Unreadable, View};
 
 /// A part of an operator that talks to something other than the API server.
 ///
 /// Nothing waits for an agent's facts, so their readers must take an absent one to mean "not known yet".
-pub trait Agent: 'static {
+pub trait Runnable: 'static {
     /// Declares what its subscriptions read, and what it publishes.
     fn needs(&self, needs: &mut Needs<'_>);
 
     /// Starts its actors, on the operator's thread, before any reconciler runs.
-    fn start(self, hub: Hub) -> Result<(), Error>;
+    fn start(self, runtime: Handle) -> Result<(), Error>;
 }
 
-/// An [`Agent`]'s way into the running operator.
+/// An [`Runnable`]'s way into the running operator.
 #[derive(Clone)]
-pub struct Hub {
+pub struct Handle {
     pub(crate) world: Shared,
     pub(crate) declared: Rc<Declared>,
     pub(crate) barrier: Barrier,
@@ -42,22 +44,21 @@ pub struct Hub {
     pub(crate) api: Api,
 }
 
-impl Hub {
+impl Handle {
     /// A new reader of the store.
     pub fn subscribe(&self) -> Subscription {
-        let listener = Listener {
-            bell: Doorbell::default(),
-            barrier: self.barrier.clone(),
-            reads: Reads::default(),
-            pending: Some(Causes::default()),
-            deadline: None,
-        };
-        let id = self.world.borrow_mut().listeners.insert(listener);
+        let id = self.world.borrow_mut().listeners.insert(Listener::new(self.barrier.clone()));
         Subscription(Rc::new(Registration { world: self.world.clone(), id }))
     }
 
+    /// A new reader of the store, which keeps apart what it reads under each key.
+    pub fn subscribe_by_key<K>(&self) -> KeyedSubscription<K> {
+        let subscription = self.subscribe();
+        KeyedSubscription { reads: KeyedReads::new(subscription.0.id), subscription }
+    }
+
     /// Publishes a fact, or withdraws it. Its readers continue the trace of `cause`.
-    pub fn publish<F: Fact>(&self, key: &Key, fact: Option<F>, cause: Option<Cause>) {
+    pub fn publish<F: Derived>(&self, key: &Key, fact: Option<F>, cause: Option<Cause>) {
         let world = &mut *self.world.borrow_mut();
         let table = self.declared.publishes.iter().find(|table| world.store[**table].name == TableName::of::<F>());
         let table = *table.expect("a fact is declared in `needs` before it is published");
@@ -80,7 +81,7 @@ impl Hub {
     }
 
     /// A guard for an actor that the operator cannot work without.
-    pub fn vital(&self, name: &str) -> Vital {
+    pub fn crash_guard(&self, name: &str) -> CrashGuard {
         self.vitals.guard(name)
     }
 }
@@ -104,11 +105,25 @@ pub(crate) struct Listener {
     pub bell: Doorbell,
     pub barrier: Barrier,
     reads: Reads,
+    /// The keys of a keyed subscription that have to be read again.
+    pub stale: Vec<u32>,
     pending: Option<Causes>,
     deadline: Option<Instant>,
 }
 
 impl Listener {
+    pub fn new(barrier: Barrier) -> Self {
+        let (bell, reads, stale) = Default::default();
+        Self { bell, barrier, reads, stale, pending: Some(Causes::default()), deadline: None }
+    }
+
+    fn set_deadline(&mut self, deadline: Option<Timestamp>, now: Instant) {
+        self.deadline = deadline.map(|deadline| now + time_until(deadline, None));
+        if self.deadline.is_some() {
+            self.bell.ring();
+        }
+    }
+
     pub fn wake(&mut self, cause: Option<Cause>) {
         self.pending.get_or_insert_default().add(cause);
         self.bell.ring();
@@ -135,27 +150,54 @@ impl Subscription {
     /// [`changes`](Self::changes) yields when to try again.
     pub fn read<T>(&self, read: impl FnOnce(&View<'_>) -> T) -> Option<T> {
         let (world, now) = (&mut *self.0.world.borrow_mut(), Instant::now());
+        self.0.pass_barrier(world, now)?;
         let listener = &mut world.listeners[self.0.id];
-        if listener.barrier.check(&world.store, &world.desks, now) != Verdict::Go {
-            listener.wake(None);
-            return None;
-        }
-        listener.barrier.release();
         let view = View::new(&world.store, &listener.barrier.reads, None);
         let result = read(&view);
         let record = view.into_record();
         world.subscriptions.replace(Reader::Agent(self.0.id as u32), &mut listener.reads, record.topics);
-        listener.deadline = record.deadline.map(|deadline| now + time_until(deadline, None));
-        if listener.deadline.is_some() {
-            listener.bell.ring();
-        }
+        listener.set_deadline(record.deadline, now);
         let complete = record.unknown.is_empty();
         world.fetches.request(record.unknown);
         complete.then_some(result)
     }
 }
 
+/// A [`Subscription`] whose reads are recorded key by key.
+pub struct KeyedSubscription<K> {
+    subscription: Subscription,
+    reads: KeyedReads<K>,
+}
+
+impl<K: Clone + Eq + Hash> KeyedSubscription<K> {
+    /// Yields as [`Subscription::changes`] does, when the reads of any key have changed.
+    pub fn changes(&self) -> impl Stream<Item = Changed> + use<K> {
+        self.subscription.changes()
+    }
+
+    /// Runs `update`, which reads the stale keys again. Returns `None` as [`Subscription::read`] does.
+    pub fn read<T>(&mut self, update: impl FnOnce(&mut KeyedView<'_, K>) -> T) -> Option<T> {
+        let registration = &self.subscription.0;
+        let (world, now) = (&mut *registration.world.borrow_mut(), Instant::now());
+        registration.pass_barrier(world, now)?;
+        let result = KeyedView::run(world, &mut self.reads, Timestamp::now(), update);
+        world.listeners[registration.id].set_deadline(self.reads.next_deadline(), now);
+        result
+    }
+}
+
 impl Registration {
+    /// Returns `None`, and has the subscriber woken later, while reconcilers are still working through a change.
+    fn pass_barrier(&self, world: &mut World, now: Instant) -> Option<()> {
+        let listener = &mut world.listeners[self.id];
+        if listener.barrier.check(&world.store, &world.desks, now) != Verdict::Go {
+            listener.wake(None);
+            return None;
+        }
+        listener.barrier.release();
+        Some(())
+    }
+
     /// Takes the pending change if it may be acted on, and otherwise gives the bell to wait for.
     fn poll(&self) -> Result<Causes, Doorbell> {
         let (world, now) = (&mut *self.world.borrow_mut(), Instant::now());
@@ -181,6 +223,13 @@ impl Drop for Registration {
         let world = &mut *self.world.borrow_mut();
         let mut listener = world.listeners.remove(self.id);
         world.subscriptions.replace(Reader::Agent(self.id as u32), &mut listener.reads, Vec::new());
+        world.keyed_reads.retain(|slot, state| {
+            let is_ours = state.listener as usize == self.id;
+            if is_ours {
+                world.subscriptions.replace(Reader::Keyed(slot as u32), &mut state.reads, Vec::new());
+            }
+            !is_ours
+        });
         for table in &listener.barrier.reads {
             world.store[*table].forget_unread(|topic| world.subscriptions.readers(topic).next().is_some());
         }

@@ -43,6 +43,11 @@ impl Barrier {
         Self { reads: own.reads.clone(), upstream, held_since: None }
     }
 
+    /// The barrier of a reader that waits for no reconciler.
+    pub fn open(reads: Vec<TableId>) -> Self {
+        Self { reads, upstream: Vec::new(), held_since: None }
+    }
+
     /// Refuses a reconciler that reads what it publishes itself, however indirectly: it could never start.
     pub fn check_acyclic(&self, position: usize, name: &str) -> Result<(), Error> {
         if self.upstream.contains(&position) {

@@ -9,12 +9,12 @@ use crossbeam_channel::RecvTimeoutError;
 use notify::{RecursiveMode, Watcher};
 use tokio::sync::watch;
 
-use crate::{Agent, Error, Fact, Hub, Key, Needs};
+use crate::{Derived, Error, Handle, Key, Needs, Runnable};
 
 /// Finds changes that no notification reports, such as the folder itself being replaced.
 const REREAD_EVERY: Duration = Duration::from_secs(5);
 
-/// An [`Agent`] that publishes a folder as [`Files`], before any reconciler runs and again whenever it changes.
+/// An [`Runnable`] that publishes a folder as [`Files`], before any reconciler runs and again whenever it changes.
 ///
 /// It suits a mounted Secret or ConfigMap: it follows the kubelet's swap of symlinks, and never mixes two versions.
 pub struct FolderWatch {
@@ -28,7 +28,7 @@ pub struct FolderWatch {
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Files(BTreeMap<String, Vec<u8>>);
 
-impl Fact for Files {}
+impl Derived for Files {}
 
 impl Files {
     /// A file's contents.
@@ -107,23 +107,23 @@ impl FolderWatch {
     }
 }
 
-impl Agent for FolderWatch {
+impl Runnable for FolderWatch {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.publish::<Files>();
     }
 
-    fn start(self, hub: Hub) -> Result<(), Error> {
+    fn start(self, runtime: Handle) -> Result<(), Error> {
         let mut latest = Self::follow(self.folder, self.names)?;
-        let vital = hub.vital("folder watch");
+        let crash_guard = runtime.crash_guard("folder watch");
         let publish = move |latest: &mut watch::Receiver<Files>| {
-            hub.publish(&self.key, Some(latest.borrow_and_update().clone()), None);
+            runtime.publish(&self.key, Some(latest.borrow_and_update().clone()), None);
         };
         publish(&mut latest);
         actix::spawn(async move {
             while latest.changed().await.is_ok() {
                 publish(&mut latest);
             }
-            drop(vital);
+            drop(crash_guard);
         });
         Ok(())
     }

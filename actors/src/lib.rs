@@ -7,13 +7,13 @@
 //!                                                                                         leader actor
 //! ```
 //!
-//! - A [`Resource`] is the few fields of a kind that you need. A [`Fact`] is any other value worth reading.
+//! - A [`Resource`] is the few fields of a kind that you need. A [`Derived`] is any other value worth reading.
 //! - A [`Reconciler`] reads those through a [`View`] and returns a [`Plan`]. Whatever it read, present or not, wakes it
 //!   again when it changes, so there are no watch mappings to write.
 //! - The runtime makes the plan so, and writes nothing that already is. Every write needs a [`Permit`], which exists
 //!   only while this replica holds the Lease.
-//! - An [`Agent`] does the I/O that reconcilers may not.
-//! - An [`Operator`] runs them all against a cluster; a [`Rehearsal`] runs the reconcilers without one, and a
+//! - An [`Runnable`] does the I/O that reconcilers may not.
+//! - An [`Operator`] runs them all against a cluster; a [`TestHarness`] runs the reconcilers without one, and a
 //!   [`Simulation`] makes their writes as well.
 //!
 //! # A whole operator
@@ -37,12 +37,14 @@ mod explain;
 mod files;
 mod identity;
 mod key;
+mod keyed_reads;
 mod kind;
 mod leader;
 mod metrics;
 mod needs;
 mod object;
 mod operator;
+mod ownership;
 mod pause;
 mod plan;
 mod queue;
@@ -57,7 +59,6 @@ mod subscriptions;
 #[cfg(feature = "synthetic")]
 #[doc(hidden)]
 pub mod synthetic;
-mod tenure;
 #[cfg(test)]
 mod testing;
 mod view;
@@ -66,29 +67,30 @@ mod watch;
 mod world;
 mod writer;
 
-pub use agent::{Agent, Changed, Hub, Subscription};
+pub use agent::{Changed, Handle, KeyedSubscription, Runnable, Subscription};
 pub use backoff::Backoff;
 pub use blocking::{JobPanicked, Worker};
 pub use error::Error;
 pub use events::Event;
-pub use explain::Passage;
+pub use explain::ExplainSection;
 pub use files::{Files, FolderWatch};
 pub use identity::{Identity, Pod};
 pub use key::Key;
+pub use keyed_reads::{KeyedReads, KeyedView};
 pub use kind::Kind;
-pub use leader::{Deposed, Gate, Leadership, LeaseTiming, Permit};
+pub use leader::{Gate, Leadership, LeadershipLost, LeaseTiming, Permit};
 pub use needs::Needs;
-pub use object::{Cache, Fact, Meta, Nothing, Object, Resource, Stored, Unreadable};
+pub use object::{Cache, Derived, Meta, Nothing, Object, Resource, Stored, Unreadable};
 pub use operator::Operator;
+pub use ownership::Ownership;
 pub use pause::Paused;
 pub use plan::Plan;
 pub use reconciler::Reconciler;
-pub use rehearsal::Rehearsal;
+pub use rehearsal::TestHarness;
 pub use running::Settings;
 pub use simulation::{Outcome, Simulation, Snapshot};
 pub use status::{Condition, Status};
 pub use store::Index;
-pub use tenure::Tenure;
 pub use view::View;
-pub use vitals::Vital;
+pub use vitals::CrashGuard;
 pub use writer::WriteFailure;

@@ -1,6 +1,6 @@
 use crate::decode::Feed;
 use crate::store::{Postings, Store, Table, TableId, TableName};
-use crate::{Cache, Fact, Index, Key, Kind, Object, Resource, Stored, writer};
+use crate::{Cache, Derived, Index, Key, Kind, Object, Resource, Stored, writer};
 
 /// What a reconciler or an agent reads and produces.
 ///
@@ -35,7 +35,7 @@ impl<'a> Needs<'a> {
     }
 
     /// Reads facts of a type, and runs after the reconcilers that publish them.
-    pub fn read<F: Fact>(&mut self) -> &mut Self {
+    pub fn read<F: Derived>(&mut self) -> &mut Self {
         let table = self.facts::<F>();
         self.declared.reads.push(table);
         self
@@ -49,7 +49,7 @@ impl<'a> Needs<'a> {
     }
 
     /// Publishes facts of a type.
-    pub fn publish<F: Fact>(&mut self) -> &mut Self {
+    pub fn publish<F: Derived>(&mut self) -> &mut Self {
         let table = self.facts::<F>();
         self.declared.publishes.push(table);
         self
@@ -91,12 +91,12 @@ impl<'a> Needs<'a> {
 
     /// Reads facts of one type, and also reconciles each key under which one is published, whether or not its object
     /// exists. A key runs once more after its fact is withdrawn.
-    pub fn keys_of<F: Fact>(&mut self) -> &mut Self {
+    pub fn keys_of<F: Derived>(&mut self) -> &mut Self {
         self.declared.keys_of = Some(self.facts::<F>());
         self.read::<F>()
     }
 
-    fn facts<F: Fact>(&mut self) -> TableId {
+    fn facts<F: Derived>(&mut self) -> TableId {
         self.table(TableName::of::<F>(), std::any::type_name::<F>(), None)
     }
 

@@ -91,8 +91,8 @@ pub enum Unreadable {
     Failed(String),
 }
 
-/// A value that is not a Kubernetes object: derived by a reconciler, or published by an [`Agent`](crate::Agent).
-pub trait Fact: PartialEq + Send + Sync + 'static {}
+/// A value that is not a Kubernetes object: derived by a reconciler, or published by an [`Runnable`](crate::Runnable).
+pub trait Derived: PartialEq + Send + Sync + 'static {}
 
 /// The metadata that every cached object keeps.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -134,7 +134,7 @@ impl<R> Deref for Object<R> {
     }
 }
 
-/// Anything that the store holds: an [`Object`] or a [`Fact`].
+/// Anything that the store holds: an [`Object`] or a [`Derived`].
 pub trait Stored: sealed::Value {}
 
 impl<T: sealed::Value> Stored for T {}
@@ -162,7 +162,7 @@ mod sealed {
         }
     }
 
-    impl<F: Fact> Value for F {
+    impl<F: Derived> Value for F {
         fn equals(&self, other: &dyn Value) -> bool {
             other.downcast() == Some(self)
         }

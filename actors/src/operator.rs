@@ -10,9 +10,9 @@ use crate::pause::{Group, Pause};
 use crate::reconciler::{Desk, Reconcile};
 use crate::store::{Store, TableId, TableName};
 use crate::world::World;
-use crate::{Agent, Error, Hub, Kind, Needs, Nothing, Object, Paused, Reconciler};
+use crate::{Error, Handle, Kind, Needs, Nothing, Object, Paused, Reconciler, Runnable};
 
-pub(crate) type StartAgent = Box<dyn FnOnce(Hub) -> Result<(), Error>>;
+pub(crate) type StartAgent = Box<dyn FnOnce(Handle) -> Result<(), Error>>;
 
 /// A set of reconcilers and agents that share their watches, their store and a Lease.
 pub struct Operator {
@@ -25,7 +25,7 @@ pub struct Operator {
     groups: Vec<Group>,
     /// That of the group being added to, if any.
     pause: Option<Pause>,
-    pub(crate) epilogue: Option<LocalBoxFuture<'static, ()>>,
+    pub(crate) on_shutdown: Option<LocalBoxFuture<'static, ()>>,
 }
 
 struct Registered {
@@ -54,7 +54,7 @@ impl Operator {
             agents: Vec::new(),
             groups: Vec::new(),
             pause: None,
-            epilogue: None,
+            on_shutdown: None,
         }
     }
 
@@ -88,9 +88,9 @@ impl Operator {
 
     /// Adds an agent.
     #[must_use]
-    pub fn agent(mut self, agent: impl Agent) -> Self {
+    pub fn runnable(mut self, agent: impl Runnable) -> Self {
         let (declared, pause) = self.declare(|needs| agent.needs(needs));
-        self.agents.push((declared, pause, Box::new(move |hub| agent.start(hub))));
+        self.agents.push((declared, pause, Box::new(move |runtime| agent.start(runtime))));
         self
     }
 
@@ -106,8 +106,8 @@ impl Operator {
 
     /// Sets what is done at the very end: after the Lease is released, and while the store is still kept current.
     #[must_use]
-    pub fn epilogue(self, work: impl Future<Output = ()> + 'static) -> Self {
-        Self { epilogue: Some(Box::pin(work)), ..self }
+    pub fn on_shutdown(self, work: impl Future<Output = ()> + 'static) -> Self {
+        Self { on_shutdown: Some(Box::pin(work)), ..self }
     }
 
     fn declare(&mut self, declare: impl FnOnce(&mut Needs<'_>)) -> (Declared, Pause) {

@@ -4,14 +4,14 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::world::World;
-use crate::{Fact, metrics};
+use crate::{Derived, metrics};
 
 /// Published under the name of a [pausable](crate::Operator::pausable) group, closes that group's gate. Its
 /// reconcilers keep running, as on a standby.
 #[derive(Debug, PartialEq)]
 pub struct Paused;
 
-impl Fact for Paused {}
+impl Derived for Paused {}
 
 pub(crate) struct Group {
     name: &'static str,

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::object::Value;
 use crate::store::TableName;
-use crate::{Event, Fact, Key, Kind, Object, Resource, Status};
+use crate::{Derived, Event, Key, Kind, Object, Resource, Status};
 
 /// All that one key wants, as of one run.
 ///
@@ -65,7 +65,7 @@ impl Plan {
     }
 
     /// Does not prune one object, which the plan does not apply.
-    pub fn spare(&mut self, kind: Kind, key: Key) -> &mut Self {
+    pub fn retain(&mut self, kind: Kind, key: Key) -> &mut Self {
         self.step(Step::Spare(kind, key))
     }
 
@@ -132,7 +132,7 @@ impl Plan {
     }
 
     /// Publishes a derived value. No other key's plan may publish this type under the same `key`.
-    pub fn publish<F: Fact>(&mut self, key: Key, fact: F) -> &mut Self {
+    pub fn publish<F: Derived>(&mut self, key: Key, fact: F) -> &mut Self {
         self.facts.push((TableName::of::<F>(), key, Box::new(fact)));
         self
     }

@@ -1,5 +1,6 @@
 //! Runs an operator's reconcilers with no cluster.
 
+use std::hash::Hash;
 use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
@@ -7,7 +8,8 @@ use jiff::Timestamp;
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
-use crate::barrier::Verdict;
+use crate::agent::Listener;
+use crate::barrier::{Barrier, Verdict};
 use crate::decode::{Raw, Version};
 use crate::object::Value;
 use crate::queue::Urgency;
@@ -15,12 +17,12 @@ use crate::reconciler::{Effects, Moment};
 use crate::router::{Batch, Change, Origin};
 use crate::store::{TableId, TableName};
 use crate::world::World;
-use crate::{Cache, Error, Fact, Key, Kind, Object, Operator, Resource, Snapshot, View};
+use crate::{Cache, Derived, Error, Key, KeyedReads, KeyedView, Kind, Object, Operator, Resource, Snapshot, View};
 
 /// An [`Operator`] without its actors: the same store, router and queues, driven by hand. For tests of reconcilers.
 ///
 /// Agents are not started, so the caller publishes their facts. Writes are listed, not made.
-pub struct Rehearsal {
+pub struct TestHarness {
     pub(crate) world: World,
     pub(crate) wall: Timestamp,
     /// For the reads that a partial cache cannot answer.
@@ -31,7 +33,7 @@ pub struct Rehearsal {
     version: u64,
 }
 
-impl Rehearsal {
+impl TestHarness {
     /// Starts with an empty cluster.
     pub fn new(operator: Operator) -> Result<Self, Error> {
         let (mut world, _) = operator.wire()?;
@@ -93,7 +95,7 @@ impl Rehearsal {
     }
 
     /// Publishes or withdraws a fact, as an agent would.
-    pub fn publish<F: Fact>(&mut self, key: &Key, fact: Option<F>) {
+    pub fn publish<F: Derived>(&mut self, key: &Key, fact: Option<F>) {
         if let Some(table) = self.world.store.find(TableName::of::<F>()) {
             let fact = fact.map(|fact| Box::new(fact) as Box<dyn Value>);
             self.world.publish(
@@ -161,6 +163,26 @@ impl Rehearsal {
     pub fn read<T>(&self, read: impl FnOnce(&View<'_>) -> T) -> T {
         let everything: Vec<_> = self.world.store.ids().collect();
         read(&View::new(&self.world.store, &everything, Some(self.wall)))
+    }
+
+    /// Starts a keyed subscription to anything that was declared, for [`read_by_key`](Self::read_by_key).
+    pub fn subscribe_by_key<K>(&mut self) -> KeyedReads<K> {
+        let barrier = Barrier::open(self.world.store.ids().collect());
+        KeyedReads::new(self.world.listeners.insert(Listener::new(barrier)))
+    }
+
+    /// Runs `update` as a keyed subscription would, and again for as long as it reads objects that have to be fetched.
+    pub fn read_by_key<K: Clone + Eq + Hash, T>(
+        &mut self,
+        reads: &mut KeyedReads<K>,
+        mut update: impl FnMut(&mut KeyedView<'_, K>) -> T,
+    ) -> T {
+        loop {
+            if let Some(result) = KeyedView::run(&mut self.world, reads, self.wall, &mut update) {
+                return result;
+            }
+            self.answer_fetches();
+        }
     }
 
     pub(crate) fn answer_fetches(&mut self) {

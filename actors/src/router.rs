@@ -12,7 +12,7 @@ use crate::object::Value;
 use crate::queue::Urgency;
 use crate::store::{Aspect, TableId, TableName};
 use crate::subscriptions::Reader;
-use crate::vitals::Vital;
+use crate::vitals::CrashGuard;
 use crate::world::{Shared, World};
 use crate::{Key, Kind, Paused, Unreadable, metrics};
 
@@ -51,7 +51,7 @@ pub(crate) struct Router {
     pub world: Shared,
     /// Ticks after every batch, for those who wait for the store to catch up.
     pub progress: watch::Sender<()>,
-    pub _vital: Vital,
+    pub _crash_guard: CrashGuard,
 }
 
 impl Actor for Router {
@@ -161,6 +161,14 @@ impl World {
         match reader {
             Reader::Key(desk, slot) => self.desks[usize::from(desk)].wake(slot, urgency, cause, now),
             Reader::Agent(listener) => self.listeners[listener as usize].wake(cause),
+            Reader::Keyed(slot) => {
+                let state = &mut self.keyed_reads[slot as usize];
+                let listener = &mut self.listeners[state.listener as usize];
+                if !std::mem::replace(&mut state.is_stale, true) {
+                    listener.stale.push(slot);
+                }
+                listener.wake(cause);
+            }
         }
     }
 

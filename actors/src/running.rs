@@ -23,7 +23,7 @@ use crate::vitals::Vitals;
 use crate::watch::{Fetcher, Freshness};
 use crate::world::Shared;
 use crate::writer::Writer;
-use crate::{Error, Gate, Hub, Key, LeaseTiming, Operator, Worker, metrics};
+use crate::{Error, Gate, Handle, Key, LeaseTiming, Operator, Worker, metrics};
 
 /// Where and how an [`Operator`] runs.
 #[derive(Default)]
@@ -82,7 +82,7 @@ impl Operator {
     }
 
     async fn live(mut self, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), Error> {
-        let (name, health, epilogue) = (self.name, &settings.health, self.epilogue.take());
+        let (name, health, on_shutdown) = (self.name, &settings.health, self.on_shutdown.take());
         let connecting = health.not_ready("connecting to the API server");
         let (world, agents) = self.wire()?;
         let world = Rc::new(RefCell::new(world));
@@ -121,8 +121,8 @@ impl Operator {
         if let Some(leader) = leader {
             leader.resign().await;
         }
-        if let Some(epilogue) = epilogue {
-            epilogue.await;
+        if let Some(on_shutdown) = on_shutdown {
+            on_shutdown.await;
         }
         outcome
     }
@@ -139,7 +139,7 @@ pub(crate) fn start_actors(
     vitals: &Vitals,
 ) -> Result<(Addr<Router>, watch::Receiver<()>), Error> {
     for WiredAgent { declared, barrier, pause, start } in agents {
-        start(Hub {
+        start(Handle {
             world: world.clone(),
             declared: declared.into(),
             barrier,
@@ -149,7 +149,7 @@ pub(crate) fn start_actors(
         })?;
     }
     let (ticks, progress) = watch::channel(());
-    let router = Router { world: world.clone(), progress: ticks, _vital: vitals.guard("router") }.start();
+    let router = Router { world: world.clone(), progress: ticks, _crash_guard: vitals.guard("router") }.start();
     let generator = Worker::spawn("generator")?;
     let events = Recorder::start(world.clone(), api.clone(), gate.clone(), name, vitals.guard("event recorder"));
     let writer =
@@ -160,8 +160,8 @@ pub(crate) fn start_actors(
 
     for (position, desk) in world.borrow().desks.iter().enumerate() {
         let (world, gate, writer, events) = (world.clone(), gate.with(&desk.pause), writer.clone(), events.clone());
-        let vital = vitals.guard(format!("{} reconciler", desk.name));
-        ReconcilerActor { position, world, gate, writer, events, _vital: vital }.start();
+        let crash_guard = vitals.guard(format!("{} reconciler", desk.name));
+        ReconcilerActor { position, world, gate, writer, events, _crash_guard: crash_guard }.start();
     }
     Ok((router, progress))
 }

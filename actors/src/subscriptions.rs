@@ -11,6 +11,8 @@ pub(crate) enum Reader {
     Key(u16, Slot),
     /// An agent's subscription.
     Agent(u32),
+    /// One key of a keyed subscription.
+    Keyed(u32),
 }
 
 /// What one reader read last time, sorted.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::explain::Read;
 use crate::store::{Aspect, Lookup, Postings, Row, Store, TableId, TableName, Topic};
-use crate::{Fact, Index, Key, Object, Resource, Stored, Unreadable, WriteFailure};
+use crate::{Derived, Index, Key, Object, Resource, Stored, Unreadable, WriteFailure};
 
 /// A reconciler's read-only window on the cluster.
 ///
@@ -59,13 +59,20 @@ impl<'a> View<'a> {
     }
 
     /// A fact, if it is published.
-    pub fn fact<F: Fact>(&self, key: &Key) -> Option<&'a F> {
+    pub fn derived<F: Derived>(&self, key: &Key) -> Option<&'a F> {
         self.value(self.table::<F>(), key)
     }
 
     /// What `index` files under `term`, in key order. Only cached objects are indexed.
     pub fn find<T: Stored>(&self, index: &Index<T>, term: &Key) -> impl Iterator<Item = (&'a Key, &'a T)> + use<'a, T> {
         self.find_in(self.table::<T>(), index, term)
+    }
+
+    /// The keys that `index` files under `term`, in order. Edits to their values do not wake the reader.
+    pub fn keys<T: Stored>(&self, index: &Index<T>, term: &Key) -> impl Iterator<Item = &'a Key> + use<'a, T> {
+        let table = self.table::<T>();
+        self.subscribe(table, Aspect::Count(index.name, term));
+        self.postings(table, index.name).members(term)
     }
 
     /// How many values `index` files under `term`. It takes constant time, and edits to them wake nobody.

@@ -14,7 +14,7 @@ pub(crate) struct Vitals(mpsc::Sender<Error>);
 
 /// Stops the operator with [`Error::ActorDied`] when it is dropped. Keep one in each actor that must not end.
 #[must_use = "dropping this stops the operator"]
-pub struct Vital {
+pub struct CrashGuard {
     name: Option<String>,
     vitals: Vitals,
 }
@@ -26,8 +26,8 @@ impl Vitals {
         (Self(sender), receiver)
     }
 
-    pub fn guard(&self, name: impl Into<String>) -> Vital {
-        Vital { name: Some(name.into()), vitals: self.clone() }
+    pub fn guard(&self, name: impl Into<String>) -> CrashGuard {
+        CrashGuard { name: Some(name.into()), vitals: self.clone() }
     }
 
     pub fn fail(&self, error: Error) {
@@ -35,7 +35,7 @@ impl Vitals {
     }
 }
 
-impl Vital {
+impl CrashGuard {
     /// Lets the actor end without stopping the operator.
     pub fn retire(&mut self) {
         self.name = None;
@@ -57,7 +57,7 @@ impl Vital {
     }
 }
 
-impl Drop for Vital {
+impl Drop for CrashGuard {
     fn drop(&mut self) {
         if let Some(name) = self.name.take() {
             self.vitals.fail(Error::ActorDied(name));

@@ -1,7 +1,7 @@
 //! The state that the actors share. They all run on one thread, so it needs no lock.
 //!
 //! It does no I/O and starts no task: actors feed it and act on what it returns, and a
-//! [`Rehearsal`](crate::Rehearsal) drives the same code with no actors at all.
+//! [`TestHarness`](crate::TestHarness) drives the same code with no actors at all.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -12,6 +12,7 @@ use slab::Slab;
 use crate::Key;
 use crate::agent::Listener;
 use crate::doorbell::Doorbell;
+use crate::keyed_reads::KeyState;
 use crate::pause::Group;
 use crate::reconciler::Desk;
 use crate::store::{Aspect, Store, TableId, Topic};
@@ -27,6 +28,8 @@ pub(crate) struct World {
     pub desks: Vec<Desk>,
     /// One per subscription of an agent.
     pub listeners: Slab<Listener>,
+    /// One per key of a keyed subscription.
+    pub keyed_reads: Slab<KeyState>,
     pub fetches: Fetches,
     pub groups: Vec<Group>,
     pub status_bell: Doorbell,

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use troupe_actors::{
-    Cache, Fact, Index, Key, Kind, Needs, Operator, Plan, Reconciler, Rehearsal, Resource, Status, View,
+    Cache, Derived, Index, Key, Kind, Needs, Operator, Plan, Reconciler, Resource, Status, TestHarness, View,
 };
 
 #[derive(PartialEq, Deserialize)]
@@ -44,7 +44,7 @@ struct Shirt {
     colour: String,
 }
 
-impl Fact for Shirt {}
+impl Derived for Shirt {}
 
 const BY_TEAM: Index<Shirt> = Index::new("team", |shirt| vec![shirt.team.clone()]);
 
@@ -98,7 +98,7 @@ fn object(kind: &str, name: &str, mut fields: Value) -> Value {
 }
 
 /// Puts the objects, and returns what then ran.
-fn after(rehearsal: &mut Rehearsal, objects: &[(&str, &str, Value)]) -> Vec<String> {
+fn after(rehearsal: &mut TestHarness, objects: &[(&str, &str, Value)]) -> Vec<String> {
     for (kind, name, fields) in objects {
         rehearsal.put(&object(kind, name, fields.clone())).expect("valid JSON");
     }
@@ -106,8 +106,9 @@ fn after(rehearsal: &mut Rehearsal, objects: &[(&str, &str, Value)]) -> Vec<Stri
 }
 
 /// The reader of the facts is added first, so that only the barrier can put it last.
-fn league() -> Rehearsal {
-    let mut rehearsal = Rehearsal::new(Operator::new("test").reconciler(Teams).reconciler(Players)).expect("no cycle");
+fn league() -> TestHarness {
+    let mut rehearsal =
+        TestHarness::new(Operator::new("test").reconciler(Teams).reconciler(Players)).expect("no cycle");
     let objects = [
         ("Team", "red", json!({"colour": "red"})),
         ("Player", "ann", json!({"team": "red"})),
@@ -117,7 +118,7 @@ fn league() -> Rehearsal {
     rehearsal
 }
 
-fn size(rehearsal: &Rehearsal, team: &str) -> Value {
+fn size(rehearsal: &TestHarness, team: &str) -> Value {
     rehearsal.status::<Team>(&Key::global(team))["size"].clone()
 }
 
@@ -205,6 +206,6 @@ fn facts_that_depend_on_themselves_are_refused() {
         }
     }
 
-    let refusal = Rehearsal::new(Operator::new("test").reconciler(Circular)).err().map(|error| error.to_string());
+    let refusal = TestHarness::new(Operator::new("test").reconciler(Circular)).err().map(|error| error.to_string());
     assert_eq!(refusal.as_deref(), Some("reconciler circular depends on facts that it publishes"));
 }

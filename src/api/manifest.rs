@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::{Value as Json, json};
-use troupe_actors::{Key, Kind, Tenure, View};
+use troupe_actors::{Key, Kind, Ownership, View};
 
 use crate::config::{Quantity, Resources};
 
@@ -26,15 +26,15 @@ impl Manifest {
         Self { kind, key, json }
     }
 
-    pub fn tenure(&self, view: &View<'_>) -> Tenure {
-        view.tenure(self.kind, &self.key)
+    pub fn ownership(&self, view: &View<'_>) -> Ownership {
+        view.ownership(self.kind, &self.key)
     }
 
     /// Says why it cannot be applied, if that is plain beforehand.
     pub fn obstacle(&self, view: &View<'_>) -> Option<String> {
-        match self.tenure(view) {
-            Tenure::Foreign => Some(format!("{self} already exists, and belongs to somebody else")),
-            Tenure::Unserved => Some(format!("The cluster has no CRD for {}", self.kind)),
+        match self.ownership(view) {
+            Ownership::Foreign => Some(format!("{self} already exists, and belongs to somebody else")),
+            Ownership::Unserved => Some(format!("The cluster has no CRD for {}", self.kind)),
             _ => None,
         }
     }

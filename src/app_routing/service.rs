@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use troupe_actors::{Event, Key, Kind, Needs, Plan, Reconciler, Resource, Tenure, View};
+use troupe_actors::{Event, Key, Kind, Needs, Ownership, Plan, Reconciler, Resource, View};
 
 use super::key_vault::{self, Mishap};
 use super::manifest::{Manifest, merged};
@@ -65,7 +65,7 @@ impl Reconciler for Services {
             Err(why) => _ = plan.event(Event::warning("InvalidInput", why)),
         }
         osm::warn_of_false(&mut plan, "insecure-disable-osm", given(&asked.without_mesh));
-        if view.tenure(Ingress::KIND, key) == Tenure::Held {
+        if view.ownership(Ingress::KIND, key) == Ownership::Controlled {
             Mishap::repeat(&mut plan, view, Ingress::KIND, key);
         }
         plan

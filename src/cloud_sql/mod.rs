@@ -38,7 +38,7 @@ use spec::AuthProxy;
 pub fn install(operator: Operator, install: &Install) -> Operator {
     operator
         .reconciler(rollout::Rollouts { unserved: unserved(install) })
-        .agent(version::Versions(install.health.clone()))
+        .runnable(version::Versions(install.health.clone()))
 }
 
 pub fn declaration(install: &Install) -> Declaration {

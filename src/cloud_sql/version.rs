@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 
-use troupe_actors::{Agent, Error, Fact, Hub, Key, Needs, Unreadable, View};
+use troupe_actors::{Derived, Error, Handle, Key, Needs, Runnable, Unreadable, View};
 use troupe_observability::Health;
 
 use crate::config::CloudSqlSettings;
@@ -16,7 +16,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 #[derive(PartialEq)]
 pub struct HasSidecars(bool);
 
-impl Fact for HasSidecars {}
+impl Derived for HasSidecars {}
 
 impl HasSidecars {
     fn key() -> Key {
@@ -25,7 +25,7 @@ impl HasSidecars {
 
     /// Every supported release has them, so that is assumed of one that does not say.
     pub fn of(view: &View<'_>) -> bool {
-        view.fact::<Self>(&Self::key()).is_none_or(|known| known.0)
+        view.derived::<Self>(&Self::key()).is_none_or(|known| known.0)
     }
 }
 
@@ -38,24 +38,26 @@ fn has_sidecars(version: &str) -> Option<bool> {
 
 pub struct Versions(pub Health);
 
-impl Agent for Versions {
+impl Runnable for Versions {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.read::<CloudSqlSettings>().publish::<HasSidecars>();
     }
 
-    fn start(self, hub: Hub) -> Result<(), Error> {
-        let (mut unready, vital) =
-            (Some(self.0.not_ready("reading the settings and the server's version")), hub.vital("version check"));
+    fn start(self, runtime: Handle) -> Result<(), Error> {
+        let (mut unready, crash_guard) = (
+            Some(self.0.not_ready("reading the settings and the server's version")),
+            runtime.crash_guard("version check"),
+        );
         actix::spawn(async move {
-            let _vital = vital;
-            pin!(hub.subscribe().changes()).next().await;
+            let _crash_guard = crash_guard;
+            pin!(runtime.subscribe().changes()).next().await;
             loop {
-                let answer = hub.ask("/version").await;
+                let answer = runtime.ask("/version").await;
                 let is_settled = !matches!(answer, Err(Unreadable::Failed(_)));
                 if is_settled {
                     let known = answer.ok().and_then(|body| serde_json::from_slice::<serde_json::Value>(&body).ok());
                     let known = known.and_then(|answer| has_sidecars(answer["gitVersion"].as_str()?));
-                    hub.publish(&HasSidecars::key(), known.map(HasSidecars), None);
+                    runtime.publish(&HasSidecars::key(), known.map(HasSidecars), None);
                     drop(unready.take());
                 }
                 tokio::time::sleep(if is_settled { ASK_EVERY } else { RETRY_AFTER }).await;

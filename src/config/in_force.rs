@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use serde_json::{Value as Json, json};
-use troupe_actors::{Fact, Key, Needs, Paused, Plan, Reconciler, Resource, Unreadable, View};
+use troupe_actors::{Derived, Key, Needs, Paused, Plan, Reconciler, Resource, Unreadable, View};
 
 use super::spec::Spec;
 use super::{AppRoutingSettings, CloudSqlSettings, GatewaySettings, GuardSettings, OperatorConfig, flat};
@@ -14,21 +14,21 @@ use crate::requirement::Requirement;
 static ONLY: LazyLock<Key> = LazyLock::new(|| Key::global("settings"));
 
 /// A part of the settings in force. Each is a fact of its own, so that a change wakes only its readers.
-pub trait Section: Fact + Sized {
+pub trait Section: Derived + Sized {
     fn of<'a>(view: &View<'a>) -> &'a Self {
-        view.fact(&ONLY).expect("every run publishes it, and its readers wait for the first")
+        view.derived(&ONLY).expect("every run publishes it, and its readers wait for the first")
     }
 }
 
-impl Fact for GatewaySettings {}
+impl Derived for GatewaySettings {}
 impl Section for GatewaySettings {}
-impl Fact for GuardSettings {}
+impl Derived for GuardSettings {}
 impl Section for GuardSettings {}
-impl Fact for CloudSqlSettings {}
+impl Derived for CloudSqlSettings {}
 impl Section for CloudSqlSettings {}
-impl Fact for AppRoutingSettings {}
+impl Derived for AppRoutingSettings {}
 impl Section for AppRoutingSettings {}
-impl Fact for Standing {}
+impl Derived for Standing {}
 impl Section for Standing {}
 
 /// How the object in the cluster fared.

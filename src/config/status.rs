@@ -45,7 +45,7 @@ impl Reconciler for Statuses {
 }
 
 fn readiness(module: Module, view: &View<'_>) -> Condition {
-    if view.fact::<Paused>(&Key::global(module.name())).is_some() {
+    if view.derived::<Paused>(&Key::global(module.name())).is_some() {
         return Condition::no(module.condition(), "Paused", "The module is paused, and writes nothing");
     }
     let troubles = view.all::<Trouble>().into_iter().filter(|(_, trouble)| trouble.module == module);

@@ -6,7 +6,9 @@ use std::pin::pin;
 use futures::{StreamExt, stream};
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
-use troupe_actors::{Agent, Error, Fact, Hub, Key, Needs, Object, Operator, Passage, Plan, Reconciler, Status, View};
+use troupe_actors::{
+    Derived, Error, ExplainSection, Handle, Key, Needs, Object, Operator, Plan, Reconciler, Runnable, Status, View,
+};
 
 use super::question::{Explanation, Question, Subject};
 use crate::install::Install;
@@ -20,10 +22,10 @@ const LIFETIME: SignedDuration = SignedDuration::from_secs(60);
 pub struct Answer {
     /// Where more would be told.
     pub operator_namespace: String,
-    pub outcome: Result<Vec<Passage>, String>,
+    pub outcome: Result<Vec<ExplainSection>, String>,
 }
 
-impl Fact for Answer {}
+impl Derived for Answer {}
 
 impl Answer {
     pub fn key(question: &Object<Explanation>) -> Key {
@@ -35,7 +37,7 @@ impl Answer {
 pub fn install(operator: Operator, install: &Install, modules: &[Module], trace_prefix: String) -> Operator {
     let narrator =
         Narrator { home: install.namespace.clone(), has_gateway: modules.contains(&Module::Gateway), trace_prefix };
-    operator.reconciler(Replies).agent(narrator)
+    operator.reconciler(Replies).runnable(narrator)
 }
 
 struct Replies;
@@ -53,7 +55,7 @@ impl Reconciler for Replies {
         let Some(question) = view.get::<Explanation>(key) else { return plan };
         if view.has_passed(question.meta.created.saturating_add(LIFETIME).unwrap_or_default()) {
             plan.delete(question);
-        } else if let Some(answer) = view.fact::<Answer>(&Answer::key(question)).filter(|_| question.is_open()) {
+        } else if let Some(answer) = view.derived::<Answer>(&Answer::key(question)).filter(|_| question.is_open()) {
             plan.status(Status::new().field("answer", answer));
         }
         plan
@@ -69,7 +71,7 @@ struct Narrator {
 
 impl Narrator {
     /// `None` for a question that the gateway answers.
-    fn answer(&self, hub: &Hub, asked_in: &str, question: &Question) -> Option<Answer> {
+    fn answer(&self, runtime: &Handle, asked_in: &str, question: &Question) -> Option<Answer> {
         let confined_to = Some(asked_in).filter(|namespace| *namespace != self.home);
         let only_at_home =
             format!("this is told only to those who may create Explanations in the namespace {}", self.home);
@@ -78,7 +80,7 @@ impl Narrator {
             Question::Request(_) if self.has_gateway => return None,
             Question::Request(_) => Err("the gateway module is not running".into()),
             Question::Object(Subject { kind, namespace, name }) => {
-                match hub.explain(kind, &Key::new(namespace, name), confined_to, &self.trace_prefix) {
+                match runtime.explain(kind, &Key::new(namespace, name), confined_to, &self.trace_prefix) {
                     None => Err(format!("no running module reads a kind called {kind:?}")),
                     Some(passages) if passages.is_empty() => Err(only_at_home),
                     Some(passages) => Ok(passages),
@@ -89,16 +91,17 @@ impl Narrator {
     }
 }
 
-impl Agent for Narrator {
+impl Runnable for Narrator {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.watch::<Explanation>().publish::<Answer>();
     }
 
-    fn start(self, hub: Hub) -> Result<(), Error> {
-        let (subscription, vital) = (hub.subscribe(), hub.vital("narrator"));
+    fn start(self, runtime: Handle) -> Result<(), Error> {
+        let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("narrator"));
         actix::spawn(async move {
-            let mut changes = pin!(stream::select(subscription.changes().map(drop), hub.gate().changes().map(drop)));
-            let (_vital, mut answered) = (vital, BTreeSet::new());
+            let mut changes =
+                pin!(stream::select(subscription.changes().map(drop), runtime.gate().changes().map(drop)));
+            let (_crash_guard, mut answered) = (crash_guard, BTreeSet::new());
             while changes.next().await.is_some() {
                 let open = subscription.read(|view| {
                     let open = view.all::<Object<Explanation>>().into_iter().filter(|(_, question)| question.is_open());
@@ -112,12 +115,12 @@ impl Agent for Narrator {
                 let current: BTreeSet<_> = open.iter().map(|(id, ..)| id).collect();
                 answered
                     .extract_if(.., |id| !current.contains(id))
-                    .for_each(|id| hub.publish::<Answer>(&id, None, None));
-                for (id, key, question) in open.iter().filter(|_| hub.gate().permit().is_some()) {
+                    .for_each(|id| runtime.publish::<Answer>(&id, None, None));
+                for (id, key, question) in open.iter().filter(|_| runtime.gate().permit().is_some()) {
                     if let Some(answer) =
-                        question.as_ref().and_then(|question| self.answer(&hub, key.namespace(), question))
+                        question.as_ref().and_then(|question| self.answer(&runtime, key.namespace(), question))
                     {
-                        hub.publish(id, Some(answer), None);
+                        runtime.publish(id, Some(answer), None);
                         answered.insert(id.clone());
                     }
                 }

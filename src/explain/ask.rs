@@ -9,7 +9,7 @@ use http::{Request as Http, StatusCode};
 use kube::Client;
 use serde_json::{Value as Json, json};
 use tokio::time::{sleep, timeout};
-use troupe_actors::{Passage, Resource, Settings};
+use troupe_actors::{ExplainSection, Resource, Settings};
 use troupe_observability::root_cause;
 
 use super::Answer;
@@ -95,9 +95,9 @@ impl Asker<'_> {
     }
 }
 
-fn text(passages: &[Passage]) -> String {
+fn text(passages: &[ExplainSection]) -> String {
     let mut text = String::new();
-    for Passage { heading, lines } in passages {
+    for ExplainSection { heading, lines } in passages {
         _ = writeln!(text, "{}{heading}", if text.is_empty() { "" } else { "\n" });
         for (place, (label, line)) in lines.iter().enumerate() {
             let is_repeated = place > 0 && lines[place - 1].0 == *label;

@@ -1,6 +1,6 @@
 //! Answers `troupe explain URL`, from the configuration that each proxy was last offered.
 
-use troupe_actors::{Key, Needs, Passage, Plan, Reconciler, View};
+use troupe_actors::{ExplainSection, Key, Needs, Plan, Reconciler, View};
 
 use super::ingress::Serving;
 use super::model::{Action, Binding, Candidate, Config, Request, Rule, Served, Share, WEB_PORTS};
@@ -45,7 +45,7 @@ impl Reconciler for Locator {
     }
 }
 
-fn locate(asked: &explain::Request, view: &View<'_>) -> Result<Vec<Passage>, String> {
+fn locate(asked: &explain::Request, view: &View<'_>) -> Result<Vec<ExplainSection>, String> {
     let (request, planes) = (Request::new(&asked.url, &asked.method, &asked.headers)?, view.all::<Assembled>());
     if planes.is_empty() {
         return Err("no proxy is being programmed: there is none, or the module lacks its Lease".into());
@@ -55,27 +55,27 @@ fn locate(asked: &explain::Request, view: &View<'_>) -> Result<Vec<Passage>, Str
     all.sort_by_key(|(has_route, _)| !has_route);
     let (more, mut passages) = (all.len().saturating_sub(MOST_PLANES), Vec::new());
     passages.extend(all.into_iter().take(MOST_PLANES).map(|(_, passage)| passage));
-    passages.extend((more > 0).then(|| Passage::new(format!("And {more} more data planes"))));
-    passages.extend(passages.is_empty().then(|| Passage::new("No listener has that scheme, host and port")));
+    passages.extend((more > 0).then(|| ExplainSection::new(format!("And {more} more data planes"))));
+    passages.extend(passages.is_empty().then(|| ExplainSection::new("No listener has that scheme, host and port")));
     Ok(passages)
 }
 
 /// And whether a route takes it.
-fn on_plane(request: &Request<'_>, config: &Config, view: &View<'_>) -> Option<(bool, Passage)> {
-    let mut passage = Passage::new(format!("On the data plane {}", config.owner));
-    passage.say("Listener", listeners(request, config, view));
+fn on_plane(request: &Request<'_>, config: &Config, view: &View<'_>) -> Option<(bool, ExplainSection)> {
+    let mut passage = ExplainSection::new(format!("On the data plane {}", config.owner));
+    passage.push("Listener", listeners(request, config, view));
     let has_route = say_stream(&mut passage, request, config) || say_routes(&mut passage, request, config, view);
     if passage.lines.is_empty() {
         return None;
     }
-    passage.say("Route", (!has_route).then(|| "None is sure to take it".into()));
-    let instances = view.fact::<Report>(&config.owner).into_iter().flat_map(|report| &report.instances);
+    passage.push("Route", (!has_route).then(|| "None is sure to take it".into()));
+    let instances = view.derived::<Report>(&config.owner).into_iter().flat_map(|report| &report.instances);
     let states: Vec<_> = instances
         .map(|(url, problem)| {
             problem.as_ref().map_or(format!("{url} is in sync"), |why| format!("{url} is out of sync: {why}"))
         })
         .collect();
-    passage.say("Proxy", if states.is_empty() { vec!["None has answered".into()] } else { states });
+    passage.push("Proxy", if states.is_empty() { vec!["None has answered".into()] } else { states });
     Some((has_route, passage))
 }
 
@@ -115,18 +115,18 @@ fn listeners(request: &Request<'_>, config: &Config, view: &View<'_>) -> Vec<Str
     doors.chain(classes.map(|(key, _)| format!("IngressClass {key}"))).collect()
 }
 
-fn say_stream(passage: &mut Passage, request: &Request<'_>, config: &Config) -> bool {
+fn say_stream(passage: &mut ExplainSection, request: &Request<'_>, config: &Config) -> bool {
     let reached = config
         .streams()
         .into_iter()
         .filter_map(|stream| Some((request.reaches(config, stream.binding, false)?, stream.taker)));
     let Some((_, Some((served, position)))) = reached.max_by_key(|(reach, _)| *reach) else { return false };
-    passage.say("Route", [title(served, position)]);
+    passage.push("Route", [title(served, position)]);
     served.rules.get(position).into_iter().for_each(|rule| say_action(passage, config, served, rule));
     true
 }
 
-fn say_routes(passage: &mut Passage, request: &Request<'_>, config: &Config, view: &View<'_>) -> bool {
+fn say_routes(passage: &mut ExplainSection, request: &Request<'_>, config: &Config, view: &View<'_>) -> bool {
     let mut candidates = request.candidates(config);
     candidates
         .dedup_by_key(|Candidate { ranked, is_certain, .. }| (&ranked.served.id, ranked.position[0], *is_certain));
@@ -134,20 +134,20 @@ fn say_routes(passage: &mut Passage, request: &Request<'_>, config: &Config, vie
     let (ahead, rest) = candidates.split_at(first.unwrap_or(candidates.len()));
     let named = |candidate: &Candidate<'_>| title(candidate.ranked.served, candidate.ranked.position[0]);
     let (isolated, unsure): (Vec<_>, Vec<_>) = ahead.iter().partition(|candidate| candidate.is_isolated);
-    passage.say(
+    passage.push(
         "Perhaps",
         unsure.into_iter().map(|candidate| named(candidate) + ", by a test that only the proxy can make"),
     );
     if let Some(winner @ Candidate { ranked, .. }) = rest.first() {
-        passage.say("Route", [named(winner)]);
-        passage.say("Refusal", view.fact::<Refusal>(&ranked.served.id).map(Refusal::told));
+        passage.push("Route", [named(winner)]);
+        passage.push("Refusal", view.derived::<Refusal>(&ranked.served.id).map(Refusal::told));
         say_action(passage, config, ranked.served, ranked.rule);
     }
-    passage.say("Shadowed", rest.iter().skip(1).chain(isolated).map(named));
+    passage.push("Shadowed", rest.iter().skip(1).chain(isolated).map(named));
     first.is_some()
 }
 
-fn say_action(passage: &mut Passage, config: &Config, served: &Served, rule: &Rule) {
+fn say_action(passage: &mut ExplainSection, config: &Config, served: &Served, rule: &Rule) {
     let (shares, refusal) = (config.shares(served, rule), served.route.refusal_status());
     let total: u64 = shares.iter().map(|share| share.weight).sum();
     let told = |Share { to, weight, tuning, .. }: &Share<'_>| {
@@ -166,11 +166,11 @@ fn say_action(passage: &mut Passage, config: &Config, served: &Served, rule: &Ru
         format!("{}% to {destination}", weight * 100 / total)
     };
     match &rule.action {
-        Action::Redirect(redirect) => passage.say("Answer", [format!("A redirect, {}", redirect.status)]),
+        Action::Redirect(redirect) => passage.push("Answer", [format!("A redirect, {}", redirect.status)]),
         _ if shares.is_empty() => {
-            passage.say("Answer", [format!("{refusal}, since the rule has no backend or cannot be honoured")])
+            passage.push("Answer", [format!("{refusal}, since the rule has no backend or cannot be honoured")])
         }
-        _ => passage.say("Backend", shares.iter().map(told)),
+        _ => passage.push("Backend", shares.iter().map(told)),
     }
 }
 

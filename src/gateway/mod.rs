@@ -102,7 +102,7 @@ pub fn install(operator: Operator, install: &Install) -> Operator {
         .reconciler(Filtered(site::SetStatuses))
         .reconciler(locate::Locator { home: install.namespace.clone() })
         .reconciler(Records::of(install))
-        .agent(proxy::Proxies(Records::of(install)))
+        .runnable(proxy::Proxies(Records::of(install)))
 }
 
 pub fn declaration() -> Declaration {

@@ -1,7 +1,7 @@
 //! The module's reconcilers and assembly, rehearsed with no cluster.
 
 use serde_json::{Value, json};
-use troupe_actors::{Key, Operator, Rehearsal, Resource};
+use troupe_actors::{Key, Operator, Resource, TestHarness};
 
 use super::engine::EngineKind;
 use super::model::{Action, Config, Match, Path, Rule};
@@ -14,7 +14,7 @@ use crate::api::ingress::{Ingress, IngressClass};
 use crate::api::stream_route::TcpRoute;
 use crate::gateway::data_plane::DataPlane;
 
-struct Stage(Rehearsal);
+struct Stage(TestHarness);
 
 fn key(name: &str) -> Key {
     name.split_once('/').map_or(Key::new("shop", name), |(namespace, name)| Key::new(namespace, name))
@@ -26,7 +26,7 @@ impl Stage {
         let base = json!({"gateway": {"controllerName": "example.com/us"}});
         let operator = crate::config::install(Operator::new("test"), "troupe", base, &[]);
         let mut stage = Self(
-            Rehearsal::new(super::install(operator, &crate::install::Install::named("troupe-system", "troupe")))
+            TestHarness::new(super::install(operator, &crate::install::Install::named("troupe-system", "troupe")))
                 .unwrap(),
         );
         let parameters = json!({"group": "troupe.dev", "kind": "DataPlane", "namespace": "shop", "name": "edge"});
@@ -72,7 +72,7 @@ impl Stage {
     }
 
     fn config(&self, ledger: &Ledger) -> Config {
-        self.0.read(|view| assemble(&key("edge"), view.fact(&key("edge")).unwrap(), ledger, view).config)
+        self.0.read(|view| assemble(&key("edge"), view.derived(&key("edge")).unwrap(), ledger, view).config)
     }
 
     /// Each parent's reason for a condition.

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use futures::StreamExt;
 use serde_json::json;
-use troupe_actors::{Agent, Error, Hub, Key, Needs, Plan, Reconciler, Resource, View};
+use troupe_actors::{Error, Handle, Key, Needs, Plan, Reconciler, Resource, Runnable, View};
 
 use super::policy::{self, GUARDS, KEPT_BY, Pair};
 use super::roster::Guarded;
@@ -47,13 +47,13 @@ pub fn check_keeper(pair: &Pair<'_>, crd: &Key, install: &Install) -> Result<(),
 /// Has the validating webhook confine the singleton where no policy can.
 pub struct Fallback(pub Rc<Install>);
 
-impl Agent for Fallback {
+impl Runnable for Fallback {
     fn needs(&self, needs: &mut Needs<'_>) {
         Pair::needs(needs);
     }
 
-    fn start(self, hub: Hub) -> Result<(), Error> {
-        let subscription = hub.subscribe();
+    fn start(self, runtime: Handle) -> Result<(), Error> {
+        let subscription = runtime.subscribe();
         actix::spawn(subscription.changes().for_each(move |_| {
             let lacks = subscription.read(|view| matches!(pair(view, OperatorConfig::KIND.name()), Ok(None)));
             self.0.lacks_policies.store(lacks == Some(true), Relaxed);

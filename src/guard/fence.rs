@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
-use troupe_actors::{Deposed, Key, Needs, Plan, Pod, Reconciler, View};
+use troupe_actors::{Key, LeadershipLost, Needs, Plan, Pod, Reconciler, View};
 
 use super::policy::{self, FENCE, KEPT_BY, Pair, quoted};
 use crate::api::document::{LEASE, Policy};
@@ -127,6 +127,6 @@ fn spec(install: &Install, pod: &Pod, since: Timestamp) -> Json {
         "paramKind": {"apiVersion": LEASE.api_version(), "kind": LEASE.name()},
         "matchConstraints": constraints,
         "matchConditions": [{"name": "troupe-pod", "expression": is_ours}],
-        "validations": [{"expression": allowed.join(" || "), "message": Deposed::REFUSAL, "reason": "Forbidden"}],
+        "validations": [{"expression": allowed.join(" || "), "message": LeadershipLost::REFUSAL, "reason": "Forbidden"}],
     })
 }

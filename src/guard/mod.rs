@@ -36,7 +36,7 @@ pub fn install(operator: Operator, install: &Rc<Install>) -> Operator {
         .reconciler(Leftovers::<Binding>::new(install))
         .reconciler(singleton::Strays(install.clone()))
         .reconciler(singleton::Storage)
-        .agent(confinement::Fallback(install.clone()))
+        .runnable(confinement::Fallback(install.clone()))
 }
 
 pub fn declaration(install: &Install) -> Declaration {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use troupe_actors::{Fact, Key, Needs, Object, Plan, Reconciler, View};
+use troupe_actors::{Derived, Key, Needs, Object, Plan, Reconciler, View};
 
 use crate::api::document::{Crd, read};
 use crate::config::{self, Conversion, GuardSettings, GuardedCrd, OperatorConfig, Section};
@@ -18,12 +18,12 @@ pub struct Guarded {
     pub webhook: Option<(Endpoint, String)>,
 }
 
-impl Fact for Guarded {}
+impl Derived for Guarded {}
 
 impl Guarded {
     /// A CRD that is guarded, and neither absent nor on its way out.
     pub fn find<'a>(view: &View<'a>, key: &Key) -> Result<Option<(&'a Self, &'a Object<Crd>)>, Problem> {
-        let Some(guarded) = view.fact::<Self>(key) else { return Ok(None) };
+        let Some(guarded) = view.derived::<Self>(key) else { return Ok(None) };
         Ok(read::<Crd>(view, key)?.filter(|crd| !crd.meta.deleting).map(|crd| (guarded, crd)))
     }
 }

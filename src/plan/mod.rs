@@ -78,7 +78,7 @@ fn simulate(launch: &Launch, snapshot: &Snapshot, runtime: &Runtime, now: Timest
     let mut simulation = Simulation::of(snapshot, launch.complete(wiring.operator), now)?;
     simulation.settle();
     let (paused, active): (Vec<_>, Vec<_>) = simulation.read(|view| {
-        launch.modules.iter().partition(|module| view.fact::<Paused>(&Key::global(module.name())).is_some())
+        launch.modules.iter().partition(|module| view.derived::<Paused>(&Key::global(module.name())).is_some())
     });
     let certificate = match active.contains(&Module::AppRouting) {
         true => app_routing::look_for_certificate(&mut simulation, &wiring.install.base.app_routing, runtime),

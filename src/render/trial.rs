@@ -65,7 +65,7 @@ impl Trial {
         let mut operator = module::operator(NAME, &install, base.clone(), &modules);
         for admission in &admissions {
             if let Judge::Informed(informed) = admission.judge {
-                operator = operator.agent(informed.connect().1);
+                operator = operator.runnable(informed.connect().1);
             }
         }
         let (places, new_pods, invalid, findings) = Default::default();

@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
-use troupe_actors::{Event, Fact, Key, Needs, Object, Plan, Reconciler, View};
+use troupe_actors::{Derived, Event, Key, Needs, Object, Plan, Reconciler, View};
 
 use super::{REPORTED_UNDER, Verifier};
 use crate::api::document::{TlsSecret, read};
@@ -31,7 +31,7 @@ pub struct Order {
     pub owner: Option<Json>,
 }
 
-impl Fact for Order {}
+impl Derived for Order {}
 
 pub struct Authority;
 
@@ -45,7 +45,7 @@ impl Reconciler for Authority {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some(order) = view.fact::<Order>(key) else { return plan };
+        let Some(order) = view.derived::<Order>(key) else { return plan };
         let problem = match read::<TlsSecret>(view, key) {
             Ok(Some(secret)) if secret.metadata.labels.get(MANAGED_BY).is_some_and(|by| by == crate::NAME) => {
                 renew(&mut plan, view, secret, &order.host)

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use reqwest::Url;
 use serde_json::{Value as Json, json};
-use troupe_actors::{Fact, Key, Needs, Plan, Reconciler, View};
+use troupe_actors::{Derived, Key, Needs, Plan, Reconciler, View};
 
 use super::REPORTED_UNDER;
 use super::authority::Order;
@@ -28,12 +28,12 @@ pub enum Reach {
     Unknown(String),
 }
 
-impl Fact for Reach {}
+impl Derived for Reach {}
 
 impl Reach {
     /// Absent if the webhook server is switched off.
     pub fn of<'a>(view: &View<'a>) -> Option<&'a Self> {
-        view.fact(&ONLY)
+        view.derived(&ONLY)
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use tokio::time::{Instant, timeout_at};
-use troupe_actors::{Agent, Error, Files, FolderWatch, Hub, Key, Needs, Operator, View};
+use troupe_actors::{Error, Files, FolderWatch, Handle, Key, Needs, Operator, Runnable, View};
 use troupe_observability::metrics::{Family, Gauge};
 use troupe_observability::{Health, NotReady};
 
@@ -35,15 +35,19 @@ pub struct Mounted {
 
 impl Mounted {
     pub fn install(self, operator: Operator, server: &Server, health: &Health) -> Operator {
-        operator.agent(FolderWatch::new(self.fact(), &self.folder)).agent(Loader::new(Some(self), server, health))
+        operator.runnable(FolderWatch::new(self.derived(), &self.folder)).runnable(Loader::new(
+            Some(self),
+            server,
+            health,
+        ))
     }
 
-    fn fact(&self) -> Key {
+    fn derived(&self) -> Key {
         Key::global("webhook-certificate")
     }
 
     fn find(&self, view: &View<'_>) -> Found {
-        let file = |name| view.fact::<Files>(&self.fact()).and_then(|files| files.get(name)).unwrap_or_default();
+        let file = |name| view.derived::<Files>(&self.derived()).and_then(|files| files.get(name)).unwrap_or_default();
         let unusable = |why| Found::Unusable(format!("The folder {} {why}", self.folder.display()));
         Pair::read(file(&self.chain), file(&self.key)).map_or_else(unusable, Found::Pair)
     }
@@ -104,16 +108,16 @@ impl Loader {
     }
 }
 
-impl Agent for Loader {
+impl Runnable for Loader {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.read::<Reach>().watch::<TlsSecret>().read::<Files>();
     }
 
-    fn start(mut self, hub: Hub) -> Result<(), Error> {
+    fn start(mut self, runtime: Handle) -> Result<(), Error> {
         self.unready = Some(self.health.not_ready("loading the webhooks' certificate"));
-        let (subscription, vital) = (hub.subscribe(), hub.vital("certificate loader"));
+        let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("certificate loader"));
         actix::spawn(async move {
-            let _vital = vital;
+            let _crash_guard = crash_guard;
             let (mut changes, mut give_up) = (pin!(subscription.changes()), None);
             loop {
                 match give_up {

@@ -105,7 +105,7 @@ pub fn install(operator: Operator, install: &Rc<Install>, webhooks: &[Webhook]) 
 pub fn supply(operator: Operator, mounted: Option<Mounted>, server: &Server, health: &Health) -> Operator {
     match mounted {
         Some(mounted) => mounted.install(operator, server, health),
-        None => operator.agent(loader::Loader::new(None, server, health)),
+        None => operator.runnable(loader::Loader::new(None, server, health)),
     }
 }
 

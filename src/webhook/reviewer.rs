@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
-use troupe_actors::{Agent, Error, Hub, Needs, View};
+use troupe_actors::{Error, Handle, Needs, Runnable, View};
 
 use super::{Request, Verdict};
 
@@ -50,16 +50,16 @@ impl Hatch {
     }
 }
 
-impl Agent for Reviewer {
+impl Runnable for Reviewer {
     fn needs(&self, needs: &mut Needs<'_>) {
         (self.informed.needs)(needs);
     }
 
-    fn start(mut self, hub: Hub) -> Result<(), Error> {
-        let mut vital = hub.vital("reviewer");
+    fn start(mut self, runtime: Handle) -> Result<(), Error> {
+        let mut crash_guard = runtime.crash_guard("reviewer");
         actix::spawn(async move {
             while let Some((request, mut reply)) = self.jobs.recv().await {
-                let (subscription, review) = (hub.subscribe(), self.informed.review);
+                let (subscription, review) = (runtime.subscribe(), self.informed.review);
                 actix::spawn(async move {
                     let mut changes = pin!(subscription.changes());
                     // The view only reads, so a panic leaves nothing half changed.
@@ -78,7 +78,7 @@ impl Agent for Reviewer {
                 });
             }
             // The server has drained.
-            vital.retire();
+            crash_guard.retire();
         });
         Ok(())
     }

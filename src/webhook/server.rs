@@ -110,7 +110,7 @@ impl Server {
     /// connections, and finishes the reviews under way.
     pub fn join(self, operator: Operator, drain: Duration) -> Operator {
         let Self { phase, reviewers, .. } = self;
-        reviewers.into_iter().fold(operator, Operator::agent).epilogue(async move {
+        reviewers.into_iter().fold(operator, Operator::runnable).on_shutdown(async move {
             phase.send_replace(Phase::Leaving);
             sleep(drain).await;
             phase.send_replace(Phase::Closing);

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value as Json};
-use troupe_actors::{Fact, Key, Needs, Resource, Unreadable, View};
+use troupe_actors::{Derived, Key, Needs, Resource, Unreadable, View};
 
 use super::Endpoint;
 use crate::api::document::{Certificate, ClusterVersion, Metadata, TlsSecret, read};
@@ -42,7 +42,7 @@ pub struct Wiring {
 #[derive(PartialEq)]
 pub struct Verifier(pub Vec<u8>);
 
-impl Fact for Verifier {}
+impl Derived for Verifier {}
 
 impl Verifier {
     pub fn new(bundle: Option<&str>) -> Self {

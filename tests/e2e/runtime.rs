@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use testbed::{Cluster, Ref, Relay, condition, eventually, stand_in_crd, until};
 use tokio::sync::oneshot;
 use troupe_actors::{
-    Agent, Cache, Condition, Error, Event, Hub, Key, Kind, Needs, Operator, Plan, Reconciler, Resource, Settings,
+    Cache, Condition, Error, Event, Handle, Key, Kind, Needs, Operator, Plan, Reconciler, Resource, Runnable, Settings,
     Status, View,
 };
 
@@ -287,15 +287,15 @@ fn a_panic_costs_its_key_a_retry_and_nothing_more() -> Result<()> {
 fn a_dead_actor_ends_the_operator_and_is_named() -> Result<()> {
     struct Doomed;
 
-    impl Agent for Doomed {
+    impl Runnable for Doomed {
         fn needs(&self, _: &mut Needs<'_>) {}
 
-        fn start(self, hub: Hub) -> Result<(), Error> {
+        fn start(self, runtime: Handle) -> Result<(), Error> {
             actix::spawn(async move {
-                let _vital = hub.vital("doomed");
-                let mut changes = std::pin::pin!(hub.gate().changes());
+                let _crash_guard = runtime.crash_guard("doomed");
+                let mut changes = std::pin::pin!(runtime.gate().changes());
                 while futures::StreamExt::next(&mut changes).await.is_some() {
-                    assert!(hub.gate().permit().is_none(), "dying in office");
+                    assert!(runtime.gate().permit().is_none(), "dying in office");
                 }
             });
             Ok(())
@@ -303,7 +303,7 @@ fn a_dead_actor_ends_the_operator_and_is_named() -> Result<()> {
     }
 
     let bench = Bench::new()?;
-    let running = bench.run(|operator| operator.agent(Doomed))?;
+    let running = bench.run(|operator| operator.runnable(Doomed))?;
     until("the operator to end", true, || Ok(running.thread.is_finished()))?;
     let error = running.finish().err().map(|error| error.to_string());
     assert_eq!(error.as_deref(), Some("the doomed actor died; stopping, so that a fresh process can take over"));

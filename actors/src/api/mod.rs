@@ -21,7 +21,7 @@ pub(crate) use pool::Doubts;
 use pool::Pool;
 
 use crate::decode::{Raw, Version};
-use crate::{Deposed, Error, Kind, Permit, metrics};
+use crate::{Error, Kind, LeadershipLost, Permit, metrics};
 
 pub(crate) const WHOLE: &str = "application/json";
 pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
@@ -45,7 +45,7 @@ pub(crate) enum ApiError {
     #[error("the API server's answer makes no sense: {0}")]
     Garbled(String),
     #[error("this replica no longer leads")]
-    Deposed,
+    LeadershipLost,
     /// An admission policy says so. Its copy of the Lease may only be lagging.
     #[error("{0}")]
     Fenced(String),
@@ -140,16 +140,16 @@ impl Api {
         let exchange = self.exchange(request, body.into_bytes().into(), WRITE_LIMIT);
 
         let started = Instant::now();
-        let mut answer = permit.attempt(exchange).await.unwrap_or(Err(ApiError::Deposed));
+        let mut answer = permit.attempt(exchange).await.unwrap_or(Err(ApiError::LeadershipLost));
         metrics::WRITE_SECONDS.with([verb]).observe(started.elapsed().as_secs_f64());
         if let Err(ApiError::Refused { message, .. }) = &mut answer
-            && message.contains(Deposed::REFUSAL)
+            && message.contains(LeadershipLost::REFUSAL)
         {
             answer = Err(ApiError::Fenced(std::mem::take(message)));
         }
         let result = match &answer {
             Ok(_) => "ok",
-            Err(ApiError::Deposed | ApiError::Fenced(_)) => "deposed",
+            Err(ApiError::LeadershipLost | ApiError::Fenced(_)) => "deposed",
             Err(error) if error.code() == Some(409) => "conflict",
             Err(_) => "error",
         };

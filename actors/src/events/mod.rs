@@ -23,7 +23,7 @@ use crate::doorbell::Ring;
 use crate::leader::Leadership;
 use crate::status::shorten;
 use crate::store::{Fault, TableId};
-use crate::vitals::Vital;
+use crate::vitals::CrashGuard;
 use crate::world::{Shared, World};
 use crate::{Backoff, Gate, Key, Kind, Permit, metrics};
 
@@ -165,14 +165,14 @@ pub(crate) struct Recorder {
     world: Shared,
     gate: Gate,
     outbox: Outbox,
-    _vital: Vital,
+    _crash_guard: CrashGuard,
 }
 
 impl Recorder {
-    pub fn start(world: Shared, api: Api, gate: Gate, component: &'static str, vital: Vital) -> Outbox {
+    pub fn start(world: Shared, api: Api, gate: Gate, component: &'static str, crash_guard: CrashGuard) -> Outbox {
         let (sender, notices) = mpsc::channel(BACKLOG);
         let outbox = Outbox(sender);
-        let recorder = Self { world, gate: gate.clone(), outbox: outbox.clone(), _vital: vital };
+        let recorder = Self { world, gate: gate.clone(), outbox: outbox.clone(), _crash_guard: crash_guard };
         Self::create(|context| {
             context.add_stream(recorder.world.borrow().fault_bell.rings());
             context.add_stream(gate.changes());

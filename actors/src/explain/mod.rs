@@ -10,28 +10,28 @@ use narrator::Narrator;
 pub(crate) use story::{Story, Waker};
 
 use crate::store::{Aspect, Lookup, TableId};
-use crate::{Cache, Hub, Key, Kind};
+use crate::{Cache, Handle, Key, Kind};
 
 /// Of a list that can grow with the cluster.
 const MOST_LINES: usize = 40;
 
 /// A part of an explanation, for people.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Passage {
+pub struct ExplainSection {
     /// What it is about.
     pub heading: String,
     /// Each is a label, such as `Read`, and its text.
     pub lines: Vec<(String, String)>,
 }
 
-impl Passage {
+impl ExplainSection {
     /// One with no lines yet.
     pub fn new(heading: impl Into<String>) -> Self {
         Self { heading: heading.into(), lines: Vec::new() }
     }
 
     /// Adds a line for each text. Past a few dozen, they are only counted.
-    pub fn say(&mut self, label: &str, texts: impl IntoIterator<Item = String>) {
+    pub fn push(&mut self, label: &str, texts: impl IntoIterator<Item = String>) {
         let mut texts = texts.into_iter();
         self.lines.extend(texts.by_ref().take(MOST_LINES).map(|text| (label.into(), text)));
         let more = texts.count();
@@ -57,7 +57,7 @@ impl Read {
     }
 }
 
-impl Hub {
+impl Handle {
     /// Tells what each reconciler has made of an object, and who else reads it; `None` if no kind is so called.
     ///
     /// `kind` is a name or a plural, in any case, and may end in `.GROUP`. With `confined_to`, nothing is told of an
@@ -68,7 +68,7 @@ impl Hub {
         key: &Key,
         confined_to: Option<&str>,
         trace_prefix: &str,
-    ) -> Option<Vec<Passage>> {
+    ) -> Option<Vec<ExplainSection>> {
         let world = &*self.world.borrow();
         let narrator = Narrator { world, gate: &self.gate, confined_to, trace_prefix, now: Instant::now() };
         let tables = world.store.tables().filter_map(|(id, table)| Some((id, table.feed.as_ref()?.kind)));
@@ -83,8 +83,8 @@ impl Hub {
         let mut passages: Vec<_> = desks.filter_map(|desk| Some(narrator.run(desk, desk.keys.find(&key)?))).collect();
         // The verdict comes first.
         passages.sort_by_key(|passage| passage.lines.iter().all(|(label, _)| label != "Status"));
-        let mut others = Passage::new(format!("{kind} {key}"));
-        others.say("Read by", narrator.readers(&tables, &key));
+        let mut others = ExplainSection::new(format!("{kind} {key}"));
+        others.push("Read by", narrator.readers(&tables, &key));
         if passages.is_empty() {
             let lookups = || tables.iter().map(|table| world.store[*table].lookup(&key));
             let is_whole = |table: &TableId| {
@@ -95,7 +95,7 @@ impl Hub {
                 () if tables.iter().any(is_whole) => "It does not exist",
                 () => "It does not exist, or is not among those that are watched",
             };
-            others.say("Note", [note.into()]);
+            others.push("Note", [note.into()]);
         }
         passages.extend(Some(others).filter(|others| !others.lines.is_empty()));
         Some(passages)

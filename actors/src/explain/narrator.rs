@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use tokio::time::Instant;
 
 use super::story::{self, Deed};
-use super::{Passage, Read, Story, Waker};
+use super::{ExplainSection, Read, Story, Waker};
 use crate::queue::Slot;
 use crate::reconciler::Desk;
 use crate::store::{Aspect, Lookup, TableId, TableName};
@@ -47,16 +47,17 @@ pub struct Narrator<'a> {
 }
 
 impl Narrator<'_> {
-    pub fn run(&self, desk: &Desk, slot: Slot) -> Passage {
+    pub fn run(&self, desk: &Desk, slot: Slot) -> ExplainSection {
         let (key, state) = (desk.keys.key(slot), &desk.keys[slot]);
         let Story { woken_by, ran, trace, status_written, deeds } = &state.story;
-        let mut passage = Passage::new(format!("{}, by the reconciler {}", self.title(desk.primary, key), desk.name));
+        let mut passage =
+            ExplainSection::new(format!("{}, by the reconciler {}", self.title(desk.primary, key), desk.name));
         let wanted = desk.statuses.find(key).and_then(|slot| desk.statuses[slot].alone(Timestamp::now()));
-        passage.say("Status", wanted.iter().flat_map(conditions).collect::<BTreeSet<_>>());
+        passage.push("Status", wanted.iter().flat_map(conditions).collect::<BTreeSet<_>>());
         // Behind its barrier a reconciler has never run, and may count on what is not there yet.
         let Rerun { reads, unwritten, warnings } = if desk.started { self.rerun(desk, slot) } else { Rerun::default() };
-        passage.say("Warning", warnings);
-        passage.say("Last run", [ran.map_or("Never".into(), |ran| self.ago(ran))]);
+        passage.push("Warning", warnings);
+        passage.push("Last run", [ran.map_or("Never".into(), |ran| self.ago(ran))]);
         let waker = match woken_by {
             Waker::Start => "The operator's start".into(),
             Waker::Edit => "A new version of it, or its first listing".into(),
@@ -64,10 +65,10 @@ impl Narrator<'_> {
             Waker::Timer => "Its timer".into(),
             Waker::Permit => "The start of a term, or the end of a pause".into(),
         };
-        passage.say("Woken by", [waker]);
+        passage.push("Woken by", [waker]);
 
         for label in ["Missing", "Fetching", "Read", "Searched"] {
-            passage.say(label, reads.iter().filter(|(own, _)| *own == label).map(|(_, text)| text.clone()));
+            passage.push(label, reads.iter().filter(|(own, _)| *own == label).map(|(_, text)| text.clone()));
         }
         let deeds = deeds.as_deref();
         let wrote = deeds
@@ -75,20 +76,20 @@ impl Narrator<'_> {
             .flat_map(|deeds| &deeds.wrote)
             .flat_map(|(at, all)| all.iter().map(|deed| (*at, self.deed(deed))));
         let wrote = wrote.chain(status_written.map(|at| (at, "its status".into())));
-        passage.say("Wrote", wrote.map(|(at, what)| format!("{what}, {}", self.ago(at))));
-        passage.say(
+        passage.push("Wrote", wrote.map(|(at, what)| format!("{what}, {}", self.ago(at))));
+        passage.push(
             "To write",
             unwritten
                 .iter()
                 .map(|deed| self.deed(deed))
                 .chain(self.lacks_status(desk, key).then(|| "its status".into())),
         );
-        passage.say("Waiting", self.obstacles(desk, slot));
-        passage.say(
+        passage.push("Waiting", self.obstacles(desk, slot));
+        passage.push(
             "Last error",
             deeds.and_then(|deeds| deeds.error.as_ref()).map(|(at, error)| format!("{error}, {}", self.ago(*at))),
         );
-        passage.say("Trace", trace.map(|cause| format!("{}{}", self.trace_prefix, cause.trace_id())));
+        passage.push("Trace", trace.map(|cause| format!("{}{}", self.trace_prefix, cause.trace_id())));
         passage
     }
 
@@ -165,7 +166,7 @@ impl Narrator<'_> {
         let readers = tables.iter().flat_map(|table| subscriptions.readers(store[*table].topics.of(Aspect::Row(key))));
         let keys = readers.filter_map(|reader| match reader {
             Reader::Key(position, slot) => Some((&desks[usize::from(position)], slot)),
-            Reader::Agent(_) => None,
+            Reader::Agent(_) | Reader::Keyed(_) => None,
         });
         let others = keys.filter(|(desk, slot)| !tables.contains(&desk.primary) || desk.keys.key(*slot) != key);
         others.map(|(desk, slot)| self.title(desk.primary, desk.keys.key(slot))).collect()

@@ -73,9 +73,9 @@ pub struct Permit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this replica no longer leads")]
 #[non_exhaustive]
-pub struct Deposed;
+pub struct LeadershipLost;
 
-impl Deposed {
+impl LeadershipLost {
     /// A refusal by the API server that holds this text is taken to come from a policy that checks the Lease, and is
     /// retried: the policy's copy of the Lease lags after a handover.
     pub const REFUSAL: &str = "this pod does not hold the operator's Lease";
@@ -131,18 +131,18 @@ impl Permit {
     /// Drives one attempt at a write, for as long as the term lasts. The clock is checked before every poll.
     ///
     /// A request that has already left cannot be called back, so writes should also carry preconditions.
-    pub async fn attempt<F: Future>(&self, write: F) -> Result<F::Output, Deposed> {
+    pub async fn attempt<F: Future>(&self, write: F) -> Result<F::Output, LeadershipLost> {
         let holds = |state: &State| state.is_in(self.term);
-        let _in_flight = self.gate.attempts.try_read().map_err(|_| Deposed)?;
+        let _in_flight = self.gate.attempts.try_read().map_err(|_| LeadershipLost)?;
         if self.gate.state.borrow().is_draining() || self.gate.pause.is_on() {
-            return Err(Deposed);
+            return Err(LeadershipLost);
         }
         let mut changes = self.gate.state.clone();
         let mut ended = pin!(async { _ = changes.wait_for(|state| !holds(state)).await });
         let mut write = pin!(write);
         poll_fn(|context| {
             if !holds(&self.gate.state.borrow()) || ended.as_mut().poll(context).is_ready() {
-                return Poll::Ready(Err(Deposed));
+                return Poll::Ready(Err(LeadershipLost));
             }
             write.as_mut().poll(context).map(Ok)
         })

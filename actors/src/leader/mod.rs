@@ -19,11 +19,11 @@ use tokio::time::{Instant, sleep, timeout};
 use campaign::{Campaign, DRAIN_LIMIT, Lock};
 pub use election::LeaseTiming;
 pub(crate) use gate::Keeper;
-pub use gate::{Deposed, Gate, Leadership, Permit};
+pub use gate::{Gate, Leadership, LeadershipLost, Permit};
 
 use crate::api::{self, Api, ApiError};
 
-use crate::vitals::Vital;
+use crate::vitals::CrashGuard;
 use crate::watch::{Freshness, ListWatch, Selection};
 use crate::{Error, Key, Kind, Pod};
 
@@ -45,7 +45,7 @@ pub(crate) struct Candidacy {
 }
 
 struct Leader {
-    vital: Vital,
+    crash_guard: CrashGuard,
     _stopped: oneshot::Sender<()>,
 }
 
@@ -61,18 +61,18 @@ pub(crate) struct LeaderHandle {
 }
 
 impl LeaderHandle {
-    pub fn start(candidacy: Candidacy, vital: Vital) -> Self {
+    pub fn start(candidacy: Candidacy, crash_guard: CrashGuard) -> Self {
         let (resign, resigned) = oneshot::channel();
         let (on_stop, stopped) = oneshot::channel();
         let arbiter = Arbiter::new();
         Leader::start_in_arbiter(&arbiter.handle(), move |context| {
-            let leader = Leader { vital, _stopped: on_stop };
+            let leader = Leader { crash_guard, _stopped: on_stop };
             let campaign = candidacy.run(async { _ = resigned.await }).into_actor(&leader);
             context.spawn(campaign.map(|outcome, leader, context| {
                 if let Err(error) = outcome {
-                    leader.vital.fail(error);
+                    leader.crash_guard.fail(error);
                 }
-                leader.vital.retire();
+                leader.crash_guard.retire();
                 context.stop();
             }));
             leader

@@ -215,7 +215,7 @@ fn a_resignation_waits_for_writes_and_then_hands_over_at_once() {
 
         assert_eq!(permit.attempt(sleep(Duration::from_secs(7))).await, Ok(()));
         assert_eq!(server.holder().as_deref(), Some("first"));
-        assert_eq!(permit.attempt(async {}).await, Err(Deposed));
+        assert_eq!(permit.attempt(async {}).await, Err(LeadershipLost));
         assert!(time_to_lead(&second).await <= TICK);
     });
 }
@@ -232,10 +232,10 @@ fn a_permit_dies_with_its_term_though_the_same_replica_leads_again() {
             sleep(Duration::from_secs(12)).await;
             written.set(true);
         };
-        assert_eq!((permit.attempt(slow_write).await, written.get()), (Err(Deposed), false));
+        assert_eq!((permit.attempt(slow_write).await, written.get()), (Err(LeadershipLost), false));
 
         time_to_lead(&gate).await;
-        assert_eq!(permit.attempt(async {}).await, Err(Deposed));
+        assert_eq!(permit.attempt(async {}).await, Err(LeadershipLost));
         assert_eq!(gate.permit().unwrap().attempt(async {}).await, Ok(()));
     });
 }

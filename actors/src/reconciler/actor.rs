@@ -11,7 +11,7 @@ use crate::barrier::Verdict;
 use crate::doorbell::Ring;
 use crate::events::Outbox;
 use crate::leader::Leadership;
-use crate::vitals::Vital;
+use crate::vitals::CrashGuard;
 use crate::world::Shared;
 use crate::writer::{Execute, Executed, Writer};
 
@@ -25,7 +25,7 @@ pub(crate) struct ReconcilerActor {
     pub gate: Gate,
     pub writer: Addr<Writer>,
     pub events: Outbox,
-    pub _vital: Vital,
+    pub _crash_guard: CrashGuard,
 }
 
 impl Actor for ReconcilerActor {

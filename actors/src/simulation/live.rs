@@ -7,9 +7,9 @@ use crate::decode::{Feed, Raw};
 use crate::router::Change;
 use crate::store::TableId;
 use crate::watch::{Selection, selection};
-use crate::{Cache, Key, Rehearsal, Unreadable};
+use crate::{Cache, Key, TestHarness, Unreadable};
 
-impl Rehearsal {
+impl TestHarness {
     pub(crate) fn start_from(&mut self, snapshot: &Snapshot) {
         self.snapshot = Some(snapshot.clone());
         for table in self.world.store.ids() {

@@ -14,13 +14,13 @@ pub use outcome::Outcome;
 pub use snapshot::Snapshot;
 
 use crate::reconciler::Effects;
-use crate::{Error, Fact, Key, Kind, Operator, Rehearsal, View};
+use crate::{Derived, Error, Key, Kind, Operator, TestHarness, View};
 
-/// A [`Rehearsal`] whose writes and statuses are made, so that it shows what the operator would come to.
+/// A [`TestHarness`] whose writes and statuses are made, so that it shows what the operator would come to.
 ///
 /// No other controller runs, no schema is checked, and time stands still. The versions of a kind are taken to be alike.
 pub struct Simulation {
-    stage: Rehearsal,
+    stage: TestHarness,
     objects: Objects,
 }
 
@@ -31,7 +31,7 @@ struct Objects(BTreeMap<(&'static str, &'static str, Key), Outcome>);
 impl Simulation {
     /// Starts with an empty cluster, in which it is always `now`.
     pub fn new(operator: Operator, now: Timestamp) -> Result<Self, Error> {
-        let mut stage = Rehearsal::new(operator)?;
+        let mut stage = TestHarness::new(operator)?;
         stage.wall = now;
         Ok(Self { stage, objects: Objects::default() })
     }
@@ -63,7 +63,7 @@ impl Simulation {
     }
 
     /// Publishes a fact, as an agent would.
-    pub fn publish<F: Fact>(&mut self, key: &Key, fact: F) {
+    pub fn publish<F: Derived>(&mut self, key: &Key, fact: F) {
         self.stage.publish(key, Some(fact));
     }
 
@@ -79,6 +79,20 @@ impl Simulation {
             self.stage.world.fetches.request(unknown);
             self.stage.answer_fetches();
         }
+    }
+
+    /// Starts a keyed subscription, as [`TestHarness::subscribe_by_key`] does.
+    pub fn subscribe_by_key<K>(&mut self) -> crate::KeyedReads<K> {
+        self.stage.subscribe_by_key()
+    }
+
+    /// Runs `update` on a keyed subscription, as [`TestHarness::read_by_key`] does.
+    pub fn read_by_key<K: Clone + Eq + std::hash::Hash, T>(
+        &mut self,
+        reads: &mut crate::KeyedReads<K>,
+        update: impl FnMut(&mut crate::KeyedView<'_, K>) -> T,
+    ) -> T {
+        self.stage.read_by_key(reads, update)
     }
 
     /// Runs reconcilers and makes their writes, until nothing changes.
@@ -134,11 +148,11 @@ impl Simulation {
 }
 
 impl Objects {
-    fn entry(&mut self, stage: &Rehearsal, kind: Kind, key: &Key) -> &mut Outcome {
+    fn entry(&mut self, stage: &TestHarness, kind: Kind, key: &Key) -> &mut Outcome {
         self.0.entry((kind.group(), kind.name(), key.clone())).or_insert_with(|| Outcome::new(stage, kind, key))
     }
 
-    fn perform(&mut self, stage: &mut Rehearsal, position: usize, effects: Effects) {
+    fn perform(&mut self, stage: &mut TestHarness, position: usize, effects: Effects) {
         for (kind, key, warning) in effects.notices.into_iter().filter_map(|notice| notice.into_warning()) {
             self.entry(stage, kind, &key).warnings.insert(warning);
         }

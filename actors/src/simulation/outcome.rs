@@ -9,7 +9,7 @@ use super::server;
 use crate::decode::without_position;
 use crate::plan::Patch;
 use crate::writer::{Action, Write};
-use crate::{Key, Kind, Rehearsal};
+use crate::{Key, Kind, TestHarness};
 
 /// Past this many writes to one object, its reconcilers are taken to be undoing each other's work.
 const MOST_WRITES: u32 = 64;
@@ -52,20 +52,20 @@ impl Outcome {
         self.writes > 0 && self.before() != self.after()
     }
 
-    pub(super) fn new(stage: &Rehearsal, kind: Kind, key: &Key) -> Self {
+    pub(super) fn new(stage: &TestHarness, kind: Kind, key: &Key) -> Self {
         let (before, (status, warnings, failures)) =
             (stage.objects.get(&(kind, key.clone())).cloned(), Default::default());
         Self { kind, key: key.clone(), after: before.clone(), before, status, warnings, failures, writes: 0 }
     }
 
     /// As a user would, and not the operator.
-    pub(super) fn store(&mut self, stage: &mut Rehearsal, object: &Json) -> Result<(), String> {
+    pub(super) fn store(&mut self, stage: &mut TestHarness, object: &Json) -> Result<(), String> {
         self.after = Some(put(stage, self.kind, object)?);
         self.before.clone_from(&self.after);
         Ok(())
     }
 
-    pub(super) fn write(&mut self, stage: &mut Rehearsal, Write { table, action, .. }: Write) -> Result<(), String> {
+    pub(super) fn write(&mut self, stage: &mut TestHarness, Write { table, action, .. }: Write) -> Result<(), String> {
         let mut object = self.after().unwrap_or(json!({}));
         match action {
             Action::Refuse(why) => return Err(why.into()),
@@ -89,7 +89,7 @@ impl Outcome {
         self.replace(stage, Some(object))
     }
 
-    pub(super) fn replace(&mut self, stage: &mut Rehearsal, object: Option<Json>) -> Result<(), String> {
+    pub(super) fn replace(&mut self, stage: &mut TestHarness, object: Option<Json>) -> Result<(), String> {
         self.writes += 1;
         if self.writes > MOST_WRITES {
             return Err(format!("it does not settle within {MOST_WRITES} writes"));
@@ -106,7 +106,7 @@ fn is_alike(one: Kind, other: Kind) -> bool {
     (one.group(), one.name()) == (other.group(), other.name())
 }
 
-fn put(stage: &mut Rehearsal, kind: Kind, object: &Json) -> Result<Rc<str>, String> {
+fn put(stage: &mut TestHarness, kind: Kind, object: &Json) -> Result<Rc<str>, String> {
     stage
         .put_as(object, |other| is_alike(kind, other))
         .map_err(|error| format!("its metadata is not valid: {}", without_position(&error)))

@@ -15,7 +15,7 @@ use crate::doorbell::Ring;
 use crate::queue::Slot;
 use crate::reconciler::Desk;
 use crate::store::Table;
-use crate::vitals::Vital;
+use crate::vitals::CrashGuard;
 use crate::world::Shared;
 use crate::{Gate, Permit, metrics};
 
@@ -33,7 +33,7 @@ pub(crate) struct StatusUpdater {
     in_flight: usize,
     /// Reconcilers take turns, so that thousands of routes never hold up a Gateway.
     next_desk: usize,
-    vital: Vital,
+    crash_guard: CrashGuard,
 }
 
 #[derive(Message)]
@@ -46,9 +46,9 @@ struct Written {
 }
 
 impl StatusUpdater {
-    pub fn new(world: Shared, api: Api, gate: &Gate, vital: Vital) -> Self {
+    pub fn new(world: Shared, api: Api, gate: &Gate, crash_guard: CrashGuard) -> Self {
         let gates = world.borrow().desks.iter().map(|desk| gate.with(&desk.pause)).collect();
-        Self { world, api, gates, in_flight: 0, next_desk: 0, vital }
+        Self { world, api, gates, in_flight: 0, next_desk: 0, crash_guard }
     }
 
     /// Starts a write for `slot` if it needs one now, and says whether it did.
@@ -97,14 +97,18 @@ impl StatusUpdater {
                 Ok(_) => tracing::debug!(%kind, %key, "status written"),
                 Err(error) => {
                     tracing::Span::current().record("otel.status_description", error.to_string());
-                    if first_attempt && error.code() != Some(409) && *error != ApiError::Deposed && !is_gone(error) {
+                    if first_attempt
+                        && error.code() != Some(409)
+                        && *error != ApiError::LeadershipLost
+                        && !is_gone(error)
+                    {
                         tracing::warn!("cannot write the status of {kind} {key}: {error}; retrying");
                     }
                 }
             }
             updater.do_send(Written { desk: position, slot, based_on, outcome });
         };
-        self.vital.spawn(write.instrument(span));
+        self.crash_guard.spawn(write.instrument(span));
         desk.statuses.set_timer(slot, None);
         true
     }

@@ -8,10 +8,10 @@ use crate::{Key, Stored};
 /// Finds the objects or facts of one type by something other than their key.
 ///
 /// ```
-/// # use troupe_actors::{Fact, Index, Key};
+/// # use troupe_actors::{Derived, Index, Key};
 /// #[derive(PartialEq)]
 /// struct Attachment { gateways: Vec<Key> }
-/// impl Fact for Attachment {}
+/// impl Derived for Attachment {}
 ///
 /// const BY_GATEWAY: Index<Attachment> = Index::new("gateway", |attachment| attachment.gateways.clone());
 /// ```

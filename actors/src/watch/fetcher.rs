@@ -14,7 +14,7 @@ use crate::decode::{Feed, Observed, Raw};
 use crate::doorbell::Ring;
 use crate::router::Router;
 use crate::store::TableId;
-use crate::vitals::Vital;
+use crate::vitals::CrashGuard;
 use crate::world::Shared;
 use crate::{Cache, Key, metrics};
 
@@ -30,11 +30,11 @@ pub(crate) struct Fetcher {
     following: HashMap<(TableId, Key), SpawnHandle>,
     /// The tables whose first read has started their watch.
     woken: HashSet<TableId>,
-    vital: Vital,
+    crash_guard: CrashGuard,
 }
 
 impl Fetcher {
-    pub fn new(world: Shared, api: Api, router: Addr<Router>, freshness: Freshness, vital: Vital) -> Self {
+    pub fn new(world: Shared, api: Api, router: Addr<Router>, freshness: Freshness, crash_guard: CrashGuard) -> Self {
         Self {
             world,
             api,
@@ -43,7 +43,7 @@ impl Fetcher {
             turns: Rc::new(Semaphore::new(CONCURRENCY)),
             following: HashMap::new(),
             woken: HashSet::new(),
-            vital,
+            crash_guard,
         }
     }
 
@@ -54,7 +54,7 @@ impl Fetcher {
             context.spawn(
                 watch
                     .into_actor(self)
-                    .map(|outcome, fetcher, _| outcome.unwrap_or_else(|error| fetcher.vital.fail(error))),
+                    .map(|outcome, fetcher, _| outcome.unwrap_or_else(|error| fetcher.crash_guard.fail(error))),
             );
         }
     }
@@ -108,7 +108,7 @@ impl StreamHandler<Ring> for Fetcher {
                 continue;
             }
             let (world, api, turns) = (self.world.clone(), self.api.clone(), self.turns.clone());
-            self.vital.spawn(async move {
+            self.crash_guard.spawn(async move {
                 // One object that cannot be read holds up its readers, and is no reason to stop the operator.
                 let mut outage = Outage::new(format!("read {} {key}", feed.kind));
                 outage.reached();

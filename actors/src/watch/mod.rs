@@ -17,10 +17,10 @@ use crate::decode::Feed;
 use crate::kind::escape;
 use crate::router::{Batch, Batches, Change, Router};
 use crate::store::{Store, TableId};
-use crate::vitals::{Vital, Vitals};
+use crate::vitals::{CrashGuard, Vitals};
 use crate::{Cache, Error, metrics};
 
-pub(crate) struct Watch(Vital);
+pub(crate) struct Watch(CrashGuard);
 
 struct Job {
     api: Api,
@@ -64,9 +64,9 @@ pub(crate) fn selection(feed: &Feed) -> Selection {
 
 impl Watch {
     /// `feed` sends batches to the router for as long as the operator runs.
-    pub fn start(vital: Vital, feed: impl Future<Output = Result<(), Error>> + 'static) {
+    pub fn start(crash_guard: CrashGuard, feed: impl Future<Output = Result<(), Error>> + 'static) {
         Self::create(|context| {
-            let watch = Self(vital);
+            let watch = Self(crash_guard);
             context.spawn(feed.into_actor(&watch).map(|outcome, watch, _| {
                 if let Err(error) = outcome {
                     watch.0.fail(error);

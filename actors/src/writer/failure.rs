@@ -39,7 +39,7 @@ impl WriteFailure {
     }
 
     pub(crate) fn is_deposed(&self) -> bool {
-        self.cause == Obstacle::Api(ApiError::Deposed)
+        self.cause == Obstacle::Api(ApiError::LeadershipLost)
     }
 
     pub(crate) fn is_conflict(&self) -> bool {

@@ -25,7 +25,7 @@ use crate::events::{Notice, Outbox};
 use crate::plan::{Generate, Patch};
 use crate::queue::Slot;
 use crate::store::{Lookup, Store, TableId};
-use crate::vitals::Vital;
+use crate::vitals::CrashGuard;
 use crate::world::Shared;
 use crate::{Event, Key, Kind, Permit, Worker, metrics};
 
@@ -54,7 +54,7 @@ pub(crate) struct Executed {
 
 pub(crate) struct Writer {
     tools: Rc<Tools>,
-    vital: Vital,
+    crash_guard: CrashGuard,
 }
 
 struct Tools {
@@ -79,11 +79,11 @@ impl Writer {
         progress: watch::Receiver<()>,
         generator: Worker,
         events: Outbox,
-        vital: Vital,
+        crash_guard: CrashGuard,
     ) -> Self {
         Self {
             tools: Rc::new(Tools { world, api, progress, generator, events, turns: Semaphore::new(CONCURRENCY) }),
-            vital,
+            crash_guard,
         }
     }
 }
@@ -97,7 +97,7 @@ impl Handler<Execute> for Writer {
 
     fn handle(&mut self, Execute { slot, writes, cause, permit, reply }: Execute, _: &mut Context<Self>) {
         let tools = self.tools.clone();
-        self.vital.spawn(async move {
+        self.crash_guard.spawn(async move {
             let mut echoes = Vec::new();
             let outcome = tools.write_all(writes, &permit, cause.into(), &mut echoes).await;
             tools.await_echoes(&echoes).await;

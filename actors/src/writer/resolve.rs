@@ -8,7 +8,7 @@ use super::owned::{BY_CONTROLLER, MANAGED_BY, Owned};
 use crate::decode::{Feed, Version};
 use crate::plan::{Generate, Patch, Step};
 use crate::store::{Aspect, TableId, TableName};
-use crate::{Key, Kind, Meta, Object, Tenure, Unreadable, View};
+use crate::{Key, Kind, Meta, Object, Ownership, Unreadable, View};
 
 /// The reconciled object.
 pub(crate) struct Subject<'a> {
@@ -162,7 +162,7 @@ impl<'a> Resolver<'a> {
     fn discard(&mut self, table: TableId, key: Key) {
         self.view.subscribe(table, Aspect::Row(&key));
         let live = self.view.store()[table].row(&key).and_then(|row| row.value.as_deref()?.downcast::<Object<Owned>>());
-        if let Some(live) = live.filter(|live| self.view.tenure_of(live) == Tenure::Unclaimed) {
+        if let Some(live) = live.filter(|live| self.view.ownership_of(live) == Ownership::Orphaned) {
             self.delete(table, key, &live.meta);
         }
     }
@@ -192,7 +192,7 @@ impl<'a> Resolver<'a> {
                 Action::Apply { manifest: manifest.to_string(), over: Occupant::NobodyThen }
             }
             None => Action::Apply { manifest: manifest.to_string(), over: Occupant::Nobody },
-            Some(live) if self.view.tenure_of(live) == Tenure::Foreign => {
+            Some(live) if self.view.ownership_of(live) == Ownership::Foreign => {
                 Action::Refuse("it already exists, and belongs to somebody else")
             }
             Some(live) if live.meta.deleting || live.meta.paused || live.holds(&manifest) => return,

@@ -2,7 +2,7 @@
 //! namespace's, and no owner takes it away.
 
 use serde::Deserialize;
-use troupe_actors::{Cache, Fact, Index, Key, Kind, Needs, Object, Plan, Reconciler, Resource, View};
+use troupe_actors::{Cache, Derived, Index, Key, Kind, Needs, Object, Plan, Reconciler, Resource, View};
 
 use crate::app_routing::kinds;
 use crate::app_routing::live::{OURS, Owners};
@@ -60,7 +60,7 @@ pub enum InUse {
     Unknown(Key),
 }
 
-impl Fact for InUse {}
+impl Derived for InUse {}
 
 const BY_TERM: Index<InUse> = Index::new("term", |(InUse::Role(term) | InUse::Unknown(term))| vec![term.clone()]);
 

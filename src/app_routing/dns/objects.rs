@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::Deserialize;
 use serde_json::json;
 use troupe_actors::{
-    Cache, Condition, Event, Index, Key, Kind, Needs, Object, Plan, Reconciler, Resource, Status, Tenure, View,
+    Cache, Condition, Event, Index, Key, Kind, Needs, Object, Ownership, Plan, Reconciler, Resource, Status, View,
 };
 
 use super::render::{Identity, Instance};
@@ -133,7 +133,8 @@ impl<D: Dns> Reconciler for Objects<D> {
                 }
             }
         };
-        let running = Deployment::at(view, &place).filter(|_| view.tenure(kinds::DEPLOYMENT, &place) == Tenure::Held);
+        let running =
+            Deployment::at(view, &place).filter(|_| view.ownership(kinds::DEPLOYMENT, &place) == Ownership::Controlled);
         let none = DeploymentStatus::default();
         let live = running.map_or(&none, |running| &running.status);
         let available = match live.is("Available") {

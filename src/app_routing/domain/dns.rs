@@ -1,7 +1,7 @@
 //! A ClusterExternalDNS for the default domain's zone.
 
 use serde_json::json;
-use troupe_actors::{Key, Needs, Nothing, Plan, Reconciler, Resource, Tenure, View};
+use troupe_actors::{Key, Needs, Nothing, Ownership, Plan, Reconciler, Resource, View};
 
 use crate::app_routing::dns::ClusterWide;
 use crate::app_routing::kinds;
@@ -31,7 +31,7 @@ impl Reconciler for Records {
         match wanted {
             None => _ = plan.discard(ClusterWide::KIND, key.clone()),
             // Its CRD is on its way.
-            Some(_) if view.tenure(ClusterWide::KIND, key) == Tenure::Unserved => {}
+            Some(_) if view.ownership(ClusterWide::KIND, key) == Ownership::Unserved => {}
             Some((zone, client)) => {
                 manifest::share_namespace(settings, &mut plan);
                 let identity = if settings.enable_workload_identity {

@@ -13,7 +13,9 @@ use reqwest::{Client, StatusCode};
 use serde::Deserialize;
 use tokio::runtime::Runtime;
 use tokio::time::{Instant, timeout_at};
-use troupe_actors::{Agent, Backoff, Error, Fact, Files, FolderWatch, Hub, Key, Needs, Operator, Simulation, View};
+use troupe_actors::{
+    Backoff, Derived, Error, Files, FolderWatch, Handle, Key, Needs, Operator, Runnable, Simulation, View,
+};
 use troupe_observability::metrics::{Counter, Family, Gauge, register};
 use troupe_observability::root_cause;
 
@@ -45,7 +47,7 @@ pub fn seconds_to_expiry() -> f64 {
 #[derive(PartialEq)]
 pub struct Issued(pub Result<Certificate, String>);
 
-impl Fact for Issued {}
+impl Derived for Issued {}
 
 impl Issued {
     fn key() -> Key {
@@ -53,7 +55,7 @@ impl Issued {
     }
 
     pub fn of<'a>(view: &View<'a>) -> Option<&'a Self> {
-        view.fact(&Self::key())
+        view.derived(&Self::key())
     }
 }
 
@@ -121,9 +123,9 @@ pub fn install(mut operator: Operator, at_start: &AppRoutingSettings) -> Operato
     folders.dedup();
     for folder in folders {
         let names = files.iter().flatten().filter(|(own, _)| own == folder).map(|(_, name)| name.clone());
-        operator = operator.agent(FolderWatch::new(fact_of(folder), folder).only(names));
+        operator = operator.runnable(FolderWatch::new(fact_of(folder), folder).only(names));
     }
-    operator.agent(Source { files })
+    operator.runnable(Source { files })
 }
 
 struct Source {
@@ -156,7 +158,7 @@ impl Source {
 }
 
 fn watched(view: &View<'_>, (folder, name): &Place) -> Vec<u8> {
-    view.fact::<Files>(&fact_of(folder)).and_then(|files| files.get(name)).unwrap_or_default().into()
+    view.derived::<Files>(&fact_of(folder)).and_then(|files| files.get(name)).unwrap_or_default().into()
 }
 
 fn served(answer: Result<Option<Certificate>, String>) -> Result<Certificate, String> {
@@ -194,17 +196,17 @@ async fn fetch(url: &str) -> Result<Option<Certificate>, String> {
     Certificate::read(&cert.0, &key.0).map(Some).map_err(|why| format!("gives an answer that {why}"))
 }
 
-impl Agent for Source {
+impl Runnable for Source {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.read::<AppRoutingSettings>().read::<Files>().publish::<Issued>();
     }
 
-    fn start(self, hub: Hub) -> Result<(), Error> {
-        let (subscription, vital) = (hub.subscribe(), hub.vital("default domain"));
+    fn start(self, runtime: Handle) -> Result<(), Error> {
+        let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("default domain"));
         ["success", "not_found", "error"].into_iter().for_each(|result| _ = FETCHES.with([result]));
         actix::spawn(async move {
-            let (_vital, mut changes, mut due, mut backoff) =
-                (vital, pin!(subscription.changes()), None, Backoff::default());
+            let (_crash_guard, mut changes, mut due, mut backoff) =
+                (crash_guard, pin!(subscription.changes()), None, Backoff::default());
             loop {
                 match due.take() {
                     Some(due) => _ = timeout_at(due, changes.next()).await,
@@ -244,7 +246,7 @@ impl Agent for Source {
                     }
                     outcome => {
                         outcome.iter().for_each(|certificate| _ = EXPIRY.set(certificate.expires.as_second()));
-                        hub.publish(&Issued::key(), Some(Issued(outcome)), None);
+                        runtime.publish(&Issued::key(), Some(Issued(outcome)), None);
                     }
                 }
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use serde::Deserialize;
-use troupe_actors::{Cache, Event, Fact, Index, Key, Kind, Needs, Operator, Plan, Reconciler, Resource, View};
+use troupe_actors::{Cache, Derived, Event, Index, Key, Kind, Needs, Operator, Plan, Reconciler, Resource, View};
 
 use super::gateway::Gateway;
 use super::placeholder;
@@ -51,7 +51,7 @@ pub struct Mishap {
     count: u32,
 }
 
-impl Fact for Mishap {}
+impl Derived for Mishap {}
 
 impl Mishap {
     const BY_OWNER: Index<Self> = Index::new("owner", |mishap| vec![mishap.owner.clone()]);
@@ -147,7 +147,7 @@ pub struct Unplaced {
     why: String,
 }
 
-impl Fact for Unplaced {}
+impl Derived for Unplaced {}
 
 impl Unplaced {
     const BY_OWNER: Index<Self> = Index::new("owner", |unplaced| vec![unplaced.owner.clone()]);

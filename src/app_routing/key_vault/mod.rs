@@ -10,7 +10,7 @@ mod source;
 use jiff::SignedDuration;
 use serde::Deserialize;
 use serde_json::json;
-use troupe_actors::{Cache, Event, Key, Kind, Needs, Operator, Plan, Resource, Tenure, View};
+use troupe_actors::{Cache, Event, Key, Kind, Needs, Operator, Ownership, Plan, Resource, View};
 
 use super::live::{Account, OURS, Owners};
 use super::manifest::{Manifest, merged};
@@ -126,12 +126,12 @@ impl Request<'_> {
                     reason,
                     format!("{why}, so the Secret {} is not kept current", self.class.name()),
                 ));
-                let is_held = view.tenure(kinds::PROVIDER_CLASS, &self.class) == Tenure::Held;
+                let is_held = view.ownership(kinds::PROVIDER_CLASS, &self.class) == Ownership::Controlled;
                 let live = is_held.then(|| view.get::<ProviderClass>(&self.class)).flatten();
                 if let Some(live) =
                     live.filter(|live| is_allowed(&live.spec.parameters.vault, AppRoutingSettings::of(view)))
                 {
-                    plan.spare(kinds::PROVIDER_CLASS, self.class.clone());
+                    plan.retain(kinds::PROVIDER_CLASS, self.class.clone());
                     // Which service account it had is no longer known.
                     if live.spec.parameters.client_id.is_none() {
                         plan.publish(self.mount(), Mount { account: None });

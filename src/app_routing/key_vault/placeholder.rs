@@ -1,7 +1,7 @@
 //! A pod for each class, which does nothing but mount it.
 
 use serde_json::json;
-use troupe_actors::{Event, Fact, Key, Needs, Plan, Reconciler, View};
+use troupe_actors::{Derived, Event, Key, Needs, Plan, Reconciler, View};
 
 use super::ProviderClass;
 use super::mirror::{OWNERS, Unplaced};
@@ -18,7 +18,7 @@ pub struct Mount {
     pub account: Option<Box<str>>,
 }
 
-impl Fact for Mount {}
+impl Derived for Mount {}
 
 impl Mount {
     /// Two owners can want one name.
@@ -51,7 +51,7 @@ impl Reconciler for Placeholders {
         let Some(owner) = class.metadata.controller() else { return plan };
         let annotation = OWNERS.iter().find(|(kind, _)| *kind == &*owner.kind).map(|(_, annotation)| *annotation);
         let (Some(annotation), Some(Mount { account })) =
-            (annotation, view.fact(&Mount::key(key, &owner.kind, &owner.name)))
+            (annotation, view.derived(&Mount::key(key, &owner.kind, &owner.name)))
         else {
             return plan;
         };

@@ -10,7 +10,7 @@ mod spec;
 mod status;
 mod watchdog;
 
-use troupe_actors::{Event, Fact, Key, Kind, Needs, Operator, Plan, Reconciler, View};
+use troupe_actors::{Derived, Event, Key, Kind, Needs, Operator, Plan, Reconciler, View};
 
 use super::live::Deployment;
 use super::{kinds, manifest, report, subject};
@@ -45,7 +45,7 @@ pub fn install(operator: Operator) -> Operator {
         .reconciler(default::Default)
         .reconciler(blocklist::Blocklist)
         .reconciler(watchdog::Evictions)
-        .agent(watchdog::Watchdog)
+        .runnable(watchdog::Watchdog)
 }
 
 /// Published under the name of a class that a controller holds.
@@ -56,11 +56,11 @@ pub struct Served {
     blocklist: String,
 }
 
-impl Fact for Served {}
+impl Derived for Served {}
 
 impl Served {
     fn of<'a>(ingress: &Ingress, view: &View<'a>) -> Option<&'a Self> {
-        view.fact(&Key::global(ingress.spec.ingress_class_name.as_deref()?))
+        view.derived(&Key::global(ingress.spec.ingress_class_name.as_deref()?))
     }
 
     /// The name of nginx's Service, if the Ingress is the module's. That of the default class is, even with no controller.

@@ -1,6 +1,6 @@
 //! Which names a controller's objects have. Another name would be another load balancer, so a running one keeps its own.
 
-use troupe_actors::{Index, Key, Needs, Object, Tenure, View};
+use troupe_actors::{Index, Key, Needs, Object, Ownership, View};
 
 use super::{DEFAULT_CLASS, DEFAULT_NAME, Nginx, Stack};
 use crate::api::ingress::IngressClass;
@@ -70,15 +70,15 @@ impl Naming {
 
         let rivals =
             || view.find(&BY_TERM, &terms(nginx)[0]).map(|(_, rival)| rival).filter(|rival| rival.key != nginx.key);
-        naming.holds_class = match view.tenure(kinds::INGRESS_CLASS, &class) {
-            Tenure::Held => true,
-            Tenure::Foreign if is_default(nginx) => {
+        naming.holds_class = match view.ownership(kinds::INGRESS_CLASS, &class) {
+            Ownership::Controlled => true,
+            Ownership::Foreign if is_default(nginx) => {
                 naming.borrows_class =
                     !live.is_some_and(|controller| controller.starts_with("approuting.kubernetes.azure.com/"));
                 naming.borrows_class
             }
-            Tenure::Foreign => false,
-            Tenure::Unclaimed => live == Some(&naming.controller_class),
+            Ownership::Foreign => false,
+            Ownership::Orphaned => live == Some(&naming.controller_class),
             // Whoever is running has it; and otherwise the oldest.
             _ => match Deployment::serving(view, &settings.namespace, class.name())
                 .next()
@@ -142,10 +142,10 @@ impl Naming {
     ) -> Option<String> {
         let manifests = self.stack(nginx, settings).manifests();
         // All are read before any is judged, so that those which must be fetched are fetched together.
-        let tenures: Vec<_> = manifests.iter().skip(1).map(|own| (own, own.tenure(view))).collect();
-        let (taken, _) = tenures
-            .into_iter()
-            .find(|(_, tenure)| *tenure == Tenure::Foreign || (*tenure == Tenure::Unclaimed && !may_adopt))?;
+        let tenures: Vec<_> = manifests.iter().skip(1).map(|own| (own, own.ownership(view))).collect();
+        let (taken, _) = tenures.into_iter().find(|(_, ownership)| {
+            *ownership == Ownership::Foreign || (*ownership == Ownership::Orphaned && !may_adopt)
+        })?;
         Some(format!("{taken} already exists, and belongs to somebody else"))
     }
 

@@ -1,6 +1,6 @@
 //! A controller's status. It tells of what is running, whatever has become of the last edit.
 
-use troupe_actors::{Condition, Key, Status, Tenure, View};
+use troupe_actors::{Condition, Key, Ownership, Status, View};
 
 use super::Stack;
 use super::naming::Naming;
@@ -19,8 +19,8 @@ pub fn of(
     problem: Option<Problem>,
     view: &View<'_>,
 ) -> Status {
-    let running =
-        Deployment::at(view, &stack.key).filter(|_| view.tenure(kinds::DEPLOYMENT, &stack.key) == Tenure::Held);
+    let running = Deployment::at(view, &stack.key)
+        .filter(|_| view.ownership(kinds::DEPLOYMENT, &stack.key) == Ownership::Controlled);
     let (none, has_class) =
         (DeploymentStatus::default(), view.get::<IngressClass>(&Key::global(&stack.spec.ingress_class_name)).is_some());
     let (live, has_class) = (running.map_or(&none, |running| &running.status), has_class && naming.holds_class);

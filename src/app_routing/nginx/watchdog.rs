@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout, timeout_at};
 use troupe_actors::{
-    Agent, Cache, Error, Event, Fact, Hub, Key, Kind, Needs, Object, Plan, Reconciler, Resource, View,
+    Cache, Derived, Error, Event, Handle, Key, Kind, Needs, Object, Plan, Reconciler, Resource, Runnable, View,
 };
 
 use super::Served;
@@ -58,7 +58,7 @@ struct Overloaded {
     uid: Box<str>,
 }
 
-impl Fact for Overloaded {}
+impl Derived for Overloaded {}
 
 #[derive(Clone)]
 struct Candidate {
@@ -97,9 +97,9 @@ fn active_connections(metrics: &str) -> Option<f64> {
     rest.split_whitespace().next()?.parse().ok().filter(|count: &f64| count.is_finite() && *count >= 0.0)
 }
 
-async fn scrape(hub: &Hub, pod: &Key) -> Option<f64> {
+async fn scrape(runtime: &Handle, pod: &Key) -> Option<f64> {
     let path = format!("/api/v1/namespaces/{}/pods/{}:{METRICS_PORT}/proxy/metrics", pod.namespace(), pod.name());
-    let answer = timeout(SCRAPE_LIMIT, hub.ask(&path)).await.map_err(|_| "it did not answer in time".to_owned());
+    let answer = timeout(SCRAPE_LIMIT, runtime.ask(&path)).await.map_err(|_| "it did not answer in time".to_owned());
     let count = answer.and_then(|answer| {
         let metrics = answer.map_err(|why| why.to_string())?;
         active_connections(&String::from_utf8_lossy(&metrics)).ok_or("it has no count of active connections".into())
@@ -141,15 +141,15 @@ impl Votes {
 
 pub struct Watchdog;
 
-impl Agent for Watchdog {
+impl Runnable for Watchdog {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.read::<AppRoutingSettings>().read::<Served>().watch::<Pod>().publish::<Overloaded>();
     }
 
-    fn start(self, hub: Hub) -> Result<(), Error> {
-        let (subscription, vital) = (hub.subscribe(), hub.vital("watchdog"));
+    fn start(self, runtime: Handle) -> Result<(), Error> {
+        let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("watchdog"));
         actix::spawn(async move {
-            let (_vital, mut changes, mut last) = (vital, pin!(subscription.changes()), Instant::now());
+            let (_crash_guard, mut changes, mut last) = (crash_guard, pin!(subscription.changes()), Instant::now());
             let (mut votes, mut doomed) = (Votes::default(), Vec::<Key>::new());
             loop {
                 let Some((settings, controllers)) =
@@ -162,13 +162,13 @@ impl Agent for Watchdog {
                     continue;
                 }
                 votes.next_pass();
-                doomed.drain(..).for_each(|pod| hub.publish::<Overloaded>(&pod, None, None));
-                for pods in controllers.iter().filter(|_| hub.gate().permit().is_some()) {
-                    let scrapes = stream::iter(pods).map(async |pod| Some((pod, scrape(&hub, &pod.key).await?)));
+                doomed.drain(..).for_each(|pod| runtime.publish::<Overloaded>(&pod, None, None));
+                for pods in controllers.iter().filter(|_| runtime.gate().permit().is_some()) {
+                    let scrapes = stream::iter(pods).map(async |pod| Some((pod, scrape(&runtime, &pod.key).await?)));
                     let samples: Vec<_> =
                         scrapes.buffered(SCRAPES_AT_ONCE).filter_map(std::future::ready).collect().await;
                     if let Some(Candidate { key, uid, .. }) = votes.count(&samples, &settings) {
-                        hub.publish(key, Some(Overloaded { uid: uid.clone() }), None);
+                        runtime.publish(key, Some(Overloaded { uid: uid.clone() }), None);
                         doomed.push(key.clone());
                     }
                 }
@@ -191,8 +191,9 @@ impl Reconciler for Evictions {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        if let Some(pod) =
-            view.get::<Pod>(key).filter(|pod| view.fact::<Overloaded>(key).is_some_and(|fact| fact.uid == pod.meta.uid))
+        if let Some(pod) = view
+            .get::<Pod>(key)
+            .filter(|pod| view.derived::<Overloaded>(key).is_some_and(|fact| fact.uid == pod.meta.uid))
         {
             plan.evict(pod).event(Event::warning(
                 "Overloaded",

@@ -5,17 +5,17 @@ mod injecting;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use troupe_actors::{Operator, Rehearsal, View};
+use troupe_actors::{Operator, TestHarness, View};
 
 use crate::install::Install;
 use crate::webhook::{Request, Verdict};
 
-struct Stage(Rehearsal);
+struct Stage(TestHarness);
 
 impl Stage {
     fn new(settings: Value) -> Self {
         let operator = crate::config::install(Operator::new("test"), "troupe", json!({"cloudSql": settings}), &[]);
-        let mut rehearsal = Rehearsal::new(super::install(operator, &Install::named("troupe", "troupe"))).unwrap();
+        let mut rehearsal = TestHarness::new(super::install(operator, &Install::named("troupe", "troupe"))).unwrap();
         rehearsal.settle();
         Self(rehearsal)
     }

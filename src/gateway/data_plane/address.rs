@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use troupe_actors::{Fact, Key, Needs, View};
+use troupe_actors::{Derived, Key, Needs, View};
 
 use crate::api::core::Service;
 use crate::api::ingress::Ingress;
@@ -16,7 +16,7 @@ pub struct Addresses {
     pub(super) service: Option<String>,
 }
 
-impl Fact for Addresses {}
+impl Derived for Addresses {}
 
 pub(super) fn is_address(text: &str) -> bool {
     text.parse::<IpAddr>().is_ok() || is_dns_name(text)
@@ -39,7 +39,7 @@ impl Addresses {
 
     /// Sorted. A bare Service name is in `namespace`; `asker` is the Ingress that asks, if one does.
     pub fn of<'a>(view: &View<'a>, plane: &Key, namespace: &str, asker: Option<&Key>) -> BTreeSet<&'a str> {
-        let Some(Self { listed, service }) = view.fact(plane) else { return BTreeSet::new() };
+        let Some(Self { listed, service }) = view.derived(plane) else { return BTreeSet::new() };
         let key = service.as_ref().filter(|_| listed.is_empty()).map(|name| service_key(name, namespace));
         let mut addresses: BTreeSet<_> = match key.and_then(|key| view.get::<Service>(&key)) {
             None => listed.iter().map(String::as_str).collect(),

@@ -68,7 +68,7 @@ impl Reconciler for Notices {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let (mut plan, plane) = (Plan::new(), GatewayProxy::plane(key));
         let Some((target, _)) = assess(&plane, view, &mut plan) else { return plan };
-        if let Some(refusal) = view.fact::<Refusal>(&plane) {
+        if let Some(refusal) = view.derived::<Refusal>(&plane) {
             plan.event(Event::warning("Rejected", refusal.problem.clone()));
         }
         if target.instances.values().any(|access| access.url.starts_with("https://") && !access.verifies_tls) {
@@ -83,7 +83,7 @@ impl Reconciler for Notices {
 
 /// Why the plane's instances are not all up to date, once that is known.
 fn assess<'a>(plane: &Key, view: &View<'a>, plan: &mut Plan) -> Option<(&'a Target, Option<Problem>)> {
-    let (target, report) = view.fact::<Target>(plane).zip(view.fact::<Report>(plane))?;
+    let (target, report) = view.derived::<Target>(plane).zip(view.derived::<Report>(plane))?;
     // The report is for other instances than the spec now names, and its successor is on the way.
     if !report.instances.keys().eq(target.instances.keys()) {
         return None;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use reqwest::Url;
 use serde_json::json;
-use troupe_actors::{Fact, Index, Key, Needs, Object, Plan, Reconciler, Resource, View};
+use troupe_actors::{Derived, Index, Key, Needs, Object, Plan, Reconciler, Resource, View};
 
 use super::address::{is_address, service_key};
 use super::{Addresses, DataPlane, Named, Use};
@@ -42,7 +42,7 @@ pub struct Origin {
     pub digest: String,
 }
 
-impl Fact for Target {}
+impl Derived for Target {}
 
 impl Target {
     pub fn all(view: &View<'_>) -> BTreeMap<Key, Self> {

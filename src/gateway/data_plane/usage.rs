@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use troupe_actors::{Fact, Index, Key, Needs, View};
+use troupe_actors::{Derived, Index, Key, Needs, View};
 
 use super::{DataPlane, Named};
 use crate::api::apisix::gateway_proxy::GatewayProxy;
@@ -15,7 +15,7 @@ pub struct Use {
     exists: bool,
 }
 
-impl Fact for Use {}
+impl Derived for Use {}
 
 const BY_PLANE: Index<Use> = Index::new("plane", |used| vec![used.plane.clone()]);
 const MISSING: Index<Use> = Index::new("missing", |used| Vec::from_iter((!used.exists).then(missing_term)));

@@ -8,7 +8,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Certificate, Client, Method, RequestBuilder, StatusCode, redirect};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use troupe_actors::{Deposed, Permit};
+use troupe_actors::{LeadershipLost, Permit};
 use troupe_observability::{root_cause, traceparent};
 
 use super::EngineKind;
@@ -33,7 +33,7 @@ pub enum Failure {
     #[error("{0}")]
     Conflicted(String),
     #[error(transparent)]
-    Deposed(#[from] Deposed),
+    LeadershipLost(#[from] LeadershipLost),
 }
 
 impl From<reqwest::Error> for Failure {

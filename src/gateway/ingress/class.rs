@@ -1,6 +1,6 @@
 //! Which Ingresses are ours, and on which proxy.
 
-use troupe_actors::{Fact, Index, Key, Needs, Plan, Reconciler, View};
+use troupe_actors::{Derived, Index, Key, Needs, Plan, Reconciler, View};
 
 use crate::api::gateway::ParametersRef;
 use crate::api::ingress::IngressClass;
@@ -14,7 +14,7 @@ use crate::gateway::proxy::Inspected;
 #[derive(PartialEq)]
 pub struct Serving(pub Result<PlaneRef, Problem>);
 
-impl Fact for Serving {}
+impl Derived for Serving {}
 
 impl Serving {
     pub const BY_PLANE: Index<Self> =
@@ -26,7 +26,7 @@ impl Serving {
     }
 
     pub fn of<'a>(view: &View<'a>, class: Option<&str>) -> Option<&'a Self> {
-        view.fact(&Self::class(view, class)?)
+        view.derived(&Self::class(view, class)?)
     }
 
     /// For a kind that no other controller serves, so that another's default class does not count.
@@ -35,7 +35,7 @@ impl Serving {
             return Self::of(view, class);
         }
         let defaults = view.find(&IngressClass::DEFAULTS, &IngressClass::default_term());
-        let own = defaults.filter_map(|(key, class)| Some((class.meta.created, view.fact(key)?)));
+        let own = defaults.filter_map(|(key, class)| Some((class.meta.created, view.derived(key)?)));
         own.min_by_key(|(created, _)| std::cmp::Reverse(*created)).map(|(_, serving)| serving)
     }
 
@@ -74,7 +74,7 @@ fn reference(class: &IngressClass) -> Option<ParametersRef> {
 
 /// Why no Ingress on this proxy gets any traffic.
 pub fn missing_ports(view: &View<'_>, plane: &PlaneRef) -> Option<Problem> {
-    let ports = view.fact::<Inspected>(&plane.key)?.0.ports.as_ref()?;
+    let ports = view.derived::<Inspected>(&plane.key)?.0.ports.as_ref()?;
     let message = format!(
         "The proxy of {} has neither port 80 nor 443, so no Ingress is served; map them in its spec",
         plane.title

@@ -104,7 +104,7 @@ fn offer_rules(
 fn offer_certificates(ingress: &Object<Ingress>, plane: &PlaneRef, view: &View<'_>, plan: &mut Plan) -> Vec<Problem> {
     let (id, (certificates, mut problems)) = (certificates_id(&ingress.key), certificates(&ingress.key, ingress, view));
     if !certificates.is_empty() {
-        problems.extend(view.fact::<Refusal>(&id).map(|refusal| Problem::new("Rejected", &refusal.problem)));
+        problems.extend(view.derived::<Refusal>(&id).map(|refusal| Problem::new("Rejected", &refusal.problem)));
         problems.extend(Unserved::of(view, &id).cloned());
         let frontage = Frontage { certificates, ..Frontage::new(Ingress::KIND, &ingress.key, ingress.meta.created) };
         plan.publish(id, Offered { plane: plane.key.clone(), part: Part::Frontage(frontage.into()) });

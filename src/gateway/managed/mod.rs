@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use serde_json::{Value as Json, json};
-use troupe_actors::{Fact, Key, Kind, Needs, Object, Plan, Reconciler, Tenure, View};
+use troupe_actors::{Derived, Key, Kind, Needs, Object, Ownership, Plan, Reconciler, View};
 
 use super::data_plane::{Addresses, PlaneRef, Target};
 use super::engine::EngineKind;
@@ -63,7 +63,7 @@ pub struct Rollout {
     pub ready: BTreeSet<Socket>,
 }
 
-impl Fact for Rollout {}
+impl Derived for Rollout {}
 
 /// All that one Gateway's proxy is made from.
 struct Proxy<'a> {
@@ -94,7 +94,7 @@ impl Reconciler for Deployer {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some(gateway) = view.get::<Gateway>(key) else { return plan };
-        let (claim, key) = (view.fact::<Claim>(key), key.sibling(&name_for(key.name())));
+        let (claim, key) = (view.derived::<Claim>(key), key.sibling(&name_for(key.name())));
         let class = &gateway.spec.gateway_class_name;
         match claim.map(|claim| (claim.plane.as_ref(), &claim.sockets)) {
             Some((Ok(plane @ PlaneRef { managed: Some(spec), .. }), sockets)) => {
@@ -162,7 +162,7 @@ impl Proxy<'_> {
         // The Service comes last, so that an address which cannot be had holds nothing else up.
         let mut manifests = self.workload(view, keys);
         manifests.extend(self.service(plan, view, address));
-        if let Some(foreign) = manifests.iter().find(|manifest| manifest.tenure(view) == Tenure::Foreign) {
+        if let Some(foreign) = manifests.iter().find(|manifest| manifest.ownership(view) == Ownership::Foreign) {
             return Err(Problem::new("NoResources", foreign.obstacle(view).unwrap_or_default()));
         }
         manifests.into_iter().for_each(|manifest| _ = plan.apply(manifest.json));

@@ -58,14 +58,14 @@ impl Proxy<'_> {
             Some(wanted) if reserved.is_some() => {
                 // One goes at a time, so the spare holds the address for as long as the old Service takes to go.
                 match (reserved == Some(wanted), own) {
-                    (true, Some(_)) => _ = plan.spare(SERVICE, spare),
+                    (true, Some(_)) => _ = plan.retain(SERVICE, spare),
                     (true, None) => {}
-                    (false, _) => _ = plan.spare(SERVICE, self.key.clone()),
+                    (false, _) => _ = plan.retain(SERVICE, self.key.clone()),
                 }
                 None
             }
             Some(wanted) if own.is_some() => {
-                plan.spare(SERVICE, self.key.clone());
+                plan.retain(SERVICE, self.key.clone());
                 Some(self.object(SERVICE, &spare, json!({"spec": {"clusterIP": wanted, "ports": ports}})))
             }
             _ => Some(service),

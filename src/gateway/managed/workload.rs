@@ -4,7 +4,7 @@
 //! until somebody sets it. A test holds the template to a file.
 
 use serde_json::{Value as Json, json};
-use troupe_actors::{Tenure, View};
+use troupe_actors::{Ownership, View};
 
 use super::keys::Keys;
 use super::live::{Budget, Deployment};
@@ -74,7 +74,7 @@ impl Proxy<'_> {
         let budget = self.object(BUDGET, &self.key, json!({"spec": budget}));
         // Two budgets for one pod would block every eviction, and the usual one must not stop the proxy being made.
         let is_wanted = self.spec.disruption_budget.is_some()
-            || budget.tenure(view) != Tenure::Foreign && !Budget::covers(view, self);
+            || budget.ownership(view) != Ownership::Foreign && !Budget::covers(view, self);
         [deployment].into_iter().chain(autoscaler).chain(is_wanted.then_some(budget)).collect()
     }
 

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use troupe_actors::{Fact, Index, Key, Kind, Meta};
+use troupe_actors::{Derived, Index, Key, Kind, Meta};
 
 pub use backend::{Backend, Pick, Protocol, ServicePort, Share, Trust, Tuning, Upstream, Verification};
 pub use certificate::{Certificate, Presented};
@@ -90,7 +90,7 @@ impl Route {
 #[derive(PartialEq)]
 pub struct Fragment(pub Arc<Route>);
 
-impl Fact for Fragment {}
+impl Derived for Fragment {}
 
 impl Fragment {
     pub const BY_PLANE: Index<Self> = Index::new("plane", |fragment| vec![fragment.0.plane.clone()]);
@@ -103,7 +103,7 @@ pub struct Offered {
     pub part: Part,
 }
 
-impl Fact for Offered {}
+impl Derived for Offered {}
 
 impl Offered {
     pub const BY_PLANE: Index<Self> = Index::new("plane", |offered| vec![offered.plane.clone()]);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use troupe_actors::{Fact, Key, View};
+use troupe_actors::{Derived, Key, View};
 
 use super::ListenerBinding;
 use crate::problem::Problem;
@@ -11,7 +11,7 @@ use crate::problem::Problem;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Unserved(pub Vec<Loss>);
 
-impl Fact for Unserved {}
+impl Derived for Unserved {}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Loss {
@@ -35,7 +35,7 @@ impl Loss {
 impl Unserved {
     /// Why what has this id gets no traffic, or only a part of it.
     pub fn of<'a>(view: &View<'a>, id: &Key) -> impl Iterator<Item = &'a Problem> + use<'a> {
-        view.fact::<Self>(id).into_iter().flat_map(Self::problems)
+        view.derived::<Self>(id).into_iter().flat_map(Self::problems)
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {

@@ -52,7 +52,7 @@ impl Native for Consumer {
         let reference = self.spec.gateway_ref.as_ref()?;
         let is_gateway = given(&reference.kind).is_none_or(|kind| kind == Gateway::KIND.name());
         let gateway = Key::new(given(&reference.namespace).unwrap_or(key.namespace()), &reference.name);
-        let claim = view.fact::<Claim>(&gateway).filter(|_| is_gateway)?;
+        let claim = view.derived::<Claim>(&gateway).filter(|_| is_gateway)?;
         Some(grant::check(view, (Self::KIND, key.namespace()), (Gateway::KIND, &gateway)).and(claim.plane.clone()))
     }
 

@@ -118,7 +118,7 @@ impl<N: Native> Reconciler for Natives<N> {
 
         // Writing now could undo what the last leader had learnt from the proxy, only to write it again.
         let Some(rejection) = offer::<N>(&subject, route, part, &mut plan) else { return plan };
-        let is_unsent = || id.is_some() && view.fact::<Outage>(&plane.key).is_some();
+        let is_unsent = || id.is_some() && view.derived::<Outage>(&plane.key).is_some();
         let outage = || is_unsent().then(|| format!("No proxy of {} holds the configuration", plane.title));
         let reason = if problems.is_empty() && !is_faulty { rejected } else { invalid };
         problems.splice(..0, rejection.or_else(outage).map(|why| Problem::new(rejected, why)));
@@ -151,5 +151,5 @@ fn offer<N: Native>(
     }
     let (Some(part), id) = (part, id_of(N::KIND, key)) else { return Some(None) };
     plan.publish(id.clone(), Offered { plane: plane.key.clone(), part });
-    view.fact::<Inspected>(&plane.key).map(|_| view.fact::<Refusal>(&id).map(|refusal| refusal.problem.clone()))
+    view.derived::<Inspected>(&plane.key).map(|_| view.derived::<Refusal>(&id).map(|refusal| refusal.problem.clone()))
 }

@@ -6,7 +6,7 @@ mod status;
 mod stream;
 mod tls;
 
-use troupe_actors::{Fact, Index, Key, Kind, Needs, Object, Resource, Status, View};
+use troupe_actors::{Derived, Index, Key, Kind, Needs, Object, Resource, Status, View};
 
 pub use status::Statuses;
 pub use tls::TlsChecks;
@@ -67,7 +67,7 @@ pub struct Venue {
     pub is_rejected: Option<bool>,
 }
 
-impl Fact for Rulings {}
+impl Derived for Rulings {}
 
 impl Rulings {
     const BY_POLICY: Index<Self> =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use troupe_actors::{Fact, Key, Needs, Object, Plan, Reconciler, Resource, Status, View};
+use troupe_actors::{Derived, Key, Needs, Object, Plan, Reconciler, Resource, Status, View};
 
 use super::{Court, Policy};
 use crate::api::apisix::policy::Target;
@@ -24,7 +24,7 @@ struct Checked {
     unresolved: Option<Problem>,
 }
 
-impl Fact for Checked {}
+impl Derived for Checked {}
 
 impl Policy for BackendTlsPolicy {
     const NAME: &str = "backendtlspolicy";
@@ -38,7 +38,7 @@ impl Policy for BackendTlsPolicy {
     }
 
     fn complete(entry: Status, key: &Key, view: &View<'_>) -> Status {
-        let unresolved = view.fact::<Checked>(key).and_then(|checked| checked.unresolved.as_ref());
+        let unresolved = view.derived::<Checked>(key).and_then(|checked| checked.unresolved.as_ref());
         entry.condition(condition("ResolvedRefs", unresolved, "All references are resolved"))
     }
 }
@@ -105,7 +105,7 @@ impl Court<'_> {
         }
         let mut trust = Trust::Unasked;
         for winner in whole.into_iter().chain(own) {
-            let checked = self.view.fact::<Checked>(&winner.key).map(|checked| &checked.verification);
+            let checked = self.view.derived::<Checked>(&winner.key).map(|checked| &checked.verification);
             self.rule(winner, checked.and_then(|checked| checked.clone().err()));
             trust = checked.and_then(|checked| checked.clone().ok()).map_or(Trust::Impossible, Trust::Verified);
         }

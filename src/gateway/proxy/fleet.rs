@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, SpawnHandle, StreamHandler, WrapFuture};
-use troupe_actors::{Changed, Hub, Key, Leadership, Subscription, Vital, Worker};
+use troupe_actors::{Changed, CrashGuard, Handle, Key, Leadership, Subscription, Worker};
 use troupe_observability::Causes;
 
 use super::instance;
@@ -12,7 +12,7 @@ use super::record::Records;
 use crate::gateway::data_plane::{Access, Target, Use};
 
 pub struct Fleet {
-    hub: Hub,
+    runtime: Handle,
     encoder: Worker,
     records: Records,
     subscription: Subscription,
@@ -22,7 +22,7 @@ pub struct Fleet {
     /// The proxies of deleted DataPlanes, by URL, while they are being emptied.
     clearing: BTreeMap<String, SpawnHandle>,
     term: Option<u64>,
-    _vital: Vital,
+    _crash_guard: CrashGuard,
 }
 
 struct Running {
@@ -33,10 +33,10 @@ struct Running {
 }
 
 impl Fleet {
-    pub fn new(hub: Hub, encoder: Worker, records: Records) -> Self {
-        let (subscription, vital) = (hub.subscribe(), hub.vital("data-plane fleet"));
+    pub fn new(runtime: Handle, encoder: Worker, records: Records) -> Self {
+        let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("data-plane fleet"));
         Self {
-            hub,
+            runtime,
             encoder,
             records,
             subscription,
@@ -44,13 +44,13 @@ impl Fleet {
             planes: BTreeMap::new(),
             clearing: BTreeMap::new(),
             term: None,
-            _vital: vital,
+            _crash_guard: crash_guard,
         }
     }
 
     fn muster(&mut self, causes: &Causes, context: &mut Context<Self>) {
         let known = self.subscription.read(|view| (Target::all(view), Use::awaited(view)));
-        let Some((targets, awaited)) = known.filter(|_| self.hub.gate().permit().is_some()) else { return };
+        let Some((targets, awaited)) = known.filter(|_| self.runtime.gate().permit().is_some()) else { return };
 
         let deleted: Vec<_> = self.planes.extract_if(.., |key, _| !targets.contains_key(key)).collect();
         for (key, Running { plane, instances, .. }) in deleted {
@@ -71,7 +71,8 @@ impl Fleet {
             let (plane, known, instances) = match self.planes.remove(&key) {
                 Some(Running { plane, target, instances }) => (plane, Some(target), instances),
                 None => {
-                    let plane = Plane::new(key.clone(), self.hub.clone(), self.encoder.clone(), self.records.clone());
+                    let plane =
+                        Plane::new(key.clone(), self.runtime.clone(), self.encoder.clone(), self.records.clone());
                     (plane.start(), None, BTreeMap::new())
                 }
             };
@@ -86,7 +87,7 @@ impl Fleet {
     /// Empties the proxy of a DataPlane that is gone.
     fn clear(&mut self, owner: Key, access: Access, context: &mut Context<Self>) {
         let (url, cleared) = (access.url.clone(), access.url.clone());
-        let clear = instance::clear(owner, access, self.hub.gate().clone()).into_actor(self);
+        let clear = instance::clear(owner, access, self.runtime.gate().clone()).into_actor(self);
         let handle = context.spawn(clear.map(move |(), fleet, _| _ = fleet.clearing.remove(&cleared)));
         self.clearing.insert(url, handle);
     }
@@ -97,7 +98,7 @@ impl Actor for Fleet {
 
     fn started(&mut self, context: &mut Context<Self>) {
         context.add_stream(self.subscription.changes());
-        context.add_stream(self.hub.gate().changes());
+        context.add_stream(self.runtime.gate().changes());
     }
 }
 
@@ -110,9 +111,11 @@ impl StreamHandler<Changed> for Fleet {
 impl StreamHandler<Leadership> for Fleet {
     /// Every term starts from what the proxies hold: another leader may have pushed in between. A pause forgets nothing.
     fn handle(&mut self, _: Leadership, context: &mut Context<Self>) {
-        let term = self.hub.gate().term();
+        let term = self.runtime.gate().term();
         if std::mem::replace(&mut self.term, term) != term {
-            std::mem::take(&mut self.planes).into_values().for_each(|running| running.plane.do_send(Stop::Deposed));
+            std::mem::take(&mut self.planes)
+                .into_values()
+                .for_each(|running| running.plane.do_send(Stop::LeadershipLost));
         }
         self.muster(&Causes::default(), context);
     }

@@ -170,7 +170,7 @@ impl<E: Engine> Instance<E> {
         let mut reported = None;
         loop {
             let outcome = match self.attempt().await {
-                Ok(Progress::Unsettled) | Err(Failure::Deposed(_)) => None,
+                Ok(Progress::Unsettled) | Err(Failure::LeadershipLost(_)) => None,
                 Ok(Progress::InSync) => Some(Ok(())),
                 Err(failure) => {
                     self.rest = self.rest.max(POLL / 2);

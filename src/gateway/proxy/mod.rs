@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use actix::Actor;
-use troupe_actors::{Agent, Error, Fact, Hub, Key, Needs, Worker};
+use troupe_actors::{Derived, Error, Handle, Key, Needs, Runnable, Worker};
 
 pub use assemble::add_route;
 pub use forecast::{Push, assemble_all, forecast};
@@ -47,7 +47,7 @@ pub struct Report {
     pub conflict: Option<String>,
 }
 
-impl Fact for Report {}
+impl Derived for Report {}
 
 impl Report {
     fn in_sync(target: &Target, abilities: Abilities) -> Self {
@@ -64,13 +64,13 @@ impl Report {
 #[derive(PartialEq)]
 pub struct Inspected(pub Abilities);
 
-impl Fact for Inspected {}
+impl Derived for Inspected {}
 
 /// Says that none of a DataPlane's proxies has held its configuration for a while.
 #[derive(PartialEq)]
 pub struct Outage;
 
-impl Fact for Outage {}
+impl Derived for Outage {}
 
 /// A route's current rules are not served, or a certificate or a plane's plugins are not. Published under its id.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,7 +81,7 @@ pub struct Refusal {
     pub serving: Option<i64>,
 }
 
-impl Fact for Refusal {}
+impl Derived for Refusal {}
 
 impl Refusal {
     /// For those of a proxy's rejections that are not about routes.
@@ -108,11 +108,11 @@ impl PartialEq for Assembled {
     }
 }
 
-impl Fact for Assembled {}
+impl Derived for Assembled {}
 
 pub struct Proxies(pub Records);
 
-impl Agent for Proxies {
+impl Runnable for Proxies {
     fn needs(&self, needs: &mut Needs<'_>) {
         backend::needs_services(needs);
         backend::needs_endpoints(needs);
@@ -126,8 +126,8 @@ impl Agent for Proxies {
         needs.publish::<Refusal>().publish::<Unserved>().publish::<Record>();
     }
 
-    fn start(self, hub: Hub) -> Result<(), Error> {
-        fleet::Fleet::new(hub, Worker::spawn("encoder")?, self.0).start();
+    fn start(self, runtime: Handle) -> Result<(), Error> {
+        fleet::Fleet::new(runtime, Worker::spawn("encoder")?, self.0).start();
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use actix::{Actor, ActorContext, AsyncContext, Context, Handler, Message, SpawnHandle, StreamHandler, WrapFuture};
 use tokio::sync::Notify;
 use tokio::time::Instant;
-use troupe_actors::{Changed, Fact, Hub, Key, Subscription, View, Vital, Worker};
+use troupe_actors::{Changed, CrashGuard, Derived, Handle, Key, Subscription, View, Worker};
 use troupe_observability::{Cause, Causes};
 
 use super::assemble::{Assembly, assemble, needed};
@@ -26,7 +26,7 @@ const OUTAGE_AFTER: Duration = Duration::from_secs(3);
 
 pub struct Plane {
     key: Key,
-    hub: Hub,
+    runtime: Handle,
     encoder: Worker,
     records: Records,
     subscription: Subscription,
@@ -47,7 +47,7 @@ pub struct Plane {
     served_at: Option<Instant>,
     /// By URL. Absent until the first [`Retarget`].
     members: Option<BTreeMap<String, Member>>,
-    vital: Vital,
+    crash_guard: CrashGuard,
 }
 
 struct Member {
@@ -72,7 +72,7 @@ pub struct Retarget(pub Target, pub Causes);
 pub enum Stop {
     Deleted,
     /// Its counters stay, since this replica may lead again.
-    Deposed,
+    LeadershipLost,
 }
 
 /// An instance has had its first answer, and hands over the memo in its proxy, if that holds this plane's configuration.
@@ -117,13 +117,13 @@ pub struct Attempted {
 }
 
 impl Plane {
-    pub fn new(key: Key, hub: Hub, encoder: Worker, records: Records) -> Self {
+    pub fn new(key: Key, runtime: Handle, encoder: Worker, records: Records) -> Self {
         Self {
-            subscription: hub.subscribe(),
-            lookups: hub.subscribe(),
-            vital: hub.vital(&format!("DataPlane {key}")),
+            subscription: runtime.subscribe(),
+            lookups: runtime.subscribe(),
+            crash_guard: runtime.crash_guard(&format!("DataPlane {key}")),
             key,
-            hub,
+            runtime,
             encoder,
             records,
             ledger: None,
@@ -164,17 +164,17 @@ impl Plane {
             self.ledger()?;
             let ledger = self.ledger.as_mut()?;
             // A plane with no target is about to be stopped, and its routes have only been withdrawn with it.
-            let assembled = |view: &View<'_>| Some(assemble(&self.key, view.fact(&self.key)?, ledger, view));
+            let assembled = |view: &View<'_>| Some(assemble(&self.key, view.derived(&self.key)?, ledger, view));
             let Assembly { config, refusals, owners } = self.subscription.read(assembled)??;
             ledger.retain(&config);
             ledger.owners = owners;
-            self.hub.publish(&self.key, Some(ledger.to_record(needed(&config, &refusals))), cause);
+            self.runtime.publish(&self.key, Some(ledger.to_record(needed(&config, &refusals))), cause);
 
             self.refusals = refusals;
             self.publish_refusals(cause);
-            replace(&self.hub, &mut self.published[1], config.unserved.clone(), cause);
+            replace(&self.runtime, &mut self.published[1], config.unserved.clone(), cause);
             self.config = Some(config.into());
-            self.hub.publish(&self.key, self.config.clone().map(Assembled), None);
+            self.runtime.publish(&self.key, self.config.clone().map(Assembled), None);
         }
         self.config.clone()
     }
@@ -184,7 +184,7 @@ impl Plane {
         let rejected = self.members.iter().flatten().flat_map(|(_, member)| member.rejected.clone());
         // Until a proxy has answered, it may hold last good rules that nobody here has seen.
         let all = self.refusals.clone().into_iter().chain(rejected).filter(|_| self.has_answer).collect();
-        replace(&self.hub, &mut self.published[0], all, cause);
+        replace(&self.runtime, &mut self.published[0], all, cause);
     }
 
     /// Waits for every instance's first answer, so that a new leader's first report is the last leader's last.
@@ -202,9 +202,9 @@ impl Plane {
         let report = Report { instances, abilities: abilities.clone(), conflict };
         self.served_at = report.is_serving().then(Instant::now).or(self.served_at);
         let is_down = report.instances.is_empty() || self.served_at.is_none_or(|at| at.elapsed() > OUTAGE_AFTER);
-        self.hub.publish(&self.key, is_down.then_some(Outage), cause);
-        self.hub.publish(&self.key, Some(report), cause);
-        self.hub.publish(&self.key, Some(Inspected(abilities)), cause);
+        self.runtime.publish(&self.key, is_down.then_some(Outage), cause);
+        self.runtime.publish(&self.key, Some(report), cause);
+        self.runtime.publish(&self.key, Some(Inspected(abilities)), cause);
     }
 
     fn member(&mut self, url: &str) -> Option<&mut Member> {
@@ -213,10 +213,10 @@ impl Plane {
 }
 
 /// Publishes `facts`, and withdraws the others under `published`.
-fn replace<F: Fact>(hub: &Hub, published: &mut Vec<Key>, facts: BTreeMap<Key, F>, cause: Option<Cause>) {
-    published.iter().filter(|id| !facts.contains_key(id)).for_each(|id| hub.publish::<F>(id, None, cause));
+fn replace<F: Derived>(runtime: &Handle, published: &mut Vec<Key>, facts: BTreeMap<Key, F>, cause: Option<Cause>) {
+    published.iter().filter(|id| !facts.contains_key(id)).for_each(|id| runtime.publish::<F>(id, None, cause));
     *published = facts.keys().cloned().collect();
-    facts.into_iter().for_each(|(id, fact)| hub.publish(&id, Some(fact), cause));
+    facts.into_iter().for_each(|(id, fact)| runtime.publish(&id, Some(fact), cause));
 }
 
 impl Actor for Plane {
@@ -253,7 +253,7 @@ impl Handler<Retarget> for Plane {
                     access: access.clone(),
                     plane: context.address(),
                     wake: wake.clone(),
-                    gate: self.hub.gate().clone(),
+                    gate: self.runtime.gate().clone(),
                     encoder: self.encoder.clone(),
                 };
                 let task = context.spawn(instance::run(assignment).into_actor(self));
@@ -344,17 +344,17 @@ impl Handler<Stop> for Plane {
     type Result = ();
 
     fn handle(&mut self, stop: Stop, context: &mut Context<Self>) {
-        self.hub.publish::<Report>(&self.key, None, None);
-        self.hub.publish::<Inspected>(&self.key, None, None);
-        self.hub.publish::<Assembled>(&self.key, None, None);
-        self.hub.publish::<Outage>(&self.key, None, None);
-        self.hub.publish::<Record>(&self.key, None, None);
-        replace::<Refusal>(&self.hub, &mut self.published[0], BTreeMap::new(), None);
-        replace::<Unserved>(&self.hub, &mut self.published[1], BTreeMap::new(), None);
+        self.runtime.publish::<Report>(&self.key, None, None);
+        self.runtime.publish::<Inspected>(&self.key, None, None);
+        self.runtime.publish::<Assembled>(&self.key, None, None);
+        self.runtime.publish::<Outage>(&self.key, None, None);
+        self.runtime.publish::<Record>(&self.key, None, None);
+        replace::<Refusal>(&self.runtime, &mut self.published[0], BTreeMap::new(), None);
+        replace::<Unserved>(&self.runtime, &mut self.published[1], BTreeMap::new(), None);
         if matches!(stop, Stop::Deleted) {
             instance::forget(&self.key);
         }
-        self.vital.retire();
+        self.crash_guard.retire();
         context.stop();
     }
 }

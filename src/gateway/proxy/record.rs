@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use troupe_actors::{Cache, Fact, Key, Kind, Needs, Nothing, Object, Plan, Reconciler, Resource, View};
+use troupe_actors::{Cache, Derived, Key, Kind, Needs, Nothing, Object, Plan, Reconciler, Resource, View};
 
 use crate::api::core::Secret;
 use crate::api::kinds::{CONFIG_MAP, SECRET};
@@ -34,7 +34,7 @@ pub struct Record {
     pub secret: Entries,
 }
 
-impl Fact for Record {}
+impl Derived for Record {}
 
 /// An object that holds part of a record.
 trait Part: Resource {
@@ -178,8 +178,8 @@ impl Reconciler for Records {
     fn reconcile(&self, plane: &Key, view: &View<'_>) -> Plan {
         let (mut plan, nothing) = (Plan::new(), Record::default());
         // A record is also withdrawn when this replica stops leading, and while a plane that is in use is missing.
-        let is_gone = || view.fact::<Target>(plane).is_none() && !Use::is_awaited(view, plane);
-        let Some(record) = view.fact::<Record>(plane).or_else(|| is_gone().then_some(&nothing)) else { return plan };
+        let is_gone = || view.derived::<Target>(plane).is_none() && !Use::is_awaited(view, plane);
+        let Some(record) = view.derived::<Record>(plane).or_else(|| is_gone().then_some(&nothing)) else { return plan };
         self.keep::<RecordMap>(&mut plan, view, plane, &record.public);
         self.keep::<Secret>(&mut plan, view, plane, &record.secret);
         Trouble::report(&mut plan, view, Module::Gateway, format_args!("{} {plane}", Self::NAME), []);

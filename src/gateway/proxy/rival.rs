@@ -16,7 +16,7 @@ pub enum Rival {
 
 pub fn find(view: &View<'_>, plane: &Key, note: &Note) -> Option<Rival> {
     let (namespace, name) = note.owner.split_once('/')?;
-    let [own, theirs] = [plane, &Key::new(namespace, name)].map(|key| view.fact::<Target>(key)?.external.as_ref());
+    let [own, theirs] = [plane, &Key::new(namespace, name)].map(|key| view.derived::<Target>(key)?.external.as_ref());
     let (own, theirs) = own.zip(theirs)?;
     ((theirs.created, &theirs.title) < (own.created, &own.title)).then(|| match theirs.digest == note.proxy_digest {
         true => Rival::Current(format!("it is already programmed by {}, under another URL", theirs.title)),

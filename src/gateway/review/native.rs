@@ -85,7 +85,7 @@ fn taken_key(view: &View<'_>, plane: &Key, own: &Consumer) -> Option<String> {
 /// A proxy that does not answer objects to nothing.
 fn trial(config: Config, view: &View<'_>) -> Option<BoxFuture<'static, Vec<String>>> {
     let access = view
-        .fact::<Target>(&config.owner)?
+        .derived::<Target>(&config.owner)?
         .instances
         .values()
         .find(|access| access.engine == EngineKind::Apisix)?

@@ -32,7 +32,9 @@ impl<R: Translate> Review for Routing<R> {
         let parents = || route.spec().parent_refs.iter();
         let mut problems: Vec<_> =
             parents().filter_map(|parent| route::misplaced(view, parent, key.namespace())).collect();
-        if parents().filter_map(|parent| parent.gateway(key.namespace())).any(|own| view.fact::<Claim>(&own).is_some())
+        if parents()
+            .filter_map(|parent| parent.gateway(key.namespace()))
+            .any(|own| view.derived::<Claim>(&own).is_some())
         {
             let mut translator = Translator::new(view, R::KIND, key);
             let rules = R::translate(&route.spec().rules, &mut translator);

@@ -29,7 +29,7 @@ impl<'a> Parent<'a> {
     pub fn find(source: &Source<'a>, reference: &'a ParentRef, view: &View<'a>) -> Option<Self> {
         let namespace = source.key.namespace();
         let (kind, key, site) = match reference.gateway(namespace) {
-            Some(key) => (Gateway::KIND, key.clone(), view.fact::<Site>(&key)?),
+            Some(key) => (Gateway::KIND, key.clone(), view.derived::<Site>(&key)?),
             None => {
                 let set = view.get::<ListenerSet>(&reference.listener_set(namespace)?)?;
                 (ListenerSet::KIND, set.key.clone(), Site::of_set(view, set)?)
@@ -88,7 +88,7 @@ impl<'a> Parent<'a> {
 
 /// A managed proxy gets the ports that it lacks.
 fn lacks_port(view: &View<'_>, plane: &PlaneRef, binding: &Binding) -> bool {
-    let known = plane.managed.is_none().then(|| view.fact::<Inspected>(&plane.key)?.0.ports.as_ref()).flatten();
+    let known = plane.managed.is_none().then(|| view.derived::<Inspected>(&plane.key)?.0.ports.as_ref()).flatten();
     known.is_some_and(|ports| !ports.contains(&(plane.ports.real(binding.port), binding.transport == Transport::Udp)))
 }
 

@@ -11,7 +11,7 @@ mod translation;
 use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 
-use troupe_actors::{Event, Fact, Index, Key, Kind, Meta, Needs, Plan, Reconciler, Resource, View};
+use troupe_actors::{Derived, Event, Index, Key, Kind, Meta, Needs, Plan, Reconciler, Resource, View};
 
 pub use attach::misplaced;
 pub use status::Standing;
@@ -36,7 +36,7 @@ use status::Entry;
 #[derive(PartialEq)]
 pub struct Attached(Vec<Key>);
 
-impl Fact for Attached {}
+impl Derived for Attached {}
 
 impl Attached {
     pub const BY_LISTENER: Index<Self> = Index::new("listener", |attached| attached.0.clone());
@@ -145,7 +145,7 @@ fn plan(source: &Source<'_>, parents: &[Parent<'_>], translation: &Translation, 
         let (bindings, rules) = (bindings.into_iter().collect(), fitted.rules.clone());
         let route = Route::new(plane.clone(), source.kind, source.key, source.meta, bindings, rules);
         let route = Route { listeners: listeners.into(), fault: fitted.fault.clone(), hold, ..route };
-        let unserved = view.fact::<Unserved>(&route.id());
+        let unserved = view.derived::<Unserved>(&route.id());
         let standing = match (route.bindings.is_empty(), route.listeners.is_empty()) {
             (false, _) => Some(offer(&mut plan, view, route)),
             // It is served nowhere, and still keeps its hostnames.

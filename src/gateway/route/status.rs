@@ -23,8 +23,8 @@ pub enum Standing<'a> {
 
 impl<'a> Standing<'a> {
     pub fn of(route: &Route, id: &Key, view: &View<'a>) -> Self {
-        let refusal = view.fact::<Refusal>(id).filter(|refusal| refusal.generation == route.generation);
-        match (view.fact::<Inspected>(&route.plane), refusal) {
+        let refusal = view.derived::<Refusal>(id).filter(|refusal| refusal.generation == route.generation);
+        match (view.derived::<Inspected>(&route.plane), refusal) {
             (Some(_), Some(refusal)) => Self::Refused(refusal),
             (Some(_), None) if route.fault.is_none() => Self::Served,
             _ => Self::Unknown,

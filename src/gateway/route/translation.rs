@@ -50,7 +50,7 @@ impl Translation {
 
     /// What is unresolved, and what the version of a plane's proxy does without.
     pub fn unresolved_on(&self, view: &View<'_>, plane: &PlaneRef) -> Vec<Problem> {
-        let is_lacking = || view.fact::<Inspected>(&plane.key).is_some_and(|known| known.0.lacks_h2c_timeouts);
+        let is_lacking = || view.derived::<Inspected>(&plane.key).is_some_and(|known| known.0.lacks_h2c_timeouts);
         let untimed = self.timed_h2c.iter().filter(|_| is_lacking()).map(|service| {
             let message =
                 format!("Service {service} is sent h2c, whose time-outs Traefik keeps only from version 3.7.6 on");

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use troupe_actors::{Fact, Index, Key, Needs, Object, Plan, Reconciler, View};
+use troupe_actors::{Derived, Index, Key, Needs, Object, Plan, Reconciler, View};
 
 use super::door::{arrange, transport};
 use super::member::{self, Member};
@@ -27,7 +27,7 @@ pub struct Claim {
     terms: Vec<Key>,
 }
 
-impl Fact for Claim {}
+impl Derived for Claim {}
 
 const BY_TERM: Index<Claim> = Index::new("term", |claim| claim.terms.clone());
 

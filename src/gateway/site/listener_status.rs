@@ -47,8 +47,8 @@ impl<'a> Listeners<'a> {
     pub fn of(view: &View<'a>, site: &'a Site) -> Option<Self> {
         let proxy = match &site.plane {
             Ok(plane) => {
-                let (target, report) = view.fact(&plane.key).zip(view.fact(&plane.key))?;
-                Ok(Proxy { plane, target, report, rollout: view.fact(&plane.key) })
+                let (target, report) = view.derived(&plane.key).zip(view.derived(&plane.key))?;
+                Ok(Proxy { plane, target, report, rollout: view.derived(&plane.key) })
             }
             Err(problem) => Err(Problem::new("Invalid", &problem.message)),
         };
@@ -99,7 +99,7 @@ impl<'a> State<'a> {
             door,
             refusal: door.problem().or(denied).cloned().or_else(|| proxy?.lacks_port(door)),
             conflict: door.conflict.as_ref().or(denied.filter(|denied| denied.reason == "HostnameConflict")).cloned(),
-            rejected: view.fact::<Refusal>(&door.id).map(|own| Problem::new("InvalidCertificateRef", &own.problem)),
+            rejected: view.derived::<Refusal>(&door.id).map(|own| Problem::new("InvalidCertificateRef", &own.problem)),
         }
     }
 

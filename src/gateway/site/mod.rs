@@ -9,7 +9,7 @@ mod set_status;
 mod status;
 mod tls;
 
-use troupe_actors::{Fact, Index, Key, Needs, Object, Plan, Reconciler, Resource, View};
+use troupe_actors::{Derived, Index, Key, Needs, Object, Plan, Reconciler, Resource, View};
 
 pub use claim::{Claim, Claims, plane_of};
 pub use door::Door;
@@ -42,7 +42,7 @@ pub struct Parent {
     allows: bool,
 }
 
-impl Fact for Site {}
+impl Derived for Site {}
 
 impl Site {
     /// The sets that have a listener which carries traffic.
@@ -57,7 +57,7 @@ impl Site {
     }
 
     pub fn of_set<'a>(view: &View<'a>, set: &Object<ListenerSet>) -> Option<&'a Self> {
-        view.fact(&key_of_set(&set.key, &ListenerSet::gateway(set)?))
+        view.derived(&key_of_set(&set.key, &ListenerSet::gateway(set)?))
     }
 }
 
@@ -80,7 +80,7 @@ impl Reconciler for Sites {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((gateway, claim)) = view.get::<Gateway>(key).zip(view.fact::<Claim>(key)) else { return plan };
+        let Some((gateway, claim)) = view.get::<Gateway>(key).zip(view.derived::<Claim>(key)) else { return plan };
         let (plane, members) = (claim.plane.as_ref().ok(), Member::all(view, gateway));
         let mut frontage = Frontage::new(Gateway::KIND, key, gateway.meta.created);
         let identity = tls::identity(view, gateway, plane).transpose();

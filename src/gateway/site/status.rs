@@ -30,7 +30,7 @@ impl Reconciler for Statuses {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((gateway, site)) = view.get::<Gateway>(key).zip(view.fact::<Site>(key)) else { return plan };
+        let Some((gateway, site)) = view.get::<Gateway>(key).zip(view.derived::<Site>(key)) else { return plan };
         let Some(Listeners { status, refused, can_serve, outage, warnings }) = Listeners::of(view, site) else {
             return plan;
         };

@@ -82,19 +82,14 @@ fn a_certificate_for_other_names_is_served_with_a_warning_where_the_engine_can()
 }
 
 #[test]
-fn a_second_type_of_key_is_used_or_its_listener_says_that_it_is_not() -> Result<()> {
+fn a_listener_says_that_its_second_type_of_key_is_not_used() -> Result<()> {
     let site = Site::start(&[(443, Https)])?;
     site.certificate("ecdsa", "ecdsa", &["a.test"])?;
     site.api.apply(&site.authority.issue_ed25519("edwards", &["a.test"])?.secret(&site.namespace, "edwards"))?;
     let both = json!({"tls": {"certificateRefs": [{"name": "ecdsa"}, {"name": "edwards"}]}});
     site.gateway(&[merged(secure("pair", "HTTPS", 443, "a.test"), both)])?;
     site.listener_says("edge", "pair", "Programmed True Programmed")?;
-    match Engine::chosen() {
-        Engine::Traefik => {
-            until_mentions("the listener", "edwards", || Ok(site.status("Gateway", "edge")?.to_string()))
-        }
-        Engine::Apisix => site.listener_says("edge", "pair", "ResolvedRefs True ResolvedRefs"),
-    }
+    until_mentions("the listener", "edwards", || Ok(site.status("Gateway", "edge")?.to_string()))
 }
 
 #[test]

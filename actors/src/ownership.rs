@@ -6,28 +6,28 @@ use crate::{Key, Kind, Object, View};
 
 /// How the reconciled object stands to one of a kind that it [owns](crate::Needs::own).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tenure {
+pub enum Ownership {
     /// The cluster has no such kind.
     Unserved,
     /// There is none of that name.
-    Vacant,
+    Absent,
     /// It is controlled by the reconciled object, or by an earlier one of its name.
-    Held,
+    Controlled,
     /// This operator has applied it, and it has no controller. Applying it adopts it.
-    Unclaimed,
+    Orphaned,
     /// Applying it fails the plan.
     Foreign,
 }
 
 impl<'a> View<'a> {
     /// Tells beforehand what [applying](crate::Plan::apply) an object would meet.
-    pub fn tenure(&self, kind: Kind, key: &Key) -> Tenure {
+    pub fn ownership(&self, kind: Kind, key: &Key) -> Ownership {
         let table = self.owned_table(kind);
         self.subscribe(table, Aspect::Served);
         if self.store()[table].is_unserved {
-            return Tenure::Unserved;
+            return Ownership::Unserved;
         }
-        self.value::<Object<Owned>>(table, key).map_or(Tenure::Vacant, |live| self.tenure_of(live))
+        self.value::<Object<Owned>>(table, key).map_or(Ownership::Absent, |live| self.ownership_of(live))
     }
 
     /// The objects of an owned kind that the reconciled object controls.
@@ -37,12 +37,12 @@ impl<'a> View<'a> {
         all.into_iter().flatten().map(|(key, _)| key).collect()
     }
 
-    pub(crate) fn tenure_of(&self, live: &Owned) -> Tenure {
+    pub(crate) fn ownership_of(&self, live: &Owned) -> Ownership {
         let subject = self.subject().map(|(table, key)| (self.store()[table].label, key.name()));
         match &live.controller {
-            Some(controller) if subject == Some((&controller.kind, &controller.name)) => Tenure::Held,
-            None if live.fields.is_some() => Tenure::Unclaimed,
-            _ => Tenure::Foreign,
+            Some(controller) if subject == Some((&controller.kind, &controller.name)) => Ownership::Controlled,
+            None if live.fields.is_some() => Ownership::Orphaned,
+            _ => Ownership::Foreign,
         }
     }
 

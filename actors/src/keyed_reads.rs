@@ -1,0 +1,113 @@
+//! Reads that are recorded key by key, so that a [`Runnable`](crate::Runnable) redoes only the work that a change affects.
+
+use std::hash::Hash;
+
+use hashbrown::HashMap;
+use jiff::Timestamp;
+
+use crate::View;
+use crate::subscriptions::{Reader, Reads};
+use crate::world::World;
+
+/// What was last read under one key of a [`KeyedReads`].
+pub(crate) struct KeyState {
+    pub listener: u32,
+    pub reads: Reads,
+    pub is_stale: bool,
+}
+
+/// The keys that one subscriber has read under.
+pub struct KeyedReads<K> {
+    listener: usize,
+    /// Each key's position in the shared state's `keyed_reads`, and the other way round.
+    slots: HashMap<K, u32>,
+    keys: HashMap<u32, K>,
+    /// For the keys that asked whether a time has passed, the earliest such time.
+    deadlines: HashMap<u32, Timestamp>,
+}
+
+impl<K> KeyedReads<K> {
+    pub(crate) fn new(listener: usize) -> Self {
+        Self { listener, slots: HashMap::new(), keys: HashMap::new(), deadlines: HashMap::new() }
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Timestamp> {
+        self.deadlines.values().copied().min()
+    }
+}
+
+/// Reads the store under keys of the caller's choice, and says which keys have to be read again.
+pub struct KeyedView<'a, K> {
+    world: &'a mut World,
+    reads: &'a mut KeyedReads<K>,
+    now: Timestamp,
+    is_complete: bool,
+}
+
+impl<'a, K: Clone + Eq + Hash> KeyedView<'a, K> {
+    /// Runs `update`. Returns `None` if it read an object that has to be fetched first; that key stays stale.
+    pub(crate) fn run<T>(
+        world: &'a mut World,
+        reads: &'a mut KeyedReads<K>,
+        now: Timestamp,
+        update: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
+        let mut view = Self { world, reads, now, is_complete: true };
+        let result = update(&mut view);
+        view.is_complete.then_some(result)
+    }
+
+    /// The keys for which something that was read has changed since. The caller must read or forget each of them.
+    pub fn take_stale(&mut self) -> Vec<K> {
+        let mut slots = std::mem::take(&mut self.world.listeners[self.reads.listener].stale);
+        slots.extend(self.reads.deadlines.extract_if(|_, deadline| *deadline <= self.now).map(|(slot, _)| slot));
+        slots.sort_unstable();
+        slots.dedup();
+        let known = slots.into_iter().filter_map(|slot| Some((slot, self.reads.keys.get(&slot)?)));
+        let stale = known.map(|(slot, key)| {
+            self.world.keyed_reads[slot as usize].is_stale = false;
+            key.clone()
+        });
+        stale.collect()
+    }
+
+    /// Runs `read`, and subscribes `key` to what it reads, in place of the key's earlier reads.
+    pub fn read<T>(&mut self, key: &K, read: impl FnOnce(&View<'_>) -> T) -> T {
+        let (slot, listener) = (self.slot(key), self.reads.listener);
+        let World { store, subscriptions, listeners, keyed_reads, fetches, .. } = &mut *self.world;
+        let view = View::new(store, &listeners[listener].barrier.reads, Some(self.now));
+        let result = read(&view);
+        let (record, state) = (view.into_record(), &mut keyed_reads[slot as usize]);
+        subscriptions.replace(Reader::Keyed(slot), &mut state.reads, record.topics);
+        match record.deadline {
+            Some(deadline) => self.reads.deadlines.insert(slot, deadline),
+            None => self.reads.deadlines.remove(&slot),
+        };
+        if !record.unknown.is_empty() {
+            (self.is_complete, state.is_stale) = (false, true);
+            listeners[listener].stale.push(slot);
+            fetches.request(record.unknown);
+        }
+        result
+    }
+
+    /// Ends the subscriptions of `key`.
+    pub fn forget(&mut self, key: &K) {
+        let Some(slot) = self.reads.slots.remove(key) else { return };
+        self.reads.keys.remove(&slot);
+        self.reads.deadlines.remove(&slot);
+        let mut state = self.world.keyed_reads.remove(slot as usize);
+        self.world.subscriptions.replace(Reader::Keyed(slot), &mut state.reads, Vec::new());
+    }
+
+    fn slot(&mut self, key: &K) -> u32 {
+        if let Some(slot) = self.reads.slots.get(key) {
+            return *slot;
+        }
+        let state = KeyState { listener: self.reads.listener as u32, reads: Reads::default(), is_stale: false };
+        let slot = self.world.keyed_reads.insert(state) as u32;
+        self.reads.slots.insert(key.clone(), slot);
+        self.reads.keys.insert(slot, key.clone());
+        slot
+    }
+}
