@@ -1,5 +1,6 @@
 //! `troupe render`.
 
+mod golden;
 mod schemas;
 mod warnings;
 
