@@ -1,4 +1,4 @@
-//! Copies each ConfigMap that is labelled `example.com/mirror` to the name in that label, and keeps the copy so.
+//! Copies each ConfigMap that is labelled `example.com/mirror` to the name in that label, and keeps the copy in sync.
 
 use std::collections::BTreeMap;
 
@@ -38,7 +38,7 @@ impl Reconciler for Mirror {
         needs.own(Original::KIND);
     }
 
-    // No copy is ever deleted here: one that a plan leaves out is pruned.
+    // This never deletes a copy: the runtime prunes an owned object that the plan leaves out.
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         if let Some(original) = view.get::<Original>(key)

@@ -1,4 +1,4 @@
-//! Actors that do the I/O that reconcilers may not: sources that publish what they see, and sinks such as proxies.
+//! Runnables: tasks that do the I/O that reconcilers may not, such as reading files or configuring a proxy.
 
 use std::hash::Hash;
 use std::rc::Rc;
@@ -24,16 +24,17 @@ use crate::{CrashGuard, Derived, Error, Gate, Key, KeyedReads, KeyedView, Needs,
 
 /// A part of an operator that talks to something other than the API server.
 ///
-/// Nothing waits for an agent's facts, so their readers must take an absent one to mean "not known yet".
+/// No barrier waits for the derived values that a runnable publishes, so their readers must treat an absent value as
+/// "not known yet".
 pub trait Runnable: 'static {
-    /// Declares what its subscriptions read, and what it publishes.
+    /// Declares what the runnable's subscriptions read, and what it publishes.
     fn needs(&self, needs: &mut Needs<'_>);
 
-    /// Starts its actors, on the operator's thread, before any reconciler runs.
+    /// Starts the runnable's tasks. It is called on the operator's thread, before any reconciler runs.
     fn start(self, runtime: Handle) -> Result<(), Error>;
 }
 
-/// An [`Runnable`]'s way into the running operator.
+/// A [`Runnable`]'s access to the store, the write gate and the API server.
 #[derive(Clone)]
 pub struct Handle {
     pub(crate) world: Shared,
@@ -45,19 +46,19 @@ pub struct Handle {
 }
 
 impl Handle {
-    /// A new reader of the store.
+    /// Starts a subscription, which reads the store and reports when what it read changes.
     pub fn subscribe(&self) -> Subscription {
         let id = self.world.borrow_mut().listeners.insert(Listener::new(self.barrier.clone()));
         Subscription(Rc::new(Registration { world: self.world.clone(), id }))
     }
 
-    /// A new reader of the store, which keeps apart what it reads under each key.
+    /// Starts a subscription that records its reads separately for each key.
     pub fn subscribe_by_key<K>(&self) -> KeyedSubscription<K> {
         let subscription = self.subscribe();
         KeyedSubscription { reads: KeyedReads::new(subscription.0.id), subscription }
     }
 
-    /// Publishes a fact, or withdraws it. Its readers continue the trace of `cause`.
+    /// Publishes a derived value, or removes it if `value` is `None`. Its readers continue the trace of `cause`.
     pub fn publish<F: Derived>(&self, key: &Key, fact: Option<F>, cause: Option<Cause>) {
         let world = &mut *self.world.borrow_mut();
         let table = self.declared.publishes.iter().find(|table| world.store[**table].name == TableName::of::<F>());
@@ -66,7 +67,7 @@ impl Handle {
         world.publish(table, key, fact, Origin::Derived { cause, urgency: Urgency::Edit }, Instant::now());
     }
 
-    /// Reads a path of the API server that is no object, such as `/version` or a pod's proxy.
+    /// Sends a GET for a path of the API server that is not an object, such as `/version` or a pod's proxy.
     pub async fn ask(&self, path: &str) -> Result<Vec<u8>, Unreadable> {
         self.api.get(path, "*/*").await.map(Vec::from).map_err(|error| match error.code() {
             Some(403) => Unreadable::Forbidden(error.to_string()),
@@ -80,13 +81,13 @@ impl Handle {
         &self.gate
     }
 
-    /// A guard for an actor that the operator cannot work without.
+    /// Returns a guard that stops the operator when it is dropped. Keep one in each task that must not end.
     pub fn crash_guard(&self, name: &str) -> CrashGuard {
         self.vitals.guard(name)
     }
 }
 
-/// Reads the store as a reconciler does, at a pace of the agent's choosing.
+/// Reads the store as a reconciler does, but when the runnable chooses to.
 pub struct Subscription(Rc<Registration>);
 
 struct Registration {
@@ -97,17 +98,20 @@ struct Registration {
 /// Something that a [`Subscription`] read has changed.
 #[non_exhaustive]
 pub struct Changed {
-    /// The traced changes among those that came together.
+    /// The trace causes of the changes that were merged into this one.
     pub causes: Causes,
 }
 
+/// The runtime's side of one subscription of a runnable.
 pub(crate) struct Listener {
     pub bell: Doorbell,
     pub barrier: Barrier,
     reads: Reads,
-    /// The keys of a keyed subscription that have to be read again.
+    /// For a keyed subscription, the slots of the keys that have to be read again.
     pub stale: Vec<u32>,
+    /// Present while there is a change that the runnable has not been told of.
     pending: Option<Causes>,
+    /// The earliest time that a read passed to `View::has_passed`.
     deadline: Option<Instant>,
 }
 
@@ -131,8 +135,8 @@ impl Listener {
 }
 
 impl Subscription {
-    /// Yields once everything declared is known, and then whenever what was last read has changed and the reconcilers
-    /// that feed it have caught up. Changes in between are merged.
+    /// Yields once every declared kind is listed, and then whenever what was last read has changed and the upstream
+    /// reconcilers have caught up. Changes in between are merged.
     pub fn changes(&self) -> impl Stream<Item = Changed> + use<> {
         futures::stream::unfold(self.0.clone(), async |registration| {
             loop {
@@ -146,7 +150,7 @@ impl Subscription {
 
     /// Runs `read`, and subscribes to what it reads in place of the last call's reads.
     ///
-    /// Returns `None` if something is not known yet, or reconcilers are still working through a change;
+    /// Returns `None` if an object has to be fetched first, or upstream reconcilers are still processing a change.
     /// [`changes`](Self::changes) yields when to try again.
     pub fn read<T>(&self, read: impl FnOnce(&View<'_>) -> T) -> Option<T> {
         let (world, now) = (&mut *self.0.world.borrow_mut(), Instant::now());
@@ -187,7 +191,7 @@ impl<K: Clone + Eq + Hash> KeyedSubscription<K> {
 }
 
 impl Registration {
-    /// Returns `None`, and has the subscriber woken later, while reconcilers are still working through a change.
+    /// Returns `None`, and schedules a later wake-up, while upstream reconcilers are still processing a change.
     fn pass_barrier(&self, world: &mut World, now: Instant) -> Option<()> {
         let listener = &mut world.listeners[self.id];
         if listener.barrier.check(&world.store, &world.desks, now) != Verdict::Go {
@@ -198,7 +202,7 @@ impl Registration {
         Some(())
     }
 
-    /// Takes the pending change if it may be acted on, and otherwise gives the bell to wait for.
+    /// Takes the pending change if the barrier is open. Otherwise returns the notifier to wait on.
     fn poll(&self) -> Result<Causes, Doorbell> {
         let (world, now) = (&mut *self.world.borrow_mut(), Instant::now());
         let listener = &mut world.listeners[self.id];

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-/// Delays that double with each failure in a row, less up to a quarter at random so that retries spread out.
+/// Exponential backoff. Each delay is shortened by up to a quarter at random, so that retries spread out.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Backoff {
     failures: u8,
@@ -14,12 +14,13 @@ impl Backoff {
         delay.mul_f64(1.0 - fastrand::f64() / 4.0)
     }
 
-    /// The delay for one key's work: quick, as most failures are conflicts, and five minutes at the most.
+    /// The next delay for one key. It starts short, because most failures are conflicts, and grows to five minutes.
     pub(crate) fn next_for_key(&mut self) -> Duration {
         self.next(Duration::from_millis(20), Duration::from_secs(300))
     }
 
-    /// The delay for reaching the API server, which nothing works without.
+    /// The next delay for reaching the API server. It is capped at five seconds, because nothing works without the
+    /// server.
     pub(crate) fn next_for_server(&mut self) -> Duration {
         self.next(Duration::from_millis(100), Duration::from_secs(5))
     }

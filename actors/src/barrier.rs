@@ -1,4 +1,4 @@
-//! Holds a reader back until what it reads is worth reading.
+//! Delays a reader until its inputs are complete, so that it never acts on a partial cache or a half-processed change.
 
 use std::time::Duration;
 
@@ -9,13 +9,13 @@ use crate::needs::Declared;
 use crate::reconciler::Desk;
 use crate::store::{Store, TableId};
 
-/// The longest that a reader waits for the reconcilers before it to fall idle, so that a flood cannot starve it.
+/// The longest that a reader waits for upstream reconcilers to become idle, so that constant changes cannot starve it.
 const SETTLE_LIMIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(crate) struct Barrier {
     pub reads: Vec<TableId>,
-    /// The reconcilers whose facts are read, directly or not.
+    /// The positions of the reconcilers whose derived values are read, directly or indirectly.
     upstream: Vec<usize>,
     held_since: Option<Instant>,
 }
@@ -23,12 +23,12 @@ pub(crate) struct Barrier {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Go,
-    /// Until more is known, or at the latest until the given time.
+    /// Blocked until the inputs progress, or at the latest until this time.
     Hold(Option<Instant>),
 }
 
 impl Barrier {
-    /// The barrier of a reader that declared `own`, among `reconcilers`.
+    /// Builds the barrier of a reader from what it and all the reconcilers have declared.
     pub fn new(own: &Declared, reconcilers: &[&Declared]) -> Self {
         let mut upstream = Vec::new();
         let mut unvisited = vec![own];
@@ -43,12 +43,12 @@ impl Barrier {
         Self { reads: own.reads.clone(), upstream, held_since: None }
     }
 
-    /// The barrier of a reader that waits for no reconciler.
+    /// Builds the barrier of a reader that waits for no reconciler.
     pub fn open(reads: Vec<TableId>) -> Self {
         Self { reads, upstream: Vec::new(), held_since: None }
     }
 
-    /// Refuses a reconciler that reads what it publishes itself, however indirectly: it could never start.
+    /// Rejects a reconciler that reads what it publishes, directly or indirectly, because its barrier could never open.
     pub fn check_acyclic(&self, position: usize, name: &str) -> Result<(), Error> {
         if self.upstream.contains(&position) {
             return Err(Error::Wiring(format!("reconciler {name} depends on facts that it publishes")));
@@ -56,8 +56,10 @@ impl Barrier {
         Ok(())
     }
 
-    /// At start-up, holds until every kind is listed and every upstream key has run, however long that takes. Later it
-    /// holds while upstream reconcilers have work, so that nobody acts on a change that is half worked through.
+    /// At start-up, blocks until every kind is listed and every upstream key has run, with no time limit. Later, blocks
+    /// while upstream reconcilers have keys waiting, so that the reader never sees a half-processed change.
+    ///
+    /// `has_run_all` and `has_waiting` report on the reconciler at a position.
     pub fn check(&self, store: &Store, desks: &[Desk], now: Instant) -> Verdict {
         let mut upstream = self.upstream.iter().map(|position| &desks[*position]);
         if !self.reads.iter().all(|table| store[*table].listed) || !upstream.clone().all(Desk::has_run_all) {
@@ -71,12 +73,12 @@ impl Barrier {
         }
     }
 
-    /// Notes that work is being held back.
+    /// Records that the reader has work and is blocked, which starts the clock for `SETTLE_LIMIT`.
     pub fn hold(&mut self, now: Instant) {
         self.held_since.get_or_insert(now);
     }
 
-    /// Notes that the reader has caught up.
+    /// Records that the reader has caught up.
     pub fn release(&mut self) {
         self.held_since = None;
     }

@@ -1,3 +1,5 @@
+//! A thread for blocking work.
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -5,7 +7,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::Error;
 
-/// Jobs that may be handed over before the thread takes one. Further callers wait, without blocking their thread.
+/// How many jobs can be queued for the thread. Further callers wait asynchronously.
 const CAPACITY: usize = 2;
 
 type Job = (Box<dyn FnOnce() + Send>, OwnedSemaphorePermit);
@@ -17,7 +19,7 @@ pub struct Worker {
     room: Arc<Semaphore>,
 }
 
-/// A [`Worker`]'s job panicked. The worker carries on.
+/// A [`Worker`]'s job panicked. The worker keeps running.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a job on a worker thread panicked")]
 #[non_exhaustive]
@@ -38,7 +40,7 @@ impl Worker {
         Ok(Self { jobs, room: Arc::new(Semaphore::new(CAPACITY)) })
     }
 
-    /// Runs `job` on the thread, after those before it.
+    /// Runs `job` on the thread, after the jobs that were submitted before it.
     pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Result<T, JobPanicked> {
         let room = self.room.clone().acquire_owned().await.map_err(|_| JobPanicked)?;
         let (reply, result) = oneshot::channel();

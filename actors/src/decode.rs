@@ -1,4 +1,4 @@
-//! Turns the API server's JSON into rows, one object at a time, so that a bad object spoils no other.
+//! Decodes the API server's JSON one object at a time, so that an invalid object does not affect the others.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -88,7 +88,7 @@ impl<'a> Raw<'a> {
 
     /// Decodes a projection, or says which field is wrong.
     pub fn decode<T: DeserializeOwned>(&self, kind: Kind) -> Result<T, String> {
-        // Tracking the path is slow, so it is only done to explain a failure.
+        // Tracking the field path is slow, so it is done only after a failure, for the message.
         serde_json::from_str(self.json).or_else(|_| {
             serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(self.json)).map_err(|error| {
                 let detail = without_position(error.inner());
@@ -102,7 +102,7 @@ impl<'a> Raw<'a> {
     }
 }
 
-/// A position in the JSON text moves with every unrelated edit, and means nothing to whoever wrote the object.
+/// The error's text without its line and column, which change with every unrelated edit and mean nothing to a user.
 pub(crate) fn without_position(error: &serde_json::Error) -> String {
     let text = error.to_string();
     text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).into()
@@ -110,10 +110,10 @@ pub(crate) fn without_position(error: &serde_json::Error) -> String {
 
 type Project = fn(&Raw<'_>, &Feed) -> Result<Box<dyn Value>, String>;
 
-/// How a table is filled from the cluster.
+/// How a table is filled from the cluster: what to watch, and how to decode it. Most fields come from `Resource`.
 #[derive(Clone)]
 pub(crate) struct Feed {
-    /// At the version that the cluster serves.
+    /// The kind, at the API version that the cluster serves.
     pub kind: Kind,
     pub other_versions: &'static [&'static str],
     pub cache: Cache,
@@ -128,7 +128,7 @@ pub(crate) struct Feed {
     pub project: Project,
 }
 
-/// One version of an object, as a table takes it.
+/// One version of an object, decoded and ready to be stored in a table.
 pub(crate) struct Observed {
     pub key: Key,
     pub version: Version,
@@ -138,8 +138,9 @@ pub(crate) struct Observed {
 
 pub(crate) enum Content {
     Value(Box<dyn Value>),
-    /// The object exists, and has not been fetched.
+    /// The object exists, but only its metadata was watched.
     Withheld,
+    /// The object's metadata, and why the rest did not decode.
     Undecodable(Box<(Meta, String)>),
 }
 
@@ -169,7 +170,7 @@ impl Feed {
         }
     }
 
-    /// An object from this feed's watch.
+    /// Decodes an object that came from the watch. An on-demand cache keeps only its key and version.
     pub fn watched(&self, raw: &Raw<'_>) -> Observed {
         match self.cache {
             Cache::OnDemand => Observed {
@@ -182,7 +183,7 @@ impl Feed {
         }
     }
 
-    /// An object that was read whole.
+    /// Decodes an object that was read in full.
     pub fn fetched(&self, raw: &Raw<'_>) -> Observed {
         let content = match (self.project)(raw, self) {
             Ok(value) => Content::Value(value),

@@ -1,7 +1,7 @@
-//! How an actor hears that its keyed queue has work.
+//! Wakes an actor when its work queue has work.
 //!
-//! An actix mailbox is no bound on memory, so work is never put in one. It is merged by key into a queue, and the
-//! actor gets one [`Ring`] however many keys arrived.
+//! An actix mailbox does not bound memory, so work is never put in one. Work is merged by key in a queue, and the actor
+//! gets one [`Wake`] however many keys arrived.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -30,12 +30,13 @@ impl Doorbell {
         }
     }
 
-    /// Rings once the other actors and the sockets have had a turn. For the owner, when it has more to do.
+    /// Wakes the actor again after it has yielded to the other tasks. The actor calls this itself when it has work
+    /// left.
     pub fn ring_after_others(&self) {
         self.0.give_way.set(true);
     }
 
-    /// Sets the owner's one timer, for its next wait.
+    /// Makes the next `wait` return at `at`, if nothing notifies it sooner.
     pub fn set_alarm(&self, at: Option<Instant>) {
         self.0.alarm.set(at);
     }

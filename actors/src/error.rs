@@ -1,4 +1,4 @@
-/// Why an operator could not start, or had to stop. Each reads as one line.
+/// Why an operator could not start, or had to stop. Each message is one line.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -8,7 +8,7 @@ pub enum Error {
     /// The Lease settings break client-go's rules.
     #[error("{0}")]
     Lease(String),
-    /// The API server keeps refusing something that has never worked, most often for want of a permission.
+    /// The API server keeps refusing a request that has never succeeded, usually because a permission is missing.
     #[error("{0}")]
     Refused(String),
     /// The reconcilers' declarations contradict each other.

@@ -1,4 +1,4 @@
-//! A source that publishes a folder's files.
+//! A runnable that publishes the files in a folder.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,20 +11,20 @@ use tokio::sync::watch;
 
 use crate::{Derived, Error, Handle, Key, Needs, Runnable};
 
-/// Finds changes that no notification reports, such as the folder itself being replaced.
+/// The polling interval. Polling finds changes that no notification reports, such as the folder itself being replaced.
 const REREAD_EVERY: Duration = Duration::from_secs(5);
 
-/// An [`Runnable`] that publishes a folder as [`Files`], before any reconciler runs and again whenever it changes.
+/// A [`Runnable`] that publishes a folder as [`Files`], before any reconciler runs and again whenever it changes.
 ///
 /// It suits a mounted Secret or ConfigMap: it follows the kubelet's swap of symlinks, and never mixes two versions.
 pub struct FolderWatch {
     key: Key,
     folder: PathBuf,
-    /// Empty for all.
+    /// The files to read. If this is empty, all are read.
     names: Vec<String>,
 }
 
-/// The files in a watched folder, less those whose names start with a dot. An unreadable folder has none.
+/// The files in a watched folder, except those whose names start with a dot. An unreadable folder has none.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Files(BTreeMap<String, Vec<u8>>);
 
@@ -47,7 +47,7 @@ impl Files {
         Ok(Self(files))
     }
 
-    /// Reads until two passes agree, so that a swap between two files goes unseen.
+    /// Reads until two passes agree, so that a symlink swap between two reads cannot mix old and new files.
     fn read_steadily(folder: &Path, names: &[String]) -> Self {
         let mut last = Self::read(folder, names).ok();
         for _ in 0..8 {
@@ -60,7 +60,7 @@ impl Files {
     }
 }
 
-/// Names only: the contents may be keys.
+/// Prints only the file names, because the contents may be private keys.
 impl fmt::Debug for Files {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.0.keys()).finish()
@@ -73,7 +73,7 @@ impl FolderWatch {
         Self { key, folder: folder.into(), names: Vec::new() }
     }
 
-    /// Reads no other files than these.
+    /// Reads only the files with these names.
     #[must_use]
     pub fn only(self, names: impl IntoIterator<Item = String>) -> Self {
         Self { names: names.into_iter().collect(), ..self }
@@ -81,7 +81,7 @@ impl FolderWatch {
 
     fn follow(folder: PathBuf, names: Vec<String>) -> Result<watch::Receiver<Files>, Error> {
         let failed = |error| Error::System(format!("watch {}", folder.display()), error);
-        // One pending nudge stands for any number of changes.
+        // The capacity is 1 because one pending signal covers any number of changes.
         let (nudge, nudges) = crossbeam_channel::bounded(1);
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             if !event.is_ok_and(|event| event.kind.is_access()) {
@@ -92,7 +92,7 @@ impl FolderWatch {
 
         let watched = folder.clone();
         let mut read = move || {
-            // This fails while the folder is missing, and is harmless to repeat.
+            // Watching fails while the folder is missing, so it is retried before every read. Repeating it is harmless.
             let _ = watcher.watch(&watched, RecursiveMode::NonRecursive);
             Files::read_steadily(&watched, &names)
         };

@@ -1,4 +1,4 @@
-//! Who and where the operator is, as its credentials say.
+//! The operator's namespace and pod, read from its credentials.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -7,21 +7,21 @@ use serde_json::Value as Json;
 
 use crate::{Error, Settings, api};
 
-/// What is known before the API server is reached.
+/// What the operator knows about itself before it contacts the API server.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Identity {
-    /// Where the Lease is.
+    /// The namespace of the operator's Lease.
     pub namespace: String,
     /// Present if the operator's token is bound to a pod.
     pub pod: Option<Pod>,
 }
 
-/// The pod that a service account token is bound to. Its Lease's `holderIdentity` is then `NAME_` and a random part.
+/// The pod that a service account token is bound to. The Lease's `holderIdentity` is then `NAME_` and a random part.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pod {
-    /// The pod's name, which its hostname need not be.
+    /// The pod's name, which can differ from its hostname.
     pub name: String,
     /// The service account's user name, `system:serviceaccount:NAMESPACE:NAME`.
     pub user: String,
@@ -43,7 +43,7 @@ impl Pod {
         }
     }
 
-    /// The signature is the API server's to check. This only learns what it will see.
+    /// Reads the token's claims. The signature is not verified, because the API server does that.
     fn of_token(token: &str) -> Option<Self> {
         let claims: Json = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()?;
         Some(Self {

@@ -3,12 +3,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// Names an object, or a fact, within its table. Cheap to clone, and ordered as `namespace/name`.
+/// Names an object or a derived value within its table. Cheap to clone, and ordered as `namespace/name`.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key(Arc<str>);
 
 impl Key {
-    /// A key in a namespace. The name may itself hold slashes, which suits facts about a pair of objects.
+    /// A key in a namespace. The name may contain slashes, which suits a derived value about a pair of objects.
     pub fn new(namespace: &str, name: &str) -> Self {
         Self([namespace, "/", name].concat().into())
     }

@@ -9,8 +9,9 @@ use crate::View;
 use crate::subscriptions::{Reader, Reads};
 use crate::world::World;
 
-/// What was last read under one key of a [`KeyedReads`].
+/// What was last read under one key of a keyed subscription.
 pub(crate) struct KeyState {
+    /// The position of the subscription in `RuntimeState::subscribers`.
     pub listener: u32,
     pub reads: Reads,
     pub is_stale: bool,
@@ -19,10 +20,10 @@ pub(crate) struct KeyState {
 /// The keys that one subscriber has read under.
 pub struct KeyedReads<K> {
     listener: usize,
-    /// Each key's position in the shared state's `keyed_reads`, and the other way round.
+    /// Each key's position in `RuntimeState::keyed_reads`. `keys` is the reverse map.
     slots: HashMap<K, u32>,
     keys: HashMap<u32, K>,
-    /// For the keys that asked whether a time has passed, the earliest such time.
+    /// For each key that called `View::has_passed`, the earliest time that has not passed yet.
     deadlines: HashMap<u32, Timestamp>,
 }
 
@@ -57,7 +58,7 @@ impl<'a, K: Clone + Eq + Hash> KeyedView<'a, K> {
         view.is_complete.then_some(result)
     }
 
-    /// The keys for which something that was read has changed since. The caller must read or forget each of them.
+    /// Takes the keys that read something which has since changed. The caller must read or forget each of them.
     pub fn take_stale(&mut self) -> Vec<K> {
         let mut slots = std::mem::take(&mut self.world.listeners[self.reads.listener].stale);
         slots.extend(self.reads.deadlines.extract_if(|_, deadline| *deadline <= self.now).map(|(slot, _)| slot));

@@ -48,12 +48,13 @@ impl Kind {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
-    /// The key of an object that gives these names. A cluster-scoped one loses its namespace.
+    /// Builds the key of an object of this kind. The namespace is dropped if the kind is cluster-scoped.
     pub(crate) fn key(&self, namespace: &str, name: &str) -> Key {
         Key::new(if self.namespaced { namespace } else { "" }, name)
     }
 
-    /// Errors about a Secret can quote its data, so they are never passed on in full.
+    /// Whether this is the core Secret kind. Errors about a Secret can quote its data, so they are never passed on in
+    /// full.
     pub(crate) fn is_secret(&self) -> bool {
         (self.api_version, self.name) == ("v1", "Secret")
     }

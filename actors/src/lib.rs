@@ -10,9 +10,9 @@
 //! - A [`Resource`] is the few fields of a kind that you need. A [`Derived`] is any other value worth reading.
 //! - A [`Reconciler`] reads those through a [`View`] and returns a [`Plan`]. Whatever it read, present or not, wakes it
 //!   again when it changes, so there are no watch mappings to write.
-//! - The runtime makes the plan so, and writes nothing that already is. Every write needs a [`Permit`], which exists
-//!   only while this replica holds the Lease.
-//! - An [`Runnable`] does the I/O that reconcilers may not.
+//! - The runtime carries out the plan, and skips writes that would change nothing. Every write needs a [`Permit`],
+//!   which exists only while this replica holds the Lease.
+//! - A [`Runnable`] does the I/O that reconcilers may not.
 //! - An [`Operator`] runs them all against a cluster; a [`TestHarness`] runs the reconcilers without one, and a
 //!   [`Simulation`] makes their writes as well.
 //!

@@ -59,7 +59,7 @@ static TOOK: LazyLock<Family<1, Histogram>> =
 static RUNS: LazyLock<Family<2, Counter>> =
     LazyLock::new(|| Family::counters("reconciles", "Runs of a key", ["reconciler", "result"]));
 
-/// One reconciler's series, looked up once.
+/// One reconciler's series. They are looked up once, because a look-up allocates.
 pub struct ReconcilerMetrics {
     pub depth: Gauge,
     pub waited: Histogram,
@@ -84,7 +84,7 @@ impl ReconcilerMetrics {
     }
 }
 
-/// Sets the gauges that are cheaper to sample than to keep.
+/// Sets the gauges that are cheaper to compute once a second than to update on every change.
 pub(crate) fn sample(world: &World) {
     #[derive(Default)]
     struct Tally<'a> {
@@ -99,7 +99,7 @@ pub(crate) fn sample(world: &World) {
         world.store.tables().filter(|(_, table)| table.feed.as_ref().is_some_and(|feed| feed.kind != Nothing::KIND))
     {
         let tally = kinds.entry(table.label).or_default();
-        // A kind has a table for each projection, and an object counts once.
+        // A kind has one table for each projection, so take the largest to count each object once.
         tally.objects = tally.objects.max(table.len());
         tally.undecodable.extend(table.faults.keys());
         tally.paused.extend(&table.paused);

@@ -1,17 +1,20 @@
+//! What a reconciler or a runnable declares before it starts.
+
 use crate::decode::Feed;
 use crate::store::{Postings, Store, Table, TableId, TableName};
 use crate::{Cache, Derived, Index, Key, Kind, Object, Resource, Stored, writer};
 
-/// What a reconciler or an agent reads and produces.
+/// What a reconciler or a runnable reads and produces.
 ///
-/// The runtime starts one watch per kind from this, and holds each reader back until all that it reads is known.
-/// Using anything that was not declared panics, on the first run.
+/// The runtime starts one watch per kind from these declarations, and delays each reader until all that it reads is
+/// listed. Using anything that was not declared panics, on the first run.
 pub struct Needs<'a> {
     store: &'a mut Store,
     manager: &'static str,
     pub(crate) declared: Declared,
 }
 
+/// The result of the declarations in [`Needs`].
 #[derive(Default)]
 pub(crate) struct Declared {
     pub reads: Vec<TableId>,
@@ -34,7 +37,7 @@ impl<'a> Needs<'a> {
         self
     }
 
-    /// Reads facts of a type, and runs after the reconcilers that publish them.
+    /// Reads derived values of a type, and runs after the reconcilers that publish them.
     pub fn read<F: Derived>(&mut self) -> &mut Self {
         let table = self.facts::<F>();
         self.declared.reads.push(table);
@@ -48,14 +51,14 @@ impl<'a> Needs<'a> {
         self
     }
 
-    /// Publishes facts of a type.
+    /// Publishes derived values of a type.
     pub fn publish<F: Derived>(&mut self) -> &mut Self {
         let table = self.facts::<F>();
         self.declared.publishes.push(table);
         self
     }
 
-    /// Applies objects of a kind, repairs them when they drift, and deletes those that a plan no longer holds.
+    /// Applies objects of a kind, repairs them when they drift, and deletes those that a plan no longer contains.
     pub fn own(&mut self, kind: Kind) -> &mut Self {
         let table = self.table(
             TableName::Owned(kind, self.manager),
@@ -68,7 +71,7 @@ impl<'a> Needs<'a> {
         self
     }
 
-    /// Keeps some fields of a few objects of a kind, with [`Plan::share`](crate::Plan::share).
+    /// Manages some fields of a few objects of a kind, with [`Plan::share`](crate::Plan::share).
     pub fn share(&mut self, kind: Kind) -> &mut Self {
         let feed = Feed { cache: Cache::Named, ..writer::owned::feed(kind, self.manager) };
         let table = self.table(TableName::Shared(kind, self.manager), kind.name(), Some(feed));
@@ -89,8 +92,8 @@ impl<'a> Needs<'a> {
         self
     }
 
-    /// Reads facts of one type, and also reconciles each key under which one is published, whether or not its object
-    /// exists. A key runs once more after its fact is withdrawn.
+    /// Reads derived values of one type, and also reconciles each key under which one is published, whether or not its
+    /// object exists. A key runs once more after its value is removed.
     pub fn keys_of<F: Derived>(&mut self) -> &mut Self {
         self.declared.keys_of = Some(self.facts::<F>());
         self.read::<F>()

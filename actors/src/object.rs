@@ -1,4 +1,4 @@
-//! What reconcilers read: projections of Kubernetes objects, and facts.
+//! What reconcilers read: projections of Kubernetes objects, and derived values.
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -11,53 +11,56 @@ use crate::{Key, Kind};
 
 /// The fields of a Kubernetes kind that an operator cares about.
 ///
-/// It is decoded from the whole object, and only what it names is cached. Readers wake when it compares unequal, so
-/// a projection that leaves out `status` never wakes anybody for a status change.
+/// It is decoded from the whole object, and only the fields that it names are cached. Readers run again when it
+/// compares unequal, so a projection that leaves out `status` causes no run for a status change.
 pub trait Resource: DeserializeOwned + PartialEq + Send + Sync + 'static {
     /// The kind that this is a projection of.
     const KIND: Kind;
-    /// Other values of `apiVersion` that decode alike, tried in order where the cluster does not serve the kind's own.
+    /// Other values of `apiVersion` with the same fields. They are tried in order if the cluster does not serve that of
+    /// `KIND`.
     const OTHER_VERSIONS: &[&str] = &[];
     /// Which objects are cached.
     const CACHE: Cache = Cache::All;
     /// Whether a kind that the operator may not list counts as empty. Otherwise that is an error at start-up.
     const OPTIONAL: bool = false;
-    /// Whether an object that stops decoding reads as it last did. Kinds that grant access set this to `false`, and
-    /// then read as absent.
+    /// Whether an object that stops decoding keeps its last good version. Kinds that grant access set this to `false`,
+    /// so that such an object counts as absent.
     const KEEP_LAST_GOOD: bool = true;
-    /// Whether an object that is [paused](Meta::paused) reads as it did before, so that edits to it wait too. Never
-    /// for a kind that grants access.
+    /// Whether a [paused](Meta::paused) object keeps the value it had before the pause, so that edits to it wait too.
+    /// Never set this for a kind that grants access, or revoking the access would have no effect.
     const FROZEN_BY_PAUSE: bool = false;
-    /// Whether readiness and the election wait for this kind. Its readers always do. A kind that can only be listed
-    /// once this operator has repaired something must not be waited for.
+    /// Whether readiness and leader election wait for this kind to be listed. Its readers always wait. Set it to
+    /// `false` for a kind that can be listed only after this operator has repaired something, or start-up would
+    /// deadlock.
     const AWAITED: bool = true;
 }
 
 /// How much of a kind is kept in memory.
 ///
-/// A reconciler reads them all alike. When a cache cannot answer, the runtime discards the plan, fetches the object
-/// and runs the key again.
+/// A reconciler reads every cache the same way. On a cache miss, the runtime discards the plan, fetches the object and
+/// runs the key again.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Cache {
     /// Every object.
     All,
-    /// Objects that match a label selector. Others are fetched when read, and again every half minute while they are.
-    /// Only those that match are reconciled: one that loses its label runs a last time, if an operator is running.
+    /// Objects that match a label selector. Others are fetched when read, and again every 30 s while something reads
+    /// them. Only those that match are reconciled: one that loses its label runs a last time, if an operator is
+    /// running.
     Labelled(Cow<'static, str>),
     /// Objects that match a field selector. Others count as absent.
     Selected(&'static str),
-    /// Only names and versions. An object is fetched when read, and held while something reads it. For Secrets.
+    /// Only names and versions. An object is fetched when read, and kept while something reads it. Use it for Secrets.
     OnDemand,
-    /// Every object's metadata, and only once one has been read: until then the kind is not watched. For a large kind
-    /// that few clusters have a use for. It cannot be reconciled.
+    /// Every object's metadata. The kind is not watched until the first read, which suits a large kind that few
+    /// clusters need. It cannot be reconciled.
     Metadata,
-    /// Each object that is read gets a watch of its own, so a role can grant it by name. For a few objects. Nothing
-    /// waits for these but their readers, and [`View::try_get`](crate::View::try_get) tells why one cannot be read.
-    /// Only keys from [`Needs::at_start`](crate::Needs::at_start) and [`keys_of`](crate::Needs::keys_of) are reconciled.
+    /// Each object that is read gets a watch of its own, so a role can grant it by name. Use it for a few objects. Only
+    /// their readers wait for them, and [`View::try_get`](crate::View::try_get) tells why one cannot be read. Only keys
+    /// from [`Needs::at_start`](crate::Needs::at_start) and [`keys_of`](crate::Needs::keys_of) are reconciled.
     Named,
-    /// None. An object is fetched when read, and again every half minute while it is. For a reader that cannot
-    /// wait for another projection of the kind to catch up. It cannot be reconciled.
+    /// No objects. An object is fetched when read, and again every 30 s while something reads it. Use it for a reader
+    /// that cannot wait for another projection of the kind to catch up. It cannot be reconciled.
     Unwatched,
 }
 
@@ -67,7 +70,8 @@ impl Cache {
     }
 }
 
-/// What a reconciler is for when no object stands behind it. Its keys come from [`Needs::at_start`](crate::Needs::at_start).
+/// The `Object` type of a reconciler that has no Kubernetes object. Its keys come from
+/// [`Needs::at_start`](crate::Needs::at_start).
 #[derive(PartialEq, serde::Deserialize)]
 pub struct Nothing;
 
@@ -86,12 +90,12 @@ pub enum Unreadable {
     /// The operator's role does not allow it.
     #[error("{0}")]
     Forbidden(String),
-    /// It has never been listed, and the attempts keep failing; or it does not decode.
+    /// Every attempt to list the object has failed, or it does not decode.
     #[error("{0}")]
     Failed(String),
 }
 
-/// A value that is not a Kubernetes object: derived by a reconciler, or published by an [`Runnable`](crate::Runnable).
+/// A value that is not a Kubernetes object: derived by a reconciler, or published by a [`Runnable`](crate::Runnable).
 pub trait Derived: PartialEq + Send + Sync + 'static {}
 
 /// The metadata that every cached object keeps.
@@ -100,18 +104,18 @@ pub trait Derived: PartialEq + Send + Sync + 'static {}
 pub struct Meta {
     /// Tells this object from an earlier one of the same name.
     pub uid: Box<str>,
-    /// Counts changes to the spec; 0 for kinds that have no such count.
+    /// `metadata.generation`, which counts changes to the spec. It is 0 for kinds that have none.
     pub generation: i64,
     /// When the object was created.
     pub created: Timestamp,
     /// Whether the object is only waiting for its finalizers.
     pub deleting: bool,
-    /// Since when.
+    /// `metadata.deletionTimestamp`.
     pub deleted: Option<Timestamp>,
-    /// Whether it has the annotation `troupe.dev/paused: "true"`. Nothing is then written to it or for it, and only
-    /// its facts are published. Deleting it ends the pause.
+    /// Whether the object has the annotation `troupe.dev/paused: "true"`. Nothing is then written to it or on its
+    /// behalf, and only its derived values are published. Deleting the object ends the pause.
     pub paused: bool,
-    /// Everybody's finalizers.
+    /// All of the object's finalizers, including those of other controllers.
     pub finalizers: Box<[Box<str>]>,
 }
 

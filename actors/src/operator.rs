@@ -1,4 +1,4 @@
-//! Collects reconcilers and agents, and wires them together.
+//! Collects reconcilers and runnables, and builds the runtime's state from their declarations.
 
 use std::rc::Rc;
 
@@ -14,16 +14,16 @@ use crate::{Error, Handle, Kind, Needs, Nothing, Object, Paused, Reconciler, Run
 
 pub(crate) type StartAgent = Box<dyn FnOnce(Handle) -> Result<(), Error>>;
 
-/// A set of reconcilers and agents that share their watches, their store and a Lease.
+/// A set of reconcilers and runnables that share their watches, their store and a Lease.
 pub struct Operator {
     pub(crate) name: &'static str,
-    /// The field manager of what is being added.
+    /// The field manager for the reconcilers that are added next.
     manager: &'static str,
     store: Store,
     reconcilers: Vec<Registered>,
     agents: Vec<(Declared, Pause, StartAgent)>,
     groups: Vec<Group>,
-    /// That of the group being added to, if any.
+    /// The pause state of the group that is being added to, if any.
     pause: Option<Pause>,
     pub(crate) on_shutdown: Option<LocalBoxFuture<'static, ()>>,
 }
@@ -44,7 +44,8 @@ pub(crate) struct WiredAgent {
 }
 
 impl Operator {
-    /// An operator with nothing to do yet. `name` is its field manager, its user agent and its Lease's default name.
+    /// Creates an operator with no reconcilers. `name` is its field manager, its user agent and its Lease's default
+    /// name.
     pub fn new(name: &'static str) -> Self {
         Self {
             name,
@@ -58,7 +59,8 @@ impl Operator {
         }
     }
 
-    /// Adds reconcilers and agents that write nothing while [`Paused`] is published under `Key::global(name)`.
+    /// Adds a group of reconcilers and runnables that write nothing while [`Paused`] is published under
+    /// `Key::global(name)`.
     #[must_use]
     pub fn pausable(mut self, name: &'static str, add: impl FnOnce(Self) -> Self) -> Self {
         let group = Group::new(name);
@@ -67,7 +69,8 @@ impl Operator {
         Self { pause: outer, ..add(self) }
     }
 
-    /// Adds reconcilers that apply and label their objects under another name, such as that of the operator which made them.
+    /// Adds reconcilers that apply and label their objects as another field manager, such as the operator that created
+    /// them.
     #[must_use]
     pub fn managing_as(self, manager: &'static str, add: impl FnOnce(Self) -> Self) -> Self {
         Self { manager: self.manager, ..add(Self { manager, ..self }) }
@@ -86,7 +89,7 @@ impl Operator {
         self
     }
 
-    /// Adds an agent.
+    /// Adds a runnable.
     #[must_use]
     pub fn runnable(mut self, agent: impl Runnable) -> Self {
         let (declared, pause) = self.declare(|needs| agent.needs(needs));
@@ -94,7 +97,7 @@ impl Operator {
         self
     }
 
-    /// Has a kind that is already declared count as empty if the operator may not list it, whatever its
+    /// Makes an already declared kind count as empty if the operator may not list it, whatever its
     /// [`Resource::OPTIONAL`](crate::Resource::OPTIONAL) says.
     #[must_use]
     pub fn optional(mut self, kind: Kind) -> Self {
@@ -104,7 +107,7 @@ impl Operator {
         self
     }
 
-    /// Sets what is done at the very end: after the Lease is released, and while the store is still kept current.
+    /// Sets work to run at shutdown, after the Lease is released and while the watches still update the store.
     #[must_use]
     pub fn on_shutdown(self, work: impl Future<Output = ()> + 'static) -> Self {
         Self { on_shutdown: Some(Box::pin(work)), ..self }
@@ -114,7 +117,7 @@ impl Operator {
         let mut needs = Needs::new(&mut self.store, self.manager);
         declare(&mut needs);
         if self.pause.is_some() {
-            // So that it does not start before it is known whether it may write.
+            // Reading `Paused` keeps a member of a group from starting before it is known whether the group may write.
             needs.read::<Paused>();
         }
         (needs.declared, self.pause.clone().unwrap_or_default())
@@ -147,7 +150,8 @@ impl Operator {
 }
 
 impl Registered {
-    /// Pruning goes by owner, so two reconcilers of one owner would delete each other's objects.
+    /// Rejects two reconcilers that own the same kind for the same objects. Pruning goes by owner reference, so each
+    /// would delete the other's objects.
     fn check_beside(&self, other: &Self) -> Result<(), Error> {
         if self.primary == other.primary && self.declared.owns.iter().any(|kind| other.declared.owns.contains(kind)) {
             let names = format!("{} and {}", other.name, self.name);

@@ -1,26 +1,26 @@
-//! Whose an object is, for a reconciler that would apply it.
+//! Tells a reconciler who controls an object before it applies that object.
 
 use crate::store::{Aspect, TableId, TableName};
 use crate::writer::owned::{BY_CONTROLLER, Owned};
 use crate::{Key, Kind, Object, View};
 
-/// How the reconciled object stands to one of a kind that it [owns](crate::Needs::own).
+/// How an object of an [owned](crate::Needs::own) kind relates to the reconciled object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ownership {
     /// The cluster has no such kind.
     Unserved,
-    /// There is none of that name.
+    /// No object has that name.
     Absent,
-    /// It is controlled by the reconciled object, or by an earlier one of its name.
+    /// It is controlled by the reconciled object, or by an earlier object of the same name.
     Controlled,
     /// This operator has applied it, and it has no controller. Applying it adopts it.
     Orphaned,
-    /// Applying it fails the plan.
+    /// It has another controller, or this operator never applied it. Applying it fails the plan.
     Foreign,
 }
 
 impl<'a> View<'a> {
-    /// Tells beforehand what [applying](crate::Plan::apply) an object would meet.
+    /// Returns who controls an object, which decides what [applying](crate::Plan::apply) it would do.
     pub fn ownership(&self, kind: Kind, key: &Key) -> Ownership {
         let table = self.owned_table(kind);
         self.subscribe(table, Aspect::Served);

@@ -1,4 +1,4 @@
-//! Groups of reconcilers and agents that can be stopped from writing.
+//! Groups of reconcilers and runnables whose writes can be paused.
 
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -6,8 +6,8 @@ use tokio::time::Instant;
 use crate::world::World;
 use crate::{Derived, metrics};
 
-/// Published under the name of a [pausable](crate::Operator::pausable) group, closes that group's gate. Its
-/// reconcilers keep running, as on a standby.
+/// Publishing this under the name of a [pausable](crate::Operator::pausable) group closes that group's gate. Its
+/// reconcilers keep running, as they do on a standby replica.
 #[derive(Debug, PartialEq)]
 pub struct Paused;
 
@@ -18,7 +18,7 @@ pub(crate) struct Group {
     paused: watch::Sender<bool>,
 }
 
-/// Whether a group is paused. The default has no name, and never is.
+/// Whether a group is paused. The default belongs to no group, and is never paused.
 #[derive(Clone)]
 pub(crate) struct Pause {
     pub group: &'static str,
@@ -61,7 +61,7 @@ impl World {
         }
     }
 
-    /// Has a reconciler send all that it could not while its gate was closed.
+    /// Requeues the keys, statuses and Events that a reconciler could not write while its gate was closed.
     pub fn resume(&mut self, position: usize, now: Instant) {
         self.desks[position].wake_withheld(now);
         self.desks[position].recheck_statuses(now);

@@ -6,11 +6,11 @@ use crate::object::Value;
 use crate::store::TableName;
 use crate::{Derived, Event, Key, Kind, Object, Resource, Status};
 
-/// All that one key wants, as of one run.
+/// The desired state for one key, as of one run.
 ///
-/// A plan describes a state, so say everything every time: the runtime drops what is already so, withdraws facts
-/// that are left out, and deletes owned objects that are left out. Writes are made in order, by the leader only, and
-/// stop at the first failure. Facts, status and Events do not wait for them.
+/// A plan describes a state, so it must be complete every time: the runtime skips writes that would change nothing,
+/// removes derived values that are left out, and deletes owned objects that are left out. Writes are made in order, by
+/// the leader only, and stop at the first failure. Derived values, status and Events do not wait for the writes.
 #[derive(Default)]
 #[must_use]
 pub struct Plan {
@@ -43,44 +43,46 @@ pub(crate) enum Patch {
 }
 
 impl Plan {
-    /// A plan that wants nothing.
+    /// Creates an empty plan.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Keeps an object, of a kind declared with [`Needs::own`](crate::Needs::own), as `manifest` says.
+    /// Applies an object of a kind that was declared with [`Needs::own`](crate::Needs::own).
     ///
     /// It is written by server-side apply, and only when its fields differ, so spell values as the API server stores
     /// them. It is labelled `app.kubernetes.io/managed-by`, and is controlled by the reconciled object wherever
-    /// Kubernetes allows that. Only such objects are pruned: one in another namespace than its owner's, or with no
-    /// owner, stays until it is [discarded](Self::discard). Somebody else's object of the same name fails the plan.
+    /// Kubernetes allows that. Only controlled objects are pruned: one in another namespace than its owner's, or with
+    /// no owner, stays until it is [discarded](Self::discard). A [foreign](crate::Ownership::Foreign) object of the
+    /// same name fails the plan.
     pub fn apply(&mut self, manifest: Json) -> &mut Self {
         self.step(Step::Apply(manifest))
     }
 
-    /// Keeps the fields in `manifest`, of a kind declared with [`Needs::share`](crate::Needs::share), whoever made the
-    /// object and even if that must be created. It gets no label or owner. Nothing is done while the kind is not served.
+    /// Applies the fields in `manifest` to an object of a kind that was declared with
+    /// [`Needs::share`](crate::Needs::share), whoever created it. A missing object is created, with no label or owner.
+    /// Nothing is done while the kind is not served.
     pub fn share(&mut self, manifest: Json) -> &mut Self {
         self.step(Step::Share(manifest))
     }
 
-    /// Does not prune one object, which the plan does not apply.
+    /// Keeps one owned object from being pruned, without applying it.
     pub fn retain(&mut self, kind: Kind, key: Key) -> &mut Self {
         self.step(Step::Spare(kind, key))
     }
 
-    /// Deletes an object that was applied with no owner, if it is still [that](crate::Tenure::Unclaimed).
+    /// Deletes an object that was applied with no owner, if it is still [orphaned](crate::Ownership::Orphaned).
     pub fn discard(&mut self, kind: Kind, key: Key) -> &mut Self {
         self.step(Step::Discard(kind, key))
     }
 
-    /// Deletes this pod, if its disruption budget allows.
+    /// Evicts this pod, which its PodDisruptionBudget may refuse.
     pub fn evict<R: Resource>(&mut self, pod: &Object<R>) -> &mut Self {
         self.step(Step::Evict(TableName::of::<Object<R>>(), pod.key.clone()))
     }
 
-    /// Creates an object if there is none at `key`, and never touches it again. `generate` runs only then, and off the
-    /// actors' thread, so it is the place for key material.
+    /// Creates an object if there is none at `key`, and never updates it. `generate` runs only then, and on a worker
+    /// thread, so it can generate private keys.
     pub fn create_if_absent<R: Resource>(
         &mut self,
         key: Key,
@@ -95,7 +97,8 @@ impl Plan {
         self.step(Step::Patch(TableName::of::<Object<R>>(), object.key.clone(), Patch::Given(patch)))
     }
 
-    /// Like [`patch`](Self::patch), for a patch that holds new key material.
+    /// Like [`patch`](Self::patch), but `generate` builds the patch on a worker thread, so it can generate private
+    /// keys.
     pub fn patch_with<R: Resource>(
         &mut self,
         object: &Object<R>,
@@ -104,7 +107,7 @@ impl Plan {
         self.step(Step::Patch(TableName::of::<Object<R>>(), object.key.clone(), Patch::Generated(Box::new(generate))))
     }
 
-    /// Marks the create or patch just before as a repair. Once it has gone through, it is counted, and the object
+    /// Marks the preceding create or patch as a repair. Once it succeeds, it is counted in a metric, and the object
     /// gets an Event with this message.
     pub fn as_repair(&mut self, message: impl Into<String>) -> &mut Self {
         self.step(Step::Repair(message.into()))
@@ -115,7 +118,7 @@ impl Plan {
         self.step(Step::Delete(TableName::of::<Object<R>>(), object.key.clone()))
     }
 
-    /// Keeps a finalizer on the reconciled object. Put it before the writes that will need cleaning up.
+    /// Adds a finalizer to the reconciled object. Call it before the writes that will need cleaning up.
     pub fn hold_finalizer(&mut self, name: &'static str) -> &mut Self {
         self.step(Step::Finalizer { name, held: true })
     }
@@ -125,7 +128,7 @@ impl Plan {
         self.step(Step::Finalizer { name, held: false })
     }
 
-    /// Prunes nothing on this run. For when the spec is invalid, and what is serving should stay.
+    /// Prunes nothing on this run. Use it when the spec is invalid, so that the objects that are serving stay.
     pub fn keep_owned(&mut self) -> &mut Self {
         self.keep_owned = true;
         self
@@ -137,13 +140,13 @@ impl Plan {
         self
     }
 
-    /// Keeps the reconciled object's status as given. Without this, its status is left as it is.
+    /// Sets the reconciled object's status. Without this call, its status is left as it is.
     pub fn status(&mut self, status: Status) -> &mut Self {
         self.status = Some(status);
         self
     }
 
-    /// Records an Event on the reconciled object, unless its last plan held the same one.
+    /// Records an Event on the reconciled object, unless the key's last plan contained the same one.
     pub fn event(&mut self, event: Event) -> &mut Self {
         self.events.push(event);
         self

@@ -19,16 +19,18 @@ use crate::store::{TableId, TableName};
 use crate::world::World;
 use crate::{Cache, Derived, Error, Key, KeyedReads, KeyedView, Kind, Object, Operator, Resource, Snapshot, View};
 
-/// An [`Operator`] without its actors: the same store, router and queues, driven by hand. For tests of reconcilers.
+/// An [`Operator`] without its actors, for testing reconcilers. It has the same store, routing and queues, driven by
+/// the caller.
 ///
-/// Agents are not started, so the caller publishes their facts. Writes are listed, not made.
+/// Runnables are not started, so the caller publishes their derived values. Writes are listed but not made.
 pub struct TestHarness {
     pub(crate) world: World,
     pub(crate) wall: Timestamp,
-    /// For the reads that a partial cache cannot answer.
+    /// The JSON of each object, for answering the reads that miss a partial cache.
     pub(crate) objects: HashMap<(Kind, Key), Rc<str>>,
-    /// The cluster that it starts from, if any, and the objects in which it has come to differ from that.
+    /// The live cluster that the harness starts from, if any.
     pub(crate) snapshot: Option<Snapshot>,
+    /// The objects that were put or removed here. They take precedence over the snapshot's.
     pub(crate) written: HashSet<(Kind, Key)>,
     version: u64,
 }
@@ -44,13 +46,13 @@ impl TestHarness {
         Ok(Self { world, wall: Timestamp::UNIX_EPOCH, objects, snapshot, written, version: 0 })
     }
 
-    /// Creates or replaces an object. One of a kind that nothing reads is ignored.
+    /// Creates or replaces an object. An object of a kind that nothing reads is ignored.
     pub fn put(&mut self, manifest: &Json) -> serde_json::Result<()> {
         self.put_as(manifest, |kind| manifest["kind"] == kind.name() && manifest["apiVersion"] == kind.api_version())
             .map(drop)
     }
 
-    /// Returns the text that is stored.
+    /// Puts an object in every table whose kind `is_its_kind` accepts, and returns the stored JSON.
     pub(crate) fn put_as(
         &mut self,
         manifest: &Json,
@@ -94,7 +96,7 @@ impl TestHarness {
         }
     }
 
-    /// Publishes or withdraws a fact, as an agent would.
+    /// Publishes or removes a derived value, as a runnable would.
     pub fn publish<F: Derived>(&mut self, key: &Key, fact: Option<F>) {
         if let Some(table) = self.world.store.find(TableName::of::<F>()) {
             let fact = fact.map(|fact| Box::new(fact) as Box<dyn Value>);
@@ -121,7 +123,7 @@ impl TestHarness {
         log
     }
 
-    /// Runs keys until none is waiting. `perform` gets what each run wants, with its reconciler's position.
+    /// Runs keys until none is waiting. `perform` gets each run's effects, and its reconciler's position.
     pub(crate) fn play(&mut self, mut perform: impl FnMut(&mut Self, usize, Effects)) {
         let now = Instant::now();
         let started = |world: &World| world.desks.iter().filter(|desk| desk.started).count();
@@ -159,7 +161,7 @@ impl TestHarness {
         written.or_else(|| serde_json::from_str(row.status.as_deref()?).ok()).unwrap_or_default()
     }
 
-    /// Reads anything that any reconciler or agent declared.
+    /// Reads anything that any reconciler or runnable declared.
     pub fn read<T>(&self, read: impl FnOnce(&View<'_>) -> T) -> T {
         let everything: Vec<_> = self.world.store.ids().collect();
         read(&View::new(&self.world.store, &everything, Some(self.wall)))

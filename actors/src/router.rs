@@ -1,4 +1,4 @@
-//! The router: stores each change, and wakes exactly the keys that it concerns.
+//! Routing: stores each change, and wakes exactly the keys that read what changed.
 
 use actix::{Actor, Context, Handler, Message};
 use tokio::sync::watch;
@@ -16,12 +16,12 @@ use crate::vitals::CrashGuard;
 use crate::world::{Shared, World};
 use crate::{Key, Kind, Paused, Unreadable, metrics};
 
-/// A change that wakes more keys than this is bulk work, and only this many of them join its trace.
+/// A change that wakes more keys than this is queued as bulk work, and only this many of the keys join its trace.
 const WIDE: usize = 64;
 
 /// What a watch reports.
 pub(crate) enum Change {
-    /// The version that writes must use.
+    /// The API version at which the cluster serves the kind. Writes must use it.
     ServedAs(Kind),
     ListStarted,
     Listed(Observed),
@@ -29,11 +29,12 @@ pub(crate) enum Change {
     Put(Observed),
     Removed(Key, Version),
     Bookmark(Version),
-    /// Ends each batch from the watch of a named object.
+    /// The version that a named object's watch has reached, or why it cannot start. It ends each of that watch's
+    /// batches.
     Followed(Key, Result<Version, Unreadable>),
 }
 
-/// Changes that arrived together. Its sender waits for the reply, which is what bounds the router's mailbox.
+/// Changes that arrived together. The watch waits until each batch is stored, which bounds the router's mailbox.
 #[derive(Message)]
 #[rtype("()")]
 pub(crate) struct Batch {
@@ -49,7 +50,7 @@ pub(crate) struct Batches(pub Vec<Batch>);
 
 pub(crate) struct Router {
     pub world: Shared,
-    /// Ticks after every batch, for those who wait for the store to catch up.
+    /// Changes after every batch, for the tasks that wait for the store to catch up.
     pub progress: watch::Sender<()>,
     pub _crash_guard: CrashGuard,
 }
@@ -82,7 +83,7 @@ pub(crate) enum Origin {
         event: &'static str,
         urgency: Urgency,
     },
-    /// Work inside the operator, which has its own span if it is traced.
+    /// A change made inside the operator. It already has a span if it is traced, so no new trace is started.
     Derived {
         cause: Option<Cause>,
         urgency: Urgency,
@@ -124,7 +125,7 @@ impl World {
         }
     }
 
-    /// Publishes a fact, or withdraws it.
+    /// Publishes a derived value, or removes it.
     pub fn publish(&mut self, table: TableId, key: &Key, fact: Option<Box<dyn Value>>, origin: Origin, now: Instant) {
         match fact {
             Some(fact) => self.store[table].publish(key, fact, &mut self.touched),
@@ -136,7 +137,7 @@ impl World {
         self.dispatch(table, key, origin, now);
     }
 
-    /// Answers a read that was unknown.
+    /// Stores the result of a fetch, and wakes the readers that missed the cache.
     pub fn put_fetched(&mut self, table: TableId, key: &Key, observed: Option<Observed>, now: Instant) {
         let object = (table, key.clone());
         self.fetches.open.remove(&object);
@@ -172,7 +173,7 @@ impl World {
         }
     }
 
-    /// Wakes those whose reads had a dormant table listed.
+    /// Wakes the readers whose reads started the watch of a `Cache::Metadata` table, now that it is listed.
     fn answer_first_reads(&mut self, table: TableId, now: Instant) {
         if std::mem::take(&mut self.store[table].dormant) {
             for (_, key) in self.fetches.open.extract_if(|(asked, _)| *asked == table).collect::<Vec<_>>() {
@@ -194,7 +195,7 @@ impl World {
             return;
         }
         self.dispatch(table, &key, origin, now);
-        // Any new version may be our status arriving, or somebody overwriting it.
+        // Any new version may contain our status write or overwrite it, so the status is compared again.
         for desk in self.desks.iter_mut().filter(|desk| desk.primary == table && desk.declared.writes_status) {
             if let Some(slot) = desk.statuses.find(&key) {
                 desk.statuses.wake(slot, Urgency::Bulk, now);

@@ -1,4 +1,4 @@
-//! An operator's life: connect, fill the caches, stand for election, and stop in good order.
+//! Runs an operator: connects, fills the caches, joins the leader election, and shuts down gracefully.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -29,28 +29,29 @@ use crate::{Error, Gate, Handle, Key, LeaseTiming, Operator, Worker, metrics};
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// By default the one that kubectl would use, or else the pod's service account.
+    /// The kubeconfig's path. By default it is the one that kubectl would use, or else the pod's service account is
+    /// used.
     pub kubeconfig: Option<PathBuf>,
     /// A file with the bearer token, in place of the kubeconfig's.
     pub token_file: Option<PathBuf>,
-    /// Where the Lease is. By default the kubeconfig's namespace, or the pod's.
+    /// The Lease's namespace. By default it is the kubeconfig's namespace, or the pod's.
     pub namespace: Option<String>,
-    /// By default the operator's name.
+    /// The Lease's name. By default it is the operator's name.
     pub lease_name: Option<String>,
-    /// For some [groups](Operator::pausable), a Lease without which they write nothing, such as that of an operator
-    /// which they replace. Those must exist. Only the leader contends for them,
-    /// under an identity that ends in `_` and the operator's name.
+    /// For some [groups](crate::Operator::pausable), a second Lease that they must hold to write, such as that of the
+    /// operator which they replace. Each Lease must already exist. Only the leader tries to acquire them, under an
+    /// identity that ends in `_` and the operator's name.
     pub group_leases: Vec<(&'static str, Key)>,
     /// The timing of leader election.
     pub lease_timing: LeaseTiming,
-    /// Writes without contending for any Lease. Nothing then keeps two replicas apart.
+    /// Whether to write without holding any Lease. Nothing then keeps two replicas from writing at once.
     pub skips_election: bool,
-    /// Told when the caches are filled, and that the actors' thread is turning.
+    /// The probes' state. The operator reports to it when its caches are filled, and that its event loop is running.
     pub health: Health,
 }
 
 impl Settings {
-    /// The operator's credentials, for a client of your own.
+    /// Loads the operator's credentials, for building a client of your own.
     pub async fn load_config(&self) -> Result<kube::Config, Error> {
         let mut config = api::load_config(self.kubeconfig.as_deref()).await?;
         if let Some(file) = &self.token_file {
@@ -103,7 +104,8 @@ impl Operator {
             let (router, progress) = start_actors(&world, agents, &api, &gate, &freshness, name, &vitals)?;
             crate::watch::start_all(&world.borrow().store, &api, &router, &freshness, &vitals);
             wait_for_caches(&world, progress, health, connecting).await;
-            // Only now, so that a replica never takes the Lease from one that could start at once.
+            // The election starts only after the caches are filled, so that a replica that cannot work yet never wins
+            // it.
             let lease = (!settings.skips_election).then_some(lease);
             let candidacy =
                 Candidacy { config, manager: name, lease, timing: settings.lease_timing, keeper, others, freshness };
@@ -128,7 +130,8 @@ impl Operator {
     }
 }
 
-/// Starts all but the watches and the leader. Returns the router, and a tick for each batch that it has stored.
+/// Starts every actor except the watches and the leader. Returns the router, and a channel that changes after each
+/// batch.
 pub(crate) fn start_actors(
     world: &Shared,
     agents: Vec<WiredAgent>,
@@ -185,7 +188,7 @@ async fn wait_for_caches(world: &Shared, mut progress: watch::Receiver<()>, heal
     }
 }
 
-/// Feeds the liveness probe, and the gauges that are cheaper to sample than to keep.
+/// Feeds the liveness probe and samples the gauges, once a second.
 async fn show_life(world: &Shared, heartbeat: Heartbeat) -> ! {
     loop {
         heartbeat.beat();

@@ -1,4 +1,4 @@
-//! Who read what.
+//! Which readers depend on which topics.
 
 use std::collections::BTreeSet;
 
@@ -9,17 +9,18 @@ use crate::store::Topic;
 pub(crate) enum Reader {
     /// One key of one reconciler.
     Key(u16, Slot),
-    /// An agent's subscription.
+    /// A runnable's subscription.
     Agent(u32),
     /// One key of a keyed subscription.
     Keyed(u32),
 }
 
-/// What one reader read last time, sorted.
+/// The topics that one reader read in its last run, sorted.
 #[derive(Default)]
 pub(crate) struct Reads(Box<[Topic]>);
 
-/// One flat ordered set, since most topics have a single reader and a few have thousands.
+/// All pairs of a topic and a reader. One ordered set is smaller than a set per topic, since most topics have one
+/// reader.
 #[derive(Default)]
 pub(crate) struct Subscriptions(BTreeSet<(Topic, Reader)>);
 

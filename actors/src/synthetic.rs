@@ -1,4 +1,4 @@
-//! Runs the real actors on made-up watch streams, with no API server and no Lease. For benchmarks.
+//! Runs the real actors on generated watch streams, with no API server and no Lease, for benchmarks.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -26,7 +26,7 @@ pub enum Event<R> {
     Put(Key, u64, Meta, R),
 }
 
-/// The stream of one kind. Each item is what one read of the connection would have brought.
+/// The watch stream of one kind. Each item is the events that one read of the connection would have returned.
 pub struct Source(TableName, LocalBoxStream<'static, Vec<Change>>);
 
 impl Source {
@@ -57,7 +57,7 @@ pub fn run(operator: Operator, sources: Vec<Source>, stop: impl Future<Output = 
         let (world, agents) = operator.wire()?;
         let (world, (vitals, mut fatal), (_keeper, gate)) =
             (Rc::new(RefCell::new(world)), Vitals::new(), Keeper::new());
-        // The gate never opens, so this is never dialled.
+        // The gate never opens, so this client never connects.
         let api = Api::connect(kube::Config::new(http::Uri::from_static("http://127.0.0.1:1")), name)?;
         let (router, _) = start_actors(&world, agents, &api, &gate, &Freshness::default(), name, &vitals)?;
         for Source(table, mut batches) in sources {

@@ -6,13 +6,13 @@ use crate::explain::Read;
 use crate::store::{Aspect, Lookup, Postings, Row, Store, TableId, TableName, Topic};
 use crate::{Derived, Index, Key, Object, Resource, Stored, Unreadable, WriteFailure};
 
-/// A reconciler's read-only window on the cluster.
+/// A reconciler's read-only access to the cache.
 ///
-/// Reading is subscribing: the key runs again when anything that it read changes, or appears.
+/// Every read is a subscription: the key runs again when anything that it read changes, or appears.
 pub struct View<'a> {
     store: &'a Store,
     declared: &'a [TableId],
-    /// The reconciled object, which wakes its key without a subscription.
+    /// The reconciled object. A change to it always wakes its key, so reading it needs no subscription.
     own: Option<(TableId, &'a Key)>,
     failure: Option<&'a WriteFailure>,
     now: Cell<Option<Timestamp>>,
@@ -23,15 +23,15 @@ pub struct View<'a> {
 #[derive(Default)]
 pub(crate) struct Record {
     pub topics: Vec<Topic>,
-    /// Reads that a partial cache could not answer. If there are any, the run's result is worthless.
+    /// The reads that missed a partial cache. If there are any, the run's result is discarded.
     pub unknown: Vec<(TableId, Key)>,
     pub deadline: Option<Timestamp>,
-    /// The topics by name, for a run that is being explained.
+    /// The reads by name. They are recorded only for `troupe explain`.
     pub named: Option<Vec<(TableId, Read)>>,
 }
 
 impl<'a> View<'a> {
-    /// An object, if it exists. One that no longer decodes reads as it last did.
+    /// An object, if it exists. For an object that no longer decodes, this is its last good version.
     pub fn get<R: Resource>(&self, key: &Key) -> Option<&'a Object<R>> {
         self.value(self.table::<Object<R>>(), key)
     }
@@ -45,7 +45,7 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The reconciled object's status as stored, for a reconciler that writes it. A change to it wakes nobody.
+    /// The reconciled object's current status, for a reconciler that writes it. A change to it causes no run.
     pub fn stored_status(&self) -> Option<serde_json::Value> {
         let (table, key) = self.own?;
         serde_json::from_str(self.store[table].row(key)?.status.as_deref()?).ok()
@@ -58,24 +58,25 @@ impl<'a> View<'a> {
         self.store[table].faults.get(key).map(|fault| &*fault.problem)
     }
 
-    /// A fact, if it is published.
+    /// A derived value, if it is published.
     pub fn derived<F: Derived>(&self, key: &Key) -> Option<&'a F> {
         self.value(self.table::<F>(), key)
     }
 
-    /// What `index` files under `term`, in key order. Only cached objects are indexed.
+    /// The values that `index` lists under `term`, in key order. Only cached objects are indexed.
     pub fn find<T: Stored>(&self, index: &Index<T>, term: &Key) -> impl Iterator<Item = (&'a Key, &'a T)> + use<'a, T> {
         self.find_in(self.table::<T>(), index, term)
     }
 
-    /// The keys that `index` files under `term`, in order. Edits to their values do not wake the reader.
+    /// The keys that `index` lists under `term`, in order. Edits to their values do not wake the reader.
     pub fn keys<T: Stored>(&self, index: &Index<T>, term: &Key) -> impl Iterator<Item = &'a Key> + use<'a, T> {
         let table = self.table::<T>();
         self.subscribe(table, Aspect::Count(index.name, term));
         self.postings(table, index.name).members(term)
     }
 
-    /// How many values `index` files under `term`. It takes constant time, and edits to them wake nobody.
+    /// How many values `index` lists under `term`. It takes constant time, and edits to the values do not wake the
+    /// reader.
     pub fn count<T: Stored>(&self, index: &Index<T>, term: &Key) -> usize {
         let table = self.table::<T>();
         self.subscribe(table, Aspect::Count(index.name, term));
@@ -93,7 +94,7 @@ impl<'a> View<'a> {
         all
     }
 
-    /// The time, which stands still during a run. Reading it schedules nothing.
+    /// The current time, which is fixed for the whole run. Reading it schedules no further run.
     pub fn now(&self) -> Timestamp {
         let now = self.now.get().unwrap_or_else(Timestamp::now);
         self.now.set(Some(now));
@@ -110,12 +111,13 @@ impl<'a> View<'a> {
         passed
     }
 
-    /// The write at which this key's last plan stopped. The key runs again once a plan goes through.
+    /// The write at which this key's last plan failed. The key runs again once a plan succeeds, so it can clear its
+    /// report.
     pub fn write_failure(&self) -> Option<&'a WriteFailure> {
         self.failure
     }
 
-    /// That failure, if it will go on until somebody acts, and so is worth reporting.
+    /// The [write failure](Self::write_failure), if it will persist until a user acts, and so is worth reporting.
     pub fn lasting_failure(&self) -> Option<&'a WriteFailure> {
         self.failure.filter(|failure| failure.is_lasting())
     }

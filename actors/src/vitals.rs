@@ -1,6 +1,7 @@
 //! Ends the process when a core actor dies.
 //!
-//! actix does not supervise panics: the actor's task ends and the process lives on, deaf. So each actor holds a guard.
+//! actix does not supervise panics: the actor's task ends, and the process keeps running without it. So each actor
+//! holds a guard.
 
 use std::panic::AssertUnwindSafe;
 
@@ -9,6 +10,7 @@ use tokio::sync::mpsc;
 
 use crate::Error;
 
+/// Sends the error that stops the operator.
 #[derive(Clone)]
 pub(crate) struct Vitals(mpsc::Sender<Error>);
 
@@ -20,7 +22,7 @@ pub struct CrashGuard {
 }
 
 impl Vitals {
-    /// The receiver gets the first fatal error only: later ones are its consequences.
+    /// Creates the channel. The receiver gets only the first fatal error, because later ones are its consequences.
     pub fn new() -> (Self, mpsc::Receiver<Error>) {
         let (sender, receiver) = mpsc::channel(1);
         (Self(sender), receiver)
@@ -45,7 +47,7 @@ impl CrashGuard {
         self.vitals.fail(error);
     }
 
-    /// Runs one of the actor's requests as a task of its own. A panic there counts as the actor's death.
+    /// Runs one of the actor's requests as a separate task. A panic in that task stops the operator too.
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + 'static) {
         let mut guard = Self { name: self.name.clone(), vitals: self.vitals.clone() };
         actix::spawn(AssertUnwindSafe(task).catch_unwind().map(move |outcome| {

@@ -1,7 +1,7 @@
 //! The state that the actors share. They all run on one thread, so it needs no lock.
 //!
-//! It does no I/O and starts no task: actors feed it and act on what it returns, and a
-//! [`TestHarness`](crate::TestHarness) drives the same code with no actors at all.
+//! It does no I/O and starts no task. Actors pass it changes and act on what it returns, so a
+//! [`TestHarness`](crate::TestHarness) can drive the same code with no actors.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -24,29 +24,31 @@ pub(crate) type Shared = Rc<RefCell<World>>;
 pub(crate) struct World {
     pub store: Store,
     pub subscriptions: Subscriptions,
-    /// One per reconciler.
+    /// The state of each reconciler. Other code refers to a reconciler by its position here.
     pub desks: Vec<Desk>,
-    /// One per subscription of an agent.
+    /// The state of each subscription of a runnable.
     pub listeners: Slab<Listener>,
-    /// One per key of a keyed subscription.
+    /// The state of each key of a keyed subscription.
     pub keyed_reads: Slab<KeyState>,
     pub fetches: Fetches,
     pub groups: Vec<Group>,
+    /// Wakes the status updater.
     pub status_bell: Doorbell,
-    /// Rung when an object fails to decode.
+    /// Wakes the event recorder when an object fails to decode.
     pub fault_bell: Doorbell,
     /// Buffers that the router reuses, so that routing a change allocates nothing.
     pub touched: Vec<Topic>,
     pub readers: Vec<Reader>,
 }
 
-/// Objects that a partial cache was asked for.
+/// The objects that missed a partial cache and have to be fetched.
 #[derive(Default)]
 pub(crate) struct Fetches {
-    /// Until they are answered, so that many readers cause one request.
+    /// The fetches that have no result yet, so that many readers cause one request.
     pub open: HashSet<(TableId, Key)>,
-    /// Those whose object has left the watch meanwhile, which the answer may not show.
+    /// The open fetches whose object has left the watch meanwhile. The result may predate that, so they are repeated.
     pub overtaken: HashSet<(TableId, Key)>,
+    /// The fetches that the fetcher has not started yet.
     pub unsent: Vec<(TableId, Key)>,
     pub bell: Doorbell,
 }
@@ -76,7 +78,7 @@ impl World {
             || self.desks.iter().any(|desk| desk.primary == table && desk.keys.find(key).is_some())
     }
 
-    /// Counts the keys that wait for an unreadable object as having run, so that they hold up nobody else.
+    /// Counts the keys that wait for an unreadable object as having run, so that they do not block downstream readers.
     pub fn excuse_readers(&mut self, table: TableId, key: &Key) {
         for reader in self.subscriptions.readers(self.store[table].topics.of(Aspect::Row(key))) {
             if let Reader::Key(desk, slot) = reader {
@@ -86,7 +88,7 @@ impl World {
         self.lift_barriers();
     }
 
-    /// Has every reader that is held at its barrier look again.
+    /// Wakes every reader that is blocked at its barrier, so that it checks the barrier again.
     pub fn lift_barriers(&self) {
         let desks = self.desks.iter().filter(|desk| desk.barrier.is_holding()).map(|desk| &desk.bell);
         let listeners = self.listeners.iter().filter(|(_, listener)| listener.barrier.is_holding());

@@ -1,4 +1,4 @@
-//! Reading is subscribing: exactly the keys that read something run again when it changes.
+//! Every read is a subscription: exactly the keys that read something run again when it changes.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -97,7 +97,7 @@ fn object(kind: &str, name: &str, mut fields: Value) -> Value {
     fields
 }
 
-/// Puts the objects, and returns what then ran.
+/// Puts the objects, and returns the runs that they cause.
 fn after(rehearsal: &mut TestHarness, objects: &[(&str, &str, Value)]) -> Vec<String> {
     for (kind, name, fields) in objects {
         rehearsal.put(&object(kind, name, fields.clone())).expect("valid JSON");
@@ -105,7 +105,7 @@ fn after(rehearsal: &mut TestHarness, objects: &[(&str, &str, Value)]) -> Vec<St
     rehearsal.settle()
 }
 
-/// The reader of the facts is added first, so that only the barrier can put it last.
+/// The reconciler that reads the derived values is added first, so that only the barrier can make it run last.
 fn league() -> TestHarness {
     let mut rehearsal =
         TestHarness::new(Operator::new("test").reconciler(Teams).reconciler(Players)).expect("no cycle");

@@ -1,4 +1,4 @@
-//! Metrics under a second name.
+//! Serves metrics under a second name, so that dashboards made for another operator keep working.
 
 use std::fmt::Write;
 
@@ -23,7 +23,8 @@ static ALIASES: Mutex<Vec<Alias>> = Mutex::new(Vec::new());
 
 /// Serves the metric that was registered as `of` also as `name`, which gets no prefix.
 ///
-/// `relabel` can look up the labels of a series. It gives those of the copy, or `None` to leave the series out.
+/// `relabel` gets a function that looks up a label of the original series. It returns the copy's labels, or `None` to
+/// leave the series out.
 pub fn alias(
     of: &str,
     name: &'static str,
@@ -32,12 +33,12 @@ pub fn alias(
     ALIASES.lock().push(Alias { of: format!("troupe_{of}"), name, relabel: Box::new(relabel) });
 }
 
-/// Serves a gauge that is worked out for each scrape. Its name gets no prefix.
+/// Serves a gauge that is computed on each scrape. Its name gets no prefix.
 pub fn computed(name: &'static str, help: &'static str, value: fn() -> f64) {
     COMPUTED.lock().push(Computed { name, help, value });
 }
 
-/// What the aliases add to `exposition`.
+/// Returns the lines that the aliases and computed gauges add to `exposition`.
 pub(crate) fn copies(exposition: &str) -> String {
     let mut copies = String::new();
     for Computed { name, help, value } in COMPUTED.lock().iter() {

@@ -12,7 +12,8 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 use crate::export;
 use crate::sampling::Interest;
 
-/// Enough to find the neighbours of a coalesced change, and few enough to keep in every queue slot.
+/// How many causes one piece of work keeps: enough to find the changes that were merged, and few enough for every queue
+/// slot.
 const MAX_CAUSES: usize = 16;
 
 /// A sampled span that later work can continue from. Changes that are not sampled have none, and cost no spans.
@@ -23,9 +24,10 @@ pub struct Cause {
 }
 
 impl Cause {
-    /// Starts a trace with a span that ran from `started` until now, unless tracing is off or sampling passes it over.
+    /// Starts a trace with a span that ran from `started` until now. Returns `None` if tracing is off or it is not
+    /// sampled.
     ///
-    /// The span is recorded after the fact, so that callers can first find out whether anything came of the change.
+    /// The span is recorded afterwards, so that callers can first check whether the change caused any work.
     pub fn root<const N: usize>(
         name: &'static str,
         interest: Interest,
@@ -41,7 +43,7 @@ impl Cause {
         Self::sampled(tracer.build_with_context(builder, &Context::new()).span_context())
     }
 
-    /// The cause that continues `span`.
+    /// Returns the cause from which later work continues `span`, if that is sampled.
     pub fn of(span: &Span) -> Option<Self> {
         if span.is_none() { None } else { Self::sampled(span.context().span().span_context()) }
     }
@@ -50,7 +52,7 @@ impl Cause {
         Context::map_current(|context| Self::sampled(context.span().span_context()))
     }
 
-    /// Its trace's id, in hexadecimal.
+    /// The trace's id, in hexadecimal.
     pub fn trace_id(self) -> String {
         self.trace.to_string()
     }
@@ -61,7 +63,7 @@ impl Cause {
 
     /// Makes `span`, which must not have been entered yet, a child of this cause.
     pub fn adopt(self, span: Span) -> Span {
-        // This fails only where no tracer is installed, and then there is nothing to parent.
+        // Setting the parent fails only if no tracer is installed, and then the span is not exported anyway.
         let _ = span.set_parent(Context::new().with_remote_span_context(self.context()));
         span
     }
@@ -75,7 +77,7 @@ impl Cause {
     }
 }
 
-/// The causes of one queued piece of work. One word wide, and free of allocation while nothing is sampled.
+/// The causes of one queued piece of work. It is the size of a pointer, and allocates nothing while nothing is sampled.
 #[derive(Clone, Debug, Default)]
 pub struct Causes(Option<Box<Coalesced>>);
 
@@ -86,7 +88,7 @@ struct Coalesced {
 }
 
 impl Causes {
-    /// Adds a cause. Past a small limit it is only counted.
+    /// Adds a cause. After the first 16, causes are only counted.
     pub fn add(&mut self, cause: Option<Cause>) {
         let Some(cause) = cause else { return };
         let coalesced = self.0.get_or_insert_default();
@@ -106,12 +108,12 @@ impl Causes {
         own.total = own.total.saturating_add(other.total - other.kept.len() as u32);
     }
 
-    /// The cause that would be the work's parent.
+    /// The first cause, which is the parent of the work's span.
     pub fn first(&self) -> Option<Cause> {
         self.0.as_ref()?.kept.first().copied()
     }
 
-    /// Whether no sampled change is behind this work.
+    /// Whether no sampled change caused this work.
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }

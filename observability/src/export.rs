@@ -1,4 +1,4 @@
-//! Sends spans to an OTLP collector, and counts those that never get there.
+//! Sends spans to an OTLP collector, and counts those that are dropped or fail to export.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -28,7 +28,7 @@ static ROOTS: OnceLock<Roots> = OnceLock::new();
 
 struct Roots {
     tracer: SdkTracer,
-    /// Absent when `OTEL_TRACES_SAMPLER` leaves the decision to the SDK.
+    /// The default sampler, or `None` when `OTEL_TRACES_SAMPLER` leaves the decision to the SDK.
     budget: Option<Mutex<Budget>>,
 }
 
@@ -99,7 +99,7 @@ fn exporter(endpoint: &str, runtime: &Handle) -> Result<opentelemetry_otlp::Span
     built.map_err(|error| crate::Error::Tracing(error.to_string()))
 }
 
-/// The SDK drops spans silently when its queue is full. This drops them first, and counts.
+/// Drops and counts spans when the queue is full, because the SDK would drop them silently.
 #[derive(Debug)]
 struct Bounded {
     inner: BatchSpanProcessor,
@@ -130,6 +130,7 @@ impl SpanProcessor for Bounded {
     }
 }
 
+/// Counts the spans that are exported or fail, and tells `BoundedProcessor` when they leave the queue.
 #[derive(Debug)]
 struct Counted {
     inner: opentelemetry_otlp::SpanExporter,

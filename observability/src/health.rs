@@ -1,11 +1,11 @@
-//! What the probes report.
+//! The state behind the liveness and readiness probes.
 
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-/// Far longer than any honest turn of an event loop, so that a throttled pod is not restarted.
+/// How long an event loop may go without a heartbeat. It is generous, so that a CPU-throttled pod is not restarted.
 const STALL_LIMIT: Duration = Duration::from_secs(30);
 
 /// The state behind `/healthz` and `/readyz`. It is unready from the start, until the first [`NotReady`] is dropped.
@@ -28,11 +28,11 @@ struct Pulse {
 #[must_use = "the process becomes ready when this is dropped"]
 pub struct NotReady(#[expect(dead_code, reason = "held for its lifetime")] Arc<str>);
 
-/// Proof that an event loop still turns.
+/// Reports to the liveness probe that an event loop is running.
 pub struct Heartbeat(Arc<Pulse>);
 
 impl Heartbeat {
-    /// Records a turn of the loop. Call it every few seconds.
+    /// Records that the loop is running. Call it every few seconds.
     pub fn beat(&self) {
         *self.0.last.lock() = Instant::now();
     }

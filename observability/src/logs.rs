@@ -1,4 +1,4 @@
-//! One line per log record, for people or for machines, with the ids of the trace that it belongs to.
+//! Formats each log record as one line of text or JSON, with the ids of its trace.
 
 use std::fmt::{self, Write as _};
 
@@ -21,7 +21,7 @@ pub enum LogFormat {
     Json,
 }
 
-/// An error and its sources on one line, without the repeats that wrappers add.
+/// Formats an error and its sources on one line, leaving out text that a wrapping error repeats.
 pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
     let mut line = String::new();
     for step in std::iter::successors(Some(error), |error| error.source()) {
@@ -34,7 +34,7 @@ pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
     line
 }
 
-/// Only the innermost cause of an error: the layers around a failed request say no more than that it failed.
+/// Formats only the innermost source of an error. The errors that wrap a failed request add nothing useful.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
@@ -75,7 +75,7 @@ impl LogFormat {
                 Value::Object(all.collect::<Map<_, _>>()).to_string()
             }
             Self::Human => {
-                // Text from a cluster must not be able to start a line of its own.
+                // Control characters are replaced, so that text from a cluster cannot forge a log line.
                 let mut line = format!("{time} {level:5} {}", fields.message.replace(char::is_control, " "));
                 let is_word = |text: &str| text.chars().all(|c| c.is_ascii_graphic() && c != '"');
                 for (name, value) in fields.others {

@@ -9,12 +9,12 @@ use prometheus_client::registry::{Metric, Registry};
 
 pub use crate::alias::{alias, computed};
 
-/// That of what [`encode`] gives.
+/// The content type of the text that [`encode`] returns.
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| Mutex::new(Registry::with_prefix("troupe")));
 
-/// Adds `metric` to what `/metrics` serves, and hands it back.
+/// Adds `metric` to what `/metrics` serves, and returns it.
 pub fn register<M: Metric + Clone>(name: &str, help: &str, metric: M) -> M {
     REGISTRY.lock().register(name, help, metric.clone());
     metric
@@ -65,7 +65,7 @@ impl<const N: usize, M: Clone> Family<N, M> {
         self.series.get_or_create(&self.labelled(values)).clone()
     }
 
-    /// Drops a series whose subject is gone.
+    /// Removes the series with these label values, such as those of a deleted object.
     pub fn remove(&self, values: [&str; N]) {
         self.series.remove(&self.labelled(values));
     }

@@ -1,17 +1,17 @@
-//! The default sampler: every change in a calm cluster, a bounded number in a storm.
+//! The default sampler. It traces every change in a quiet cluster, and a bounded number in a busy one.
 
 use std::time::{Duration, Instant};
 
-/// One trace is earned this often: 20 a second.
+/// How often the bucket gains a token, which allows 20 traces a second.
 const INTERVAL: Duration = Duration::from_millis(50);
 const BURST: u32 = 200;
 
-/// How much a change deserves a trace.
+/// A change's priority for being traced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interest {
-    /// Somebody changed something.
+    /// A client changed an object.
     High,
-    /// A list or a timer. These leave half of the budget untouched, so that they never crowd out an edit.
+    /// A list or a timer. These can use only half of the budget, so that they never crowd out an edit.
     Low,
 }
 

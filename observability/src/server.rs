@@ -33,7 +33,7 @@ fn verdict(problems: &[String]) -> (StatusCode, String) {
     }
 }
 
-/// Binds at once, so that a taken port is an error at start-up.
+/// Serves `routes`. The port is bound before this returns, so that a port in use is an error at start-up.
 pub(crate) fn serve(what: &'static str, address: SocketAddr, routes: Router, runtime: &Handle) -> Result<(), Error> {
     let _register_socket_here = runtime.enter();
     let listener = listen(address).map_err(|source| Error::Listen { what, address, source })?;
@@ -41,7 +41,8 @@ pub(crate) fn serve(what: &'static str, address: SocketAddr, routes: Router, run
     Ok(())
 }
 
-/// Listens for the current Tokio runtime. `[::]` stands for all addresses of both families, or of IPv4 where that is all.
+/// Binds a listener on the current Tokio runtime. `[::]` means all IPv4 and IPv6 addresses, or only IPv4 on a host
+/// without IPv6.
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let is_any = address.ip() == Ipv6Addr::UNSPECIFIED;
     let bind = |address: SocketAddr| {

@@ -1,4 +1,4 @@
-//! Sets a process's telemetry up, and flushes it at the end.
+//! Sets up a process's telemetry, and flushes it at exit.
 
 use std::io;
 use std::net::SocketAddr;
@@ -15,7 +15,7 @@ use crate::{Health, LogFormat, export, server};
 /// The longest that a dead collector can delay an exit.
 const FLUSH_LIMIT: Duration = Duration::from_secs(1);
 
-/// What to set up. Tracing is set by the standard `OTEL_*` variables, and is off without an endpoint.
+/// The telemetry settings. Tracing is configured by the standard `OTEL_*` variables, and is off without an endpoint.
 #[derive(Clone, Debug)]
 pub struct Options {
     service: &'static str,
@@ -31,7 +31,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Human logs at the info level, and no ports.
+    /// The defaults: human-readable logs at the info level, and no ports.
     pub fn new(service: &'static str, version: &'static str) -> Self {
         let (probe_address, metrics_address) = (None, None);
         Self { service, version, log_format: LogFormat::Human, log_level: Level::INFO, probe_address, metrics_address }
@@ -64,7 +64,8 @@ impl Telemetry {
     ///
     /// Call it before entering an async runtime.
     pub fn start(options: &Options, health: &Health) -> Result<Self, Error> {
-        // For every TLS client in the process. One that is already installed does as well.
+        // This sets the provider for every TLS client in the process. An error means that one is already installed,
+        // which is fine.
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Thread)?;
@@ -82,7 +83,8 @@ impl Telemetry {
                 metadata.target().starts_with("troupe") && (metadata.is_span() || *metadata.level() <= Level::WARN)
             }))
         });
-        // kube logs whole response bodies, which may hold a Secret, and errors that its callers report better.
+        // kube's logs are off: they contain whole response bodies, which may hold a Secret, and errors that callers
+        // report better.
         let levels = Targets::new()
             .with_default(options.log_level.min(Level::WARN))
             .with_target("kube_client", tracing::level_filters::LevelFilter::OFF)
@@ -114,7 +116,8 @@ impl Telemetry {
 impl Drop for Telemetry {
     fn drop(&mut self) {
         if let Some(traces) = &self.traces {
-            // Spans that do not make it in time are lost, which beats a pod that will not stop.
+            // Spans that are not flushed in time are dropped, so that a dead collector cannot keep the pod from
+            // stopping.
             let _ = traces.shutdown_with_timeout(FLUSH_LIMIT);
         }
     }

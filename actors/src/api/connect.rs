@@ -1,4 +1,4 @@
-//! Finds the API server, and waits for it.
+//! Loads the kubeconfig, and waits for the API server to be ready.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use troupe_observability::describe;
 use super::{Api, Outage};
 use crate::Error;
 
-/// Reads the given kubeconfig; or else the one that kubectl would; or else the pod's service account.
+/// Reads the kubeconfig at `path`; or else the one that kubectl would use; or else the pod's service account.
 pub(crate) async fn load_config(path: Option<&Path>) -> Result<kube::Config, Error> {
     let named = std::env::var("KUBECONFIG").ok().filter(|paths| !paths.is_empty());
     let (source, read) = match (path, &named) {
@@ -21,7 +21,7 @@ pub(crate) async fn load_config(path: Option<&Path>) -> Result<kube::Config, Err
     };
     async { configure(read?).await }.await.map_err(|error| {
         let cause = match &error {
-            // The parser goes on to quote the file, credentials and all.
+            // The parser's later lines quote the file, which may contain credentials.
             KubeconfigError::Parse(error) => error.to_string().lines().next().unwrap_or_default().to_owned(),
             KubeconfigError::ReadConfig(error, _) => error.to_string(),
             other => describe(other),
@@ -48,7 +48,7 @@ async fn configure(kubeconfig: Kubeconfig) -> Result<kube::Config, KubeconfigErr
     Ok(config)
 }
 
-/// For requests from outside the actors' thread.
+/// Builds a Tokio runtime for requests that are made outside the actors' thread.
 pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|error| Error::System("start a runtime".into(), error))
@@ -60,12 +60,12 @@ fn in_cluster() -> Result<kube::Config, Error> {
     })
 }
 
-/// Waits, with back-off, until the API server has finished starting. Before then it refuses what it will later allow.
+/// Waits, with backoff, until the API server is ready. While it starts, it refuses requests that it will later allow.
 pub(crate) async fn wait_until_ready(api: &Api) -> Result<(), Error> {
     let mut outage = Outage::new("connect to the cluster");
     loop {
         match api.get("/readyz", "*/*").await {
-            // Some clusters hide this endpoint.
+            // Some clusters hide `/readyz`, so a 403 or 404 counts as ready.
             Err(error) if !matches!(error.code(), Some(403 | 404)) => tokio::time::sleep(outage.failed(&error)?).await,
             _ => {
                 outage.succeeded();

@@ -1,4 +1,4 @@
-//! Requests to the API server. Each has a deadline, none is retried here, and a write needs a [`Permit`].
+//! Requests to the API server. Each has a timeout, none is retried here, and a write needs a [`Permit`].
 
 mod connect;
 mod outage;
@@ -30,7 +30,7 @@ pub(crate) const METADATA_LIST: &str = "application/json;as=PartialObjectMetadat
 pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
 const JSON_PATCH: &str = "application/json-patch+json";
 
-/// The API server gives up on a request after a minute.
+/// Just over the API server's own request timeout, which is one minute.
 const READ_LIMIT: Duration = Duration::from_secs(65);
 const WRITE_LIMIT: Duration = Duration::from_secs(30);
 
@@ -46,7 +46,7 @@ pub(crate) enum ApiError {
     Garbled(String),
     #[error("this replica no longer leads")]
     LeadershipLost,
-    /// An admission policy says so. Its copy of the Lease may only be lagging.
+    /// The admission policy that checks the Lease refused the write. Its copy of the Lease may only be lagging.
     #[error("{0}")]
     Fenced(String),
 }
@@ -56,7 +56,7 @@ impl ApiError {
         if let Self::Refused { code, .. } = self { Some(*code) } else { None }
     }
 
-    /// Whether the same request will fail again until somebody changes something.
+    /// Whether the same request will keep failing until a user changes something, such as a role or a spec.
     pub fn is_lasting(&self) -> bool {
         self.code().is_some_and(|code| (400..500).contains(&code) && ![408, 409, 410, 429].contains(&code))
     }
@@ -69,7 +69,7 @@ impl ApiError {
         Self::Garbled(error.to_string())
     }
 
-    /// The refusal that a `Status` body describes. Other bodies are a proxy's error pages, and are not repeated.
+    /// Builds the error from a `Status` body. Any other body is a proxy's error page, and is left out of the message.
     pub fn refusal(code: StatusCode, body: &[u8], retry_after: Duration) -> Self {
         let status = serde_json::from_slice::<kube::core::Status>(body).ok();
         let message = status.map(|status| status.message).filter(|message| !message.is_empty());
@@ -77,10 +77,10 @@ impl ApiError {
     }
 }
 
-/// A request that changes something.
+/// A write request.
 pub(crate) struct Mutation {
     pub kind: Kind,
-    /// For metrics and spans.
+    /// The verb's label in metrics and spans.
     pub verb: &'static str,
     pub method: Method,
     pub path: String,
@@ -88,12 +88,13 @@ pub(crate) struct Mutation {
     pub body: String,
 }
 
-/// An object as a write left it.
+/// The metadata that the API server returned for a successful write.
 pub(crate) struct Stored {
     pub version: Version,
     pub uid: Box<str>,
 }
 
+/// A client of the API server. Its clones share their connections.
 #[derive(Clone)]
 pub(crate) struct Api {
     pool: Pool,
@@ -102,20 +103,20 @@ pub(crate) struct Api {
 }
 
 impl Api {
-    /// A client with its own connections, which run on the current thread.
+    /// Creates a client with its own connections, which run on the current thread.
     pub fn connect(config: kube::Config, manager: &'static str) -> Result<Self, Error> {
         Self::reconnecting(config, manager, watch::channel(0).1)
     }
 
-    /// A client that replaces all its connections whenever `doubts` ticks.
+    /// Creates a client that replaces all its connections whenever `reconnects` changes.
     pub fn reconnecting(mut config: kube::Config, manager: &'static str, doubts: Doubts) -> Result<Self, Error> {
-        // kube would resend a refused write for minutes, long after its permit had lapsed.
+        // kube's retries would resend a refused write for minutes, long after its permit had expired.
         config.default_retry = false;
         config.headers.extend(manager.parse().map(|agent| (http::header::USER_AGENT, agent)));
         Ok(Self { pool: Pool::new(config, doubts)?, manager, unpatchable: Default::default() })
     }
 
-    /// With another field manager, if one is given.
+    /// Returns a client that writes as the field manager `manager`, or as the current one if that is `None`.
     pub fn managing_as(&self, manager: Option<&'static str>) -> Self {
         Self { manager: manager.unwrap_or(self.manager), ..self.clone() }
     }
@@ -124,7 +125,7 @@ impl Api {
         self.exchange(Request::get(path).header(ACCEPT, accept), Body::empty(), READ_LIMIT).await
     }
 
-    /// Starts a watch, and returns its endless body.
+    /// Starts a watch, and returns its streaming body.
     pub async fn stream(&self, path: &str, accept: &'static str) -> Result<Body, ApiError> {
         let request = Request::get(path).header(ACCEPT, accept);
         let response = self.pool.run(|client| send(client, request, Body::empty()));
@@ -165,7 +166,7 @@ impl Api {
         Ok(Stored { version: raw.version, uid: raw.meta.uid })
     }
 
-    /// The one write that needs no permit, since it is how permits are earned.
+    /// Writes a Lease. This is the only write that needs no permit, because permits come from holding the Lease.
     pub async fn write_lease(&self, method: Method, path: &str, lease: Vec<u8>) -> Result<Bytes, ApiError> {
         let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, WHOLE);
         self.exchange(request, lease.into(), WRITE_LIMIT).await

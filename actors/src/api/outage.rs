@@ -1,3 +1,5 @@
+//! Backoff and logging for a request that is repeated until it succeeds.
+
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -5,13 +7,13 @@ use tokio::time::Instant;
 use super::ApiError;
 use crate::{Backoff, Error};
 
-/// How long a refusal must last to be believed. A starting API server, or a role that was created a moment ago, also
-/// refuses.
+/// How long a 4xx must persist before it is fatal. A starting API server, or a role that was created a moment ago, also
+/// causes one.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// Follows the failures of one repeated request: it backs off, logs each cause once, and knows when to give up.
+/// Tracks the failures of one repeated request: it backs off, logs each cause once, and decides when to give up.
 pub(crate) struct Outage {
-    /// Completes "cannot …".
+    /// The request, worded to follow "cannot" in a log line.
     attempt: String,
     backoff: Backoff,
     has_worked: bool,
@@ -30,7 +32,8 @@ impl Outage {
         }
     }
 
-    /// How long to wait before trying again; or an error, if the request has never worked and keeps being refused.
+    /// Returns how long to wait before retrying, or an error if the request has never succeeded and keeps being
+    /// refused.
     pub fn failed(&mut self, error: &ApiError) -> Result<Duration, Error> {
         let line = format!("cannot {}: {error}", self.attempt);
         if error.is_lasting() && !self.has_worked {
@@ -47,7 +50,7 @@ impl Outage {
         Ok(self.delay().max(error.retry_after()))
     }
 
-    /// The next delay, for a request that came to nothing without failing.
+    /// Returns the next delay, for a request that returned nothing but did not fail.
     pub fn delay(&mut self) -> Duration {
         self.backoff.next_for_server()
     }
@@ -57,7 +60,8 @@ impl Outage {
         self.backoff.reset();
     }
 
-    /// The request was let in. It may yet fail at once, every time, so the back-off stands.
+    /// Records that the server accepted the request. The backoff is not reset, since a watch can still fail at once
+    /// every time.
     pub fn reached(&mut self) {
         self.has_worked = true;
         if self.logged.take().is_some() {

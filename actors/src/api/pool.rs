@@ -1,4 +1,4 @@
-//! The connections to the API server, which are dropped together when they may have gone silent.
+//! The connections to the API server. They are replaced together, because after a partition a dead one looks idle.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use troupe_observability::describe;
 use super::ApiError;
 use crate::Error;
 
-/// Ticks when the connections may be dead. Its value counts the restores of the cluster from a backup.
+/// Changes when the connections may be dead. Its value counts the times that the cluster was restored from a backup.
 pub(crate) type Doubts = watch::Receiver<u32>;
 
 #[derive(Clone)]
@@ -25,7 +25,7 @@ impl Pool {
         Ok(Self { config: config.into(), current: Rc::new((client, doubts).into()) })
     }
 
-    /// Runs one request, and abandons it if its connection comes into doubt meanwhile.
+    /// Runs one request, and fails it with a timeout if a reconnect is signalled meanwhile.
     pub async fn run<T>(&self, request: impl AsyncFnOnce(kube::Client) -> Result<T, ApiError>) -> Result<T, ApiError> {
         let (client, mut doubts) = self.trusted()?;
         tokio::select! {

@@ -1,4 +1,4 @@
-//! JSON patches under a role that allows `update` and not `patch`, as those of some replaced operators do.
+//! Sends JSON patches, also under a role that allows `update` but not `patch`, as some replaced operators' roles do.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -11,11 +11,12 @@ use serde_json::Value as Json;
 use super::{Api, ApiError, JSON_PATCH, Mutation, Stored, WHOLE};
 use crate::{Kind, Permit};
 
-/// The kinds and verbs for which an update has been let in where a patch was forbidden.
+/// The kinds and verbs for which a PATCH was forbidden and a PUT succeeded, so that later writes skip the PATCH.
 pub(super) type Unpatchable = Rc<RefCell<HashSet<(Kind, &'static str)>>>;
 
 impl Api {
-    /// Sends a JSON patch. Where that is forbidden, applies it to a live read, and sends the result.
+    /// Sends a JSON patch. If that is forbidden, reads the object, applies the patch locally, and sends the result as a
+    /// PUT.
     pub async fn json_patch(
         &self,
         permit: &Permit,
@@ -49,11 +50,11 @@ impl Api {
     }
 }
 
-/// The object keeps its `resourceVersion`, so the update is conditional.
+/// Applies a JSON patch to a live object. The result keeps its `resourceVersion`, so the PUT is conditional.
 fn applied(live: &[u8], operations: Json) -> Result<Json, ApiError> {
     let mut object: Json = serde_json::from_slice(live).map_err(ApiError::garbled)?;
     let operations: json_patch::Patch = serde_json::from_value(operations).map_err(ApiError::garbled)?;
-    // The API server tests an absent field as null.
+    // The API server's `test` operation treats an absent field as null, and the `json_patch` crate does not.
     object
         .get_mut("metadata")
         .and_then(Json::as_object_mut)

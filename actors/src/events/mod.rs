@@ -1,7 +1,7 @@
-//! Kubernetes Events, recorded once. A warning is then kept from expiring for as long as it holds.
+//! The event recorder: records each Kubernetes Event once, and reports objects that do not decode.
 //!
-//! An Event's name is derived from its object and its text. A new leader therefore finds the Events of the last, and
-//! stays silent; only something that this process sees happen again raises a count.
+//! An Event's name is derived from its object and its text. A new leader therefore finds the previous leader's Events
+//! and does not repeat them. A count rises only when this process sees the same thing happen again.
 
 mod renewal;
 
@@ -29,12 +29,13 @@ use crate::{Backoff, Gate, Key, Kind, Permit, metrics};
 
 const EVENTS: Kind = Kind::namespaced("v1", "Event", "events");
 const MESSAGE_LIMIT: usize = 1024;
-/// Events are advisory, so past this backlog they are dropped and counted.
+/// The capacity of the queue. Events are advisory, so further ones are dropped and counted.
 const BACKLOG: usize = 1024;
+/// How many fingerprints are kept for detecting a repeated Event.
 const REMEMBERED: usize = 4096;
 const ATTEMPTS: u32 = 5;
 
-/// Something to tell an object's owner, who sees it in `kubectl describe`.
+/// A Kubernetes Event about the reconciled object, which its owner sees in `kubectl describe`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
     severity: &'static str,
@@ -44,17 +45,17 @@ pub struct Event {
 }
 
 impl Event {
-    /// Something that went as it should.
+    /// An Event of type `Normal`.
     pub fn normal(reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
         Self { severity: "Normal", reason, message: shorten(message.into(), MESSAGE_LIMIT), occurrence: 0 }
     }
 
-    /// Something that needs attention.
+    /// An Event of type `Warning`. It is kept from expiring for as long as the plan contains it.
     pub fn warning(reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
         Self { severity: "Warning", ..Self::normal(reason, message) }
     }
 
-    /// Has it counted once more whenever `number` changes.
+    /// Makes the Event's count rise by one whenever `number` changes.
     #[must_use]
     pub fn occurrence(self, number: u64) -> Self {
         Self { occurrence: number, ..self }
@@ -69,7 +70,7 @@ impl Event {
     }
 }
 
-/// An Event and the object that it is about.
+/// An Event that is to be recorded, and the object that it is about.
 #[derive(Clone)]
 pub(crate) struct Notice {
     kind: Kind,
@@ -77,7 +78,8 @@ pub(crate) struct Notice {
     uid: Box<str>,
     event: Event,
     cause: Option<Cause>,
-    /// It reports something that has just happened, so an Event of the same text is an earlier one.
+    /// Whether it reports something that has just happened. If so, an existing Event with the same text has its count
+    /// raised.
     is_new: bool,
 }
 
@@ -96,27 +98,29 @@ impl Notice {
         Self::new(kind, key, &fault.uid, event, None)
     }
 
-    /// A copy to renew later, if it is a warning.
+    /// Returns a copy to renew later, if this is a warning.
     pub fn lasting(&self) -> Option<Self> {
         self.event.as_warning().map(|_| Self { cause: None, ..self.clone() })
     }
 
+    /// Marks the Event as a new occurrence, which is counted even if the same Event exists.
     pub fn counted(self) -> Self {
         Self { is_new: true, ..self }
     }
 
-    /// Its object, and its reason and message, if it is a warning.
+    /// Returns the object's kind and key, and the Event's reason and message, if this is a warning.
     pub fn into_warning(self) -> Option<(Kind, Key, (&'static str, String))> {
         let Event { severity, reason, message, .. } = self.event;
         (severity == "Warning").then(|| (self.kind, self.key, (reason, message.into_owned())))
     }
 
-    /// The same in every process and release.
+    /// A hash of the object's UID, the reason and the message. It is part of the Event's name, so it must be the same
+    /// in every process and release.
     pub fn fingerprint(&self) -> u64 {
         xxhash_rust::xxh3::xxh3_64([&self.uid, self.event.reason, &self.event.message].join("\n").as_bytes())
     }
 
-    /// Differs for each occurrence.
+    /// Like the fingerprint, but different for each occurrence.
     pub fn instance(&self) -> u64 {
         self.fingerprint().wrapping_add(self.event.occurrence)
     }
@@ -198,7 +202,7 @@ impl Recorder {
     }
 }
 
-/// The table's kind, if it has objects that do not decode and this replica may say so.
+/// Returns the table's kind, if the table has objects that do not decode and this replica may record Events for them.
 fn kind_with_faults(world: &World, id: TableId, gate: &Gate) -> Option<Kind> {
     let table = Some(&world.store[id]).filter(|table| !table.faults.is_empty() && gate.permit().is_some())?;
     let mut readers = world.desks.iter().filter(|desk| desk.declared.reads.contains(&id)).peekable();
@@ -254,7 +258,7 @@ async fn record(api: &Api, permit: &Permit, notice: &Notice, repeated: bool, com
     match read(api, notice).await {
         Ok(_) if !repeated => Ok(()),
         Ok(stored) => patch(api, permit, notice, json!({"count": stored.count + 1, "lastTimestamp": now()})).await,
-        // Some roles may create Events but not read them. The create then finds out.
+        // Some roles may create Events but not read them. A duplicate create then gets a 409, which is ignored.
         Err(error) if matches!(error.code(), Some(403 | 404)) => create(api, permit, notice, component).await,
         Err(error) => Err(error),
     }

@@ -1,7 +1,7 @@
-//! Keeps a warning's Event for as long as the warning holds.
+//! Keeps a warning's Event from expiring for as long as the warning applies.
 //!
-//! The API server deletes an Event some time after its last write: an hour by default, though no client can ask.
-//! So each warning is looked for at growing intervals, which start again whenever it is found missing.
+//! The API server deletes an Event some time after its last write: an hour by default, but no client can read that
+//! setting. So each warning's Event is checked at growing intervals, which start again whenever it is found missing.
 
 use std::time::Duration;
 
@@ -17,13 +17,13 @@ use crate::{Backoff, Gate, Permit};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(5);
 const LONGEST_INTERVAL: Duration = Duration::from_mins(15);
-/// With the longest interval added, this is still well within the default lifetime.
+/// The age at which an Event is renewed. With the longest interval added, it is still well within the default hour.
 const RENEW_AFTER: SignedDuration = SignedDuration::from_mins(30);
 
 struct Schedule {
     due: Instant,
     intervals: Backoff,
-    /// When the Event was last known to be new, for a role that may not read it.
+    /// When this process last wrote the Event. It stands in for `lastTimestamp` under a role that may not read Events.
     written: Timestamp,
 }
 
@@ -64,7 +64,7 @@ pub(super) async fn renew_all(world: Shared, api: Api, gate: Gate, component: &'
     }
 }
 
-/// Visits the warnings that hold now, and that this replica may record.
+/// Visits the current warnings that this replica may record.
 fn for_each_warning(world: &World, gate: &Gate, mut visit: impl FnMut(&Notice, &Permit)) {
     for desk in &world.desks {
         if let Some(permit) = gate.with(&desk.pause).permit() {

@@ -12,25 +12,25 @@ pub(crate) use story::{Story, Waker};
 use crate::store::{Aspect, Lookup, TableId};
 use crate::{Cache, Handle, Key, Kind};
 
-/// Of a list that can grow with the cluster.
+/// The most lines under one label, since a list can grow with the cluster.
 const MOST_LINES: usize = 40;
 
-/// A part of an explanation, for people.
+/// One section of the output of `troupe explain`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExplainSection {
-    /// What it is about.
+    /// The object, and the reconciler if any, that the section is about.
     pub heading: String,
-    /// Each is a label, such as `Read`, and its text.
+    /// Pairs of a label, such as `Read`, and its text.
     pub lines: Vec<(String, String)>,
 }
 
 impl ExplainSection {
-    /// One with no lines yet.
+    /// Creates a section with no lines.
     pub fn new(heading: impl Into<String>) -> Self {
         Self { heading: heading.into(), lines: Vec::new() }
     }
 
-    /// Adds a line for each text. Past a few dozen, they are only counted.
+    /// Adds a line for each text. After 40, one last line counts the rest.
     pub fn push(&mut self, label: &str, texts: impl IntoIterator<Item = String>) {
         let mut texts = texts.into_iter();
         self.lines.extend(texts.by_ref().take(MOST_LINES).map(|text| (label.into(), text)));
@@ -39,7 +39,7 @@ impl ExplainSection {
     }
 }
 
-/// One thing that a run has read.
+/// One read of a run, by name. Only `troupe explain` needs these; other runs record hashes.
 pub(crate) enum Read {
     Row(Key),
     Index(String, Key),
@@ -58,10 +58,12 @@ impl Read {
 }
 
 impl Handle {
-    /// Tells what each reconciler has made of an object, and who else reads it; `None` if no kind is so called.
+    /// Reports what each reconciler did with an object, and which other keys read it. Returns `None` for an unknown
+    /// kind.
     ///
-    /// `kind` is a name or a plural, in any case, and may end in `.GROUP`. With `confined_to`, nothing is told of an
-    /// object outside that namespace, and no name in another is given. A trace's id follows `trace_prefix`.
+    /// `kind` is a name or a plural, in any case, and may end in `.GROUP`. With `confined_to`, an object outside that
+    /// namespace gets an empty report, and names in other namespaces are redacted. `trace_prefix` is put before a
+    /// trace's id.
     pub fn explain(
         &self,
         kind: &str,
@@ -81,7 +83,7 @@ impl Handle {
 
         let desks = world.desks.iter().filter(|desk| tables.contains(&desk.primary));
         let mut passages: Vec<_> = desks.filter_map(|desk| Some(narrator.run(desk, desk.keys.find(&key)?))).collect();
-        // The verdict comes first.
+        // Sections with a status come first, since the status is what users look for.
         passages.sort_by_key(|passage| passage.lines.iter().all(|(label, _)| label != "Status"));
         let mut others = ExplainSection::new(format!("{kind} {key}"));
         others.push("Read by", narrator.readers(&tables, &key));

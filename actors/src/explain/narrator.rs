@@ -1,6 +1,6 @@
-//! Puts one key's state into words.
+//! Describes one key's state in text.
 //!
-//! Reads are kept only as hashes. A reconciler is pure, so their names are found by running it once more.
+//! Reads are stored only as hashes. A reconciler is pure, so their names are found by running it once more.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,7 +20,7 @@ use crate::{Gate, Key, View};
 
 const WITHHELD: &str = "(withheld)";
 
-/// Every condition in a status, however deep.
+/// Describes every condition in a status, including those in nested lists such as `parents`.
 fn conditions(status: &Json) -> Vec<String> {
     match (status, ["type", "status", "message"].map(|field| status[field].as_str())) {
         (_, [Some(kind), Some(state), Some(message)]) => vec![format!("{kind} is {state}: {message}")],
@@ -32,7 +32,7 @@ fn conditions(status: &Json) -> Vec<String> {
 
 #[derive(Default)]
 struct Rerun {
-    /// Each under its label.
+    /// Pairs of a label and a description of what was read.
     reads: BTreeSet<(&'static str, String)>,
     unwritten: Box<[Deed]>,
     warnings: Vec<String>,
@@ -54,7 +54,7 @@ impl Narrator<'_> {
             ExplainSection::new(format!("{}, by the reconciler {}", self.title(desk.primary, key), desk.name));
         let wanted = desk.statuses.find(key).and_then(|slot| desk.statuses[slot].alone(Timestamp::now()));
         passage.push("Status", wanted.iter().flat_map(conditions).collect::<BTreeSet<_>>());
-        // Behind its barrier a reconciler has never run, and may count on what is not there yet.
+        // A reconciler whose barrier has never opened must not be run: it may rely on inputs that are not there yet.
         let Rerun { reads, unwritten, warnings } = if desk.started { self.rerun(desk, slot) } else { Rerun::default() };
         passage.push("Warning", warnings);
         passage.push("Last run", [ran.map_or("Never".into(), |ran| self.ago(ran))]);
@@ -106,17 +106,17 @@ impl Narrator<'_> {
                 Read::All => ("Read", format!("every {name}")),
                 Read::Index(index, term) => {
                     let found = table.indexes.iter().find(|own| own.name == index).map(|own| own.members(&term));
-                    // Pruning looks through every owned kind, which explains nothing.
+                    // Pruning searches every owned kind on every run, so listing those searches would only be noise.
                     if !matches!(table.name, TableName::Owned(..)) {
                         searches.entry(name).or_default().extend(found.into_iter().flatten());
                     }
                     return None;
                 }
-                // Whether it exists is withheld too.
+                // An object in another namespace is always shown as read, so that its existence is not revealed.
                 Read::Row(key) if !self.may_name(id, &key) => ("Read", self.title(id, &key)),
                 Read::Row(key) => match (table.lookup(&key), table.unreadable(&key)) {
                     (Lookup::Present(_), _) => ("Read", self.title(id, &key)),
-                    // Most facts are absent while all is well.
+                    // Most derived values are absent when nothing is wrong, so an absent one is not listed as missing.
                     _ if table.feed.is_none() => return None,
                     (_, Some(why)) => ("Missing", format!("{}: {why}", self.title(id, &key))),
                     (Lookup::Absent, None) => ("Missing", self.title(id, &key)),
@@ -126,7 +126,7 @@ impl Narrator<'_> {
         });
         let mut reads: BTreeSet<_> = reads.collect();
         reads.extend(searches.into_iter().map(|(name, found)| match self.confined_to {
-            // They may be in any namespace.
+            // The matches may be in any namespace, so their number is not shown.
             Some(_) => ("Searched", name),
             None => ("Searched", format!("{name}: {} found", found.len())),
         }));
@@ -189,7 +189,8 @@ impl Narrator<'_> {
         self.confined_to.is_none_or(|own| ["", own].contains(&namespace))
     }
 
-    /// A fact's label is its type's whole path.
+    /// The name to show for a table. A derived value's label is its type's full path, of which only the last part is
+    /// shown.
     fn name(&self, table: TableId) -> String {
         let table = &self.world.store[table];
         let last = table.label.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! What is remembered of a key's past, in a few words of memory.
+//! Each key's recent history, for `troupe explain`. It is kept for every key, so it has to be small.
 
 use tokio::time::Instant;
 use troupe_observability::Cause;
@@ -12,22 +12,24 @@ use crate::{Key, Kind, WriteFailure};
 pub(crate) struct Story {
     pub woken_by: Waker,
     pub ran: Option<Instant>,
-    /// The last run that was traced.
+    /// The trace of the last run that was sampled.
     pub trace: Option<Cause>,
     pub status_written: Option<Instant>,
-    /// Most keys never write an object, or fail.
+    /// Boxed and optional, because most keys never write an object or fail.
     pub deeds: Option<Box<Deeds>>,
 }
 
+/// What caused a key's last run.
 #[derive(Default)]
 pub(crate) enum Waker {
     #[default]
     Start,
-    /// Its own object.
+    /// A change to the reconciled object.
     Edit,
+    /// A change to something that the key read.
     Change(TableId, Key),
     Timer,
-    /// Its gate has opened.
+    /// The write gate opened.
     Permit,
 }
 
@@ -38,7 +40,7 @@ pub(crate) struct Deeds {
     pub error: Option<(Instant, String)>,
 }
 
-/// A verb, and what it is done to.
+/// The verb of a write, and the table and key of its object.
 pub(crate) type Deed = (&'static str, TableId, Key);
 
 pub(crate) fn deeds(writes: &[Write]) -> Box<[Deed]> {

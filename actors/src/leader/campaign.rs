@@ -1,4 +1,4 @@
-//! Acquires, renews and releases a Lease, and keeps the gate in step with it.
+//! Acquires, renews and releases a Lease, and opens and closes the write gate to match.
 
 use std::time::Duration;
 
@@ -17,9 +17,9 @@ pub(super) const DRAIN_LIMIT: Duration = Duration::from_secs(3);
 const FRESHNESS_POLL: Duration = Duration::from_millis(100);
 const RELEASE_LIMIT: Duration = Duration::from_secs(2);
 
-/// Where the Lease is kept.
+/// Access to the Lease, like client-go's `resourcelock.Interface`. Tests replace it with one in memory.
 pub(super) trait Lock {
-    /// For messages.
+    /// Names the Lease in log messages.
     fn describe(&self) -> String;
     async fn read(&self) -> Result<Option<Lease>, ApiError>;
     /// Creates the Lease if it has no version, and otherwise updates it on condition of that version.
@@ -33,14 +33,15 @@ pub(super) struct Campaign<'a, L> {
     lock: &'a L,
     keeper: &'a Keeper,
     freshness: &'a Freshness,
-    /// Whether a request for the Lease has got no answer at all, and none has been answered since.
+    /// Whether the last request for the Lease got no response at all.
     was_cut_off: bool,
-    /// The Lease's latest version. Only a restore of the cluster makes it go down.
+    /// The Lease's latest `resourceVersion`. It goes down only if the cluster is restored from a backup.
     version: Version,
     timing: LeaseTiming,
     election: Election,
     /// The Lease as we last wrote it, which saves a read before each renewal.
     held: Option<Lease>,
+    /// Whether a claim has been sent. It may have been stored even if it seemed to fail, so the Lease must be released.
     has_claimed: bool,
     is_borrowed: bool,
     reading: Outage,
@@ -73,18 +74,18 @@ impl<'a, L: Lock> Campaign<'a, L> {
         }
     }
 
-    /// For somebody else's Lease. It is never created, since a misspelt name would then keep nobody out. Being
-    /// refused it stops only the group that needs it.
+    /// Marks the Lease as another operator's. It is never created, because a misspelt name would then lock nobody out.
+    /// If access to it is forbidden, only the group that needs it stops.
     pub fn borrowing(mut self) -> Self {
         self.is_borrowed = true;
         [&mut self.reading, &mut self.writing].into_iter().for_each(Outage::reached);
         self
     }
 
-    /// Contends until `resign` completes; then drains the gate and gives the Lease up.
+    /// Takes part in the election until `shutdown` completes; then drains the gate and releases the Lease.
     pub async fn run(mut self, resign: impl Future<Output = ()>) -> Result<(), Error> {
         let keeper = self.keeper;
-        // Renewals go on while the last writes finish.
+        // The Lease is still renewed while the last writes finish.
         let drained = async {
             resign.await;
             keeper.drain(DRAIN_LIMIT).await;
@@ -113,13 +114,13 @@ impl<'a, L: Lock> Campaign<'a, L> {
                 biased;
                 () = sleep_until(next) => {}
                 () = self.keeper.standing_changed(may_contend) => {}
-                // A leader's own renewals are no news to it.
+                // A leader ignores watch events on the Lease, because its own renewals cause them.
                 () = self.lock.changed(), if !self.keeper.is_leading() => {}
             }
         }
     }
 
-    /// One look at the Lease and, if it is free or ours, one claim. Returns when to look again.
+    /// Reads the Lease and, if it is free or ours, claims it. Returns when to try again.
     async fn round(&mut self, may_contend: bool) -> Result<Instant, Error> {
         let retry = self.timing.retry_period;
         if !may_contend {
@@ -157,12 +158,13 @@ impl<'a, L: Lock> Campaign<'a, L> {
             self.keeper.close("the Lease does not exist");
             return Ok(now + retry);
         }
-        // It looks all the same, so that it need not wait out a dead holder once it may.
+        // The Lease is observed even while it may not be acquired, so that a dead holder's term has expired by the time
+        // it may.
         if !may_contend {
             return Ok(now + retry);
         }
 
-        // If the Lease is still ours, nobody has got ahead of our caches.
+        // Acquiring needs fresh caches. Renewing does not, because no other replica can have written meanwhile.
         let is_renewal =
             self.keeper.is_leading() || record.as_ref().is_some_and(|record| self.election.is_ours(record));
         if !is_renewal && !self.freshness.is_fresh() {
@@ -177,11 +179,12 @@ impl<'a, L: Lock> Campaign<'a, L> {
                 self.election.observe(written.spec.as_ref(), Instant::now());
                 self.note_answer(Some(&written));
                 self.held = Some(written);
-                // From before the request was sent: the others cannot have seen it any earlier.
+                // The deadline counts from before the request was sent, since other replicas cannot have seen the
+                // renewal any earlier.
                 self.keeper.extend(now + self.timing.renew_deadline);
                 Ok(now + retry)
             }
-            // Somebody else changed the Lease, or deleted it.
+            // Another client changed or deleted the Lease, so read it again soon.
             Err(error) if error.code() == Some(409) || (error.code() == Some(404) && record.is_some()) => {
                 Ok(Instant::now() + retry / 20)
             }
@@ -192,7 +195,8 @@ impl<'a, L: Lock> Campaign<'a, L> {
         }
     }
 
-    /// The Lease is the one thing that is asked for all the time, so it also shows when the watches cannot be trusted.
+    /// Restarts the watches after a lost connection or a restore from backup. The Lease is the only object that is
+    /// polled constantly, so its responses are the first to show either.
     fn note_answer(&mut self, lease: Option<&Lease>) {
         let version = lease.and_then(|lease| lease.metadata.resource_version.as_deref()).unwrap_or_default();
         let before = std::mem::replace(&mut self.version, Version(version.into()));
@@ -205,12 +209,13 @@ impl<'a, L: Lock> Campaign<'a, L> {
         }
     }
 
-    /// Half the deadline, so that one hung request leaves time for another.
+    /// Limits a request to half the renew deadline, so that one hung request leaves time for another.
     async fn limited<T>(&self, request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
         timeout(self.timing.renew_deadline / 2, request).await.unwrap_or(Err(ApiError::TimedOut))
     }
 
-    /// Says whether the Lease is now known not to be ours. It is read afresh, as an abandoned renewal may have landed.
+    /// Releases the Lease, and returns whether it is now known not to be ours. It is read first, because a renewal that
+    /// timed out may still have been stored.
     async fn release(&self) -> bool {
         loop {
             let Ok(current) = self.lock.read().await else { return false };

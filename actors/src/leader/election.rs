@@ -1,4 +1,4 @@
-//! client-go's rules for a Lease, as plain functions of what was seen and when.
+//! client-go's rules for holding a Lease, as plain functions of the records that were observed and when.
 
 use std::time::Duration;
 
@@ -47,7 +47,8 @@ impl LeaseTiming {
 pub(super) struct Election {
     identity: String,
     duration: Duration,
-    /// The last record, and when it was first seen. Expiry counts from then: another machine's clock is never trusted.
+    /// The last record, and when it was first observed. Expiry counts from then, so another machine's clock is never
+    /// trusted.
     seen: Option<(LeaseSpec, Instant)>,
 }
 
@@ -56,7 +57,8 @@ impl Election {
         Self { identity, duration, seen: None }
     }
 
-    /// Notes what the Lease holds. A deleted Lease changes nothing: its holder may not know yet, and is waited out.
+    /// Records the Lease's spec. A deleted Lease is ignored: its holder may still be writing, so its term must expire
+    /// first.
     pub fn observe(&mut self, record: Option<&LeaseSpec>, now: Instant) {
         if let Some(record) = record.filter(|record| self.seen.as_ref().is_none_or(|(seen, _)| seen != *record)) {
             self.seen = Some((record.clone(), now));
@@ -67,7 +69,7 @@ impl Election {
         record.holder_identity.as_ref() == Some(&self.identity)
     }
 
-    /// Until when somebody else's claim stands.
+    /// When another replica's claim expires, if there is one that has not expired yet.
     pub fn held_until(&self, now: Instant) -> Option<Instant> {
         let (record, since) = self.seen.as_ref()?;
         let held = !self.is_ours(record) && record.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
@@ -89,7 +91,7 @@ impl Election {
         record
     }
 
-    /// The record that lets anybody take over at once.
+    /// The record that releases the Lease, so that another replica can acquire it at once.
     pub fn release(current: &LeaseSpec, wall: Timestamp) -> LeaseSpec {
         LeaseSpec {
             holder_identity: Some(String::new()),

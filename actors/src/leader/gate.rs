@@ -1,4 +1,4 @@
-//! The gate that every write goes through, and its keeper, which only the leader actor holds.
+//! The write gate, which hands out permits while this replica leads, and the `GateWriter` that opens and closes it.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -25,18 +25,19 @@ pub enum Leadership {
 
 #[derive(Default)]
 struct State {
-    /// Counts unbroken spells of leadership.
+    /// The number of the current term. A term is one unbroken period of leadership.
     term: u64,
     /// When the term ends, unless the Lease is renewed first.
     deadline: Option<Instant>,
-    /// Set at shutdown: attempts that have begun may finish, and no others start.
+    /// Set at shutdown. Writes in flight may finish, and no new ones start.
     draining: bool,
-    /// For a group's own Lease: the operator's, and the term of that in which this one was last renewed.
+    /// For a group's Lease: the state of the operator's Lease, and its term when the group's Lease was last renewed.
     within: Option<(watch::Receiver<State>, u64)>,
 }
 
 impl State {
-    /// This reads the clock itself: after a pause, no timer has fired yet, and the term may be long over.
+    /// Whether the term is still running. It reads the clock, because after the process was suspended the term may be
+    /// over although no timer has fired yet.
     fn is_live(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() < deadline)
             && self.within.as_ref().is_none_or(|(outer, term)| outer.borrow().is_in(*term))
@@ -55,14 +56,14 @@ impl State {
 #[derive(Clone)]
 pub struct Gate {
     state: watch::Receiver<State>,
-    /// Attempts hold this for reading, so that taking it for writing waits for them all.
+    /// Each write holds this lock for reading, so taking it for writing waits for all writes in flight.
     attempts: Arc<RwLock<()>>,
     pause: Pause,
     /// The groups that have Leases of their own.
     groups: Arc<[(&'static str, watch::Receiver<State>)]>,
 }
 
-/// The right to write during one term. Having one proves nothing: it is checked at each [`attempt`](Self::attempt).
+/// The right to write during one term. It can expire, so it is checked at each [`attempt`](Self::attempt).
 #[derive(Clone)]
 pub struct Permit {
     gate: Gate,
@@ -76,19 +77,19 @@ pub struct Permit {
 pub struct LeadershipLost;
 
 impl LeadershipLost {
-    /// A refusal by the API server that holds this text is taken to come from a policy that checks the Lease, and is
-    /// retried: the policy's copy of the Lease lags after a handover.
+    /// An API error that contains this text comes from the admission policy that checks the Lease. The write is
+    /// retried, because the policy's copy of the Lease lags after a change of leader.
     pub const REFUSAL: &str = "this pod does not hold the operator's Lease";
 }
 
 impl Gate {
-    /// The gate of a group: closed also during its pause, and without its Lease if it has one.
+    /// Returns a group's gate, which is also closed while the group is paused or does not hold its own Lease.
     pub(crate) fn with(&self, pause: &Pause) -> Self {
         let own = self.groups.iter().find(|(group, _)| *group == pause.group);
         Self { state: own.map_or(&self.state, |(_, state)| state).clone(), pause: pause.clone(), ..self.clone() }
     }
 
-    /// Gives a group a Lease of its own, which counts only while the operator's is held too.
+    /// Makes a group's gate depend on a second Lease, which counts only while the operator's Lease is held too.
     pub(crate) fn add_lease(&mut self, group: &'static str) -> Keeper {
         let (state, receiver) = watch::channel(State { within: Some((self.state.clone(), 0)), ..State::default() });
         self.groups = self.groups.iter().cloned().chain([(group, receiver)]).collect();
@@ -97,7 +98,7 @@ impl Gate {
         keeper
     }
 
-    /// Tells one spell of leadership from the next. A pause does not end it.
+    /// The number of the current term, if this replica leads. Pausing a group does not end the term.
     pub fn term(&self) -> Option<u64> {
         let state = self.state.borrow();
         state.is_live().then_some(state.term)
@@ -110,7 +111,7 @@ impl Gate {
             .then(|| Permit { gate: self.clone(), term: state.term })
     }
 
-    /// The leadership now, and again whenever a term or a pause begins or ends.
+    /// Yields the current leadership, and again whenever a term or a pause begins or ends.
     pub fn changes(&self) -> impl Stream<Item = Leadership> + use<> {
         let mut gate = self.clone();
         gate.state.mark_changed();
@@ -128,9 +129,9 @@ impl Gate {
 }
 
 impl Permit {
-    /// Drives one attempt at a write, for as long as the term lasts. The clock is checked before every poll.
+    /// Runs one attempt at a write, and cancels it if the term ends. The clock is checked before every poll.
     ///
-    /// A request that has already left cannot be called back, so writes should also carry preconditions.
+    /// A request that has been sent cannot be cancelled, so writes should also carry preconditions.
     pub async fn attempt<F: Future>(&self, write: F) -> Result<F::Output, LeadershipLost> {
         let holds = |state: &State| state.is_in(self.term);
         let _in_flight = self.gate.attempts.try_read().map_err(|_| LeadershipLost)?;
@@ -150,10 +151,11 @@ impl Permit {
     }
 }
 
+/// Opens and closes a [`Gate`]. Only the leader actor has one.
 pub(crate) struct Keeper {
     state: watch::Sender<State>,
     attempts: Arc<RwLock<()>>,
-    /// Absent for the operator's own Lease.
+    /// The group whose Lease this follows, or `None` for the operator's Lease.
     group: Option<&'static str>,
 }
 
@@ -175,12 +177,12 @@ impl Keeper {
         self.state.borrow().within.as_ref().map(|(outer, _)| outer.clone())
     }
 
-    /// Only the holder of the operator's Lease contends for a group's.
+    /// Whether the Lease may be acquired. A group's Lease may be acquired only by the holder of the operator's Lease.
     pub(super) fn may_contend(&self) -> bool {
         self.outer().is_none_or(|outer| outer.borrow().is_live())
     }
 
-    /// Returns when [`may_contend`](Self::may_contend) is no longer as it `was`.
+    /// Returns when [`may_acquire`](Self::may_acquire) differs from `was`.
     pub(super) async fn standing_changed(&self, was: bool) {
         let Some(mut outer) = self.outer() else { return std::future::pending().await };
         _ = outer.wait_for(|outer| outer.is_live() != was).await;
@@ -190,7 +192,7 @@ impl Keeper {
         self.state.borrow().is_live()
     }
 
-    /// Keeps the gate open until `deadline`. If it had lapsed, however briefly, a new term begins.
+    /// Keeps the gate open until `deadline`. If the term had expired, however briefly, a new term begins.
     pub(super) fn extend(&self, deadline: Instant) {
         let began = self.state.send_if_modified(|state| {
             let lapsed = !state.is_live();
@@ -213,7 +215,8 @@ impl Keeper {
         }
     }
 
-    /// Tells everybody when a term lapses. Permits do not rely on this; they read the clock.
+    /// Closes the gate when the term expires, which notifies its watchers. Permits do not rely on this: they read the
+    /// clock.
     pub(super) async fn close_on_time(&self) -> ! {
         let mut changes = self.state.subscribe();
         loop {
@@ -226,7 +229,7 @@ impl Keeper {
         }
     }
 
-    /// Starts no more writes, and waits up to `limit` for those under way.
+    /// Refuses new writes, and waits up to `limit` for those in flight.
     pub(super) async fn drain(&self, limit: Duration) {
         self.state.send_if_modified(|state| {
             state.draining = true;

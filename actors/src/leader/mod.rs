@@ -35,11 +35,11 @@ const FOR_GOOD: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 pub(crate) struct Candidacy {
     pub config: kube::Config,
     pub manager: &'static str,
-    /// With none, it leads unopposed.
+    /// The operator's Lease. With `None`, election is skipped and this replica always leads.
     pub lease: Option<Key>,
     pub timing: LeaseTiming,
     pub keeper: Keeper,
-    /// The Leases that groups need as well.
+    /// The further Leases that some groups need, each with the writer of that group's gate.
     pub others: Vec<(Key, Keeper)>,
     pub freshness: Freshness,
 }
@@ -53,7 +53,7 @@ impl Actor for Leader {
     type Context = Context<Self>;
 }
 
-/// The main thread's hold on the leader actor.
+/// The main thread's handle for stopping the leader actor.
 pub(crate) struct LeaderHandle {
     arbiter: Arbiter,
     resign: oneshot::Sender<()>,
@@ -80,7 +80,7 @@ impl LeaderHandle {
         Self { arbiter, resign, stopped }
     }
 
-    /// Lets the writes under way finish, and releases the Lease.
+    /// Lets the writes in flight finish, and releases the Lease.
     pub async fn resign(self) {
         let _ = self.resign.send(());
         let _ = self.stopped.await;
@@ -100,7 +100,8 @@ impl Candidacy {
             self.keeper.drain(DRAIN_LIMIT).await;
             return Ok(());
         };
-        // Unique per process, like controller-runtime's: a restarted pod must not inherit its predecessor's term.
+        // The identity is unique per process, like controller-runtime's, so that a restarted pod cannot inherit the old
+        // term.
         let host = || gethostname::gethostname().to_string_lossy().into_owned();
         let replica = Pod::of(&self.config).map_or_else(host, |pod| pod.name);
         let identity = format!("{replica}_{:016x}", fastrand::u64(..));
@@ -125,7 +126,7 @@ impl Candidacy {
     }
 }
 
-/// Notices dead connections where there are no Lease requests to do so.
+/// Detects dead connections when election is skipped. Otherwise the requests for the Lease detect them.
 async fn check_connection(api: &Api, freshness: &Freshness) {
     loop {
         sleep(CHECK_EVERY).await;
@@ -142,7 +143,8 @@ struct ClusterLock {
 }
 
 impl ClusterLock {
-    /// Watches the Lease meanwhile, so that a release is seen at once. Where that is forbidden, the campaign's polling does.
+    /// Runs `elector` while watching the Lease, so that a release is seen at once. If the watch is forbidden, polling
+    /// finds it.
     async fn followed<T>(&self, freshness: &Freshness, campaign: impl Future<Output = T>) -> T {
         let selection = Selection { metadata_only: true, ..Selection::named(LEASES, &self.key) };
         let mut watch = ListWatch::new(self.api.clone(), selection, freshness.doubts());

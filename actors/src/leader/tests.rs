@@ -1,4 +1,4 @@
-//! The real campaign and gate on a paused clock, around a Lease in memory with a hostile network in front of it.
+//! Tests the real elector and gate on a paused clock, with a Lease in memory behind an unreliable network.
 
 use std::cell::{Cell, RefCell};
 use std::future::{pending, poll_fn};
@@ -42,7 +42,7 @@ impl Server {
     }
 }
 
-/// One replica's way to the server. Until `calm_from`, requests and answers are delayed or lost.
+/// One replica's connection to the server. Until `healthy_from`, requests and responses are delayed or lost.
 struct Link {
     server: Rc<Server>,
     random: RefCell<fastrand::Rng>,
@@ -52,7 +52,7 @@ struct Link {
 }
 
 impl Link {
-    /// How long one leg takes, and whether it arrives.
+    /// How long a request or a response takes, and whether it arrives.
     fn leg(&self) -> (Duration, bool) {
         match self.random.borrow_mut().u8(..if Instant::now() < self.calm_from { 10 } else { 1 }) {
             0..=6 => (Duration::from_millis(5), true),
@@ -62,7 +62,7 @@ impl Link {
         }
     }
 
-    /// A request that is on its way lands even if its sender has given up.
+    /// Sends a request. It reaches the server even if the caller has timed out meanwhile.
     async fn call<T: 'static>(
         &self,
         serve: impl FnOnce(&Server) -> Result<T, ApiError> + 'static,
@@ -166,7 +166,7 @@ async fn time_to_lead(gate: &Gate) -> Duration {
 proptest! {
     #![proptest_config(seeded(128))]
 
-    /// Through delays, losses, pauses, resignations and wrong clocks:
+    /// Through delays, losses, pauses, shutdowns and wrong clocks:
     /// - only the replica that the Lease names ever has a permit, so there is at most one;
     /// - once the faults stop, there is a leader within a lease duration and a retry, and it stays.
     #[test]
@@ -179,7 +179,7 @@ proptest! {
                 sleep(TICK).await;
                 let leaders: Vec<_> = (0..gates.len()).filter(|n| gates[*n].permit().is_some()).map(|n| n.to_string()).collect();
                 prop_assert!(leaders.iter().all(|leader| Some(leader) == server.holder().as_ref()), "{leaders:?} at {:?}", began.elapsed());
-                // Requests from before the calm can take 16 s to land, and a pause may last until then.
+                // Requests from before the network recovers can take 16 s to arrive, and a pause may last until then.
                 prop_assert!(leaders.len() == 1 || began.elapsed() < Duration::from_secs(120 + 16 + 15 + 5));
             }
             Ok(())

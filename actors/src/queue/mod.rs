@@ -1,4 +1,4 @@
-//! A work queue that is bounded by keys. It keeps no clock: callers say what time it is.
+//! A work queue that holds each key at most once. It reads no clock: callers pass the time.
 //!
 //! A key waits in one of three lanes, first in, first out:
 //!
@@ -34,7 +34,7 @@ impl Slot {
     pub const FIRST: Self = Self(0);
 }
 
-/// Why a key is woken.
+/// Why a key is woken, which decides its lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Urgency {
     Edit,
@@ -59,7 +59,7 @@ struct Entry<T> {
     key: Key,
     data: T,
     state: State,
-    /// Lanes are linked through their entries, so that a key changes lanes without leaving anything behind.
+    /// Each lane is a linked list through its entries, so that a key changes lanes in constant time.
     previous: Option<Slot>,
     next: Option<Slot>,
     waiting_since: Instant,
@@ -94,7 +94,7 @@ impl<T> Queue<T> {
         self.slots.get(key).copied()
     }
 
-    /// The slot of `key`, which is added, idle, if it is new.
+    /// Returns the slot of `key`. A new key is inserted as idle.
     pub fn admit(&mut self, key: &Key, now: Instant, data: impl FnOnce() -> T) -> Slot {
         self.find(key).unwrap_or_else(|| {
             let entry = Entry {
@@ -126,7 +126,7 @@ impl<T> Queue<T> {
         self.waiting
     }
 
-    /// Asks for one more run of a key. A waiting key is moved back at most once, so none can be starved.
+    /// Asks for one more run of a key. A waiting key is demoted to a lower lane at most once, so none can be starved.
     pub fn wake(&mut self, slot: Slot, urgency: Urgency, now: Instant) {
         let entry = self.entry(slot);
         let lane = match urgency {
@@ -142,7 +142,8 @@ impl<T> Queue<T> {
                 self.unlink(slot, Lane::Bulk);
                 self.link(slot, lane, now);
             }
-            // Edited twice in one wait, so not quiet after all. This is what thins the fresh lane as a flood sets in.
+            // A key that is edited twice in one wait is busy. Demoting it keeps the fresh lane short when a flood
+            // begins.
             State::Waiting(Lane::Fresh) if urgency == Urgency::Edit && now > entry.waiting_since => {
                 self.unlink(slot, Lane::Fresh);
                 self.link(slot, Lane::Busy, now);
@@ -180,13 +181,13 @@ impl<T> Queue<T> {
         Some(slot)
     }
 
-    /// Takes the next key, and says how long it waited. It is not handed out again before [`finish`](Self::finish).
+    /// Takes the next key, and returns how long it waited. It is not handed out again before [`finish`](Self::finish).
     pub fn start(&mut self, now: Instant) -> Option<(Slot, Duration)> {
         let mut heads = [Lane::Fresh, Lane::Busy, Lane::Bulk]
             .into_iter()
             .filter_map(|lane| Some((lane, self.lanes[lane as usize].first?)));
         let (lane, slot) = if (self.turn + 1).is_multiple_of(OLDEST_EVERY) {
-            // On a tie the lower lane wins, as the higher has all the other turns.
+            // On a tie the lower lane wins, because the higher lane gets all the other turns.
             heads.rev().min_by_key(|(_, slot)| self.entries[slot.0 as usize].waiting_since)?
         } else {
             heads.next()?
@@ -201,7 +202,7 @@ impl<T> Queue<T> {
         Some((slot, now.saturating_duration_since(entry.waiting_since)))
     }
 
-    /// Ends a run. A key that was woken meanwhile waits again.
+    /// Ends a run. A key that was woken during the run is queued again.
     pub fn finish(&mut self, slot: Slot, now: Instant) {
         let entry = self.entry(slot);
         if let State::Running { again } = entry.state {
@@ -212,7 +213,7 @@ impl<T> Queue<T> {
         }
     }
 
-    /// Forgets a key, unless it is waiting or running.
+    /// Removes a key, unless it is waiting or running.
     pub fn remove_if_idle(&mut self, slot: Slot) -> Option<T> {
         if !matches!(self.entry(slot).state, State::Idle) {
             return None;

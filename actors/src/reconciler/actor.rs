@@ -15,8 +15,8 @@ use crate::vitals::CrashGuard;
 use crate::world::Shared;
 use crate::writer::{Execute, Executed, Writer};
 
-/// How long keys are run before the watches and the other actors get a turn. Under load a watch
-/// moves one read per turn, so a long turn would leave changes in the socket, where they cannot be merged.
+/// How long the actor runs keys before it yields. Under load a watch does one socket read each time it is polled, so a
+/// longer slice would leave changes in the socket, where they cannot be merged.
 const TURN: Duration = Duration::from_micros(100);
 
 pub(crate) struct ReconcilerActor {

@@ -1,4 +1,4 @@
-//! What the runtime keeps for one reconciler.
+//! The runtime's state for one reconciler and each of its keys.
 
 use std::rc::Rc;
 
@@ -23,6 +23,7 @@ pub(crate) type Reconcile = Rc<dyn Fn(&Key, &View<'_>) -> Plan>;
 
 pub(crate) struct Desk {
     pub name: &'static str,
+    /// The table of the reconciled kind.
     pub primary: TableId,
     pub reconcile: Reconcile,
     pub declared: Declared,
@@ -37,7 +38,7 @@ pub(crate) struct Desk {
     pub pause: Pause,
     /// Whether the barrier has ever opened.
     pub started: bool,
-    /// How many of the keys that were there by then have yet to run.
+    /// How many of the keys that existed when the barrier first opened have not run yet.
     unrun: usize,
 }
 
@@ -46,15 +47,16 @@ pub(crate) struct KeyState {
     pub reads: Reads,
     pub causes: Causes,
     pub published: Box<[(TableId, Key)]>,
-    /// Fingerprints of the Events in the last plan that this replica carried out.
+    /// The occurrence ids of the Events in the last plan that this replica carried out.
     pub events: Box<[u64]>,
     pub failure: Option<Box<WriteFailure>>,
     pub backoff: Backoff,
-    /// The last plan had something to send while this replica was not leading.
+    /// Whether the last plan had writes or Events that were not sent, because this replica was not leading.
     pub withheld: bool,
-    /// Whether its last run was put off for a fetch.
+    /// Whether the last run was discarded because it read an object that had to be fetched.
     pub was_deferred: bool,
     pub story: Story,
+    /// Whether the key counts towards `ReconcilerState::initial_keys_left`.
     unrun: bool,
 }
 
@@ -87,7 +89,7 @@ impl Desk {
             let slot = desk.admit(&key, now);
             desk.wake(slot, Urgency::Bulk, None, now);
         }
-        // Even with no keys it must pass its barrier once, or its readers would wait for ever.
+        // A reconciler with no keys must still pass its barrier once, or its downstream readers would wait forever.
         desk.bell.ring();
         desk
     }
@@ -114,7 +116,7 @@ impl Desk {
         }
     }
 
-    /// After a takeover, runs again the keys that have something to send. All others are already as they should be.
+    /// Requeues the keys that had something to send while the gate was closed. The other keys need no write.
     pub fn wake_withheld(&mut self, now: Instant) {
         for slot in self.keys.slots().filter(|slot| self.keys[*slot].withheld).collect::<Vec<_>>() {
             self.wake(slot, Urgency::Bulk, None, now);
@@ -122,7 +124,7 @@ impl Desk {
         }
     }
 
-    /// Has every wanted status compared again, as any may have gone unwritten.
+    /// Requeues every desired status, because any of them may have been skipped while the gate was closed.
     pub fn recheck_statuses(&mut self, now: Instant) {
         for slot in self.statuses.slots().collect::<Vec<_>>() {
             self.statuses.wake(slot, Urgency::Bulk, now);
@@ -137,7 +139,7 @@ impl Desk {
         self.unrun -= usize::from(std::mem::take(&mut self.keys[slot].unrun));
     }
 
-    /// Whether this reconciler's facts cover every object that existed at start-up.
+    /// Whether this reconciler's derived values cover every object that existed at start-up.
     pub fn has_run_all(&self) -> bool {
         self.started && self.unrun == 0
     }

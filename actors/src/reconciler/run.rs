@@ -1,4 +1,4 @@
-//! One run of one key, from the queue to the writes that it asks for.
+//! Runs one key: takes it from the queue, calls the reconciler, and returns the writes that are needed.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
@@ -21,19 +21,19 @@ use crate::world::World;
 use crate::writer::{self, Write};
 use crate::{Event, Key, Plan, View, WriteFailure};
 
-/// Timers are cut to this, which keeps far-off deadlines from overflowing and follows a corrected wall clock.
+/// The longest timer. The cap keeps a distant deadline from overflowing, and lets timers follow a corrected wall clock.
 const LONGEST_TIMER: Duration = Duration::from_secs(3600);
 
-/// The circumstances of a run.
+/// The time of a run, and whether its writes can be sent.
 #[derive(Clone, Copy)]
 pub(crate) struct Moment {
     pub now: Instant,
-    /// The time that reconcilers see; by default, the system's.
+    /// The time that reconcilers see. `None` means the system clock.
     pub wall: Option<Timestamp>,
     pub leading: bool,
 }
 
-/// What a run wants sent. If there are writes, the key stays taken until [`World::finish_writes`].
+/// The writes and Events of one run. If there are writes, the key does not run again before `finish_writes`.
 pub(crate) struct Effects {
     pub slot: Slot,
     pub key: Key,
@@ -42,7 +42,7 @@ pub(crate) struct Effects {
     pub cause: Option<Cause>,
 }
 
-/// A plan, checked against its reconciler's declarations and with its needless writes dropped.
+/// A plan that has been checked against its reconciler's declarations, without the writes that would change nothing.
 pub(crate) struct Resolved {
     pub plan: Plan,
     facts: Vec<(TableId, Key, Box<dyn Value>)>,
@@ -50,7 +50,7 @@ pub(crate) struct Resolved {
 }
 
 impl World {
-    /// Whether a reconciler may run keys now.
+    /// Fires a reconciler's due timers, and checks whether its barrier lets it run keys now.
     pub fn open_desk(&mut self, position: usize, now: Instant) -> Verdict {
         self.desks[position].fire_timers(now);
         let verdict = self.desks[position].barrier.check(&self.store, &self.desks, now);
@@ -117,7 +117,7 @@ impl World {
         match outcome {
             Ok(()) => self.conclude(position, slot, now),
             Err(failure) if failure.is_deposed() => {
-                // The next term may have begun already, so the key is run again rather than marked as withheld.
+                // The next term may have begun already and would not requeue the key, so it is retried with backoff.
                 desk.retry(slot, Duration::ZERO, now);
             }
             Err(failure) => {
@@ -205,7 +205,7 @@ impl World {
         }
     }
 
-    /// Ends a run that left nothing undone, and forgets the key if its object has left the cache.
+    /// Ends a run that has no writes left, and removes the key if its object has left the cache.
     fn conclude(&mut self, position: usize, slot: Slot, now: Instant) {
         let desk = &mut self.desks[position];
         desk.keys[slot].backoff.reset();
@@ -230,9 +230,10 @@ impl World {
 }
 
 impl Desk {
+    /// Calls the reconciler for `key`, and turns its plan into writes.
     pub fn plan(&self, key: &Key, view: &View<'_>, has_just_fetched: bool) -> Resolved {
         let row = view.row(self.primary, key);
-        // An object that has never decoded is not a deleted one, and must not be planned for as if it were.
+        // An object that has never decoded would look deleted to the reconciler, so the reconciler is not called.
         if row.is_some_and(|row| row.value.is_none()) {
             return Resolved { plan: Plan::new(), facts: Vec::new(), writes: Vec::new() };
         }

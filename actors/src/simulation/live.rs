@@ -10,6 +10,7 @@ use crate::watch::{Selection, selection};
 use crate::{Cache, Key, TestHarness, Unreadable};
 
 impl TestHarness {
+    /// Fills the store from a [`Snapshot`], as the watches would from the cluster.
     pub(crate) fn start_from(&mut self, snapshot: &Snapshot) {
         self.snapshot = Some(snapshot.clone());
         for table in self.world.store.ids() {
@@ -21,7 +22,7 @@ impl TestHarness {
         }
     }
 
-    /// Brings what a read needs from the cluster, if there is one. Says whether that has answered the read.
+    /// Loads what a read needs from the snapshot, if there is one. Returns whether that has answered the read.
     pub(crate) fn consult(&mut self, table: TableId, key: &Key) -> bool {
         let (Some(snapshot), Some(feed)) = (self.snapshot.clone(), self.world.store[table].feed.clone()) else {
             return false;

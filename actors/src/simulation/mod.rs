@@ -1,4 +1,4 @@
-//! Runs an operator's reconcilers against a cluster in memory, which starts empty or as a live one is.
+//! Runs an operator's reconcilers against a cluster in memory, which starts empty or as a copy of a live one.
 
 mod live;
 mod outcome;
@@ -16,15 +16,17 @@ pub use snapshot::Snapshot;
 use crate::reconciler::Effects;
 use crate::{Derived, Error, Key, Kind, Operator, TestHarness, View};
 
-/// A [`TestHarness`] whose writes and statuses are made, so that it shows what the operator would come to.
+/// A [`TestHarness`] that also makes the writes and status updates, so it shows the state that the operator would
+/// reach.
 ///
-/// No other controller runs, no schema is checked, and time stands still. The versions of a kind are taken to be alike.
+/// No other controller runs, no schema is checked, and the clock does not advance. All versions of a kind are treated
+/// as one.
 pub struct Simulation {
     stage: TestHarness,
     objects: Objects,
 }
 
-/// By group, kind and key.
+/// The outcome for each object, by group, kind and key.
 #[derive(Default)]
 struct Objects(BTreeMap<(&'static str, &'static str, Key), Outcome>);
 
@@ -36,14 +38,16 @@ impl Simulation {
         Ok(Self { stage, objects: Objects::default() })
     }
 
-    /// Starts with what is in a cluster. Ask the snapshot for its [gaps](Snapshot::gaps) before trusting the outcome.
+    /// Starts with the objects of a live cluster. Check the snapshot's [gaps](Snapshot::gaps) before trusting the
+    /// outcome.
     pub fn of(snapshot: &Snapshot, operator: Operator, now: Timestamp) -> Result<Self, Error> {
         let mut simulation = Self::new(operator, now)?;
         simulation.stage.start_from(snapshot);
         snapshot.gaps().map(|_| simulation)
     }
 
-    /// The kind and key of a manifest, if the operator reads that kind. `namespace` is for one that names none.
+    /// The kind and key of a manifest, if the operator reads that kind. `namespace` is the default for a manifest with
+    /// none.
     pub fn identify(&self, manifest: &Json, namespace: &str) -> Option<(Kind, Key)> {
         let (store, metadata) = (&self.stage.world.store, &manifest["metadata"]);
         let group = manifest["apiVersion"].as_str()?.split_once('/').map_or("", |(group, _)| group);
@@ -62,12 +66,13 @@ impl Simulation {
         self.objects.entry(&self.stage, kind, key).store(&mut self.stage, &manifest)
     }
 
-    /// Publishes a fact, as an agent would.
+    /// Publishes a derived value, as a runnable would.
     pub fn publish<F: Derived>(&mut self, key: &Key, fact: F) {
         self.stage.publish(key, Some(fact));
     }
 
-    /// Reads anything that any reconciler or agent declared. `read` runs again if it meets what has to be fetched.
+    /// Reads anything that any reconciler or runnable declared. `read` runs again if it reads an object that has to be
+    /// fetched.
     pub fn read<T>(&mut self, read: impl Fn(&View<'_>) -> T) -> T {
         let everything: Vec<_> = self.stage.world.store.ids().collect();
         loop {
@@ -111,12 +116,12 @@ impl Simulation {
         }
     }
 
-    /// In the order of group, kind and key: every object that was stored here, or that the operator has a part in.
+    /// Every object that was created here or that the operator wrote to or reported on, ordered by group, kind and key.
     pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
         self.objects.0.values()
     }
 
-    /// Says whether any has changed.
+    /// Writes every desired status to its object, and returns whether any changed.
     fn write_statuses(&mut self) -> bool {
         let (world, mut changes) = (&self.stage.world, Vec::new());
         self.objects.0.values_mut().for_each(|outcome| outcome.status = None);

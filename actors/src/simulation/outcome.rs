@@ -11,10 +11,10 @@ use crate::plan::Patch;
 use crate::writer::{Action, Write};
 use crate::{Key, Kind, TestHarness};
 
-/// Past this many writes to one object, its reconcilers are taken to be undoing each other's work.
+/// After this many writes to one object, its reconcilers are assumed to be undoing each other's work.
 const MOST_WRITES: u32 = 64;
 
-/// What has become of one object. Its JSON is kept as text, which is a tenth of the size, and parsed when asked for.
+/// What a simulation did to one object. Its JSON is kept as text, which is a tenth of the size, and parsed on demand.
 #[non_exhaustive]
 pub struct Outcome {
     /// Its kind.
@@ -23,7 +23,7 @@ pub struct Outcome {
     pub key: Key,
     /// The reasons and messages of its warning Events.
     pub warnings: BTreeSet<(&'static str, String)>,
-    /// Why it cannot be read, or what it asks for cannot be written.
+    /// Why the object does not decode, or why the writes in its plan failed.
     pub failures: BTreeSet<String>,
     pub(super) status: Option<String>,
     before: Option<Rc<str>>,
@@ -32,22 +32,22 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// As it was stored; absent if the operator has made it.
+    /// The object before the operator ran, or `None` if the operator created it.
     pub fn before(&self) -> Option<Json> {
         server::typed(self.before.as_ref()?, self.kind)
     }
 
-    /// As it is now; absent if the operator has deleted it.
+    /// The object now, or `None` if the operator deleted it.
     pub fn after(&self) -> Option<Json> {
         server::typed(self.after.as_ref()?, self.kind)
     }
 
-    /// The operator's own part of its status.
+    /// The part of the object's status that the operator writes.
     pub fn status(&self) -> Option<Json> {
         serde_json::from_str(self.status.as_ref()?).ok()
     }
 
-    /// Whether the operator has left it other than it was.
+    /// Whether the operator changed the object.
     pub fn is_changed(&self) -> bool {
         self.writes > 0 && self.before() != self.after()
     }
@@ -58,7 +58,7 @@ impl Outcome {
         Self { kind, key: key.clone(), after: before.clone(), before, status, warnings, failures, writes: 0 }
     }
 
-    /// As a user would, and not the operator.
+    /// Stores the object as a user's input, so it does not count as a change by the operator.
     pub(super) fn store(&mut self, stage: &mut TestHarness, object: &Json) -> Result<(), String> {
         self.after = Some(put(stage, self.kind, object)?);
         self.before.clone_from(&self.after);

@@ -1,4 +1,4 @@
-//! What an API server does to an object as it stores it, as far as reconcilers can tell.
+//! Imitates what the API server does to an object when it stores it, as far as reconcilers can tell.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json, json};
 use crate::writer::owned::extract;
 use crate::{Key, Kind};
 
-/// The items of a list of a built-in kind do not say what they are.
+/// Parses an object, and adds `apiVersion` and `kind`, which the items in a list of a built-in kind lack.
 pub fn typed(json: &str, kind: Kind) -> Option<Json> {
     let mut object: Json = serde_json::from_str(json).ok()?;
     let members = object.as_object_mut()?;
@@ -17,11 +17,11 @@ pub fn typed(json: &str, kind: Kind) -> Option<Json> {
     Some(object)
 }
 
-/// Gives a new object its identity. One that comes from a cluster keeps what it has.
+/// Gives a new object its UID, generation and creation time. An object from a live cluster keeps those that it has.
 pub fn admit(object: &mut Json, kind: Kind, key: &Key, now: Timestamp) {
     let assigned = json!({"uid": format!("(unknown UID of {kind} {key})"), "generation": 1, "creationTimestamp": now});
     let mut admitted = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": assigned});
-    // This also drops the nulls, which templates leave behind.
+    // A merge patch also drops the nulls that Helm templates leave behind.
     json_patch::merge(&mut admitted, object);
     let namespace = Some(key.namespace()).filter(|namespace| !namespace.is_empty());
     json_patch::merge(&mut admitted, &json!({"metadata": {"name": key.name(), "namespace": namespace}}));
@@ -39,7 +39,7 @@ pub fn admit(object: &mut Json, kind: Kind, key: &Key, now: Timestamp) {
     }
 }
 
-/// Server-side apply. No schema is known, so a list's items are told apart by their names, or else by their places.
+/// Imitates server-side apply. No schema is known, so list items are matched by `name`, or else by position.
 pub fn apply(live: &mut Json, manifest: &Json, manager: &str) {
     let managed = live["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
     let is_ours =
@@ -47,7 +47,7 @@ pub fn apply(live: &mut Json, manifest: &Json, manager: &str) {
     let (before, mut entries): (Vec<_>, Vec<_>) = managed.into_iter().partition(is_ours);
     let held = before.first().map_or(Json::Null, |entry| extract(live, &entry["fieldsV1"]));
 
-    // Nobody owns the fields that name an object.
+    // No manager owns the fields that identify an object.
     let (mut owned, unowned) = (json!({}), json!({"name": null, "namespace": null, "uid": null}));
     json_patch::merge(&mut owned, manifest);
     json_patch::merge(&mut owned, &json!({"apiVersion": null, "kind": null, "status": null, "metadata": unowned}));
@@ -56,7 +56,7 @@ pub fn apply(live: &mut Json, manifest: &Json, manager: &str) {
     json_patch::merge(live, &json!({"metadata": {"managedFields": entries}}));
 }
 
-/// `wanted` in place of what was `held`, beside the defaults and whatever is somebody else's.
+/// Replaces the fields that the manager `held` with the `desired` ones. Defaults and other managers' fields are kept.
 fn overlaid(live: Json, held: &Json, wanted: &Json) -> Json {
     match (live, wanted) {
         (Json::Object(mut members), Json::Object(wanted)) => {

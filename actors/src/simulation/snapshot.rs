@@ -1,4 +1,4 @@
-//! A live cluster, read once.
+//! Reads each object of a live cluster at most once, for simulations.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -13,12 +13,12 @@ use crate::decode::Feed;
 use crate::watch::{Item, ListWatch, Selection};
 use crate::{Error, Key, Kind, Settings, Unreadable};
 
-/// What a [`Simulation`](super::Simulation) has read of a cluster. Nothing is read twice, so simulations that share one
-/// see the same cluster. It makes the operator's own requests, less the watches, and so needs no other permission.
+/// What a [`Simulation`](crate::Simulation) has read of a cluster. Nothing is read twice, so simulations that share a
+/// snapshot see the same cluster. It makes the same lists and gets as the operator, and so needs no other permission.
 #[derive(Clone)]
 pub struct Snapshot(Rc<Inner>);
 
-/// How many 429s in a row are waited out.
+/// How many 429 responses in a row are retried.
 const THROTTLED_LIMIT: u8 = 8;
 
 /// An object's JSON.
@@ -34,14 +34,15 @@ struct Inner {
 }
 
 pub(crate) struct Listing {
-    /// At the version that is served.
+    /// The kind, at the API version that the cluster serves.
     pub kind: Kind,
     pub objects: Vec<Text>,
     pub unreadable: Option<Unreadable>,
 }
 
 impl Snapshot {
-    /// Reads nothing yet. `name` is its user agent. Call it, and simulate, outside any async runtime.
+    /// Creates a client, and reads nothing yet. `name` is its user agent. Call this, and run simulations, outside any
+    /// async runtime.
     pub fn connect(settings: &Settings, name: &'static str) -> Result<Self, Error> {
         let runtime = api::runtime()?;
         let api = runtime.block_on(async { Api::connect(settings.load_config().await?, name) })?;
@@ -49,8 +50,8 @@ impl Snapshot {
         Ok(Self(Rc::new(Inner { api, lists, objects, forbidden, failure, runtime })))
     }
 
-    /// The reads that were forbidden, and that an operator does without. After any other failure, nothing that a
-    /// simulation has come to can be trusted, and this is the first of them.
+    /// Returns the reads that were forbidden and that the operator can do without. If any other read failed, returns
+    /// the first such error, because no simulation's outcome can then be trusted.
     pub fn gaps(&self) -> Result<BTreeSet<String>, Error> {
         self.0
             .failure
@@ -59,7 +60,8 @@ impl Snapshot {
             .map_or_else(|| Ok(self.0.forbidden.borrow().clone()), |why| Err(Error::Refused(why)))
     }
 
-    /// `may_be_forbidden` is for a reader that is told so.
+    /// Lists a selection, or returns the earlier result. With `may_be_forbidden`, a 403 is reported in the listing and
+    /// is no error.
     pub(crate) fn list(&self, selection: Selection, may_be_forbidden: bool) -> Rc<Listing> {
         let selection = Selection { optional: selection.optional || may_be_forbidden, ..selection };
         let mut lists = self.0.lists.borrow_mut();
@@ -79,7 +81,7 @@ impl Snapshot {
                 item => has_ended = matches!(item, Item::ListEnded(_)),
             });
             step.await.map_err(ApiError::garbled)?;
-            // Where the kind is not found, another version is tried.
+            // A 404 is not an error here, because the next step tries another API version.
             match source.list_error().filter(|error| !has_ended && error.code() != Some(404)) {
                 Some(error) if error.code() == Some(429) && throttled < THROTTLED_LIMIT => throttled += 1,
                 Some(error) => return Err(error.clone()),

@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
-/// Well within the 32 KiB that schemas allow, however many conditions an object has.
+/// The longest message in bytes. It is well within the 32 KiB that schemas allow, and keeps a status with many
+/// conditions small.
 const MESSAGE_LIMIT: usize = 2048;
 
 /// A standard Kubernetes condition. The runtime fills in `observedGeneration` and `lastTransitionTime`.

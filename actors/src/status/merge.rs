@@ -1,4 +1,4 @@
-//! Lays a wanted status over the one that an object has.
+//! Merges a desired status into the one that an object has.
 
 use jiff::Timestamp;
 use serde_json::{Map, Value as Json, json};
@@ -14,7 +14,7 @@ struct Stamp {
 }
 
 impl Status {
-    /// The whole status to write; or `None` if `observed` already says all that this does.
+    /// Returns the whole status to write, or `None` if `observed` already contains everything in this one.
     pub(crate) fn merged(&self, observed: Option<&str>, generation: i64, now: Timestamp) -> Option<Json> {
         let observed: Fields = observed.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         let mut merged = observed.clone();
@@ -51,7 +51,8 @@ fn parse(json: &str) -> Json {
     serde_json::from_str(json).unwrap_or_default()
 }
 
-/// A list that is absent and would be empty stays absent: otherwise every foreign object would get a write.
+/// Edits a list field. An absent list that would be empty stays absent, or every other controller's object would get a
+/// write.
 fn edit_list(target: &mut Fields, name: &str, edit: impl FnOnce(&mut Vec<Json>)) {
     if let Some(Json::Array(list)) = target.get_mut(name) {
         return edit(list);
@@ -90,7 +91,8 @@ impl Condition {
 }
 
 impl List {
-    /// Entries keep their places, so that two controllers never rewrite each other's order.
+    /// Merges our entries into `list`. Entries keep their positions, so that two controllers never rewrite each other's
+    /// order.
     fn merge_into(&self, list: &mut Vec<Json>, stamp: Stamp) {
         let mut unplaced: Vec<_> = self.entries.iter().map(|entry| (entry.value_of(self.identity), entry)).collect();
         list.retain_mut(|existing| {

@@ -1,4 +1,4 @@
-//! Statuses: what a reconciler wants, how that merges with what others wrote, and the actor that writes it.
+//! The status that a reconciler asks for.
 
 mod condition;
 mod merge;
@@ -15,7 +15,7 @@ pub(crate) use condition::shorten;
 pub(crate) use updater::StatusUpdater;
 pub(crate) use wanted::Wanted;
 
-/// The part of an object's status that is ours. Whatever it does not mention is left as it is.
+/// The part of an object's status that this operator writes. Whatever it does not mention is left as it is.
 ///
 /// ```
 /// # use troupe_actors::{Condition, Status};
@@ -33,7 +33,7 @@ pub struct Status {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Part {
-    /// JSON text, which is a fraction of the size of a parsed value.
+    /// A field, as JSON text, which is a fraction of the size of a parsed value.
     Field(&'static str, Box<str>),
     Condition(Condition),
     NoCondition(&'static str),
@@ -49,12 +49,12 @@ struct List {
 }
 
 impl Status {
-    /// A status that says nothing yet.
+    /// Creates an empty status.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets a field, whole. `None` removes it.
+    /// Replaces a field. `None` removes it.
     pub fn field(self, name: &'static str, value: impl Serialize) -> Self {
         self.with(Part::Field(name, serde_json::to_string(&value).expect("a status field is valid JSON").into()))
     }
@@ -69,7 +69,7 @@ impl Status {
         self.with(Part::NoCondition(kind))
     }
 
-    /// Sets a list that is all ours. Its entries are told apart by their `identity` field.
+    /// Sets a list that only this operator writes. Entries are matched by the field that `identity` names.
     pub fn list(self, name: &'static str, identity: &'static str, entries: impl IntoIterator<Item = Self>) -> Self {
         self.with(Part::List(Box::new(List { name, identity, owner: None, entries: entries.into_iter().collect() })))
     }
@@ -90,7 +90,8 @@ impl Status {
         })))
     }
 
-    /// Writes this object's status at most once per `interval`. For counts that change with every other object.
+    /// Writes this object's status at most once per `interval`. Use it for counts that change often, such as
+    /// `attachedRoutes`.
     pub fn paced(self, interval: Duration) -> Self {
         Self { pace: interval, ..self }
     }
@@ -105,7 +106,7 @@ impl Status {
     }
 
     fn with(mut self, part: Part) -> Self {
-        // One of these is kept for every object, so spare capacity adds up.
+        // A status is kept for every object, so spare capacity would add up.
         self.parts.reserve_exact(1);
         self.parts.push(part);
         self

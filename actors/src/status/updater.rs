@@ -1,4 +1,4 @@
-//! The status updater: keeps each object's status as its reconciler last wanted it.
+//! The status updater: writes each object's status whenever it differs from what its reconciler last asked for.
 
 use std::time::Duration;
 
@@ -20,18 +20,19 @@ use crate::world::Shared;
 use crate::{Gate, Permit, metrics};
 
 const CONCURRENCY: usize = 16;
-/// How many statuses are compared before the other actors get a turn.
+/// How many statuses are compared before the actor yields.
 const TURN: usize = 32;
-/// How long to wait for the watch to bring a newer version, before trying the cached one again.
+/// How long to wait for the watch to deliver a newer version, before writing on top of the cached one again.
 const ECHO_LIMIT: Duration = Duration::from_secs(5);
 
 pub(crate) struct StatusUpdater {
     world: Shared,
     api: Api,
-    /// One per reconciler.
+    /// The gate of each reconciler, by position.
     gates: Vec<Gate>,
     in_flight: usize,
-    /// Reconcilers take turns, so that thousands of routes never hold up a Gateway.
+    /// The reconciler to serve next. They are served round-robin, so that thousands of routes never delay a Gateway's
+    /// status.
     next_desk: usize,
     crash_guard: CrashGuard,
 }
@@ -51,7 +52,7 @@ impl StatusUpdater {
         Self { world, api, gates, in_flight: 0, next_desk: 0, crash_guard }
     }
 
-    /// Starts a write for `slot` if it needs one now, and says whether it did.
+    /// Starts a write for `slot` if it needs one now, and returns whether it did.
     fn consider(
         &self,
         position: usize,
@@ -79,7 +80,8 @@ impl StatusUpdater {
             return false;
         }
 
-        // The version makes this conditional: lists such as `parents` are shared, and are replaced whole.
+        // The `resourceVersion` makes the patch conditional. Lists such as `parents` are replaced whole, so an
+        // unconditional patch could drop another controller's entries.
         let body = json!([
             {"op": "replace", "path": "/metadata/resourceVersion", "value": row.version.0},
             {"op": "add", "path": "/status", "value": status},
@@ -114,7 +116,7 @@ impl StatusUpdater {
     }
 }
 
-/// The object has been deleted, which the watch will soon report.
+/// Whether the object has been deleted. The watch will soon report that, so it is not logged.
 fn is_gone(error: &ApiError) -> bool {
     error.code() == Some(404)
 }
@@ -161,7 +163,7 @@ impl StreamHandler<Ring> for StatusUpdater {
                 Some(permit) if self.consider(position, desk, slot, table, permit, context) => self.in_flight += 1,
                 Some(_) => finish(desk, slot, now),
                 None => {
-                    // The leader's trace shows this write.
+                    // The causes are dropped, because the leader's trace shows this write.
                     desk.statuses[slot].causes = Default::default();
                     finish(desk, slot, now);
                 }

@@ -1,4 +1,4 @@
-//! The latest wanted status of one object, and whether to write it now.
+//! The latest desired status of one object, and the state of the attempts to write it.
 
 use jiff::Timestamp;
 use serde_json::Value as Json;
@@ -16,12 +16,13 @@ pub(crate) struct Wanted {
     goal: Option<Goal>,
     pub causes: Causes,
     pub backoff: Backoff,
-    /// A version that is known to be outdated, by our write or by a conflict. Writing on it could only conflict.
+    /// A version that our own write or a conflict has shown to be outdated. A write based on it could only conflict.
     pub outdated: Option<Version>,
+    /// The earliest time for the next write, from `Status::paced` or a `Retry-After` header.
     pub not_before: Option<Instant>,
 }
 
-/// A status, and the object that it was worked out for.
+/// A status, and the UID and generation of the object that it was computed for.
 struct Goal {
     status: Status,
     uid: Box<str>,
@@ -30,7 +31,7 @@ struct Goal {
 }
 
 impl Wanted {
-    /// Records what a run wants, and says whether the status updater has anything new to do.
+    /// Records the status from a run, and returns whether the status updater has anything new to do.
     pub fn set(
         queue: &mut Queue<Self>,
         key: &Key,
@@ -65,13 +66,14 @@ impl Wanted {
         self.goal.is_none()
     }
 
-    /// The status to write on `row`, if it needs one. A goal for an older spec is not written: a new run is on its way.
+    /// The status to write on `row`, if it needs one. A status for an older generation is skipped, since a new run will
+    /// replace it.
     pub fn to_write(&self, row: &Row, wall: Timestamp) -> Option<Json> {
         let goal = self.goal.as_ref().filter(|goal| row.meta().is_some_and(|meta| goal.is_for(meta)))?;
         goal.status.merged(row.status.as_deref(), goal.generation, wall)
     }
 
-    /// The wanted status, without anybody else's parts.
+    /// The desired status alone, without the parts that other controllers wrote.
     pub fn alone(&self, wall: Timestamp) -> Option<Json> {
         self.goal.as_ref().map(|goal| goal.status.merged(None, goal.generation, wall).unwrap_or_default())
     }

@@ -1,3 +1,5 @@
+//! Secondary indexes on a table.
+
 use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
@@ -5,7 +7,7 @@ use hashbrown::HashMap;
 use crate::object::Value;
 use crate::{Key, Stored};
 
-/// Finds the objects or facts of one type by something other than their key.
+/// Finds the objects or derived values of one type by something other than their key.
 ///
 /// ```
 /// # use troupe_actors::{Derived, Index, Key};
@@ -21,7 +23,7 @@ pub struct Index<T> {
 }
 
 impl<T: Stored> Index<T> {
-    /// An index that files each value under its `terms`. The name must be unique among the indexes of `T`.
+    /// Creates an index that lists each value under its `terms`. The name must be unique among the indexes of `T`.
     pub const fn new(name: &'static str, terms: fn(&T) -> Vec<Key>) -> Self {
         Self { name, terms }
     }
@@ -41,7 +43,7 @@ pub(crate) struct Postings {
     members: HashMap<Key, Members>,
 }
 
-/// Most terms have one member, for which a tree would take ten times the room.
+/// The keys under one term. Most terms have one key, for which a tree would take ten times the memory.
 enum Members {
     One(Key),
     Several(BTreeSet<Key>),
@@ -52,7 +54,7 @@ impl Postings {
         Self { name, terms, members: HashMap::new() }
     }
 
-    /// In order.
+    /// The keys under `term`, in order.
     pub fn members(&self, term: &Key) -> impl Iterator<Item = &Key> + use<'_> {
         let (one, several) = match self.members.get(term) {
             None => (None, None),
@@ -69,7 +71,8 @@ impl Postings {
         })
     }
 
-    /// Refiles `key`. `touched` hears of each term that it is or was under, and whether it joined or left.
+    /// Re-indexes `key`. `touched` is called with each of its old and new terms, and whether the key joined or left
+    /// that term.
     pub fn update(
         &mut self,
         key: &Key,

@@ -1,4 +1,4 @@
-//! Everything that reconcilers can read, in one table per type.
+//! The set of all tables.
 
 mod index;
 mod table;
@@ -16,13 +16,13 @@ pub(crate) use table::{Fault, Lookup, Row, Table};
 
 use crate::{Key, Kind};
 
-/// How callers name a table.
+/// Identifies a table by what it stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TableName {
     Type(TypeId),
-    /// What a field manager has applied, of one kind.
+    /// The objects of one kind that a field manager has applied and owns.
     Owned(Kind, &'static str),
-    /// The same, in objects that are not its own.
+    /// The fields that a field manager has applied to objects that it does not own.
     Shared(Kind, &'static str),
 }
 
@@ -32,6 +32,7 @@ impl TableName {
     }
 }
 
+/// A table's position in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TableId(pub u16);
 
@@ -40,24 +41,25 @@ pub(crate) struct TableId(pub u16);
 pub(crate) enum Aspect<'a> {
     Row(&'a Key),
     AnyRow,
-    /// Whether the cluster has the kind.
+    /// Whether the cluster serves the kind.
     Served,
-    /// The rows filed under a term of an index.
+    /// The rows under a term of an index.
     Rows(&'a str, &'a Key),
-    /// Only how many they are.
+    /// Only which keys are under a term of an index, and not their values.
     Count(&'a str, &'a Key),
 }
 
-/// An aspect of a table, hashed. That keeps a recorded read to eight bytes, and a collision costs one needless run.
+/// A hash of a table and a [`ReadScope`]. Hashing keeps a recorded read to eight bytes, and a collision costs one
+/// needless run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Topic(u64);
 
-/// Makes the topics of one table.
+/// Computes the topics of one table.
 #[derive(Clone)]
 pub(crate) struct Topics {
     table: TableId,
     hasher: DefaultHashBuilder,
-    /// Whether anybody has read the whole table. Few do, and it saves a look-up for every change.
+    /// Whether any reader has read the whole table. Few do, so this saves a look-up on most changes.
     pub is_scanned: Cell<bool>,
 }
 

@@ -1,4 +1,4 @@
-//! The rows of one type. Every method that changes what a reader would see adds the topics that it touched to a list.
+//! The rows of one type. Each method that changes what a reader would see adds the affected topics to `touched`.
 
 use std::time::{Duration, Instant};
 
@@ -15,7 +15,7 @@ pub(crate) struct Row {
     pub value: Option<Box<dyn Value>>,
     pub version: Version,
     pub status: Option<Box<str>>,
-    /// The last list that this row was part of.
+    /// The number of the last list that contained this row, for finding the rows that a relist left out.
     epoch: u32,
 }
 
@@ -29,11 +29,11 @@ impl Row {
 pub(crate) struct Fault {
     pub uid: Box<str>,
     pub problem: String,
-    /// Whether the object's owner has been told.
+    /// Whether an Event has been queued for this error.
     reported: bool,
 }
 
-/// What the watch of one named object has found out.
+/// The progress of the watch on one named object.
 #[derive(Default)]
 struct Followed {
     version: Version,
@@ -43,31 +43,32 @@ struct Followed {
 pub(crate) enum Lookup<'a> {
     Present(&'a Row),
     Absent,
-    /// The cache is partial, and does not know.
+    /// A miss in a partial cache. The object has to be fetched.
     Unknown,
 }
 
 pub(crate) struct Table {
     pub name: TableName,
+    /// The kind's name, or the derived value's type name, for metrics and messages.
     pub label: &'static str,
-    /// Absent for facts.
+    /// How the table is filled from the cluster, or `None` for a table of derived values.
     pub feed: Option<Feed>,
     pub topics: Topics,
     pub indexes: Vec<Postings>,
     pub faults: HashMap<Key, Fault>,
-    /// Whether a list has ever completed. Until then, a missing row proves nothing.
+    /// Whether a list has ever completed. Until then, a missing row does not mean that the object is absent.
     pub listed: bool,
-    /// Whether it is listed on its first read, and that is still to end.
+    /// Whether this is a `Cache::Metadata` table that has not been listed yet. Its first read starts the list.
     pub dormant: bool,
-    /// Whether the cluster has no such kind.
+    /// Whether the cluster does not serve the kind.
     pub is_unserved: bool,
     pub paused: HashSet<Key>,
-    /// Every change up to this version is in the table.
+    /// The table contains every change up to this version.
     pub version: Version,
-    /// The same, for a table whose objects each have their own watch.
+    /// For `Cache::Named`, where each object has its own watch, this takes the place of `version`.
     followed: HashMap<Key, Followed>,
     rows: HashMap<Key, Row>,
-    /// Answers to reads that `rows` could not give: the object, or when it was found not to exist.
+    /// The results of fetches after cache misses: the object, or the time at which it was found not to exist.
     fetched: HashMap<Key, Result<Row, Instant>>,
     epoch: u32,
 }
@@ -105,7 +106,7 @@ impl Table {
         *self.cache() == Cache::Named
     }
 
-    /// Whether the table shows what a write at `version` did to `key`.
+    /// Whether the table reflects the write that gave `key` this `version`.
     pub fn has_seen(&self, key: &Key, version: &Version) -> bool {
         self.followed.get(key).map_or(&self.version, |followed| &followed.version) >= version
     }
@@ -114,7 +115,7 @@ impl Table {
         self.followed.get(key)?.unreadable.as_ref()
     }
 
-    /// Notes how far a named object's watch has come, or why it has not begun.
+    /// Records the version that a named object's watch has reached, or why it cannot start.
     pub fn follow(&mut self, key: &Key, state: Result<Version, Unreadable>, touched: &mut Vec<Topic>) {
         let followed = Followed { unreadable: state.clone().err(), version: state.unwrap_or_default() };
         let is_news = match self.followed.get(key) {
@@ -125,7 +126,7 @@ impl Table {
         self.followed.insert(key.clone(), followed);
     }
 
-    /// Forgets a named object that nothing reads any more.
+    /// Removes a named object that nothing reads any more.
     pub fn unfollow(&mut self, key: &Key) {
         self.followed.remove(key);
         self.remove(key, &mut Vec::new());
@@ -135,7 +136,7 @@ impl Table {
         self.rows.len()
     }
 
-    /// The watched row, whatever may have been fetched besides.
+    /// The row from the watch. Fetched objects are ignored.
     pub fn row(&self, key: &Key) -> Option<&Row> {
         self.rows.get(key)
     }
@@ -163,12 +164,12 @@ impl Table {
         }
     }
 
-    /// For how long no watch would have told of an object that was found not to exist.
+    /// How long ago a fetch found that the object does not exist. No watch would report its creation since then.
     pub fn unwatched_for(&self, key: &Key) -> Duration {
         self.fetched.get(key).and_then(|answer| answer.as_ref().err()).map_or(Duration::ZERO, Instant::elapsed)
     }
 
-    /// Stores an object from the watch, and says whether its version is new.
+    /// Stores an object from the watch, and returns whether its version is new.
     pub fn put(&mut self, observed: Observed, touched: &mut Vec<Topic>) -> bool {
         let Observed { key, version, status, content } = observed;
         let row = self.rows.entry(key.clone()).or_default();
@@ -209,7 +210,7 @@ impl Table {
                 let keep = self.feed.as_ref().is_some_and(|feed| feed.keep_last_good);
                 let last_good = row.value.as_deref_mut().and_then(Value::meta_mut);
                 if let Some(last_good) = last_good.filter(|last_good| keep && last_good.uid == meta.uid) {
-                    // Finalizers must still be seen to, or the object could never be deleted.
+                    // The last good version gets the new deletion state, or its finalizers would never be removed.
                     (last_good.deleting, last_good.deleted, last_good.paused) =
                         (meta.deleting, meta.deleted, meta.paused);
                     last_good.finalizers = meta.finalizers;
@@ -239,12 +240,13 @@ impl Table {
         touch(&self.topics, &mut self.indexes, key, [row.value.as_deref(), None], touched);
     }
 
-    /// Lists are stored as they arrive, so no second copy is held. One that is abandoned part-way deletes nothing.
+    /// Starts a list. Items are stored as they arrive, so no second copy is held, and a list that fails part-way
+    /// deletes nothing.
     pub fn begin_list(&mut self) {
         self.epoch = self.epoch.wrapping_add(1);
     }
 
-    /// The rows that the list just ended did not hold: objects that were deleted while nobody was watching.
+    /// The rows that the latest list did not contain, which are objects that were deleted while the watch was down.
     pub fn unlisted(&self) -> Vec<Key> {
         let mut keys: Vec<_> =
             self.rows().filter(|(_, row)| row.epoch != self.epoch).map(|(key, _)| key.clone()).collect();
@@ -252,7 +254,7 @@ impl Table {
         keys
     }
 
-    /// Stores the answer to a fetch. One that the watch has overtaken is dropped.
+    /// Stores the result of a fetch, unless the watch has delivered a newer version meanwhile.
     pub fn put_fetched(&mut self, key: &Key, observed: Option<Observed>, touched: &mut Vec<Topic>) {
         if self.rows.contains_key(key) && self.is_labelled() {
             return;
@@ -277,7 +279,7 @@ impl Table {
         self.fetched.insert(key.clone(), Ok(Row { value, version, status, epoch: 0 }));
     }
 
-    /// The objects whose faults nobody has been told of yet.
+    /// Takes the keys of the objects whose decode errors have not been reported yet.
     pub fn take_unreported_faults(&mut self) -> Vec<Key> {
         let newly_reported =
             |(key, fault): (&Key, &mut Fault)| (!std::mem::replace(&mut fault.reported, true)).then(|| key.clone());
@@ -288,19 +290,21 @@ impl Table {
         self.rows.get(key).is_some_and(|row| row.value.is_some())
     }
 
-    /// Drops what was fetched of an object outside the selector, and says whether there was anything.
+    /// Drops the fetched copy of an object outside the label selector, and returns whether there was one.
     pub fn forget_unwatched(&mut self, key: &Key) -> bool {
         self.is_labelled() && self.fetched.remove(key).is_some()
     }
 
-    /// Drops the answers that nothing keeps fresh, and that the next reader would take for news.
+    /// Drops the objects of a `Cache::Unwatched` table that nothing reads. Nothing refreshes them, so the next reader
+    /// would get stale data.
     pub fn forget_unread(&mut self, is_read: impl Fn(Topic) -> bool) {
         if *self.cache() == Cache::Unwatched && !self.fetched.is_empty() {
             self.sweep_fetched(is_read);
         }
     }
 
-    /// Lets go of fetched objects that nothing reads, and returns the keys of those that no watch keeps fresh.
+    /// Drops the fetched objects that nothing reads, and returns the keys of the remaining ones that no watch keeps
+    /// fresh.
     pub fn sweep_fetched(&mut self, is_read: impl Fn(Topic) -> bool) -> Vec<Key> {
         self.fetched.retain(|key, _| is_read(self.topics.of(Aspect::Row(key))));
         self.faults.retain(|key, _| self.rows.contains_key(key) || self.fetched.contains_key(key));

@@ -1,4 +1,4 @@
-//! Fetches or follows the objects that partial caches were asked for, and lets them go again.
+//! The fetcher: fetches or watches the objects that missed a partial cache, and drops them when nothing reads them.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -28,7 +28,7 @@ pub(crate) struct Fetcher {
     freshness: Freshness,
     turns: Rc<Semaphore>,
     following: HashMap<(TableId, Key), SpawnHandle>,
-    /// The tables whose first read has started their watch.
+    /// The `Cache::Metadata` tables whose first read has started their watch.
     woken: HashSet<TableId>,
     crash_guard: CrashGuard,
 }
@@ -109,17 +109,18 @@ impl StreamHandler<Ring> for Fetcher {
             }
             let (world, api, turns) = (self.world.clone(), self.api.clone(), self.turns.clone());
             self.crash_guard.spawn(async move {
-                // One object that cannot be read holds up its readers, and is no reason to stop the operator.
+                // An unreadable object delays only its readers, so a failure here must never stop the operator.
                 let mut outage = Outage::new(format!("read {} {key}", feed.kind));
                 outage.reached();
                 let began = Instant::now();
                 let observed = loop {
                     let turn = turns.acquire().await;
-                    // Boxed, so that those that wait for a turn stay small.
+                    // The future is boxed so that the tasks that wait for the semaphore stay small.
                     let answer = Box::pin(fetch(&api, &feed, &key)).await;
                     drop(turn);
                     let delay = match answer {
-                        // Deleted and perhaps made again. The watch will tell, and nothing would correct this answer.
+                        // The watch still has the object, so it was deleted and perhaps recreated. Nothing would
+                        // correct a stored "absent", so retry until the watch catches up.
                         Ok(None) if !feed.optional && world.borrow().store[table].row(&key).is_some() => outage.delay(),
                         Ok(observed) => break observed,
                         Err(error) => {

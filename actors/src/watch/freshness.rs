@@ -1,4 +1,4 @@
-//! Whether the caches are fit to lead with. A replica that took over on stale ones would roll its proxies back.
+//! Tracks whether the caches are current. A replica that became leader with stale caches would roll its proxies back.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,15 +9,16 @@ use tokio::time::Instant;
 
 use crate::api::Doubts;
 
-/// Nothing marks the end of what a resumed watch had missed, so it is given this long to deliver it.
+/// How long a resumed watch is given to deliver the events that it missed, since nothing marks the end of them.
 const CATCH_UP: Duration = Duration::from_millis(200);
 
-/// Shared between the watches and the leader's thread.
+/// The state of every watch, shared between the watches and the leader's thread.
 #[derive(Clone, Default)]
 pub(crate) struct Freshness {
-    /// For each watch, from when it counts as current; absent while it is down.
+    /// For each watch, the time from which it counts as current, or `None` while it is down.
     current_from: Arc<Mutex<Vec<Option<Instant>>>>,
-    /// Ticks when the connections may be dead, and counts the times that the cluster has gone back to a backup.
+    /// Changes when the connections may be dead. Its value counts the times that the cluster was restored from a
+    /// backup.
     doubts: watch::Sender<u32>,
 }
 
@@ -37,13 +38,14 @@ impl Freshness {
         self.current_from.lock().iter().all(|from| from.is_some_and(|from| from <= Instant::now()))
     }
 
-    /// Has every watch and request start again on a new connection. After a partition, a dead one looks idle.
+    /// Restarts every watch and request on a new connection, because after a partition a dead connection looks idle.
     pub fn reconnect(&self) {
         self.current_from.lock().fill(None);
         self.doubts.send_modify(|_| {});
     }
 
-    /// Has every watch list again. The API server accepts a watch from before a restore, and then tells it nothing.
+    /// Makes every watch list again. The API server accepts a watch from a version before a restore, but then sends no
+    /// events.
     pub fn relist(&self) {
         self.current_from.lock().fill(None);
         self.doubts.send_modify(|restores| *restores += 1);

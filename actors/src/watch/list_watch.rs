@@ -1,7 +1,7 @@
 //! Kubernetes' list-then-watch protocol, for one kind and selector.
 //!
-//! kube's own watcher decodes whole pages, so that one bad object stops a kind for good, and it hides bookmarks and
-//! the list's version, which the writer waits on.
+//! kube's watcher is not used. It decodes whole pages, so one invalid object blocks its kind, and it hides bookmarks
+//! and the list's version, which the writer waits on.
 
 use std::time::Duration;
 
@@ -18,32 +18,34 @@ use crate::kind::escape;
 use crate::{Error, Key, Kind, metrics};
 
 const PAGE: usize = 500;
-/// How often a page is asked for before its list starts again. A token from before a restore is never answered.
+/// How often one page is retried before the list starts again. A continue token from before a restore never succeeds.
 const PAGE_ATTEMPTS: u8 = 10;
-/// Bookmarks come every minute, so a longer silence is most likely a dead connection. Reconnecting is cheap.
+/// How long a watch may be silent. Bookmarks come every minute, so a longer silence most likely means a dead
+/// connection.
 const SILENCE_LIMIT: Duration = Duration::from_secs(90);
-/// A watch that ends sooner than this, having said nothing, is backed off from.
+/// A watch that ends sooner than this is restarted with backoff.
 const HEALTHY_AFTER: Duration = Duration::from_secs(5);
 
-/// How long a kind that was served must answer 404 before its cache is emptied. Deleting a CRD deletes its objects
-/// through the watch first, so there is no hurry, and one stray 404 must not empty a proxy.
+/// How long a kind that was served must return 404 before its cache is emptied. Deleting a CRD deletes its objects
+/// through the watch first, so waiting loses nothing, and one spurious 404 must not remove a proxy's routes.
 const GONE_AFTER: Duration = Duration::from_secs(10);
 
+/// The objects that one list and watch ask for.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Selection {
     pub kind: Kind,
     pub other_versions: &'static [&'static str],
-    /// Empty for all namespaces.
+    /// The namespace, or empty for all namespaces.
     pub namespace: String,
     /// Query parameters, each ending in `&`.
     pub filter: String,
     pub metadata_only: bool,
-    /// Whether being forbidden counts as empty.
+    /// Whether a 403 counts as an empty list.
     pub optional: bool,
 }
 
 impl Selection {
-    /// One object, which a role can grant by name.
+    /// Selects one object by name, which a role can grant with `resourceNames`.
     pub fn named(kind: Kind, key: &Key) -> Self {
         let filter = format!("fieldSelector=metadata.name%3D{}&", escape(key.name()));
         Self {
@@ -82,12 +84,12 @@ pub(crate) struct ListWatch {
     watching: Outage,
     pause: Option<Duration>,
     presence: Presence,
-    /// The version being asked for: 0 for the kind's own, and then the others.
+    /// Which API version is requested: 0 for that of `selection.kind`, and from 1 those in `other_versions`.
     version: usize,
     /// Why the last list failed, if it did.
     list_error: Option<ApiError>,
     doubts: Doubts,
-    /// How many restores of the cluster the current list comes after.
+    /// The count of cluster restores when the current list began. A different count forces a relist.
     restores: u32,
 }
 
@@ -118,7 +120,8 @@ impl ListWatch {
         }
     }
 
-    /// Takes one step, and hands `sink` whatever came of it. It fails only if the kind has never been readable.
+    /// Lists one page, connects, or reads some events, and passes the items to `sink`. It fails only if the kind has
+    /// never been readable.
     pub async fn advance(&mut self, mut sink: impl FnMut(Item<'_>)) -> Result<(), Error> {
         if let Some(pause) = self.pause.take() {
             sleep(pause).await;
@@ -179,7 +182,7 @@ impl ListWatch {
         matches!(self.state, State::Watching { .. })
     }
 
-    /// Whether changes are arriving as they happen. A kind that is not served has none.
+    /// Whether changes arrive as they happen. A kind that is not served has no changes, so it counts as current.
     pub fn is_current(&self) -> bool {
         self.is_watching() || self.presence == Presence::Absent
     }
@@ -231,7 +234,8 @@ impl ListWatch {
         Ok(State::Connecting { from: page.metadata.resource_version })
     }
 
-    /// A kind that is not installed is empty, and is asked for again now and then: that needs no access to CRDs.
+    /// Handles a failed list. A kind that is not installed counts as empty and is polled, which needs no access to
+    /// CRDs.
     fn list_failed(&mut self, error: &ApiError, sink: &mut impl FnMut(Item<'_>)) -> Result<(), Error> {
         if error.code() == Some(404) {
             self.version = (self.version + 1) % (self.selection.other_versions.len() + 1);
@@ -264,7 +268,7 @@ impl ListWatch {
     }
 
     async fn connect(&mut self, from: &Version) -> Result<Body, ApiError> {
-        // Spread out, so that the watches do not all reconnect together.
+        // The timeout is random, so that the watches do not all reconnect together.
         let seconds = fastrand::u32(300..600);
         self.doubts.mark_unchanged();
         let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={}", from.0);
@@ -283,7 +287,8 @@ impl ListWatch {
         }
         metrics::WATCH_ERRORS.with([self.selection.kind.name()]).inc();
         self.pause = Some(self.watching.failed(error)?);
-        // A server that was away may come back from a backup. An event that cannot be read would be sent again.
+        // Relist after a server error, since the server may return from a backup, and after an invalid event, which
+        // would be sent again.
         let can_resume = error.code().is_some_and(|code| code < 500) || *error == ApiError::TimedOut;
         Ok(if can_resume { State::Connecting { from: at } } else { RELIST })
     }
@@ -293,7 +298,7 @@ impl ListWatch {
     }
 }
 
-/// Reads until at least one event is complete, and says whether the stream goes on.
+/// Reads until at least one event is complete, and returns whether the stream is still open.
 async fn read(
     body: &mut Body,
     buffer: &mut Vec<u8>,
@@ -301,7 +306,7 @@ async fn read(
     sink: &mut impl FnMut(Item<'_>),
 ) -> Result<bool, ApiError> {
     loop {
-        // A cut connection is no different from a closed one: the watch resumes where it was.
+        // A broken connection is handled like a closed one: the watch resumes from its last version.
         let Ok(Some(Ok(frame))) = timeout(SILENCE_LIMIT, body.frame()).await else { return Ok(false) };
         let Some(data) = frame.data_ref() else { continue };
         let Some(last_break) = data.iter().rposition(|byte| *byte == b'\n') else {

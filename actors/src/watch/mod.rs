@@ -1,4 +1,4 @@
-//! Watch actors: one per kind and selector, feeding every table that projects it.
+//! The watch actors. There is one for each kind and selector, and it fills every table that projects that kind.
 
 mod fetcher;
 mod freshness;
@@ -63,7 +63,7 @@ pub(crate) fn selection(feed: &Feed) -> Selection {
 }
 
 impl Watch {
-    /// `feed` sends batches to the router for as long as the operator runs.
+    /// Starts an actor for `task`, which sends batches to the router for as long as the operator runs.
     pub fn start(crash_guard: CrashGuard, feed: impl Future<Output = Result<(), Error>> + 'static) {
         Self::create(|context| {
             let watch = Self(crash_guard);
@@ -86,7 +86,7 @@ impl Job {
         let kind = [self.selection.kind.name()];
         let (events, lists) = (metrics::WATCH_EVENTS.with(kind), metrics::WATCH_LISTS.with(kind));
         let up = metrics::WATCH_UP.with(kind);
-        // Served from zero, or a rate would miss the first error.
+        // The error counter is exported from zero, or a rate would miss the first error.
         _ = metrics::WATCH_ERRORS.with(kind);
         let awaited = self.tables.iter().any(|(_, feed)| feed.awaited).then(|| freshness.register());
         let mut source = ListWatch::new(self.api, self.selection, freshness.doubts());
@@ -97,7 +97,7 @@ impl Job {
                 received.get_or_insert_with(Instant::now);
                 match &item {
                     Item::Listed(_) | Item::Put(_) | Item::Removed(_) => _ = events.inc(),
-                    // A kind that is not served has no version, and asking for it again is no relist.
+                    // A kind that is not served has no version, and polling for it does not count as a relist.
                     Item::ListEnded(version) if !version.0.is_empty() => _ = lists.inc(),
                     Item::ListStarted | Item::ListEnded(_) | Item::Bookmark(_) => {}
                 }
@@ -114,7 +114,8 @@ impl Job {
             let Some(received) = received else { continue };
             let batches =
                 self.tables.iter().zip(changes).map(|((table, _), changes)| Batch { table: *table, changes, received });
-            // The router only files changes, so this never waits on a reconciler. Its death is reported by its guard.
+            // The router only stores changes, so this never waits for a reconciler. If the router dies, its guard
+            // reports that.
             if self.router.send(Batches(batches.collect())).await.is_err() {
                 return Ok(());
             }

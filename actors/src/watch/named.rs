@@ -12,11 +12,11 @@ use crate::router::{Batch, Change, Router};
 use crate::store::TableId;
 use crate::{Key, Unreadable, metrics};
 
-/// How long the first list may keep failing before its readers stop waiting for it.
+/// How long the first list may keep failing before its readers are told that the object is unreadable.
 const PATIENCE: Duration = Duration::from_secs(3);
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(5);
 
-/// Runs until it is cancelled. An object that has been read once keeps its last state through any outage.
+/// Watches one object until it is cancelled. An object that has been read once keeps its last state through any outage.
 pub(super) async fn follow(api: Api, table: TableId, feed: Feed, key: Key, router: Addr<Router>, doubts: Doubts) {
     let send = |changes| router.send(Batch { table, changes, received: Instant::now() });
     if !feed.kind.can_name(&key) {
@@ -49,11 +49,11 @@ pub(super) async fn follow(api: Api, table: TableId, feed: Feed, key: Key, route
             (None, reached) => reached.map(Ok),
             (Some(_), Some(_)) => Some(Err(Unreadable::NotServed)),
             (Some(_), None) if is_known => None,
-            // Only once it has lasted: a role that was bound a moment ago is refused too.
+            // A 403 is reported only once it has persisted, because a role that was bound a moment ago also causes one.
             (Some(ApiError::Refused { code: 403, message, .. }), None) if is_refused || has_answered => {
                 Some(Err(Unreadable::Forbidden(message.clone())))
             }
-            // A passing failure says nothing against an earlier answer, such as that the kind is not served.
+            // A transient failure does not replace an earlier result, such as that the kind is not served.
             (Some(error), None) => (!has_answered && began.elapsed() > PATIENCE && error.code() != Some(403))
                 .then(|| Err(Unreadable::Failed(error.to_string()))),
         };

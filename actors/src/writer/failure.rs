@@ -3,7 +3,7 @@ use std::time::Duration;
 use crate::api::ApiError;
 use crate::{Key, Kind};
 
-/// The write at which a plan stopped. It reads as one line, fit for a status message.
+/// The write at which a plan failed. It displays as one line, which suits a status message.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot {verb} {kind} {key}: {cause}")]
 pub struct WriteFailure {
@@ -17,7 +17,7 @@ pub struct WriteFailure {
 pub(super) enum Obstacle {
     #[error(transparent)]
     Api(#[from] ApiError),
-    /// The object is no longer as the plan saw it.
+    /// The object has changed since the reconciler read it.
     #[error("it has changed since it was read")]
     Stale,
     #[error("{0}")]
@@ -25,7 +25,7 @@ pub(super) enum Obstacle {
 }
 
 impl WriteFailure {
-    /// Whether the write will keep failing until somebody acts. Otherwise a retry is likely to succeed.
+    /// Whether the write will keep failing until a user acts. Otherwise a retry is likely to succeed.
     pub fn is_lasting(&self) -> bool {
         match &self.cause {
             Obstacle::Api(error) => error.is_lasting(),

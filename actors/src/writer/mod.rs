@@ -1,4 +1,4 @@
-//! The writer: carries out plans, one write after another, through the gate.
+//! The writer: sends each plan's writes in order, through the write gate.
 
 mod failure;
 pub(crate) mod owned;
@@ -30,17 +30,18 @@ use crate::world::Shared;
 use crate::{Event, Key, Kind, Permit, Worker, metrics};
 
 const CONCURRENCY: usize = 16;
-/// How long a key waits for its own writes to come back through the watch. One outside the selector never does.
+/// How long a key waits for the watch to deliver its own writes. A write to an object outside the selector never
+/// arrives.
 const ECHO_LIMIT: Duration = Duration::from_secs(5);
 
-/// A key has at most one of these outstanding, which is what bounds the writer's mailbox.
+/// Asks for one run's writes. A key has at most one of these outstanding, which bounds the writer's mailbox.
 #[derive(Message)]
 #[rtype("()")]
 pub(crate) struct Execute {
     pub slot: Slot,
     pub writes: Vec<Write>,
     pub cause: Option<Cause>,
-    /// Of the term in which the plan was made. A plan does not outlive it.
+    /// The permit of the term in which the plan was made, so that a plan never outlives its term.
     pub permit: Permit,
     pub reply: Recipient<Executed>,
 }
@@ -66,7 +67,7 @@ struct Tools {
     turns: Semaphore,
 }
 
-/// How a write will show in the store.
+/// What the cache will show once it has seen a write, like the expectations of Kubernetes' own controllers.
 enum Echo {
     Version(TableId, Key, Version),
     Deletion(TableId, Key, Box<str>),
@@ -120,7 +121,8 @@ impl Tools {
             let span =
                 causes.span(|| info_span!("write", verb, %kind, %key, otel.status_description = tracing::field::Empty));
             let table = write.table;
-            // Boxed, or each of the thousands that wait for a turn would hold room for a request.
+            // The future is boxed, or each of the thousands of tasks that wait for the semaphore would reserve room for
+            // a request.
             let outcome = Box::pin(self.write(write, permit)).instrument(span.clone()).await;
             if matches!(outcome, Ok(_) | Err(Obstacle::Stale)) {
                 self.world.borrow_mut().refetch_unwatched(table, &key);
@@ -191,7 +193,7 @@ impl Tools {
                 let stored = send(Method::PATCH, path, api::MERGE_PATCH, patch.to_string())
                     .await
                     .map_err(stale_on(&[404, 409]))?;
-                // The server put a default back, so there was nothing to repair.
+                // An unchanged version means that the server restored a default, so nothing was repaired.
                 repair.take_if(|_| stored.version == version);
                 stored
             }
@@ -202,7 +204,7 @@ impl Tools {
                     {"op": "test", "path": "/metadata/finalizers", "value": (!from.is_empty()).then_some(from)},
                     {"op": "add", "path": "/metadata/finalizers", "value": (!last_released).then_some(to)},
                 ]);
-                // A failed test is answered with 422.
+                // The API server returns 422 for a failed `test` operation.
                 self.api.json_patch(permit, (kind, verb), path, patch).await.map_err(stale_on(&[404, 409, 422]))?
             }
             Action::Evict { uid } => {
@@ -235,7 +237,7 @@ impl Tools {
         self.events.post(Notice::new(kind, key, uid, Event::normal(reason, message), cause).counted());
     }
 
-    /// Keeps the key from running again on a cache that has not seen its writes, and so repeating them.
+    /// Waits until the cache has seen the writes, so that the key does not run on stale data and repeat them.
     async fn await_echoes(&self, echoes: &[Echo]) {
         let mut progress = self.progress.clone();
         let arrived = progress.wait_for(|()| echoes.iter().all(|echo| echo.has_arrived(&self.world.borrow().store)));

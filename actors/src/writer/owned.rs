@@ -9,15 +9,15 @@ use crate::{Cache, Index, Key, Kind, Object};
 
 pub(crate) const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
-/// Finds what an object controls, by its UID.
+/// Finds the objects that an owner controls, by the owner's UID.
 pub(crate) const BY_CONTROLLER: Index<Object<Owned>> =
     Index::new("controller", |owned| owned.controller.iter().map(|owner| Key::global(&owner.uid)).collect());
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Owned {
     pub controller: Option<Owner>,
-    /// The fields that are still ours, as JSON; absent if we never applied the object. Whoever changes or removes a
-    /// field takes it from us, so drift shows as a missing field.
+    /// The fields that we still manage, as JSON, or `None` if we never applied the object. A manager that changes or
+    /// removes a field takes it from us, so drift shows as a missing field.
     pub fields: Option<Box<str>>,
 }
 
@@ -53,7 +53,7 @@ fn project(raw: &Raw<'_>, feed: &Feed) -> Result<Box<dyn Value>, String> {
     });
     Ok(raw.object(Owned {
         controller: controller.and_then(|owner| Owner::deserialize(owner).ok()),
-        // Copied, since shrinking the string would strand its spare half.
+        // The text is copied, because shrinking the `String` in place would fragment the heap.
         fields: ours.map(|entry| extract(&live, &entry["fieldsV1"]).to_string().as_str().into()),
     }))
 }
@@ -93,12 +93,12 @@ impl Owned {
     /// Whether applying `manifest` would change nothing.
     pub fn holds(&self, manifest: &Json) -> bool {
         let Ok(mut fields) = serde_json::from_str::<Json>(self.fields.as_deref().unwrap_or("{}")) else { return false };
-        // These name the object; nobody owns them.
+        // No manager owns the fields that identify the object, so they are not compared.
         let mut wanted = manifest.clone();
         remove_all(&mut wanted["metadata"], &["name", "namespace"]);
         remove_all(&mut wanted, &["apiVersion", "kind", "status"]);
         remove_all(&mut fields, &["status"]);
-        // No default ever fills these, so empty means empty.
+        // The server never adds defaults to these maps, so an empty one is the same as none.
         for pointer in ["/metadata", ""] {
             if let Some(members) = wanted.pointer_mut(pointer).and_then(Json::as_object_mut) {
                 members.retain(|name, member| {
@@ -116,7 +116,8 @@ fn remove_all(object: &mut Json, names: &[&str]) {
     }
 }
 
-/// Equality, except that the API server drops empty lists and maps, and fills empty objects with defaults.
+/// Compares desired and applied fields. It allows for the API server dropping empty lists and maps, and filling empty
+/// objects with defaults.
 fn same(wanted: &Json, ours: &Json) -> bool {
     let all_wanted = |wanted: &Map<String, Json>| wanted.iter().all(|(name, member)| same(member, &ours[name]));
     match (wanted, ours) {

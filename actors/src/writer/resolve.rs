@@ -15,28 +15,31 @@ pub(crate) struct Subject<'a> {
     pub table: TableId,
     pub key: &'a Key,
     pub meta: Option<&'a Meta>,
+    /// Whether the key's previous run was discarded for a fetch, so that the fetched results are recent.
     pub has_just_fetched: bool,
 }
 
+/// One request that a plan needs.
 pub(crate) struct Write {
-    /// Where the result will show.
+    /// The table in which the result will appear.
     pub table: TableId,
     pub kind: Kind,
     pub key: Key,
     pub action: Action,
-    /// What to report once it has gone through.
+    /// The message of the Event to record once the write succeeds, if it is a repair.
     pub repair: Option<String>,
 }
 
 pub(crate) enum Action {
     Apply {
-        /// As text, since thousands may be waiting, and a parsed one is many times the size.
+        /// The manifest as text, since thousands may be waiting, and parsed JSON is many times the size.
         manifest: String,
         over: Occupant,
     },
     Create(Generate),
     Patch(Patch, Version),
-    /// Conditional on the list itself, so that an unrelated change causes no conflict.
+    /// Replaces the finalizers. The precondition is the old list and not the version, so an unrelated change causes no
+    /// conflict.
     Finalizers {
         uid: Box<str>,
         from: Box<[Box<str>]>,
@@ -48,21 +51,23 @@ pub(crate) enum Action {
     Evict {
         uid: Box<str>,
     },
-    /// The plan stops here.
+    /// Fails the plan with this reason, and sends nothing.
     Refuse(&'static str),
 }
 
 /// What an apply expects to find.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Occupant {
-    /// Only here is it forced.
+    /// The object is ours. Only in this case is the apply forced.
     Ours,
+    /// A fetch has just found no object.
     Nobody,
-    /// That was some time ago, and an apply would merge into somebody's new object.
+    /// A fetch found no object some time ago. The writer checks again, or the apply could merge into another client's
+    /// new object.
     NobodyThen,
 }
 
-/// How long an object that was found not to exist is trusted not to, by the run that has asked.
+/// How long the run that caused a fetch may rely on its result that the object does not exist.
 const VACANCY: Duration = Duration::from_secs(1);
 
 struct Resolver<'a> {
@@ -71,11 +76,12 @@ struct Resolver<'a> {
     writes: Vec<Write>,
     applied: Vec<(TableId, Key)>,
     finalizers: Box<[Box<str>]>,
-    /// How many writes there were before the last step.
+    /// How many writes there were before the last step, so that `Step::Repair` can find that step's write.
     written_before: usize,
 }
 
-/// The reads that this makes go through `view`, so drift in an owned object wakes its owner.
+/// Returns the writes that `steps` and pruning need. Its reads go through `view`, so drift in an owned object wakes its
+/// owner.
 pub(crate) fn resolve<'a>(
     steps: Vec<Step>,
     prunable: &[TableId],
@@ -158,7 +164,8 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Only what is cached, which all that was applied is: there is no need to keep asking for one that has gone.
+    /// Deletes an orphaned object. Everything that was applied is in the cache, so this never fetches an object that
+    /// has gone.
     fn discard(&mut self, table: TableId, key: Key) {
         self.view.subscribe(table, Aspect::Row(&key));
         let live = self.view.store()[table].row(&key).and_then(|row| row.value.as_deref()?.downcast::<Object<Owned>>());
@@ -197,7 +204,7 @@ impl<'a> Resolver<'a> {
             }
             Some(live) if live.meta.deleting || live.meta.paused || live.holds(&manifest) => return,
             Some(live) => {
-                // Without this, an apply would bring back an object that has just been deleted.
+                // Without the UID as a precondition, an apply would recreate an object that has just been deleted.
                 manifest["metadata"]["uid"] = (*live.meta.uid).into();
                 Action::Apply { manifest: manifest.to_string(), over: Occupant::Ours }
             }
@@ -206,7 +213,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn prune(&mut self, table: TableId) {
-        // The `orphan` finalizer is the user asking for the dependents to stay.
+        // The `orphan` finalizer means that the user asked for the dependents to stay.
         let orphaning = |meta: &&Meta| meta.finalizers.iter().any(|finalizer| &**finalizer == "orphan");
         let Some(owner) = self.subject.meta.filter(|meta| !orphaning(meta)) else { return };
         for (key, live) in self.view.find_in(table, &BY_CONTROLLER, &Key::global(&owner.uid)) {
