@@ -16,7 +16,7 @@ type Job = (Box<dyn FnOnce() + Send>, OwnedSemaphorePermit);
 #[derive(Clone)]
 pub struct Worker {
     jobs: crossbeam_channel::Sender<Job>,
-    room: Arc<Semaphore>,
+    capacity: Arc<Semaphore>,
 }
 
 /// A [`Worker`]'s job panicked. The worker keeps running.
@@ -30,21 +30,21 @@ impl Worker {
     pub fn spawn(name: &str) -> Result<Self, Error> {
         let (jobs, queue) = crossbeam_channel::bounded::<Job>(CAPACITY);
         let work = move || {
-            for (job, room) in queue {
-                drop(room);
+            for (job, capacity) in queue {
+                drop(capacity);
                 let _ = catch_unwind(AssertUnwindSafe(job));
             }
         };
         let thread = std::thread::Builder::new().name(name.into()).spawn(work);
         thread.map_err(|error| Error::System(format!("start the {name} thread"), error))?;
-        Ok(Self { jobs, room: Arc::new(Semaphore::new(CAPACITY)) })
+        Ok(Self { jobs, capacity: Arc::new(Semaphore::new(CAPACITY)) })
     }
 
     /// Runs `job` on the thread, after the jobs that were submitted before it.
     pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Result<T, JobPanicked> {
-        let room = self.room.clone().acquire_owned().await.map_err(|_| JobPanicked)?;
+        let capacity = self.capacity.clone().acquire_owned().await.map_err(|_| JobPanicked)?;
         let (reply, result) = oneshot::channel();
-        self.jobs.try_send((Box::new(move || _ = reply.send(job())), room)).map_err(|_| JobPanicked)?;
+        self.jobs.try_send((Box::new(move || _ = reply.send(job())), capacity)).map_err(|_| JobPanicked)?;
         result.await.map_err(|_| JobPanicked)
     }
 }
@@ -54,7 +54,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn jobs_beyond_the_bound_wait_and_a_panic_costs_only_its_own() {
+    async fn jobs_beyond_the_capacity_wait_and_a_panic_fails_only_its_job() {
         let worker = Worker::spawn("sums").unwrap();
         let jobs = (0..20).map(|number| {
             worker.run(move || {

@@ -14,30 +14,30 @@ use crate::{Cache, Key, Kind, Meta, Object, Resource};
 
 /// A `resourceVersion`. Those of one kind are ordered as integers of any length.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-pub(crate) struct Version(pub CompactString);
+pub(crate) struct ResourceVersion(pub CompactString);
 
-impl Ord for Version {
+impl Ord for ResourceVersion {
     fn cmp(&self, other: &Self) -> Ordering {
         (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0))
     }
 }
 
-impl PartialOrd for Version {
+impl PartialOrd for ResourceVersion {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
 /// An object whose metadata has been read, and whose other fields are still JSON.
-pub(crate) struct Raw<'a> {
+pub(crate) struct RawObject<'a> {
     pub key: Key,
-    pub version: Version,
+    pub version: ResourceVersion,
     pub meta: Meta,
     pub status: Option<&'a str>,
     pub json: &'a str,
 }
 
-impl<'a> Raw<'a> {
+impl<'a> RawObject<'a> {
     pub fn parse(json: &'a str) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
         struct Envelope<'a> {
@@ -55,7 +55,7 @@ impl<'a> Raw<'a> {
             #[serde(borrow)]
             name: Cow<'a, str>,
             uid: Box<str>,
-            resource_version: Version,
+            resource_version: ResourceVersion,
             generation: i64,
             creation_timestamp: Option<Timestamp>,
             deletion_timestamp: Option<Timestamp>,
@@ -108,11 +108,11 @@ pub(crate) fn without_position(error: &serde_json::Error) -> String {
     text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).into()
 }
 
-type Project = fn(&Raw<'_>, &Feed) -> Result<Box<dyn Value>, String>;
+type Project = fn(&RawObject<'_>, &WatchSpec) -> Result<Box<dyn Value>, String>;
 
 /// How a table is filled from the cluster: what to watch, and how to decode it. Most fields come from `Resource`.
 #[derive(Clone)]
-pub(crate) struct Feed {
+pub(crate) struct WatchSpec {
     /// The kind, at the API version that the cluster serves.
     pub kind: Kind,
     pub other_versions: &'static [&'static str],
@@ -129,9 +129,9 @@ pub(crate) struct Feed {
 }
 
 /// One version of an object, decoded and ready to be stored in a table.
-pub(crate) struct Observed {
+pub(crate) struct ObservedObject {
     pub key: Key,
-    pub version: Version,
+    pub version: ResourceVersion,
     pub status: Option<Box<str>>,
     pub content: Content,
 }
@@ -139,7 +139,7 @@ pub(crate) struct Observed {
 pub(crate) enum Content {
     Value(Box<dyn Value>),
     /// The object exists, but only its metadata was watched.
-    Withheld,
+    Unfetched,
     /// The object's metadata, and why the rest did not decode.
     Undecodable(Box<(Meta, String)>),
 }
@@ -148,13 +148,13 @@ impl Content {
     pub fn meta(&self) -> Option<&Meta> {
         match self {
             Self::Value(value) => value.meta(),
-            Self::Withheld => None,
+            Self::Unfetched => None,
             Self::Undecodable(undecodable) => Some(&undecodable.0),
         }
     }
 }
 
-impl Feed {
+impl WatchSpec {
     pub fn of<R: Resource>(manager: &'static str) -> Self {
         Self {
             kind: R::KIND,
@@ -171,26 +171,26 @@ impl Feed {
     }
 
     /// Decodes an object that came from the watch. An on-demand cache keeps only its key and version.
-    pub fn watched(&self, raw: &Raw<'_>) -> Observed {
+    pub fn watched(&self, raw: &RawObject<'_>) -> ObservedObject {
         match self.cache {
-            Cache::OnDemand => Observed {
+            Cache::OnDemand => ObservedObject {
                 key: raw.key.clone(),
                 version: raw.version.clone(),
                 status: None,
-                content: Content::Withheld,
+                content: Content::Unfetched,
             },
             _ => self.fetched(raw),
         }
     }
 
     /// Decodes an object that was read in full.
-    pub fn fetched(&self, raw: &Raw<'_>) -> Observed {
+    pub fn fetched(&self, raw: &RawObject<'_>) -> ObservedObject {
         let content = match (self.project)(raw, self) {
             Ok(value) => Content::Value(value),
             Err(problem) => Content::Undecodable(Box::new((raw.meta.clone(), problem))),
         };
         let status = raw.status.filter(|_| self.keep_status).map(Box::from);
-        Observed { key: raw.key.clone(), version: raw.version.clone(), status, content }
+        ObservedObject { key: raw.key.clone(), version: raw.version.clone(), status, content }
     }
 }
 
@@ -200,7 +200,7 @@ mod tests {
 
     #[test]
     fn versions_are_ordered_as_numbers() {
-        assert!(Version("99".into()) < Version("100".into()));
+        assert!(ResourceVersion("99".into()) < ResourceVersion("100".into()));
     }
 
     #[test]
@@ -210,7 +210,7 @@ mod tests {
             #[expect(dead_code, reason = "only decoded")]
             data: std::collections::BTreeMap<String, u8>,
         }
-        let raw = Raw::parse(r#"{"metadata": {"name": "a"}, "data": {"pin": "hunter2"}}"#).unwrap();
+        let raw = RawObject::parse(r#"{"metadata": {"name": "a"}, "data": {"pin": "hunter2"}}"#).unwrap();
         let problem = |name| raw.decode::<Numbers>(Kind::namespaced("v1", name, "")).unwrap_err();
 
         assert_eq!(problem("ConfigMap"), r#"data.pin: invalid type: string "hunter2", expected u8"#);

@@ -48,7 +48,7 @@ impl Files {
     }
 
     /// Reads until two passes agree, so that a symlink swap between two reads cannot mix old and new files.
-    fn read_steadily(folder: &Path, names: &[String]) -> Self {
+    fn read_consistently(folder: &Path, names: &[String]) -> Self {
         let mut last = Self::read(folder, names).ok();
         for _ in 0..8 {
             let again = Self::read(folder, names).ok();
@@ -82,10 +82,10 @@ impl FolderWatch {
     fn follow(folder: PathBuf, names: Vec<String>) -> Result<watch::Receiver<Files>, Error> {
         let failed = |error| Error::System(format!("watch {}", folder.display()), error);
         // The capacity is 1 because one pending signal covers any number of changes.
-        let (nudge, nudges) = crossbeam_channel::bounded(1);
+        let (signal, signals) = crossbeam_channel::bounded(1);
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             if !event.is_ok_and(|event| event.kind.is_access()) {
-                let _ = nudge.try_send(());
+                let _ = signal.try_send(());
             }
         })
         .map_err(|error| failed(io::Error::other(error)))?;
@@ -94,11 +94,11 @@ impl FolderWatch {
         let mut read = move || {
             // Watching fails while the folder is missing, so it is retried before every read. Repeating it is harmless.
             let _ = watcher.watch(&watched, RecursiveMode::NonRecursive);
-            Files::read_steadily(&watched, &names)
+            Files::read_consistently(&watched, &names)
         };
         let (latest, receiver) = watch::channel(read());
         let follow = move || {
-            while nudges.recv_timeout(REREAD_EVERY) != Err(RecvTimeoutError::Disconnected)
+            while signals.recv_timeout(REREAD_EVERY) != Err(RecvTimeoutError::Disconnected)
                 && latest.send(read()).is_ok()
             {}
         };
@@ -146,7 +146,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_mounted_secret_is_followed_through_its_swaps() {
+    async fn a_mounted_secret_is_reread_after_each_symlink_swap() {
         let mount = tempfile::tempdir().unwrap();
         project(mount.path(), "0");
         for name in ["tls.crt", "tls.key"] {

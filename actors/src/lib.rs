@@ -24,16 +24,15 @@
 #![doc = include_str!("../examples/mirror.rs")]
 //! ```
 
-mod agent;
 mod api;
 mod backoff;
 mod barrier;
 mod blocking;
 mod decode;
-mod doorbell;
 mod error;
 mod events;
 mod explain;
+mod fatal_errors;
 mod files;
 mod identity;
 mod key;
@@ -42,6 +41,7 @@ mod kind;
 mod leader;
 mod metrics;
 mod needs;
+mod notifier;
 mod object;
 mod operator;
 mod ownership;
@@ -51,8 +51,10 @@ mod queue;
 mod reconciler;
 mod rehearsal;
 mod router;
+mod runnable;
 mod running;
 mod simulation;
+mod state;
 mod status;
 mod store;
 mod subscriptions;
@@ -62,17 +64,15 @@ pub mod synthetic;
 #[cfg(test)]
 mod testing;
 mod view;
-mod vitals;
 mod watch;
-mod world;
 mod writer;
 
-pub use agent::{Changed, Handle, KeyedSubscription, Runnable, Subscription};
 pub use backoff::Backoff;
 pub use blocking::{JobPanicked, Worker};
 pub use error::Error;
 pub use events::Event;
 pub use explain::ExplainSection;
+pub use fatal_errors::CrashGuard;
 pub use files::{Files, FolderWatch};
 pub use identity::{Identity, Pod};
 pub use key::Key;
@@ -87,10 +87,10 @@ pub use pause::Paused;
 pub use plan::Plan;
 pub use reconciler::Reconciler;
 pub use rehearsal::TestHarness;
+pub use runnable::{Changed, Handle, KeyedSubscription, Runnable, Subscription};
 pub use running::Settings;
 pub use simulation::{Outcome, Simulation, Snapshot};
 pub use status::{Condition, Status};
 pub use store::Index;
 pub use view::View;
-pub use vitals::CrashGuard;
 pub use writer::WriteFailure;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use hashbrown::{HashMap, HashSet};
 use troupe_observability::metrics::{Counter, Family, Gauge, Histogram, register};
 
-use crate::world::World;
+use crate::state::RuntimeState;
 use crate::{Key, Nothing, Resource};
 
 pub static WATCH_EVENTS: LazyLock<Family<1, Counter>> =
@@ -85,32 +85,37 @@ impl ReconcilerMetrics {
 }
 
 /// Sets the gauges that are cheaper to compute once a second than to update on every change.
-pub(crate) fn sample(world: &World) {
+pub(crate) fn sample(state: &RuntimeState) {
     #[derive(Default)]
-    struct Tally<'a> {
+    struct Counts<'a> {
         objects: usize,
         undecodable: HashSet<&'a Key>,
         refused: usize,
         paused: HashSet<&'a Key>,
     }
 
-    let mut kinds: HashMap<&str, Tally<'_>> = HashMap::new();
+    let mut kinds: HashMap<&str, Counts<'_>> = HashMap::new();
     for (id, table) in
-        world.store.tables().filter(|(_, table)| table.feed.as_ref().is_some_and(|feed| feed.kind != Nothing::KIND))
+        state.store.tables().filter(|(_, table)| table.spec.as_ref().is_some_and(|spec| spec.kind != Nothing::KIND))
     {
-        let tally = kinds.entry(table.label).or_default();
+        let counts = kinds.entry(table.label).or_default();
         // A kind has one table for each projection, so take the largest to count each object once.
-        tally.objects = tally.objects.max(table.len());
-        tally.undecodable.extend(table.faults.keys());
-        tally.paused.extend(&table.paused);
-        for statuses in world.desks.iter().filter(|desk| desk.primary == id).map(|desk| &desk.statuses) {
-            tally.refused += statuses.slots().filter(|slot| statuses[*slot].refuses()).count();
+        counts.objects = counts.objects.max(table.len());
+        counts.undecodable.extend(table.decode_errors.keys());
+        counts.paused.extend(&table.paused);
+        for statuses in state
+            .reconcilers
+            .iter()
+            .filter(|reconciler| reconciler.primary == id)
+            .map(|reconciler| &reconciler.statuses)
+        {
+            counts.refused += statuses.slots().filter(|slot| statuses[*slot].is_rejected()).count();
         }
     }
-    for (kind, tally) in kinds {
-        OBJECTS.with([kind]).set(tally.objects as i64);
-        UNDECODABLE.with([kind]).set(tally.undecodable.len() as i64);
-        REFUSED.with([kind]).set(tally.refused as i64);
-        PAUSED.with([kind]).set(tally.paused.len() as i64);
+    for (kind, counts) in kinds {
+        OBJECTS.with([kind]).set(counts.objects as i64);
+        UNDECODABLE.with([kind]).set(counts.undecodable.len() as i64);
+        REFUSED.with([kind]).set(counts.refused as i64);
+        PAUSED.with([kind]).set(counts.paused.len() as i64);
     }
 }

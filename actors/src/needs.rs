@@ -1,8 +1,9 @@
 //! What a reconciler or a runnable declares before it starts.
 
-use crate::decode::Feed;
-use crate::store::{Postings, Store, Table, TableId, TableName};
-use crate::{Cache, Derived, Index, Key, Kind, Object, Resource, Stored, writer};
+use crate::decode::WatchSpec;
+use crate::store::{IndexData, Store, Table, TableId, TableName};
+use crate::writer::owned::{BY_CONTROLLER, owned_watch_spec};
+use crate::{Cache, Derived, Index, Key, Kind, Object, Resource, Stored};
 
 /// What a reconciler or a runnable reads and produces.
 ///
@@ -32,14 +33,14 @@ impl<'a> Needs<'a> {
 
     /// Reads objects of a kind.
     pub fn watch<R: Resource>(&mut self) -> &mut Self {
-        let table = self.table(TableName::of::<Object<R>>(), R::KIND.name(), Some(Feed::of::<R>(self.manager)));
+        let table = self.table(TableName::of::<Object<R>>(), R::KIND.name(), Some(WatchSpec::of::<R>(self.manager)));
         self.declared.reads.push(table);
         self
     }
 
     /// Reads derived values of a type, and runs after the reconcilers that publish them.
     pub fn read<F: Derived>(&mut self) -> &mut Self {
-        let table = self.facts::<F>();
+        let table = self.derived_table::<F>();
         self.declared.reads.push(table);
         self
     }
@@ -53,19 +54,16 @@ impl<'a> Needs<'a> {
 
     /// Publishes derived values of a type.
     pub fn publish<F: Derived>(&mut self) -> &mut Self {
-        let table = self.facts::<F>();
+        let table = self.derived_table::<F>();
         self.declared.publishes.push(table);
         self
     }
 
     /// Applies objects of a kind, repairs them when they drift, and deletes those that a plan no longer contains.
     pub fn own(&mut self, kind: Kind) -> &mut Self {
-        let table = self.table(
-            TableName::Owned(kind, self.manager),
-            kind.name(),
-            Some(writer::owned::feed(kind, self.manager)),
-        );
-        self.add_index(table, writer::owned::BY_CONTROLLER.empty());
+        let table =
+            self.table(TableName::Owned(kind, self.manager), kind.name(), Some(owned_watch_spec(kind, self.manager)));
+        self.add_index(table, BY_CONTROLLER.empty());
         self.declared.reads.push(table);
         self.declared.owns.push(table);
         self
@@ -73,8 +71,8 @@ impl<'a> Needs<'a> {
 
     /// Manages some fields of a few objects of a kind, with [`Plan::share`](crate::Plan::share).
     pub fn share(&mut self, kind: Kind) -> &mut Self {
-        let feed = Feed { cache: Cache::Named, ..writer::owned::feed(kind, self.manager) };
-        let table = self.table(TableName::Shared(kind, self.manager), kind.name(), Some(feed));
+        let spec = WatchSpec { cache: Cache::Named, ..owned_watch_spec(kind, self.manager) };
+        let table = self.table(TableName::Shared(kind, self.manager), kind.name(), Some(spec));
         self.declared.reads.push(table);
         self
     }
@@ -95,19 +93,19 @@ impl<'a> Needs<'a> {
     /// Reads derived values of one type, and also reconciles each key under which one is published, whether or not its
     /// object exists. A key runs once more after its value is removed.
     pub fn keys_of<F: Derived>(&mut self) -> &mut Self {
-        self.declared.keys_of = Some(self.facts::<F>());
+        self.declared.keys_of = Some(self.derived_table::<F>());
         self.read::<F>()
     }
 
-    fn facts<F: Derived>(&mut self) -> TableId {
+    fn derived_table<F: Derived>(&mut self) -> TableId {
         self.table(TableName::of::<F>(), std::any::type_name::<F>(), None)
     }
 
-    fn table(&mut self, name: TableName, label: &'static str, feed: Option<Feed>) -> TableId {
-        self.store.find(name).unwrap_or_else(|| self.store.add(|topics| Table::new(name, label, feed, topics)))
+    fn table(&mut self, name: TableName, label: &'static str, spec: Option<WatchSpec>) -> TableId {
+        self.store.find(name).unwrap_or_else(|| self.store.add(|topics| Table::new(name, label, spec, topics)))
     }
 
-    fn add_index(&mut self, table: TableId, index: Postings) {
+    fn add_index(&mut self, table: TableId, index: IndexData) {
         let indexes = &mut self.store[table].indexes;
         if indexes.iter().all(|known| known.name != index.name) {
             indexes.push(index);

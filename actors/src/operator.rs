@@ -6,13 +6,13 @@ use futures::future::LocalBoxFuture;
 
 use crate::barrier::Barrier;
 use crate::needs::Declared;
-use crate::pause::{Group, Pause};
-use crate::reconciler::{Desk, Reconcile};
+use crate::pause::{Pause, PauseGroup};
+use crate::reconciler::{Reconcile, ReconcilerState};
+use crate::state::RuntimeState;
 use crate::store::{Store, TableId, TableName};
-use crate::world::World;
 use crate::{Error, Handle, Kind, Needs, Nothing, Object, Paused, Reconciler, Runnable};
 
-pub(crate) type StartAgent = Box<dyn FnOnce(Handle) -> Result<(), Error>>;
+pub(crate) type StartRunnable = Box<dyn FnOnce(Handle) -> Result<(), Error>>;
 
 /// A set of reconcilers and runnables that share their watches, their store and a Lease.
 pub struct Operator {
@@ -21,8 +21,8 @@ pub struct Operator {
     manager: &'static str,
     store: Store,
     reconcilers: Vec<Registered>,
-    agents: Vec<(Declared, Pause, StartAgent)>,
-    groups: Vec<Group>,
+    runnables: Vec<(Declared, Pause, StartRunnable)>,
+    groups: Vec<PauseGroup>,
     /// The pause state of the group that is being added to, if any.
     pause: Option<Pause>,
     pub(crate) on_shutdown: Option<LocalBoxFuture<'static, ()>>,
@@ -36,11 +36,11 @@ struct Registered {
     pause: Pause,
 }
 
-pub(crate) struct WiredAgent {
+pub(crate) struct WiredRunnable {
     pub declared: Declared,
     pub barrier: Barrier,
     pub pause: Pause,
-    pub start: StartAgent,
+    pub start: StartRunnable,
 }
 
 impl Operator {
@@ -52,7 +52,7 @@ impl Operator {
             manager: name,
             store: Store::default(),
             reconcilers: Vec::new(),
-            agents: Vec::new(),
+            runnables: Vec::new(),
             groups: Vec::new(),
             pause: None,
             on_shutdown: None,
@@ -63,7 +63,7 @@ impl Operator {
     /// `Key::global(name)`.
     #[must_use]
     pub fn pausable(mut self, name: &'static str, add: impl FnOnce(Self) -> Self) -> Self {
-        let group = Group::new(name);
+        let group = PauseGroup::new(name);
         let outer = self.pause.replace(group.pause());
         self.groups.push(group);
         Self { pause: outer, ..add(self) }
@@ -81,8 +81,8 @@ impl Operator {
     pub fn reconciler<R: Reconciler>(mut self, reconciler: R) -> Self {
         let (declared, pause) = self.declare(|needs| reconciler.needs(needs.watch::<R::Object>()));
         let primary = declared.reads[0];
-        if let Some(feed) = &mut self.store[primary].feed {
-            feed.keep_status |= declared.writes_status;
+        if let Some(spec) = &mut self.store[primary].spec {
+            spec.keep_status |= declared.writes_status;
         }
         let reconcile: Reconcile = Rc::new(move |key, view| reconciler.reconcile(key, view));
         self.reconcilers.push(Registered { name: R::NAME, primary, declared, reconcile, pause });
@@ -91,9 +91,9 @@ impl Operator {
 
     /// Adds a runnable.
     #[must_use]
-    pub fn runnable(mut self, agent: impl Runnable) -> Self {
-        let (declared, pause) = self.declare(|needs| agent.needs(needs));
-        self.agents.push((declared, pause, Box::new(move |runtime| agent.start(runtime))));
+    pub fn runnable(mut self, runnable: impl Runnable) -> Self {
+        let (declared, pause) = self.declare(|needs| runnable.needs(needs));
+        self.runnables.push((declared, pause, Box::new(move |runtime| runnable.start(runtime))));
         self
     }
 
@@ -102,7 +102,7 @@ impl Operator {
     #[must_use]
     pub fn optional(mut self, kind: Kind) -> Self {
         for table in self.store.ids() {
-            self.store[table].feed.iter_mut().for_each(|feed| feed.optional |= feed.kind == kind);
+            self.store[table].spec.iter_mut().for_each(|spec| spec.optional |= spec.kind == kind);
         }
         self
     }
@@ -123,36 +123,46 @@ impl Operator {
         (needs.declared, self.pause.clone().unwrap_or_default())
     }
 
-    pub(crate) fn wire(self) -> Result<(World, Vec<WiredAgent>), Error> {
+    pub(crate) fn wire(self) -> Result<(RuntimeState, Vec<WiredRunnable>), Error> {
         let all: Vec<_> = self.reconcilers.iter().map(|reconciler| &reconciler.declared).collect();
-        let barriers: Vec<_> = all.iter().map(|own| Barrier::new(own, &all)).collect();
+        let barriers: Vec<_> = all.iter().map(|declared| Barrier::new(declared, &all)).collect();
         for (position, reconciler) in self.reconcilers.iter().enumerate() {
             barriers[position].check_acyclic(position, reconciler.name)?;
             if self.store[reconciler.primary].name != TableName::of::<Object<Nothing>>() {
-                self.reconcilers[..position].iter().try_for_each(|earlier| reconciler.check_beside(earlier))?;
+                self.reconcilers[..position]
+                    .iter()
+                    .try_for_each(|earlier| reconciler.check_ownership_conflict(earlier))?;
             }
         }
 
-        let agents = self.agents.into_iter();
-        let agents = agents.map(|(declared, pause, start)| WiredAgent {
+        let runnables = self.runnables.into_iter();
+        let runnables = runnables.map(|(declared, pause, start)| WiredRunnable {
             barrier: Barrier::new(&declared, &all),
             declared,
             pause,
             start,
         });
-        let agents = agents.collect();
-        let desks = self.reconcilers.into_iter().zip(barriers).map(|(reconciler, barrier)| {
+        let runnables = runnables.collect();
+        let reconcilers = self.reconcilers.into_iter().zip(barriers).map(|(reconciler, barrier)| {
             let Registered { name, primary, declared, reconcile, pause } = reconciler;
-            Desk::new(name, primary, reconcile, declared, barrier, pause)
+            ReconcilerState::new(name, primary, reconcile, declared, barrier, pause)
         });
-        Ok((World { store: self.store, desks: desks.collect(), groups: self.groups, ..World::default() }, agents))
+        Ok((
+            RuntimeState {
+                store: self.store,
+                reconcilers: reconcilers.collect(),
+                groups: self.groups,
+                ..RuntimeState::default()
+            },
+            runnables,
+        ))
     }
 }
 
 impl Registered {
     /// Rejects two reconcilers that own the same kind for the same objects. Pruning goes by owner reference, so each
     /// would delete the other's objects.
-    fn check_beside(&self, other: &Self) -> Result<(), Error> {
+    fn check_ownership_conflict(&self, other: &Self) -> Result<(), Error> {
         if self.primary == other.primary && self.declared.owns.iter().any(|kind| other.declared.owns.contains(kind)) {
             let names = format!("{} and {}", other.name, self.name);
             return Err(Error::Wiring(format!("reconcilers {names} own the same kind for the same objects")));

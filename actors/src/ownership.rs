@@ -1,6 +1,6 @@
 //! Tells a reconciler who controls an object before it applies that object.
 
-use crate::store::{Aspect, TableId, TableName};
+use crate::store::{ReadScope, TableId, TableName};
 use crate::writer::owned::{BY_CONTROLLER, Owned};
 use crate::{Key, Kind, Object, View};
 
@@ -23,7 +23,7 @@ impl<'a> View<'a> {
     /// Returns who controls an object, which decides what [applying](crate::Plan::apply) it would do.
     pub fn ownership(&self, kind: Kind, key: &Key) -> Ownership {
         let table = self.owned_table(kind);
-        self.subscribe(table, Aspect::Served);
+        self.subscribe(table, ReadScope::Served);
         if self.store()[table].is_unserved {
             return Ownership::Unserved;
         }
@@ -32,22 +32,22 @@ impl<'a> View<'a> {
 
     /// The objects of an owned kind that the reconciled object controls.
     pub fn controlled(&self, kind: Kind) -> Vec<&'a Key> {
-        let owner = self.subject().and_then(|(table, key)| self.store()[table].row(key)?.meta());
+        let owner = self.primary().and_then(|(table, key)| self.store()[table].row(key)?.meta());
         let all = owner.map(|owner| self.find_in(self.owned_table(kind), &BY_CONTROLLER, &Key::global(&owner.uid)));
         all.into_iter().flatten().map(|(key, _)| key).collect()
     }
 
     pub(crate) fn ownership_of(&self, live: &Owned) -> Ownership {
-        let subject = self.subject().map(|(table, key)| (self.store()[table].label, key.name()));
+        let primary = self.primary().map(|(table, key)| (self.store()[table].label, key.name()));
         match &live.controller {
-            Some(controller) if subject == Some((&controller.kind, &controller.name)) => Ownership::Controlled,
+            Some(controller) if primary == Some((&controller.kind, &controller.name)) => Ownership::Controlled,
             None if live.fields.is_some() => Ownership::Orphaned,
             _ => Ownership::Foreign,
         }
     }
 
     pub(crate) fn owned_table(&self, kind: Kind) -> TableId {
-        let table = self.declared_as(|name| matches!(name, TableName::Owned(own, _) if own == kind));
+        let table = self.declared_as(|name| matches!(name, TableName::Owned(owned_kind, _) if owned_kind == kind));
         table.expect("a kind is declared with `own` before it is asked about")
     }
 }

@@ -3,7 +3,7 @@
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::world::World;
+use crate::state::RuntimeState;
 use crate::{Derived, metrics};
 
 /// Publishing this under the name of a [pausable](crate::Operator::pausable) group closes that group's gate. Its
@@ -13,7 +13,7 @@ pub struct Paused;
 
 impl Derived for Paused {}
 
-pub(crate) struct Group {
+pub(crate) struct PauseGroup {
     name: &'static str,
     paused: watch::Sender<bool>,
 }
@@ -37,7 +37,7 @@ impl Pause {
     }
 }
 
-impl Group {
+impl PauseGroup {
     pub fn new(name: &'static str) -> Self {
         metrics::GROUP_PAUSED.with([name]).set(0);
         Self { name, paused: watch::Sender::new(false) }
@@ -48,7 +48,7 @@ impl Group {
     }
 }
 
-impl World {
+impl RuntimeState {
     pub fn set_paused(&mut self, name: &str, paused: bool, now: Instant) {
         let Some(group) = self.groups.iter().find(|group| group.name == name) else { return };
         if !group.paused.send_if_modified(|state| std::mem::replace(state, paused) != paused) {
@@ -57,15 +57,15 @@ impl World {
         metrics::GROUP_PAUSED.with([name]).set(paused.into());
         tracing::info!(module = name, "{}", if paused { "paused" } else { "resumed" });
         if !paused {
-            (0..self.desks.len()).for_each(|position| self.resume(position, now));
+            (0..self.reconcilers.len()).for_each(|position| self.resume(position, now));
         }
     }
 
     /// Requeues the keys, statuses and Events that a reconciler could not write while its gate was closed.
     pub fn resume(&mut self, position: usize, now: Instant) {
-        self.desks[position].wake_withheld(now);
-        self.desks[position].recheck_statuses(now);
-        self.status_bell.ring();
-        self.fault_bell.ring();
+        self.reconcilers[position].wake_unsent(now);
+        self.reconcilers[position].recheck_statuses(now);
+        self.status_notifier.notify();
+        self.decode_error_notifier.notify();
     }
 }

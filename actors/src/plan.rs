@@ -15,7 +15,7 @@ use crate::{Derived, Event, Key, Kind, Object, Resource, Status};
 #[must_use]
 pub struct Plan {
     pub(crate) steps: Vec<Step>,
-    pub(crate) facts: Vec<(TableName, Key, Box<dyn Value>)>,
+    pub(crate) derived: Vec<(TableName, Key, Box<dyn Value>)>,
     pub(crate) status: Option<Status>,
     pub(crate) events: Vec<Event>,
     pub(crate) again_after: Option<Duration>,
@@ -27,7 +27,7 @@ pub(crate) type Generate = Box<dyn FnOnce() -> Result<Json, String> + Send>;
 pub(crate) enum Step {
     Apply(Json),
     Share(Json),
-    Spare(Kind, Key),
+    Retain(Kind, Key),
     Discard(Kind, Key),
     Evict(TableName, Key),
     Generate(TableName, Key, Generate),
@@ -38,7 +38,7 @@ pub(crate) enum Step {
 }
 
 pub(crate) enum Patch {
-    Given(Json),
+    Literal(Json),
     Generated(Generate),
 }
 
@@ -68,7 +68,7 @@ impl Plan {
 
     /// Keeps one owned object from being pruned, without applying it.
     pub fn retain(&mut self, kind: Kind, key: Key) -> &mut Self {
-        self.step(Step::Spare(kind, key))
+        self.step(Step::Retain(kind, key))
     }
 
     /// Deletes an object that was applied with no owner, if it is still [orphaned](crate::Ownership::Orphaned).
@@ -94,7 +94,7 @@ impl Plan {
     /// Sends a JSON merge patch, on condition that the object is still as it was read. It is sent on every run that
     /// asks for it, so ask only while the object needs it.
     pub fn patch<R: Resource>(&mut self, object: &Object<R>, patch: Json) -> &mut Self {
-        self.step(Step::Patch(TableName::of::<Object<R>>(), object.key.clone(), Patch::Given(patch)))
+        self.step(Step::Patch(TableName::of::<Object<R>>(), object.key.clone(), Patch::Literal(patch)))
     }
 
     /// Like [`patch`](Self::patch), but `generate` builds the patch on a worker thread, so it can generate private
@@ -135,8 +135,8 @@ impl Plan {
     }
 
     /// Publishes a derived value. No other key's plan may publish this type under the same `key`.
-    pub fn publish<F: Derived>(&mut self, key: Key, fact: F) -> &mut Self {
-        self.facts.push((TableName::of::<F>(), key, Box::new(fact)));
+    pub fn publish<F: Derived>(&mut self, key: Key, value: F) -> &mut Self {
+        self.derived.push((TableName::of::<F>(), key, Box::new(value)));
         self
     }
 

@@ -8,15 +8,15 @@ use jiff::Timestamp;
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
-use crate::agent::Listener;
-use crate::barrier::{Barrier, Verdict};
-use crate::decode::{Raw, Version};
+use crate::barrier::{Barrier, BarrierState};
+use crate::decode::{RawObject, ResourceVersion};
 use crate::object::Value;
 use crate::queue::Urgency;
-use crate::reconciler::{Effects, Moment};
+use crate::reconciler::{Effects, RunContext};
 use crate::router::{Batch, Change, Origin};
+use crate::runnable::Subscriber;
+use crate::state::RuntimeState;
 use crate::store::{TableId, TableName};
-use crate::world::World;
 use crate::{Cache, Derived, Error, Key, KeyedReads, KeyedView, Kind, Object, Operator, Resource, Snapshot, View};
 
 /// An [`Operator`] without its actors, for testing reconcilers. It has the same store, routing and queues, driven by
@@ -24,7 +24,7 @@ use crate::{Cache, Derived, Error, Key, KeyedReads, KeyedView, Kind, Object, Ope
 ///
 /// Runnables are not started, so the caller publishes their derived values. Writes are listed but not made.
 pub struct TestHarness {
-    pub(crate) world: World,
+    pub(crate) state: RuntimeState,
     pub(crate) wall: Timestamp,
     /// The JSON of each object, for answering the reads that miss a partial cache.
     pub(crate) objects: HashMap<(Kind, Key), Rc<str>>,
@@ -38,12 +38,12 @@ pub struct TestHarness {
 impl TestHarness {
     /// Starts with an empty cluster.
     pub fn new(operator: Operator) -> Result<Self, Error> {
-        let (mut world, _) = operator.wire()?;
-        for table in world.store.ids() {
-            (world.store[table].listed, world.store[table].dormant) = (true, false);
+        let (mut state, _) = operator.wire()?;
+        for table in state.store.ids() {
+            (state.store[table].listed, state.store[table].awaits_first_read) = (true, false);
         }
         let (objects, snapshot, written) = Default::default();
-        Ok(Self { world, wall: Timestamp::UNIX_EPOCH, objects, snapshot, written, version: 0 })
+        Ok(Self { state, wall: Timestamp::UNIX_EPOCH, objects, snapshot, written, version: 0 })
     }
 
     /// Creates or replaces an object. An object of a kind that nothing reads is ignored.
@@ -59,22 +59,22 @@ impl TestHarness {
         is_its_kind: impl Fn(Kind) -> bool,
     ) -> serde_json::Result<Rc<str>> {
         let json = Rc::<str>::from(manifest.to_string());
-        let mut raw = Raw::parse(&json)?;
+        let mut raw = RawObject::parse(&json)?;
         raw.version = self.next_version();
-        for table in self.world.store.ids() {
-            let Some(feed) = self.world.store[table].feed.as_ref().filter(|feed| is_its_kind(feed.kind)) else {
+        for table in self.state.store.ids() {
+            let Some(spec) = self.state.store[table].spec.as_ref().filter(|spec| is_its_kind(spec.kind)) else {
                 continue;
             };
-            self.objects.insert((feed.kind, raw.key.clone()), json.clone());
-            self.written.insert((feed.kind, raw.key.clone()));
-            if is_watched(&feed.cache, manifest) {
-                self.route(table, Change::Put(feed.watched(&raw)));
+            self.objects.insert((spec.kind, raw.key.clone()), json.clone());
+            self.written.insert((spec.kind, raw.key.clone()));
+            if is_watched(&spec.cache, manifest) {
+                self.route(table, Change::Put(spec.watched(&raw)));
                 continue;
             }
-            if self.world.store[table].row(&raw.key).is_some() {
+            if self.state.store[table].row(&raw.key).is_some() {
                 self.route(table, Change::Removed(raw.key.clone(), raw.version.clone()));
             }
-            self.world.refetch_unwatched(table, &raw.key);
+            self.state.refetch_unwatched(table, &raw.key);
         }
         Ok(json.clone())
     }
@@ -86,24 +86,24 @@ impl TestHarness {
 
     pub(crate) fn remove_as(&mut self, key: &Key, is_its_kind: impl Fn(Kind) -> bool) {
         let version = self.next_version();
-        for table in self.world.store.ids() {
-            if let Some(feed) = self.world.store[table].feed.as_ref().filter(|feed| is_its_kind(feed.kind)) {
-                self.objects.remove(&(feed.kind, key.clone()));
-                self.written.insert((feed.kind, key.clone()));
+        for table in self.state.store.ids() {
+            if let Some(spec) = self.state.store[table].spec.as_ref().filter(|spec| is_its_kind(spec.kind)) {
+                self.objects.remove(&(spec.kind, key.clone()));
+                self.written.insert((spec.kind, key.clone()));
                 self.route(table, Change::Removed(key.clone(), version.clone()));
-                self.world.refetch_unwatched(table, key);
+                self.state.refetch_unwatched(table, key);
             }
         }
     }
 
     /// Publishes or removes a derived value, as a runnable would.
-    pub fn publish<F: Derived>(&mut self, key: &Key, fact: Option<F>) {
-        if let Some(table) = self.world.store.find(TableName::of::<F>()) {
-            let fact = fact.map(|fact| Box::new(fact) as Box<dyn Value>);
-            self.world.publish(
+    pub fn publish<F: Derived>(&mut self, key: &Key, value: Option<F>) {
+        if let Some(table) = self.state.store.find(TableName::of::<F>()) {
+            let value = value.map(|value| Box::new(value) as Box<dyn Value>);
+            self.state.publish(
                 table,
                 key,
-                fact,
+                value,
                 Origin::Derived { cause: None, urgency: Urgency::Edit },
                 Instant::now(),
             );
@@ -114,8 +114,8 @@ impl TestHarness {
     /// its writes, `reconciler key: verb Kind key`.
     pub fn settle(&mut self) -> Vec<String> {
         let mut log = Vec::new();
-        self.play(|stage, position, effects| {
-            let run = format!("{} {}", stage.world.desks[position].name, effects.key);
+        self.run_until_idle(|harness, position, effects| {
+            let run = format!("{} {}", harness.state.reconcilers[position].name, effects.key);
             let writes = effects.writes.iter();
             let writes = writes.map(|write| format!("{run}: {} {} {}", write.action.verb(), write.kind, write.key));
             log.extend(std::iter::once(run.clone()).chain(writes));
@@ -124,29 +124,32 @@ impl TestHarness {
     }
 
     /// Runs keys until none is waiting. `perform` gets each run's effects, and its reconciler's position.
-    pub(crate) fn play(&mut self, mut perform: impl FnMut(&mut Self, usize, Effects)) {
+    pub(crate) fn run_until_idle(&mut self, mut perform: impl FnMut(&mut Self, usize, Effects)) {
         let now = Instant::now();
-        let started = |world: &World| world.desks.iter().filter(|desk| desk.started).count();
+        let started = |state: &RuntimeState| state.reconcilers.iter().filter(|reconciler| reconciler.started).count();
         loop {
-            let (before, mut has_run) = (started(&self.world), false);
-            for position in 0..self.world.desks.len() {
-                if self.world.open_desk(position, now) == Verdict::Go {
-                    let moment =
-                        Moment { now, wall: Some(self.wall), leading: !self.world.desks[position].is_paused() };
-                    while let Some(effects) = self.world.run_next(position, moment) {
+            let (before, mut has_run) = (started(&self.state), false);
+            for position in 0..self.state.reconcilers.len() {
+                if self.state.check_ready(position, now) == BarrierState::Open {
+                    let run = RunContext {
+                        now,
+                        wall: Some(self.wall),
+                        leading: !self.state.reconcilers[position].is_paused(),
+                    };
+                    while let Some(effects) = self.state.run_next(position, run) {
                         let (slot, has_writes) = (effects.slot, !effects.writes.is_empty());
                         perform(self, position, effects);
                         if has_writes {
-                            self.world.finish_writes(position, slot, Ok(()), now);
+                            self.state.finish_writes(position, slot, Ok(()), now);
                         }
                         has_run = true;
                     }
-                    self.world.desks[position].barrier.release();
+                    self.state.reconcilers[position].barrier.release();
                 }
-                has_run |= !self.world.fetches.unsent.is_empty();
-                self.answer_fetches();
+                has_run |= !self.state.fetches.unsent.is_empty();
+                self.complete_fetches();
             }
-            if !has_run && started(&self.world) == before {
+            if !has_run && started(&self.state) == before {
                 return;
             }
         }
@@ -154,23 +157,24 @@ impl TestHarness {
 
     /// The status that an object would be given; null if it would have none.
     pub fn status<R: Resource>(&self, key: &Key) -> Json {
-        let table = self.world.store.find(TableName::of::<Object<R>>());
-        let Some(row) = table.and_then(|table| self.world.store[table].row(key)) else { return Json::Null };
-        let mut desks = self.world.desks.iter().filter(|desk| Some(desk.primary) == table);
-        let written = desks.find_map(|desk| desk.statuses[desk.statuses.find(key)?].to_write(row, self.wall));
+        let table = self.state.store.find(TableName::of::<Object<R>>());
+        let Some(row) = table.and_then(|table| self.state.store[table].row(key)) else { return Json::Null };
+        let mut reconcilers = self.state.reconcilers.iter().filter(|reconciler| Some(reconciler.primary) == table);
+        let written = reconcilers
+            .find_map(|reconciler| reconciler.statuses[reconciler.statuses.find(key)?].to_write(row, self.wall));
         written.or_else(|| serde_json::from_str(row.status.as_deref()?).ok()).unwrap_or_default()
     }
 
     /// Reads anything that any reconciler or runnable declared.
     pub fn read<T>(&self, read: impl FnOnce(&View<'_>) -> T) -> T {
-        let everything: Vec<_> = self.world.store.ids().collect();
-        read(&View::new(&self.world.store, &everything, Some(self.wall)))
+        let everything: Vec<_> = self.state.store.ids().collect();
+        read(&View::new(&self.state.store, &everything, Some(self.wall)))
     }
 
     /// Starts a keyed subscription to anything that was declared, for [`read_by_key`](Self::read_by_key).
     pub fn subscribe_by_key<K>(&mut self) -> KeyedReads<K> {
-        let barrier = Barrier::open(self.world.store.ids().collect());
-        KeyedReads::new(self.world.listeners.insert(Listener::new(barrier)))
+        let barrier = Barrier::without_upstream(self.state.store.ids().collect());
+        KeyedReads::new(self.state.subscribers.insert(Subscriber::new(barrier)))
     }
 
     /// Runs `update` as a keyed subscription would, and again for as long as it reads objects that have to be fetched.
@@ -180,38 +184,38 @@ impl TestHarness {
         mut update: impl FnMut(&mut KeyedView<'_, K>) -> T,
     ) -> T {
         loop {
-            if let Some(result) = KeyedView::run(&mut self.world, reads, self.wall, &mut update) {
+            if let Some(result) = KeyedView::run(&mut self.state, reads, self.wall, &mut update) {
                 return result;
             }
-            self.answer_fetches();
+            self.complete_fetches();
         }
     }
 
-    pub(crate) fn answer_fetches(&mut self) {
-        for (table, key) in std::mem::take(&mut self.world.fetches.unsent) {
-            if self.consult(table, &key) {
+    pub(crate) fn complete_fetches(&mut self) {
+        for (table, key) in std::mem::take(&mut self.state.fetches.unsent) {
+            if self.load_from_snapshot(table, &key) {
                 continue;
             }
-            if self.world.store[table].is_named() {
-                self.route(table, Change::Followed(key, Ok(Version::default())));
+            if self.state.store[table].is_named() {
+                self.route(table, Change::NamedProgress(key, Ok(ResourceVersion::default())));
                 continue;
             }
-            let observed = self.world.store[table].feed.as_ref().and_then(|feed| {
-                let mut raw = Raw::parse(self.objects.get(&(feed.kind, key.clone()))?).ok()?;
-                raw.version = Version(self.version.to_string().into());
-                Some(feed.fetched(&raw))
+            let observed = self.state.store[table].spec.as_ref().and_then(|spec| {
+                let mut raw = RawObject::parse(self.objects.get(&(spec.kind, key.clone()))?).ok()?;
+                raw.version = ResourceVersion(self.version.to_string().into());
+                Some(spec.fetched(&raw))
             });
-            self.world.put_fetched(table, &key, observed, Instant::now());
+            self.state.put_fetched(table, &key, observed, Instant::now());
         }
     }
 
     pub(crate) fn route(&mut self, table: TableId, change: Change) {
-        self.world.route(Batch { table, changes: vec![change], received: Instant::now() });
+        self.state.route(Batch { table, changes: vec![change], received: Instant::now() });
     }
 
-    pub(crate) fn next_version(&mut self) -> Version {
+    pub(crate) fn next_version(&mut self) -> ResourceVersion {
         self.version += 1;
-        Version(self.version.to_string().into())
+        ResourceVersion(self.version.to_string().into())
     }
 }
 

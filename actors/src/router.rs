@@ -6,32 +6,32 @@ use tokio::time::Instant;
 use tracing::info_span;
 use troupe_observability::{Cause, Interest};
 
-use crate::decode::{Observed, Version};
-use crate::explain::Waker;
+use crate::decode::{ObservedObject, ResourceVersion};
+use crate::explain::Trigger;
+use crate::fatal_errors::CrashGuard;
 use crate::object::Value;
 use crate::queue::Urgency;
-use crate::store::{Aspect, TableId, TableName};
+use crate::state::{RuntimeState, SharedState};
+use crate::store::{ReadScope, TableId, TableName};
 use crate::subscriptions::Reader;
-use crate::vitals::CrashGuard;
-use crate::world::{Shared, World};
 use crate::{Key, Kind, Paused, Unreadable, metrics};
 
 /// A change that wakes more keys than this is queued as bulk work, and only this many of the keys join its trace.
-const WIDE: usize = 64;
+const MAX_FAN_OUT: usize = 64;
 
 /// What a watch reports.
 pub(crate) enum Change {
     /// The API version at which the cluster serves the kind. Writes must use it.
     ServedAs(Kind),
     ListStarted,
-    Listed(Observed),
-    ListEnded(Version),
-    Put(Observed),
-    Removed(Key, Version),
-    Bookmark(Version),
+    Listed(ObservedObject),
+    ListEnded(ResourceVersion),
+    Put(ObservedObject),
+    Removed(Key, ResourceVersion),
+    Bookmark(ResourceVersion),
     /// The version that a named object's watch has reached, or why it cannot start. It ends each of that watch's
     /// batches.
-    Followed(Key, Result<Version, Unreadable>),
+    NamedProgress(Key, Result<ResourceVersion, Unreadable>),
 }
 
 /// Changes that arrived together. The watch waits until each batch is stored, which bounds the router's mailbox.
@@ -49,7 +49,7 @@ pub(crate) struct Batch {
 pub(crate) struct Batches(pub Vec<Batch>);
 
 pub(crate) struct Router {
-    pub world: Shared,
+    pub state: SharedState,
     /// Changes after every batch, for the tasks that wait for the store to catch up.
     pub progress: watch::Sender<()>,
     pub _crash_guard: CrashGuard,
@@ -63,7 +63,7 @@ impl Handler<Batch> for Router {
     type Result = ();
 
     fn handle(&mut self, batch: Batch, _: &mut Context<Self>) {
-        self.world.borrow_mut().route(batch);
+        self.state.borrow_mut().route(batch);
         self.progress.send_replace(());
     }
 }
@@ -90,23 +90,23 @@ pub(crate) enum Origin {
     },
 }
 
-impl World {
+impl RuntimeState {
     pub fn route(&mut self, Batch { table, changes, received }: Batch) {
         let listed = Origin::Watch { event: "listed", urgency: Urgency::Bulk };
         let live = |event| Origin::Watch { event, urgency: Urgency::Edit };
         for change in changes {
             match change {
-                Change::ServedAs(kind) => self.store[table].feed.iter_mut().for_each(|feed| feed.kind = kind),
+                Change::ServedAs(kind) => self.store[table].spec.iter_mut().for_each(|spec| spec.kind = kind),
                 Change::ListStarted => self.store[table].begin_list(),
                 Change::Listed(observed) => self.put(table, observed, listed, received),
                 Change::ListEnded(version) => {
                     for key in self.store[table].unlisted() {
                         self.remove(table, &key, listed, received);
                     }
-                    self.note_served(table, !version.0.is_empty(), received);
+                    self.set_served(table, !version.0.is_empty(), received);
                     (self.store[table].listed, self.store[table].version) = (true, version);
-                    self.answer_first_reads(table, received);
-                    self.lift_barriers();
+                    self.wake_first_readers(table, received);
+                    self.recheck_barriers();
                 }
                 Change::Put(observed) => {
                     self.store[table].version.clone_from(&observed.version);
@@ -117,18 +117,18 @@ impl World {
                     self.remove(table, &key, live("deleted"), received);
                 }
                 Change::Bookmark(version) => self.store[table].version = version,
-                Change::Followed(key, state) => self.put_followed(table, &key, state, received),
+                Change::NamedProgress(key, progress) => self.put_named_progress(table, &key, progress, received),
             }
         }
-        if !self.store[table].faults.is_empty() {
-            self.fault_bell.ring();
+        if !self.store[table].decode_errors.is_empty() {
+            self.decode_error_notifier.notify();
         }
     }
 
     /// Publishes a derived value, or removes it.
-    pub fn publish(&mut self, table: TableId, key: &Key, fact: Option<Box<dyn Value>>, origin: Origin, now: Instant) {
-        match fact {
-            Some(fact) => self.store[table].publish(key, fact, &mut self.touched),
+    pub fn publish(&mut self, table: TableId, key: &Key, value: Option<Box<dyn Value>>, origin: Origin, now: Instant) {
+        match value {
+            Some(value) => self.store[table].publish(key, value, &mut self.touched),
             None => self.store[table].remove(key, &mut self.touched),
         }
         if self.store[table].name == TableName::of::<Paused>() {
@@ -138,20 +138,20 @@ impl World {
     }
 
     /// Stores the result of a fetch, and wakes the readers that missed the cache.
-    pub fn put_fetched(&mut self, table: TableId, key: &Key, observed: Option<Observed>, now: Instant) {
+    pub fn put_fetched(&mut self, table: TableId, key: &Key, observed: Option<ObservedObject>, now: Instant) {
         let object = (table, key.clone());
         self.fetches.open.remove(&object);
-        if self.fetches.overtaken.remove(&object) {
+        if self.fetches.superseded.remove(&object) {
             return self.fetches.request([object]);
         }
         self.store[table].put_fetched(key, observed, &mut self.touched);
         self.dispatch(table, key, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
-        self.fault_bell.ring();
+        self.decode_error_notifier.notify();
     }
 
-    fn note_served(&mut self, table: TableId, is_served: bool, now: Instant) {
+    fn set_served(&mut self, table: TableId, is_served: bool, now: Instant) {
         if std::mem::replace(&mut self.store[table].is_unserved, !is_served) == is_served {
-            let topic = self.store[table].topics.of(Aspect::Served);
+            let topic = self.store[table].topics.of(ReadScope::Served);
             for reader in self.subscriptions.readers(topic).collect::<Vec<_>>() {
                 self.wake(reader, Urgency::Bulk, None, now);
             }
@@ -160,53 +160,63 @@ impl World {
 
     fn wake(&mut self, reader: Reader, urgency: Urgency, cause: Option<Cause>, now: Instant) {
         match reader {
-            Reader::Key(desk, slot) => self.desks[usize::from(desk)].wake(slot, urgency, cause, now),
-            Reader::Agent(listener) => self.listeners[listener as usize].wake(cause),
+            Reader::Key(position, slot) => self.reconcilers[usize::from(position)].wake(slot, urgency, cause, now),
+            Reader::Subscriber(subscriber) => self.subscribers[subscriber as usize].wake(cause),
             Reader::Keyed(slot) => {
-                let state = &mut self.keyed_reads[slot as usize];
-                let listener = &mut self.listeners[state.listener as usize];
-                if !std::mem::replace(&mut state.is_stale, true) {
-                    listener.stale.push(slot);
+                let keyed = &mut self.keyed_reads[slot as usize];
+                let subscriber = &mut self.subscribers[keyed.subscriber as usize];
+                if !std::mem::replace(&mut keyed.is_stale, true) {
+                    subscriber.stale.push(slot);
                 }
-                listener.wake(cause);
+                subscriber.wake(cause);
             }
         }
     }
 
     /// Wakes the readers whose reads started the watch of a `Cache::Metadata` table, now that it is listed.
-    fn answer_first_reads(&mut self, table: TableId, now: Instant) {
-        if std::mem::take(&mut self.store[table].dormant) {
-            for (_, key) in self.fetches.open.extract_if(|(asked, _)| *asked == table).collect::<Vec<_>>() {
-                self.touched.push(self.store[table].topics.of(Aspect::Row(&key)));
+    fn wake_first_readers(&mut self, table: TableId, now: Instant) {
+        if std::mem::take(&mut self.store[table].awaits_first_read) {
+            for (_, key) in self.fetches.open.extract_if(|(requested, _)| *requested == table).collect::<Vec<_>>() {
+                self.touched.push(self.store[table].topics.of(ReadScope::Row(&key)));
                 self.dispatch(table, &key, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
             }
         }
     }
 
-    fn put_followed(&mut self, table: TableId, key: &Key, state: Result<Version, Unreadable>, now: Instant) {
+    fn put_named_progress(
+        &mut self,
+        table: TableId,
+        key: &Key,
+        progress: Result<ResourceVersion, Unreadable>,
+        now: Instant,
+    ) {
         self.fetches.open.remove(&(table, key.clone()));
-        self.store[table].follow(key, state, &mut self.touched);
+        self.store[table].set_named_progress(key, progress, &mut self.touched);
         self.dispatch(table, key, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
     }
 
-    fn put(&mut self, table: TableId, observed: Observed, origin: Origin, now: Instant) {
+    fn put(&mut self, table: TableId, observed: ObservedObject, origin: Origin, now: Instant) {
         let key = observed.key.clone();
         if !self.store[table].put(observed, &mut self.touched) {
             return;
         }
         self.dispatch(table, &key, origin, now);
         // Any new version may contain our status write or overwrite it, so the status is compared again.
-        for desk in self.desks.iter_mut().filter(|desk| desk.primary == table && desk.declared.writes_status) {
-            if let Some(slot) = desk.statuses.find(&key) {
-                desk.statuses.wake(slot, Urgency::Bulk, now);
-                self.status_bell.ring();
+        for reconciler in self
+            .reconcilers
+            .iter_mut()
+            .filter(|reconciler| reconciler.primary == table && reconciler.declared.writes_status)
+        {
+            if let Some(slot) = reconciler.statuses.find(&key) {
+                reconciler.statuses.wake(slot, Urgency::Bulk, now);
+                self.status_notifier.notify();
             }
         }
     }
 
     fn remove(&mut self, table: TableId, key: &Key, origin: Origin, now: Instant) {
         if self.store[table].is_labelled() && self.fetches.open.contains(&(table, key.clone())) {
-            self.fetches.overtaken.insert((table, key.clone()));
+            self.fetches.superseded.insert((table, key.clone()));
         }
         self.store[table].remove(key, &mut self.touched);
         self.dispatch(table, key, origin, now);
@@ -218,11 +228,11 @@ impl World {
             return;
         }
         let mut readers = std::mem::take(&mut self.readers);
-        for (position, desk) in (0..).zip(&mut self.desks) {
-            let slot = match desk.primary == table {
-                true if self.store[table].is_named() => desk.keys.find(key),
-                true => Some(desk.admit(key, now)),
-                false => (desk.declared.keys_of == Some(table)).then(|| desk.admit(key, now)),
+        for (position, reconciler) in (0..).zip(&mut self.reconcilers) {
+            let slot = match reconciler.primary == table {
+                true if self.store[table].is_named() => reconciler.keys.find(key),
+                true => Some(reconciler.get_or_insert(key, now)),
+                false => (reconciler.declared.keys_of == Some(table)).then(|| reconciler.get_or_insert(key, now)),
             };
             readers.extend(slot.map(|slot| Reader::Key(position, slot)));
         }
@@ -232,7 +242,7 @@ impl World {
 
         if !readers.is_empty() {
             let (Origin::Watch { urgency, .. } | Origin::Derived { urgency, .. }) = origin;
-            let urgency = if readers.len() > WIDE { Urgency::Bulk } else { urgency };
+            let urgency = if readers.len() > MAX_FAN_OUT { Urgency::Bulk } else { urgency };
             let (cause, _span) = match origin {
                 Origin::Derived { cause, .. } => (cause, None),
                 Origin::Watch { event, urgency } => {
@@ -246,12 +256,12 @@ impl World {
             };
             metrics::WAKES.inc_by(readers.len() as u64);
             for (count, reader) in readers.drain(..).enumerate() {
-                self.wake(reader, urgency, cause.filter(|_| count < WIDE), now);
+                self.wake(reader, urgency, cause.filter(|_| count < MAX_FAN_OUT), now);
                 if let Reader::Key(position, slot) = reader {
-                    let desk = &mut self.desks[usize::from(position)];
-                    let is_own = desk.primary == table && desk.keys.key(slot) == key;
-                    desk.keys[slot].story.woken_by =
-                        if is_own { Waker::Edit } else { Waker::Change(table, key.clone()) };
+                    let reconciler = &mut self.reconcilers[usize::from(position)];
+                    let is_primary = reconciler.primary == table && reconciler.keys.key(slot) == key;
+                    reconciler.keys[slot].history.trigger =
+                        if is_primary { Trigger::Edit } else { Trigger::Change(table, key.clone()) };
                 }
             }
         }

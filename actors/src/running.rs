@@ -12,16 +12,16 @@ use tokio::sync::watch;
 use troupe_observability::{Health, Heartbeat, NotReady};
 
 use crate::api::{self, Api};
-use crate::events::Recorder;
-use crate::leader::{Candidacy, Keeper, LeaderHandle};
-use crate::operator::WiredAgent;
+use crate::events::EventRecorder;
+use crate::fatal_errors::FatalErrors;
+use crate::leader::{ElectionConfig, GateWriter, LeaderHandle};
+use crate::operator::WiredRunnable;
 use crate::reconciler::ReconcilerActor;
 use crate::router::Router;
+use crate::state::SharedState;
 use crate::status::StatusUpdater;
 use crate::store::Table;
-use crate::vitals::Vitals;
 use crate::watch::{Fetcher, Freshness};
-use crate::world::Shared;
 use crate::writer::Writer;
 use crate::{Error, Gate, Handle, Key, LeaseTiming, Operator, Worker, metrics};
 
@@ -73,21 +73,21 @@ impl Operator {
                     _ = interrupt.recv() => {}
                 }
             };
-            self.live(settings, signalled).await
+            self.start_and_wait(settings, signalled).await
         })
     }
 
     /// Like [`run`](Self::run), but stops when `stop` completes, and leaves signals alone.
     pub fn run_until(self, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), Error> {
-        System::new().block_on(self.live(settings, stop))
+        System::new().block_on(self.start_and_wait(settings, stop))
     }
 
-    async fn live(mut self, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    async fn start_and_wait(mut self, settings: Settings, stop: impl Future<Output = ()>) -> Result<(), Error> {
         let (name, health, on_shutdown) = (self.name, &settings.health, self.on_shutdown.take());
         let connecting = health.not_ready("connecting to the API server");
-        let (world, agents) = self.wire()?;
-        let world = Rc::new(RefCell::new(world));
-        let (vitals, mut fatal) = Vitals::new();
+        let (state, runnables) = self.wire()?;
+        let state = Rc::new(RefCell::new(state));
+        let (fatal_errors, mut fatal) = FatalErrors::new();
         let mut leader = None;
 
         let work = async {
@@ -95,33 +95,40 @@ impl Operator {
             let namespace = settings.namespace.as_ref().unwrap_or(&config.default_namespace);
             let lease = Key::new(namespace, settings.lease_name.as_deref().unwrap_or(name));
             let freshness = Freshness::default();
-            let api = Api::reconnecting(config.clone(), name, freshness.doubts())?;
+            let api = Api::reconnecting(config.clone(), name, freshness.reconnects())?;
             api::wait_until_ready(&api).await?;
 
-            let (keeper, mut gate) = Keeper::new();
-            let others =
+            let (gate_writer, mut gate) = GateWriter::new();
+            let group_leases =
                 settings.group_leases.iter().map(|(group, lease)| (lease.clone(), gate.add_lease(group))).collect();
-            let (router, progress) = start_actors(&world, agents, &api, &gate, &freshness, name, &vitals)?;
-            crate::watch::start_all(&world.borrow().store, &api, &router, &freshness, &vitals);
-            wait_for_caches(&world, progress, health, connecting).await;
+            let (router, progress) = start_actors(&state, runnables, &api, &gate, &freshness, name, &fatal_errors)?;
+            crate::watch::start_all(&state.borrow().store, &api, &router, &freshness, &fatal_errors);
+            wait_for_caches(&state, progress, health, connecting).await;
             // The election starts only after the caches are filled, so that a replica that cannot work yet never wins
             // it.
             let lease = (!settings.skips_election).then_some(lease);
-            let candidacy =
-                Candidacy { config, manager: name, lease, timing: settings.lease_timing, keeper, others, freshness };
-            leader = Some(LeaderHandle::start(candidacy, vitals.guard("leader")));
+            let election = ElectionConfig {
+                config,
+                manager: name,
+                lease,
+                timing: settings.lease_timing,
+                gate_writer,
+                group_leases,
+                freshness,
+            };
+            leader = Some(LeaderHandle::start(election, fatal_errors.guard("leader")));
             std::future::pending().await
         };
         let outcome = tokio::select! {
             outcome = work => outcome,
             Some(error) = fatal.recv() => Err(error),
             () = stop => Ok(()),
-            _ = show_life(&world, health.heartbeat("actor")) => Ok(()),
+            _ = run_heartbeat(&state, health.heartbeat("actor")) => Ok(()),
         };
 
         let _stopping = health.not_ready("stopping");
         if let Some(leader) = leader {
-            leader.resign().await;
+            leader.release().await;
         }
         if let Some(on_shutdown) = on_shutdown {
             on_shutdown.await;
@@ -133,50 +140,63 @@ impl Operator {
 /// Starts every actor except the watches and the leader. Returns the router, and a channel that changes after each
 /// batch.
 pub(crate) fn start_actors(
-    world: &Shared,
-    agents: Vec<WiredAgent>,
+    state: &SharedState,
+    runnables: Vec<WiredRunnable>,
     api: &Api,
     gate: &Gate,
     freshness: &Freshness,
     name: &'static str,
-    vitals: &Vitals,
+    fatal_errors: &FatalErrors,
 ) -> Result<(Addr<Router>, watch::Receiver<()>), Error> {
-    for WiredAgent { declared, barrier, pause, start } in agents {
+    for WiredRunnable { declared, barrier, pause, start } in runnables {
         start(Handle {
-            world: world.clone(),
+            state: state.clone(),
             declared: declared.into(),
             barrier,
             gate: gate.with(&pause),
-            vitals: vitals.clone(),
+            fatal_errors: fatal_errors.clone(),
             api: api.clone(),
         })?;
     }
     let (ticks, progress) = watch::channel(());
-    let router = Router { world: world.clone(), progress: ticks, _crash_guard: vitals.guard("router") }.start();
+    let router = Router { state: state.clone(), progress: ticks, _crash_guard: fatal_errors.guard("router") }.start();
     let generator = Worker::spawn("generator")?;
-    let events = Recorder::start(world.clone(), api.clone(), gate.clone(), name, vitals.guard("event recorder"));
-    let writer =
-        Writer::new(world.clone(), api.clone(), progress.clone(), generator, events.clone(), vitals.guard("writer"))
-            .start();
-    StatusUpdater::new(world.clone(), api.clone(), gate, vitals.guard("status updater")).start();
-    Fetcher::new(world.clone(), api.clone(), router.clone(), freshness.clone(), vitals.guard("fetcher")).start();
+    let events =
+        EventRecorder::start(state.clone(), api.clone(), gate.clone(), name, fatal_errors.guard("event recorder"));
+    let writer = Writer::new(
+        state.clone(),
+        api.clone(),
+        progress.clone(),
+        generator,
+        events.clone(),
+        fatal_errors.guard("writer"),
+    )
+    .start();
+    StatusUpdater::new(state.clone(), api.clone(), gate, fatal_errors.guard("status updater")).start();
+    Fetcher::new(state.clone(), api.clone(), router.clone(), freshness.clone(), fatal_errors.guard("fetcher")).start();
 
-    for (position, desk) in world.borrow().desks.iter().enumerate() {
-        let (world, gate, writer, events) = (world.clone(), gate.with(&desk.pause), writer.clone(), events.clone());
-        let crash_guard = vitals.guard(format!("{} reconciler", desk.name));
-        ReconcilerActor { position, world, gate, writer, events, _crash_guard: crash_guard }.start();
+    for (position, reconciler) in state.borrow().reconcilers.iter().enumerate() {
+        let (state, gate, writer, events) =
+            (state.clone(), gate.with(&reconciler.pause), writer.clone(), events.clone());
+        let crash_guard = fatal_errors.guard(format!("{} reconciler", reconciler.name));
+        ReconcilerActor { position, state, gate, writer, events, _crash_guard: crash_guard }.start();
     }
     Ok((router, progress))
 }
 
 /// Keeps the process unready, naming the kinds that are missing, until every one has been listed.
-async fn wait_for_caches(world: &Shared, mut progress: watch::Receiver<()>, health: &Health, mut reason: NotReady) {
+async fn wait_for_caches(
+    state: &SharedState,
+    mut progress: watch::Receiver<()>,
+    health: &Health,
+    mut reason: NotReady,
+) {
     loop {
-        let unlisted = |world: &Shared| -> Vec<_> {
-            let is_missing = |table: &Table| !table.listed && table.feed.as_ref().is_some_and(|feed| feed.awaited);
-            world.borrow().store.tables().filter(|(_, table)| is_missing(table)).map(|(_, table)| table.label).collect()
+        let unlisted = |state: &SharedState| -> Vec<_> {
+            let is_missing = |table: &Table| !table.listed && table.spec.as_ref().is_some_and(|spec| spec.awaited);
+            state.borrow().store.tables().filter(|(_, table)| is_missing(table)).map(|(_, table)| table.label).collect()
         };
-        let unlisted = unlisted(world);
+        let unlisted = unlisted(state);
         if unlisted.is_empty() {
             return;
         }
@@ -189,10 +209,10 @@ async fn wait_for_caches(world: &Shared, mut progress: watch::Receiver<()>, heal
 }
 
 /// Feeds the liveness probe and samples the gauges, once a second.
-async fn show_life(world: &Shared, heartbeat: Heartbeat) -> ! {
+async fn run_heartbeat(state: &SharedState, heartbeat: Heartbeat) -> ! {
     loop {
         heartbeat.beat();
-        metrics::sample(&world.borrow());
+        metrics::sample(&state.borrow());
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

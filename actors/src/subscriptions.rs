@@ -10,7 +10,7 @@ pub(crate) enum Reader {
     /// One key of one reconciler.
     Key(u16, Slot),
     /// A runnable's subscription.
-    Agent(u32),
+    Subscriber(u32),
     /// One key of a keyed subscription.
     Keyed(u32),
 }

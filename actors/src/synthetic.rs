@@ -9,12 +9,12 @@ use futures::stream::{LocalBoxStream, Stream, StreamExt};
 use tokio::time::Instant;
 
 use crate::api::Api;
-use crate::decode::{Content, Observed, Version};
-use crate::leader::Keeper;
+use crate::decode::{Content, ObservedObject, ResourceVersion};
+use crate::fatal_errors::FatalErrors;
+use crate::leader::GateWriter;
 use crate::router::{Batch, Change};
 use crate::running::start_actors;
 use crate::store::TableName;
-use crate::vitals::Vitals;
 use crate::watch::{Freshness, Watch};
 use crate::{Error, Key, Meta, Object, Operator, Resource};
 
@@ -31,16 +31,16 @@ pub struct Source(TableName, LocalBoxStream<'static, Vec<Change>>);
 
 impl Source {
     pub fn new<R: Resource, B: IntoIterator<Item = Event<R>>>(batches: impl Stream<Item = B> + 'static) -> Self {
-        let observed = |key: Key, version: u64, meta, data| Observed {
+        let observed = |key: Key, version: u64, meta, data| ObservedObject {
             content: Content::Value(Box::new(Object::<R> { key: key.clone(), meta, data })),
             key,
-            version: Version(version.to_compact_string()),
+            version: ResourceVersion(version.to_compact_string()),
             status: None,
         };
         let change = move |event| match event {
             Event::ListStarted => Change::ListStarted,
             Event::Listed(key, version, meta, data) => Change::Listed(observed(key, version, meta, data)),
-            Event::ListEnded => Change::ListEnded(Version::default()),
+            Event::ListEnded => Change::ListEnded(ResourceVersion::default()),
             Event::Put(key, version, meta, data) => Change::Put(observed(key, version, meta, data)),
         };
         Self(
@@ -54,15 +54,15 @@ impl Source {
 pub fn run(operator: Operator, sources: Vec<Source>, stop: impl Future<Output = ()>) -> Result<(), Error> {
     System::new().block_on(async {
         let name = operator.name;
-        let (world, agents) = operator.wire()?;
-        let (world, (vitals, mut fatal), (_keeper, gate)) =
-            (Rc::new(RefCell::new(world)), Vitals::new(), Keeper::new());
+        let (state, runnables) = operator.wire()?;
+        let (state, (fatal_errors, mut fatal), (_gate_writer, gate)) =
+            (Rc::new(RefCell::new(state)), FatalErrors::new(), GateWriter::new());
         // The gate never opens, so this client never connects.
         let api = Api::connect(kube::Config::new(http::Uri::from_static("http://127.0.0.1:1")), name)?;
-        let (router, _) = start_actors(&world, agents, &api, &gate, &Freshness::default(), name, &vitals)?;
+        let (router, _) = start_actors(&state, runnables, &api, &gate, &Freshness::default(), name, &fatal_errors)?;
         for Source(table, mut batches) in sources {
-            let (Some(table), router) = (world.borrow().store.find(table), router.clone()) else { continue };
-            Watch::start(vitals.guard("synthetic watch"), async move {
+            let (Some(table), router) = (state.borrow().store.find(table), router.clone()) else { continue };
+            Watch::start(fatal_errors.guard("synthetic watch"), async move {
                 while let Some(changes) = batches.next().await {
                     let _ = router.send(Batch { table, changes, received: Instant::now() }).await;
                 }

@@ -2,8 +2,8 @@ use std::cell::{Cell, RefCell};
 
 use jiff::Timestamp;
 
-use crate::explain::Read;
-use crate::store::{Aspect, Lookup, Postings, Row, Store, TableId, TableName, Topic};
+use crate::explain::NamedRead;
+use crate::store::{IndexData, Lookup, ReadScope, Row, Store, TableId, TableName, Topic};
 use crate::{Derived, Index, Key, Object, Resource, Stored, Unreadable, WriteFailure};
 
 /// A reconciler's read-only access to the cache.
@@ -13,21 +13,21 @@ pub struct View<'a> {
     store: &'a Store,
     declared: &'a [TableId],
     /// The reconciled object. A change to it always wakes its key, so reading it needs no subscription.
-    own: Option<(TableId, &'a Key)>,
+    primary: Option<(TableId, &'a Key)>,
     failure: Option<&'a WriteFailure>,
     now: Cell<Option<Timestamp>>,
-    record: RefCell<Record>,
+    record: RefCell<ReadRecord>,
 }
 
 /// What a run depended on.
 #[derive(Default)]
-pub(crate) struct Record {
+pub(crate) struct ReadRecord {
     pub topics: Vec<Topic>,
     /// The reads that missed a partial cache. If there are any, the run's result is discarded.
     pub unknown: Vec<(TableId, Key)>,
     pub deadline: Option<Timestamp>,
     /// The reads by name. They are recorded only for `troupe explain`.
-    pub named: Option<Vec<(TableId, Read)>>,
+    pub named: Option<Vec<(TableId, NamedRead)>>,
 }
 
 impl<'a> View<'a> {
@@ -40,14 +40,14 @@ impl<'a> View<'a> {
     pub fn try_get<R: Resource>(&self, key: &Key) -> Result<Option<&'a Object<R>>, Unreadable> {
         match (self.get(key), self.store[self.table::<Object<R>>()].unreadable(key), self.fault::<R>(key)) {
             (None, Some(why), _) => Err(why.clone()),
-            (None, None, Some(fault)) => Err(Unreadable::Failed(fault.into())),
+            (None, None, Some(decode_error)) => Err(Unreadable::Failed(decode_error.into())),
             (found, ..) => Ok(found),
         }
     }
 
     /// The reconciled object's current status, for a reconciler that writes it. A change to it causes no run.
     pub fn stored_status(&self) -> Option<serde_json::Value> {
-        let (table, key) = self.own?;
+        let (table, key) = self.primary?;
         serde_json::from_str(self.store[table].row(key)?.status.as_deref()?).ok()
     }
 
@@ -55,7 +55,7 @@ impl<'a> View<'a> {
     pub fn fault<R: Resource>(&self, key: &Key) -> Option<&'a str> {
         let table = self.table::<Object<R>>();
         self.row(table, key);
-        self.store[table].faults.get(key).map(|fault| &*fault.problem)
+        self.store[table].decode_errors.get(key).map(|decode_error| &*decode_error.problem)
     }
 
     /// A derived value, if it is published.
@@ -71,23 +71,23 @@ impl<'a> View<'a> {
     /// The keys that `index` lists under `term`, in order. Edits to their values do not wake the reader.
     pub fn keys<T: Stored>(&self, index: &Index<T>, term: &Key) -> impl Iterator<Item = &'a Key> + use<'a, T> {
         let table = self.table::<T>();
-        self.subscribe(table, Aspect::Count(index.name, term));
-        self.postings(table, index.name).members(term)
+        self.subscribe(table, ReadScope::Count(index.name, term));
+        self.index_data(table, index.name).members(term)
     }
 
     /// How many values `index` lists under `term`. It takes constant time, and edits to the values do not wake the
     /// reader.
     pub fn count<T: Stored>(&self, index: &Index<T>, term: &Key) -> usize {
         let table = self.table::<T>();
-        self.subscribe(table, Aspect::Count(index.name, term));
-        self.postings(table, index.name).count(term)
+        self.subscribe(table, ReadScope::Count(index.name, term));
+        self.index_data(table, index.name).count(term)
     }
 
     /// Every cached value of a type, in key order. Any change to one wakes the reader, so prefer an [`Index`].
     pub fn all<T: Stored>(&self) -> Vec<(&'a Key, &'a T)> {
         let table = self.table::<T>();
         self.store[table].topics.is_scanned.set(true);
-        self.subscribe(table, Aspect::AnyRow);
+        self.subscribe(table, ReadScope::AnyRow);
         let rows = self.store[table].rows();
         let mut all: Vec<_> = rows.filter_map(|(key, row)| Some((key, row.value.as_deref()?.downcast()?))).collect();
         all.sort_unstable_by_key(|(key, _)| *key);
@@ -125,11 +125,11 @@ impl<'a> View<'a> {
 
 impl<'a> View<'a> {
     pub(crate) fn new(store: &'a Store, declared: &'a [TableId], now: Option<Timestamp>) -> Self {
-        Self { store, declared, own: None, failure: None, now: Cell::new(now), record: RefCell::default() }
+        Self { store, declared, primary: None, failure: None, now: Cell::new(now), record: RefCell::default() }
     }
 
     pub(crate) fn for_key(self, table: TableId, key: &'a Key, failure: Option<&'a WriteFailure>) -> Self {
-        Self { own: Some((table, key)), failure, ..self }
+        Self { primary: Some((table, key)), failure, ..self }
     }
 
     pub(crate) fn naming_reads(mut self) -> Self {
@@ -137,7 +137,7 @@ impl<'a> View<'a> {
         self
     }
 
-    pub(crate) fn into_record(self) -> Record {
+    pub(crate) fn into_record(self) -> ReadRecord {
         self.record.into_inner()
     }
 
@@ -146,8 +146,8 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn row(&self, table: TableId, key: &Key) -> Option<&'a Row> {
-        if self.own != Some((table, key)) {
-            self.subscribe(table, Aspect::Row(key));
+        if self.primary != Some((table, key)) {
+            self.subscribe(table, ReadScope::Row(key));
         }
         match self.store[table].lookup(key) {
             Lookup::Present(row) => Some(row),
@@ -169,22 +169,22 @@ impl<'a> View<'a> {
         index: &Index<T>,
         term: &Key,
     ) -> impl Iterator<Item = (&'a Key, &'a T)> + use<'a, T> {
-        self.subscribe(table, Aspect::Rows(index.name, term));
+        self.subscribe(table, ReadScope::Rows(index.name, term));
         let rows = &self.store[table];
-        let members = self.postings(table, index.name).members(term);
+        let members = self.index_data(table, index.name).members(term);
         members.filter_map(|key| Some((key, rows.row(key)?.value.as_deref()?.downcast()?)))
     }
 
     pub(crate) fn declared(&self, name: TableName) -> Option<TableId> {
-        self.declared_as(|own| own == name)
+        self.declared_as(|declared| declared == name)
     }
 
-    pub(crate) fn declared_as(&self, fits: impl Fn(TableName) -> bool) -> Option<TableId> {
-        self.declared.iter().copied().find(|table| fits(self.store[*table].name))
+    pub(crate) fn declared_as(&self, matches: impl Fn(TableName) -> bool) -> Option<TableId> {
+        self.declared.iter().copied().find(|table| matches(self.store[*table].name))
     }
 
-    pub(crate) fn subject(&self) -> Option<(TableId, &'a Key)> {
-        self.own
+    pub(crate) fn primary(&self) -> Option<(TableId, &'a Key)> {
+        self.primary
     }
 
     fn table<T: 'static>(&self) -> TableId {
@@ -192,16 +192,16 @@ impl<'a> View<'a> {
         table.ok_or_else(std::any::type_name::<T>).expect("a type is declared in `needs` before it is read")
     }
 
-    fn postings(&self, table: TableId, index: &str) -> &'a Postings {
-        let postings = self.store[table].indexes.iter().find(|postings| postings.name == index);
-        postings.ok_or(index).expect("an index is declared in `needs` before it is read")
+    fn index_data(&self, table: TableId, index: &str) -> &'a IndexData {
+        let index_data = self.store[table].indexes.iter().find(|index_data| index_data.name == index);
+        index_data.ok_or(index).expect("an index is declared in `needs` before it is read")
     }
 
-    pub(crate) fn subscribe(&self, table: TableId, aspect: Aspect<'_>) {
+    pub(crate) fn subscribe(&self, table: TableId, scope: ReadScope<'_>) {
         let record = &mut *self.record.borrow_mut();
         if let Some(named) = &mut record.named {
-            named.extend(Read::of(&aspect).map(|read| (table, read)));
+            named.extend(NamedRead::of(&scope).map(|read| (table, read)));
         }
-        record.topics.push(self.store[table].topics.of(aspect));
+        record.topics.push(self.store[table].topics.of(scope));
     }
 }

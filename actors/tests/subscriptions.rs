@@ -98,28 +98,27 @@ fn object(kind: &str, name: &str, mut fields: Value) -> Value {
 }
 
 /// Puts the objects, and returns the runs that they cause.
-fn after(rehearsal: &mut TestHarness, objects: &[(&str, &str, Value)]) -> Vec<String> {
+fn after(harness: &mut TestHarness, objects: &[(&str, &str, Value)]) -> Vec<String> {
     for (kind, name, fields) in objects {
-        rehearsal.put(&object(kind, name, fields.clone())).expect("valid JSON");
+        harness.put(&object(kind, name, fields.clone())).expect("valid JSON");
     }
-    rehearsal.settle()
+    harness.settle()
 }
 
 /// The reconciler that reads the derived values is added first, so that only the barrier can make it run last.
 fn league() -> TestHarness {
-    let mut rehearsal =
-        TestHarness::new(Operator::new("test").reconciler(Teams).reconciler(Players)).expect("no cycle");
+    let mut harness = TestHarness::new(Operator::new("test").reconciler(Teams).reconciler(Players)).expect("no cycle");
     let objects = [
         ("Team", "red", json!({"colour": "red"})),
         ("Player", "ann", json!({"team": "red"})),
         ("Player", "bob", json!({"team": "blue"})),
     ];
-    assert_eq!(after(&mut rehearsal, &objects), ["player ann", "player bob", "team red"]);
-    rehearsal
+    assert_eq!(after(&mut harness, &objects), ["player ann", "player bob", "team red"]);
+    harness
 }
 
-fn size(rehearsal: &TestHarness, team: &str) -> Value {
-    rehearsal.status::<Team>(&Key::global(team))["size"].clone()
+fn size(harness: &TestHarness, team: &str) -> Value {
+    harness.status::<Team>(&Key::global(team))["size"].clone()
 }
 
 #[test]
@@ -130,7 +129,7 @@ fn a_read_of_something_absent_is_woken_when_it_appears() {
 }
 
 #[test]
-fn a_change_outside_the_projection_wakes_nobody() {
+fn a_change_outside_the_projection_causes_no_run() {
     assert_eq!(after(&mut league(), &[("Team", "red", json!({"colour": "red", "status": {"size": 1}}))]), [""; 0]);
 }
 
@@ -143,14 +142,14 @@ fn a_key_is_no_longer_woken_by_what_it_has_stopped_reading() {
 }
 
 #[test]
-fn many_changes_to_a_key_are_one_run_and_an_equal_fact_is_no_change() {
+fn many_changes_to_a_key_are_one_run_and_an_equal_derived_value_is_no_change() {
     let edits: Vec<_> =
         (0..100).map(|n| ("Player", "ann", json!({"team": if n % 2 == 0 { "blue" } else { "red" }}))).collect();
     assert_eq!(after(&mut league(), &edits), ["player ann"]);
 }
 
 #[test]
-fn a_deleted_object_takes_its_facts_and_subscriptions_with_it() {
+fn deleting_an_object_removes_its_derived_values_and_subscriptions() {
     let mut league = league();
     league.remove::<Player>(&Key::global("ann"));
     assert_eq!(league.settle(), ["player ann", "team red"]);
@@ -159,7 +158,7 @@ fn a_deleted_object_takes_its_facts_and_subscriptions_with_it() {
 }
 
 #[test]
-fn a_key_that_panics_or_stops_decoding_keeps_its_facts() {
+fn a_key_that_panics_or_stops_decoding_keeps_its_derived_values() {
     for broken in [json!({"team": "panic"}), json!({"team": 7})] {
         let mut league = league();
         assert_eq!(after(&mut league, &[("Player", "ann", broken)]), ["player ann"]);
@@ -182,7 +181,7 @@ fn an_unknown_read_discards_the_plan_and_only_a_known_absence_is_acted_on() {
 }
 
 #[test]
-fn facts_that_depend_on_themselves_are_refused() {
+fn a_reconciler_that_reads_what_it_publishes_is_rejected() {
     #[derive(PartialEq, Deserialize)]
     struct Captain {}
 
@@ -206,6 +205,6 @@ fn facts_that_depend_on_themselves_are_refused() {
         }
     }
 
-    let refusal = TestHarness::new(Operator::new("test").reconciler(Circular)).err().map(|error| error.to_string());
-    assert_eq!(refusal.as_deref(), Some("reconciler circular depends on facts that it publishes"));
+    let error = TestHarness::new(Operator::new("test").reconciler(Circular)).err().map(|error| error.to_string());
+    assert_eq!(error.as_deref(), Some("reconciler circular depends on facts that it publishes"));
 }

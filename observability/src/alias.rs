@@ -53,7 +53,8 @@ pub(crate) fn copies(exposition: &str) -> String {
             let (suffix, labels) = series.split_once('{').unwrap_or((series, ""));
             let pairs: Vec<_> =
                 labels.trim_end_matches("\"}").split("\",").filter_map(|pair| pair.split_once("=\"")).collect();
-            let label = |wanted: &str| pairs.iter().find(|(name, _)| *name == wanted).map_or("", |(_, value)| value);
+            let label =
+                |label_name: &str| pairs.iter().find(|(name, _)| *name == label_name).map_or("", |(_, value)| value);
             let Some(mut labels) = relabel(&label) else { continue };
             labels.extend((suffix == "_bucket").then(|| ("le", label("le").into())));
             let labels: Vec<_> = labels.iter().map(|(name, value)| format!("{name}=\"{value}\"")).collect();

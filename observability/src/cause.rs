@@ -104,8 +104,8 @@ impl Causes {
     pub fn merge(&mut self, other: &Self) {
         let Some(other) = &other.0 else { return };
         other.kept.iter().for_each(|cause| self.add(Some(*cause)));
-        let own = self.0.get_or_insert_default();
-        own.total = own.total.saturating_add(other.total - other.kept.len() as u32);
+        let coalesced = self.0.get_or_insert_default();
+        coalesced.total = coalesced.total.saturating_add(other.total - other.kept.len() as u32);
     }
 
     /// The first cause, which is the parent of the work's span.

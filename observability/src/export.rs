@@ -24,21 +24,21 @@ static SPANS: LazyLock<Family<1, Counter>> =
 static UNSAMPLED: LazyLock<Counter> = LazyLock::new(|| {
     metrics::register("traces_skipped", "Changes that the default sampler left untraced", Counter::default())
 });
-static ROOTS: OnceLock<Roots> = OnceLock::new();
+static ROOT_TRACER: OnceLock<RootTracer> = OnceLock::new();
 
-struct Roots {
+struct RootTracer {
     tracer: SdkTracer,
     /// The default sampler, or `None` when `OTEL_TRACES_SAMPLER` leaves the decision to the SDK.
     budget: Option<Mutex<Budget>>,
 }
 
 pub(crate) fn tracer_for(interest: Interest) -> Option<&'static SdkTracer> {
-    let roots = ROOTS.get()?;
-    if roots.budget.as_ref().is_some_and(|budget| !budget.lock().spend(interest, Instant::now())) {
+    let root = ROOT_TRACER.get()?;
+    if root.budget.as_ref().is_some_and(|budget| !budget.lock().spend(interest, Instant::now())) {
         UNSAMPLED.inc();
         return None;
     }
-    Some(&roots.tracer)
+    Some(&root.tracer)
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -61,7 +61,8 @@ pub(crate) fn start(
     let Some(endpoint) = otlp_variable("ENDPOINT").filter(|_| !disabled) else { return Ok(None) };
 
     let backlog = Arc::new(AtomicUsize::new(0));
-    let exporter = Counted { inner: exporter(&endpoint, runtime)?, runtime: runtime.clone(), backlog: backlog.clone() };
+    let exporter =
+        CountingExporter { inner: exporter(&endpoint, runtime)?, runtime: runtime.clone(), backlog: backlog.clone() };
     let capacity = variable("OTEL_BSP_MAX_QUEUE_SIZE").and_then(|size| size.parse().ok()).unwrap_or(2048);
     let batches = BatchConfigBuilder::default().with_max_queue_size(capacity).build();
     let inner = BatchSpanProcessor::builder(exporter).with_batch_config(batches).build();
@@ -74,11 +75,11 @@ pub(crate) fn start(
     }
     let provider = SdkTracerProvider::builder()
         .with_resource(resource.build())
-        .with_span_processor(Bounded { inner, backlog, capacity })
+        .with_span_processor(BoundedProcessor { inner, backlog, capacity })
         .build();
     let tracer = provider.tracer(service);
     let budget = variable("OTEL_TRACES_SAMPLER").is_none().then(|| Mutex::new(Budget::new(Instant::now())));
-    ROOTS.get_or_init(|| Roots { tracer: tracer.clone(), budget });
+    ROOT_TRACER.get_or_init(|| RootTracer { tracer: tracer.clone(), budget });
     Ok(Some((provider, tracer)))
 }
 
@@ -101,13 +102,13 @@ fn exporter(endpoint: &str, runtime: &Handle) -> Result<opentelemetry_otlp::Span
 
 /// Drops and counts spans when the queue is full, because the SDK would drop them silently.
 #[derive(Debug)]
-struct Bounded {
+struct BoundedProcessor {
     inner: BatchSpanProcessor,
     backlog: Arc<AtomicUsize>,
     capacity: usize,
 }
 
-impl SpanProcessor for Bounded {
+impl SpanProcessor for BoundedProcessor {
     fn on_start(&self, _: &mut Span, _: &Context) {}
 
     fn on_end(&self, span: SpanData) {
@@ -132,13 +133,13 @@ impl SpanProcessor for Bounded {
 
 /// Counts the spans that are exported or fail, and tells `BoundedProcessor` when they leave the queue.
 #[derive(Debug)]
-struct Counted {
+struct CountingExporter {
     inner: opentelemetry_otlp::SpanExporter,
     runtime: Handle,
     backlog: Arc<AtomicUsize>,
 }
 
-impl SpanExporter for Counted {
+impl SpanExporter for CountingExporter {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         let spans = batch.len();
         self.backlog.fetch_sub(spans, Relaxed);

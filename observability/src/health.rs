@@ -14,12 +14,12 @@ pub struct Health(Arc<Mutex<Checks>>);
 
 #[derive(Default)]
 struct Checks {
-    begun: bool,
+    has_started: bool,
     reasons: Vec<Weak<str>>,
-    loops: Vec<Weak<Pulse>>,
+    loops: Vec<Weak<LastBeat>>,
 }
 
-struct Pulse {
+struct LastBeat {
     name: &'static str,
     last: Mutex<Instant>,
 }
@@ -29,7 +29,7 @@ struct Pulse {
 pub struct NotReady(#[expect(dead_code, reason = "held for its lifetime")] Arc<str>);
 
 /// Reports to the liveness probe that an event loop is running.
-pub struct Heartbeat(Arc<Pulse>);
+pub struct Heartbeat(Arc<LastBeat>);
 
 impl Heartbeat {
     /// Records that the loop is running. Call it every few seconds.
@@ -43,7 +43,7 @@ impl Health {
     pub fn not_ready(&self, reason: impl Into<Arc<str>>) -> NotReady {
         let reason = reason.into();
         let mut checks = self.0.lock();
-        checks.begun = true;
+        checks.has_started = true;
         checks.reasons.retain(|reason| reason.strong_count() > 0);
         checks.reasons.push(Arc::downgrade(&reason));
         NotReady(reason)
@@ -51,24 +51,24 @@ impl Health {
 
     /// Fails `/healthz` whenever the result has gone 30 seconds without a beat.
     pub fn heartbeat(&self, name: &'static str) -> Heartbeat {
-        let pulse = Arc::new(Pulse { name, last: Mutex::new(Instant::now()) });
-        self.0.lock().loops.push(Arc::downgrade(&pulse));
-        Heartbeat(pulse)
+        let last_beat = Arc::new(LastBeat { name, last: Mutex::new(Instant::now()) });
+        self.0.lock().loops.push(Arc::downgrade(&last_beat));
+        Heartbeat(last_beat)
     }
 
     /// Why the process is not ready; empty when it is.
     pub fn unready(&self) -> Vec<String> {
         let checks = self.0.lock();
         let reasons = checks.reasons.iter().filter_map(Weak::upgrade).map(|reason| reason.to_string());
-        reasons.chain((!checks.begun).then(|| "starting".into())).collect()
+        reasons.chain((!checks.has_started).then(|| "starting".into())).collect()
     }
 
     pub(crate) fn stalled(&self, now: Instant) -> Vec<String> {
         let checks = self.0.lock();
-        let pulses = checks.loops.iter().filter_map(Weak::upgrade);
-        pulses
-            .filter(|pulse| now.saturating_duration_since(*pulse.last.lock()) > STALL_LIMIT)
-            .map(|pulse| format!("the {} loop has stalled", pulse.name))
+        let last_beats = checks.loops.iter().filter_map(Weak::upgrade);
+        last_beats
+            .filter(|last_beat| now.saturating_duration_since(*last_beat.last.lock()) > STALL_LIMIT)
+            .map(|last_beat| format!("the {} loop has stalled", last_beat.name))
             .collect()
     }
 }
@@ -89,7 +89,7 @@ mod tests {
     }
 
     #[test]
-    fn a_silent_loop_is_named() {
+    fn a_stalled_loop_is_reported_by_name() {
         let health = Health::default();
         let _heartbeat = health.heartbeat("router");
         assert!(health.stalled(Instant::now()).is_empty());

@@ -5,6 +5,7 @@
 
 mod alias;
 mod cause;
+mod error;
 mod export;
 mod health;
 mod logs;
@@ -14,8 +15,9 @@ mod server;
 mod telemetry;
 
 pub use cause::{Cause, Causes, traceparent};
+pub use error::Error;
 pub use health::{Health, Heartbeat, NotReady};
 pub use logs::{LogFormat, describe, root_cause};
 pub use sampling::Interest;
 pub use server::listen;
-pub use telemetry::{Error, Options, Telemetry};
+pub use telemetry::{Options, Telemetry};

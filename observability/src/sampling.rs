@@ -44,7 +44,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_relist_leaves_room_for_edits_and_a_storm_is_capped() {
+    fn a_relist_leaves_budget_for_edits_and_the_rate_is_capped() {
         let start = Instant::now();
         let mut budget = Budget::new(start);
         let mut spend = |interest, now| (0..10_000).filter(|_| budget.spend(interest, now)).count();

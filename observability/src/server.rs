@@ -15,8 +15,8 @@ use crate::{Error, Health, metrics};
 
 pub(crate) fn probes(health: &Health) -> Router {
     let (live, ready) = (health.clone(), health.clone());
-    let live = get(async move || verdict(&live.stalled(Instant::now())));
-    let ready = get(async move || verdict(&ready.unready()));
+    let live = get(async move || probe_response(&live.stalled(Instant::now())));
+    let ready = get(async move || probe_response(&ready.unready()));
     // The longer paths are those of controller-runtime's single checks.
     let routes = Router::new().route("/healthz/healthz", live.clone()).route("/readyz/readyz", ready.clone());
     routes.route("/healthz", live).route("/readyz", ready)
@@ -26,7 +26,7 @@ pub(crate) fn metrics() -> Router {
     Router::new().route("/metrics", get(async || ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::encode())))
 }
 
-fn verdict(problems: &[String]) -> (StatusCode, String) {
+fn probe_response(problems: &[String]) -> (StatusCode, String) {
     match problems {
         [] => (StatusCode::OK, "ok\n".into()),
         _ => (StatusCode::SERVICE_UNAVAILABLE, problems.join("\n") + "\n"),

@@ -10,7 +10,7 @@ use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::{Layer, fmt};
 
-use crate::{Health, LogFormat, export, server};
+use crate::{Error, Health, LogFormat, export, server};
 
 /// The longest that a dead collector can delay an exit.
 const FLUSH_LIMIT: Duration = Duration::from_secs(1);
@@ -38,21 +38,6 @@ impl Options {
     }
 }
 
-/// Why telemetry could not be started.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "the messages are the documentation")]
-pub enum Error {
-    #[error("cannot serve {what} on {address}")]
-    Listen { what: &'static str, address: SocketAddr, source: io::Error },
-    #[error("cannot set up tracing from the OTEL_* variables: {0}")]
-    Tracing(String),
-    #[error("cannot start the telemetry thread")]
-    Thread(#[source] io::Error),
-    #[error("telemetry was already started in this process")]
-    AlreadyStarted,
-}
-
 /// Running telemetry. Dropping it flushes the spans that are still queued.
 #[must_use = "spans are no longer exported once this is dropped"]
 pub struct Telemetry {
@@ -78,8 +63,9 @@ impl Telemetry {
         let (traces, tracer) = export::start(options.service, options.version, &handle)?.unzip();
         let spans = tracer.map(|tracer| {
             let layer = tracing_opentelemetry::layer().with_tracer(tracer);
-            let lean = layer.with_location(false).with_threads(false).with_tracked_inactivity(false).with_target(false);
-            lean.with_filter(filter_fn(|metadata| {
+            let minimal =
+                layer.with_location(false).with_threads(false).with_tracked_inactivity(false).with_target(false);
+            minimal.with_filter(filter_fn(|metadata| {
                 metadata.target().starts_with("troupe") && (metadata.is_span() || *metadata.level() <= Level::WARN)
             }))
         });

@@ -5,7 +5,7 @@ use std::path::Path;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use troupe_observability::describe;
 
-use super::{Api, Outage};
+use super::{Api, RetryState};
 use crate::Error;
 
 /// Reads the kubeconfig at `path`; or else the one that kubectl would use; or else the pod's service account.
@@ -62,13 +62,13 @@ fn in_cluster() -> Result<kube::Config, Error> {
 
 /// Waits, with backoff, until the API server is ready. While it starts, it refuses requests that it will later allow.
 pub(crate) async fn wait_until_ready(api: &Api) -> Result<(), Error> {
-    let mut outage = Outage::new("connect to the cluster");
+    let mut retry = RetryState::new("connect to the cluster");
     loop {
         match api.get("/readyz", "*/*").await {
             // Some clusters hide `/readyz`, so a 403 or 404 counts as ready.
-            Err(error) if !matches!(error.code(), Some(403 | 404)) => tokio::time::sleep(outage.failed(&error)?).await,
+            Err(error) if !matches!(error.code(), Some(403 | 404)) => tokio::time::sleep(retry.failed(&error)?).await,
             _ => {
-                outage.succeeded();
+                retry.succeeded();
                 return Ok(());
             }
         }

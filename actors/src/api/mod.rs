@@ -1,8 +1,8 @@
 //! Requests to the API server. Each has a timeout, none is retried here, and a write needs a [`Permit`].
 
 mod connect;
-mod outage;
 mod pool;
+mod retry;
 mod update;
 
 use std::time::Duration;
@@ -16,14 +16,14 @@ use tokio::time::{Instant, timeout};
 use troupe_observability::{root_cause, traceparent};
 
 pub(crate) use connect::{load_config, runtime, wait_until_ready};
-pub(crate) use outage::Outage;
-pub(crate) use pool::Doubts;
 use pool::Pool;
+pub(crate) use pool::ReconnectSignal;
+pub(crate) use retry::RetryState;
 
-use crate::decode::{Raw, Version};
+use crate::decode::{RawObject, ResourceVersion};
 use crate::{Error, Kind, LeadershipLost, Permit, metrics};
 
-pub(crate) const WHOLE: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 pub(crate) const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
@@ -31,8 +31,8 @@ pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
 const JSON_PATCH: &str = "application/json-patch+json";
 
 /// Just over the API server's own request timeout, which is one minute.
-const READ_LIMIT: Duration = Duration::from_secs(65);
-const WRITE_LIMIT: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(65);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum ApiError {
@@ -43,7 +43,7 @@ pub(crate) enum ApiError {
     #[error("the API server did not answer in time")]
     TimedOut,
     #[error("the API server's answer makes no sense: {0}")]
-    Garbled(String),
+    InvalidResponse(String),
     #[error("this replica no longer leads")]
     LeadershipLost,
     /// The admission policy that checks the Lease refused the write. Its copy of the Lease may only be lagging.
@@ -65,8 +65,8 @@ impl ApiError {
         if let Self::Refused { retry_after, .. } = self { *retry_after } else { Duration::ZERO }
     }
 
-    pub fn garbled(error: impl ToString) -> Self {
-        Self::Garbled(error.to_string())
+    pub fn invalid_response(error: impl ToString) -> Self {
+        Self::InvalidResponse(error.to_string())
     }
 
     /// Builds the error from a `Status` body. Any other body is a proxy's error page, and is left out of the message.
@@ -89,8 +89,8 @@ pub(crate) struct Mutation {
 }
 
 /// The metadata that the API server returned for a successful write.
-pub(crate) struct Stored {
-    pub version: Version,
+pub(crate) struct WriteResponse {
+    pub version: ResourceVersion,
     pub uid: Box<str>,
 }
 
@@ -109,11 +109,15 @@ impl Api {
     }
 
     /// Creates a client that replaces all its connections whenever `reconnects` changes.
-    pub fn reconnecting(mut config: kube::Config, manager: &'static str, doubts: Doubts) -> Result<Self, Error> {
+    pub fn reconnecting(
+        mut config: kube::Config,
+        manager: &'static str,
+        reconnects: ReconnectSignal,
+    ) -> Result<Self, Error> {
         // kube's retries would resend a refused write for minutes, long after its permit had expired.
         config.default_retry = false;
-        config.headers.extend(manager.parse().map(|agent| (http::header::USER_AGENT, agent)));
-        Ok(Self { pool: Pool::new(config, doubts)?, manager, unpatchable: Default::default() })
+        config.headers.extend(manager.parse().map(|value| (http::header::USER_AGENT, value)));
+        Ok(Self { pool: Pool::new(config, reconnects)?, manager, unpatchable: Default::default() })
     }
 
     /// Returns a client that writes as the field manager `manager`, or as the current one if that is `None`.
@@ -122,33 +126,33 @@ impl Api {
     }
 
     pub async fn get(&self, path: &str, accept: &'static str) -> Result<Bytes, ApiError> {
-        self.exchange(Request::get(path).header(ACCEPT, accept), Body::empty(), READ_LIMIT).await
+        self.round_trip(Request::get(path).header(ACCEPT, accept), Body::empty(), READ_TIMEOUT).await
     }
 
     /// Starts a watch, and returns its streaming body.
     pub async fn stream(&self, path: &str, accept: &'static str) -> Result<Body, ApiError> {
         let request = Request::get(path).header(ACCEPT, accept);
         let response = self.pool.run(|client| send(client, request, Body::empty()));
-        timeout(READ_LIMIT, response).await.map_err(|_| ApiError::TimedOut)?
+        timeout(READ_TIMEOUT, response).await.map_err(|_| ApiError::TimedOut)?
     }
 
     /// Makes one attempt at a write.
-    pub async fn write(&self, permit: &Permit, mutation: Mutation) -> Result<Stored, ApiError> {
+    pub async fn write(&self, permit: &Permit, mutation: Mutation) -> Result<WriteResponse, ApiError> {
         let Mutation { kind, verb, method, path, content_type, body } = mutation;
         let separator = if path.contains('?') { '&' } else { '?' };
         let request = Request::builder().method(method).uri(format!("{path}{separator}fieldManager={}", self.manager));
         let request = request.header(CONTENT_TYPE, content_type).header(ACCEPT, METADATA);
-        let exchange = self.exchange(request, body.into_bytes().into(), WRITE_LIMIT);
+        let round_trip = self.round_trip(request, body.into_bytes().into(), WRITE_TIMEOUT);
 
         let started = Instant::now();
-        let mut answer = permit.attempt(exchange).await.unwrap_or(Err(ApiError::LeadershipLost));
+        let mut response = permit.attempt(round_trip).await.unwrap_or(Err(ApiError::LeadershipLost));
         metrics::WRITE_SECONDS.with([verb]).observe(started.elapsed().as_secs_f64());
-        if let Err(ApiError::Refused { message, .. }) = &mut answer
+        if let Err(ApiError::Refused { message, .. }) = &mut response
             && message.contains(LeadershipLost::REFUSAL)
         {
-            answer = Err(ApiError::Fenced(std::mem::take(message)));
+            response = Err(ApiError::Fenced(std::mem::take(message)));
         }
-        let result = match &answer {
+        let result = match &response {
             Ok(_) => "ok",
             Err(ApiError::LeadershipLost | ApiError::Fenced(_)) => "deposed",
             Err(error) if error.code() == Some(409) => "conflict",
@@ -156,25 +160,30 @@ impl Api {
         };
         metrics::WRITES.with([kind.name(), verb, result]).inc();
 
-        if let Err(ApiError::Refused { code: code @ (400 | 422 | 500), message, .. }) = &mut answer
+        if let Err(ApiError::Refused { code: code @ (400 | 422 | 500), message, .. }) = &mut response
             && kind.is_secret()
         {
             *message = format!("the API server answered {code}; its message may quote the Secret, and is withheld");
         }
-        let answer = answer?;
-        let raw = Raw::parse(text(&answer)?).map_err(ApiError::garbled)?;
-        Ok(Stored { version: raw.version, uid: raw.meta.uid })
+        let response = response?;
+        let raw = RawObject::parse(text(&response)?).map_err(ApiError::invalid_response)?;
+        Ok(WriteResponse { version: raw.version, uid: raw.meta.uid })
     }
 
     /// Writes a Lease. This is the only write that needs no permit, because permits come from holding the Lease.
     pub async fn write_lease(&self, method: Method, path: &str, lease: Vec<u8>) -> Result<Bytes, ApiError> {
-        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, WHOLE);
-        self.exchange(request, lease.into(), WRITE_LIMIT).await
+        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, JSON);
+        self.round_trip(request, lease.into(), WRITE_TIMEOUT).await
     }
 
-    async fn exchange(&self, request: http::request::Builder, body: Body, limit: Duration) -> Result<Bytes, ApiError> {
-        let exchange = async |client| send(client, request, body).await?.collect_bytes().await.map_err(unreachable);
-        timeout(limit, self.pool.run(exchange)).await.map_err(|_| ApiError::TimedOut)?
+    async fn round_trip(
+        &self,
+        request: http::request::Builder,
+        body: Body,
+        limit: Duration,
+    ) -> Result<Bytes, ApiError> {
+        let round_trip = async |client| send(client, request, body).await?.collect_bytes().await.map_err(unreachable);
+        timeout(limit, self.pool.run(round_trip)).await.map_err(|_| ApiError::TimedOut)?
     }
 }
 
@@ -182,7 +191,7 @@ async fn send(client: kube::Client, mut request: http::request::Builder, body: B
     if let Some(traceparent) = traceparent() {
         request = request.header("traceparent", traceparent);
     }
-    let request = request.body(body).map_err(ApiError::garbled)?;
+    let request = request.body(body).map_err(ApiError::invalid_response)?;
     let (head, body) = client.send(request).await.map_err(unreachable)?.into_parts();
     if head.status.is_success() {
         return Ok(body);
@@ -193,7 +202,7 @@ async fn send(client: kube::Client, mut request: http::request::Builder, body: B
 }
 
 pub(crate) fn text(body: &[u8]) -> Result<&str, ApiError> {
-    std::str::from_utf8(body).map_err(ApiError::garbled)
+    std::str::from_utf8(body).map_err(ApiError::invalid_response)
 }
 
 fn unreachable(error: kube::Error) -> ApiError {

@@ -10,37 +10,37 @@ use super::ApiError;
 use crate::Error;
 
 /// Changes when the connections may be dead. Its value counts the times that the cluster was restored from a backup.
-pub(crate) type Doubts = watch::Receiver<u32>;
+pub(crate) type ReconnectSignal = watch::Receiver<u32>;
 
 #[derive(Clone)]
 pub(super) struct Pool {
     config: Rc<kube::Config>,
-    current: Rc<RefCell<(kube::Client, Doubts)>>,
+    current: Rc<RefCell<(kube::Client, ReconnectSignal)>>,
 }
 
 impl Pool {
-    pub fn new(config: kube::Config, doubts: Doubts) -> Result<Self, Error> {
+    pub fn new(config: kube::Config, reconnects: ReconnectSignal) -> Result<Self, Error> {
         let client = kube::Client::try_from(config.clone())
             .map_err(|error| Error::Kubeconfig(format!("cannot use the kubeconfig: {}", describe(&error))))?;
-        Ok(Self { config: config.into(), current: Rc::new((client, doubts).into()) })
+        Ok(Self { config: config.into(), current: Rc::new((client, reconnects).into()) })
     }
 
     /// Runs one request, and fails it with a timeout if a reconnect is signalled meanwhile.
     pub async fn run<T>(&self, request: impl AsyncFnOnce(kube::Client) -> Result<T, ApiError>) -> Result<T, ApiError> {
-        let (client, mut doubts) = self.trusted()?;
+        let (client, mut reconnects) = self.client()?;
         tokio::select! {
             biased;
-            answer = request(client) => answer,
-            Ok(()) = doubts.changed() => Err(ApiError::TimedOut),
+            response = request(client) => response,
+            Ok(()) = reconnects.changed() => Err(ApiError::TimedOut),
         }
     }
 
-    fn trusted(&self) -> Result<(kube::Client, Doubts), ApiError> {
-        let (client, doubts) = &mut *self.current.borrow_mut();
-        if doubts.has_changed().unwrap_or(false) {
+    fn client(&self) -> Result<(kube::Client, ReconnectSignal), ApiError> {
+        let (client, reconnects) = &mut *self.current.borrow_mut();
+        if reconnects.has_changed().unwrap_or(false) {
             *client = kube::Client::try_from((*self.config).clone()).map_err(super::unreachable)?;
-            doubts.mark_unchanged();
+            reconnects.mark_unchanged();
         }
-        Ok((client.clone(), doubts.clone()))
+        Ok((client.clone(), reconnects.clone()))
     }
 }

@@ -8,7 +8,7 @@ use hashbrown::HashSet;
 use http::Method;
 use serde_json::Value as Json;
 
-use super::{Api, ApiError, JSON_PATCH, Mutation, Stored, WHOLE};
+use super::{Api, ApiError, JSON, JSON_PATCH, Mutation, WriteResponse};
 use crate::{Kind, Permit};
 
 /// The kinds and verbs for which a PATCH was forbidden and a PUT succeeded, so that later writes skip the PATCH.
@@ -23,7 +23,7 @@ impl Api {
         write @ (kind, verb): (Kind, &'static str),
         path: String,
         operations: Json,
-    ) -> Result<Stored, ApiError> {
+    ) -> Result<WriteResponse, ApiError> {
         let send = |method, content_type, body: Json| {
             self.write(
                 permit,
@@ -31,7 +31,7 @@ impl Api {
             )
         };
         let is_forbidden =
-            |outcome: &Result<Stored, ApiError>| outcome.as_ref().is_err_and(|error| error.code() == Some(403));
+            |outcome: &Result<WriteResponse, ApiError>| outcome.as_ref().is_err_and(|error| error.code() == Some(403));
         let mut patched = None;
         if !self.unpatchable.borrow().contains(&write) {
             match send(Method::PATCH, JSON_PATCH, operations.clone()).await {
@@ -39,8 +39,8 @@ impl Api {
                 outcome => return outcome,
             }
         }
-        let live = self.get(&path, WHOLE);
-        let updated = async { send(Method::PUT, WHOLE, applied(&live.await?, operations)?).await }.await;
+        let live = self.get(&path, JSON);
+        let updated = async { send(Method::PUT, JSON, applied(&live.await?, operations)?).await }.await;
         if is_forbidden(&updated) {
             self.unpatchable.borrow_mut().remove(&write);
             return patched.unwrap_or(updated);
@@ -52,8 +52,8 @@ impl Api {
 
 /// Applies a JSON patch to a live object. The result keeps its `resourceVersion`, so the PUT is conditional.
 fn applied(live: &[u8], operations: Json) -> Result<Json, ApiError> {
-    let mut object: Json = serde_json::from_slice(live).map_err(ApiError::garbled)?;
-    let operations: json_patch::Patch = serde_json::from_value(operations).map_err(ApiError::garbled)?;
+    let mut object: Json = serde_json::from_slice(live).map_err(ApiError::invalid_response)?;
+    let operations: json_patch::Patch = serde_json::from_value(operations).map_err(ApiError::invalid_response)?;
     // The API server's `test` operation treats an absent field as null, and the `json_patch` crate does not.
     object
         .get_mut("metadata")

@@ -10,9 +10,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::{Notice, create, kind_with_faults, now, patch, read};
+use super::{PendingEvent, create, kind_with_decode_errors, now, patch, read};
 use crate::api::{Api, ApiError};
-use crate::world::{Shared, World};
+use crate::state::{RuntimeState, SharedState};
 use crate::{Backoff, Gate, Permit};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(5);
@@ -39,25 +39,25 @@ impl Schedule {
     }
 }
 
-pub(super) async fn renew_all(world: Shared, api: Api, gate: Gate, component: &'static str) {
+pub(super) async fn renew_all(state: SharedState, api: Api, gate: Gate, component: &'static str) {
     let mut schedules: HashMap<u64, Schedule> = HashMap::new();
     loop {
         sleep(SHORTEST_INTERVAL).await;
         let (mut earlier, mut due) = (std::mem::take(&mut schedules), Vec::new());
-        for_each_warning(&world.borrow(), &gate, |notice, permit| {
-            let schedule = earlier.remove(&notice.fingerprint()).unwrap_or_else(Schedule::new);
-            due.extend((schedule.due <= Instant::now()).then(|| (notice.clone(), permit.clone())));
-            schedules.entry(notice.fingerprint()).or_insert(schedule);
+        for_each_warning(&state.borrow(), &gate, |pending, permit| {
+            let schedule = earlier.remove(&pending.fingerprint()).unwrap_or_else(Schedule::new);
+            due.extend((schedule.due <= Instant::now()).then(|| (pending.clone(), permit.clone())));
+            schedules.entry(pending.fingerprint()).or_insert(schedule);
         });
-        for (notice, permit) in due {
-            let Some(schedule) = schedules.get_mut(&notice.fingerprint()) else { continue };
-            match renew(&api, &permit, &notice, schedule.written, component).await {
+        for (pending, permit) in due {
+            let Some(schedule) = schedules.get_mut(&pending.fingerprint()) else { continue };
+            match renew(&api, &permit, &pending, schedule.written, component).await {
                 Ok(Renewal::NotNeeded) => {}
                 Ok(Renewal::Renewed) => schedule.written = Timestamp::now(),
                 Ok(Renewal::Recreated) => {
                     (schedule.intervals, schedule.written) = (Backoff::default(), Timestamp::now())
                 }
-                Err(error) => tracing::debug!("cannot renew an Event on {} {}: {error}", notice.kind, notice.key),
+                Err(error) => tracing::debug!("cannot renew an Event on {} {}: {error}", pending.kind, pending.key),
             }
             schedule.postpone();
         }
@@ -65,16 +65,16 @@ pub(super) async fn renew_all(world: Shared, api: Api, gate: Gate, component: &'
 }
 
 /// Visits the current warnings that this replica may record.
-fn for_each_warning(world: &World, gate: &Gate, mut visit: impl FnMut(&Notice, &Permit)) {
-    for desk in &world.desks {
-        if let Some(permit) = gate.with(&desk.pause).permit() {
-            desk.warnings.values().flatten().for_each(|notice| visit(notice, &permit));
+fn for_each_warning(state: &RuntimeState, gate: &Gate, mut visit: impl FnMut(&PendingEvent, &Permit)) {
+    for reconciler in &state.reconcilers {
+        if let Some(permit) = gate.with(&reconciler.pause).permit() {
+            reconciler.warnings.values().flatten().for_each(|pending| visit(pending, &permit));
         }
     }
-    for (id, table) in world.store.tables() {
-        if let Some((kind, permit)) = kind_with_faults(world, id, gate).zip(gate.permit()) {
-            for (key, fault) in &table.faults {
-                visit(&Notice::undecodable(kind, key, fault, table.has_value(key)), &permit);
+    for (id, table) in state.store.tables() {
+        if let Some((kind, permit)) = kind_with_decode_errors(state, id, gate).zip(gate.permit()) {
+            for (key, decode_error) in &table.decode_errors {
+                visit(&PendingEvent::undecodable(kind, key, decode_error, table.has_value(key)), &permit);
             }
         }
     }
@@ -89,23 +89,23 @@ enum Renewal {
 async fn renew(
     api: &Api,
     permit: &Permit,
-    notice: &Notice,
+    pending: &PendingEvent,
     written: Timestamp,
     component: &str,
 ) -> Result<Renewal, ApiError> {
     let existing = async {
-        let written = match read(api, notice).await {
+        let written = match read(api, pending).await {
             Err(error) if error.code() == Some(403) => written,
             stored => stored?.last_timestamp.unwrap_or_default(),
         };
         if Timestamp::now().duration_since(written) < RENEW_AFTER {
             return Ok(Renewal::NotNeeded);
         }
-        patch(api, permit, notice, json!({"lastTimestamp": now()})).await.map(|()| Renewal::Renewed)
+        patch(api, permit, pending, json!({"lastTimestamp": now()})).await.map(|()| Renewal::Renewed)
     };
     match existing.await {
         Err(error) if matches!(error.code(), Some(403 | 404)) => {
-            create(api, permit, notice, component).await.map(|()| Renewal::Recreated)
+            create(api, permit, pending, component).await.map(|()| Renewal::Recreated)
         }
         outcome => outcome,
     }

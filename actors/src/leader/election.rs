@@ -44,7 +44,7 @@ impl LeaseTiming {
     }
 }
 
-pub(super) struct Election {
+pub(super) struct LeaseObserver {
     identity: String,
     duration: Duration,
     /// The last record, and when it was first observed. Expiry counts from then, so another machine's clock is never
@@ -52,7 +52,7 @@ pub(super) struct Election {
     seen: Option<(LeaseSpec, Instant)>,
 }
 
-impl Election {
+impl LeaseObserver {
     pub fn new(identity: String, duration: Duration) -> Self {
         Self { identity, duration, seen: None }
     }

@@ -24,7 +24,7 @@ pub enum Leadership {
 }
 
 #[derive(Default)]
-struct State {
+struct TermState {
     /// The number of the current term. A term is one unbroken period of leadership.
     term: u64,
     /// When the term ends, unless the Lease is renewed first.
@@ -32,15 +32,15 @@ struct State {
     /// Set at shutdown. Writes in flight may finish, and no new ones start.
     draining: bool,
     /// For a group's Lease: the state of the operator's Lease, and its term when the group's Lease was last renewed.
-    within: Option<(watch::Receiver<State>, u64)>,
+    parent: Option<(watch::Receiver<TermState>, u64)>,
 }
 
-impl State {
+impl TermState {
     /// Whether the term is still running. It reads the clock, because after the process was suspended the term may be
     /// over although no timer has fired yet.
     fn is_live(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() < deadline)
-            && self.within.as_ref().is_none_or(|(outer, term)| outer.borrow().is_in(*term))
+            && self.parent.as_ref().is_none_or(|(parent_state, term)| parent_state.borrow().is_in(*term))
     }
 
     fn is_in(&self, term: u64) -> bool {
@@ -48,19 +48,19 @@ impl State {
     }
 
     fn is_draining(&self) -> bool {
-        self.draining || self.within.as_ref().is_some_and(|(outer, _)| outer.borrow().draining)
+        self.draining || self.parent.as_ref().is_some_and(|(parent_state, _)| parent_state.borrow().draining)
     }
 }
 
 /// Hands out permits while this replica leads.
 #[derive(Clone)]
 pub struct Gate {
-    state: watch::Receiver<State>,
+    state: watch::Receiver<TermState>,
     /// Each write holds this lock for reading, so taking it for writing waits for all writes in flight.
     attempts: Arc<RwLock<()>>,
     pause: Pause,
     /// The groups that have Leases of their own.
-    groups: Arc<[(&'static str, watch::Receiver<State>)]>,
+    groups: Arc<[(&'static str, watch::Receiver<TermState>)]>,
 }
 
 /// The right to write during one term. It can expire, so it is checked at each [`attempt`](Self::attempt).
@@ -85,17 +85,22 @@ impl LeadershipLost {
 impl Gate {
     /// Returns a group's gate, which is also closed while the group is paused or does not hold its own Lease.
     pub(crate) fn with(&self, pause: &Pause) -> Self {
-        let own = self.groups.iter().find(|(group, _)| *group == pause.group);
-        Self { state: own.map_or(&self.state, |(_, state)| state).clone(), pause: pause.clone(), ..self.clone() }
+        let group_state = self.groups.iter().find(|(group, _)| *group == pause.group);
+        Self {
+            state: group_state.map_or(&self.state, |(_, state)| state).clone(),
+            pause: pause.clone(),
+            ..self.clone()
+        }
     }
 
     /// Makes a group's gate depend on a second Lease, which counts only while the operator's Lease is held too.
-    pub(crate) fn add_lease(&mut self, group: &'static str) -> Keeper {
-        let (state, receiver) = watch::channel(State { within: Some((self.state.clone(), 0)), ..State::default() });
+    pub(crate) fn add_lease(&mut self, group: &'static str) -> GateWriter {
+        let (state, receiver) =
+            watch::channel(TermState { parent: Some((self.state.clone(), 0)), ..TermState::default() });
         self.groups = self.groups.iter().cloned().chain([(group, receiver)]).collect();
-        let keeper = Keeper { state, attempts: self.attempts.clone(), group: Some(group) };
-        keeper.gauge().set(0);
-        keeper
+        let gate_writer = GateWriter { state, attempts: self.attempts.clone(), group: Some(group) };
+        gate_writer.gauge().set(0);
+        gate_writer
     }
 
     /// The number of the current term, if this replica leads. Pausing a group does not end the term.
@@ -133,16 +138,16 @@ impl Permit {
     ///
     /// A request that has been sent cannot be cancelled, so writes should also carry preconditions.
     pub async fn attempt<F: Future>(&self, write: F) -> Result<F::Output, LeadershipLost> {
-        let holds = |state: &State| state.is_in(self.term);
+        let is_current = |state: &TermState| state.is_in(self.term);
         let _in_flight = self.gate.attempts.try_read().map_err(|_| LeadershipLost)?;
         if self.gate.state.borrow().is_draining() || self.gate.pause.is_on() {
             return Err(LeadershipLost);
         }
         let mut changes = self.gate.state.clone();
-        let mut ended = pin!(async { _ = changes.wait_for(|state| !holds(state)).await });
+        let mut ended = pin!(async { _ = changes.wait_for(|state| !is_current(state)).await });
         let mut write = pin!(write);
         poll_fn(|context| {
-            if !holds(&self.gate.state.borrow()) || ended.as_mut().poll(context).is_ready() {
+            if !is_current(&self.gate.state.borrow()) || ended.as_mut().poll(context).is_ready() {
                 return Poll::Ready(Err(LeadershipLost));
             }
             write.as_mut().poll(context).map(Ok)
@@ -152,16 +157,16 @@ impl Permit {
 }
 
 /// Opens and closes a [`Gate`]. Only the leader actor has one.
-pub(crate) struct Keeper {
-    state: watch::Sender<State>,
+pub(crate) struct GateWriter {
+    state: watch::Sender<TermState>,
     attempts: Arc<RwLock<()>>,
     /// The group whose Lease this follows, or `None` for the operator's Lease.
     group: Option<&'static str>,
 }
 
-impl Keeper {
+impl GateWriter {
     pub fn new() -> (Self, Gate) {
-        let (state, receiver) = watch::channel(State::default());
+        let (state, receiver) = watch::channel(TermState::default());
         let attempts = Arc::new(RwLock::new(()));
         metrics::LEADER.set(0);
         let gate =
@@ -173,19 +178,19 @@ impl Keeper {
         self.group.map_or_else(|| metrics::LEADER.clone(), |group| metrics::GROUP_LEADER.with([group]))
     }
 
-    fn outer(&self) -> Option<watch::Receiver<State>> {
-        self.state.borrow().within.as_ref().map(|(outer, _)| outer.clone())
+    fn parent_state(&self) -> Option<watch::Receiver<TermState>> {
+        self.state.borrow().parent.as_ref().map(|(parent_state, _)| parent_state.clone())
     }
 
     /// Whether the Lease may be acquired. A group's Lease may be acquired only by the holder of the operator's Lease.
-    pub(super) fn may_contend(&self) -> bool {
-        self.outer().is_none_or(|outer| outer.borrow().is_live())
+    pub(super) fn may_acquire(&self) -> bool {
+        self.parent_state().is_none_or(|parent_state| parent_state.borrow().is_live())
     }
 
     /// Returns when [`may_acquire`](Self::may_acquire) differs from `was`.
-    pub(super) async fn standing_changed(&self, was: bool) {
-        let Some(mut outer) = self.outer() else { return std::future::pending().await };
-        _ = outer.wait_for(|outer| outer.is_live() != was).await;
+    pub(super) async fn may_acquire_changed(&self, was: bool) {
+        let Some(mut parent_state) = self.parent_state() else { return std::future::pending().await };
+        _ = parent_state.wait_for(|parent_state| parent_state.is_live() != was).await;
     }
 
     pub fn is_leading(&self) -> bool {
@@ -197,7 +202,7 @@ impl Keeper {
         let began = self.state.send_if_modified(|state| {
             let lapsed = !state.is_live();
             state.deadline = Some(deadline);
-            state.within.iter_mut().for_each(|(outer, term)| *term = outer.borrow().term);
+            state.parent.iter_mut().for_each(|(parent_state, term)| *term = parent_state.borrow().term);
             state.term += u64::from(lapsed);
             lapsed
         });

@@ -1,7 +1,7 @@
 //! The leader actor. It has its own thread and connections, so no amount of reconciling can delay a renewal.
 
-mod campaign;
 mod election;
+mod elector;
 mod gate;
 #[cfg(test)]
 mod tests;
@@ -16,31 +16,31 @@ use k8s_openapi::api::coordination::v1::Lease;
 use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
 
-use campaign::{Campaign, DRAIN_LIMIT, Lock};
 pub use election::LeaseTiming;
-pub(crate) use gate::Keeper;
+use elector::{DRAIN_LIMIT, LeaderElector, ResourceLock};
+pub(crate) use gate::GateWriter;
 pub use gate::{Gate, Leadership, LeadershipLost, Permit};
 
 use crate::api::{self, Api, ApiError};
 
-use crate::vitals::CrashGuard;
+use crate::fatal_errors::CrashGuard;
 use crate::watch::{Freshness, ListWatch, Selection};
 use crate::{Error, Key, Kind, Pod};
 
 const LEASES: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
 
 const CHECK_EVERY: Duration = Duration::from_secs(10);
-const FOR_GOOD: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+const FOREVER: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
-pub(crate) struct Candidacy {
+pub(crate) struct ElectionConfig {
     pub config: kube::Config,
     pub manager: &'static str,
     /// The operator's Lease. With `None`, election is skipped and this replica always leads.
     pub lease: Option<Key>,
     pub timing: LeaseTiming,
-    pub keeper: Keeper,
+    pub gate_writer: GateWriter,
     /// The further Leases that some groups need, each with the writer of that group's gate.
-    pub others: Vec<(Key, Keeper)>,
+    pub group_leases: Vec<(Key, GateWriter)>,
     pub freshness: Freshness,
 }
 
@@ -56,19 +56,19 @@ impl Actor for Leader {
 /// The main thread's handle for stopping the leader actor.
 pub(crate) struct LeaderHandle {
     arbiter: Arbiter,
-    resign: oneshot::Sender<()>,
+    shutdown: oneshot::Sender<()>,
     stopped: oneshot::Receiver<()>,
 }
 
 impl LeaderHandle {
-    pub fn start(candidacy: Candidacy, crash_guard: CrashGuard) -> Self {
-        let (resign, resigned) = oneshot::channel();
+    pub fn start(election: ElectionConfig, crash_guard: CrashGuard) -> Self {
+        let (shutdown, shutdown_requested) = oneshot::channel();
         let (on_stop, stopped) = oneshot::channel();
         let arbiter = Arbiter::new();
         Leader::start_in_arbiter(&arbiter.handle(), move |context| {
             let leader = Leader { crash_guard, _stopped: on_stop };
-            let campaign = candidacy.run(async { _ = resigned.await }).into_actor(&leader);
-            context.spawn(campaign.map(|outcome, leader, context| {
+            let elector = election.run(async { _ = shutdown_requested.await }).into_actor(&leader);
+            context.spawn(elector.map(|outcome, leader, context| {
                 if let Err(error) = outcome {
                     leader.crash_guard.fail(error);
                 }
@@ -77,27 +77,27 @@ impl LeaderHandle {
             }));
             leader
         });
-        Self { arbiter, resign, stopped }
+        Self { arbiter, shutdown, stopped }
     }
 
     /// Lets the writes in flight finish, and releases the Lease.
-    pub async fn resign(self) {
-        let _ = self.resign.send(());
+    pub async fn release(self) {
+        let _ = self.shutdown.send(());
         let _ = self.stopped.await;
         self.arbiter.stop();
     }
 }
 
-impl Candidacy {
-    async fn run(self, resign: impl Future<Output = ()>) -> Result<(), Error> {
+impl ElectionConfig {
+    async fn run(self, shutdown: impl Future<Output = ()>) -> Result<(), Error> {
         let Some(lease) = self.lease else {
-            self.keeper.extend(Instant::now() + FOR_GOOD);
+            self.gate_writer.extend(Instant::now() + FOREVER);
             let api = Api::connect(self.config, self.manager)?;
             tokio::select! {
-                () = resign => {}
+                () = shutdown => {}
                 () = check_connection(&api, &self.freshness) => {}
             }
-            self.keeper.drain(DRAIN_LIMIT).await;
+            self.gate_writer.drain(DRAIN_LIMIT).await;
             return Ok(());
         };
         // The identity is unique per process, like controller-runtime's, so that a restarted pod cannot inherit the old
@@ -107,22 +107,22 @@ impl Candidacy {
         let identity = format!("{replica}_{:016x}", fastrand::u64(..));
         tracing::info!(%lease, identity, "standing for election");
         let (api, freshness, timing) = (Api::connect(self.config, self.manager)?, &self.freshness, self.timing);
-        let lock = |key| ClusterLock { api: api.clone(), key, changed: Notify::new() };
+        let lock = |key| LeaseLock { api: api.clone(), key, changed: Notify::new() };
         let ended = watch::Sender::new(false);
-        let own = async {
+        let operator_election = async {
             let lock = lock(lease);
-            let campaign = Campaign::new(&lock, &self.keeper, freshness, identity.clone(), timing);
-            let outcome = lock.followed(freshness, campaign.run(resign)).await;
+            let elector = LeaderElector::new(&lock, &self.gate_writer, freshness, identity.clone(), timing);
+            let outcome = lock.while_watching(freshness, elector.run(shutdown)).await;
             ended.send_replace(true);
             outcome
         };
-        let others = self.others.iter().map(async |(lease, keeper)| {
+        let group_leases = self.group_leases.iter().map(async |(lease, gate_writer)| {
             let (lock, identity) = (lock(lease.clone()), format!("{identity}_{}", self.manager));
-            let campaign = Campaign::new(&lock, keeper, freshness, identity, timing).borrowing();
-            let resign = async { _ = ended.subscribe().wait_for(|ended| *ended).await };
-            lock.followed(freshness, campaign.run(resign)).await
+            let elector = LeaderElector::new(&lock, gate_writer, freshness, identity, timing).for_foreign_lease();
+            let shutdown = async { _ = ended.subscribe().wait_for(|ended| *ended).await };
+            lock.while_watching(freshness, elector.run(shutdown)).await
         });
-        join(own, join_all(others)).await.0
+        join(operator_election, join_all(group_leases)).await.0
     }
 }
 
@@ -131,43 +131,43 @@ async fn check_connection(api: &Api, freshness: &Freshness) {
     loop {
         sleep(CHECK_EVERY).await;
         if timeout(CHECK_EVERY, api.get("/livez", "*/*")).await.is_err() {
-            freshness.reconnect();
+            freshness.reconnect_all();
         }
     }
 }
 
-struct ClusterLock {
+struct LeaseLock {
     api: Api,
     key: Key,
     changed: Notify,
 }
 
-impl ClusterLock {
+impl LeaseLock {
     /// Runs `elector` while watching the Lease, so that a release is seen at once. If the watch is forbidden, polling
     /// finds it.
-    async fn followed<T>(&self, freshness: &Freshness, campaign: impl Future<Output = T>) -> T {
+    async fn while_watching<T>(&self, freshness: &Freshness, elector: impl Future<Output = T>) -> T {
         let selection = Selection { metadata_only: true, ..Selection::named(LEASES, &self.key) };
-        let mut watch = ListWatch::new(self.api.clone(), selection, freshness.doubts());
+        let mut watch = ListWatch::new(self.api.clone(), selection, freshness.reconnects());
         let follow = async {
             while watch.advance(|_| self.changed.notify_one()).await.is_ok() {}
             std::future::pending().await
         };
         tokio::select! {
-            outcome = campaign => outcome,
+            outcome = elector => outcome,
             never = follow => never,
         }
     }
 }
 
-impl Lock for ClusterLock {
+impl ResourceLock for LeaseLock {
     fn describe(&self) -> String {
         format!("Lease {}", self.key)
     }
 
     async fn read(&self) -> Result<Option<Lease>, ApiError> {
-        match self.api.get(&LEASES.path(&self.key), api::WHOLE).await {
+        match self.api.get(&LEASES.path(&self.key), api::JSON).await {
             Err(error) if error.code() == Some(404) => Ok(None),
-            answer => serde_json::from_slice(&answer?).map_err(ApiError::garbled),
+            response => serde_json::from_slice(&response?).map_err(ApiError::invalid_response),
         }
     }
 
@@ -177,8 +177,8 @@ impl Lock for ClusterLock {
             Some(_) => (Method::PUT, LEASES.path(&self.key)),
             None => (Method::POST, LEASES.collection(self.key.namespace())),
         };
-        let body = serde_json::to_vec(&lease).map_err(ApiError::garbled)?;
-        serde_json::from_slice(&self.api.write_lease(method, &path, body).await?).map_err(ApiError::garbled)
+        let body = serde_json::to_vec(&lease).map_err(ApiError::invalid_response)?;
+        serde_json::from_slice(&self.api.write_lease(method, &path, body).await?).map_err(ApiError::invalid_response)
     }
 
     async fn changed(&self) {

@@ -43,18 +43,18 @@ impl Server {
 }
 
 /// One replica's connection to the server. Until `healthy_from`, requests and responses are delayed or lost.
-struct Link {
+struct Connection {
     server: Rc<Server>,
     random: RefCell<fastrand::Rng>,
     began: Instant,
-    calm_from: Instant,
+    healthy_from: Instant,
     clock_error: SignedDuration,
 }
 
-impl Link {
+impl Connection {
     /// How long a request or a response takes, and whether it arrives.
-    fn leg(&self) -> (Duration, bool) {
-        match self.random.borrow_mut().u8(..if Instant::now() < self.calm_from { 10 } else { 1 }) {
+    fn one_way(&self) -> (Duration, bool) {
+        match self.random.borrow_mut().u8(..if Instant::now() < self.healthy_from { 10 } else { 1 }) {
             0..=6 => (Duration::from_millis(5), true),
             7 => (Duration::from_secs(3), true),
             8 => (Duration::from_secs(8), true),
@@ -67,18 +67,18 @@ impl Link {
         &self,
         serve: impl FnOnce(&Server) -> Result<T, ApiError> + 'static,
     ) -> Result<T, ApiError> {
-        let ((there, arrives), (back, returns), server) = (self.leg(), self.leg(), self.server.clone());
+        let ((there, arrives), (back, returns), server) = (self.one_way(), self.one_way(), self.server.clone());
         let exchange = spawn_local(async move {
             sleep(there).await;
-            let answer = arrives.then(|| serve(&server));
+            let response = arrives.then(|| serve(&server));
             sleep(back).await;
-            answer.filter(|_| returns).unwrap_or(Err(ApiError::TimedOut))
+            response.filter(|_| returns).unwrap_or(Err(ApiError::TimedOut))
         });
         exchange.await.unwrap()
     }
 }
 
-impl Lock for Link {
+impl ResourceLock for Connection {
     fn describe(&self) -> String {
         "the Lease".into()
     }
@@ -101,46 +101,48 @@ impl Lock for Link {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Fate {
+struct Faults {
     seed: u64,
     clock_error_seconds: u32,
     /// The second at which the process is frozen, and for how many.
     pause: (u64, u64),
-    resign_at: Option<u64>,
+    shutdown_at: Option<u64>,
 }
 
-fn fate() -> impl Strategy<Value = Fate> {
-    (any::<u64>(), 0..100_000u32, (0..90u64, 0..30u64), prop::option::of(0..120u64))
-        .prop_map(|(seed, clock_error_seconds, pause, resign_at)| Fate { seed, clock_error_seconds, pause, resign_at })
+fn faults() -> impl Strategy<Value = Faults> {
+    (any::<u64>(), 0..100_000u32, (0..90u64, 0..30u64), prop::option::of(0..120u64)).prop_map(
+        |(seed, clock_error_seconds, pause, shutdown_at)| Faults { seed, clock_error_seconds, pause, shutdown_at },
+    )
 }
 
-fn start(name: &str, server: &Rc<Server>, fate: Fate, calm_after: u64) -> Gate {
+fn start(name: &str, server: &Rc<Server>, faults: Faults, healthy_after: u64) -> Gate {
     let began = Instant::now();
     let at = move |seconds| began + Duration::from_secs(seconds);
-    let link = Link {
+    let connection = Connection {
         server: server.clone(),
-        random: fastrand::Rng::with_seed(fate.seed).into(),
+        random: fastrand::Rng::with_seed(faults.seed).into(),
         began,
-        calm_from: at(calm_after),
-        clock_error: SignedDuration::from_secs(fate.clock_error_seconds.into()),
+        healthy_from: at(healthy_after),
+        clock_error: SignedDuration::from_secs(faults.clock_error_seconds.into()),
     };
-    let (keeper, gate) = Keeper::new();
+    let (gate_writer, gate) = GateWriter::new();
     let identity = name.to_owned();
     spawn_local(async move {
-        let resign = async {
-            match fate.resign_at {
+        let shutdown = async {
+            match faults.shutdown_at {
                 Some(second) => sleep_until(at(second)).await,
                 None => pending().await,
             }
         };
         let no_watches = Freshness::default();
-        let mut campaign =
-            pin!(Campaign::new(&link, &keeper, &no_watches, identity, LeaseTiming::default()).run(resign));
-        let frozen = at(fate.pause.0)..at(fate.pause.0 + fate.pause.1);
-        let mut thaw = pin!(sleep_until(frozen.end));
-        poll_fn(|context| match frozen.contains(&Instant::now()) && thaw.as_mut().poll(context).is_pending() {
+        let mut elector = pin!(
+            LeaderElector::new(&connection, &gate_writer, &no_watches, identity, LeaseTiming::default()).run(shutdown)
+        );
+        let frozen = at(faults.pause.0)..at(faults.pause.0 + faults.pause.1);
+        let mut resume = pin!(sleep_until(frozen.end));
+        poll_fn(|context| match frozen.contains(&Instant::now()) && resume.as_mut().poll(context).is_pending() {
             true => Poll::Pending,
-            false => campaign.as_mut().poll(context),
+            false => elector.as_mut().poll(context),
         })
         .await
         .unwrap();
@@ -170,10 +172,10 @@ proptest! {
     /// - only the replica that the Lease names ever has a permit, so there is at most one;
     /// - once the faults stop, there is a leader within a lease duration and a retry, and it stays.
     #[test]
-    fn at_most_one_replica_may_write_and_in_the_end_one_does(mut fates in prop::collection::vec(fate(), 2..5)) {
-        fates[0].resign_at = None;
+    fn at_most_one_replica_may_write_and_in_the_end_one_does(mut all_faults in prop::collection::vec(faults(), 2..5)) {
+        all_faults[0].shutdown_at = None;
         on_paused_clock(async |server| {
-            let gates: Vec<_> = fates.into_iter().enumerate().map(|(n, fate)| start(&n.to_string(), &server, fate, 120)).collect();
+            let gates: Vec<_> = all_faults.into_iter().enumerate().map(|(n, faults)| start(&n.to_string(), &server, faults, 120)).collect();
             let began = Instant::now();
             while began.elapsed() < Duration::from_secs(200) {
                 sleep(TICK).await;
@@ -188,13 +190,13 @@ proptest! {
 }
 
 #[test]
-fn a_newcomer_waits_the_duration_in_the_record_however_old_it_looks() {
+fn a_new_replica_waits_for_the_lease_duration_however_old_the_renew_time_is() {
     on_paused_clock(async |server| {
         let long_dead = r#"{"spec": {"holderIdentity": "go", "leaseDurationSeconds": 40, "leaseTransitions": 6,
             "renewTime": "1960-01-01T00:00:00.000000Z"}}"#;
         server.store(serde_json::from_str(long_dead).unwrap()).unwrap();
 
-        assert_eq!(time_to_lead(&start("new", &server, Fate::default(), 0)).await.as_secs(), 40);
+        assert_eq!(time_to_lead(&start("new", &server, Faults::default(), 0)).await.as_secs(), 40);
 
         sleep(Duration::from_secs(10)).await;
         let record = serde_json::to_value(server.lease.borrow().clone().unwrap().spec).unwrap();
@@ -206,11 +208,11 @@ fn a_newcomer_waits_the_duration_in_the_record_however_old_it_looks() {
 }
 
 #[test]
-fn a_resignation_waits_for_writes_and_then_hands_over_at_once() {
+fn shutdown_waits_for_writes_and_then_releases_the_lease() {
     on_paused_clock(async |server| {
-        let first = start("first", &server, Fate { resign_at: Some(5), ..Fate::default() }, 0);
+        let first = start("first", &server, Faults { shutdown_at: Some(5), ..Faults::default() }, 0);
         time_to_lead(&first).await;
-        let second = start("second", &server, Fate::default(), 0);
+        let second = start("second", &server, Faults::default(), 0);
         let permit = first.permit().unwrap();
 
         assert_eq!(permit.attempt(sleep(Duration::from_secs(7))).await, Ok(()));
@@ -221,9 +223,9 @@ fn a_resignation_waits_for_writes_and_then_hands_over_at_once() {
 }
 
 #[test]
-fn a_permit_dies_with_its_term_though_the_same_replica_leads_again() {
+fn a_permit_expires_with_its_term_even_if_the_same_replica_leads_again() {
     on_paused_clock(async |server| {
-        let gate = start("only", &server, Fate { pause: (1, 20), ..Fate::default() }, 0);
+        let gate = start("only", &server, Faults { pause: (1, 20), ..Faults::default() }, 0);
         time_to_lead(&gate).await;
         let permit = gate.permit().unwrap();
 
@@ -241,11 +243,11 @@ fn a_permit_dies_with_its_term_though_the_same_replica_leads_again() {
 }
 
 #[test]
-fn a_deleted_lease_is_not_a_free_one() {
+fn a_standby_does_not_acquire_a_deleted_lease() {
     on_paused_clock(async |server| {
-        let leader = start("leader", &server, Fate::default(), 0);
+        let leader = start("leader", &server, Faults::default(), 0);
         time_to_lead(&leader).await;
-        let standby = start("standby", &server, Fate::default(), 0);
+        let standby = start("standby", &server, Faults::default(), 0);
         sleep(Duration::from_millis(2500)).await;
 
         server.lease.take();

@@ -95,7 +95,7 @@ impl<T> Queue<T> {
     }
 
     /// Returns the slot of `key`. A new key is inserted as idle.
-    pub fn admit(&mut self, key: &Key, now: Instant, data: impl FnOnce() -> T) -> Slot {
+    pub fn get_or_insert(&mut self, key: &Key, now: Instant, data: impl FnOnce() -> T) -> Slot {
         self.find(key).unwrap_or_else(|| {
             let entry = Entry {
                 key: key.clone(),

@@ -8,7 +8,7 @@ use crate::testing::seeded;
 const KEYS: u8 = 12;
 
 fn wake(queue: &mut Queue<()>, name: impl ToString, urgency: Urgency, now: Instant) -> Slot {
-    let slot = queue.admit(&Key::global(&name.to_string()), now, || ());
+    let slot = queue.get_or_insert(&Key::global(&name.to_string()), now, || ());
     queue.wake(slot, urgency, now);
     slot
 }
@@ -52,25 +52,25 @@ proptest! {
     fn no_wake_is_lost_or_doubled(steps in prop::collection::vec(step(), 1..400)) {
         let mut queue = Queue::default();
         let mut now = Instant::now();
-        let (mut owed, mut running, mut timers) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
+        let (mut pending, mut running, mut timers) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
         let find = |queue: &Queue<()>, key: u8| queue.find(&Key::global(&key.to_string()));
 
         for step in steps {
             match step {
-                Step::Wake(key, urgency) => _ = owed.insert(wake(&mut queue, key, urgency, now)),
+                Step::Wake(key, urgency) => _ = pending.insert(wake(&mut queue, key, urgency, now)),
                 Step::Timer(key, delay) => if let Some(slot) = find(&queue, key) {
                     queue.set_timer(slot, Some(now + Duration::from_millis(delay)));
                     timers.insert(slot, now + Duration::from_millis(delay));
                 },
                 Step::Start => match queue.start(now) {
-                    Some((slot, _)) => prop_assert!(owed.remove(&slot) && running.insert(slot)),
-                    None => prop_assert!(owed.is_subset(&running)),
+                    Some((slot, _)) => prop_assert!(pending.remove(&slot) && running.insert(slot)),
+                    None => prop_assert!(pending.is_subset(&running)),
                 },
                 Step::Finish(key) => if let Some(slot) = find(&queue, key).filter(|slot| running.remove(slot)) {
                     queue.finish(slot, now);
                 },
                 Step::Remove(key) => if let Some(slot) = find(&queue, key) {
-                    let idle = !owed.contains(&slot) && !running.contains(&slot);
+                    let idle = !pending.contains(&slot) && !running.contains(&slot);
                     prop_assert_eq!(queue.remove_if_idle(slot).is_some(), idle);
                     timers.retain(|timed, _| !idle || *timed != slot);
                 },
@@ -79,10 +79,10 @@ proptest! {
                     let fired: BTreeSet<_> = std::iter::from_fn(|| queue.fire_timer(now)).collect();
                     let due: BTreeSet<_> = timers.extract_if(.., |_, at| *at <= now).map(|(slot, _)| slot).collect();
                     prop_assert_eq!(&fired, &due);
-                    owed.extend(fired);
+                    pending.extend(fired);
                 }
             }
-            prop_assert_eq!(queue.waiting(), owed.difference(&running).count());
+            prop_assert_eq!(queue.waiting(), pending.difference(&running).count());
             prop_assert_eq!(queue.next_timer(), timers.values().min().copied());
         }
     }

@@ -5,26 +5,26 @@ use std::time::Duration;
 use actix::{Actor, Addr, AsyncContext, Context, Handler, StreamHandler};
 use tokio::time::Instant;
 
-use super::Moment;
+use super::RunContext;
 use crate::Gate;
-use crate::barrier::Verdict;
-use crate::doorbell::Ring;
-use crate::events::Outbox;
+use crate::barrier::BarrierState;
+use crate::events::EventSender;
+use crate::fatal_errors::CrashGuard;
 use crate::leader::Leadership;
-use crate::vitals::CrashGuard;
-use crate::world::Shared;
+use crate::notifier::Wake;
+use crate::state::SharedState;
 use crate::writer::{Execute, Executed, Writer};
 
 /// How long the actor runs keys before it yields. Under load a watch does one socket read each time it is polled, so a
 /// longer slice would leave changes in the socket, where they cannot be merged.
-const TURN: Duration = Duration::from_micros(100);
+const TIME_SLICE: Duration = Duration::from_micros(100);
 
 pub(crate) struct ReconcilerActor {
     pub position: usize,
-    pub world: Shared,
+    pub state: SharedState,
     pub gate: Gate,
     pub writer: Addr<Writer>,
-    pub events: Outbox,
+    pub events: EventSender,
     pub _crash_guard: CrashGuard,
 }
 
@@ -32,45 +32,45 @@ impl Actor for ReconcilerActor {
     type Context = Context<Self>;
 
     fn started(&mut self, context: &mut Context<Self>) {
-        context.add_stream(self.world.borrow().desks[self.position].bell.rings());
+        context.add_stream(self.state.borrow().reconcilers[self.position].notifier.wakes());
         context.add_stream(self.gate.changes());
     }
 }
 
-impl StreamHandler<Ring> for ReconcilerActor {
-    fn handle(&mut self, _: Ring, context: &mut Context<Self>) {
-        let world = &mut *self.world.borrow_mut();
+impl StreamHandler<Wake> for ReconcilerActor {
+    fn handle(&mut self, _: Wake, context: &mut Context<Self>) {
+        let state = &mut *self.state.borrow_mut();
         let began = Instant::now();
-        let verdict = world.open_desk(self.position, began);
-        if verdict == Verdict::Go {
+        let barrier_state = state.check_ready(self.position, began);
+        if barrier_state == BarrierState::Open {
             let permit = self.gate.permit();
-            let mut moment = Moment { now: began, wall: None, leading: permit.is_some() };
-            while moment.now - began < TURN
-                && let Some(effects) = world.run_next(self.position, moment)
+            let mut run = RunContext { now: began, wall: None, leading: permit.is_some() };
+            while run.now - began < TIME_SLICE
+                && let Some(effects) = state.run_next(self.position, run)
             {
-                effects.notices.into_iter().for_each(|notice| self.events.post(notice));
+                effects.pending_events.into_iter().for_each(|pending| self.events.send(pending));
                 if let Some(permit) = permit.as_ref().filter(|_| !effects.writes.is_empty()) {
                     let (slot, writes, cause) = (effects.slot, effects.writes, effects.cause);
                     let reply = context.address().recipient();
                     self.writer.do_send(Execute { slot, writes, cause, permit: permit.clone(), reply });
                 }
-                let started = std::mem::replace(&mut moment.now, Instant::now());
-                world.desks[self.position].metrics.took.observe((moment.now - started).as_secs_f64());
+                let started = std::mem::replace(&mut run.now, Instant::now());
+                state.reconcilers[self.position].metrics.took.observe((run.now - started).as_secs_f64());
             }
         }
 
-        let desk = &mut world.desks[self.position];
-        desk.metrics.depth.set(desk.keys.waiting() as i64);
-        match verdict {
-            Verdict::Hold(limit) => desk.bell.set_alarm(limit),
-            Verdict::Go if desk.keys.waiting() > 0 => desk.bell.ring_after_others(),
-            Verdict::Go => {
-                desk.bell.set_alarm(desk.keys.next_timer());
-                desk.barrier.release();
+        let reconciler = &mut state.reconcilers[self.position];
+        reconciler.metrics.depth.set(reconciler.keys.waiting() as i64);
+        match barrier_state {
+            BarrierState::Blocked(limit) => reconciler.notifier.set_timer(limit),
+            BarrierState::Open if reconciler.keys.waiting() > 0 => reconciler.notifier.notify_after_yield(),
+            BarrierState::Open => {
+                reconciler.notifier.set_timer(reconciler.keys.next_timer());
+                reconciler.barrier.release();
             }
         }
-        if verdict == Verdict::Go {
-            world.lift_barriers();
+        if barrier_state == BarrierState::Open {
+            state.recheck_barriers();
         }
     }
 }
@@ -78,7 +78,7 @@ impl StreamHandler<Ring> for ReconcilerActor {
 impl StreamHandler<Leadership> for ReconcilerActor {
     fn handle(&mut self, leadership: Leadership, _: &mut Context<Self>) {
         if leadership == Leadership::Leading {
-            self.world.borrow_mut().resume(self.position, Instant::now());
+            self.state.borrow_mut().resume(self.position, Instant::now());
         }
     }
 }
@@ -87,8 +87,8 @@ impl Handler<Executed> for ReconcilerActor {
     type Result = ();
 
     fn handle(&mut self, Executed { slot, outcome }: Executed, _: &mut Context<Self>) {
-        let world = &mut *self.world.borrow_mut();
-        world.finish_writes(self.position, slot, outcome, Instant::now());
-        world.desks[self.position].bell.ring();
+        let state = &mut *self.state.borrow_mut();
+        state.finish_writes(self.position, slot, outcome, Instant::now());
+        state.reconcilers[self.position].notifier.notify();
     }
 }

@@ -1,12 +1,12 @@
 //! The trait that a reconciler implements.
 
 mod actor;
-mod desk;
+mod reconciler;
 mod run;
 
 pub(crate) use actor::ReconcilerActor;
-pub(crate) use desk::{Desk, Reconcile};
-pub(crate) use run::{Effects, Moment, time_until};
+pub(crate) use reconciler::{Reconcile, ReconcilerState};
+pub(crate) use run::{Effects, RunContext, time_until};
 
 use crate::{Key, Needs, Plan, Resource, View};
 

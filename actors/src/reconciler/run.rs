@@ -8,16 +8,16 @@ use tokio::time::Instant;
 use tracing::info_span;
 use troupe_observability::Cause;
 
-use super::Desk;
-use crate::barrier::Verdict;
-use crate::events::Notice;
+use super::ReconcilerState;
+use crate::barrier::BarrierState;
+use crate::events::PendingEvent;
 use crate::object::Value;
 use crate::queue::{Slot, Urgency};
 use crate::router::Origin;
-use crate::status::Wanted;
+use crate::state::RuntimeState;
+use crate::status::DesiredStatus;
 use crate::store::TableId;
 use crate::subscriptions::Reader;
-use crate::world::World;
 use crate::writer::{self, Write};
 use crate::{Event, Key, Plan, View, WriteFailure};
 
@@ -26,7 +26,7 @@ const LONGEST_TIMER: Duration = Duration::from_secs(3600);
 
 /// The time of a run, and whether its writes can be sent.
 #[derive(Clone, Copy)]
-pub(crate) struct Moment {
+pub(crate) struct RunContext {
     pub now: Instant,
     /// The time that reconcilers see. `None` means the system clock.
     pub wall: Option<Timestamp>,
@@ -38,73 +38,74 @@ pub(crate) struct Effects {
     pub slot: Slot,
     pub key: Key,
     pub writes: Vec<Write>,
-    pub notices: Vec<Notice>,
+    pub pending_events: Vec<PendingEvent>,
     pub cause: Option<Cause>,
 }
 
 /// A plan that has been checked against its reconciler's declarations, without the writes that would change nothing.
-pub(crate) struct Resolved {
+pub(crate) struct ResolvedPlan {
     pub plan: Plan,
-    facts: Vec<(TableId, Key, Box<dyn Value>)>,
+    derived: Vec<(TableId, Key, Box<dyn Value>)>,
     pub writes: Vec<Write>,
 }
 
-impl World {
+impl RuntimeState {
     /// Fires a reconciler's due timers, and checks whether its barrier lets it run keys now.
-    pub fn open_desk(&mut self, position: usize, now: Instant) -> Verdict {
-        self.desks[position].fire_timers(now);
-        let verdict = self.desks[position].barrier.check(&self.store, &self.desks, now);
-        let desk = &mut self.desks[position];
-        match verdict {
-            Verdict::Go => desk.started = true,
-            Verdict::Hold(_) => desk.barrier.hold(now),
+    pub fn check_ready(&mut self, position: usize, now: Instant) -> BarrierState {
+        self.reconcilers[position].fire_timers(now);
+        let barrier_state = self.reconcilers[position].barrier.check(&self.store, &self.reconcilers, now);
+        let reconciler = &mut self.reconcilers[position];
+        match barrier_state {
+            BarrierState::Open => reconciler.started = true,
+            BarrierState::Blocked(_) => reconciler.barrier.mark_blocked(now),
         }
-        verdict
+        barrier_state
     }
 
     /// Runs the reconciler's next key, if one is waiting.
-    pub fn run_next(&mut self, position: usize, moment: Moment) -> Option<Effects> {
-        let desk = &mut self.desks[position];
-        let (slot, waited) = desk.keys.start(moment.now)?;
-        desk.metrics.waited.observe(waited.as_secs_f64());
-        let key = desk.keys.key(slot).clone();
-        let causes = std::mem::take(&mut desk.keys[slot].causes);
-        let span = causes.span(|| info_span!("reconcile", reconciler = desk.name, %key)).entered();
+    pub fn run_next(&mut self, position: usize, run: RunContext) -> Option<Effects> {
+        let reconciler = &mut self.reconcilers[position];
+        let (slot, waited) = reconciler.keys.start(run.now)?;
+        reconciler.metrics.waited.observe(waited.as_secs_f64());
+        let key = reconciler.keys.key(slot).clone();
+        let causes = std::mem::take(&mut reconciler.keys[slot].causes);
+        let span = causes.span(|| info_span!("reconcile", reconciler = reconciler.name, %key)).entered();
         let mut effects =
-            Effects { slot, key: key.clone(), writes: Vec::new(), notices: Vec::new(), cause: Cause::of(&span) };
+            Effects { slot, key: key.clone(), writes: Vec::new(), pending_events: Vec::new(), cause: Cause::of(&span) };
 
-        let story = &mut desk.keys[slot].story;
-        (story.ran, story.trace) = (Some(moment.now), effects.cause.or(story.trace));
+        let history = &mut reconciler.keys[slot].history;
+        (history.ran, history.trace) = (Some(run.now), effects.cause.or(history.trace));
 
-        let view = View::new(&self.store, &desk.barrier.reads, moment.wall);
-        let view = view.for_key(desk.primary, &key, desk.keys[slot].failure.as_deref());
+        let view = View::new(&self.store, &reconciler.barrier.reads, run.wall);
+        let view = view.for_key(reconciler.primary, &key, reconciler.keys[slot].failure.as_deref());
         // The view only reads, so a panic leaves nothing half changed.
-        let outcome = catch_unwind(AssertUnwindSafe(|| desk.plan(&key, &view, desk.keys[slot].was_deferred)));
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| reconciler.plan(&key, &view, reconciler.keys[slot].was_deferred)));
         let record = view.into_record();
-        self.subscriptions.replace(Reader::Key(position as u16, slot), &mut desk.keys[slot].reads, record.topics);
+        self.subscriptions.replace(Reader::Key(position as u16, slot), &mut reconciler.keys[slot].reads, record.topics);
 
-        desk.keys[slot].was_deferred = !record.unknown.is_empty();
+        reconciler.keys[slot].was_deferred = !record.unknown.is_empty();
         match outcome {
             _ if !record.unknown.is_empty() => {
-                desk.metrics.deferred.inc();
-                desk.keys[slot].causes = causes;
-                desk.keys.finish(slot, moment.now);
+                reconciler.metrics.deferred.inc();
+                reconciler.keys[slot].causes = causes;
+                reconciler.keys.finish(slot, run.now);
                 self.fetches.request(record.unknown);
             }
             Err(_) => {
-                tracing::error!(reconciler = desk.name, %key, "a reconcile panicked; its last plan stands, and it will be retried");
-                desk.metrics.panicked.inc();
-                desk.keys[slot].story.note_error("its reconciler panicked".into(), moment.now);
-                desk.mark_run(slot);
-                desk.retry(slot, Duration::ZERO, moment.now);
+                tracing::error!(reconciler = reconciler.name, %key, "a reconcile panicked; its last plan stands, and it will be retried");
+                reconciler.metrics.panicked.inc();
+                reconciler.keys[slot].history.record_error("its reconciler panicked".into(), run.now);
+                reconciler.mark_run(slot);
+                reconciler.retry(slot, Duration::ZERO, run.now);
             }
             Ok(resolved) => {
-                desk.metrics.planned.inc();
-                desk.mark_run(slot);
-                let until_deadline = record.deadline.map(|deadline| time_until(deadline, moment.wall));
+                reconciler.metrics.planned.inc();
+                reconciler.mark_run(slot);
+                let until_deadline = record.deadline.map(|deadline| time_until(deadline, run.wall));
                 let delay = until_deadline.into_iter().chain(resolved.plan.again_after).min();
-                desk.keys.set_timer(slot, delay.map(|delay| moment.now + delay.min(LONGEST_TIMER)));
-                self.carry_out(position, &key, resolved, moment, &mut effects);
+                reconciler.keys.set_timer(slot, delay.map(|delay| run.now + delay.min(LONGEST_TIMER)));
+                self.apply_plan(position, &key, resolved, run, &mut effects);
             }
         }
         Some(effects)
@@ -112,146 +113,160 @@ impl World {
 
     /// Ends a run whose writes have been made, or have stopped at a failure.
     pub fn finish_writes(&mut self, position: usize, slot: Slot, outcome: Result<(), WriteFailure>, now: Instant) {
-        let desk = &mut self.desks[position];
-        desk.keys[slot].story.note_sent(&outcome, |table| Some(self.store[table].feed.as_ref()?.kind), now);
+        let reconciler = &mut self.reconcilers[position];
+        reconciler.keys[slot].history.record_sent(&outcome, |table| Some(self.store[table].spec.as_ref()?.kind), now);
         match outcome {
-            Ok(()) => self.conclude(position, slot, now),
-            Err(failure) if failure.is_deposed() => {
+            Ok(()) => self.finish_run(position, slot, now),
+            Err(failure) if failure.is_leadership_lost() => {
                 // The next term may have begun already and would not requeue the key, so it is retried with backoff.
-                desk.retry(slot, Duration::ZERO, now);
+                reconciler.retry(slot, Duration::ZERO, now);
             }
             Err(failure) => {
                 let at_least = failure.retry_after();
-                desk.metrics.failed.inc_by((!failure.is_conflict()).into());
-                if desk.keys[slot].failure.as_deref() != Some(&failure) && !failure.is_conflict() {
-                    tracing::warn!(reconciler = desk.name, key = %desk.keys.key(slot), "{failure}");
+                reconciler.metrics.failed.inc_by((!failure.is_conflict()).into());
+                if reconciler.keys[slot].failure.as_deref() != Some(&failure) && !failure.is_conflict() {
+                    tracing::warn!(reconciler = reconciler.name, key = %reconciler.keys.key(slot), "{failure}");
                 }
-                desk.keys[slot].failure = Some(Box::new(failure));
-                desk.retry(slot, at_least, now);
+                reconciler.keys[slot].failure = Some(Box::new(failure));
+                reconciler.retry(slot, at_least, now);
             }
         }
     }
 
-    fn carry_out(&mut self, position: usize, key: &Key, resolved: Resolved, moment: Moment, effects: &mut Effects) {
-        let Resolved { mut plan, facts, writes } = resolved;
+    fn apply_plan(
+        &mut self,
+        position: usize,
+        key: &Key,
+        resolved: ResolvedPlan,
+        run: RunContext,
+        effects: &mut Effects,
+    ) {
+        let ResolvedPlan { mut plan, derived, writes } = resolved;
         let slot = effects.slot;
-        self.replace_facts(position, slot, facts, effects.cause, moment.now);
+        self.replace_derived(position, slot, derived, effects.cause, run.now);
 
-        let desk = &mut self.desks[position];
-        let table = &self.store[desk.primary];
-        let needs_meta = plan.status.is_some() || !plan.events.is_empty() || desk.keys[slot].failure.is_some();
+        let reconciler = &mut self.reconcilers[position];
+        let table = &self.store[reconciler.primary];
+        let needs_meta = plan.status.is_some() || !plan.events.is_empty() || reconciler.keys[slot].failure.is_some();
         let meta = needs_meta.then(|| table.row(key)?.meta()).flatten();
-        if desk.declared.writes_status {
+        if reconciler.declared.writes_status {
             let status = plan.status.zip(meta);
-            if Wanted::set(&mut desk.statuses, key, status, effects.cause, moment.now) {
-                self.status_bell.ring();
+            if DesiredStatus::set(&mut reconciler.statuses, key, status, effects.cause, run.now) {
+                self.status_notifier.notify();
             }
         }
 
-        let state = &mut desk.keys[slot];
-        let lasting = state.failure.as_ref().filter(|failure| failure.is_lasting() && !writes.is_empty());
-        let untold =
-            lasting.map(|failure| failure.to_string()).filter(|text| !plan.events.iter().any(|own| own.mentions(text)));
-        plan.events.extend(untold.map(|text| Event::warning("WriteFailed", text)));
-        let notices: Vec<_> = match (meta, &table.feed) {
-            (Some(meta), Some(feed)) => {
-                let notice = |event| Notice::new(feed.kind, key, &meta.uid, event, effects.cause);
-                plan.events.into_iter().map(notice).collect()
+        let key_state = &mut reconciler.keys[slot];
+        let lasting = key_state.failure.as_ref().filter(|failure| failure.is_lasting() && !writes.is_empty());
+        let unreported = lasting
+            .map(|failure| failure.to_string())
+            .filter(|text| !plan.events.iter().any(|event| event.mentions(text)));
+        plan.events.extend(unreported.map(|text| Event::warning("WriteFailed", text)));
+        let pending_events: Vec<_> = match (meta, &table.spec) {
+            (Some(meta), Some(spec)) => {
+                let pending = |event| PendingEvent::new(spec.kind, key, &meta.uid, event, effects.cause);
+                plan.events.into_iter().map(pending).collect()
             }
             _ => Vec::new(),
         };
-        let warnings: Vec<_> = notices.iter().filter_map(Notice::lasting).collect();
+        let warnings: Vec<_> = pending_events.iter().filter_map(PendingEvent::for_renewal).collect();
         if !warnings.is_empty() {
-            desk.warnings.insert(key.clone(), warnings);
-        } else if !desk.warnings.is_empty() {
-            desk.warnings.remove(key);
+            reconciler.warnings.insert(key.clone(), warnings);
+        } else if !reconciler.warnings.is_empty() {
+            reconciler.warnings.remove(key);
         }
-        let has_nothing_to_send = writes.is_empty() && notices.is_empty();
-        state.withheld = !moment.leading && !has_nothing_to_send;
-        if state.withheld {
-            return desk.keys.finish(slot, moment.now);
+        let has_nothing_to_send = writes.is_empty() && pending_events.is_empty();
+        key_state.has_unsent_writes = !run.leading && !has_nothing_to_send;
+        if key_state.has_unsent_writes {
+            return reconciler.keys.finish(slot, run.now);
         }
-        let recorded = std::mem::replace(&mut state.events, notices.iter().map(Notice::instance).collect());
-        effects.notices = notices;
-        effects.notices.retain(|notice| !recorded.contains(&notice.instance()));
+        let recorded =
+            std::mem::replace(&mut key_state.events, pending_events.iter().map(PendingEvent::occurrence_id).collect());
+        effects.pending_events = pending_events;
+        effects.pending_events.retain(|pending| !recorded.contains(&pending.occurrence_id()));
         effects.writes = writes;
         if effects.writes.is_empty() {
-            self.conclude(position, slot, moment.now);
+            self.finish_run(position, slot, run.now);
         } else {
-            state.story.note_sending(&effects.writes);
+            key_state.history.record_sending(&effects.writes);
         }
     }
 
-    fn replace_facts(
+    fn replace_derived(
         &mut self,
         position: usize,
         slot: Slot,
-        facts: Vec<(TableId, Key, Box<dyn Value>)>,
+        derived: Vec<(TableId, Key, Box<dyn Value>)>,
         cause: Option<Cause>,
         now: Instant,
     ) {
-        let published: Box<[_]> = facts.iter().map(|(table, key, _)| (*table, key.clone())).collect();
-        let state = &mut self.desks[position].keys[slot];
-        let mut withdrawn = std::mem::take(&mut state.published).into_vec();
-        withdrawn.retain(|fact| !published.contains(fact));
-        state.published = published;
+        let published: Box<[_]> = derived.iter().map(|(table, key, _)| (*table, key.clone())).collect();
+        let key_state = &mut self.reconcilers[position].keys[slot];
+        let mut withdrawn = std::mem::take(&mut key_state.published).into_vec();
+        withdrawn.retain(|entry| !published.contains(entry));
+        key_state.published = published;
 
         let origin = Origin::Derived { cause, urgency: Urgency::Edit };
         for (table, key) in withdrawn {
             self.publish(table, &key, None, origin, now);
         }
-        for (table, key, fact) in facts {
-            self.publish(table, &key, Some(fact), origin, now);
+        for (table, key, value) in derived {
+            self.publish(table, &key, Some(value), origin, now);
         }
     }
 
     /// Ends a run that has no writes left, and removes the key if its object has left the cache.
-    fn conclude(&mut self, position: usize, slot: Slot, now: Instant) {
-        let desk = &mut self.desks[position];
-        desk.keys[slot].backoff.reset();
-        if desk.keys[slot].failure.take().is_some() {
-            desk.wake(slot, Urgency::Edit, None, now);
+    fn finish_run(&mut self, position: usize, slot: Slot, now: Instant) {
+        let reconciler = &mut self.reconcilers[position];
+        reconciler.keys[slot].backoff.reset();
+        if reconciler.keys[slot].failure.take().is_some() {
+            reconciler.wake(slot, Urgency::Edit, None, now);
         }
-        desk.keys.finish(slot, now);
+        reconciler.keys.finish(slot, now);
 
-        let key = desk.keys.key(slot);
-        let has_object = self.store[desk.primary].row(key).is_some() && !self.store[desk.primary].is_named();
-        let has_fact = || desk.declared.keys_of.is_some_and(|facts| self.store[facts].row(key).is_some());
-        if has_object || has_fact() || desk.declared.start_keys.contains(key) {
+        let key = reconciler.keys.key(slot);
+        let has_object =
+            self.store[reconciler.primary].row(key).is_some() && !self.store[reconciler.primary].is_named();
+        let has_derived = || reconciler.declared.keys_of.is_some_and(|table| self.store[table].row(key).is_some());
+        if has_object || has_derived() || reconciler.declared.start_keys.contains(key) {
             return;
         }
-        if let Some(mut state) = desk.keys.remove_if_idle(slot) {
-            self.subscriptions.replace(Reader::Key(position as u16, slot), &mut state.reads, Vec::new());
-            for (table, key) in state.published {
+        if let Some(mut key_state) = reconciler.keys.remove_if_idle(slot) {
+            self.subscriptions.replace(Reader::Key(position as u16, slot), &mut key_state.reads, Vec::new());
+            for (table, key) in key_state.published {
                 self.publish(table, &key, None, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
             }
         }
     }
 }
 
-impl Desk {
+impl ReconcilerState {
     /// Calls the reconciler for `key`, and turns its plan into writes.
-    pub fn plan(&self, key: &Key, view: &View<'_>, has_just_fetched: bool) -> Resolved {
+    pub fn plan(&self, key: &Key, view: &View<'_>, has_just_fetched: bool) -> ResolvedPlan {
         let row = view.row(self.primary, key);
         // An object that has never decoded would look deleted to the reconciler, so the reconciler is not called.
         if row.is_some_and(|row| row.value.is_none()) {
-            return Resolved { plan: Plan::new(), facts: Vec::new(), writes: Vec::new() };
+            return ResolvedPlan { plan: Plan::new(), derived: Vec::new(), writes: Vec::new() };
         }
         let mut plan = (self.reconcile)(key, view);
         assert!(plan.status.is_none() || self.declared.writes_status, "a status is declared in `needs`");
-        let facts = plan.facts.drain(..).map(|(name, key, fact)| {
+        let derived = plan.derived.drain(..).map(|(name, key, value)| {
             let table = self.declared.publishes.iter().find(|table| view.store()[**table].name == name);
-            (*table.expect("a fact is declared in `needs` before it is published"), key, fact)
+            (*table.expect("a derived type is declared in `needs` before it is published"), key, value)
         });
-        let facts = facts.collect();
-        let subject =
-            writer::Subject { table: self.primary, key, meta: row.and_then(|row| row.meta()), has_just_fetched };
-        if subject.meta.is_some_and(|meta| meta.paused) {
-            return Resolved { plan: Plan { again_after: plan.again_after, ..Plan::new() }, facts, writes: Vec::new() };
+        let derived = derived.collect();
+        let primary =
+            writer::Primary { table: self.primary, key, meta: row.and_then(|row| row.meta()), has_just_fetched };
+        if primary.meta.is_some_and(|meta| meta.paused) {
+            return ResolvedPlan {
+                plan: Plan { again_after: plan.again_after, ..Plan::new() },
+                derived,
+                writes: Vec::new(),
+            };
         }
         let prunable = if plan.keep_owned { &[][..] } else { &self.declared.owns };
-        let writes = writer::resolve(std::mem::take(&mut plan.steps), prunable, &subject, view);
-        Resolved { plan, facts, writes }
+        let writes = writer::resolve(std::mem::take(&mut plan.steps), prunable, &primary, view);
+        ResolvedPlan { plan, derived, writes }
     }
 
     fn retry(&mut self, slot: Slot, at_least: Duration, now: Instant) {

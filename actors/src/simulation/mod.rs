@@ -22,7 +22,7 @@ use crate::{Derived, Error, Key, Kind, Operator, TestHarness, View};
 /// No other controller runs, no schema is checked, and the clock does not advance. All versions of a kind are treated
 /// as one.
 pub struct Simulation {
-    stage: TestHarness,
+    harness: TestHarness,
     objects: Objects,
 }
 
@@ -33,27 +33,27 @@ struct Objects(BTreeMap<(&'static str, &'static str, Key), Outcome>);
 impl Simulation {
     /// Starts with an empty cluster, in which it is always `now`.
     pub fn new(operator: Operator, now: Timestamp) -> Result<Self, Error> {
-        let mut stage = TestHarness::new(operator)?;
-        stage.wall = now;
-        Ok(Self { stage, objects: Objects::default() })
+        let mut harness = TestHarness::new(operator)?;
+        harness.wall = now;
+        Ok(Self { harness, objects: Objects::default() })
     }
 
     /// Starts with the objects of a live cluster. Check the snapshot's [gaps](Snapshot::gaps) before trusting the
     /// outcome.
     pub fn of(snapshot: &Snapshot, operator: Operator, now: Timestamp) -> Result<Self, Error> {
         let mut simulation = Self::new(operator, now)?;
-        simulation.stage.start_from(snapshot);
+        simulation.harness.start_from(snapshot);
         snapshot.gaps().map(|_| simulation)
     }
 
     /// The kind and key of a manifest, if the operator reads that kind. `namespace` is the default for a manifest with
     /// none.
     pub fn identify(&self, manifest: &Json, namespace: &str) -> Option<(Kind, Key)> {
-        let (store, metadata) = (&self.stage.world.store, &manifest["metadata"]);
+        let (store, metadata) = (&self.harness.state.store, &manifest["metadata"]);
         let group = manifest["apiVersion"].as_str()?.split_once('/').map_or("", |(group, _)| group);
-        let mut kinds = store.ids().filter_map(|table| Some(store[table].feed.as_ref()?.kind));
+        let mut kinds = store.ids().filter_map(|table| Some(store[table].spec.as_ref()?.kind));
         let kind = kinds.find(|kind| kind.group() == group && manifest["kind"] == kind.name())?;
-        let namespace = metadata["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(namespace);
+        let namespace = metadata["namespace"].as_str().filter(|explicit| !explicit.is_empty()).unwrap_or(namespace);
         Some((kind, kind.key(namespace, metadata["name"].as_str().unwrap_or_default())))
     }
 
@@ -62,33 +62,33 @@ impl Simulation {
         if !kind.can_name(key) || !manifest.is_object() {
             return Err("its name or namespace is missing, or is not valid".into());
         }
-        server::admit(&mut manifest, kind, key, self.stage.wall);
-        self.objects.entry(&self.stage, kind, key).store(&mut self.stage, &manifest)
+        server::admit(&mut manifest, kind, key, self.harness.wall);
+        self.objects.entry(&self.harness, kind, key).store(&mut self.harness, &manifest)
     }
 
     /// Publishes a derived value, as a runnable would.
-    pub fn publish<F: Derived>(&mut self, key: &Key, fact: F) {
-        self.stage.publish(key, Some(fact));
+    pub fn publish<F: Derived>(&mut self, key: &Key, value: F) {
+        self.harness.publish(key, Some(value));
     }
 
     /// Reads anything that any reconciler or runnable declared. `read` runs again if it reads an object that has to be
     /// fetched.
     pub fn read<T>(&mut self, read: impl Fn(&View<'_>) -> T) -> T {
-        let everything: Vec<_> = self.stage.world.store.ids().collect();
+        let everything: Vec<_> = self.harness.state.store.ids().collect();
         loop {
-            let view = View::new(&self.stage.world.store, &everything, Some(self.stage.wall));
+            let view = View::new(&self.harness.state.store, &everything, Some(self.harness.wall));
             let (value, unknown) = (read(&view), view.into_record().unknown);
             if unknown.is_empty() {
                 return value;
             }
-            self.stage.world.fetches.request(unknown);
-            self.stage.answer_fetches();
+            self.harness.state.fetches.request(unknown);
+            self.harness.complete_fetches();
         }
     }
 
     /// Starts a keyed subscription, as [`TestHarness::subscribe_by_key`] does.
     pub fn subscribe_by_key<K>(&mut self) -> crate::KeyedReads<K> {
-        self.stage.subscribe_by_key()
+        self.harness.subscribe_by_key()
     }
 
     /// Runs `update` on a keyed subscription, as [`TestHarness::read_by_key`] does.
@@ -97,21 +97,21 @@ impl Simulation {
         reads: &mut crate::KeyedReads<K>,
         update: impl FnMut(&mut crate::KeyedView<'_, K>) -> T,
     ) -> T {
-        self.stage.read_by_key(reads, update)
+        self.harness.read_by_key(reads, update)
     }
 
     /// Runs reconcilers and makes their writes, until nothing changes.
     pub fn settle(&mut self) {
         loop {
-            self.stage.play(|stage, position, effects| self.objects.perform(stage, position, effects));
+            self.harness.run_until_idle(|harness, position, effects| self.objects.perform(harness, position, effects));
             if !self.write_statuses() {
                 break;
             }
         }
-        let store = &self.stage.world.store;
-        for (table, feed) in store.ids().filter_map(|table| Some((table, store[table].feed.as_ref()?))) {
-            for (key, fault) in &store[table].faults {
-                self.objects.entry(&self.stage, feed.kind, key).failures.insert(fault.problem.clone());
+        let store = &self.harness.state.store;
+        for (table, spec) in store.ids().filter_map(|table| Some((table, store[table].spec.as_ref()?))) {
+            for (key, decode_error) in &store[table].decode_errors {
+                self.objects.entry(&self.harness, spec.kind, key).failures.insert(decode_error.problem.clone());
             }
         }
     }
@@ -123,27 +123,27 @@ impl Simulation {
 
     /// Writes every desired status to its object, and returns whether any changed.
     fn write_statuses(&mut self) -> bool {
-        let (world, mut changes) = (&self.stage.world, Vec::new());
+        let (state, mut changes) = (&self.harness.state, Vec::new());
         self.objects.0.values_mut().for_each(|outcome| outcome.status = None);
-        for desk in world.desks.iter().filter(|desk| !desk.is_paused()) {
-            let table = &world.store[desk.primary];
-            for slot in desk.statuses.slots() {
-                let (key, wanted) = (desk.statuses.key(slot), &desk.statuses[slot]);
-                let Some((feed, row)) = table.feed.as_ref().zip(table.row(key)) else { continue };
-                let outcome = self.objects.entry(&self.stage, feed.kind, key);
+        for reconciler in state.reconcilers.iter().filter(|reconciler| !reconciler.is_paused()) {
+            let table = &state.store[reconciler.primary];
+            for slot in reconciler.statuses.slots() {
+                let (key, desired) = (reconciler.statuses.key(slot), &reconciler.statuses[slot]);
+                let Some((spec, row)) = table.spec.as_ref().zip(table.row(key)) else { continue };
+                let outcome = self.objects.entry(&self.harness, spec.kind, key);
                 outcome.status =
-                    wanted.alone(self.stage.wall).map(|status| status.to_string()).or(outcome.status.take());
+                    desired.standalone(self.harness.wall).map(|status| status.to_string()).or(outcome.status.take());
                 changes.extend(
-                    wanted.to_write(row, self.stage.wall).map(|status| (feed.kind, key.clone(), status.to_string())),
+                    desired.to_write(row, self.harness.wall).map(|status| (spec.kind, key.clone(), status.to_string())),
                 );
             }
         }
         let mut has_changed = false;
         for (kind, key, status) in changes {
-            let outcome = self.objects.entry(&self.stage, kind, &key);
+            let outcome = self.objects.entry(&self.harness, kind, &key);
             let Some(mut object) = outcome.after() else { continue };
             object["status"] = serde_json::from_str(&status).unwrap_or_default();
-            match outcome.replace(&mut self.stage, Some(object)) {
+            match outcome.replace(&mut self.harness, Some(object)) {
                 Ok(()) => has_changed = true,
                 Err(why) => _ = outcome.failures.insert(why),
             }
@@ -153,20 +153,20 @@ impl Simulation {
 }
 
 impl Objects {
-    fn entry(&mut self, stage: &TestHarness, kind: Kind, key: &Key) -> &mut Outcome {
-        self.0.entry((kind.group(), kind.name(), key.clone())).or_insert_with(|| Outcome::new(stage, kind, key))
+    fn entry(&mut self, harness: &TestHarness, kind: Kind, key: &Key) -> &mut Outcome {
+        self.0.entry((kind.group(), kind.name(), key.clone())).or_insert_with(|| Outcome::new(harness, kind, key))
     }
 
-    fn perform(&mut self, stage: &mut TestHarness, position: usize, effects: Effects) {
-        for (kind, key, warning) in effects.notices.into_iter().filter_map(|notice| notice.into_warning()) {
-            self.entry(stage, kind, &key).warnings.insert(warning);
+    fn perform(&mut self, harness: &mut TestHarness, position: usize, effects: Effects) {
+        for (kind, key, warning) in effects.pending_events.into_iter().filter_map(|pending| pending.into_warning()) {
+            self.entry(harness, kind, &key).warnings.insert(warning);
         }
         for write in effects.writes {
             let title = format!("cannot {} {} {}", write.action.verb(), write.kind, write.key);
-            if let Err(why) = self.entry(stage, write.kind, &write.key).write(stage, write) {
-                let subject = stage.world.store[stage.world.desks[position].primary].feed.as_ref();
-                if let Some(subject) = subject {
-                    self.entry(stage, subject.kind, &effects.key).failures.insert(format!("{title}: {why}"));
+            if let Err(why) = self.entry(harness, write.kind, &write.key).write(harness, write) {
+                let primary = harness.state.store[harness.state.reconcilers[position].primary].spec.as_ref();
+                if let Some(primary) = primary {
+                    self.entry(harness, primary.kind, &effects.key).failures.insert(format!("{title}: {why}"));
                 }
                 return;
             }

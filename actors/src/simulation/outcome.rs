@@ -12,7 +12,7 @@ use crate::writer::{Action, Write};
 use crate::{Key, Kind, TestHarness};
 
 /// After this many writes to one object, its reconcilers are assumed to be undoing each other's work.
-const MOST_WRITES: u32 = 64;
+const MAX_WRITES: u32 = 64;
 
 /// What a simulation did to one object. Its JSON is kept as text, which is a tenth of the size, and parsed on demand.
 #[non_exhaustive]
@@ -52,31 +52,35 @@ impl Outcome {
         self.writes > 0 && self.before() != self.after()
     }
 
-    pub(super) fn new(stage: &TestHarness, kind: Kind, key: &Key) -> Self {
+    pub(super) fn new(harness: &TestHarness, kind: Kind, key: &Key) -> Self {
         let (before, (status, warnings, failures)) =
-            (stage.objects.get(&(kind, key.clone())).cloned(), Default::default());
+            (harness.objects.get(&(kind, key.clone())).cloned(), Default::default());
         Self { kind, key: key.clone(), after: before.clone(), before, status, warnings, failures, writes: 0 }
     }
 
     /// Stores the object as a user's input, so it does not count as a change by the operator.
-    pub(super) fn store(&mut self, stage: &mut TestHarness, object: &Json) -> Result<(), String> {
-        self.after = Some(put(stage, self.kind, object)?);
+    pub(super) fn store(&mut self, harness: &mut TestHarness, object: &Json) -> Result<(), String> {
+        self.after = Some(put(harness, self.kind, object)?);
         self.before.clone_from(&self.after);
         Ok(())
     }
 
-    pub(super) fn write(&mut self, stage: &mut TestHarness, Write { table, action, .. }: Write) -> Result<(), String> {
+    pub(super) fn write(
+        &mut self,
+        harness: &mut TestHarness,
+        Write { table, action, .. }: Write,
+    ) -> Result<(), String> {
         let mut object = self.after().unwrap_or(json!({}));
         match action {
-            Action::Refuse(why) => return Err(why.into()),
-            Action::Delete { .. } | Action::Evict { .. } => return self.replace(stage, None),
+            Action::Fail(why) => return Err(why.into()),
+            Action::Delete { .. } | Action::Evict { .. } => return self.replace(harness, None),
             Action::Apply { manifest, .. } => {
-                let manager = stage.world.store[table].feed.as_ref().map_or("", |feed| feed.manager);
+                let manager = harness.state.store[table].spec.as_ref().map_or("", |spec| spec.manager);
                 let manifest = serde_json::from_str(&manifest).map_err(|error| error.to_string())?;
                 server::apply(&mut object, &manifest, manager);
             }
             Action::Create(generate) => object = generate()?,
-            Action::Patch(Patch::Given(patch), _) => json_patch::merge(&mut object, &patch),
+            Action::Patch(Patch::Literal(patch), _) => json_patch::merge(&mut object, &patch),
             Action::Patch(Patch::Generated(generate), _) => json_patch::merge(&mut object, &generate()?),
             Action::Finalizers { to, .. } => {
                 let finalizers = Some(to).filter(|to| !to.is_empty());
@@ -84,30 +88,30 @@ impl Outcome {
             }
         }
         if self.after.is_none() {
-            server::admit(&mut object, self.kind, &self.key, stage.wall);
+            server::admit(&mut object, self.kind, &self.key, harness.wall);
         }
-        self.replace(stage, Some(object))
+        self.replace(harness, Some(object))
     }
 
-    pub(super) fn replace(&mut self, stage: &mut TestHarness, object: Option<Json>) -> Result<(), String> {
+    pub(super) fn replace(&mut self, harness: &mut TestHarness, object: Option<Json>) -> Result<(), String> {
         self.writes += 1;
-        if self.writes > MOST_WRITES {
-            return Err(format!("it does not settle within {MOST_WRITES} writes"));
+        if self.writes > MAX_WRITES {
+            return Err(format!("it does not settle within {MAX_WRITES} writes"));
         }
-        self.after = object.map(|object| put(stage, self.kind, &object)).transpose()?;
+        self.after = object.map(|object| put(harness, self.kind, &object)).transpose()?;
         if self.after.is_none() {
-            stage.remove_as(&self.key, |other| is_alike(self.kind, other));
+            harness.remove_as(&self.key, |other| is_same_group_kind(self.kind, other));
         }
         Ok(())
     }
 }
 
-fn is_alike(one: Kind, other: Kind) -> bool {
+fn is_same_group_kind(one: Kind, other: Kind) -> bool {
     (one.group(), one.name()) == (other.group(), other.name())
 }
 
-fn put(stage: &mut TestHarness, kind: Kind, object: &Json) -> Result<Rc<str>, String> {
-    stage
-        .put_as(object, |other| is_alike(kind, other))
+fn put(harness: &mut TestHarness, kind: Kind, object: &Json) -> Result<Rc<str>, String> {
+    harness
+        .put_as(object, |other| is_same_group_kind(kind, other))
         .map_err(|error| format!("its metadata is not valid: {}", without_position(&error)))
 }

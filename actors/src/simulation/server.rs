@@ -45,53 +45,59 @@ pub fn apply(live: &mut Json, manifest: &Json, manager: &str) {
     let is_ours =
         |entry: &Json| entry["manager"] == manager && entry["operation"] == "Apply" && entry["subresource"].is_null();
     let (before, mut entries): (Vec<_>, Vec<_>) = managed.into_iter().partition(is_ours);
-    let held = before.first().map_or(Json::Null, |entry| extract(live, &entry["fieldsV1"]));
+    let applied = before.first().map_or(Json::Null, |entry| extract(live, &entry["fieldsV1"]));
 
     // No manager owns the fields that identify an object.
     let (mut owned, unowned) = (json!({}), json!({"name": null, "namespace": null, "uid": null}));
     json_patch::merge(&mut owned, manifest);
     json_patch::merge(&mut owned, &json!({"apiVersion": null, "kind": null, "status": null, "metadata": unowned}));
-    *live = overlaid(live.take(), &held, &owned);
+    *live = overlay(live.take(), &applied, &owned);
     entries.push(json!({"manager": manager, "operation": "Apply", "fieldsV1": fields_of(&owned, live)}));
     json_patch::merge(live, &json!({"metadata": {"managedFields": entries}}));
 }
 
-/// Replaces the fields that the manager `held` with the `desired` ones. Defaults and other managers' fields are kept.
-fn overlaid(live: Json, held: &Json, wanted: &Json) -> Json {
-    match (live, wanted) {
-        (Json::Object(mut members), Json::Object(wanted)) => {
-            members.retain(|name, member| match held.get(name).filter(|_| !wanted.contains_key(name)) {
-                Some(held) if member.is_object() => {
-                    *member = overlaid(member.take(), held, &json!({}));
+/// Replaces the fields that the manager `applied` with the `desired` ones. Defaults and other managers' fields are kept.
+fn overlay(live: Json, applied: &Json, desired: &Json) -> Json {
+    match (live, desired) {
+        (Json::Object(mut members), Json::Object(desired)) => {
+            members.retain(|name, member| match applied.get(name).filter(|_| !desired.contains_key(name)) {
+                Some(applied) if member.is_object() => {
+                    *member = overlay(member.take(), applied, &json!({}));
                     *member != json!({})
                 }
-                given_up => given_up.is_none(),
+                dropped => dropped.is_none(),
             });
-            for (name, own) in wanted {
+            for (name, desired_member) in desired {
                 let member = members.remove(name).unwrap_or_default();
-                members.insert(name.clone(), overlaid(member, &held[name], own));
+                members.insert(name.clone(), overlay(member, &applied[name], desired_member));
             }
             members.into()
         }
-        (Json::Array(items), Json::Array(wanted)) if wanted.iter().all(Json::is_object) => {
-            let held = held.as_array().map_or(&[][..], Vec::as_slice);
-            let own = wanted.iter().enumerate().map(|(place, own)| match counterpart(&items, place, own) {
-                Some(item) => overlaid(item.clone(), counterpart(held, place, own).unwrap_or(&Json::Null), own),
-                None => own.clone(),
+        (Json::Array(items), Json::Array(desired)) if desired.iter().all(Json::is_object) => {
+            let applied = applied.as_array().map_or(&[][..], Vec::as_slice);
+            let merged = desired.iter().enumerate().map(|(position, desired_item)| {
+                match matching_item(&items, position, desired_item) {
+                    Some(item) => overlay(
+                        item.clone(),
+                        matching_item(applied, position, desired_item).unwrap_or(&Json::Null),
+                        desired_item,
+                    ),
+                    None => desired_item.clone(),
+                }
             });
             let is_among = |list: &[Json], item: &Json| list.iter().any(|other| other["name"] == item["name"]);
             let foreign = items.iter().filter(|item| {
-                item["name"].is_string() && !held.is_empty() && !is_among(held, item) && !is_among(wanted, item)
+                item["name"].is_string() && !applied.is_empty() && !is_among(applied, item) && !is_among(desired, item)
             });
-            own.chain(foreign.cloned()).collect()
+            merged.chain(foreign.cloned()).collect()
         }
-        (_, wanted) => wanted.clone(),
+        (_, desired) => desired.clone(),
     }
 }
 
-fn counterpart<'a>(list: &'a [Json], place: usize, item: &Json) -> Option<&'a Json> {
-    let at_its_place = list.get(place).filter(|other| other["name"] == item["name"]);
-    at_its_place.or_else(|| list.iter().find(|other| other["name"].is_string() && other["name"] == item["name"]))
+fn matching_item<'a>(list: &'a [Json], position: usize, item: &Json) -> Option<&'a Json> {
+    let at_same_position = list.get(position).filter(|other| other["name"] == item["name"]);
+    at_same_position.or_else(|| list.iter().find(|other| other["name"].is_string() && other["name"] == item["name"]))
 }
 
 /// The `FieldsV1` set that picks `owned` out of `live`. An empty set stands for all of a value.
@@ -104,7 +110,7 @@ fn fields_of(owned: &Json, live: &Json) -> Json {
         }
         Json::Array(items) if owned != live => {
             let selected =
-                |(place, item): (usize, &Json)| (format!("v:{}", live[place]), fields_of(item, &live[place]));
+                |(position, item): (usize, &Json)| (format!("v:{}", live[position]), fields_of(item, &live[position]));
             items.iter().enumerate().map(selected).collect()
         }
         _ => json!({}),
@@ -116,7 +122,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_apply_drops_only_what_its_manager_has_given_up() {
+    fn an_apply_drops_only_the_fields_that_its_manager_no_longer_sets() {
         let mut live = json!({"metadata": {"name": "a", "labels": {"theirs": "1"}}});
         apply(&mut live, &json!({"metadata": {"labels": {"old": "1"}}, "spec": {"gone": {}, "ports": [1]}}), "us");
         apply(&mut live, &json!({"metadata": {"labels": {"new": "1"}}, "spec": {"ports": [2]}}), "us");

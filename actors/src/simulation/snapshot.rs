@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
 use crate::api::{self, Api, ApiError};
-use crate::decode::Feed;
+use crate::decode::WatchSpec;
 use crate::watch::{Item, ListWatch, Selection};
 use crate::{Error, Key, Kind, Settings, Unreadable};
 
@@ -80,7 +80,7 @@ impl Snapshot {
                 Item::Listed(raw) => objects.push(raw.json.into()),
                 item => has_ended = matches!(item, Item::ListEnded(_)),
             });
-            step.await.map_err(ApiError::garbled)?;
+            step.await.map_err(ApiError::invalid_response)?;
             // A 404 is not an error here, because the next step tries another API version.
             match source.list_error().filter(|error| !has_ended && error.code() != Some(404)) {
                 Some(error) if error.code() == Some(429) && throttled < THROTTLED_LIMIT => throttled += 1,
@@ -89,19 +89,19 @@ impl Snapshot {
             }
         }
         let unreadable = source.list_error().map(|error| match error.code() {
-            Some(403) => Unreadable::Forbidden(self.note_forbidden(error)),
+            Some(403) => Unreadable::Forbidden(self.record_forbidden(error)),
             _ => Unreadable::NotServed,
         });
         Ok(Listing { kind: source.kind(), objects, unreadable })
     }
 
-    pub(crate) fn get(&self, Feed { kind, optional, .. }: &Feed, key: &Key) -> Option<Text> {
+    pub(crate) fn get(&self, WatchSpec { kind, optional, .. }: &WatchSpec, key: &Key) -> Option<Text> {
         let read = async {
-            match self.0.api.get(&kind.path(key), api::WHOLE).await {
+            match self.0.api.get(&kind.path(key), api::JSON).await {
                 Ok(body) => Ok(Some(api::text(&body)?.into())),
                 Err(error) if error.code() == Some(404) => Ok(None),
                 Err(error) if error.code() == Some(403) && *optional => {
-                    self.note_forbidden(&error);
+                    self.record_forbidden(&error);
                     Ok(None)
                 }
                 Err(error) => Err(error),
@@ -123,7 +123,7 @@ impl Snapshot {
             .ok()
     }
 
-    fn note_forbidden(&self, error: &ApiError) -> String {
+    fn record_forbidden(&self, error: &ApiError) -> String {
         self.0.forbidden.borrow_mut().insert(error.to_string());
         error.to_string()
     }

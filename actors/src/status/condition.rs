@@ -8,7 +8,7 @@ const MESSAGE_LIMIT: usize = 2048;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Condition {
     pub(super) kind: &'static str,
-    pub(super) holds: Option<bool>,
+    pub(super) is_true: Option<bool>,
     pub(super) reason: &'static str,
     pub(super) message: Cow<'static, str>,
 }
@@ -16,17 +16,17 @@ pub struct Condition {
 impl Condition {
     /// A condition of type `kind` that is `True`.
     pub fn yes(kind: &'static str, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, holds: Some(true), reason, message: shorten(message.into(), MESSAGE_LIMIT) }
+        Self { kind, is_true: Some(true), reason, message: shorten(message.into(), MESSAGE_LIMIT) }
     }
 
     /// A condition of type `kind` that is `False`.
     pub fn no(kind: &'static str, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { holds: Some(false), ..Self::yes(kind, reason, message) }
+        Self { is_true: Some(false), ..Self::yes(kind, reason, message) }
     }
 
     /// A condition of type `kind` that is `Unknown`.
     pub fn unknown(kind: &'static str, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { holds: None, ..Self::yes(kind, reason, message) }
+        Self { is_true: None, ..Self::yes(kind, reason, message) }
     }
 }
 

@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value as Json, json};
 
-use super::{Condition, List, Part, Status};
+use super::{Condition, Status, StatusList, StatusPart};
 
 type Fields = Map<String, Json>;
 
 #[derive(Clone, Copy)]
-struct Stamp {
+struct ConditionContext {
     generation: i64,
     now: Timestamp,
 }
@@ -18,29 +18,31 @@ impl Status {
     pub(crate) fn merged(&self, observed: Option<&str>, generation: i64, now: Timestamp) -> Option<Json> {
         let observed: Fields = observed.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         let mut merged = observed.clone();
-        self.merge_into(&mut merged, Stamp { generation, now });
+        self.merge_into(&mut merged, ConditionContext { generation, now });
         (merged != observed).then_some(Json::Object(merged))
     }
 
-    fn merge_into(&self, target: &mut Fields, stamp: Stamp) {
+    fn merge_into(&self, target: &mut Fields, context: ConditionContext) {
         for part in &self.parts {
             match part {
-                Part::Field(name, json) => match parse(json) {
+                StatusPart::Field(name, json) => match parse(json) {
                     Json::Null => _ = target.remove(*name),
                     value => _ = target.insert((*name).into(), value),
                 },
-                Part::Condition(condition) => edit_list(target, "conditions", |list| condition.merge_into(list, stamp)),
-                Part::NoCondition(kind) => {
+                StatusPart::Condition(condition) => {
+                    edit_list(target, "conditions", |list| condition.merge_into(list, context))
+                }
+                StatusPart::NoCondition(kind) => {
                     edit_list(target, "conditions", |list| list.retain(|condition| condition["type"] != *kind));
                 }
-                Part::List(wanted) => edit_list(target, wanted.name, |list| wanted.merge_into(list, stamp)),
+                StatusPart::List(desired) => edit_list(target, desired.name, |list| desired.merge_into(list, context)),
             }
         }
     }
 
     fn value_of(&self, field: &str) -> Json {
         let json = self.parts.iter().find_map(|part| match part {
-            Part::Field(name, json) if *name == field => Some(json),
+            StatusPart::Field(name, json) if *name == field => Some(json),
             _ => None,
         });
         json.map_or(Json::Null, |json| parse(json))
@@ -65,13 +67,13 @@ fn edit_list(target: &mut Fields, name: &str, edit: impl FnOnce(&mut Vec<Json>))
 }
 
 impl Condition {
-    fn merge_into(&self, conditions: &mut Vec<Json>, stamp: Stamp) {
-        let status = self.holds.map_or("Unknown", |holds| if holds { "True" } else { "False" });
+    fn merge_into(&self, conditions: &mut Vec<Json>, context: ConditionContext) {
+        let status = self.is_true.map_or("Unknown", |is_true| if is_true { "True" } else { "False" });
         let position = conditions.iter().position(|condition| condition["type"] == self.kind);
         let old = position.map_or(&Json::Null, |position| &conditions[position]);
         let since = match old["lastTransitionTime"].as_str() {
             Some(since) if old["status"] == status => since.to_owned(),
-            _ => format!("{:.0}", stamp.now),
+            _ => format!("{:.0}", context.now),
         };
         let mut new = json!({
             "type": self.kind,
@@ -80,8 +82,8 @@ impl Condition {
             "message": self.message,
             "lastTransitionTime": since,
         });
-        if stamp.generation > 0 {
-            new["observedGeneration"] = stamp.generation.into();
+        if context.generation > 0 {
+            new["observedGeneration"] = context.generation.into();
         }
         match position {
             Some(position) => conditions[position] = new,
@@ -90,24 +92,24 @@ impl Condition {
     }
 }
 
-impl List {
+impl StatusList {
     /// Merges our entries into `list`. Entries keep their positions, so that two controllers never rewrite each other's
     /// order.
-    fn merge_into(&self, list: &mut Vec<Json>, stamp: Stamp) {
+    fn merge_into(&self, list: &mut Vec<Json>, context: ConditionContext) {
         let mut unplaced: Vec<_> = self.entries.iter().map(|entry| (entry.value_of(self.identity), entry)).collect();
         list.retain_mut(|existing| {
             if self.owner.as_ref().is_some_and(|(field, owner)| existing[*field] != **owner) {
                 return true;
             }
-            let wanted = unplaced.iter().position(|(identity, _)| existing[self.identity] == *identity);
-            let Some((wanted, fields)) = wanted.zip(existing.as_object_mut()) else { return false };
-            unplaced.remove(wanted).1.merge_into(fields, stamp);
+            let desired = unplaced.iter().position(|(identity, _)| existing[self.identity] == *identity);
+            let Some((desired, fields)) = desired.zip(existing.as_object_mut()) else { return false };
+            unplaced.remove(desired).1.merge_into(fields, context);
             true
         });
         for (_, entry) in unplaced {
             let mut fields: Fields =
                 self.owner.iter().map(|(field, owner)| ((*field).into(), (**owner).into())).collect();
-            entry.merge_into(&mut fields, stamp);
+            entry.merge_into(&mut fields, context);
             list.push(fields.into());
         }
     }
@@ -138,7 +140,7 @@ mod tests {
 
     #[test]
     fn transition_times_move_only_with_the_status() {
-        let wanted = Status::new()
+        let desired = Status::new()
             .condition(Condition::yes("Same", "Why", ""))
             .condition(Condition::no("Flipped", "Why", ""))
             .without_condition("Gone");
@@ -149,8 +151,8 @@ mod tests {
             condition("Flipped", "False", 2, NOW),
         ]});
 
-        assert_eq!(merged(&wanted, &json!({"theirs": 1, "conditions": before})), Some(after.clone()));
-        assert_eq!(merged(&wanted, &after), None);
+        assert_eq!(merged(&desired, &json!({"theirs": 1, "conditions": before})), Some(after.clone()));
+        assert_eq!(merged(&desired, &after), None);
     }
 
     #[test]
@@ -166,7 +168,7 @@ mod tests {
     }
 
     #[test]
-    fn an_object_that_was_never_ours_gets_no_write() {
+    fn an_object_with_none_of_our_entries_gets_no_write() {
         assert_eq!(parents(&[]).merged(None, 1, Timestamp::UNIX_EPOCH), None);
         assert_eq!(merged(&parents(&[]), &json!({"parents": [{"ref": "a", "by": "them"}]})), None);
     }

@@ -1,9 +1,9 @@
 //! The status that a reconciler asks for.
 
 mod condition;
+mod desired;
 mod merge;
 mod updater;
-mod wanted;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,8 +12,8 @@ use serde::Serialize;
 
 pub use condition::Condition;
 pub(crate) use condition::shorten;
+pub(crate) use desired::DesiredStatus;
 pub(crate) use updater::StatusUpdater;
-pub(crate) use wanted::Wanted;
 
 /// The part of an object's status that this operator writes. Whatever it does not mention is left as it is.
 ///
@@ -27,21 +27,21 @@ pub(crate) use wanted::Wanted;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Status {
-    parts: Vec<Part>,
-    pace: Duration,
+    parts: Vec<StatusPart>,
+    min_interval: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Part {
+enum StatusPart {
     /// A field, as JSON text, which is a fraction of the size of a parsed value.
     Field(&'static str, Box<str>),
     Condition(Condition),
     NoCondition(&'static str),
-    List(Box<List>),
+    List(Box<StatusList>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct List {
+struct StatusList {
     name: &'static str,
     identity: &'static str,
     owner: Option<(&'static str, Arc<str>)>,
@@ -56,22 +56,27 @@ impl Status {
 
     /// Replaces a field. `None` removes it.
     pub fn field(self, name: &'static str, value: impl Serialize) -> Self {
-        self.with(Part::Field(name, serde_json::to_string(&value).expect("a status field is valid JSON").into()))
+        self.with(StatusPart::Field(name, serde_json::to_string(&value).expect("a status field is valid JSON").into()))
     }
 
     /// Sets a condition in `conditions`. Conditions of other types stay.
     pub fn condition(self, condition: Condition) -> Self {
-        self.with(Part::Condition(condition))
+        self.with(StatusPart::Condition(condition))
     }
 
     /// Removes a condition that is only present while it applies.
     pub fn without_condition(self, kind: &'static str) -> Self {
-        self.with(Part::NoCondition(kind))
+        self.with(StatusPart::NoCondition(kind))
     }
 
     /// Sets a list that only this operator writes. Entries are matched by the field that `identity` names.
     pub fn list(self, name: &'static str, identity: &'static str, entries: impl IntoIterator<Item = Self>) -> Self {
-        self.with(Part::List(Box::new(List { name, identity, owner: None, entries: entries.into_iter().collect() })))
+        self.with(StatusPart::List(Box::new(StatusList {
+            name,
+            identity,
+            owner: None,
+            entries: entries.into_iter().collect(),
+        })))
     }
 
     /// Sets our entries in a list that several controllers share. Ours are those whose field `owner.0` is `owner.1`.
@@ -82,7 +87,7 @@ impl Status {
         owner: (&'static str, Arc<str>),
         entries: impl IntoIterator<Item = Self>,
     ) -> Self {
-        self.with(Part::List(Box::new(List {
+        self.with(StatusPart::List(Box::new(StatusList {
             name,
             identity,
             owner: Some(owner),
@@ -93,19 +98,19 @@ impl Status {
     /// Writes this object's status at most once per `interval`. Use it for counts that change often, such as
     /// `attachedRoutes`.
     pub fn paced(self, interval: Duration) -> Self {
-        Self { pace: interval, ..self }
+        Self { min_interval: interval, ..self }
     }
 
     /// Whether any `Accepted` condition in it is false.
-    fn refuses(&self) -> bool {
+    fn is_rejected(&self) -> bool {
         self.parts.iter().any(|part| match part {
-            Part::Condition(condition) => condition.kind == "Accepted" && condition.holds == Some(false),
-            Part::List(list) => list.entries.iter().any(Self::refuses),
-            Part::Field(..) | Part::NoCondition(_) => false,
+            StatusPart::Condition(condition) => condition.kind == "Accepted" && condition.is_true == Some(false),
+            StatusPart::List(list) => list.entries.iter().any(Self::is_rejected),
+            StatusPart::Field(..) | StatusPart::NoCondition(_) => false,
         })
     }
 
-    fn with(mut self, part: Part) -> Self {
+    fn with(mut self, part: StatusPart) -> Self {
         // A status is kept for every object, so spare capacity would add up.
         self.parts.reserve_exact(1);
         self.parts.push(part);

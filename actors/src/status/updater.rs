@@ -10,73 +10,73 @@ use tokio::time::Instant;
 use tracing::{Instrument, info_span};
 
 use crate::api::{Api, ApiError};
-use crate::decode::Version;
-use crate::doorbell::Ring;
+use crate::decode::ResourceVersion;
+use crate::fatal_errors::CrashGuard;
+use crate::notifier::Wake;
 use crate::queue::Slot;
-use crate::reconciler::Desk;
+use crate::reconciler::ReconcilerState;
+use crate::state::SharedState;
 use crate::store::Table;
-use crate::vitals::CrashGuard;
-use crate::world::Shared;
 use crate::{Gate, Permit, metrics};
 
 const CONCURRENCY: usize = 16;
 /// How many statuses are compared before the actor yields.
-const TURN: usize = 32;
+const BATCH_SIZE: usize = 32;
 /// How long to wait for the watch to deliver a newer version, before writing on top of the cached one again.
-const ECHO_LIMIT: Duration = Duration::from_secs(5);
+const EXPECTATION_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct StatusUpdater {
-    world: Shared,
+    state: SharedState,
     api: Api,
     /// The gate of each reconciler, by position.
     gates: Vec<Gate>,
     in_flight: usize,
     /// The reconciler to serve next. They are served round-robin, so that thousands of routes never delay a Gateway's
     /// status.
-    next_desk: usize,
+    next_reconciler: usize,
     crash_guard: CrashGuard,
 }
 
 #[derive(Message)]
 #[rtype("()")]
 struct Written {
-    desk: usize,
+    position: usize,
     slot: Slot,
-    based_on: Version,
-    outcome: Result<Version, ApiError>,
+    based_on: ResourceVersion,
+    outcome: Result<ResourceVersion, ApiError>,
 }
 
 impl StatusUpdater {
-    pub fn new(world: Shared, api: Api, gate: &Gate, crash_guard: CrashGuard) -> Self {
-        let gates = world.borrow().desks.iter().map(|desk| gate.with(&desk.pause)).collect();
-        Self { world, api, gates, in_flight: 0, next_desk: 0, crash_guard }
+    pub fn new(state: SharedState, api: Api, gate: &Gate, crash_guard: CrashGuard) -> Self {
+        let gates = state.borrow().reconcilers.iter().map(|reconciler| gate.with(&reconciler.pause)).collect();
+        Self { state, api, gates, in_flight: 0, next_reconciler: 0, crash_guard }
     }
 
     /// Starts a write for `slot` if it needs one now, and returns whether it did.
-    fn consider(
+    fn start_write_if_needed(
         &self,
         position: usize,
-        desk: &mut Desk,
+        reconciler: &mut ReconcilerState,
         slot: Slot,
         table: &Table,
         permit: &Permit,
         context: &Context<Self>,
     ) -> bool {
-        let key = desk.statuses.key(slot).clone();
-        let wanted = &mut desk.statuses[slot];
-        let (Some(row), Some(feed)) = (table.row(&key), &table.feed) else { return false };
-        if wanted.outdated.as_ref() == Some(&row.version) {
+        let key = reconciler.statuses.key(slot).clone();
+        let desired = &mut reconciler.statuses[slot];
+        let (Some(row), Some(spec)) = (table.row(&key), &table.spec) else { return false };
+        if desired.outdated.as_ref() == Some(&row.version) {
             return false;
         }
-        wanted.outdated = None;
-        let Some(status) = wanted.to_write(row, Timestamp::now()) else {
-            wanted.causes = Default::default();
-            wanted.backoff.reset();
-            desk.statuses.set_timer(slot, None);
+        desired.outdated = None;
+        let Some(status) = desired.to_write(row, Timestamp::now()) else {
+            desired.causes = Default::default();
+            desired.backoff.reset();
+            reconciler.statuses.set_timer(slot, None);
             return false;
         };
-        if let Some(not_before) = wanted.not_before.filter(|not_before| *not_before > Instant::now()) {
-            desk.statuses.set_timer(slot, Some(not_before));
+        if let Some(not_before) = desired.not_before.filter(|not_before| *not_before > Instant::now()) {
+            reconciler.statuses.set_timer(slot, Some(not_before));
             return false;
         }
 
@@ -86,13 +86,13 @@ impl StatusUpdater {
             {"op": "replace", "path": "/metadata/resourceVersion", "value": row.version.0},
             {"op": "add", "path": "/status", "value": status},
         ]);
-        let (kind, path) = (feed.kind, feed.kind.path(&key) + "/status");
+        let (kind, path) = (spec.kind, spec.kind.path(&key) + "/status");
 
         let span =
-            wanted.causes.span(|| info_span!("status", %kind, %key, otel.status_description = tracing::field::Empty));
+            desired.causes.span(|| info_span!("status", %kind, %key, otel.status_description = tracing::field::Empty));
         let (api, permit, based_on, updater) =
             (self.api.clone(), permit.clone(), row.version.clone(), context.address());
-        let first_attempt = wanted.backoff.is_reset();
+        let first_attempt = desired.backoff.is_reset();
         let write = async move {
             let outcome = api.json_patch(&permit, (kind, "status"), path, body).await.map(|stored| stored.version);
             match &outcome {
@@ -108,10 +108,10 @@ impl StatusUpdater {
                     }
                 }
             }
-            updater.do_send(Written { desk: position, slot, based_on, outcome });
+            updater.do_send(Written { position, slot, based_on, outcome });
         };
         self.crash_guard.spawn(write.instrument(span));
-        desk.statuses.set_timer(slot, None);
+        reconciler.statuses.set_timer(slot, None);
         true
     }
 }
@@ -121,10 +121,10 @@ fn is_gone(error: &ApiError) -> bool {
     error.code() == Some(404)
 }
 
-fn finish(desk: &mut Desk, slot: Slot, now: Instant) {
-    desk.statuses.finish(slot, now);
-    if desk.statuses[slot].is_withdrawn() {
-        desk.statuses.remove_if_idle(slot);
+fn finish(reconciler: &mut ReconcilerState, slot: Slot, now: Instant) {
+    reconciler.statuses.finish(slot, now);
+    if reconciler.statuses[slot].is_withdrawn() {
+        reconciler.statuses.remove_if_idle(slot);
     }
 }
 
@@ -132,85 +132,90 @@ impl Actor for StatusUpdater {
     type Context = Context<Self>;
 
     fn started(&mut self, context: &mut Context<Self>) {
-        context.add_stream(self.world.borrow().status_bell.rings());
+        context.add_stream(self.state.borrow().status_notifier.wakes());
     }
 }
 
-impl StreamHandler<Ring> for StatusUpdater {
-    fn handle(&mut self, _: Ring, context: &mut Context<Self>) {
-        let shared = self.world.clone();
-        let world = &mut *shared.borrow_mut();
+impl StreamHandler<Wake> for StatusUpdater {
+    fn handle(&mut self, _: Wake, context: &mut Context<Self>) {
+        let shared = self.state.clone();
+        let state = &mut *shared.borrow_mut();
         let now = Instant::now();
-        for desk in &mut world.desks {
-            while let Some(slot) = desk.statuses.fire_timer(now) {
-                desk.statuses[slot].outdated = None;
+        for reconciler in &mut state.reconcilers {
+            while let Some(slot) = reconciler.statuses.fire_timer(now) {
+                reconciler.statuses[slot].outdated = None;
             }
         }
 
-        for _ in 0..TURN {
-            let count = world.desks.len();
-            let mut positions = (0..count).map(|offset| (self.next_desk + offset) % count);
-            let Some(position) = positions.find(|position| world.desks[*position].statuses.waiting() > 0) else {
+        for _ in 0..BATCH_SIZE {
+            let count = state.reconcilers.len();
+            let mut positions = (0..count).map(|offset| (self.next_reconciler + offset) % count);
+            let Some(position) = positions.find(|position| state.reconcilers[*position].statuses.waiting() > 0) else {
                 break;
             };
-            let desk = &mut world.desks[position];
-            let Some((slot, _)) = (self.in_flight < CONCURRENCY).then(|| desk.statuses.start(now)).flatten() else {
+            let reconciler = &mut state.reconcilers[position];
+            let Some((slot, _)) = (self.in_flight < CONCURRENCY).then(|| reconciler.statuses.start(now)).flatten()
+            else {
                 break;
             };
-            self.next_desk = position + 1;
-            let table = &world.store[desk.primary];
+            self.next_reconciler = position + 1;
+            let table = &state.store[reconciler.primary];
             match &self.gates[position].permit() {
-                Some(permit) if self.consider(position, desk, slot, table, permit, context) => self.in_flight += 1,
-                Some(_) => finish(desk, slot, now),
+                Some(permit) if self.start_write_if_needed(position, reconciler, slot, table, permit, context) => {
+                    self.in_flight += 1
+                }
+                Some(_) => finish(reconciler, slot, now),
                 None => {
                     // The causes are dropped, because the leader's trace shows this write.
-                    desk.statuses[slot].causes = Default::default();
-                    finish(desk, slot, now);
+                    reconciler.statuses[slot].causes = Default::default();
+                    finish(reconciler, slot, now);
                 }
             }
         }
 
-        let waiting: usize = world.desks.iter().map(|desk| desk.statuses.waiting()).sum();
+        let waiting: usize = state.reconcilers.iter().map(|reconciler| reconciler.statuses.waiting()).sum();
         metrics::STATUS_DEPTH.set(waiting as i64);
         if waiting > 0 && self.in_flight < CONCURRENCY {
-            world.status_bell.ring_after_others();
+            state.status_notifier.notify_after_yield();
         }
-        world.status_bell.set_alarm(world.desks.iter().filter_map(|desk| desk.statuses.next_timer()).min());
+        state
+            .status_notifier
+            .set_timer(state.reconcilers.iter().filter_map(|reconciler| reconciler.statuses.next_timer()).min());
     }
 }
 
 impl Handler<Written> for StatusUpdater {
     type Result = ();
 
-    fn handle(&mut self, Written { desk, slot, based_on, outcome }: Written, _: &mut Context<Self>) {
-        let world = &mut *self.world.borrow_mut();
-        let (desk, now) = (&mut world.desks[desk], Instant::now());
-        if let Some(own) = desk.keys.find(desk.statuses.key(slot)) {
-            desk.keys[own].story.note_status(&outcome, now);
+    fn handle(&mut self, Written { position, slot, based_on, outcome }: Written, _: &mut Context<Self>) {
+        let state = &mut *self.state.borrow_mut();
+        let (reconciler, now) = (&mut state.reconcilers[position], Instant::now());
+        if let Some(key_slot) = reconciler.keys.find(reconciler.statuses.key(slot)) {
+            reconciler.keys[key_slot].history.record_status(&outcome, now);
         }
-        let wanted = &mut desk.statuses[slot];
+        let desired = &mut reconciler.statuses[slot];
         let retry = match outcome {
             Ok(version) => {
-                wanted.note_write(now);
-                wanted.backoff.reset();
-                wanted.causes = Default::default();
+                desired.record_write(now);
+                desired.backoff.reset();
+                desired.causes = Default::default();
                 // An unchanged version means that the server stored nothing, and would not if asked again.
-                wanted.outdated = (version != based_on).then_some(based_on);
-                wanted.outdated.is_some().then_some(ECHO_LIMIT)
+                desired.outdated = (version != based_on).then_some(based_on);
+                desired.outdated.is_some().then_some(EXPECTATION_TIMEOUT)
             }
             Err(error) if error.code() == Some(409) => {
-                wanted.outdated = Some(based_on);
-                Some(ECHO_LIMIT)
+                desired.outdated = Some(based_on);
+                Some(EXPECTATION_TIMEOUT)
             }
             Err(error) => {
-                let delay = wanted.backoff.next_for_key().max(error.retry_after());
-                wanted.not_before = Some(now + error.retry_after());
+                let delay = desired.backoff.next_for_key().max(error.retry_after());
+                desired.not_before = Some(now + error.retry_after());
                 Some(delay)
             }
         };
-        desk.statuses.set_timer(slot, retry.map(|delay| now + delay));
-        finish(desk, slot, now);
+        reconciler.statuses.set_timer(slot, retry.map(|delay| now + delay));
+        finish(reconciler, slot, now);
         self.in_flight -= 1;
-        world.status_bell.ring();
+        state.status_notifier.notify();
     }
 }

@@ -28,16 +28,16 @@ impl<T: Stored> Index<T> {
         Self { name, terms }
     }
 
-    pub(crate) fn empty(&self) -> Postings {
+    pub(crate) fn empty(&self) -> IndexData {
         let terms = self.terms;
-        Postings::new(self.name, Box::new(move |value| value.downcast().map(terms).unwrap_or_default()))
+        IndexData::new(self.name, Box::new(move |value| value.downcast().map(terms).unwrap_or_default()))
     }
 }
 
 type Terms = Box<dyn Fn(&dyn Value) -> Vec<Key>>;
 
 /// The contents of an index.
-pub(crate) struct Postings {
+pub(crate) struct IndexData {
     pub name: &'static str,
     terms: Terms,
     members: HashMap<Key, Members>,
@@ -49,7 +49,7 @@ enum Members {
     Several(BTreeSet<Key>),
 }
 
-impl Postings {
+impl IndexData {
     pub fn new(name: &'static str, terms: Terms) -> Self {
         Self { name, terms, members: HashMap::new() }
     }
@@ -119,21 +119,21 @@ mod tests {
 
     proptest! {
         #[test]
-        fn a_term_holds_what_a_set_would(steps in prop::collection::vec((any::<bool>(), "[a-c]"), 0..20)) {
-            let (mut postings, term) = (Postings::new("", Box::new(|_| Vec::new())), Key::global("term"));
+        fn the_keys_under_a_term_behave_like_a_set(steps in prop::collection::vec((any::<bool>(), "[a-c]"), 0..20)) {
+            let (mut index_data, term) = (IndexData::new("", Box::new(|_| Vec::new())), Key::global("term"));
             let mut expected = BTreeSet::new();
             for (joins, name) in steps {
                 let key = Key::global(&name);
                 if joins {
-                    postings.insert(term.clone(), &key);
+                    index_data.insert(term.clone(), &key);
                     expected.insert(key);
                 } else {
-                    postings.remove(&term, &key);
+                    index_data.remove(&term, &key);
                     expected.remove(&key);
                 }
-                prop_assert_eq!(Vec::from_iter(postings.members(&term)), Vec::from_iter(&expected));
-                prop_assert_eq!(postings.count(&term), expected.len());
-                prop_assert_eq!(postings.members.is_empty(), expected.is_empty());
+                prop_assert_eq!(Vec::from_iter(index_data.members(&term)), Vec::from_iter(&expected));
+                prop_assert_eq!(index_data.count(&term), expected.len());
+                prop_assert_eq!(index_data.members.is_empty(), expected.is_empty());
             }
         }
     }

@@ -11,8 +11,8 @@ use std::ops;
 use hashbrown::DefaultHashBuilder;
 
 pub use index::Index;
-pub(crate) use index::Postings;
-pub(crate) use table::{Fault, Lookup, Row, Table};
+pub(crate) use index::IndexData;
+pub(crate) use table::{DecodeError, Lookup, Row, Table};
 
 use crate::{Key, Kind};
 
@@ -38,7 +38,7 @@ pub(crate) struct TableId(pub u16);
 
 /// The part of a table that a read depends on.
 #[derive(Hash)]
-pub(crate) enum Aspect<'a> {
+pub(crate) enum ReadScope<'a> {
     Row(&'a Key),
     AnyRow,
     /// Whether the cluster serves the kind.
@@ -64,8 +64,8 @@ pub(crate) struct Topics {
 }
 
 impl Topics {
-    pub fn of(&self, aspect: Aspect<'_>) -> Topic {
-        Topic(self.hasher.hash_one((self.table, aspect)))
+    pub fn of(&self, scope: ReadScope<'_>) -> Topic {
+        Topic(self.hasher.hash_one((self.table, scope)))
     }
 }
 

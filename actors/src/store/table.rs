@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Aspect, Postings, TableName, Topic, Topics};
-use crate::decode::{Content, Feed, Observed, Version};
+use super::{IndexData, ReadScope, TableName, Topic, Topics};
+use crate::decode::{Content, ObservedObject, ResourceVersion, WatchSpec};
 use crate::object::Value;
 use crate::{Cache, Key, Meta, Unreadable};
 
@@ -13,7 +13,7 @@ use crate::{Cache, Key, Meta, Unreadable};
 pub(crate) struct Row {
     /// Absent while the object is unfetched, or has never decoded.
     pub value: Option<Box<dyn Value>>,
-    pub version: Version,
+    pub version: ResourceVersion,
     pub status: Option<Box<str>>,
     /// The number of the last list that contained this row, for finding the rows that a relist left out.
     epoch: u32,
@@ -26,7 +26,7 @@ impl Row {
 }
 
 /// Why the latest version of an object could not be decoded.
-pub(crate) struct Fault {
+pub(crate) struct DecodeError {
     pub uid: Box<str>,
     pub problem: String,
     /// Whether an Event has been queued for this error.
@@ -35,8 +35,8 @@ pub(crate) struct Fault {
 
 /// The progress of the watch on one named object.
 #[derive(Default)]
-struct Followed {
-    version: Version,
+struct NamedWatch {
+    version: ResourceVersion,
     unreadable: Option<Unreadable>,
 }
 
@@ -52,21 +52,21 @@ pub(crate) struct Table {
     /// The kind's name, or the derived value's type name, for metrics and messages.
     pub label: &'static str,
     /// How the table is filled from the cluster, or `None` for a table of derived values.
-    pub feed: Option<Feed>,
+    pub spec: Option<WatchSpec>,
     pub topics: Topics,
-    pub indexes: Vec<Postings>,
-    pub faults: HashMap<Key, Fault>,
+    pub indexes: Vec<IndexData>,
+    pub decode_errors: HashMap<Key, DecodeError>,
     /// Whether a list has ever completed. Until then, a missing row does not mean that the object is absent.
     pub listed: bool,
     /// Whether this is a `Cache::Metadata` table that has not been listed yet. Its first read starts the list.
-    pub dormant: bool,
+    pub awaits_first_read: bool,
     /// Whether the cluster does not serve the kind.
     pub is_unserved: bool,
     pub paused: HashSet<Key>,
     /// The table contains every change up to this version.
-    pub version: Version,
+    pub version: ResourceVersion,
     /// For `Cache::Named`, where each object has its own watch, this takes the place of `version`.
-    followed: HashMap<Key, Followed>,
+    named_watches: HashMap<Key, NamedWatch>,
     rows: HashMap<Key, Row>,
     /// The results of fetches after cache misses: the object, or the time at which it was found not to exist.
     fetched: HashMap<Key, Result<Row, Instant>>,
@@ -74,20 +74,20 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub fn new(name: TableName, label: &'static str, feed: Option<Feed>, topics: Topics) -> Self {
+    pub fn new(name: TableName, label: &'static str, spec: Option<WatchSpec>, topics: Topics) -> Self {
         Self {
             name,
             label,
-            listed: feed.as_ref().is_none_or(|feed| !feed.cache.is_listed_at_start()),
-            dormant: feed.as_ref().is_some_and(|feed| feed.cache == Cache::Metadata),
-            feed,
+            listed: spec.as_ref().is_none_or(|spec| !spec.cache.is_listed_at_start()),
+            awaits_first_read: spec.as_ref().is_some_and(|spec| spec.cache == Cache::Metadata),
+            spec,
             topics,
             indexes: Vec::new(),
-            faults: HashMap::new(),
+            decode_errors: HashMap::new(),
             is_unserved: false,
             paused: HashSet::new(),
-            version: Version::default(),
-            followed: HashMap::new(),
+            version: ResourceVersion::default(),
+            named_watches: HashMap::new(),
             rows: HashMap::new(),
             fetched: HashMap::new(),
             epoch: 0,
@@ -95,7 +95,7 @@ impl Table {
     }
 
     fn cache(&self) -> &Cache {
-        self.feed.as_ref().map_or(&Cache::All, |feed| &feed.cache)
+        self.spec.as_ref().map_or(&Cache::All, |spec| &spec.cache)
     }
 
     pub fn is_labelled(&self) -> bool {
@@ -107,28 +107,33 @@ impl Table {
     }
 
     /// Whether the table reflects the write that gave `key` this `version`.
-    pub fn has_seen(&self, key: &Key, version: &Version) -> bool {
-        self.followed.get(key).map_or(&self.version, |followed| &followed.version) >= version
+    pub fn has_seen(&self, key: &Key, version: &ResourceVersion) -> bool {
+        self.named_watches.get(key).map_or(&self.version, |watch| &watch.version) >= version
     }
 
     pub fn unreadable(&self, key: &Key) -> Option<&Unreadable> {
-        self.followed.get(key)?.unreadable.as_ref()
+        self.named_watches.get(key)?.unreadable.as_ref()
     }
 
     /// Records the version that a named object's watch has reached, or why it cannot start.
-    pub fn follow(&mut self, key: &Key, state: Result<Version, Unreadable>, touched: &mut Vec<Topic>) {
-        let followed = Followed { unreadable: state.clone().err(), version: state.unwrap_or_default() };
-        let is_news = match self.followed.get(key) {
-            Some(known) => known.unreadable != followed.unreadable,
+    pub fn set_named_progress(
+        &mut self,
+        key: &Key,
+        progress: Result<ResourceVersion, Unreadable>,
+        touched: &mut Vec<Topic>,
+    ) {
+        let watch = NamedWatch { unreadable: progress.clone().err(), version: progress.unwrap_or_default() };
+        let has_changed = match self.named_watches.get(key) {
+            Some(known) => known.unreadable != watch.unreadable,
             None => !self.rows.contains_key(key),
         };
-        touched.extend(is_news.then(|| self.topics.of(Aspect::Row(key))));
-        self.followed.insert(key.clone(), followed);
+        touched.extend(has_changed.then(|| self.topics.of(ReadScope::Row(key))));
+        self.named_watches.insert(key.clone(), watch);
     }
 
     /// Removes a named object that nothing reads any more.
-    pub fn unfollow(&mut self, key: &Key) {
-        self.followed.remove(key);
+    pub fn remove_named(&mut self, key: &Key) {
+        self.named_watches.remove(key);
         self.remove(key, &mut Vec::new());
     }
 
@@ -147,9 +152,9 @@ impl Table {
 
     pub fn lookup(&self, key: &Key) -> Lookup<'_> {
         match (self.cache(), self.rows.get(key)) {
-            (Cache::Metadata, None) if self.dormant => Lookup::Unknown,
+            (Cache::Metadata, None) if self.awaits_first_read => Lookup::Unknown,
             (Cache::All | Cache::Selected(_) | Cache::OnDemand | Cache::Metadata, None) => Lookup::Absent,
-            (Cache::Named, None) if self.followed.contains_key(key) => Lookup::Absent,
+            (Cache::Named, None) if self.named_watches.contains_key(key) => Lookup::Absent,
             (Cache::Named, None) => Lookup::Unknown,
             (Cache::All | Cache::Selected(_) | Cache::Labelled(_) | Cache::Named | Cache::Metadata, Some(row)) => {
                 Lookup::Present(row)
@@ -166,12 +171,12 @@ impl Table {
 
     /// How long ago a fetch found that the object does not exist. No watch would report its creation since then.
     pub fn unwatched_for(&self, key: &Key) -> Duration {
-        self.fetched.get(key).and_then(|answer| answer.as_ref().err()).map_or(Duration::ZERO, Instant::elapsed)
+        self.fetched.get(key).and_then(|result| result.as_ref().err()).map_or(Duration::ZERO, Instant::elapsed)
     }
 
     /// Stores an object from the watch, and returns whether its version is new.
-    pub fn put(&mut self, observed: Observed, touched: &mut Vec<Topic>) -> bool {
-        let Observed { key, version, status, content } = observed;
+    pub fn put(&mut self, observed: ObservedObject, touched: &mut Vec<Topic>) -> bool {
+        let ObservedObject { key, version, status, content } = observed;
         let row = self.rows.entry(key.clone()).or_default();
         row.epoch = self.epoch;
         if row.version == version && !version.0.is_empty() {
@@ -181,7 +186,7 @@ impl Table {
 
         if let Some(meta) = content.meta().filter(|meta| meta.paused) {
             self.paused.insert(key.clone());
-            let freezes = self.feed.as_ref().is_some_and(|feed| feed.frozen_by_pause);
+            let freezes = self.spec.as_ref().is_some_and(|spec| spec.frozen_by_pause);
             let before = row.value.as_deref_mut().and_then(Value::meta_mut);
             if let Some(frozen) = before.filter(|before| freezes && before.uid == meta.uid) {
                 if !std::mem::replace(&mut frozen.paused, true) {
@@ -195,7 +200,7 @@ impl Table {
 
         let mut changed = !self.fetched.is_empty() && self.fetched.remove(&key).is_some();
         if !matches!(content, Content::Undecodable(_)) {
-            changed |= !self.faults.is_empty() && self.faults.remove(&key).is_some();
+            changed |= !self.decode_errors.is_empty() && self.decode_errors.remove(&key).is_some();
         }
         let value = match content {
             Content::Value(value) => {
@@ -204,10 +209,10 @@ impl Table {
                 }
                 Some(value)
             }
-            Content::Withheld => None,
+            Content::Unfetched => None,
             Content::Undecodable(undecodable) => {
                 let (meta, problem) = *undecodable;
-                let keep = self.feed.as_ref().is_some_and(|feed| feed.keep_last_good);
+                let keep = self.spec.as_ref().is_some_and(|spec| spec.keep_last_good);
                 let last_good = row.value.as_deref_mut().and_then(Value::meta_mut);
                 if let Some(last_good) = last_good.filter(|last_good| keep && last_good.uid == meta.uid) {
                     // The last good version gets the new deletion state, or its finalizers would never be removed.
@@ -215,10 +220,10 @@ impl Table {
                         (meta.deleting, meta.deleted, meta.paused);
                     last_good.finalizers = meta.finalizers;
                     touch(&self.topics, &mut self.indexes, &key, [row.value.as_deref(); 2], touched);
-                    note_fault(&mut self.faults, key, meta.uid, problem);
+                    record_decode_error(&mut self.decode_errors, key, meta.uid, problem);
                     return true;
                 }
-                note_fault(&mut self.faults, key.clone(), meta.uid, problem);
+                record_decode_error(&mut self.decode_errors, key.clone(), meta.uid, problem);
                 None
             }
         };
@@ -227,15 +232,18 @@ impl Table {
         true
     }
 
-    pub fn publish(&mut self, key: &Key, fact: Box<dyn Value>, touched: &mut Vec<Topic>) {
-        let content = Content::Value(fact);
-        self.put(Observed { key: key.clone(), version: Version::default(), status: None, content }, touched);
+    pub fn publish(&mut self, key: &Key, value: Box<dyn Value>, touched: &mut Vec<Topic>) {
+        let content = Content::Value(value);
+        self.put(
+            ObservedObject { key: key.clone(), version: ResourceVersion::default(), status: None, content },
+            touched,
+        );
     }
 
     pub fn remove(&mut self, key: &Key, touched: &mut Vec<Topic>) {
         let Some(row) = self.rows.remove(key) else { return };
         self.fetched.remove(key);
-        self.faults.remove(key);
+        self.decode_errors.remove(key);
         self.paused.remove(key);
         touch(&self.topics, &mut self.indexes, key, [row.value.as_deref(), None], touched);
     }
@@ -255,12 +263,12 @@ impl Table {
     }
 
     /// Stores the result of a fetch, unless the watch has delivered a newer version meanwhile.
-    pub fn put_fetched(&mut self, key: &Key, observed: Option<Observed>, touched: &mut Vec<Topic>) {
+    pub fn put_fetched(&mut self, key: &Key, observed: Option<ObservedObject>, touched: &mut Vec<Topic>) {
         if self.rows.contains_key(key) && self.is_labelled() {
             return;
         }
-        touched.push(self.topics.of(Aspect::Row(key)));
-        let Some(Observed { version, status, content, .. }) = observed else {
+        touched.push(self.topics.of(ReadScope::Row(key)));
+        let Some(ObservedObject { version, status, content, .. }) = observed else {
             self.fetched.insert(key.clone(), Err(Instant::now()));
             return;
         };
@@ -269,10 +277,10 @@ impl Table {
         }
         let value = match content {
             Content::Value(value) => Some(value),
-            Content::Withheld => None,
+            Content::Unfetched => None,
             Content::Undecodable(undecodable) => {
                 let (meta, problem) = *undecodable;
-                note_fault(&mut self.faults, key.clone(), meta.uid, problem);
+                record_decode_error(&mut self.decode_errors, key.clone(), meta.uid, problem);
                 None
             }
         };
@@ -280,10 +288,11 @@ impl Table {
     }
 
     /// Takes the keys of the objects whose decode errors have not been reported yet.
-    pub fn take_unreported_faults(&mut self) -> Vec<Key> {
-        let newly_reported =
-            |(key, fault): (&Key, &mut Fault)| (!std::mem::replace(&mut fault.reported, true)).then(|| key.clone());
-        self.faults.iter_mut().filter_map(newly_reported).collect()
+    pub fn take_unreported_errors(&mut self) -> Vec<Key> {
+        let newly_reported = |(key, decode_error): (&Key, &mut DecodeError)| {
+            (!std::mem::replace(&mut decode_error.reported, true)).then(|| key.clone())
+        };
+        self.decode_errors.iter_mut().filter_map(newly_reported).collect()
     }
 
     pub fn has_value(&self, key: &Key) -> bool {
@@ -306,8 +315,8 @@ impl Table {
     /// Drops the fetched objects that nothing reads, and returns the keys of the remaining ones that no watch keeps
     /// fresh.
     pub fn sweep_fetched(&mut self, is_read: impl Fn(Topic) -> bool) -> Vec<Key> {
-        self.fetched.retain(|key, _| is_read(self.topics.of(Aspect::Row(key))));
-        self.faults.retain(|key, _| self.rows.contains_key(key) || self.fetched.contains_key(key));
+        self.fetched.retain(|key, _| is_read(self.topics.of(ReadScope::Row(key))));
+        self.decode_errors.retain(|key, _| self.rows.contains_key(key) || self.fetched.contains_key(key));
         match self.cache() {
             Cache::Labelled(_) | Cache::Unwatched => self.fetched.keys().cloned().collect(),
             _ => Vec::new(),
@@ -315,26 +324,26 @@ impl Table {
     }
 }
 
-fn note_fault(faults: &mut HashMap<Key, Fault>, key: Key, uid: Box<str>, problem: String) {
-    if !faults.get(&key).is_some_and(|known| known.uid == uid && known.problem == problem) {
-        faults.insert(key, Fault { uid, problem, reported: false });
+fn record_decode_error(decode_errors: &mut HashMap<Key, DecodeError>, key: Key, uid: Box<str>, problem: String) {
+    if !decode_errors.get(&key).is_some_and(|known| known.uid == uid && known.problem == problem) {
+        decode_errors.insert(key, DecodeError { uid, problem, reported: false });
     }
 }
 
 fn touch(
     topics: &Topics,
-    indexes: &mut [Postings],
+    indexes: &mut [IndexData],
     key: &Key,
     [old, new]: [Option<&dyn Value>; 2],
     touched: &mut Vec<Topic>,
 ) {
-    touched.push(topics.of(Aspect::Row(key)));
-    touched.extend(topics.is_scanned.get().then(|| topics.of(Aspect::AnyRow)));
+    touched.push(topics.of(ReadScope::Row(key)));
+    touched.extend(topics.is_scanned.get().then(|| topics.of(ReadScope::AnyRow)));
     for index in indexes {
         let name = index.name;
         index.update(key, old, new, |term, joined_or_left| {
-            touched.push(topics.of(Aspect::Rows(name, term)));
-            touched.extend(joined_or_left.then(|| topics.of(Aspect::Count(name, term))));
+            touched.push(topics.of(ReadScope::Rows(name, term)));
+            touched.extend(joined_or_left.then(|| topics.of(ReadScope::Count(name, term))));
         });
     }
 }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::api::Doubts;
+use crate::api::ReconnectSignal;
 
 /// How long a resumed watch is given to deliver the events that it missed, since nothing marks the end of them.
 const CATCH_UP: Duration = Duration::from_millis(200);
@@ -19,7 +19,7 @@ pub(crate) struct Freshness {
     current_from: Arc<Mutex<Vec<Option<Instant>>>>,
     /// Changes when the connections may be dead. Its value counts the times that the cluster was restored from a
     /// backup.
-    doubts: watch::Sender<u32>,
+    reconnects: watch::Sender<u32>,
 }
 
 impl Freshness {
@@ -39,19 +39,19 @@ impl Freshness {
     }
 
     /// Restarts every watch and request on a new connection, because after a partition a dead connection looks idle.
-    pub fn reconnect(&self) {
+    pub fn reconnect_all(&self) {
         self.current_from.lock().fill(None);
-        self.doubts.send_modify(|_| {});
+        self.reconnects.send_modify(|_| {});
     }
 
     /// Makes every watch list again. The API server accepts a watch from a version before a restore, but then sends no
     /// events.
-    pub fn relist(&self) {
+    pub fn relist_all(&self) {
         self.current_from.lock().fill(None);
-        self.doubts.send_modify(|restores| *restores += 1);
+        self.reconnects.send_modify(|restores| *restores += 1);
     }
 
-    pub fn doubts(&self) -> Doubts {
-        self.doubts.subscribe()
+    pub fn reconnects(&self) -> ReconnectSignal {
+        self.reconnects.subscribe()
     }
 }

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::api::{self, Api, ApiError, Doubts, Outage};
-use crate::decode::{Raw, Version};
+use crate::api::{self, Api, ApiError, ReconnectSignal, RetryState};
+use crate::decode::{RawObject, ResourceVersion};
 use crate::kind::escape;
 use crate::{Error, Key, Kind, metrics};
 
@@ -61,17 +61,17 @@ impl Selection {
 
 pub(crate) enum Item<'a> {
     ListStarted,
-    Listed(Raw<'a>),
-    ListEnded(Version),
-    Put(Raw<'a>),
-    Removed(Raw<'a>),
-    Bookmark(Version),
+    Listed(RawObject<'a>),
+    ListEnded(ResourceVersion),
+    Put(RawObject<'a>),
+    Removed(RawObject<'a>),
+    Bookmark(ResourceVersion),
 }
 
 enum State {
     Listing { continuation: Option<String>, failures: u8 },
-    Connecting { from: Version },
-    Watching { at: Version, body: Body, partial_line: Vec<u8>, since: Instant },
+    Connecting { from: ResourceVersion },
+    Watching { at: ResourceVersion, body: Body, partial_line: Vec<u8>, since: Instant },
 }
 
 const RELIST: State = State::Listing { continuation: None, failures: 0 };
@@ -80,21 +80,21 @@ pub(crate) struct ListWatch {
     api: Api,
     selection: Selection,
     state: State,
-    listing: Outage,
-    watching: Outage,
+    list_retry: RetryState,
+    watch_retry: RetryState,
     pause: Option<Duration>,
-    presence: Presence,
+    availability: Availability,
     /// Which API version is requested: 0 for that of `selection.kind`, and from 1 those in `other_versions`.
     version: usize,
     /// Why the last list failed, if it did.
     list_error: Option<ApiError>,
-    doubts: Doubts,
+    reconnects: ReconnectSignal,
     /// The count of cluster restores when the current list began. A different count forces a relist.
     restores: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Presence {
+enum Availability {
     Unknown,
     Served,
     MissingSince(Instant),
@@ -102,20 +102,21 @@ enum Presence {
 }
 
 impl ListWatch {
-    pub fn new(api: Api, selection: Selection, doubts: Doubts) -> Self {
-        let [listing, watching] = ["list", "watch"].map(|verb| Outage::new(format!("{verb} {}", selection.kind)));
-        let restores = *doubts.borrow();
+    pub fn new(api: Api, selection: Selection, reconnects: ReconnectSignal) -> Self {
+        let [list_retry, watch_retry] =
+            ["list", "watch"].map(|verb| RetryState::new(format!("{verb} {}", selection.kind)));
+        let restores = *reconnects.borrow();
         Self {
             api,
             selection,
             state: RELIST,
-            listing,
-            watching,
+            list_retry,
+            watch_retry,
             pause: None,
-            presence: Presence::Unknown,
+            availability: Availability::Unknown,
             version: 0,
             list_error: None,
-            doubts,
+            reconnects,
             restores,
         }
     }
@@ -126,7 +127,7 @@ impl ListWatch {
         if let Some(pause) = self.pause.take() {
             sleep(pause).await;
         }
-        let restores = *self.doubts.borrow();
+        let restores = *self.reconnects.borrow();
         if std::mem::replace(&mut self.restores, restores) != restores {
             self.state = RELIST;
         }
@@ -151,20 +152,20 @@ impl ListWatch {
             State::Watching { mut at, mut body, mut partial_line, since } => {
                 let step = tokio::select! {
                     biased;
-                    Ok(()) = self.doubts.changed() => Ok(false),
+                    Ok(()) = self.reconnects.changed() => Ok(false),
                     step = read(&mut body, &mut partial_line, &mut at, &mut sink) => step,
                 };
                 match step {
                     Ok(true) => {
-                        self.watching.succeeded();
+                        self.watch_retry.succeeded();
                         State::Watching { at, body, partial_line, since }
                     }
                     Ok(false) if since.elapsed() < HEALTHY_AFTER => {
-                        self.pause = Some(self.watching.delay());
+                        self.pause = Some(self.watch_retry.delay());
                         State::Connecting { from: at }
                     }
                     Ok(false) => {
-                        self.watching.succeeded();
+                        self.watch_retry.succeeded();
                         State::Connecting { from: at }
                     }
                     Err(error) => self.watch_failed(&error, at)?,
@@ -184,7 +185,7 @@ impl ListWatch {
 
     /// Whether changes arrive as they happen. A kind that is not served has no changes, so it counts as current.
     pub fn is_current(&self) -> bool {
-        self.is_watching() || self.presence == Presence::Absent
+        self.is_watching() || self.availability == Availability::Absent
     }
 
     pub fn kind(&self) -> Kind {
@@ -207,28 +208,28 @@ impl ListWatch {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Position {
-            resource_version: Version,
+            resource_version: ResourceVersion,
             r#continue: Option<String>,
         }
 
         let resume = continuation.map_or(String::new(), |token| format!("&continue={}", escape(token)));
-        let accept = if self.selection.metadata_only { api::METADATA_LIST } else { api::WHOLE };
+        let accept = if self.selection.metadata_only { api::METADATA_LIST } else { api::JSON };
         let body = self.api.get(&format!("{}limit={PAGE}{resume}", self.path()), accept).await?;
-        let page: Page<'_> = serde_json::from_slice(&body).map_err(ApiError::garbled)?;
+        let page: Page<'_> = serde_json::from_slice(&body).map_err(ApiError::invalid_response)?;
 
         match continuation {
             None => sink(Item::ListStarted),
-            Some(_) => self.listing.succeeded(),
+            Some(_) => self.list_retry.succeeded(),
         }
         for item in page.items.unwrap_or_default() {
-            sink(Item::Listed(Raw::parse(item.get()).map_err(ApiError::garbled)?));
+            sink(Item::Listed(RawObject::parse(item.get()).map_err(ApiError::invalid_response)?));
         }
         if let Some(token) = page.metadata.r#continue.filter(|token| !token.is_empty()) {
             return Ok(State::Listing { continuation: Some(token), failures: 0 });
         }
         sink(Item::ListEnded(page.metadata.resource_version.clone()));
-        self.listing.succeeded();
-        if std::mem::replace(&mut self.presence, Presence::Served) == Presence::Absent {
+        self.list_retry.succeeded();
+        if std::mem::replace(&mut self.availability, Availability::Served) == Availability::Absent {
             tracing::info!(kind = %self.selection.kind, "the kind is now served");
         }
         Ok(State::Connecting { from: page.metadata.resource_version })
@@ -244,49 +245,49 @@ impl ListWatch {
             }
         }
         let is_absent = self.means_unavailable(error)
-            && match self.presence {
-                Presence::Unknown | Presence::Absent => true,
-                Presence::MissingSince(since) => since.elapsed() >= GONE_AFTER,
-                Presence::Served => {
-                    self.presence = Presence::MissingSince(Instant::now());
+            && match self.availability {
+                Availability::Unknown | Availability::Absent => true,
+                Availability::MissingSince(since) => since.elapsed() >= GONE_AFTER,
+                Availability::Served => {
+                    self.availability = Availability::MissingSince(Instant::now());
                     false
                 }
             };
         if is_absent {
-            self.listing.reached();
-            if std::mem::replace(&mut self.presence, Presence::Absent) != Presence::Absent {
+            self.list_retry.mark_accepted();
+            if std::mem::replace(&mut self.availability, Availability::Absent) != Availability::Absent {
                 tracing::info!(kind = %self.selection.kind, "the kind is not served; it counts as empty until it is");
             }
             sink(Item::ListStarted);
-            sink(Item::ListEnded(Version::default()));
-            self.pause = Some(self.listing.delay());
+            sink(Item::ListEnded(ResourceVersion::default()));
+            self.pause = Some(self.list_retry.delay());
         } else {
             metrics::WATCH_ERRORS.with([self.selection.kind.name()]).inc();
-            self.pause = Some(self.listing.failed(error)?);
+            self.pause = Some(self.list_retry.failed(error)?);
         }
         Ok(())
     }
 
-    async fn connect(&mut self, from: &Version) -> Result<Body, ApiError> {
+    async fn connect(&mut self, from: &ResourceVersion) -> Result<Body, ApiError> {
         // The timeout is random, so that the watches do not all reconnect together.
         let seconds = fastrand::u32(300..600);
-        self.doubts.mark_unchanged();
+        self.reconnects.mark_unchanged();
         let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={}", from.0);
-        let accept = if self.selection.metadata_only { api::METADATA } else { api::WHOLE };
+        let accept = if self.selection.metadata_only { api::METADATA } else { api::JSON };
         let body = self.api.stream(&(self.path() + &query), accept).await?;
-        self.watching.reached();
+        self.watch_retry.mark_accepted();
         Ok(body)
     }
 
-    fn watch_failed(&mut self, error: &ApiError, at: Version) -> Result<State, Error> {
+    fn watch_failed(&mut self, error: &ApiError, at: ResourceVersion) -> Result<State, Error> {
         // 410: the version is too old. 504: it is too new.
         if matches!(error.code(), Some(410 | 504)) || self.means_unavailable(error) {
             self.version = 0;
-            self.pause = Some(self.watching.delay());
+            self.pause = Some(self.watch_retry.delay());
             return Ok(RELIST);
         }
         metrics::WATCH_ERRORS.with([self.selection.kind.name()]).inc();
-        self.pause = Some(self.watching.failed(error)?);
+        self.pause = Some(self.watch_retry.failed(error)?);
         // Relist after a server error, since the server may return from a backup, and after an invalid event, which
         // would be sent again.
         let can_resume = error.code().is_some_and(|code| code < 500) || *error == ApiError::TimedOut;
@@ -302,7 +303,7 @@ impl ListWatch {
 async fn read(
     body: &mut Body,
     buffer: &mut Vec<u8>,
-    at: &mut Version,
+    at: &mut ResourceVersion,
     sink: &mut impl FnMut(Item<'_>),
 ) -> Result<bool, ApiError> {
     loop {
@@ -322,21 +323,21 @@ async fn read(
     }
 }
 
-fn event(line: &str, sink: &mut impl FnMut(Item<'_>)) -> Result<Version, ApiError> {
+fn event(line: &str, sink: &mut impl FnMut(Item<'_>)) -> Result<ResourceVersion, ApiError> {
     #[derive(Deserialize)]
     struct Event<'a> {
         r#type: &'a str,
         object: &'a RawValue,
     }
 
-    let event: Event<'_> = serde_json::from_str(line).map_err(ApiError::garbled)?;
+    let event: Event<'_> = serde_json::from_str(line).map_err(ApiError::invalid_response)?;
     let json = event.object.get();
     if event.r#type == "ERROR" {
-        let status: kube::core::Status = serde_json::from_str(json).map_err(ApiError::garbled)?;
-        let code = StatusCode::from_u16(status.code).map_err(ApiError::garbled)?;
+        let status: kube::core::Status = serde_json::from_str(json).map_err(ApiError::invalid_response)?;
+        let code = StatusCode::from_u16(status.code).map_err(ApiError::invalid_response)?;
         return Err(ApiError::refusal(code, json.as_bytes(), Duration::ZERO));
     }
-    let raw = Raw::parse(json).map_err(ApiError::garbled)?;
+    let raw = RawObject::parse(json).map_err(ApiError::invalid_response)?;
     let version = raw.version.clone();
     sink(match event.r#type {
         "ADDED" | "MODIFIED" => Item::Put(raw),

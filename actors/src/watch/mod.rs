@@ -13,61 +13,69 @@ pub(crate) use freshness::Freshness;
 pub(crate) use list_watch::{Item, ListWatch, Selection};
 
 use crate::api::Api;
-use crate::decode::Feed;
+use crate::decode::WatchSpec;
+use crate::fatal_errors::{CrashGuard, FatalErrors};
 use crate::kind::escape;
 use crate::router::{Batch, Batches, Change, Router};
 use crate::store::{Store, TableId};
-use crate::vitals::{CrashGuard, Vitals};
 use crate::{Cache, Error, metrics};
 
 pub(crate) struct Watch(CrashGuard);
 
-struct Job {
+struct WatchJob {
     api: Api,
     selection: Selection,
-    tables: Vec<(TableId, Feed)>,
+    tables: Vec<(TableId, WatchSpec)>,
     router: Addr<Router>,
 }
 
 /// Starts the watches that the store's tables need.
-pub(crate) fn start_all(store: &Store, api: &Api, router: &Addr<Router>, freshness: &Freshness, vitals: &Vitals) {
-    let mut jobs: Vec<Job> = Vec::new();
-    for (id, feed) in store.tables().filter_map(|(id, table)| Some((id, table.feed.clone()?))) {
-        if !feed.cache.is_listed_at_start() {
+pub(crate) fn start_all(
+    store: &Store,
+    api: &Api,
+    router: &Addr<Router>,
+    freshness: &Freshness,
+    fatal_errors: &FatalErrors,
+) {
+    let mut jobs: Vec<WatchJob> = Vec::new();
+    for (id, spec) in store.tables().filter_map(|(id, table)| Some((id, table.spec.clone()?))) {
+        if !spec.cache.is_listed_at_start() {
             continue;
         }
-        let selection = selection(&feed);
+        let selection = selection(&spec);
         match jobs.iter_mut().find(|job| job.selection == selection) {
-            Some(shared) => shared.tables.push((id, feed)),
-            None => jobs.push(Job { api: api.clone(), selection, tables: vec![(id, feed)], router: router.clone() }),
+            Some(shared) => shared.tables.push((id, spec)),
+            None => {
+                jobs.push(WatchJob { api: api.clone(), selection, tables: vec![(id, spec)], router: router.clone() })
+            }
         }
     }
     for job in jobs {
-        Watch::start(vitals.guard(format!("{} watch", job.selection.kind)), job.run(freshness.clone()));
+        Watch::start(fatal_errors.guard(format!("{} watch", job.selection.kind)), job.run(freshness.clone()));
     }
 }
 
-pub(crate) fn selection(feed: &Feed) -> Selection {
+pub(crate) fn selection(spec: &WatchSpec) -> Selection {
     Selection {
-        kind: feed.kind,
-        other_versions: feed.other_versions,
+        kind: spec.kind,
+        other_versions: spec.other_versions,
         namespace: String::new(),
-        filter: match &feed.cache {
+        filter: match &spec.cache {
             Cache::Labelled(selector) => format!("labelSelector={}&", escape(selector)),
             Cache::Selected(selector) => format!("fieldSelector={}&", escape(selector)),
             _ => String::new(),
         },
-        metadata_only: matches!(feed.cache, Cache::OnDemand | Cache::Metadata),
-        optional: feed.optional,
+        metadata_only: matches!(spec.cache, Cache::OnDemand | Cache::Metadata),
+        optional: spec.optional,
     }
 }
 
 impl Watch {
     /// Starts an actor for `task`, which sends batches to the router for as long as the operator runs.
-    pub fn start(crash_guard: CrashGuard, feed: impl Future<Output = Result<(), Error>> + 'static) {
+    pub fn start(crash_guard: CrashGuard, task: impl Future<Output = Result<(), Error>> + 'static) {
         Self::create(|context| {
             let watch = Self(crash_guard);
-            context.spawn(feed.into_actor(&watch).map(|outcome, watch, _| {
+            context.spawn(task.into_actor(&watch).map(|outcome, watch, _| {
                 if let Err(error) = outcome {
                     watch.0.fail(error);
                 }
@@ -81,15 +89,15 @@ impl Actor for Watch {
     type Context = Context<Self>;
 }
 
-impl Job {
+impl WatchJob {
     async fn run(self, freshness: Freshness) -> Result<(), Error> {
         let kind = [self.selection.kind.name()];
         let (events, lists) = (metrics::WATCH_EVENTS.with(kind), metrics::WATCH_LISTS.with(kind));
         let up = metrics::WATCH_UP.with(kind);
         // The error counter is exported from zero, or a rate would miss the first error.
         _ = metrics::WATCH_ERRORS.with(kind);
-        let awaited = self.tables.iter().any(|(_, feed)| feed.awaited).then(|| freshness.register());
-        let mut source = ListWatch::new(self.api, self.selection, freshness.doubts());
+        let awaited = self.tables.iter().any(|(_, spec)| spec.awaited).then(|| freshness.register());
+        let mut source = ListWatch::new(self.api, self.selection, freshness.reconnects());
         loop {
             let mut changes: Vec<Vec<Change>> = self.tables.iter().map(|_| Vec::new()).collect();
             let (mut received, kind) = (None, source.kind());
@@ -101,9 +109,9 @@ impl Job {
                     Item::ListEnded(version) if !version.0.is_empty() => _ = lists.inc(),
                     Item::ListStarted | Item::ListEnded(_) | Item::Bookmark(_) => {}
                 }
-                for ((_, feed), changes) in self.tables.iter().zip(&mut changes) {
+                for ((_, spec), changes) in self.tables.iter().zip(&mut changes) {
                     changes.extend(matches!(item, Item::ListStarted).then_some(Change::ServedAs(kind)));
-                    changes.push(change(&item, feed));
+                    changes.push(to_change(&item, spec));
                 }
             });
             step.await?;
@@ -123,12 +131,12 @@ impl Job {
     }
 }
 
-fn change(item: &Item<'_>, feed: &Feed) -> Change {
+fn to_change(item: &Item<'_>, spec: &WatchSpec) -> Change {
     match item {
         Item::ListStarted => Change::ListStarted,
-        Item::Listed(raw) => Change::Listed(feed.watched(raw)),
+        Item::Listed(raw) => Change::Listed(spec.watched(raw)),
         Item::ListEnded(version) => Change::ListEnded(version.clone()),
-        Item::Put(raw) => Change::Put(feed.watched(raw)),
+        Item::Put(raw) => Change::Put(spec.watched(raw)),
         Item::Removed(raw) => Change::Removed(raw.key.clone(), raw.version.clone()),
         Item::Bookmark(version) => Change::Bookmark(version.clone()),
     }

@@ -5,65 +5,72 @@ use std::time::Duration;
 use actix::Addr;
 use tokio::time::{Instant, sleep};
 
-use super::{Item, ListWatch, Selection, change};
-use crate::api::{Api, ApiError, Doubts};
-use crate::decode::{Feed, Version};
+use super::{Item, ListWatch, Selection, to_change};
+use crate::api::{Api, ApiError, ReconnectSignal};
+use crate::decode::{ResourceVersion, WatchSpec};
 use crate::router::{Batch, Change, Router};
 use crate::store::TableId;
 use crate::{Key, Unreadable, metrics};
 
 /// How long the first list may keep failing before its readers are told that the object is unreadable.
-const PATIENCE: Duration = Duration::from_secs(3);
-const ASK_AGAIN_AFTER: Duration = Duration::from_secs(5);
+const FIRST_LIST_TIMEOUT: Duration = Duration::from_secs(3);
+const RETRY_FORBIDDEN_AFTER: Duration = Duration::from_secs(5);
 
 /// Watches one object until it is cancelled. An object that has been read once keeps its last state through any outage.
-pub(super) async fn follow(api: Api, table: TableId, feed: Feed, key: Key, router: Addr<Router>, doubts: Doubts) {
+pub(super) async fn watch_named(
+    api: Api,
+    table: TableId,
+    spec: WatchSpec,
+    key: Key,
+    router: Addr<Router>,
+    reconnects: ReconnectSignal,
+) {
     let send = |changes| router.send(Batch { table, changes, received: Instant::now() });
-    if !feed.kind.can_name(&key) {
-        _ = send(vec![Change::Followed(key, Ok(Version::default()))]).await;
+    if !spec.kind.can_name(&key) {
+        _ = send(vec![Change::NamedProgress(key, Ok(ResourceVersion::default()))]).await;
         return;
     }
-    let events = metrics::WATCH_EVENTS.with([feed.kind.name()]);
-    let (mut source, began) = (ListWatch::new(api, Selection::named(feed.kind, &key), doubts), Instant::now());
-    let (mut is_known, mut has_answered) = (false, false);
+    let events = metrics::WATCH_EVENTS.with([spec.kind.name()]);
+    let (mut source, began) = (ListWatch::new(api, Selection::named(spec.kind, &key), reconnects), Instant::now());
+    let (mut is_known, mut has_result) = (false, false);
     loop {
-        let (mut changes, mut reached) = (Vec::new(), None);
+        let (mut changes, mut latest_version) = (Vec::new(), None);
         let step = source.advance(|item| match &item {
             Item::ListStarted => {}
             Item::ListEnded(version) => {
                 if changes.is_empty() {
                     changes.push(Change::Removed(key.clone(), version.clone()));
                 }
-                reached = Some(version.clone());
+                latest_version = Some(version.clone());
             }
-            Item::Bookmark(version) => reached = Some(version.clone()),
+            Item::Bookmark(version) => latest_version = Some(version.clone()),
             Item::Listed(raw) | Item::Put(raw) | Item::Removed(raw) => {
                 events.inc();
-                reached = Some(raw.version.clone());
-                changes.push(change(&item, &feed));
+                latest_version = Some(raw.version.clone());
+                changes.push(to_change(&item, &spec));
             }
         });
         let is_refused = step.await.is_err();
 
-        let state = match (source.list_error(), reached) {
-            (None, reached) => reached.map(Ok),
+        let progress = match (source.list_error(), latest_version) {
+            (None, latest_version) => latest_version.map(Ok),
             (Some(_), Some(_)) => Some(Err(Unreadable::NotServed)),
             (Some(_), None) if is_known => None,
             // A 403 is reported only once it has persisted, because a role that was bound a moment ago also causes one.
-            (Some(ApiError::Refused { code: 403, message, .. }), None) if is_refused || has_answered => {
+            (Some(ApiError::Refused { code: 403, message, .. }), None) if is_refused || has_result => {
                 Some(Err(Unreadable::Forbidden(message.clone())))
             }
             // A transient failure does not replace an earlier result, such as that the kind is not served.
-            (Some(error), None) => (!has_answered && began.elapsed() > PATIENCE && error.code() != Some(403))
+            (Some(error), None) => (!has_result && began.elapsed() > FIRST_LIST_TIMEOUT && error.code() != Some(403))
                 .then(|| Err(Unreadable::Failed(error.to_string()))),
         };
-        if let Some(state) = state {
-            (is_known, has_answered) = (state.is_ok(), !matches!(state, Err(Unreadable::Failed(_))));
-            changes.push(Change::Followed(key.clone(), state));
+        if let Some(progress) = progress {
+            (is_known, has_result) = (progress.is_ok(), !matches!(progress, Err(Unreadable::Failed(_))));
+            changes.push(Change::NamedProgress(key.clone(), progress));
             _ = send(changes).await;
         }
         if is_refused {
-            sleep(ASK_AGAIN_AFTER).await;
+            sleep(RETRY_FORBIDDEN_AFTER).await;
         }
     }
 }

@@ -10,11 +10,11 @@ pub struct WriteFailure {
     pub(super) verb: &'static str,
     pub(super) kind: Kind,
     pub(super) key: Key,
-    pub(super) cause: Obstacle,
+    pub(super) cause: FailureCause,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Obstacle {
+pub(super) enum FailureCause {
     #[error(transparent)]
     Api(#[from] ApiError),
     /// The object has changed since the reconciler read it.
@@ -28,9 +28,9 @@ impl WriteFailure {
     /// Whether the write will keep failing until a user acts. Otherwise a retry is likely to succeed.
     pub fn is_lasting(&self) -> bool {
         match &self.cause {
-            Obstacle::Api(error) => error.is_lasting(),
-            Obstacle::Stale => false,
-            Obstacle::Plan(_) => true,
+            FailureCause::Api(error) => error.is_lasting(),
+            FailureCause::Stale => false,
+            FailureCause::Plan(_) => true,
         }
     }
 
@@ -38,15 +38,15 @@ impl WriteFailure {
         (self.kind, &self.key) == (kind, key)
     }
 
-    pub(crate) fn is_deposed(&self) -> bool {
-        self.cause == Obstacle::Api(ApiError::LeadershipLost)
+    pub(crate) fn is_leadership_lost(&self) -> bool {
+        self.cause == FailureCause::Api(ApiError::LeadershipLost)
     }
 
     pub(crate) fn is_conflict(&self) -> bool {
-        self.cause == Obstacle::Stale
+        self.cause == FailureCause::Stale
     }
 
     pub(crate) fn retry_after(&self) -> Duration {
-        if let Obstacle::Api(error) = &self.cause { error.retry_after() } else { Duration::ZERO }
+        if let FailureCause::Api(error) = &self.cause { error.retry_after() } else { Duration::ZERO }
     }
 }

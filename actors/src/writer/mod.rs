@@ -14,25 +14,25 @@ use tokio::sync::{Semaphore, watch};
 use tracing::{Instrument, info_span};
 use troupe_observability::{Cause, Causes};
 
-use failure::Obstacle;
+use failure::FailureCause;
 pub use failure::WriteFailure;
-use resolve::Occupant;
-pub(crate) use resolve::{Action, Subject, Write, resolve};
+use resolve::ExpectedState;
+pub(crate) use resolve::{Action, Primary, Write, resolve};
 
 use crate::api::{self, Api, ApiError, Mutation};
-use crate::decode::Version;
-use crate::events::{Notice, Outbox};
+use crate::decode::ResourceVersion;
+use crate::events::{EventSender, PendingEvent};
+use crate::fatal_errors::CrashGuard;
 use crate::plan::{Generate, Patch};
 use crate::queue::Slot;
+use crate::state::SharedState;
 use crate::store::{Lookup, Store, TableId};
-use crate::vitals::CrashGuard;
-use crate::world::Shared;
 use crate::{Event, Key, Kind, Permit, Worker, metrics};
 
 const CONCURRENCY: usize = 16;
 /// How long a key waits for the watch to deliver its own writes. A write to an object outside the selector never
 /// arrives.
-const ECHO_LIMIT: Duration = Duration::from_secs(5);
+const EXPECTATION_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Asks for one run's writes. A key has at most one of these outstanding, which bounds the writer's mailbox.
 #[derive(Message)]
@@ -54,36 +54,43 @@ pub(crate) struct Executed {
 }
 
 pub(crate) struct Writer {
-    tools: Rc<Tools>,
+    executor: Rc<Executor>,
     crash_guard: CrashGuard,
 }
 
-struct Tools {
-    world: Shared,
+struct Executor {
+    state: SharedState,
     api: Api,
     progress: watch::Receiver<()>,
     generator: Worker,
-    events: Outbox,
-    turns: Semaphore,
+    events: EventSender,
+    semaphore: Semaphore,
 }
 
 /// What the cache will show once it has seen a write, like the expectations of Kubernetes' own controllers.
-enum Echo {
-    Version(TableId, Key, Version),
+enum Expectation {
+    ResourceVersion(TableId, Key, ResourceVersion),
     Deletion(TableId, Key, Box<str>),
 }
 
 impl Writer {
     pub fn new(
-        world: Shared,
+        state: SharedState,
         api: Api,
         progress: watch::Receiver<()>,
         generator: Worker,
-        events: Outbox,
+        events: EventSender,
         crash_guard: CrashGuard,
     ) -> Self {
         Self {
-            tools: Rc::new(Tools { world, api, progress, generator, events, turns: Semaphore::new(CONCURRENCY) }),
+            executor: Rc::new(Executor {
+                state,
+                api,
+                progress,
+                generator,
+                events,
+                semaphore: Semaphore::new(CONCURRENCY),
+            }),
             crash_guard,
         }
     }
@@ -97,25 +104,25 @@ impl Handler<Execute> for Writer {
     type Result = ();
 
     fn handle(&mut self, Execute { slot, writes, cause, permit, reply }: Execute, _: &mut Context<Self>) {
-        let tools = self.tools.clone();
+        let executor = self.executor.clone();
         self.crash_guard.spawn(async move {
-            let mut echoes = Vec::new();
-            let outcome = tools.write_all(writes, &permit, cause.into(), &mut echoes).await;
-            tools.await_echoes(&echoes).await;
+            let mut expectations = Vec::new();
+            let outcome = executor.write_all(writes, &permit, cause.into(), &mut expectations).await;
+            executor.wait_for_expectations(&expectations).await;
             reply.do_send(Executed { slot, outcome });
         });
     }
 }
 
-impl Tools {
+impl Executor {
     async fn write_all(
         &self,
         writes: Vec<Write>,
         permit: &Permit,
         causes: Causes,
-        echoes: &mut Vec<Echo>,
+        expectations: &mut Vec<Expectation>,
     ) -> Result<(), WriteFailure> {
-        let _turn = self.turns.acquire().await;
+        let _slot = self.semaphore.acquire().await;
         for write in writes {
             let (verb, kind, key) = (write.action.verb(), write.kind, write.key.clone());
             let span =
@@ -124,13 +131,13 @@ impl Tools {
             // The future is boxed, or each of the thousands of tasks that wait for the semaphore would reserve room for
             // a request.
             let outcome = Box::pin(self.write(write, permit)).instrument(span.clone()).await;
-            if matches!(outcome, Ok(_) | Err(Obstacle::Stale)) {
-                self.world.borrow_mut().refetch_unwatched(table, &key);
+            if matches!(outcome, Ok(_) | Err(FailureCause::Stale)) {
+                self.state.borrow_mut().refetch_unwatched(table, &key);
             }
             match outcome {
-                Ok(echo) => {
+                Ok(expectation) => {
                     span.in_scope(|| tracing::debug!(verb, %kind, %key, "written"));
-                    echoes.push(echo);
+                    expectations.push(expectation);
                 }
                 Err(cause) => {
                     span.record("otel.status_description", cause.to_string());
@@ -145,9 +152,9 @@ impl Tools {
         &self,
         Write { table, kind, key, action, mut repair }: Write,
         permit: &Permit,
-    ) -> Result<Echo, Obstacle> {
+    ) -> Result<Expectation, FailureCause> {
         let verb = action.verb();
-        let manager = self.world.borrow().store[table].feed.as_ref().map(|feed| feed.manager);
+        let manager = self.state.borrow().store[table].spec.as_ref().map(|spec| spec.manager);
         let api = self.api.managing_as(manager.filter(|_| matches!(action, Action::Apply { .. })));
         let send = |method, path, content_type, body| {
             api.write(permit, Mutation { kind, verb, method, path, content_type, body })
@@ -155,25 +162,25 @@ impl Tools {
         let path = kind.path(&key);
         let stale_on = |codes: &'static [u16]| {
             move |error: ApiError| match error.code() {
-                Some(code) if codes.contains(&code) => Obstacle::Stale,
+                Some(code) if codes.contains(&code) => FailureCause::Stale,
                 _ => error.into(),
             }
         };
-        let deleted = |answer: Result<_, ApiError>, uid| match answer {
+        let deleted = |response: Result<_, ApiError>, uid| match response {
             Err(error) if error.code() != Some(404) => Err(stale_on(&[409])(error)),
-            _ => Ok(Echo::Deletion(table, key.clone(), uid)),
+            _ => Ok(Expectation::Deletion(table, key.clone(), uid)),
         };
         let stored = match action {
-            Action::Refuse(reason) => return Err(Obstacle::Plan(reason.into())),
-            Action::Apply { manifest, over } => {
-                if over == Occupant::NobodyThen {
+            Action::Fail(reason) => return Err(FailureCause::Plan(reason.into())),
+            Action::Apply { manifest, expected } => {
+                if expected == ExpectedState::WasAbsent {
                     match self.api.get(&path, api::METADATA).await {
-                        Ok(_) => return Err(Obstacle::Stale),
+                        Ok(_) => return Err(FailureCause::Stale),
                         Err(error) if error.code() != Some(404) => return Err(error.into()),
                         Err(_) => {}
                     }
                 }
-                let path = format!("{path}?force={}", over == Occupant::Ours);
+                let path = format!("{path}?force={}", expected == ExpectedState::Owned);
                 send(Method::PATCH, path, "application/apply-patch+yaml", manifest).await.map_err(stale_on(&[409]))?
             }
             Action::Create(generate) => {
@@ -182,11 +189,11 @@ impl Tools {
                     json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": {"name": key.name()}});
                 json_patch::merge(&mut manifest, &identity);
                 let path = kind.collection(key.namespace());
-                send(Method::POST, path, api::WHOLE, manifest.to_string()).await.map_err(stale_on(&[409]))?
+                send(Method::POST, path, api::JSON, manifest.to_string()).await.map_err(stale_on(&[409]))?
             }
             Action::Patch(patch, version) => {
                 let mut patch = match patch {
-                    Patch::Given(patch) => patch,
+                    Patch::Literal(patch) => patch,
                     Patch::Generated(generate) => self.generate(generate).await?,
                 };
                 json_patch::merge(&mut patch, &json!({"metadata": {"resourceVersion": version.0}}));
@@ -212,21 +219,21 @@ impl Tools {
                     "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": key.name()},
                     "deleteOptions": {"preconditions": {"uid": uid}},
                 });
-                return deleted(send(Method::POST, path + "/eviction", api::WHOLE, eviction.to_string()).await, uid);
+                return deleted(send(Method::POST, path + "/eviction", api::JSON, eviction.to_string()).await, uid);
             }
             Action::Delete { uid } => {
                 let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background"});
-                return deleted(send(Method::DELETE, path, api::WHOLE, options.to_string()).await, uid);
+                return deleted(send(Method::DELETE, path, api::JSON, options.to_string()).await, uid);
             }
         };
         if let Some(message) = repair {
             self.report_repair(kind, &key, &stored.uid, verb == "create", message);
         }
-        Ok(Echo::Version(table, key, stored.version))
+        Ok(Expectation::ResourceVersion(table, key, stored.version))
     }
 
-    async fn generate(&self, generate: Generate) -> Result<Json, Obstacle> {
-        self.generator.run(generate).await.unwrap_or_else(|error| Err(error.to_string())).map_err(Obstacle::Plan)
+    async fn generate(&self, generate: Generate) -> Result<Json, FailureCause> {
+        self.generator.run(generate).await.unwrap_or_else(|error| Err(error.to_string())).map_err(FailureCause::Plan)
     }
 
     fn report_repair(&self, kind: Kind, key: &Key, uid: &str, was_missing: bool, message: String) {
@@ -234,21 +241,22 @@ impl Tools {
         tracing::info!(%kind, %key, "{message}");
         metrics::REPAIRS.with([kind.name(), cause]).inc();
         let cause = Cause::of(&tracing::Span::current());
-        self.events.post(Notice::new(kind, key, uid, Event::normal(reason, message), cause).counted());
+        self.events.send(PendingEvent::new(kind, key, uid, Event::normal(reason, message), cause).always_counted());
     }
 
     /// Waits until the cache has seen the writes, so that the key does not run on stale data and repeat them.
-    async fn await_echoes(&self, echoes: &[Echo]) {
+    async fn wait_for_expectations(&self, expectations: &[Expectation]) {
         let mut progress = self.progress.clone();
-        let arrived = progress.wait_for(|()| echoes.iter().all(|echo| echo.has_arrived(&self.world.borrow().store)));
-        let _ = tokio::time::timeout(ECHO_LIMIT, arrived).await;
+        let arrived = progress
+            .wait_for(|()| expectations.iter().all(|expectation| expectation.is_satisfied(&self.state.borrow().store)));
+        let _ = tokio::time::timeout(EXPECTATION_TIMEOUT, arrived).await;
     }
 }
 
-impl Echo {
-    fn has_arrived(&self, store: &Store) -> bool {
+impl Expectation {
+    fn is_satisfied(&self, store: &Store) -> bool {
         match self {
-            Self::Version(table, key, version) => store[*table].has_seen(key, version),
+            Self::ResourceVersion(table, key, version) => store[*table].has_seen(key, version),
             Self::Deletion(table, key, uid) => match store[*table].lookup(key) {
                 Lookup::Present(row) => row.meta().is_none_or(|meta| meta.deleting || meta.uid != *uid),
                 Lookup::Absent | Lookup::Unknown => true,
@@ -260,7 +268,7 @@ impl Echo {
 impl Action {
     pub fn verb(&self) -> &'static str {
         match self {
-            Self::Apply { .. } | Self::Refuse(_) => "apply",
+            Self::Apply { .. } | Self::Fail(_) => "apply",
             Self::Create(_) => "create",
             Self::Patch(..) | Self::Finalizers { .. } => "patch",
             Self::Delete { .. } => "delete",

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
-use crate::decode::{Feed, Raw};
+use crate::decode::{RawObject, WatchSpec};
 use crate::object::Value;
 use crate::{Cache, Index, Key, Kind, Object};
 
@@ -28,9 +28,9 @@ pub(crate) struct Owner {
     pub uid: Box<str>,
 }
 
-pub(crate) fn feed(kind: Kind, manager: &'static str) -> Feed {
+pub(crate) fn owned_watch_spec(kind: Kind, manager: &'static str) -> WatchSpec {
     let cache = Cache::Labelled(format!("{MANAGED_BY}={manager}").into());
-    Feed {
+    WatchSpec {
         kind,
         other_versions: &[],
         cache,
@@ -44,12 +44,12 @@ pub(crate) fn feed(kind: Kind, manager: &'static str) -> Feed {
     }
 }
 
-fn project(raw: &Raw<'_>, feed: &Feed) -> Result<Box<dyn Value>, String> {
-    let live: Json = raw.decode(feed.kind)?;
+fn project(raw: &RawObject<'_>, spec: &WatchSpec) -> Result<Box<dyn Value>, String> {
+    let live: Json = raw.decode(spec.kind)?;
     let list = |name: &str| live["metadata"][name].as_array().into_iter().flatten();
     let controller = list("ownerReferences").find(|owner| owner["controller"] == true);
     let ours = list("managedFields").find(|entry| {
-        entry["manager"] == feed.manager && entry["operation"] == "Apply" && entry["subresource"].is_null()
+        entry["manager"] == spec.manager && entry["operation"] == "Apply" && entry["subresource"].is_null()
     });
     Ok(raw.object(Owned {
         controller: controller.and_then(|owner| Owner::deserialize(owner).ok()),
@@ -91,22 +91,22 @@ pub(crate) fn extract(live: &Json, fields: &Json) -> Json {
 
 impl Owned {
     /// Whether applying `manifest` would change nothing.
-    pub fn holds(&self, manifest: &Json) -> bool {
+    pub fn matches(&self, manifest: &Json) -> bool {
         let Ok(mut fields) = serde_json::from_str::<Json>(self.fields.as_deref().unwrap_or("{}")) else { return false };
         // No manager owns the fields that identify the object, so they are not compared.
-        let mut wanted = manifest.clone();
-        remove_all(&mut wanted["metadata"], &["name", "namespace"]);
-        remove_all(&mut wanted, &["apiVersion", "kind", "status"]);
+        let mut desired = manifest.clone();
+        remove_all(&mut desired["metadata"], &["name", "namespace"]);
+        remove_all(&mut desired, &["apiVersion", "kind", "status"]);
         remove_all(&mut fields, &["status"]);
         // The server never adds defaults to these maps, so an empty one is the same as none.
         for pointer in ["/metadata", ""] {
-            if let Some(members) = wanted.pointer_mut(pointer).and_then(Json::as_object_mut) {
+            if let Some(members) = desired.pointer_mut(pointer).and_then(Json::as_object_mut) {
                 members.retain(|name, member| {
                     !(["labels", "annotations", "metadata"].contains(&name.as_str()) && *member == json!({}))
                 });
             }
         }
-        if wanted == json!({}) { fields == wanted } else { same(&wanted, &fields) }
+        if desired == json!({}) { fields == desired } else { is_equivalent(&desired, &fields) }
     }
 }
 
@@ -118,20 +118,21 @@ fn remove_all(object: &mut Json, names: &[&str]) {
 
 /// Compares desired and applied fields. It allows for the API server dropping empty lists and maps, and filling empty
 /// objects with defaults.
-fn same(wanted: &Json, ours: &Json) -> bool {
-    let all_wanted = |wanted: &Map<String, Json>| wanted.iter().all(|(name, member)| same(member, &ours[name]));
-    match (wanted, ours) {
-        (Json::Object(wanted), Json::Object(_)) if wanted.is_empty() => true,
-        (Json::Object(wanted), Json::Object(ours)) => {
-            all_wanted(wanted) && ours.keys().all(|name| wanted.contains_key(name))
+fn is_equivalent(desired: &Json, ours: &Json) -> bool {
+    let all_desired =
+        |desired: &Map<String, Json>| desired.iter().all(|(name, member)| is_equivalent(member, &ours[name]));
+    match (desired, ours) {
+        (Json::Object(desired), Json::Object(_)) if desired.is_empty() => true,
+        (Json::Object(desired), Json::Object(ours)) => {
+            all_desired(desired) && ours.keys().all(|name| desired.contains_key(name))
         }
-        (Json::Object(wanted), Json::Null) => all_wanted(wanted),
-        (Json::Array(wanted), Json::Array(ours)) => {
-            wanted.len() == ours.len() && wanted.iter().zip(ours).all(|(wanted, ours)| same(wanted, ours))
+        (Json::Object(desired), Json::Null) => all_desired(desired),
+        (Json::Array(desired), Json::Array(ours)) => {
+            desired.len() == ours.len() && desired.iter().zip(ours).all(|(desired, ours)| is_equivalent(desired, ours))
         }
-        (Json::Array(wanted), Json::Null) => wanted.is_empty(),
-        (Json::Number(wanted), Json::Number(ours)) => wanted == ours || wanted.as_f64() == ours.as_f64(),
-        _ => wanted == ours,
+        (Json::Array(desired), Json::Null) => desired.is_empty(),
+        (Json::Number(desired), Json::Number(ours)) => desired == ours || desired.as_f64() == ours.as_f64(),
+        _ => desired == ours,
     }
 }
 
@@ -168,14 +169,16 @@ mod tests {
     }
 
     #[test]
-    fn defaults_and_other_managers_fields_are_no_difference() {
-        assert!(owned().holds(&manifest()));
+    fn defaults_and_other_managers_fields_are_ignored() {
+        assert!(owned().matches(&manifest()));
     }
 
     #[test]
-    fn the_empty_status_that_go_operators_apply_is_no_difference() {
+    fn the_empty_status_that_go_operators_apply_is_ignored() {
         let applied = Owned { controller: None, fields: Some(r#"{"spec": {"a": 1}, "status": {}}"#.into()) };
-        assert!(applied.holds(&json!({"spec": {"a": 1}})) && applied.holds(&json!({"spec": {"a": 1}, "status": {}})));
+        assert!(
+            applied.matches(&json!({"spec": {"a": 1}})) && applied.matches(&json!({"spec": {"a": 1}, "status": {}}))
+        );
     }
 
     #[test]
@@ -189,7 +192,7 @@ mod tests {
         ] {
             let mut changed = manifest();
             *changed.pointer_mut(path).unwrap() = value;
-            assert!(!owned().holds(&changed), "{path}");
+            assert!(!owned().matches(&changed), "{path}");
         }
     }
 }

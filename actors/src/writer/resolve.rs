@@ -5,13 +5,13 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::owned::{BY_CONTROLLER, MANAGED_BY, Owned};
-use crate::decode::{Feed, Version};
+use crate::decode::{ResourceVersion, WatchSpec};
 use crate::plan::{Generate, Patch, Step};
-use crate::store::{Aspect, TableId, TableName};
+use crate::store::{ReadScope, TableId, TableName};
 use crate::{Key, Kind, Meta, Object, Ownership, Unreadable, View};
 
 /// The reconciled object.
-pub(crate) struct Subject<'a> {
+pub(crate) struct Primary<'a> {
     pub table: TableId,
     pub key: &'a Key,
     pub meta: Option<&'a Meta>,
@@ -34,10 +34,10 @@ pub(crate) enum Action {
     Apply {
         /// The manifest as text, since thousands may be waiting, and parsed JSON is many times the size.
         manifest: String,
-        over: Occupant,
+        expected: ExpectedState,
     },
     Create(Generate),
-    Patch(Patch, Version),
+    Patch(Patch, ResourceVersion),
     /// Replaces the finalizers. The precondition is the old list and not the version, so an unrelated change causes no
     /// conflict.
     Finalizers {
@@ -52,26 +52,26 @@ pub(crate) enum Action {
         uid: Box<str>,
     },
     /// Fails the plan with this reason, and sends nothing.
-    Refuse(&'static str),
+    Fail(&'static str),
 }
 
 /// What an apply expects to find.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Occupant {
+pub(crate) enum ExpectedState {
     /// The object is ours. Only in this case is the apply forced.
-    Ours,
+    Owned,
     /// A fetch has just found no object.
-    Nobody,
+    Absent,
     /// A fetch found no object some time ago. The writer checks again, or the apply could merge into another client's
     /// new object.
-    NobodyThen,
+    WasAbsent,
 }
 
 /// How long the run that caused a fetch may rely on its result that the object does not exist.
-const VACANCY: Duration = Duration::from_secs(1);
+const ABSENCE_TTL: Duration = Duration::from_secs(1);
 
 struct Resolver<'a> {
-    subject: &'a Subject<'a>,
+    primary: &'a Primary<'a>,
     view: &'a View<'a>,
     writes: Vec<Write>,
     applied: Vec<(TableId, Key)>,
@@ -85,15 +85,15 @@ struct Resolver<'a> {
 pub(crate) fn resolve<'a>(
     steps: Vec<Step>,
     prunable: &[TableId],
-    subject: &'a Subject<'a>,
+    primary: &'a Primary<'a>,
     view: &'a View<'a>,
 ) -> Vec<Write> {
     if steps.is_empty() && prunable.is_empty() {
         return Vec::new();
     }
-    let finalizers = subject.meta.map(|meta| meta.finalizers.clone()).unwrap_or_default();
+    let finalizers = primary.meta.map(|meta| meta.finalizers.clone()).unwrap_or_default();
     let mut resolver =
-        Resolver { subject, view, writes: Vec::new(), applied: Vec::new(), finalizers, written_before: 0 };
+        Resolver { primary, view, writes: Vec::new(), applied: Vec::new(), finalizers, written_before: 0 };
     let (releases, steps): (Vec<_>, Vec<_>) =
         steps.into_iter().partition(|step| matches!(step, Step::Finalizer { held: false, .. }));
     steps.into_iter().for_each(|step| resolver.step(step));
@@ -114,7 +114,7 @@ impl<'a> Resolver<'a> {
             }
             Step::Apply(manifest) => self.apply(manifest),
             Step::Share(manifest) => self.share(manifest),
-            Step::Spare(kind, key) => self.applied.push((self.view.owned_table(kind), key)),
+            Step::Retain(kind, key) => self.applied.push((self.view.owned_table(kind), key)),
             Step::Discard(kind, key) => self.discard(self.view.owned_table(kind), key),
             Step::Evict(name, key) => {
                 let meta = self.view.row(table(name), &key).and_then(|row| row.meta());
@@ -155,19 +155,19 @@ impl<'a> Resolver<'a> {
 
     fn share(&mut self, manifest: Json) {
         let (table, key) = self.locate(&manifest, true);
-        let is_settled = match self.view.value::<Object<Owned>>(table, &key) {
-            Some(live) => live.meta.deleting || live.meta.paused || live.holds(&manifest),
+        let needs_no_write = match self.view.value::<Object<Owned>>(table, &key) {
+            Some(live) => live.meta.deleting || live.meta.paused || live.matches(&manifest),
             None => self.view.store()[table].unreadable(&key) == Some(&Unreadable::NotServed),
         };
-        if !is_settled {
-            self.push(table, key, Action::Apply { manifest: manifest.to_string(), over: Occupant::Ours });
+        if !needs_no_write {
+            self.push(table, key, Action::Apply { manifest: manifest.to_string(), expected: ExpectedState::Owned });
         }
     }
 
     /// Deletes an orphaned object. Everything that was applied is in the cache, so this never fetches an object that
     /// has gone.
     fn discard(&mut self, table: TableId, key: Key) {
-        self.view.subscribe(table, Aspect::Row(&key));
+        self.view.subscribe(table, ReadScope::Row(&key));
         let live = self.view.store()[table].row(&key).and_then(|row| row.value.as_deref()?.downcast::<Object<Owned>>());
         if let Some(live) = live.filter(|live| self.view.ownership_of(live) == Ownership::Orphaned) {
             self.delete(table, key, &live.meta);
@@ -176,15 +176,15 @@ impl<'a> Resolver<'a> {
 
     fn apply(&mut self, mut manifest: Json) {
         let (table, key) = self.locate(&manifest, false);
-        let feed = self.feed(table);
-        if !feed.kind.can_name(&key) {
-            return self.push(table, key, Action::Refuse("its name or namespace is not valid"));
+        let spec = self.spec(table);
+        if !spec.kind.can_name(&key) {
+            return self.push(table, key, Action::Fail("its name or namespace is not valid"));
         }
         self.applied.push((table, key.clone()));
 
-        manifest["metadata"]["labels"][MANAGED_BY] = feed.manager.into();
-        let (owner_kind, owner) = (self.feed(self.subject.table).kind, self.subject.key);
-        if let Some(meta) = self.subject.meta.filter(|_| ["", key.namespace()].contains(&owner.namespace())) {
+        manifest["metadata"]["labels"][MANAGED_BY] = spec.manager.into();
+        let (owner_kind, owner) = (self.spec(self.primary.table).kind, self.primary.key);
+        if let Some(meta) = self.primary.meta.filter(|_| ["", key.namespace()].contains(&owner.namespace())) {
             manifest["metadata"]["ownerReferences"] = json!([{
                 "apiVersion": owner_kind.api_version(),
                 "kind": owner_kind.name(),
@@ -195,18 +195,18 @@ impl<'a> Resolver<'a> {
         }
 
         let action = match self.view.value::<Object<Owned>>(table, &key) {
-            None if !self.subject.has_just_fetched || self.view.store()[table].unwatched_for(&key) > VACANCY => {
-                Action::Apply { manifest: manifest.to_string(), over: Occupant::NobodyThen }
+            None if !self.primary.has_just_fetched || self.view.store()[table].unwatched_for(&key) > ABSENCE_TTL => {
+                Action::Apply { manifest: manifest.to_string(), expected: ExpectedState::WasAbsent }
             }
-            None => Action::Apply { manifest: manifest.to_string(), over: Occupant::Nobody },
+            None => Action::Apply { manifest: manifest.to_string(), expected: ExpectedState::Absent },
             Some(live) if self.view.ownership_of(live) == Ownership::Foreign => {
-                Action::Refuse("it already exists, and belongs to somebody else")
+                Action::Fail("it already exists, and belongs to somebody else")
             }
-            Some(live) if live.meta.deleting || live.meta.paused || live.holds(&manifest) => return,
+            Some(live) if live.meta.deleting || live.meta.paused || live.matches(&manifest) => return,
             Some(live) => {
                 // Without the UID as a precondition, an apply would recreate an object that has just been deleted.
                 manifest["metadata"]["uid"] = (*live.meta.uid).into();
-                Action::Apply { manifest: manifest.to_string(), over: Occupant::Ours }
+                Action::Apply { manifest: manifest.to_string(), expected: ExpectedState::Owned }
             }
         };
         self.push(table, key, action);
@@ -215,7 +215,7 @@ impl<'a> Resolver<'a> {
     fn prune(&mut self, table: TableId) {
         // The `orphan` finalizer means that the user asked for the dependents to stay.
         let orphaning = |meta: &&Meta| meta.finalizers.iter().any(|finalizer| &**finalizer == "orphan");
-        let Some(owner) = self.subject.meta.filter(|meta| !orphaning(meta)) else { return };
+        let Some(owner) = self.primary.meta.filter(|meta| !orphaning(meta)) else { return };
         for (key, live) in self.view.find_in(table, &BY_CONTROLLER, &Key::global(&owner.uid)) {
             if !self.applied.contains(&(table, key.clone())) {
                 self.delete(table, key.clone(), &live.meta);
@@ -230,7 +230,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn finalizer(&mut self, name: &str, held: bool) {
-        let Some(meta) = self.subject.meta else { return };
+        let Some(meta) = self.primary.meta else { return };
         // The API server allows no new finalizer on an object that is being deleted.
         if self.finalizers.iter().any(|finalizer| **finalizer == *name) == held || (held && meta.deleting) {
             return;
@@ -238,14 +238,14 @@ impl<'a> Resolver<'a> {
         let others = self.finalizers.iter().filter(|finalizer| ***finalizer != *name).cloned();
         let to: Vec<_> = others.chain(held.then(|| name.into())).collect();
         let from = std::mem::replace(&mut self.finalizers, to.clone().into());
-        self.push(self.subject.table, self.subject.key.clone(), Action::Finalizers { uid: meta.uid.clone(), from, to });
+        self.push(self.primary.table, self.primary.key.clone(), Action::Finalizers { uid: meta.uid.clone(), from, to });
     }
 
-    fn feed(&self, table: TableId) -> &'a Feed {
-        self.view.store()[table].feed.as_ref().expect("only watched kinds can be named in a write")
+    fn spec(&self, table: TableId) -> &'a WatchSpec {
+        self.view.store()[table].spec.as_ref().expect("only watched kinds can be named in a write")
     }
 
     fn push(&mut self, table: TableId, key: Key, action: Action) {
-        self.writes.push(Write { table, kind: self.feed(table).kind, key, action, repair: None });
+        self.writes.push(Write { table, kind: self.spec(table).kind, key, action, repair: None });
     }
 }

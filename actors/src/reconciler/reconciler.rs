@@ -7,21 +7,21 @@ use tokio::time::Instant;
 use troupe_observability::{Cause, Causes, Interest};
 
 use crate::barrier::Barrier;
-use crate::doorbell::Doorbell;
-use crate::events::Notice;
-use crate::explain::{Story, Waker};
+use crate::events::PendingEvent;
+use crate::explain::{History, Trigger};
 use crate::metrics::ReconcilerMetrics;
 use crate::needs::Declared;
+use crate::notifier::Notifier;
 use crate::pause::Pause;
 use crate::queue::{Queue, Slot, Urgency};
-use crate::status::Wanted;
+use crate::status::DesiredStatus;
 use crate::store::TableId;
 use crate::subscriptions::Reads;
 use crate::{Backoff, Key, Plan, View, WriteFailure};
 
 pub(crate) type Reconcile = Rc<dyn Fn(&Key, &View<'_>) -> Plan>;
 
-pub(crate) struct Desk {
+pub(crate) struct ReconcilerState {
     pub name: &'static str,
     /// The table of the reconciled kind.
     pub primary: TableId,
@@ -30,16 +30,16 @@ pub(crate) struct Desk {
     pub barrier: Barrier,
     pub keys: Queue<KeyState>,
     /// The status updater's queue for this reconciler's objects.
-    pub statuses: Queue<Wanted>,
+    pub statuses: Queue<DesiredStatus>,
     /// The warnings in each key's last plan, whose Events are kept from expiring.
-    pub warnings: HashMap<Key, Vec<Notice>>,
-    pub bell: Doorbell,
+    pub warnings: HashMap<Key, Vec<PendingEvent>>,
+    pub notifier: Notifier,
     pub metrics: ReconcilerMetrics,
     pub pause: Pause,
     /// Whether the barrier has ever opened.
     pub started: bool,
     /// How many of the keys that existed when the barrier first opened have not run yet.
-    unrun: usize,
+    initial_keys_left: usize,
 }
 
 #[derive(Default)]
@@ -52,15 +52,15 @@ pub(crate) struct KeyState {
     pub failure: Option<Box<WriteFailure>>,
     pub backoff: Backoff,
     /// Whether the last plan had writes or Events that were not sent, because this replica was not leading.
-    pub withheld: bool,
+    pub has_unsent_writes: bool,
     /// Whether the last run was discarded because it read an object that had to be fetched.
     pub was_deferred: bool,
-    pub story: Story,
+    pub history: History,
     /// Whether the key counts towards `ReconcilerState::initial_keys_left`.
-    unrun: bool,
+    is_initial: bool,
 }
 
-impl Desk {
+impl ReconcilerState {
     pub fn new(
         name: &'static str,
         primary: TableId,
@@ -69,7 +69,7 @@ impl Desk {
         barrier: Barrier,
         pause: Pause,
     ) -> Self {
-        let mut desk = Self {
+        let mut reconciler = Self {
             name,
             primary,
             reconcile,
@@ -78,33 +78,33 @@ impl Desk {
             keys: Queue::default(),
             statuses: Queue::default(),
             warnings: HashMap::new(),
-            bell: Doorbell::default(),
+            notifier: Notifier::default(),
             metrics: ReconcilerMetrics::of(name),
             pause,
             started: false,
-            unrun: 0,
+            initial_keys_left: 0,
         };
         let now = Instant::now();
-        for key in desk.declared.start_keys.clone() {
-            let slot = desk.admit(&key, now);
-            desk.wake(slot, Urgency::Bulk, None, now);
+        for key in reconciler.declared.start_keys.clone() {
+            let slot = reconciler.get_or_insert(&key, now);
+            reconciler.wake(slot, Urgency::Bulk, None, now);
         }
         // A reconciler with no keys must still pass its barrier once, or its downstream readers would wait forever.
-        desk.bell.ring();
-        desk
+        reconciler.notifier.notify();
+        reconciler
     }
 
-    pub fn admit(&mut self, key: &Key, now: Instant) -> Slot {
-        self.keys.admit(key, now, || {
-            self.unrun += usize::from(!self.started);
-            KeyState { unrun: !self.started, ..KeyState::default() }
+    pub fn get_or_insert(&mut self, key: &Key, now: Instant) -> Slot {
+        self.keys.get_or_insert(key, now, || {
+            self.initial_keys_left += usize::from(!self.started);
+            KeyState { is_initial: !self.started, ..KeyState::default() }
         })
     }
 
     pub fn wake(&mut self, slot: Slot, urgency: Urgency, cause: Option<Cause>, now: Instant) {
         self.keys[slot].causes.add(cause);
         self.keys.wake(slot, urgency, now);
-        self.bell.ring();
+        self.notifier.notify();
     }
 
     pub fn fire_timers(&mut self, now: Instant) {
@@ -112,15 +112,15 @@ impl Desk {
             let attributes = || [("reconciler", self.name.into()), ("key", self.keys.key(slot).to_string())];
             let cause = Cause::root("timer", Interest::Low, now.into_std(), attributes);
             self.keys[slot].causes.add(cause);
-            self.keys[slot].story.woken_by = Waker::Timer;
+            self.keys[slot].history.trigger = Trigger::Timer;
         }
     }
 
     /// Requeues the keys that had something to send while the gate was closed. The other keys need no write.
-    pub fn wake_withheld(&mut self, now: Instant) {
-        for slot in self.keys.slots().filter(|slot| self.keys[*slot].withheld).collect::<Vec<_>>() {
+    pub fn wake_unsent(&mut self, now: Instant) {
+        for slot in self.keys.slots().filter(|slot| self.keys[*slot].has_unsent_writes).collect::<Vec<_>>() {
             self.wake(slot, Urgency::Bulk, None, now);
-            self.keys[slot].story.woken_by = Waker::Permit;
+            self.keys[slot].history.trigger = Trigger::Permit;
         }
     }
 
@@ -136,11 +136,11 @@ impl Desk {
     }
 
     pub fn mark_run(&mut self, slot: Slot) {
-        self.unrun -= usize::from(std::mem::take(&mut self.keys[slot].unrun));
+        self.initial_keys_left -= usize::from(std::mem::take(&mut self.keys[slot].is_initial));
     }
 
     /// Whether this reconciler's derived values cover every object that existed at start-up.
     pub fn has_run_all(&self) -> bool {
-        self.started && self.unrun == 0
+        self.started && self.initial_keys_left == 0
     }
 }

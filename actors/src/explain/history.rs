@@ -9,19 +9,19 @@ use crate::writer::Write;
 use crate::{Key, Kind, WriteFailure};
 
 #[derive(Default)]
-pub(crate) struct Story {
-    pub woken_by: Waker,
+pub(crate) struct History {
+    pub trigger: Trigger,
     pub ran: Option<Instant>,
     /// The trace of the last run that was sampled.
     pub trace: Option<Cause>,
     pub status_written: Option<Instant>,
     /// Boxed and optional, because most keys never write an object or fail.
-    pub deeds: Option<Box<Deeds>>,
+    pub write_history: Option<Box<WriteHistory>>,
 }
 
 /// What caused a key's last run.
 #[derive(Default)]
-pub(crate) enum Waker {
+pub(crate) enum Trigger {
     #[default]
     Start,
     /// A change to the reconciled object.
@@ -34,53 +34,53 @@ pub(crate) enum Waker {
 }
 
 #[derive(Default)]
-pub(crate) struct Deeds {
-    pub sending: Box<[Deed]>,
-    pub wrote: Option<(Instant, Box<[Deed]>)>,
+pub(crate) struct WriteHistory {
+    pub sending: Box<[WriteRecord]>,
+    pub wrote: Option<(Instant, Box<[WriteRecord]>)>,
     pub error: Option<(Instant, String)>,
 }
 
 /// The verb of a write, and the table and key of its object.
-pub(crate) type Deed = (&'static str, TableId, Key);
+pub(crate) type WriteRecord = (&'static str, TableId, Key);
 
-pub(crate) fn deeds(writes: &[Write]) -> Box<[Deed]> {
+pub(crate) fn write_records(writes: &[Write]) -> Box<[WriteRecord]> {
     writes.iter().map(|write| (write.action.verb(), write.table, write.key.clone())).collect()
 }
 
-impl Story {
-    pub fn note_sending(&mut self, writes: &[Write]) {
-        self.deeds.get_or_insert_default().sending = deeds(writes);
+impl History {
+    pub fn record_sending(&mut self, writes: &[Write]) {
+        self.write_history.get_or_insert_default().sending = write_records(writes);
     }
 
-    pub fn note_sent(
+    pub fn record_sent(
         &mut self,
         outcome: &Result<(), WriteFailure>,
         kind_of: impl Fn(TableId) -> Option<Kind>,
         now: Instant,
     ) {
-        let deeds = self.deeds.get_or_insert_default();
-        let has_failed = |(_, table, key): &Deed| {
+        let write_history = self.write_history.get_or_insert_default();
+        let has_failed = |(_, table, key): &WriteRecord| {
             outcome.as_ref().is_err_and(|failure| kind_of(*table).is_some_and(|kind| failure.is_about(kind, key)))
         };
         let done: Box<[_]> =
-            std::mem::take(&mut deeds.sending).into_iter().take_while(|deed| !has_failed(deed)).collect();
+            std::mem::take(&mut write_history.sending).into_iter().take_while(|record| !has_failed(record)).collect();
         if !done.is_empty() {
-            deeds.wrote = Some((now, done));
+            write_history.wrote = Some((now, done));
         }
         if let Some(failure) = outcome.as_ref().err().filter(|failure| !failure.is_conflict()) {
-            self.note_error(failure.to_string(), now);
+            self.record_error(failure.to_string(), now);
         }
     }
 
-    pub fn note_status<T>(&mut self, outcome: &Result<T, ApiError>, now: Instant) {
+    pub fn record_status<T>(&mut self, outcome: &Result<T, ApiError>, now: Instant) {
         match outcome {
             Ok(_) => self.status_written = Some(now),
             Err(error) if error.code() == Some(409) => {}
-            Err(error) => self.note_error(format!("cannot write its status: {error}"), now),
+            Err(error) => self.record_error(format!("cannot write its status: {error}"), now),
         }
     }
 
-    pub fn note_error(&mut self, error: String, now: Instant) {
-        self.deeds.get_or_insert_default().error = Some((now, error));
+    pub fn record_error(&mut self, error: String, now: Instant) {
+        self.write_history.get_or_insert_default().error = Some((now, error));
     }
 }

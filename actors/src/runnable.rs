@@ -9,17 +9,17 @@ use tokio::time::Instant;
 use troupe_observability::{Cause, Causes};
 
 use crate::api::Api;
-use crate::barrier::{Barrier, Verdict};
-use crate::doorbell::Doorbell;
+use crate::barrier::{Barrier, BarrierState};
+use crate::fatal_errors::FatalErrors;
 use crate::needs::Declared;
+use crate::notifier::Notifier;
 use crate::object::Value;
 use crate::queue::Urgency;
 use crate::reconciler::time_until;
 use crate::router::Origin;
+use crate::state::{RuntimeState, SharedState};
 use crate::store::TableName;
 use crate::subscriptions::{Reader, Reads};
-use crate::vitals::Vitals;
-use crate::world::{Shared, World};
 use crate::{CrashGuard, Derived, Error, Gate, Key, KeyedReads, KeyedView, Needs, Unreadable, View};
 
 /// A part of an operator that talks to something other than the API server.
@@ -37,19 +37,19 @@ pub trait Runnable: 'static {
 /// A [`Runnable`]'s access to the store, the write gate and the API server.
 #[derive(Clone)]
 pub struct Handle {
-    pub(crate) world: Shared,
+    pub(crate) state: SharedState,
     pub(crate) declared: Rc<Declared>,
     pub(crate) barrier: Barrier,
     pub(crate) gate: Gate,
-    pub(crate) vitals: Vitals,
+    pub(crate) fatal_errors: FatalErrors,
     pub(crate) api: Api,
 }
 
 impl Handle {
     /// Starts a subscription, which reads the store and reports when what it read changes.
     pub fn subscribe(&self) -> Subscription {
-        let id = self.world.borrow_mut().listeners.insert(Listener::new(self.barrier.clone()));
-        Subscription(Rc::new(Registration { world: self.world.clone(), id }))
+        let id = self.state.borrow_mut().subscribers.insert(Subscriber::new(self.barrier.clone()));
+        Subscription(Rc::new(Registration { state: self.state.clone(), id }))
     }
 
     /// Starts a subscription that records its reads separately for each key.
@@ -59,12 +59,12 @@ impl Handle {
     }
 
     /// Publishes a derived value, or removes it if `value` is `None`. Its readers continue the trace of `cause`.
-    pub fn publish<F: Derived>(&self, key: &Key, fact: Option<F>, cause: Option<Cause>) {
-        let world = &mut *self.world.borrow_mut();
-        let table = self.declared.publishes.iter().find(|table| world.store[**table].name == TableName::of::<F>());
-        let table = *table.expect("a fact is declared in `needs` before it is published");
-        let fact = fact.map(|fact| Box::new(fact) as Box<dyn Value>);
-        world.publish(table, key, fact, Origin::Derived { cause, urgency: Urgency::Edit }, Instant::now());
+    pub fn publish<F: Derived>(&self, key: &Key, value: Option<F>, cause: Option<Cause>) {
+        let state = &mut *self.state.borrow_mut();
+        let table = self.declared.publishes.iter().find(|table| state.store[**table].name == TableName::of::<F>());
+        let table = *table.expect("a derived type is declared in `needs` before it is published");
+        let value = value.map(|value| Box::new(value) as Box<dyn Value>);
+        state.publish(table, key, value, Origin::Derived { cause, urgency: Urgency::Edit }, Instant::now());
     }
 
     /// Sends a GET for a path of the API server that is not an object, such as `/version` or a pod's proxy.
@@ -83,7 +83,7 @@ impl Handle {
 
     /// Returns a guard that stops the operator when it is dropped. Keep one in each task that must not end.
     pub fn crash_guard(&self, name: &str) -> CrashGuard {
-        self.vitals.guard(name)
+        self.fatal_errors.guard(name)
     }
 }
 
@@ -91,7 +91,7 @@ impl Handle {
 pub struct Subscription(Rc<Registration>);
 
 struct Registration {
-    world: Shared,
+    state: SharedState,
     id: usize,
 }
 
@@ -103,8 +103,8 @@ pub struct Changed {
 }
 
 /// The runtime's side of one subscription of a runnable.
-pub(crate) struct Listener {
-    pub bell: Doorbell,
+pub(crate) struct Subscriber {
+    pub notifier: Notifier,
     pub barrier: Barrier,
     reads: Reads,
     /// For a keyed subscription, the slots of the keys that have to be read again.
@@ -115,22 +115,22 @@ pub(crate) struct Listener {
     deadline: Option<Instant>,
 }
 
-impl Listener {
+impl Subscriber {
     pub fn new(barrier: Barrier) -> Self {
-        let (bell, reads, stale) = Default::default();
-        Self { bell, barrier, reads, stale, pending: Some(Causes::default()), deadline: None }
+        let (notifier, reads, stale) = Default::default();
+        Self { notifier, barrier, reads, stale, pending: Some(Causes::default()), deadline: None }
     }
 
     fn set_deadline(&mut self, deadline: Option<Timestamp>, now: Instant) {
         self.deadline = deadline.map(|deadline| now + time_until(deadline, None));
         if self.deadline.is_some() {
-            self.bell.ring();
+            self.notifier.notify();
         }
     }
 
     pub fn wake(&mut self, cause: Option<Cause>) {
         self.pending.get_or_insert_default().add(cause);
-        self.bell.ring();
+        self.notifier.notify();
     }
 }
 
@@ -142,7 +142,7 @@ impl Subscription {
             loop {
                 match registration.poll() {
                     Ok(causes) => return Some((Changed { causes }, registration)),
-                    Err(bell) => bell.wait().await,
+                    Err(notifier) => notifier.wait().await,
                 }
             }
         })
@@ -153,16 +153,16 @@ impl Subscription {
     /// Returns `None` if an object has to be fetched first, or upstream reconcilers are still processing a change.
     /// [`changes`](Self::changes) yields when to try again.
     pub fn read<T>(&self, read: impl FnOnce(&View<'_>) -> T) -> Option<T> {
-        let (world, now) = (&mut *self.0.world.borrow_mut(), Instant::now());
-        self.0.pass_barrier(world, now)?;
-        let listener = &mut world.listeners[self.0.id];
-        let view = View::new(&world.store, &listener.barrier.reads, None);
+        let (state, now) = (&mut *self.0.state.borrow_mut(), Instant::now());
+        self.0.pass_barrier(state, now)?;
+        let subscriber = &mut state.subscribers[self.0.id];
+        let view = View::new(&state.store, &subscriber.barrier.reads, None);
         let result = read(&view);
         let record = view.into_record();
-        world.subscriptions.replace(Reader::Agent(self.0.id as u32), &mut listener.reads, record.topics);
-        listener.set_deadline(record.deadline, now);
+        state.subscriptions.replace(Reader::Subscriber(self.0.id as u32), &mut subscriber.reads, record.topics);
+        subscriber.set_deadline(record.deadline, now);
         let complete = record.unknown.is_empty();
-        world.fetches.request(record.unknown);
+        state.fetches.request(record.unknown);
         complete.then_some(result)
     }
 }
@@ -182,60 +182,64 @@ impl<K: Clone + Eq + Hash> KeyedSubscription<K> {
     /// Runs `update`, which reads the stale keys again. Returns `None` as [`Subscription::read`] does.
     pub fn read<T>(&mut self, update: impl FnOnce(&mut KeyedView<'_, K>) -> T) -> Option<T> {
         let registration = &self.subscription.0;
-        let (world, now) = (&mut *registration.world.borrow_mut(), Instant::now());
-        registration.pass_barrier(world, now)?;
-        let result = KeyedView::run(world, &mut self.reads, Timestamp::now(), update);
-        world.listeners[registration.id].set_deadline(self.reads.next_deadline(), now);
+        let (state, now) = (&mut *registration.state.borrow_mut(), Instant::now());
+        registration.pass_barrier(state, now)?;
+        let result = KeyedView::run(state, &mut self.reads, Timestamp::now(), update);
+        state.subscribers[registration.id].set_deadline(self.reads.next_deadline(), now);
         result
     }
 }
 
 impl Registration {
     /// Returns `None`, and schedules a later wake-up, while upstream reconcilers are still processing a change.
-    fn pass_barrier(&self, world: &mut World, now: Instant) -> Option<()> {
-        let listener = &mut world.listeners[self.id];
-        if listener.barrier.check(&world.store, &world.desks, now) != Verdict::Go {
-            listener.wake(None);
+    fn pass_barrier(&self, state: &mut RuntimeState, now: Instant) -> Option<()> {
+        let subscriber = &mut state.subscribers[self.id];
+        if subscriber.barrier.check(&state.store, &state.reconcilers, now) != BarrierState::Open {
+            subscriber.wake(None);
             return None;
         }
-        listener.barrier.release();
+        subscriber.barrier.release();
         Some(())
     }
 
     /// Takes the pending change if the barrier is open. Otherwise returns the notifier to wait on.
-    fn poll(&self) -> Result<Causes, Doorbell> {
-        let (world, now) = (&mut *self.world.borrow_mut(), Instant::now());
-        let listener = &mut world.listeners[self.id];
-        if listener.deadline.take_if(|deadline| *deadline <= now).is_some() {
-            listener.pending.get_or_insert_default();
+    fn poll(&self) -> Result<Causes, Notifier> {
+        let (state, now) = (&mut *self.state.borrow_mut(), Instant::now());
+        let subscriber = &mut state.subscribers[self.id];
+        if subscriber.deadline.take_if(|deadline| *deadline <= now).is_some() {
+            subscriber.pending.get_or_insert_default();
         }
-        let alarm = match listener.pending.as_ref().map(|_| listener.barrier.check(&world.store, &world.desks, now)) {
-            Some(Verdict::Go) => return Ok(listener.pending.take().unwrap_or_default()),
-            Some(Verdict::Hold(limit)) => {
-                listener.barrier.hold(now);
+        let timer = match subscriber
+            .pending
+            .as_ref()
+            .map(|_| subscriber.barrier.check(&state.store, &state.reconcilers, now))
+        {
+            Some(BarrierState::Open) => return Ok(subscriber.pending.take().unwrap_or_default()),
+            Some(BarrierState::Blocked(limit)) => {
+                subscriber.barrier.mark_blocked(now);
                 limit
             }
-            None => listener.deadline,
+            None => subscriber.deadline,
         };
-        listener.bell.set_alarm(alarm);
-        Err(listener.bell.clone())
+        subscriber.notifier.set_timer(timer);
+        Err(subscriber.notifier.clone())
     }
 }
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        let world = &mut *self.world.borrow_mut();
-        let mut listener = world.listeners.remove(self.id);
-        world.subscriptions.replace(Reader::Agent(self.id as u32), &mut listener.reads, Vec::new());
-        world.keyed_reads.retain(|slot, state| {
-            let is_ours = state.listener as usize == self.id;
+        let state = &mut *self.state.borrow_mut();
+        let mut subscriber = state.subscribers.remove(self.id);
+        state.subscriptions.replace(Reader::Subscriber(self.id as u32), &mut subscriber.reads, Vec::new());
+        state.keyed_reads.retain(|slot, keyed| {
+            let is_ours = keyed.subscriber as usize == self.id;
             if is_ours {
-                world.subscriptions.replace(Reader::Keyed(slot as u32), &mut state.reads, Vec::new());
+                state.subscriptions.replace(Reader::Keyed(slot as u32), &mut keyed.reads, Vec::new());
             }
             !is_ours
         });
-        for table in &listener.barrier.reads {
-            world.store[*table].forget_unread(|topic| world.subscriptions.readers(topic).next().is_some());
+        for table in &subscriber.barrier.reads {
+            state.store[*table].forget_unread(|topic| state.subscriptions.readers(topic).next().is_some());
         }
     }
 }

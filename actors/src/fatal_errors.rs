@@ -12,16 +12,16 @@ use crate::Error;
 
 /// Sends the error that stops the operator.
 #[derive(Clone)]
-pub(crate) struct Vitals(mpsc::Sender<Error>);
+pub(crate) struct FatalErrors(mpsc::Sender<Error>);
 
 /// Stops the operator with [`Error::ActorDied`] when it is dropped. Keep one in each actor that must not end.
 #[must_use = "dropping this stops the operator"]
 pub struct CrashGuard {
     name: Option<String>,
-    vitals: Vitals,
+    fatal_errors: FatalErrors,
 }
 
-impl Vitals {
+impl FatalErrors {
     /// Creates the channel. The receiver gets only the first fatal error, because later ones are its consequences.
     pub fn new() -> (Self, mpsc::Receiver<Error>) {
         let (sender, receiver) = mpsc::channel(1);
@@ -29,7 +29,7 @@ impl Vitals {
     }
 
     pub fn guard(&self, name: impl Into<String>) -> CrashGuard {
-        CrashGuard { name: Some(name.into()), vitals: self.clone() }
+        CrashGuard { name: Some(name.into()), fatal_errors: self.clone() }
     }
 
     pub fn fail(&self, error: Error) {
@@ -44,12 +44,12 @@ impl CrashGuard {
     }
 
     pub(crate) fn fail(&self, error: Error) {
-        self.vitals.fail(error);
+        self.fatal_errors.fail(error);
     }
 
     /// Runs one of the actor's requests as a separate task. A panic in that task stops the operator too.
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + 'static) {
-        let mut guard = Self { name: self.name.clone(), vitals: self.vitals.clone() };
+        let mut guard = Self { name: self.name.clone(), fatal_errors: self.fatal_errors.clone() };
         actix::spawn(AssertUnwindSafe(task).catch_unwind().map(move |outcome| {
             if outcome.is_ok() {
                 guard.retire();
@@ -62,7 +62,7 @@ impl CrashGuard {
 impl Drop for CrashGuard {
     fn drop(&mut self) {
         if let Some(name) = self.name.take() {
-            self.vitals.fail(Error::ActorDied(name));
+            self.fatal_errors.fail(Error::ActorDied(name));
         }
     }
 }

@@ -9,10 +9,10 @@ use crate::{Backoff, Error};
 
 /// How long a 4xx must persist before it is fatal. A starting API server, or a role that was created a moment ago, also
 /// causes one.
-const GRACE: Duration = Duration::from_secs(3);
+const REFUSAL_GRACE: Duration = Duration::from_secs(3);
 
 /// Tracks the failures of one repeated request: it backs off, logs each cause once, and decides when to give up.
-pub(crate) struct Outage {
+pub(crate) struct RetryState {
     /// The request, worded to follow "cannot" in a log line.
     attempt: String,
     backoff: Backoff,
@@ -21,7 +21,7 @@ pub(crate) struct Outage {
     logged: Option<String>,
 }
 
-impl Outage {
+impl RetryState {
     pub fn new(attempt: impl Into<String>) -> Self {
         Self {
             attempt: attempt.into(),
@@ -37,10 +37,10 @@ impl Outage {
     pub fn failed(&mut self, error: &ApiError) -> Result<Duration, Error> {
         let line = format!("cannot {}: {error}", self.attempt);
         if error.is_lasting() && !self.has_worked {
-            if self.refused_since.get_or_insert_with(Instant::now).elapsed() >= GRACE {
+            if self.refused_since.get_or_insert_with(Instant::now).elapsed() >= REFUSAL_GRACE {
                 return Err(Error::Refused(line));
             }
-            return Ok(GRACE / 6);
+            return Ok(REFUSAL_GRACE / 6);
         }
         self.refused_since = None;
         if self.logged.as_ref() != Some(&line) {
@@ -56,13 +56,13 @@ impl Outage {
     }
 
     pub fn succeeded(&mut self) {
-        self.reached();
+        self.mark_accepted();
         self.backoff.reset();
     }
 
     /// Records that the server accepted the request. The backoff is not reset, since a watch can still fail at once
     /// every time.
-    pub fn reached(&mut self) {
+    pub fn mark_accepted(&mut self) {
         self.has_worked = true;
         if self.logged.take().is_some() {
             tracing::info!("can {} again", self.attempt);
