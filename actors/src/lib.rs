@@ -24,73 +24,42 @@
 #![doc = include_str!("../examples/mirror.rs")]
 //! ```
 
-mod api;
-mod backoff;
-mod barrier;
-mod blocking;
-mod decode;
-mod error;
-mod events;
-mod explain;
-mod fatal_errors;
-mod files;
-mod identity;
-mod key;
-mod keyed_reads;
-mod kind;
-mod leader;
-mod metrics;
-mod needs;
-mod notifier;
-mod object;
-mod operator;
-mod ownership;
-mod pause;
-mod plan;
-mod queue;
-mod reconciler;
-mod rehearsal;
-mod router;
-mod runnable;
-mod running;
-mod simulation;
-mod state;
-mod status;
+// Each folder imports only those that are listed before it. The blank lines keep rustfmt from sorting them.
+mod types;
+
+mod gate;
+
+mod client;
+
 mod store;
-mod subscriptions;
+
+mod reconcile;
+
+mod state;
+
+mod actor;
+
+mod explain;
+
+mod operator;
+
+mod simulation;
+
+pub use actor::{
+    Changed, CrashGuard, Files, FolderWatch, Handle, JobPanicked, KeyedSubscription, Runnable, Subscription, Worker,
+};
+pub use client::{Identity, Pod};
+pub use explain::ExplainSection;
+pub use gate::{Gate, Leadership, LeadershipLost, Paused, Permit};
+pub use operator::Operator;
+pub use reconcile::{Needs, Ownership, Plan, Reconciler, View, WriteFailure};
 #[cfg(feature = "synthetic")]
 #[doc(hidden)]
-pub mod synthetic;
-#[cfg(test)]
-mod testing;
-mod view;
-mod watch;
-mod writer;
-
-pub use backoff::Backoff;
-pub use blocking::{JobPanicked, Worker};
-pub use error::Error;
-pub use events::Event;
-pub use explain::ExplainSection;
-pub use fatal_errors::CrashGuard;
-pub use files::{Files, FolderWatch};
-pub use identity::{Identity, Pod};
-pub use key::Key;
-pub use keyed_reads::{KeyedReads, KeyedView};
-pub use kind::Kind;
-pub use leader::{Gate, Leadership, LeadershipLost, LeaseTiming, Permit};
-pub use needs::Needs;
-pub use object::{Cache, Derived, Meta, Nothing, Object, Resource, Stored, Unreadable};
-pub use operator::Operator;
-pub use ownership::Ownership;
-pub use pause::Paused;
-pub use plan::Plan;
-pub use reconciler::Reconciler;
-pub use rehearsal::TestHarness;
-pub use runnable::{Changed, Handle, KeyedSubscription, Runnable, Subscription};
-pub use running::Settings;
-pub use simulation::{Outcome, Simulation, Snapshot};
-pub use status::{Condition, Status};
+pub use simulation::synthetic;
+pub use simulation::{Outcome, Simulation, Snapshot, TestHarness};
+pub use state::{KeyedReads, KeyedView};
 pub use store::Index;
-pub use view::View;
-pub use writer::WriteFailure;
+pub use types::{
+    Backoff, Cache, Condition, Derived, Error, Event, Key, Kind, LeaseTiming, Meta, Nothing, Object, Resource,
+    Settings, Status, Stored, Unreadable,
+};

@@ -9,14 +9,12 @@ use jiff::Timestamp;
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
-use super::history::{self, WriteRecord};
-use super::{ExplainSection, History, NamedRead, Trigger};
-use crate::queue::Slot;
-use crate::reconciler::ReconcilerState;
-use crate::state::RuntimeState;
+use super::section::ExplainSection;
+use crate::gate::Gate;
+use crate::reconcile::{NamedRead, View};
+use crate::state::{History, Reader, ReconcilerState, RuntimeState, Slot, Trigger, WriteRecord, write_records};
 use crate::store::{Lookup, ReadScope, TableId, TableName};
-use crate::subscriptions::Reader;
-use crate::{Gate, Key, View};
+use crate::types::Key;
 
 const REDACTED: &str = "(withheld)";
 
@@ -142,7 +140,7 @@ impl Explainer<'_> {
         let events = resolved.iter().flat_map(|resolved| &resolved.plan.events);
         Rerun {
             reads,
-            unwritten: resolved.as_ref().map(|resolved| history::write_records(&resolved.writes)).unwrap_or_default(),
+            unwritten: resolved.as_ref().map(|resolved| write_records(&resolved.writes)).unwrap_or_default(),
             warnings: events.filter_map(|event| Some(event.as_warning()?.into())).collect(),
         }
     }

@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use serde_json::{Value as Json, json};
 
-use super::server;
-use crate::decode::without_position;
-use crate::plan::Patch;
-use crate::writer::{Action, Write};
-use crate::{Key, Kind, TestHarness};
+use super::api_server;
+use super::harness::TestHarness;
+use crate::client::without_position;
+use crate::reconcile::{Action, Patch, Write};
+use crate::types::{Key, Kind};
 
 /// After this many writes to one object, its reconcilers are assumed to be undoing each other's work.
 const MAX_WRITES: u32 = 64;
@@ -34,12 +34,12 @@ pub struct Outcome {
 impl Outcome {
     /// The object before the operator ran, or `None` if the operator created it.
     pub fn before(&self) -> Option<Json> {
-        server::typed(self.before.as_ref()?, self.kind)
+        api_server::typed(self.before.as_ref()?, self.kind)
     }
 
     /// The object now, or `None` if the operator deleted it.
     pub fn after(&self) -> Option<Json> {
-        server::typed(self.after.as_ref()?, self.kind)
+        api_server::typed(self.after.as_ref()?, self.kind)
     }
 
     /// The part of the object's status that the operator writes.
@@ -77,7 +77,7 @@ impl Outcome {
             Action::Apply { manifest, .. } => {
                 let manager = harness.state.store[table].spec.as_ref().map_or("", |spec| spec.manager);
                 let manifest = serde_json::from_str(&manifest).map_err(|error| error.to_string())?;
-                server::apply(&mut object, &manifest, manager);
+                api_server::apply(&mut object, &manifest, manager);
             }
             Action::Create(generate) => object = generate()?,
             Action::Patch(Patch::Literal(patch), _) => json_patch::merge(&mut object, &patch),
@@ -88,7 +88,7 @@ impl Outcome {
             }
         }
         if self.after.is_none() {
-            server::admit(&mut object, self.kind, &self.key, harness.wall);
+            api_server::admit(&mut object, self.kind, &self.key, harness.wall);
         }
         self.replace(harness, Some(object))
     }

@@ -8,10 +8,8 @@ use hashbrown::HashMap;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
-use crate::api::{self, Api, ApiError};
-use crate::decode::WatchSpec;
-use crate::watch::{Item, ListWatch, Selection};
-use crate::{Error, Key, Kind, Settings, Unreadable};
+use crate::client::{Api, ApiError, Item, JSON, ListWatch, Selection, WatchSpec, new_runtime, response_text};
+use crate::types::{Error, Key, Kind, Settings, Unreadable};
 
 /// What a [`Simulation`](crate::Simulation) has read of a cluster. Nothing is read twice, so simulations that share a
 /// snapshot see the same cluster. It makes the same lists and gets as the operator, and so needs no other permission.
@@ -44,7 +42,7 @@ impl Snapshot {
     /// Creates a client, and reads nothing yet. `name` is its user agent. Call this, and run simulations, outside any
     /// async runtime.
     pub fn connect(settings: &Settings, name: &'static str) -> Result<Self, Error> {
-        let runtime = api::runtime()?;
+        let runtime = new_runtime()?;
         let api = runtime.block_on(async { Api::connect(settings.load_config().await?, name) })?;
         let (lists, objects, forbidden, failure) = Default::default();
         Ok(Self(Rc::new(Inner { api, lists, objects, forbidden, failure, runtime })))
@@ -97,8 +95,8 @@ impl Snapshot {
 
     pub(crate) fn get(&self, WatchSpec { kind, optional, .. }: &WatchSpec, key: &Key) -> Option<Text> {
         let read = async {
-            match self.0.api.get(&kind.path(key), api::JSON).await {
-                Ok(body) => Ok(Some(api::text(&body)?.into())),
+            match self.0.api.get(&kind.path(key), JSON).await {
+                Ok(body) => Ok(Some(response_text(&body)?.into())),
                 Err(error) if error.code() == Some(404) => Ok(None),
                 Err(error) if error.code() == Some(403) && *optional => {
                     self.record_forbidden(&error);

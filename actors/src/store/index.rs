@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 
-use crate::object::Value;
-use crate::{Key, Stored};
+use crate::types::{Key, Stored, Value};
 
 /// Finds the objects or derived values of one type by something other than their key.
 ///

@@ -1,13 +1,30 @@
 //! The rows of one type. Each method that changes what a reader would see adds the affected topics to `touched`.
 
+use std::any::TypeId;
 use std::time::{Duration, Instant};
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{IndexData, ReadScope, TableName, Topic, Topics};
-use crate::decode::{Content, ObservedObject, ResourceVersion, WatchSpec};
-use crate::object::Value;
-use crate::{Cache, Key, Meta, Unreadable};
+use super::index::IndexData;
+use super::topic::{ReadScope, Topic, Topics};
+use crate::client::{Content, ObservedObject, WatchSpec};
+use crate::types::{Cache, Key, Kind, Meta, ResourceVersion, Unreadable, Value};
+
+/// Identifies a table by what it stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TableName {
+    Type(TypeId),
+    /// The objects of one kind that a field manager has applied and owns.
+    Owned(Kind, &'static str),
+    /// The fields that a field manager has applied to objects that it does not own.
+    Shared(Kind, &'static str),
+}
+
+impl TableName {
+    pub fn of<T: 'static>() -> Self {
+        Self::Type(TypeId::of::<T>())
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Row {

@@ -1,0 +1,30 @@
+//! The form of an explanation: headed sections of labelled lines.
+
+use serde::{Deserialize, Serialize};
+
+/// The most lines under one label, since a list can grow with the cluster.
+const MAX_LINES: usize = 40;
+
+/// One section of the output of `troupe explain`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExplainSection {
+    /// The object, and the reconciler if any, that the section is about.
+    pub heading: String,
+    /// Pairs of a label, such as `Read`, and its text.
+    pub lines: Vec<(String, String)>,
+}
+
+impl ExplainSection {
+    /// Creates a section with no lines.
+    pub fn new(heading: impl Into<String>) -> Self {
+        Self { heading: heading.into(), lines: Vec::new() }
+    }
+
+    /// Adds a line for each text. After 40, one last line counts the rest.
+    pub fn push(&mut self, label: &str, texts: impl IntoIterator<Item = String>) {
+        let mut texts = texts.into_iter();
+        self.lines.extend(texts.by_ref().take(MAX_LINES).map(|text| (label.into(), text)));
+        let more = texts.count();
+        self.lines.extend((more > 0).then(|| (label.into(), format!("and {more} more"))));
+    }
+}

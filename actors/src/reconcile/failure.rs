@@ -1,0 +1,54 @@
+//! Why a plan could not be carried out.
+
+use std::time::Duration;
+
+use crate::client::ApiError;
+use crate::types::{Key, Kind};
+
+/// The write at which a plan failed. It displays as one line, which suits a status message.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("cannot {verb} {kind} {key}: {cause}")]
+pub struct WriteFailure {
+    pub(crate) verb: &'static str,
+    pub(crate) kind: Kind,
+    pub(crate) key: Key,
+    pub(crate) cause: FailureCause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum FailureCause {
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    /// The object has changed since the reconciler read it.
+    #[error("it has changed since it was read")]
+    Stale,
+    #[error("{0}")]
+    Plan(String),
+}
+
+impl WriteFailure {
+    /// Whether the write will keep failing until a user acts. Otherwise a retry is likely to succeed.
+    pub fn is_lasting(&self) -> bool {
+        match &self.cause {
+            FailureCause::Api(error) => error.is_lasting(),
+            FailureCause::Stale => false,
+            FailureCause::Plan(_) => true,
+        }
+    }
+
+    pub(crate) fn is_about(&self, kind: Kind, key: &Key) -> bool {
+        (self.kind, &self.key) == (kind, key)
+    }
+
+    pub(crate) fn is_leadership_lost(&self) -> bool {
+        self.cause == FailureCause::Api(ApiError::LeadershipLost)
+    }
+
+    pub(crate) fn is_conflict(&self) -> bool {
+        self.cause == FailureCause::Stale
+    }
+
+    pub(crate) fn retry_after(&self) -> Duration {
+        if let FailureCause::Api(error) = &self.cause { error.retry_after() } else { Duration::ZERO }
+    }
+}

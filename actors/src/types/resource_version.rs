@@ -1,0 +1,32 @@
+//! An object's `resourceVersion`.
+
+use std::cmp::Ordering;
+
+use compact_str::CompactString;
+use serde::Deserialize;
+
+/// A `resourceVersion`. Those of one kind are ordered as integers of any length.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+pub(crate) struct ResourceVersion(pub CompactString);
+
+impl Ord for ResourceVersion {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0))
+    }
+}
+
+impl PartialOrd for ResourceVersion {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_ordered_as_numbers() {
+        assert!(ResourceVersion("99".into()) < ResourceVersion("100".into()));
+    }
+}
