@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! API server ─► watch actors ─► router ─► reconciler actors ─► plans ─┬─► writer ─────────┐
-//!                                 ▲                                   ├─► status updater ─┼─► gate ─► the world
-//!                                 └─────────────── facts ─────────────┴─► agents ─────────┘    ▲
+//!                                 ▲                                   ├─► status updater ─┼─► gate ─► writes
+//!                                 └────────── derived values ─────────┴─► runnables ──────┘    ▲
 //!                                                                                         leader actor
 //! ```
 //!

@@ -17,7 +17,7 @@ pub(crate) fn probes(health: &Health) -> Router {
     let (live, ready) = (health.clone(), health.clone());
     let live = get(async move || probe_response(&live.stalled(Instant::now())));
     let ready = get(async move || probe_response(&ready.unready()));
-    // The longer paths are those of controller-runtime's single checks.
+    // controller-runtime also serves each check at `/healthz/NAME`, which a replaced operator's probes may use.
     let routes = Router::new().route("/healthz/healthz", live.clone()).route("/readyz/readyz", ready.clone());
     routes.route("/healthz", live).route("/readyz", ready)
 }

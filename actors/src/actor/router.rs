@@ -6,7 +6,8 @@ use tokio::sync::watch;
 use super::crash_guard::CrashGuard;
 use crate::state::{Batch, SharedState};
 
-/// One watch's changes for each table that it feeds, so that no run sees two projections of an object disagree.
+/// One watch's changes for every table that it fills. They are stored together, so that no run sees two projections
+/// of an object disagree.
 #[derive(Message)]
 #[rtype("()")]
 pub(crate) struct Batches(pub Vec<Batch>);

@@ -195,7 +195,7 @@ impl Handler<Written> for StatusUpdater {
                 desired.record_write(now);
                 desired.backoff.reset();
                 desired.causes = Default::default();
-                // An unchanged version means that the server stored nothing, and would not if asked again.
+                // An unchanged version means that the server dropped the change, so repeating it is pointless.
                 desired.outdated = (version != based_on).then_some(based_on);
                 desired.outdated.is_some().then_some(EXPECTATION_TIMEOUT)
             }

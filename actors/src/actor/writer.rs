@@ -113,7 +113,7 @@ impl Executor {
         causes: Causes,
         expectations: &mut Vec<Expectation>,
     ) -> Result<(), WriteFailure> {
-        let _slot = self.semaphore.acquire().await;
+        let _semaphore_permit = self.semaphore.acquire().await;
         for write in writes {
             let (verb, kind, key) = (write.action.verb(), write.kind, write.key.clone());
             let span =

@@ -127,8 +127,10 @@ impl Api {
         Ok(WriteResponse { version: raw.version, uid: raw.meta.uid })
     }
 
-    /// Sends a JSON patch. If that is forbidden, reads the object, applies the patch locally, and sends the result as a
-    /// PUT.
+    /// Sends a JSON patch. If that is forbidden, reads the object, patches it locally, and sends the result as a PUT.
+    ///
+    /// The fallback is for the roles of replaced operators, which may allow `update` but not `patch`. The verb is not a
+    /// setting, because users extend those roles to further kinds, with either verb.
     pub async fn json_patch(
         &self,
         permit: &Permit,

@@ -14,7 +14,7 @@ use crate::types::{Error, Settings};
 pub struct Identity {
     /// The namespace of the operator's Lease.
     pub namespace: String,
-    /// Present if the operator's token is bound to a pod.
+    /// The operator's pod, if its token is bound to one.
     pub pod: Option<Pod>,
 }
 

@@ -40,7 +40,7 @@ pub(crate) struct Selection {
     pub other_versions: &'static [&'static str],
     /// The namespace, or empty for all namespaces.
     pub namespace: String,
-    /// Query parameters, each ending in `&`.
+    /// The selectors as query parameters, each ending in `&`.
     pub filter: String,
     pub metadata_only: bool,
     /// Whether a 403 counts as an empty list.
@@ -299,7 +299,7 @@ impl ListWatch {
     }
 
     fn watch_failed(&mut self, error: &ApiError, at: ResourceVersion) -> Result<State, Error> {
-        // 410: the version is too old. 504: it is too new.
+        // A 410 means that the version is too old, and a 504 that it is too new. Only a new list can fix either.
         if matches!(error.code(), Some(410 | 504)) || self.means_unavailable(error) {
             self.version = 0;
             self.pause = Some(self.watch_retry.delay());

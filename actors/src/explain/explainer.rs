@@ -45,7 +45,7 @@ pub struct Explainer<'a> {
 }
 
 impl Explainer<'_> {
-    pub fn run(&self, reconciler: &ReconcilerState, slot: Slot) -> ExplainSection {
+    pub fn describe_key(&self, reconciler: &ReconcilerState, slot: Slot) -> ExplainSection {
         let (key, key_state) = (reconciler.keys.key(slot), &reconciler.keys[slot]);
         let History { trigger, ran, trace, status_written, write_history } = &key_state.history;
         let mut section = ExplainSection::new(format!(
@@ -77,7 +77,7 @@ impl Explainer<'_> {
         let write_history = write_history.as_deref();
         let wrote = write_history
             .iter()
-            .flat_map(|write_history| &write_history.wrote)
+            .flat_map(|writes| &writes.wrote)
             .flat_map(|(at, all)| all.iter().map(|record| (*at, self.describe_write(record))));
         let wrote = wrote.chain(status_written.map(|at| (at, "its status".into())));
         section.push("Wrote", wrote.map(|(at, what)| format!("{what}, {}", self.ago(at))));
@@ -92,7 +92,7 @@ impl Explainer<'_> {
         section.push(
             "Last error",
             write_history
-                .and_then(|write_history| write_history.error.as_ref())
+                .and_then(|writes| writes.error.as_ref())
                 .map(|(at, error)| format!("{error}, {}", self.ago(*at))),
         );
         section.push("Trace", trace.map(|cause| format!("{}{}", self.trace_prefix, cause.trace_id())));
@@ -161,14 +161,11 @@ impl Explainer<'_> {
         note(!reconciler.started, "Its reconciler has yet to see all that it reads");
         note(reconciler.started && reconciler.keys.is_waiting(slot), "It is in the queue");
         note(
-            key_state.history.write_history.as_ref().is_some_and(|write_history| !write_history.sending.is_empty()),
+            key_state.history.write_history.as_ref().is_some_and(|writes| !writes.sending.is_empty()),
             "Its writes are under way",
         );
         all.extend(
-            table
-                .decode_errors
-                .get(key)
-                .map(|decode_error| format!("Its latest version cannot be read: {}", decode_error.problem)),
+            table.decode_errors.get(key).map(|error| format!("Its latest version cannot be read: {}", error.problem)),
         );
         let timer = reconciler.keys.timer(slot).map(|at| at.saturating_duration_since(self.now).as_secs());
         let action = if key_state.backoff.is_reset() { "runs again" } else { "has failed, and is tried again" };

@@ -33,8 +33,9 @@ impl Handle {
         }
 
         let reconcilers = state.reconcilers.iter().filter(|reconciler| tables.contains(&reconciler.primary));
-        let mut sections: Vec<_> =
-            reconcilers.filter_map(|reconciler| Some(explainer.run(reconciler, reconciler.keys.find(&key)?))).collect();
+        let mut sections: Vec<_> = reconcilers
+            .filter_map(|reconciler| Some(explainer.describe_key(reconciler, reconciler.keys.find(&key)?)))
+            .collect();
         // Sections with a status come first, since the status is what users look for.
         sections.sort_by_key(|section| section.lines.iter().all(|(label, _)| label != "Status"));
         let mut others = ExplainSection::new(format!("{kind} {key}"));

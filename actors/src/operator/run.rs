@@ -63,8 +63,7 @@ impl Operator {
             let (router, progress) = start_actors(&state, runnables, &api, &gate, &freshness, name, &fatal_errors)?;
             start_watches(&state.borrow().store, &api, &router, &freshness, &fatal_errors);
             wait_for_caches(&state, progress, health, connecting).await;
-            // The election starts only after the caches are filled, so that a replica that cannot work yet never wins
-            // it.
+            // The election starts only after the caches are filled, so that a replica that cannot work never wins.
             let lease = (!settings.skips_election).then_some(lease);
             let election = ElectionConfig {
                 config,

@@ -42,7 +42,7 @@ impl<'a> View<'a> {
     pub fn try_get<R: Resource>(&self, key: &Key) -> Result<Option<&'a Object<R>>, Unreadable> {
         match (self.get(key), self.store[self.table::<Object<R>>()].unreadable(key), self.fault::<R>(key)) {
             (None, Some(why), _) => Err(why.clone()),
-            (None, None, Some(decode_error)) => Err(Unreadable::Failed(decode_error.into())),
+            (None, None, Some(error)) => Err(Unreadable::Failed(error.into())),
             (found, ..) => Ok(found),
         }
     }
@@ -57,7 +57,7 @@ impl<'a> View<'a> {
     pub fn fault<R: Resource>(&self, key: &Key) -> Option<&'a str> {
         let table = self.table::<Object<R>>();
         self.row(table, key);
-        self.store[table].decode_errors.get(key).map(|decode_error| &*decode_error.problem)
+        self.store[table].decode_errors.get(key).map(|error| &*error.problem)
     }
 
     /// A derived value, if it is published.
@@ -73,7 +73,7 @@ impl<'a> View<'a> {
     /// The keys that `index` lists under `term`, in order. Edits to their values do not wake the reader.
     pub fn keys<T: Stored>(&self, index: &Index<T>, term: &Key) -> impl Iterator<Item = &'a Key> + use<'a, T> {
         let table = self.table::<T>();
-        self.subscribe(table, ReadScope::Count(index.name, term));
+        self.subscribe(table, ReadScope::Keys(index.name, term));
         self.index_data(table, index.name).members(term)
     }
 
@@ -81,7 +81,7 @@ impl<'a> View<'a> {
     /// reader.
     pub fn count<T: Stored>(&self, index: &Index<T>, term: &Key) -> usize {
         let table = self.table::<T>();
-        self.subscribe(table, ReadScope::Count(index.name, term));
+        self.subscribe(table, ReadScope::Keys(index.name, term));
         self.index_data(table, index.name).count(term)
     }
 
@@ -219,7 +219,7 @@ impl NamedRead {
     pub fn of(scope: &ReadScope<'_>) -> Option<Self> {
         match *scope {
             ReadScope::Row(key) => Some(Self::Row(key.clone())),
-            ReadScope::Rows(index, term) | ReadScope::Count(index, term) => {
+            ReadScope::Rows(index, term) | ReadScope::Keys(index, term) => {
                 Some(Self::Index(index.into(), term.clone()))
             }
             ReadScope::AnyRow => Some(Self::All),

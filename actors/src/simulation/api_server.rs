@@ -103,7 +103,7 @@ fn matching_item<'a>(list: &'a [Json], position: usize, item: &Json) -> Option<&
 /// The `FieldsV1` set that picks `owned` out of `live`. An empty set stands for all of a value.
 fn fields_of(owned: &Json, live: &Json) -> Json {
     match owned {
-        // An empty map claims none of what others put in it.
+        // Applying an empty map claims the map, but none of the entries that other managers add to it.
         Json::Object(members) if members.is_empty() => json!({".": {}}),
         Json::Object(members) => {
             members.iter().map(|(name, member)| (format!("f:{name}"), fields_of(member, &live[name]))).collect()

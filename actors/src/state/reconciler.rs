@@ -60,6 +60,13 @@ pub(crate) struct KeyState {
     is_initial: bool,
 }
 
+/// A plan that has been checked against its reconciler's declarations, without the writes that would change nothing.
+pub(crate) struct ResolvedPlan {
+    pub plan: Plan,
+    pub derived: Vec<(TableId, Key, Box<dyn Value>)>,
+    pub writes: Vec<Write>,
+}
+
 impl ReconcilerState {
     pub fn new(
         name: &'static str,
@@ -143,16 +150,7 @@ impl ReconcilerState {
     pub fn has_run_all(&self) -> bool {
         self.started && self.initial_keys_left == 0
     }
-}
 
-/// A plan that has been checked against its reconciler's declarations, without the writes that would change nothing.
-pub(crate) struct ResolvedPlan {
-    pub plan: Plan,
-    pub derived: Vec<(TableId, Key, Box<dyn Value>)>,
-    pub writes: Vec<Write>,
-}
-
-impl ReconcilerState {
     /// Calls the reconciler for `key`, and turns its plan into writes.
     pub fn plan(&self, key: &Key, view: &View<'_>, has_just_fetched: bool) -> ResolvedPlan {
         let row = view.row(self.primary, key);
@@ -180,6 +178,7 @@ impl ReconcilerState {
         ResolvedPlan { plan, derived, writes }
     }
 
+    /// Ends a failed run, and queues the key again after its backoff.
     pub fn retry(&mut self, slot: Slot, at_least: Duration, now: Instant) {
         let delay = self.keys[slot].backoff.next_for_key().max(at_least);
         self.keys.set_timer(slot, Some(now + delay));

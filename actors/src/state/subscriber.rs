@@ -18,7 +18,7 @@ pub(crate) struct Subscriber {
     pub stale: Vec<u32>,
     /// Present while there is a change that the runnable has not been told of.
     pub pending: Option<Causes>,
-    /// The earliest time that a read passed to `View::has_passed`.
+    /// When to read again, because the last read called `View::has_passed` with a time in the future.
     pub deadline: Option<Instant>,
 }
 

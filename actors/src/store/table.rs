@@ -28,7 +28,7 @@ impl TableName {
 
 #[derive(Default)]
 pub(crate) struct Row {
-    /// Absent while the object is unfetched, or has never decoded.
+    /// The decoded object, or `None` if it has not been fetched or has never decoded.
     pub value: Option<Box<dyn Value>>,
     pub version: ResourceVersion,
     pub status: Option<Box<str>>,
@@ -360,7 +360,7 @@ fn touch(
         let name = index.name;
         index.update(key, old, new, |term, joined_or_left| {
             touched.push(topics.of(ReadScope::Rows(name, term)));
-            touched.extend(joined_or_left.then(|| topics.of(ReadScope::Count(name, term))));
+            touched.extend(joined_or_left.then(|| topics.of(ReadScope::Keys(name, term))));
         });
     }
 }

@@ -21,7 +21,7 @@ pub(crate) enum ReadScope<'a> {
     /// The rows under a term of an index.
     Rows(&'a str, &'a Key),
     /// Only which keys are under a term of an index, and not their values.
-    Count(&'a str, &'a Key),
+    Keys(&'a str, &'a Key),
 }
 
 /// A hash of a table and a [`ReadScope`]. Hashing keeps a recorded read to eight bytes, and a collision costs one

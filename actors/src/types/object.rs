@@ -111,7 +111,7 @@ pub struct Meta {
     pub created: Timestamp,
     /// Whether the object is only waiting for its finalizers.
     pub deleting: bool,
-    /// `metadata.deletionTimestamp`.
+    /// When its deletion was requested: `metadata.deletionTimestamp`.
     pub deleted: Option<Timestamp>,
     /// Whether the object has the annotation `troupe.dev/paused: "true"`. Nothing is then written to it or on its
     /// behalf, and only its derived values are published. Deleting the object ends the pause.

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use compact_str::CompactString;
 use serde::Deserialize;
 
-/// A `resourceVersion`. Those of one kind are ordered as integers of any length.
+/// A `resourceVersion`. Versions of the same kind are compared as integers of any length.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub(crate) struct ResourceVersion(pub CompactString);
 

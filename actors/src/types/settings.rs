@@ -8,7 +8,7 @@ use troupe_observability::Health;
 use super::error::Error;
 use super::key::Key;
 
-/// Where and how an [`Operator`] runs.
+/// Where and how an [`Operator`](crate::Operator) runs.
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Settings {
@@ -49,6 +49,8 @@ impl Default for LeaseTiming {
 }
 
 impl LeaseTiming {
+    /// Checks the three durations against client-go's rules.
+    ///
     /// - `duration`: how long others wait for a Lease that has stopped changing.
     /// - `renew_deadline`: how long a leader may write after it sent its last successful renewal.
     /// - `retry_period`: how often a leader renews.

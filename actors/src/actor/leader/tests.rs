@@ -207,7 +207,7 @@ fn a_new_replica_waits_for_the_lease_duration_however_old_the_renew_time_is() {
         sleep(Duration::from_secs(10)).await;
         let record = serde_json::to_value(server.lease.borrow().clone().unwrap().spec).unwrap();
         assert_eq!((&record["leaseTransitions"], &record["leaseDurationSeconds"]), (&7.into(), &15.into()));
-        // Go reads exactly six fractional digits.
+        // Go's `MicroTime` parser needs exactly six fractional digits.
         let acquired = record["acquireTime"].as_str().unwrap();
         assert!(acquired.starts_with("1970-01-01T00:00:40.") && acquired.len() == 27, "{acquired}");
     });

@@ -120,10 +120,10 @@ impl StreamHandler<Wake> for Fetcher {
                 retry.mark_accepted();
                 let began = Instant::now();
                 let observed = loop {
-                    let slot = semaphore.acquire().await;
+                    let semaphore_permit = semaphore.acquire().await;
                     // The future is boxed so that the tasks that wait for the semaphore stay small.
                     let response = Box::pin(fetch(&api, &spec, &key)).await;
-                    drop(slot);
+                    drop(semaphore_permit);
                     let delay = match response {
                         // The watch still has the object, so it was deleted and perhaps recreated. Nothing would
                         // correct a stored "absent", so retry until the watch catches up.
