@@ -21,6 +21,8 @@ pub(crate) use reconciler::ReconcilerActor;
 pub(crate) use router::Router;
 pub use runnable::{Changed, Handle, KeyedSubscription, Runnable, Subscription};
 pub(crate) use status::StatusUpdater;
-pub(crate) use watch::{Fetcher, Freshness, Watch, start_watches};
+#[cfg(feature = "synthetic")]
+pub(crate) use watch::Watch;
+pub(crate) use watch::{Fetcher, Freshness, start_watches};
 pub use worker::{JobPanicked, Worker};
 pub(crate) use writer::Writer;

@@ -4,4 +4,5 @@ mod builder;
 mod run;
 
 pub use builder::Operator;
+#[cfg(feature = "synthetic")]
 pub(crate) use run::start_actors;

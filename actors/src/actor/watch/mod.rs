@@ -7,4 +7,6 @@ mod watcher;
 
 pub(crate) use fetcher::Fetcher;
 pub(crate) use freshness::Freshness;
-pub(crate) use watcher::{Watch, start_watches};
+#[cfg(feature = "synthetic")]
+pub(crate) use watcher::Watch;
+pub(crate) use watcher::start_watches;
