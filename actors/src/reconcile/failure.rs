@@ -27,6 +27,16 @@ pub(crate) enum FailureCause {
 }
 
 impl WriteFailure {
+    /// The kind of the object that could not be written.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Whether the API server rejected the object as invalid, with a 422.
+    pub fn is_invalid(&self) -> bool {
+        matches!(&self.cause, FailureCause::Api(error) if error.code() == Some(422))
+    }
+
     /// Whether the write will keep failing until a user acts. Otherwise a retry is likely to succeed.
     pub fn is_lasting(&self) -> bool {
         match &self.cause {
@@ -50,5 +60,22 @@ impl WriteFailure {
 
     pub(crate) fn retry_after(&self) -> Duration {
         if let FailureCause::Api(error) = &self.cause { error.retry_after() } else { Duration::ZERO }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_422_is_invalid() {
+        let kind = Kind::namespaced("v1", "Service", "services");
+        let failure = |cause| WriteFailure { verb: "apply", kind, key: Key::new("shop", "cart"), cause };
+        let refused = |code| ApiError::Refused { code, message: "invalid".into(), retry_after: Duration::ZERO }.into();
+
+        assert!(failure(refused(422)).is_invalid());
+        for cause in [refused(400), refused(403), FailureCause::Stale, FailureCause::Plan("invalid".into())] {
+            assert!(!failure(cause.clone()).is_invalid(), "{cause:?}");
+        }
     }
 }
