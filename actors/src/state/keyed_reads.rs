@@ -54,6 +54,8 @@ impl<'a, K: Clone + Eq + Hash> KeyedView<'a, K> {
     /// Takes the keys that read something which has since changed. The caller must read or forget each of them.
     pub fn take_stale(&mut self) -> Vec<K> {
         let mut slots = std::mem::take(&mut self.state.subscribers[self.reads.subscriber].stale);
+        // The slot of a key that was forgotten while it was stale may now belong to a new key, which is not stale.
+        slots.retain(|slot| self.state.keyed_reads.get(*slot as usize).is_some_and(|keyed| keyed.is_stale));
         slots.extend(self.reads.deadlines.extract_if(|_, deadline| *deadline <= self.now).map(|(slot, _)| slot));
         slots.sort_unstable();
         slots.dedup();
