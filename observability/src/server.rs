@@ -15,9 +15,9 @@ use crate::{Error, Health, metrics};
 
 pub(crate) fn probes(health: &Health) -> Router {
     let (live, ready) = (health.clone(), health.clone());
-    let live = get(async move || verdict(&live.stalled(Instant::now())));
-    let ready = get(async move || verdict(&ready.unready()));
-    // The longer paths are those of controller-runtime's single checks.
+    let live = get(async move || probe_response(&live.stalled(Instant::now())));
+    let ready = get(async move || probe_response(&ready.unready()));
+    // controller-runtime also serves each check at `/healthz/NAME`, which a replaced operator's probes may use.
     let routes = Router::new().route("/healthz/healthz", live.clone()).route("/readyz/readyz", ready.clone());
     routes.route("/healthz", live).route("/readyz", ready)
 }
@@ -26,14 +26,14 @@ pub(crate) fn metrics() -> Router {
     Router::new().route("/metrics", get(async || ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::encode())))
 }
 
-fn verdict(problems: &[String]) -> (StatusCode, String) {
+fn probe_response(problems: &[String]) -> (StatusCode, String) {
     match problems {
         [] => (StatusCode::OK, "ok\n".into()),
         _ => (StatusCode::SERVICE_UNAVAILABLE, problems.join("\n") + "\n"),
     }
 }
 
-/// Binds at once, so that a taken port is an error at start-up.
+/// Serves `routes`. The port is bound before this returns, so that a port in use is an error at start-up.
 pub(crate) fn serve(what: &'static str, address: SocketAddr, routes: Router, runtime: &Handle) -> Result<(), Error> {
     let _register_socket_here = runtime.enter();
     let listener = listen(address).map_err(|source| Error::Listen { what, address, source })?;
@@ -41,7 +41,8 @@ pub(crate) fn serve(what: &'static str, address: SocketAddr, routes: Router, run
     Ok(())
 }
 
-/// Listens for the current Tokio runtime. `[::]` stands for all addresses of both families, or of IPv4 where that is all.
+/// Binds a listener on the current Tokio runtime. `[::]` means all IPv4 and IPv6 addresses, or only IPv4 on a host
+/// without IPv6.
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let is_any = address.ip() == Ipv6Addr::UNSPECIFIED;
     let bind = |address: SocketAddr| {

@@ -1,4 +1,4 @@
-//! Sets a process's telemetry up, and flushes it at the end.
+//! Sets up a process's telemetry, and flushes it at exit.
 
 use std::io;
 use std::net::SocketAddr;
@@ -10,12 +10,12 @@ use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::{Layer, fmt};
 
-use crate::{Health, LogFormat, export, server};
+use crate::{Error, Health, LogFormat, export, server};
 
 /// The longest that a dead collector can delay an exit.
 const FLUSH_LIMIT: Duration = Duration::from_secs(1);
 
-/// What to set up. Tracing is set by the standard `OTEL_*` variables, and is off without an endpoint.
+/// The telemetry settings. Tracing is configured by the standard `OTEL_*` variables, and is off without an endpoint.
 #[derive(Clone, Debug)]
 pub struct Options {
     service: &'static str,
@@ -31,26 +31,11 @@ pub struct Options {
 }
 
 impl Options {
-    /// Human logs at the info level, and no ports.
+    /// The defaults: human-readable logs at the info level, and no ports.
     pub fn new(service: &'static str, version: &'static str) -> Self {
         let (probe_address, metrics_address) = (None, None);
         Self { service, version, log_format: LogFormat::Human, log_level: Level::INFO, probe_address, metrics_address }
     }
-}
-
-/// Why telemetry could not be started.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "the messages are the documentation")]
-pub enum Error {
-    #[error("cannot serve {what} on {address}")]
-    Listen { what: &'static str, address: SocketAddr, source: io::Error },
-    #[error("cannot set up tracing from the OTEL_* variables: {0}")]
-    Tracing(String),
-    #[error("cannot start the telemetry thread")]
-    Thread(#[source] io::Error),
-    #[error("telemetry was already started in this process")]
-    AlreadyStarted,
 }
 
 /// Running telemetry. Dropping it flushes the spans that are still queued.
@@ -64,7 +49,8 @@ impl Telemetry {
     ///
     /// Call it before entering an async runtime.
     pub fn start(options: &Options, health: &Health) -> Result<Self, Error> {
-        // For every TLS client in the process. One that is already installed does as well.
+        // This sets the provider for every TLS client in the process. An error means that one is already installed,
+        // which is fine.
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Thread)?;
@@ -77,12 +63,14 @@ impl Telemetry {
         let (traces, tracer) = export::start(options.service, options.version, &handle)?.unzip();
         let spans = tracer.map(|tracer| {
             let layer = tracing_opentelemetry::layer().with_tracer(tracer);
-            let lean = layer.with_location(false).with_threads(false).with_tracked_inactivity(false).with_target(false);
-            lean.with_filter(filter_fn(|metadata| {
+            let minimal =
+                layer.with_location(false).with_threads(false).with_tracked_inactivity(false).with_target(false);
+            minimal.with_filter(filter_fn(|metadata| {
                 metadata.target().starts_with("troupe") && (metadata.is_span() || *metadata.level() <= Level::WARN)
             }))
         });
-        // kube logs whole response bodies, which may hold a Secret, and errors that its callers report better.
+        // kube's logs are off: they contain whole response bodies, which may hold a Secret, and errors that callers
+        // report better.
         let levels = Targets::new()
             .with_default(options.log_level.min(Level::WARN))
             .with_target("kube_client", tracing::level_filters::LevelFilter::OFF)
@@ -114,7 +102,8 @@ impl Telemetry {
 impl Drop for Telemetry {
     fn drop(&mut self) {
         if let Some(traces) = &self.traces {
-            // Spans that do not make it in time are lost, which beats a pod that will not stop.
+            // Spans that are not flushed in time are dropped, so that a dead collector cannot keep the pod from
+            // stopping.
             let _ = traces.shutdown_with_timeout(FLUSH_LIMIT);
         }
     }

@@ -1,11 +1,12 @@
+//! Secondary indexes on a table.
+
 use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 
-use crate::object::Value;
-use crate::{Key, Stored};
+use crate::types::{Key, Stored, Value};
 
-/// Finds the objects or facts of one type by something other than their key.
+/// Finds the objects or derived values of one type by something other than their key.
 ///
 /// ```
 /// # use troupe_actors::{Derived, Index, Key};
@@ -21,38 +22,38 @@ pub struct Index<T> {
 }
 
 impl<T: Stored> Index<T> {
-    /// An index that files each value under its `terms`. The name must be unique among the indexes of `T`.
+    /// Creates an index that lists each value under its `terms`. The name must be unique among the indexes of `T`.
     pub const fn new(name: &'static str, terms: fn(&T) -> Vec<Key>) -> Self {
         Self { name, terms }
     }
 
-    pub(crate) fn empty(&self) -> Postings {
+    pub(crate) fn empty(&self) -> IndexData {
         let terms = self.terms;
-        Postings::new(self.name, Box::new(move |value| value.downcast().map(terms).unwrap_or_default()))
+        IndexData::new(self.name, Box::new(move |value| value.downcast().map(terms).unwrap_or_default()))
     }
 }
 
 type Terms = Box<dyn Fn(&dyn Value) -> Vec<Key>>;
 
 /// The contents of an index.
-pub(crate) struct Postings {
+pub(crate) struct IndexData {
     pub name: &'static str,
     terms: Terms,
     members: HashMap<Key, Members>,
 }
 
-/// Most terms have one member, for which a tree would take ten times the room.
+/// The keys under one term. Most terms have one key, for which a tree would take ten times the memory.
 enum Members {
     One(Key),
     Several(BTreeSet<Key>),
 }
 
-impl Postings {
+impl IndexData {
     pub fn new(name: &'static str, terms: Terms) -> Self {
         Self { name, terms, members: HashMap::new() }
     }
 
-    /// In order.
+    /// The keys under `term`, in order.
     pub fn members(&self, term: &Key) -> impl Iterator<Item = &Key> + use<'_> {
         let (one, several) = match self.members.get(term) {
             None => (None, None),
@@ -69,7 +70,8 @@ impl Postings {
         })
     }
 
-    /// Refiles `key`. `touched` hears of each term that it is or was under, and whether it joined or left.
+    /// Re-indexes `key`. `touched` is called with each of its old and new terms, and whether the key joined or left
+    /// that term.
     pub fn update(
         &mut self,
         key: &Key,
@@ -116,21 +118,21 @@ mod tests {
 
     proptest! {
         #[test]
-        fn a_term_holds_what_a_set_would(steps in prop::collection::vec((any::<bool>(), "[a-c]"), 0..20)) {
-            let (mut postings, term) = (Postings::new("", Box::new(|_| Vec::new())), Key::global("term"));
+        fn the_keys_under_a_term_behave_like_a_set(steps in prop::collection::vec((any::<bool>(), "[a-c]"), 0..20)) {
+            let (mut index_data, term) = (IndexData::new("", Box::new(|_| Vec::new())), Key::global("term"));
             let mut expected = BTreeSet::new();
             for (joins, name) in steps {
                 let key = Key::global(&name);
                 if joins {
-                    postings.insert(term.clone(), &key);
+                    index_data.insert(term.clone(), &key);
                     expected.insert(key);
                 } else {
-                    postings.remove(&term, &key);
+                    index_data.remove(&term, &key);
                     expected.remove(&key);
                 }
-                prop_assert_eq!(Vec::from_iter(postings.members(&term)), Vec::from_iter(&expected));
-                prop_assert_eq!(postings.count(&term), expected.len());
-                prop_assert_eq!(postings.members.is_empty(), expected.is_empty());
+                prop_assert_eq!(Vec::from_iter(index_data.members(&term)), Vec::from_iter(&expected));
+                prop_assert_eq!(index_data.count(&term), expected.len());
+                prop_assert_eq!(index_data.members.is_empty(), expected.is_empty());
             }
         }
     }
