@@ -9,7 +9,6 @@ use troupe_actors::{Cache, Index, Kind, Object, Resource};
 
 use super::nullable;
 use super::selector::Labels;
-
 use crate::api::kinds;
 
 #[derive(PartialEq, Deserialize)]

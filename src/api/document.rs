@@ -7,8 +7,7 @@ use serde_json::Value as Json;
 use troupe_actors::{Cache, Key, Kind, Object, Resource, View};
 
 use super::nullable;
-use crate::api::kinds;
-use crate::problem::Problem;
+use crate::api::{Problem, kinds};
 
 pub type Strings = BTreeMap<String, String>;
 

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use troupe_actors::{Index, Key, Kind, Object, Resource};
 
 use super::apisix::policy::Ancestor;
-use super::listener_set::ListenerSet;
 use super::selector::{Labels, Selector};
 use super::{OtherFields, nullable};
 
 pub const GROUP: &str = "gateway.networking.k8s.io";
 pub const V1: &str = "gateway.networking.k8s.io/v1";
+pub(super) const LISTENER_SET: Kind = Kind::namespaced(V1, "ListenerSet", "listenersets");
 
 fn own_group() -> Box<str> {
     GROUP.into()
@@ -347,7 +347,7 @@ impl ParentRef {
     }
 
     pub fn listener_set(&self, namespace: &str) -> Option<Key> {
-        self.key(ListenerSet::KIND, namespace)
+        self.key(LISTENER_SET, namespace)
     }
 
     fn key(&self, kind: Kind, namespace: &str) -> Option<Key> {

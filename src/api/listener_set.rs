@@ -4,7 +4,7 @@ use serde::Deserialize;
 use troupe_actors::{Index, Key, Kind, Object, Resource};
 
 use super::OtherFields;
-use super::gateway::{Listener, ParentRef, V1};
+use super::gateway::{LISTENER_SET, Listener, ParentRef};
 
 #[derive(PartialEq, Deserialize)]
 pub struct ListenerSet {
@@ -21,7 +21,7 @@ pub struct ListenerSetSpec {
 }
 
 impl Resource for ListenerSet {
-    const KIND: Kind = Kind::namespaced(V1, "ListenerSet", "listenersets");
+    const KIND: Kind = LISTENER_SET;
     const FROZEN_BY_PAUSE: bool = true;
 }
 

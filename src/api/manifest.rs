@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Ownership, View};
 
-use crate::config::{Quantity, Resources};
+use crate::api::{Quantity, Resources};
 
 #[derive(Clone)]
 pub struct Manifest {
@@ -58,11 +58,6 @@ fn drop_empty_maps(json: &mut Json) {
     }
 }
 
-pub fn merged(mut base: Json, more: Json) -> Json {
-    json_patch::merge(&mut base, &more);
-    base
-}
-
 /// `text`, or a shorter stand-in if it is too long for a label.
 pub fn label_value(text: &str) -> String {
     if text.len() <= 63 {
@@ -103,11 +98,6 @@ fn canonical(amount: &str) -> String {
         None if number > 0.0 => format!("{}m", (in_units(0) * if step == 1024.0 { 1e3 } else { 1.0 } - 1e-3).ceil()),
         None => amount.into(),
     }
-}
-
-/// In lower case. Stored names and checksums are made of this.
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

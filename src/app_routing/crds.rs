@@ -9,9 +9,8 @@ use super::{domain, nginx};
 use crate::api::document::Crd;
 use crate::api::with_optional_spec;
 use crate::config::{AppRoutingSettings, Section};
-use crate::keep::MANAGED_BY;
-use crate::module::Module;
-use crate::problem::Trouble;
+use crate::module::ensure::MANAGED_BY;
+use crate::module::{ModuleName, ModuleProblems};
 
 const KINDS: [Kind; 4] =
     [nginx::Nginx::KIND, dns::ClusterWide::KIND, dns::Local::KIND, domain::DomainCertificate::KIND];
@@ -45,7 +44,12 @@ impl Reconciler for Crds {
     const NAME: &str = "app-routing-crd";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.read::<AppRoutingSettings>().watch::<Crd>().watch::<AnyNginx>().share(Crd::KIND).publish::<Trouble>();
+        needs
+            .read::<AppRoutingSettings>()
+            .watch::<Crd>()
+            .watch::<AnyNginx>()
+            .share(Crd::KIND)
+            .publish::<ModuleProblems>();
         KINDS.into_iter().for_each(|kind| _ = needs.at_start(Key::global(&name(kind))));
     }
 
@@ -68,7 +72,7 @@ impl Reconciler for Crds {
             }
             _ => {}
         }
-        Trouble::report(&mut plan, view, Module::AppRouting, key, None);
+        ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, key, None);
         plan
     }
 }

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use troupe_actors::Key;
 
 use super::dns::{self, ClusterWide, Instance, Local};
-use super::manifest::{self, Manifest, merged};
+use super::manifest::{self, Manifest};
 use super::nginx::{DEFAULT_CLASS, Nginx, Stack};
 use crate::config::AppRoutingSettings;
+use crate::util::json::merged;
 
 fn settings(more: Value) -> AppRoutingSettings {
     let base = json!({
@@ -186,7 +187,7 @@ fn every_golden_file_matches() {
                 ours == theirs,
                 "in {name}, the {} differs by {}",
                 ours["kind"],
-                json!(crate::keep::difference(&ours, &theirs))
+                json!(crate::util::json::merge_patch(&ours, &theirs))
             );
         }
     }

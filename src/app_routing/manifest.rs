@@ -4,10 +4,14 @@
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Plan};
 
-use super::{MANAGER, kinds};
-pub use crate::api::manifest::{Manifest, label_value, merged};
+use super::kinds;
+pub use crate::api::manifest::{Manifest, label_value};
 use crate::config::AppRoutingSettings;
-use crate::permission::Permission;
+use crate::module::rbac::Permission;
+use crate::util::json::merged;
+
+/// The Go operator's field manager. Under another, what that one applied could never be taken back.
+pub const MANAGER: &str = "aks-app-routing-operator";
 
 pub const FQDN_ANNOTATION: &str = "kubernetes.azure.com/set-kube-service-host-fqdn";
 pub const NO_SIDECAR: (&str, &str) = ("openservicemesh.io/sidecar-injection", "disabled");
@@ -22,7 +26,8 @@ impl Manifest {
 }
 
 pub fn managed(mut labels: Json) -> Json {
-    (labels[crate::keep::MANAGED_BY], labels["kubernetes.azure.com/managedby"]) = (MANAGER.into(), "aks".into());
+    (labels[crate::module::ensure::MANAGED_BY], labels["kubernetes.azure.com/managedby"]) =
+        (MANAGER.into(), "aks".into());
     labels
 }
 

@@ -8,6 +8,7 @@
 //! files or a server ─► Issued ─► DefaultDomainCertificate ─► Secret           nginx's metrics ─► Overloaded ─► eviction
 //! ```
 
+mod active;
 mod crds;
 mod dns;
 mod domain;
@@ -23,28 +24,24 @@ mod report;
 mod schema;
 mod service;
 
-use troupe_actors::{Key, Object, Operator, Plan, Resource, View};
+use troupe_actors::{Operator, Resource};
 
 use crate::api::document::Crd;
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::ingress::Ingress;
-use crate::config::{AppRoutingSettings, Section};
-use crate::install::Install;
-use crate::module::Declaration;
-use crate::permission::{KEEP, OWN, Permission, READ, WATCH};
+use crate::module::rbac::{KEEP, OWN, Permission, READ, WATCH};
+use crate::module::{Declaration, Installation};
 pub use domain::{look_for_certificate, seconds_to_expiry};
+pub use manifest::MANAGER;
 
-/// The Go operator's field manager. Under another, what that one applied could never be taken back.
-pub const MANAGER: &str = "aks-app-routing-operator";
-
-pub fn install(operator: Operator, install: &Install) -> Operator {
+pub fn install(operator: Operator, installation: &Installation) -> Operator {
     operator.managing_as(MANAGER, |operator| {
         let operator = operator
             .reconciler(crds::Crds)
             .reconciler(service::Services)
             .reconciler(osm::Mesh)
             .reconciler(osm::Backends);
-        domain::install(dns::install(key_vault::install(nginx::install(operator))), &install.base.app_routing)
+        domain::install(dns::install(key_vault::install(nginx::install(operator))), &installation.base.app_routing)
     })
 }
 
@@ -73,19 +70,4 @@ pub fn declaration() -> Declaration {
     // Kubernetes lets nobody grant what they do not hold. The alternative, `escalate`, is as good as everything.
     permissions.extend(nginx::rules().chain(dns::rules()).flat_map(manifest::Rule::permissions));
     Declaration { crds: crds::all().into(), permissions, webhooks: Vec::new() }
-}
-
-/// The reconciled object, unless it is on its way out or its feature is off. What it owns is then left as it is.
-fn subject<'a, R: Resource>(
-    key: &Key,
-    view: &View<'a>,
-    plan: &mut Plan,
-    is_on: impl Fn(&AppRoutingSettings) -> bool,
-) -> Option<(&'a Object<R>, &'a AppRoutingSettings)> {
-    let settings = AppRoutingSettings::of(view);
-    let object = view.get::<R>(key).filter(|object| !object.meta.deleting && is_on(settings));
-    if object.is_none() {
-        plan.keep_owned();
-    }
-    Some((object?, settings))
 }

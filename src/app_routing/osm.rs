@@ -4,14 +4,15 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Cache, Event, Key, Kind, Needs, Plan, Reconciler, Resource, View};
 
+use super::active::active_object;
 use super::manifest::Manifest;
 use super::nginx::Served;
-use super::{kinds, report, subject};
+use super::{kinds, report};
 use crate::api::core::Service;
 use crate::api::ingress::{Ingress, ServiceBackend};
 use crate::config::AppRoutingSettings;
-use crate::module::Module;
-use crate::problem::Trouble;
+use crate::module::{ModuleName, ModuleProblems};
+use crate::util::json::merged;
 
 pub const MESH_CONFIG: &str = "osm-mesh-config";
 pub const CLIENT_SECRET: &str = "osm-ingress-client-cert";
@@ -50,19 +51,19 @@ impl Reconciler for Mesh {
     const NAME: &str = "osm-meshconfig";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.at_start(Key::new("kube-system", MESH_CONFIG)).read::<AppRoutingSettings>().publish::<Trouble>();
+        needs.at_start(Key::new("kube-system", MESH_CONFIG)).read::<AppRoutingSettings>().publish::<ModuleProblems>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((config, _)) = subject::<MeshConfig>(key, view, &mut plan, is_on) else { return plan };
+        let Some((config, _)) = active_object::<MeshConfig>(key, view, &mut plan, is_on) else { return plan };
         let secret = json!({"name": CLIENT_SECRET, "namespace": "kube-system"});
         let wanted = json!({"secret": secret, "validityDuration": "24h", "subjectAltNames": [PRINCIPAL]});
         let live = &config.spec["certificate"]["ingressGateway"];
-        if super::manifest::merged(live.clone(), wanted.clone()) != *live {
+        if merged(live.clone(), wanted.clone()) != *live {
             plan.patch(config, json!({"spec": {"certificate": {"ingressGateway": wanted}}}));
         }
-        Trouble::report(&mut plan, view, Module::AppRouting, Self::NAME, None);
+        ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, Self::NAME, None);
         plan
     }
 }
@@ -79,7 +80,7 @@ impl Reconciler for Backends {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((ingress, settings)) = subject::<Ingress>(key, view, &mut plan, is_on) else { return plan };
+        let Some((ingress, settings)) = active_object::<Ingress>(key, view, &mut plan, is_on) else { return plan };
         let Some(asked) = ingress.metadata.annotations.get(MUTUAL_TLS).filter(|value| !value.is_empty()) else {
             return plan;
         };

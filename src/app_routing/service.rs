@@ -5,13 +5,15 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Event, Key, Kind, Needs, Ownership, Plan, Reconciler, Resource, View};
 
-use super::key_vault::{self, Mishap};
-use super::manifest::{Manifest, merged};
-use super::{kinds, nginx, osm, subject};
+use super::active::active_object;
+use super::key_vault::{self, MirroredEvent};
+use super::manifest::Manifest;
+use super::{kinds, nginx, osm};
 use crate::api::core::Service;
 use crate::api::ingress::Ingress;
-use crate::api::{given, is_dns_name, is_hostname};
+use crate::api::{is_dns_name, is_hostname, non_empty};
 use crate::config::AppRoutingSettings;
+use crate::util::json::merged;
 
 #[derive(PartialEq, Deserialize)]
 pub struct Annotated {
@@ -47,26 +49,27 @@ impl Reconciler for Services {
     const NAME: &str = "service-ingress";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Mishap::needs(needs.read::<AppRoutingSettings>().watch::<Service>().own(Ingress::KIND));
+        MirroredEvent::needs(needs.read::<AppRoutingSettings>().watch::<Service>().own(Ingress::KIND));
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         // Taking the annotations away is how a user takes the Ingress over.
         plan.keep_owned();
-        let Some((service, _)) = subject::<Annotated>(key, view, &mut plan, |settings| !settings.disable_ingress_nginx)
+        let Some((service, _)) =
+            active_object::<Annotated>(key, view, &mut plan, |settings| !settings.disable_ingress_nginx)
         else {
             return plan;
         };
         let asked = &service.metadata.annotations;
-        let (Some(host), Some(uri)) = (given(&asked.host), given(&asked.uri)) else { return plan };
+        let (Some(host), Some(uri)) = (non_empty(&asked.host), non_empty(&asked.uri)) else { return plan };
         match ingress(key, asked, host, uri, view) {
             Ok(ingress) => _ = plan.apply(ingress.json),
             Err(why) => _ = plan.event(Event::warning("InvalidInput", why)),
         }
-        osm::warn_of_false(&mut plan, "insecure-disable-osm", given(&asked.without_mesh));
+        osm::warn_of_false(&mut plan, "insecure-disable-osm", non_empty(&asked.without_mesh));
         if view.ownership(Ingress::KIND, key) == Ownership::Controlled {
-            Mishap::repeat(&mut plan, view, Ingress::KIND, key);
+            MirroredEvent::repeat(&mut plan, view, Ingress::KIND, key);
         }
         plan
     }
@@ -80,7 +83,7 @@ fn ingress(key: &Key, asked: &Asked, host: &str, uri: &str, view: &View<'_>) -> 
         return Err(format!("The ingress-host {host:?} is not a hostname"));
     }
     key_vault::Source::parse(uri)?;
-    let mesh = if given(&asked.without_mesh).is_some() { json!({}) } else { mesh_annotations(key, asked)? };
+    let mesh = if non_empty(&asked.without_mesh).is_some() { json!({}) } else { mesh_annotations(key, asked)? };
     let backend = json!({"service": {"name": key.name(), "port": {"number": port}}});
     let spec = json!({
         "ingressClassName": nginx::DEFAULT_CLASS,
@@ -94,7 +97,7 @@ fn ingress(key: &Key, asked: &Asked, host: &str, uri: &str, view: &View<'_>) -> 
 }
 
 fn mesh_annotations(key: &Key, asked: &Asked) -> Result<Json, String> {
-    let account = given(&asked.account).unwrap_or("default");
+    let account = non_empty(&asked.account).unwrap_or("default");
     // It goes into nginx's configuration.
     if !is_dns_name(account) {
         return Err(format!("The service-account-name {account:?} is not a Kubernetes name"));

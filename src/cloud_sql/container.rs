@@ -2,12 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use super::layout::Ports;
-use super::matching::Applied;
 use super::names;
-use super::spec::{Instance, SecretKey, Spec, Telemetry};
-use crate::api::{given, literal};
+use super::ports::Ports;
+use super::spec::{Applied, Instance, SecretKey, Spec, Telemetry};
+use crate::api::non_empty;
 use crate::config::CloudSqlSettings;
+use crate::util::literal;
 
 const PREFIX: &str = "CSQL_PROXY_";
 const CREDENTIALS: [&str; 2] = ["/var/run/secrets/cloud-sql", "credentials.json"];
@@ -52,7 +52,7 @@ fn generated(
     let resources =
         settings.resources.as_ref().map_or(json!({"requests": {"cpu": "1", "memory": "2Gi"}}), |chosen| json!(chosen));
     let mut container = json!({
-        "image": given(&own.image).unwrap_or(default_image),
+        "image": non_empty(&own.image).unwrap_or(default_image),
         "imagePullPolicy": "IfNotPresent",
         "args": spec.instances.iter().zip(&ports.instances).map(|(instance, port)| argument(instance, *port)).collect::<Json>(),
         "env": variables(spec, ports).iter().map(variable).collect::<Json>(),
@@ -81,7 +81,7 @@ pub fn credentials_volume(proxy: &Applied<'_>) -> Option<Json> {
 
 fn argument(instance: &Instance, port: i32) -> String {
     let switch = |name, value: Option<bool>| value.map(|value| format!("{name}={value}"));
-    let socket = given(&instance.unix_socket_path).map(|path| format!("unix-socket-path={path}"));
+    let socket = non_empty(&instance.unix_socket_path).map(|path| format!("unix-socket-path={path}"));
     let parameters = [
         switch("auto-iam-authn", instance.auto_iam_authn),
         socket.is_none().then(|| format!("port={port}")),
@@ -90,7 +90,7 @@ fn argument(instance: &Instance, port: i32) -> String {
         socket,
     ];
     let parameters: Vec<_> = parameters.into_iter().flatten().collect();
-    literal(&format!("{}?{}", given(&instance.connection_string).unwrap_or_default(), parameters.join("&")))
+    literal(&format!("{}?{}", non_empty(&instance.connection_string).unwrap_or_default(), parameters.join("&")))
 }
 
 /// As the API server stores it, which is with no empty value.
@@ -126,11 +126,11 @@ pub fn variables(spec: &Spec, ports: &Ports) -> Vec<(String, String)> {
         ("DEBUG", on(apis.any(|api| api == "Debug"))),
         ("IMPERSONATE_SERVICE_ACCOUNT", chain.map(|chain| chain.join(","))),
         ("CREDENTIALS_FILE", credentials(spec).map(|_| CREDENTIALS.join("/"))),
-        ("USER_AGENT", Some(format!("cloud-sql-proxy-operator/{}", crate::VERSION))),
+        ("USER_AGENT", Some(format!("cloud-sql-proxy-operator/{}", crate::util::VERSION))),
         ("STRUCTURED_LOGS", on(true)),
         ("QUIET", on(own.quiet == Some(true))),
         ("LAZY_REFRESH", on(own.refresh_strategy.as_deref() == Some("lazy"))),
-        ("SQLADMIN_API_ENDPOINT", given(&own.sql_admin_api_endpoint).map(String::from)),
+        ("SQLADMIN_API_ENDPOINT", non_empty(&own.sql_admin_api_endpoint).map(String::from)),
         ("MAX_CONNECTIONS", amount(own.max_connections, "")),
         ("MAX_SIGTERM_DELAY", amount(own.max_sigterm_delay, "s")),
         ("MIN_SIGTERM_DELAY", amount(own.min_sigterm_delay, "s")),

@@ -4,9 +4,9 @@ use serde_json::{Value as Json, json};
 
 use super::container::{self, Setting};
 use super::layout::Layout;
-use super::matching::Applied;
 use super::names;
 use super::patch::Patch;
+use super::spec::Applied;
 use super::workload::Workload;
 use crate::config::{CloudSqlSettings, Sidecar};
 

@@ -4,19 +4,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use troupe_actors::{Cache, Index, Key, Kind, Meta, Needs, Object, Plan, Resource, View};
 
-use super::workload::Workload;
-
-use crate::api::kinds;
-
-const ALL: [Kind; 7] = [
-    kinds::POD,
-    kinds::REPLICA_SET,
-    Kind::namespaced("batch/v1", "Job", "jobs"),
-    kinds::DEPLOYMENT,
-    Kind::namespaced("apps/v1", "StatefulSet", "statefulsets"),
-    Kind::namespaced("apps/v1", "DaemonSet", "daemonsets"),
-    Kind::namespaced("batch/v1", "CronJob", "cronjobs"),
-];
+use super::workload::{ALL, Workload, kind_index};
 
 pub static KINDS: [WorkloadKind; 7] = [
     WorkloadKind::of::<0>(None),
@@ -119,9 +107,8 @@ impl WorkloadKind {
         }
     }
 
-    /// `Deployment.v1.apps` is a Deployment.
     pub fn named(name: &str) -> Option<&'static Self> {
-        KINDS.iter().find(|own| name.split('.').next() == Some(own.kind.name()))
+        KINDS.get(kind_index(name)?)
     }
 
     /// A Job's template cannot be changed, and a CronJob's next Job needs no telling.

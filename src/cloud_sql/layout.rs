@@ -2,21 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::matching::Applied;
-use super::spec::{Instance, Open};
+use super::ports::Ports;
+use super::spec::{Applied, Instance, Open};
 use super::{container, names};
-use crate::api::given;
+use crate::api::non_empty;
 
 pub const QUIT_URLS: &str = "CSQL_PROXY_QUIT_URLS";
-
-/// Those of one proxy.
-#[derive(Clone, Default)]
-pub struct Ports {
-    pub health: i32,
-    pub admin: i32,
-    /// By position; 0 for an instance that has a socket.
-    pub instances: Vec<i32>,
-}
 
 /// Two claims that cannot both be met.
 pub struct Conflict {
@@ -117,7 +108,7 @@ impl Layout {
         }
         for (proxy, ports) in generated() {
             for (nth, (instance, port)) in proxy.spec.instances.iter().zip(&ports.instances).enumerate() {
-                let wanted = match given(&instance.unix_socket_path) {
+                let wanted = match non_empty(&instance.unix_socket_path) {
                     Some(path) => {
                         share_folder(&mut self.folders, proxy, instance, path);
                         vec![("unixSocketPathEnvName", &instance.unix_socket_path_env_name, path.to_owned())]
@@ -128,7 +119,7 @@ impl Layout {
                     ],
                 };
                 for (field, name, value) in wanted {
-                    let (Some(name), field) = (given(name), format!("instances.{nth}.{field}")) else { continue };
+                    let (Some(name), field) = (non_empty(name), format!("instances.{nth}.{field}")) else { continue };
                     if let Some((.., rival)) =
                         claims.iter().find(|(theirs, other, _)| theirs == name && *other != value)
                     {
@@ -151,7 +142,7 @@ fn party(proxy: &Applied<'_>, field: &str) -> String {
 }
 
 fn has_socket(instance: &Instance) -> bool {
-    given(&instance.unix_socket_path).is_some()
+    non_empty(&instance.unix_socket_path).is_some()
 }
 
 fn declared_ports(container: &Open) -> impl Iterator<Item = i32> {
@@ -174,7 +165,7 @@ pub fn folder(path: &str) -> String {
 
 /// Sockets in one folder share the first one's volume.
 fn share_folder(folders: &mut Vec<(String, String)>, proxy: &Applied<'_>, instance: &Instance, path: &str) {
-    let (folder, connection) = (folder(path), given(&instance.connection_string).unwrap_or_default());
+    let (folder, connection) = (folder(path), non_empty(&instance.connection_string).unwrap_or_default());
     if folders.iter().all(|(_, earlier)| *earlier != folder) {
         let mut name = names::volume(proxy.key, &format!("unix-{connection}"));
         if folders.iter().any(|(earlier, _)| *earlier == name) {

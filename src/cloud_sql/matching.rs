@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use troupe_actors::{Index, Key, Meta, Needs, Object, View};
+use troupe_actors::{Index, Key, Needs, Object, View};
 
 use super::kinds::{Found, KINDS, POD, Term, WorkloadKind};
-use super::spec::{AuthProxy, LiveAuthProxy, Spec, WorkloadSelector};
+use super::spec::{Applied, AuthProxy, LiveAuthProxy, WorkloadSelector};
 use super::stamp;
 use super::workload::{Owner, Pairs, Workload};
-use crate::api::given;
+use crate::api::non_empty;
 
 /// Owners can form a cycle, or a wide tree.
 const MOST_CANDIDATES: usize = 16;
@@ -17,7 +17,7 @@ const MOST_CANDIDATES: usize = 16;
 const BY_TERM: Index<Object<AuthProxy>> = Index::new("term", |proxy| {
     let WorkloadSelector { kind, name, selector } = &proxy.spec.workload_selector;
     let label = selector.as_ref().and_then(|selector| selector.first_label());
-    let term = WorkloadKind::named(kind).map(|kind| match given(name) {
+    let term = WorkloadKind::named(kind).map(|kind| match non_empty(name) {
         Some(name) => term(&proxy.key, kind, name),
         None => term(&proxy.key, kind, &label.map_or(String::new(), |(name, value)| format!("{name}={value}"))),
     });
@@ -39,20 +39,6 @@ pub fn needs_live(needs: &mut Needs<'_>) {
     KINDS.iter().for_each(|kind| (kind.needs_live)(needs));
 }
 
-/// An AuthProxyWorkload, which need not be stored.
-#[derive(Clone, Copy)]
-pub struct Applied<'a> {
-    pub key: &'a Key,
-    pub meta: &'a Meta,
-    pub spec: &'a Spec,
-}
-
-impl<'a> From<&'a Object<AuthProxy>> for Applied<'a> {
-    fn from(proxy: &'a Object<AuthProxy>) -> Self {
-        Self { key: &proxy.key, meta: &proxy.meta, spec: &proxy.spec }
-    }
-}
-
 /// A pod, or one of its owners.
 struct Candidate<'a> {
     kind: &'static WorkloadKind,
@@ -63,7 +49,7 @@ struct Candidate<'a> {
 
 impl WorkloadSelector {
     fn selects(&self, candidate: &Candidate<'_>) -> bool {
-        let fits = match (given(&self.name), &self.selector) {
+        let fits = match (non_empty(&self.name), &self.selector) {
             (None, None) => false,
             (name, selector) => {
                 name.is_none_or(|name| name == candidate.name)
@@ -81,7 +67,7 @@ impl<'a> Applied<'a> {
     pub fn workloads(&self, view: &View<'a>) -> Vec<Found<'a>> {
         let own @ WorkloadSelector { kind, name, selector } = &self.spec.workload_selector;
         let Some(kind) = WorkloadKind::named(kind) else { return Vec::new() };
-        let mut all = match given(name) {
+        let mut all = match non_empty(name) {
             Some(name) => Vec::from_iter((kind.get)(view, &self.key.sibling(name))),
             None => kind.find(
                 view,
@@ -96,13 +82,13 @@ impl<'a> Applied<'a> {
     /// Whether the workload that it names exists, and has yet to reach the cache.
     pub fn awaits_workload(&self, view: &View<'_>) -> bool {
         let WorkloadSelector { kind, name, .. } = &self.spec.workload_selector;
-        let Some((kind, name)) = WorkloadKind::named(kind).zip(given(name)) else { return false };
+        let Some((kind, name)) = WorkloadKind::named(kind).zip(non_empty(name)) else { return false };
         let key = self.key.sibling(name);
         kind.takes_stamps() && (kind.get)(view, &key).is_none() && (kind.get_live)(view, &key).is_some()
     }
 
     /// Those that share the pods of `workload` with this one, and this one; in order of name.
-    pub fn company(&self, workload: Option<&Found<'a>>, view: &View<'a>) -> Vec<Applied<'a>> {
+    pub fn sharing_pods(&self, workload: Option<&Found<'a>>, view: &View<'a>) -> Vec<Applied<'a>> {
         let mut all = match workload {
             Some(found) => {
                 let pod = (found.kind != POD).then_some(Candidate {
@@ -170,7 +156,8 @@ fn lineage<'a>(
     may_ask: bool,
 ) -> Vec<Candidate<'a>> {
     let (mut all, mut owners, mut next) = (vec![first], Vec::from_iter(owners), 0);
-    while let Some(Owner { kind, name, uid }) = owners.get(next).copied().filter(|_| next < MOST_CANDIDATES) {
+    while let Some(Owner { kind_index, name, uid }) = owners.get(next).copied().filter(|_| next < MOST_CANDIDATES) {
+        let kind = &KINDS[*kind_index];
         let (key, is_it) = (beside.sibling(name), |found: &Found<'_>| found.meta.uid == *uid);
         let found = (kind.get)(view, &key)
             .filter(is_it)

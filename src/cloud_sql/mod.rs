@@ -12,36 +12,37 @@ mod layout;
 mod matching;
 mod names;
 mod patch;
+mod ports;
 mod preview;
 mod replace;
-mod review;
 mod rollout;
 mod spec;
 mod stamp;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod validation;
 mod version;
+mod webhooks;
 mod workload;
+mod workload_state;
 
 use troupe_actors::{Operator, Resource};
 
-use crate::install::Install;
-use crate::module::Declaration;
-use crate::permission::{Permission, READ};
+use crate::module::rbac::{Permission, READ};
+use crate::module::{Declaration, Installation};
 use crate::webhook;
 use kinds::{KINDS, POD};
 pub use preview::{pod, refusals};
 use spec::AuthProxy;
+use webhooks::unserved;
 
-pub fn install(operator: Operator, install: &Install) -> Operator {
+pub fn install(operator: Operator, installation: &Installation) -> Operator {
     operator
-        .reconciler(rollout::Rollouts { unserved: unserved(install) })
-        .runnable(version::Versions(install.health.clone()))
+        .reconciler(rollout::Rollouts { unserved: unserved(installation) })
+        .runnable(version::Versions(installation.health.clone()))
 }
 
-pub fn declaration(install: &Install) -> Declaration {
+pub fn declaration(installation: &Installation) -> Declaration {
     let reads =
         KINDS.iter().map(|kind| kind.kind).chain([AuthProxy::KIND]).map(|kind| Permission::everywhere(kind, READ));
     let stamps =
@@ -53,13 +54,7 @@ pub fn declaration(install: &Install) -> Declaration {
     ];
     Declaration {
         crds: vec![spec::crd()],
-        permissions: reads.chain(stamps).chain(others).chain(webhook::to_mutate(install)).collect(),
-        webhooks: review::webhooks(&unserved(install)),
+        permissions: reads.chain(stamps).chain(others).chain(webhook::to_mutate(installation)).collect(),
+        webhooks: webhooks::all(&unserved(installation)),
     }
-}
-
-/// The namespaces whose pods never reach the webhook, so that it cannot get in the way of its own repair.
-fn unserved(install: &Install) -> Vec<String> {
-    let own = Some(&install.namespace).filter(|own| install.registers_webhooks && *own != "kube-system");
-    ["kube-system".into()].into_iter().chain(own.cloned()).collect()
 }

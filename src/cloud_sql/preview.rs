@@ -4,23 +4,24 @@ use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Resource, Simulation};
 
 use super::kinds::{KINDS, POD};
+use super::rollout;
 use super::spec::AuthProxy;
-use super::{review, rollout, unserved};
-use crate::impact::Impact;
-use crate::install::Install;
-use crate::webhook::Request;
+use super::webhooks::{self, unserved};
+use crate::module::Installation;
+use crate::module::admission::Request;
+use crate::util::impact::Impact;
 
 /// A new pod of `workload`, after the webhook, or why it would be denied. `None` if the webhook would leave it alone.
 ///
 /// A ReplicaSet or Job that comes in between is added to the simulation, since a selector can name that too.
 pub fn pod(
     simulation: &mut Simulation,
-    install: &Install,
+    installation: &Installation,
     kind: Kind,
     key: &Key,
     workload: &Json,
 ) -> Option<Result<Json, Vec<String>>> {
-    let is_served = !unserved(install).iter().any(|namespace| namespace == key.namespace());
+    let is_served = !unserved(installation).iter().any(|namespace| namespace == key.namespace());
     let mut maker = KINDS.iter().find(|own| own.kind == kind && is_served)?;
     let (mut object, mut key) = (workload.clone(), key.clone());
     while let Some(child) = maker.child {
@@ -39,7 +40,7 @@ pub fn pod(
         &json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": key.namespace()}}),
     );
     let request = Request::to_create(object.clone());
-    let verdict = simulation.read(|view| review::pod(&request, view));
+    let verdict = simulation.read(|view| webhooks::pod(&request, view));
     if !verdict.denials.is_empty() {
         return Some(Err(verdict.denials));
     }

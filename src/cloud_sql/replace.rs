@@ -7,10 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use troupe_actors::{Event, Object, Plan, View};
 
-use super::rollout::FINALIZER;
-use super::spec::{AuthProxy, Notes};
-use super::survey::Survey;
+use super::spec::{AuthProxy, FINALIZER, Notes};
 use super::workload::State;
+use super::workload_state::WorkloadState;
 
 const NEVER: &str = "never";
 const FIRST_WAIT: SignedDuration = SignedDuration::from_secs(10);
@@ -19,7 +18,7 @@ const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
 /// How often in a row one controller's pods have been deleted, and when last. This is a stored format.
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
-struct Round {
+struct DeletionBackoff {
     count: u32,
     at: Timestamp,
 }
@@ -44,7 +43,7 @@ pub fn note_takeover(object: &Object<AuthProxy>, view: &View<'_>, plan: &mut Pla
 
 /// A pod from before a takeover stays. So does, for longer each time, one that is itself a replacement: the webhook may
 /// be out of reach.
-pub fn failing_pods(object: &Object<AuthProxy>, surveys: &[Survey<'_>], view: &View<'_>, plan: &mut Plan) {
+pub fn failing_pods(object: &Object<AuthProxy>, surveys: &[WorkloadState<'_>], view: &View<'_>, plan: &mut Plan) {
     let Notes { taken_over, replacements } = &object.metadata.annotations;
     let since =
         taken_over.as_deref().and_then(|text| if text == NEVER { Some(Timestamp::MIN) } else { text.parse().ok() });
@@ -53,7 +52,7 @@ pub fn failing_pods(object: &Object<AuthProxy>, surveys: &[Survey<'_>], view: &V
         pod.workload.state == State::Failing && !pod.meta.paused && since.is_some_and(|since| pod.meta.created > since)
     });
 
-    let mut past: BTreeMap<String, Round> =
+    let mut past: BTreeMap<String, DeletionBackoff> =
         replacements.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     past.retain(|_, round| view.now().duration_since(round.at) < FORGOTTEN_AFTER);
     let (mut rounds, mut doomed) = (past.clone(), Vec::new());
@@ -68,7 +67,7 @@ pub fn failing_pods(object: &Object<AuthProxy>, surveys: &[Survey<'_>], view: &V
             }
             rounds.insert(
                 controller.into(),
-                Round { count: last.map_or(1, |last| last.count.saturating_add(1)), at: this_second(view) },
+                DeletionBackoff { count: last.map_or(1, |last| last.count.saturating_add(1)), at: this_second(view) },
             );
         }
         doomed.push(pod);

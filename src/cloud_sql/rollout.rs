@@ -6,16 +6,13 @@ use serde_json::json;
 use troupe_actors::{Condition, Event, Key, Needs, Plan, Reconciler, Status, View};
 
 use super::kinds::POD;
-use super::matching::{self, Applied};
-use super::spec::AuthProxy;
-use super::survey::{self, Survey};
+use super::spec::{Applied, AuthProxy, FINALIZER};
 use super::workload::State;
-use super::{replace, validation};
+use super::workload_state::{self, WorkloadState};
+use super::{matching, replace, validation};
+use crate::api::Problem;
 use crate::config::{CloudSqlSettings, Section};
-use crate::problem::Problem;
 
-/// The Go operator's, so that either can release what the other has held.
-pub const FINALIZER: &str = "cloudsql.cloud.google.com/AuthProxyWorkload-finalizer";
 /// The reason of the warning that a workload's new pods are refused.
 pub const CONFLICT: &str = "Conflict";
 const MOST_ENTRIES: usize = 100;
@@ -41,7 +38,7 @@ impl Reconciler for Rollouts {
         let (proxy, settings) = (Applied::from(object), CloudSqlSettings::of(view));
         let workloads =
             proxy.workloads(view).into_iter().filter(|found| found.kind != POD || found.workload.state != State::Idle);
-        let surveys: Vec<_> = workloads.map(|workload| Survey::new(&proxy, workload, view)).collect();
+        let surveys: Vec<_> = workloads.map(|workload| WorkloadState::new(&proxy, workload, view)).collect();
         let stamp = |plan: &mut Plan| {
             let annotations = json!({proxy.stamp_key(): proxy.stamp(proxy.default_image(None, settings))});
             for survey in surveys.iter().filter(|survey| survey.needs_stamp) {
@@ -74,7 +71,7 @@ impl Reconciler for Rollouts {
             Some(format!("New pods of {} are refused. {}", survey.workload, survey.conflict.as_ref()?))
         });
         conflict.into_iter().for_each(|conflict| _ = plan.event(Event::warning(CONFLICT, conflict)));
-        let short = surveys.iter().find_map(|survey| survey::short_grace(&proxy, &survey.workload));
+        let short = surveys.iter().find_map(|survey| workload_state::short_grace(&proxy, &survey.workload));
         short.into_iter().for_each(|short| _ = plan.event(Event::warning("ShortGracePeriod", short)));
         plan.status(status(&proxy, obstacle, &surveys).paced(PACE));
         plan
@@ -98,7 +95,7 @@ impl Rollouts {
     }
 }
 
-fn status(proxy: &Applied<'_>, obstacle: Option<Problem>, surveys: &[Survey<'_>]) -> Status {
+fn status(proxy: &Applied<'_>, obstacle: Option<Problem>, surveys: &[WorkloadState<'_>]) -> Status {
     let mut all: Vec<_> = surveys.iter().map(|survey| (&survey.workload, survey.problem())).collect();
     all.sort_by_key(|(_, problem)| problem.as_ref().map_or(2, |problem| u8::from(problem.reason != "Conflict")));
     let behind = all.iter().filter(|(_, problem)| problem.is_some()).count();

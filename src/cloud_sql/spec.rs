@@ -4,11 +4,14 @@ use kube::{CustomResource, CustomResourceExt};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
-use troupe_actors::{Cache, Kind, Resource};
+use troupe_actors::{Cache, Key, Kind, Meta, Object, Resource};
 
 use crate::api::selector::Selector;
 use crate::api::{Condition, with_optional_spec};
 use crate::config::Sidecar;
+
+/// The Go operator's, so that either can release what the other has held.
+pub const FINALIZER: &str = "cloudsql.cloud.google.com/AuthProxyWorkload-finalizer";
 
 #[derive(PartialEq, Deserialize)]
 pub struct AuthProxy {
@@ -31,6 +34,20 @@ impl Resource for LiveAuthProxy {
     const KIND: Kind = AuthProxy::KIND;
     const CACHE: Cache = Cache::Unwatched;
     const OPTIONAL: bool = true;
+}
+
+/// An AuthProxyWorkload, which need not be stored.
+#[derive(Clone, Copy)]
+pub struct Applied<'a> {
+    pub key: &'a Key,
+    pub meta: &'a Meta,
+    pub spec: &'a Spec,
+}
+
+impl<'a> From<&'a Object<AuthProxy>> for Applied<'a> {
+    fn from(proxy: &'a Object<AuthProxy>) -> Self {
+        Self { key: &proxy.key, meta: &proxy.meta, spec: &proxy.spec }
+    }
 }
 
 #[derive(Default, PartialEq, Deserialize)]

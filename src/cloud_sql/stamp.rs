@@ -1,8 +1,8 @@
 //! The stamp: an annotation that says which version of an AuthProxyWorkload a pod has. Put in a template, it has a
 //! workload replace its pods. It is the Go operator's, and a stored format.
 
-use super::matching::Applied;
-use crate::api::given;
+use super::spec::Applied;
+use crate::api::non_empty;
 use crate::config::CloudSqlSettings;
 
 pub const PREFIX: &str = "cloudsql.cloud.google.com/";
@@ -28,7 +28,7 @@ impl Applied<'_> {
 
     /// `default_image` is from [`default_image`](Self::default_image).
     pub fn stamp(&self, default_image: &str) -> String {
-        let image = if given(&self.spec.proxy().image).is_some() { "" } else { default_image };
+        let image = if non_empty(&self.spec.proxy().image).is_some() { "" } else { default_image };
         match self.meta.deleted {
             Some(time) => format!("{}-deleted-{time:.0},{image}", self.meta.generation),
             None => format!("{},{image}", self.meta.generation),
@@ -39,7 +39,7 @@ impl Applied<'_> {
     /// restarts anything.
     pub fn is_current(&self, value: Option<&str>, settings: &CloudSqlSettings) -> bool {
         let (proxy, Some(stamp)) = (self.spec.proxy(), value.and_then(read)) else { return false };
-        let has_own_image = given(&proxy.image).is_some() || proxy.container.is_some() || self.meta.deleting;
+        let has_own_image = non_empty(&proxy.image).is_some() || proxy.container.is_some() || self.meta.deleting;
         (stamp.generation, stamp.is_deletion) == (self.meta.generation, self.meta.deleting)
             && (has_own_image || settings.image.as_deref().is_none_or(|chosen| chosen == stamp.image))
     }

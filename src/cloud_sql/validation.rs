@@ -5,36 +5,44 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use super::kinds::WorkloadKind;
-use super::layout::{self, Layout, Ports};
-use super::matching::Applied;
-use super::spec::{Instance, Open, Proxy, Spec, WorkloadSelector};
+use super::layout::{self, Layout};
+use super::ports::Ports;
+use super::spec::{Applied, Instance, Open, Proxy, Spec, WorkloadSelector};
 use crate::api::selector::is_label_key;
-use crate::api::{given, is_data_key, is_dns_label, is_dns_name, is_quantity};
+use crate::api::{is_data_key, is_dns_label, is_dns_name, is_quantity, non_empty};
 
 #[derive(Clone, PartialEq)]
-pub struct Mistake {
+pub struct FieldError {
     pub field: String,
     pub message: String,
     /// The Go operator lets it in, so an object that has it is still served, and can be edited.
     pub is_tolerated: bool,
 }
 
-impl std::fmt::Display for Mistake {
+impl std::fmt::Display for FieldError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}: {}", self.field, self.message)
     }
 }
 
 #[derive(Default)]
-struct Mistakes(Vec<Mistake>);
+struct FieldErrors(Vec<FieldError>);
 
-impl Mistakes {
+impl FieldErrors {
     fn demand(&mut self, holds: bool, field: &str, message: &str) {
-        self.0.extend((!holds).then(|| Mistake { field: field.into(), message: message.into(), is_tolerated: false }));
+        self.0.extend((!holds).then(|| FieldError {
+            field: field.into(),
+            message: message.into(),
+            is_tolerated: false,
+        }));
     }
 
     fn expect(&mut self, holds: bool, field: &str, message: &str) {
-        self.0.extend((!holds).then(|| Mistake { field: field.into(), message: message.into(), is_tolerated: true }));
+        self.0.extend((!holds).then(|| FieldError {
+            field: field.into(),
+            message: message.into(),
+            is_tolerated: true,
+        }));
     }
 }
 
@@ -44,8 +52,8 @@ fn is_port(port: i32) -> bool {
     (1..=65535).contains(&port)
 }
 
-pub fn mistakes(proxy: &Applied<'_>) -> Vec<Mistake> {
-    let (mut all, spec) = (Mistakes::default(), proxy.spec);
+pub fn mistakes(proxy: &Applied<'_>) -> Vec<FieldError> {
+    let (mut all, spec) = (FieldErrors::default(), proxy.spec);
     all.demand(
         is_label_key(proxy.key.name()),
         "metadata.name",
@@ -65,11 +73,11 @@ pub fn mistakes(proxy: &Applied<'_>) -> Vec<Mistake> {
 }
 
 /// What an update may not do. Workloads that are no longer selected would keep their proxies.
-pub fn changes(old: &Spec, new: &Spec) -> Vec<Mistake> {
-    let (mut all, before, after) = (Mistakes::default(), &old.workload_selector, &new.workload_selector);
+pub fn changes(old: &Spec, new: &Spec) -> Vec<FieldError> {
+    let (mut all, before, after) = (FieldErrors::default(), &old.workload_selector, &new.workload_selector);
     for (is_same, field) in [
         (before.kind == after.kind, "spec.workload.kind"),
-        (given(&before.name) == given(&after.name), "spec.workload.name"),
+        (non_empty(&before.name) == non_empty(&after.name), "spec.workload.name"),
         (before.selector == after.selector, "spec.workload.selector"),
         (old.rolls() == new.rolls(), "spec.authProxyContainer.rolloutStrategy"),
     ] {
@@ -78,11 +86,11 @@ pub fn changes(old: &Spec, new: &Spec) -> Vec<Mistake> {
     all.0
 }
 
-impl Mistakes {
+impl FieldErrors {
     /// Its fields go by `workload`, as they do for the Go operator.
     fn selector(&mut self, WorkloadSelector { kind, name, selector }: &WorkloadSelector) {
         self.demand(
-            given(name).is_some() != selector.is_some(),
+            non_empty(name).is_some() != selector.is_some(),
             "spec.workload.name",
             "workloadSelector needs either a name or a selector",
         );
@@ -94,9 +102,9 @@ impl Mistakes {
 
     fn instance(&mut self, at: &str, instance: &Instance) {
         let (connection, socket) =
-            (given(&instance.connection_string).unwrap_or_default(), given(&instance.unix_socket_path));
+            (non_empty(&instance.connection_string).unwrap_or_default(), non_empty(&instance.unix_socket_path));
         let (has_port, nth) =
-            (instance.port.is_some() || given(&instance.port_env_name).is_some(), at.trim_start_matches("spec."));
+            (instance.port.is_some() || non_empty(&instance.port_env_name).is_some(), at.trim_start_matches("spec."));
         self.demand(
             has_port || socket.is_some(),
             "spec.instances",
@@ -110,7 +118,8 @@ impl Mistakes {
             ("hostEnvName", &instance.host_env_name),
             ("unixSocketPathEnvName", &instance.unix_socket_path_env_name),
         ];
-        for (field, name) in names.into_iter().filter_map(|(field, name)| Some((format!("{at}.{field}"), given(name)?)))
+        for (field, name) in
+            names.into_iter().filter_map(|(field, name)| Some((format!("{at}.{field}"), non_empty(name)?)))
         {
             self.demand(
                 is_variable(name),

@@ -2,11 +2,27 @@
 
 use serde::Deserialize;
 use serde_json::Value as Json;
+use troupe_actors::Kind;
 
-use super::kinds::WorkloadKind;
 use super::{names, stamp};
-use crate::api::nullable;
 use crate::api::selector::Labels;
+use crate::api::{kinds, nullable};
+
+pub const ALL: [Kind; 7] = [
+    kinds::POD,
+    kinds::REPLICA_SET,
+    Kind::namespaced("batch/v1", "Job", "jobs"),
+    kinds::DEPLOYMENT,
+    Kind::namespaced("apps/v1", "StatefulSet", "statefulsets"),
+    Kind::namespaced("apps/v1", "DaemonSet", "daemonsets"),
+    Kind::namespaced("batch/v1", "CronJob", "cronjobs"),
+];
+
+/// The position in [`ALL`] of the kind called `name`. Anything from a dot on is ignored, so `Deployment.v1.apps` is a
+/// Deployment.
+pub fn kind_index(name: &str) -> Option<usize> {
+    ALL.iter().position(|kind| name.split('.').next() == Some(kind.name()))
+}
 
 #[derive(PartialEq, Deserialize)]
 #[serde(from = "Raw")]
@@ -32,7 +48,8 @@ pub struct Workload {
 
 #[derive(PartialEq)]
 pub struct Owner {
-    pub kind: &'static WorkloadKind,
+    /// The position of the owner's kind in [`ALL`].
+    pub kind_index: usize,
     pub name: Box<str>,
     pub uid: Box<str>,
 }
@@ -169,7 +186,7 @@ impl From<Raw> for Workload {
         let controller = controller.map(|owner| format!("{}/{}", owner.kind, owner.name).into());
         let owners = references.into_iter().filter_map(|RawOwner { api_version, kind, name, uid, .. }| {
             let group = api_version.split_once('/').map_or("", |(group, _)| group);
-            Some(Owner { kind: WorkloadKind::named(&kind).filter(|own| own.kind.group() == group)?, name, uid })
+            Some(Owner { kind_index: kind_index(&kind).filter(|index| ALL[*index].group() == group)?, name, uid })
         });
 
         let child_labels =

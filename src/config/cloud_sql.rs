@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::values::{Image, Resources};
+use super::values::Image;
+use crate::api::Resources;
 
 /// Cloud SQL Auth Proxies for pods.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

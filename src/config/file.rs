@@ -7,9 +7,9 @@ use anyhow::anyhow;
 use serde_json::{Map, Value as Json, json};
 
 use super::flat::{self, SETTINGS};
+use super::resource::{V1, V1BETA1};
 use super::spec::{Invalid, Spec};
-use super::{V1, V1BETA1};
-use crate::yaml::{Node, Reader};
+use crate::util::yaml::{Node, Reader};
 
 /// As much as the API server would store.
 const SIZE_LIMIT: usize = 1 << 20;

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value as Json, json};
 
+use super::resource::{V1, V1BETA1};
 use super::spec::Invalid;
-use super::{V1, V1BETA1};
 
 /// Holds what the other version has no place for, such as a later release's settings, until it is converted back.
 const CARRIED: &str = "troupe.dev/unconverted";

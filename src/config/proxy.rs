@@ -9,10 +9,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::values::{Image, Resources};
-use crate::api::manifest::merged;
-use crate::api::{Anything, is_range};
-use crate::keep::difference;
+use super::values::Image;
+use crate::api::{Anything, Resources, parse_range};
+use crate::util::json::{merge_patch, merged};
 
 /// Setting one rolls every proxy of that engine. Without it, a proxy keeps the image that it was started with.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -70,9 +69,9 @@ pub struct Autoscaling {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct DisruptionBudget {
-    #[schemars(with = "Option<super::Quantity>")]
+    #[schemars(with = "Option<crate::api::Quantity>")]
     pub min_available: Option<IntOrString>,
-    #[schemars(with = "Option<super::Quantity>")]
+    #[schemars(with = "Option<crate::api::Quantity>")]
     pub max_unavailable: Option<IntOrString>,
 }
 
@@ -153,7 +152,7 @@ impl Managed {
             (self.proxy_protocol == Some(true) && self.trusted().is_empty(), "proxyProtocol needs trustedProxies"),
         ];
         let broken = rules.into_iter().find_map(|(is_broken, why)| is_broken.then(|| why.to_owned()));
-        let range = self.trusted().iter().find(|range| !is_range(range));
+        let range = self.trusted().iter().find(|range| parse_range(range).is_none());
         broken
             .or(range.map(|range| format!("trustedProxies has {range:?}, which is no IP address or range")))
             .or_else(|| self.placement.as_ref()?.mistake())
@@ -176,7 +175,7 @@ impl Placement {
 /// The API server answers an unknown field in an apply with a 500, which looks like an outage.
 fn misfit<T: DeserializeOwned + Serialize>(field: &str, given: Json) -> Option<String> {
     let why = match serde_json::from_value::<Option<T>>(given.clone()) {
-        Ok(read) => format!("a pod has other fields than {}", difference(&json!(read), &given)?),
+        Ok(read) => format!("a pod has other fields than {}", merge_patch(&json!(read), &given)?),
         Err(error) => error.to_string(),
     };
     Some(format!("placement.{field} is not valid: {why}"))

@@ -1,16 +1,13 @@
 //! Settings that are checked as they are read, so that an error has the field's path.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{is_dns_label, is_dns_name, is_quantity};
+use crate::api::{is_dns_label, is_dns_name};
 
 macro_rules! checked {
     ($name:ident, $expected:literal, $is_valid:expr) => {
@@ -72,32 +69,6 @@ checked!(Image, "the name of an image, with no space or comma", |text| {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic() && c != ',')
 });
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(try_from = "IntOrString")]
-pub struct Quantity(pub String);
-
-impl JsonSchema for Quantity {
-    fn schema_name() -> Cow<'static, str> {
-        "Quantity".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"x-kubernetes-int-or-string": true})
-    }
-}
-
-impl TryFrom<IntOrString> for Quantity {
-    type Error = &'static str;
-
-    fn try_from(amount: IntOrString) -> Result<Self, &'static str> {
-        let text = match amount {
-            IntOrString::Int(number) => number.to_string(),
-            IntOrString::String(text) => text,
-        };
-        is_quantity(&text).then_some(Self(text)).ok_or("expected a quantity, such as 500m or 1Gi")
-    }
-}
-
 impl Label {
     pub(super) fn of(text: &str) -> Self {
         Self(text.into())
@@ -136,15 +107,6 @@ pub enum Ca {
     OpenShift,
     #[serde(rename = "OLM")]
     Olm,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Resources {
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub requests: BTreeMap<String, Quantity>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub limits: BTreeMap<String, Quantity>,
 }
 
 // Not zero.

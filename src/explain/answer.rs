@@ -11,8 +11,7 @@ use troupe_actors::{
 };
 
 use super::question::{Explanation, Question, Subject};
-use crate::install::Install;
-use crate::module::Module;
+use crate::module::{Installation, ModuleName};
 
 const LIFETIME: SignedDuration = SignedDuration::from_secs(60);
 
@@ -34,9 +33,17 @@ impl Answer {
 }
 
 /// None of this is paused with a module, since that is when people ask.
-pub fn install(operator: Operator, install: &Install, modules: &[Module], trace_prefix: String) -> Operator {
-    let narrator =
-        Narrator { home: install.namespace.clone(), has_gateway: modules.contains(&Module::Gateway), trace_prefix };
+pub fn install(
+    operator: Operator,
+    installation: &Installation,
+    modules: &[ModuleName],
+    trace_prefix: String,
+) -> Operator {
+    let narrator = Explainer {
+        home: installation.namespace.clone(),
+        has_gateway: modules.contains(&ModuleName::Gateway),
+        trace_prefix,
+    };
     operator.reconciler(Replies).runnable(narrator)
 }
 
@@ -63,13 +70,13 @@ impl Reconciler for Replies {
 }
 
 /// An agent, since no reconciler can see the queues.
-struct Narrator {
+struct Explainer {
     home: String,
     has_gateway: bool,
     trace_prefix: String,
 }
 
-impl Narrator {
+impl Explainer {
     /// `None` for a question that the gateway answers.
     fn answer(&self, runtime: &Handle, asked_in: &str, question: &Question) -> Option<Answer> {
         let confined_to = Some(asked_in).filter(|namespace| *namespace != self.home);
@@ -91,7 +98,7 @@ impl Narrator {
     }
 }
 
-impl Runnable for Narrator {
+impl Runnable for Explainer {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.watch::<Explanation>().publish::<Answer>();
     }

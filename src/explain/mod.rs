@@ -6,9 +6,7 @@
 //! ```
 
 mod answer;
-mod ask;
 mod question;
 
 pub use answer::{Answer, install};
-pub use ask::run;
-pub use question::{Explanation, Question, Request, crd};
+pub use question::{Explanation, Question, Request, Subject, crd};

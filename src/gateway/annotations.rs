@@ -1,8 +1,8 @@
 //! Other controllers' annotations, which are not honoured. Nothing is served without a protection that it asks for.
 
+use crate::api::Problem;
 use crate::api::annotations::controller_setting;
 use crate::api::document::Strings;
-use crate::problem::Problem;
 
 /// In any controller's settings, a name with one of these words keeps somebody out.
 const PROTECTIVE_WORDS: [&str; 23] = [

@@ -4,22 +4,18 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use ring::digest::{SHA256, digest};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::sign::CertifiedKey;
 use troupe_actors::{Key, Kind, Needs, Resource, View};
 use x509_parser::prelude::X509Certificate;
-use x509_parser::public_key::PublicKey;
 
 use super::model::{Certificate, Presented};
 use super::{Problem, grant, hostname};
 use crate::api::core::{ConfigMap, Secret};
 use crate::api::gateway::ObjectRef;
 use crate::api::is_hostname;
-use crate::api::manifest::hex;
-use crate::tls;
+use crate::util::tls;
+use data_encoding::HEXLOWER;
 
 /// The problem names the Secret, and never quotes it.
 pub fn from_secret(view: &View<'_>, key: &Key) -> Result<Arc<Certificate>, Problem> {
@@ -89,7 +85,7 @@ fn read(chain: &str, key: &str) -> Result<Certificate, String> {
     let chain = certificates(chain).map_err(|why| format!("has {why} in tls.crt"))?;
     let leaf = chain.first().and_then(tls::parse).ok_or("has no certificate in tls.crt")?;
     let key = tls::private_key(key.as_bytes()).ok_or("has no private key in tls.key")?;
-    if !fits(&key, &leaf, &chain) {
+    if !tls::key_matches(&key, &chain) {
         return Err("has a key that does not fit its certificate".into());
     }
 
@@ -103,8 +99,8 @@ fn read(chain: &str, key: &str) -> Result<Certificate, String> {
     let [not_before, not_after] = tls::validity(&leaf);
     Ok(Certificate {
         chain: write_all(&chain),
-        key: write(label, key.secret_der()),
-        fingerprint: hex(digest(&SHA256, &chain[0]).as_ref()),
+        key: tls::to_pem(label, key.secret_der()),
+        fingerprint: HEXLOWER.encode(digest(&SHA256, &chain[0]).as_ref()),
         names,
         listed: listed_names(&leaf),
         key_type: leaf.public_key().algorithm.algorithm.to_id_string(),
@@ -120,23 +116,6 @@ fn listed_names(leaf: &X509Certificate<'_>) -> Vec<Box<str>> {
     let names = names.map(|name| name.trim_end_matches('.').to_lowercase().into());
     let addresses = tls::addresses(leaf).map(|address| address.to_string().into());
     names.chain(addresses).collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-fn fits(key: &PrivateKeyDer<'static>, leaf: &X509Certificate<'_>, chain: &[CertificateDer<'static>]) -> bool {
-    if let Ok(loaded) = tls::provider().key_provider.load_private_key(key.clone_key()) {
-        match CertifiedKey::new(chain.into(), loaded).keys_match() {
-            Ok(()) => return true,
-            Err(rustls::Error::InconsistentKeys(_)) => return false,
-            Err(_) => {}
-        }
-    }
-    // Proxies take keys that rustls does not, such as P-521. Those hold a copy of their public half.
-    let holds = |public: &[u8]| !public.is_empty() && key.secret_der().windows(public.len()).any(|part| part == public);
-    match leaf.public_key().parsed() {
-        Ok(PublicKey::RSA(public)) => holds(public.modulus),
-        Ok(PublicKey::EC(public)) => holds(public.data()),
-        _ => false,
-    }
 }
 
 /// Declares what [`cas`] reads.
@@ -183,12 +162,7 @@ fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>, String> {
 }
 
 fn write_all(certificates: &[CertificateDer<'_>]) -> String {
-    certificates.iter().map(|der| write("CERTIFICATE", der)).collect()
-}
-
-fn write(label: &str, der: &[u8]) -> String {
-    let lines: String = der.chunks(48).map(|line| STANDARD.encode(line) + "\n").collect();
-    format!("-----BEGIN {label}-----\n{lines}-----END {label}-----\n")
+    certificates.iter().map(|der| tls::to_pem("CERTIFICATE", der)).collect()
 }
 
 #[cfg(test)]

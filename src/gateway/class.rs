@@ -11,7 +11,7 @@ use super::{condition, data_plane};
 use crate::api::document::{Crd, Metadata};
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::config::{GatewaySettings, Section};
-use crate::permission::{Permission, WATCH};
+use crate::module::rbac::{Permission, WATCH};
 
 /// apisix-ingress-controller's, so that either controller can release what the other has held.
 const FINALIZER: &str = "apisix.apache.org/gc-protection";

@@ -7,9 +7,9 @@ use troupe_actors::{Key, View};
 
 use super::model::{Protocol, Route, Rule, ServicePort, Tuning};
 use super::{backend, hostname};
+use crate::api::Problem;
 use crate::config::{GatewaySettings, Section};
-use crate::problem::Problem;
-use crate::requirement::Requirement;
+use crate::module::Requirement;
 
 /// One backend or mirror of a rule that has external names.
 pub struct External<'a> {

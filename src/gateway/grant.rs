@@ -11,7 +11,7 @@ use crate::api::apisix::upstream::ApisixUpstream;
 use crate::api::gateway::{Gateway, ReferenceGrant};
 use crate::api::ingress::Ingress;
 use crate::config::{GatewaySettings, Section};
-use crate::requirement::Requirement;
+use crate::module::Requirement;
 
 pub fn needs(needs: &mut Needs<'_>) {
     Requirement::needs(needs.read::<GatewaySettings>().watch::<ReferenceGrant>().index(&ReferenceGrant::BY_NAMESPACE));

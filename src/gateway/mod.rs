@@ -40,7 +40,6 @@ use std::marker::PhantomData;
 use serde_json::json;
 use troupe_actors::{Condition, Event, Key, Operator, Plan, Resource};
 
-use crate::api::apisix;
 use crate::api::apisix::consumer::{ApisixConsumer, Consumer};
 use crate::api::apisix::gateway_proxy::GatewayProxy;
 use crate::api::apisix::plugins::{ApisixGlobalRule, ApisixPluginConfig, PluginConfig};
@@ -56,10 +55,9 @@ use crate::api::http_route::HttpRoute;
 use crate::api::ingress::{Ingress, IngressClass};
 use crate::api::listener_set::ListenerSet;
 use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
-use crate::install::Install;
-use crate::module::Declaration;
-use crate::permission::{Permission, READ, WATCH};
-use crate::problem::Problem;
+use crate::api::{Problem, apisix};
+use crate::module::rbac::{Permission, READ, WATCH};
+use crate::module::{Declaration, Installation};
 pub use data_plane::DataPlane;
 pub use managed::declaration as proxies;
 use namespaces::Filtered;
@@ -68,7 +66,7 @@ use proxy::Records;
 pub use proxy::{Push, assemble_all, forecast, preview};
 use route::Routes;
 
-pub fn install(operator: Operator, install: &Install) -> Operator {
+pub fn install(operator: Operator, install: &Installation) -> Operator {
     let base = &install.base.gateway;
     let operator = if base.disable_managed_proxies { operator } else { operator.reconciler(managed::Deployer) };
     operator

@@ -24,9 +24,9 @@ impl Stage {
     /// Gateway `edge`, on a proxy that has been inspected.
     fn new(listeners: Value) -> Self {
         let base = json!({"gateway": {"controllerName": "example.com/us"}});
-        let operator = crate::config::install(Operator::new("test"), "troupe", base, &[]);
+        let operator = crate::operator_config::install(Operator::new("test"), "troupe", base, &[]);
         let mut stage = Self(
-            TestHarness::new(super::install(operator, &crate::install::Install::named("troupe-system", "troupe")))
+            TestHarness::new(super::install(operator, &crate::module::Installation::named("troupe-system", "troupe")))
                 .unwrap(),
         );
         let parameters = json!({"group": "troupe.dev", "kind": "DataPlane", "namespace": "shop", "name": "edge"});

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::model::{Timeouts, Tuning};
 use crate::api::apisix::upstream::{self as api, Balancer};
-use crate::api::given;
+use crate::api::non_empty;
 
 /// Each error completes "the object …".
 impl Tuning {
@@ -18,8 +18,8 @@ impl Tuning {
         let Some(balancer) = balancer else { return };
         self.set("type", &balancer.r#type);
         if balancer.r#type == "chash" {
-            self.set("hash_on", given(&balancer.hash_on).unwrap_or("vars"));
-            self.set("key", given(&balancer.key));
+            self.set("hash_on", non_empty(&balancer.hash_on).unwrap_or("vars"));
+            self.set("key", non_empty(&balancer.key));
         }
     }
 
@@ -33,11 +33,11 @@ impl Tuning {
     }
 
     pub fn pass_host(&mut self, mode: &Option<String>, host: &Option<String>) -> Result<(), String> {
-        if given(mode) == Some("rewrite") && given(host).is_none() {
+        if non_empty(mode) == Some("rewrite") && non_empty(host).is_none() {
             return Err("needs upstreamHost, as passHost is rewrite".into());
         }
-        self.set("pass_host", given(mode));
-        self.set("upstream_host", given(host));
+        self.set("pass_host", non_empty(mode));
+        self.set("upstream_host", non_empty(host));
         Ok(())
     }
 
@@ -63,7 +63,7 @@ pub enum Hasty {
 
 pub fn timeouts(source: &api::Timeouts) -> Result<Timeouts, String> {
     let [connect, send, read] =
-        [&source.connect, &source.send, &source.read].map(|text| given(text).map(seconds).transpose());
+        [&source.connect, &source.send, &source.read].map(|text| non_empty(text).map(seconds).transpose());
     Ok(Timeouts::or_a_minute([connect?, send?, read?]))
 }
 

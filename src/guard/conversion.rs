@@ -5,17 +5,17 @@ use std::rc::Rc;
 use serde_json::json;
 use troupe_actors::{Key, Needs, Plan, Reconciler, Resource, View};
 
-use super::confinement;
+use super::guarded::Guarded;
+use super::namespace_policy;
 use super::policy::{KEPT_BY, Pair};
-use super::roster::Guarded;
+use crate::api::Problem;
 use crate::api::document::Crd;
-use crate::install::Install;
-use crate::module::Module;
-use crate::problem::{Problem, Trouble};
-use crate::webhook::{Trust, Verifier};
-use crate::{config, keep};
+use crate::config;
+use crate::module::{Installation, ModuleName, ModuleProblems, ensure};
+use crate::util::json::merge_patch;
+use crate::webhook::{CaBundle, Trust};
 
-pub struct Conversions(pub Rc<Install>);
+pub struct Conversions(pub Rc<Installation>);
 
 impl Reconciler for Conversions {
     type Object = Crd;
@@ -23,13 +23,13 @@ impl Reconciler for Conversions {
 
     fn needs(&self, needs: &mut Needs<'_>) {
         Trust::needs(needs);
-        Pair::needs(needs.keys_of::<Guarded>().publish::<Verifier>().publish::<Trouble>());
+        Pair::needs(needs.keys_of::<Guarded>().publish::<CaBundle>().publish::<ModuleProblems>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let problem = self.wire(key, view, &mut plan).err();
-        Trouble::report(&mut plan, view, Module::Guard, format_args!("{key} {}", Self::NAME), problem);
+        ModuleProblems::report(&mut plan, view, ModuleName::Guard, format_args!("{key} {}", Self::NAME), problem);
         plan
     }
 }
@@ -40,13 +40,15 @@ impl Conversions {
             return Ok(());
         };
         // Where there can be no binding to say whose the CRD is, an annotation does.
-        let (pair, id) =
-            (confinement::pair(view, &crd.spec.names.kind)?.filter(|_| crd.spec.scope == "Namespaced"), self.0.id());
+        let (pair, id) = (
+            namespace_policy::pair(view, &crd.spec.names.kind)?.filter(|_| crd.spec.scope == "Namespaced"),
+            self.0.id(),
+        );
         let keeper = crd.metadata.annotation(KEPT_BY);
         match (&pair, keeper) {
-            (Some(pair), _) => confinement::check_keeper(pair, key, &self.0)?,
+            (Some(pair), _) => namespace_policy::check_keeper(pair, key, &self.0)?,
             (None, Some(other)) if other != id => {
-                return Err(confinement::clash(
+                return Err(namespace_policy::clash(
                     key,
                     format_args!("the installation {other}"),
                     format_args!("its annotation {KEPT_BY}"),
@@ -66,15 +68,15 @@ impl Conversions {
         let live_bundle = crd.spec.conversion["webhook"]["clientConfig"]["caBundle"].as_str();
         let wanted = endpoint.address.conversion(path, wiring.bundle.as_deref().or(live_bundle));
         let mut patch = json!({});
-        if let Some(difference) = keep::difference(&crd.spec.conversion, &wanted) {
+        if let Some(difference) = merge_patch(&crd.spec.conversion, &wanted) {
             patch["spec"]["conversion"] = difference;
         }
         if !wiring.annotations.is_empty() {
             patch["metadata"]["annotations"] = wiring.annotations.into();
         }
-        keep::repair(plan, crd, patch);
+        ensure::repair(plan, crd, patch);
 
-        let (holder, verifier) = (format!("{} {key}", Crd::KIND), Verifier::new(live_bundle));
+        let (holder, verifier) = (format!("{} {key}", Crd::KIND), CaBundle::new(live_bundle));
         let problem = wiring.bundle.is_none().then(|| verifier.check(view, &holder, own)).flatten();
         if own.is_some() {
             plan.publish(Key::global(&holder), verifier);

@@ -10,12 +10,11 @@ use serde_json::{Value as Json, json};
 use troupe_actors::{Key, LeadershipLost, Needs, Plan, Pod, Reconciler, View};
 
 use super::policy::{self, FENCE, KEPT_BY, Pair, quoted};
+use crate::api::Problem;
 use crate::api::document::{LEASE, Policy};
 use crate::config::{GuardSettings, Section};
-use crate::install::Install;
-use crate::keep::{self, Wanted, keep};
-use crate::module::Module;
-use crate::problem::{Problem, Trouble};
+use crate::module::ensure::{self, Desired, keep};
+use crate::module::{Installation, ModuleName, ModuleProblems};
 
 const POD_NAME: &str = "authentication.kubernetes.io/pod-name";
 /// When the pair was last made whole, and the binding that it had then.
@@ -28,14 +27,14 @@ pub fn name(pod: &Pod) -> String {
     format!("troupe-fence.{}", pod.user.trim_start_matches("system:serviceaccount:").replace(':', "."))
 }
 
-pub struct Fence(pub Rc<Install>);
+pub struct Fence(pub Rc<Installation>);
 
 impl Reconciler for Fence {
     type Object = Policy;
     const NAME: &str = "guard-fence";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Pair::needs(needs.read::<GuardSettings>().publish::<Trouble>());
+        Pair::needs(needs.read::<GuardSettings>().publish::<ModuleProblems>());
         if let Some(pod) = &self.0.pod {
             needs.at_start(Key::global(&name(pod)));
         }
@@ -45,7 +44,7 @@ impl Reconciler for Fence {
         let mut plan = Plan::new();
         if let Some(pod) = self.0.pod.as_ref().filter(|_| GuardSettings::of(view).fence) {
             let problem = self.keep(key, pod, view, &mut plan).err();
-            Trouble::report(&mut plan, view, Module::Guard, Self::NAME, problem);
+            ModuleProblems::report(&mut plan, view, ModuleName::Guard, Self::NAME, problem);
         }
         plan
     }
@@ -69,8 +68,8 @@ impl Fence {
             return Err(Problem::new("SharedServiceAccount", message));
         }
 
-        let wanted = |body| policy::wanted(&id, FENCE, keep::anchor(view, &self.0, Module::Guard.name()), body);
-        let armed = |since: Timestamp, binding: &str| -> Wanted {
+        let wanted = |body| policy::wanted(&id, FENCE, ensure::anchor(view, &self.0, ModuleName::Guard.name()), body);
+        let armed = |since: Timestamp, binding: &str| -> Desired {
             let mut wanted = wanted(spec(&self.0, pod, since));
             wanted.annotations.insert(ARMED.into(), format!("{since} {binding}").into());
             wanted
@@ -100,10 +99,10 @@ impl Fence {
 /// A Lease that was last renewed before `since` is not believed. Once no binding names Leases for a second, an API
 /// server stops updating its copies of them until it restarts (kubernetes/kubernetes#130887), and such a copy would
 /// lock out every later leader.
-fn spec(install: &Install, pod: &Pod, since: Timestamp) -> Json {
+fn spec(installation: &Installation, pod: &Pod, since: Timestamp) -> Json {
     // Not every kind: the API server does some work, which can fail, for anybody's write that a rule matches.
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (group, resource) in install.writes.iter().filter(|(group, _)| *group != LEASE.group()) {
+    for (group, resource) in installation.writes.iter().filter(|(group, _)| *group != LEASE.group()) {
         groups.entry(group).or_default().push(resource);
     }
     let rules = groups.into_iter().map(|(group, resources)| {

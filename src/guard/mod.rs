@@ -6,12 +6,12 @@
 //! settings ─► fence: a policy and its binding          leftovers: deletes those that are no longer wanted
 //! ```
 
-mod confinement;
 mod conversion;
 mod fence;
-mod leftovers;
+mod guarded;
+mod namespace_policy;
 mod policy;
-mod roster;
+mod policy_gc;
 mod singleton;
 
 use std::rc::Rc;
@@ -20,32 +20,32 @@ use troupe_actors::{Operator, Resource};
 
 use crate::api::document::{Binding, ClusterRole, Crd, LEASE, Policy};
 use crate::config::{self, OperatorConfig};
-use crate::install::Install;
-use crate::module::{Declaration, Module};
-use crate::permission::{Permission, WATCH};
+use crate::module::rbac::{Permission, WATCH};
+use crate::module::{Declaration, Installation, ModuleName};
+use crate::operator_config;
 
-use leftovers::Leftovers;
+use policy_gc::PolicyGc;
 
-pub fn install(operator: Operator, install: &Rc<Install>) -> Operator {
+pub fn install(operator: Operator, installation: &Rc<Installation>) -> Operator {
     operator
-        .reconciler(roster::Roster(install.clone()))
-        .reconciler(confinement::Confinement(install.clone()))
-        .reconciler(conversion::Conversions(install.clone()))
-        .reconciler(fence::Fence(install.clone()))
-        .reconciler(Leftovers::<Policy>::new(install))
-        .reconciler(Leftovers::<Binding>::new(install))
-        .reconciler(singleton::Strays(install.clone()))
+        .reconciler(guarded::GuardedCrds(installation.clone()))
+        .reconciler(namespace_policy::NamespacePolicy(installation.clone()))
+        .reconciler(conversion::Conversions(installation.clone()))
+        .reconciler(fence::Fence(installation.clone()))
+        .reconciler(PolicyGc::<Policy>::new(installation))
+        .reconciler(PolicyGc::<Binding>::new(installation))
+        .reconciler(singleton::IgnoredConfigs(installation.clone()))
         .reconciler(singleton::Storage)
-        .runnable(confinement::Fallback(install.clone()))
+        .runnable(namespace_policy::Fallback(installation.clone()))
 }
 
-pub fn declaration(install: &Install) -> Declaration {
+pub fn declaration(installation: &Installation) -> Declaration {
     // Not by name: a policy must still be deletable once its CRD has been taken off the list.
     const KEEP: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
     let own = [
         Permission::everywhere(Policy::KIND, KEEP),
         Permission::everywhere(Binding::KIND, KEEP),
-        Permission::everywhere(ClusterRole::KIND, WATCH).named(install.anchor(Module::Guard.name()).name()),
+        Permission::everywhere(ClusterRole::KIND, WATCH).named(installation.anchor(ModuleName::Guard.name()).name()),
         // The API server demands this of whoever makes a policy with Leases as its parameters. No Lease has that name.
         Permission::everywhere(LEASE, &["get"]).named("*"),
         Permission::everywhere(Crd::KIND, &["list", "watch", "patch"]).named(config::CRD),
@@ -54,5 +54,9 @@ pub fn declaration(install: &Install) -> Declaration {
         Permission::everywhere(OperatorConfig::KIND, &["patch"]),
         Permission::everywhere(OperatorConfig::KIND, &["patch"]).on_status(),
     ];
-    Declaration { crds: vec![config::crd(install)], permissions: own.into(), webhooks: config::webhooks() }
+    Declaration {
+        crds: vec![operator_config::crd(installation)],
+        permissions: own.into(),
+        webhooks: operator_config::webhooks(),
+    }
 }

@@ -3,9 +3,9 @@
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Needs, Object, Resource, Unreadable, View};
 
+use crate::api::Problem;
 use crate::api::document::{Binding, Metadata, Policy, read};
-use crate::keep::{self, Wanted};
-use crate::problem::Problem;
+use crate::module::ensure::{self, Desired};
 
 /// The installation that keeps the object.
 pub const KEPT_BY: &str = "troupe.dev/kept-by";
@@ -22,9 +22,9 @@ pub struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
-    /// Declares what [`read`](Self::read) and [`keep::anchor`] read.
+    /// Declares what [`read`](Self::read) and [`ensure::anchor`] read.
     pub fn needs(needs: &mut Needs<'_>) {
-        keep::needs_anchor(needs.watch::<Policy>().watch::<Binding>());
+        ensure::needs_anchor(needs.watch::<Policy>().watch::<Binding>());
     }
 
     /// `None` in a cluster that has no admission policies.
@@ -43,9 +43,9 @@ impl<'a> Pair<'a> {
     }
 }
 
-pub fn wanted(kept_by: &str, guards: &str, owner: Option<Json>, body: Json) -> Wanted {
+pub fn wanted(kept_by: &str, guards: &str, owner: Option<Json>, body: Json) -> Desired {
     let annotations = [(KEPT_BY.into(), kept_by.into()), (GUARDS.into(), guards.into())].into_iter().collect();
-    Wanted { labels: keep::labels("guard"), annotations, owner, body }
+    Desired { labels: ensure::labels("guard"), annotations, owner, body }
 }
 
 /// `matchConstraints`, with the API server's defaults.

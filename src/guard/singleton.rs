@@ -9,7 +9,8 @@ use troupe_actors::{Condition, Event, Key, Kind, Needs, Object, Plan, Reconciler
 use crate::api::document::{Crd, Metadata};
 use crate::api::nullable;
 use crate::config::{self, OperatorConfig};
-use crate::install::Install;
+use crate::module::Installation;
+use crate::operator_config;
 
 /// The generation of the CRD under which the object was last written.
 const REWRITTEN: &str = "troupe.dev/rewritten";
@@ -39,9 +40,9 @@ impl Resource for AnyConfig {
 }
 
 /// Tells an object that predates the policy that it has no effect. It can still be edited and deleted.
-pub struct Strays(pub Rc<Install>);
+pub struct IgnoredConfigs(pub Rc<Installation>);
 
-impl Reconciler for Strays {
+impl Reconciler for IgnoredConfigs {
     type Object = AnyConfig;
     const NAME: &str = "guard-strays";
 
@@ -51,7 +52,8 @@ impl Reconciler for Strays {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((config, message)) = view.get::<AnyConfig>(key).zip(config::misplacement(key, &self.0)) else {
+        let Some((config, message)) = view.get::<AnyConfig>(key).zip(operator_config::ignored_because(key, &self.0))
+        else {
             return plan;
         };
         // One with a module's condition is read by another installation.

@@ -11,11 +11,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
 use troupe_actors::{Derived, Event, Key, Needs, Object, Plan, Reconciler, View};
 
-use super::{REPORTED_UNDER, Verifier};
+use super::CaBundle;
+use super::problems::report;
+use crate::api::Problem;
 use crate::api::document::{TlsSecret, read};
-use crate::keep::{self, MANAGED_BY};
-use crate::problem::{Problem, Trouble};
-use crate::tls::{Issued, Pair, issue};
+use crate::module::ModuleProblems;
+use crate::module::ensure::{self, MANAGED_BY};
+use crate::util::tls::{Issued, ServingCertificate, issue};
 
 const LIFETIME: Duration = Duration::from_secs(365 * 24 * 3600);
 const OVERLAP: SignedDuration = SignedDuration::from_secs(10);
@@ -26,12 +28,12 @@ const SWITCH_AT: &str = "troupe.dev/switch-at";
 
 /// Asks for a certificate in the Secret under whose key it is published.
 #[derive(PartialEq)]
-pub struct Order {
+pub struct IssueRequest {
     pub host: String,
     pub owner: Option<Json>,
 }
 
-impl Derived for Order {}
+impl Derived for IssueRequest {}
 
 pub struct Authority;
 
@@ -40,20 +42,20 @@ impl Reconciler for Authority {
     const NAME: &str = "webhook-certificate";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.keys_of::<Order>().read::<Verifier>().publish::<Trouble>();
+        needs.keys_of::<IssueRequest>().read::<CaBundle>().publish::<ModuleProblems>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some(order) = view.derived::<Order>(key) else { return plan };
+        let Some(order) = view.derived::<IssueRequest>(key) else { return plan };
         let problem = match read::<TlsSecret>(view, key) {
-            Ok(Some(secret)) if secret.metadata.labels.get(MANAGED_BY).is_some_and(|by| by == crate::NAME) => {
+            Ok(Some(secret)) if secret.metadata.labels.get(MANAGED_BY).is_some_and(|by| by == crate::util::NAME) => {
                 renew(&mut plan, view, secret, &order.host)
             }
             Ok(Some(secret)) => check_foreign(view, secret, &order.host),
             Ok(None) => {
                 let metadata =
-                    json!({"labels": keep::labels("webhooks"), "ownerReferences": Vec::from_iter(&order.owner)});
+                    json!({"labels": ensure::labels("webhooks"), "ownerReferences": Vec::from_iter(&order.owner)});
                 let manifest = fresh(
                     view,
                     &order.host,
@@ -65,15 +67,16 @@ impl Reconciler for Authority {
             }
             Err(problem) => Some(problem),
         };
-        Trouble::report(&mut plan, view, REPORTED_UNDER, format_args!("{} {key}", Self::NAME), problem);
+        report(&mut plan, view, format_args!("{} {key}", Self::NAME), problem);
         plan
     }
 }
 
 /// One of the Secret's pairs, if its `ca.crt` vouches for it and it has not expired.
-fn usable(view: &View<'_>, secret: &TlsSecret, which: &str, host: &str) -> Option<Pair> {
-    let pair = Pair::read(secret.pem(&format!("{which}.crt")), secret.pem(&format!("{which}.key"))).ok()?;
-    (pair.is_vouched_for(secret.pem("ca.crt"), host) && !view.has_passed(pair.not_after)).then_some(pair)
+fn usable(view: &View<'_>, secret: &TlsSecret, which: &str, host: &str) -> Option<ServingCertificate> {
+    let pair =
+        ServingCertificate::read(secret.pem(&format!("{which}.crt")), secret.pem(&format!("{which}.key"))).ok()?;
+    (pair.is_trusted_by(secret.pem("ca.crt"), host) && !view.has_passed(pair.not_after)).then_some(pair)
 }
 
 /// A Secret that troupe did not make is served, and never changed.
@@ -115,8 +118,8 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
     };
 
     // A bundle that fails both certificates is no reason to keep the old one.
-    let lags = |bundle: &[u8]| current.is_vouched_for(bundle, host) && !next.is_vouched_for(bundle, host);
-    let lagging = view.all::<Verifier>().into_iter().find(|(_, verifier)| lags(&verifier.0));
+    let lags = |bundle: &[u8]| current.is_trusted_by(bundle, host) && !next.is_trusted_by(bundle, host);
+    let lagging = view.all::<CaBundle>().into_iter().find(|(_, verifier)| lags(&verifier.0));
     match (lagging, secret.metadata.annotation(SWITCH_AT).and_then(|time| time.parse().ok())) {
         (Some((holder, _)), None) => {
             let issued = next.not_before + SignedDuration::from_mins(60);

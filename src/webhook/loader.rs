@@ -11,11 +11,11 @@ use troupe_actors::{Error, Files, FolderWatch, Handle, Key, Needs, Operator, Run
 use troupe_observability::metrics::{Family, Gauge};
 use troupe_observability::{Health, NotReady};
 
-use super::Reach;
-use super::server::{Server, Slot};
+use super::WebhookLocation;
+use super::server::{CertResolver, Server};
 use crate::api::document::{TlsSecret, read};
 use crate::config::Ca;
-use crate::tls::Pair;
+use crate::util::tls::ServingCertificate;
 
 /// How long to stay unready for a Secret that only a leader can make. The leader may be an older release that never
 /// will, and that a rolling update does not stop until this pod is ready.
@@ -49,34 +49,35 @@ impl Mounted {
     fn find(&self, view: &View<'_>) -> Found {
         let file = |name| view.derived::<Files>(&self.derived()).and_then(|files| files.get(name)).unwrap_or_default();
         let unusable = |why| Found::Unusable(format!("The folder {} {why}", self.folder.display()));
-        Pair::read(file(&self.chain), file(&self.key)).map_or_else(unusable, Found::Pair)
+        ServingCertificate::read(file(&self.chain), file(&self.key)).map_or_else(unusable, Found::Certificate)
     }
 }
 
 pub struct Loader {
     /// Otherwise the certificate is in the webhooks' Secret.
     mounted: Option<Mounted>,
-    slot: Arc<Slot>,
+    slot: Arc<CertResolver>,
     health: Health,
     unready: Option<NotReady>,
 }
 
 enum Found {
-    Pair(Pair),
+    Certificate(ServingCertificate),
     NotNeeded,
     NotYetIssued,
     Unusable(String),
 }
 
 fn find(view: &View<'_>) -> Found {
-    let endpoint = match Reach::of(view) {
-        Some(Reach::At(endpoint)) => endpoint,
-        Some(Reach::Unknown(why)) => return Found::Unusable(why.clone()),
-        Some(Reach::Nowhere) | None => return Found::NotNeeded,
+    let endpoint = match WebhookLocation::of(view) {
+        Some(WebhookLocation::At(endpoint)) => endpoint,
+        Some(WebhookLocation::Unknown(why)) => return Found::Unusable(why.clone()),
+        Some(WebhookLocation::Nowhere) | None => return Found::NotNeeded,
     };
     let unusable = |why| Found::Unusable(format!("Secret {} {why}", endpoint.secret));
     match read::<TlsSecret>(view, &endpoint.secret) {
-        Ok(Some(secret)) => Pair::read(secret.pem("tls.crt"), secret.pem("tls.key")).map_or_else(unusable, Found::Pair),
+        Ok(Some(secret)) => ServingCertificate::read(secret.pem("tls.crt"), secret.pem("tls.key"))
+            .map_or_else(unusable, Found::Certificate),
         Ok(None) if endpoint.ca == Some(Ca::Secret) => Found::NotYetIssued,
         Ok(None) => unusable("does not exist"),
         Err(problem) => Found::Unusable(problem.message),
@@ -92,8 +93,14 @@ impl Loader {
     fn take(&mut self, found: Found) -> bool {
         let is_serving = self.slot.0.lock().is_some();
         match found {
-            Found::Pair(Pair { served, not_after, .. }) => {
-                if self.slot.0.lock().replace(served.clone()).is_none_or(|before| before.cert != served.cert) {
+            Found::Certificate(ServingCertificate { certified_key, not_after, .. }) => {
+                if self
+                    .slot
+                    .0
+                    .lock()
+                    .replace(certified_key.clone())
+                    .is_none_or(|before| before.cert != certified_key.cert)
+                {
                     tracing::info!(expires = %not_after, "serving webhooks with a new certificate");
                 }
                 EXPIRY.with(["webhook"]).set(not_after.as_second());
@@ -110,7 +117,7 @@ impl Loader {
 
 impl Runnable for Loader {
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.read::<Reach>().watch::<TlsSecret>().read::<Files>();
+        needs.read::<WebhookLocation>().watch::<TlsSecret>().read::<Files>();
     }
 
     fn start(mut self, runtime: Handle) -> Result<(), Error> {

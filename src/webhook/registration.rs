@@ -6,12 +6,14 @@ use std::rc::Rc;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Needs, Operator, Plan, Reconciler, Resource, View};
 
-use super::{Address, Admission, Endpoint, REPORTED_UNDER, Trust, Verifier, Webhook};
+use super::problems::report;
+use super::{Address, CaBundle, Endpoint, Trust};
+use crate::api::Problem;
 use crate::api::document::{ClusterRole, Document, Metadata, MutatingWebhooks, Webhooks, read};
-use crate::install::Install;
-use crate::keep::{self, Wanted};
-use crate::permission::{KEEP, Permission, WATCH};
-use crate::problem::{Problem, Trouble};
+use crate::module::admission::{Admission, Webhook};
+use crate::module::ensure::{self, Desired};
+use crate::module::rbac::{KEEP, Permission, WATCH};
+use crate::module::{Installation, ModuleProblems};
 
 /// Without this, AKS keeps adding selectors of its own to every webhook.
 const AKS_OPT_OUT: &str = "admissions.enforcer/disabled";
@@ -36,28 +38,32 @@ impl Configuration for MutatingWebhooks {
 }
 
 struct Registration<C> {
-    install: Rc<Install>,
+    installation: Rc<Installation>,
     webhooks: Vec<Webhook>,
     configuration: PhantomData<C>,
 }
 
 /// Unless it would be empty.
-pub fn install<C: Configuration>(operator: Operator, install: &Rc<Install>, webhooks: &[Webhook]) -> Operator {
+pub fn install<C: Configuration>(
+    operator: Operator,
+    installation: &Rc<Installation>,
+    webhooks: &[Webhook],
+) -> Operator {
     if admissions::<C>(webhooks).next().is_none() {
         return operator;
     }
     operator.reconciler(Registration::<C> {
-        install: install.clone(),
+        installation: installation.clone(),
         webhooks: webhooks.into(),
         configuration: PhantomData,
     })
 }
 
-pub fn permissions<C: Configuration>(install: &Install) -> [Permission; 3] {
+pub fn permissions<C: Configuration>(installation: &Installation) -> [Permission; 3] {
     [
-        Permission::everywhere(ClusterRole::KIND, WATCH).named(install.anchor(C::PART).name()),
+        Permission::everywhere(ClusterRole::KIND, WATCH).named(installation.anchor(C::PART).name()),
         Permission::everywhere(C::KIND, &["create"]),
-        Permission::everywhere(C::KIND, KEEP).named(install.id()),
+        Permission::everywhere(C::KIND, KEEP).named(installation.id()),
     ]
 }
 
@@ -105,14 +111,14 @@ impl<C: Configuration> Reconciler for Registration<C> {
 
     fn needs(&self, needs: &mut Needs<'_>) {
         Trust::needs(needs);
-        keep::needs_anchor(needs);
-        needs.at_start(Key::global(&self.install.id())).publish::<Verifier>().publish::<Trouble>();
+        ensure::needs_anchor(needs);
+        needs.at_start(Key::global(&self.installation.id())).publish::<CaBundle>().publish::<ModuleProblems>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let problem = Endpoint::of(view).and_then(|endpoint| self.register(key, endpoint, view, &mut plan).err());
-        Trouble::report(&mut plan, view, REPORTED_UNDER, Self::NAME, problem);
+        report(&mut plan, view, Self::NAME, problem);
         plan
     }
 }
@@ -137,15 +143,16 @@ impl<C: Configuration> Registration<C> {
                 entry["clientConfig"]["caBundle"] = bundle.into();
             }
         }
-        let mut wanted = Wanted { annotations: wiring.annotations, body: entries.into(), ..Wanted::default() };
+        let mut wanted = Desired { annotations: wiring.annotations, body: entries.into(), ..Desired::default() };
         if live.is_none() {
             // One that the chart made keeps the chart's labels, and goes with the chart.
-            (wanted.labels, wanted.owner) = (keep::labels("webhooks"), keep::anchor(view, &self.install, C::PART));
+            (wanted.labels, wanted.owner) =
+                (ensure::labels("webhooks"), ensure::anchor(view, &self.installation, C::PART));
         }
-        keep::keep(plan, key, live, wanted);
+        ensure::keep(plan, key, live, wanted);
 
         let holder = format!("{} {key}", C::KIND);
-        let verifier = Verifier::new(live_entries().next().and_then(bundle_of));
+        let verifier = CaBundle::new(live_entries().next().and_then(bundle_of));
         let problem = wiring.bundle.is_none().then(|| verifier.check(view, &holder, Some(endpoint))).flatten();
         plan.publish(Key::global(&holder), verifier);
         problem.map_or(Ok(()), Err)
@@ -158,5 +165,5 @@ fn bundle_of(entry: &Json) -> Option<&str> {
 
 fn is_of_a_later_release(object: &Metadata) -> bool {
     let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
-    object.labels.get(keep::VERSION).is_some_and(|version| numbers(version) > numbers(crate::VERSION))
+    object.labels.get(ensure::VERSION).is_some_and(|version| numbers(version) > numbers(crate::util::VERSION))
 }

@@ -2,82 +2,18 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use futures::future::BoxFuture;
 use http::StatusCode;
 use k8s_openapi::ByteString;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
-use troupe_actors::Key;
 
-use super::reviewer::{Hatch, Reviewer};
-use super::{Judge, Webhook};
-use crate::install::Install;
+use super::reviewer::{RequestSender, Reviewer};
+use crate::module::Installation;
+use crate::module::admission::{AdmissionFn, Request, Response, Webhook};
 
 const ADMISSION: [&str; 2] = ["admission.k8s.io/v1", "AdmissionReview"];
 const CONVERSION: [&str; 2] = ["apiextensions.k8s.io/v1", "ConversionReview"];
-
-/// What is being admitted.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Request {
-    uid: String,
-    #[serde(default)]
-    namespace: String,
-    #[serde(default)]
-    name: String,
-    #[serde(default)]
-    pub object: Json,
-    /// Null on a create.
-    #[serde(default)]
-    pub old_object: Json,
-}
-
-impl Request {
-    pub fn to_create(object: Json) -> Self {
-        let [namespace, name] =
-            ["namespace", "name"].map(|part| object["metadata"][part].as_str().unwrap_or_default().into());
-        Self { uid: String::new(), namespace, name, object, old_object: Json::Null }
-    }
-
-    /// The name is empty while the API server has yet to generate it.
-    pub fn key(&self) -> Key {
-        Key::new(&self.namespace, &self.name)
-    }
-}
-
-/// The default admits.
-#[derive(Default)]
-pub struct Verdict {
-    pub warnings: Vec<String>,
-    pub denials: Vec<String>,
-    /// Denials that are about one field each: its path, and what is wrong.
-    pub causes: Vec<(String, String)>,
-    /// The operations of a JSON patch.
-    pub patch: Vec<Json>,
-    /// Further denials, from somebody who has to be asked. It runs only if there are none so far.
-    pub trial: Option<BoxFuture<'static, Vec<String>>>,
-}
-
-impl Verdict {
-    /// Applies the patch, as the API server would.
-    pub fn mutate(&self, object: &mut Json) -> Result<(), String> {
-        let patch = json_patch::Patch::deserialize(Json::from(&self.patch[..])).map_err(|error| error.to_string())?;
-        json_patch::patch(object, &patch).map_err(|error| error.to_string())
-    }
-
-    /// With those that are about a field.
-    pub fn all_denials(&self) -> Vec<String> {
-        let causes = self.causes.iter().map(|(field, message)| format!("{field}: {message}"));
-        self.denials.iter().cloned().chain(causes).collect()
-    }
-}
-
-impl From<Result<(), String>> for Verdict {
-    fn from(outcome: Result<(), String>) -> Self {
-        Self { denials: outcome.err().into_iter().collect(), ..Self::default() }
-    }
-}
 
 #[derive(Deserialize)]
 struct Conversion {
@@ -99,9 +35,9 @@ pub type Refusal = (StatusCode, String);
 /// A webhook, as the server holds it.
 pub enum Handler {
     Conversion(fn(Json, &str) -> Result<Json, String>),
-    Alone(fn(&Request, &Install) -> Verdict),
+    Stateless(fn(&Request, &Installation) -> Response),
     /// And whether what cannot be judged must stay out.
-    Informed(Hatch, bool),
+    WithCache(RequestSender, bool),
 }
 
 impl Handler {
@@ -109,17 +45,17 @@ impl Handler {
         match webhook {
             Webhook::Conversion(convert) => Self::Conversion(*convert),
             Webhook::Admission(admission) => match admission.judge {
-                Judge::Alone(review) => Self::Alone(review),
-                Judge::Informed(informed) => {
-                    let (hatch, reviewer) = informed.connect();
+                AdmissionFn::Stateless(review) => Self::Stateless(review),
+                AdmissionFn::WithCache(informed) => {
+                    let (hatch, reviewer) = Reviewer::new(informed);
                     reviewers.push(reviewer);
-                    Self::Informed(hatch, admission.terms["failurePolicy"] == "Fail")
+                    Self::WithCache(hatch, admission.terms["failurePolicy"] == "Fail")
                 }
             },
         }
     }
 
-    pub async fn answer(&self, body: &[u8], install: &Install) -> Result<Answer, Refusal> {
+    pub async fn answer(&self, body: &[u8], installation: &Installation) -> Result<Answer, Refusal> {
         match self {
             Self::Conversion(convert) => {
                 let Conversion { uid, version, objects } = read(body, CONVERSION)?;
@@ -131,8 +67,10 @@ impl Handler {
                 };
                 Ok(Answer::new(CONVERSION, uid, response, result, version))
             }
-            Self::Alone(review) => admit(body, async |request| guarded(|| review(&request, install)).map(Some)).await,
-            Self::Informed(hatch, is_strict) => {
+            Self::Stateless(review) => {
+                admit(body, async |request| guarded(|| review(&request, installation)).map(Some)).await
+            }
+            Self::WithCache(hatch, is_strict) => {
                 let judge = async |request| match hatch.ask(request).await {
                     None if *is_strict => {
                         Err((StatusCode::SERVICE_UNAVAILABLE, "troupe could not review this in time".into()))
@@ -148,20 +86,20 @@ impl Handler {
 /// What cannot be judged is let in, and says so.
 async fn admit(
     body: &[u8],
-    judge: impl AsyncFnOnce(Request) -> Result<Option<Verdict>, Refusal>,
+    judge: impl AsyncFnOnce(Request) -> Result<Option<Response>, Refusal>,
 ) -> Result<Answer, Refusal> {
     let request: Request = read(body, ADMISSION)?;
     let (uid, subject) = (request.uid.clone(), request.key().to_string());
     let details = json!({"kind": request.object["kind"], "name": request.object["metadata"]["name"]});
-    let verdict = if request.object.is_null() { Some(Verdict::default()) } else { judge(request).await? };
+    let verdict = if request.object.is_null() { Some(Response::default()) } else { judge(request).await? };
     let Some(verdict) = verdict else {
         let response =
             json!({"allowed": true, "warnings": ["troupe could not review this in time, and has let it in as it is"]});
         return Ok(Answer::new(ADMISSION, uid, response, "skipped", subject));
     };
-    let (mut denials, Verdict { warnings, causes, patch, trial, .. }) = (verdict.all_denials(), verdict);
-    if let Some(trial) = trial.filter(|_| denials.is_empty()) {
-        denials = trial.await;
+    let (mut denials, Response { warnings, causes, patch, remote_check, .. }) = (verdict.all_denials(), verdict);
+    if let Some(remote_check) = remote_check.filter(|_| denials.is_empty()) {
+        denials = remote_check.await;
     }
     let mut response = json!({"allowed": denials.is_empty()});
     if !warnings.is_empty() {

@@ -7,40 +7,33 @@ use std::time::Duration;
 use futures::StreamExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
-use troupe_actors::{Error, Handle, Needs, Runnable, View};
+use troupe_actors::{Error, Handle, Needs, Runnable};
 
-use super::{Request, Verdict};
+use crate::module::admission::{CacheReview, Request, Response};
 
 /// For the store to know all that a review reads. It leaves the API server time for an answer.
 const PATIENCE: Duration = Duration::from_millis(1800);
 
-/// A pure function of the request and the cluster.
-#[derive(Clone, Copy)]
-pub struct Informed {
-    pub needs: fn(&mut Needs<'_>),
-    pub review: fn(&Request, &View<'_>) -> Verdict,
-}
-
-type Job = (Request, oneshot::Sender<Verdict>);
+type Job = (Request, oneshot::Sender<Response>);
 
 /// The server's end.
-pub struct Hatch(mpsc::Sender<Job>);
+pub struct RequestSender(mpsc::Sender<Job>);
 
 pub struct Reviewer {
-    informed: Informed,
+    informed: CacheReview,
     jobs: mpsc::Receiver<Job>,
 }
 
-impl Informed {
-    pub fn connect(self) -> (Hatch, Reviewer) {
-        let (hatch, jobs) = mpsc::channel(16);
-        (Hatch(hatch), Reviewer { informed: self, jobs })
+impl Reviewer {
+    pub fn new(informed: CacheReview) -> (RequestSender, Self) {
+        let (sender, jobs) = mpsc::channel(16);
+        (RequestSender(sender), Self { informed, jobs })
     }
 }
 
-impl Hatch {
+impl RequestSender {
     /// `None` if the review has failed, or has taken too long.
-    pub async fn ask(&self, request: Request) -> Option<Verdict> {
+    pub async fn ask(&self, request: Request) -> Option<Response> {
         let (reply, verdict) = oneshot::channel();
         let exchange = async {
             self.0.send((request, reply)).await.ok()?;

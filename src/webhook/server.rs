@@ -28,10 +28,10 @@ use troupe_actors::Operator;
 use troupe_observability::metrics::{Counter, Family, Histogram};
 use troupe_observability::{Cause, Interest};
 
-use super::Webhook;
 use super::review::{Answer, Handler, Refusal};
 use super::reviewer::Reviewer;
-use crate::install::Install;
+use crate::module::Installation;
+use crate::module::admission::Webhook;
 
 /// The API server takes objects of up to 3 MiB, and the review of an update holds two.
 const BODY_LIMIT: usize = 7 << 20;
@@ -51,7 +51,7 @@ static SECONDS: LazyLock<Family<1, Histogram>> =
     LazyLock::new(|| Family::durations("webhook_review_duration_seconds", "How long reviews took", ["webhook"]));
 
 pub struct Server {
-    certificate: Arc<Slot>,
+    certificate: Arc<CertResolver>,
     phase: watch::Sender<Phase>,
     reviewers: Vec<Reviewer>,
 }
@@ -66,16 +66,16 @@ enum Phase {
 
 /// The certificate that new connections get. Without one, handshakes fail.
 #[derive(Debug, Default)]
-pub struct Slot(pub Mutex<Option<Arc<CertifiedKey>>>);
+pub struct CertResolver(pub Mutex<Option<Arc<CertifiedKey>>>);
 
-impl ResolvesServerCert for Slot {
+impl ResolvesServerCert for CertResolver {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         self.0.lock().clone()
     }
 }
 
 struct Desk {
-    install: Install,
+    installation: Installation,
     webhooks: Vec<(Vec<String>, Handler)>,
     tls: TlsAcceptor,
     phase: watch::Receiver<Phase>,
@@ -84,13 +84,13 @@ struct Desk {
 }
 
 impl Server {
-    pub fn start(address: SocketAddr, install: &Install, webhooks: &[Webhook]) -> anyhow::Result<Self> {
-        let (runtime, listener) = crate::runtime::listening(address, "webhooks")?;
-        let (certificate, phase) = (Arc::new(Slot::default()), watch::Sender::new(Phase::Serving));
-        let tls = crate::tls::server()?;
+    pub fn start(address: SocketAddr, installation: &Installation, webhooks: &[Webhook]) -> anyhow::Result<Self> {
+        let (runtime, listener) = crate::util::tokio::listening(address, "webhooks")?;
+        let (certificate, phase) = (Arc::new(CertResolver::default()), watch::Sender::new(Phase::Serving));
+        let tls = crate::util::tls::server()?;
         let mut reviewers = Vec::new();
         let desk = Desk {
-            install: install.clone(),
+            installation: installation.clone(),
             webhooks: webhooks.iter().map(|webhook| (webhook.paths(), Handler::new(webhook, &mut reviewers))).collect(),
             tls: Arc::new(tls.with_cert_resolver(certificate.clone())).into(),
             phase: phase.subscribe(),
@@ -102,7 +102,7 @@ impl Server {
         Ok(Self { certificate, phase, reviewers })
     }
 
-    pub(super) fn certificate(&self) -> Arc<Slot> {
+    pub(super) fn certificate(&self) -> Arc<CertResolver> {
         self.certificate.clone()
     }
 
@@ -210,7 +210,7 @@ impl Desk {
         }
         // A review that reads the cluster may wait, and is held parsed meanwhile.
         let _parsed = self.parsed.acquire_many(parsed as u32).await;
-        handler.answer(&body, &self.install).await
+        handler.answer(&body, &self.installation).await
     }
 
     /// Room is taken as bytes arrive, so a client that only promises a large body holds none.

@@ -6,10 +6,10 @@ use serde_json::{Map, Value as Json};
 use troupe_actors::{Derived, Key, Needs, Resource, Unreadable, View};
 
 use super::Endpoint;
+use crate::api::Problem;
 use crate::api::document::{Certificate, ClusterVersion, Metadata, TlsSecret, read};
 use crate::config::Ca;
-use crate::problem::Problem;
-use crate::tls::Pair;
+use crate::util::tls::ServingCertificate;
 
 pub const CLUSTER_VERSION: &str = "version";
 
@@ -40,11 +40,11 @@ pub struct Wiring {
 
 /// A `caBundle` that the API server checks troupe's own certificate against. A rotation waits for all of them.
 #[derive(PartialEq)]
-pub struct Verifier(pub Vec<u8>);
+pub struct CaBundle(pub Vec<u8>);
 
-impl Derived for Verifier {}
+impl Derived for CaBundle {}
 
-impl Verifier {
+impl CaBundle {
     pub fn new(bundle: Option<&str>) -> Self {
         Self(bundle.and_then(|bundle| STANDARD.decode(bundle).ok()).unwrap_or_default())
     }
@@ -55,16 +55,17 @@ impl Verifier {
             return Some(Problem::new("NoCaBundle", format!("{holder} is waiting for its injector to set caBundle")));
         }
         let (endpoint, secret) = own.and_then(|endpoint| Some((endpoint, view.get::<TlsSecret>(&endpoint.secret)?)))?;
-        let (pair, host) = (Pair::read(secret.pem("tls.crt"), secret.pem("tls.key")).ok()?, endpoint.address.host());
+        let (pair, host) =
+            (ServingCertificate::read(secret.pem("tls.crt"), secret.pem("tls.key")).ok()?, endpoint.address.host());
         let message = || format!("The caBundle of {holder} does not vouch for Secret {} as {host}", secret.key);
-        (!pair.is_vouched_for(&self.0, &host)).then(|| Problem::new("WrongCaBundle", message()))
+        (!pair.is_trusted_by(&self.0, &host)).then(|| Problem::new("WrongCaBundle", message()))
     }
 }
 
 impl Trust {
-    /// Declares what [`find`](Self::find) and [`Verifier::check`] read.
+    /// Declares what [`find`](Self::find) and [`CaBundle::check`] read.
     pub fn needs(needs: &mut Needs<'_>) {
-        needs.read::<super::Reach>().watch::<TlsSecret>().watch::<Certificate>().watch::<ClusterVersion>();
+        needs.read::<super::WebhookLocation>().watch::<TlsSecret>().watch::<Certificate>().watch::<ClusterVersion>();
     }
 
     /// Fails unless the CA's source exists.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Status;
 use super::plugins::{Literal, Switchable};
+use super::resource::resource;
 use crate::api::Anything;
 use crate::api::core::Labelled;
 

@@ -6,6 +6,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::resource::resource;
 use crate::api::Anything;
 
 resource!(GatewayProxy(GatewayProxySpec) = "v1alpha1", "GatewayProxy", "gatewayproxies");

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Status;
+use super::resource::resource;
 use crate::api::Anything;
 
 resource!(ApisixGlobalRule(GlobalRuleSpec) = "v2", "ApisixGlobalRule", "apisixglobalrules");

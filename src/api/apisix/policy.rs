@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::plugins::Literal;
+use super::resource::resource;
 use super::upstream::{Balancer, HOST_MODES, HealthCheck, SCHEMES, TimeoutsLimit};
 use crate::api::{Anything, Condition};
 

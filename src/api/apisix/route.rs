@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Status;
 use super::plugins::Switchable;
+use super::resource::resource;
 use super::upstream::Timeouts;
 use crate::api::core::Labelled;
 

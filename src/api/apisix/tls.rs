@@ -4,6 +4,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::resource::resource;
 use super::{SecretName, Status};
 
 resource!(ApisixTls(TlsSpec) = "v2", "ApisixTls", "apisixtlses");

@@ -6,6 +6,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::resource::resource;
 use super::{SecretName, Status};
 
 resource!(ApisixUpstream(UpstreamSpec) = "v2", "ApisixUpstream", "apisixupstreams");

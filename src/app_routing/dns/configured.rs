@@ -2,16 +2,15 @@
 
 use troupe_actors::{Key, Needs, Nothing, Plan, Reconciler, View};
 
-use super::KINDS;
-use super::render::{Identity, Instance};
+use super::render::{Identity, Instance, KINDS};
 use super::spec::Filters;
+use crate::api::Problem;
 use crate::app_routing::live::Deployment;
 use crate::app_routing::report::demand;
 use crate::app_routing::schema::DnsName;
 use crate::app_routing::{kinds, manifest};
 use crate::config::{AppRoutingSettings, Section, Zone};
-use crate::module::Module;
-use crate::problem::{Problem, Trouble};
+use crate::module::{ModuleName, ModuleProblems};
 
 const PUBLIC: &str = "external-dns";
 const PRIVATE: &str = "external-dns-private";
@@ -53,7 +52,7 @@ impl Reconciler for Configured {
 
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.at_start(Key::global(PUBLIC)).at_start(Key::global(PRIVATE));
-        Deployment::needs(needs.read::<AppRoutingSettings>().share(kinds::NAMESPACE).publish::<Trouble>());
+        Deployment::needs(needs.read::<AppRoutingSettings>().share(kinds::NAMESPACE).publish::<ModuleProblems>());
         KINDS.into_iter().for_each(|kind| _ = needs.own(kind));
     }
 
@@ -79,7 +78,7 @@ impl Reconciler for Configured {
             }
             Err(why) => Some(Problem::new("MissingSetting", format!("dnsZoneIds is not served. {why}"))),
         };
-        Trouble::report(&mut plan, view, Module::AppRouting, key, problem);
+        ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, key, problem);
         plan
     }
 }

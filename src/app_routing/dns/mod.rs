@@ -8,9 +8,8 @@ mod spec;
 
 use std::marker::PhantomData;
 
-use troupe_actors::{Kind, Operator};
+use troupe_actors::Operator;
 
-use super::kinds;
 #[cfg(test)]
 pub use configured::instance as configured;
 #[cfg(test)]
@@ -19,16 +18,6 @@ pub use objects::instance as asked;
 pub use render::Instance;
 pub use render::rules;
 pub use spec::{ClusterWide, Dns, Local, WholeCluster, WholeLocal};
-
-const KINDS: [Kind; 7] = [
-    kinds::ACCOUNT,
-    kinds::CLUSTER_ROLE,
-    kinds::CLUSTER_BINDING,
-    kinds::ROLE,
-    kinds::BINDING,
-    kinds::CONFIG_MAP,
-    kinds::DEPLOYMENT,
-];
 
 pub fn install(operator: Operator) -> Operator {
     operator

@@ -8,15 +8,15 @@ use troupe_actors::{
     Cache, Condition, Event, Index, Key, Kind, Needs, Object, Ownership, Plan, Reconciler, Resource, Status, View,
 };
 
-use super::render::{Identity, Instance};
-use super::{ClusterWide, Dns, KINDS, listing};
-use crate::api::{is_dns_label, is_dns_name};
+use super::render::{Identity, Instance, KINDS};
+use super::{ClusterWide, Dns, listing};
+use crate::api::{Problem, is_dns_label, is_dns_name};
+use crate::app_routing::active::active_object;
+use crate::app_routing::kinds;
 use crate::app_routing::live::{Account, Deployment, DeploymentStatus};
 use crate::app_routing::manifest::{self, Manifest};
 use crate::app_routing::report::{self, demand};
-use crate::app_routing::{kinds, subject};
 use crate::config::{AppRoutingSettings, Zone};
-use crate::problem::Problem;
 
 const FAILED: &str = "FailedUpdateOrCreateExternalDNSResources";
 
@@ -105,7 +105,7 @@ impl<D: Dns> Reconciler for Objects<D> {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((dns, settings)) = subject::<D>(key, view, &mut plan, |_| true) else { return plan };
+        let Some((dns, settings)) = active_object::<D>(key, view, &mut plan, |_| true) else { return plan };
         let (place, mut status) = (place(key, &**dns), Status::new());
         let manifests = manifests(dns, settings, view);
         if dns.namespace().is_none() {

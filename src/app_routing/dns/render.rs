@@ -1,15 +1,28 @@
 //! The objects of one external-dns.
 
 use serde_json::{Value as Json, json};
-use troupe_actors::{Key, View};
+use troupe_actors::{Key, Kind, View};
 
 use super::spec::Filters;
-use crate::api::manifest::hex;
-use crate::api::{given, literal};
+use crate::api::non_empty;
 use crate::app_routing::kinds;
 use crate::app_routing::live::Deployment;
-use crate::app_routing::manifest::{self, FQDN_ANNOTATION, Manifest, Rule, grant, label_value, merged};
+use crate::app_routing::manifest::{self, FQDN_ANNOTATION, Manifest, Rule, grant, label_value};
 use crate::config::{AppRoutingSettings, Zone};
+use crate::util::json::merged;
+use crate::util::literal;
+use data_encoding::HEXLOWER;
+
+/// The kinds of the objects that one external-dns consists of.
+pub const KINDS: [Kind; 7] = [
+    kinds::ACCOUNT,
+    kinds::CLUSTER_ROLE,
+    kinds::CLUSTER_BINDING,
+    kinds::ROLE,
+    kinds::BINDING,
+    kinds::CONFIG_MAP,
+    kinds::DEPLOYMENT,
+];
 
 const READ: &[&str] = &["get", "watch", "list"];
 const ALWAYS: [Rule; 2] =
@@ -104,7 +117,7 @@ impl Instance<'_> {
 
     fn deployment(&self, config: &str, account: &Key) -> Json {
         let digest = ring::digest::digest(&ring::digest::SHA256, config.as_bytes());
-        let checksum = hex(&digest.as_ref()[..8]);
+        let checksum = HEXLOWER.encode(&digest.as_ref()[..8]);
         let (selector, uses_workload) =
             (json!({"app": label_value(self.key.name())}), matches!(self.identity, Identity::Workload(_)));
         let labels =
@@ -138,7 +151,7 @@ impl Instance<'_> {
         for (flag, label) in
             [("gateway-label-filter", &filters.gateway_labels), ("label-filter", &filters.route_and_ingress_labels)]
         {
-            given(label).into_iter().for_each(|label| add(flag, &label.replace('=', "==")));
+            non_empty(label).into_iter().for_each(|label| add(flag, &label.replace('=', "==")));
         }
         let sources = self.listing.iter().flat_map(|_| ["gateway-grpcroute", "gateway-httproute"]);
         sources.chain(self.watches_ingresses.then_some("ingress")).for_each(|source| add("source", source));

@@ -8,9 +8,10 @@ use serde_json::json;
 use troupe_actors::{Condition, Event, Key, Kind, Needs, Plan, Reconciler, Resource, Status, View};
 
 use super::source::Issued;
+use crate::app_routing::active::active_object;
 use crate::app_routing::manifest::Manifest;
 use crate::app_routing::schema::VERSION;
-use crate::app_routing::{kinds, report, subject};
+use crate::app_routing::{kinds, report};
 use crate::config::AppRoutingSettings;
 
 const FAILED: &str = "ApplyingCertificateSecretFailed";
@@ -72,7 +73,7 @@ impl Reconciler for Certificates {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         plan.keep_owned();
-        let Some((object, _)) = subject::<DomainCertificate>(key, view, &mut plan, |_| true) else { return plan };
+        let Some((object, _)) = active_object::<DomainCertificate>(key, view, &mut plan, |_| true) else { return plan };
         let unavailable = |reason, why: String| Status::new().condition(Condition::no("Available", reason, why));
         let status = match (object.spec.as_ref().and_then(|spec| spec.target.secret.as_ref()), Issued::of(view)) {
             (None, _) => unavailable("InvalidSpec", "spec.target names no Secret".into()),

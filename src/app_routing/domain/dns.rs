@@ -8,8 +8,7 @@ use crate::app_routing::kinds;
 use crate::app_routing::live::CLIENT_ID;
 use crate::app_routing::manifest::{self, Manifest};
 use crate::config::{AppRoutingSettings, Section};
-use crate::module::Module;
-use crate::problem::Trouble;
+use crate::module::{ModuleName, ModuleProblems};
 
 const NAME: &str = "default-domain-dns";
 
@@ -20,7 +19,7 @@ impl Reconciler for Records {
     const NAME: &str = NAME;
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.at_start(Key::global(NAME)).read::<AppRoutingSettings>().publish::<Trouble>();
+        needs.at_start(Key::global(NAME)).read::<AppRoutingSettings>().publish::<ModuleProblems>();
         needs.share(kinds::NAMESPACE).own(kinds::ACCOUNT).own(ClusterWide::KIND);
     }
 
@@ -59,7 +58,7 @@ impl Reconciler for Records {
         if wanted.is_none() || !settings.enable_workload_identity {
             plan.discard(kinds::ACCOUNT, account);
         }
-        Trouble::report(&mut plan, view, Module::AppRouting, NAME, None);
+        ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, NAME, None);
         plan
     }
 }

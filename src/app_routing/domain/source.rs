@@ -20,7 +20,7 @@ use troupe_observability::metrics::{Counter, Family, Gauge, register};
 use troupe_observability::root_cause;
 
 use crate::config::{AppRoutingSettings, Section};
-use crate::tls::Pair;
+use crate::util::tls::KeyPair;
 
 const OFF: &str = "The operator's setting appRouting.enableDefaultDomain is off";
 const TIME_LIMIT: Duration = Duration::from_secs(15);
@@ -70,8 +70,8 @@ pub struct Certificate {
 
 impl Certificate {
     fn read(chain: &[u8], key: &[u8]) -> Result<Self, &'static str> {
-        let pair = Pair::read(chain, key)?;
-        Ok(Self { chain: chain.into(), key: key.into(), domain: pair.name(), expires: pair.not_after })
+        let pair = KeyPair::read(chain, key)?;
+        Ok(Self { chain: chain.into(), key: key.into(), domain: pair.first_dns_name(), expires: pair.not_after })
     }
 }
 
@@ -174,7 +174,7 @@ async fn fetch(url: &str) -> Result<Option<Certificate>, String> {
         key: ByteString,
     }
     let failed = |error: reqwest::Error| format!("cannot be reached: {}", root_cause(&error.without_url()));
-    let client = Client::builder().no_proxy().timeout(TIME_LIMIT).user_agent(crate::NAME);
+    let client = Client::builder().no_proxy().timeout(TIME_LIMIT).user_agent(crate::util::NAME);
     // Loading the system's roots fails in an image that has none.
     let client = if url.starts_with("http://") { client.tls_certs_only([]) } else { client };
     let mut response = client.build().map_err(failed)?.get(url).send().await.map_err(failed)?;

@@ -6,9 +6,10 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value as Json, json};
 use troupe_actors::{Event, Key, Kind, Needs, Plan, Reconciler, Resource, View};
 
-use super::{ACCOUNT, Request, URI, conclude, name};
+use super::names::{ACCOUNT, URI, name};
+use super::request::{self, Request, conclude};
 use crate::api::gateway::{self, GatewayClass};
-use crate::app_routing::subject;
+use crate::app_routing::active::active_object;
 use crate::config::{GatewaySettings, Section};
 
 const ISTIO: [&str; 2] = ["istio", "approuting-istio"];
@@ -48,12 +49,12 @@ impl Reconciler for Gateways {
     const NAME: &str = "keyvault-gateway";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        super::needs(needs.read::<GatewaySettings>().watch::<GatewayClass>());
+        request::needs(needs.read::<GatewaySettings>().watch::<GatewayClass>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((gateway, _)) = subject::<Gateway>(key, view, &mut plan, |settings| {
+        let Some((gateway, _)) = active_object::<Gateway>(key, view, &mut plan, |settings| {
             settings.enable_gateway_tls && !settings.disable_keyvault
         }) else {
             return plan;

@@ -1,14 +1,12 @@
 //! Repeats what befalls a placeholder on the object that its owner looks at.
 
 use std::collections::BTreeMap;
-use std::marker::PhantomData;
 
 use serde::Deserialize;
 use troupe_actors::{Cache, Derived, Event, Index, Key, Kind, Needs, Operator, Plan, Reconciler, Resource, View};
 
-use super::gateway::Gateway;
-use super::placeholder;
 use crate::api::document::Metadata;
+use crate::api::gateway::Gateway;
 use crate::api::ingress::Ingress;
 use crate::api::kinds;
 use crate::app_routing::nginx::Nginx;
@@ -30,30 +28,27 @@ const SELECTORS: [&str; 4] = [
 ];
 
 pub fn install(operator: Operator) -> Operator {
-    let operator =
-        operator.reconciler(Mirror::<0>).reconciler(Mirror::<1>).reconciler(Mirror::<2>).reconciler(Mirror::<3>);
-    operator
-        .reconciler(Tell::<Ingress>(PhantomData))
-        .reconciler(Tell::<Nginx>(PhantomData))
-        .reconciler(Tell::<Gateway>(PhantomData))
+    operator.reconciler(Mirror::<0>).reconciler(Mirror::<1>).reconciler(Mirror::<2>).reconciler(Mirror::<3>)
 }
 
-fn term(beside: &Key, kind: &str, name: &str) -> Key {
+/// The index term of an owner. An NginxIngressController is cluster-scoped, and the other kinds share the namespace of
+/// `beside`.
+pub fn owner_term(beside: &Key, kind: &str, name: &str) -> Key {
     Key::new(if kind == Nginx::KIND.name() { "" } else { beside.namespace() }, &format!("{kind}/{name}"))
 }
 
 /// An Event about a placeholder's pod, under that Event's key.
 #[derive(PartialEq)]
-pub struct Mishap {
+pub struct MirroredEvent {
     owner: Key,
     reason: &'static str,
     message: Box<str>,
     count: u32,
 }
 
-impl Derived for Mishap {}
+impl Derived for MirroredEvent {}
 
-impl Mishap {
+impl MirroredEvent {
     const BY_OWNER: Index<Self> = Index::new("owner", |mishap| vec![mishap.owner.clone()]);
 
     pub fn needs(needs: &mut Needs<'_>) {
@@ -63,7 +58,7 @@ impl Mishap {
     /// Has the reconciled object told of those of `owner`. Alike ones, as of successive pods, are one Event.
     pub fn repeat(plan: &mut Plan, view: &View<'_>, kind: Kind, owner: &Key) {
         let mut counts = BTreeMap::new();
-        for (_, mishap) in view.find(&Self::BY_OWNER, &term(owner, kind.name(), owner.name())) {
+        for (_, mishap) in view.find(&Self::BY_OWNER, &owner_term(owner, kind.name(), owner.name())) {
             *counts.entry((mishap.reason, &mishap.message)).or_default() += u64::from(mishap.count);
         }
         for ((reason, message), count) in counts {
@@ -109,7 +104,7 @@ impl<const R: usize> Reconciler for Mirror<R> {
     const NAME: &str = "keyvault-event";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.read::<AppRoutingSettings>().watch::<Pod>().publish::<Mishap>();
+        needs.read::<AppRoutingSettings>().watch::<Pod>().publish::<MirroredEvent>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
@@ -128,50 +123,13 @@ impl<const R: usize> Reconciler for Mirror<R> {
         // Anybody can make a pod and an Event in a namespace of their own, and a controller is not theirs.
         let mut owners = OWNERS.iter().skip(usize::from(key.namespace() != &*settings.namespace));
         if let Some(owner) =
-            owners.find_map(|(kind, annotation)| Some(term(key, kind, pod.metadata.annotation(annotation)?)))
+            owners.find_map(|(kind, annotation)| Some(owner_term(key, kind, pod.metadata.annotation(annotation)?)))
         {
             let reason = SELECTORS[R].rsplit('=').next().unwrap_or_default();
             plan.publish(
                 key.clone(),
-                Mishap { owner, reason, message: event.message.clone(), count: event.count.unwrap_or(1) },
+                MirroredEvent { owner, reason, message: event.message.clone(), count: event.count.unwrap_or(1) },
             );
-        }
-        plan
-    }
-}
-
-/// Why a class has no placeholder.
-#[derive(PartialEq)]
-pub struct Unplaced {
-    owner: Key,
-    why: String,
-}
-
-impl Derived for Unplaced {}
-
-impl Unplaced {
-    const BY_OWNER: Index<Self> = Index::new("owner", |unplaced| vec![unplaced.owner.clone()]);
-
-    pub fn new(class: &Key, kind: &str, owner: &str, why: String) -> Self {
-        Self { owner: term(class, kind, owner), why }
-    }
-}
-
-/// Apart from the owner's other reconciler, which the placeholder waits for.
-struct Tell<R>(PhantomData<R>);
-
-impl<R: Resource> Reconciler for Tell<R> {
-    type Object = R;
-    const NAME: &str = "keyvault-unplaced";
-
-    fn needs(&self, needs: &mut Needs<'_>) {
-        needs.read::<Unplaced>().index(&Unplaced::BY_OWNER);
-    }
-
-    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
-        let mut plan = Plan::new();
-        for (_, unplaced) in view.find(&Unplaced::BY_OWNER, &term(key, R::KIND.name(), key.name())) {
-            plan.event(Event::warning(placeholder::FAILED, unplaced.why.clone()));
         }
         plan
     }

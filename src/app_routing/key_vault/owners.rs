@@ -3,10 +3,12 @@
 use serde_json::json;
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Resource, View};
 
-use super::{ACCOUNT, Request, URI, conclude, name_for_ingress, name_for_nginx};
+use super::names::{ACCOUNT, URI, name_for_ingress, name_for_nginx};
+use super::request::{self, Request, conclude};
 use crate::api::ingress::Ingress;
+use crate::app_routing::active::active_object;
 use crate::app_routing::nginx::{Nginx, Served};
-use crate::app_routing::{kinds, manifest, subject};
+use crate::app_routing::{kinds, manifest};
 use crate::config::AppRoutingSettings;
 
 const MANAGES_TLS: &str = "kubernetes.azure.com/tls-cert-keyvault-managed";
@@ -22,12 +24,12 @@ impl Reconciler for Ingresses {
     const NAME: &str = "keyvault-ingress";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        super::needs(needs.read::<Served>());
+        request::needs(needs.read::<Served>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((ingress, settings)) = subject::<Ingress>(key, view, &mut plan, is_on) else { return plan };
+        let Some((ingress, settings)) = active_object::<Ingress>(key, view, &mut plan, is_on) else { return plan };
         let annotation = |name| ingress.metadata.annotations.get(name).map(String::as_str);
         let Some(uri) = annotation(URI).filter(|_| Served::service_for(ingress, view).is_some()) else { return plan };
         let account = match annotation(ACCOUNT).filter(|name| !name.is_empty()) {
@@ -62,12 +64,12 @@ impl Reconciler for Controllers {
     const NAME: &str = "keyvault-nginx";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        super::needs(needs.share(kinds::NAMESPACE));
+        request::needs(needs.share(kinds::NAMESPACE));
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((nginx, settings)) = subject::<Nginx>(key, view, &mut plan, is_on) else { return plan };
+        let Some((nginx, settings)) = active_object::<Nginx>(key, view, &mut plan, is_on) else { return plan };
         if let Some(uri) = nginx.spec.vault_uri() {
             manifest::share_namespace(settings, &mut plan);
             let class = Key::new(&settings.namespace, &name_for_nginx(key.name()));

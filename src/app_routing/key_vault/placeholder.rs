@@ -1,16 +1,20 @@
 //! A pod for each class, which does nothing but mount it.
 
+use std::marker::PhantomData;
+
 use serde_json::json;
-use troupe_actors::{Derived, Event, Key, Needs, Plan, Reconciler, View};
+use troupe_actors::{Derived, Event, Index, Key, Needs, Plan, Reconciler, Resource, View};
 
-use super::ProviderClass;
-use super::mirror::{OWNERS, Unplaced};
+use super::mirror::{OWNERS, owner_term};
+use super::provider_class::ProviderClass;
+use crate::app_routing::active::active_object;
+use crate::app_routing::kinds;
 use crate::app_routing::live::Deployment;
-use crate::app_routing::manifest::{self, Manifest, NO_SIDECAR, merged};
-use crate::app_routing::{kinds, subject};
+use crate::app_routing::manifest::{self, Manifest, NO_SIDECAR};
 use crate::config::AppRoutingSettings;
+use crate::util::json::merged;
 
-pub const FAILED: &str = "FailedUpdateOrCreatePlaceholderPodDeployment";
+const FAILED: &str = "FailedUpdateOrCreatePlaceholderPodDeployment";
 
 /// From the owner of a class, while it wants that.
 #[derive(PartialEq)]
@@ -35,7 +39,7 @@ impl Reconciler for Placeholders {
 
     fn needs(&self, needs: &mut Needs<'_>) {
         Deployment::needs(
-            needs.read::<AppRoutingSettings>().read::<Mount>().own(kinds::DEPLOYMENT).publish::<Unplaced>(),
+            needs.read::<AppRoutingSettings>().read::<Mount>().own(kinds::DEPLOYMENT).publish::<PlaceholderError>(),
         );
     }
 
@@ -44,7 +48,7 @@ impl Reconciler for Placeholders {
         // It goes with its class, and no sooner.
         plan.keep_owned();
         let Some((class, settings)) =
-            subject::<ProviderClass>(key, view, &mut plan, |settings| !settings.disable_keyvault)
+            active_object::<ProviderClass>(key, view, &mut plan, |settings| !settings.disable_keyvault)
         else {
             return plan;
         };
@@ -87,7 +91,44 @@ impl Reconciler for Placeholders {
         }
         if let Some(why) = obstacle.or_else(|| view.lasting_failure().map(ToString::to_string)) {
             plan.event(Event::warning(FAILED, why.clone()))
-                .publish(key.clone(), Unplaced::new(key, &owner.kind, &owner.name, why));
+                .publish(key.clone(), PlaceholderError::new(key, &owner.kind, &owner.name, why));
+        }
+        plan
+    }
+}
+
+/// Why a class has no placeholder.
+#[derive(PartialEq)]
+pub struct PlaceholderError {
+    owner: Key,
+    why: String,
+}
+
+impl Derived for PlaceholderError {}
+
+impl PlaceholderError {
+    const BY_OWNER: Index<Self> = Index::new("owner", |unplaced| vec![unplaced.owner.clone()]);
+
+    pub fn new(class: &Key, kind: &str, owner: &str, why: String) -> Self {
+        Self { owner: owner_term(class, kind, owner), why }
+    }
+}
+
+/// Apart from the owner's other reconciler, which the placeholder waits for.
+pub struct EventReporter<R>(pub PhantomData<R>);
+
+impl<R: Resource> Reconciler for EventReporter<R> {
+    type Object = R;
+    const NAME: &str = "keyvault-unplaced";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.read::<PlaceholderError>().index(&PlaceholderError::BY_OWNER);
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        for (_, unplaced) in view.find(&PlaceholderError::BY_OWNER, &owner_term(key, R::KIND.name(), key.name())) {
+            plan.event(Event::warning(FAILED, unplaced.why.clone()));
         }
         plan
     }

@@ -2,6 +2,8 @@
 
 use serde_json::json;
 
+use crate::config::AppRoutingSettings;
+
 /// As they are written: a change of case would be an edit to the class.
 #[derive(Debug, PartialEq)]
 pub struct Source<'a> {
@@ -28,6 +30,19 @@ impl<'a> Source<'a> {
     pub fn objects(&self) -> String {
         let version = self.version.map_or(String::new(), |version| format!(r#","objectVersion":"{version}""#));
         json!({"array": [format!(r#"{{"objectName":"{}","objectType":"secret"{version}}}"#, self.name)]}).to_string()
+    }
+}
+
+pub fn is_allowed(vault: &str, settings: &AppRoutingSettings) -> bool {
+    settings.allowed_vaults.is_empty()
+        || settings.allowed_vaults.iter().any(|allowed| allowed.eq_ignore_ascii_case(vault))
+}
+
+pub fn allowed_source<'a>(uri: &'a str, settings: &AppRoutingSettings) -> Result<Source<'a>, String> {
+    let source = Source::parse(uri)?;
+    match is_allowed(source.vault, settings) {
+        true => Ok(source),
+        false => Err(format!("The vault {} is not among the operator's allowedVaults", source.vault)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, View};
 
-use super::Served;
+use super::served::Served;
 use crate::api::ingress::Ingress;
 
 pub struct Blocklist;

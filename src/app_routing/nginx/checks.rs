@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::Stack;
-use super::render::METRICS_PORT;
-use crate::api::is_data_key;
+use super::render::{METRICS_PORT, Stack};
 use crate::api::selector::is_label_key;
+use crate::api::{is_data_key, is_source_range};
 use crate::app_routing::key_vault;
 
 pub fn mistake(Stack { spec, key, settings, .. }: &Stack<'_>) -> Option<String> {
@@ -16,7 +15,7 @@ pub fn mistake(Stack { spec, key, settings, .. }: &Stack<'_>) -> Option<String> 
         );
     }
     let code = spec.custom_errors.iter().flatten().find(|code| !(300..600).contains(*code) || **code == 499);
-    let range = spec.load_balancer_source_ranges.iter().flatten().find(|range| !is_range(range.trim()));
+    let range = spec.load_balancer_source_ranges.iter().flatten().find(|range| !is_source_range(range.trim()));
     let annotation =
         spec.load_balancer_annotations.iter().flatten().find(|(name, _)| !is_label_key(&name.to_lowercase()));
     let mut ports = BTreeSet::from([80, 443, METRICS_PORT.into()].map(|port| (port, "TCP")));
@@ -37,13 +36,4 @@ pub fn mistake(Stack { spec, key, settings, .. }: &Stack<'_>) -> Option<String> 
         stream.map(|stream| format!("spec.streams has port {}, which is already in use", stream.port)),
     ];
     all.into_iter().flatten().next()
-}
-
-/// With leading zeros too, which the API server has long taken.
-fn is_range(text: &str) -> bool {
-    let Some((address, Ok(bits))) = text.split_once('/').map(|(address, bits)| (address, bits.parse::<u8>())) else {
-        return false;
-    };
-    let is_v4 = address.split('.').count() == 4 && address.split('.').all(|part| part.parse::<u8>().is_ok());
-    (is_v4 && bits <= 32) || (address.parse::<std::net::Ipv6Addr>().is_ok() && bits <= 128)
 }

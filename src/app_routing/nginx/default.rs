@@ -3,11 +3,10 @@
 use serde_json::json;
 use troupe_actors::{Key, Needs, Nothing, Plan, Reconciler, Resource, View};
 
-use super::{DEFAULT_CLASS, DEFAULT_NAME, Nginx};
+use super::spec::{DEFAULT_CLASS, DEFAULT_NAME, Nginx};
 use crate::app_routing::manifest::Manifest;
 use crate::config::{AppRoutingSettings, DefaultController, Section};
-use crate::module::Module;
-use crate::problem::Trouble;
+use crate::module::{ModuleName, ModuleProblems};
 
 pub struct Default;
 
@@ -16,7 +15,11 @@ impl Reconciler for Default {
     const NAME: &str = "nginx-default";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.at_start(Key::global("default")).read::<AppRoutingSettings>().share(Nginx::KIND).publish::<Trouble>();
+        needs
+            .at_start(Key::global("default"))
+            .read::<AppRoutingSettings>()
+            .share(Nginx::KIND)
+            .publish::<ModuleProblems>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
@@ -33,7 +36,7 @@ impl Reconciler for Default {
             }
         }
         plan.share(Manifest::bare(Nginx::KIND, key.clone(), json!({"spec": spec})).json);
-        Trouble::report(&mut plan, view, Module::AppRouting, Self::NAME, None);
+        ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, Self::NAME, None);
         plan
     }
 }

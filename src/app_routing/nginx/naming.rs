@@ -2,12 +2,13 @@
 
 use troupe_actors::{Index, Key, Needs, Object, Ownership, View};
 
-use super::{DEFAULT_CLASS, DEFAULT_NAME, Nginx, Stack};
+use super::render::Stack;
+use super::spec::{DEFAULT_CLASS, DEFAULT_NAME, Nginx};
+use crate::api::Problem;
 use crate::api::ingress::IngressClass;
 use crate::app_routing::kinds;
 use crate::app_routing::live::Deployment;
 use crate::config::AppRoutingSettings;
-use crate::problem::Problem;
 
 const NUMBERS: u8 = 5;
 

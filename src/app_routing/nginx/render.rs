@@ -8,10 +8,12 @@ use troupe_actors::Key;
 use super::rules;
 use super::spec::{Scaling, Spec, Stream};
 use crate::api::manifest::{as_stored, toleration};
-use crate::api::{given, literal};
-use crate::app_routing::manifest::{self, FQDN_ANNOTATION, Manifest, NO_SIDECAR, Rule, grant, merged};
+use crate::api::non_empty;
+use crate::app_routing::manifest::{self, FQDN_ANNOTATION, Manifest, NO_SIDECAR, Rule, grant};
 use crate::app_routing::{key_vault, kinds};
 use crate::config::AppRoutingSettings;
+use crate::util::json::merged;
+use crate::util::literal;
 
 pub const BLOCKLIST: &str = "annotation-value-word-blocklist";
 pub const METRICS_PORT: u16 = 10254;
@@ -138,7 +140,9 @@ impl Stack<'_> {
             ("custom-http-errors", (!errors.is_empty()).then(|| errors.join(","))),
             (
                 "log-format-upstream",
-                given(&spec.log_format).map(String::from).or_else(|| settings.enable_internal_logging.then(as_json)),
+                non_empty(&spec.log_format)
+                    .map(String::from)
+                    .or_else(|| settings.enable_internal_logging.then(as_json)),
             ),
         ];
         let own = entries.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
@@ -198,7 +202,7 @@ impl Stack<'_> {
             |name, field| json!({"name": name, "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": field}}});
         json!({
             "name": "controller",
-            "image": given(&spec.image).map_or_else(|| manifest::image(&settings.registry, path), String::from),
+            "image": non_empty(&spec.image).map_or_else(|| manifest::image(&settings.registry, path), String::from),
             "args": arguments,
             "ports": ports.map(|(name, port, protocol)| merged(protocol, json!({"name": name, "containerPort": port}))).collect::<Json>(),
             "env": [variable("POD_NAME", "metadata.name"), variable("POD_NAMESPACE", "metadata.namespace")],

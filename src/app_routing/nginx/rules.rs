@@ -1,7 +1,7 @@
 //! What nginx may do. Rules and verbs are in the Go operator's order, so that a takeover finds no difference.
 
 use crate::app_routing::manifest::Rule;
-use crate::permission::{READ, WATCH};
+use crate::module::rbac::{READ, WATCH};
 
 const CORE: &[&str] = &[""];
 const NETWORKING: &[&str] = &["networking.k8s.io"];

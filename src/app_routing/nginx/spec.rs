@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use troupe_actors::{Kind, Resource};
 
-use crate::api::{Condition, nullable};
+use crate::api::{Condition, Resources, nullable};
 use crate::app_routing::schema::{DnsName, Managed, VERSION};
-use crate::config::Resources;
+
+pub const DEFAULT_CLASS: &str = "webapprouting.kubernetes.azure.com";
+pub const DEFAULT_NAME: &str = "nginx";
 
 #[derive(PartialEq, Deserialize)]
 pub struct Nginx {
@@ -105,7 +107,7 @@ impl Spec {
     }
 
     pub fn vault_uri(&self) -> Option<&str> {
-        crate::api::given(&self.default_certificate.as_ref()?.key_vault_uri)
+        crate::api::non_empty(&self.default_certificate.as_ref()?.key_vault_uri)
     }
 }
 

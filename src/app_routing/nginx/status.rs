@@ -2,13 +2,13 @@
 
 use troupe_actors::{Condition, Key, Ownership, Status, View};
 
-use super::Stack;
 use super::naming::Naming;
+use super::render::Stack;
+use crate::api::Problem;
 use crate::api::ingress::IngressClass;
 use crate::app_routing::live::{Deployment, DeploymentStatus};
 use crate::app_routing::manifest::Manifest;
 use crate::app_routing::{kinds, report};
-use crate::problem::Problem;
 
 pub const FAILED: &str = "EnsuringManagedResourcesFailed";
 

@@ -12,8 +12,8 @@ use troupe_actors::{
     Cache, Derived, Error, Event, Handle, Key, Kind, Needs, Object, Plan, Reconciler, Resource, Runnable, View,
 };
 
-use super::Served;
 use super::render::METRICS_PORT;
+use super::served::Served;
 use crate::api::core::Labelled;
 use crate::api::kinds;
 use crate::config::{AppRoutingSettings, Section};

@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
 
 use super::{Stage, instance, proxy};
-use crate::cloud_sql::review;
+use crate::cloud_sql::webhooks;
 
 fn fields(object: &Value, old: &Value) -> Vec<String> {
-    Stage::with(&[]).review(review::check, object, old).causes.into_iter().map(|(field, _)| field).collect()
+    Stage::with(&[]).review(webhooks::check, object, old).causes.into_iter().map(|(field, _)| field).collect()
 }
 
 fn with_instance(more: Value) -> Value {
@@ -78,7 +78,7 @@ fn an_update_keeps_its_workloads_and_strategy_and_may_keep_an_old_mistake() {
 #[test]
 fn a_conflict_with_another_object_is_a_warning() {
     let fixed = |name| proxy(name, json!({"instances": [instance(json!({"port": 5432}))]}));
-    let verdict = Stage::with(&[fixed("a")]).review(review::check, &fixed("b"), &Value::Null);
+    let verdict = Stage::with(&[fixed("a")]).review(webhooks::check, &fixed("b"), &Value::Null);
     assert!(
         verdict.causes.is_empty()
             && verdict.warnings[0].contains("AuthProxyWorkload a and spec.instances.0.port of AuthProxyWorkload b")
@@ -93,7 +93,7 @@ fn a_conflict_with_an_object_for_what_a_workload_makes_is_one_too() {
     let deployment =
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"namespace": "shop", "name": "web"}});
     let verdict = Stage::with(&[deployment, fixed("a", "ReplicaSet")]).review(
-        review::check,
+        webhooks::check,
         &fixed("b", "Deployment"),
         &Value::Null,
     );

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Stage, instance, merged, proxy};
-use crate::cloud_sql::review;
+use crate::cloud_sql::webhooks;
 
 const IMAGE: &str = "gcr.io/cloud-sql-connectors/cloud-sql-proxy:2.24.1";
 
@@ -15,11 +15,11 @@ fn pod(more: Value) -> Value {
 impl Stage {
     /// The pod as it is stored. A second pass must have nothing to add.
     fn admit(&self, mut pod: Value) -> Value {
-        let verdict = self.review(review::pod, &pod, &Value::Null);
+        let verdict = self.review(webhooks::pod, &pod, &Value::Null);
         assert_eq!(verdict.denials, [""; 0]);
         json_patch::patch(&mut pod, &serde_json::from_value::<json_patch::Patch>(verdict.patch.into()).unwrap())
             .unwrap();
-        assert_eq!(self.review(review::pod, &pod, &Value::Null).patch, [""; 0]);
+        assert_eq!(self.review(webhooks::pod, &pod, &Value::Null).patch, [""; 0]);
         pod
     }
 }
@@ -54,7 +54,7 @@ fn the_plain_proxy_is_exact_and_the_rest_of_the_pod_is_left_alone() {
         variables(&stored["spec"]["containers"][0]),
         ["HOST=127.0.0.1", quit, "URL=$(HOST)", "PORT=5000", "PORT=5000"]
     );
-    let agent = format!("USER_AGENT=cloud-sql-proxy-operator/{}", crate::VERSION);
+    let agent = format!("USER_AGENT=cloud-sql-proxy-operator/{}", crate::util::VERSION);
     assert_eq!(
         variables(&stored["spec"]["initContainers"][0]),
         [
@@ -239,7 +239,7 @@ fn a_conflict_names_both_parties() {
     ]);
     let busy = pod(json!({"spec": {"containers": [{"name": "app", "ports": [{"containerPort": 80}]}]}}));
     assert_eq!(
-        stage.review(review::pod, &busy, &Value::Null).denials,
+        stage.review(webhooks::pod, &busy, &Value::Null).denials,
         [
             "PortConflict: port 80 is used by both container app and spec.instances.0.port of AuthProxyWorkload a",
             "EnvVarConflict: PORT is set by both spec.instances.0.portEnvName of AuthProxyWorkload a and spec.instances.0.portEnvName of AuthProxyWorkload b",
@@ -284,7 +284,7 @@ fn what_is_no_pod_is_let_through() {
         json!({"spec": {"containers": [1]}}),
         json!({"metadata": null}),
     ] {
-        assert_eq!(stage.review(review::pod, &odd, &Value::Null).denials, [""; 0], "{odd}");
+        assert_eq!(stage.review(webhooks::pod, &odd, &Value::Null).denials, [""; 0], "{odd}");
     }
 }
 
@@ -305,5 +305,5 @@ fn a_udp_port_of_the_application_is_no_clash() {
         pod(json!({"spec": {"containers": [{"name": "app", "ports": ports}]}}))
     };
     assert_eq!(stage.admit(with("UDP"))["spec"]["initContainers"][0]["args"], json!(["p:r:i?port=5432"]));
-    assert_eq!(stage.review(review::pod, &with("TCP"), &Value::Null).denials.len(), 1);
+    assert_eq!(stage.review(webhooks::pod, &with("TCP"), &Value::Null).denials.len(), 1);
 }

@@ -7,15 +7,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use troupe_actors::{Operator, TestHarness, View};
 
-use crate::install::Install;
-use crate::webhook::{Request, Verdict};
+use crate::module::Installation;
+use crate::module::admission::{Request, Response};
 
 struct Stage(TestHarness);
 
 impl Stage {
     fn new(settings: Value) -> Self {
-        let operator = crate::config::install(Operator::new("test"), "troupe", json!({"cloudSql": settings}), &[]);
-        let mut rehearsal = TestHarness::new(super::install(operator, &Install::named("troupe", "troupe"))).unwrap();
+        let operator =
+            crate::operator_config::install(Operator::new("test"), "troupe", json!({"cloudSql": settings}), &[]);
+        let mut rehearsal =
+            TestHarness::new(super::install(operator, &Installation::named("troupe", "troupe"))).unwrap();
         rehearsal.settle();
         Self(rehearsal)
     }
@@ -26,7 +28,7 @@ impl Stage {
         stage
     }
 
-    fn review(&self, judge: fn(&Request, &View<'_>) -> Verdict, object: &Value, old: &Value) -> Verdict {
+    fn review(&self, judge: fn(&Request, &View<'_>) -> Response, object: &Value, old: &Value) -> Response {
         let request = json!({"uid": "", "namespace": "shop", "object": object, "oldObject": old});
         self.0.read(|view| judge(&Request::deserialize(request).unwrap(), view))
     }

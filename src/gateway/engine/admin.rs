@@ -69,7 +69,7 @@ impl Admin {
         if !access.verifies_tls {
             client = client.tls_danger_accept_invalid_certs(true);
         }
-        Ok(Self { client: client.user_agent(crate::NAME).build()?, access, url })
+        Ok(Self { client: client.user_agent(crate::util::NAME).build()?, access, url })
     }
 
     /// The controller name under which objects are labelled.

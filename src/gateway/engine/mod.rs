@@ -18,8 +18,8 @@ pub use apisix::{Apisix, check_pcre};
 pub use traefik::Traefik;
 
 use super::model::{Config, Rule, Socket};
-use crate::diff::Change;
-use crate::impact::Impact;
+use crate::util::diff::Change;
+use crate::util::impact::Impact;
 
 /// One instance of a proxy. Pacing, retries, traces and last good versions are the caller's, and the same for all.
 pub trait Engine: 'static {

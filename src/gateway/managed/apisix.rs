@@ -4,9 +4,9 @@ use serde_json::{Value as Json, json};
 
 use super::workload::{FINISH_SECONDS, Program};
 use super::{ADMIN_PORT, FOLDER, METRICS_PORT, PROBES_PORT, Proxy};
-use crate::api::literal;
-use crate::api::manifest::merged;
 use crate::gateway::model::Transport;
+use crate::util::json::merged;
+use crate::util::literal;
 
 /// APISIX wants a port of each sort in its own lists, where none can have the PROXY protocol. These stay on loopback.
 const IDLE_PORTS: [u16; 2] = [61004, 61005];
@@ -44,7 +44,7 @@ fn config(Proxy { spec, .. }: &Proxy<'_>) -> Json {
             "admin": {
                 "admin_listen": everywhere(ADMIN_PORT),
                 "allow_admin": ["0.0.0.0/0"],
-                "admin_key": [{"name": crate::NAME, "role": "admin", "key": TOKEN}],
+                "admin_key": [{"name": crate::util::NAME, "role": "admin", "key": TOKEN}],
                 "enable_admin_cors": false,
                 "enable_admin_ui": false,
                 "https_admin": true,

@@ -15,14 +15,15 @@ use troupe_actors::{Cache, Kind, Needs, Plan, Resource, View};
 
 use super::{ADMIN_PORT, GATEWAY_LABEL, Proxy};
 use crate::api::core::{Labelled, Secret};
-use crate::api::manifest::hex;
-use crate::api::manifest::merged;
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::data_plane::{Access, Credentials, Pin};
 use crate::gateway::engine::EngineKind;
 use crate::gateway::model::Certificate;
 use crate::gateway::{Problem, certificate};
-use crate::{NAME, keep, tls};
+use crate::module::ensure;
+use crate::util::json::merged;
+use crate::util::{NAME, tls};
+use data_encoding::HEXLOWER;
 
 /// Nothing else trusts its CA, and renewing it would restart the proxy. Deleting the Secret replaces it.
 const LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
@@ -76,7 +77,7 @@ impl Keys {
 
     pub(super) fn create(plan: &mut Plan, view: &View<'_>, proxy: &Proxy<'_>) {
         let (metadata, now) =
-            (merged(proxy.metadata(), json!({"ownerReferences": [keep::owner(proxy.gateway)]})), view.now());
+            (merged(proxy.metadata(), json!({"ownerReferences": [ensure::owner(proxy.gateway)]})), view.now());
         plan.create_if_absent::<Stored>(proxy.key.clone(), move || {
             let data = generate(now).map_err(|error| format!("cannot make its keys: {error}"))?;
             Ok(json!({"metadata": metadata, "immutable": true, "stringData": data}))
@@ -108,7 +109,7 @@ fn generate(now: Timestamp) -> Result<Json, Box<dyn std::error::Error>> {
     let random = || {
         let bytes =
             ring::rand::generate::<[u8; 24]>(&SystemRandom::new()).map_err(|_| "there are no random numbers")?;
-        Ok::<String, &str>(hex(&bytes.expose()))
+        Ok::<String, &str>(HEXLOWER.encode(&bytes.expose()))
     };
     // Traefik picks certificates by name on every port, so this one's must be one that no tenant can claim.
     let admin = tls::issue(&format!("admin.x{}.invalid", random()?), now, LIFETIME)?;

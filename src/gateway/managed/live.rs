@@ -28,7 +28,7 @@ impl From<Json> for Deployment {
         let scales = |entry: &Json| entry["fieldsV1"]["f:spec"].get("f:replicas").is_some();
         let ours = entries
             .clone()
-            .find(|entry| entry["manager"] == crate::NAME)
+            .find(|entry| entry["manager"] == crate::util::NAME)
             .map_or(&Json::Null, |entry| &entry["fieldsV1"]["f:spec"]);
         let containers = live["spec"]["template"]["spec"]["containers"].as_array().into_iter().flatten();
         let mut images = containers.filter_map(|container| {
@@ -40,7 +40,9 @@ impl From<Json> for Deployment {
             class: live["metadata"]["labels"][CLASS_LABEL].as_str().map(String::from),
             applied_image: images.next(),
             applied_replicas: ours.get("f:replicas").and(live["spec"]["replicas"].as_u64()),
-            is_scaled_by_others: entries.into_iter().any(|entry| entry["manager"] != crate::NAME && scales(entry)),
+            is_scaled_by_others: entries
+                .into_iter()
+                .any(|entry| entry["manager"] != crate::util::NAME && scales(entry)),
         }
     }
 }

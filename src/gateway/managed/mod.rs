@@ -27,10 +27,11 @@ use super::site::Claim;
 use super::{Problem, backend};
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::kinds::{AUTOSCALER, BUDGET, DEPLOYMENT, SECRET, SERVICE};
-use crate::api::manifest::{Manifest, label_value, merged};
+use crate::api::manifest::{Manifest, label_value};
 use crate::config::{GatewaySettings, Managed};
 use crate::module::Declaration;
-use crate::permission::{OWN, Permission};
+use crate::module::rbac::{OWN, Permission};
+use crate::util::json::merged;
 use keys::Keys;
 use live::{Budget, Deployment};
 
@@ -186,7 +187,7 @@ impl Proxy<'_> {
         let is_reserved =
             |name: &str| ["troupe.dev/", "deployment.kubernetes.io/"].iter().any(|prefix| name.starts_with(prefix));
         let annotations = given.annotations.iter().filter(|(name, _)| !is_reserved(name));
-        let ours = json!({crate::keep::MANAGED_BY: crate::NAME, CLASS_LABEL: label_value(&self.gateway.spec.gateway_class_name)});
+        let ours = json!({crate::module::ensure::MANAGED_BY: crate::util::NAME, CLASS_LABEL: label_value(&self.gateway.spec.gateway_class_name)});
         json!({
             "labels": merged(merged(json!(given.labels), ours), self.selector()),
             "annotations": annotations.collect::<BTreeMap<_, _>>(),

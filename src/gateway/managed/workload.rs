@@ -10,9 +10,10 @@ use super::keys::Keys;
 use super::live::{Budget, Deployment};
 use super::{ADMIN_PORT, FOLDER, METRICS_PORT, PROBES_PORT, Proxy, apisix, port_name, protocol, traefik};
 use crate::api::kinds::{AUTOSCALER, BUDGET, DEPLOYMENT};
-use crate::api::manifest::{Manifest, as_stored, merged, toleration};
+use crate::api::manifest::{Manifest, as_stored, toleration};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::EngineKind;
+use crate::util::json::merged;
 
 /// How long requests that are under way get, after a pod has stopped taking connections.
 pub const FINISH_SECONDS: u32 = 30;

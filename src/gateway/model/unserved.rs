@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use troupe_actors::{Derived, Key, View};
 
 use super::ListenerBinding;
-use crate::problem::Problem;
+use crate::api::Problem;
 
 /// Published under the id of a route, a listener or a certificate.
 #[derive(Clone, Debug, Default, PartialEq)]

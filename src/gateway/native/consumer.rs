@@ -6,7 +6,7 @@ use super::{Native, Subject, Translated, credential, plane_of_class};
 use crate::api::apisix::consumer::{ApisixConsumer, Consumer};
 use crate::api::core::Labelled;
 use crate::api::gateway::Gateway;
-use crate::api::given;
+use crate::api::non_empty;
 use crate::gateway::data_plane::PlaneRef;
 use crate::gateway::model::{self, Part};
 use crate::gateway::site::Claim;
@@ -50,8 +50,8 @@ impl Native for Consumer {
 
     fn plane(&self, key: &Key, view: &View<'_>) -> Option<Result<PlaneRef, Problem>> {
         let reference = self.spec.gateway_ref.as_ref()?;
-        let is_gateway = given(&reference.kind).is_none_or(|kind| kind == Gateway::KIND.name());
-        let gateway = Key::new(given(&reference.namespace).unwrap_or(key.namespace()), &reference.name);
+        let is_gateway = non_empty(&reference.kind).is_none_or(|kind| kind == Gateway::KIND.name());
+        let gateway = Key::new(non_empty(&reference.namespace).unwrap_or(key.namespace()), &reference.name);
         let claim = view.derived::<Claim>(&gateway).filter(|_| is_gateway)?;
         Some(grant::check(view, (Self::KIND, key.namespace()), (Gateway::KIND, &gateway)).and(claim.plane.clone()))
     }

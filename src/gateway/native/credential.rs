@@ -119,7 +119,8 @@ pub fn named(source: &NamedCredential, view: &View<'_>, owner: &Key) -> Result<m
     let settings = match &source.secret_ref {
         None => Entry { name: &source.r#type, config: source.config.as_ref(), secret: None }.settings(view, owner)?,
         Some(reference) => {
-            let key = Key::new(crate::api::given(&reference.namespace).unwrap_or(owner.namespace()), &reference.name);
+            let key =
+                Key::new(crate::api::non_empty(&reference.namespace).unwrap_or(owner.namespace()), &reference.name);
             grant::check(view, (Consumer::KIND, owner.namespace()), (Secret::KIND, &key))?;
             let secret = certificate::secret(view, &key)?;
             let settings = fields(secret, secret.keys());

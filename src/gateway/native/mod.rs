@@ -21,7 +21,7 @@ use super::model::{Hold, Loss, Offered, Part, Route, Unserved};
 use super::proxy::{Inspected, Outage, Refusal};
 use super::route::Standing;
 use super::{Problem, id_of};
-use crate::api::given;
+use crate::api::non_empty;
 
 pub trait Native: Resource {
     const NAME: &str;
@@ -72,7 +72,7 @@ impl Subject<'_> {
 }
 
 fn plane_of_class(class: &Option<String>, view: &View<'_>) -> Option<Result<PlaneRef, Problem>> {
-    Serving::of_native(view, given(class)).map(|serving| serving.0.clone())
+    Serving::of_native(view, non_empty(class)).map(|serving| serving.0.clone())
 }
 
 /// Declares what [`Native::plane`] and [`Native::translate`] read.

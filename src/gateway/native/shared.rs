@@ -4,7 +4,7 @@ use troupe_actors::{Key, View};
 
 use super::{Native, Subject, Translated, plane_of_class};
 use crate::api::apisix::plugins::ApisixPluginConfig;
-use crate::api::given;
+use crate::api::non_empty;
 use crate::gateway::data_plane::PlaneRef;
 use crate::gateway::ingress::Serving;
 use crate::gateway::model::Plugins;
@@ -12,7 +12,7 @@ use crate::gateway::{Problem, plugin};
 
 pub fn named_plugins(view: &View<'_>, key: &Key) -> Result<Plugins, Problem> {
     let spec = &plugin::find::<ApisixPluginConfig>(view, key)?.spec;
-    if let Some(class) = given(&spec.ingress_class_name).filter(|class| Serving::of(view, Some(class)).is_none()) {
+    if let Some(class) = non_empty(&spec.ingress_class_name).filter(|class| Serving::of(view, Some(class)).is_none()) {
         let message = format!("ApisixPluginConfig {key} is for IngressClass {class}, which is not troupe's");
         return Err(Problem::new("PluginConfigNotFound", message));
     }

@@ -6,7 +6,7 @@ use troupe_actors::{Key, Resource, View};
 use super::{Native, Subject, Translated, plane_of_class};
 use crate::api::apisix::upstream::{ApisixUpstream, ExternalNode, Settings, Subset};
 use crate::api::core::{Secret, Service};
-use crate::api::given;
+use crate::api::non_empty;
 use crate::gateway::data_plane::PlaneRef;
 use crate::gateway::model::Tuning;
 use crate::gateway::tuning::Hasty;
@@ -52,7 +52,7 @@ impl ApisixUpstream {
     pub(super) fn tuning(&self, key: &Key, port: Option<u16>, view: &View<'_>) -> Result<Tuning, Problem> {
         let (layers, mut tuning) = (self.layers(port), Tuning::default());
         let own = layers.clone().next().unwrap_or(&self.spec.settings);
-        tuning.set("scheme", given(&own.scheme));
+        tuning.set("scheme", non_empty(&own.scheme));
         tuning.balance(own.loadbalancer.as_ref());
         let outcomes = [
             tuning.persist(own.retries, layers.clone().find_map(|layer| layer.timeout.as_ref())),
@@ -107,8 +107,8 @@ impl ApisixUpstream {
 }
 
 fn host<'a>(node: &'a ExternalNode, key: &Key, view: &View<'a>) -> Result<&'a str, Problem> {
-    let name = given(&node.name).unwrap_or_default();
-    if given(&node.r#type) == Some("Domain") {
+    let name = non_empty(&node.name).unwrap_or_default();
+    if non_empty(&node.r#type) == Some("Domain") {
         let is_host = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
         return is_host.then_some(name).ok_or_else(|| invalid(key, &format!("has {name:?} for a domain")));
     }

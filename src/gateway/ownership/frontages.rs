@@ -4,9 +4,9 @@ use troupe_actors::{Key, Resource};
 
 use super::Ownership;
 use super::claims::{Claimant, Subject};
+use crate::api::Problem;
 use crate::api::gateway::Gateway;
 use crate::gateway::model::{Binding, Frontage};
-use crate::problem::Problem;
 
 impl Frontage {
     /// For the listener or the certificate with this id. A ListenerSet claims for its own namespace.

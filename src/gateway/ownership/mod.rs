@@ -15,9 +15,9 @@ pub use claims::Owners;
 
 use super::engine::EngineKind;
 use super::model::{Binding, Config, ListenerBinding, Loss, Transport, Unserved};
+use crate::api::Problem;
 use crate::config::{GatewaySettings, Section};
-use crate::problem::Problem;
-use crate::requirement::Requirement;
+use crate::module::Requirement;
 use claims::{Claimant, Claims, Subject};
 
 /// Returns the owners as they now are. `stored` are those from before.

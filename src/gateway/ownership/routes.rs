@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::Ownership;
 use super::claims::{Claimant, Subject};
+use crate::api::Problem;
 use crate::gateway::hostname;
 use crate::gateway::model::{Binding, ListenerBinding, Match, Path, Served, Transport};
-use crate::problem::Problem;
 
 /// How many hostnames one route may have to leave out, counted once for each of its matches and bindings.
 const MOST_EXCLUSIONS: usize = 50_000;

@@ -5,7 +5,7 @@ use troupe_actors::Resource;
 use super::{Court, Policy};
 use crate::api::apisix::policy::{BackendPolicy, BackendPolicySpec, Target};
 use crate::api::core::Service;
-use crate::api::given;
+use crate::api::non_empty;
 use crate::gateway::model::{ServicePort, Tuning};
 use crate::gateway::tuning::Hasty;
 
@@ -53,7 +53,7 @@ impl Court<'_> {
 fn tuning(spec: &BackendPolicySpec) -> Result<Tuning, String> {
     let mut tuning = Tuning::default();
     // The API server fills that in, so it cannot be told from none.
-    tuning.set("scheme", given(&spec.scheme).filter(|scheme| *scheme != "http"));
+    tuning.set("scheme", non_empty(&spec.scheme).filter(|scheme| *scheme != "http"));
     tuning.balance(spec.loadbalancer.as_ref());
     tuning.persist(spec.retries, spec.timeout.as_ref())?;
     tuning.pass_host(&spec.pass_host, &spec.upstream_host)?;

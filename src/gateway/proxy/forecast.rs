@@ -11,12 +11,12 @@ use super::ledger::Ledger;
 use super::record::Records;
 use super::rival::{self, Rival};
 use super::{Inspected, Refusal, Report, losses};
-use crate::diff::Change;
 use crate::gateway::data_plane::Target;
 use crate::gateway::engine::{Abilities, Admin, Apisix, Changes, Engine, EngineKind, Failure, Inspection, Traefik};
 use crate::gateway::model::Config;
-use crate::impact::Impact;
-use crate::install::Install;
+use crate::module::Installation;
+use crate::util::diff::Change;
+use crate::util::impact::Impact;
 
 /// To one instance that is not in sync, or that cannot be read.
 #[derive(Serialize)]
@@ -31,7 +31,7 @@ pub struct Push {
 }
 
 /// Assembles every data plane of a settled simulation, for the requirements that this records.
-pub fn assemble_all(simulation: &mut Simulation, install: &Install) {
+pub fn assemble_all(simulation: &mut Simulation, install: &Installation) {
     for (plane, target) in simulation.read(Target::all) {
         let ledger = Ledger::from_record(simulation.read(|view| Records::of(install).read(view, &plane)));
         simulation.read(|view| drop(assemble(&plane, &target, &ledger, view)));
@@ -39,7 +39,7 @@ pub fn assemble_all(simulation: &mut Simulation, install: &Install) {
 }
 
 /// Does for a settled simulation what [`Proxies`](super::Proxies) does for a cluster, as if every push went through.
-pub fn forecast(simulation: &mut Simulation, install: &Install, runtime: &Runtime) -> Vec<Push> {
+pub fn forecast(simulation: &mut Simulation, install: &Installation, runtime: &Runtime) -> Vec<Push> {
     let mut pushes = Vec::new();
     for (plane, target) in simulation.read(Target::all) {
         let ledger = Ledger::from_record(simulation.read(|view| Records::of(install).read(view, &plane)));

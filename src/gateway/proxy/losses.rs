@@ -6,7 +6,7 @@ use troupe_actors::Key;
 
 use super::Refusal;
 use crate::gateway::model::{Action, Config, Rule, Served, Share};
-use crate::impact::Impact;
+use crate::util::impact::Impact;
 
 /// `replaced` has the objects whose routes the push changes, with what those match now.
 pub fn of_routes(config: &Config, replaced: BTreeMap<(String, Key), BTreeSet<String>>) -> Vec<Impact> {

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use serde_json::Value;
 use troupe_actors::{Key, Kind, View};
 
+use crate::api::Problem;
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::EngineKind;
 use crate::gateway::model::{Binding, Config, Loss, Path, Rule, Served, Unserved, privilege, protects};
-use crate::problem::Problem;
-use crate::requirement::Requirement;
+use crate::module::Requirement;
 
 /// It stays open, so that the host's certificate can still be issued.
 const ACME_CHALLENGES: &str = "/.well-known/acme-challenge/";

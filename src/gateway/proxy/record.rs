@@ -14,10 +14,8 @@ use troupe_actors::{Cache, Derived, Key, Kind, Needs, Nothing, Object, Plan, Rec
 use crate::api::core::Secret;
 use crate::api::kinds::{CONFIG_MAP, SECRET};
 use crate::gateway::data_plane::{Target, Use};
-use crate::install::Install;
-use crate::module::Module;
-use crate::permission::Permission;
-use crate::problem::Trouble;
+use crate::module::rbac::Permission;
+use crate::module::{Installation, ModuleName, ModuleProblems};
 
 const FIELD: &str = "record.json";
 /// An object is rewritten for each change to it, so it takes no more entries past this size.
@@ -84,12 +82,12 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn of(install: &Install) -> Self {
+    pub fn of(install: &Installation) -> Self {
         Self { namespace: install.namespace.clone(), name: install.name.clone() }
     }
 
     pub fn permissions() -> [Permission; 2] {
-        [CONFIG_MAP, SECRET].map(|kind| Permission::at_home(kind, &["create", "patch", "delete"]))
+        [CONFIG_MAP, SECRET].map(|kind| Permission::namespaced(kind, &["create", "patch", "delete"]))
     }
 
     /// Declares what [`read`](Self::read) reads.
@@ -122,7 +120,7 @@ impl Records {
                 Some((_, held)) if held == entries => {}
                 Some((part, _)) => _ = plan.patch(part, json!({"data": data()})),
                 None => {
-                    let labels = json!({"app.kubernetes.io/part-of": crate::NAME, "app.kubernetes.io/component": "dataplane-record"});
+                    let labels = json!({"app.kubernetes.io/part-of": crate::util::NAME, "app.kubernetes.io/component": "dataplane-record"});
                     let metadata =
                         json!({"labels": labels, "annotations": {"troupe.dev/dataplane": plane.to_string()}});
                     let manifest = json!({"metadata": metadata, "data": data()});
@@ -171,7 +169,7 @@ impl Reconciler for Records {
     const NAME: &str = "dataplane-record";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Use::needs(needs.keys_of::<Record>().read::<Target>().publish::<Trouble>());
+        Use::needs(needs.keys_of::<Record>().read::<Target>().publish::<ModuleProblems>());
         Self::needs_to_read(needs);
     }
 
@@ -182,7 +180,7 @@ impl Reconciler for Records {
         let Some(record) = view.derived::<Record>(plane).or_else(|| is_gone().then_some(&nothing)) else { return plan };
         self.keep::<RecordMap>(&mut plan, view, plane, &record.public);
         self.keep::<Secret>(&mut plan, view, plane, &record.secret);
-        Trouble::report(&mut plan, view, Module::Gateway, format_args!("{} {plane}", Self::NAME), []);
+        ModuleProblems::report(&mut plan, view, ModuleName::Gateway, format_args!("{} {plane}", Self::NAME), []);
         plan
     }
 }

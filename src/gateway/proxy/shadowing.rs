@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use troupe_actors::Key;
 
+use crate::api::Problem;
 use crate::gateway::model::{Binding, Config, Loss, Match, Ranked, Served, Transport};
-use crate::problem::Problem;
 
 /// Where requests arrive: the hostname, whether a wildcard stands for one label only, the proxy's port and the transport.
 type Place<'a> = (Option<&'a str>, bool, u16, Transport);

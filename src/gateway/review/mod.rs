@@ -18,7 +18,7 @@ use crate::api::grpc_route::GrpcRoute;
 use crate::api::http_route::HttpRoute;
 use crate::api::ingress::{Ingress, IngressClass};
 use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
-use crate::webhook::{Admission, Informed, Judge, Request, Verdict, Webhook};
+use crate::module::admission::{Admission, AdmissionFn, CacheReview, Request, Response, Webhook};
 use native::Natively;
 use standard::{Routing, Standard};
 
@@ -46,7 +46,7 @@ trait Review {
     fn needs(needs: &mut Needs<'_>);
 
     /// `None` for an object that is not troupe's.
-    fn review(object: &Self::Object, key: &Key, view: &View<'_>) -> Option<Verdict>;
+    fn review(object: &Self::Object, key: &Key, view: &View<'_>) -> Option<Response>;
 }
 
 fn webhook<R: Review>() -> Webhook {
@@ -54,12 +54,14 @@ fn webhook<R: Review>() -> Webhook {
         namespaces::needs(needs);
         R::needs(needs);
     };
-    let judge =
-        Judge::Informed(Informed { needs, review: |request, view| review::<R>(request, view).unwrap_or_default() });
+    let judge = AdmissionFn::WithCache(CacheReview {
+        needs,
+        review: |request, view| review::<R>(request, view).unwrap_or_default(),
+    });
     Webhook::Admission(Admission::validating::<R::Object>(judge))
 }
 
-fn review<R: Review>(request: &Request, view: &View<'_>) -> Option<Verdict> {
+fn review<R: Review>(request: &Request, view: &View<'_>) -> Option<Response> {
     let (Request { object, old_object, .. }, key) = (request, request.key());
     // An object that got past must still be able to lose a finalizer.
     let is_unchanged =
@@ -70,8 +72,8 @@ fn review<R: Review>(request: &Request, view: &View<'_>) -> Option<Verdict> {
     R::review(&R::Object::deserialize(object).ok()?, &key, view)
 }
 
-fn warn(problems: impl IntoIterator<Item = Problem>) -> Verdict {
-    Verdict { warnings: problems.into_iter().map(|problem| problem.message).collect(), ..Verdict::default() }
+fn warn(problems: impl IntoIterator<Item = Problem>) -> Response {
+    Response { warnings: problems.into_iter().map(|problem| problem.message).collect(), ..Response::default() }
 }
 
 /// How a denial names the object that stands in the way. One in another namespace may be a stranger's.

@@ -16,7 +16,7 @@ use crate::gateway::engine::{Admin, Apisix, EngineKind};
 use crate::gateway::model::{Config, Consumer, Offered, Part};
 use crate::gateway::native::{self, Native, Subject, Translated};
 use crate::gateway::{backend, proxy};
-use crate::webhook::Verdict;
+use crate::module::admission::Response;
 
 const TRIAL_LIMIT: Duration = Duration::from_millis(2500);
 
@@ -31,7 +31,7 @@ impl<N: Native> Review for Natively<N> {
         backend::needs_endpoints(needs.read::<Target>());
     }
 
-    fn review(object: &N, key: &Key, view: &View<'_>) -> Option<Verdict> {
+    fn review(object: &N, key: &Key, view: &View<'_>) -> Option<Response> {
         let plane = match object.plane(key, view)? {
             Ok(plane) => plane,
             Err(problem) => return Some(warn([problem])),
@@ -61,7 +61,7 @@ impl<N: Native> Review for Natively<N> {
         if let Some(route) = route.map(Arc::new) {
             proxy::add_route(&mut config, &route.id(), &route, route.rules.clone(), view);
         }
-        Some(Verdict { trial: trial(config, view), ..verdict })
+        Some(Response { remote_check: trial(config, view), ..verdict })
     }
 }
 

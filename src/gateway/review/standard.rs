@@ -16,7 +16,7 @@ use crate::gateway::model::ServicePort;
 use crate::gateway::route::{self, Translate, Translator};
 use crate::gateway::site::{self, Claim};
 use crate::gateway::{backend, grant};
-use crate::webhook::Verdict;
+use crate::module::admission::Response;
 
 pub struct Routing<R>(PhantomData<R>);
 
@@ -28,7 +28,7 @@ impl<R: Translate> Review for Routing<R> {
         route::needs_to_translate(needs);
     }
 
-    fn review(route: &R, key: &Key, view: &View<'_>) -> Option<Verdict> {
+    fn review(route: &R, key: &Key, view: &View<'_>) -> Option<Response> {
         let parents = || route.spec().parent_refs.iter();
         let mut problems: Vec<_> =
             parents().filter_map(|parent| route::misplaced(view, parent, key.namespace())).collect();
@@ -56,7 +56,7 @@ impl Review for Standard<Gateway> {
         data_plane::needs(needs.watch::<GatewayClass>().watch::<Secret>());
     }
 
-    fn review(gateway: &Gateway, key: &Key, view: &View<'_>) -> Option<Verdict> {
+    fn review(gateway: &Gateway, key: &Key, view: &View<'_>) -> Option<Response> {
         let plane = site::plane_of(view, key, gateway)?;
         let each =
             gateway.spec.listeners.iter().map(|listener| site::certificates(view, (Gateway::KIND, key), listener, key));
@@ -64,7 +64,7 @@ impl Review for Standard<Gateway> {
         let presented: Vec<_> = presented.into_iter().flatten().collect();
         let denials =
             plane.iter().flat_map(|plane| certificates::conflicts(view, &plane.key, (Gateway::KIND, key), &presented));
-        Some(Verdict { denials: denials.collect(), ..warn(plane.err().into_iter().chain(problems.concat())) })
+        Some(Response { denials: denials.collect(), ..warn(plane.err().into_iter().chain(problems.concat())) })
     }
 }
 
@@ -77,7 +77,7 @@ impl Review for Standard<Ingress> {
         route::needs_to_translate(needs);
     }
 
-    fn review(object: &Ingress, key: &Key, view: &View<'_>) -> Option<Verdict> {
+    fn review(object: &Ingress, key: &Key, view: &View<'_>) -> Option<Response> {
         let plane = match &Serving::of(view, object.class())?.0 {
             Ok(plane) => plane,
             Err(problem) => return Some(warn([problem.clone()])),
@@ -87,7 +87,7 @@ impl Review for Standard<Ingress> {
         let keyless = problems.extract_if(.., |problem| problem.message.starts_with(ingress::KEYLESS_CSRF));
         let mut denials: Vec<_> = keyless.map(|_| ingress::KEYLESS_CSRF.into()).collect();
         denials.extend(certificates::conflicts(view, &plane.key, (Ingress::KIND, key), &presented));
-        Some(Verdict { denials, ..warn([problems, translation.unresolved, missing].concat()) })
+        Some(Response { denials, ..warn([problems, translation.unresolved, missing].concat()) })
     }
 }
 
@@ -98,7 +98,7 @@ impl Review for Standard<IngressClass> {
         data_plane::needs(needs);
     }
 
-    fn review(class: &IngressClass, key: &Key, view: &View<'_>) -> Option<Verdict> {
+    fn review(class: &IngressClass, key: &Key, view: &View<'_>) -> Option<Response> {
         Some(warn(ingress::plane_of(view, key, class)?.err()))
     }
 }
@@ -110,7 +110,7 @@ impl Review for Standard<GatewayProxy> {
         needs.watch::<Secret>().watch::<Service>().watch::<GatewayProxy>().index(&Targets::<GatewayProxy>::BY_PROXY);
     }
 
-    fn review(proxy: &GatewayProxy, key: &Key, view: &View<'_>) -> Option<Verdict> {
+    fn review(proxy: &GatewayProxy, key: &Key, view: &View<'_>) -> Option<Response> {
         let service = proxy.admins().service.map(|(name, port)| ServicePort::new(key.sibling(name), port, false));
         let (missing, credentials) =
             (service.and_then(|service| backend::find(view, &service).err()), proxy.credentials(key, view));
@@ -122,6 +122,6 @@ impl Review for Standard<GatewayProxy> {
                 others.find(|(theirs, other)| credentials.is_ok() && other.credentials(theirs, view) == credentials)?;
             Some(format!("{} has {admin} and the same admin key", rival(GatewayProxy::KIND, theirs, key)))
         });
-        Some(Verdict { denials: denials.collect(), ..warn(missing.into_iter().chain(credentials.err())) })
+        Some(Response { denials: denials.collect(), ..warn(missing.into_iter().chain(credentials.err())) })
     }
 }

@@ -9,9 +9,9 @@ use troupe_actors::{Key, Kind};
 
 use super::held::Others;
 use super::item::{Id, List};
-use crate::api::manifest::hex;
 use crate::api::selector::Labels;
 use crate::gateway::model::{Route, Rule, Share, Transport};
+use data_encoding::HEXLOWER;
 
 pub const MANAGER: &str = "apisix-ingress-controller";
 const OWNER: &str = "troupe.dev/owner";
@@ -70,7 +70,7 @@ pub fn holder_of_credentials(consumer: &Value) -> Option<Arc<str>> {
 pub fn credential(username: &str, name: &str, namesakes: usize) -> Arc<str> {
     let identity = format!("{username}.{name}") + &"\n".repeat(namesakes);
     let digest = digest(&SHA1_FOR_LEGACY_USE_ONLY, identity.as_bytes());
-    format!("{username}/credentials/{}", hex(digest.as_ref())).into()
+    format!("{username}/credentials/{}", HEXLOWER.encode(digest.as_ref())).into()
 }
 
 pub fn stem(key: &Key) -> String {

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use super::held::Held;
 use super::item::{Item, Items, List};
 use super::stamp;
-use crate::diff::{Change, Side};
 use crate::gateway::model::Config;
-use crate::mask;
+use crate::util::diff::{Change, Side};
+use crate::util::redact;
 
 pub fn document(config: &Config, items: &Items) -> Value {
     let mut lists = BTreeMap::<_, Vec<_>>::new();
@@ -38,12 +38,12 @@ fn holds_secrets(config: &Config, item: &Item) -> bool {
 
 fn hide(object: &mut Value, list: List, has_secrets: bool) {
     match list {
-        List::Ssls => ["key", "keys"].into_iter().for_each(|name| mask::fields(object, name)),
-        List::PluginMetadata => mask::credentials(object),
-        _ => mask::fields(object, "client_key"),
+        List::Ssls => ["key", "keys"].into_iter().for_each(|name| redact::fields(object, name)),
+        List::PluginMetadata => redact::credentials(object),
+        _ => redact::fields(object, "client_key"),
     }
     if has_secrets {
-        mask::fields(object, "plugins");
+        redact::fields(object, "plugins");
     }
-    object.get_mut("plugins").into_iter().for_each(mask::credentials);
+    object.get_mut("plugins").into_iter().for_each(redact::credentials);
 }

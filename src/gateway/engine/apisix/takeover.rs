@@ -9,7 +9,7 @@ use super::held::Held;
 use super::item::{Item, Items, List, id_text};
 use super::naming;
 use crate::gateway::model::{Action, Binding, Config, NewPath, Path, Rule, Served};
-use crate::impact::Impact;
+use crate::util::impact::Impact;
 
 /// By kind and key, the objects whose routes change or go, with the hosts and paths of those.
 pub fn replaced(held: &Held, next: &Items) -> BTreeMap<(String, Key), BTreeSet<String>> {

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::encode::STAMP;
 use super::names::object_of_router;
-use crate::diff::{Change, Side};
 use crate::gateway::engine::Changes;
-use crate::mask;
+use crate::util::diff::{Change, Side};
+use crate::util::redact;
 
 /// Each section's name in the API, and its place in a configuration. TLS and transports are not shown.
 const SECTIONS: [(&str, &str); 8] = [
@@ -57,7 +57,7 @@ pub fn between(running: &Value, wanted: &Value) -> Changes {
             {
                 changes.replaced.entry(object).or_default().insert(router["rule"].as_str().unwrap_or("UDP").into());
             }
-            let side = |item| Side::new(item, mask::credentials);
+            let side = |item| Side::new(item, redact::credentials);
             changes.items.push(Change::new(
                 format!("{} {name}", section.trim_end_matches('s')),
                 before.map(side),

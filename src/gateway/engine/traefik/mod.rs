@@ -24,7 +24,7 @@ use troupe_actors::{Key, Permit};
 
 use super::{Abilities, Admin, Changes, Engine, Failure, Inspection, Note};
 use crate::gateway::model::{Action, Config, Match, Path, Rule, Socket, Transport, port_name};
-use crate::mask;
+use crate::util::redact;
 
 /// Traefik serves its own API on the entry point of this name, so no Gateway may listen there.
 pub const ADMIN_ENTRY_POINT: &str = "traefik";
@@ -154,7 +154,7 @@ impl Engine for Traefik {
         let encoded = encode::encode(config, &sockets.map(|socket| (socket, usual(socket))).collect());
         let mut document: Value = serde_json::from_slice(&encoded.json).unwrap_or_default();
         json_patch::merge(&mut document, &json!({"http": {"middlewares": {encode::STAMP: null}}}));
-        mask::fields(&mut document, "keyFile");
+        redact::fields(&mut document, "keyFile");
         (document, encoded.withheld)
     }
 

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::middleware::Middlewares;
 use super::names::upstream_name;
 use super::tls;
-use crate::api::manifest::merged;
 use crate::gateway::model::{Config, Match, Path, Protocol, Route, Rule, Served, ServicePort, Share, Upstream};
+use crate::util::json::merged;
 
 /// Traefik holds a mirrored request's body in memory. A larger one is served, and not mirrored.
 const MIRRORED_BODY_LIMIT: u32 = 1 << 20;

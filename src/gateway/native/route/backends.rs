@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use super::Rules;
 use crate::api::apisix::route::{HttpBackend, HttpRule, StreamBackend, StreamRule};
 use crate::api::apisix::upstream::ApisixUpstream;
-use crate::api::given;
+use crate::api::non_empty;
 use crate::gateway::engine::EngineKind;
 use crate::gateway::model::{Backend, Pick, ServicePort, Tuning};
 use crate::gateway::{Problem, backend};
@@ -15,7 +15,11 @@ impl Rules<'_> {
         let (services, mut all) = (rule.backends.as_deref().unwrap_or_default(), Vec::new());
         for (position, source) in services.iter().enumerate() {
             let way = |backend: &HttpBackend| {
-                (backend.service_name.clone(), backend.service_port.clone(), given(&backend.subset).map(String::from))
+                (
+                    backend.service_name.clone(),
+                    backend.service_port.clone(),
+                    non_empty(&backend.subset).map(String::from),
+                )
             };
             if services[..position].iter().any(|earlier| way(earlier) == way(source)) {
                 self.fault(&rule.name, &format!("has Service {} twice", source.service_name));
@@ -24,7 +28,8 @@ impl Rules<'_> {
             all.push(self.backend(&rule.name, source.weight, found));
         }
         for source in rule.upstreams.iter().flatten() {
-            let (key, view) = (self.subject.key.sibling(given(&source.name).unwrap_or_default()), self.subject.view);
+            let (key, view) =
+                (self.subject.key.sibling(non_empty(&source.name).unwrap_or_default()), self.subject.view);
             let missing = || Problem::new("BackendNotFound", format!("ApisixUpstream {key} does not exist"));
             let tuning =
                 view.get::<ApisixUpstream>(&key).ok_or_else(missing).and_then(|found| found.standing_alone(&key, view));
@@ -78,7 +83,7 @@ impl Rules<'_> {
             self.translator
                 .note_unresolved(Problem::new("UnsupportedValue", format!("ApisixUpstream {key} needs APISIX")));
         }
-        let pick = match (given(&source.resolve_granularity), given(&source.subset)) {
+        let pick = match (non_empty(&source.resolve_granularity), non_empty(&source.subset)) {
             (Some("service"), None) => Some(Pick::ClusterIp),
             (Some("service"), Some(_)) => return Err(invalid("a cluster IP has no subsets".into())),
             (None | Some("endpoint" | "endpoints"), None) => None,

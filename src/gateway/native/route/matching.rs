@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::api::apisix::route::{Expression, HttpMatch, Scope};
-use crate::api::given;
-use crate::api::is_range;
+use crate::api::{is_range, non_empty};
 use crate::gateway::engine::{EngineKind, check_pcre};
 use crate::gateway::model::{Match, Mistaken, Path, Tests, Text};
 
@@ -41,7 +40,7 @@ pub fn translate(source: Option<&HttpMatch>, engine: EngineKind) -> (Vec<String>
         hosts.clear();
     }
 
-    let function = given(&source.filter_func).map(String::from);
+    let function = non_empty(&source.filter_func).map(String::from);
     let (mut tests, mut headers, mut query) =
         (Tests { addresses, function, ..Tests::default() }, Vec::new(), Vec::new());
     for expression in source.exprs.iter().flatten() {
@@ -93,7 +92,7 @@ fn path(uri: &str) -> Path {
 }
 
 fn test(Expression { subject, op, value, set }: &Expression) -> Result<Value, String> {
-    let variable = match (subject.scope, given(&subject.name)) {
+    let variable = match (subject.scope, non_empty(&subject.name)) {
         (Scope::Path, _) => "uri".into(),
         (scope, None) => return Err(format!("has an expression on a {scope:?} with no name")),
         (Scope::Header, Some(name)) => format!("http_{}", name.to_ascii_lowercase().replace('-', "_")),

@@ -11,7 +11,7 @@ use troupe_actors::{Index, Key, Needs, Object, Resource, View};
 use super::{Native, Subject, Translated, plane_of_class};
 use crate::api::apisix::route::{ApisixRoute, HttpRule, StreamRule};
 use crate::api::apisix::upstream::ApisixUpstream;
-use crate::api::given;
+use crate::api::non_empty;
 use crate::gateway::data_plane::PlaneRef;
 use crate::gateway::engine::EngineKind;
 use crate::gateway::model::{Action, Binding, Filters, Plugins, Route, Rule, Scope, Transport};
@@ -22,7 +22,7 @@ const BY_SOCKET: Index<Object<ApisixRoute>> =
     Index::new("socket", |route| route.spec.stream.iter().flatten().map(socket).collect());
 
 fn socket(rule: &StreamRule) -> Key {
-    let host = given(&rule.r#match.host).unwrap_or_default().to_ascii_lowercase();
+    let host = non_empty(&rule.r#match.host).unwrap_or_default().to_ascii_lowercase();
     Key::global(&format!("{} {} {host}", rule.protocol, rule.r#match.ingress_port))
 }
 
@@ -98,7 +98,7 @@ impl Rules<'_> {
             self.translator.note_unresolved(problem);
             return None;
         }
-        let hostname = given(&source.r#match.host).map(|host| host.to_ascii_lowercase().into());
+        let hostname = non_empty(&source.r#match.host).map(|host| host.to_ascii_lowercase().into());
         let transport = match (source.protocol.as_str(), &hostname) {
             ("UDP", _) => Transport::Udp,
             (_, Some(_)) => Transport::Tls,

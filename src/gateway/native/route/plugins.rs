@@ -5,7 +5,7 @@ use troupe_actors::{Key, Resource};
 
 use crate::api::apisix::plugins::{ApisixPluginConfig, Switchable};
 use crate::api::apisix::route::{ApisixRoute, Authentication, HttpRule};
-use crate::api::given;
+use crate::api::non_empty;
 use crate::gateway::model::Plugins;
 use crate::gateway::native::{Subject, named_plugins};
 use crate::gateway::{Problem, grant, plugin};
@@ -17,8 +17,8 @@ pub fn own(plugins: &Option<Vec<Switchable>>, subject: &Subject<'_>) -> Result<P
 /// Those of its plugin config, then its own, and then its authentication. Each replaces an earlier one of its name.
 pub fn of_requests(rule: &HttpRule, subject @ Subject { key, view, .. }: &Subject<'_>) -> Result<Plugins, Problem> {
     let mut plugins = Plugins::default();
-    if let Some(name) = given(&rule.plugin_config_name) {
-        let config = Key::new(given(&rule.plugin_config_namespace).unwrap_or(key.namespace()), name);
+    if let Some(name) = non_empty(&rule.plugin_config_name) {
+        let config = Key::new(non_empty(&rule.plugin_config_namespace).unwrap_or(key.namespace()), name);
         grant::check(view, (ApisixRoute::KIND, key.namespace()), (ApisixPluginConfig::KIND, &config))?;
         plugins = named_plugins(view, &config)?;
     }

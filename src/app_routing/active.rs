@@ -1,0 +1,20 @@
+//! The first step of the module's reconcilers.
+
+use troupe_actors::{Key, Object, Plan, Resource, View};
+
+use crate::config::{AppRoutingSettings, Section};
+
+/// The reconciled object, unless it is on its way out or its feature is off. What it owns is then left as it is.
+pub fn active_object<'a, R: Resource>(
+    key: &Key,
+    view: &View<'a>,
+    plan: &mut Plan,
+    is_on: impl Fn(&AppRoutingSettings) -> bool,
+) -> Option<(&'a Object<R>, &'a AppRoutingSettings)> {
+    let settings = AppRoutingSettings::of(view);
+    let object = view.get::<R>(key).filter(|object| !object.meta.deleting && is_on(settings));
+    if object.is_none() {
+        plan.keep_owned();
+    }
+    Some((object?, settings))
+}

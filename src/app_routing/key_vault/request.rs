@@ -1,0 +1,119 @@
+//! Makes the SecretProviderClass for one certificate that an object asks for.
+
+use jiff::SignedDuration;
+use serde_json::json;
+use troupe_actors::{Event, Key, Kind, Needs, Ownership, Plan, View};
+
+use super::mirror::MirroredEvent;
+use super::placeholder::Mount;
+use super::provider_class::ProviderClass;
+use super::source::{allowed_source, is_allowed};
+use crate::api::core::Secret;
+use crate::app_routing::live::Account;
+use crate::app_routing::manifest::Manifest;
+use crate::app_routing::{kinds, report};
+use crate::config::{AppRoutingSettings, Section};
+use crate::util::json::merged;
+use crate::util::tls;
+
+/// Of a short-lived certificate, the last tenth of its life counts instead.
+const EXPIRY_NOTICE: SignedDuration = SignedDuration::from_hours(14 * 24);
+
+const FAILED: &str = "FailedUpdateOrCreateSPC";
+
+/// One certificate that an object asks for.
+pub struct Request<'a> {
+    /// The owner's kind and key.
+    pub owner: (Kind, &'a Key),
+    pub class: Key,
+    pub uri: &'a str,
+    /// Whose identity fetches it, in place of the shared one. An error says why there is none that may.
+    pub account: Result<Option<&'a str>, String>,
+}
+
+pub fn needs(needs: &mut Needs<'_>) {
+    needs
+        .read::<AppRoutingSettings>()
+        .watch::<Account>()
+        .watch::<Secret>()
+        .watch::<ProviderClass>()
+        .own(kinds::PROVIDER_CLASS)
+        .publish::<Mount>();
+    MirroredEvent::needs(needs);
+}
+
+impl Request<'_> {
+    /// Says whether the Secret will follow. If not, the last good class stays, unless its vault is no longer allowed.
+    pub fn plan(&self, plan: &mut Plan, view: &View<'_>) -> bool {
+        let outcome = self.manifest(view).map_err(|why| ("InvalidInput", why));
+        match outcome.and_then(|class| class.obstacle(view).map_or(Ok(class), |why| Err((FAILED, why)))) {
+            Ok(class) => {
+                let mount = Mount { account: self.account.clone().ok().flatten().map(Box::from) };
+                plan.apply(class.json).publish(self.mount(), mount);
+                self.expiry(view).into_iter().for_each(|warning| _ = plan.event(warning));
+                true
+            }
+            Err((reason, why)) => {
+                plan.event(Event::warning(
+                    reason,
+                    format!("{why}, so the Secret {} is not kept current", self.class.name()),
+                ));
+                let is_held = view.ownership(kinds::PROVIDER_CLASS, &self.class) == Ownership::Controlled;
+                let live = is_held.then(|| view.get::<ProviderClass>(&self.class)).flatten();
+                if let Some(live) =
+                    live.filter(|live| is_allowed(&live.spec.parameters.vault, AppRoutingSettings::of(view)))
+                {
+                    plan.retain(kinds::PROVIDER_CLASS, self.class.clone());
+                    // Which service account it had is no longer known.
+                    if live.spec.parameters.client_id.is_none() {
+                        plan.publish(self.mount(), Mount { account: None });
+                    }
+                }
+                false
+            }
+        }
+    }
+
+    /// The vault renews a certificate well before this, unless the URI names one version or the renewal is failing.
+    fn expiry(&self, view: &View<'_>) -> Option<Event> {
+        let chain = tls::certificates(view.get::<Secret>(&self.class)?.text("tls.crt")?.as_bytes()).ok()?;
+        let [not_before, not_after] = tls::validity(&tls::parse(chain.first()?)?);
+        let notice = (not_after.duration_since(not_before) / 10).min(EXPIRY_NOTICE);
+        view.has_passed(not_after.checked_sub(notice).ok()?).then(|| {
+            let message =
+                format!("The certificate in the Secret {} is valid only until {not_after:.0}", self.class.name());
+            Event::warning("CertificateExpiring", message + ". Renew it in Key Vault")
+        })
+    }
+
+    fn mount(&self) -> Key {
+        Mount::key(&self.class, self.owner.0.name(), self.owner.1.name())
+    }
+
+    fn manifest(&self, view: &View<'_>) -> Result<Manifest, String> {
+        let settings = AppRoutingSettings::of(view);
+        let source = allowed_source(self.uri, settings)?;
+        let identity = match self.account.clone()? {
+            Some(account) => json!({"clientID": Account::client_id(view, &self.class.sibling(account))?}),
+            None => {
+                json!({"userAssignedIdentityID": report::demand(settings.msi.as_deref(), "msi")?, "useVMManagedIdentity": "true"})
+            }
+        };
+        let tenant = report::demand(settings.tenant_id.as_deref(), "tenantId")?;
+        let parameters = json!({"keyvaultName": source.vault, "tenantId": tenant, "cloudName": settings.cloud, "objects": source.objects()});
+        let data = ["tls.key", "tls.crt"].map(|key| json!({"objectName": source.name, "key": key}));
+        let secret = json!({"secretName": self.class.name(), "type": "kubernetes.io/tls", "data": data});
+        let spec = json!({"provider": "azure", "secretObjects": [secret], "parameters": merged(parameters, identity)});
+        // The Go operator applies this status. The kind has no such subresource, so a difference there would raise the
+        // generation, and roll the placeholder.
+        Ok(Manifest::new(kinds::PROVIDER_CLASS, self.class.clone(), &json!({}), json!({"spec": spec, "status": {}})))
+    }
+}
+
+/// Tells the reconciled object of its own failing write, and of what has befallen its placeholders.
+pub fn conclude(plan: &mut Plan, view: &View<'_>, kind: Kind, key: &Key) {
+    let is_about_class =
+        view.write_failure().is_some_and(|failure| failure.to_string().contains(kinds::PROVIDER_CLASS.name()));
+    report::failure(plan, view, if is_about_class { FAILED } else { "FailedUpdateUpstreamCertRef" });
+    MirroredEvent::repeat(plan, view, kind, key);
+}

@@ -1,0 +1,337 @@
+//! The command line.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
+use reqwest::Url;
+use serde_json::{Value as Json, json};
+use tracing::Level;
+use troupe_observability::LogFormat;
+
+use super::compat::{self, ReplacedOperator};
+use super::values::{Address, address, header, log_format, object_name, webhook_url};
+use crate::config::{self, Ca, ControllerName};
+use crate::manager::Replaced;
+use crate::module::ModuleName;
+
+/// An actor-based Kubernetes operator for a cluster's application edge
+#[derive(Parser)]
+#[command(name = crate::util::NAME, version)]
+pub enum Command {
+    /// Run the operator until SIGTERM
+    Run(Box<Run>),
+    /// Print the CRDs that troupe defines, as YAML
+    Crds(Crds),
+    /// Show what troupe would make of some manifests, with no cluster
+    Render(Box<Render>),
+    /// Show what `run` would change in a cluster and its proxies, and change nothing
+    Plan(Box<Plan>),
+    /// Ask the running leader why an object is as it is, or where a URL leads
+    Explain(Explain),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Run on the command line, Lease and ports of an operator that troupe replaces
+    #[command(subcommand)]
+    As(ReplacedOperator),
+}
+
+#[derive(Args)]
+pub struct Modules {
+    /// The modules to use, separated by commas
+    #[arg(long, env = "TROUPE_MODULES", value_delimiter = ',', default_value = "gateway,guard")]
+    modules: Vec<ModuleName>,
+}
+
+/// The settings that troupe starts with.
+#[derive(Args)]
+pub struct Base {
+    /// An OperatorConfig document. The one in the cluster is laid over it
+    #[arg(long, env = "TROUPE_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Sets gateway.controllerName, over --config
+    #[arg(long, env = "TROUPE_CONTROLLER_NAME", value_name = "NAME")]
+    #[arg(value_parser = |text: &str| ControllerName::try_from(text.to_owned()))]
+    controller_name: Option<ControllerName>,
+}
+
+/// Where the API server finds the webhooks.
+#[derive(Args, Clone, Default)]
+pub struct Webhooks {
+    /// The Service in front of the webhooks, on port 443 [default: the Lease's name]
+    #[arg(long, env = "TROUPE_WEBHOOK_SERVICE", value_name = "NAME", value_parser = object_name)]
+    pub webhook_service: Option<String>,
+
+    /// Register webhooks at this https URL in place of the Service, for running outside the cluster
+    #[arg(long, env = "TROUPE_WEBHOOK_URL", value_name = "URL", value_parser = webhook_url)]
+    pub webhook_url: Option<Url>,
+}
+
+#[derive(Args)]
+pub struct Crds {
+    #[command(flatten)]
+    pub modules: Modules,
+
+    /// Where troupe runs, which CRDs with a conversion webhook name
+    #[arg(long, env = "TROUPE_NAMESPACE", value_parser = object_name, default_value = "troupe-system")]
+    pub namespace: String,
+
+    #[command(flatten)]
+    pub webhooks: Webhooks,
+}
+
+#[derive(Args)]
+#[command(after_help = "Exits with 3 if an object would be refused, and with 1 if the input cannot be read.")]
+pub struct Render {
+    /// Files or folders of YAML or JSON; - for standard input
+    #[arg(short, long, env = "TROUPE_FILENAME", value_name = "PATH", required = true, num_args = 1..)]
+    pub filename: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub modules: Modules,
+
+    /// The operator's own namespace
+    #[arg(long, env = "TROUPE_NAMESPACE", value_parser = object_name, default_value = "troupe-system")]
+    pub namespace: String,
+
+    /// For objects that name no namespace
+    #[arg(short = 'n', long, env = "TROUPE_DEFAULT_NAMESPACE", value_name = "NAMESPACE", value_parser = object_name)]
+    #[arg(default_value = "default")]
+    pub default_namespace: String,
+
+    #[command(flatten)]
+    pub base: Base,
+
+    /// The form of the result
+    #[arg(short, long, env = "TROUPE_OUTPUT", value_name = "FORMAT", default_value = "yaml")]
+    pub output: Output,
+
+    /// Exit with 3 for a warning too
+    #[arg(long, env = "TROUPE_STRICT")]
+    pub strict: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Output {
+    Yaml,
+    Json,
+}
+
+#[derive(Args)]
+#[command(after_help = "Exits with 0 if nothing would change, with 2 if something would, and with 1 for an error.")]
+pub struct Plan {
+    /// The form of the result
+    #[arg(short, long, env = "TROUPE_OUTPUT", value_name = "FORMAT", default_value = "text", global = true)]
+    pub output: PlanOutput,
+
+    #[command(flatten)]
+    pub run: Run,
+
+    #[command(subcommand)]
+    pub guise: Option<PlanAs>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum PlanOutput {
+    Text,
+    Json,
+}
+
+#[derive(clap::Subcommand)]
+pub enum PlanAs {
+    /// Plan for the command line of an operator that troupe replaces, in place of the flags of run
+    #[command(subcommand)]
+    As(ReplacedOperator),
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// KIND/NAME, KIND/NAMESPACE/NAME or a URL
+    pub subject: String,
+
+    /// Where to ask, and where the object is [default: the kubeconfig's namespace]
+    #[arg(short = 'n', long, alias = "namespace", env = "TROUPE_IN_NAMESPACE", value_name = "NAMESPACE", value_parser = object_name)]
+    pub in_namespace: Option<String>,
+
+    /// The kubeconfig [default: the one kubectl uses]
+    #[arg(long, env = "TROUPE_KUBECONFIG", value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// For a URL: the request's method
+    #[arg(short = 'X', long, env = "TROUPE_METHOD", default_value = "GET")]
+    pub method: String,
+
+    /// For a URL: one of the request's headers
+    #[arg(short = 'H', long, env = "TROUPE_HEADER", value_name = "NAME: VALUE", value_parser = header)]
+    pub header: Vec<String>,
+
+    /// How long to wait for the answer
+    #[arg(long, env = "TROUPE_TIMEOUT", value_name = "TIME", value_parser = humantime::parse_duration, default_value = "15s")]
+    pub timeout: Duration,
+}
+
+#[derive(Args)]
+#[command(after_help = "Tracing is set by the standard OTEL_* variables, and is off without an endpoint.")]
+pub struct Run {
+    /// The kubeconfig [default: the one kubectl uses, or else the pod's service account]
+    #[arg(long, env = "TROUPE_KUBECONFIG", value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub modules: Modules,
+
+    /// The operator's own namespace, where its Lease is [default: the kubeconfig's, or the pod's]
+    #[arg(long, env = "TROUPE_NAMESPACE", value_parser = object_name)]
+    pub namespace: Option<String>,
+
+    #[command(flatten)]
+    pub base: Base,
+
+    /// Where to serve /healthz and /readyz; 0 for nowhere
+    #[arg(long, env = "TROUPE_PROBE_ADDR", value_name = "ADDR", value_parser = address, default_value = ":8081")]
+    pub probe_addr: Address,
+
+    /// Where to serve /metrics; 0 for nowhere
+    #[arg(long, env = "TROUPE_METRICS_ADDR", value_name = "ADDR", value_parser = address, default_value = ":8080")]
+    pub metrics_addr: Address,
+
+    /// Where to serve webhooks. The port is opened only for a module that has some
+    #[arg(long, env = "TROUPE_WEBHOOK_ADDR", value_name = "ADDR", value_parser = address, default_value = ":9443")]
+    pub webhook_addr: Address,
+
+    #[command(flatten)]
+    pub webhooks: Webhooks,
+
+    /// Who issues the webhooks' certificate
+    #[arg(long, env = "TROUPE_WEBHOOK_CA", value_name = "CA", default_value = "auto")]
+    pub webhook_ca: CaChoice,
+
+    /// How long to keep answering reviews after SIGTERM, while the Service drops this pod
+    #[arg(long, env = "TROUPE_WEBHOOK_DRAIN", value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(default_value = "0s")]
+    pub webhook_drain: Duration,
+
+    /// The Lease that replicas contend for
+    #[arg(long, env = "TROUPE_LEASE_NAME", value_name = "NAME", value_parser = object_name, default_value = crate::util::NAME)]
+    pub lease_name: String,
+
+    /// Have a module write only while it also holds the Lease of the operator that it replaces
+    #[arg(long, env = "TROUPE_REPLACE", value_name = "MODULE=NAMESPACE/LEASE", value_delimiter = ',', value_parser = Replaced::parse)]
+    pub replace: Vec<Replaced>,
+
+    /// How long a standby waits for a Lease that has stopped changing
+    #[arg(long, env = "TROUPE_LEASE_DURATION", value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(default_value = "15s")]
+    pub lease_duration: Duration,
+
+    /// How long a leader may write after its last renewal
+    #[arg(long, env = "TROUPE_RENEW_DEADLINE", value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(default_value = "10s")]
+    pub renew_deadline: Duration,
+
+    /// How often a leader renews
+    #[arg(long, env = "TROUPE_RETRY_PERIOD", value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(default_value = "2s")]
+    pub retry_period: Duration,
+
+    /// What `explain` puts before a trace's id, such as http://jaeger.example/trace/
+    #[arg(long, env = "TROUPE_TRACE_URL", value_name = "URL")]
+    pub trace_url: Option<String>,
+
+    /// The form of log records
+    #[arg(long, env = "TROUPE_LOG_FORMAT", value_name = "FORMAT", default_value = "human")]
+    #[arg(value_parser = PossibleValuesParser::new(["human", "json"]).map(log_format))]
+    pub log_format: LogFormat,
+
+    /// The least severe level to log
+    #[arg(long, env = "TROUPE_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    #[arg(value_parser = PossibleValuesParser::new(["error", "warn", "info", "debug"]).try_map(|name| name.parse::<Level>()))]
+    pub log_level: Level,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum CaChoice {
+    /// OLM, OpenShift or cert-manager if that is detected, and otherwise troupe
+    Auto,
+    /// troupe's own CA
+    #[value(name = "self")]
+    Own,
+    CertManager,
+    Openshift,
+    Olm,
+}
+
+impl CaChoice {
+    pub fn chosen(self) -> Option<Ca> {
+        match self {
+            Self::Auto => None,
+            Self::Own => Some(Ca::Secret),
+            Self::CertManager => Some(Ca::CertManager),
+            Self::Openshift => Some(Ca::OpenShift),
+            Self::Olm => Some(Ca::Olm),
+        }
+    }
+}
+
+impl Base {
+    /// A valid `v1` spec of an OperatorConfig.
+    pub fn read(&self) -> anyhow::Result<Json> {
+        let mut spec = self.config.as_deref().map_or(Ok(json!({})), config::read_file)?;
+        if let Some(name) = &self.controller_name {
+            json_patch::merge(&mut spec, &json!({"gateway": {"controllerName": name}}));
+        }
+        Ok(spec)
+    }
+}
+
+impl Modules {
+    pub fn each(&self) -> Vec<ModuleName> {
+        self.modules.iter().copied().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// Help and the version are printed here. A mistake comes back as one line.
+pub fn parse() -> Result<Command, String> {
+    let command = Command::command();
+    let matches = command.clone().try_get_matches_from(compat::normalize_go_flags(std::env::args_os(), &command));
+    if let Some(flag) = matches.as_ref().ok().and_then(|matches| idle_flag(&command, matches)) {
+        return Err(format!("error: --{flag} has no effect before `as`, where the other operator's arguments count"));
+    }
+    matches.and_then(|matches| Command::from_arg_matches(&matches)).map_err(|error| {
+        if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+            error.exit();
+        }
+        let text = error.to_string();
+        let lines = text.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+        lines.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("; ")
+    })
+}
+
+/// A flag of `run` that is given to `plan as`.
+fn idle_flag<'a>(command: &'a clap::Command, matches: &ArgMatches) -> Option<&'a str> {
+    let plan = matches.subcommand_matches("plan").filter(|plan| plan.subcommand().is_some())?;
+    let flags = command.find_subcommand("plan")?.get_arguments();
+    let given = flags.filter(|flag| plan.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine));
+    given.filter_map(Arg::get_long).find(|name| !["output", "kubeconfig"].contains(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_flag_has_a_variable_of_its_name() {
+        let command = Command::command();
+        for flag in
+            command.get_subcommands().flat_map(clap::Command::get_arguments).filter(|flag| !flag.is_positional())
+        {
+            let expected = format!("TROUPE_{}", flag.get_long().unwrap().replace('-', "_").to_uppercase());
+            assert_eq!(flag.get_env(), Some(expected.as_ref()));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! aks-app-routing-operator's flags, of every release.
+
+use std::path::PathBuf;
+
+use anyhow::{anyhow, bail};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use serde_json::{Map, Value as Json, json};
+use troupe_observability::LogFormat;
+
+use super::go_flags::boolean;
+use super::metrics;
+use crate::app_routing::MANAGER;
+use crate::cli::values::{Address, address};
+use crate::config::{self, Invalid};
+use crate::manager::RunOptions;
+use crate::module::ModuleName;
+
+const LEASE: &str = "aks-app-routing-operator-leader";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The kubeconfig [default: the one kubectl uses, or else the pod's service account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// A file with the bearer token, in place of the kubeconfig's
+    #[arg(long, value_name = "FILE", default_value = "")]
+    service_account_token_path: String,
+    /// Where to serve /metrics; 0 for nowhere
+    #[arg(long, value_name = "ADDR", value_parser = address, default_value = ":8081")]
+    metrics_addr: Address,
+    /// Where to serve /healthz and /readyz
+    #[arg(long, value_name = "ADDR", value_parser = address, default_value = ":8080")]
+    probe_addr: Address,
+    /// Has no effect: troupe has the CRDs in it
+    #[arg(long, value_name = "FOLDER")]
+    crd: Option<String>,
+    /// Has no effect
+    #[arg(long, value_name = "NAME")]
+    operator_deployment: Option<String>,
+    /// Has no effect: troupe caches only what it needs
+    #[arg(long, require_equals = true, value_parser = boolean, value_name = "BOOL")]
+    disable_expensive_cache: Option<bool>,
+    /// The earlier name of --enable-gateway-tls
+    #[arg(long, require_equals = true, value_parser = boolean, value_name = "BOOL")]
+    enable_gateway: Option<bool>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    /// Empty, it is an error.
+    Needed,
+    Text,
+    Switch,
+    Number,
+    List,
+    Span,
+}
+
+/// The flags that are settings, whose flat names they have.
+const FLAGS: [(&str, Form); 32] = [
+    ("namespace", Form::Needed),
+    ("registry", Form::Needed),
+    ("msi", Form::Needed),
+    ("tenant-id", Form::Needed),
+    ("location", Form::Needed),
+    ("cluster-uid", Form::Needed),
+    ("cloud", Form::Needed),
+    ("default-controller", Form::Text),
+    ("disable-ingress-nginx", Form::Switch),
+    ("enable-dalec-nginx", Form::Switch),
+    ("enable-internal-logging", Form::Switch),
+    ("concurrency-watchdog-threshold", Form::Number),
+    ("concurrency-watchdog-votes", Form::Number),
+    ("concurrency-watchdog-interval", Form::Span),
+    ("disable-keyvault", Form::Switch),
+    ("allowed-vaults", Form::List),
+    ("enable-gateway-tls", Form::Switch),
+    ("enable-workload-identity", Form::Switch),
+    ("disable-osm", Form::Switch),
+    ("dns-zone-ids", Form::List),
+    ("dns-sync-interval", Form::Span),
+    ("dns-public-ingress-classes", Form::List),
+    ("dns-public-excluded-domains", Form::List),
+    ("external-dns-image", Form::Text),
+    ("enable-default-domain", Form::Switch),
+    ("default-domain-server-address", Form::Text),
+    ("default-domain-cert-cache-ttl", Form::Span),
+    ("default-domain-cert-path", Form::Text),
+    ("default-domain-key-path", Form::Text),
+    ("default-domain-zone-id", Form::Text),
+    ("default-domain-client-id", Form::Text),
+    ("enable-default-domain-gateway", Form::Switch),
+];
+
+impl Form {
+    /// Null stands for the default.
+    fn read(self, text: &str) -> Result<Json, &'static str> {
+        Ok(match self {
+            Self::Text | Self::List if text.is_empty() => Json::Null,
+            Self::Needed | Self::Text => text.into(),
+            Self::Switch => boolean(text)?.into(),
+            Self::Number => text.parse::<serde_json::Number>().map_err(|_| "expected a number")?.into(),
+            Self::List => text.split(',').map(str::trim).collect(),
+            Self::Span => match humantime::parse_duration(text.trim_start_matches('-')) {
+                Ok(span) if span.is_zero() || text.starts_with('-') => Json::Null,
+                Ok(_) => text.into(),
+                Err(_) => return Err("expected a duration, such as 90s or 3m"),
+            },
+        })
+    }
+}
+
+struct Settings(Map<String, Json>);
+
+impl Args for Settings {
+    fn augment_args(command: Command) -> Command {
+        command.args(FLAGS.map(|(name, form)| {
+            let flag =
+                Arg::new(name).long(name).value_parser(move |text: &str| form.read(text)).help_heading("Settings");
+            if matches!(form, Form::Switch) {
+                flag.require_equals(true).value_name("BOOL")
+            } else {
+                flag.value_name("VALUE")
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Settings {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given =
+            FLAGS.iter().filter_map(|(name, _)| Some((name.replace('-', "_"), matches.get_one::<Json>(name)?.clone())));
+        Ok(Self(given.filter(|(_, value)| !value.is_null()).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|read| *self = read)
+    }
+}
+
+impl Arguments {
+    pub fn launch(self) -> anyhow::Result<RunOptions> {
+        let Settings(mut flat) = self.settings;
+        let has_server = flat.contains_key("default_domain_server_address");
+        let needed = ["msi", "tenant_id", "location", "cluster_uid"]
+            .into_iter()
+            .chain(has_server.then_some("default_domain_zone_id"));
+        if let Some(missing) = needed.into_iter().find(|name| !flat.contains_key(*name)) {
+            bail!("--{} is required", missing.replace('_', "-"));
+        }
+        if self.enable_gateway == Some(true) {
+            flat.entry("enable_gateway_tls").or_insert(json!(true));
+        }
+        let flag = |Invalid { path, message }| {
+            anyhow!("--{}: {message}", path.first().map_or("", String::as_str).replace('_', "-"))
+        };
+        let mut launch = RunOptions {
+            name: MANAGER,
+            base: config::from_flat(flat).map_err(flag)?.0,
+            ..RunOptions::new(vec![ModuleName::AppRouting])
+        };
+
+        let RunOptions { settings, telemetry, .. } = &mut launch;
+        (settings.namespace, settings.lease_name) = (Some("kube-system".into()), Some(LEASE.into()));
+        settings.kubeconfig = self.kubeconfig;
+        settings.token_file = Some(self.service_account_token_path).filter(|path| !path.is_empty()).map(PathBuf::from);
+        (telemetry.metrics_address, telemetry.probe_address) = (self.metrics_addr.0, self.probe_addr.0);
+        telemetry.log_format = LogFormat::Json;
+        metrics::as_controller_runtime(LEASE.into());
+        metrics::as_aks_app_routing_operator();
+        Ok(launch)
+    }
+}

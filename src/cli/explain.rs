@@ -1,0 +1,109 @@
+//! The command's side: asks, waits and prints.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use http::header::CONTENT_TYPE;
+use http::{Request as Http, StatusCode};
+use kube::Client;
+use serde_json::{Value as Json, json};
+use tokio::time::{sleep, timeout};
+use troupe_actors::{ExplainSection, Resource, Settings};
+use troupe_observability::root_cause;
+
+use super::args::Explain;
+use crate::cli::output::print;
+use crate::explain::{Answer, Explanation, Question, Request, Subject};
+
+const REQUEST_LIMIT: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(100);
+
+pub fn run(arguments: Explain) -> Result<()> {
+    let mut settings = Settings::default();
+    settings.kubeconfig.clone_from(&arguments.kubeconfig);
+    let runtime = crate::util::tokio::new()?;
+    let passages = runtime.block_on(async {
+        let client = Client::try_from(settings.load_config().await?)?;
+        let namespace = arguments.in_namespace.as_deref().unwrap_or(client.default_namespace());
+        let asker = Asker { client: &client, question: question(&arguments, namespace)?, patience: arguments.timeout };
+        let mut answer = asker.ask(namespace).await?;
+        if answer.operator_namespace != namespace {
+            answer = asker.ask(&answer.operator_namespace).await.unwrap_or(answer);
+        }
+        answer.outcome.map_err(|why| anyhow!(why))
+    })?;
+    print(text(&passages).as_bytes())
+}
+
+fn question(Explain { subject, method, header, .. }: &Explain, namespace: &str) -> Result<Question> {
+    if subject.contains("://") {
+        reqwest::Url::parse(subject).with_context(|| format!("{subject:?} is not a URL"))?;
+        let (url, method, headers) = (subject.clone(), method.to_uppercase(), header.clone());
+        return Ok(Question::Request(Request { url, method, headers }));
+    }
+    let [kind, namespace, name] = match subject.split('/').collect::<Vec<_>>()[..] {
+        [kind, name] => [kind, namespace, name],
+        [kind, namespace, name] => [kind, namespace, name],
+        _ => bail!("expected KIND/NAME, KIND/NAMESPACE/NAME or a URL, and not {subject:?}"),
+    };
+    Ok(Question::Object(Subject { kind: kind.into(), namespace: namespace.into(), name: name.into() }))
+}
+
+struct Asker<'a> {
+    client: &'a Client,
+    question: Question,
+    patience: Duration,
+}
+
+impl Asker<'_> {
+    async fn ask(&self, namespace: &str) -> Result<Answer> {
+        let kind = Explanation::KIND;
+        let collection = format!("/apis/{}/namespaces/{namespace}/{}", kind.api_version(), kind.plural());
+        let manifest = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": {"generateName": "explain-"}, "spec": self.question});
+        let created = self.send(Http::post(&collection), manifest).await.context("cannot ask")?;
+        let path = format!("{collection}/{}", created["metadata"]["name"].as_str().unwrap_or_default());
+        let answered = async {
+            loop {
+                sleep(POLL).await;
+                let read = self.send(Http::get(&path), Json::Null).await.context("cannot read the answer")?;
+                if let Some(answer) = read.pointer("/status/answer") {
+                    return serde_json::from_value(answer.clone())
+                        .context("the answer is from another release of troupe");
+                }
+            }
+        };
+        let answer = timeout(self.patience, answered).await;
+        // If this fails, the leader does it.
+        _ = self.send(Http::delete(&path), Json::Null).await;
+        answer.map_err(|_| {
+            anyhow!("no answer in {:?}; is troupe running, and may it watch Explanations?", self.patience)
+        })?
+    }
+
+    async fn send(&self, request: http::request::Builder, body: Json) -> Result<Json> {
+        let body = if body.is_null() { Vec::new() } else { body.to_string().into() };
+        let request = request.header(CONTENT_TYPE, "application/json").body(body)?;
+        let answer = timeout(REQUEST_LIMIT, self.client.request(request)).await;
+        answer.map_err(|_| anyhow!("the API server did not answer in time"))?.map_err(|error| match error {
+            kube::Error::Api(status) if status.code == StatusCode::NOT_FOUND && status.details.is_none() => {
+                anyhow!("the cluster lacks the CRD of Explanations, which `troupe crds` prints")
+            }
+            kube::Error::Api(status) => anyhow!("{}", status.message),
+            other => anyhow!("the API server cannot be reached: {}", root_cause(&other)),
+        })
+    }
+}
+
+fn text(passages: &[ExplainSection]) -> String {
+    let mut text = String::new();
+    for ExplainSection { heading, lines } in passages {
+        _ = writeln!(text, "{}{heading}", if text.is_empty() { "" } else { "\n" });
+        for (place, (label, line)) in lines.iter().enumerate() {
+            let is_repeated = place > 0 && lines[place - 1].0 == *label;
+            _ = writeln!(text, "  {:<11} {line}", if is_repeated { "" } else { label });
+        }
+    }
+    // Objects' authors choose some of these words, and must not steer a terminal.
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
+}

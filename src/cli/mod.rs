@@ -1,0 +1,54 @@
+//! The command line: `args` declares it, and each command has a file or a folder.
+
+mod args;
+mod compat;
+mod crds;
+mod explain;
+mod output;
+mod plan;
+mod render;
+mod run;
+mod severity;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use troupe_observability::describe;
+
+use crate::manager::RunOptions;
+use crate::util::NAME;
+use args::Command;
+
+/// Runs the command in the process's arguments.
+pub fn main() -> ExitCode {
+    let command = match args::parse() {
+        Ok(command) => command,
+        Err(usage) => {
+            eprintln!("{usage}");
+            // For `plan`, 2 means that there are changes.
+            return ExitCode::from(if std::env::args_os().nth(1).is_some_and(|name| name == "plan") { 1 } else { 2 });
+        }
+    };
+    execute(command).unwrap_or_else(|error| {
+        eprintln!("error: {}", describe(&*error));
+        ExitCode::FAILURE
+    })
+}
+
+fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Run(arguments) => run::run_options(*arguments)?.run()?,
+        Command::As(guise) => guise.launch()?.map_or(Ok(()), RunOptions::run)?,
+        Command::Plan(arguments) => return plan::run(*arguments),
+        Command::Explain(arguments) => explain::run(arguments)?,
+        Command::Crds(arguments) => crds::run(arguments)?,
+        Command::Render(arguments) => return render::run(&arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), NAME, &mut script);
+            output::print(&script)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

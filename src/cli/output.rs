@@ -1,0 +1,70 @@
+//! Objects as they are printed: with no secrets, and nothing that would differ from run to run.
+
+use std::io::Write;
+
+use serde_json::{Value as Json, json};
+use troupe_actors::Outcome;
+
+use crate::util::json::merge_patch;
+use crate::util::redact;
+
+/// An object that troupe has made.
+pub fn whole(object: &Json) -> Json {
+    let mut shown = object.clone();
+    let assigned = json!({"uid": null, "generation": null, "creationTimestamp": null, "managedFields": null});
+    json_patch::merge(&mut shown, &json!({"metadata": assigned}));
+    forget_times(&mut shown);
+    hide_secrets(&mut shown);
+    shown
+}
+
+pub fn hide_secrets(object: &mut Json) {
+    if object["kind"] == "Secret" {
+        redact::fields(object, "data");
+    }
+}
+
+/// What troupe has done to a given object: its name, a merge patch, and troupe's part of its status.
+pub fn change(outcome: &Outcome, before: &Json, after: &Json) -> Option<Json> {
+    let mut patch = merge_patch(before, after).unwrap_or(json!({}));
+    json_patch::merge(&mut patch, &json!({"status": null, "metadata": {"managedFields": null}}));
+    if patch == json!({"metadata": {}}) && outcome.status().is_none() {
+        return None;
+    }
+    let namespace = Some(outcome.key.namespace()).filter(|namespace| !namespace.is_empty());
+    let metadata = json!({"name": outcome.key.name(), "namespace": namespace});
+    let name = json!({"apiVersion": after["apiVersion"], "kind": after["kind"], "metadata": metadata, "status": outcome.status()});
+    json_patch::merge(&mut patch, &name);
+    Some(whole(&patch))
+}
+
+pub fn forget_times(value: &mut Json) {
+    match value {
+        Json::Object(members) => {
+            members.retain(|name, _| name != "lastTransitionTime");
+            members.values_mut().for_each(forget_times);
+        }
+        Json::Array(items) => items.iter_mut().for_each(forget_times),
+        _ => {}
+    }
+}
+
+/// Hides whatever a second run has answered differently: it comes from the clock, or from new keys.
+pub fn only_certain(value: &mut Json, second: &Json) {
+    match value {
+        Json::Object(members) => members.iter_mut().for_each(|(name, member)| only_certain(member, &second[name])),
+        Json::Array(items) => {
+            items.iter_mut().enumerate().for_each(|(position, item)| only_certain(item, &second[position]))
+        }
+        _ if value != second => *value = "(unknown)".into(),
+        _ => {}
+    }
+}
+
+pub fn print(text: &[u8]) -> anyhow::Result<()> {
+    match std::io::stdout().write_all(text) {
+        // The reader has seen enough, as `head` does.
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}

@@ -1,0 +1,92 @@
+//! `troupe plan`: what the operator would change in a live cluster and its proxies. It only reads.
+
+mod report;
+mod requirements;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow};
+use jiff::{SignedDuration, Timestamp};
+use tokio::runtime::Runtime;
+use troupe_actors::{Key, Paused, Simulation, Snapshot};
+
+use super::run::run_options;
+use crate::app_routing;
+use crate::cli::args::{Plan, PlanAs, PlanOutput};
+use crate::cli::output::print;
+use crate::gateway::{self, Push};
+use crate::manager::RunOptions;
+use crate::module::{ModuleName, Requirement, Requirements};
+use report::Report;
+
+const CHANGES: u8 = 2;
+
+pub fn run(arguments: Plan) -> Result<ExitCode> {
+    let kubeconfig = arguments.run.kubeconfig.clone();
+    let launch = match arguments.guise {
+        Some(PlanAs::As(guise)) => guise.launch()?,
+        None => Some(run_options(arguments.run)?),
+    };
+    let Some(mut launch) = launch else { return Ok(ExitCode::SUCCESS) };
+    launch.settings.kubeconfig = launch.settings.kubeconfig.or(kubeconfig);
+    launch.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+
+    let runtime = crate::util::tokio::new()?;
+    let (snapshot, now) = (Snapshot::connect(&launch.settings, launch.name)?, Timestamp::now());
+    let requirements = requirements(&launch, &snapshot, now)?;
+    let first = simulate(&launch, &snapshot, &runtime, now)?;
+    // What comes out differently a second time is from the clock, or from new keys.
+    let second = simulate(&launch, &snapshot, &runtime, now + SignedDuration::from_secs(1))?;
+    snapshot.gaps()?.iter().for_each(|gap| eprintln!("warning: taken to be empty: {gap}"));
+
+    first
+        .paused
+        .iter()
+        .for_each(|module| eprintln!("warning: the module {} is paused, and would write nothing", module.name()));
+
+    let report = Report::new(&first.simulation, &second.simulation, first.pushes, requirements.into());
+    let text = match arguments.output {
+        PlanOutput::Text => report.to_string(),
+        PlanOutput::Json => serde_json::to_string_pretty(&report)? + "\n",
+    };
+    print(text.as_bytes())?;
+    first.certificate.map_err(|why| anyhow!(why)).and(report.check_complete()).context("the plan is incomplete")?;
+    Ok(if report.is_empty() { ExitCode::SUCCESS } else { CHANGES.into() })
+}
+
+fn requirements(launch: &RunOptions, snapshot: &Snapshot, now: Timestamp) -> Result<Requirements> {
+    let wiring = launch.wire()?;
+    let simulation = Simulation::of(snapshot, launch.complete(wiring.operator), now)?;
+    Ok(Requirement::collect(simulation, |simulation| {
+        simulation.settle();
+        if launch.modules.contains(&ModuleName::Gateway) {
+            gateway::assemble_all(simulation, &wiring.installation);
+        }
+    }))
+}
+
+struct Simulated {
+    simulation: Simulation,
+    pushes: Vec<Push>,
+    paused: Vec<ModuleName>,
+    /// Whether the default domain's could be read, if it is needed.
+    certificate: Result<(), String>,
+}
+
+/// Stands in for the agents whose findings reconcilers act on.
+fn simulate(launch: &RunOptions, snapshot: &Snapshot, runtime: &Runtime, now: Timestamp) -> Result<Simulated> {
+    let wiring = launch.wire()?;
+    let mut simulation = Simulation::of(snapshot, launch.complete(wiring.operator), now)?;
+    simulation.settle();
+    let (paused, active): (Vec<_>, Vec<_>) = simulation.read(|view| {
+        launch.modules.iter().partition(|module| view.derived::<Paused>(&Key::global(module.name())).is_some())
+    });
+    let certificate = match active.contains(&ModuleName::AppRouting) {
+        true => app_routing::look_for_certificate(&mut simulation, &wiring.installation.base.app_routing, runtime),
+        false => Ok(()),
+    };
+    let pushes = active
+        .contains(&ModuleName::Gateway)
+        .then(|| gateway::forecast(&mut simulation, &wiring.installation, runtime));
+    Ok(Simulated { simulation, pushes: pushes.unwrap_or_default(), paused, certificate })
+}

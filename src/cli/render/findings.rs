@@ -1,0 +1,73 @@
+//! What would be refused, and what would only be warned of.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde_json::{Value as Json, json};
+use troupe_actors::Outcome;
+
+use super::input::Place;
+use crate::cli::severity::{Severity, reported_problems};
+
+/// What a finding is about. An object that troupe has made has no place.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Subject {
+    pub place: Option<Place>,
+    pub title: String,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Finding {
+    subject: Subject,
+    pub severity: Severity,
+    message: String,
+}
+
+/// In the order of the input.
+#[derive(Default)]
+pub struct Findings(pub BTreeSet<Finding>);
+
+impl Findings {
+    /// A webhook, a condition and an Event often say the same thing, which is kept once.
+    pub fn add(&mut self, subject: &Subject, severity: Severity, message: impl Into<String>) {
+        let message = message.into();
+        let as_a = |severity| Finding { subject: subject.clone(), severity, message: message.clone() };
+        if severity == Severity::Refused || !self.0.contains(&as_a(Severity::Refused)) {
+            self.0.remove(&as_a(Severity::Warning));
+            self.0.insert(as_a(severity));
+        }
+    }
+
+    /// Why the object cannot be decoded, or what it asks for cannot be written.
+    pub fn failures(&mut self, subject: &Subject, outcome: &Outcome) {
+        outcome.failures.iter().for_each(|failure| self.add(subject, Severity::Refused, without_value(failure)));
+    }
+
+    /// What the object's Events and conditions say.
+    pub fn examine(&mut self, subject: &Subject, outcome: &Outcome) {
+        reported_problems(outcome).for_each(|(severity, message)| self.add(subject, severity, message));
+    }
+
+    pub fn listed(&self, severity: Severity) -> Json {
+        let entry = |Finding { subject: Subject { place, title }, message, .. }: &Finding| json!({"at": place.as_ref().map(Place::to_string), "object": title, "message": message});
+        self.0.iter().filter(|finding| finding.severity == severity).map(entry).collect()
+    }
+}
+
+/// A decoder quotes what it did not expect, and that may be a password.
+fn without_value(failure: &str) -> String {
+    let start = [": invalid type: ", ": invalid value: "].iter().filter_map(|mark| failure.find(mark)).min();
+    match start.zip(failure.rsplit_once(", expected ")) {
+        Some((start, (_, expected))) => format!("{}: expected {expected}", &failure[..start]),
+        None => failure.into(),
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { subject: Subject { place, title }, severity, message } = self;
+        place.iter().try_for_each(|place| write!(f, "{place}: "))?;
+        let severity = if *severity == Severity::Refused { "refused" } else { "warning" };
+        write!(f, "{severity}: {}", format!("{title}: {message}").replace(char::is_control, " "))
+    }
+}

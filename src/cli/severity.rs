@@ -1,0 +1,41 @@
+//! Reads the problems out of a simulated object's Events and conditions, and says how severe each is.
+
+use serde_json::Value as Json;
+use troupe_actors::Outcome;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// The object, or a part of it, has no effect.
+    Refused,
+    Warning,
+}
+
+/// What a simulated object's Events and conditions say is wrong with it.
+pub fn reported_problems(outcome: &Outcome) -> impl Iterator<Item = (Severity, String)> {
+    let mut in_status = Vec::new();
+    outcome.status().iter().for_each(|status| in_conditions(status, &mut in_status));
+    outcome.warnings.iter().map(|(reason, message)| (severity(reason), message.clone())).chain(in_status)
+}
+
+/// Readiness and `Programmed` say nothing in a simulation, where no pod ever starts.
+fn in_conditions(part: &Json, found: &mut Vec<(Severity, String)>) {
+    let message = || part["message"].as_str().unwrap_or_default().into();
+    match (part["type"].as_str(), part["status"].as_str()) {
+        (Some("Accepted"), Some("False")) | (Some("PartiallyInvalid"), Some("True")) => {
+            found.push((Severity::Refused, message()));
+        }
+        (Some("ResolvedRefs"), Some("False")) => found.push((Severity::Warning, message())),
+        _ => {
+            let members = part.as_object().into_iter().flat_map(serde_json::Map::values);
+            members.chain(part.as_array().into_iter().flatten()).for_each(|member| in_conditions(member, found));
+        }
+    }
+}
+
+/// That of an Event's reason. Some kinds have no conditions.
+fn severity(reason: &str) -> Severity {
+    let marks = ["Collision", "Conflict", "Failed", "Invalid", "NoResources", "Rejected", "UnsupportedValue"];
+    // A certificate is often issued only after its Ingress is applied.
+    let refuses = reason != "InvalidCertificateRef" && marks.iter().any(|mark| reason.contains(mark));
+    if refuses { Severity::Refused } else { Severity::Warning }
+}

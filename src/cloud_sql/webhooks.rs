@@ -1,0 +1,118 @@
+//! The webhooks: one gives pods their proxies, and two default and check AuthProxyWorkloads.
+
+use serde::Deserialize;
+use serde_json::json;
+use troupe_actors::{Key, Meta, Needs, View};
+
+use super::inject::inject;
+use super::kinds::POD;
+use super::spec::{Applied, AuthProxy};
+use super::version::HasSidecars;
+use super::workload::Workload;
+use super::{matching, validation, workload_state};
+use crate::config::{CloudSqlSettings, Section};
+use crate::module::Installation;
+use crate::module::admission::{Admission, AdmissionFn, CacheReview, Request, Response, Webhook};
+
+/// The namespaces whose pods never reach the webhook, so that it cannot get in the way of its own repair.
+pub fn unserved(installation: &Installation) -> Vec<String> {
+    let home = Some(&installation.namespace)
+        .filter(|namespace| installation.registers_webhooks && *namespace != "kube-system");
+    ["kube-system".into()].into_iter().chain(home.cloned()).collect()
+}
+
+pub fn all(unserved: &[String]) -> Vec<Webhook> {
+    let needs = |needs: &mut Needs<'_>| {
+        matching::needs(needs.read::<CloudSqlSettings>().read::<HasSidecars>());
+        matching::needs_live(needs);
+    };
+    let elsewhere = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": unserved});
+    let pods = Admission {
+        kind: POD.kind,
+        paths: vec!["/mutate-pods".into()],
+        judge: AdmissionFn::WithCache(CacheReview { needs, review: pod }),
+        mutates: true,
+        operations: &["CREATE"],
+        terms: json!({
+            "name": "pods.cloud-sql.troupe.dev",
+            "timeoutSeconds": 2,
+            "namespaceSelector": {"matchExpressions": [elsewhere]},
+            // A later webhook can add containers: a mesh's, or the Go operator's copy of a proxy.
+            "reinvocationPolicy": "IfNeeded",
+        }),
+    };
+    // A finalizer can be removed while troupe is away. Nothing else may go unchecked, since a selector cannot be changed back.
+    // Kubernetes 1.28 has no optional fields in CEL.
+    let differs = "has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)";
+    let is_edit = json!({"name": "spec-changes", "expression": format!("oldObject == null || {differs}")});
+    let terms = json!({"failurePolicy": "Fail", "timeoutSeconds": 10, "matchConditions": [is_edit]});
+    let checking = Admission::validating::<AuthProxy>(AdmissionFn::WithCache(CacheReview {
+        needs: matching::needs,
+        review: check,
+    }));
+    let defaulting = Admission::mutating::<AuthProxy>(AdmissionFn::Stateless(|request, _| default(request)));
+    [pods, Admission { terms: terms.clone(), ..defaulting }, Admission { terms, ..checking }]
+        .map(Webhook::Admission)
+        .into()
+}
+
+pub fn pod(request: &Request, view: &View<'_>) -> Response {
+    let (key, Ok(pod)) = (request.key(), Workload::deserialize(&request.object)) else { return Response::default() };
+    let proxies = matching::for_new_pod(view, &key, &pod);
+    if proxies.is_empty() {
+        return Response::default();
+    }
+    match inject(&request.object, &pod, &proxies, CloudSqlSettings::of(view), HasSidecars::of(view)) {
+        Ok(patch) => Response { patch, ..Response::default() },
+        Err(denials) => Response { denials, ..Response::default() },
+    }
+}
+
+/// Nothing else: any change to a stored spec would roll its workloads.
+fn default(request: &Request) -> Response {
+    let container = &request.object["spec"]["authProxyContainer"];
+    let lacks_it = container.is_object() && container["rolloutStrategy"].as_str().is_none_or(str::is_empty);
+    let operation = json!({"op": "add", "path": "/spec/authProxyContainer/rolloutStrategy", "value": "Workload"});
+    Response { patch: Vec::from_iter(lacks_it.then_some(operation)), ..Response::default() }
+}
+
+pub fn check(request: &Request, view: &View<'_>) -> Response {
+    let Request { object, old_object, .. } = request;
+    if !old_object.is_null() && object["spec"] == old_object["spec"] {
+        return Response::default();
+    }
+    let new: AuthProxy = match serde_path_to_error::deserialize(object) {
+        Ok(new) => new,
+        Err(error) => {
+            return Response {
+                causes: vec![(error.path().to_string(), error.inner().to_string())],
+                ..Response::default()
+            };
+        }
+    };
+    // The request has no name if that is generated, and the object does.
+    let key = Key::new(request.key().namespace(), object["metadata"]["name"].as_str().unwrap_or_default());
+    let proxy = Applied { key: &key, meta: &Meta::default(), spec: &new.spec };
+    let mut mistakes = validation::mistakes(&proxy);
+    if let Ok(old) = AuthProxy::deserialize(old_object) {
+        let had = validation::mistakes(&Applied { spec: &old.spec, ..proxy });
+        mistakes.retain(|mistake| !mistake.is_tolerated || !had.contains(mistake));
+        mistakes.extend(validation::changes(&old.spec, &new.spec));
+    }
+
+    let workloads = proxy.workloads(view);
+    let conflict = match &workloads[..] {
+        [] => workload_state::conflicts(&proxy, None, view),
+        all => all.iter().find_map(|workload| workload_state::conflicts(&proxy, Some(workload), view)),
+    };
+    let conflict =
+        conflict.filter(|_| mistakes.is_empty()).map(|conflict| format!("New pods will be refused. {conflict}"));
+    Response {
+        warnings: conflict
+            .into_iter()
+            .chain(workloads.iter().find_map(|workload| workload_state::short_grace(&proxy, workload)))
+            .collect(),
+        causes: mistakes.into_iter().map(|mistake| (mistake.field, mistake.message)).collect(),
+        ..Response::default()
+    }
+}

@@ -1,0 +1,135 @@
+//! Runs the operator, whichever command line asked for it.
+
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::time::Duration;
+
+use reqwest::Url;
+use serde_json::{Value as Json, json};
+use troupe_actors::{Kind, Operator, Settings};
+use troupe_observability::{Options, Telemetry};
+
+use super::modules::{build_operator, core_declaration, declaration};
+use super::replaced_lease::LeaseReporter;
+use crate::config::{Ca, Spec};
+use crate::manager::Replaced;
+use crate::module::admission::Webhook;
+use crate::module::{Installation, ModuleName};
+use crate::util::{NAME, VERSION};
+use crate::webhook::{self, Mounted, Server};
+use crate::{explain, gateway};
+
+pub struct RunOptions {
+    /// In Events, and as the user agent.
+    pub name: &'static str,
+    pub settings: Settings,
+    pub telemetry: Options,
+    /// A valid `v1` spec of an OperatorConfig.
+    pub base: Json,
+    pub modules: Vec<ModuleName>,
+    pub webhook_address: Option<SocketAddr>,
+    pub webhook_drain: Duration,
+    pub webhook_service: Option<String>,
+    pub webhook_url: Option<Url>,
+    pub ca: Option<Ca>,
+    /// With this, somebody else issues the webhooks' certificate and registers them.
+    pub mounted: Option<Mounted>,
+    /// Kinds that the role may well leave out.
+    pub optional: Vec<Kind>,
+    /// What is logged at the start, as a warning.
+    pub warnings: Vec<String>,
+    pub replaced: Vec<Replaced>,
+    /// What makes a trace's id a link.
+    pub trace_prefix: String,
+    /// Serves metrics in place of the plain server.
+    pub serve_metrics: Option<fn(SocketAddr) -> anyhow::Result<()>>,
+}
+
+/// All that decides what is written. No port has been opened for it.
+pub struct Wiring {
+    pub operator: Operator,
+    pub installation: Rc<Installation>,
+    webhooks: Vec<Webhook>,
+}
+
+impl RunOptions {
+    pub fn new(modules: Vec<ModuleName>) -> Self {
+        Self {
+            name: NAME,
+            settings: Settings::default(),
+            telemetry: Options::new(NAME, VERSION),
+            base: json!({}),
+            modules,
+            webhook_address: None,
+            webhook_drain: Duration::ZERO,
+            webhook_service: None,
+            webhook_url: None,
+            ca: None,
+            mounted: None,
+            optional: Vec::new(),
+            warnings: Vec::new(),
+            replaced: Vec::new(),
+            trace_prefix: String::new(),
+            serve_metrics: None,
+        }
+    }
+
+    pub fn run(mut self) -> anyhow::Result<()> {
+        if let Some(serve) = self.serve_metrics {
+            self.telemetry.metrics_address.take().map(serve).transpose()?;
+        }
+        let _telemetry = Telemetry::start(&self.telemetry, &self.settings.health)?;
+        self.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+
+        let Wiring { mut operator, installation, webhooks } = self.wire()?;
+        operator = explain::install(operator, &installation, &self.modules, self.trace_prefix.clone());
+        if !self.replaced.is_empty() {
+            operator = operator.reconciler(LeaseReporter(self.replaced.clone()));
+        }
+        if let Some(address) = self.webhook_address.filter(|_| !webhooks.is_empty()) {
+            let server = Server::start(address, &installation, &webhooks)?;
+            operator = webhook::supply(operator, self.mounted.take(), &server, &self.settings.health);
+            operator = server.join(operator, self.webhook_drain);
+        }
+        Ok(self.complete(operator).run(self.settings)?)
+    }
+
+    /// The last step, since it bears on kinds that are declared by then.
+    pub fn complete(&self, operator: Operator) -> Operator {
+        self.optional.iter().copied().fold(operator, Operator::optional)
+    }
+
+    pub fn wire(&self) -> anyhow::Result<Wiring> {
+        let Self { settings, modules, .. } = self;
+        let identity = settings.identity()?;
+        let mut installation = Installation {
+            pod: identity.pod,
+            service: self.webhook_service.clone(),
+            url: self.webhook_url.clone(),
+            ca: self.ca,
+            registers_webhooks: self.mounted.is_none(),
+            health: settings.health.clone(),
+            base: Spec::layered(&self.base, &Json::Null).unwrap_or_default(),
+            under_olm: std::env::var_os("OPERATOR_CONDITION_NAME").is_some(),
+            ..Installation::new(identity.namespace, settings.lease_name.clone().unwrap_or(NAME.into()))
+        };
+        let mut declarations: Vec<_> = modules.iter().map(|module| declaration(*module, &installation)).collect();
+        let webhooks: Vec<_> = declarations.iter().flat_map(|declared| declared.webhooks.clone()).collect();
+        declarations.push(core_declaration(&installation));
+        let runs_proxies = modules.contains(&ModuleName::Gateway) && !installation.base.gateway.disable_managed_proxies;
+        declarations.extend(runs_proxies.then(gateway::proxies));
+        declarations.extend((!webhooks.is_empty()).then(|| webhook::declaration(&installation)));
+        let writes = declarations
+            .iter()
+            .flat_map(|declared| &declared.permissions)
+            .filter(|permission| permission.is_to_write());
+        installation.writes = writes.map(|permission| (permission.group, permission.resource.clone())).collect();
+        let installation = Rc::new(installation);
+
+        let mut operator = build_operator(self.name, &installation, self.base.clone(), modules);
+        if self.webhook_address.is_some() && !webhooks.is_empty() && installation.registers_webhooks {
+            operator = webhook::install(operator, &installation, &webhooks);
+        }
+        Ok(Wiring { operator, installation, webhooks })
+    }
+}

@@ -1,0 +1,133 @@
+//! The webhooks that a module declares, and the requests and responses that they handle.
+
+use futures::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use troupe_actors::{Key, Kind, Needs, Resource, View};
+
+use super::Installation;
+
+pub const CONVERT: &str = "/convert";
+
+#[derive(Clone)]
+pub enum Webhook {
+    Admission(Admission),
+    /// Converts one object to the given `apiVersion`.
+    Conversion(fn(Json, &str) -> Result<Json, String>),
+}
+
+/// Reviews any version of a kind.
+#[derive(Clone)]
+pub struct Admission {
+    pub kind: Kind,
+    /// The first is the one that is registered.
+    pub paths: Vec<String>,
+    pub judge: AdmissionFn,
+    pub mutates: bool,
+    pub operations: &'static [&'static str],
+    /// Laid over its entry in the configuration.
+    pub terms: Json,
+}
+
+#[derive(Clone, Copy)]
+pub enum AdmissionFn {
+    /// A pure function, which runs on the server's thread.
+    Stateless(fn(&Request, &Installation) -> Response),
+    WithCache(CacheReview),
+}
+
+impl Admission {
+    pub fn validating<R: Resource>(judge: AdmissionFn) -> Self {
+        Self::of::<R>(false, judge)
+    }
+
+    pub fn mutating<R: Resource>(judge: AdmissionFn) -> Self {
+        Self::of::<R>(true, judge)
+    }
+
+    /// For creates and updates, at the paths that kubebuilder gives it, which the replaced operators' configurations have.
+    fn of<R: Resource>(mutates: bool, judge: AdmissionFn) -> Self {
+        let (verb, kind) = (if mutates { "mutate" } else { "validate" }, R::KIND.name().to_lowercase());
+        let versions = [R::KIND.api_version()].into_iter().chain(R::OTHER_VERSIONS.iter().copied());
+        let paths = versions.map(|version| format!("/{verb}-{}-{kind}", version.replace(['.', '/'], "-"))).collect();
+        Self { kind: R::KIND, paths, judge, mutates, operations: &["CREATE", "UPDATE"], terms: json!({}) }
+    }
+}
+
+impl Webhook {
+    pub fn paths(&self) -> Vec<String> {
+        match self {
+            Self::Admission(admission) => admission.paths.clone(),
+            Self::Conversion(_) => vec![CONVERT.into()],
+        }
+    }
+}
+
+/// A pure function of the request and the cluster.
+#[derive(Clone, Copy)]
+pub struct CacheReview {
+    pub needs: fn(&mut Needs<'_>),
+    pub review: fn(&Request, &View<'_>) -> Response,
+}
+
+/// What is being admitted.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub uid: String,
+    #[serde(default)]
+    namespace: String,
+    #[serde(default)]
+    name: String,
+    #[serde(default)]
+    pub object: Json,
+    /// Null on a create.
+    #[serde(default)]
+    pub old_object: Json,
+}
+
+impl Request {
+    pub fn to_create(object: Json) -> Self {
+        let [namespace, name] =
+            ["namespace", "name"].map(|part| object["metadata"][part].as_str().unwrap_or_default().into());
+        Self { uid: String::new(), namespace, name, object, old_object: Json::Null }
+    }
+
+    /// The name is empty while the API server has yet to generate it.
+    pub fn key(&self) -> Key {
+        Key::new(&self.namespace, &self.name)
+    }
+}
+
+/// The default admits.
+#[derive(Default)]
+pub struct Response {
+    pub warnings: Vec<String>,
+    pub denials: Vec<String>,
+    /// Denials that are about one field each: its path, and what is wrong.
+    pub causes: Vec<(String, String)>,
+    /// The operations of a JSON patch.
+    pub patch: Vec<Json>,
+    /// Further denials, from somebody who has to be asked. It runs only if there are none so far.
+    pub remote_check: Option<BoxFuture<'static, Vec<String>>>,
+}
+
+impl Response {
+    /// Applies the patch, as the API server would.
+    pub fn mutate(&self, object: &mut Json) -> Result<(), String> {
+        let patch = json_patch::Patch::deserialize(Json::from(&self.patch[..])).map_err(|error| error.to_string())?;
+        json_patch::patch(object, &patch).map_err(|error| error.to_string())
+    }
+
+    /// With those that are about a field.
+    pub fn all_denials(&self) -> Vec<String> {
+        let causes = self.causes.iter().map(|(field, message)| format!("{field}: {message}"));
+        self.denials.iter().cloned().chain(causes).collect()
+    }
+}
+
+impl From<Result<(), String>> for Response {
+    fn from(outcome: Result<(), String>) -> Self {
+        Self { denials: outcome.err().into_iter().collect(), ..Self::default() }
+    }
+}

@@ -1,0 +1,70 @@
+//! What is wrong, on its way to a condition, an Event or the log.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::pin::pin;
+
+use futures::{StreamExt, stream};
+use troupe_actors::{Derived, Error, Handle, Key, Needs, Plan, Runnable, View};
+
+use super::ModuleName;
+use crate::api::Problem;
+
+/// What keeps a module from doing all of its work. It shows in that module's condition on the OperatorConfig.
+#[derive(PartialEq)]
+pub struct ModuleProblems {
+    pub module: ModuleName,
+    pub problems: Vec<Problem>,
+}
+
+impl Derived for ModuleProblems {}
+
+impl ModuleProblems {
+    /// Reports `problems`, and a write that keeps failing. `subject` must be unique to the reconciler and its key.
+    pub fn report(
+        plan: &mut Plan,
+        view: &View<'_>,
+        module: ModuleName,
+        subject: impl Display,
+        problems: impl IntoIterator<Item = Problem>,
+    ) {
+        let mut problems: Vec<_> = problems.into_iter().collect();
+        for problem in &problems {
+            plan.event(problem.event());
+        }
+        let failure = view.lasting_failure();
+        problems.extend(failure.map(|failure| Problem::new("WriteFailed", failure.to_string())));
+        if !problems.is_empty() {
+            plan.publish(Key::global(&subject.to_string()), Self { module, problems });
+        }
+    }
+}
+
+/// Has the leader log each trouble once, since there may be no OperatorConfig to show it on.
+pub struct ProblemLogger;
+
+impl Runnable for ProblemLogger {
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.read::<ModuleProblems>();
+    }
+
+    fn start(self, runtime: Handle) -> Result<(), Error> {
+        let subscription = runtime.subscribe();
+        actix::spawn(async move {
+            let mut changes =
+                pin!(stream::select(subscription.changes().map(drop), runtime.gate().changes().map(drop)));
+            let mut logged = BTreeSet::new();
+            while changes.next().await.is_some() {
+                let current = subscription.read(|view| {
+                    let problems = view.all::<ModuleProblems>().into_iter().flat_map(|(_, trouble)| &trouble.problems);
+                    problems.map(|problem| problem.message.clone()).collect::<BTreeSet<_>>()
+                });
+                if let Some(current) = current.filter(|_| runtime.gate().permit().is_some()) {
+                    current.difference(&logged).for_each(|message| tracing::warn!("{message}"));
+                    logged = current;
+                }
+            }
+        });
+        Ok(())
+    }
+}

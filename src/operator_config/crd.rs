@@ -1,0 +1,92 @@
+//! The CRD, with both versions.
+
+use kube::CustomResourceExt;
+use serde_json::{Map, Value as Json, json};
+
+use crate::config::flat::SETTINGS;
+use crate::config::{SINGLETON, Whole};
+use crate::module::Installation;
+use crate::module::admission::CONVERT;
+use crate::webhook::Address;
+
+pub fn crd(installation: &Installation) -> Json {
+    let mut crd = json!(Whole::crd());
+    let mut stored = crd["spec"]["versions"][0].take();
+    let column = |name, kind, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
+    let condition = |name, kind| column(name, "string", &format!(r#".status.conditions[?(@.type=="{kind}")].status"#));
+    stored["additionalPrinterColumns"] = json!([
+        condition("Accepted", "Accepted"),
+        condition("Gateway", "GatewayReady"),
+        condition("Guard", "GuardReady"),
+        condition("App-Routing", "AppRoutingReady"),
+        condition("Cloud-SQL", "CloudSqlReady"),
+        column("Age", "date", ".metadata.creationTimestamp"),
+    ]);
+    let schema = &mut stored["schema"]["openAPIV3Schema"];
+    remove_defaults(schema);
+    schema["required"] = json!([]);
+    schema["properties"]["metadata"] =
+        json!({"type": "object", "properties": {"name": {"type": "string", "pattern": format!("^{SINGLETON}$")}}});
+
+    // Server-side apply leaves a null where it has removed the last member.
+    let spec = &mut schema["properties"]["spec"];
+    spec["nullable"] = true.into();
+    SETTINGS.iter().for_each(|setting| spec["properties"][setting.section]["nullable"] = true.into());
+
+    let sections = &schema["properties"]["spec"]["properties"];
+    let settings = SETTINGS.iter().map(|it| (it.flat.to_owned(), sections[it.section]["properties"][it.field].clone()));
+    let flat_spec = json!({
+        "type": "object",
+        "nullable": true,
+        "description": "The settings in one list, under the names that the replaced operators give them.",
+        "properties": settings.collect::<Map<_, _>>(),
+    });
+    let mut flat = stored.clone();
+    (flat["name"], flat["storage"]) = ("v1beta1".into(), false.into());
+    flat["schema"]["openAPIV3Schema"]["properties"]["spec"] = flat_spec;
+
+    crd["spec"]["versions"] = json!([stored, flat]);
+    // Shipped, and not left to the first repair: without it, a write in between would lose every setting.
+    crd["spec"]["conversion"] = Address::of(installation, installation.service()).conversion(CONVERT, None);
+    remove_empty_lists(&mut crd);
+    crd
+}
+
+/// A default that the API server filled in would hide the value from `--config`.
+fn remove_defaults(schema: &mut Json) {
+    if let Some(members) = schema.as_object_mut() {
+        members.remove("default");
+        members.values_mut().for_each(remove_defaults);
+    }
+}
+
+/// The API server drops them, which GitOps tools would show as a difference.
+fn remove_empty_lists(json: &mut Json) {
+    match json {
+        Json::Object(members) => {
+            members.retain(|_, member| member.as_array().is_none_or(|items| !items.is_empty()));
+            members.values_mut().for_each(remove_empty_lists);
+        }
+        Json::Array(items) => items.iter_mut().for_each(remove_empty_lists),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn every_setting_has_a_flat_name() {
+        let crd = crd(&Installation::named("a", "b"));
+        let members = |schema: &Json| schema["properties"].as_object().cloned().unwrap();
+        let sections = members(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]);
+        let fields = sections
+            .iter()
+            .flat_map(|(name, section)| members(section).into_iter().map(move |(field, _)| format!("{name}.{field}")));
+        let listed = SETTINGS.iter().map(|setting| format!("{}.{}", setting.section, setting.field));
+        assert_eq!(fields.collect::<BTreeSet<_>>(), listed.collect());
+    }
+}
