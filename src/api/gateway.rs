@@ -14,7 +14,7 @@ pub const GROUP: &str = "gateway.networking.k8s.io";
 pub const V1: &str = "gateway.networking.k8s.io/v1";
 pub(super) const LISTENER_SET: Kind = Kind::namespaced(V1, "ListenerSet", "listenersets");
 
-fn own_group() -> Box<str> {
+fn default_group() -> Box<str> {
     GROUP.into()
 }
 
@@ -141,8 +141,8 @@ impl GatewaySpec {
     /// It applies to HTTPS listeners only.
     pub fn validation(&self, listener: &Listener) -> Option<&Validation> {
         let frontend = self.tls.frontend.as_ref().filter(|_| &*listener.protocol == "HTTPS")?;
-        let own = frontend.per_port.iter().find(|entry| entry.port == listener.port);
-        own.map_or(&frontend.default, |entry| &entry.tls).validation.as_ref()
+        let per_port = frontend.per_port.iter().find(|entry| entry.port == listener.port);
+        per_port.map_or(&frontend.default, |entry| &entry.tls).validation.as_ref()
     }
 }
 
@@ -159,7 +159,7 @@ pub struct ObjectRef {
 
 impl ObjectRef {
     pub fn is(&self, kind: Kind) -> bool {
-        *self.group == *kind.group() && self.kind.as_deref().is_none_or(|own| own == kind.name())
+        *self.group == *kind.group() && self.kind.as_deref().is_none_or(|name| name == kind.name())
     }
 
     /// What an object in `namespace` means by it.
@@ -230,7 +230,7 @@ pub enum FromNamespaces {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct RouteKind {
-    #[serde(default = "own_group")]
+    #[serde(default = "default_group")]
     pub group: Box<str>,
     pub kind: Box<str>,
 }
@@ -303,7 +303,7 @@ impl<R> Grants<R> {
     }
 
     pub fn of(&self, listener: &str) -> Option<&AllowedRoutes> {
-        self.spec.listeners.iter().find(|own| *own.name == *listener).map(|own| &own.allowed_routes)
+        self.spec.listeners.iter().find(|entry| *entry.name == *listener).map(|entry| &entry.allowed_routes)
     }
 }
 
@@ -311,7 +311,7 @@ impl<R> Grants<R> {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ParentRef {
-    #[serde(default = "own_group")]
+    #[serde(default = "default_group")]
     group: Box<str>,
     #[serde(default = "gateway_kind")]
     kind: Box<str>,
@@ -358,7 +358,7 @@ impl ParentRef {
     /// For a whole Gateway.
     pub fn to(gateway: &Key) -> Self {
         let (namespace, name) = (Some(gateway.namespace().into()), gateway.name().into());
-        Self { group: own_group(), kind: gateway_kind(), namespace, name, section_name: None, port: None }
+        Self { group: default_group(), kind: gateway_kind(), namespace, name, section_name: None, port: None }
     }
 }
 

@@ -66,16 +66,16 @@ pub fn label_value(text: &str) -> String {
     format!("{}-{:016x}", &text[..text.floor_char_boundary(46)], xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
 }
 
-pub fn toleration(given: &impl Serialize) -> Json {
-    let fields = json!(given).as_object().cloned().into_iter().flatten();
+pub fn toleration(toleration: &impl Serialize) -> Json {
+    let fields = json!(toleration).as_object().cloned().into_iter().flatten();
     Json::Object(fields.filter(|(_, value)| !value.is_null() && value != "").collect())
 }
 
 pub fn as_stored(Resources { requests, limits }: &Resources) -> Json {
-    let spelt = |amounts: &BTreeMap<String, Quantity>| {
+    let canonicalize = |amounts: &BTreeMap<String, Quantity>| {
         amounts.iter().map(|(name, amount)| (name, canonical(&amount.0))).collect::<Json>()
     };
-    json!({"requests": spelt(requests), "limits": spelt(limits)})
+    json!({"requests": canonicalize(requests), "limits": canonicalize(limits)})
 }
 
 /// With the largest suffix that leaves a whole number, as the API server would write it back.
@@ -86,7 +86,7 @@ fn canonical(amount: &str) -> String {
     } else {
         (["m", "", "k", "M", "G", "T"], 1000.0)
     };
-    let (Ok(number), Some(power)) = (number.parse::<f64>(), suffixes.iter().position(|own| *own == suffix)) else {
+    let (Ok(number), Some(power)) = (number.parse::<f64>(), suffixes.iter().position(|known| *known == suffix)) else {
         return amount.into();
     };
     let in_units = |unit: usize| number * f64::powi(step, power as i32 - unit as i32);
@@ -105,7 +105,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn amounts_are_spelt_as_they_are_stored() {
+    fn amounts_are_written_as_the_api_server_stores_them() {
         let amounts = ["1000m", "0.1", "1.5", "2000", "0.5Gi", "1024Mi", "127Mi", "0", "1e3", "1.1Gi"];
         assert_eq!(
             amounts.map(canonical),

@@ -39,8 +39,9 @@ impl Selector {
     /// Why Kubernetes would refuse it.
     pub fn problem(&self) -> Option<String> {
         let expressions = self.match_expressions.iter();
-        let mut keys = self.match_labels.keys().chain(expressions.clone().map(|own| &own.key));
-        let mut values = self.match_labels.values().chain(expressions.clone().flat_map(|own| &own.values));
+        let mut keys = self.match_labels.keys().chain(expressions.clone().map(|expression| &expression.key));
+        let mut values =
+            self.match_labels.values().chain(expressions.clone().flat_map(|expression| &expression.values));
         let misused = expressions.clone().find_map(|Requirement { operator, values, .. }| {
             match (&**operator, values.is_empty()) {
                 ("In" | "NotIn", false) | ("Exists" | "DoesNotExist", true) => None,

@@ -58,13 +58,13 @@ impl Reconciler for Crds {
         if live.is_some_and(|live| live.metadata.labels.contains_key(MANAGED_BY)) {
             return plan;
         }
-        let wanted = [
+        let desired = [
             !settings.disable_ingress_nginx,
             dns::ClusterWide::is_on(settings),
             dns::Local::is_on(settings),
             settings.enable_default_domain,
         ];
-        match all().into_iter().zip(wanted).find(|(crd, _)| crd["metadata"]["name"] == key.name()) {
+        match all().into_iter().zip(desired).find(|(crd, _)| crd["metadata"]["name"] == key.name()) {
             Some((crd, true)) => _ = plan.share(crd),
             // Only the flag that switches nginx off asks for this, and even so nothing that is running goes with it.
             _ if key.name() == name(nginx::Nginx::KIND) && view.all::<Object<AnyNginx>>().is_empty() => {

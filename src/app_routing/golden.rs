@@ -8,7 +8,7 @@ use troupe_actors::Key;
 
 use super::dns::{self, ClusterWide, Instance, Local};
 use super::manifest::{self, Manifest};
-use super::nginx::{DEFAULT_CLASS, Nginx, Stack};
+use super::nginx::{DEFAULT_CLASS, Nginx, NginxObjects};
 use crate::config::AppRoutingSettings;
 use crate::util::json::merged;
 
@@ -21,14 +21,14 @@ fn settings(more: Value) -> AppRoutingSettings {
 }
 
 /// Without what Go writes for a field that is not set, or the one default that troupe spells out.
-fn normal(value: Value) -> Value {
+fn normalize(value: Value) -> Value {
     match value {
-        Value::Array(items) => items.into_iter().map(normal).collect(),
+        Value::Array(items) => items.into_iter().map(normalize).collect(),
         Value::Object(fields) => {
             let is_reference = fields.contains_key("fieldPath");
             let kept =
                 fields.into_iter().filter(|(name, _)| name != "status" && !(is_reference && name == "apiVersion"));
-            kept.map(|(name, field)| (name, normal(field)))
+            kept.map(|(name, field)| (name, normalize(field)))
                 .filter(|(_, field)| !field.is_null() && *field != json!({}))
                 .collect()
         }
@@ -37,7 +37,7 @@ fn normal(value: Value) -> Value {
 }
 
 fn with_namespace(settings: &AppRoutingSettings, manifests: impl IntoIterator<Item = Manifest>) -> Vec<Value> {
-    [manifest::namespace(settings)].into_iter().chain(manifests.into_iter().map(|own| own.json)).collect()
+    [manifest::namespace(settings)].into_iter().chain(manifests.into_iter().map(|manifest| manifest.json)).collect()
 }
 
 fn nginx_cases() -> Vec<(String, Vec<Value>)> {
@@ -88,14 +88,14 @@ fn nginx_cases() -> Vec<(String, Vec<Value>)> {
             );
             let Nginx { spec, .. } = serde_json::from_value(json!({"spec": spec})).unwrap();
             let settings = settings(merged(flags, json!({"enableDalecNginx": is_dalec})));
-            let stack = Stack {
+            let nginx = NginxObjects {
                 owner: "default",
                 spec: &spec,
                 key: Key::new("test-namespace", "nginx"),
                 controller_class,
                 settings: &settings,
             };
-            let mut objects = with_namespace(&settings, stack.manifests());
+            let mut objects = with_namespace(&settings, nginx.manifests());
             if name == "full-with-target-cpu" {
                 // No threshold stands for the 63 that this file was made with.
                 assert_eq!(
@@ -128,10 +128,10 @@ fn dns_cases() -> Vec<(String, Vec<Value>)> {
         let settings = settings(json!({"dnsSyncInterval": interval, "dnsZoneIds": ids}));
         let instances = ["external-dns", "external-dns-private"]
             .into_iter()
-            .filter_map(|name| dns::configured(name, &settings).unwrap());
+            .filter_map(|name| dns::from_settings(name, &settings).unwrap());
         all.push((name, with_namespace(&settings, instances.flat_map(render))));
     }
-    let asked = |more| {
+    let object_with = |more| {
         let spec = json!({
             "resourceName": "test-dns-config-private", "resourceNamespace": "test-namespace", "dnsZoneResourceIDs": private,
             "resourceTypes": ["gateway"], "identity": {"serviceAccount": "test-private-service-account"},
@@ -148,14 +148,14 @@ fn dns_cases() -> Vec<(String, Vec<Value>)> {
         ("gateway-and-ingress-crd", "3m", json!({"resourceTypes": ["Gateway", "ingress"]})),
     ] {
         let (settings, object): (_, ClusterWide) =
-            (settings(json!({"dnsSyncInterval": interval})), serde_json::from_value(asked(more)).unwrap());
+            (settings(json!({"dnsSyncInterval": interval})), serde_json::from_value(object_with(more)).unwrap());
         all.push((
             name,
-            with_namespace(&settings, render(dns::asked(&Key::global("a"), "", &object, &settings).unwrap())),
+            with_namespace(&settings, render(dns::from_object(&Key::global("a"), "", &object, &settings).unwrap())),
         ));
     }
-    let (settings, object): (_, Local) = (settings(json!({})), serde_json::from_value(asked(json!({}))).unwrap());
-    let local = dns::asked(&Key::new("test-namespace", "a"), "resource-uid", &object, &settings).unwrap();
+    let (settings, object): (_, Local) = (settings(json!({})), serde_json::from_value(object_with(json!({}))).unwrap());
+    let local = dns::from_object(&Key::new("test-namespace", "a"), "resource-uid", &object, &settings).unwrap();
     all.push(("gateway-namespace-scoped-crd", with_namespace(&settings, render(local))));
     all.into_iter().map(|(name, objects)| (format!("external_dns/{name}"), objects)).collect()
 }
@@ -164,7 +164,7 @@ fn files(folder: &Path) -> BTreeSet<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     entries
         .flat_map(|path| if path.is_dir() { files(&path) } else { [path].into() })
-        .filter(|path| path.extension().is_some_and(|own| own == "yaml"))
+        .filter(|path| path.extension().is_some_and(|extension| extension == "yaml"))
         .collect()
 }
 
@@ -177,17 +177,17 @@ fn every_golden_file_matches() {
     assert_eq!(cases.len(), 39);
     let folder = testbed::required_oracles().unwrap().join("app-routing/golden");
     let mut unmatched = files(&folder);
-    for (name, ours) in cases {
+    for (name, actual) in cases {
         let path = unmatched.take(&folder.join(format!("{name}.yaml"))).unwrap();
-        let mut theirs = testbed::documents(&std::fs::read_to_string(path).unwrap()).unwrap();
-        theirs.retain(Value::is_object);
-        assert_eq!(ours.len(), theirs.len(), "{name}");
-        for (ours, theirs) in ours.into_iter().map(normal).zip(theirs.into_iter().map(normal)) {
+        let mut expected = testbed::documents(&std::fs::read_to_string(path).unwrap()).unwrap();
+        expected.retain(Value::is_object);
+        assert_eq!(actual.len(), expected.len(), "{name}");
+        for (actual, expected) in actual.into_iter().map(normalize).zip(expected.into_iter().map(normalize)) {
             assert!(
-                ours == theirs,
+                actual == expected,
                 "in {name}, the {} differs by {}",
-                ours["kind"],
-                json!(crate::util::json::merge_patch(&ours, &theirs))
+                actual["kind"],
+                json!(crate::util::json::merge_patch(&actual, &expected))
             );
         }
     }

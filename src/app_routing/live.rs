@@ -10,7 +10,8 @@ use crate::api::document::Strings;
 use crate::api::nullable;
 
 /// It is the runtime's own selector, so that a projection shares the watch of what is applied.
-pub const OURS: Cache = Cache::Labelled(Cow::Borrowed("app.kubernetes.io/managed-by=aks-app-routing-operator"));
+pub const MANAGED_OBJECTS: Cache =
+    Cache::Labelled(Cow::Borrowed("app.kubernetes.io/managed-by=aks-app-routing-operator"));
 
 pub const CLIENT_ID: &str = "azure.workload.identity/client-id";
 
@@ -89,14 +90,15 @@ struct DeploymentCondition {
 
 impl DeploymentStatus {
     pub fn is(&self, kind: &str) -> Option<bool> {
-        let known = self.conditions.iter().find(|own| *own.r#type == *kind && *own.status != *"Unknown");
-        known.map(|own| *own.status == *"True")
+        let known =
+            self.conditions.iter().find(|condition| *condition.r#type == *kind && *condition.status != *"Unknown");
+        known.map(|condition| *condition.status == *"True")
     }
 }
 
 impl Resource for Deployment {
     const KIND: Kind = kinds::DEPLOYMENT;
-    const CACHE: Cache = OURS;
+    const CACHE: Cache = MANAGED_OBJECTS;
 }
 
 impl Deployment {
@@ -139,7 +141,7 @@ impl Deployment {
             .spec
             .containers
             .iter()
-            .flat_map(|own| &own.args)
+            .flat_map(|container| &container.args)
             .filter_map(move |argument| argument.strip_prefix(flag))
     }
 }

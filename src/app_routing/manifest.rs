@@ -52,7 +52,7 @@ pub fn image(registry: &str, path: &str) -> String {
 }
 
 /// A pod's spec, on AKS's system nodes if it can be.
-pub fn placed(spec: Json) -> Json {
+pub fn with_node_placement(spec: Json) -> Json {
     let preferred = json!([{"key": "kubernetes.azure.com/mode", "operator": "In", "values": ["system"]}]);
     let required = json!([
         {"key": "kubernetes.azure.com/cluster", "operator": "Exists"},
@@ -78,7 +78,7 @@ pub fn probe(port: u16, failures: u8) -> Json {
     })
 }
 
-pub fn confined(user: u16) -> Json {
+pub fn restricted_security_context(user: u16) -> Json {
     json!({
         "runAsNonRoot": true, "runAsUser": user, "runAsGroup": user, "privileged": false, "allowPrivilegeEscalation": false,
         "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]},

@@ -29,9 +29,9 @@ use troupe_actors::{Operator, Resource};
 use crate::api::document::Crd;
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::ingress::Ingress;
-use crate::module::rbac::{KEEP, OWN, Permission, READ, WATCH};
+use crate::module::rbac::{OWN, Permission, READ, WATCH, WATCH_AND_PATCH};
 use crate::module::{Declaration, Installation};
-pub use domain::{look_for_certificate, seconds_to_expiry};
+pub use domain::{fetch_certificate_once, seconds_to_expiry};
 pub use manifest::MANAGER;
 
 pub fn install(operator: Operator, installation: &Installation) -> Operator {
@@ -51,9 +51,9 @@ pub fn declaration() -> Declaration {
     let mut permissions = vec![
         Permission::everywhere(kinds::NAMESPACE, SHARE),
         Permission::everywhere(nginx::Nginx::KIND, SHARE),
-        Permission::everywhere(Gateway::KIND, KEEP),
+        Permission::everywhere(Gateway::KIND, WATCH_AND_PATCH),
         Permission::everywhere(GatewayClass::KIND, WATCH),
-        Permission::everywhere(osm::MeshConfig::KIND, KEEP).named(osm::MESH_CONFIG),
+        Permission::everywhere(osm::MeshConfig::KIND, WATCH_AND_PATCH).named(osm::MESH_CONFIG),
         Permission::on("", "events", WATCH),
         Permission::on("", "pods", READ),
         Permission::on("", "pods/proxy", &["get"]),

@@ -58,10 +58,10 @@ impl Reconciler for Mesh {
         let mut plan = Plan::new();
         let Some((config, _)) = active_object::<MeshConfig>(key, view, &mut plan, is_on) else { return plan };
         let secret = json!({"name": CLIENT_SECRET, "namespace": "kube-system"});
-        let wanted = json!({"secret": secret, "validityDuration": "24h", "subjectAltNames": [PRINCIPAL]});
+        let desired = json!({"secret": secret, "validityDuration": "24h", "subjectAltNames": [PRINCIPAL]});
         let live = &config.spec["certificate"]["ingressGateway"];
-        if merged(live.clone(), wanted.clone()) != *live {
-            plan.patch(config, json!({"spec": {"certificate": {"ingressGateway": wanted}}}));
+        if merged(live.clone(), desired.clone()) != *live {
+            plan.patch(config, json!({"spec": {"certificate": {"ingressGateway": desired}}}));
         }
         ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, Self::NAME, None);
         plan
@@ -81,11 +81,11 @@ impl Reconciler for Backends {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some((ingress, settings)) = active_object::<Ingress>(key, view, &mut plan, is_on) else { return plan };
-        let Some(asked) = ingress.metadata.annotations.get(MUTUAL_TLS).filter(|value| !value.is_empty()) else {
+        let Some(value) = ingress.metadata.annotations.get(MUTUAL_TLS).filter(|value| !value.is_empty()) else {
             return plan;
         };
         let Some(nginx) = Served::service_for(ingress, view) else { return plan };
-        warn_of_false(&mut plan, "use-osm-mtls", Some(asked));
+        warn_of_false(&mut plan, "use-osm-mtls", Some(value));
 
         let paths = ingress.spec.rules.iter().flat_map(|rule| &rule.http.paths).map(|path| &path.backend);
         let mut backends = Vec::new();

@@ -13,7 +13,7 @@ pub fn failure(plan: &mut Plan, view: &View<'_>, reason: &'static str) -> Option
 }
 
 /// A setting that a feature cannot do without.
-pub fn demand<'a>(value: Option<&'a str>, name: &str) -> Result<&'a str, String> {
+pub fn require_setting<'a>(value: Option<&'a str>, name: &str) -> Result<&'a str, String> {
     value.ok_or_else(|| format!("This needs the operator's setting appRouting.{name}"))
 }
 

@@ -23,11 +23,11 @@ pub struct Annotated {
 #[derive(PartialEq, Deserialize)]
 struct Metadata {
     #[serde(default)]
-    annotations: Asked,
+    annotations: Annotations,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
-struct Asked {
+struct Annotations {
     #[serde(rename = "kubernetes.azure.com/ingress-host")]
     host: Option<String>,
     #[serde(rename = "kubernetes.azure.com/tls-cert-keyvault-uri")]
@@ -61,21 +61,21 @@ impl Reconciler for Services {
         else {
             return plan;
         };
-        let asked = &service.metadata.annotations;
-        let (Some(host), Some(uri)) = (non_empty(&asked.host), non_empty(&asked.uri)) else { return plan };
-        match ingress(key, asked, host, uri, view) {
+        let requested = &service.metadata.annotations;
+        let (Some(host), Some(uri)) = (non_empty(&requested.host), non_empty(&requested.uri)) else { return plan };
+        match ingress(key, requested, host, uri, view) {
             Ok(ingress) => _ = plan.apply(ingress.json),
             Err(why) => _ = plan.event(Event::warning("InvalidInput", why)),
         }
-        osm::warn_of_false(&mut plan, "insecure-disable-osm", non_empty(&asked.without_mesh));
+        osm::warn_of_false(&mut plan, "insecure-disable-osm", non_empty(&requested.without_mesh));
         if view.ownership(Ingress::KIND, key) == Ownership::Controlled {
-            MirroredEvent::repeat(&mut plan, view, Ingress::KIND, key);
+            MirroredEvent::emit(&mut plan, view, Ingress::KIND, key);
         }
         plan
     }
 }
 
-fn ingress(key: &Key, asked: &Asked, host: &str, uri: &str, view: &View<'_>) -> Result<Manifest, String> {
+fn ingress(key: &Key, requested: &Annotations, host: &str, uri: &str, view: &View<'_>) -> Result<Manifest, String> {
     let first =
         view.get::<Service>(key).and_then(|service| service.spec.ports.first()).ok_or("The Service has no port")?;
     let port = if let Some(IntOrString::Int(number)) = first.target_port { Some(number) } else { first.port };
@@ -83,7 +83,7 @@ fn ingress(key: &Key, asked: &Asked, host: &str, uri: &str, view: &View<'_>) -> 
         return Err(format!("The ingress-host {host:?} is not a hostname"));
     }
     key_vault::Source::parse(uri)?;
-    let mesh = if non_empty(&asked.without_mesh).is_some() { json!({}) } else { mesh_annotations(key, asked)? };
+    let mesh = if non_empty(&requested.without_mesh).is_some() { json!({}) } else { mesh_annotations(key, requested)? };
     let backend = json!({"service": {"name": key.name(), "port": {"number": port}}});
     let spec = json!({
         "ingressClassName": nginx::DEFAULT_CLASS,
@@ -96,8 +96,8 @@ fn ingress(key: &Key, asked: &Asked, host: &str, uri: &str, view: &View<'_>) -> 
     ingress.obstacle(view).map_or(Ok(ingress), Err)
 }
 
-fn mesh_annotations(key: &Key, asked: &Asked) -> Result<Json, String> {
-    let account = non_empty(&asked.account).unwrap_or("default");
+fn mesh_annotations(key: &Key, requested: &Annotations) -> Result<Json, String> {
+    let account = non_empty(&requested.account).unwrap_or("default");
     // It goes into nginx's configuration.
     if !is_dns_name(account) {
         return Err(format!("The service-account-name {account:?} is not a Kubernetes name"));

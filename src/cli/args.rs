@@ -16,7 +16,7 @@ use troupe_observability::LogFormat;
 use super::compat::{self, ReplacedOperator};
 use super::values::{Address, address, header, log_format, object_name, webhook_url};
 use crate::config::{self, Ca, ControllerName};
-use crate::manager::Replaced;
+use crate::manager::ReplacedLease;
 use crate::module::ModuleName;
 
 /// An actor-based Kubernetes operator for a cluster's application edge
@@ -133,7 +133,7 @@ pub struct Plan {
     pub run: Run,
 
     #[command(subcommand)]
-    pub guise: Option<PlanAs>,
+    pub replaced: Option<PlanAs>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -221,8 +221,8 @@ pub struct Run {
     pub lease_name: String,
 
     /// Have a module write only while it also holds the Lease of the operator that it replaces
-    #[arg(long, env = "TROUPE_REPLACE", value_name = "MODULE=NAMESPACE/LEASE", value_delimiter = ',', value_parser = Replaced::parse)]
-    pub replace: Vec<Replaced>,
+    #[arg(long, env = "TROUPE_REPLACE", value_name = "MODULE=NAMESPACE/LEASE", value_delimiter = ',', value_parser = ReplacedLease::parse)]
+    pub replace: Vec<ReplacedLease>,
 
     /// How long a standby waits for a Lease that has stopped changing
     #[arg(long, env = "TROUPE_LEASE_DURATION", value_name = "TIME", value_parser = humantime::parse_duration)]
@@ -260,7 +260,7 @@ pub enum CaChoice {
     Auto,
     /// troupe's own CA
     #[value(name = "self")]
-    Own,
+    SelfSigned,
     CertManager,
     Openshift,
     Olm,
@@ -270,7 +270,7 @@ impl CaChoice {
     pub fn chosen(self) -> Option<Ca> {
         match self {
             Self::Auto => None,
-            Self::Own => Some(Ca::Secret),
+            Self::SelfSigned => Some(Ca::Secret),
             Self::CertManager => Some(Ca::CertManager),
             Self::Openshift => Some(Ca::OpenShift),
             Self::Olm => Some(Ca::Olm),
@@ -299,7 +299,7 @@ impl Modules {
 pub fn parse() -> Result<Command, String> {
     let command = Command::command();
     let matches = command.clone().try_get_matches_from(compat::normalize_go_flags(std::env::args_os(), &command));
-    if let Some(flag) = matches.as_ref().ok().and_then(|matches| idle_flag(&command, matches)) {
+    if let Some(flag) = matches.as_ref().ok().and_then(|matches| ignored_flag(&command, matches)) {
         return Err(format!("error: --{flag} has no effect before `as`, where the other operator's arguments count"));
     }
     matches.and_then(|matches| Command::from_arg_matches(&matches)).map_err(|error| {
@@ -313,11 +313,11 @@ pub fn parse() -> Result<Command, String> {
 }
 
 /// A flag of `run` that is given to `plan as`.
-fn idle_flag<'a>(command: &'a clap::Command, matches: &ArgMatches) -> Option<&'a str> {
+fn ignored_flag<'a>(command: &'a clap::Command, matches: &ArgMatches) -> Option<&'a str> {
     let plan = matches.subcommand_matches("plan").filter(|plan| plan.subcommand().is_some())?;
     let flags = command.find_subcommand("plan")?.get_arguments();
-    let given = flags.filter(|flag| plan.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine));
-    given.filter_map(Arg::get_long).find(|name| !["output", "kubeconfig"].contains(name))
+    let passed = flags.filter(|flag| plan.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine));
+    passed.filter_map(Arg::get_long).find(|name| !["output", "kubeconfig"].contains(name))
 }
 
 #[cfg(test)]

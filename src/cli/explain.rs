@@ -23,17 +23,21 @@ pub fn run(arguments: Explain) -> Result<()> {
     let mut settings = Settings::default();
     settings.kubeconfig.clone_from(&arguments.kubeconfig);
     let runtime = crate::util::tokio::new()?;
-    let passages = runtime.block_on(async {
+    let sections = runtime.block_on(async {
         let client = Client::try_from(settings.load_config().await?)?;
         let namespace = arguments.in_namespace.as_deref().unwrap_or(client.default_namespace());
-        let asker = Asker { client: &client, question: question(&arguments, namespace)?, patience: arguments.timeout };
-        let mut answer = asker.ask(namespace).await?;
+        let explain = ExplainClient {
+            client: &client,
+            question: question(&arguments, namespace)?,
+            time_limit: arguments.timeout,
+        };
+        let mut answer = explain.ask(namespace).await?;
         if answer.operator_namespace != namespace {
-            answer = asker.ask(&answer.operator_namespace).await.unwrap_or(answer);
+            answer = explain.ask(&answer.operator_namespace).await.unwrap_or(answer);
         }
         answer.outcome.map_err(|why| anyhow!(why))
     })?;
-    print(text(&passages).as_bytes())
+    print(text(&sections).as_bytes())
 }
 
 fn question(Explain { subject, method, header, .. }: &Explain, namespace: &str) -> Result<Question> {
@@ -50,13 +54,13 @@ fn question(Explain { subject, method, header, .. }: &Explain, namespace: &str) 
     Ok(Question::Object(Subject { kind: kind.into(), namespace: namespace.into(), name: name.into() }))
 }
 
-struct Asker<'a> {
+struct ExplainClient<'a> {
     client: &'a Client,
     question: Question,
-    patience: Duration,
+    time_limit: Duration,
 }
 
-impl Asker<'_> {
+impl ExplainClient<'_> {
     async fn ask(&self, namespace: &str) -> Result<Answer> {
         let kind = Explanation::KIND;
         let collection = format!("/apis/{}/namespaces/{namespace}/{}", kind.api_version(), kind.plural());
@@ -73,11 +77,11 @@ impl Asker<'_> {
                 }
             }
         };
-        let answer = timeout(self.patience, answered).await;
+        let answer = timeout(self.time_limit, answered).await;
         // If this fails, the leader does it.
         _ = self.send(Http::delete(&path), Json::Null).await;
         answer.map_err(|_| {
-            anyhow!("no answer in {:?}; is troupe running, and may it watch Explanations?", self.patience)
+            anyhow!("no answer in {:?}; is troupe running, and may it watch Explanations?", self.time_limit)
         })?
     }
 
@@ -95,9 +99,9 @@ impl Asker<'_> {
     }
 }
 
-fn text(passages: &[ExplainSection]) -> String {
+fn text(sections: &[ExplainSection]) -> String {
     let mut text = String::new();
-    for ExplainSection { heading, lines } in passages {
+    for ExplainSection { heading, lines } in sections {
         _ = writeln!(text, "{}{heading}", if text.is_empty() { "" } else { "\n" });
         for (place, (label, line)) in lines.iter().enumerate() {
             let is_repeated = place > 0 && lines[place - 1].0 == *label;

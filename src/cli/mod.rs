@@ -39,7 +39,7 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Run(arguments) => run::run_options(*arguments)?.run()?,
-        Command::As(guise) => guise.launch()?.map_or(Ok(()), RunOptions::run)?,
+        Command::As(replaced) => replaced.run_options()?.map_or(Ok(()), RunOptions::run)?,
         Command::Plan(arguments) => return plan::run(*arguments),
         Command::Explain(arguments) => explain::run(arguments)?,
         Command::Crds(arguments) => crds::run(arguments)?,

@@ -9,11 +9,11 @@ use crate::util::json::merge_patch;
 use crate::util::redact;
 
 /// An object that troupe has made.
-pub fn whole(object: &Json) -> Json {
+pub fn created_object(object: &Json) -> Json {
     let mut shown = object.clone();
     let assigned = json!({"uid": null, "generation": null, "creationTimestamp": null, "managedFields": null});
     json_patch::merge(&mut shown, &json!({"metadata": assigned}));
-    forget_times(&mut shown);
+    remove_times(&mut shown);
     hide_secrets(&mut shown);
     shown
 }
@@ -25,7 +25,7 @@ pub fn hide_secrets(object: &mut Json) {
 }
 
 /// What troupe has done to a given object: its name, a merge patch, and troupe's part of its status.
-pub fn change(outcome: &Outcome, before: &Json, after: &Json) -> Option<Json> {
+pub fn changed_object(outcome: &Outcome, before: &Json, after: &Json) -> Option<Json> {
     let mut patch = merge_patch(before, after).unwrap_or(json!({}));
     json_patch::merge(&mut patch, &json!({"status": null, "metadata": {"managedFields": null}}));
     if patch == json!({"metadata": {}}) && outcome.status().is_none() {
@@ -35,26 +35,28 @@ pub fn change(outcome: &Outcome, before: &Json, after: &Json) -> Option<Json> {
     let metadata = json!({"name": outcome.key.name(), "namespace": namespace});
     let name = json!({"apiVersion": after["apiVersion"], "kind": after["kind"], "metadata": metadata, "status": outcome.status()});
     json_patch::merge(&mut patch, &name);
-    Some(whole(&patch))
+    Some(created_object(&patch))
 }
 
-pub fn forget_times(value: &mut Json) {
+pub fn remove_times(value: &mut Json) {
     match value {
         Json::Object(members) => {
             members.retain(|name, _| name != "lastTransitionTime");
-            members.values_mut().for_each(forget_times);
+            members.values_mut().for_each(remove_times);
         }
-        Json::Array(items) => items.iter_mut().for_each(forget_times),
+        Json::Array(items) => items.iter_mut().for_each(remove_times),
         _ => {}
     }
 }
 
 /// Hides whatever a second run has answered differently: it comes from the clock, or from new keys.
-pub fn only_certain(value: &mut Json, second: &Json) {
+pub fn hide_unstable_values(value: &mut Json, second: &Json) {
     match value {
-        Json::Object(members) => members.iter_mut().for_each(|(name, member)| only_certain(member, &second[name])),
+        Json::Object(members) => {
+            members.iter_mut().for_each(|(name, member)| hide_unstable_values(member, &second[name]))
+        }
         Json::Array(items) => {
-            items.iter_mut().enumerate().for_each(|(position, item)| only_certain(item, &second[position]))
+            items.iter_mut().enumerate().for_each(|(position, item)| hide_unstable_values(item, &second[position]))
         }
         _ if value != second => *value = "(unknown)".into(),
         _ => {}

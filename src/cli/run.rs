@@ -4,10 +4,10 @@ use anyhow::ensure;
 use troupe_actors::LeaseTiming;
 
 use super::args::Run;
-use crate::manager::{Replaced, RunOptions};
+use crate::manager::{ReplacedLease, RunOptions};
 
 pub fn run_options(arguments: Run) -> anyhow::Result<RunOptions> {
-    let mut launch = RunOptions {
+    let mut options = RunOptions {
         webhook_address: arguments.webhook_addr.0,
         webhook_drain: arguments.webhook_drain,
         webhook_service: arguments.webhooks.webhook_service,
@@ -17,14 +17,14 @@ pub fn run_options(arguments: Run) -> anyhow::Result<RunOptions> {
         trace_prefix: arguments.trace_url.unwrap_or_default(),
         ..RunOptions::new(arguments.modules.each())
     };
-    for (place, Replaced { module, lease }) in launch.replaced.iter().enumerate() {
-        ensure!(launch.modules.contains(module), "--replace names {}, which is not among --modules", module.name());
+    for (place, ReplacedLease { module, lease }) in options.replaced.iter().enumerate() {
+        ensure!(options.modules.contains(module), "--replace names {}, which is not among --modules", module.name());
         let is_repeated =
-            launch.replaced[..place].iter().any(|earlier| earlier.module == *module || earlier.lease == *lease);
+            options.replaced[..place].iter().any(|earlier| earlier.module == *module || earlier.lease == *lease);
         ensure!(!is_repeated, "--replace names {} or the Lease {lease} twice", module.name());
-        launch.settings.group_leases.push((module.name(), lease.clone()));
+        options.settings.group_leases.push((module.name(), lease.clone()));
     }
-    let RunOptions { settings, telemetry, base, .. } = &mut launch;
+    let RunOptions { settings, telemetry, base, .. } = &mut options;
     settings.lease_timing =
         LeaseTiming::new(arguments.lease_duration, arguments.renew_deadline, arguments.retry_period)?;
     settings.lease_name = Some(arguments.lease_name);
@@ -36,5 +36,5 @@ pub fn run_options(arguments: Run) -> anyhow::Result<RunOptions> {
     telemetry.log_level = arguments.log_level;
     telemetry.probe_address = arguments.probe_addr.0;
     telemetry.metrics_address = arguments.metrics_addr.0;
-    Ok(launch)
+    Ok(options)
 }

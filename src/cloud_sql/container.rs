@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::names;
 use super::ports::Ports;
-use super::spec::{Applied, Instance, SecretKey, Spec, Telemetry};
+use super::spec::{AuthProxyRef, Instance, SecretKey, Spec, Telemetry};
 use crate::api::non_empty;
 use crate::config::CloudSqlSettings;
 use crate::util::literal;
@@ -13,7 +13,7 @@ const PREFIX: &str = "CSQL_PROXY_";
 const CREDENTIALS: [&str; 2] = ["/var/run/secrets/cloud-sql", "credentials.json"];
 
 /// What it depends on, besides its AuthProxyWorkload.
-pub struct Setting<'a> {
+pub struct Context<'a> {
     pub settings: &'a CloudSqlSettings,
     pub default_image: &'a str,
     pub ports: &'a Ports,
@@ -22,15 +22,15 @@ pub struct Setting<'a> {
 }
 
 /// Without what every container of the pod gets.
-pub fn container(proxy: &Applied<'_>, setting: &Setting<'_>) -> Json {
-    let own = proxy.spec.proxy();
-    let mut container = own.container.as_ref().map_or_else(|| generated(proxy, setting), |whole| json!(whole));
-    if let Some(patch) = own.container_patch.as_ref().filter(|_| own.container.is_none()) {
+pub fn container(proxy: &AuthProxyRef<'_>, context: &Context<'_>) -> Json {
+    let options = proxy.spec.proxy();
+    let mut container = options.container.as_ref().map_or_else(|| generated(proxy, context), |whole| json!(whole));
+    if let Some(patch) = options.container_patch.as_ref().filter(|_| options.container.is_none()) {
         merge(&mut container, json!(patch));
     }
     container["name"] = names::container(proxy.key).into();
     // Without this, the pod would wait for it to end.
-    if setting.is_native && container["restartPolicy"].is_null() {
+    if context.is_native && container["restartPolicy"].is_null() {
         container["restartPolicy"] = "Always".into();
     }
     container
@@ -38,27 +38,27 @@ pub fn container(proxy: &Applied<'_>, setting: &Setting<'_>) -> Json {
 
 /// It has no `preStop`: the kubelet cannot reach the admin port, and the proxy stops on SIGTERM.
 fn generated(
-    proxy: &Applied<'_>,
-    Setting { settings, default_image, ports, pod_has_seccomp, .. }: &Setting<'_>,
+    proxy: &AuthProxyRef<'_>,
+    Context { settings, default_image, ports, pod_has_seccomp, .. }: &Context<'_>,
 ) -> Json {
-    let (spec, own) = (proxy.spec, proxy.spec.proxy());
+    let (spec, options) = (proxy.spec, proxy.spec.proxy());
     let probe = |path, period, failures| json!({"httpGet": {"path": path, "port": ports.health}, "periodSeconds": period, "failureThreshold": failures, "timeoutSeconds": 10});
-    let mut confined = json!({
+    let mut restricted = json!({
         "runAsNonRoot": true, "readOnlyRootFilesystem": true, "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]},
     });
     if !pod_has_seccomp {
-        confined["seccompProfile"] = json!({"type": "RuntimeDefault"});
+        restricted["seccompProfile"] = json!({"type": "RuntimeDefault"});
     }
     let resources =
         settings.resources.as_ref().map_or(json!({"requests": {"cpu": "1", "memory": "2Gi"}}), |chosen| json!(chosen));
     let mut container = json!({
-        "image": non_empty(&own.image).unwrap_or(default_image),
+        "image": non_empty(&options.image).unwrap_or(default_image),
         "imagePullPolicy": "IfNotPresent",
         "args": spec.instances.iter().zip(&ports.instances).map(|(instance, port)| argument(instance, *port)).collect::<Json>(),
         "env": variables(spec, ports).iter().map(variable).collect::<Json>(),
         "ports": [{"containerPort": ports.health, "protocol": "TCP"}],
-        "resources": own.resources.as_ref().map_or(resources, |own| json!(own)),
-        "securityContext": own.security_context.as_ref().map_or(confined, |own| json!(own)),
+        "resources": options.resources.as_ref().map_or(resources, |custom| json!(custom)),
+        "securityContext": options.security_context.as_ref().map_or(restricted, |custom| json!(custom)),
         "startupProbe": probe("/startup", 1, 60),
         "livenessProbe": probe("/liveness", 10, 3),
     });
@@ -69,11 +69,11 @@ fn generated(
 }
 
 fn credentials(spec: &Spec) -> Option<&SecretKey> {
-    let own = Some(spec.proxy()).filter(|own| own.container.is_none())?;
-    own.authentication.as_ref()?.credentials_file_secret.as_ref()
+    let options = Some(spec.proxy()).filter(|options| options.container.is_none())?;
+    options.authentication.as_ref()?.credentials_file_secret.as_ref()
 }
 
-pub fn credentials_volume(proxy: &Applied<'_>) -> Option<Json> {
+pub fn credentials_volume(proxy: &AuthProxyRef<'_>) -> Option<Json> {
     let SecretKey { name, key } = credentials(proxy.spec)?;
     let secret = json!({"secretName": name, "items": [{"key": key, "path": CREDENTIALS[1]}], "defaultMode": 0o644});
     Some(json!({"name": names::volume(proxy.key, "credentials"), "secret": secret}))
@@ -100,14 +100,17 @@ pub fn variable((name, value): &(String, String)) -> Json {
 
 /// Those that only this proxy gets.
 pub fn variables(spec: &Spec, ports: &Ports) -> Vec<(String, String)> {
-    let (own, none) = (spec.proxy(), Telemetry::default());
-    let telemetry = own.telemetry.as_ref().unwrap_or(&none);
+    let (options, none) = (spec.proxy(), Telemetry::default());
+    let telemetry = options.telemetry.as_ref().unwrap_or(&none);
     let on = |is_on: bool| is_on.then(|| "true".to_owned());
     let amount =
         |amount: Option<i64>, unit| amount.filter(|amount| *amount != 0).map(|amount| format!("{amount}{unit}"));
-    let mut apis = own.admin_server.iter().flat_map(|server| server.enable_apis.iter().flatten());
-    let chain =
-        own.authentication.as_ref().and_then(|own| own.impersonation_chain.as_ref()).filter(|chain| !chain.is_empty());
+    let mut apis = options.admin_server.iter().flat_map(|server| server.enable_apis.iter().flatten());
+    let chain = options
+        .authentication
+        .as_ref()
+        .and_then(|auth| auth.impersonation_chain.as_ref())
+        .filter(|chain| !chain.is_empty());
     let all = [
         ("HTTP_PORT", Some(ports.health.to_string())),
         ("HTTP_ADDRESS", Some("0.0.0.0".into())),
@@ -128,12 +131,12 @@ pub fn variables(spec: &Spec, ports: &Ports) -> Vec<(String, String)> {
         ("CREDENTIALS_FILE", credentials(spec).map(|_| CREDENTIALS.join("/"))),
         ("USER_AGENT", Some(format!("cloud-sql-proxy-operator/{}", crate::util::VERSION))),
         ("STRUCTURED_LOGS", on(true)),
-        ("QUIET", on(own.quiet == Some(true))),
-        ("LAZY_REFRESH", on(own.refresh_strategy.as_deref() == Some("lazy"))),
-        ("SQLADMIN_API_ENDPOINT", non_empty(&own.sql_admin_api_endpoint).map(String::from)),
-        ("MAX_CONNECTIONS", amount(own.max_connections, "")),
-        ("MAX_SIGTERM_DELAY", amount(own.max_sigterm_delay, "s")),
-        ("MIN_SIGTERM_DELAY", amount(own.min_sigterm_delay, "s")),
+        ("QUIET", on(options.quiet == Some(true))),
+        ("LAZY_REFRESH", on(options.refresh_strategy.as_deref() == Some("lazy"))),
+        ("SQLADMIN_API_ENDPOINT", non_empty(&options.sql_admin_api_endpoint).map(String::from)),
+        ("MAX_CONNECTIONS", amount(options.max_connections, "")),
+        ("MAX_SIGTERM_DELAY", amount(options.max_sigterm_delay, "s")),
+        ("MIN_SIGTERM_DELAY", amount(options.min_sigterm_delay, "s")),
     ];
     all.into_iter().filter_map(|(name, value)| Some((format!("{PREFIX}{name}"), value?))).collect()
 }
@@ -142,8 +145,8 @@ pub fn variables(spec: &Spec, ports: &Ports) -> Vec<(String, String)> {
 pub fn ports_of(container: &Json) -> Ports {
     let list = |name: &str| container[name].as_array().into_iter().flatten();
     let variable = |name: &str| {
-        let found = list("env").find(|own| own["name"] == format!("{PREFIX}{name}"));
-        found.and_then(|own| own["value"].as_str()?.parse().ok()).unwrap_or(0)
+        let found = list("env").find(|entry| entry["name"] == format!("{PREFIX}{name}"));
+        found.and_then(|entry| entry["value"].as_str()?.parse().ok()).unwrap_or(0)
     };
     let port = |argument: &Json| {
         argument.as_str()?.split(['?', '&']).find_map(|part| part.strip_prefix("port=")?.parse().ok())
@@ -156,15 +159,15 @@ pub fn ports_of(container: &Json) -> Ports {
 fn merge(container: &mut Json, mut patch: Json) {
     const HANDLERS: [&str; 4] = ["httpGet", "exec", "tcpSocket", "grpc"];
     for (list, key) in [("env", "name"), ("volumeMounts", "mountPath"), ("ports", "containerPort")] {
-        if let (Some(Json::Array(more)), Some(own)) = (patch.get_mut(list), container[list].as_array()) {
+        if let (Some(Json::Array(more)), Some(entries)) = (patch.get_mut(list), container[list].as_array()) {
             let kept: Vec<_> =
-                own.iter().filter(|own| more.iter().all(|other| other[key] != own[key])).cloned().collect();
+                entries.iter().filter(|entry| more.iter().all(|other| other[key] != entry[key])).cloned().collect();
             more.splice(..0, kept);
         }
     }
     for probe in ["startupProbe", "livenessProbe"] {
         if HANDLERS[1..].iter().any(|handler| patch[probe][handler].is_object()) {
-            container[probe].as_object_mut().and_then(|own| own.remove(HANDLERS[0]));
+            container[probe].as_object_mut().and_then(|fields| fields.remove(HANDLERS[0]));
         }
     }
     json_patch::merge(container, &patch);

@@ -2,11 +2,11 @@
 
 use serde_json::{Value as Json, json};
 
-use super::container::{self, Setting};
+use super::container::{self, Context};
 use super::layout::Layout;
 use super::names;
 use super::patch::Patch;
-use super::spec::Applied;
+use super::spec::AuthProxyRef;
 use super::workload::Workload;
 use crate::config::{CloudSqlSettings, Sidecar};
 
@@ -17,7 +17,7 @@ const MAIN: &str = "/spec/containers";
 pub fn inject(
     object: &Json,
     pod: &Workload,
-    proxies: &[Applied<'_>],
+    proxies: &[AuthProxyRef<'_>],
     settings: &CloudSqlSettings,
     server_has_sidecars: bool,
 ) -> Result<Vec<Json>, Vec<String>> {
@@ -54,17 +54,18 @@ pub fn inject(
     }
     let pod_has_seccomp = object["spec"]["securityContext"]["seccompProfile"].is_object();
     for (proxy, ports) in proxies.iter().zip(&layout.ports) {
-        let (own, default_image) = (proxy.spec.proxy(), proxy.default_image(pod.stamp(proxy.key.name()), settings));
-        let is_native = match own.sidecar.as_ref().and_then(|placement| placement.mode).unwrap_or(settings.sidecar) {
+        let (options, default_image) = (proxy.spec.proxy(), proxy.default_image(pod.stamp(proxy.key.name()), settings));
+        let is_native = match options.sidecar.as_ref().and_then(|placement| placement.mode).unwrap_or(settings.sidecar)
+        {
             Sidecar::Auto => server_has_sidecars,
             mode => mode == Sidecar::Native,
         };
         let mut made = Patch::new(container::container(
             proxy,
-            &Setting { settings, default_image, ports, is_native, pod_has_seccomp },
+            &Context { settings, default_image, ports, is_native, pod_has_seccomp },
         ));
-        share(&mut made, "", own.container.is_some());
-        let after = own.sidecar.as_ref().and_then(|placement| placement.after.as_deref()).unwrap_or_default();
+        share(&mut made, "", options.container.is_some());
+        let after = options.sidecar.as_ref().and_then(|placement| placement.after.as_deref()).unwrap_or_default();
         place(&mut patch, made.object, is_native.then_some(after), &names);
         patch.annotate(&proxy.stamp_key(), &proxy.stamp(default_image));
     }
@@ -88,7 +89,8 @@ fn place(patch: &mut Patch, container: Json, after: Option<&[String]>, proxies: 
         return patch.put_all(list, &[container], false);
     };
     let all = patch.list(list);
-    let first = all.iter().rposition(|own| after.iter().any(|name| own["name"] == *name)).map_or(0, |last| last + 1);
-    let position = first + all[first..].iter().take_while(|own| proxies.contains(&own["name"])).count();
+    let first =
+        all.iter().rposition(|entry| after.iter().any(|name| entry["name"] == *name)).map_or(0, |last| last + 1);
+    let position = first + all[first..].iter().take_while(|entry| proxies.contains(&entry["name"])).count();
     patch.insert(list, position, container);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::ports::Ports;
-use super::spec::{Applied, Instance, Open};
+use super::spec::{AuthProxyRef, Instance, Open};
 use super::{container, names};
 use crate::api::non_empty;
 
@@ -28,65 +28,78 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `used` are the ports of the pod's own containers. A proxy keeps the ports that it `had`, where they are free.
-    pub fn new(proxies: &[Applied<'_>], used: &[(i32, Box<str>)], had: impl Fn(&Applied<'_>) -> Ports) -> Self {
+    /// `used` are the ports of the pod's own containers. A proxy keeps the ports that it `previous`, where they are free.
+    pub fn new(
+        proxies: &[AuthProxyRef<'_>],
+        used: &[(i32, Box<str>)],
+        previous: impl Fn(&AuthProxyRef<'_>) -> Ports,
+    ) -> Self {
         let mut layout = Self::default();
-        layout.assign_ports(proxies, used, had);
+        layout.assign_ports(proxies, used, previous);
         layout.share(proxies);
         layout
     }
 
-    fn assign_ports(&mut self, proxies: &[Applied<'_>], used: &[(i32, Box<str>)], had: impl Fn(&Applied<'_>) -> Ports) {
+    fn assign_ports(
+        &mut self,
+        proxies: &[AuthProxyRef<'_>],
+        used: &[(i32, Box<str>)],
+        previous: impl Fn(&AuthProxyRef<'_>) -> Ports,
+    ) {
         let mut taken: BTreeMap<_, _> = used.iter().map(|(port, name)| (*port, format!("container {name}"))).collect();
-        let mut wishes = Vec::new();
+        let mut requests = Vec::new();
         for proxy in proxies {
-            let (settings, had) = (proxy.spec.proxy(), had(proxy));
-            let mut own = vec![
+            let (settings, previous) = (proxy.spec.proxy(), previous(proxy));
+            let mut requested = vec![
                 (
                     "authProxyContainer.telemetry.httpPort".into(),
-                    settings.telemetry.as_ref().and_then(|own| own.http_port),
-                    had.health,
+                    settings.telemetry.as_ref().and_then(|telemetry| telemetry.http_port),
+                    previous.health,
                     9801,
                 ),
                 (
                     "authProxyContainer.adminServer.port".into(),
-                    settings.admin_server.as_ref().and_then(|own| own.port),
-                    had.admin,
+                    settings.admin_server.as_ref().and_then(|server| server.port),
+                    previous.admin,
                     9091,
                 ),
             ];
             let instances = proxy.spec.instances.iter().enumerate();
-            own.extend(instances.map(|(nth, instance)| {
+            requested.extend(instances.map(|(nth, instance)| {
                 let port = if has_socket(instance) { Some(0) } else { instance.port };
-                (format!("instances.{nth}.port"), port, had.instances.get(nth).copied().unwrap_or(0), 5000)
+                (format!("instances.{nth}.port"), port, previous.instances.get(nth).copied().unwrap_or(0), 5000)
             }));
             if settings.container.is_some() {
-                own.clear();
+                requested.clear();
             }
             // Before any is picked, so that none takes what a later entry names.
             for (field, port) in
-                own.iter().filter_map(|(field, port, ..)| Some((field, port.filter(|port| *port != 0)?)))
+                requested.iter().filter_map(|(field, port, ..)| Some((field, port.filter(|port| *port != 0)?)))
             {
-                if let Some(rival) = taken.insert(port, party(proxy, field)) {
-                    let message =
-                        format!("PortConflict: port {port} is used by both {rival} and {}", party(proxy, field));
+                if let Some(other_user) = taken.insert(port, describe_field(proxy, field)) {
+                    let message = format!(
+                        "PortConflict: port {port} is used by both {other_user} and {}",
+                        describe_field(proxy, field)
+                    );
                     self.conflicts.push(Conflict { field: field.clone(), message });
                 }
             }
-            wishes.push(own);
+            requests.push(requested);
         }
         let declared = proxies
             .iter()
             .flat_map(|proxy| [&proxy.spec.proxy().container, &proxy.spec.proxy().container_patch])
             .flatten();
         taken.extend(declared.flat_map(declared_ports).map(|port| (port, String::new())));
-        for (_, port, had, _) in
-            wishes.iter_mut().flatten().filter(|(_, port, had, _)| port.is_none() && (1..=65535).contains(had))
+        for (_, port, previous, _) in requests
+            .iter_mut()
+            .flatten()
+            .filter(|(_, port, previous, _)| port.is_none() && (1..=65535).contains(previous))
         {
-            *port = taken.insert(*had, String::new()).is_none().then_some(*had);
+            *port = taken.insert(*previous, String::new()).is_none().then_some(*previous);
         }
-        for own in wishes {
-            let mut ports = own.into_iter().map(|(_, port, _, first)| {
+        for requested in requests {
+            let mut ports = requested.into_iter().map(|(_, port, _, first)| {
                 port.or_else(|| (first..).find(|port| taken.insert(*port, String::new()).is_none())).unwrap_or_default()
             });
             let [health, admin] = [ports.next(), ports.next()].map(Option::unwrap_or_default);
@@ -94,21 +107,22 @@ impl Layout {
         }
     }
 
-    fn share(&mut self, proxies: &[Applied<'_>]) {
+    fn share(&mut self, proxies: &[AuthProxyRef<'_>]) {
         let generated = || proxies.iter().zip(&self.ports).filter(|(proxy, _)| proxy.spec.proxy().container.is_none());
         let urls: Vec<_> =
             generated().map(|(_, ports)| format!("http://localhost:{}/quitquitquit", ports.admin)).collect();
         // A shared variable reaches the proxies too, and must leave theirs alone.
         let mut claims = vec![(QUIT_URLS.to_owned(), urls.join(" "), "every proxy".to_owned())];
         for (proxy, ports) in generated() {
-            let own = container::variables(proxy.spec, ports).into_iter();
-            claims.extend(
-                own.map(|(name, value)| (name, value, format!("the proxy of AuthProxyWorkload {}", proxy.key.name()))),
-            );
+            let variables = container::variables(proxy.spec, ports).into_iter();
+            claims
+                .extend(variables.map(|(name, value)| {
+                    (name, value, format!("the proxy of AuthProxyWorkload {}", proxy.key.name()))
+                }));
         }
         for (proxy, ports) in generated() {
             for (nth, (instance, port)) in proxy.spec.instances.iter().zip(&ports.instances).enumerate() {
-                let wanted = match non_empty(&instance.unix_socket_path) {
+                let desired = match non_empty(&instance.unix_socket_path) {
                     Some(path) => {
                         share_folder(&mut self.folders, proxy, instance, path);
                         vec![("unixSocketPathEnvName", &instance.unix_socket_path_env_name, path.to_owned())]
@@ -118,17 +132,19 @@ impl Layout {
                         ("portEnvName", &instance.port_env_name, port.to_string()),
                     ],
                 };
-                for (field, name, value) in wanted {
+                for (field, name, value) in desired {
                     let (Some(name), field) = (non_empty(name), format!("instances.{nth}.{field}")) else { continue };
-                    if let Some((.., rival)) =
-                        claims.iter().find(|(theirs, other, _)| theirs == name && *other != value)
+                    if let Some((.., other_user)) =
+                        claims.iter().find(|(claimed, other, _)| claimed == name && *other != value)
                     {
-                        let message =
-                            format!("EnvVarConflict: {name} is set by both {rival} and {}", party(proxy, &field));
+                        let message = format!(
+                            "EnvVarConflict: {name} is set by both {other_user} and {}",
+                            describe_field(proxy, &field)
+                        );
                         self.conflicts.push(Conflict { field, message });
                     } else if self.variables.iter().all(|(earlier, _)| earlier != name) {
                         self.variables.push((name.into(), value.clone()));
-                        claims.push((name.into(), value, party(proxy, &field)));
+                        claims.push((name.into(), value, describe_field(proxy, &field)));
                     }
                 }
             }
@@ -137,7 +153,7 @@ impl Layout {
     }
 }
 
-fn party(proxy: &Applied<'_>, field: &str) -> String {
+fn describe_field(proxy: &AuthProxyRef<'_>, field: &str) -> String {
     format!("spec.{field} of AuthProxyWorkload {}", proxy.key.name())
 }
 
@@ -164,7 +180,7 @@ pub fn folder(path: &str) -> String {
 }
 
 /// Sockets in one folder share the first one's volume.
-fn share_folder(folders: &mut Vec<(String, String)>, proxy: &Applied<'_>, instance: &Instance, path: &str) {
+fn share_folder(folders: &mut Vec<(String, String)>, proxy: &AuthProxyRef<'_>, instance: &Instance, path: &str) {
     let (folder, connection) = (folder(path), non_empty(&instance.connection_string).unwrap_or_default());
     if folders.iter().all(|(_, earlier)| *earlier != folder) {
         let mut name = names::volume(proxy.key, &format!("unix-{connection}"));

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use troupe_actors::{Index, Key, Needs, Object, View};
 
 use super::kinds::{Found, KINDS, POD, Term, WorkloadKind};
-use super::spec::{Applied, AuthProxy, LiveAuthProxy, WorkloadSelector};
+use super::spec::{AuthProxy, AuthProxyRef, LiveAuthProxy, WorkloadSelector};
 use super::stamp;
 use super::workload::{Owner, Pairs, Workload};
 use crate::api::non_empty;
 
 /// Owners can form a cycle, or a wide tree.
-const MOST_CANDIDATES: usize = 16;
+const MAX_CANDIDATES: usize = 16;
 
 /// Under its namespace, and under the one thing that all of its workloads have.
 const BY_TERM: Index<Object<AuthProxy>> = Index::new("term", |proxy| {
@@ -33,7 +33,7 @@ pub fn needs(needs: &mut Needs<'_>) {
     KINDS.iter().for_each(|kind| (kind.needs)(needs));
 }
 
-/// Declares what [`for_new_pod`] and [`Applied::awaits_workload`] read besides.
+/// Declares what [`for_new_pod`] and [`AuthProxyRef::awaits_workload`] read besides.
 pub fn needs_live(needs: &mut Needs<'_>) {
     needs.watch::<LiveAuthProxy>();
     KINDS.iter().for_each(|kind| (kind.needs_live)(needs));
@@ -62,20 +62,20 @@ impl WorkloadSelector {
     }
 }
 
-impl<'a> Applied<'a> {
+impl<'a> AuthProxyRef<'a> {
     /// In order of name.
     pub fn workloads(&self, view: &View<'a>) -> Vec<Found<'a>> {
-        let own @ WorkloadSelector { kind, name, selector } = &self.spec.workload_selector;
+        let workload_selector @ WorkloadSelector { kind, name, selector } = &self.spec.workload_selector;
         let Some(kind) = WorkloadKind::named(kind) else { return Vec::new() };
         let mut all = match non_empty(name) {
             Some(name) => Vec::from_iter((kind.get)(view, &self.key.sibling(name))),
             None => kind.find(
                 view,
                 self.key.namespace(),
-                &Term::Labelled(selector.as_ref().and_then(|own| own.first_label())),
+                &Term::Labelled(selector.as_ref().and_then(|selector| selector.first_label())),
             ),
         };
-        all.retain(|found| !found.meta.deleting && own.selects(&found.into()));
+        all.retain(|found| !found.meta.deleting && workload_selector.selects(&found.into()));
         all
     }
 
@@ -88,7 +88,7 @@ impl<'a> Applied<'a> {
     }
 
     /// Those that share the pods of `workload` with this one, and this one; in order of name.
-    pub fn sharing_pods(&self, workload: Option<&Found<'a>>, view: &View<'a>) -> Vec<Applied<'a>> {
+    pub fn sharing_pods(&self, workload: Option<&Found<'a>>, view: &View<'a>) -> Vec<AuthProxyRef<'a>> {
         let mut all = match workload {
             Some(found) => {
                 let pod = (found.kind != POD).then_some(Candidate {
@@ -96,7 +96,7 @@ impl<'a> Applied<'a> {
                     name: "",
                     labels: Some(&found.workload.pod_labels),
                 });
-                let mut candidates = lineage(view, self.key, found.into(), &found.workload.owners, false);
+                let mut candidates = owner_chain(view, self.key, found.into(), &found.workload.owners, false);
                 // What it makes on the way has the labels of its template.
                 let between = found.kind.child.filter(|child| *child != POD);
                 candidates.extend(
@@ -108,7 +108,8 @@ impl<'a> Applied<'a> {
                 selecting(view, self.key, &candidates)
             }
             None => {
-                let beside = view.find(&BY_TERM, &self.key.sibling("")).map(|(key, proxy)| (key, Applied::from(proxy)));
+                let beside =
+                    view.find(&BY_TERM, &self.key.sibling("")).map(|(key, proxy)| (key, AuthProxyRef::from(proxy)));
                 beside.filter(|(_, other)| other.spec.workload_selector == self.spec.workload_selector).collect()
             }
         };
@@ -124,23 +125,23 @@ impl<'a> From<&Found<'a>> for Candidate<'a> {
 }
 
 /// In order of name. What the cache lacks, or is shown by the pod's stamps to be behind on, is read live.
-pub fn for_new_pod<'a>(view: &View<'a>, key: &'a Key, pod: &'a Workload) -> Vec<Applied<'a>> {
+pub fn for_new_pod<'a>(view: &View<'a>, key: &'a Key, pod: &'a Workload) -> Vec<AuthProxyRef<'a>> {
     let ahead = pod.stamps().filter_map(|(name, value)| {
         let (key, stamp) = (key.sibling(name), stamp::read(value)?);
-        let is_news =
+        let is_newer =
             view.get::<AuthProxy>(&key).map_or(!stamp.is_deletion, |cached| stamp.generation > cached.meta.generation);
-        let live = is_news.then(|| view.get::<LiveAuthProxy>(&key))?;
-        Some((key, live.map(|live| Applied { key: &live.key, meta: &live.meta, spec: &live.0.spec })))
+        let live = is_newer.then(|| view.get::<LiveAuthProxy>(&key))?;
+        Some((key, live.map(|live| AuthProxyRef { key: &live.key, meta: &live.meta, spec: &live.0.spec })))
     });
-    let ahead: Vec<_> = ahead.take(MOST_CANDIDATES).collect();
+    let ahead: Vec<_> = ahead.take(MAX_CANDIDATES).collect();
     if ahead.iter().all(|(_, live)| live.is_none()) && view.count(&BY_TERM, &key.sibling("")) == 0 {
         return Vec::new();
     }
-    let own = Candidate { kind: POD, name: key.name(), labels: Some(&pod.labels) };
-    let candidates = lineage(view, key, own, &pod.owners, true);
+    let candidate = Candidate { kind: POD, name: key.name(), labels: Some(&pod.labels) };
+    let candidates = owner_chain(view, key, candidate, &pod.owners, true);
     let mut all = selecting(view, key, &candidates);
     let is_selecting =
-        |proxy: &Applied<'_>| candidates.iter().any(|candidate| proxy.spec.workload_selector.selects(candidate));
+        |proxy: &AuthProxyRef<'_>| candidates.iter().any(|candidate| proxy.spec.workload_selector.selects(candidate));
     for (key, live) in ahead {
         all.remove(&key);
         all.extend(live.filter(is_selecting).map(|proxy| (proxy.key, proxy)));
@@ -148,20 +149,20 @@ pub fn for_new_pod<'a>(view: &View<'a>, key: &'a Key, pod: &'a Workload) -> Vec<
     all.into_values().filter(|proxy| !proxy.meta.deleting).collect()
 }
 
-fn lineage<'a>(
+fn owner_chain<'a>(
     view: &View<'a>,
     beside: &Key,
     first: Candidate<'a>,
     owners: &'a [Owner],
-    may_ask: bool,
+    may_read_live: bool,
 ) -> Vec<Candidate<'a>> {
     let (mut all, mut owners, mut next) = (vec![first], Vec::from_iter(owners), 0);
-    while let Some(Owner { kind_index, name, uid }) = owners.get(next).copied().filter(|_| next < MOST_CANDIDATES) {
+    while let Some(Owner { kind_index, name, uid }) = owners.get(next).copied().filter(|_| next < MAX_CANDIDATES) {
         let kind = &KINDS[*kind_index];
         let (key, is_it) = (beside.sibling(name), |found: &Found<'_>| found.meta.uid == *uid);
         let found = (kind.get)(view, &key)
             .filter(is_it)
-            .or_else(|| may_ask.then(|| (kind.get_live)(view, &key))?.filter(is_it));
+            .or_else(|| may_read_live.then(|| (kind.get_live)(view, &key))?.filter(is_it));
         all.push(Candidate { kind, name, labels: found.map(|found| &found.workload.labels) });
         owners.extend(found.into_iter().flat_map(|found| &found.workload.owners));
         next += 1;
@@ -169,7 +170,7 @@ fn lineage<'a>(
     all
 }
 
-fn selecting<'a>(view: &View<'a>, beside: &Key, candidates: &[Candidate<'_>]) -> BTreeMap<&'a Key, Applied<'a>> {
+fn selecting<'a>(view: &View<'a>, beside: &Key, candidates: &[Candidate<'_>]) -> BTreeMap<&'a Key, AuthProxyRef<'a>> {
     let mut all = BTreeMap::new();
     for candidate in candidates {
         let labels = candidate.labels.into_iter().flat_map(Pairs::iter).map(|(name, value)| format!("{name}={value}"));

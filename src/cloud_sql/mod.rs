@@ -34,11 +34,11 @@ use crate::webhook;
 use kinds::{KINDS, POD};
 pub use preview::{pod, refusals};
 use spec::AuthProxy;
-use webhooks::unserved;
+use webhooks::excluded_namespaces;
 
 pub fn install(operator: Operator, installation: &Installation) -> Operator {
     operator
-        .reconciler(rollout::Rollouts { unserved: unserved(installation) })
+        .reconciler(rollout::Rollouts { excluded_namespaces: excluded_namespaces(installation) })
         .runnable(version::Versions(installation.health.clone()))
 }
 
@@ -54,7 +54,7 @@ pub fn declaration(installation: &Installation) -> Declaration {
     ];
     Declaration {
         crds: vec![spec::crd()],
-        permissions: reads.chain(stamps).chain(others).chain(webhook::to_mutate(installation)).collect(),
-        webhooks: webhooks::all(&unserved(installation)),
+        permissions: reads.chain(stamps).chain(others).chain(webhook::mutating_permissions(installation)).collect(),
+        webhooks: webhooks::all(&excluded_namespaces(installation)),
     }
 }

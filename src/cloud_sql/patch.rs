@@ -47,18 +47,18 @@ impl Patch {
         }
         let mut next = if in_front { 0 } else { self.list(list).len() };
         for entry in entries {
-            let namesakes: Vec<_> = self
+            let same_name: Vec<_> = self
                 .list(list)
                 .iter()
                 .enumerate()
-                .filter(|(_, own)| own["name"] == entry["name"])
-                .map(|(position, own)| (position, own == entry))
+                .filter(|(_, existing)| existing["name"] == entry["name"])
+                .map(|(position, existing)| (position, existing == entry))
                 .collect();
-            if namesakes.is_empty() {
+            if same_name.is_empty() {
                 self.insert(list, next, entry.clone());
                 next += 1;
             }
-            for (position, _) in namesakes.into_iter().filter(|(_, is_same)| !is_same) {
+            for (position, _) in same_name.into_iter().filter(|(_, is_same)| !is_same) {
                 self.apply(json!({"op": "replace", "path": format!("{list}/{position}"), "value": entry}));
             }
         }

@@ -6,7 +6,7 @@ use troupe_actors::{Key, Kind, Resource, Simulation};
 use super::kinds::{KINDS, POD};
 use super::rollout;
 use super::spec::AuthProxy;
-use super::webhooks::{self, unserved};
+use super::webhooks::{self, excluded_namespaces};
 use crate::module::Installation;
 use crate::module::admission::Request;
 use crate::util::impact::Impact;
@@ -21,12 +21,12 @@ pub fn pod(
     key: &Key,
     workload: &Json,
 ) -> Option<Result<Json, Vec<String>>> {
-    let is_served = !unserved(installation).iter().any(|namespace| namespace == key.namespace());
-    let mut maker = KINDS.iter().find(|own| own.kind == kind && is_served)?;
+    let is_served = !excluded_namespaces(installation).iter().any(|namespace| namespace == key.namespace());
+    let mut parent = KINDS.iter().find(|known| known.kind == kind && is_served)?;
     let (mut object, mut key) = (workload.clone(), key.clone());
-    while let Some(child) = maker.child {
-        object = offspring(maker.kind, &key, &object, child == POD)?;
-        (maker, key) = (child, key.sibling(&format!("{}-(unknown)", key.name())));
+    while let Some(child) = parent.child {
+        object = child_from_template(parent.kind, &key, &object, child == POD)?;
+        (parent, key) = (child, key.sibling(&format!("{}-(unknown)", key.name())));
         if child != POD {
             json_patch::merge(
                 &mut object,
@@ -39,12 +39,12 @@ pub fn pod(
         &mut object,
         &json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": key.namespace()}}),
     );
-    let request = Request::to_create(object.clone());
-    let verdict = simulation.read(|view| webhooks::pod(&request, view));
-    if !verdict.denials.is_empty() {
-        return Some(Err(verdict.denials));
+    let request = Request::for_create(object.clone());
+    let response = simulation.read(|view| webhooks::pod(&request, view));
+    if !response.denials.is_empty() {
+        return Some(Err(response.denials));
     }
-    (!verdict.patch.is_empty()).then(|| verdict.mutate(&mut object).map(|()| object).map_err(|why| vec![why]))
+    (!response.patch.is_empty()).then(|| response.apply_patch(&mut object).map(|()| object).map_err(|why| vec![why]))
 }
 
 /// The AuthProxyWorkloads of a settled simulation that have new pods refused.
@@ -58,7 +58,7 @@ pub fn refusals(simulation: &Simulation) -> Vec<Impact> {
 }
 
 /// What a workload's own controller makes from its template.
-fn offspring(kind: Kind, key: &Key, parent: &Json, is_pod: bool) -> Option<Json> {
+fn child_from_template(kind: Kind, key: &Key, parent: &Json, is_pod: bool) -> Option<Json> {
     let spec = &parent["spec"];
     let mut child = match (spec.get("jobTemplate"), spec.get("template")) {
         (Some(job), _) => job.clone(),

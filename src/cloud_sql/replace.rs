@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use troupe_actors::{Event, Object, Plan, View};
 
-use super::spec::{AuthProxy, FINALIZER, Notes};
+use super::spec::{AuthProxy, FINALIZER, StateAnnotations};
 use super::workload::State;
 use super::workload_state::WorkloadState;
 
 const NEVER: &str = "never";
-const FIRST_WAIT: SignedDuration = SignedDuration::from_secs(10);
-const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(10);
-const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_hours(1);
+const FIRST_DELAY: SignedDuration = SignedDuration::from_secs(10);
+const MAX_DELAY: SignedDuration = SignedDuration::from_mins(10);
+const RESET_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
 /// How often in a row one controller's pods have been deleted, and when last. This is a stored format.
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
@@ -23,8 +23,8 @@ struct DeletionBackoff {
     at: Timestamp,
 }
 
-fn note(object: &Object<AuthProxy>, notes: &Notes, plan: &mut Plan) {
-    plan.patch(object, json!({"metadata": {"annotations": notes}}));
+fn annotate(object: &Object<AuthProxy>, annotations: &StateAnnotations, plan: &mut Plan) {
+    plan.patch(object, json!({"metadata": {"annotations": annotations}}));
 }
 
 /// Pods have their age in whole seconds.
@@ -33,49 +33,48 @@ fn this_second(view: &View<'_>) -> Timestamp {
 }
 
 /// Before the finalizer is held: one that is there already is the Go operator's.
-pub fn note_takeover(object: &Object<AuthProxy>, view: &View<'_>, plan: &mut Plan) {
+pub fn record_takeover(object: &Object<AuthProxy>, view: &View<'_>, plan: &mut Plan) {
     if object.metadata.annotations.taken_over.is_none() {
         let is_inherited = object.meta.finalizers.iter().any(|finalizer| **finalizer == *FINALIZER);
         let taken_over = Some(if is_inherited { this_second(view).to_string() } else { NEVER.into() });
-        note(object, &Notes { taken_over, replacements: None }, plan);
+        annotate(object, &StateAnnotations { taken_over, replacements: None }, plan);
     }
 }
 
 /// A pod from before a takeover stays. So does, for longer each time, one that is itself a replacement: the webhook may
 /// be out of reach.
-pub fn failing_pods(object: &Object<AuthProxy>, surveys: &[WorkloadState<'_>], view: &View<'_>, plan: &mut Plan) {
-    let Notes { taken_over, replacements } = &object.metadata.annotations;
+pub fn failing_pods(object: &Object<AuthProxy>, states: &[WorkloadState<'_>], view: &View<'_>, plan: &mut Plan) {
+    let StateAnnotations { taken_over, replacements } = &object.metadata.annotations;
     let since =
         taken_over.as_deref().and_then(|text| if text == NEVER { Some(Timestamp::MIN) } else { text.parse().ok() });
-    let missed = surveys.iter().filter(|survey| survey.conflict.is_none()).flat_map(|survey| &survey.missed);
+    let missed = states.iter().filter(|state| state.conflict.is_none()).flat_map(|state| &state.missed);
     let failing = missed.filter(|pod| {
         pod.workload.state == State::Failing && !pod.meta.paused && since.is_some_and(|since| pod.meta.created > since)
     });
 
     let mut past: BTreeMap<String, DeletionBackoff> =
         replacements.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-    past.retain(|_, round| view.now().duration_since(round.at) < FORGOTTEN_AFTER);
-    let (mut rounds, mut doomed) = (past.clone(), Vec::new());
+    past.retain(|_, backoff| view.now().duration_since(backoff.at) < RESET_AFTER);
+    let (mut backoffs, mut to_delete) = (past.clone(), Vec::new());
     for (pod, controller) in failing.filter_map(|pod| Some((pod, pod.workload.controller.as_deref()?))) {
         let last = past.get(controller);
         if last.is_none_or(|last| pod.meta.created >= last.at) {
-            let due = last.map(|last| {
-                last.at.saturating_add((FIRST_WAIT * (1 << last.count.clamp(1, 10)) / 2).min(LONGEST_WAIT))
-            });
+            let due = last
+                .map(|last| last.at.saturating_add((FIRST_DELAY * (1 << last.count.clamp(1, 10)) / 2).min(MAX_DELAY)));
             if due.is_some_and(|due| !view.has_passed(due.unwrap_or(Timestamp::MAX))) {
                 continue;
             }
-            rounds.insert(
+            backoffs.insert(
                 controller.into(),
                 DeletionBackoff { count: last.map_or(1, |last| last.count.saturating_add(1)), at: this_second(view) },
             );
         }
-        doomed.push(pod);
+        to_delete.push(pod);
     }
-    if rounds != past {
-        note(object, &Notes { taken_over: None, replacements: Some(json!(rounds).to_string()) }, plan);
+    if backoffs != past {
+        annotate(object, &StateAnnotations { taken_over: None, replacements: Some(json!(backoffs).to_string()) }, plan);
     }
-    for pod in doomed {
+    for pod in to_delete {
         pod.delete(plan, view);
         plan.event(Event::normal("ReplacingPod", format!("{pod} has no proxy and is failing, so it is deleted")));
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 use troupe_actors::{Condition, Event, Key, Needs, Plan, Reconciler, Status, View};
 
 use super::kinds::POD;
-use super::spec::{Applied, AuthProxy, FINALIZER};
+use super::spec::{AuthProxy, AuthProxyRef, FINALIZER};
 use super::workload::State;
 use super::workload_state::{self, WorkloadState};
 use super::{matching, replace, validation};
@@ -15,12 +15,12 @@ use crate::config::{CloudSqlSettings, Section};
 
 /// The reason of the warning that a workload's new pods are refused.
 pub const CONFLICT: &str = "Conflict";
-const MOST_ENTRIES: usize = 100;
+const MAX_ENTRIES: usize = 100;
 /// Its counts change with every pod of a rollout.
-const PACE: Duration = Duration::from_secs(1);
+const STATUS_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Rollouts {
-    pub unserved: Vec<String>,
+    pub excluded_namespaces: Vec<String>,
 }
 
 impl Reconciler for Rollouts {
@@ -35,14 +35,14 @@ impl Reconciler for Rollouts {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some(object) = view.get::<AuthProxy>(key) else { return plan };
-        let (proxy, settings) = (Applied::from(object), CloudSqlSettings::of(view));
+        let (proxy, settings) = (AuthProxyRef::from(object), CloudSqlSettings::of(view));
         let workloads =
             proxy.workloads(view).into_iter().filter(|found| found.kind != POD || found.workload.state != State::Idle);
-        let surveys: Vec<_> = workloads.map(|workload| WorkloadState::new(&proxy, workload, view)).collect();
+        let states: Vec<_> = workloads.map(|workload| WorkloadState::new(&proxy, workload, view)).collect();
         let stamp = |plan: &mut Plan| {
             let annotations = json!({proxy.stamp_key(): proxy.stamp(proxy.default_image(None, settings))});
-            for survey in surveys.iter().filter(|survey| survey.needs_stamp) {
-                survey.workload.patch(
+            for state in states.iter().filter(|state| state.needs_stamp) {
+                state.workload.patch(
                     plan,
                     view,
                     json!({"spec": {"template": {"metadata": {"annotations": annotations}}}}),
@@ -58,48 +58,47 @@ impl Reconciler for Rollouts {
             return plan;
         }
 
-        let obstacle = self.obstacle(&proxy, &mut plan);
-        replace::note_takeover(object, view, &mut plan);
+        let blocker = self.blocker(&proxy, &mut plan);
+        replace::record_takeover(object, view, &mut plan);
         plan.hold_finalizer(FINALIZER);
-        if obstacle.is_none() {
+        if blocker.is_none() {
             stamp(&mut plan);
             if settings.replace_failing_pods && proxy.spec.rolls() {
-                replace::failing_pods(object, &surveys, view, &mut plan);
+                replace::failing_pods(object, &states, view, &mut plan);
             }
         }
-        let conflict = surveys.iter().find_map(|survey| {
-            Some(format!("New pods of {} are refused. {}", survey.workload, survey.conflict.as_ref()?))
+        let conflict = states.iter().find_map(|state| {
+            Some(format!("New pods of {} are refused. {}", state.workload, state.conflict.as_ref()?))
         });
         conflict.into_iter().for_each(|conflict| _ = plan.event(Event::warning(CONFLICT, conflict)));
-        let short = surveys.iter().find_map(|survey| workload_state::short_grace(&proxy, &survey.workload));
+        let short = states.iter().find_map(|state| workload_state::short_grace(&proxy, &state.workload));
         short.into_iter().for_each(|short| _ = plan.event(Event::warning("ShortGracePeriod", short)));
-        plan.status(status(&proxy, obstacle, &surveys).paced(PACE));
+        plan.status(status(&proxy, blocker, &states).paced(STATUS_INTERVAL));
         plan
     }
 }
 
 impl Rollouts {
     /// Why no pod should be replaced for it.
-    fn obstacle(&self, proxy: &Applied<'_>, plan: &mut Plan) -> Option<Problem> {
+    fn blocker(&self, proxy: &AuthProxyRef<'_>, plan: &mut Plan) -> Option<Problem> {
         let (tolerated, fatal): (Vec<_>, Vec<_>) =
-            validation::mistakes(proxy).into_iter().partition(|mistake| mistake.is_tolerated);
-        for mistake in tolerated {
-            plan.event(Event::warning("InvalidSpec", mistake.to_string()));
+            validation::errors(proxy).into_iter().partition(|error| error.is_tolerated);
+        for error in tolerated {
+            plan.event(Event::warning("InvalidSpec", error.to_string()));
         }
-        let mut problems: Vec<_> =
-            fatal.iter().map(|mistake| Problem::new("InvalidSpec", mistake.to_string())).collect();
-        if self.unserved.iter().any(|namespace| namespace == proxy.key.namespace()) {
+        let mut problems: Vec<_> = fatal.iter().map(|error| Problem::new("InvalidSpec", error.to_string())).collect();
+        if self.excluded_namespaces.iter().any(|namespace| namespace == proxy.key.namespace()) {
             problems.push(Problem::new("NamespaceExcluded", "Pods in this namespace get no proxy"));
         }
         Problem::all(&problems)
     }
 }
 
-fn status(proxy: &Applied<'_>, obstacle: Option<Problem>, surveys: &[WorkloadState<'_>]) -> Status {
-    let mut all: Vec<_> = surveys.iter().map(|survey| (&survey.workload, survey.problem())).collect();
+fn status(proxy: &AuthProxyRef<'_>, blocker: Option<Problem>, states: &[WorkloadState<'_>]) -> Status {
+    let mut all: Vec<_> = states.iter().map(|state| (&state.workload, state.problem())).collect();
     all.sort_by_key(|(_, problem)| problem.as_ref().map_or(2, |problem| u8::from(problem.reason != "Conflict")));
     let behind = all.iter().filter(|(_, problem)| problem.is_some()).count();
-    let summary = match (obstacle, all.first()) {
+    let summary = match (blocker, all.first()) {
         (Some(problem), _) => problem.condition("UpToDate"),
         (None, None) => Condition::yes("UpToDate", "NoWorkloadsFound", "It selects no workload"),
         (None, Some((first, None))) if first.kind == POD => {
@@ -120,7 +119,7 @@ fn status(proxy: &Applied<'_>, obstacle: Option<Problem>, surveys: &[WorkloadSta
     // Pods that are selected by label come and go all day, and each would cost a write.
     let is_named = proxy.spec.workload_selector.name.as_deref().is_some_and(|name| !name.is_empty());
     all.retain(|(workload, problem)| workload.kind != POD || is_named || problem.is_some());
-    let entries = all.into_iter().take(MOST_ENTRIES).map(|(workload, problem)| {
+    let entries = all.into_iter().take(MAX_ENTRIES).map(|(workload, problem)| {
         Status::new()
             .field("kind", workload.kind.kind.name())
             .field("version", workload.kind.kind.api_version())

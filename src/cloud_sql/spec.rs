@@ -38,13 +38,13 @@ impl Resource for LiveAuthProxy {
 
 /// An AuthProxyWorkload, which need not be stored.
 #[derive(Clone, Copy)]
-pub struct Applied<'a> {
+pub struct AuthProxyRef<'a> {
     pub key: &'a Key,
     pub meta: &'a Meta,
     pub spec: &'a Spec,
 }
 
-impl<'a> From<&'a Object<AuthProxy>> for Applied<'a> {
+impl<'a> From<&'a Object<AuthProxy>> for AuthProxyRef<'a> {
     fn from(proxy: &'a Object<AuthProxy>) -> Self {
         Self { key: &proxy.key, meta: &proxy.meta, spec: &proxy.spec }
     }
@@ -53,12 +53,12 @@ impl<'a> From<&'a Object<AuthProxy>> for Applied<'a> {
 #[derive(Default, PartialEq, Deserialize)]
 pub struct Metadata {
     #[serde(default)]
-    pub annotations: Notes,
+    pub annotations: StateAnnotations,
 }
 
 /// What troupe keeps on the object, and not in its status, where another CRD would prune it. This is a stored format.
 #[derive(Default, PartialEq, Deserialize, Serialize)]
-pub struct Notes {
+pub struct StateAnnotations {
     /// A time, or `never`.
     #[serde(rename = "troupe.dev/taken-over", skip_serializing_if = "Option::is_none")]
     pub taken_over: Option<String>,

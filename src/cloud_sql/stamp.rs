@@ -1,7 +1,7 @@
 //! The stamp: an annotation that says which version of an AuthProxyWorkload a pod has. Put in a template, it has a
 //! workload replace its pods. It is the Go operator's, and a stored format.
 
-use super::spec::Applied;
+use super::spec::AuthProxyRef;
 use crate::api::non_empty;
 use crate::config::CloudSqlSettings;
 
@@ -21,7 +21,7 @@ pub fn read(value: &str) -> Option<Stamp<'_>> {
     Some(Stamp { generation: generation.parse().ok()?, is_deletion: !deletion.is_empty(), image })
 }
 
-impl Applied<'_> {
+impl AuthProxyRef<'_> {
     pub fn stamp_key(&self) -> String {
         format!("{PREFIX}{}", self.key.name())
     }

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::kinds::WorkloadKind;
 use super::layout::{self, Layout};
 use super::ports::Ports;
-use super::spec::{Applied, Instance, Open, Proxy, Spec, WorkloadSelector};
+use super::spec::{AuthProxyRef, Instance, Open, Proxy, Spec, WorkloadSelector};
 use crate::api::selector::is_label_key;
 use crate::api::{is_data_key, is_dns_label, is_dns_name, is_quantity, non_empty};
 
@@ -29,7 +29,7 @@ impl std::fmt::Display for FieldError {
 struct FieldErrors(Vec<FieldError>);
 
 impl FieldErrors {
-    fn demand(&mut self, holds: bool, field: &str, message: &str) {
+    fn require(&mut self, holds: bool, field: &str, message: &str) {
         self.0.extend((!holds).then(|| FieldError {
             field: field.into(),
             message: message.into(),
@@ -37,7 +37,7 @@ impl FieldErrors {
         }));
     }
 
-    fn expect(&mut self, holds: bool, field: &str, message: &str) {
+    fn recommend(&mut self, holds: bool, field: &str, message: &str) {
         self.0.extend((!holds).then(|| FieldError {
             field: field.into(),
             message: message.into(),
@@ -52,22 +52,22 @@ fn is_port(port: i32) -> bool {
     (1..=65535).contains(&port)
 }
 
-pub fn mistakes(proxy: &Applied<'_>) -> Vec<FieldError> {
+pub fn errors(proxy: &AuthProxyRef<'_>) -> Vec<FieldError> {
     let (mut all, spec) = (FieldErrors::default(), proxy.spec);
-    all.demand(
+    all.require(
         is_label_key(proxy.key.name()),
         "metadata.name",
         "must be at most 63 characters, as it names an annotation",
     );
     all.selector(&spec.workload_selector);
-    all.demand(!spec.instances.is_empty(), "spec.instances", "must have at least one instance");
+    all.require(!spec.instances.is_empty(), "spec.instances", "must have at least one instance");
     spec.instances
         .iter()
         .enumerate()
         .for_each(|(position, instance)| all.instance(&format!("spec.instances.{position}"), instance));
     all.proxy(spec.proxy());
     for conflict in Layout::new(&[*proxy], &[], |_| Ports::default()).conflicts {
-        all.expect(false, &format!("spec.{}", conflict.field), &conflict.message);
+        all.recommend(false, &format!("spec.{}", conflict.field), &conflict.message);
     }
     all.0
 }
@@ -81,7 +81,7 @@ pub fn changes(old: &Spec, new: &Spec) -> Vec<FieldError> {
         (before.selector == after.selector, "spec.workload.selector"),
         (old.rolls() == new.rolls(), "spec.authProxyContainer.rolloutStrategy"),
     ] {
-        all.demand(is_same, field, "cannot be changed");
+        all.require(is_same, field, "cannot be changed");
     }
     all.0
 }
@@ -89,15 +89,15 @@ pub fn changes(old: &Spec, new: &Spec) -> Vec<FieldError> {
 impl FieldErrors {
     /// Its fields go by `workload`, as they do for the Go operator.
     fn selector(&mut self, WorkloadSelector { kind, name, selector }: &WorkloadSelector) {
-        self.demand(
+        self.require(
             non_empty(name).is_some() != selector.is_some(),
             "spec.workload.name",
             "workloadSelector needs either a name or a selector",
         );
         let problem = selector.as_ref().and_then(|selector| selector.problem());
-        self.demand(problem.is_none(), "spec.workload.selector", problem.as_deref().unwrap_or_default());
+        self.require(problem.is_none(), "spec.workload.selector", problem.as_deref().unwrap_or_default());
         let kinds = "must be Deployment, StatefulSet, DaemonSet, ReplicaSet, Job, CronJob or Pod";
-        self.demand(WorkloadKind::named(kind).is_some(), "spec.workload.kind", kinds);
+        self.require(WorkloadKind::named(kind).is_some(), "spec.workload.kind", kinds);
     }
 
     fn instance(&mut self, at: &str, instance: &Instance) {
@@ -105,14 +105,14 @@ impl FieldErrors {
             (non_empty(&instance.connection_string).unwrap_or_default(), non_empty(&instance.unix_socket_path));
         let (has_port, nth) =
             (instance.port.is_some() || non_empty(&instance.port_env_name).is_some(), at.trim_start_matches("spec."));
-        self.demand(
+        self.require(
             has_port || socket.is_some(),
             "spec.instances",
             &format!("{nth} needs a port, a portEnvName or a unixSocketPath"),
         );
         let message = format!("the connectionString of {nth} must be PROJECT:REGION:INSTANCE or a DNS name");
-        self.demand(is_connection(connection), "spec.instances", &message);
-        self.demand(instance.port.is_none_or(is_port), &format!("{at}.port"), PORT);
+        self.require(is_connection(connection), "spec.instances", &message);
+        self.require(instance.port.is_none_or(is_port), &format!("{at}.port"), PORT);
         let names = [
             ("portEnvName", &instance.port_env_name),
             ("hostEnvName", &instance.host_env_name),
@@ -121,7 +121,7 @@ impl FieldErrors {
         for (field, name) in
             names.into_iter().filter_map(|(field, name)| Some((format!("{at}.{field}"), non_empty(name)?)))
         {
-            self.demand(
+            self.require(
                 is_variable(name),
                 &field,
                 "must be the name of a variable: letters, digits, '_', '-' and '.', with no digit first",
@@ -129,22 +129,22 @@ impl FieldErrors {
         }
         // These would end up as further parameters, or as a flag.
         let is_text = !connection.contains(['?', '&']) && !connection.starts_with('-');
-        self.expect(is_text, &format!("{at}.connectionString"), "must hold no '?' or '&', and not begin with '-'");
-        self.expect(
+        self.recommend(is_text, &format!("{at}.connectionString"), "must hold no '?' or '&', and not begin with '-'");
+        self.recommend(
             instance.psc != Some(true) || instance.private_ip != Some(true),
             &format!("{at}.psc"),
             "excludes privateIP",
         );
         if let Some(path) = socket {
             let field = format!("{at}.unixSocketPath");
-            self.demand(path.starts_with('/'), &field, "must be an absolute path");
-            self.demand(!has_port, &field, "excludes port and portEnvName");
-            self.expect(
+            self.require(path.starts_with('/'), &field, "must be an absolute path");
+            self.require(!has_port, &field, "excludes port and portEnvName");
+            self.recommend(
                 !path.starts_with('/') || layout::folder(path) != "/",
                 &field,
                 "must be in a folder other than /, as a volume is mounted there",
             );
-            self.expect(!path.contains(['?', '&']), &field, "must hold no '?' or '&'");
+            self.recommend(!path.contains(['?', '&']), &field, "must hold no '?' or '&'");
         }
     }
 
@@ -152,26 +152,30 @@ impl FieldErrors {
         let at = |field: &str| format!("spec.authProxyContainer.{field}");
         if let Some(server) = &proxy.admin_server {
             let apis = server.enable_apis.as_deref().unwrap_or_default();
-            self.demand(server.port.is_some_and(is_port), &at("adminServer.port"), PORT);
-            self.demand(!apis.is_empty(), &at("adminServer.enableAPIs"), "must have at least one API");
+            self.require(server.port.is_some_and(is_port), &at("adminServer.port"), PORT);
+            self.require(!apis.is_empty(), &at("adminServer.enableAPIs"), "must have at least one API");
             for (position, api) in apis.iter().enumerate() {
                 let field = at(&format!("adminServer.enableAPIs.{position}"));
-                self.demand(["Debug", "QuitQuitQuit"].contains(&api.as_str()), &field, "must be Debug or QuitQuitQuit");
+                self.require(
+                    ["Debug", "QuitQuitQuit"].contains(&api.as_str()),
+                    &field,
+                    "must be Debug or QuitQuitQuit",
+                );
             }
         }
-        self.expect(
-            proxy.telemetry.as_ref().and_then(|own| own.http_port).is_none_or(is_port),
+        self.recommend(
+            proxy.telemetry.as_ref().and_then(|telemetry| telemetry.http_port).is_none_or(is_port),
             &at("telemetry.httpPort"),
             PORT,
         );
-        if let Some(secret) = proxy.authentication.as_ref().and_then(|own| own.credentials_file_secret.as_ref()) {
-            self.demand(
+        if let Some(secret) = proxy.authentication.as_ref().and_then(|auth| auth.credentials_file_secret.as_ref()) {
+            self.require(
                 is_dns_name(&secret.name) && is_data_key(&secret.key),
                 &at("authentication.credentialsFileSecret"),
                 "must name a Secret and one of its keys",
             );
         }
-        self.demand(
+        self.require(
             proxy.container.is_none() || proxy.container_patch.is_none(),
             &at("containerPatch"),
             "excludes container",
@@ -189,7 +193,7 @@ impl FieldErrors {
             let amounts = part.pointer_mut(&format!("{resources}/{list}")).and_then(Json::as_object_mut);
             for (name, amount) in amounts.into_iter().flatten().filter(|(_, amount)| !amount.is_null()) {
                 let text = amount.as_str().map_or(amount.to_string(), String::from);
-                self.demand(
+                self.require(
                     is_quantity(&text),
                     &format!("{at}{}.{list}.{name}", resources.replace('/', ".")),
                     "must be a quantity, such as 500m or 1Gi",
@@ -198,7 +202,7 @@ impl FieldErrors {
             }
         }
         if let Err(error) = serde_path_to_error::deserialize::<_, T>(part) {
-            self.demand(false, &format!("{at}.{}", error.path()), &error.inner().to_string());
+            self.require(false, &format!("{at}.{}", error.path()), &error.inner().to_string());
         }
     }
 }

@@ -6,7 +6,7 @@ use troupe_actors::{Key, Meta, Needs, View};
 
 use super::inject::inject;
 use super::kinds::POD;
-use super::spec::{Applied, AuthProxy};
+use super::spec::{AuthProxy, AuthProxyRef};
 use super::version::HasSidecars;
 use super::workload::Workload;
 use super::{matching, validation, workload_state};
@@ -15,25 +15,25 @@ use crate::module::Installation;
 use crate::module::admission::{Admission, AdmissionFn, CacheReview, Request, Response, Webhook};
 
 /// The namespaces whose pods never reach the webhook, so that it cannot get in the way of its own repair.
-pub fn unserved(installation: &Installation) -> Vec<String> {
-    let home = Some(&installation.namespace)
+pub fn excluded_namespaces(installation: &Installation) -> Vec<String> {
+    let operator_namespace = Some(&installation.namespace)
         .filter(|namespace| installation.registers_webhooks && *namespace != "kube-system");
-    ["kube-system".into()].into_iter().chain(home.cloned()).collect()
+    ["kube-system".into()].into_iter().chain(operator_namespace.cloned()).collect()
 }
 
-pub fn all(unserved: &[String]) -> Vec<Webhook> {
+pub fn all(excluded_namespaces: &[String]) -> Vec<Webhook> {
     let needs = |needs: &mut Needs<'_>| {
         matching::needs(needs.read::<CloudSqlSettings>().read::<HasSidecars>());
         matching::needs_live(needs);
     };
-    let elsewhere = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": unserved});
+    let elsewhere = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": excluded_namespaces});
     let pods = Admission {
         kind: POD.kind,
         paths: vec!["/mutate-pods".into()],
-        judge: AdmissionFn::WithCache(CacheReview { needs, review: pod }),
+        review: AdmissionFn::WithCache(CacheReview { needs, review: pod }),
         mutates: true,
         operations: &["CREATE"],
-        terms: json!({
+        overrides: json!({
             "name": "pods.cloud-sql.troupe.dev",
             "timeoutSeconds": 2,
             "namespaceSelector": {"matchExpressions": [elsewhere]},
@@ -45,13 +45,13 @@ pub fn all(unserved: &[String]) -> Vec<Webhook> {
     // Kubernetes 1.28 has no optional fields in CEL.
     let differs = "has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)";
     let is_edit = json!({"name": "spec-changes", "expression": format!("oldObject == null || {differs}")});
-    let terms = json!({"failurePolicy": "Fail", "timeoutSeconds": 10, "matchConditions": [is_edit]});
+    let overrides = json!({"failurePolicy": "Fail", "timeoutSeconds": 10, "matchConditions": [is_edit]});
     let checking = Admission::validating::<AuthProxy>(AdmissionFn::WithCache(CacheReview {
         needs: matching::needs,
         review: check,
     }));
     let defaulting = Admission::mutating::<AuthProxy>(AdmissionFn::Stateless(|request, _| default(request)));
-    [pods, Admission { terms: terms.clone(), ..defaulting }, Admission { terms, ..checking }]
+    [pods, Admission { overrides: overrides.clone(), ..defaulting }, Admission { overrides, ..checking }]
         .map(Webhook::Admission)
         .into()
 }
@@ -92,12 +92,12 @@ pub fn check(request: &Request, view: &View<'_>) -> Response {
     };
     // The request has no name if that is generated, and the object does.
     let key = Key::new(request.key().namespace(), object["metadata"]["name"].as_str().unwrap_or_default());
-    let proxy = Applied { key: &key, meta: &Meta::default(), spec: &new.spec };
-    let mut mistakes = validation::mistakes(&proxy);
+    let proxy = AuthProxyRef { key: &key, meta: &Meta::default(), spec: &new.spec };
+    let mut errors = validation::errors(&proxy);
     if let Ok(old) = AuthProxy::deserialize(old_object) {
-        let had = validation::mistakes(&Applied { spec: &old.spec, ..proxy });
-        mistakes.retain(|mistake| !mistake.is_tolerated || !had.contains(mistake));
-        mistakes.extend(validation::changes(&old.spec, &new.spec));
+        let previous = validation::errors(&AuthProxyRef { spec: &old.spec, ..proxy });
+        errors.retain(|error| !error.is_tolerated || !previous.contains(error));
+        errors.extend(validation::changes(&old.spec, &new.spec));
     }
 
     let workloads = proxy.workloads(view);
@@ -106,13 +106,13 @@ pub fn check(request: &Request, view: &View<'_>) -> Response {
         all => all.iter().find_map(|workload| workload_state::conflicts(&proxy, Some(workload), view)),
     };
     let conflict =
-        conflict.filter(|_| mistakes.is_empty()).map(|conflict| format!("New pods will be refused. {conflict}"));
+        conflict.filter(|_| errors.is_empty()).map(|conflict| format!("New pods will be refused. {conflict}"));
     Response {
         warnings: conflict
             .into_iter()
             .chain(workloads.iter().find_map(|workload| workload_state::short_grace(&proxy, workload)))
             .collect(),
-        causes: mistakes.into_iter().map(|mistake| (mistake.field, mistake.message)).collect(),
+        causes: errors.into_iter().map(|error| (error.field, error.message)).collect(),
         ..Response::default()
     }
 }

@@ -92,7 +92,7 @@ impl Pairs {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter().find(|(own, _)| *own == name).map(|(_, value)| value)
+        self.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
     }
 }
 
@@ -212,9 +212,9 @@ impl From<Raw> for Workload {
             proxies: proxies.into_iter().map(|container| container.name).collect(),
             ports: others
                 .iter()
-                .flat_map(|own| own.ports.iter().map(move |port| (own, port)))
+                .flat_map(|container| container.ports.iter().map(move |port| (container, port)))
                 .filter(|(_, port)| port.protocol.as_deref().is_none_or(|protocol| protocol == "TCP"))
-                .map(|(own, port)| (port.container_port, own.name.clone()))
+                .map(|(container, port)| (port.container_port, container.name.clone()))
                 .collect(),
             grace_seconds: raw.spec.termination_grace_period_seconds.unwrap_or(30),
             state,

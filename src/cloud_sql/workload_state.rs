@@ -6,7 +6,7 @@ use super::kinds::{Found, REPLICA_SET};
 use super::layout::Layout;
 use super::names;
 use super::ports::Ports;
-use super::spec::Applied;
+use super::spec::AuthProxyRef;
 use super::workload::State;
 use crate::api::Problem;
 use crate::config::{CloudSqlSettings, Section};
@@ -24,13 +24,13 @@ pub struct WorkloadState<'a> {
 }
 
 impl<'a> WorkloadState<'a> {
-    pub fn new(proxy: &Applied<'a>, workload: Found<'a>, view: &View<'a>) -> Self {
+    pub fn new(proxy: &AuthProxyRef<'a>, workload: Found<'a>, view: &View<'a>) -> Self {
         let (settings, container, name) = (CloudSqlSettings::of(view), names::container(proxy.key), proxy.key.name());
         let mut pods = workload.pods(view);
         pods.retain(|pod| !pod.meta.deleting && pod.workload.state != State::Idle);
         // A pod inherits its template's stamp, so only the container proves anything.
         let (served, missed): (Vec<Found<'a>>, Vec<_>) =
-            pods.iter().partition(|pod| pod.workload.proxies.iter().any(|own| **own == *container));
+            pods.iter().partition(|pod| pod.workload.proxies.iter().any(|name| **name == *container));
         let has_stamp = |pod: &Found<'_>| proxy.is_current(pod.workload.stamp(name), settings);
         // An older pod has the proxy of an earlier object of this name, whose generations were its own.
         let outdated = served.iter().filter(|pod| !has_stamp(pod) || pod.meta.created < proxy.meta.created).count();
@@ -75,7 +75,7 @@ impl<'a> WorkloadState<'a> {
 }
 
 /// Those in the pods of `workload`; or with none, between AuthProxyWorkloads that will select the same ones.
-pub fn conflicts<'a>(proxy: &Applied<'a>, workload: Option<&Found<'a>>, view: &View<'a>) -> Option<String> {
+pub fn conflicts<'a>(proxy: &AuthProxyRef<'a>, workload: Option<&Found<'a>>, view: &View<'a>) -> Option<String> {
     let used = workload.map_or(&[][..], |found| &found.workload.ports);
     let conflicts = Layout::new(&proxy.sharing_pods(workload, view), used, |_| Ports::default()).conflicts;
     let messages: Vec<_> = conflicts.into_iter().map(|conflict| conflict.message).collect();
@@ -83,7 +83,7 @@ pub fn conflicts<'a>(proxy: &Applied<'a>, workload: Option<&Found<'a>>, view: &V
 }
 
 /// Says so if the kubelet would not wait for the proxy as long as that is told to wait.
-pub fn short_grace(proxy: &Applied<'_>, workload: &Found<'_>) -> Option<String> {
+pub fn short_grace(proxy: &AuthProxyRef<'_>, workload: &Found<'_>) -> Option<String> {
     let (delay, grace) = (proxy.spec.proxy().max_sigterm_delay?, workload.workload.grace_seconds);
     (delay > grace)
         .then(|| format!("maxSigtermDelay is {delay} seconds, but the pods of {workload} are killed after {grace}"))

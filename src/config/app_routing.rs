@@ -126,15 +126,15 @@ impl AppRoutingSettings {
     /// A field that does not go with the others, and why.
     pub(super) fn problem(&self) -> Option<(&'static str, &'static str)> {
         let (zones, is_on) = (&self.dns_zone_ids, self.enable_default_domain);
-        let is_apart =
-            |one: &Zone| zones.iter().any(|other| one.is_private == other.is_private && !one.is_beside(other));
+        let is_in_other_group =
+            |one: &Zone| zones.iter().any(|other| one.is_private == other.is_private && !one.is_in_same_group(other));
         let (server, files) = (&self.default_domain_server_address, self.default_domain_cert_path.is_some());
         let is_url = |text: &str| reqwest::Url::parse(text).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
         let has_zone = self.default_domain_zone_id.is_some();
         let checks = [
             (self.concurrency_watchdog_threshold <= 100.0, "concurrencyWatchdogThreshold", "must be above 100"),
             (
-                zones.iter().any(is_apart),
+                zones.iter().any(is_in_other_group),
                 "dnsZoneIds",
                 "zones of one type must share their subscription and resource group",
             ),
@@ -186,7 +186,7 @@ pub struct Zone {
 }
 
 impl Zone {
-    pub fn is_beside(&self, other: &Self) -> bool {
+    pub fn is_in_same_group(&self, other: &Self) -> bool {
         self.subscription.eq_ignore_ascii_case(&other.subscription) && self.group.eq_ignore_ascii_case(&other.group)
     }
 }

@@ -134,7 +134,7 @@ mod tests {
     }
 
     #[test]
-    fn a_mistake_is_named_with_its_line() {
+    fn an_error_names_its_line() {
         let crds = "    - {name: a.io, namespace: a}\n    - name: b.io\n      namespce: b\n";
         for (version, spec, expected) in [
             (

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::resource::{V1, V1BETA1};
-use super::spec::Invalid;
+use super::spec::{Invalid, Spec};
 
 /// Holds what the other version has no place for, such as a later release's settings, until it is converted back.
 const CARRIED: &str = "troupe.dev/unconverted";
@@ -15,6 +15,8 @@ pub struct Setting {
     pub flat: &'static str,
 }
 
+/// Every setting of `v1beta1`. This table is frozen: a new setting exists only in `v1`, and [`convert`] carries it through
+/// `v1beta1` in an annotation.
 pub const SETTINGS: &[Setting] = &[
     Setting { section: "gateway", field: "controllerName", flat: "controller_name" },
     Setting { section: "gateway", field: "paused", flat: "gateway_paused" },
@@ -73,40 +75,49 @@ pub const SETTINGS: &[Setting] = &[
 
 type Members = Map<String, Json>;
 
-/// Moves the settings that this release knows out of a spec of either shape, and leaves the rest.
-fn take_settings(spec: &mut Members) -> Vec<(&'static Setting, Json)> {
-    let mut take = |setting: &Setting| {
-        let Some(section) = spec.get_mut(setting.section).and_then(Json::as_object_mut) else {
-            return spec.remove(setting.flat);
-        };
-        let Some(value) = section.remove(setting.field) else { return spec.remove(setting.flat) };
-        if section.is_empty() {
-            spec.remove(setting.section);
-        }
-        Some(value)
-    };
-    SETTINGS.iter().filter_map(|setting| Some((setting, take(setting)?))).collect()
+/// Removes one field from a `v1` spec, and its section too if that is then empty.
+fn take_field(spec: &mut Members, section: &str, field: &str) -> Option<Json> {
+    let fields = spec.get_mut(section)?.as_object_mut()?;
+    let value = fields.remove(field)?;
+    if fields.is_empty() {
+        spec.remove(section);
+    }
+    Some(value)
 }
 
-fn put_settings(spec: &mut Members, settings: Vec<(&Setting, Json)>, version: &str) {
-    for (setting, value) in settings {
-        if version == V1BETA1 {
-            spec.insert(setting.flat.into(), value);
-            continue;
+fn put_field(spec: &mut Members, section: &str, field: &str, value: Json) {
+    let section = spec.entry(section).or_insert(Json::Null);
+    if !section.is_object() {
+        *section = json!({});
+    }
+    section[field] = value;
+}
+
+/// Moves the settings that have a `v1beta1` name from `from`, which may have either version's shape, to `to`, in the
+/// shape of `version`.
+fn move_settings(from: &mut Members, to: &mut Members, version: &str) {
+    for Setting { section, field, flat } in SETTINGS {
+        match take_field(from, section, field).or_else(|| from.remove(*flat)) {
+            Some(value) if version == V1BETA1 => _ = to.insert((*flat).into(), value),
+            Some(value) => put_field(to, section, field, value),
+            None => {}
         }
-        let section = spec.entry(setting.section).or_insert(Json::Null);
-        if !section.is_object() {
-            *section = json!({});
-        }
-        section[setting.field] = value;
     }
 }
 
-/// The settings that this release knows, in their `v1` form, and the names of any others.
+/// Splits a spec of either version into the settings that this release knows, in their `v1` form, and the names of the
+/// others.
 pub fn known(spec: &Json) -> (Json, Vec<String>) {
     let (mut rest, mut known) = (spec.as_object().cloned().unwrap_or_default(), Members::new());
-    put_settings(&mut known, take_settings(&mut rest), V1);
-    rest.retain(|name, value| !value.is_null() || SETTINGS.iter().all(|setting| setting.section != name));
+    move_settings(&mut rest, &mut known, V1);
+    for (section, fields) in Spec::fields() {
+        for field in fields {
+            take_field(&mut rest, section, field)
+                .into_iter()
+                .for_each(|value| put_field(&mut known, section, field, value));
+        }
+    }
+    rest.retain(|name, value| !value.is_null() || !Spec::fields().contains_key(name));
     let others = rest.iter().flat_map(|(name, value)| match value.as_object() {
         Some(section) => section.keys().map(|field| format!("{name}.{field}")).collect(),
         None => vec![name.clone()],
@@ -142,7 +153,7 @@ pub fn convert(mut object: Json, to: &str) -> Result<Json, String> {
     let restored = carried.as_ref().and_then(|text| serde_json::from_str::<Members>(text.as_str()?).ok());
     if let Some(mut rest) = object["spec"].as_object().cloned() {
         let mut spec = restored.unwrap_or_default();
-        put_settings(&mut spec, take_settings(&mut rest), to);
+        move_settings(&mut rest, &mut spec, to);
         object["spec"] = spec.into();
         annotations.extend((!rest.is_empty()).then(|| (CARRIED.into(), Json::from(rest).to_string().into())));
     }
@@ -226,6 +237,22 @@ mod tests {
             prop_assert!(known(&structured["spec"]).1.is_empty());
             prop_assert_eq!(convert(structured, V1BETA1).unwrap(), object);
         }
+    }
+
+    #[test]
+    fn the_flat_names_are_frozen_and_each_names_a_v1_setting() {
+        assert_eq!(SETTINGS.len(), 53);
+        for Setting { section, field, flat } in SETTINGS {
+            assert!(Spec::fields()[*section].iter().any(|name| name == field), "{flat}");
+        }
+    }
+
+    #[test]
+    fn every_v1_setting_is_known_and_survives_v1beta1() {
+        let defaults = json!(Spec::default());
+        assert_eq!(known(&defaults), (defaults.clone(), Vec::new()));
+        let flat = pruned(convert(object(V1, defaults.clone()), V1BETA1).unwrap());
+        assert_eq!(convert(flat, V1), Ok(object(V1, defaults)));
     }
 
     fn object(version: &str, spec: Json) -> Json {

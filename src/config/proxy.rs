@@ -142,11 +142,13 @@ impl Managed {
         let rules = [
             (self.replicas.is_some() && autoscaling.is_some(), "replicas cannot be set beside autoscaling"),
             (
-                autoscaling.as_ref().is_some_and(|own| own.max_replicas < own.min_replicas.unwrap_or(1)),
+                autoscaling.as_ref().is_some_and(|scaling| scaling.max_replicas < scaling.min_replicas.unwrap_or(1)),
                 "autoscaling.maxReplicas is below minReplicas",
             ),
             (
-                budget.as_ref().is_some_and(|own| own.min_available.is_some() == own.max_unavailable.is_some()),
+                budget
+                    .as_ref()
+                    .is_some_and(|budget| budget.min_available.is_some() == budget.max_unavailable.is_some()),
                 "disruptionBudget needs either minAvailable or maxUnavailable",
             ),
             (self.proxy_protocol == Some(true) && self.trusted().is_empty(), "proxyProtocol needs trustedProxies"),
@@ -155,16 +157,16 @@ impl Managed {
         let range = self.trusted().iter().find(|range| parse_range(range).is_none());
         broken
             .or(range.map(|range| format!("trustedProxies has {range:?}, which is no IP address or range")))
-            .or_else(|| self.placement.as_ref()?.mistake())
+            .or_else(|| self.placement.as_ref()?.validation_error())
     }
 }
 
 impl Placement {
-    fn mistake(&self) -> Option<String> {
-        misfit::<Vec<Toleration>>("tolerations", json!(self.tolerations))
-            .or_else(|| misfit::<Affinity>("affinity", json!(self.affinity)))
+    fn validation_error(&self) -> Option<String> {
+        type_error::<Vec<Toleration>>("tolerations", json!(self.tolerations))
+            .or_else(|| type_error::<Affinity>("affinity", json!(self.affinity)))
             .or_else(|| {
-                misfit::<Vec<TopologySpreadConstraint>>(
+                type_error::<Vec<TopologySpreadConstraint>>(
                     "topologySpreadConstraints",
                     json!(self.topology_spread_constraints),
                 )
@@ -173,9 +175,9 @@ impl Placement {
 }
 
 /// The API server answers an unknown field in an apply with a 500, which looks like an outage.
-fn misfit<T: DeserializeOwned + Serialize>(field: &str, given: Json) -> Option<String> {
-    let why = match serde_json::from_value::<Option<T>>(given.clone()) {
-        Ok(read) => format!("a pod has other fields than {}", merge_patch(&json!(read), &given)?),
+fn type_error<T: DeserializeOwned + Serialize>(field: &str, value: Json) -> Option<String> {
+    let why = match serde_json::from_value::<Option<T>>(value.clone()) {
+        Ok(read) => format!("a pod has other fields than {}", merge_patch(&json!(read), &value)?),
         Err(error) => error.to_string(),
     };
     Some(format!("placement.{field} is not valid: {why}"))
@@ -200,13 +202,13 @@ mod tests {
             "disruptionBudget": {"minAvailable": 1},
             "service": {"type": "NodePort", "annotations": {"a": "1"}},
         });
-        let own = json!({"replicas": 2, "disruptionBudget": {"maxUnavailable": "50%"}, "service": {"annotations": {"b": "2"}}});
-        let expected = merged(own.clone(), json!({"service": {"type": "NodePort", "annotations": {"a": "1"}}}));
-        assert_eq!(managed(own).over(&managed(defaults)), managed(expected));
+        let spec = json!({"replicas": 2, "disruptionBudget": {"maxUnavailable": "50%"}, "service": {"annotations": {"b": "2"}}});
+        let expected = merged(spec.clone(), json!({"service": {"type": "NodePort", "annotations": {"a": "1"}}}));
+        assert_eq!(managed(spec).over(&managed(defaults)), managed(expected));
     }
 
     #[test]
-    fn a_mistake_names_its_field() {
+    fn an_error_names_its_field() {
         for (spec, expected) in [
             (json!({"replicas": 1, "autoscaling": {"maxReplicas": 2}}), "replicas cannot"),
             (json!({"autoscaling": {"minReplicas": 3, "maxReplicas": 2}}), "autoscaling.maxReplicas"),

@@ -1,13 +1,15 @@
 //! The settings, in their `v1` form. Doc comments on the types become the CRD's descriptions.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU16;
+use std::sync::LazyLock;
 
-use kube::CustomResource;
+use kube::{CustomResource, CustomResourceExt};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use serde_path_to_error::Segment;
 
 use super::app_routing::AppRoutingSettings;
@@ -169,6 +171,19 @@ pub fn decode<T: DeserializeOwned>(json: Json) -> Result<T, Invalid> {
 }
 
 impl Spec {
+    /// The names of the settings in each section, from the `v1` schema.
+    pub fn fields() -> &'static BTreeMap<String, Vec<String>> {
+        static FIELDS: LazyLock<BTreeMap<String, Vec<String>>> = LazyLock::new(|| {
+            let crd = json!(Whole::crd());
+            let properties = |schema: &Json| schema["properties"].as_object().cloned().unwrap_or_default().into_iter();
+            let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+            properties(spec)
+                .map(|(name, section)| (name, properties(&section).map(|(field, _)| field).collect()))
+                .collect()
+        });
+        &FIELDS
+    }
+
     /// Lays `over` on `base`. Lists are replaced whole, and a null restores the default.
     pub fn layered(base: &Json, over: &Json) -> Result<Self, Invalid> {
         let mut merged = base.clone();

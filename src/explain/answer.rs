@@ -39,17 +39,17 @@ pub fn install(
     modules: &[ModuleName],
     trace_prefix: String,
 ) -> Operator {
-    let narrator = Explainer {
-        home: installation.namespace.clone(),
+    let explainer = Explainer {
+        operator_namespace: installation.namespace.clone(),
         has_gateway: modules.contains(&ModuleName::Gateway),
         trace_prefix,
     };
-    operator.reconciler(Replies).runnable(narrator)
+    operator.reconciler(AnswerWriter).runnable(explainer)
 }
 
-struct Replies;
+struct AnswerWriter;
 
-impl Reconciler for Replies {
+impl Reconciler for AnswerWriter {
     type Object = Explanation;
     const NAME: &str = "explanation";
 
@@ -71,7 +71,7 @@ impl Reconciler for Replies {
 
 /// An agent, since no reconciler can see the queues.
 struct Explainer {
-    home: String,
+    operator_namespace: String,
     has_gateway: bool,
     trace_prefix: String,
 }
@@ -79,22 +79,24 @@ struct Explainer {
 impl Explainer {
     /// `None` for a question that the gateway answers.
     fn answer(&self, runtime: &Handle, asked_in: &str, question: &Question) -> Option<Answer> {
-        let confined_to = Some(asked_in).filter(|namespace| *namespace != self.home);
-        let only_at_home =
-            format!("this is told only to those who may create Explanations in the namespace {}", self.home);
+        let confined_to = Some(asked_in).filter(|namespace| *namespace != self.operator_namespace);
+        let forbidden = format!(
+            "this is told only to those who may create Explanations in the namespace {}",
+            self.operator_namespace
+        );
         let outcome = match question {
-            Question::Request(_) if confined_to.is_some() => Err(only_at_home),
+            Question::Request(_) if confined_to.is_some() => Err(forbidden),
             Question::Request(_) if self.has_gateway => return None,
             Question::Request(_) => Err("the gateway module is not running".into()),
             Question::Object(Subject { kind, namespace, name }) => {
                 match runtime.explain(kind, &Key::new(namespace, name), confined_to, &self.trace_prefix) {
                     None => Err(format!("no running module reads a kind called {kind:?}")),
-                    Some(passages) if passages.is_empty() => Err(only_at_home),
-                    Some(passages) => Ok(passages),
+                    Some(sections) if sections.is_empty() => Err(forbidden),
+                    Some(sections) => Ok(sections),
                 }
             }
         };
-        Some(Answer { operator_namespace: self.home.clone(), outcome })
+        Some(Answer { operator_namespace: self.operator_namespace.clone(), outcome })
     }
 }
 
@@ -112,10 +114,10 @@ impl Runnable for Explainer {
             while changes.next().await.is_some() {
                 let open = subscription.read(|view| {
                     let open = view.all::<Object<Explanation>>().into_iter().filter(|(_, question)| question.is_open());
-                    let fresh = |question: &Object<Explanation>| {
+                    let if_unanswered = |question: &Object<Explanation>| {
                         (!answered.contains(&Answer::key(question))).then(|| question.spec.clone())
                     };
-                    open.map(|(key, question)| (Answer::key(question), key.clone(), fresh(question)))
+                    open.map(|(key, question)| (Answer::key(question), key.clone(), if_unanswered(question)))
                         .collect::<Vec<_>>()
                 });
                 let Some(open) = open else { continue };

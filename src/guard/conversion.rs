@@ -7,13 +7,13 @@ use troupe_actors::{Key, Needs, Plan, Reconciler, Resource, View};
 
 use super::guarded::Guarded;
 use super::namespace_policy;
-use super::policy::{KEPT_BY, Pair};
+use super::policy::{KEPT_BY, PolicyPair};
 use crate::api::Problem;
 use crate::api::document::Crd;
 use crate::config;
 use crate::module::{Installation, ModuleName, ModuleProblems, ensure};
 use crate::util::json::merge_patch;
-use crate::webhook::{CaBundle, Trust};
+use crate::webhook::{CaBundle, CaBundleSource};
 
 pub struct Conversions(pub Rc<Installation>);
 
@@ -22,20 +22,20 @@ impl Reconciler for Conversions {
     const NAME: &str = "guard-conversion";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Trust::needs(needs);
-        Pair::needs(needs.keys_of::<Guarded>().publish::<CaBundle>().publish::<ModuleProblems>());
+        CaBundleSource::needs(needs);
+        PolicyPair::needs(needs.keys_of::<Guarded>().publish::<CaBundle>().publish::<ModuleProblems>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let problem = self.wire(key, view, &mut plan).err();
+        let problem = self.ensure_conversion(key, view, &mut plan).err();
         ModuleProblems::report(&mut plan, view, ModuleName::Guard, format_args!("{key} {}", Self::NAME), problem);
         plan
     }
 }
 
 impl Conversions {
-    fn wire(&self, key: &Key, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
+    fn ensure_conversion(&self, key: &Key, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
         let Some((Guarded { webhook: Some((endpoint, path)), .. }, crd)) = Guarded::find(view, key)? else {
             return Ok(());
         };
@@ -44,11 +44,11 @@ impl Conversions {
             namespace_policy::pair(view, &crd.spec.names.kind)?.filter(|_| crd.spec.scope == "Namespaced"),
             self.0.id(),
         );
-        let keeper = crd.metadata.annotation(KEPT_BY);
-        match (&pair, keeper) {
-            (Some(pair), _) => namespace_policy::check_keeper(pair, key, &self.0)?,
+        let owner = crd.metadata.annotation(KEPT_BY);
+        match (&pair, owner) {
+            (Some(pair), _) => namespace_policy::check_owner(pair, key, &self.0)?,
             (None, Some(other)) if other != id => {
-                return Err(namespace_policy::clash(
+                return Err(namespace_policy::conflict(
                     key,
                     format_args!("the installation {other}"),
                     format_args!("its annotation {KEPT_BY}"),
@@ -56,30 +56,30 @@ impl Conversions {
             }
             (None, _) => {}
         }
-        let own = (key.name() == config::CRD).then_some(endpoint);
-        let trust = match own {
-            Some(endpoint) => Trust::own(view, endpoint)?,
-            None => endpoint.ca.map(|ca| Trust::find(view, ca, &endpoint.secret)).transpose()?,
+        let troupe_endpoint = (key.name() == config::CRD).then_some(endpoint);
+        let source = match troupe_endpoint {
+            Some(endpoint) => CaBundleSource::for_troupe(view, endpoint)?,
+            None => endpoint.ca.map(|ca| CaBundleSource::find(view, ca, &endpoint.secret)).transpose()?,
         };
-        let Some(mut wiring) = trust.map(|trust| trust.wiring(&crd.metadata)) else { return Ok(()) };
-        wiring.annotations.extend((pair.is_none() && keeper.is_none()).then(|| (KEPT_BY.into(), id.into())));
+        let Some(mut update) = source.map(|source| source.update_for(&crd.metadata)) else { return Ok(()) };
+        update.annotations.extend((pair.is_none() && owner.is_none()).then(|| (KEPT_BY.into(), id.into())));
 
         // Another writer's bundle compares equal, and so stays out of the patch.
         let live_bundle = crd.spec.conversion["webhook"]["clientConfig"]["caBundle"].as_str();
-        let wanted = endpoint.address.conversion(path, wiring.bundle.as_deref().or(live_bundle));
+        let desired = endpoint.address.conversion(path, update.bundle.as_deref().or(live_bundle));
         let mut patch = json!({});
-        if let Some(difference) = merge_patch(&crd.spec.conversion, &wanted) {
+        if let Some(difference) = merge_patch(&crd.spec.conversion, &desired) {
             patch["spec"]["conversion"] = difference;
         }
-        if !wiring.annotations.is_empty() {
-            patch["metadata"]["annotations"] = wiring.annotations.into();
+        if !update.annotations.is_empty() {
+            patch["metadata"]["annotations"] = update.annotations.into();
         }
         ensure::repair(plan, crd, patch);
 
-        let (holder, verifier) = (format!("{} {key}", Crd::KIND), CaBundle::new(live_bundle));
-        let problem = wiring.bundle.is_none().then(|| verifier.check(view, &holder, own)).flatten();
-        if own.is_some() {
-            plan.publish(Key::global(&holder), verifier);
+        let (holder, ca_bundle) = (format!("{} {key}", Crd::KIND), CaBundle::new(live_bundle));
+        let problem = update.bundle.is_none().then(|| ca_bundle.check(view, &holder, troupe_endpoint)).flatten();
+        if troupe_endpoint.is_some() {
+            plan.publish(Key::global(&holder), ca_bundle);
         }
         problem.map_or(Ok(()), Err)
     }

@@ -9,11 +9,11 @@ use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, LeadershipLost, Needs, Plan, Pod, Reconciler, View};
 
-use super::policy::{self, FENCE, KEPT_BY, Pair, quoted};
+use super::policy::{self, FENCE, KEPT_BY, PolicyPair, quoted};
 use crate::api::Problem;
 use crate::api::document::{LEASE, Policy};
 use crate::config::{GuardSettings, Section};
-use crate::module::ensure::{self, Desired, keep};
+use crate::module::ensure::{self, Desired};
 use crate::module::{Installation, ModuleName, ModuleProblems};
 
 const POD_NAME: &str = "authentication.kubernetes.io/pod-name";
@@ -34,7 +34,7 @@ impl Reconciler for Fence {
     const NAME: &str = "guard-fence";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Pair::needs(needs.read::<GuardSettings>().publish::<ModuleProblems>());
+        PolicyPair::needs(needs.read::<GuardSettings>().publish::<ModuleProblems>());
         if let Some(pod) = &self.0.pod {
             needs.at_start(Key::global(&name(pod)));
         }
@@ -43,7 +43,7 @@ impl Reconciler for Fence {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         if let Some(pod) = self.0.pod.as_ref().filter(|_| GuardSettings::of(view).fence) {
-            let problem = self.keep(key, pod, view, &mut plan).err();
+            let problem = self.ensure_fence(key, pod, view, &mut plan).err();
             ModuleProblems::report(&mut plan, view, ModuleName::Guard, Self::NAME, problem);
         }
         plan
@@ -51,16 +51,16 @@ impl Reconciler for Fence {
 }
 
 impl Fence {
-    fn keep(&self, key: &Key, pod: &Pod, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
+    fn ensure_fence(&self, key: &Key, pod: &Pod, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
         let no_policies = || Problem::new("NoPolicyApi", "The fence needs admission policies (Kubernetes 1.30)");
-        let pair = Pair::read(view, key.name())?.ok_or_else(no_policies)?;
+        let pair = PolicyPair::read(view, key.name())?.ok_or_else(no_policies)?;
         let id = self.0.id();
         let is_shared =
             pair.binding_metadata().and_then(|binding| binding.annotation(KEPT_BY)).is_some_and(|by| by != id);
         if is_shared {
             // Each installation would lock the other's leader out. Every one of them disarms it in the same way.
             let binding = json!({"policyName": key.name(), "validationActions": ["Audit"]});
-            keep(plan, &pair.binding_key, pair.binding, policy::wanted(SEVERAL, FENCE, None, binding));
+            ensure::object(plan, &pair.binding_key, pair.binding, policy::desired(SEVERAL, FENCE, None, binding));
             let message = format!(
                 "The fence is off, as {} has been used with more than one Lease. Once it is not, delete binding {}",
                 pod.user, pair.binding_key
@@ -68,21 +68,22 @@ impl Fence {
             return Err(Problem::new("SharedServiceAccount", message));
         }
 
-        let wanted = |body| policy::wanted(&id, FENCE, ensure::anchor(view, &self.0, ModuleName::Guard.name()), body);
+        let desired =
+            |body| policy::desired(&id, FENCE, ensure::gc_owner(view, &self.0, ModuleName::Guard.name()), body);
         let armed = |since: Timestamp, binding: &str| -> Desired {
-            let mut wanted = wanted(spec(&self.0, pod, since));
-            wanted.annotations.insert(ARMED.into(), format!("{since} {binding}").into());
-            wanted
+            let mut desired = desired(spec(&self.0, pod, since));
+            desired.annotations.insert(ARMED.into(), format!("{since} {binding}").into());
+            desired
         };
         let binding =
             pair.binding.map_or("unbound".into(), |live| format!("{} {}", live.meta.uid, live.meta.generation));
         let intact = pair.policy.and_then(|live| {
             let (since, armed_with) = live.metadata.annotation(ARMED)?.split_once(' ')?;
-            armed(since.parse().ok()?, armed_with).is_met_by::<Policy>(live).then_some((live, armed_with))
+            armed(since.parse().ok()?, armed_with).is_satisfied_by::<Policy>(live).then_some((live, armed_with))
         });
         // The policy goes first: the API server reads it to decide who may bind it to a Lease.
         match intact {
-            None => keep(plan, key, pair.policy, armed(view.now(), &binding)),
+            None => ensure::object(plan, key, pair.policy, armed(view.now(), &binding)),
             Some((_, armed_with)) if armed_with == binding => {}
             Some((live, _)) => {
                 _ = plan.patch(live, armed(view.now(), &binding).patch_for::<Policy>(&live.metadata, &live.spec))
@@ -91,7 +92,7 @@ impl Fence {
 
         let lease = json!({"namespace": self.0.namespace, "name": self.0.name, "parameterNotFoundAction": "Allow"});
         let binding = json!({"policyName": key.name(), "paramRef": lease, "validationActions": ["Deny"]});
-        keep(plan, &pair.binding_key, pair.binding, wanted(binding));
+        ensure::object(plan, &pair.binding_key, pair.binding, desired(binding));
         Ok(())
     }
 }
@@ -112,7 +113,7 @@ fn spec(installation: &Installation, pod: &Pod, since: Timestamp) -> Json {
     let constraints = policy::matching(rules.collect());
 
     let (user, pod_name, since) = (quoted(&pod.user), quoted(POD_NAME), quoted(&since.to_string()));
-    let is_ours = format!(
+    let is_troupe_pod = format!(
         "request.userInfo.username == {user} && has(request.userInfo.extra) && {pod_name} in request.userInfo.extra"
     );
     let allowed = [
@@ -125,7 +126,7 @@ fn spec(installation: &Installation, pod: &Pod, since: Timestamp) -> Json {
         "failurePolicy": "Ignore",
         "paramKind": {"apiVersion": LEASE.api_version(), "kind": LEASE.name()},
         "matchConstraints": constraints,
-        "matchConditions": [{"name": "troupe-pod", "expression": is_ours}],
+        "matchConditions": [{"name": "troupe-pod", "expression": is_troupe_pod}],
         "validations": [{"expression": allowed.join(" || "), "message": LeadershipLost::REFUSAL, "reason": "Forbidden"}],
     })
 }

@@ -8,7 +8,7 @@ use crate::api::Problem;
 use crate::api::document::{Crd, read};
 use crate::config::{self, Conversion, GuardSettings, GuardedCrd, OperatorConfig, Section};
 use crate::module::Installation;
-use crate::module::admission::CONVERT;
+use crate::module::admission::CONVERT_PATH;
 use crate::webhook::{Endpoint, WebhookLocation};
 
 /// Published under the CRD's key.
@@ -42,11 +42,11 @@ impl Reconciler for GuardedCrds {
 
     fn reconcile(&self, _: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let own = Endpoint::of(view);
-        let webhook = own.map(|endpoint| (endpoint.clone(), CONVERT.into()));
+        let troupe_endpoint = Endpoint::of(view);
+        let webhook = troupe_endpoint.map(|endpoint| (endpoint.clone(), CONVERT_PATH.into()));
         plan.publish(Key::global(config::CRD), Guarded { namespace: self.0.namespace.clone(), webhook });
 
-        let default_ca = own.map_or(Some(self.0.ca.unwrap_or(config::Ca::Secret)), |endpoint| endpoint.ca);
+        let default_ca = troupe_endpoint.map_or(Some(self.0.ca.unwrap_or(config::Ca::Secret)), |endpoint| endpoint.ca);
         for GuardedCrd { name, namespace, conversion } in &GuardSettings::of(view).crds {
             let webhook = conversion.as_ref().map(|Conversion { service, port, path, ca, certificate }| {
                 let mut endpoint =

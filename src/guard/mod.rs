@@ -20,6 +20,7 @@ use troupe_actors::{Operator, Resource};
 
 use crate::api::document::{Binding, ClusterRole, Crd, LEASE, Policy};
 use crate::config::{self, OperatorConfig};
+use crate::module::rbac::OWN;
 use crate::module::rbac::{Permission, WATCH};
 use crate::module::{Declaration, Installation, ModuleName};
 use crate::operator_config;
@@ -35,17 +36,17 @@ pub fn install(operator: Operator, installation: &Rc<Installation>) -> Operator 
         .reconciler(PolicyGc::<Policy>::new(installation))
         .reconciler(PolicyGc::<Binding>::new(installation))
         .reconciler(singleton::IgnoredConfigs(installation.clone()))
-        .reconciler(singleton::Storage)
-        .runnable(namespace_policy::Fallback(installation.clone()))
+        .reconciler(singleton::StorageMigration)
+        .runnable(namespace_policy::WebhookFallback(installation.clone()))
 }
 
 pub fn declaration(installation: &Installation) -> Declaration {
     // Not by name: a policy must still be deletable once its CRD has been taken off the list.
-    const KEEP: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
-    let own = [
-        Permission::everywhere(Policy::KIND, KEEP),
-        Permission::everywhere(Binding::KIND, KEEP),
-        Permission::everywhere(ClusterRole::KIND, WATCH).named(installation.anchor(ModuleName::Guard.name()).name()),
+    let permissions = [
+        Permission::everywhere(Policy::KIND, OWN),
+        Permission::everywhere(Binding::KIND, OWN),
+        Permission::everywhere(ClusterRole::KIND, WATCH)
+            .named(installation.gc_owner_role(ModuleName::Guard.name()).name()),
         // The API server demands this of whoever makes a policy with Leases as its parameters. No Lease has that name.
         Permission::everywhere(LEASE, &["get"]).named("*"),
         Permission::everywhere(Crd::KIND, &["list", "watch", "patch"]).named(config::CRD),
@@ -56,7 +57,7 @@ pub fn declaration(installation: &Installation) -> Declaration {
     ];
     Declaration {
         crds: vec![operator_config::crd(installation)],
-        permissions: own.into(),
+        permissions: permissions.into(),
         webhooks: operator_config::webhooks(),
     }
 }

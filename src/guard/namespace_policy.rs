@@ -11,44 +11,44 @@ use serde_json::json;
 use troupe_actors::{Error, Handle, Key, Needs, Plan, Reconciler, Resource, Runnable, View};
 
 use super::guarded::Guarded;
-use super::policy::{self, GUARDS, KEPT_BY, Pair};
+use super::policy::{self, GUARDS, KEPT_BY, PolicyPair};
 use crate::api::Problem;
 use crate::api::document::{ClusterRole, Crd};
 use crate::config::OperatorConfig;
-use crate::module::ensure::{self, MANAGED_BY, keep};
+use crate::module::ensure::{self, MANAGED_BY};
 use crate::module::{Installation, ModuleName, ModuleProblems};
 
-pub fn pair<'a>(view: &View<'a>, kind: &str) -> Result<Option<Pair<'a>>, Problem> {
-    Pair::read(view, &format!("{}-namespace-policy", kind.to_lowercase()))
+pub fn pair<'a>(view: &View<'a>, kind: &str) -> Result<Option<PolicyPair<'a>>, Problem> {
+    PolicyPair::read(view, &format!("{}-namespace-policy", kind.to_lowercase()))
 }
 
-pub fn clash(crd: &Key, rival: impl Display, evidence: impl Display) -> Problem {
-    Problem::new("Clash", format!("{crd} is not guarded from here, as {rival} does that; see {evidence}"))
+pub fn conflict(crd: &Key, guarded_by: impl Display, evidence: impl Display) -> Problem {
+    Problem::new("Clash", format!("{crd} is not guarded from here, as {guarded_by} does that; see {evidence}"))
 }
 
 /// Fails if the pair is somebody else's. The binding decides: it goes when its installation does, while the policy
 /// stays with the CRD.
-pub fn check_keeper(pair: &Pair<'_>, crd: &Key, installation: &Installation) -> Result<(), Problem> {
+pub fn check_owner(pair: &PolicyPair<'_>, crd: &Key, installation: &Installation) -> Result<(), Problem> {
     let evidence = format!("binding {}", pair.binding_key);
     let mut managers = [pair.binding_metadata(), pair.policy.map(|policy| &policy.metadata)].into_iter().flatten();
-    let stranger = managers.find_map(|own| {
-        own.labels.get(MANAGED_BY).filter(|by| *by != crate::util::NAME && own.annotation(KEPT_BY).is_none())
+    let other_manager = managers.find_map(|metadata| {
+        metadata.labels.get(MANAGED_BY).filter(|by| *by != crate::util::NAME && metadata.annotation(KEPT_BY).is_none())
     });
-    match (pair.binding_metadata().and_then(|binding| binding.annotation(KEPT_BY)), stranger) {
-        (Some(keeper), _) if keeper != installation.id() => {
-            Err(clash(crd, format_args!("the installation {keeper}"), evidence))
+    match (pair.binding_metadata().and_then(|binding| binding.annotation(KEPT_BY)), other_manager) {
+        (Some(owner), _) if owner != installation.id() => {
+            Err(conflict(crd, format_args!("the installation {owner}"), evidence))
         }
-        (None, Some(stranger)) => Err(clash(crd, stranger, evidence)),
+        (None, Some(other_manager)) => Err(conflict(crd, other_manager, evidence)),
         _ => Ok(()),
     }
 }
 
 /// Has the validating webhook confine the singleton where no policy can.
-pub struct Fallback(pub Rc<Installation>);
+pub struct WebhookFallback(pub Rc<Installation>);
 
-impl Runnable for Fallback {
+impl Runnable for WebhookFallback {
     fn needs(&self, needs: &mut Needs<'_>) {
-        Pair::needs(needs);
+        PolicyPair::needs(needs);
     }
 
     fn start(self, runtime: Handle) -> Result<(), Error> {
@@ -69,19 +69,19 @@ impl Reconciler for NamespacePolicy {
     const NAME: &str = "guard-confinement";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Pair::needs(needs.keys_of::<Guarded>().publish::<ModuleProblems>());
+        PolicyPair::needs(needs.keys_of::<Guarded>().publish::<ModuleProblems>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let problem = self.confine(key, view, &mut plan).err();
+        let problem = self.ensure_policy(key, view, &mut plan).err();
         ModuleProblems::report(&mut plan, view, ModuleName::Guard, format_args!("{key} {}", Self::NAME), problem);
         plan
     }
 }
 
 impl NamespacePolicy {
-    fn confine(&self, key: &Key, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
+    fn ensure_policy(&self, key: &Key, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
         let found = Guarded::find(view, key)?.filter(|(_, crd)| crd.spec.scope == "Namespaced");
         let Some((Guarded { namespace, .. }, crd)) = found else { return Ok(()) };
         let Some(pair) = pair(view, &crd.spec.names.kind)? else {
@@ -90,25 +90,25 @@ impl NamespacePolicy {
             let message = format!("The cluster has no admission policies (Kubernetes 1.30), so {fallback} {key}");
             return Err(Problem::new("NoPolicyApi", message));
         };
-        check_keeper(&pair, key, &self.0)?;
-        if let Some(namesake) =
+        check_owner(&pair, key, &self.0)?;
+        if let Some(other_crd) =
             pair.binding_metadata().and_then(|binding| binding.annotation(GUARDS)).filter(|name| *name != key.name())
         {
             return Err(Problem::new(
                 "Clash",
-                format!("{key} is not confined, as {namesake} has a kind of the same name"),
+                format!("{key} is not confined, as {other_crd} has a kind of the same name"),
             ));
         }
-        let wanted = |owner, body| policy::wanted(&self.0.id(), key.name(), owner, body);
+        let desired = |owner, body| policy::desired(&self.0.id(), key.name(), owner, body);
 
         // An anchor that has just gone is an uninstall, which the binding must not outlive under another owner.
-        let is_anchored =
+        let has_gc_owner =
             pair.binding_metadata().is_some_and(|binding| binding.controller(ClusterRole::KIND.name()).is_some());
-        let owner = ensure::anchor(view, &self.0, ModuleName::Guard.name())
-            .or_else(|| (!is_anchored).then(|| ensure::owner(crd)));
+        let owner = ensure::gc_owner(view, &self.0, ModuleName::Guard.name())
+            .or_else(|| (!has_gc_owner).then(|| ensure::owner(crd)));
         let binding = json!({"policyName": pair.policy_key.name(), "validationActions": ["Deny"]});
         // First, since making it is what settles a race between two installations.
-        keep(plan, &pair.binding_key, pair.binding, wanted(owner, binding));
+        ensure::object(plan, &pair.binding_key, pair.binding, desired(owner, binding));
 
         let policy = json!({
             "failurePolicy": "Fail",
@@ -124,7 +124,7 @@ impl NamespacePolicy {
                 "message": format!("{} objects may only be created in the namespace {namespace}", crd.spec.names.kind),
             }],
         });
-        keep(plan, &pair.policy_key, pair.policy, wanted(Some(ensure::owner(crd)), policy));
+        ensure::object(plan, &pair.policy_key, pair.policy, desired(Some(ensure::owner(crd)), policy));
         Ok(())
     }
 }

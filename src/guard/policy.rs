@@ -14,17 +14,17 @@ pub const GUARDS: &str = "troupe.dev/guards";
 pub const FENCE: &str = "leader";
 
 /// A policy and its binding, as they are.
-pub struct Pair<'a> {
+pub struct PolicyPair<'a> {
     pub policy_key: Key,
     pub binding_key: Key,
     pub policy: Option<&'a Object<Policy>>,
     pub binding: Option<&'a Object<Binding>>,
 }
 
-impl<'a> Pair<'a> {
-    /// Declares what [`read`](Self::read) and [`ensure::anchor`] read.
+impl<'a> PolicyPair<'a> {
+    /// Declares what [`read`](Self::read) and [`ensure::gc_owner`] read.
     pub fn needs(needs: &mut Needs<'_>) {
-        ensure::needs_anchor(needs.watch::<Policy>().watch::<Binding>());
+        ensure::needs_gc_owner(needs.watch::<Policy>().watch::<Binding>());
     }
 
     /// `None` in a cluster that has no admission policies.
@@ -43,7 +43,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-pub fn wanted(kept_by: &str, guards: &str, owner: Option<Json>, body: Json) -> Desired {
+pub fn desired(kept_by: &str, guards: &str, owner: Option<Json>, body: Json) -> Desired {
     let annotations = [(KEPT_BY.into(), kept_by.into()), (GUARDS.into(), guards.into())].into_iter().collect();
     Desired { labels: ensure::labels("guard"), annotations, owner, body }
 }

@@ -49,16 +49,17 @@ impl<R: Resource> Reconciler for PolicyGc<R> {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let ours =
-            view.get::<ManagedObject<R>>(key).filter(|made| made.metadata.annotation(KEPT_BY) == Some(&self.0.id()));
-        let Some(made) = ours.filter(|_| *ConfigState::of(view) != ConfigState::Unknown) else { return plan };
-        let is_unwanted = match made.metadata.annotation(GUARDS) {
+        let managed = view
+            .get::<ManagedObject<R>>(key)
+            .filter(|object| object.metadata.annotation(KEPT_BY) == Some(&self.0.id()));
+        let Some(object) = managed.filter(|_| *ConfigState::of(view) != ConfigState::Unknown) else { return plan };
+        let is_unwanted = match object.metadata.annotation(GUARDS) {
             Some(FENCE) => !GuardSettings::of(view).fence,
             Some(crd) => matches!(Guarded::find(view, &Key::global(crd)), Ok(None)),
             None => false,
         };
         if is_unwanted {
-            plan.delete(made);
+            plan.delete(object);
         }
         plan
     }

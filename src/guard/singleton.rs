@@ -66,9 +66,9 @@ impl Reconciler for IgnoredConfigs {
 }
 
 /// Moves objects that were stored in another version to the current one, and then tells the CRD so.
-pub struct Storage;
+pub struct StorageMigration;
 
-impl Reconciler for Storage {
+impl Reconciler for StorageMigration {
     type Object = Crd;
     const NAME: &str = "guard-storage";
 

@@ -7,5 +7,5 @@ mod replaced_lease;
 mod run;
 
 pub use modules::{build_operator, core_declaration, declaration};
-pub use replaced_lease::Replaced;
+pub use replaced_lease::ReplacedLease;
 pub use run::RunOptions;

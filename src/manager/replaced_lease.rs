@@ -9,12 +9,12 @@ use crate::api::{Problem, is_dns_name};
 use crate::module::{ModuleName, ModuleProblems};
 
 #[derive(Clone)]
-pub struct Replaced {
+pub struct ReplacedLease {
     pub module: ModuleName,
     pub lease: Key,
 }
 
-impl Replaced {
+impl ReplacedLease {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         let parsed = text.split_once('=').and_then(|(module, lease)| {
             let (namespace, name) =
@@ -28,12 +28,12 @@ impl Replaced {
 #[derive(PartialEq, Deserialize)]
 pub struct Lease {
     #[serde(default)]
-    spec: Holding,
+    spec: LeaseSpec,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Holding {
+struct LeaseSpec {
     holder_identity: Option<String>,
 }
 
@@ -43,7 +43,7 @@ impl Resource for Lease {
 }
 
 /// Says why a module is waiting. It goes by the Lease alone, so that every replica says the same.
-pub struct LeaseReporter(pub Vec<Replaced>);
+pub struct LeaseReporter(pub Vec<ReplacedLease>);
 
 impl Reconciler for LeaseReporter {
     type Object = Lease;
@@ -56,7 +56,7 @@ impl Reconciler for LeaseReporter {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        for Replaced { module, .. } in self.0.iter().filter(|replaced| replaced.lease == *key) {
+        for ReplacedLease { module, .. } in self.0.iter().filter(|replaced| replaced.lease == *key) {
             let waits = |why: String| {
                 Problem::new(
                     "WaitingForLease",

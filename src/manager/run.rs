@@ -12,7 +12,7 @@ use troupe_observability::{Options, Telemetry};
 use super::modules::{build_operator, core_declaration, declaration};
 use super::replaced_lease::LeaseReporter;
 use crate::config::{Ca, Spec};
-use crate::manager::Replaced;
+use crate::manager::ReplacedLease;
 use crate::module::admission::Webhook;
 use crate::module::{Installation, ModuleName};
 use crate::util::{NAME, VERSION};
@@ -38,7 +38,7 @@ pub struct RunOptions {
     pub optional: Vec<Kind>,
     /// What is logged at the start, as a warning.
     pub warnings: Vec<String>,
-    pub replaced: Vec<Replaced>,
+    pub replaced: Vec<ReplacedLease>,
     /// What makes a trace's id a link.
     pub trace_prefix: String,
     /// Serves metrics in place of the plain server.
@@ -46,7 +46,7 @@ pub struct RunOptions {
 }
 
 /// All that decides what is written. No port has been opened for it.
-pub struct Wiring {
+pub struct BuiltOperator {
     pub operator: Operator,
     pub installation: Rc<Installation>,
     webhooks: Vec<Webhook>,
@@ -81,25 +81,26 @@ impl RunOptions {
         let _telemetry = Telemetry::start(&self.telemetry, &self.settings.health)?;
         self.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
-        let Wiring { mut operator, installation, webhooks } = self.wire()?;
+        let BuiltOperator { mut operator, installation, webhooks } = self.build()?;
         operator = explain::install(operator, &installation, &self.modules, self.trace_prefix.clone());
         if !self.replaced.is_empty() {
             operator = operator.reconciler(LeaseReporter(self.replaced.clone()));
         }
         if let Some(address) = self.webhook_address.filter(|_| !webhooks.is_empty()) {
             let server = Server::start(address, &installation, &webhooks)?;
-            operator = webhook::supply(operator, self.mounted.take(), &server, &self.settings.health);
+            operator =
+                webhook::install_certificate_loader(operator, self.mounted.take(), &server, &self.settings.health);
             operator = server.join(operator, self.webhook_drain);
         }
-        Ok(self.complete(operator).run(self.settings)?)
+        Ok(self.mark_optional_kinds(operator).run(self.settings)?)
     }
 
     /// The last step, since it bears on kinds that are declared by then.
-    pub fn complete(&self, operator: Operator) -> Operator {
+    pub fn mark_optional_kinds(&self, operator: Operator) -> Operator {
         self.optional.iter().copied().fold(operator, Operator::optional)
     }
 
-    pub fn wire(&self) -> anyhow::Result<Wiring> {
+    pub fn build(&self) -> anyhow::Result<BuiltOperator> {
         let Self { settings, modules, .. } = self;
         let identity = settings.identity()?;
         let mut installation = Installation {
@@ -122,7 +123,7 @@ impl RunOptions {
         let writes = declarations
             .iter()
             .flat_map(|declared| &declared.permissions)
-            .filter(|permission| permission.is_to_write());
+            .filter(|permission| permission.allows_writes());
         installation.writes = writes.map(|permission| (permission.group, permission.resource.clone())).collect();
         let installation = Rc::new(installation);
 
@@ -130,6 +131,6 @@ impl RunOptions {
         if self.webhook_address.is_some() && !webhooks.is_empty() && installation.registers_webhooks {
             operator = webhook::install(operator, &installation, &webhooks);
         }
-        Ok(Wiring { operator, installation, webhooks })
+        Ok(BuiltOperator { operator, installation, webhooks })
     }
 }

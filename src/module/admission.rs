@@ -7,7 +7,7 @@ use troupe_actors::{Key, Kind, Needs, Resource, View};
 
 use super::Installation;
 
-pub const CONVERT: &str = "/convert";
+pub const CONVERT_PATH: &str = "/convert";
 
 #[derive(Clone)]
 pub enum Webhook {
@@ -22,11 +22,11 @@ pub struct Admission {
     pub kind: Kind,
     /// The first is the one that is registered.
     pub paths: Vec<String>,
-    pub judge: AdmissionFn,
+    pub review: AdmissionFn,
     pub mutates: bool,
     pub operations: &'static [&'static str],
     /// Laid over its entry in the configuration.
-    pub terms: Json,
+    pub overrides: Json,
 }
 
 #[derive(Clone, Copy)]
@@ -37,20 +37,20 @@ pub enum AdmissionFn {
 }
 
 impl Admission {
-    pub fn validating<R: Resource>(judge: AdmissionFn) -> Self {
-        Self::of::<R>(false, judge)
+    pub fn validating<R: Resource>(review: AdmissionFn) -> Self {
+        Self::of::<R>(false, review)
     }
 
-    pub fn mutating<R: Resource>(judge: AdmissionFn) -> Self {
-        Self::of::<R>(true, judge)
+    pub fn mutating<R: Resource>(review: AdmissionFn) -> Self {
+        Self::of::<R>(true, review)
     }
 
     /// For creates and updates, at the paths that kubebuilder gives it, which the replaced operators' configurations have.
-    fn of<R: Resource>(mutates: bool, judge: AdmissionFn) -> Self {
+    fn of<R: Resource>(mutates: bool, review: AdmissionFn) -> Self {
         let (verb, kind) = (if mutates { "mutate" } else { "validate" }, R::KIND.name().to_lowercase());
         let versions = [R::KIND.api_version()].into_iter().chain(R::OTHER_VERSIONS.iter().copied());
         let paths = versions.map(|version| format!("/{verb}-{}-{kind}", version.replace(['.', '/'], "-"))).collect();
-        Self { kind: R::KIND, paths, judge, mutates, operations: &["CREATE", "UPDATE"], terms: json!({}) }
+        Self { kind: R::KIND, paths, review, mutates, operations: &["CREATE", "UPDATE"], overrides: json!({}) }
     }
 }
 
@@ -58,7 +58,7 @@ impl Webhook {
     pub fn paths(&self) -> Vec<String> {
         match self {
             Self::Admission(admission) => admission.paths.clone(),
-            Self::Conversion(_) => vec![CONVERT.into()],
+            Self::Conversion(_) => vec![CONVERT_PATH.into()],
         }
     }
 }
@@ -87,7 +87,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn to_create(object: Json) -> Self {
+    pub fn for_create(object: Json) -> Self {
         let [namespace, name] =
             ["namespace", "name"].map(|part| object["metadata"][part].as_str().unwrap_or_default().into());
         Self { uid: String::new(), namespace, name, object, old_object: Json::Null }
@@ -114,7 +114,7 @@ pub struct Response {
 
 impl Response {
     /// Applies the patch, as the API server would.
-    pub fn mutate(&self, object: &mut Json) -> Result<(), String> {
+    pub fn apply_patch(&self, object: &mut Json) -> Result<(), String> {
         let patch = json_patch::Patch::deserialize(Json::from(&self.patch[..])).map_err(|error| error.to_string())?;
         json_patch::patch(object, &patch).map_err(|error| error.to_string())
     }

@@ -24,14 +24,14 @@ pub struct Desired {
 }
 
 /// Creates the object at `key`, or repairs `live`.
-pub fn keep<D: Document>(plan: &mut Plan, key: &Key, live: Option<&Object<D>>, wanted: Desired) {
+pub fn object<D: Document>(plan: &mut Plan, key: &Key, live: Option<&Object<D>>, desired: Desired) {
     match live {
         None => {
-            let mut manifest = wanted.patch_for::<D>(&Metadata::default(), &Json::Null);
-            manifest[D::BODY] = wanted.body;
+            let mut manifest = desired.patch_for::<D>(&Metadata::default(), &Json::Null);
+            manifest[D::BODY] = desired.body;
             plan.create_if_absent::<D>(key.clone(), || Ok(manifest)).as_repair("It was missing, and has been created");
         }
-        Some(live) => repair(plan, live, wanted.patch_for::<D>(live.metadata(), live.body())),
+        Some(live) => repair(plan, live, desired.patch_for::<D>(live.metadata(), live.body())),
     }
 }
 
@@ -52,10 +52,10 @@ pub fn repair<R: Resource>(plan: &mut Plan, live: &Object<R>, patch: Json) {
 impl Desired {
     pub fn patch_for<D: Document>(&self, metadata: &Metadata, body: &Json) -> Json {
         let mut changes = Map::new();
-        for (name, wanted, live) in
+        for (name, desired, live) in
             [("labels", &self.labels, &metadata.labels), ("annotations", &self.annotations, &metadata.annotations)]
         {
-            let mut differing = wanted.clone();
+            let mut differing = desired.clone();
             differing.retain(|key, value| live.get(key).map(String::as_str) != value.as_str());
             changes.extend((!differing.is_empty()).then(|| (name.into(), differing.into())));
         }
@@ -72,7 +72,7 @@ impl Desired {
     }
 
     /// Whether `live` needs no repair.
-    pub fn is_met_by<D: Document>(&self, live: &D) -> bool {
+    pub fn is_satisfied_by<D: Document>(&self, live: &D) -> bool {
         self.patch_for::<D>(live.metadata(), live.body()) == json!({"metadata": {}})
     }
 }
@@ -95,15 +95,15 @@ pub fn owner<R: Resource>(object: &Object<R>) -> Json {
     json!({"apiVersion": kind.api_version(), "kind": kind.name(), "name": name, "uid": uid, "controller": true})
 }
 
-/// Declares what [`anchor`] reads.
-pub fn needs_anchor(needs: &mut Needs<'_>) {
+/// Declares what [`gc_owner`] reads.
+pub fn needs_gc_owner(needs: &mut Needs<'_>) {
     needs.watch::<ClusterRole>();
 }
 
 /// An owner whose dependents go when troupe is uninstalled or that `part` is switched off, however that is done, and
 /// even if troupe has just made them again.
-pub fn anchor(view: &View<'_>, installation: &Installation, part: &str) -> Option<Json> {
-    view.get::<ClusterRole>(&installation.anchor(part)).map(owner)
+pub fn gc_owner(view: &View<'_>, installation: &Installation, part: &str) -> Option<Json> {
+    view.get::<ClusterRole>(&installation.gc_owner_role(part)).map(owner)
 }
 
 #[cfg(test)]
@@ -123,7 +123,7 @@ mod tests {
         }))
         .unwrap();
         let members = |json: Json| json.as_object().cloned().unwrap();
-        let wanted = Desired {
+        let desired = Desired {
             labels: members(json!({"right": "1", "wrong": "1"})),
             annotations: members(json!({"stale": null, "gone": null})),
             owner: Some(json!({"uid": "ours"})),
@@ -137,6 +137,6 @@ mod tests {
             },
             "spec": {"added": null, "nested": {"changed": 1}, "missing": {}},
         });
-        assert_eq!(wanted.patch_for::<Policy>(&live.metadata, &live.spec), expected);
+        assert_eq!(desired.patch_for::<Policy>(&live.metadata, &live.spec), expected);
     }
 }

@@ -57,7 +57,7 @@ impl Installation {
     }
 
     /// The ClusterRole that the chart has only while it wants some `part`, such as the guard.
-    pub fn anchor(&self, part: &str) -> Key {
+    pub fn gc_owner_role(&self, part: &str) -> Key {
         Key::global(&format!("{}.{part}", self.id()))
     }
 

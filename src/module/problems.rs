@@ -56,7 +56,8 @@ impl Runnable for ProblemLogger {
             let mut logged = BTreeSet::new();
             while changes.next().await.is_some() {
                 let current = subscription.read(|view| {
-                    let problems = view.all::<ModuleProblems>().into_iter().flat_map(|(_, trouble)| &trouble.problems);
+                    let problems =
+                        view.all::<ModuleProblems>().into_iter().flat_map(|(_, reported)| &reported.problems);
                     problems.map(|problem| problem.message.clone()).collect::<BTreeSet<_>>()
                 });
                 if let Some(current) = current.filter(|_| runtime.gate().permit().is_some()) {

@@ -3,7 +3,7 @@
 use troupe_actors::Kind;
 
 pub const WATCH: &[&str] = &["list", "watch"];
-pub const KEEP: &[&str] = &["list", "watch", "patch"];
+pub const WATCH_AND_PATCH: &[&str] = &["list", "watch", "patch"];
 pub const OWN: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
 pub const READ: &[&str] = &["get", "list", "watch"];
 
@@ -36,7 +36,7 @@ impl Permission {
         Self { name: Some(name.into()), ..self }
     }
 
-    pub fn is_to_write(&self) -> bool {
+    pub fn allows_writes(&self) -> bool {
         self.verbs.iter().any(|verb| !READ.contains(verb))
     }
 

@@ -3,10 +3,11 @@
 use kube::CustomResourceExt;
 use serde_json::{Map, Value as Json, json};
 
+use crate::config::Spec;
 use crate::config::flat::SETTINGS;
 use crate::config::{SINGLETON, Whole};
 use crate::module::Installation;
-use crate::module::admission::CONVERT;
+use crate::module::admission::CONVERT_PATH;
 use crate::webhook::Address;
 
 pub fn crd(installation: &Installation) -> Json {
@@ -31,7 +32,7 @@ pub fn crd(installation: &Installation) -> Json {
     // Server-side apply leaves a null where it has removed the last member.
     let spec = &mut schema["properties"]["spec"];
     spec["nullable"] = true.into();
-    SETTINGS.iter().for_each(|setting| spec["properties"][setting.section]["nullable"] = true.into());
+    Spec::fields().keys().for_each(|section| spec["properties"][section]["nullable"] = true.into());
 
     let sections = &schema["properties"]["spec"]["properties"];
     let settings = SETTINGS.iter().map(|it| (it.flat.to_owned(), sections[it.section]["properties"][it.field].clone()));
@@ -47,7 +48,7 @@ pub fn crd(installation: &Installation) -> Json {
 
     crd["spec"]["versions"] = json!([stored, flat]);
     // Shipped, and not left to the first repair: without it, a write in between would lose every setting.
-    crd["spec"]["conversion"] = Address::of(installation, installation.service()).conversion(CONVERT, None);
+    crd["spec"]["conversion"] = Address::of(installation, installation.service()).conversion(CONVERT_PATH, None);
     remove_empty_lists(&mut crd);
     crd
 }
@@ -69,24 +70,5 @@ fn remove_empty_lists(json: &mut Json) {
         }
         Json::Array(items) => items.iter_mut().for_each(remove_empty_lists),
         _ => {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-
-    #[test]
-    fn every_setting_has_a_flat_name() {
-        let crd = crd(&Installation::named("a", "b"));
-        let members = |schema: &Json| schema["properties"].as_object().cloned().unwrap();
-        let sections = members(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]);
-        let fields = sections
-            .iter()
-            .flat_map(|(name, section)| members(section).into_iter().map(move |(field, _)| format!("{name}.{field}")));
-        let listed = SETTINGS.iter().map(|setting| format!("{}.{}", setting.section, setting.field));
-        assert_eq!(fields.collect::<BTreeSet<_>>(), listed.collect());
     }
 }

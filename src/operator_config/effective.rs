@@ -40,7 +40,7 @@ impl Reconciler for EffectiveConfig {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let base = || self.with(&json!({})).unwrap_or_default();
-        let (mut spec, standing) = match view.try_get::<OperatorConfig>(key) {
+        let (mut spec, state) = match view.try_get::<OperatorConfig>(key) {
             // Its status is not written during a pause, and so holds the spec from before.
             Ok(Some(config)) => {
                 match self.with(if config.meta.paused { &config.status.last_valid } else { &config.spec }) {
@@ -65,7 +65,7 @@ impl Reconciler for EffectiveConfig {
         // What runs them is only there if it was wanted at the start.
         spec.gateway.disable_managed_proxies |= base().gateway.disable_managed_proxies;
         // With the wrong settings, proxies would be emptied and workloads rolled. The guard's repair may be the cure.
-        let is_unknown = standing == ConfigState::Unknown;
+        let is_unknown = state == ConfigState::Unknown;
         for (module, paused) in [
             (ModuleName::Gateway, spec.gateway.paused || is_unknown),
             (ModuleName::CloudSql, spec.cloud_sql.paused || is_unknown),
@@ -80,7 +80,7 @@ impl Reconciler for EffectiveConfig {
         spec.guard.publish(&mut plan);
         spec.cloud_sql.publish(&mut plan);
         spec.app_routing.publish(&mut plan);
-        standing.publish(&mut plan);
+        state.publish(&mut plan);
         plan
     }
 }

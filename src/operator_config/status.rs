@@ -46,8 +46,8 @@ fn readiness(module: ModuleName, view: &View<'_>) -> Condition {
     if view.derived::<Paused>(&Key::global(module.name())).is_some() {
         return Condition::no(module.condition(), "Paused", "The module is paused, and writes nothing");
     }
-    let troubles = view.all::<ModuleProblems>().into_iter().filter(|(_, trouble)| trouble.module == module);
-    let problems: Vec<_> = troubles.flat_map(|(_, trouble)| &trouble.problems).collect();
+    let reports = view.all::<ModuleProblems>().into_iter().filter(|(_, reported)| reported.module == module);
+    let problems: Vec<_> = reports.flat_map(|(_, reported)| &reported.problems).collect();
     let mut messages: Vec<_> = problems.iter().map(|problem| &*problem.message).collect();
     messages.dedup();
     match problems.first() {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 /// Longer text, such as a certificate, is cut when it is printed for people.
-const LONGEST_TEXT: usize = 200;
+const MAX_TEXT_BYTES: usize = 200;
 
 #[derive(Serialize)]
 pub struct Change {
@@ -124,8 +124,8 @@ fn print(f: &mut fmt::Formatter<'_>, margin: &str, value: &Json) -> fmt::Result 
 /// Of a long text, the part where it begins to differ from another.
 fn near_difference(value: &Json, other: &Json) -> Json {
     let Some((text, other)) = value.as_str().zip(other.as_str()) else { return value.clone() };
-    let common = text.bytes().zip(other.bytes()).take_while(|(own, other)| own == other).count();
-    let mut near = match text.floor_char_boundary(common.saturating_sub(LONGEST_TEXT / 2)) {
+    let common = text.bytes().zip(other.bytes()).take_while(|(byte, other)| byte == other).count();
+    let mut near = match text.floor_char_boundary(common.saturating_sub(MAX_TEXT_BYTES / 2)) {
         0 => value.clone(),
         start => format!("…{}", &text[start..]).into(),
     };
@@ -137,8 +137,8 @@ fn shorten(value: &mut Json) {
     match value {
         Json::Object(members) => members.values_mut().for_each(shorten),
         Json::Array(items) => items.iter_mut().for_each(shorten),
-        Json::String(text) if text.len() > LONGEST_TEXT => {
-            *text = format!("{}…", &text[..text.floor_char_boundary(LONGEST_TEXT)]);
+        Json::String(text) if text.len() > MAX_TEXT_BYTES => {
+            *text = format!("{}…", &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]);
         }
         _ => {}
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use troupe_actors::Key;
 
 /// How many of an object's hosts and paths are printed for people.
-const MOST_SHOWN: usize = 6;
+const MAX_SHOWN: usize = 6;
 
 /// Its JSON is an interface.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -52,7 +52,7 @@ impl fmt::Display for Impact {
         let plain = |text: &str| text.replace(char::is_control, " ");
         writeln!(f, "    {}: {}", self.object, plain(&self.effect))?;
         if !self.requests.is_empty() {
-            writeln!(f, "        {}", plain(&first_few(&self.requests, MOST_SHOWN)))?;
+            writeln!(f, "        {}", plain(&first_few(&self.requests, MAX_SHOWN)))?;
         }
         self.reasons.iter().try_for_each(|reason| writeln!(f, "        Because: {}", plain(reason)))
     }

@@ -1,6 +1,7 @@
 //! Helpers that know no Kubernetes kind.
 
 pub mod diff;
+pub mod https;
 pub mod impact;
 pub mod json;
 pub mod redact;

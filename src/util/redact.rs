@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 pub fn fields(value: &mut Json, name: &str) {
     match value {
         Json::Object(members) => {
-            members.iter_mut().for_each(|(own, member)| if own == name { all(member) } else { fields(member, name) });
+            members.iter_mut().for_each(|(key, member)| if key == name { all(member) } else { fields(member, name) });
         }
         Json::Array(items) => items.iter_mut().for_each(|item| fields(item, name)),
         _ => {}

@@ -98,9 +98,9 @@ fn streams(text: &str) -> Vec<Cow<'_, str>> {
 
 /// Escapes the characters that a string may hold in JSON, and not in YAML.
 fn printable(json: &str) -> Cow<'_, str> {
-    let is_barred = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
-    let escape = |c| if is_barred(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    if json.contains(is_barred) { json.chars().map(escape).collect() } else { json.into() }
+    let is_forbidden = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
+    let escape = |c| if is_forbidden(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    if json.contains(is_forbidden) { json.chars().map(escape).collect() } else { json.into() }
 }
 
 /// A value and its line. A member of a map has the line of its key. A tree of these is a tenth of the size of a [`Json`].
@@ -307,7 +307,7 @@ mod tests {
     }
 
     #[test]
-    fn a_mistake_or_a_bomb_is_refused_with_its_line() {
+    fn invalid_or_oversized_input_is_refused_with_its_line() {
         let layer = |n: usize| format!("a{}: &a{} [{}]\n", n + 1, n + 1, vec![format!("*a{n}"); 9].join(","));
         let nested = |depth| format!("{}1{}", "{\"a\":".repeat(depth), "}".repeat(depth));
         for (text, expected) in [

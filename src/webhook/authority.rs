@@ -35,9 +35,9 @@ pub struct IssueRequest {
 
 impl Derived for IssueRequest {}
 
-pub struct Authority;
+pub struct CertificateIssuer;
 
-impl Reconciler for Authority {
+impl Reconciler for CertificateIssuer {
     type Object = TlsSecret;
     const NAME: &str = "webhook-certificate";
 
@@ -47,18 +47,18 @@ impl Reconciler for Authority {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some(order) = view.derived::<IssueRequest>(key) else { return plan };
+        let Some(request) = view.derived::<IssueRequest>(key) else { return plan };
         let problem = match read::<TlsSecret>(view, key) {
             Ok(Some(secret)) if secret.metadata.labels.get(MANAGED_BY).is_some_and(|by| by == crate::util::NAME) => {
-                renew(&mut plan, view, secret, &order.host)
+                renew(&mut plan, view, secret, &request.host)
             }
-            Ok(Some(secret)) => check_foreign(view, secret, &order.host),
+            Ok(Some(secret)) => check_unmanaged(view, secret, &request.host),
             Ok(None) => {
                 let metadata =
-                    json!({"labels": ensure::labels("webhooks"), "ownerReferences": Vec::from_iter(&order.owner)});
-                let manifest = fresh(
+                    json!({"labels": ensure::labels("webhooks"), "ownerReferences": Vec::from_iter(&request.owner)});
+                let manifest = issue_lazily(
                     view,
-                    &order.host,
+                    &request.host,
                     move |issued| json!({"metadata": metadata, "type": "kubernetes.io/tls", "data": as_current(&issued)}),
                 );
                 plan.create_if_absent::<TlsSecret>(key.clone(), manifest)
@@ -74,13 +74,14 @@ impl Reconciler for Authority {
 
 /// One of the Secret's pairs, if its `ca.crt` vouches for it and it has not expired.
 fn usable(view: &View<'_>, secret: &TlsSecret, which: &str, host: &str) -> Option<ServingCertificate> {
-    let pair =
+    let certificate =
         ServingCertificate::read(secret.pem(&format!("{which}.crt")), secret.pem(&format!("{which}.key"))).ok()?;
-    (pair.is_trusted_by(secret.pem("ca.crt"), host) && !view.has_passed(pair.not_after)).then_some(pair)
+    (certificate.is_trusted_by(secret.pem("ca.crt"), host) && !view.has_passed(certificate.not_after))
+        .then_some(certificate)
 }
 
 /// A Secret that troupe did not make is served, and never changed.
-fn check_foreign(view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> Option<Problem> {
+fn check_unmanaged(view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> Option<Problem> {
     let message = || {
         format!(
             "Secret {} holds no valid certificate for {host}. It is not troupe's: mend it, or delete it",
@@ -94,7 +95,7 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
     let annotations = |switch_at: Option<Timestamp>| json!({"annotations": {ROTATE: null, SWITCH_AT: switch_at}});
     let Some(current) = usable(view, secret, "tls", host) else {
         // Reviews are failing already, so there is nothing to overlap with.
-        let patch = fresh(view, host, move |issued| {
+        let patch = issue_lazily(view, host, move |issued| {
             let mut data = as_current(&issued);
             (data["next.crt"], data["next.key"]) = (Json::Null, Json::Null);
             json!({"metadata": annotations(None), "data": data})
@@ -107,7 +108,7 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
         let due = current.not_before + current.not_after.duration_since(current.not_before) * 2 / 3;
         if secret.metadata.annotation(ROTATE).is_some() || view.has_passed(due) {
             let roots = current.roots_in(secret.pem("ca.crt"), host);
-            let patch = fresh(view, host, move |Issued { ca, certificate, key }| {
+            let patch = issue_lazily(view, host, move |Issued { ca, certificate, key }| {
                 let data =
                     json!({"ca.crt": base64(roots + &ca), "next.crt": base64(certificate), "next.key": base64(key)});
                 json!({"metadata": annotations(None), "data": data})
@@ -119,7 +120,7 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
 
     // A bundle that fails both certificates is no reason to keep the old one.
     let lags = |bundle: &[u8]| current.is_trusted_by(bundle, host) && !next.is_trusted_by(bundle, host);
-    let lagging = view.all::<CaBundle>().into_iter().find(|(_, verifier)| lags(&verifier.0));
+    let lagging = view.all::<CaBundle>().into_iter().find(|(_, ca_bundle)| lags(&ca_bundle.0));
     match (lagging, secret.metadata.annotation(SWITCH_AT).and_then(|time| time.parse().ok())) {
         (Some((holder, _)), None) => {
             let issued = next.not_before + SignedDuration::from_mins(60);
@@ -139,7 +140,7 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
     None
 }
 
-fn fresh<F: FnOnce(Issued) -> Json + Send + 'static>(
+fn issue_lazily<F: FnOnce(Issued) -> Json + Send + 'static>(
     view: &View<'_>,
     host: &str,
     shape: F,

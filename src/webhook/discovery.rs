@@ -30,11 +30,11 @@ impl Reconciler for Discovery {
 
     fn reconcile(&self, _: &Key, view: &View<'_>) -> Plan {
         let (mut plan, mut problems) = (Plan::new(), Vec::new());
-        let reach = self.discover(view, &mut plan, &mut problems).unwrap_or_else(|problem| {
+        let location = self.discover(view, &mut plan, &mut problems).unwrap_or_else(|problem| {
             problems.push(problem.clone());
             WebhookLocation::Unknown(problem.message)
         });
-        reach.publish(&mut plan);
+        location.publish(&mut plan);
         report(&mut plan, view, Self::NAME, problems);
         plan
     }

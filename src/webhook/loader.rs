@@ -56,7 +56,7 @@ impl Mounted {
 pub struct Loader {
     /// Otherwise the certificate is in the webhooks' Secret.
     mounted: Option<Mounted>,
-    slot: Arc<CertResolver>,
+    resolver: Arc<CertResolver>,
     health: Health,
     unready: Option<NotReady>,
 }
@@ -86,16 +86,16 @@ fn find(view: &View<'_>) -> Found {
 
 impl Loader {
     pub fn new(mounted: Option<Mounted>, server: &Server, health: &Health) -> Self {
-        Self { mounted, slot: server.certificate(), health: health.clone(), unready: None }
+        Self { mounted, resolver: server.certificate(), health: health.clone(), unready: None }
     }
 
     /// Says whether it is now waiting for the leader.
-    fn take(&mut self, found: Found) -> bool {
-        let is_serving = self.slot.0.lock().is_some();
+    fn update(&mut self, found: Found) -> bool {
+        let is_serving = self.resolver.0.lock().is_some();
         match found {
             Found::Certificate(ServingCertificate { certified_key, not_after, .. }) => {
                 if self
-                    .slot
+                    .resolver
                     .0
                     .lock()
                     .replace(certified_key.clone())
@@ -125,17 +125,17 @@ impl Runnable for Loader {
         let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("certificate loader"));
         actix::spawn(async move {
             let _crash_guard = crash_guard;
-            let (mut changes, mut give_up) = (pin!(subscription.changes()), None);
+            let (mut changes, mut deadline) = (pin!(subscription.changes()), None);
             loop {
-                match give_up {
+                match deadline {
                     Some(at) if timeout_at(at, changes.next()).await.is_err() => self.unready = None,
                     Some(_) => {}
                     None => _ = changes.next().await,
                 }
                 let found = subscription
                     .read(|view| self.mounted.as_ref().map_or_else(|| find(view), |mounted| mounted.find(view)));
-                let is_waiting = found.is_some_and(|found| self.take(found));
-                give_up = is_waiting.then(|| give_up.unwrap_or_else(|| Instant::now() + WAIT_FOR_LEADER));
+                let is_waiting = found.is_some_and(|found| self.update(found));
+                deadline = is_waiting.then(|| deadline.unwrap_or_else(|| Instant::now() + WAIT_FOR_LEADER));
             }
         });
         Ok(())

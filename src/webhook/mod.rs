@@ -25,24 +25,30 @@ pub use loader::Mounted;
 pub use location::{Address, Endpoint, WebhookLocation};
 #[cfg(test)]
 pub use registration::entries;
-pub use reviewer::Reviewer;
+pub use reviewer::CacheReviewer;
 pub use server::Server;
-pub use trust::{CaBundle, Trust};
+pub use trust::{CaBundle, CaBundleSource};
 
 use crate::api::document::{Certificate, ClusterVersion, MutatingWebhooks, Service, TlsSecret, Webhooks};
 use crate::module::admission::Webhook;
-use crate::module::rbac::{KEEP, Permission, WATCH};
+use crate::module::rbac::{Permission, WATCH, WATCH_AND_PATCH};
 use crate::module::{Declaration, Installation};
 
 /// None of this is paused with a module: a certificate expires regardless.
 pub fn install(operator: Operator, installation: &Rc<Installation>, webhooks: &[Webhook]) -> Operator {
-    let operator = operator.reconciler(discovery::Discovery(installation.clone())).reconciler(authority::Authority);
+    let operator =
+        operator.reconciler(discovery::Discovery(installation.clone())).reconciler(authority::CertificateIssuer);
     let operator = registration::install::<Webhooks>(operator, installation, webhooks);
     registration::install::<MutatingWebhooks>(operator, installation, webhooks)
 }
 
 /// Keeps the server supplied with its certificate: a mounted one, or else the one that [`installation`] sees to.
-pub fn supply(operator: Operator, mounted: Option<Mounted>, server: &Server, health: &Health) -> Operator {
+pub fn install_certificate_loader(
+    operator: Operator,
+    mounted: Option<Mounted>,
+    server: &Server,
+    health: &Health,
+) -> Operator {
     match mounted {
         Some(mounted) => mounted.install(operator, server, health),
         None => operator.runnable(loader::Loader::new(None, server, health)),
@@ -55,9 +61,9 @@ pub fn declaration(installation: &Installation) -> Declaration {
     let secret = location::secret_of(&service);
     let mut permissions = vec![
         // It is patched only on OpenShift, to ask for a certificate.
-        Permission::namespaced(Service::KIND, KEEP).named(service.name()),
+        Permission::namespaced(Service::KIND, WATCH_AND_PATCH).named(service.name()),
         Permission::namespaced(TlsSecret::KIND, &["create"]),
-        Permission::namespaced(TlsSecret::KIND, KEEP).named(secret.name()),
+        Permission::namespaced(TlsSecret::KIND, WATCH_AND_PATCH).named(secret.name()),
         Permission::namespaced(Certificate::KIND, WATCH).named(secret.name()),
         Permission::everywhere(ClusterVersion::KIND, WATCH).named(trust::CLUSTER_VERSION),
     ];
@@ -66,6 +72,6 @@ pub fn declaration(installation: &Installation) -> Declaration {
 }
 
 /// What a module needs besides, if one of its webhooks mutates.
-pub fn to_mutate(installation: &Installation) -> [Permission; 3] {
+pub fn mutating_permissions(installation: &Installation) -> [Permission; 3] {
     registration::permissions::<MutatingWebhooks>(installation)
 }

@@ -7,12 +7,12 @@ use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Needs, Operator, Plan, Reconciler, Resource, View};
 
 use super::problems::report;
-use super::{Address, CaBundle, Endpoint, Trust};
+use super::{Address, CaBundle, CaBundleSource, Endpoint};
 use crate::api::Problem;
 use crate::api::document::{ClusterRole, Document, Metadata, MutatingWebhooks, Webhooks, read};
 use crate::module::admission::{Admission, Webhook};
 use crate::module::ensure::{self, Desired};
-use crate::module::rbac::{KEEP, Permission, WATCH};
+use crate::module::rbac::{Permission, WATCH, WATCH_AND_PATCH};
 use crate::module::{Installation, ModuleProblems};
 
 /// Without this, AKS keeps adding selectors of its own to every webhook.
@@ -61,9 +61,9 @@ pub fn install<C: Configuration>(
 
 pub fn permissions<C: Configuration>(installation: &Installation) -> [Permission; 3] {
     [
-        Permission::everywhere(ClusterRole::KIND, WATCH).named(installation.anchor(C::PART).name()),
+        Permission::everywhere(ClusterRole::KIND, WATCH).named(installation.gc_owner_role(C::PART).name()),
         Permission::everywhere(C::KIND, &["create"]),
-        Permission::everywhere(C::KIND, KEEP).named(installation.id()),
+        Permission::everywhere(C::KIND, WATCH_AND_PATCH).named(installation.id()),
     ]
 }
 
@@ -76,7 +76,7 @@ fn admissions<C: Configuration>(webhooks: &[Webhook]) -> impl Iterator<Item = &A
 
 /// The configuration's `webhooks`, with the API server's defaults, and with no `caBundle`.
 pub fn entries<C: Configuration>(webhooks: &[Webhook], address: &Address) -> Vec<Json> {
-    let entry = |Admission { kind, paths, operations, terms, .. }: &Admission| {
+    let entry = |Admission { kind, paths, operations, overrides, .. }: &Admission| {
         let mut entry = json!({
             "name": format!("{}.{}", kind.plural(), kind.group()),
             "clientConfig": address.client_config(paths.first()?, None),
@@ -99,7 +99,7 @@ pub fn entries<C: Configuration>(webhooks: &[Webhook], address: &Address) -> Vec
         if C::MUTATES {
             entry["reinvocationPolicy"] = "Never".into();
         }
-        json_patch::merge(&mut entry, terms);
+        json_patch::merge(&mut entry, overrides);
         Some(entry)
     };
     admissions::<C>(webhooks).filter_map(entry).collect()
@@ -110,8 +110,8 @@ impl<C: Configuration> Reconciler for Registration<C> {
     const NAME: &str = C::RECONCILER;
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Trust::needs(needs);
-        ensure::needs_anchor(needs);
+        CaBundleSource::needs(needs);
+        ensure::needs_gc_owner(needs);
         needs.at_start(Key::global(&self.installation.id())).publish::<CaBundle>().publish::<ModuleProblems>();
     }
 
@@ -126,35 +126,35 @@ impl<C: Configuration> Reconciler for Registration<C> {
 impl<C: Configuration> Registration<C> {
     fn register(&self, key: &Key, endpoint: &Endpoint, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
         let live = read::<C>(view, key)?;
-        let Some(trust) = Trust::own(view, endpoint)? else { return Ok(()) };
+        let Some(source) = CaBundleSource::for_troupe(view, endpoint)? else { return Ok(()) };
         let live_entries = || live.and_then(|live| live.body().as_array()).into_iter().flatten();
         let blank = Metadata::default();
-        let mut wiring = trust.wiring(live.map_or(&blank, |live| live.metadata()));
-        wiring.annotations.insert(AKS_OPT_OUT.into(), "true".into());
+        let mut update = source.update_for(live.map_or(&blank, |live| live.metadata()));
+        update.annotations.insert(AKS_OPT_OUT.into(), "true".into());
 
         let mut entries = match live {
             // During an upgrade, the chart is ahead of the leader.
-            Some(live) if is_of_a_later_release(live.metadata()) => live_entries().cloned().collect(),
+            Some(live) if is_from_a_later_release(live.metadata()) => live_entries().cloned().collect(),
             _ => entries::<C>(&self.webhooks, &endpoint.address),
         };
         for entry in &mut entries {
-            let theirs = live_entries().find(|live| live["name"] == entry["name"]).and_then(bundle_of);
-            if let Some(bundle) = wiring.bundle.as_deref().or(theirs) {
+            let live_bundle = live_entries().find(|live| live["name"] == entry["name"]).and_then(bundle_of);
+            if let Some(bundle) = update.bundle.as_deref().or(live_bundle) {
                 entry["clientConfig"]["caBundle"] = bundle.into();
             }
         }
-        let mut wanted = Desired { annotations: wiring.annotations, body: entries.into(), ..Desired::default() };
+        let mut desired = Desired { annotations: update.annotations, body: entries.into(), ..Desired::default() };
         if live.is_none() {
             // One that the chart made keeps the chart's labels, and goes with the chart.
-            (wanted.labels, wanted.owner) =
-                (ensure::labels("webhooks"), ensure::anchor(view, &self.installation, C::PART));
+            (desired.labels, desired.owner) =
+                (ensure::labels("webhooks"), ensure::gc_owner(view, &self.installation, C::PART));
         }
-        ensure::keep(plan, key, live, wanted);
+        ensure::object(plan, key, live, desired);
 
         let holder = format!("{} {key}", C::KIND);
-        let verifier = CaBundle::new(live_entries().next().and_then(bundle_of));
-        let problem = wiring.bundle.is_none().then(|| verifier.check(view, &holder, Some(endpoint))).flatten();
-        plan.publish(Key::global(&holder), verifier);
+        let ca_bundle = CaBundle::new(live_entries().next().and_then(bundle_of));
+        let problem = update.bundle.is_none().then(|| ca_bundle.check(view, &holder, Some(endpoint))).flatten();
+        plan.publish(Key::global(&holder), ca_bundle);
         problem.map_or(Ok(()), Err)
     }
 }
@@ -163,7 +163,7 @@ fn bundle_of(entry: &Json) -> Option<&str> {
     entry["clientConfig"]["caBundle"].as_str()
 }
 
-fn is_of_a_later_release(object: &Metadata) -> bool {
+fn is_from_a_later_release(object: &Metadata) -> bool {
     let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
     object.labels.get(ensure::VERSION).is_some_and(|version| numbers(version) > numbers(crate::util::VERSION))
 }

@@ -1,27 +1,24 @@
-//! AdmissionReview and ConversionReview, from a request's body to the answer's.
+//! Decodes an AdmissionReview or a ConversionReview, runs its webhook, and encodes the answer.
+//!
+//! `kube::core::admission` is not used. Its request refuses an object whose metadata does not decode, which troupe lets
+//! through for the API server to reject, and its response sends a patch as an array of numbers and not as base64.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use http::StatusCode;
 use k8s_openapi::ByteString;
+use kube::core::Status;
+use kube::core::conversion::{ConversionRequest, ConversionResponse};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use super::reviewer::{RequestSender, Reviewer};
+use super::reviewer::{CacheReviewer, RequestSender};
 use crate::module::Installation;
 use crate::module::admission::{AdmissionFn, Request, Response, Webhook};
 
 const ADMISSION: [&str; 2] = ["admission.k8s.io/v1", "AdmissionReview"];
 const CONVERSION: [&str; 2] = ["apiextensions.k8s.io/v1", "ConversionReview"];
-
-#[derive(Deserialize)]
-struct Conversion {
-    uid: String,
-    #[serde(rename = "desiredAPIVersion")]
-    version: String,
-    objects: Vec<Json>,
-}
 
 pub struct Answer {
     pub review: Json,
@@ -30,54 +27,59 @@ pub struct Answer {
     pub subject: String,
 }
 
-pub type Refusal = (StatusCode, String);
+pub type HttpError = (StatusCode, String);
 
 /// A webhook, as the server holds it.
 pub enum Handler {
     Conversion(fn(Json, &str) -> Result<Json, String>),
     Stateless(fn(&Request, &Installation) -> Response),
-    /// And whether what cannot be judged must stay out.
-    WithCache(RequestSender, bool),
+    WithCache {
+        sender: RequestSender,
+        /// With `failurePolicy: Fail`, a request that times out gets a 503 and is not admitted.
+        fail_closed: bool,
+    },
 }
 
 impl Handler {
-    pub fn new(webhook: &Webhook, reviewers: &mut Vec<Reviewer>) -> Self {
+    pub fn new(webhook: &Webhook, reviewers: &mut Vec<CacheReviewer>) -> Self {
         match webhook {
             Webhook::Conversion(convert) => Self::Conversion(*convert),
-            Webhook::Admission(admission) => match admission.judge {
+            Webhook::Admission(admission) => match admission.review {
                 AdmissionFn::Stateless(review) => Self::Stateless(review),
-                AdmissionFn::WithCache(informed) => {
-                    let (hatch, reviewer) = Reviewer::new(informed);
+                AdmissionFn::WithCache(cached) => {
+                    let (sender, reviewer) = CacheReviewer::new(cached);
                     reviewers.push(reviewer);
-                    Self::WithCache(hatch, admission.terms["failurePolicy"] == "Fail")
+                    Self::WithCache { sender, fail_closed: admission.overrides["failurePolicy"] == "Fail" }
                 }
             },
         }
     }
 
-    pub async fn answer(&self, body: &[u8], installation: &Installation) -> Result<Answer, Refusal> {
+    pub async fn answer(&self, body: &[u8], installation: &Installation) -> Result<Answer, HttpError> {
         match self {
             Self::Conversion(convert) => {
-                let Conversion { uid, version, objects } = read(body, CONVERSION)?;
+                let mut request: ConversionRequest = read(body, CONVERSION)?;
+                let (objects, version) = (std::mem::take(&mut request.objects), request.desired_api_version.clone());
                 let converted: Result<Vec<_>, _> =
-                    guarded(|| objects.into_iter().map(|object| convert(object, &version)).collect())?;
+                    catch_panic(|| objects.into_iter().map(|object| convert(object, &version)).collect())?;
+                let response = ConversionResponse::for_request(request);
                 let (response, result) = match converted {
-                    Ok(objects) => (json!({"result": {"status": "Success"}, "convertedObjects": objects}), "converted"),
-                    Err(message) => (json!({"result": {"status": "Failure", "message": message}}), "failed"),
+                    Ok(objects) => (response.success(objects), "converted"),
+                    Err(message) => (response.failure(Status::failure(&message, "")), "failed"),
                 };
-                Ok(Answer::new(CONVERSION, uid, response, result, version))
+                Ok(Answer::new(json!(response.into_review()), result, version))
             }
             Self::Stateless(review) => {
-                admit(body, async |request| guarded(|| review(&request, installation)).map(Some)).await
+                admit(body, async |request| catch_panic(|| review(&request, installation)).map(Some)).await
             }
-            Self::WithCache(hatch, is_strict) => {
-                let judge = async |request| match hatch.ask(request).await {
-                    None if *is_strict => {
+            Self::WithCache { sender, fail_closed } => {
+                let decide = async |request| match sender.review(request).await {
+                    None if *fail_closed => {
                         Err((StatusCode::SERVICE_UNAVAILABLE, "troupe could not review this in time".into()))
                     }
-                    verdict => Ok(verdict),
+                    decision => Ok(decision),
                 };
-                admit(body, judge).await
+                admit(body, decide).await
             }
         }
     }
@@ -86,18 +88,18 @@ impl Handler {
 /// What cannot be judged is let in, and says so.
 async fn admit(
     body: &[u8],
-    judge: impl AsyncFnOnce(Request) -> Result<Option<Response>, Refusal>,
-) -> Result<Answer, Refusal> {
+    decide: impl AsyncFnOnce(Request) -> Result<Option<Response>, HttpError>,
+) -> Result<Answer, HttpError> {
     let request: Request = read(body, ADMISSION)?;
     let (uid, subject) = (request.uid.clone(), request.key().to_string());
     let details = json!({"kind": request.object["kind"], "name": request.object["metadata"]["name"]});
-    let verdict = if request.object.is_null() { Some(Response::default()) } else { judge(request).await? };
-    let Some(verdict) = verdict else {
+    let decision = if request.object.is_null() { Some(Response::default()) } else { decide(request).await? };
+    let Some(decision) = decision else {
         let response =
             json!({"allowed": true, "warnings": ["troupe could not review this in time, and has let it in as it is"]});
-        return Ok(Answer::new(ADMISSION, uid, response, "skipped", subject));
+        return Ok(Answer::admission(uid, response, "skipped", subject));
     };
-    let (mut denials, Response { warnings, causes, patch, remote_check, .. }) = (verdict.all_denials(), verdict);
+    let (mut denials, Response { warnings, causes, patch, remote_check, .. }) = (decision.all_denials(), decision);
     if let Some(remote_check) = remote_check.filter(|_| denials.is_empty()) {
         denials = remote_check.await;
     }
@@ -118,14 +120,14 @@ async fn admit(
         (status["code"], status["reason"], status["details"]) = (422.into(), "Invalid".into(), details);
         status["details"]["causes"] = causes.into_iter().map(cause).collect();
     }
-    Ok(Answer::new(ADMISSION, uid, response, if denials.is_empty() { "allowed" } else { "denied" }, subject))
+    Ok(Answer::admission(uid, response, if denials.is_empty() { "allowed" } else { "denied" }, subject))
 }
 
-fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Refusal> {
+fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, HttpError> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|_| (StatusCode::INTERNAL_SERVER_ERROR, "the webhook failed".into()))
 }
 
-fn read<R: DeserializeOwned>(body: &[u8], [api_version, kind]: [&str; 2]) -> Result<R, Refusal> {
+fn read<R: DeserializeOwned>(body: &[u8], [api_version, kind]: [&str; 2]) -> Result<R, HttpError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Review<R> {
@@ -144,15 +146,14 @@ fn read<R: DeserializeOwned>(body: &[u8], [api_version, kind]: [&str; 2]) -> Res
 }
 
 impl Answer {
-    fn new(
-        [api_version, kind]: [&str; 2],
-        uid: String,
-        mut response: Json,
-        result: &'static str,
-        mut subject: String,
-    ) -> Self {
-        response["uid"] = uid.into();
+    fn new(review: Json, result: &'static str, mut subject: String) -> Self {
         subject.truncate(subject.floor_char_boundary(320));
-        Self { review: json!({"apiVersion": api_version, "kind": kind, "response": response}), result, subject }
+        Self { review, result, subject }
+    }
+
+    fn admission(uid: String, mut response: Json, result: &'static str, subject: String) -> Self {
+        let [api_version, kind] = ADMISSION;
+        response["uid"] = uid.into();
+        Self::new(json!({"apiVersion": api_version, "kind": kind, "response": response}), result, subject)
     }
 }

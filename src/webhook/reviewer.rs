@@ -12,47 +12,47 @@ use troupe_actors::{Error, Handle, Needs, Runnable};
 use crate::module::admission::{CacheReview, Request, Response};
 
 /// For the store to know all that a review reads. It leaves the API server time for an answer.
-const PATIENCE: Duration = Duration::from_millis(1800);
+const TIMEOUT: Duration = Duration::from_millis(1800);
 
 type Job = (Request, oneshot::Sender<Response>);
 
 /// The server's end.
 pub struct RequestSender(mpsc::Sender<Job>);
 
-pub struct Reviewer {
-    informed: CacheReview,
+pub struct CacheReviewer {
+    cached: CacheReview,
     jobs: mpsc::Receiver<Job>,
 }
 
-impl Reviewer {
-    pub fn new(informed: CacheReview) -> (RequestSender, Self) {
+impl CacheReviewer {
+    pub fn new(cached: CacheReview) -> (RequestSender, Self) {
         let (sender, jobs) = mpsc::channel(16);
-        (RequestSender(sender), Self { informed, jobs })
+        (RequestSender(sender), Self { cached, jobs })
     }
 }
 
 impl RequestSender {
     /// `None` if the review has failed, or has taken too long.
-    pub async fn ask(&self, request: Request) -> Option<Response> {
-        let (reply, verdict) = oneshot::channel();
+    pub async fn review(&self, request: Request) -> Option<Response> {
+        let (reply, response) = oneshot::channel();
         let exchange = async {
             self.0.send((request, reply)).await.ok()?;
-            verdict.await.ok()
+            response.await.ok()
         };
-        timeout(PATIENCE, exchange).await.ok().flatten()
+        timeout(TIMEOUT, exchange).await.ok().flatten()
     }
 }
 
-impl Runnable for Reviewer {
+impl Runnable for CacheReviewer {
     fn needs(&self, needs: &mut Needs<'_>) {
-        (self.informed.needs)(needs);
+        (self.cached.needs)(needs);
     }
 
     fn start(mut self, runtime: Handle) -> Result<(), Error> {
         let mut crash_guard = runtime.crash_guard("reviewer");
         actix::spawn(async move {
             while let Some((request, mut reply)) = self.jobs.recv().await {
-                let (subscription, review) = (runtime.subscribe(), self.informed.review);
+                let (subscription, review) = (runtime.subscribe(), self.cached.review);
                 actix::spawn(async move {
                     let mut changes = pin!(subscription.changes());
                     // The view only reads, so a panic leaves nothing half changed.
@@ -67,7 +67,7 @@ impl Runnable for Reviewer {
                             () = reply.closed() => return,
                         }
                     };
-                    _ = outcome.map(|verdict| reply.send(verdict));
+                    _ = outcome.map(|response| reply.send(response));
                 });
             }
             // The server has drained.

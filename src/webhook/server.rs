@@ -1,49 +1,47 @@
-//! HTTPS for the webhooks, on a thread of its own.
+//! The webhooks' HTTP endpoint: finds the webhook for a request, bounds the memory that its body takes, and records metrics.
 
-use std::convert::Infallible;
 use std::net::SocketAddr;
-
-use std::pin::pin;
 use std::sync::{Arc, LazyLock};
-
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
-use http::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
-use http::{Method, Request, Response, StatusCode};
-use http_body_util::{BodyExt, Full};
-use hyper::body::{Body, Incoming};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use axum::Router;
+use axum::body::{Body, HttpBody};
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use http::header::CONTENT_TYPE;
+use http::{Method, StatusCode};
+use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, SemaphorePermit, watch};
-use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsAcceptor;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout;
 use troupe_actors::Operator;
 use troupe_observability::metrics::{Counter, Family, Histogram};
 use troupe_observability::{Cause, Interest};
 
-use super::review::{Answer, Handler, Refusal};
-use super::reviewer::Reviewer;
+use super::review::{Answer, Handler, HttpError};
+use super::reviewer::CacheReviewer;
 use crate::module::Installation;
 use crate::module::admission::Webhook;
+use crate::util::https::{self, Limits, ShutdownHandle};
+use crate::util::tls;
 
 /// The API server takes objects of up to 3 MiB, and the review of an update holds two.
 const BODY_LIMIT: usize = 7 << 20;
-/// All bodies together, since anybody in the cluster can send them.
+/// The limit on all bodies in flight together, since anybody in the cluster can send them.
 const BUFFER_LIMIT: usize = 32 << 20;
-/// Parsed, a body can take sixteen times its size or more. This bounds that, as [`parsed_size`] reckons it.
+/// The limit on one body's [`parsed_size`]. Parsed JSON can take sixteen times the size of its text, or more.
 const PARSED_LIMIT: usize = 16 << 20;
-const CONNECTION_LIMIT: usize = 512;
-/// For a handshake, for a body, and for the last reviews at exit. The API server waits no longer by default.
+/// The API server's default time-out for a webhook, after which nobody is waiting for the answer.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
-/// Longer than Go's client keeps a connection, so that none is closed just as a review sets out on it.
-const IDLE_LIMIT: Duration = Duration::from_secs(100);
+const LIMITS: Limits = Limits {
+    connections: 512,
+    header_bytes: 64 << 10,
+    timeout: TIME_LIMIT,
+    // Go's client drops an idle connection sooner, so troupe never closes one just as a review is sent on it.
+    keep_alive: Some(Duration::from_secs(100)),
+};
 
 static REVIEWS: LazyLock<Family<2, Counter>> =
     LazyLock::new(|| Family::counters("webhook_reviews", "Requests to webhooks", ["webhook", "result"]));
@@ -52,16 +50,8 @@ static SECONDS: LazyLock<Family<1, Histogram>> =
 
 pub struct Server {
     certificate: Arc<CertResolver>,
-    phase: watch::Sender<Phase>,
-    reviewers: Vec<Reviewer>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    Serving,
-    /// Each answer closes its connection, so that the next review finds another replica.
-    Leaving,
-    Closing,
+    shutdown: ShutdownHandle,
+    reviewers: Vec<CacheReviewer>,
 }
 
 /// The certificate that new connections get. Without one, handshakes fail.
@@ -74,113 +64,61 @@ impl ResolvesServerCert for CertResolver {
     }
 }
 
-struct Desk {
+struct ServerState {
     installation: Installation,
+    /// Each webhook's paths and handler. The first path is its label in metrics.
     webhooks: Vec<(Vec<String>, Handler)>,
-    tls: TlsAcceptor,
-    phase: watch::Receiver<Phase>,
+    /// One permit for each byte of the bodies in flight.
     buffer: Semaphore,
+    /// One permit for each byte that those bodies take once they are parsed.
     parsed: Semaphore,
 }
 
 impl Server {
     pub fn start(address: SocketAddr, installation: &Installation, webhooks: &[Webhook]) -> anyhow::Result<Self> {
-        let (runtime, listener) = crate::util::tokio::listening(address, "webhooks")?;
-        let (certificate, phase) = (Arc::new(CertResolver::default()), watch::Sender::new(Phase::Serving));
-        let tls = crate::util::tls::server()?;
-        let mut reviewers = Vec::new();
-        let desk = Desk {
+        let (certificate, mut reviewers) = (Arc::new(CertResolver::default()), Vec::new());
+        let state = ServerState {
             installation: installation.clone(),
             webhooks: webhooks.iter().map(|webhook| (webhook.paths(), Handler::new(webhook, &mut reviewers))).collect(),
-            tls: Arc::new(tls.with_cert_resolver(certificate.clone())).into(),
-            phase: phase.subscribe(),
             buffer: Semaphore::new(BUFFER_LIMIT),
             parsed: Semaphore::new(2 * PARSED_LIMIT),
         };
-        let serve = move || runtime.block_on(Arc::new(desk).accept(listener));
-        std::thread::Builder::new().name("webhooks".into()).spawn(serve)?;
-        Ok(Self { certificate, phase, reviewers })
+        // `--webhook-url` may put any prefix before a path, and axum cannot route by suffix.
+        let routes = Router::new().fallback(respond).with_state(Arc::new(state));
+        let tls = tls::server()?.with_cert_resolver(certificate.clone());
+        Ok(Self { certificate, shutdown: https::serve("webhooks", address, tls, LIMITS, routes)?, reviewers })
     }
 
     pub(super) fn certificate(&self) -> Arc<CertResolver> {
         self.certificate.clone()
     }
 
-    /// Lets reviews read `operator`'s store. When that stops, the server keeps answering for `drain`; then takes no more
-    /// connections, and finishes the reviews under way.
+    /// Lets reviews read `operator`'s cache, and ties the server's shutdown to the operator's. The server keeps answering
+    /// for `drain`, while the Service drops this pod.
     pub fn join(self, operator: Operator, drain: Duration) -> Operator {
-        let Self { phase, reviewers, .. } = self;
-        reviewers.into_iter().fold(operator, Operator::runnable).on_shutdown(async move {
-            phase.send_replace(Phase::Leaving);
-            sleep(drain).await;
-            phase.send_replace(Phase::Closing);
-            phase.closed().await;
-        })
+        self.reviewers.into_iter().fold(operator, Operator::runnable).on_shutdown(self.shutdown.shut_down(drain))
     }
 }
 
-impl Desk {
-    async fn accept(self: Arc<Self>, listener: TcpListener) {
-        let mut connections = JoinSet::new();
-        loop {
-            tokio::select! {
-                () = self.closing() => break,
-                Some(_) = connections.join_next() => {}
-                accepted = listener.accept(), if connections.len() < CONNECTION_LIMIT => match accepted {
-                    Ok((stream, _)) => _ = connections.spawn(self.clone().converse(stream)),
-                    // Most likely out of file descriptors, which trying again at once would not cure.
-                    Err(_) => sleep(Duration::from_millis(100)).await,
-                },
-            }
-        }
-        drop(listener);
-        let _ = timeout(TIME_LIMIT, async { while connections.join_next().await.is_some() {} }).await;
+async fn respond(State(state): State<Arc<ServerState>>, request: Request) -> Response {
+    let requested = request.uri().path();
+    let webhook = state.webhooks.iter().find(|(paths, _)| paths.iter().any(|path| requested.ends_with(path)));
+    let outcome = match webhook {
+        Some((paths, handler)) => state.observed(&paths[0], state.review(handler, request)).await,
+        None => Err((StatusCode::NOT_FOUND, "there is no webhook at this path".into())),
+    };
+    match outcome {
+        Ok(answer) => ([(CONTENT_TYPE, "application/json")], answer.review.to_string()).into_response(),
+        Err((status, why)) => (status, why + "\n").into_response(),
     }
+}
 
-    async fn closing(&self) {
-        let _ = self.phase.clone().wait_for(|phase| *phase == Phase::Closing).await;
-    }
-
-    async fn converse(self: Arc<Self>, stream: TcpStream) {
-        let _ = stream.set_nodelay(true);
-        let Ok(Ok(stream)) = timeout(TIME_LIMIT, self.tls.accept(stream)).await else { return };
-        let service = service_fn(|request| async { Ok::<_, Infallible>(self.respond(request).await) });
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(IDLE_LIMIT).max_buf_size(64 << 10);
-        let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
-        tokio::select! {
-            biased;
-            _ = connection.as_mut() => return,
-            () = self.closing() => connection.as_mut().graceful_shutdown(),
-        }
-        let _ = connection.await;
-    }
-
-    async fn respond(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
-        // By its end, since `--webhook-url` may put a prefix before it.
-        let is_asked = |paths: &[String]| paths.iter().any(|path| request.uri().path().ends_with(path));
-        let outcome = match self.webhooks.iter().find(|(paths, _)| is_asked(paths)) {
-            Some((paths, handler)) => self.observed(&paths[0], self.review(handler, request)).await,
-            None => Err((StatusCode::NOT_FOUND, "there is no webhook at this path".into())),
-        };
-        let (status, content_type, body) = match outcome {
-            Ok(answer) => (StatusCode::OK, "application/json", answer.review.to_string()),
-            Err((status, why)) => (status, "text/plain; charset=utf-8", why + "\n"),
-        };
-        let mut response = Response::new(Full::from(body));
-        *response.status_mut() = status;
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-        if *self.phase.borrow() != Phase::Serving {
-            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-        }
-        response
-    }
-
+impl ServerState {
     async fn observed(
         &self,
         path: &str,
-        review: impl Future<Output = Result<Answer, Refusal>>,
-    ) -> Result<Answer, Refusal> {
+        review: impl Future<Output = Result<Answer, HttpError>>,
+    ) -> Result<Answer, HttpError> {
         let began = Instant::now();
         let outcome = review.await;
         let (result, subject) = match &outcome {
@@ -195,7 +133,7 @@ impl Desk {
         outcome
     }
 
-    async fn review(&self, handler: &Handler, request: Request<Incoming>) -> Result<Answer, Refusal> {
+    async fn review(&self, handler: &Handler, request: Request) -> Result<Answer, HttpError> {
         if request.method() != Method::POST {
             return Err((StatusCode::METHOD_NOT_ALLOWED, "a review is sent by POST".into()));
         }
@@ -203,7 +141,7 @@ impl Desk {
             return Err((StatusCode::UNSUPPORTED_MEDIA_TYPE, "a review is sent as application/json".into()));
         }
         let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive within {TIME_LIMIT:?}"));
-        let (body, _room) = timeout(TIME_LIMIT, self.receive(request.into_body())).await.map_err(too_slow)??;
+        let (body, _permits) = timeout(TIME_LIMIT, self.receive(request.into_body())).await.map_err(too_slow)??;
         let parsed = parsed_size(&body);
         if parsed > PARSED_LIMIT {
             return Err((StatusCode::PAYLOAD_TOO_LARGE, "the review holds too many values".into()));
@@ -214,26 +152,26 @@ impl Desk {
     }
 
     /// Room is taken as bytes arrive, so a client that only promises a large body holds none.
-    async fn receive(&self, mut body: Incoming) -> Result<(Vec<u8>, SemaphorePermit<'_>), Refusal> {
+    async fn receive(&self, mut body: Body) -> Result<(Vec<u8>, SemaphorePermit<'_>), HttpError> {
         let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("a review may be at most {} MiB", BODY_LIMIT >> 20));
         let take = |bytes: usize| {
-            let room = self.buffer.try_acquire_many(bytes as u32);
-            room.map_err(|_| (StatusCode::SERVICE_UNAVAILABLE, "too many large reviews at once".to_owned()))
+            let permits = self.buffer.try_acquire_many(bytes as u32);
+            permits.map_err(|_| (StatusCode::SERVICE_UNAVAILABLE, "too many large reviews at once".to_owned()))
         };
         if body.size_hint().lower() > BODY_LIMIT as u64 {
             return Err(too_large());
         }
-        let (mut received, mut room) = (Vec::new(), take(0)?);
+        let (mut received, mut permits) = (Vec::new(), take(0)?);
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
             let Some(data) = frame.data_ref() else { continue };
             if received.len() + data.len() > BODY_LIMIT {
                 return Err(too_large());
             }
-            room.merge(take(data.len())?);
+            permits.merge(take(data.len())?);
             received.extend_from_slice(data);
         }
-        Ok((received, room))
+        Ok((received, permits))
     }
 }
 

@@ -21,7 +21,7 @@ const INJECTORS: [&str; 4] =
 /// Names the annotation that troupe added, which it may therefore remove.
 const ADDED: &str = "troupe.dev/added-injector";
 
-pub enum Trust {
+pub enum CaBundleSource {
     /// In base64.
     Bundle(String),
     Injected {
@@ -31,7 +31,7 @@ pub enum Trust {
 }
 
 /// What to make of one object.
-pub struct Wiring {
+pub struct CaBundleUpdate {
     /// Only those that must change. A null value removes one.
     pub annotations: Map<String, Json>,
     /// Absent if the field is another writer's.
@@ -50,19 +50,20 @@ impl CaBundle {
     }
 
     /// What is wrong with a bundle that another writer keeps in `holder`.
-    pub fn check(&self, view: &View<'_>, holder: &str, own: Option<&Endpoint>) -> Option<Problem> {
+    pub fn check(&self, view: &View<'_>, holder: &str, troupe_endpoint: Option<&Endpoint>) -> Option<Problem> {
         if self.0.is_empty() {
             return Some(Problem::new("NoCaBundle", format!("{holder} is waiting for its injector to set caBundle")));
         }
-        let (endpoint, secret) = own.and_then(|endpoint| Some((endpoint, view.get::<TlsSecret>(&endpoint.secret)?)))?;
-        let (pair, host) =
+        let (endpoint, secret) =
+            troupe_endpoint.and_then(|endpoint| Some((endpoint, view.get::<TlsSecret>(&endpoint.secret)?)))?;
+        let (certificate, host) =
             (ServingCertificate::read(secret.pem("tls.crt"), secret.pem("tls.key")).ok()?, endpoint.address.host());
         let message = || format!("The caBundle of {holder} does not vouch for Secret {} as {host}", secret.key);
-        (!pair.is_trusted_by(&self.0, &host)).then(|| Problem::new("WrongCaBundle", message()))
+        (!certificate.is_trusted_by(&self.0, &host)).then(|| Problem::new("WrongCaBundle", message()))
     }
 }
 
-impl Trust {
+impl CaBundleSource {
     /// Declares what [`find`](Self::find) and [`CaBundle::check`] read.
     pub fn needs(needs: &mut Needs<'_>) {
         needs.read::<super::WebhookLocation>().watch::<TlsSecret>().watch::<Certificate>().watch::<ClusterVersion>();
@@ -94,7 +95,7 @@ impl Trust {
     }
 
     /// The trust in troupe's own certificate. `None` while that is about to be made, or its CA is not known.
-    pub fn own(view: &View<'_>, endpoint: &Endpoint) -> Result<Option<Self>, Problem> {
+    pub fn for_troupe(view: &View<'_>, endpoint: &Endpoint) -> Result<Option<Self>, Problem> {
         match endpoint.ca {
             Some(Ca::Secret) if view.get::<TlsSecret>(&endpoint.secret).is_none() => Ok(None),
             ca => ca.map(|ca| Self::find(view, ca, &endpoint.secret)).transpose(),
@@ -102,13 +103,13 @@ impl Trust {
     }
 
     /// An injector that somebody else asked for always wins, since two writers would never rest.
-    pub fn wiring(&self, object: &Metadata) -> Wiring {
-        let wanted = if let Self::Injected { annotation, .. } = self { Some(*annotation) } else { None };
+    pub fn update_for(&self, object: &Metadata) -> CaBundleUpdate {
+        let desired = if let Self::Injected { annotation, .. } = self { Some(*annotation) } else { None };
         let mut others: Vec<_> = INJECTORS.into();
-        others.retain(|name| Some(*name) != wanted && object.annotation(name).is_some());
+        others.retain(|name| Some(*name) != desired && object.annotation(name).is_some());
 
         let mut annotations = Map::new();
-        if let Some(stale) = object.annotation(ADDED).filter(|added| Some(*added) != wanted) {
+        if let Some(stale) = object.annotation(ADDED).filter(|added| Some(*added) != desired) {
             annotations.extend(others.extract_if(.., |name| *name == stale).map(|name| (name.into(), Json::Null)));
             annotations.insert(ADDED.into(), Json::Null);
         }
@@ -123,7 +124,7 @@ impl Trust {
                 None
             }
         };
-        Wiring { annotations, bundle }
+        CaBundleUpdate { annotations, bundle }
     }
 }
 
@@ -144,14 +145,14 @@ mod tests {
 
     #[test]
     fn the_bundle_has_one_writer_whatever_was_there_before() {
-        let own = || Trust::Bundle("ours".into());
-        let injected = || Trust::Injected { annotation: CERT_MANAGER, value: "a/b".into() };
+        let bundle_of_troupe = || CaBundleSource::Bundle("ours".into());
+        let injected = || CaBundleSource::Injected { annotation: CERT_MANAGER, value: "a/b".into() };
         let add = json!({CERT_MANAGER: "a/b", ADDED: CERT_MANAGER});
-        for (trust, before, changes, bundle) in [
-            (own(), json!({}), json!({}), Some("ours")),
-            (own(), json!({"cert-manager.io/inject-ca-from-secret": "x/y"}), json!({}), None),
-            (own(), add.clone(), json!({CERT_MANAGER: null, ADDED: null}), Some("ours")),
-            (own(), json!({ADDED: "team", "team": "a"}), json!({ADDED: null}), Some("ours")),
+        for (source, before, changes, bundle) in [
+            (bundle_of_troupe(), json!({}), json!({}), Some("ours")),
+            (bundle_of_troupe(), json!({"cert-manager.io/inject-ca-from-secret": "x/y"}), json!({}), None),
+            (bundle_of_troupe(), add.clone(), json!({CERT_MANAGER: null, ADDED: null}), Some("ours")),
+            (bundle_of_troupe(), json!({ADDED: "team", "team": "a"}), json!({ADDED: null}), Some("ours")),
             (injected(), json!({}), add.clone(), None),
             (injected(), json!({CERT_MANAGER: "a/b"}), json!({}), None),
             (injected(), json!({CERT_MANAGER: "a/wrong"}), add.clone(), None),
@@ -163,8 +164,8 @@ mod tests {
                 None,
             ),
         ] {
-            let wiring = trust.wiring(&serde_json::from_value(json!({"annotations": before})).unwrap());
-            assert_eq!((wiring.annotations.into(), wiring.bundle.as_deref()), (changes, bundle), "{before}");
+            let update = source.update_for(&serde_json::from_value(json!({"annotations": before})).unwrap());
+            assert_eq!((update.annotations.into(), update.bundle.as_deref()), (changes, bundle), "{before}");
         }
     }
 }

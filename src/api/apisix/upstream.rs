@@ -155,7 +155,7 @@ struct Repeated<V> {
     /// Between probes of a node in this state; at least a second.
     interval: Option<String>,
     #[serde(flatten)]
-    verdict: V,
+    thresholds: V,
 }
 
 /// What brings a node back.

@@ -6,7 +6,7 @@ use super::render::{Identity, Instance, KINDS};
 use super::spec::Filters;
 use crate::api::Problem;
 use crate::app_routing::live::Deployment;
-use crate::app_routing::report::demand;
+use crate::app_routing::report::require_setting;
 use crate::app_routing::schema::DnsName;
 use crate::app_routing::{kinds, manifest};
 use crate::config::{AppRoutingSettings, Section, Zone};
@@ -30,12 +30,12 @@ pub fn instance<'a>(name: &str, settings: &'a AppRoutingSettings) -> Result<Opti
     Ok(Some(Instance {
         key: Key::new(&settings.namespace, name),
         zones,
-        identity: Identity::Managed(demand(settings.msi.as_deref(), "msi")?),
-        tenant: demand(settings.tenant_id.as_deref(), "tenantId")?,
+        identity: Identity::Managed(require_setting(settings.msi.as_deref(), "msi")?),
+        tenant: require_setting(settings.tenant_id.as_deref(), "tenantId")?,
         cloud: &settings.cloud,
-        location: demand(settings.location.as_deref(), "location")?,
+        location: require_setting(settings.location.as_deref(), "location")?,
         registry: &settings.registry,
-        owner_id: demand(settings.cluster_uid.as_deref(), "clusterUid")?.into(),
+        owner_id: require_setting(settings.cluster_uid.as_deref(), "clusterUid")?.into(),
         watches_ingresses: true,
         listing: None,
         filters: Filters { ingress_classes, excluded_domains, ..Filters::default() },
@@ -62,10 +62,10 @@ impl Reconciler for Configured {
             Ok(Some(mut instance)) => {
                 instance.order_zones(view);
                 let manifests = instance.manifests();
-                let obstacles: Vec<_> = manifests.iter().filter_map(|own| own.obstacle(view)).collect();
+                let obstacles: Vec<_> = manifests.iter().filter_map(|manifest| manifest.obstacle(view)).collect();
                 if obstacles.is_empty() {
                     manifest::share_namespace(settings, &mut plan);
-                    manifests.into_iter().for_each(|own| _ = plan.apply(own.json));
+                    manifests.into_iter().for_each(|manifest| _ = plan.apply(manifest.json));
                 }
                 obstacles.first().map(|why| Problem::new("NameCollision", why))
             }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use troupe_actors::{Cache, Derived, Index, Key, Kind, Needs, Object, Plan, Reconciler, Resource, View};
 
 use crate::app_routing::kinds;
-use crate::app_routing::live::{OURS, Owners};
+use crate::app_routing::live::{MANAGED_OBJECTS, Owners};
 use crate::app_routing::manifest::Manifest;
 
 const SUFFIX: &str = "-external-dns-list-ns";
@@ -25,7 +25,7 @@ struct Subject {
 
 impl Resource for Binding {
     const KIND: Kind = kinds::CLUSTER_BINDING;
-    const CACHE: Cache = OURS;
+    const CACHE: Cache = MANAGED_OBJECTS;
 }
 
 const BY_NAME: Index<Object<Binding>> = Index::new("name", |binding| vec![binding.key.clone()]);
@@ -44,12 +44,12 @@ pub fn plain(instance: &Key) -> String {
 
 /// The Go operator's name, unless that is somebody else's.
 pub fn choose(instance: &Key, view: &View<'_>) -> String {
-    let (plain, own) = (plain(instance), format!("{}.{}", plain(instance), instance.namespace()));
+    let (plain, qualified) = (plain(instance), format!("{}.{}", plain(instance), instance.namespace()));
     let is_free = binding(view, &plain).is_none_or(|binding| {
         binding.metadata.controller().is_none()
             && binding.subjects.iter().all(|subject| subject.namespace == instance.namespace())
     });
-    if is_free && binding(view, &own).is_none() { plain } else { own }
+    if is_free && binding(view, &qualified).is_none() { plain } else { qualified }
 }
 
 /// Under an ExternalDNS's key.
@@ -65,12 +65,14 @@ impl Derived for InUse {}
 const BY_TERM: Index<InUse> = Index::new("term", |(InUse::Role(term) | InUse::Unknown(term))| vec![term.clone()]);
 
 /// `manifests` are absent while the object is not valid.
-pub fn hold(key: &Key, manifests: Option<&[Manifest]>, plan: &mut Plan) {
-    let fact = match manifests {
-        Some(all) => all.iter().find(|own| own.kind == kinds::CLUSTER_ROLE).map(|role| InUse::Role(role.key.clone())),
+pub fn publish_in_use(key: &Key, manifests: Option<&[Manifest]>, plan: &mut Plan) {
+    let in_use = match manifests {
+        Some(all) => {
+            all.iter().find(|manifest| manifest.kind == kinds::CLUSTER_ROLE).map(|role| InUse::Role(role.key.clone()))
+        }
         None => Some(InUse::Unknown(key.sibling(""))),
     };
-    fact.into_iter().for_each(|fact| _ = plan.publish(key.clone(), fact));
+    in_use.into_iter().for_each(|in_use| _ = plan.publish(key.clone(), in_use));
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -78,12 +80,12 @@ pub struct Role {}
 
 impl Resource for Role {
     const KIND: Kind = kinds::CLUSTER_ROLE;
-    const CACHE: Cache = OURS;
+    const CACHE: Cache = MANAGED_OBJECTS;
 }
 
-pub struct Leftovers;
+pub struct RoleGc;
 
-impl Reconciler for Leftovers {
+impl Reconciler for RoleGc {
     type Object = Role;
     const NAME: &str = "externaldns-leftover";
 

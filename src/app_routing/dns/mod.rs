@@ -11,9 +11,9 @@ use std::marker::PhantomData;
 use troupe_actors::Operator;
 
 #[cfg(test)]
-pub use configured::instance as configured;
+pub use configured::instance as from_settings;
 #[cfg(test)]
-pub use objects::instance as asked;
+pub use objects::instance as from_object;
 #[cfg(test)]
 pub use render::Instance;
 pub use render::rules;
@@ -24,5 +24,5 @@ pub fn install(operator: Operator) -> Operator {
         .reconciler(configured::Configured)
         .reconciler(objects::Objects::<ClusterWide>(PhantomData))
         .reconciler(objects::Objects::<Local>(PhantomData))
-        .reconciler(listing::Leftovers)
+        .reconciler(listing::RoleGc)
 }

@@ -15,7 +15,7 @@ use crate::app_routing::active::active_object;
 use crate::app_routing::kinds;
 use crate::app_routing::live::{Account, Deployment, DeploymentStatus};
 use crate::app_routing::manifest::{self, Manifest};
-use crate::app_routing::report::{self, demand};
+use crate::app_routing::report::{self, require_setting};
 use crate::config::{AppRoutingSettings, Zone};
 
 const FAILED: &str = "FailedUpdateOrCreateExternalDNSResources";
@@ -35,7 +35,7 @@ impl Resource for Namespace {
     const CACHE: Cache = Cache::Named;
 }
 
-fn place<D: Dns>(key: &Key, dns: &D) -> Key {
+fn deployment_key<D: Dns>(key: &Key, dns: &D) -> Key {
     Key::new(dns.namespace().unwrap_or(key.namespace()), &format!("{}-external-dns", &*dns.spec().resource_name))
 }
 
@@ -45,16 +45,17 @@ pub fn instance<'a, D: Dns>(
     dns: &'a D,
     settings: &'a AppRoutingSettings,
 ) -> Result<Instance<'a>, String> {
-    let (spec, place, is_confined) = (dns.spec(), place(key, dns), dns.namespace().is_none());
-    if !is_dns_name(place.name()) || !is_dns_label(place.namespace()) {
-        return Err(format!("{place} cannot be the namespace and name of a Deployment"));
+    let (spec, deployment_key, is_confined) = (dns.spec(), deployment_key(key, dns), dns.namespace().is_none());
+    if !is_dns_name(deployment_key.name()) || !is_dns_label(deployment_key.namespace()) {
+        return Err(format!("{deployment_key} cannot be the namespace and name of a Deployment"));
     }
     let zones = spec.zones.iter().map(|id| Zone::try_from(id.clone())).collect::<Result<Vec<_>, _>>()?;
-    if zones.is_empty() || zones.iter().any(|zone| !zone.is_beside(&zones[0]) || zone.is_private != zones[0].is_private)
+    if zones.is_empty()
+        || zones.iter().any(|zone| !zone.is_in_same_group(&zones[0]) || zone.is_private != zones[0].is_private)
     {
         return Err("spec.dnsZoneResourceIDs must have zones, all of one type, subscription and resource group".into());
     }
-    let has = |kind: &str| spec.resource_types.iter().any(|own| own.eq_ignore_ascii_case(kind));
+    let has = |kind: &str| spec.resource_types.iter().any(|listed| listed.eq_ignore_ascii_case(kind));
     if spec.resource_types.len() != usize::from(has("ingress")) + usize::from(has("gateway")) {
         return Err("spec.resourceTypes may have only ingress and gateway, each once".into());
     }
@@ -64,18 +65,21 @@ pub fn instance<'a, D: Dns>(
         }
         _ => Identity::Workload(spec.identity.service_account.as_deref().ok_or("spec.identity has no serviceAccount")?),
     };
-    let mut owner_id = demand(settings.cluster_uid.as_deref(), "clusterUid")?.to_owned();
+    let mut owner_id = require_setting(settings.cluster_uid.as_deref(), "clusterUid")?.to_owned();
     if is_confined {
         owner_id.extend(['-'].into_iter().chain(uid.chars().filter(|c| *c != '-').take(16)));
     }
     Ok(Instance {
-        listing: has("gateway").then(|| listing::plain(&place)),
-        key: place,
+        listing: has("gateway").then(|| listing::plain(&deployment_key)),
+        key: deployment_key,
         zones,
         identity,
-        tenant: demand(spec.tenant_id.as_ref().map(|id| &*id.0).or(settings.tenant_id.as_deref()), "tenantId")?,
+        tenant: require_setting(
+            spec.tenant_id.as_ref().map(|id| &*id.0).or(settings.tenant_id.as_deref()),
+            "tenantId",
+        )?,
         cloud: &settings.cloud,
-        location: demand(settings.location.as_deref(), "location")?,
+        location: require_setting(settings.location.as_deref(), "location")?,
         registry: &settings.registry,
         owner_id,
         watches_ingresses: has("ingress"),
@@ -106,10 +110,10 @@ impl<D: Dns> Reconciler for Objects<D> {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some((dns, settings)) = active_object::<D>(key, view, &mut plan, |_| true) else { return plan };
-        let (place, mut status) = (place(key, &**dns), Status::new());
+        let (deployment_key, mut status) = (deployment_key(key, &**dns), Status::new());
         let manifests = manifests(dns, settings, view);
         if dns.namespace().is_none() {
-            listing::hold(key, manifests.as_deref().ok(), &mut plan);
+            listing::publish_in_use(key, manifests.as_deref().ok(), &mut plan);
         }
         let accepted = match manifests {
             Err(Problem { reason, message }) => {
@@ -117,13 +121,13 @@ impl<D: Dns> Reconciler for Objects<D> {
                 Condition::no("Accepted", reason, message)
             }
             Ok(manifests) => {
-                if place.namespace() == &*settings.namespace {
+                if deployment_key.namespace() == &*settings.namespace {
                     manifest::share_namespace(settings, &mut plan);
                 } else if dns.namespace().is_some() {
-                    plan.create_if_absent::<Namespace>(Key::global(place.namespace()), || Ok(json!({})));
+                    plan.create_if_absent::<Namespace>(Key::global(deployment_key.namespace()), || Ok(json!({})));
                 }
                 status = status.field("managedResourceRefs", report::references(&manifests));
-                manifests.into_iter().for_each(|own| _ = plan.apply(own.json));
+                manifests.into_iter().for_each(|manifest| _ = plan.apply(manifest.json));
                 let overlap = overlap(key, &**dns, settings, view)
                     .inspect(|why| _ = plan.event(Event::warning("ZoneOverlap", why.clone())));
                 match (report::failure(&mut plan, view, FAILED), overlap) {
@@ -133,8 +137,8 @@ impl<D: Dns> Reconciler for Objects<D> {
                 }
             }
         };
-        let running =
-            Deployment::at(view, &place).filter(|_| view.ownership(kinds::DEPLOYMENT, &place) == Ownership::Controlled);
+        let running = Deployment::at(view, &deployment_key)
+            .filter(|_| view.ownership(kinds::DEPLOYMENT, &deployment_key) == Ownership::Controlled);
         let none = DeploymentStatus::default();
         let live = running.map_or(&none, |running| &running.status);
         let available = match live.is("Available") {
@@ -167,7 +171,7 @@ fn manifests<D: Dns>(
     }
     instance.order_zones(view);
     let manifests = instance.manifests();
-    let obstacles: Vec<_> = manifests.iter().filter_map(|own| own.obstacle(view)).collect();
+    let obstacles: Vec<_> = manifests.iter().filter_map(|manifest| manifest.obstacle(view)).collect();
     obstacles.first().map_or(Ok(manifests), |why| Err(Problem::new("NameCollision", why)))
 }
 

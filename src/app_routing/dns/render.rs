@@ -130,13 +130,13 @@ impl Instance<'_> {
             "resources": {"requests": amounts, "limits": amounts},
             "livenessProbe": manifest::probe(7979, 3),
             "readinessProbe": manifest::probe(7979, 3),
-            "securityContext": manifest::confined(65532),
+            "securityContext": manifest::restricted_security_context(65532),
             "volumeMounts": [{"name": "azure-config", "mountPath": "/etc/kubernetes", "readOnly": true}],
         });
         let volume = json!({"name": "azure-config", "configMap": {"name": self.key.name()}});
         let template = json!({
             "metadata": {"labels": manifest::managed(merged(selector.clone(), labels)), "annotations": {FQDN_ANNOTATION: "true"}},
-            "spec": manifest::placed(json!({"serviceAccountName": account.name(), "containers": [container], "volumes": [volume]})),
+            "spec": manifest::with_node_placement(json!({"serviceAccountName": account.name(), "containers": [container], "volumes": [volume]})),
         });
         json!({"replicas": 1, "revisionHistoryLimit": 2, "selector": {"matchLabels": selector}, "template": template})
     }

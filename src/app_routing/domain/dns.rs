@@ -12,9 +12,9 @@ use crate::module::{ModuleName, ModuleProblems};
 
 const NAME: &str = "default-domain-dns";
 
-pub struct Records;
+pub struct DefaultDomainDns;
 
-impl Reconciler for Records {
+impl Reconciler for DefaultDomainDns {
     type Object = Nothing;
     const NAME: &str = NAME;
 
@@ -26,8 +26,8 @@ impl Reconciler for Records {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let (mut plan, settings) = (Plan::new(), AppRoutingSettings::of(view));
         let (account, none) = (Key::new(&settings.namespace, "default-domain-sa"), json!({}));
-        let wanted = settings.default_domain_zone_id.as_ref().zip(settings.default_domain_client_id.as_ref());
-        match wanted {
+        let desired = settings.default_domain_zone_id.as_ref().zip(settings.default_domain_client_id.as_ref());
+        match desired {
             None => _ = plan.discard(ClusterWide::KIND, key.clone()),
             // Its CRD is on its way.
             Some(_) if view.ownership(ClusterWide::KIND, key) == Ownership::Unserved => {}
@@ -55,7 +55,7 @@ impl Reconciler for Records {
                 plan.apply(Manifest::new(ClusterWide::KIND, key.clone(), &none, json!({"spec": spec})).json);
             }
         }
-        if wanted.is_none() || !settings.enable_workload_identity {
+        if desired.is_none() || !settings.enable_workload_identity {
             plan.discard(kinds::ACCOUNT, account);
         }
         ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, NAME, None);

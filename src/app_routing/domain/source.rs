@@ -25,7 +25,7 @@ use crate::util::tls::KeyPair;
 const OFF: &str = "The operator's setting appRouting.enableDefaultDomain is off";
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const SIZE_LIMIT: usize = 1 << 20;
-const LONGEST_RETRY: Duration = Duration::from_secs(30);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
 
 static FETCHES: LazyLock<Family<1, Counter>> = LazyLock::new(|| {
     Family::counters("default_domain_fetches", "Requests for the default domain's certificate", ["result"])
@@ -76,30 +76,30 @@ impl Certificate {
 }
 
 /// A folder, and a file's name in it.
-type Place = (String, String);
+type FilePath = (String, String);
 
-fn fact_of(folder: &str) -> Key {
+fn files_key(folder: &str) -> Key {
     Key::global(&format!("default-domain {folder}"))
 }
 
-fn files(at_start: &AppRoutingSettings) -> Option<[Place; 2]> {
-    let place = |path: &String| {
+fn files(at_start: &AppRoutingSettings) -> Option<[FilePath; 2]> {
+    let file = |path: &String| {
         let (folder, name) = (Path::new(path).parent().filter(|folder| *folder != ""), Path::new(path).file_name());
         (folder.unwrap_or(Path::new(".")).display().to_string(), name.unwrap_or_default().display().to_string())
     };
     let paths = at_start.default_domain_cert_path.as_ref().zip(at_start.default_domain_key_path.as_ref());
-    paths.map(|(chain, key)| [place(chain), place(key)])
+    paths.map(|(chain, key)| [file(chain), file(key)])
 }
 
 /// Does once, for a settled simulation, what the agent keeps doing. The operator may reach what this process cannot,
 /// so that is an error, and nothing is published.
-pub fn look_for_certificate(
+pub fn fetch_certificate_once(
     simulation: &mut Simulation,
     at_start: &AppRoutingSettings,
     runtime: &Runtime,
 ) -> Result<(), String> {
     let failure = Cell::new(None);
-    let read = |(folder, name): &Place| {
+    let read = |(folder, name): &FilePath| {
         let path = Path::new(folder).join(name);
         std::fs::read(&path)
             .map_err(|error| failure.set(Some(format!("cannot read {}: {error}", path.display()))))
@@ -122,15 +122,15 @@ pub fn install(mut operator: Operator, at_start: &AppRoutingSettings) -> Operato
     let mut folders: Vec<_> = files.iter().flatten().map(|(folder, _)| folder).collect();
     folders.dedup();
     for folder in folders {
-        let names = files.iter().flatten().filter(|(own, _)| own == folder).map(|(_, name)| name.clone());
-        operator = operator.runnable(FolderWatch::new(fact_of(folder), folder).only(names));
+        let names = files.iter().flatten().filter(|(parent, _)| parent == folder).map(|(_, name)| name.clone());
+        operator = operator.runnable(FolderWatch::new(files_key(folder), folder).only(names));
     }
     operator.runnable(Source { files })
 }
 
 struct Source {
     /// The chain's and the key's.
-    files: Option<[Place; 2]>,
+    files: Option<[FilePath; 2]>,
 }
 
 enum Found {
@@ -141,14 +141,14 @@ enum Found {
 }
 
 impl Source {
-    fn find(&self, view: &View<'_>, read: impl Fn(&Place) -> Vec<u8>) -> Found {
+    fn find(&self, view: &View<'_>, read: impl Fn(&FilePath) -> Vec<u8>) -> Found {
         let settings = AppRoutingSettings::of(view);
         match (&settings.default_domain_server_address, &self.files) {
             _ if !settings.enable_default_domain => Found::Off,
             (Some(url), _) => Found::At(url.to_string(), settings.default_domain_cert_cache_ttl.0),
             (None, None) => Found::InFiles(Err("The paths of the files count only in the operator's --config".into())),
-            (None, Some(places)) => {
-                let [chain, key] = places.each_ref().map(read);
+            (None, Some(paths)) => {
+                let [chain, key] = paths.each_ref().map(read);
                 Found::InFiles(
                     Certificate::read(&chain, &key).map_err(|why| format!("The operator's pair of files {why}")),
                 )
@@ -157,8 +157,8 @@ impl Source {
     }
 }
 
-fn watched(view: &View<'_>, (folder, name): &Place) -> Vec<u8> {
-    view.derived::<Files>(&fact_of(folder)).and_then(|files| files.get(name)).unwrap_or_default().into()
+fn watched(view: &View<'_>, (folder, name): &FilePath) -> Vec<u8> {
+    view.derived::<Files>(&files_key(folder)).and_then(|files| files.get(name)).unwrap_or_default().into()
 }
 
 fn served(answer: Result<Option<Certificate>, String>) -> Result<Certificate, String> {
@@ -212,7 +212,7 @@ impl Runnable for Source {
                     Some(due) => _ = timeout_at(due, changes.next()).await,
                     None => _ = changes.next().await,
                 }
-                let outcome = match subscription.read(|view| self.find(view, |place| watched(view, place))) {
+                let outcome = match subscription.read(|view| self.find(view, |file| watched(view, file))) {
                     None => continue,
                     Some(Found::Off) => {
                         EXPIRY.set(0);
@@ -232,9 +232,9 @@ impl Runnable for Source {
                                 backoff.reset();
                                 let left = Duration::try_from(certificate.expires.duration_since(Timestamp::now()))
                                     .unwrap_or_default();
-                                lifetime.min((left / 2).max(LONGEST_RETRY))
+                                lifetime.min((left / 2).max(MAX_RETRY_DELAY))
                             }
-                            Err(_) => backoff.next(Duration::from_secs(1), LONGEST_RETRY).min(lifetime),
+                            Err(_) => backoff.next(Duration::from_secs(1), MAX_RETRY_DELAY).min(lifetime),
                         };
                         due = Some(Instant::now() + wait);
                         outcome

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use troupe_actors::{Event, Key, Kind, Needs, Plan, Reconciler, Resource, View};
 
 use super::names::{ACCOUNT, URI, name};
-use super::request::{self, Request, conclude};
+use super::request::{self, Request, report_events};
 use crate::api::gateway::{self, GatewayClass};
 use crate::app_routing::active::active_object;
 use crate::config::{GatewaySettings, Section};
@@ -24,7 +24,7 @@ pub struct Gateway {
 struct Spec {
     gateway_class_name: Box<str>,
     /// Whole, since a patch replaces the list. There are none unless one asks for a certificate.
-    #[serde(deserialize_with = "if_any_asks")]
+    #[serde(deserialize_with = "if_any_uses_key_vault")]
     listeners: Vec<Json>,
 }
 
@@ -32,7 +32,7 @@ fn option<'a>(listener: &'a Json, name: &str) -> Option<&'a str> {
     listener["tls"]["options"][name].as_str().filter(|value| !value.is_empty())
 }
 
-fn if_any_asks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Json>, D::Error> {
+fn if_any_uses_key_vault<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Json>, D::Error> {
     let listeners = Vec::deserialize(deserializer)?;
     Ok(if listeners.iter().any(|listener| option(listener, URI).is_some()) { listeners } else { Vec::new() })
 }
@@ -69,14 +69,15 @@ impl Reconciler for Gateways {
         }
         let (mut edited, mut secrets) = (listeners.clone(), BTreeSet::new());
         for (listener, edit) in listeners.iter().zip(&mut edited) {
-            let (Some(uri), Some(own)) = (option(listener, URI), listener["name"].as_str()) else { continue };
-            let account =
-                option(listener, ACCOUNT).map(Some).ok_or_else(|| format!("Listener {own} lacks the option {ACCOUNT}"));
-            let secret = name(format!("kv-gw-cert-{}-{own}", key.name()));
+            let (Some(uri), Some(listener_name)) = (option(listener, URI), listener["name"].as_str()) else { continue };
+            let account = option(listener, ACCOUNT)
+                .map(Some)
+                .ok_or_else(|| format!("Listener {listener_name} lacks the option {ACCOUNT}"));
+            let secret = name(format!("kv-gw-cert-{}-{listener_name}", key.name()));
             if !secrets.insert(secret.clone()) {
                 plan.event(Event::warning(
                     "InvalidInput",
-                    format!("Listener {own} has no Secret: cut to length, its name is another's"),
+                    format!("Listener {listener_name} has no Secret: cut to length, its name is another's"),
                 ));
             } else if (Request { owner: (Gateway::KIND, key), class: key.sibling(&secret), uri, account })
                 .plan(&mut plan, view)
@@ -88,7 +89,7 @@ impl Reconciler for Gateways {
         if edited != *listeners {
             plan.patch(gateway, json!({"spec": {"listeners": edited}}));
         }
-        conclude(&mut plan, view, Gateway::KIND, key);
+        report_events(&mut plan, view, Gateway::KIND, key);
         plan
     }
 }

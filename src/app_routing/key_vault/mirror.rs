@@ -49,17 +49,17 @@ pub struct MirroredEvent {
 impl Derived for MirroredEvent {}
 
 impl MirroredEvent {
-    const BY_OWNER: Index<Self> = Index::new("owner", |mishap| vec![mishap.owner.clone()]);
+    const BY_OWNER: Index<Self> = Index::new("owner", |mirrored| vec![mirrored.owner.clone()]);
 
     pub fn needs(needs: &mut Needs<'_>) {
         needs.read::<Self>().index(&Self::BY_OWNER);
     }
 
     /// Has the reconciled object told of those of `owner`. Alike ones, as of successive pods, are one Event.
-    pub fn repeat(plan: &mut Plan, view: &View<'_>, kind: Kind, owner: &Key) {
+    pub fn emit(plan: &mut Plan, view: &View<'_>, kind: Kind, owner: &Key) {
         let mut counts = BTreeMap::new();
-        for (_, mishap) in view.find(&Self::BY_OWNER, &owner_term(owner, kind.name(), owner.name())) {
-            *counts.entry((mishap.reason, &mishap.message)).or_default() += u64::from(mishap.count);
+        for (_, mirrored) in view.find(&Self::BY_OWNER, &owner_term(owner, kind.name(), owner.name())) {
+            *counts.entry((mirrored.reason, &mirrored.message)).or_default() += u64::from(mirrored.count);
         }
         for ((reason, message), count) in counts {
             plan.event(Event::warning(reason, message.to_string()).occurrence(count));

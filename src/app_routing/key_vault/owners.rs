@@ -4,7 +4,7 @@ use serde_json::json;
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Resource, View};
 
 use super::names::{ACCOUNT, URI, name_for_ingress, name_for_nginx};
-use super::request::{self, Request, conclude};
+use super::request::{self, Request, report_events};
 use crate::api::ingress::Ingress;
 use crate::app_routing::active::active_object;
 use crate::app_routing::nginx::{Nginx, Served};
@@ -39,20 +39,20 @@ impl Reconciler for Ingresses {
             account => Ok(account),
         };
         let secret = name_for_ingress(key);
-        let is_coming =
+        let will_have_secret =
             Request { owner: (Ingress::KIND, key), class: key.sibling(&secret), uri, account }.plan(&mut plan, view);
-        if is_coming && annotation(MANAGES_TLS).is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+        if will_have_secret && annotation(MANAGES_TLS).is_some_and(|value| value.eq_ignore_ascii_case("true")) {
             let hosts: Vec<_> = ingress.spec.rules.iter().filter_map(|rule| rule.host()).collect();
             if !matches!(&ingress.spec.tls[..], [only] if *only.secret_name == *secret && only.hosts.iter().map(|host| &**host).eq(hosts.clone()))
             {
                 plan.patch(ingress, json!({"spec": {"tls": [{"hosts": hosts, "secretName": secret}]}}));
             }
-        } else if is_coming && ingress.spec.tls.iter().all(|tls| *tls.secret_name != *secret) {
+        } else if will_have_secret && ingress.spec.tls.iter().all(|tls| *tls.secret_name != *secret) {
             let message =
                 format!("Key Vault's certificate is put in the Secret {secret}, which spec.tls does not name");
             plan.event(Event::warning("UnusedCertificate", message));
         }
-        conclude(&mut plan, view, Ingress::KIND, key);
+        report_events(&mut plan, view, Ingress::KIND, key);
         plan
     }
 }
@@ -74,7 +74,7 @@ impl Reconciler for Controllers {
             manifest::share_namespace(settings, &mut plan);
             let class = Key::new(&settings.namespace, &name_for_nginx(key.name()));
             Request { owner: (Nginx::KIND, key), class, uri, account: Ok(None) }.plan(&mut plan, view);
-            conclude(&mut plan, view, Nginx::KIND, key);
+            report_events(&mut plan, view, Nginx::KIND, key);
         }
         plan
     }

@@ -74,10 +74,10 @@ impl Reconciler for Placeholders {
             "image": manifest::image(&settings.registry, "oss/kubernetes/pause:3.10"),
             "volumeMounts": [{"name": "secrets", "mountPath": "/mnt/secrets", "readOnly": true}],
             "resources": {"limits": {"cpu": "20m", "memory": "24Mi"}},
-            "securityContext": merged(manifest::confined(65535), json!({"seccompProfile": {"type": "RuntimeDefault"}})),
+            "securityContext": merged(manifest::restricted_security_context(65535), json!({"seccompProfile": {"type": "RuntimeDefault"}})),
         });
         let volume = json!({"driver": "secrets-store.csi.k8s.io", "readOnly": true, "volumeAttributes": {"secretProviderClass": key.name()}});
-        let pod = manifest::placed(json!({
+        let pod = manifest::with_node_placement(json!({
             "automountServiceAccountToken": account.is_some(), "serviceAccountName": account,
             "containers": [container], "volumes": [{"name": "secrets", "csi": volume}],
         }));
@@ -107,7 +107,7 @@ pub struct PlaceholderError {
 impl Derived for PlaceholderError {}
 
 impl PlaceholderError {
-    const BY_OWNER: Index<Self> = Index::new("owner", |unplaced| vec![unplaced.owner.clone()]);
+    const BY_OWNER: Index<Self> = Index::new("owner", |error| vec![error.owner.clone()]);
 
     pub fn new(class: &Key, kind: &str, owner: &str, why: String) -> Self {
         Self { owner: owner_term(class, kind, owner), why }
@@ -127,8 +127,8 @@ impl<R: Resource> Reconciler for EventReporter<R> {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        for (_, unplaced) in view.find(&PlaceholderError::BY_OWNER, &owner_term(key, R::KIND.name(), key.name())) {
-            plan.event(Event::warning(FAILED, unplaced.why.clone()));
+        for (_, error) in view.find(&PlaceholderError::BY_OWNER, &owner_term(key, R::KIND.name(), key.name())) {
+            plan.event(Event::warning(FAILED, error.why.clone()));
         }
         plan
     }

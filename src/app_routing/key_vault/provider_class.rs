@@ -4,7 +4,7 @@ use serde::Deserialize;
 use troupe_actors::{Cache, Kind, Resource};
 
 use crate::app_routing::kinds;
-use crate::app_routing::live::{OURS, Owners};
+use crate::app_routing::live::{MANAGED_OBJECTS, Owners};
 
 #[derive(PartialEq, Deserialize)]
 pub struct ProviderClass {
@@ -29,5 +29,5 @@ pub struct Parameters {
 
 impl Resource for ProviderClass {
     const KIND: Kind = kinds::PROVIDER_CLASS;
-    const CACHE: Cache = OURS;
+    const CACHE: Cache = MANAGED_OBJECTS;
 }

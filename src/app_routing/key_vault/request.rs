@@ -17,7 +17,7 @@ use crate::util::json::merged;
 use crate::util::tls;
 
 /// Of a short-lived certificate, the last tenth of its life counts instead.
-const EXPIRY_NOTICE: SignedDuration = SignedDuration::from_hours(14 * 24);
+const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 const FAILED: &str = "FailedUpdateOrCreateSPC";
 
@@ -78,7 +78,7 @@ impl Request<'_> {
     fn expiry(&self, view: &View<'_>) -> Option<Event> {
         let chain = tls::certificates(view.get::<Secret>(&self.class)?.text("tls.crt")?.as_bytes()).ok()?;
         let [not_before, not_after] = tls::validity(&tls::parse(chain.first()?)?);
-        let notice = (not_after.duration_since(not_before) / 10).min(EXPIRY_NOTICE);
+        let notice = (not_after.duration_since(not_before) / 10).min(EXPIRY_WARNING);
         view.has_passed(not_after.checked_sub(notice).ok()?).then(|| {
             let message =
                 format!("The certificate in the Secret {} is valid only until {not_after:.0}", self.class.name());
@@ -96,10 +96,10 @@ impl Request<'_> {
         let identity = match self.account.clone()? {
             Some(account) => json!({"clientID": Account::client_id(view, &self.class.sibling(account))?}),
             None => {
-                json!({"userAssignedIdentityID": report::demand(settings.msi.as_deref(), "msi")?, "useVMManagedIdentity": "true"})
+                json!({"userAssignedIdentityID": report::require_setting(settings.msi.as_deref(), "msi")?, "useVMManagedIdentity": "true"})
             }
         };
-        let tenant = report::demand(settings.tenant_id.as_deref(), "tenantId")?;
+        let tenant = report::require_setting(settings.tenant_id.as_deref(), "tenantId")?;
         let parameters = json!({"keyvaultName": source.vault, "tenantId": tenant, "cloudName": settings.cloud, "objects": source.objects()});
         let data = ["tls.key", "tls.crt"].map(|key| json!({"objectName": source.name, "key": key}));
         let secret = json!({"secretName": self.class.name(), "type": "kubernetes.io/tls", "data": data});
@@ -111,9 +111,9 @@ impl Request<'_> {
 }
 
 /// Tells the reconciled object of its own failing write, and of what has befallen its placeholders.
-pub fn conclude(plan: &mut Plan, view: &View<'_>, kind: Kind, key: &Key) {
+pub fn report_events(plan: &mut Plan, view: &View<'_>, kind: Kind, key: &Key) {
     let is_about_class =
         view.write_failure().is_some_and(|failure| failure.to_string().contains(kinds::PROVIDER_CLASS.name()));
     report::failure(plan, view, if is_about_class { FAILED } else { "FailedUpdateUpstreamCertRef" });
-    MirroredEvent::repeat(plan, view, kind, key);
+    MirroredEvent::emit(plan, view, kind, key);
 }

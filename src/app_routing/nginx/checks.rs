@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::render::{METRICS_PORT, Stack};
+use super::render::{METRICS_PORT, NginxObjects};
 use crate::api::selector::is_label_key;
 use crate::api::{is_data_key, is_source_range};
 use crate::app_routing::key_vault;
 
-pub fn mistake(Stack { spec, key, settings, .. }: &Stack<'_>) -> Option<String> {
+pub fn validation_error(NginxObjects { spec, key, settings, .. }: &NginxObjects<'_>) -> Option<String> {
     if key.name().len() + "-metrics".len() > 63 || key.name().starts_with(|c: char| c.is_ascii_digit()) {
         return Some(
             "spec.controllerNamePrefix must begin with a letter and have at most 53 characters, as it names a Service"

@@ -48,9 +48,9 @@ impl Reconciler for Controllers {
             return plan;
         };
         let naming = Naming::of(nginx, settings, view);
-        let stack = naming.stack(nginx, settings);
+        let objects = naming.objects(nginx, settings);
         if naming.holds_class {
-            let served = Served { name: naming.name.clone(), blocklist: stack.config()[render::BLOCKLIST].clone() };
+            let served = Served { name: naming.name.clone(), blocklist: objects.config()[render::BLOCKLIST].clone() };
             plan.publish(Key::global(&nginx.spec.ingress_class_name), served);
         }
         if naming.name == DEFAULT_NAME && *nginx.spec.controller_name_prefix != *DEFAULT_NAME {
@@ -59,23 +59,27 @@ impl Reconciler for Controllers {
             );
             plan.event(Event::warning("IgnoredField", message));
         }
-        let manifests = stack.manifests();
-        let problem =
-            naming.problem.clone().or_else(|| checks::mistake(&stack).map(|why| Problem::new("InvalidSpec", why)));
+        let manifests = objects.manifests();
+        let problem = naming
+            .problem
+            .clone()
+            .or_else(|| checks::validation_error(&objects).map(|why| Problem::new("InvalidSpec", why)));
         match &problem {
             Some(Problem { reason, message }) => _ = plan.keep_owned().event(Event::warning(reason, message.clone())),
             None if !naming.is_settled => _ = plan.keep_owned(),
             None => {
                 manifest::share_namespace(settings, &mut plan);
-                let mut order: Vec<_> =
-                    manifests.iter().filter(|own| own.kind != kinds::INGRESS_CLASS || !naming.borrows_class).collect();
+                let mut order: Vec<_> = manifests
+                    .iter()
+                    .filter(|manifest| manifest.kind != kinds::INGRESS_CLASS || !naming.borrows_class)
+                    .collect();
                 // nginx reads its configuration as it starts.
-                order.sort_by_key(|own| own.kind != kinds::CONFIG_MAP);
-                order.into_iter().for_each(|own| _ = plan.apply(own.json.clone()));
+                order.sort_by_key(|manifest| manifest.kind != kinds::CONFIG_MAP);
+                order.into_iter().for_each(|manifest| _ = plan.apply(manifest.json.clone()));
             }
         }
         let failure = report::failure(&mut plan, view, status::FAILED).map(|why| Problem::new(status::FAILED, why));
-        plan.status(status::of(&stack, &naming, &manifests, problem.or(failure), view));
+        plan.status(status::of(&objects, &naming, &manifests, problem.or(failure), view));
         plan
     }
 }

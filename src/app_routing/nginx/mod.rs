@@ -16,7 +16,7 @@ use troupe_actors::Operator;
 
 pub use controller::KINDS;
 #[cfg(test)]
-pub use render::Stack;
+pub use render::NginxObjects;
 pub use rules::all as rules;
 pub use served::Served;
 pub use spec::{DEFAULT_CLASS, Nginx, crd};

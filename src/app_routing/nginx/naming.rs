@@ -2,7 +2,7 @@
 
 use troupe_actors::{Index, Key, Needs, Object, Ownership, View};
 
-use super::render::Stack;
+use super::render::NginxObjects;
 use super::spec::{DEFAULT_CLASS, DEFAULT_NAME, Nginx};
 use crate::api::Problem;
 use crate::api::ingress::IngressClass;
@@ -69,8 +69,8 @@ impl Naming {
             naming.renumber(nginx, number);
         }
 
-        let rivals =
-            || view.find(&BY_TERM, &terms(nginx)[0]).map(|(_, rival)| rival).filter(|rival| rival.key != nginx.key);
+        let conflicting =
+            || view.find(&BY_TERM, &terms(nginx)[0]).map(|(_, other)| other).filter(|other| other.key != nginx.key);
         naming.holds_class = match view.ownership(kinds::INGRESS_CLASS, &class) {
             Ownership::Controlled => true,
             Ownership::Foreign if is_default(nginx) => {
@@ -83,10 +83,10 @@ impl Naming {
             // Whoever is running has it; and otherwise the oldest.
             _ => match Deployment::serving(view, &settings.namespace, class.name())
                 .next()
-                .filter(|_| rivals().next().is_some())
+                .filter(|_| conflicting().next().is_some())
             {
                 Some(running) => running.values_of("--controller-class=").any(|class| class == naming.controller_class),
-                None => !rivals().any(|rival| is_older(rival, nginx)),
+                None => !conflicting().any(|other| is_older(other, nginx)),
             },
         };
         if !naming.holds_class {
@@ -114,9 +114,15 @@ impl Naming {
         naming
     }
 
-    pub fn stack<'a>(&'a self, nginx: &'a Object<Nginx>, settings: &'a AppRoutingSettings) -> Stack<'a> {
+    pub fn objects<'a>(&'a self, nginx: &'a Object<Nginx>, settings: &'a AppRoutingSettings) -> NginxObjects<'a> {
         let key = Key::new(&settings.namespace, &self.name);
-        Stack { owner: nginx.key.name(), spec: &nginx.spec, key, controller_class: &self.controller_class, settings }
+        NginxObjects {
+            owner: nginx.key.name(),
+            spec: &nginx.spec,
+            key,
+            controller_class: &self.controller_class,
+            settings,
+        }
     }
 
     fn renumber(&mut self, nginx: &Nginx, number: u8) {
@@ -126,9 +132,9 @@ impl Naming {
     /// Its Deployment is known by its arguments, even after a restore that has lost owners and status.
     fn running_number(&self, nginx: &Nginx, settings: &AppRoutingSettings, view: &View<'_>) -> Option<u8> {
         let serving = Deployment::serving(view, &settings.namespace, &nginx.spec.ingress_class_name);
-        let own =
+        let deployments =
             serving.filter(|live| live.values_of("--controller-class=").any(|class| class == self.controller_class));
-        let mut keys = own.map(|live| &live.key).chain(view.controlled(kinds::SERVICE));
+        let mut keys = deployments.map(|live| &live.key).chain(view.controlled(kinds::SERVICE));
         keys.find_map(|key| {
             key.name().strip_prefix(&nginx.spec.controller_name_prefix)?.strip_prefix('-')?.parse().ok()
         })
@@ -141,10 +147,11 @@ impl Naming {
         view: &View<'_>,
         may_adopt: bool,
     ) -> Option<String> {
-        let manifests = self.stack(nginx, settings).manifests();
+        let manifests = self.objects(nginx, settings).manifests();
         // All are read before any is judged, so that those which must be fetched are fetched together.
-        let tenures: Vec<_> = manifests.iter().skip(1).map(|own| (own, own.ownership(view))).collect();
-        let (taken, _) = tenures.into_iter().find(|(_, ownership)| {
+        let ownerships: Vec<_> =
+            manifests.iter().skip(1).map(|manifest| (manifest, manifest.ownership(view))).collect();
+        let (taken, _) = ownerships.into_iter().find(|(_, ownership)| {
             *ownership == Ownership::Foreign || (*ownership == Ownership::Orphaned && !may_adopt)
         })?;
         Some(format!("{taken} already exists, and belongs to somebody else"))
@@ -153,17 +160,19 @@ impl Naming {
     /// Takes the first free number. Of two that have claimed one at once, the younger moves on, and the older waits for that.
     fn claim(&mut self, nginx: &Object<Nginx>, settings: &AppRoutingSettings, view: &View<'_>) {
         let claimed = nginx.status.collision_count;
-        let rivals = view.find(&BY_TERM, &terms(nginx)[1]).map(|(_, rival)| rival);
-        let rivals: Vec<_> = rivals.filter(|rival| rival.key != nginx.key && !is_default(rival)).collect();
+        let conflicting = view.find(&BY_TERM, &terms(nginx)[1]).map(|(_, other)| other);
+        let conflicting: Vec<_> = conflicting.filter(|other| other.key != nginx.key && !is_default(other)).collect();
         for number in claimed.filter(|number| *number < NUMBERS).unwrap_or(0)..NUMBERS {
             self.renumber(nginx, number);
-            let (is_mine, mut others) =
-                (claimed == Some(number), rivals.iter().filter(|rival| rival.status.collision_count == Some(number)));
-            let is_contested = others.clone().next().is_some();
-            if !others.any(|rival| !is_mine || is_older(rival, nginx))
-                && self.collision(nginx, settings, view, is_mine).is_none()
+            let (is_claimed, mut others) = (
+                claimed == Some(number),
+                conflicting.iter().filter(|other| other.status.collision_count == Some(number)),
+            );
+            let is_conflicting = others.clone().next().is_some();
+            if !others.any(|other| !is_claimed || is_older(other, nginx))
+                && self.collision(nginx, settings, view, is_claimed).is_none()
             {
-                self.is_settled = is_mine && !is_contested;
+                self.is_settled = is_claimed && !is_conflicting;
                 return;
             }
         }

@@ -25,7 +25,7 @@ const LOGGED: &str = "remote_addr remote_user time_local request status body_byt
     upstream_response_time upstream_status req_id http_x_forwarded_for http_x_ms_client_ip_address \
     http_x_ms_correlation_request_id";
 
-pub struct Stack<'a> {
+pub struct NginxObjects<'a> {
     /// The NginxIngressController's.
     pub owner: &'a str,
     pub spec: &'a Spec,
@@ -35,7 +35,7 @@ pub struct Stack<'a> {
     pub settings: &'a AppRoutingSettings,
 }
 
-impl Stack<'_> {
+impl NginxObjects<'_> {
     /// In the order of `managedResourceRefs`.
     pub fn manifests(&self) -> Vec<Manifest> {
         let (key, name, spec) = (&self.key, self.key.name(), self.spec);
@@ -44,11 +44,11 @@ impl Stack<'_> {
         let object =
             |kind, suffix: &str, body| Manifest::new(kind, key.sibling(&format!("{name}{suffix}")), &labels, body);
 
-        let mut at_home = Vec::from(rules::AT_HOME.map(Rule::json));
-        at_home[rules::OWN_LEASE]["resourceNames"] = json!([name]);
+        let mut namespaced_rules = Vec::from(rules::NAMESPACED.map(Rule::json));
+        namespaced_rules[rules::OWN_LEASE]["resourceNames"] = json!([name]);
         let [cluster_role, cluster_binding] =
-            grant(&Key::global(name), &labels, rules::EVERYWHERE.map(Rule::json).into(), key);
-        let [role, binding] = grant(key, &labels, at_home, key);
+            grant(&Key::global(name), &labels, rules::CLUSTER_WIDE.map(Rule::json).into(), key);
+        let [role, binding] = grant(key, &labels, namespaced_rules, key);
         let ports = self
             .ports()
             .map(|(name, port, protocol)| merged(protocol, json!({"name": name, "port": port, "targetPort": name})));
@@ -73,7 +73,7 @@ impl Stack<'_> {
             cluster_binding,
             binding,
             object(kinds::SERVICE, "", service(json!(spec.load_balancer_annotations), balancer)),
-            object(kinds::SERVICE, "-metrics", service(scraped(), metrics)),
+            object(kinds::SERVICE, "-metrics", service(prometheus_annotations(), metrics)),
             object(
                 kinds::DEPLOYMENT,
                 "",
@@ -122,7 +122,7 @@ impl Stack<'_> {
 
     pub fn config(&self) -> BTreeMap<String, String> {
         let Self { spec, settings, .. } = self;
-        let forces = spec.default_certificate.as_ref().is_some_and(|own| own.force_redirect)
+        let forces = spec.default_certificate.as_ref().is_some_and(|certificate| certificate.force_redirect)
             && self.default_certificate().is_some();
         let errors: Vec<_> = spec.custom_errors.iter().flatten().map(i32::to_string).collect();
         let as_json = || {
@@ -145,14 +145,14 @@ impl Stack<'_> {
                     .or_else(|| settings.enable_internal_logging.then(as_json)),
             ),
         ];
-        let own = entries.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-        own.chain(spec.config.clone().into_iter().flatten()).collect()
+        let defaults = entries.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        defaults.chain(spec.config.clone().into_iter().flatten()).collect()
     }
 
     fn template(&self) -> Json {
         let (name, spec, settings) = (self.key.name(), self.spec, self.settings);
         let mut annotations = merged(
-            scraped(),
+            prometheus_annotations(),
             json!({FQDN_ANNOTATION: "true", NO_SIDECAR.0: (!settings.disable_osm).then_some(NO_SIDECAR.1)}),
         );
         if settings.enable_dalec_nginx {
@@ -163,7 +163,7 @@ impl Stack<'_> {
             "topologyKey": "kubernetes.io/hostname", "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway",
             "labelSelector": {"matchLabels": {"app": name}}, "matchLabelKeys": ["pod-template-hash"],
         });
-        let mut pod = manifest::placed(json!({
+        let mut pod = manifest::with_node_placement(json!({
             "serviceAccountName": name, "topologySpreadConstraints": [spread], "containers": [self.container()], "nodeSelector": spec.node_selector,
         }));
         if let Some(all) = pod["tolerations"].as_array_mut() {
@@ -217,7 +217,7 @@ impl Stack<'_> {
     }
 }
 
-fn scraped() -> Json {
+fn prometheus_annotations() -> Json {
     json!({"prometheus.io/scrape": "true", "prometheus.io/port": METRICS_PORT.to_string()})
 }
 

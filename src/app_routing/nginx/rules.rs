@@ -13,7 +13,7 @@ const STATUSES: Rule = Rule(NETWORKING, &["ingresses/status"], &["update"]);
 const CLASSES: Rule = Rule(NETWORKING, &["ingressclasses"], READ);
 const SLICES: Rule = Rule(&["discovery.k8s.io"], &["endpointslices"], &["list", "watch", "get"]);
 
-pub const EVERYWHERE: [Rule; 9] = [
+pub const CLUSTER_WIDE: [Rule; 9] = [
     Rule(CORE, &["configmaps", "endpoints", "nodes", "pods", "secrets", "namespaces"], WATCH),
     Rule(COORDINATION, &["leases"], WATCH),
     Rule(CORE, &["nodes"], &["get"]),
@@ -25,10 +25,10 @@ pub const EVERYWHERE: [Rule; 9] = [
     SLICES,
 ];
 
-/// The position in `AT_HOME` of the rule that is for nginx's own Lease only.
+/// The position in `NAMESPACED` of the rule that is for nginx's own Lease only.
 pub const OWN_LEASE: usize = 7;
 
-pub const AT_HOME: [Rule; 11] = [
+pub const NAMESPACED: [Rule; 11] = [
     Rule(CORE, &["namespaces"], &["get"]),
     Rule(CORE, &["configmaps"], &["update"]),
     Rule(CORE, &["configmaps", "pods", "secrets", "endpoints"], READ),
@@ -43,5 +43,5 @@ pub const AT_HOME: [Rule; 11] = [
 ];
 
 pub fn all() -> impl Iterator<Item = Rule> {
-    EVERYWHERE.into_iter().chain(AT_HOME)
+    CLUSTER_WIDE.into_iter().chain(NAMESPACED)
 }

@@ -18,12 +18,12 @@ pub const DEFAULT_NAME: &str = "nginx";
 pub struct Nginx {
     pub spec: Spec,
     #[serde(default, deserialize_with = "nullable")]
-    pub status: Claim,
+    pub status: NginxStatus,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Claim {
+pub struct NginxStatus {
     pub collision_count: Option<u8>,
 }
 

@@ -3,7 +3,7 @@
 use troupe_actors::{Condition, Key, Ownership, Status, View};
 
 use super::naming::Naming;
-use super::render::Stack;
+use super::render::NginxObjects;
 use crate::api::Problem;
 use crate::api::ingress::IngressClass;
 use crate::app_routing::live::{Deployment, DeploymentStatus};
@@ -13,16 +13,18 @@ use crate::app_routing::{kinds, report};
 pub const FAILED: &str = "EnsuringManagedResourcesFailed";
 
 pub fn of(
-    stack: &Stack<'_>,
+    objects: &NginxObjects<'_>,
     naming: &Naming,
     manifests: &[Manifest],
     problem: Option<Problem>,
     view: &View<'_>,
 ) -> Status {
-    let running = Deployment::at(view, &stack.key)
-        .filter(|_| view.ownership(kinds::DEPLOYMENT, &stack.key) == Ownership::Controlled);
-    let (none, has_class) =
-        (DeploymentStatus::default(), view.get::<IngressClass>(&Key::global(&stack.spec.ingress_class_name)).is_some());
+    let running = Deployment::at(view, &objects.key)
+        .filter(|_| view.ownership(kinds::DEPLOYMENT, &objects.key) == Ownership::Controlled);
+    let (none, has_class) = (
+        DeploymentStatus::default(),
+        view.get::<IngressClass>(&Key::global(&objects.spec.ingress_class_name)).is_some(),
+    );
     let (live, has_class) = (running.map_or(&none, |running| &running.status), has_class && naming.holds_class);
     let class = match has_class {
         true => Condition::yes("IngressClassReady", "IngressClassIsReady", "The IngressClass is this controller's"),

@@ -21,10 +21,10 @@ use crate::config::{AppRoutingSettings, Section};
 const METRIC: &str = "nginx_ingress_controller_nginx_process_connections{";
 const SCRAPE_LIMIT: Duration = Duration::from_secs(30);
 const SCRAPES_AT_ONCE: usize = 8;
-const FEWEST_SAMPLES: usize = 3;
+const MIN_SAMPLES: usize = 3;
 /// In passes: how old a pod must be to get a vote, and how long a vote counts.
-const GRACE: u32 = 5;
-const MEMORY: u64 = 10;
+const MIN_AGE_IN_PASSES: u32 = 5;
+const VOTE_LIFETIME_IN_PASSES: u64 = 10;
 
 #[derive(PartialEq, Deserialize)]
 pub struct Pod {
@@ -72,23 +72,25 @@ fn candidates(view: &View<'_>) -> Vec<Vec<Candidate>> {
     let settings = AppRoutingSettings::of(view);
     let mut pods = view.all::<Object<Pod>>();
     pods.retain(|(key, pod)| {
-        let is_ready = pod.status.conditions.iter().any(|own| own.r#type == "Ready" && own.status == "True");
+        let is_ready =
+            pod.status.conditions.iter().any(|condition| condition.r#type == "Ready" && condition.status == "True");
         is_ready && !pod.meta.deleting && key.namespace() == &*settings.namespace
     });
     let of = |served: &Served| {
-        let own =
+        let selected =
             pods.iter().filter(|(_, pod)| pod.metadata.labels.get("app").is_some_and(|app| **app == *served.name));
         let age =
             |pod: &Object<Pod>| Duration::try_from(view.now().duration_since(pod.meta.created)).unwrap_or_default();
-        let grace = settings.concurrency_watchdog_interval.0 * GRACE;
-        own.map(|(key, pod)| Candidate {
-            key: (*key).clone(),
-            uid: pod.meta.uid.clone(),
-            is_old_enough: age(pod) >= grace,
-        })
-        .collect::<Vec<_>>()
+        let grace = settings.concurrency_watchdog_interval.0 * MIN_AGE_IN_PASSES;
+        selected
+            .map(|(key, pod)| Candidate {
+                key: (*key).clone(),
+                uid: pod.meta.uid.clone(),
+                is_old_enough: age(pod) >= grace,
+            })
+            .collect::<Vec<_>>()
     };
-    view.all::<Served>().into_iter().map(|(_, served)| of(served)).filter(|pods| pods.len() >= FEWEST_SAMPLES).collect()
+    view.all::<Served>().into_iter().map(|(_, served)| of(served)).filter(|pods| pods.len() >= MIN_SAMPLES).collect()
 }
 
 fn active_connections(metrics: &str) -> Option<f64> {
@@ -117,14 +119,14 @@ struct Votes {
 impl Votes {
     fn next_pass(&mut self) {
         self.pass += 1;
-        self.cast.values_mut().for_each(|passes| passes.retain(|pass| self.pass - pass < MEMORY));
+        self.cast.values_mut().for_each(|passes| passes.retain(|pass| self.pass - pass < VOTE_LIFETIME_IN_PASSES));
         self.cast.retain(|_, passes| !passes.is_empty());
     }
 
     /// Takes in one controller's good samples, and gives the pod to evict, which is overloaded even now.
     fn count<'a>(&mut self, samples: &[(&'a Candidate, f64)], settings: &AppRoutingSettings) -> Option<&'a Candidate> {
         let mean = samples.iter().map(|(_, count)| count).sum::<f64>() / samples.len() as f64;
-        if samples.len() < FEWEST_SAMPLES || mean <= 0.0 {
+        if samples.len() < MIN_SAMPLES || mean <= 0.0 {
             return None;
         }
         let busy = samples.iter().filter(|(pod, count)| {
@@ -150,7 +152,7 @@ impl Runnable for Watchdog {
         let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("watchdog"));
         actix::spawn(async move {
             let (_crash_guard, mut changes, mut last) = (crash_guard, pin!(subscription.changes()), Instant::now());
-            let (mut votes, mut doomed) = (Votes::default(), Vec::<Key>::new());
+            let (mut votes, mut overloaded) = (Votes::default(), Vec::<Key>::new());
             loop {
                 let Some((settings, controllers)) =
                     subscription.read(|view| (AppRoutingSettings::of(view).clone(), candidates(view)))
@@ -162,14 +164,14 @@ impl Runnable for Watchdog {
                     continue;
                 }
                 votes.next_pass();
-                doomed.drain(..).for_each(|pod| runtime.publish::<Overloaded>(&pod, None, None));
+                overloaded.drain(..).for_each(|pod| runtime.publish::<Overloaded>(&pod, None, None));
                 for pods in controllers.iter().filter(|_| runtime.gate().permit().is_some()) {
                     let scrapes = stream::iter(pods).map(async |pod| Some((pod, scrape(&runtime, &pod.key).await?)));
                     let samples: Vec<_> =
                         scrapes.buffered(SCRAPES_AT_ONCE).filter_map(std::future::ready).collect().await;
                     if let Some(Candidate { key, uid, .. }) = votes.count(&samples, &settings) {
                         runtime.publish(key, Some(Overloaded { uid: uid.clone() }), None);
-                        doomed.push(key.clone());
+                        overloaded.push(key.clone());
                     }
                 }
                 last = Instant::now();
@@ -193,7 +195,7 @@ impl Reconciler for Evictions {
         let mut plan = Plan::new();
         if let Some(pod) = view
             .get::<Pod>(key)
-            .filter(|pod| view.derived::<Overloaded>(key).is_some_and(|fact| fact.uid == pod.meta.uid))
+            .filter(|pod| view.derived::<Overloaded>(key).is_some_and(|overloaded| overloaded.uid == pod.meta.uid))
         {
             plan.evict(pod).event(Event::warning(
                 "Overloaded",

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 use troupe_actors::{LeaseTiming, Resource};
 
+use super::go_flags;
 use super::zap::log_level;
 use super::{metrics, secure_metrics, template};
 use crate::api::backend_tls::BackendTlsPolicy;
@@ -102,14 +103,14 @@ const KNOWN: [&str; 13] = [
 ];
 
 impl Arguments {
-    pub fn launch(self) -> anyhow::Result<Option<RunOptions>> {
+    pub fn run_options(self) -> anyhow::Result<Option<RunOptions>> {
         if self.command.is_some() {
             println!("troupe {VERSION}, in place of apisix-ingress-controller 2.2");
             return Ok(None);
         }
-        let launch = match &self.config_path {
+        let options = match &self.config_path {
             Some(path) => read(path).map_err(|why| anyhow!("cannot use the settings in {}: {why}", path.display()))?,
-            None => launch(&json!({
+            None => run_options(&json!({
                 "log_level": self.log_level,
                 "controller_name": self.controller_name,
                 "probe_addr": self.health_probe_bind_address,
@@ -117,20 +118,20 @@ impl Arguments {
             }))
             .map_err(|invalid| anyhow!("cannot use the flag for {}: {}", invalid.path.join("."), invalid.message))?,
         };
-        metrics::as_controller_runtime(launch.settings.lease_name.clone().unwrap_or_default());
+        metrics::as_controller_runtime(options.settings.lease_name.clone().unwrap_or_default());
         metrics::as_apisix_ingress_controller();
-        Ok(Some(launch))
+        Ok(Some(options))
     }
 }
 
 /// JSON is read as the YAML that it is.
 fn read(path: &Path) -> Result<RunOptions, String> {
     let text = template::expand(&config::read_text(path)?, |name| std::env::var(name).ok())?;
-    launch(&config::parse_yaml(&text)?)
+    run_options(&config::parse_yaml(&text)?)
         .map_err(|Invalid { path, message }| config::at_line(&text, &path, format!("{}: {message}", path.join("."))))
 }
 
-fn launch(document: &Json) -> Result<RunOptions, Invalid> {
+fn run_options(document: &Json) -> Result<RunOptions, Invalid> {
     let mut rest = match document {
         Json::Null => Map::new(),
         other => other.as_object().cloned().ok_or_else(|| invalid("the document", "expected a map".into()))?,
@@ -138,16 +139,16 @@ fn launch(document: &Json) -> Result<RunOptions, Invalid> {
     let file: File = config::decode(rest.clone().into())?;
     rest.retain(|name, value| !KNOWN.contains(&name.as_str()) && !value.is_null());
 
-    let mut launch = RunOptions::new(vec![ModuleName::Gateway]);
+    let mut options = RunOptions::new(vec![ModuleName::Gateway]);
     let (base, unknown) = config::from_flat(rest)?;
-    launch.base = merged(base, json!({"gateway": {"disableManagedProxies": true}}));
-    launch.optional = vec![DataPlane::KIND, ListenerSet::KIND, BackendTlsPolicy::KIND];
-    launch.warnings.extend(unknown.iter().map(|name| format!("the setting {name} is not known, and has no effect")));
+    options.base = merged(base, json!({"gateway": {"disableManagedProxies": true}}));
+    options.optional = vec![DataPlane::KIND, ListenerSet::KIND, BackendTlsPolicy::KIND];
+    options.warnings.extend(unknown.iter().map(|name| format!("the setting {name} is not known, and has no effect")));
     if file.enable_server == Some(true) {
-        launch.warnings.push("enable_server has no effect: troupe serves no debug pages".into());
+        options.warnings.push("enable_server has no effect: troupe serves no debug pages".into());
     }
 
-    let RunOptions { settings, telemetry, .. } = &mut launch;
+    let RunOptions { settings, telemetry, .. } = &mut options;
     telemetry.log_level = log_level(&file.log_level.unwrap_or_default()).map_err(|why| invalid("log_level", why))?;
     telemetry.probe_address = address("probe_addr", file.probe_addr, "0", ":8081")?;
     telemetry.metrics_address = address("metrics_addr", file.metrics_addr, ":8080", ":8080")?;
@@ -166,32 +167,33 @@ fn launch(document: &Json) -> Result<RunOptions, Invalid> {
     settings.lease_timing = timing.map_err(|error| invalid("leader_election", error.to_string()))?;
 
     if let Some(webhook) = file.webhook.filter(|webhook| webhook.enable == Some(true)) {
-        launch.webhook_address =
+        options.webhook_address =
             Some((Ipv6Addr::UNSPECIFIED, webhook.port.filter(|port| *port != 0).unwrap_or(9443)).into());
-        launch.mounted = Some(Mounted {
+        options.mounted = Some(Mounted {
             folder: webhook.tls_cert_dir.unwrap_or("/certs".into()),
             chain: webhook.tls_cert_file.unwrap_or("tls.crt".into()),
             key: webhook.tls_key_file.unwrap_or("tls.key".into()),
         });
     }
-    launch.serve_metrics = (file.secure_metrics == Some(true)).then_some(secure_metrics::serve);
-    Ok(launch)
+    options.serve_metrics = (file.secure_metrics == Some(true)).then_some(secure_metrics::serve);
+    Ok(options)
 }
 
 fn invalid(path: &str, message: String) -> Invalid {
     Invalid { path: path.split('.').map(String::from).collect(), message }
 }
 
-fn address(name: &str, given: Option<Json>, if_empty: &str, default: &str) -> Result<Option<SocketAddr>, Invalid> {
-    let text = given.map_or(default.into(), |given| given.as_str().map_or(given.to_string(), String::from));
+fn address(name: &str, value: Option<Json>, if_empty: &str, default: &str) -> Result<Option<SocketAddr>, Invalid> {
+    let text = value.map_or(default.into(), |value| value.as_str().map_or(value.to_string(), String::from));
     let parsed = values::address(if text.is_empty() { if_empty } else { &text });
     parsed.map(|address| address.0).map_err(|why| invalid(name, why.into()))
 }
 
 /// A number is in nanoseconds.
-fn duration(name: &str, given: Option<Json>, default_seconds: u64) -> Result<Duration, Invalid> {
-    let Some(given) = given else { return Ok(Duration::from_secs(default_seconds)) };
-    let parsed = given.as_u64().map(Duration::from_nanos).or_else(|| humantime::parse_duration(given.as_str()?).ok());
+fn duration(name: &str, value: Option<Json>, default_seconds: u64) -> Result<Duration, Invalid> {
+    let Some(value) = value else { return Ok(Duration::from_secs(default_seconds)) };
+    let text = value.as_str().and_then(go_flags::duration).filter(|parsed| !parsed.is_negative());
+    let parsed = value.as_u64().map(Duration::from_nanos).or(text.map(Duration::from));
     parsed.ok_or_else(|| invalid(&format!("leader_election.{name}"), "expected a duration, such as 30s".into()))
 }
 
@@ -203,7 +205,7 @@ mod tests {
     fn an_empty_file_has_that_controllers_defaults() {
         for document in [Json::Null, json!({"webhook": null, "leader_election": {}, "provider": {"type": "apisix"}})] {
             let RunOptions { settings, telemetry, webhook_address, warnings, serve_metrics, .. } =
-                launch(&document).unwrap();
+                run_options(&document).unwrap();
             let seconds = Duration::from_secs;
             assert_eq!(settings.lease_timing, LeaseTiming::new(seconds(30), seconds(20), seconds(2)).unwrap());
             assert_eq!(settings.lease_name.as_deref(), Some("apisix-ingress-gateway-leader"));
@@ -216,11 +218,11 @@ mod tests {
     #[test]
     fn troupes_own_settings_go_by_their_flat_names_and_others_get_a_warning() {
         let document = json!({"disable_gateway_api": true, "gateway_strict_references": true, "later": {"a": 1}});
-        let launch = launch(&document).unwrap();
+        let options = run_options(&document).unwrap();
         assert_eq!(
-            launch.base,
+            options.base,
             json!({"gateway": {"disableGatewayAPI": true, "strictReferences": true, "disableManagedProxies": true}})
         );
-        assert_eq!(launch.warnings, ["the setting later is not known, and has no effect"]);
+        assert_eq!(options.warnings, ["the setting later is not known, and has no effect"]);
     }
 }

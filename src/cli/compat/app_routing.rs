@@ -1,13 +1,14 @@
 //! aks-app-routing-operator's flags, of every release.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{anyhow, bail};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use serde_json::{Map, Value as Json, json};
 use troupe_observability::LogFormat;
 
-use super::go_flags::boolean;
+use super::go_flags::{boolean, duration};
 use super::metrics;
 use crate::app_routing::MANAGER;
 use crate::cli::values::{Address, address};
@@ -48,65 +49,65 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy)]
-enum Form {
+enum FlagType {
     /// Empty, it is an error.
-    Needed,
+    Required,
     Text,
     Switch,
     Number,
     List,
-    Span,
+    Duration,
 }
 
 /// The flags that are settings, whose flat names they have.
-const FLAGS: [(&str, Form); 32] = [
-    ("namespace", Form::Needed),
-    ("registry", Form::Needed),
-    ("msi", Form::Needed),
-    ("tenant-id", Form::Needed),
-    ("location", Form::Needed),
-    ("cluster-uid", Form::Needed),
-    ("cloud", Form::Needed),
-    ("default-controller", Form::Text),
-    ("disable-ingress-nginx", Form::Switch),
-    ("enable-dalec-nginx", Form::Switch),
-    ("enable-internal-logging", Form::Switch),
-    ("concurrency-watchdog-threshold", Form::Number),
-    ("concurrency-watchdog-votes", Form::Number),
-    ("concurrency-watchdog-interval", Form::Span),
-    ("disable-keyvault", Form::Switch),
-    ("allowed-vaults", Form::List),
-    ("enable-gateway-tls", Form::Switch),
-    ("enable-workload-identity", Form::Switch),
-    ("disable-osm", Form::Switch),
-    ("dns-zone-ids", Form::List),
-    ("dns-sync-interval", Form::Span),
-    ("dns-public-ingress-classes", Form::List),
-    ("dns-public-excluded-domains", Form::List),
-    ("external-dns-image", Form::Text),
-    ("enable-default-domain", Form::Switch),
-    ("default-domain-server-address", Form::Text),
-    ("default-domain-cert-cache-ttl", Form::Span),
-    ("default-domain-cert-path", Form::Text),
-    ("default-domain-key-path", Form::Text),
-    ("default-domain-zone-id", Form::Text),
-    ("default-domain-client-id", Form::Text),
-    ("enable-default-domain-gateway", Form::Switch),
+const FLAGS: [(&str, FlagType); 32] = [
+    ("namespace", FlagType::Required),
+    ("registry", FlagType::Required),
+    ("msi", FlagType::Required),
+    ("tenant-id", FlagType::Required),
+    ("location", FlagType::Required),
+    ("cluster-uid", FlagType::Required),
+    ("cloud", FlagType::Required),
+    ("default-controller", FlagType::Text),
+    ("disable-ingress-nginx", FlagType::Switch),
+    ("enable-dalec-nginx", FlagType::Switch),
+    ("enable-internal-logging", FlagType::Switch),
+    ("concurrency-watchdog-threshold", FlagType::Number),
+    ("concurrency-watchdog-votes", FlagType::Number),
+    ("concurrency-watchdog-interval", FlagType::Duration),
+    ("disable-keyvault", FlagType::Switch),
+    ("allowed-vaults", FlagType::List),
+    ("enable-gateway-tls", FlagType::Switch),
+    ("enable-workload-identity", FlagType::Switch),
+    ("disable-osm", FlagType::Switch),
+    ("dns-zone-ids", FlagType::List),
+    ("dns-sync-interval", FlagType::Duration),
+    ("dns-public-ingress-classes", FlagType::List),
+    ("dns-public-excluded-domains", FlagType::List),
+    ("external-dns-image", FlagType::Text),
+    ("enable-default-domain", FlagType::Switch),
+    ("default-domain-server-address", FlagType::Text),
+    ("default-domain-cert-cache-ttl", FlagType::Duration),
+    ("default-domain-cert-path", FlagType::Text),
+    ("default-domain-key-path", FlagType::Text),
+    ("default-domain-zone-id", FlagType::Text),
+    ("default-domain-client-id", FlagType::Text),
+    ("enable-default-domain-gateway", FlagType::Switch),
 ];
 
-impl Form {
+impl FlagType {
     /// Null stands for the default.
     fn read(self, text: &str) -> Result<Json, &'static str> {
         Ok(match self {
             Self::Text | Self::List if text.is_empty() => Json::Null,
-            Self::Needed | Self::Text => text.into(),
+            Self::Required | Self::Text => text.into(),
             Self::Switch => boolean(text)?.into(),
             Self::Number => text.parse::<serde_json::Number>().map_err(|_| "expected a number")?.into(),
             Self::List => text.split(',').map(str::trim).collect(),
-            Self::Span => match humantime::parse_duration(text.trim_start_matches('-')) {
-                Ok(span) if span.is_zero() || text.starts_with('-') => Json::Null,
-                Ok(_) => text.into(),
-                Err(_) => return Err("expected a duration, such as 90s or 3m"),
+            Self::Duration => match duration(text).ok_or("expected a duration, such as 90s or 3m")? {
+                parsed if parsed.is_negative() || parsed == Duration::ZERO => Json::Null,
+                // The setting does not take every form that Go does, such as `.5s`.
+                parsed => format!("{}ns", Duration::from(parsed).as_nanos()).into(),
             },
         })
     }
@@ -116,10 +117,10 @@ struct Settings(Map<String, Json>);
 
 impl Args for Settings {
     fn augment_args(command: Command) -> Command {
-        command.args(FLAGS.map(|(name, form)| {
+        command.args(FLAGS.map(|(name, flag_type)| {
             let flag =
-                Arg::new(name).long(name).value_parser(move |text: &str| form.read(text)).help_heading("Settings");
-            if matches!(form, Form::Switch) {
+                Arg::new(name).long(name).value_parser(move |text: &str| flag_type.read(text)).help_heading("Settings");
+            if matches!(flag_type, FlagType::Switch) {
                 flag.require_equals(true).value_name("BOOL")
             } else {
                 flag.value_name("VALUE")
@@ -134,9 +135,9 @@ impl Args for Settings {
 
 impl FromArgMatches for Settings {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given =
+        let passed =
             FLAGS.iter().filter_map(|(name, _)| Some((name.replace('-', "_"), matches.get_one::<Json>(name)?.clone())));
-        Ok(Self(given.filter(|(_, value)| !value.is_null()).collect()))
+        Ok(Self(passed.filter(|(_, value)| !value.is_null()).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -145,13 +146,13 @@ impl FromArgMatches for Settings {
 }
 
 impl Arguments {
-    pub fn launch(self) -> anyhow::Result<RunOptions> {
+    pub fn run_options(self) -> anyhow::Result<RunOptions> {
         let Settings(mut flat) = self.settings;
         let has_server = flat.contains_key("default_domain_server_address");
-        let needed = ["msi", "tenant_id", "location", "cluster_uid"]
+        let required = ["msi", "tenant_id", "location", "cluster_uid"]
             .into_iter()
             .chain(has_server.then_some("default_domain_zone_id"));
-        if let Some(missing) = needed.into_iter().find(|name| !flat.contains_key(*name)) {
+        if let Some(missing) = required.into_iter().find(|name| !flat.contains_key(*name)) {
             bail!("--{} is required", missing.replace('_', "-"));
         }
         if self.enable_gateway == Some(true) {
@@ -160,13 +161,13 @@ impl Arguments {
         let flag = |Invalid { path, message }| {
             anyhow!("--{}: {message}", path.first().map_or("", String::as_str).replace('_', "-"))
         };
-        let mut launch = RunOptions {
+        let mut options = RunOptions {
             name: MANAGER,
             base: config::from_flat(flat).map_err(flag)?.0,
             ..RunOptions::new(vec![ModuleName::AppRouting])
         };
 
-        let RunOptions { settings, telemetry, .. } = &mut launch;
+        let RunOptions { settings, telemetry, .. } = &mut options;
         (settings.namespace, settings.lease_name) = (Some("kube-system".into()), Some(LEASE.into()));
         settings.kubeconfig = self.kubeconfig;
         settings.token_file = Some(self.service_account_token_path).filter(|path| !path.is_empty()).map(PathBuf::from);
@@ -174,6 +175,6 @@ impl Arguments {
         telemetry.log_format = LogFormat::Json;
         metrics::as_controller_runtime(LEASE.into());
         metrics::as_aks_app_routing_operator();
-        Ok(launch)
+        Ok(options)
     }
 }

@@ -41,9 +41,9 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn launch(self) -> anyhow::Result<RunOptions> {
+    pub fn run_options(self) -> anyhow::Result<RunOptions> {
         let folder = std::env::temp_dir().join("k8s-webhook-server/serving-certs");
-        let mut launch = RunOptions {
+        let mut options = RunOptions {
             webhook_address: self.webhook_addr.0,
             // A pod that is created while the Service still has this one would miss its proxy.
             webhook_drain: Duration::from_secs(5),
@@ -51,15 +51,15 @@ impl Arguments {
             ..RunOptions::new(vec![ModuleName::CloudSql])
         };
         if let Some(path) = &self.config {
-            launch.base = config::read_file(path)?;
+            options.base = config::read_file(path)?;
         }
-        let RunOptions { settings, telemetry, .. } = &mut launch;
+        let RunOptions { settings, telemetry, .. } = &mut options;
         (settings.kubeconfig, settings.lease_name) = (self.kubeconfig, Some(LEASE.into()));
         settings.skips_election = self.leader_elect != Some(true);
         (telemetry.metrics_address, telemetry.probe_address) =
             (self.metrics_bind_address.0, self.health_probe_bind_address.0);
         self.zap.apply(telemetry);
         metrics::as_controller_runtime(LEASE.into());
-        Ok(launch)
+        Ok(options)
     }
 }

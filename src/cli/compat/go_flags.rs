@@ -8,16 +8,17 @@ use clap::Command;
 pub fn normalize_go_flags(arguments: impl IntoIterator<Item = OsString>, troupe: &Command) -> Vec<OsString> {
     let mut rest = arguments.into_iter();
     let mut all = Vec::new();
-    let mut guise = None;
+    let mut replaced = None;
     for argument in rest.by_ref() {
         let is_after_as = all.last().is_some_and(|last| last == "as");
-        guise = troupe.find_subcommand("as").filter(|_| is_after_as).and_then(|all| all.find_subcommand(&argument));
+        replaced = troupe.find_subcommand("as").filter(|_| is_after_as).and_then(|all| all.find_subcommand(&argument));
         all.push(argument);
-        if guise.is_some() {
+        if replaced.is_some() {
             break;
         }
     }
-    let flags = guise.filter(|guise| guise.is_args_override_self()).into_iter().flat_map(Command::get_arguments);
+    let flags =
+        replaced.filter(|replaced| replaced.is_args_override_self()).into_iter().flat_map(Command::get_arguments);
     let flags: Vec<_> = flags.collect();
     while let Some(argument) = rest.next() {
         let bare =
@@ -27,13 +28,13 @@ pub fn normalize_go_flags(arguments: impl IntoIterator<Item = OsString>, troupe:
             all.push(argument);
             continue;
         };
-        let mut spelt = OsString::from(format!("--{bare}"));
+        let mut normalized = OsString::from(format!("--{bare}"));
         match () {
             () if has_value => {}
-            () if flag.is_require_equals_set() => spelt.push("=true"),
-            () => rest.next().into_iter().for_each(|value| spelt.extend(["=".into(), value])),
+            () if flag.is_require_equals_set() => normalized.push("=true"),
+            () => rest.next().into_iter().for_each(|value| normalized.extend(["=".into(), value])),
         }
-        all.push(spelt);
+        all.push(normalized);
     }
     all
 }
@@ -47,6 +48,11 @@ pub fn boolean(text: &str) -> Result<bool, &'static str> {
     }
 }
 
+/// Parses a duration as Go's `time.ParseDuration` does. Unlike Go, kube takes text with no digit for zero.
+pub fn duration(text: &str) -> Option<kube::core::Duration> {
+    text.parse().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()))
+}
+
 #[cfg(test)]
 mod tests {
     use clap::CommandFactory;
@@ -54,8 +60,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_an_operator_that_has_gos_syntax_gets_it() {
-        let respelt = |line: &str| {
+    fn durations_have_gos_grammar() {
+        let seconds = |text| duration(text).map(|parsed| std::time::Duration::from(parsed).as_secs_f64());
+        assert_eq!(["0", "1.5h", "1m30s", ".5s"].map(seconds), [0.0, 5400.0, 90.0, 0.5].map(Some));
+        assert_eq!(["", "-", "30", "1d", "99999999999999999999h"].map(seconds), [None; 5]);
+    }
+
+    #[test]
+    fn only_an_operator_that_uses_go_flags_has_them_normalized() {
+        let normalize = |line: &str| {
             let words = format!("troupe {line}").split(' ').map(OsString::from).collect::<Vec<_>>();
             normalize_go_flags(words, &crate::cli::args::Command::command())[1..]
                 .join(" ".as_ref())
@@ -63,12 +76,12 @@ mod tests {
                 .unwrap()
         };
         assert_eq!(
-            respelt("as cloud-sql-proxy-operator -leader-elect -kubeconfig -a --zap-devel=0 -unknown"),
+            normalize("as cloud-sql-proxy-operator -leader-elect -kubeconfig -a --zap-devel=0 -unknown"),
             "as cloud-sql-proxy-operator --leader-elect=true --kubeconfig=-a --zap-devel=0 -unknown"
         );
-        assert!(respelt("plan -o json as cloud-sql-proxy-operator -leader-elect").ends_with(" --leader-elect=true"));
+        assert!(normalize("plan -o json as cloud-sql-proxy-operator -leader-elect").ends_with(" --leader-elect=true"));
         for line in ["as apisix-ingress-controller -log-level info", "run --kubeconfig a", "as"] {
-            assert_eq!(respelt(line), line);
+            assert_eq!(normalize(line), line);
         }
     }
 }

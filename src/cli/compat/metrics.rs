@@ -5,7 +5,7 @@ use troupe_observability::metrics::{alias, computed};
 use crate::app_routing;
 
 /// Counts of runs by result, and of errors, for the reconcilers that `rename` has a name for.
-fn as_reconciles([runs, errors]: [&'static str; 2], rename: fn(&str) -> Option<&str>) {
+fn alias_reconciles([runs, errors]: [&'static str; 2], rename: fn(&str) -> Option<&str>) {
     alias("reconciles", runs, move |label| {
         let result = match label("result") {
             "planned" => "success",
@@ -23,16 +23,18 @@ fn as_reconciles([runs, errors]: [&'static str; 2], rename: fn(&str) -> Option<&
 /// Those that every operator built on controller-runtime has.
 pub fn as_controller_runtime(lease: String) {
     alias("leader", "leader_election_master_status", move |_| Some(vec![("name", lease.clone())]));
-    as_reconciles(["controller_runtime_reconcile", "controller_runtime_reconcile_errors"], |name| Some(name));
+    alias_reconciles(["controller_runtime_reconcile", "controller_runtime_reconcile_errors"], |name| Some(name));
     alias("reconcile_duration_seconds", "controller_runtime_reconcile_time_seconds", |label| {
         Some(vec![("controller", label("reconciler").into())])
     });
-    for (own, theirs) in [
+    for (metric, go_name) in [
         ("queue_depth", "workqueue_depth"),
         ("queue_wait_seconds", "workqueue_queue_duration_seconds"),
         ("reconcile_duration_seconds", "workqueue_work_duration_seconds"),
     ] {
-        alias(own, theirs, |label| Some(["controller", "name"].map(|name| (name, label("reconciler").into())).into()));
+        alias(metric, go_name, |label| {
+            Some(["controller", "name"].map(|name| (name, label("reconciler").into())).into())
+        });
     }
     alias("webhook_review_duration_seconds", "controller_runtime_webhook_latency_seconds", |label| {
         Some(vec![("webhook", label("webhook").into())])
@@ -61,7 +63,7 @@ pub fn as_apisix_ingress_controller() {
 }
 
 pub fn as_aks_app_routing_operator() {
-    as_reconciles(["app_routing_reconcile", "app_routing_reconcile_errors"], |name| {
+    alias_reconciles(["app_routing_reconcile", "app_routing_reconcile_errors"], |name| {
         Some(match name {
             "nginx" => "nginx_ingress_controller_reconciler",
             "nginx-default" => "default_nginx_ingress_controller_reconciler",

@@ -28,11 +28,11 @@ pub enum ReplacedOperator {
 
 impl ReplacedOperator {
     /// `None` if it has only printed something.
-    pub fn launch(self) -> anyhow::Result<Option<RunOptions>> {
+    pub fn run_options(self) -> anyhow::Result<Option<RunOptions>> {
         match self {
-            Self::ApisixIngressController(arguments) => arguments.launch(),
-            Self::CloudSqlProxyOperator(arguments) => arguments.launch().map(Some),
-            Self::AksAppRoutingOperator(arguments) => arguments.launch().map(Some),
+            Self::ApisixIngressController(arguments) => arguments.run_options(),
+            Self::CloudSqlProxyOperator(arguments) => arguments.run_options().map(Some),
+            Self::AksAppRoutingOperator(arguments) => arguments.run_options().map(Some),
         }
     }
 }

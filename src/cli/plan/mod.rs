@@ -23,20 +23,20 @@ const CHANGES: u8 = 2;
 
 pub fn run(arguments: Plan) -> Result<ExitCode> {
     let kubeconfig = arguments.run.kubeconfig.clone();
-    let launch = match arguments.guise {
-        Some(PlanAs::As(guise)) => guise.launch()?,
+    let options = match arguments.replaced {
+        Some(PlanAs::As(replaced)) => replaced.run_options()?,
         None => Some(run_options(arguments.run)?),
     };
-    let Some(mut launch) = launch else { return Ok(ExitCode::SUCCESS) };
-    launch.settings.kubeconfig = launch.settings.kubeconfig.or(kubeconfig);
-    launch.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let Some(mut options) = options else { return Ok(ExitCode::SUCCESS) };
+    options.settings.kubeconfig = options.settings.kubeconfig.or(kubeconfig);
+    options.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
 
     let runtime = crate::util::tokio::new()?;
-    let (snapshot, now) = (Snapshot::connect(&launch.settings, launch.name)?, Timestamp::now());
-    let requirements = requirements(&launch, &snapshot, now)?;
-    let first = simulate(&launch, &snapshot, &runtime, now)?;
+    let (snapshot, now) = (Snapshot::connect(&options.settings, options.name)?, Timestamp::now());
+    let requirements = requirements(&options, &snapshot, now)?;
+    let first = simulate(&options, &snapshot, &runtime, now)?;
     // What comes out differently a second time is from the clock, or from new keys.
-    let second = simulate(&launch, &snapshot, &runtime, now + SignedDuration::from_secs(1))?;
+    let second = simulate(&options, &snapshot, &runtime, now + SignedDuration::from_secs(1))?;
     snapshot.gaps()?.iter().for_each(|gap| eprintln!("warning: taken to be empty: {gap}"));
 
     first
@@ -54,13 +54,13 @@ pub fn run(arguments: Plan) -> Result<ExitCode> {
     Ok(if report.is_empty() { ExitCode::SUCCESS } else { CHANGES.into() })
 }
 
-fn requirements(launch: &RunOptions, snapshot: &Snapshot, now: Timestamp) -> Result<Requirements> {
-    let wiring = launch.wire()?;
-    let simulation = Simulation::of(snapshot, launch.complete(wiring.operator), now)?;
+fn requirements(options: &RunOptions, snapshot: &Snapshot, now: Timestamp) -> Result<Requirements> {
+    let built = options.build()?;
+    let simulation = Simulation::of(snapshot, options.mark_optional_kinds(built.operator), now)?;
     Ok(Requirement::collect(simulation, |simulation| {
         simulation.settle();
-        if launch.modules.contains(&ModuleName::Gateway) {
-            gateway::assemble_all(simulation, &wiring.installation);
+        if options.modules.contains(&ModuleName::Gateway) {
+            gateway::assemble_all(simulation, &built.installation);
         }
     }))
 }
@@ -74,19 +74,18 @@ struct Simulated {
 }
 
 /// Stands in for the agents whose findings reconcilers act on.
-fn simulate(launch: &RunOptions, snapshot: &Snapshot, runtime: &Runtime, now: Timestamp) -> Result<Simulated> {
-    let wiring = launch.wire()?;
-    let mut simulation = Simulation::of(snapshot, launch.complete(wiring.operator), now)?;
+fn simulate(options: &RunOptions, snapshot: &Snapshot, runtime: &Runtime, now: Timestamp) -> Result<Simulated> {
+    let built = options.build()?;
+    let mut simulation = Simulation::of(snapshot, options.mark_optional_kinds(built.operator), now)?;
     simulation.settle();
     let (paused, active): (Vec<_>, Vec<_>) = simulation.read(|view| {
-        launch.modules.iter().partition(|module| view.derived::<Paused>(&Key::global(module.name())).is_some())
+        options.modules.iter().partition(|module| view.derived::<Paused>(&Key::global(module.name())).is_some())
     });
     let certificate = match active.contains(&ModuleName::AppRouting) {
-        true => app_routing::look_for_certificate(&mut simulation, &wiring.installation.base.app_routing, runtime),
+        true => app_routing::fetch_certificate_once(&mut simulation, &built.installation.base.app_routing, runtime),
         false => Ok(()),
     };
-    let pushes = active
-        .contains(&ModuleName::Gateway)
-        .then(|| gateway::forecast(&mut simulation, &wiring.installation, runtime));
+    let pushes =
+        active.contains(&ModuleName::Gateway).then(|| gateway::forecast(&mut simulation, &built.installation, runtime));
     Ok(Simulated { simulation, pushes: pushes.unwrap_or_default(), paused, certificate })
 }

@@ -99,13 +99,13 @@ fn add_reasons(impacts: &mut [Impact], simulation: &Simulation) {
 impl Write {
     fn new(outcome @ Outcome { kind, key, .. }: &Outcome, again: Option<Json>) -> Self {
         let (before, mut after) = (outcome.before(), outcome.after());
-        after.iter_mut().zip(&again).for_each(|(after, again)| output::only_certain(after, again));
+        after.iter_mut().zip(&again).for_each(|(after, again)| output::hide_unstable_values(after, again));
         let side = |mut object: Json| {
             json_patch::merge(&mut object, &json!({"metadata": {"managedFields": null}}));
-            output::forget_times(&mut object);
+            output::remove_times(&mut object);
             Side::new(object, output::hide_secrets)
         };
-        let after = after.map(|after| if before.is_none() { output::whole(&after) } else { after });
+        let after = after.map(|after| if before.is_none() { output::created_object(&after) } else { after });
         let change = Change::new(format!("{kind} {key}"), before.map(side), after.map(side));
         let restarts = match kind.name() {
             "Pod" => change.action == Action::Delete,

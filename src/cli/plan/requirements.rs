@@ -40,14 +40,14 @@ impl From<Requirements> for Required {
             };
             required.needed_by.push(format!("{what}: {}", first_few(&needed_by, 3)).replace(char::is_control, " "));
         }
-        for ((home, (group, kind), namespace), targets) in grants {
-            for to in targets.chunks(MOST_TARGETS) {
+        for ((target_namespace, (group, kind), namespace), targets) in grants {
+            for to in targets.chunks(MAX_TARGETS) {
                 // Named after its targets, so that applying a later plan's grant replaces no earlier one.
                 let digest = crc32fast::hash(json!(to).to_string().as_bytes());
                 required.grants.push(json!({
                     "apiVersion": ReferenceGrant::KIND.api_version(),
                     "kind": ReferenceGrant::KIND.name(),
-                    "metadata": {"name": format!("{}-from-{namespace}-{digest:08x}", kind.to_lowercase()), "namespace": home},
+                    "metadata": {"name": format!("{}-from-{namespace}-{digest:08x}", kind.to_lowercase()), "namespace": target_namespace},
                     "spec": {"from": [{"group": group, "kind": kind, "namespace": namespace}], "to": to},
                 }));
             }
@@ -57,7 +57,7 @@ impl From<Requirements> for Required {
 }
 
 /// A ReferenceGrant's `to` takes no more.
-const MOST_TARGETS: usize = 16;
+const MAX_TARGETS: usize = 16;
 
 impl fmt::Display for Required {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

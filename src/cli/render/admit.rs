@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value as Json;
 
 use super::findings::{Findings, Subject};
-use super::input::{Manifest, Place};
+use super::input::{Location, Manifest};
 use super::schema::{Catalog, Lookup, Violation};
 use crate::cli::severity::Severity;
 use crate::module::ModuleName;
@@ -17,7 +17,7 @@ const VIOLATION_LIMIT: usize = 1000;
 /// An object as the API server would store it. One that breaks its schema is kept, so that all else about it is reported.
 #[derive(Clone)]
 pub struct Admitted {
-    pub place: Place,
+    pub location: Location,
     /// The module whose CRD defines it.
     pub module: Option<ModuleName>,
     pub is_valid: bool,
@@ -42,24 +42,24 @@ pub fn all(manifests: Vec<Manifest>, namespace: &str) -> Result<(Vec<Admitted>, 
             Lookup::Unrelated => (Severity::Refused, Vec::new()),
             Lookup::Known(definition, schema) => (Severity::Refused, catalog.admit(definition, schema, &mut json)),
             Lookup::Superseded(_, violation) => (Severity::Warning, vec![violation.clone()]),
-            Lookup::Mistaken(violation) => (Severity::Refused, vec![violation.clone()]),
+            Lookup::Misspelled(violation) => (Severity::Refused, vec![violation.clone()]),
         };
         let is_valid = violations.is_empty() || severity == Severity::Warning;
         for Violation { path, message } in violations {
             if findings.0.len() >= VIOLATION_LIMIT && severity == Severity::Refused {
-                let subject = Subject { place: None, title: "The input".into() };
+                let subject = Subject { location: None, title: "The input".into() };
                 findings.add(&subject, severity, format!("Only its first {VIOLATION_LIMIT} mistakes are shown"));
                 break;
             }
-            let subject = Subject { place: Some(manifest.place_of(&path)), title: title.clone() };
+            let subject = Subject { location: Some(manifest.location_of(&path)), title: title.clone() };
             findings.add(&subject, severity, if path.is_empty() { message } else { format!("{path}: {message}") });
         }
         let module = match lookup {
-            Lookup::Mistaken(_) => continue,
+            Lookup::Misspelled(_) => continue,
             Lookup::Known(definition, _) => definition.module,
             _ => None,
         };
-        admitted.push(Admitted { place: manifest.place_of(""), module, is_valid, json: json.to_string().into() });
+        admitted.push(Admitted { location: manifest.location_of(""), module, is_valid, json: json.to_string().into() });
     }
     Ok((admitted, findings))
 }

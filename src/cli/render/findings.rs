@@ -6,13 +6,13 @@ use std::fmt;
 use serde_json::{Value as Json, json};
 use troupe_actors::Outcome;
 
-use super::input::Place;
+use super::input::Location;
 use crate::cli::severity::{Severity, reported_problems};
 
 /// What a finding is about. An object that troupe has made has no place.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subject {
-    pub place: Option<Place>,
+    pub location: Option<Location>,
     pub title: String,
 }
 
@@ -39,17 +39,17 @@ impl Findings {
     }
 
     /// Why the object cannot be decoded, or what it asks for cannot be written.
-    pub fn failures(&mut self, subject: &Subject, outcome: &Outcome) {
+    pub fn add_failures(&mut self, subject: &Subject, outcome: &Outcome) {
         outcome.failures.iter().for_each(|failure| self.add(subject, Severity::Refused, without_value(failure)));
     }
 
     /// What the object's Events and conditions say.
-    pub fn examine(&mut self, subject: &Subject, outcome: &Outcome) {
+    pub fn add_reported(&mut self, subject: &Subject, outcome: &Outcome) {
         reported_problems(outcome).for_each(|(severity, message)| self.add(subject, severity, message));
     }
 
     pub fn listed(&self, severity: Severity) -> Json {
-        let entry = |Finding { subject: Subject { place, title }, message, .. }: &Finding| json!({"at": place.as_ref().map(Place::to_string), "object": title, "message": message});
+        let entry = |Finding { subject: Subject { location, title }, message, .. }: &Finding| json!({"at": location.as_ref().map(Location::to_string), "object": title, "message": message});
         self.0.iter().filter(|finding| finding.severity == severity).map(entry).collect()
     }
 }
@@ -65,8 +65,8 @@ fn without_value(failure: &str) -> String {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { subject: Subject { place, title }, severity, message } = self;
-        place.iter().try_for_each(|place| write!(f, "{place}: "))?;
+        let Self { subject: Subject { location, title }, severity, message } = self;
+        location.iter().try_for_each(|location| write!(f, "{location}: "))?;
         let severity = if *severity == Severity::Refused { "refused" } else { "warning" };
         write!(f, "{severity}: {}", format!("{title}: {message}").replace(char::is_control, " "))
     }

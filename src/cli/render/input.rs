@@ -16,12 +16,12 @@ const SIZE_LIMIT: usize = 32 << 20;
 const VALUE_LIMIT: usize = 250_000;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct Location {
     file: Rc<str>,
     line: u32,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
     }
@@ -44,8 +44,8 @@ impl Manifest {
     }
 
     /// Where a field such as `spec.rules[0]` is written. The empty path is the object itself.
-    pub fn place_of(&self, path: &str) -> Place {
-        Place { file: self.file.clone(), line: self.node.line_of(path) }
+    pub fn location_of(&self, path: &str) -> Location {
+        Location { file: self.file.clone(), line: self.node.line_of(path) }
     }
 }
 
@@ -75,7 +75,7 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for entry in std::fs::read_dir(path)? {
         let (entry, is_manifest) =
-            (entry?, |end: &std::ffi::OsStr| ["yaml", "yml", "json"].iter().any(|own| end == *own));
+            (entry?, |end: &std::ffi::OsStr| ["yaml", "yml", "json"].iter().any(|extension| end == *extension));
         match entry.path() {
             _ if entry.file_name().as_encoded_bytes().starts_with(b".") => {}
             // It need not say what kind it is.
@@ -104,9 +104,9 @@ struct Implied {
 }
 
 fn flatten(mut node: Node, file: &Rc<str>, implied: &Implied, manifests: &mut Vec<Manifest>) -> Result<()> {
-    let place = Place { file: file.clone(), line: node.line };
+    let location = Location { file: file.clone(), line: node.line };
     let text = |field| node.get(field).and_then(Node::as_str).map(Rc::<str>::from);
-    let missing = |field| anyhow!("{place}: this is not a Kubernetes object, since it has no {field}");
+    let missing = |field| anyhow!("{location}: this is not a Kubernetes object, since it has no {field}");
     ensure!(node.is_map(), missing("kind"));
     let kind = text("kind").or(implied.kind.clone()).ok_or_else(|| missing("kind"))?;
     let api_version = text("apiVersion").or(implied.api_version.clone());
@@ -121,7 +121,7 @@ fn flatten(mut node: Node, file: &Rc<str>, implied: &Implied, manifests: &mut Ve
         return items.into_iter().try_for_each(|item| flatten(item, file, &implied, manifests));
     }
     let api_version = api_version.ok_or_else(|| missing("apiVersion"))?;
-    ensure!(node.size().values <= VALUE_LIMIT, "{place}: this {kind} has more than {VALUE_LIMIT} keys and values");
+    ensure!(node.size().values <= VALUE_LIMIT, "{location}: this {kind} has more than {VALUE_LIMIT} keys and values");
     manifests.push(Manifest { file: file.clone(), api_version, kind, node });
     Ok(())
 }
@@ -135,7 +135,7 @@ mod tests {
     }
 
     fn found(text: &str) -> Vec<String> {
-        parsed(text).unwrap().iter().map(|manifest| format!("{} {}", manifest.place_of(""), manifest.kind)).collect()
+        parsed(text).unwrap().iter().map(|manifest| format!("{} {}", manifest.location_of(""), manifest.kind)).collect()
     }
 
     #[test]
@@ -151,7 +151,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_no_object_is_refused_with_its_place() {
+    fn a_document_that_is_no_object_is_refused_with_its_line() {
         for (text, expected) in [
             (
                 "apiVersion: v1\nkind: A\n---\nreplicas: 2\n",

@@ -29,7 +29,7 @@ pub fn run(arguments: &Render) -> anyhow::Result<ExitCode> {
     let (mut result, mut findings) = RenderRun::run(arguments, &base, &manifests, now)?;
     findings.0.append(&mut violations.0);
     let (second, _) = RenderRun::run(arguments, &base, &manifests, now + SignedDuration::from_secs(1))?;
-    output::only_certain(&mut result, &second);
+    output::hide_unstable_values(&mut result, &second);
     (result["refused"], result["warnings"]) = (findings.listed(Severity::Refused), findings.listed(Severity::Warning));
 
     let text = match arguments.output {

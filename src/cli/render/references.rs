@@ -5,17 +5,17 @@ use std::collections::HashSet;
 use serde_json::Value as Json;
 use troupe_actors::{Key, Outcome};
 
-pub struct Present<'a>(HashSet<(&'a str, Key)>);
+pub struct InputObjects<'a>(HashSet<(&'a str, Key)>);
 
-impl<'a> Present<'a> {
-    pub fn among(outcomes: impl Iterator<Item = &'a Outcome>) -> Self {
+impl<'a> InputObjects<'a> {
+    pub fn new(outcomes: impl Iterator<Item = &'a Outcome>) -> Self {
         Self(outcomes.map(|outcome| (outcome.kind.name(), outcome.key.clone())).collect())
     }
 
     /// A warning for each one that a given object names.
-    pub fn missed_by(&self, outcome: &Outcome) -> Vec<String> {
-        let Some(given) = outcome.before() else { return Vec::new() };
-        let spec = &given["spec"];
+    pub fn missing_references(&self, outcome: &Outcome) -> Vec<String> {
+        let Some(object) = outcome.before() else { return Vec::new() };
+        let spec = &object["spec"];
         let classes = [("GatewayClass", "gatewayClassName"), ("IngressClass", "ingressClassName")].into_iter();
         let classes = classes.filter_map(|(kind, field)| Some((kind, Key::global(spec[field].as_str()?))));
         let parents = spec["parentRefs"].as_array().into_iter().flatten().chain([&spec["parentRef"]]);

@@ -10,8 +10,8 @@ use troupe_actors::{Key, Kind, Outcome, Resource, Simulation};
 
 use super::admit::Admitted;
 use super::findings::{Findings, Subject};
-use super::input::Place;
-use super::references::Present;
+use super::input::Location;
+use super::references::InputObjects;
 use crate::api::core::Namespace;
 use crate::api::document::Crd;
 use crate::cli::args::Render;
@@ -21,7 +21,7 @@ use crate::config::{OperatorConfig, Spec};
 use crate::module::admission::{Admission, AdmissionFn, Request, Webhook};
 use crate::module::{Installation, ModuleName, ModuleProblems};
 use crate::util::NAME;
-use crate::webhook::Reviewer;
+use crate::webhook::CacheReviewer;
 use crate::{cloud_sql, gateway, manager, operator_config};
 
 pub struct RenderRun {
@@ -29,7 +29,7 @@ pub struct RenderRun {
     installation: Rc<Installation>,
     modules: Vec<ModuleName>,
     admissions: Vec<Admission>,
-    places: HashMap<(&'static str, &'static str, Key), Place>,
+    locations: HashMap<(&'static str, &'static str, Key), Location>,
     /// They are not stored, since they would be taken for pods that the webhook has missed.
     new_pods: Vec<(Subject, Kind, Key, Admitted)>,
     /// The objects that break their schemas.
@@ -39,16 +39,16 @@ pub struct RenderRun {
 
 impl RenderRun {
     pub fn run(arguments: &Render, base: &Json, manifests: &[Admitted], now: Timestamp) -> Result<(Json, Findings)> {
-        let mut trial = Self::new(arguments, base, now)?;
-        trial.load(manifests, &arguments.default_namespace)?;
-        trial.simulation.settle();
-        let proxies = trial.modules.contains(&ModuleName::Gateway).then(|| gateway::preview(&mut trial.simulation));
-        trial.validate();
-        let mut result = trial.objects();
+        let mut run = Self::new(arguments, base, now)?;
+        run.load(manifests, &arguments.default_namespace)?;
+        run.simulation.settle();
+        let proxies = run.modules.contains(&ModuleName::Gateway).then(|| gateway::preview(&mut run.simulation));
+        run.validate();
+        let mut result = run.objects();
         // Last, since it makes up objects of its own.
-        let pods = if trial.modules.contains(&ModuleName::CloudSql) { trial.pods() } else { Vec::new() };
+        let pods = if run.modules.contains(&ModuleName::CloudSql) { run.pods() } else { Vec::new() };
         (result["pods"], result["proxies"]) = (pods.into(), json!(proxies.unwrap_or_default()));
-        Ok((result, trial.findings))
+        Ok((result, run.findings))
     }
 
     fn new(arguments: &Render, base: &Json, now: Timestamp) -> Result<Self> {
@@ -69,17 +69,17 @@ impl RenderRun {
 
         let mut operator = manager::build_operator(NAME, &installation, base.clone(), &modules);
         for admission in &admissions {
-            if let AdmissionFn::WithCache(informed) = admission.judge {
-                operator = operator.runnable(Reviewer::new(informed).1);
+            if let AdmissionFn::WithCache(cached) = admission.review {
+                operator = operator.runnable(CacheReviewer::new(cached).1);
             }
         }
-        let (places, new_pods, invalid, findings) = Default::default();
+        let (locations, new_pods, invalid, findings) = Default::default();
         Ok(Self {
             simulation: Simulation::new(operator, now)?,
             installation,
             modules,
             admissions,
-            places,
+            locations,
             new_pods,
             invalid,
             findings,
@@ -88,8 +88,9 @@ impl RenderRun {
 
     fn load(&mut self, manifests: &[Admitted], namespace: &str) -> Result<()> {
         let mut namespaces = BTreeSet::new();
-        for manifest @ Admitted { place, module, is_valid, .. } in manifests {
-            let (json, about) = (manifest.to_json(), |title: String| Subject { place: Some(place.clone()), title });
+        for manifest @ Admitted { location, module, is_valid, .. } in manifests {
+            let (json, about) =
+                (manifest.to_json(), |title: String| Subject { location: Some(location.clone()), title });
             let Some((kind, key)) = self.simulation.identify(&json, namespace) else {
                 if let Some(module) = module {
                     let subject = about(json["kind"].as_str().unwrap_or_default().into());
@@ -100,7 +101,7 @@ impl RenderRun {
             };
             // The API server would make up the rest.
             let start = json["metadata"]["generateName"].as_str().filter(|_| key.name().is_empty());
-            let key = start.map_or(key.clone(), |start| key.sibling(&format!("{start}{}", self.places.len())));
+            let key = start.map_or(key.clone(), |start| key.sibling(&format!("{start}{}", self.locations.len())));
 
             let subject = about(format!("{kind} {key}"));
             if kind.name() == "Pod" && json["metadata"]["uid"].is_null() {
@@ -117,16 +118,16 @@ impl RenderRun {
                 Ok(()) => {}
                 // The check against its schema has said why.
                 Err(_) if !is_valid => continue,
-                Err(why) => bail!("{place}: cannot read this {kind}: {why}"),
+                Err(why) => bail!("{location}: cannot read this {kind}: {why}"),
             }
             self.invalid.extend((!is_valid).then(|| subject.clone()));
-            if let Some(earlier) = self.places.insert((kind.group(), kind.name(), key.clone()), place.clone()) {
+            if let Some(earlier) = self.locations.insert((kind.group(), kind.name(), key.clone()), location.clone()) {
                 self.findings.add(&subject, Severity::Warning, format!("It replaces the one at {earlier}"));
             }
             namespaces.insert(Key::global(key.namespace()));
         }
         // A selector may ask for a namespace's name. The one error is for the empty name, of cluster-scoped objects.
-        for key in namespaces.into_iter().filter(|key| !self.places.contains_key(&("", "Namespace", key.clone()))) {
+        for key in namespaces.into_iter().filter(|key| !self.locations.contains_key(&("", "Namespace", key.clone()))) {
             _ = self.simulation.create(Namespace::KIND, &key, json!({}));
         }
         Ok(())
@@ -140,8 +141,8 @@ impl RenderRun {
             }
         }
         for admission in self.admissions.iter().filter(|admission| admission.mutates && admission.kind == kind) {
-            if let AdmissionFn::Stateless(review) = admission.judge {
-                review(&Request::to_create(object.clone()), &self.installation).mutate(&mut object)?;
+            if let AdmissionFn::Stateless(review) = admission.review {
+                review(&Request::for_create(object.clone()), &self.installation).apply_patch(&mut object)?;
             }
         }
         Ok(object)
@@ -150,19 +151,20 @@ impl RenderRun {
     /// Each object is reviewed with all the others in place, so their order makes no difference.
     fn validate(&mut self) {
         for admission in self.admissions.iter().filter(|admission| !admission.mutates) {
-            let given = self.simulation.outcomes().filter(|outcome| outcome.kind == admission.kind);
-            let given: Vec<_> = given.filter_map(|outcome| Some((self.subject(outcome), outcome.before()?))).collect();
-            for (subject, object) in given {
-                let request = Request::to_create(object);
-                let verdict = match admission.judge {
+            let objects = self.simulation.outcomes().filter(|outcome| outcome.kind == admission.kind);
+            let objects: Vec<_> =
+                objects.filter_map(|outcome| Some((self.subject(outcome), outcome.before()?))).collect();
+            for (subject, object) in objects {
+                let request = Request::for_create(object);
+                let response = match admission.review {
                     AdmissionFn::Stateless(review) => review(&request, &self.installation),
-                    AdmissionFn::WithCache(informed) => self.simulation.read(|view| (informed.review)(&request, view)),
+                    AdmissionFn::WithCache(cached) => self.simulation.read(|view| (cached.review)(&request, view)),
                 };
-                verdict
+                response
                     .all_denials()
                     .into_iter()
                     .for_each(|denial| self.findings.add(&subject, Severity::Refused, denial));
-                verdict
+                response
                     .warnings
                     .into_iter()
                     .for_each(|warning| self.findings.add(&subject, Severity::Warning, warning));
@@ -179,7 +181,7 @@ impl RenderRun {
         let mut pods = Vec::new();
         for (subject, kind, key, workload) in workloads.collect::<Vec<_>>().into_iter().chain(new_pods) {
             match cloud_sql::pod(&mut self.simulation, &self.installation, kind, &key, &workload) {
-                Some(Ok(pod)) => pods.push(output::whole(&pod)),
+                Some(Ok(pod)) => pods.push(output::created_object(&pod)),
                 Some(Err(denials)) => {
                     denials.into_iter().for_each(|why| self.findings.add(&subject, Severity::Refused, why))
                 }
@@ -191,23 +193,23 @@ impl RenderRun {
 
     fn objects(&mut self) -> Json {
         let [mut created, mut changed, mut deleted] = [const { Vec::new() }; 3];
-        let present = Present::among(self.simulation.outcomes());
+        let present = InputObjects::new(self.simulation.outcomes());
         for outcome in self.simulation.outcomes() {
             let subject = self.subject(outcome);
             // A decoder would only repeat what the schema has found.
             if !self.invalid.contains(&subject) {
-                self.findings.failures(&subject, outcome);
+                self.findings.add_failures(&subject, outcome);
             }
-            self.findings.examine(&subject, outcome);
+            self.findings.add_reported(&subject, outcome);
             match (&outcome.before(), &outcome.after()) {
                 // `troupe crds` prints those.
                 _ if outcome.kind == Crd::KIND => {}
-                (None, Some(after)) => created.push(output::whole(after)),
-                (Some(before), Some(after)) => changed.extend(output::change(outcome, before, after)),
+                (None, Some(after)) => created.push(output::created_object(after)),
+                (Some(before), Some(after)) => changed.extend(output::changed_object(outcome, before, after)),
                 (Some(_), None) => deleted.push(subject.title.clone().into()),
                 _ => {}
             }
-            let mut warnings = present.missed_by(outcome);
+            let mut warnings = present.missing_references(outcome);
             if outcome.kind.name() == "Gateway"
                 && outcome.status().is_none()
                 && outcome.failures.is_empty()
@@ -218,19 +220,19 @@ impl RenderRun {
             }
             warnings.into_iter().for_each(|warning| self.findings.add(&subject, Severity::Warning, warning));
         }
-        let troubles = self.simulation.read(|view| {
-            let all = view.all::<ModuleProblems>().into_iter().map(|(_, trouble)| trouble);
-            all.flat_map(|trouble| trouble.problems.iter().map(|problem| (trouble.module, problem.message.clone())))
+        let problems = self.simulation.read(|view| {
+            let all = view.all::<ModuleProblems>().into_iter().map(|(_, reported)| reported);
+            all.flat_map(|reported| reported.problems.iter().map(|problem| (reported.module, problem.message.clone())))
                 .collect::<Vec<_>>()
         });
-        for (module, message) in troubles {
-            self.findings.add(&Subject { place: None, title: module.name().into() }, Severity::Warning, message);
+        for (module, message) in problems {
+            self.findings.add(&Subject { location: None, title: module.name().into() }, Severity::Warning, message);
         }
         json!({"created": created, "changed": changed, "deleted": deleted})
     }
 
     fn subject(&self, Outcome { kind, key, .. }: &Outcome) -> Subject {
-        let place = self.places.get(&(kind.group(), kind.name(), key.clone())).cloned();
-        Subject { place, title: format!("{kind} {key}") }
+        let location = self.locations.get(&(kind.group(), kind.name(), key.clone())).cloned();
+        Subject { location, title: format!("{kind} {key}") }
     }
 }

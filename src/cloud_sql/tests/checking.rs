@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
 
-use super::{Stage, instance, proxy};
+use super::{TestEnv, instance, proxy};
 use crate::cloud_sql::webhooks;
 
 fn fields(object: &Value, old: &Value) -> Vec<String> {
-    Stage::with(&[]).review(webhooks::check, object, old).causes.into_iter().map(|(field, _)| field).collect()
+    TestEnv::with(&[]).review(webhooks::check, object, old).causes.into_iter().map(|(field, _)| field).collect()
 }
 
 fn with_instance(more: Value) -> Value {
@@ -12,8 +12,8 @@ fn with_instance(more: Value) -> Value {
 }
 
 #[test]
-fn each_mistake_has_its_field() {
-    let own = |more| json!({"authProxyContainer": more});
+fn each_error_has_its_field() {
+    let with_container = |more| json!({"authProxyContainer": more});
     for (more, field) in [
         (json!({"workloadSelector": {"name": "both"}}), "workload.name"),
         (json!({"workloadSelector": {"selector": null}}), "workload.name"),
@@ -34,17 +34,23 @@ fn each_mistake_has_its_field() {
         (with_instance(json!({"unixSocketPath": "a/b"})), "instances.1.unixSocketPath"),
         (with_instance(json!({"unixSocketPath": "/a"})), "instances.1.unixSocketPath"),
         (with_instance(json!({"unixSocketPath": "/a/b", "port": 2})), "instances.1.unixSocketPath"),
-        (own(json!({"adminServer": {"enableAPIs": ["Debug"]}})), "authProxyContainer.adminServer.port"),
-        (own(json!({"adminServer": {"port": 2}})), "authProxyContainer.adminServer.enableAPIs"),
+        (with_container(json!({"adminServer": {"enableAPIs": ["Debug"]}})), "authProxyContainer.adminServer.port"),
+        (with_container(json!({"adminServer": {"port": 2}})), "authProxyContainer.adminServer.enableAPIs"),
         (
-            own(json!({"adminServer": {"port": 2, "enableAPIs": ["Debug", "debug"]}})),
+            with_container(json!({"adminServer": {"port": 2, "enableAPIs": ["Debug", "debug"]}})),
             "authProxyContainer.adminServer.enableAPIs.1",
         ),
-        (own(json!({"telemetry": {"httpPort": 0}})), "authProxyContainer.telemetry.httpPort"),
-        (own(json!({"resources": {"limits": {"cpu": "1 core"}}})), "authProxyContainer.resources.limits.cpu"),
-        (own(json!({"securityContext": {"runAsUser": "root"}})), "authProxyContainer.securityContext.runAsUser"),
-        (own(json!({"containerPatch": {"args": "a"}})), "authProxyContainer.containerPatch.args"),
-        (own(json!({"containerPatch": {}, "container": {}})), "authProxyContainer.containerPatch"),
+        (with_container(json!({"telemetry": {"httpPort": 0}})), "authProxyContainer.telemetry.httpPort"),
+        (
+            with_container(json!({"resources": {"limits": {"cpu": "1 core"}}})),
+            "authProxyContainer.resources.limits.cpu",
+        ),
+        (
+            with_container(json!({"securityContext": {"runAsUser": "root"}})),
+            "authProxyContainer.securityContext.runAsUser",
+        ),
+        (with_container(json!({"containerPatch": {"args": "a"}})), "authProxyContainer.containerPatch.args"),
+        (with_container(json!({"containerPatch": {}, "container": {}})), "authProxyContainer.containerPatch"),
     ] {
         assert_eq!(fields(&proxy("db", more.clone()), &Value::Null), [format!("spec.{field}")], "{more}");
     }
@@ -56,7 +62,7 @@ fn each_mistake_has_its_field() {
 }
 
 #[test]
-fn an_update_keeps_its_workloads_and_strategy_and_may_keep_an_old_mistake() {
+fn an_update_keeps_its_workloads_and_strategy_and_may_keep_an_old_error() {
     let lax = || with_instance(json!({"port": 2, "psc": true, "privateIP": true}));
     let changed = |more| fields(&proxy("db", super::merged(lax(), more)), &proxy("db", lax()));
     assert_eq!(changed(json!({"authProxyContainer": {"rolloutStrategy": "Workload"}})), [""; 0]);
@@ -78,10 +84,10 @@ fn an_update_keeps_its_workloads_and_strategy_and_may_keep_an_old_mistake() {
 #[test]
 fn a_conflict_with_another_object_is_a_warning() {
     let fixed = |name| proxy(name, json!({"instances": [instance(json!({"port": 5432}))]}));
-    let verdict = Stage::with(&[fixed("a")]).review(webhooks::check, &fixed("b"), &Value::Null);
+    let response = TestEnv::with(&[fixed("a")]).review(webhooks::check, &fixed("b"), &Value::Null);
     assert!(
-        verdict.causes.is_empty()
-            && verdict.warnings[0].contains("AuthProxyWorkload a and spec.instances.0.port of AuthProxyWorkload b")
+        response.causes.is_empty()
+            && response.warnings[0].contains("AuthProxyWorkload a and spec.instances.0.port of AuthProxyWorkload b")
     );
 }
 
@@ -92,10 +98,10 @@ fn a_conflict_with_an_object_for_what_a_workload_makes_is_one_too() {
     };
     let deployment =
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"namespace": "shop", "name": "web"}});
-    let verdict = Stage::with(&[deployment, fixed("a", "ReplicaSet")]).review(
+    let response = TestEnv::with(&[deployment, fixed("a", "ReplicaSet")]).review(
         webhooks::check,
         &fixed("b", "Deployment"),
         &Value::Null,
     );
-    assert!(verdict.warnings[0].contains("PortConflict"));
+    assert!(response.warnings[0].contains("PortConflict"));
 }

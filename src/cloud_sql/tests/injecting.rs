@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Stage, instance, merged, proxy};
+use super::{TestEnv, instance, merged, proxy};
 use crate::cloud_sql::webhooks;
 
 const IMAGE: &str = "gcr.io/cloud-sql-connectors/cloud-sql-proxy:2.24.1";
@@ -12,12 +12,12 @@ fn pod(more: Value) -> Value {
     )
 }
 
-impl Stage {
+impl TestEnv {
     /// The pod as it is stored. A second pass must have nothing to add.
     fn admit(&self, mut pod: Value) -> Value {
-        let verdict = self.review(webhooks::pod, &pod, &Value::Null);
-        assert_eq!(verdict.denials, [""; 0]);
-        json_patch::patch(&mut pod, &serde_json::from_value::<json_patch::Patch>(verdict.patch.into()).unwrap())
+        let response = self.review(webhooks::pod, &pod, &Value::Null);
+        assert_eq!(response.denials, [""; 0]);
+        json_patch::patch(&mut pod, &serde_json::from_value::<json_patch::Patch>(response.patch.into()).unwrap())
             .unwrap();
         assert_eq!(self.review(webhooks::pod, &pod, &Value::Null).patch, [""; 0]);
         pod
@@ -34,27 +34,27 @@ fn variables(container: &Value) -> Vec<String> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|own| format!("{}={}", text(&own["name"]), text(&own["value"])))
+        .map(|variable| format!("{}={}", text(&variable["name"]), text(&variable["value"])))
         .collect()
 }
 
 #[test]
 fn the_plain_proxy_is_exact_and_the_rest_of_the_pod_is_left_alone() {
-    let stage = Stage::with(&[proxy(
+    let env = TestEnv::with(&[proxy(
         "db",
         json!({"instances": [instance(json!({"portEnvName": "PORT", "hostEnvName": "HOST"}))]}),
     )]);
-    let own =
+    let app_env =
         json!([{"name": "URL", "value": "$(HOST)"}, {"name": "PORT", "valueFrom": {}}, {"name": "PORT", "value": "1"}]);
     let mut stored =
-        stage.admit(pod(json!({"spec": {"later": 1, "containers": [{"name": "app", "env": own, "later": 1}]}})));
+        env.admit(pod(json!({"spec": {"later": 1, "containers": [{"name": "app", "env": app_env, "later": 1}]}})));
 
     let quit = "QUIT_URLS=http://localhost:9091/quitquitquit";
     assert_eq!(
         variables(&stored["spec"]["containers"][0]),
         ["HOST=127.0.0.1", quit, "URL=$(HOST)", "PORT=5000", "PORT=5000"]
     );
-    let agent = format!("USER_AGENT=cloud-sql-proxy-operator/{}", crate::util::VERSION);
+    let user_agent = format!("USER_AGENT=cloud-sql-proxy-operator/{}", crate::util::VERSION);
     assert_eq!(
         variables(&stored["spec"]["initContainers"][0]),
         [
@@ -64,7 +64,7 @@ fn the_plain_proxy_is_exact_and_the_rest_of_the_pod_is_left_alone() {
             "EXIT_ZERO_ON_SIGTERM=true",
             "QUITQUITQUIT=true",
             "ADMIN_PORT=9091",
-            &agent,
+            &user_agent,
             "STRUCTURED_LOGS=true",
             "HOST=127.0.0.1",
             "PORT=5000",
@@ -95,15 +95,15 @@ fn every_setting_has_its_variable_or_parameter() {
         "httpPort": 1, "telemetrySampleRate": 0, "disableTraces": true, "disableMetrics": true, "prometheusNamespace": "",
         "telemetryProject": "a", "telemetryPrefix": "$(SECRET)", "quotaProject": "c",
     });
-    let own = json!({
+    let options = json!({
         "image": "own", "telemetry": telemetry, "adminServer": {"port": 2, "enableAPIs": ["Debug"]}, "quiet": true,
         "authentication": {"impersonationChain": ["x", "y"], "credentialsFileSecret": {"name": "key", "key": "a.json"}},
         "refreshStrategy": "lazy", "sqlAdminAPIEndpoint": "e", "maxConnections": 7, "maxSigtermDelay": 8, "minSigtermDelay": 9,
         "resources": {}, "securityContext": {},
     });
     let instances = [instance(json!({"port": 3, "autoIAMAuthN": false, "privateIP": false, "psc": true}))];
-    let stored =
-        Stage::with(&[proxy("db", json!({"authProxyContainer": own, "instances": instances}))]).admit(pod(json!({})));
+    let stored = TestEnv::with(&[proxy("db", json!({"authProxyContainer": options, "instances": instances}))])
+        .admit(pod(json!({})));
     let sidecar = &stored["spec"]["initContainers"][0];
     let mut all = variables(sidecar);
     all.retain(|variable| !variable.starts_with("USER_AGENT"));
@@ -137,7 +137,7 @@ fn ports_avoid_the_pods_own_and_those_named_later_in_whatever_order_proxies_came
     let busy = pod(
         json!({"spec": {"containers": [{"name": "app", "ports": [{"containerPort": 5000}, {"containerPort": 9091}]}]}}),
     );
-    let stored = Stage::with(&proxies).admit(busy.clone());
+    let stored = TestEnv::with(&proxies).admit(busy.clone());
     let sidecars = &stored["spec"]["initContainers"];
     assert_eq!(column(sidecars, "args"), json!([["p:r:i?port=5002", "p:r:i?port=5003"], ["p:r:i?port=5001"]]));
     assert_eq!([0, 1].map(|nth| variables(&sidecars[nth])[0].clone()), ["HTTP_PORT=9802", "HTTP_PORT=9801"]);
@@ -146,14 +146,14 @@ fn ports_avoid_the_pods_own_and_those_named_later_in_whatever_order_proxies_came
         ["QUIT_URLS=http://localhost:9092/quitquitquit http://localhost:9093/quitquitquit"]
     );
     proxies.reverse();
-    assert_eq!(Stage::with(&proxies).admit(busy), stored);
+    assert_eq!(TestEnv::with(&proxies).admit(busy), stored);
 }
 
 #[test]
 fn a_copied_pod_keeps_its_proxys_ports_and_has_it_once() {
     let earlier = json!({"name": "csql-shop-db", "args": ["p:r:i?port=5007"], "env": [{"name": "CSQL_PROXY_HTTP_PORT", "value": "9807"}]});
-    let stored =
-        Stage::with(&[proxy("db", json!({}))]).admit(pod(json!({"spec": {"containers": [{"name": "app"}, earlier]}})));
+    let stored = TestEnv::with(&[proxy("db", json!({}))])
+        .admit(pod(json!({"spec": {"containers": [{"name": "app"}, earlier]}})));
     assert_eq!(column(&stored["spec"]["containers"], "name"), json!(["app"]));
     let sidecar = &stored["spec"]["initContainers"][0];
     assert_eq!(json!([sidecar["args"], sidecar["ports"][0]["containerPort"]]), json!([["p:r:i?port=5007"], 9807]));
@@ -167,7 +167,7 @@ fn sockets_in_one_folder_share_a_volume_in_every_container() {
         socket("p:r:b", "/sql//b"),
         socket("db.example.com", "/other/c"),
     ];
-    let stored = Stage::with(&[proxy("db", json!({"instances": instances}))])
+    let stored = TestEnv::with(&[proxy("db", json!({"instances": instances}))])
         .admit(pod(json!({"spec": {"initContainers": [{"name": "migrate"}]}})));
     let (spec, second) = (&stored["spec"], &stored["spec"]["volumes"][1]["name"]);
     assert!(second.as_str().unwrap().starts_with("csql-db-unix-db-example-com-"));
@@ -193,9 +193,9 @@ fn a_proxy_goes_where_it_or_the_settings_say() {
         ("Classic", json!(null), json!([["mesh", "migrate"], ["app", "csql-shop-db"]])),
         ("Classic", json!({"mode": "Native"}), json!([["csql-shop-db", "mesh", "migrate"], ["app"]])),
     ] {
-        let mut stage = Stage::new(json!({"sidecar": setting}));
-        stage.0.put(&proxy("db", json!({"authProxyContainer": {"sidecar": placement}}))).unwrap();
-        let spec = &stage.admit(meshed.clone())["spec"];
+        let mut env = TestEnv::new(json!({"sidecar": setting}));
+        env.0.put(&proxy("db", json!({"authProxyContainer": {"sidecar": placement}}))).unwrap();
+        let spec = &env.admit(meshed.clone())["spec"];
         assert_eq!(json!([column(&spec["initContainers"], "name"), column(&spec["containers"], "name")]), expected);
         assert_eq!(spec["containers"][1]["restartPolicy"], Value::Null);
     }
@@ -203,12 +203,12 @@ fn a_proxy_goes_where_it_or_the_settings_say() {
 
 #[test]
 fn a_container_can_be_patched_or_replaced_and_resources_have_a_default() {
-    let mut stage =
-        Stage::new(json!({"image": "chosen", "resources": {"requests": {"cpu": 2}, "limits": {"memory": "1Gi"}}}));
+    let mut env =
+        TestEnv::new(json!({"image": "chosen", "resources": {"requests": {"cpu": 2}, "limits": {"memory": "1Gi"}}}));
     let patch = json!({"env": [{"name": "CSQL_PROXY_STRUCTURED_LOGS", "value": "false"}], "startupProbe": {"tcpSocket": {"port": 1}}, "livenessProbe": {"periodSeconds": 3}});
-    stage.0.put(&proxy("a", json!({"authProxyContainer": {"containerPatch": patch}}))).unwrap();
-    stage.0.put(&proxy("b", json!({"authProxyContainer": {"container": {"name": "x", "image": "whole"}}}))).unwrap();
-    let stored = stage.admit(pod(json!({})));
+    env.0.put(&proxy("a", json!({"authProxyContainer": {"containerPatch": patch}}))).unwrap();
+    env.0.put(&proxy("b", json!({"authProxyContainer": {"container": {"name": "x", "image": "whole"}}}))).unwrap();
+    let stored = env.admit(pod(json!({})));
     let [patched, whole] = [0, 1].map(|nth| &stored["spec"]["initContainers"][nth]);
     assert_eq!(
         json!([patched["image"], patched["resources"]]),
@@ -223,7 +223,7 @@ fn a_container_can_be_patched_or_replaced_and_resources_have_a_default() {
         json!([3, 9801])
     );
     assert_eq!(
-        variables(patched).iter().filter(|own| own.starts_with("STRUCTURED")).collect::<Vec<_>>(),
+        variables(patched).iter().filter(|variable| variable.starts_with("STRUCTURED")).collect::<Vec<_>>(),
         ["STRUCTURED_LOGS=false"]
     );
     let shared = &stored["spec"]["containers"][0]["env"];
@@ -233,13 +233,13 @@ fn a_container_can_be_patched_or_replaced_and_resources_have_a_default() {
 
 #[test]
 fn a_conflict_names_both_parties() {
-    let stage = Stage::with(&[
+    let env = TestEnv::with(&[
         proxy("a", json!({"instances": [instance(json!({"port": 80, "portEnvName": "PORT", "hostEnvName": "HOST"}))]})),
         proxy("b", json!({"instances": [instance(json!({"port": 81, "portEnvName": "PORT", "hostEnvName": "HOST"}))]})),
     ]);
     let busy = pod(json!({"spec": {"containers": [{"name": "app", "ports": [{"containerPort": 80}]}]}}));
     assert_eq!(
-        stage.review(webhooks::pod, &busy, &Value::Null).denials,
+        env.review(webhooks::pod, &busy, &Value::Null).denials,
         [
             "PortConflict: port 80 is used by both container app and spec.instances.0.port of AuthProxyWorkload a",
             "EnvVarConflict: PORT is set by both spec.instances.0.portEnvName of AuthProxyWorkload a and spec.instances.0.portEnvName of AuthProxyWorkload b",
@@ -254,7 +254,7 @@ fn owners_count_by_group_and_uid_through_any_depth_and_a_cycle_ends() {
         let metadata = merged(json!({"namespace": "shop", "name": name, "uid": name, "labels": {"tier": name}}), more);
         json!({"apiVersion": "apps/v1", "kind": kind, "metadata": metadata})
     };
-    let stage = Stage::with(&[
+    let env = TestEnv::with(&[
         workload("Deployment", "web", owner("apps/v1", "ReplicaSet", "web-1", "web-1")),
         workload("ReplicaSet", "web-1", owner("apps/v1", "Deployment", "web", "web")),
         proxy(
@@ -266,7 +266,7 @@ fn owners_count_by_group_and_uid_through_any_depth_and_a_cycle_ends() {
     ]);
     let proxies = |version| {
         column(
-            &stage.admit(pod(json!({"metadata": owner(version, "ReplicaSet", "web-1", "web-1")})))["spec"]["initContainers"],
+            &env.admit(pod(json!({"metadata": owner(version, "ReplicaSet", "web-1", "web-1")})))["spec"]["initContainers"],
             "name",
         )
     };
@@ -274,8 +274,8 @@ fn owners_count_by_group_and_uid_through_any_depth_and_a_cycle_ends() {
 }
 
 #[test]
-fn what_is_no_pod_is_let_through() {
-    let stage = Stage::with(&[proxy("db", json!({}))]);
+fn an_object_that_is_no_pod_is_admitted() {
+    let env = TestEnv::with(&[proxy("db", json!({}))]);
     for odd in [
         json!(1),
         json!([]),
@@ -284,26 +284,26 @@ fn what_is_no_pod_is_let_through() {
         json!({"spec": {"containers": [1]}}),
         json!({"metadata": null}),
     ] {
-        assert_eq!(stage.review(webhooks::pod, &odd, &Value::Null).denials, [""; 0], "{odd}");
+        assert_eq!(env.review(webhooks::pod, &odd, &Value::Null).denials, [""; 0], "{odd}");
     }
 }
 
 #[test]
 fn a_copy_of_the_proxy_that_a_later_webhook_adds_is_taken_out_again() {
-    let stage = Stage::with(&[proxy("db", json!({}))]);
-    let once = stage.admit(pod(json!({})));
+    let env = TestEnv::with(&[proxy("db", json!({}))]);
+    let once = env.admit(pod(json!({})));
     let mut twice = once.clone();
     twice["spec"]["initContainers"].as_array_mut().unwrap().insert(0, json!({"name": "csql-shop-db", "image": "go"}));
-    assert_eq!(stage.admit(twice), once);
+    assert_eq!(env.admit(twice), once);
 }
 
 #[test]
-fn a_udp_port_of_the_application_is_no_clash() {
-    let stage = Stage::with(&[proxy("db", json!({"instances": [instance(json!({"port": 5432}))]}))]);
+fn a_udp_port_of_the_application_is_no_conflict() {
+    let env = TestEnv::with(&[proxy("db", json!({"instances": [instance(json!({"port": 5432}))]}))]);
     let with = |protocol| {
         let ports = json!([{"containerPort": 5432, "protocol": protocol}]);
         pod(json!({"spec": {"containers": [{"name": "app", "ports": ports}]}}))
     };
-    assert_eq!(stage.admit(with("UDP"))["spec"]["initContainers"][0]["args"], json!(["p:r:i?port=5432"]));
-    assert_eq!(stage.review(webhooks::pod, &with("TCP"), &Value::Null).denials.len(), 1);
+    assert_eq!(env.admit(with("UDP"))["spec"]["initContainers"][0]["args"], json!(["p:r:i?port=5432"]));
+    assert_eq!(env.review(webhooks::pod, &with("TCP"), &Value::Null).denials.len(), 1);
 }

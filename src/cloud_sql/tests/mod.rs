@@ -10,27 +10,26 @@ use troupe_actors::{Operator, TestHarness, View};
 use crate::module::Installation;
 use crate::module::admission::{Request, Response};
 
-struct Stage(TestHarness);
+struct TestEnv(TestHarness);
 
-impl Stage {
+impl TestEnv {
     fn new(settings: Value) -> Self {
         let operator =
             crate::operator_config::install(Operator::new("test"), "troupe", json!({"cloudSql": settings}), &[]);
-        let mut rehearsal =
-            TestHarness::new(super::install(operator, &Installation::named("troupe", "troupe"))).unwrap();
-        rehearsal.settle();
-        Self(rehearsal)
+        let mut harness = TestHarness::new(super::install(operator, &Installation::named("troupe", "troupe"))).unwrap();
+        harness.settle();
+        Self(harness)
     }
 
     fn with(proxies: &[Value]) -> Self {
-        let mut stage = Self::new(json!({}));
-        proxies.iter().for_each(|proxy| stage.0.put(proxy).unwrap());
-        stage
+        let mut env = Self::new(json!({}));
+        proxies.iter().for_each(|proxy| env.0.put(proxy).unwrap());
+        env
     }
 
-    fn review(&self, judge: fn(&Request, &View<'_>) -> Response, object: &Value, old: &Value) -> Response {
+    fn review(&self, review: fn(&Request, &View<'_>) -> Response, object: &Value, old: &Value) -> Response {
         let request = json!({"uid": "", "namespace": "shop", "object": object, "oldObject": old});
-        self.0.read(|view| judge(&Request::deserialize(request).unwrap(), view))
+        self.0.read(|view| review(&Request::deserialize(request).unwrap(), view))
     }
 }
 

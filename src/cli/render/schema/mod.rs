@@ -38,7 +38,7 @@ pub enum Lookup<'a> {
     Known(&'a Definition, &'a Schema),
     Superseded(&'a Definition, Violation),
     /// They are nearly those of a known kind.
-    Mistaken(Violation),
+    Misspelled(Violation),
 }
 
 impl Lookup<'_> {
@@ -79,7 +79,7 @@ impl Catalog {
             let advice = |problem| Violation::new("apiVersion", format!("{problem}; use {}", definition.api_version()));
             return match definition.superseded.iter().any(|name| name == version) {
                 true => Lookup::Superseded(definition, advice(format!("Gateway API 1.6 no longer serves {version}"))),
-                false => Lookup::Mistaken(advice(format!("there is no {kind} in {api_version}"))),
+                false => Lookup::Misspelled(advice(format!("there is no {kind} in {api_version}"))),
             };
         }
         // Other projects have a Gateway or a Service too, but not in a group of Kubernetes' own or one that looks like it.
@@ -89,7 +89,7 @@ impl Catalog {
                 || is_reserved && known.kind.eq_ignore_ascii_case(kind)
         });
         match candidates.min_by_key(|known| strsim::levenshtein(&known.kind.to_lowercase(), &kind.to_lowercase())) {
-            Some(meant) => Lookup::Mistaken(Violation::new(
+            Some(meant) => Lookup::Misspelled(Violation::new(
                 if meant.kind == kind { "apiVersion" } else { "kind" },
                 format!("there is no {kind} in {api_version}; did you mean {} in {}?", meant.kind, meant.api_version()),
             )),
