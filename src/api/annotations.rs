@@ -1,11 +1,12 @@
-//! The annotations that may bear on routing. The rest can be large, and change often.
+//! Decodes only the annotations that can affect routing. The others can be large and change often, so they are not
+//! cached.
 
 use serde::{Deserialize, Deserializer};
 
 use super::document::Strings;
 use super::nullable;
 
-/// Controllers whose annotations are settings, besides those with a domain under `ingress.kubernetes.io`.
+/// The annotation domains of ingress controllers, besides those under `ingress.kubernetes.io`.
 const CONTROLLERS: [&str; 17] = [
     "appprotect.f5.com",
     "cloud.google.com",
@@ -32,7 +33,7 @@ pub struct Annotated {
     pub annotations: Strings,
 }
 
-/// The domain and the name of an annotation that is an ingress controller's setting.
+/// Splits an annotation's key into its domain and its name, if it configures an ingress controller.
 pub fn controller_setting(annotation: &str) -> Option<(&str, &str)> {
     let is_under =
         |domain: &str, parent| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));

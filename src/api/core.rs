@@ -26,7 +26,7 @@ impl Resource for Namespace {
     const KIND: Kind = kinds::NAMESPACE;
 }
 
-/// Only for its labels, by which an ApisixUpstream's subsets pick.
+/// A Pod's labels, by which an ApisixUpstream's subsets select endpoints.
 #[derive(PartialEq, Deserialize)]
 pub struct PodLabels {
     pub metadata: Labelled,
@@ -59,7 +59,7 @@ impl Secret {
     }
 }
 
-/// Only as the holder of a CA.
+/// A ConfigMap, of which troupe reads only the CA bundle.
 #[derive(PartialEq, Deserialize)]
 pub struct ConfigMap {
     #[serde(default, deserialize_with = "nullable")]
@@ -130,7 +130,7 @@ pub struct ServiceSpec {
 #[serde(default, rename_all = "camelCase")]
 pub struct Port {
     pub name: Box<str>,
-    /// Wider than a port, because slices are not validated.
+    /// Not a `u16`, because the API server does not validate an EndpointSlice's ports.
     pub port: Option<i32>,
     protocol: Option<Box<str>>,
     pub app_protocol: Option<Box<str>>,
@@ -198,7 +198,7 @@ struct SliceLabels {
     service: Option<Box<str>>,
 }
 
-/// In order of preference.
+/// An EndpointSlice's `addressType`. The variants are in order of preference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub enum AddressType {
     IPv4,
@@ -238,7 +238,7 @@ impl EndpointConditions {
         self.terminating.unwrap_or(false)
     }
 
-    /// On its way out, but still answering.
+    /// Whether the endpoint is terminating but still serving.
     pub fn is_draining(self) -> bool {
         self.is_terminating() && self.serving.unwrap_or(true)
     }
@@ -252,7 +252,7 @@ impl EndpointSlice {
     pub const BY_SERVICE: Index<Object<Self>> = Index::new("service", |slice| {
         slice.metadata.labels.service.iter().map(|name| slice.key.sibling(name)).collect()
     });
-    /// Only FQDN slices, so that a reader is not woken when pods come and go.
+    /// Indexes only FQDN slices, so that its readers are not woken when pods come and go.
     pub const FQDN_BY_SERVICE: Index<Object<Self>> = Index::new("fqdn-service", |slice| {
         let service = slice.metadata.labels.service.iter().filter(|_| slice.address_type == AddressType::Name);
         service.map(|name| slice.key.sibling(name)).collect()

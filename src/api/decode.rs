@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
-/// Flattened into a struct, collects the names of the fields that it does not know, so that they can be reported.
+/// Flatten this into a struct to collect the names of unknown fields, so that they can be reported as unsupported.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(transparent)]
 pub struct OtherFields(BTreeMap<String, IgnoredAny>);
@@ -16,12 +16,12 @@ impl OtherFields {
     }
 }
 
-/// Go writes an empty list as `null`.
+/// Decodes `null` as the default value, because Go writes an empty list or map as `null`.
 pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
-/// Text that is absent if it is empty, as it is for Go.
+/// Treats an empty string as absent, as Go programs do.
 pub fn non_empty(text: &Option<String>) -> Option<&str> {
     text.as_deref().filter(|text| !text.is_empty())
 }

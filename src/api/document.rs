@@ -1,4 +1,4 @@
-//! Kinds of which troupe reads a few objects, each by name, and mostly to compare them with what they should be.
+//! Kinds of which troupe watches only a few objects, by name, mostly to compare them with their desired state.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,7 @@ impl Metadata {
         self.annotations.get(name).map(String::as_str)
     }
 
-    /// The name of its controller, if that is of this kind.
+    /// The name of the object's controlling owner, if that owner is a `kind`.
     pub fn controller(&self, kind: &str) -> Option<&str> {
         self.owner_references.iter().find(|owner| owner["controller"] == true && owner["kind"] == kind)?["name"]
             .as_str()
@@ -43,7 +43,7 @@ pub trait Document: Resource {
     fn body(&self) -> &Json;
 }
 
-/// An object, or `None` if it is known not to exist.
+/// Reads an object. `None` means that it does not exist, and an error that it could not be read.
 pub fn read<'a, R: Resource>(view: &View<'a>, key: &Key) -> Result<Option<&'a Object<R>>, Problem> {
     view.try_get(key).map_err(|why| Problem::unreadable(R::KIND, key, &why))
 }
@@ -115,7 +115,7 @@ named!(ReplicaSet = kinds::REPLICA_SET);
 pub const LEASE: Kind = Kind::namespaced("coordination.k8s.io/v1", "Lease", "leases");
 
 impl TlsSecret {
-    /// Empty if it is absent.
+    /// The value of one of the Secret's keys, or nothing if the key is absent.
     pub fn pem(&self, key: &str) -> &[u8] {
         self.data.get(key).map_or(&[], |bytes| &bytes.0)
     }

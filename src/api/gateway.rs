@@ -33,7 +33,8 @@ pub struct ClassMetadata {
 
 #[derive(Default, PartialEq, Deserialize)]
 pub struct ClassAnnotations {
-    /// The engine of the proxies that its Gateways get if nothing else is named.
+    /// The engine of the managed proxy that each of the class's Gateways gets, unless a `parametersRef` names a data
+    /// plane.
     #[serde(rename = "troupe.dev/managed")]
     pub managed: Option<Box<str>>,
 }
@@ -50,7 +51,7 @@ pub struct ParametersRef {
     pub group: Box<str>,
     pub kind: Box<str>,
     pub name: Box<str>,
-    /// Only a class's reference has one.
+    /// Only a GatewayClass's reference has a namespace. A Gateway's is local.
     pub namespace: Option<Box<str>>,
 }
 
@@ -81,7 +82,7 @@ pub struct GatewaySpec {
     pub infrastructure: Infrastructure,
     #[serde(default)]
     pub tls: GatewayTls,
-    /// It is read as part of the Gateway's [`Grants`].
+    /// Decoded by [`Grants`]. It is named here so that it is not reported as unsupported.
     allowed_listeners: Option<IgnoredAny>,
     #[serde(flatten)]
     pub other: OtherFields,
@@ -121,7 +122,7 @@ struct FrontendTls {
     validation: Option<Validation>,
 }
 
-/// How clients' certificates are checked.
+/// How a Gateway validates client certificates.
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Validation {
@@ -131,14 +132,14 @@ pub struct Validation {
 }
 
 impl Validation {
-    /// Any other mode, known or not, demands a valid certificate.
+    /// Whether clients without a valid certificate may connect. An unknown mode fails closed.
     pub fn lets_everybody_in(&self) -> bool {
         self.mode.as_deref() == Some("AllowInsecureFallback")
     }
 }
 
 impl GatewaySpec {
-    /// It applies to HTTPS listeners only.
+    /// The client certificate validation for `listener`. Gateway API applies it to HTTPS listeners only.
     pub fn validation(&self, listener: &Listener) -> Option<&Validation> {
         let frontend = self.tls.frontend.as_ref().filter(|_| &*listener.protocol == "HTTPS")?;
         let per_port = frontend.per_port.iter().find(|entry| entry.port == listener.port);
@@ -146,7 +147,8 @@ impl GatewaySpec {
     }
 }
 
-/// A reference to a Secret, a ConfigMap or a Service. An absent kind is the usual one for its place.
+/// A reference to a Secret, a ConfigMap or a Service. An absent `kind` means the default kind of the field that holds
+/// the reference.
 #[derive(PartialEq, Deserialize)]
 pub struct ObjectRef {
     #[serde(default)]
@@ -162,7 +164,7 @@ impl ObjectRef {
         *self.group == *kind.group() && self.kind.as_deref().is_none_or(|name| name == kind.name())
     }
 
-    /// What an object in `namespace` means by it.
+    /// The referent's key, for a reference in an object in `namespace`.
     pub fn key(&self, namespace: &str) -> Key {
         Key::new(self.namespace.as_deref().unwrap_or(namespace), &self.name)
     }
@@ -223,7 +225,7 @@ pub enum FromNamespaces {
     #[default]
     Same,
     Selector,
-    /// Also any value that a later Gateway API adds.
+    /// Any value that a later Gateway API adds is read as this too, and so fails closed.
     #[serde(other)]
     None,
 }
@@ -255,7 +257,8 @@ impl Gateway {
         Index::new("class", |gateway| vec![Key::global(&gateway.spec.gateway_class_name)]);
 }
 
-/// Whom a Gateway or a ListenerSet lets attach. That is a grant, so unlike the rest it is not held by a pause.
+/// The `allowedRoutes` and `allowedListeners` of a Gateway or a ListenerSet. They are decoded apart from the rest of
+/// the spec because a pause freezes that, and revoking access must still take effect.
 #[derive(PartialEq, Deserialize)]
 pub struct Grants<R> {
     spec: GrantingSpec,
@@ -296,7 +299,7 @@ impl<R: Resource> Resource for Grants<R> {
 }
 
 impl<R> Grants<R> {
-    /// Where ListenerSets may come from.
+    /// The namespaces from which ListenerSets may attach.
     pub fn of_sets(&self) -> RouteNamespaces {
         let ListenerNamespaces { from, selector } = &self.spec.allowed_listeners.namespaces;
         RouteNamespaces { from: from.unwrap_or(FromNamespaces::None), selector: selector.clone() }
@@ -307,7 +310,7 @@ impl<R> Grants<R> {
     }
 }
 
-/// A route's reference to a Gateway or a ListenerSet. Its status echoes it.
+/// A route's reference to a Gateway or a ListenerSet. It is serialized into the route's `status.parents`.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ParentRef {
@@ -329,7 +332,7 @@ fn gateway_kind() -> Box<str> {
 }
 
 impl ParentRef {
-    /// As a policy's status names it, for a route in `namespace`.
+    /// This parent as the `ancestorRef` in a policy's status, for a route in `namespace`.
     pub fn as_ancestor(&self, namespace: &str) -> Ancestor {
         Ancestor {
             group: Some((*self.group).into()),
@@ -341,7 +344,7 @@ impl ParentRef {
         }
     }
 
-    /// The Gateway that an object in `namespace` means, if it means a Gateway.
+    /// The key of the parent if it is a Gateway, for a reference in an object in `namespace`.
     pub fn gateway(&self, namespace: &str) -> Option<Key> {
         self.key(Gateway::KIND, namespace)
     }
@@ -355,7 +358,7 @@ impl ParentRef {
         is_meant.then(|| Key::new(self.namespace.as_deref().unwrap_or(namespace), &self.name))
     }
 
-    /// For a whole Gateway.
+    /// A reference to all listeners of `gateway`.
     pub fn to(gateway: &Key) -> Self {
         let (namespace, name) = (Some(gateway.namespace().into()), gateway.name().into());
         Self { group: default_group(), kind: gateway_kind(), namespace, name, section_name: None, port: None }

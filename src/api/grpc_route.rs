@@ -24,7 +24,7 @@ impl Resource for GrpcRoute {
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct GrpcRule {
-    /// Only a label; named here so that it is not reported as unsupported.
+    /// Has no effect. It is decoded so that it is not reported as unsupported.
     name: Option<Box<str>>,
     pub matches: Box<[GrpcMatch]>,
     pub filters: Box<[Filter]>,

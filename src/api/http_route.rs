@@ -1,4 +1,5 @@
-//! Gateway API's HTTPRoute. Enumerations stay text, so that a value from a later release is reported, not a decoding error.
+//! Gateway API's HTTPRoute. Enumerations are decoded as text, so that a value from a later release is reported in the
+//! status and does not make the whole route undecodable.
 
 use serde::Deserialize;
 use troupe_actors::{Kind, Resource};
@@ -86,7 +87,7 @@ pub struct BackendRef {
     pub filters: Box<[Filter]>,
 }
 
-/// Spelt out, since an error in a flattened struct does not name its field.
+/// Repeats the fields of [`ObjectRef`], because serde's error for a flattened struct does not name the field.
 #[derive(Deserialize)]
 struct FlatBackendRef {
     #[serde(default)]
@@ -106,7 +107,7 @@ impl From<FlatBackendRef> for BackendRef {
     }
 }
 
-/// GRPCRoute's are some of these.
+/// A filter of an HTTPRoute or a GRPCRoute. A GRPCRoute allows only some of the types.
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Filter {

@@ -39,7 +39,7 @@ impl Resource for IngressClass {
 }
 
 impl IngressClass {
-    /// Files the default classes under [`Self::default_term`].
+    /// Indexes the default IngressClasses under [`Self::default_term`].
     pub const DEFAULTS: Index<Object<Self>> = Index::new("default", |class| {
         let marked = class.metadata.annotations.get("ingressclass.kubernetes.io/is-default-class");
         marked.filter(|value| *value == "true").map(|_| Self::default_term()).into_iter().collect()
@@ -107,7 +107,7 @@ pub struct HttpPath {
     pub backend: IngressBackend,
 }
 
-/// With no Service, it names some other resource.
+/// An Ingress's backend. `service` is absent for a `resource` backend.
 #[derive(Default, PartialEq, Deserialize)]
 pub struct IngressBackend {
     pub service: Option<ServiceBackend>,

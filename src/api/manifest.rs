@@ -1,4 +1,5 @@
-//! Objects that troupe applies, spelt as the API server stores them, so that an unchanged one gets no write.
+//! Objects that troupe applies. They are written as the API server stores them, so that an unchanged object compares
+//! equal and needs no write.
 
 use std::collections::BTreeMap;
 
@@ -30,7 +31,7 @@ impl Manifest {
         view.ownership(self.kind, &self.key)
     }
 
-    /// Says why it cannot be applied, if that is plain beforehand.
+    /// Why applying this manifest would fail: the object belongs to somebody else, or its CRD is missing.
     pub fn obstacle(&self, view: &View<'_>) -> Option<String> {
         match self.ownership(view) {
             Ownership::Foreign => Some(format!("{self} already exists, and belongs to somebody else")),
@@ -46,7 +47,7 @@ impl std::fmt::Display for Manifest {
     }
 }
 
-/// Applied, one would stand for whatever is in it, and its last entry could never be taken away.
+/// With server-side apply, an empty map claims the map as a whole, and its last entry could then never be removed.
 fn drop_empty_maps(json: &mut Json) {
     match json {
         Json::Array(items) => items.iter_mut().for_each(drop_empty_maps),
@@ -58,7 +59,7 @@ fn drop_empty_maps(json: &mut Json) {
     }
 }
 
-/// `text`, or a shorter stand-in if it is too long for a label.
+/// `text` as a label's value. Text over 63 bytes is cut, and gets a hash so that it stays unique.
 pub fn label_value(text: &str) -> String {
     if text.len() <= 63 {
         return text.into();
@@ -78,7 +79,7 @@ pub fn as_stored(Resources { requests, limits }: &Resources) -> Json {
     json!({"requests": canonicalize(requests), "limits": canonicalize(limits)})
 }
 
-/// With the largest suffix that leaves a whole number, as the API server would write it back.
+/// A quantity in the form that the API server stores: with the largest suffix that leaves a whole number.
 fn canonical(amount: &str) -> String {
     let (number, suffix) = amount.split_at(amount.find(char::is_alphabetic).unwrap_or(amount.len()));
     let (suffixes, step) = if suffix.ends_with('i') {

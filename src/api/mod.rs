@@ -1,4 +1,5 @@
-//! Trimmed views of other projects' kinds: only the fields that troupe reads, with the API server's defaults.
+//! The Kubernetes kinds that troupe reads and writes. A type has only the fields that troupe uses, with the API
+//! server's defaults.
 
 pub mod annotations;
 pub mod apisix;

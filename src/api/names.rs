@@ -9,17 +9,17 @@ pub fn is_dns_name(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_label)
 }
 
-/// One part of such a name, as a namespace's is.
+/// Whether `text` is one label of a DNS name, as a namespace's name must be.
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && !text.contains('.') && is_dns_name(text)
 }
 
-/// A DNS name, or a wildcard.
+/// Whether `text` is a DNS name, with or without a leading `*.`.
 pub fn is_hostname(text: &str) -> bool {
     is_dns_name(text.strip_prefix("*.").unwrap_or(text))
 }
 
-/// A key of a ConfigMap or a Secret.
+/// Whether `text` can be a key in a ConfigMap's or a Secret's `data`.
 pub fn is_data_key(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use troupe_actors::{Condition, Event, Key, Kind, Unreadable};
 
-/// Why a condition is false.
+/// The reason and the message of a false condition or a warning Event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub reason: &'static str,
@@ -16,7 +16,7 @@ impl Problem {
         Self { reason, message: message.into() }
     }
 
-    /// Several as one, under the reason of the first.
+    /// Joins the messages of `problems`, without repeats, under the reason of the first.
     pub fn all(problems: &[Self]) -> Option<Self> {
         let mut seen = BTreeSet::new();
         let messages = problems.iter().map(|problem| &*problem.message).filter(|message| seen.insert(*message));

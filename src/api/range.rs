@@ -1,7 +1,7 @@
 //! IP address ranges in CIDR notation.
 //!
-//! `IpNet`'s own parser is not used: it takes leading zeros where APISIX must not get them, and only some of those that
-//! the API server takes.
+//! Addresses are not read by `IpNet`'s own parser, whose rule for leading zeros suits neither APISIX nor the API
+//! server.
 
 use std::net::IpAddr;
 

@@ -42,7 +42,7 @@ impl TryFrom<IntOrString> for Quantity {
     }
 }
 
-/// Whether Kubernetes reads `text` as an amount of a resource.
+/// Whether `text` is a Kubernetes quantity, such as `500m` or `1Gi`.
 pub fn is_quantity(text: &str) -> bool {
     const SUFFIXES: [&str; 16] = ["", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
     let text = text.strip_prefix('+').unwrap_or(text);

@@ -26,7 +26,7 @@ pub struct Condition {
 #[serde(transparent)]
 pub struct Anything(pub serde_json::Value);
 
-/// It can hold a password.
+/// Prints nothing of the value, which can hold a password.
 impl std::fmt::Debug for Anything {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("..")
@@ -43,7 +43,7 @@ impl JsonSchema for Anything {
     }
 }
 
-/// Objects with no spec at all may already be stored.
+/// Makes `spec` optional, because objects without one may already be stored.
 pub fn with_optional_spec(mut crd: CustomResourceDefinition) -> CustomResourceDefinition {
     let schemas =
         crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());

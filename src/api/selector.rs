@@ -10,7 +10,8 @@ pub type Labels = BTreeMap<Box<str>, Box<str>>;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Selector {
-    // Skipped, so that a CRD gets no default: one that was filled in would count as an edit.
+    // Empty fields are not serialized, so that the CRD gets no default. The API server would fill that in, which would
+    // look like an edit.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     match_labels: Labels,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -31,12 +32,12 @@ impl Selector {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
     }
 
-    /// One that everything which it matches has.
+    /// One label that every matching object must have, for use as an index term.
     pub fn first_label(&self) -> Option<(&str, &str)> {
         self.match_labels.first_key_value().map(|(name, value)| (&**name, &**value))
     }
 
-    /// Why Kubernetes would refuse it.
+    /// Why the API server would reject this selector, if it would.
     pub fn problem(&self) -> Option<String> {
         let expressions = self.match_expressions.iter();
         let mut keys = self.match_labels.keys().chain(expressions.clone().map(|expression| &expression.key));

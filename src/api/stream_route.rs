@@ -11,7 +11,7 @@ use super::http_route::{BackendRef, RouteSpec};
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StreamRule {
-    /// Only a label; named here so that it is not reported as unsupported.
+    /// Has no effect. It is decoded so that it is not reported as unsupported.
     name: Option<Box<str>>,
     pub backend_refs: Box<[BackendRef]>,
     #[serde(flatten)]

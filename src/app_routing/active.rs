@@ -4,7 +4,8 @@ use troupe_actors::{Key, Object, Plan, Resource, View};
 
 use crate::config::{AppRoutingSettings, Section};
 
-/// The reconciled object, unless it is on its way out or its feature is off. What it owns is then left as it is.
+/// The object to reconcile and the settings, unless the object is being deleted or its feature is off. In those cases
+/// `plan` keeps the objects that it owns.
 pub fn active_object<'a, R: Resource>(
     key: &Key,
     view: &View<'a>,

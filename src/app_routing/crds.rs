@@ -1,4 +1,5 @@
-//! Installs the CRDs of the features that are on, as the Go operator does, unless a chart has brought them.
+//! Installs the CRDs of the enabled features, as aks-app-routing-operator does. A CRD that a chart manages is left
+//! alone.
 
 use kube::CustomResourceExt;
 use serde_json::{Value as Json, json};
@@ -15,7 +16,7 @@ use crate::module::{ModuleName, ModuleProblems};
 const KINDS: [Kind; 4] =
     [nginx::Nginx::KIND, dns::ClusterWide::KIND, dns::Local::KIND, domain::DomainCertificate::KIND];
 
-/// In the order of `KINDS`.
+/// The module's CRDs, in the order of `KINDS`.
 pub fn all() -> [Json; 4] {
     [
         nginx::crd(),
@@ -29,7 +30,7 @@ pub fn name(kind: Kind) -> String {
     format!("{}.{}", kind.plural(), kind.group())
 }
 
-/// Even one that does not decode.
+/// An NginxIngressController with no fields, so that one whose spec does not decode is counted too.
 #[derive(PartialEq, serde::Deserialize)]
 struct AnyNginx {}
 
@@ -66,7 +67,7 @@ impl Reconciler for Crds {
         ];
         match all().into_iter().zip(desired).find(|(crd, _)| crd["metadata"]["name"] == key.name()) {
             Some((crd, true)) => _ = plan.share(crd),
-            // Only the flag that switches nginx off asks for this, and even so nothing that is running goes with it.
+            // With nginx switched off its CRD is deleted, but only once no controller would be deleted with it.
             _ if key.name() == name(nginx::Nginx::KIND) && view.all::<Object<AnyNginx>>().is_empty() => {
                 live.into_iter().for_each(|live| _ = plan.delete(live));
             }

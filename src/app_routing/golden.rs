@@ -1,4 +1,4 @@
-//! The manifests, held to the Go operator's own.
+//! Compares the module's manifests with aks-app-routing-operator's golden files.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ fn settings(more: Value) -> AppRoutingSettings {
     serde_json::from_value(merged(base, more)).unwrap()
 }
 
-/// Without what Go writes for a field that is not set, or the one default that troupe spells out.
+/// Removes what Go writes for unset fields, and a `fieldRef`'s `apiVersion`, a default that only troupe writes out.
 fn normalize(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(normalize).collect(),
@@ -97,7 +97,7 @@ fn nginx_cases() -> Vec<(String, Vec<Value>)> {
             };
             let mut objects = with_namespace(&settings, nginx.manifests());
             if name == "full-with-target-cpu" {
-                // No threshold stands for the 63 that this file was made with.
+                // This golden file has a target of 63%, which no `threshold` gives.
                 assert_eq!(
                     std::mem::replace(&mut objects[11]["spec"]["targetCPUUtilizationPercentage"], json!(63)),
                     80
@@ -115,7 +115,7 @@ fn dns_cases() -> Vec<(String, Vec<Value>)> {
     };
     let (public, private) =
         (zones("public", "dnszones", ["one", "two"]), zones("private", "privatednszones", ["three", "four"]));
-    // These files were made with three settings empty, which no flag can be.
+    // The golden files were made with these three settings empty, which the flags do not allow.
     let render = |instance: Instance<'_>| Instance { registry: "", cloud: "", location: "", ..instance }.manifests();
     let mut all = Vec::new();
     let both = [public.clone(), private.clone()].concat();

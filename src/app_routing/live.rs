@@ -9,7 +9,8 @@ use super::kinds;
 use crate::api::document::Strings;
 use crate::api::nullable;
 
-/// It is the runtime's own selector, so that a projection shares the watch of what is applied.
+/// Caches only the module's objects. The runtime watches applied objects with the same selector, so the two share one
+/// watch.
 pub const MANAGED_OBJECTS: Cache =
     Cache::Labelled(Cow::Borrowed("app.kubernetes.io/managed-by=aks-app-routing-operator"));
 
@@ -35,7 +36,7 @@ impl Owners {
     }
 }
 
-/// One of the module's.
+/// A Deployment that the module manages.
 #[derive(PartialEq, Deserialize)]
 pub struct Deployment {
     spec: DeploymentSpec,
@@ -102,7 +103,8 @@ impl Resource for Deployment {
 }
 
 impl Deployment {
-    /// Under its key, so that one which is absent is not asked for; and nginx's under its class.
+    /// Indexes a Deployment by its key, so that looking up an absent one costs no request. nginx's is also indexed by
+    /// its IngressClass.
     const BY_TERM: Index<Object<Self>> = Index::new("term", |deployment| {
         let classes = deployment
             .values_of("--ingress-class=")
@@ -134,7 +136,7 @@ impl Deployment {
         &self.spec.selector.match_labels
     }
 
-    /// What follows `flag` in its containers' arguments.
+    /// The values of `flag` in the containers' arguments.
     pub fn values_of<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = &'a str> {
         self.spec
             .template

@@ -1,5 +1,5 @@
-//! Parts that the module's manifests share. A pod's template is the Go operator's, value for value and in its order, or a
-//! takeover would roll it.
+//! Parts that the module's manifests share. Pod templates must equal aks-app-routing-operator's in every value and in
+//! list order, or taking over from it would replace the pods.
 
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Plan};
@@ -10,14 +10,14 @@ use crate::config::AppRoutingSettings;
 use crate::module::rbac::Permission;
 use crate::util::json::merged;
 
-/// The Go operator's field manager. Under another, what that one applied could never be taken back.
+/// aks-app-routing-operator's field manager. Under any other, troupe could not remove the fields that it applied.
 pub const MANAGER: &str = "aks-app-routing-operator";
 
 pub const FQDN_ANNOTATION: &str = "kubernetes.azure.com/set-kube-service-host-fqdn";
 pub const NO_SIDECAR: (&str, &str) = ("openservicemesh.io/sidecar-injection", "disabled");
 
 impl Manifest {
-    /// `labels` go beside those that mark all of the module's objects.
+    /// A manifest with `labels`, and with the labels that mark all of the module's objects.
     pub fn new(kind: Kind, key: Key, labels: &Json, body: Json) -> Self {
         let mut manifest = Self::bare(kind, key, body);
         manifest.json["metadata"]["labels"] = managed(labels.clone());
@@ -36,7 +36,7 @@ pub fn namespace(settings: &AppRoutingSettings) -> Json {
     Manifest::bare(kinds::NAMESPACE, Key::global(&settings.namespace), json!({"metadata": {"labels": labels}})).json
 }
 
-/// Ahead of anything in the module's namespace.
+/// Applies the module's namespace. Call this before applying anything in it.
 pub fn share_namespace(settings: &AppRoutingSettings, plan: &mut Plan) {
     if *settings.namespace != *"kube-system" {
         plan.share(namespace(settings));
@@ -51,7 +51,7 @@ pub fn image(registry: &str, path: &str) -> String {
     image
 }
 
-/// A pod's spec, on AKS's system nodes if it can be.
+/// Adds the scheduling rules that prefer AKS's system nodes to a pod's spec.
 pub fn with_node_placement(spec: Json) -> Json {
     let preferred = json!([{"key": "kubernetes.azure.com/mode", "operator": "In", "values": ["system"]}]);
     let required = json!([
@@ -85,7 +85,7 @@ pub fn restricted_security_context(user: u16) -> Json {
     })
 }
 
-/// API groups, resources and verbs.
+/// An RBAC rule: API groups, resources and verbs.
 #[derive(Clone, Copy)]
 pub struct Rule(pub &'static [&'static str], pub &'static [&'static str], pub &'static [&'static str]);
 
@@ -99,7 +99,7 @@ impl Rule {
     }
 }
 
-/// A role and its binding to `account`. They are for the whole cluster if `key` has no namespace.
+/// A Role and its binding to `account`, or a ClusterRole and its binding if `key` has no namespace.
 pub fn grant(key: &Key, labels: &Json, rules: Vec<Json>, account: &Key) -> [Manifest; 2] {
     let (role, binding) = if key.namespace().is_empty() {
         (kinds::CLUSTER_ROLE, kinds::CLUSTER_BINDING)

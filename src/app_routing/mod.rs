@@ -3,7 +3,7 @@
 //! ```text
 //! NginxIngressController ─► twelve objects, and Served ─┬─► Ingress ─► IngressBackend, a warning
 //! Service ─► Ingress                                    └─► Ingress ─┐
-//!                                       NginxIngressController, Gateway ─┴─► SecretProviderClass ─► placeholder ─► Mishap
+//!                                       NginxIngressController, Gateway ─┴─► SecretProviderClass ─► placeholder ─► Events
 //! settings, ExternalDNS, ClusterExternalDNS ─► external-dns
 //! files or a server ─► Issued ─► DefaultDomainCertificate ─► Secret           nginx's metrics ─► Overloaded ─► eviction
 //! ```
@@ -63,11 +63,11 @@ pub fn declaration() -> Declaration {
     permissions.extend(nginx::KINDS.into_iter().chain(others).map(|kind| Permission::everywhere(kind, OWN)));
     for kind in reconciled {
         permissions.extend([Permission::everywhere(kind, WATCH), Permission::everywhere(kind, &["patch"]).on_status()]);
-        // An apply that creates is authorised by name.
+        // Unlike a POST, a server-side apply that creates an object can be authorized by name.
         permissions.push(Permission::everywhere(Crd::KIND, SHARE).named(crds::name(kind)));
     }
     permissions.push(Permission::everywhere(Crd::KIND, &["delete"]).named(crds::name(nginx::Nginx::KIND)));
-    // Kubernetes lets nobody grant what they do not hold. The alternative, `escalate`, is as good as everything.
+    // RBAC lets troupe grant only permissions that it holds. The alternative, `escalate`, would let it grant any.
     permissions.extend(nginx::rules().chain(dns::rules()).flat_map(manifest::Rule::permissions));
     Declaration { crds: crds::all().into(), permissions, webhooks: Vec::new() }
 }

@@ -1,4 +1,4 @@
-//! Open Service Mesh: a client certificate for nginx, and leave for it to reach an Ingress's backends.
+//! Open Service Mesh: gives nginx a client certificate, and allows it to reach an Ingress's backends.
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};

@@ -1,4 +1,4 @@
-//! An Ingress for a Service that asks for one.
+//! Creates an Ingress for each Service whose annotations ask for one.
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
@@ -54,7 +54,7 @@ impl Reconciler for Services {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        // Taking the annotations away is how a user takes the Ingress over.
+        // The Ingress is never pruned: a user takes it over by removing the Service's annotations.
         plan.keep_owned();
         let Some((service, _)) =
             active_object::<Annotated>(key, view, &mut plan, |settings| !settings.disable_ingress_nginx)
@@ -98,7 +98,7 @@ fn ingress(key: &Key, requested: &Annotations, host: &str, uri: &str, view: &Vie
 
 fn mesh_annotations(key: &Key, requested: &Annotations) -> Result<Json, String> {
     let account = non_empty(&requested.account).unwrap_or("default");
-    // It goes into nginx's configuration.
+    // The name goes into an nginx configuration snippet, so anything else could inject directives.
     if !is_dns_name(account) {
         return Err(format!("The service-account-name {account:?} is not a Kubernetes name"));
     }

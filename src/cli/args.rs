@@ -1,4 +1,4 @@
-//! The command line.
+//! The commands and their flags. Doc comments on these types become `--help`.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -279,7 +279,7 @@ impl CaChoice {
 }
 
 impl Base {
-    /// A valid `v1` spec of an OperatorConfig.
+    /// Reads `--config` and `--controller-name` into a valid `v1` spec of an OperatorConfig.
     pub fn read(&self) -> anyhow::Result<Json> {
         let mut spec = self.config.as_deref().map_or(Ok(json!({})), config::read_file)?;
         if let Some(name) = &self.controller_name {
@@ -295,7 +295,8 @@ impl Modules {
     }
 }
 
-/// Help and the version are printed here. A mistake comes back as one line.
+/// Parses the process's arguments. `--help` and `--version` print and exit here, and a usage error is returned as one
+/// line.
 pub fn parse() -> Result<Command, String> {
     let command = Command::command();
     let matches = command.clone().try_get_matches_from(compat::normalize_go_flags(std::env::args_os(), &command));
@@ -312,7 +313,7 @@ pub fn parse() -> Result<Command, String> {
     })
 }
 
-/// A flag of `run` that is given to `plan as`.
+/// A flag of `run` that was passed before `as` in `plan as`, where it would have no effect.
 fn ignored_flag<'a>(command: &'a clap::Command, matches: &ArgMatches) -> Option<&'a str> {
     let plan = matches.subcommand_matches("plan").filter(|plan| plan.subcommand().is_some())?;
     let flags = command.find_subcommand("plan")?.get_arguments();

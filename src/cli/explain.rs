@@ -1,4 +1,4 @@
-//! The command's side: asks, waits and prints.
+//! `troupe explain`: creates an Explanation, waits for the leader's answer, and prints it.
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -78,7 +78,7 @@ impl ExplainClient<'_> {
             }
         };
         let answer = timeout(self.time_limit, answered).await;
-        // If this fails, the leader does it.
+        // If this fails, the leader deletes the Explanation after a minute.
         _ = self.send(Http::delete(&path), Json::Null).await;
         answer.map_err(|_| {
             anyhow!("no answer in {:?}; is troupe running, and may it watch Explanations?", self.time_limit)
@@ -103,11 +103,11 @@ fn text(sections: &[ExplainSection]) -> String {
     let mut text = String::new();
     for ExplainSection { heading, lines } in sections {
         _ = writeln!(text, "{}{heading}", if text.is_empty() { "" } else { "\n" });
-        for (place, (label, line)) in lines.iter().enumerate() {
-            let is_repeated = place > 0 && lines[place - 1].0 == *label;
+        for (position, (label, line)) in lines.iter().enumerate() {
+            let is_repeated = position > 0 && lines[position - 1].0 == *label;
             _ = writeln!(text, "  {:<11} {line}", if is_repeated { "" } else { label });
         }
     }
-    // Objects' authors choose some of these words, and must not steer a terminal.
+    // The answer quotes objects, whose authors must not be able to send escape sequences to the terminal.
     text.replace(|c: char| c.is_control() && c != '\n', " ")
 }

@@ -26,7 +26,7 @@ pub fn main() -> ExitCode {
         Ok(command) => command,
         Err(usage) => {
             eprintln!("{usage}");
-            // For `plan`, 2 means that there are changes.
+            // A usage error exits with 2, except in `plan`, where 2 means that there are changes.
             return ExitCode::from(if std::env::args_os().nth(1).is_some_and(|name| name == "plan") { 1 } else { 2 });
         }
     };

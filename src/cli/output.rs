@@ -1,4 +1,4 @@
-//! Objects as they are printed: with no secrets, and nothing that would differ from run to run.
+//! Prepares objects for printing, with no secrets and nothing that differs from run to run, and prints.
 
 use std::io::Write;
 
@@ -8,7 +8,7 @@ use troupe_actors::Outcome;
 use crate::util::json::merge_patch;
 use crate::util::redact;
 
-/// An object that troupe has made.
+/// An object that troupe would create, without the fields that the API server assigns.
 pub fn created_object(object: &Json) -> Json {
     let mut shown = object.clone();
     let assigned = json!({"uid": null, "generation": null, "creationTimestamp": null, "managedFields": null});
@@ -24,7 +24,8 @@ pub fn hide_secrets(object: &mut Json) {
     }
 }
 
-/// What troupe has done to a given object: its name, a merge patch, and troupe's part of its status.
+/// What troupe would change in an input object: its name, a merge patch, and troupe's part of its status. `None` if
+/// nothing changes.
 pub fn changed_object(outcome: &Outcome, before: &Json, after: &Json) -> Option<Json> {
     let mut patch = merge_patch(before, after).unwrap_or(json!({}));
     json_patch::merge(&mut patch, &json!({"status": null, "metadata": {"managedFields": null}}));
@@ -49,7 +50,8 @@ pub fn remove_times(value: &mut Json) {
     }
 }
 
-/// Hides whatever a second run has answered differently: it comes from the clock, or from new keys.
+/// Replaces each value that differs in a `second` run with `(unknown)`. Such a value comes from the clock or from a new
+/// key.
 pub fn hide_unstable_values(value: &mut Json, second: &Json) {
     match value {
         Json::Object(members) => {
@@ -65,7 +67,7 @@ pub fn hide_unstable_values(value: &mut Json, second: &Json) {
 
 pub fn print(text: &[u8]) -> anyhow::Result<()> {
     match std::io::stdout().write_all(text) {
-        // The reader has seen enough, as `head` does.
+        // The reader, such as `head`, has closed the pipe, which is no error.
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),
     }

@@ -17,10 +17,10 @@ pub fn run_options(arguments: Run) -> anyhow::Result<RunOptions> {
         trace_prefix: arguments.trace_url.unwrap_or_default(),
         ..RunOptions::new(arguments.modules.each())
     };
-    for (place, ReplacedLease { module, lease }) in options.replaced.iter().enumerate() {
+    for (position, ReplacedLease { module, lease }) in options.replaced.iter().enumerate() {
         ensure!(options.modules.contains(module), "--replace names {}, which is not among --modules", module.name());
         let is_repeated =
-            options.replaced[..place].iter().any(|earlier| earlier.module == *module || earlier.lease == *lease);
+            options.replaced[..position].iter().any(|earlier| earlier.module == *module || earlier.lease == *lease);
         ensure!(!is_repeated, "--replace names {} or the Lease {lease} twice", module.name());
         options.settings.group_leases.push((module.name(), lease.clone()));
     }

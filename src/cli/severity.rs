@@ -17,7 +17,8 @@ pub fn reported_problems(outcome: &Outcome) -> impl Iterator<Item = (Severity, S
     outcome.warnings.iter().map(|(reason, message)| (severity(reason), message.clone())).chain(in_status)
 }
 
-/// Readiness and `Programmed` say nothing in a simulation, where no pod ever starts.
+/// Collects the problems in every condition under `part`. `Programmed` and readiness are ignored, because no pod ever
+/// starts in a simulation.
 fn in_conditions(part: &Json, found: &mut Vec<(Severity, String)>) {
     let message = || part["message"].as_str().unwrap_or_default().into();
     match (part["type"].as_str(), part["status"].as_str()) {
@@ -32,10 +33,10 @@ fn in_conditions(part: &Json, found: &mut Vec<(Severity, String)>) {
     }
 }
 
-/// That of an Event's reason. Some kinds have no conditions.
+/// The severity of an Event's reason. Events matter because some kinds have no conditions.
 fn severity(reason: &str) -> Severity {
     let marks = ["Collision", "Conflict", "Failed", "Invalid", "NoResources", "Rejected", "UnsupportedValue"];
-    // A certificate is often issued only after its Ingress is applied.
+    // A missing certificate is only a warning, because it is often issued after its Ingress is applied.
     let refuses = reason != "InvalidCertificateRef" && marks.iter().any(|mark| reason.contains(mark));
     if refuses { Severity::Refused } else { Severity::Warning }
 }

@@ -19,7 +19,8 @@ pub fn log_format(name: String) -> LogFormat {
     if name == "json" { LogFormat::Json } else { LogFormat::Human }
 }
 
-/// Go's forms are accepted, as the operators that troupe replaces are configured with them.
+/// Parses a listen address. Go's forms, `:PORT` and `0` for none, are accepted because the replaced operators are
+/// configured with them.
 pub fn address(text: &str) -> Result<Address, &'static str> {
     let address = match text.strip_prefix(':').map(str::parse) {
         _ if text == "0" => return Ok(Address(None)),
@@ -33,7 +34,7 @@ pub fn object_name(text: &str) -> Result<String, &'static str> {
     is_dns_name(text).then(|| text.into()).ok_or("expected a Kubernetes name: lower-case letters, digits, '-' and '.'")
 }
 
-/// The API server's own rules for a webhook's URL.
+/// Parses a webhook's URL by the API server's rules.
 pub fn webhook_url(text: &str) -> Result<Url, &'static str> {
     let is_plain = |url: &Url| {
         url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none()

@@ -12,7 +12,7 @@ use crate::util::literal;
 const PREFIX: &str = "CSQL_PROXY_";
 const CREDENTIALS: [&str; 2] = ["/var/run/secrets/cloud-sql", "credentials.json"];
 
-/// What it depends on, besides its AuthProxyWorkload.
+/// What the proxy's container depends on, besides its AuthProxyWorkload.
 pub struct Context<'a> {
     pub settings: &'a CloudSqlSettings,
     pub default_image: &'a str,
@@ -21,7 +21,7 @@ pub struct Context<'a> {
     pub pod_has_seccomp: bool,
 }
 
-/// Without what every container of the pod gets.
+/// The proxy's container, without the variables and mounts that every container of the pod gets.
 pub fn container(proxy: &AuthProxyRef<'_>, context: &Context<'_>) -> Json {
     let options = proxy.spec.proxy();
     let mut container = options.container.as_ref().map_or_else(|| generated(proxy, context), |whole| json!(whole));
@@ -29,14 +29,15 @@ pub fn container(proxy: &AuthProxyRef<'_>, context: &Context<'_>) -> Json {
         merge(&mut container, json!(patch));
     }
     container["name"] = names::container(proxy.key).into();
-    // Without this, the pod would wait for it to end.
+    // Without this, the kubelet would treat the proxy as an ordinary init container and wait for it to exit.
     if context.is_native && container["restartPolicy"].is_null() {
         container["restartPolicy"] = "Always".into();
     }
     container
 }
 
-/// It has no `preStop`: the kubelet cannot reach the admin port, and the proxy stops on SIGTERM.
+/// The container for an AuthProxyWorkload that supplies none. It has no `preStop` hook: the kubelet cannot reach the
+/// admin port, and the proxy stops on SIGTERM.
 fn generated(
     proxy: &AuthProxyRef<'_>,
     Context { settings, default_image, ports, pod_has_seccomp, .. }: &Context<'_>,
@@ -93,12 +94,12 @@ fn argument(instance: &Instance, port: i32) -> String {
     literal(&format!("{}?{}", non_empty(&instance.connection_string).unwrap_or_default(), parameters.join("&")))
 }
 
-/// As the API server stores it, which is with no empty value.
+/// An `env` entry as the API server stores it, which leaves out an empty `value`.
 pub fn variable((name, value): &(String, String)) -> Json {
     if value.is_empty() { json!({"name": name}) } else { json!({"name": name, "value": literal(value)}) }
 }
 
-/// Those that only this proxy gets.
+/// The environment variables that configure this proxy. No other container gets them.
 pub fn variables(spec: &Spec, ports: &Ports) -> Vec<(String, String)> {
     let (options, none) = (spec.proxy(), Telemetry::default());
     let telemetry = options.telemetry.as_ref().unwrap_or(&none);
@@ -141,7 +142,7 @@ pub fn variables(spec: &Spec, ports: &Ports) -> Vec<(String, String)> {
     all.into_iter().filter_map(|(name, value)| Some((format!("{PREFIX}{name}"), value?))).collect()
 }
 
-/// Those of a container that was made for a proxy, as far as it has any.
+/// Reads the ports back from an existing proxy container. A port that is not found is 0.
 pub fn ports_of(container: &Json) -> Ports {
     let list = |name: &str| container[name].as_array().into_iter().flatten();
     let variable = |name: &str| {
@@ -155,7 +156,8 @@ pub fn ports_of(container: &Json) -> Ports {
     Ports { health: variable("HTTP_PORT"), admin: variable("ADMIN_PORT"), instances }
 }
 
-/// A merge patch, except that entries of some lists are merged by their key, and that a probe has only one handler.
+/// Applies `containerPatch`. It is a merge patch, except that `env`, `volumeMounts` and `ports` are merged by key, and
+/// that a probe's new handler replaces `httpGet`.
 fn merge(container: &mut Json, mut patch: Json) {
     const HANDLERS: [&str; 4] = ["httpGet", "exec", "tcpSocket", "grpc"];
     for (list, key) in [("env", "name"), ("volumeMounts", "mountPath"), ("ports", "containerPort")] {

@@ -13,7 +13,7 @@ use crate::config::{CloudSqlSettings, Sidecar};
 const INIT: &str = "/spec/initContainers";
 const MAIN: &str = "/spec/containers";
 
-/// The operations of a JSON patch for `object`, of which `pod` is the projection; or every conflict.
+/// The JSON patch that gives the pod its proxies, or the messages of all conflicts. `pod` is `object`, decoded.
 pub fn inject(
     object: &Json,
     pod: &Workload,
@@ -23,7 +23,8 @@ pub fn inject(
 ) -> Result<Vec<Json>, Vec<String>> {
     let mut patch = Patch::new(object.clone());
     let names: Vec<_> = proxies.iter().map(|proxy| json!(names::container(proxy.key))).collect();
-    // The Go operator adds its proxy whether or not the pod has one, and the API server refuses two of a name.
+    // cloud-sql-proxy-operator adds its proxy even if the pod has one, and the API server rejects two containers of one
+    // name.
     for name in &names {
         patch.remove_repeats(INIT, name);
         patch.remove_repeats(MAIN, name);
@@ -44,7 +45,7 @@ pub fn inject(
         patch.put_all(&format!("{container}/volumeMounts"), &mounts, false);
     };
 
-    // Ahead of the container's own variables, which can then refer to them.
+    // The shared variables go before a container's own, so that those can refer to them with `$(NAME)`.
     for list in [INIT, MAIN] {
         for position in 0..patch.list(list).len() {
             if !names.contains(&patch.list(list)[position]["name"]) {
@@ -78,8 +79,9 @@ pub fn inject(
     Ok(patch.operations)
 }
 
-/// In place of its namesake. Otherwise a native sidecar goes `after` some init containers, and after the `proxies` that
-/// are there already; and a classic one goes last.
+/// Adds a proxy's container, or replaces the one of the same name. A native sidecar goes after the init containers in
+/// `after`, and after the `proxies` that are already there. With `after` as `None` it is a classic sidecar, and goes
+/// last.
 fn place(patch: &mut Patch, container: Json, after: Option<&[String]>, proxies: &[Json]) {
     let (list, other) = if after.is_some() { (INIT, MAIN) } else { (MAIN, INIT) };
     if let Some(position) = patch.position(other, &container["name"]) {

@@ -19,7 +19,7 @@ pub static POD: &WorkloadKind = &KINDS[0];
 pub static REPLICA_SET: &WorkloadKind = &KINDS[1];
 static JOB: &WorkloadKind = &KINDS[2];
 
-/// A workload of the kind `ALL[K]`. One that is `LIVE` comes from the API server, and not from the cache.
+/// A workload of the kind `ALL[K]`. With `LIVE`, it is read from the API server and not from the cache.
 #[derive(PartialEq, Deserialize)]
 struct Of<const K: usize, const LIVE: bool = false>(Workload);
 
@@ -37,11 +37,11 @@ impl<const K: usize> Of<K> {
     });
 }
 
-/// What workloads of one kind and namespace can be found by.
+/// An index term that finds workloads of one kind in one namespace.
 pub enum Term<'a> {
-    /// With none, they all are.
+    /// The workloads with this label, or all of them for `None`.
     Labelled(Option<(&'a str, &'a str)>),
-    /// A UID.
+    /// The workloads whose owner has this UID.
     OwnedBy(&'a str),
 }
 
@@ -71,15 +71,15 @@ type Get = for<'a> fn(&View<'a>, &Key) -> Option<Found<'a>>;
 
 pub struct WorkloadKind {
     pub kind: Kind,
-    /// What it makes on the way to pods.
+    /// The kind that this kind's controller creates, such as ReplicaSet for Deployment.
     pub child: Option<&'static WorkloadKind>,
-    /// Declares what all but `get_live` read.
+    /// Declares what `get` and `find` read.
     pub needs: fn(&mut Needs<'_>),
     pub needs_live: fn(&mut Needs<'_>),
     pub get: Get,
     pub get_live: Get,
     find: for<'a> fn(&View<'a>, &Key) -> Vec<Found<'a>>,
-    /// With a merge patch, or with none to delete it.
+    /// Sends a merge patch, or deletes the workload for `None`.
     write: fn(&mut Plan, &View<'_>, &Key, Option<Json>),
 }
 
@@ -111,7 +111,8 @@ impl WorkloadKind {
         KINDS.get(kind_index(name)?)
     }
 
-    /// A Job's template cannot be changed, and a CronJob's next Job needs no telling.
+    /// Whether a stamp in the pod template rolls this kind. A Job's template is immutable, and a CronJob's next Job
+    /// gets the current proxy anyway.
     pub fn takes_stamps(&self) -> bool {
         self.kind.group() == "apps"
     }

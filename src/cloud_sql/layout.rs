@@ -9,26 +9,26 @@ use crate::api::non_empty;
 
 pub const QUIT_URLS: &str = "CSQL_PROXY_QUIT_URLS";
 
-/// Two claims that cannot both be met.
+/// A port or a variable that two parties want to use differently.
 pub struct Conflict {
-    /// The later one, from its spec down.
+    /// The path of the later party's field, below `spec`.
     pub field: String,
     pub message: String,
 }
 
 #[derive(Default)]
 pub struct Layout {
-    /// For each proxy.
+    /// Each proxy's ports, in the order of the proxies.
     pub ports: Vec<Ports>,
-    /// For every container.
+    /// The environment variables that every container gets.
     pub variables: Vec<(String, String)>,
-    /// Volumes for every container, each with its folder.
+    /// The name and the mount path of each socket volume. Every container mounts them.
     pub folders: Vec<(String, String)>,
     pub conflicts: Vec<Conflict>,
 }
 
 impl Layout {
-    /// `used` are the ports of the pod's own containers. A proxy keeps the ports that it `previous`, where they are free.
+    /// `used` are the ports of the pod's own containers. A proxy keeps its `previous` ports where they are still free.
     pub fn new(
         proxies: &[AuthProxyRef<'_>],
         used: &[(i32, Box<str>)],
@@ -72,7 +72,7 @@ impl Layout {
             if settings.container.is_some() {
                 requested.clear();
             }
-            // Before any is picked, so that none takes what a later entry names.
+            // Reserve the explicit ports before picking any, so that no picked port takes one that a later entry names.
             for (field, port) in
                 requested.iter().filter_map(|(field, port, ..)| Some((field, port.filter(|port| *port != 0)?)))
             {
@@ -111,7 +111,7 @@ impl Layout {
         let generated = || proxies.iter().zip(&self.ports).filter(|(proxy, _)| proxy.spec.proxy().container.is_none());
         let urls: Vec<_> =
             generated().map(|(_, ports)| format!("http://localhost:{}/quitquitquit", ports.admin)).collect();
-        // A shared variable reaches the proxies too, and must leave theirs alone.
+        // Shared variables are set in the proxies' containers too, so they must not override a proxy's own.
         let mut claims = vec![(QUIT_URLS.to_owned(), urls.join(" "), "every proxy".to_owned())];
         for (proxy, ports) in generated() {
             let variables = container::variables(proxy.spec, ports).into_iter();
@@ -179,7 +179,7 @@ pub fn folder(path: &str) -> String {
     format!("/{}", segments.join("/"))
 }
 
-/// Sockets in one folder share the first one's volume.
+/// Adds a volume for the folder of the socket at `path`. Sockets in one folder share a volume.
 fn share_folder(folders: &mut Vec<(String, String)>, proxy: &AuthProxyRef<'_>, instance: &Instance, path: &str) {
     let (folder, connection) = (folder(path), non_empty(&instance.connection_string).unwrap_or_default());
     if folders.iter().all(|(_, earlier)| *earlier != folder) {

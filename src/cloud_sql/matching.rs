@@ -10,10 +10,11 @@ use super::stamp;
 use super::workload::{Owner, Pairs, Workload};
 use crate::api::non_empty;
 
-/// Owners can form a cycle, or a wide tree.
+/// The limit on the owners and stamps that are followed for one pod. Owner references can form a cycle, or a wide tree.
 const MAX_CANDIDATES: usize = 16;
 
-/// Under its namespace, and under the one thing that all of its workloads have.
+/// Indexes an AuthProxyWorkload by its namespace, and by the name or the one label that every workload it selects must
+/// have.
 const BY_TERM: Index<Object<AuthProxy>> = Index::new("term", |proxy| {
     let WorkloadSelector { kind, name, selector } = &proxy.spec.workload_selector;
     let label = selector.as_ref().and_then(|selector| selector.first_label());
@@ -33,7 +34,7 @@ pub fn needs(needs: &mut Needs<'_>) {
     KINDS.iter().for_each(|kind| (kind.needs)(needs));
 }
 
-/// Declares what [`for_new_pod`] and [`AuthProxyRef::awaits_workload`] read besides.
+/// Declares the uncached reads of [`for_new_pod`] and [`AuthProxyRef::awaits_workload`].
 pub fn needs_live(needs: &mut Needs<'_>) {
     needs.watch::<LiveAuthProxy>();
     KINDS.iter().for_each(|kind| (kind.needs_live)(needs));
@@ -43,7 +44,7 @@ pub fn needs_live(needs: &mut Needs<'_>) {
 struct Candidate<'a> {
     kind: &'static WorkloadKind,
     name: &'a str,
-    /// Absent for an owner that cannot be found.
+    /// `None` for an owner that cannot be found, which no label selector then matches.
     labels: Option<&'a Pairs>,
 }
 
@@ -63,7 +64,7 @@ impl WorkloadSelector {
 }
 
 impl<'a> AuthProxyRef<'a> {
-    /// In order of name.
+    /// The workloads that this AuthProxyWorkload selects, in order of name.
     pub fn workloads(&self, view: &View<'a>) -> Vec<Found<'a>> {
         let workload_selector @ WorkloadSelector { kind, name, selector } = &self.spec.workload_selector;
         let Some(kind) = WorkloadKind::named(kind) else { return Vec::new() };
@@ -79,7 +80,7 @@ impl<'a> AuthProxyRef<'a> {
         all
     }
 
-    /// Whether the workload that it names exists, and has yet to reach the cache.
+    /// Whether the selector names a workload that exists on the API server but is not in the cache yet.
     pub fn awaits_workload(&self, view: &View<'_>) -> bool {
         let WorkloadSelector { kind, name, .. } = &self.spec.workload_selector;
         let Some((kind, name)) = WorkloadKind::named(kind).zip(non_empty(name)) else { return false };
@@ -87,7 +88,8 @@ impl<'a> AuthProxyRef<'a> {
         kind.takes_stamps() && (kind.get)(view, &key).is_none() && (kind.get_live)(view, &key).is_some()
     }
 
-    /// Those that share the pods of `workload` with this one, and this one; in order of name.
+    /// This AuthProxyWorkload and the others that apply to the pods of `workload`, in order of name. With no workload,
+    /// the others are those with an equal selector.
     pub fn sharing_pods(&self, workload: Option<&Found<'a>>, view: &View<'a>) -> Vec<AuthProxyRef<'a>> {
         let mut all = match workload {
             Some(found) => {
@@ -97,7 +99,7 @@ impl<'a> AuthProxyRef<'a> {
                     labels: Some(&found.workload.pod_labels),
                 });
                 let mut candidates = owner_chain(view, self.key, found.into(), &found.workload.owners, false);
-                // What it makes on the way has the labels of its template.
+                // The ReplicaSet or Job between a workload and its pods has the labels of the workload's template.
                 let between = found.kind.child.filter(|child| *child != POD);
                 candidates.extend(
                     between
@@ -124,7 +126,8 @@ impl<'a> From<&Found<'a>> for Candidate<'a> {
     }
 }
 
-/// In order of name. What the cache lacks, or is shown by the pod's stamps to be behind on, is read live.
+/// The AuthProxyWorkloads that apply to a new pod, in order of name. Owners that are not cached, and AuthProxyWorkloads
+/// of which the pod has a newer stamp than the cache, are read from the API server.
 pub fn for_new_pod<'a>(view: &View<'a>, key: &'a Key, pod: &'a Workload) -> Vec<AuthProxyRef<'a>> {
     let ahead = pod.stamps().filter_map(|(name, value)| {
         let (key, stamp) = (key.sibling(name), stamp::read(value)?);

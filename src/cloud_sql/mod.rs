@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! a new pod ─► its owners ─► AuthProxyWorkloads ─► layout ─► containers ─► a patch              the pod webhook
-//! an AuthProxyWorkload ─► its workloads ─► their pods ─► survey ─► stamps, deletions, status    the reconciler
+//! an AuthProxyWorkload ─► its workloads ─► their pods ─► state ──► stamps, deletions, status    the reconciler
 //! ```
 
 mod container;

@@ -1,4 +1,5 @@
-//! The names of containers and volumes. They are the Go operator's, or its pods would seem to have no proxy.
+//! The names of the proxies' containers and volumes. They must be cloud-sql-proxy-operator's, or troupe would not
+//! recognize the proxies in that operator's pods.
 
 use troupe_actors::Key;
 
@@ -25,7 +26,8 @@ fn name(text: &str) -> String {
         )
     };
     let mut short = if PREFIX.len() + text.len() > LIMIT { ends(text) } else { text.into() };
-    // Kubernetes would refuse that one, so no pod has it. The hash keeps `a.b` apart from `a-b`.
+    // cloud-sql-proxy-operator's name would be invalid here, so no existing pod has it and troupe may differ. The hash
+    // keeps `a.b` apart from `a-b`.
     if !short.chars().all(is_plain) || short.ends_with('-') {
         let plain = text.replace(|c| !is_plain(c), "-");
         short = if PREFIX.len() + plain.len() + hash.len() > LIMIT { ends(&plain) } else { plain + &hash };

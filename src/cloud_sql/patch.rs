@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 pub struct Patch {
-    /// As the operations so far leave it.
+    /// The object after the operations so far.
     pub object: Json,
     pub operations: Vec<Json>,
 }
@@ -13,7 +13,7 @@ impl Patch {
         Self { object, operations: Vec::new() }
     }
 
-    /// An absent one is empty.
+    /// The list at `path`, which is empty if it is absent.
     pub fn list(&self, path: &str) -> &[Json] {
         self.object.pointer(path).and_then(Json::as_array).map_or(&[], Vec::as_slice)
     }
@@ -40,7 +40,8 @@ impl Patch {
         positions.into_iter().rev().skip(1).for_each(|position| self.remove(list, position));
     }
 
-    /// Replaces each entry's namesakes. Those that have none go, in order, to the front or else to the end.
+    /// Puts `entries` in a list. Each replaces the entries of the same name. New ones go, in order, to the front or to
+    /// the end.
     pub fn put_all(&mut self, list: &str, entries: &[Json], in_front: bool) {
         if self.list(list).is_empty() && !entries.is_empty() {
             return self.apply(json!({"op": "add", "path": list, "value": entries}));
@@ -74,7 +75,8 @@ impl Patch {
         }
     }
 
-    /// One that does not fit the object is left out: that is then no pod, and the API server will say so.
+    /// Applies and records an operation. One that fails is left out: the object is then no valid pod, and the API
+    /// server will reject it.
     fn apply(&mut self, operation: Json) {
         let parsed = serde::Deserialize::deserialize(&operation);
         if parsed.is_ok_and(|parsed| json_patch::patch(&mut self.object, &[parsed]).is_ok()) {

@@ -47,7 +47,7 @@ pub fn pod(
     (!response.patch.is_empty()).then(|| response.apply_patch(&mut object).map(|()| object).map_err(|why| vec![why]))
 }
 
-/// The AuthProxyWorkloads of a settled simulation that have new pods refused.
+/// The AuthProxyWorkloads in a settled simulation whose conflicts would make the webhook deny new pods.
 pub fn refusals(simulation: &Simulation) -> Vec<Impact> {
     let proxies = simulation.outcomes().filter(|outcome| outcome.kind == AuthProxy::KIND);
     let refusals = proxies.flat_map(|outcome| {
@@ -57,7 +57,7 @@ pub fn refusals(simulation: &Simulation) -> Vec<Impact> {
     refusals.collect()
 }
 
-/// What a workload's own controller makes from its template.
+/// The object that a workload's controller would create from its template.
 fn child_from_template(kind: Kind, key: &Key, parent: &Json, is_pod: bool) -> Option<Json> {
     let spec = &parent["spec"];
     let mut child = match (spec.get("jobTemplate"), spec.get("template")) {

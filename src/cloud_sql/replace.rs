@@ -1,4 +1,4 @@
-//! Deletes pods that have missed their proxy and are failing, so that their controller makes others.
+//! Deletes failing pods that were admitted without their proxy, so that their controller creates new ones that get it.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,8 @@ const FIRST_DELAY: SignedDuration = SignedDuration::from_secs(10);
 const MAX_DELAY: SignedDuration = SignedDuration::from_mins(10);
 const RESET_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
-/// How often in a row one controller's pods have been deleted, and when last. This is a stored format.
+/// How many times in a row one controller's pods have been deleted, and when last. It is stored in an annotation, so
+/// its fields must not be renamed.
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 struct DeletionBackoff {
     count: u32,
@@ -27,12 +28,13 @@ fn annotate(object: &Object<AuthProxy>, annotations: &StateAnnotations, plan: &m
     plan.patch(object, json!({"metadata": {"annotations": annotations}}));
 }
 
-/// Pods have their age in whole seconds.
+/// The time, rounded down to compare it with a `creationTimestamp`, which has whole seconds.
 fn this_second(view: &View<'_>) -> Timestamp {
     Timestamp::from_second(view.now().as_second()).unwrap_or_default()
 }
 
-/// Before the finalizer is held: one that is there already is the Go operator's.
+/// Records when troupe took the object over from cloud-sql-proxy-operator. Call this before adding the finalizer: a
+/// finalizer that is already there shows that the other operator managed the object.
 pub fn record_takeover(object: &Object<AuthProxy>, view: &View<'_>, plan: &mut Plan) {
     if object.metadata.annotations.taken_over.is_none() {
         let is_inherited = object.meta.finalizers.iter().any(|finalizer| **finalizer == *FINALIZER);
@@ -41,8 +43,8 @@ pub fn record_takeover(object: &Object<AuthProxy>, view: &View<'_>, plan: &mut P
     }
 }
 
-/// A pod from before a takeover stays. So does, for longer each time, one that is itself a replacement: the webhook may
-/// be out of reach.
+/// Deletes the failing pods that have no proxy, except those from before a takeover. If the replacements have no proxy
+/// either, the webhook may be unreachable, so further deletions back off.
 pub fn failing_pods(object: &Object<AuthProxy>, states: &[WorkloadState<'_>], view: &View<'_>, plan: &mut Plan) {
     let StateAnnotations { taken_over, replacements } = &object.metadata.annotations;
     let since =

@@ -1,4 +1,5 @@
-//! The reconciler: stamps workloads whose pods are behind, has failing ones replaced, and says how they all stand.
+//! The reconciler of AuthProxyWorkloads: stamps workloads whose pods are out of date, replaces failing pods, and writes
+//! the status.
 
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ use crate::config::{CloudSqlSettings, Section};
 /// The reason of the warning that a workload's new pods are refused.
 pub const CONFLICT: &str = "Conflict";
 const MAX_ENTRIES: usize = 100;
-/// Its counts change with every pod of a rollout.
+/// The least time between status writes. The counts in the status change with every pod of a rollout.
 const STATUS_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Rollouts {
@@ -51,7 +52,8 @@ impl Reconciler for Rollouts {
         };
         if object.meta.deleting {
             stamp(&mut plan);
-            // Once this has gone, nothing would stamp a workload that turns up late.
+            // Keep the finalizer until the workload is cached. Once the AuthProxyWorkload is gone, nothing would roll
+            // that workload.
             if !proxy.awaits_workload(view) {
                 plan.release_finalizer(FINALIZER);
             }
@@ -79,7 +81,8 @@ impl Reconciler for Rollouts {
 }
 
 impl Rollouts {
-    /// Why no pod should be replaced for it.
+    /// The problem that stops this AuthProxyWorkload from rolling or deleting pods, if there is one. Tolerated errors
+    /// only get an Event.
     fn blocker(&self, proxy: &AuthProxyRef<'_>, plan: &mut Plan) -> Option<Problem> {
         let (tolerated, fatal): (Vec<_>, Vec<_>) =
             validation::errors(proxy).into_iter().partition(|error| error.is_tolerated);
@@ -116,7 +119,8 @@ fn status(proxy: &AuthProxyRef<'_>, blocker: Option<Problem>, states: &[Workload
             )
         }
     };
-    // Pods that are selected by label come and go all day, and each would cost a write.
+    // Up-to-date pods that are selected by label are not listed. They come and go often, and each would cost a status
+    // write.
     let is_named = proxy.spec.workload_selector.name.as_deref().is_some_and(|name| !name.is_empty());
     all.retain(|(workload, problem)| workload.kind != POD || is_named || problem.is_some());
     let entries = all.into_iter().take(MAX_ENTRIES).map(|(workload, problem)| {

@@ -10,7 +10,7 @@ use crate::api::selector::Selector;
 use crate::api::{Condition, with_optional_spec};
 use crate::config::Sidecar;
 
-/// The Go operator's, so that either can release what the other has held.
+/// cloud-sql-proxy-operator's finalizer, so that either operator can remove what the other has added.
 pub const FINALIZER: &str = "cloudsql.cloud.google.com/AuthProxyWorkload-finalizer";
 
 #[derive(PartialEq, Deserialize)]
@@ -26,7 +26,7 @@ impl Resource for AuthProxy {
     const FROZEN_BY_PAUSE: bool = true;
 }
 
-/// For when a pod shows that the cache is behind.
+/// An AuthProxyWorkload that is read from the API server, for when a pod's stamp shows that the cache is behind.
 #[derive(PartialEq, Deserialize)]
 pub struct LiveAuthProxy(pub AuthProxy);
 
@@ -36,7 +36,7 @@ impl Resource for LiveAuthProxy {
     const OPTIONAL: bool = true;
 }
 
-/// An AuthProxyWorkload, which need not be stored.
+/// A borrowed AuthProxyWorkload: a stored one, or one that a webhook is reviewing.
 #[derive(Clone, Copy)]
 pub struct AuthProxyRef<'a> {
     pub key: &'a Key,
@@ -56,10 +56,11 @@ pub struct Metadata {
     pub annotations: StateAnnotations,
 }
 
-/// What troupe keeps on the object, and not in its status, where another CRD would prune it. This is a stored format.
+/// troupe's state for one AuthProxyWorkload. It is in annotations because cloud-sql-proxy-operator's CRD would prune it
+/// from the status. The names and values are a stored format.
 #[derive(Default, PartialEq, Deserialize, Serialize)]
 pub struct StateAnnotations {
-    /// A time, or `never`.
+    /// When troupe took the object over from cloud-sql-proxy-operator, or `never`.
     #[serde(rename = "troupe.dev/taken-over", skip_serializing_if = "Option::is_none")]
     pub taken_over: Option<String>,
     #[serde(rename = "troupe.dev/replacements", skip_serializing_if = "Option::is_none")]

@@ -1,5 +1,5 @@
-//! The stamp: an annotation that says which version of an AuthProxyWorkload a pod has. Put in a template, it has a
-//! workload replace its pods. It is the Go operator's, and a stored format.
+//! The stamp: an annotation that says which generation of an AuthProxyWorkload a pod has. Changing it in a pod template
+//! rolls the workload. It is a stored format, shared with cloud-sql-proxy-operator.
 
 use super::spec::AuthProxyRef;
 use crate::api::non_empty;
@@ -11,7 +11,7 @@ const DEFAULT_IMAGE: &str = "gcr.io/cloud-sql-connectors/cloud-sql-proxy:2.24.1"
 pub struct Stamp<'a> {
     pub generation: i64,
     pub is_deletion: bool,
-    /// Empty unless the default one is used.
+    /// The default image at the time of stamping. It is empty if the AuthProxyWorkload names an image.
     image: &'a str,
 }
 
@@ -26,7 +26,7 @@ impl AuthProxyRef<'_> {
         format!("{PREFIX}{}", self.key.name())
     }
 
-    /// `default_image` is from [`default_image`](Self::default_image).
+    /// The stamp's value. `default_image` comes from [`default_image`](Self::default_image).
     pub fn stamp(&self, default_image: &str) -> String {
         let image = if non_empty(&self.spec.proxy().image).is_some() { "" } else { default_image };
         match self.meta.deleted {
@@ -35,8 +35,8 @@ impl AuthProxyRef<'_> {
         }
     }
 
-    /// Its image counts only once an administrator has chosen one, so that neither a takeover nor an upgrade of troupe
-    /// restarts anything.
+    /// Whether the stamp `value` is up to date. Its image is compared only if the setting `cloudSql.image` is set, so
+    /// that neither a takeover nor an upgrade of troupe restarts pods.
     pub fn is_current(&self, value: Option<&str>, settings: &CloudSqlSettings) -> bool {
         let (proxy, Some(stamp)) = (self.spec.proxy(), value.and_then(read)) else { return false };
         let has_own_image = non_empty(&proxy.image).is_some() || proxy.container.is_some() || self.meta.deleting;
@@ -44,7 +44,8 @@ impl AuthProxyRef<'_> {
             && (has_own_image || settings.image.as_deref().is_none_or(|chosen| chosen == stamp.image))
     }
 
-    /// A pod that has `inherited` a stamp from its template is like its siblings, whichever replica admits it.
+    /// The image for a proxy that names none. The stamp that a pod has `inherited` from its template decides first, so
+    /// that a workload's pods get one image whichever release of troupe admits them.
     pub fn default_image<'a>(&self, inherited: Option<&'a str>, settings: &'a CloudSqlSettings) -> &'a str {
         let kept = inherited
             .and_then(read)

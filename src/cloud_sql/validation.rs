@@ -1,4 +1,4 @@
-//! What is wrong with an AuthProxyWorkload.
+//! Validates an AuthProxyWorkload.
 
 use k8s_openapi::api::core::v1::{Container, ResourceRequirements, SecurityContext};
 use serde::de::DeserializeOwned;
@@ -15,7 +15,8 @@ use crate::api::{is_data_key, is_dns_label, is_dns_name, is_quantity, non_empty}
 pub struct FieldError {
     pub field: String,
     pub message: String,
-    /// The Go operator lets it in, so an object that has it is still served, and can be edited.
+    /// Whether cloud-sql-proxy-operator accepts this error. An existing object that has it is still served, and can
+    /// still be edited.
     pub is_tolerated: bool,
 }
 
@@ -72,7 +73,8 @@ pub fn errors(proxy: &AuthProxyRef<'_>) -> Vec<FieldError> {
     all.0
 }
 
-/// What an update may not do. Workloads that are no longer selected would keep their proxies.
+/// The errors for fields that an update may not change. If the selector changed, workloads that it no longer selects
+/// would keep their proxies.
 pub fn changes(old: &Spec, new: &Spec) -> Vec<FieldError> {
     let (mut all, before, after) = (FieldErrors::default(), &old.workload_selector, &new.workload_selector);
     for (is_same, field) in [
@@ -87,7 +89,7 @@ pub fn changes(old: &Spec, new: &Spec) -> Vec<FieldError> {
 }
 
 impl FieldErrors {
-    /// Its fields go by `workload`, as they do for the Go operator.
+    /// The errors' paths say `workload` and not `workloadSelector`, as cloud-sql-proxy-operator's do.
     fn selector(&mut self, WorkloadSelector { kind, name, selector }: &WorkloadSelector) {
         self.require(
             non_empty(name).is_some() != selector.is_some(),
@@ -127,7 +129,7 @@ impl FieldErrors {
                 "must be the name of a variable: letters, digits, '_', '-' and '.', with no digit first",
             );
         }
-        // These would end up as further parameters, or as a flag.
+        // The proxy would read these characters as the start of further parameters, or of a flag.
         let is_text = !connection.contains(['?', '&']) && !connection.starts_with('-');
         self.recommend(is_text, &format!("{at}.connectionString"), "must hold no '?' or '&', and not begin with '-'");
         self.recommend(
@@ -186,7 +188,8 @@ impl FieldErrors {
         self.open::<Container>(&at("containerPatch"), &proxy.container_patch, "/resources");
     }
 
-    /// Checks the types in a part of a pod, and the amounts under the pointer `resources`.
+    /// Checks that `part` decodes as a `T`, and that the requests and limits at the JSON pointer `resources` are
+    /// quantities.
     fn open<T: DeserializeOwned>(&mut self, at: &str, part: &Option<Open>, resources: &str) {
         let Some(mut part) = part.as_ref().map(|part| json!(part)) else { return };
         for list in ["requests", "limits"] {

@@ -23,13 +23,14 @@ impl HasSidecars {
         Key::global("server")
     }
 
-    /// Every supported release has them, so that is assumed of one that does not say.
+    /// Whether the API server has native sidecars. Every supported release does, so that is assumed if the version is
+    /// unknown.
     pub fn of(view: &View<'_>) -> bool {
         view.derived::<Self>(&Self::key()).is_none_or(|known| known.0)
     }
 }
 
-/// By major and minor alone, whatever a vendor has added.
+/// Compares only the major and minor version, because vendors add their own suffixes. `None` if `version` has none.
 fn has_sidecars(version: &str) -> Option<bool> {
     let mut numbers = version.trim_start_matches('v').split(|c: char| !c.is_ascii_digit()).map(str::parse::<u64>);
     let (major, minor) = (numbers.next()?.ok()?, numbers.next()?.ok()?);

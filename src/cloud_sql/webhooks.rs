@@ -14,7 +14,8 @@ use crate::config::{CloudSqlSettings, Section};
 use crate::module::Installation;
 use crate::module::admission::{Admission, AdmissionFn, CacheReview, Request, Response, Webhook};
 
-/// The namespaces whose pods never reach the webhook, so that it cannot get in the way of its own repair.
+/// The namespaces whose pods bypass the webhook, so that a broken webhook cannot keep troupe or the cluster's own pods
+/// from starting.
 pub fn excluded_namespaces(installation: &Installation) -> Vec<String> {
     let operator_namespace = Some(&installation.namespace)
         .filter(|namespace| installation.registers_webhooks && *namespace != "kube-system");
@@ -37,11 +38,13 @@ pub fn all(excluded_namespaces: &[String]) -> Vec<Webhook> {
             "name": "pods.cloud-sql.troupe.dev",
             "timeoutSeconds": 2,
             "namespaceSelector": {"matchExpressions": [elsewhere]},
-            // A later webhook can add containers: a mesh's, or the Go operator's copy of a proxy.
+            // A later webhook can add containers, such as a mesh's sidecar or cloud-sql-proxy-operator's copy of a
+            // proxy.
             "reinvocationPolicy": "IfNeeded",
         }),
     };
-    // A finalizer can be removed while troupe is away. Nothing else may go unchecked, since a selector cannot be changed back.
+    // These webhooks fail closed, because a changed selector could not be changed back. They skip updates that leave
+    // the spec alone, so that a finalizer can be removed while troupe is down. The expression uses `has`, because
     // Kubernetes 1.28 has no optional fields in CEL.
     let differs = "has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)";
     let is_edit = json!({"name": "spec-changes", "expression": format!("oldObject == null || {differs}")});
@@ -68,7 +71,7 @@ pub fn pod(request: &Request, view: &View<'_>) -> Response {
     }
 }
 
-/// Nothing else: any change to a stored spec would roll its workloads.
+/// Defaults `rolloutStrategy` and nothing else, because any change to a stored spec would roll its workloads.
 fn default(request: &Request) -> Response {
     let container = &request.object["spec"]["authProxyContainer"];
     let lacks_it = container.is_object() && container["rolloutStrategy"].as_str().is_none_or(str::is_empty);
@@ -90,7 +93,7 @@ pub fn check(request: &Request, view: &View<'_>) -> Response {
             };
         }
     };
-    // The request has no name if that is generated, and the object does.
+    // With `generateName`, only the object has the name, and the request does not.
     let key = Key::new(request.key().namespace(), object["metadata"]["name"].as_str().unwrap_or_default());
     let proxy = AuthProxyRef { key: &key, meta: &Meta::default(), spec: &new.spec };
     let mut errors = validation::errors(&proxy);

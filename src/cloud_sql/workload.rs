@@ -1,4 +1,4 @@
-//! The seven kinds of workload, in one shape.
+//! One type for the seven kinds of workload, with only the fields that the module reads.
 
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -28,17 +28,18 @@ pub fn kind_index(name: &str) -> Option<usize> {
 #[serde(from = "Raw")]
 pub struct Workload {
     pub labels: Pairs,
-    /// Those of the seven kinds.
+    /// The owners that are workloads themselves.
     pub owners: Box<[Owner]>,
-    /// Of any kind, as `Kind/name`.
+    /// The controlling owner, of any kind, as `Kind/name`.
     pub controller: Option<Box<str>>,
-    /// Those of what it makes.
+    /// The labels in the workload's template, which the objects that it creates get.
     pub child_labels: Pairs,
-    /// The rest is about its pods' template; or for a pod, about itself.
+    /// The labels in the pod template, or a Pod's own. The stamps, containers and grace period come from the same
+    /// place.
     pub pod_labels: Pairs,
-    /// By the name of the AuthProxyWorkload.
+    /// The stamps, by the name of their AuthProxyWorkload.
     stamps: Pairs,
-    /// The names of its containers that could be proxies.
+    /// The names of the containers that could be proxies.
     pub proxies: Box<[Box<str>]>,
     /// The TCP ports of the other containers, each with its container's name.
     pub ports: Box<[(i32, Box<str>)]>,
@@ -59,7 +60,7 @@ pub enum State {
     Active,
     /// A pod with a container that has failed.
     Failing,
-    /// A pod that has ended, or a workload that wants none.
+    /// A pod that has ended, or a workload that is scaled to zero.
     Idle,
 }
 
@@ -73,7 +74,8 @@ impl Workload {
     }
 }
 
-/// Names and values in one allocation, since every pod of the cluster has some. No name holds a line break or a `=`.
+/// Labels or annotations in one allocation, because every pod in the cluster is cached with some. No name holds a line
+/// break or a `=`.
 #[derive(PartialEq)]
 pub struct Pairs(Box<str>);
 

@@ -1,4 +1,4 @@
-//! How one workload stands with one AuthProxyWorkload.
+//! Compares one workload's pods with one AuthProxyWorkload.
 
 use troupe_actors::View;
 
@@ -13,11 +13,11 @@ use crate::config::{CloudSqlSettings, Section};
 
 pub struct WorkloadState<'a> {
     pub workload: Found<'a>,
-    /// Its pods that have neither ended nor been deleted, and have no proxy.
+    /// The workload's pods that have no proxy, other than those that have ended or are being deleted.
     pub missed: Vec<Found<'a>>,
-    /// How many have an outdated one.
+    /// How many of its pods have an outdated proxy.
     outdated: usize,
-    /// Why its new pods are refused.
+    /// Why the webhook denies the workload's new pods.
     pub conflict: Option<String>,
     pub needs_stamp: bool,
     can_roll: bool,
@@ -28,26 +28,30 @@ impl<'a> WorkloadState<'a> {
         let (settings, container, name) = (CloudSqlSettings::of(view), names::container(proxy.key), proxy.key.name());
         let mut pods = workload.pods(view);
         pods.retain(|pod| !pod.meta.deleting && pod.workload.state != State::Idle);
-        // A pod inherits its template's stamp, so only the container proves anything.
+        // A pod inherits its template's stamp even if it missed the webhook, so only the container shows that it has
+        // the proxy.
         let (served, missed): (Vec<Found<'a>>, Vec<_>) =
             pods.iter().partition(|pod| pod.workload.proxies.iter().any(|name| **name == *container));
         let has_stamp = |pod: &Found<'_>| proxy.is_current(pod.workload.stamp(name), settings);
-        // An older pod has the proxy of an earlier object of this name, whose generations were its own.
+        // A pod that is older than the AuthProxyWorkload got its proxy from an earlier one of the same name, whose
+        // generations cannot be compared.
         let outdated = served.iter().filter(|pod| !has_stamp(pod) || pod.meta.created < proxy.meta.created).count();
 
-        // A Deployment would answer a stamp on its ReplicaSet with another ReplicaSet.
+        // A Deployment's ReplicaSet is never stamped: the Deployment would create another ReplicaSet.
         let is_managed = workload.kind == REPLICA_SET && workload.workload.controller.is_some();
         let takes_stamp = proxy.spec.rolls() && workload.kind.takes_stamps() && !is_managed;
         let stamp = workload.workload.stamp(name);
         let is_behind = match () {
             () if proxy.meta.deleting => stamp.is_some() || !served.is_empty(),
-            // The pods of one that has only just been made will be right as they are.
+            // A workload with no pods that is newer than the AuthProxyWorkload needs no stamp, because its pods will
+            // get the current proxy.
             () if pods.is_empty() => stamp.is_some() || workload.meta.created < proxy.meta.created,
             () => outdated + missed.len() > 0,
         };
         let conflict = conflicts(proxy, Some(&workload), view).filter(|_| !proxy.meta.deleting);
         Self {
-            // A rollout whose pods are refused can end with none at all.
+            // No rollout starts during a conflict: the new pods would be denied, which could leave the workload with
+            // none.
             needs_stamp: takes_stamp && is_behind && conflict.is_none() && !proxy.is_current(stamp, settings),
             can_roll: takes_stamp
                 && workload.kind != REPLICA_SET
@@ -74,7 +78,8 @@ impl<'a> WorkloadState<'a> {
     }
 }
 
-/// Those in the pods of `workload`; or with none, between AuthProxyWorkloads that will select the same ones.
+/// The port and variable conflicts that the pods of `workload` would have. With no workload, those among the
+/// AuthProxyWorkloads that have the same selector.
 pub fn conflicts<'a>(proxy: &AuthProxyRef<'a>, workload: Option<&Found<'a>>, view: &View<'a>) -> Option<String> {
     let used = workload.map_or(&[][..], |found| &found.workload.ports);
     let conflicts = Layout::new(&proxy.sharing_pods(workload, view), used, |_| Ports::default()).conflicts;
@@ -82,7 +87,7 @@ pub fn conflicts<'a>(proxy: &AuthProxyRef<'a>, workload: Option<&Found<'a>>, vie
     (!messages.is_empty()).then(|| messages.join("; "))
 }
 
-/// Says so if the kubelet would not wait for the proxy as long as that is told to wait.
+/// A warning if the pods' grace period is shorter than the proxy's `maxSigtermDelay`.
 pub fn short_grace(proxy: &AuthProxyRef<'_>, workload: &Found<'_>) -> Option<String> {
     let (delay, grace) = (proxy.spec.proxy().max_sigterm_delay?, workload.workload.grace_seconds);
     (delay > grace)

@@ -123,7 +123,7 @@ impl Default for AppRoutingSettings {
 }
 
 impl AppRoutingSettings {
-    /// A field that does not go with the others, and why.
+    /// The first field that is inconsistent with the others, and why.
     pub(super) fn problem(&self) -> Option<(&'static str, &'static str)> {
         let (zones, is_on) = (&self.dns_zone_ids, self.enable_default_domain);
         let is_in_other_group =
@@ -164,7 +164,7 @@ impl AppRoutingSettings {
     }
 }
 
-// `public` and `private` also decide its load balancer. With `off`, one that exists stays.
+// `public` and `private` also choose the type of the load balancer. With `off`, an existing controller is left alone.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DefaultController {

@@ -11,10 +11,10 @@ use super::resource::{V1, V1BETA1};
 use super::spec::{Invalid, Spec};
 use crate::util::yaml::{Node, Reader};
 
-/// As much as the API server would store.
+/// The size limit of a settings file, which is about what the API server would store.
 const SIZE_LIMIT: usize = 1 << 20;
 
-/// Returns a valid spec, in its `v1` form.
+/// Reads `--config`, and returns a valid spec in its `v1` form.
 pub fn read_file(path: &Path) -> anyhow::Result<Json> {
     let parsed = read_text(path).and_then(|text| parse(&text));
     parsed.map_err(|cause| anyhow!("cannot use the settings in {}: {cause}", path.display()))
@@ -37,7 +37,7 @@ fn document(text: &str) -> Result<Option<Node>, String> {
     }
 }
 
-/// `message`, after the line of `text` that `path` leads to.
+/// Prefixes `message` with the line of the field at `path` in `text`.
 pub fn at_line(text: &str, path: &[impl AsRef<str>], message: String) -> String {
     let path = path.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(".");
     match document(text) {
@@ -46,7 +46,7 @@ pub fn at_line(text: &str, path: &[impl AsRef<str>], message: String) -> String 
     }
 }
 
-/// A valid `v1` spec from the settings that go by their flat names, and the other names.
+/// Builds a valid `v1` spec from settings with `v1beta1` names. It also returns the names that are not settings.
 pub fn from_flat(mut settings: Map<String, Json>) -> Result<(Json, Vec<String>), Invalid> {
     let is_known = |name: &String| SETTINGS.iter().any(|setting| setting.flat == name);
     let unknown = settings.keys().filter(|name| !is_known(name)).cloned().collect();
@@ -86,7 +86,7 @@ fn parse(text: &str) -> Result<Json, String> {
     Ok(base)
 }
 
-/// A key with no value is dropped before the rest is read, and may be misspelt too.
+/// Refuses an unknown key whose value is null. Merging drops such a key before decoding could report it.
 fn no_unknown_nulls(spec: Json) -> Result<Json, Invalid> {
     match flat::known(&spec).1.first() {
         Some(name) => {

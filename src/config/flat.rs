@@ -5,13 +5,13 @@ use serde_json::{Map, Value as Json, json};
 use super::resource::{V1, V1BETA1};
 use super::spec::{Invalid, Spec};
 
-/// Holds what the other version has no place for, such as a later release's settings, until it is converted back.
+/// The annotation that holds the fields that the other version cannot express, until the object is converted back.
 const CARRIED: &str = "troupe.dev/unconverted";
 
 pub struct Setting {
     pub section: &'static str,
     pub field: &'static str,
-    /// The replaced operator's name for it, if that has one.
+    /// The `v1beta1` name, which is the replaced operator's name for the setting if it has one.
     pub flat: &'static str,
 }
 
@@ -125,7 +125,7 @@ pub fn known(spec: &Json) -> (Json, Vec<String>) {
     (known.into(), others.collect())
 }
 
-/// Names the setting as a document of `version` does.
+/// Rewrites an error's path to the name that the setting has in `version`.
 pub fn rename(mut invalid: Invalid, version: &str) -> Invalid {
     let is_at = |setting: &&Setting| invalid.path.iter().take(2).eq([setting.section, setting.field]);
     if let Some(setting) = SETTINGS.iter().find(is_at).filter(|_| version == V1BETA1) {
@@ -134,7 +134,8 @@ pub fn rename(mut invalid: Invalid, version: &str) -> Invalid {
     invalid
 }
 
-/// Neither defaults nor validates. The status is the same in both versions.
+/// Converts an OperatorConfig to the version `to`, without defaulting or validating it. The status is the same in both
+/// versions.
 pub fn convert(mut object: Json, to: &str) -> Result<Json, String> {
     let from = object["apiVersion"].as_str().unwrap_or_default().to_owned();
     if let Some(unknown) = [&*from, to].into_iter().find(|version| ![V1, V1BETA1].contains(version)) {
@@ -190,7 +191,7 @@ mod tests {
         scalar.prop_recursive(2, 8, 3, nested).boxed()
     }
 
-    /// Some of `names`, and a setting from the future.
+    /// Maps with some of `names` as keys, and sometimes a key that only a later release knows.
     fn members(mut names: Vec<&'static str>, values: BoxedStrategy<Json>) -> BoxedStrategy<Json> {
         names.push("later");
         btree_map(select(names), values, 0..6).prop_map(|map| json!(map)).boxed()
@@ -214,7 +215,7 @@ mod tests {
         })
     }
 
-    /// As the API server would, with the flat schema.
+    /// Prunes unknown fields, as the API server does with the `v1beta1` schema.
     fn pruned(mut object: Json) -> Json {
         if let Some(spec) = object.get_mut("spec").and_then(Json::as_object_mut) {
             spec.retain(|name, _| SETTINGS.iter().any(|setting| setting.flat == name));

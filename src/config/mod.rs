@@ -1,4 +1,5 @@
-//! `OperatorConfig`: the modules' settings. Defaults come first, then `--config`, then the object in the cluster.
+//! The modules' settings, which are the spec of an OperatorConfig. The object in the cluster overrides `--config`,
+//! which overrides the defaults.
 
 mod app_routing;
 mod cloud_sql;

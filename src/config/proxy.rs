@@ -114,7 +114,7 @@ pub enum TrafficPolicy {
 }
 
 impl Managed {
-    /// With what it leaves out taken from `defaults`.
+    /// These settings, with the fields that they leave out taken from `defaults`.
     pub fn over(&self, defaults: &Self) -> Self {
         let mut defaults = defaults.clone();
         if self.replicas.is_some() || self.autoscaling.is_some() {
@@ -136,7 +136,7 @@ impl Managed {
         self.drain_seconds.unwrap_or(10)
     }
 
-    /// The first mistake, which begins with its field.
+    /// The first validation error. Its message begins with the field's name.
     pub fn mistake(&self) -> Option<String> {
         let Self { autoscaling, disruption_budget: budget, .. } = self;
         let rules = [
@@ -174,7 +174,8 @@ impl Placement {
     }
 }
 
-/// The API server answers an unknown field in an apply with a 500, which looks like an outage.
+/// Why `value` is not a valid `T`. It is checked here because the API server answers an unknown field in an apply with
+/// a 500, which looks like an outage.
 fn type_error<T: DeserializeOwned + Serialize>(field: &str, value: Json) -> Option<String> {
     let why = match serde_json::from_value::<Option<T>>(value.clone()) {
         Ok(read) => format!("a pod has other fields than {}", merge_patch(&json!(read), &value)?),

@@ -13,7 +13,7 @@ pub const SINGLETON: &str = "troupe";
 pub const V1: &str = "troupe.dev/v1";
 pub const V1BETA1: &str = "troupe.dev/v1beta1";
 
-/// Untyped, so that an invalid one is still read, and can be told why it is.
+/// An OperatorConfig whose spec is raw JSON, so that an invalid one still decodes and its status can say what is wrong.
 #[derive(PartialEq, Deserialize)]
 pub struct OperatorConfig {
     #[serde(default)]

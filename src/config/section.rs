@@ -10,7 +10,8 @@ use super::spec::{GatewaySettings, GuardSettings};
 
 static KEY: LazyLock<Key> = LazyLock::new(|| Key::global("settings"));
 
-/// A part of the settings in force. Each is a fact of its own, so that a change wakes only its readers.
+/// One section of the settings in effect. Each is a separate derived value, so that a change wakes only that section's
+/// readers.
 pub trait Section: Derived + Sized {
     fn of<'a>(view: &View<'a>) -> &'a Self {
         view.derived(&KEY).expect("every run publishes it, and its readers wait for the first")
@@ -32,12 +33,12 @@ impl Section for AppRoutingSettings {}
 impl Derived for ConfigState {}
 impl Section for ConfigState {}
 
-/// How the object in the cluster fared.
+/// Whether the OperatorConfig in the cluster could be used.
 #[derive(PartialEq)]
 pub enum ConfigState {
-    /// Or there is none.
+    /// The OperatorConfig is valid, or there is none.
     Valid,
     Invalid(String),
-    /// Nothing may be pruned for being absent from the settings.
+    /// The OperatorConfig cannot be read, so no object may be deleted for being absent from the settings.
     Unknown,
 }

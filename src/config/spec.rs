@@ -145,7 +145,7 @@ struct Anything {}
 /// A setting that cannot be used.
 #[derive(Debug, PartialEq)]
 pub struct Invalid {
-    /// From the spec down: names, and positions in lists.
+    /// The path below `spec`: field names, and positions in lists.
     pub path: Vec<String>,
     pub message: String,
 }
@@ -184,19 +184,19 @@ impl Spec {
         &FIELDS
     }
 
-    /// Lays `over` on `base`. Lists are replaced whole, and a null restores the default.
+    /// Merges `over` into `base` and validates the result. Lists are replaced whole, and a null restores the default.
     pub fn layered(base: &Json, over: &Json) -> Result<Self, Invalid> {
         let mut merged = base.clone();
         if !over.is_null() {
             json_patch::merge(&mut merged, over);
         }
-        // serde would take a list for a struct, field by field.
+        // serde would decode a list as a struct, by position, so lists are refused here.
         let sections = merged.as_object().into_iter().flatten().map(|(name, section)| (vec![name.clone()], section));
         if let Some((path, _)) = [(Vec::new(), &merged)].into_iter().chain(sections).find(|(_, part)| part.is_array()) {
             return Err(Invalid { path, message: "expected a map, not a list".into() });
         }
         let spec: Self = decode(merged)?;
-        // It would match nothing, and every proxy would be emptied.
+        // An invalid selector would match no namespace, and every proxy would lose its routes.
         if let Some(message) = spec.gateway.namespace_selector.problem() {
             return Err(Invalid { path: vec!["gateway".into(), "namespaceSelector".into()], message });
         }

@@ -36,7 +36,7 @@ macro_rules! checked {
 }
 
 checked!(ControllerName, "DOMAIN/PATH, such as example.com/edge", |text| {
-    // The characters that Gateway API allows in a status.
+    // The characters that Gateway API allows in a `controllerName`.
     let allowed = |c: char| c.is_ascii_alphanumeric() || "/-._~%!$&'()*+,;=:".contains(c);
     text.split_once('/')
         .is_some_and(|(domain, path)| is_dns_name(domain) && !path.is_empty() && path.chars().all(allowed))
@@ -57,7 +57,7 @@ checked!(ExternalName, "a lower-case name, a wildcard such as *.example.com, or 
     text == "*" || is_host_pattern(text)
 });
 
-/// Wider than a DNS name, since APISIX's kinds and service registries allow more.
+/// Accepts more than a DNS name, because APISIX's kinds and service registries do.
 fn is_host_pattern(text: &str) -> bool {
     let name = text.strip_prefix('*').unwrap_or(text);
     let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-._:[]/@".contains(c);
@@ -99,7 +99,7 @@ impl Default for UrlPath {
     }
 }
 
-// Who vouches for a webhook's certificate. `Secret` stands for the `ca.crt` beside it, whoever made that.
+// Who issues a webhook's certificate. `Secret` means the `ca.crt` in the certificate's Secret, whoever wrote that.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub enum Ca {
     Secret,
@@ -109,7 +109,7 @@ pub enum Ca {
     Olm,
 }
 
-// Not zero.
+// A duration of at least a millisecond and under a year.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 #[schemars(inline)]
@@ -128,7 +128,7 @@ impl TryFrom<String> for Interval {
     }
 }
 
-/// As Go writes it.
+/// Formats the interval as Go does, because it goes into external-dns's arguments.
 impl From<Interval> for String {
     fn from(Interval(span): Interval) -> Self {
         let (minutes, seconds) = (span.as_secs() / 60, (span.as_millis() % 60_000) as f64 / 1e3);

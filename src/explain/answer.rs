@@ -1,4 +1,4 @@
-//! The leader's side: answers questions, and clears away those that were left behind.
+//! Answers Explanations on the leader, and deletes those that their client left behind.
 
 use std::collections::BTreeSet;
 use std::pin::pin;
@@ -19,7 +19,7 @@ const LIFETIME: SignedDuration = SignedDuration::from_secs(60);
 #[derive(PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Answer {
-    /// Where more would be told.
+    /// The operator's namespace. An Explanation there gets a fuller answer, so the command asks again there.
     pub operator_namespace: String,
     pub outcome: Result<Vec<ExplainSection>, String>,
 }
@@ -32,7 +32,7 @@ impl Answer {
     }
 }
 
-/// None of this is paused with a module, since that is when people ask.
+/// These are outside every module's pause, because people ask for explanations during a pause.
 pub fn install(
     operator: Operator,
     installation: &Installation,
@@ -69,7 +69,7 @@ impl Reconciler for AnswerWriter {
     }
 }
 
-/// An agent, since no reconciler can see the queues.
+/// Answers questions about objects. It is a runnable, because a reconciler cannot see the work queues.
 struct Explainer {
     operator_namespace: String,
     has_gateway: bool,
@@ -77,7 +77,7 @@ struct Explainer {
 }
 
 impl Explainer {
-    /// `None` for a question that the gateway answers.
+    /// The answer to `question`, or `None` if the gateway module answers it.
     fn answer(&self, runtime: &Handle, asked_in: &str, question: &Question) -> Option<Answer> {
         let confined_to = Some(asked_in).filter(|namespace| *namespace != self.operator_namespace);
         let forbidden = format!(

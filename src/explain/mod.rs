@@ -1,8 +1,9 @@
-//! `troupe explain`. A question is an object, so the API server checks who asks, and it reaches whichever replica leads.
+//! The operator's side of `troupe explain`. A question is an Explanation object, so the API server authorizes it, and it
+//! reaches whichever replica leads.
 //!
 //! ```text
-//! the command ─► Explanation ─┬─► narrator, for an object ─┬─► Answer ─► its status ─► the command
-//!                             └─► gateway, for a URL ──────┘
+//! the command ─► Explanation ─┬─► Explainer, for an object ─┬─► Answer ─► its status ─► the command
+//!                             └─► gateway, for a URL ───────┘
 //! ```
 
 mod answer;

@@ -1,4 +1,4 @@
-//! Keeps a guarded CRD's conversion webhook wired.
+//! Keeps a guarded CRD's `spec.conversion` pointing at its webhook, with the right `caBundle`.
 
 use std::rc::Rc;
 
@@ -39,7 +39,8 @@ impl Conversions {
         let Some((Guarded { webhook: Some((endpoint, path)), .. }, crd)) = Guarded::find(view, key)? else {
             return Ok(());
         };
-        // Where there can be no binding to say whose the CRD is, an annotation does.
+        // The binding records which installation guards the CRD. If there can be no binding, an annotation on the CRD
+        // does.
         let (pair, id) = (
             namespace_policy::pair(view, &crd.spec.names.kind)?.filter(|_| crd.spec.scope == "Namespaced"),
             self.0.id(),
@@ -64,7 +65,8 @@ impl Conversions {
         let Some(mut update) = source.map(|source| source.update_for(&crd.metadata)) else { return Ok(()) };
         update.annotations.extend((pair.is_none() && owner.is_none()).then(|| (KEPT_BY.into(), id.into())));
 
-        // Another writer's bundle compares equal, and so stays out of the patch.
+        // If an injector writes the `caBundle`, the live value is used as the desired one, so that it stays out of the
+        // patch.
         let live_bundle = crd.spec.conversion["webhook"]["clientConfig"]["caBundle"].as_str();
         let desired = endpoint.address.conversion(path, update.bundle.as_deref().or(live_bundle));
         let mut patch = json!({});

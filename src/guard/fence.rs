@@ -1,6 +1,7 @@
-//! The leader fence: a policy by which the API server refuses writes from a pod that does not hold the Lease.
+//! The leader fence: an admission policy by which the API server refuses writes from a troupe pod that does not hold
+//! the Lease.
 //!
-//! Whenever it is in doubt, it lets the write through. Policies never apply to policies, so it cannot stop its own repair.
+//! The policy fails open. Admission policies never apply to policies or bindings, so it cannot block its own repair.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -17,12 +18,13 @@ use crate::module::ensure::{self, Desired};
 use crate::module::{Installation, ModuleName, ModuleProblems};
 
 const POD_NAME: &str = "authentication.kubernetes.io/pod-name";
-/// When the pair was last made whole, and the binding that it had then.
+/// The annotation that records when the policy or its binding was last repaired, and the binding's UID and generation
+/// then.
 const ARMED: &str = "troupe.dev/armed";
-/// In place of an installation, once two have been seen to share the service account.
+/// The value of `KEPT_BY` once two installations have been seen to share the service account.
 const SEVERAL: &str = "several installations";
 
-/// There is one per service account, as that is what it applies to.
+/// The policy's name. There is one policy for each service account, because it matches requests by their user.
 pub fn name(pod: &Pod) -> String {
     format!("troupe-fence.{}", pod.user.trim_start_matches("system:serviceaccount:").replace(':', "."))
 }
@@ -58,7 +60,8 @@ impl Fence {
         let is_shared =
             pair.binding_metadata().and_then(|binding| binding.annotation(KEPT_BY)).is_some_and(|by| by != id);
         if is_shared {
-            // Each installation would lock the other's leader out. Every one of them disarms it in the same way.
+            // Each installation's fence would lock out the other's leader. All of them write this same binding, which
+            // only audits.
             let binding = json!({"policyName": key.name(), "validationActions": ["Audit"]});
             ensure::object(plan, &pair.binding_key, pair.binding, policy::desired(SEVERAL, FENCE, None, binding));
             let message = format!(
@@ -81,7 +84,8 @@ impl Fence {
             let (since, armed_with) = live.metadata.annotation(ARMED)?.split_once(' ')?;
             armed(since.parse().ok()?, armed_with).is_satisfied_by::<Policy>(live).then_some((live, armed_with))
         });
-        // The policy goes first: the API server reads it to decide who may bind it to a Lease.
+        // The policy is written first, because the API server reads it to authorize a binding with a Lease as its
+        // parameter.
         match intact {
             None => ensure::object(plan, key, pair.policy, armed(view.now(), &binding)),
             Some((_, armed_with)) if armed_with == binding => {}
@@ -97,11 +101,12 @@ impl Fence {
     }
 }
 
-/// A Lease that was last renewed before `since` is not believed. Once no binding names Leases for a second, an API
-/// server stops updating its copies of them until it restarts (kubernetes/kubernetes#130887), and such a copy would
-/// lock out every later leader.
+/// The policy's spec. It ignores a Lease that was last renewed before `since`, because that may be a stale copy: once
+/// no binding has named Leases for a second, an API server stops updating its copies until it restarts
+/// (kubernetes/kubernetes#130887). Such a copy would lock out every later leader.
 fn spec(installation: &Installation, pod: &Pod, since: Timestamp) -> Json {
-    // Not every kind: the API server does some work, which can fail, for anybody's write that a rule matches.
+    // Match only the kinds that troupe writes. For every user's write that a rule matches, the API server does work
+    // that can fail.
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (group, resource) in installation.writes.iter().filter(|(group, _)| *group != LEASE.group()) {
         groups.entry(group).or_default().push(resource);
@@ -122,7 +127,7 @@ fn spec(installation: &Installation, pod: &Pod, since: Timestamp) -> Json {
         format!("params.spec.holderIdentity.startsWith(request.userInfo.extra[{pod_name}][0] + '_')"),
     ];
     json!({
-        // It sees other users' writes too, so a fault in it must stop none.
+        // The policy is evaluated for other users' writes too, so an error in it must not block them.
         "failurePolicy": "Ignore",
         "paramKind": {"apiVersion": LEASE.api_version(), "kind": LEASE.name()},
         "matchConstraints": constraints,

@@ -11,7 +11,7 @@ use crate::module::Installation;
 use crate::module::admission::CONVERT_PATH;
 use crate::webhook::{Endpoint, WebhookLocation};
 
-/// Published under the CRD's key.
+/// How one CRD is guarded. Published under the CRD's key.
 #[derive(PartialEq)]
 pub struct Guarded {
     pub namespace: String,
@@ -22,7 +22,7 @@ pub struct Guarded {
 impl Derived for Guarded {}
 
 impl Guarded {
-    /// A CRD that is guarded, and neither absent nor on its way out.
+    /// The CRD at `key` and how it is guarded. `None` if it is not guarded, does not exist or is being deleted.
     pub fn find<'a>(view: &View<'a>, key: &Key) -> Result<Option<(&'a Self, &'a Object<Crd>)>, Problem> {
         let Some(guarded) = view.derived::<Self>(key) else { return Ok(None) };
         Ok(read::<Crd>(view, key)?.filter(|crd| !crd.meta.deleting).map(|crd| (guarded, crd)))

@@ -1,9 +1,9 @@
 //! The `guard` module: serves OperatorConfig, and keeps admission policies and CRD conversion in repair.
 //!
 //! ```text
-//! settings ─► Guarded, one per CRD ─┬─► confinement: a policy and its binding
+//! settings ─► Guarded, one per CRD ─┬─► namespace_policy: a policy and its binding
 //!                                   └─► conversion: the CRD's webhook and CA
-//! settings ─► fence: a policy and its binding          leftovers: deletes those that are no longer wanted
+//! settings ─► fence: a policy and its binding          policy_gc: deletes those that are no longer wanted
 //! ```
 
 mod conversion;
@@ -41,13 +41,15 @@ pub fn install(operator: Operator, installation: &Rc<Installation>) -> Operator 
 }
 
 pub fn declaration(installation: &Installation) -> Declaration {
-    // Not by name: a policy must still be deletable once its CRD has been taken off the list.
+    // Policies and bindings are not limited by name, because one must still be deletable after its CRD is removed from
+    // the settings.
     let permissions = [
         Permission::everywhere(Policy::KIND, OWN),
         Permission::everywhere(Binding::KIND, OWN),
         Permission::everywhere(ClusterRole::KIND, WATCH)
             .named(installation.gc_owner_role(ModuleName::Guard.name()).name()),
-        // The API server demands this of whoever makes a policy with Leases as its parameters. No Lease has that name.
+        // The API server requires this of whoever creates a policy with Leases as parameters. No Lease is called `*`,
+        // so it grants nothing else.
         Permission::everywhere(LEASE, &["get"]).named("*"),
         Permission::everywhere(Crd::KIND, &["list", "watch", "patch"]).named(config::CRD),
         Permission::everywhere(Crd::KIND, &["patch"]).named(config::CRD).on_status(),

@@ -1,6 +1,6 @@
-//! Confines a guarded kind to one namespace.
+//! An admission policy that allows objects of a guarded kind to be created in only one namespace.
 //!
-//! It takes a policy, as a webhook would not do: OLM limits webhooks to the very namespaces that are allowed.
+//! A webhook cannot do this, because OLM limits an operator's webhooks to the namespaces in which the kind is allowed.
 
 use std::fmt::Display;
 use std::rc::Rc;
@@ -26,8 +26,8 @@ pub fn conflict(crd: &Key, guarded_by: impl Display, evidence: impl Display) -> 
     Problem::new("Clash", format!("{crd} is not guarded from here, as {guarded_by} does that; see {evidence}"))
 }
 
-/// Fails if the pair is somebody else's. The binding decides: it goes when its installation does, while the policy
-/// stays with the CRD.
+/// Fails if another installation or tool manages the pair. The binding decides, because it is deleted with its
+/// installation, while the policy stays as long as the CRD.
 pub fn check_owner(pair: &PolicyPair<'_>, crd: &Key, installation: &Installation) -> Result<(), Problem> {
     let evidence = format!("binding {}", pair.binding_key);
     let mut managers = [pair.binding_metadata(), pair.policy.map(|policy| &policy.metadata)].into_iter().flatten();
@@ -43,7 +43,7 @@ pub fn check_owner(pair: &PolicyPair<'_>, crd: &Key, installation: &Installation
     }
 }
 
-/// Has the validating webhook confine the singleton where no policy can.
+/// Tells the OperatorConfig's validating webhook to enforce the namespace while the cluster has no admission policies.
 pub struct WebhookFallback(pub Rc<Installation>);
 
 impl Runnable for WebhookFallback {
@@ -101,13 +101,14 @@ impl NamespacePolicy {
         }
         let desired = |owner, body| policy::desired(&self.0.id(), key.name(), owner, body);
 
-        // An anchor that has just gone is an uninstall, which the binding must not outlive under another owner.
+        // If the binding's owning ClusterRole has just been deleted, troupe is being uninstalled. Making the CRD the
+        // owner then would leave the binding behind.
         let has_gc_owner =
             pair.binding_metadata().is_some_and(|binding| binding.controller(ClusterRole::KIND.name()).is_some());
         let owner = ensure::gc_owner(view, &self.0, ModuleName::Guard.name())
             .or_else(|| (!has_gc_owner).then(|| ensure::owner(crd)));
         let binding = json!({"policyName": pair.policy_key.name(), "validationActions": ["Deny"]});
-        // First, since making it is what settles a race between two installations.
+        // The binding is written first, because creating it settles a race between two installations.
         ensure::object(plan, &pair.binding_key, pair.binding, desired(owner, binding));
 
         let policy = json!({

@@ -7,13 +7,13 @@ use crate::api::Problem;
 use crate::api::document::{Binding, Metadata, Policy, read};
 use crate::module::ensure::{self, Desired};
 
-/// The installation that keeps the object.
+/// The annotation that names the installation that manages the object.
 pub const KEPT_BY: &str = "troupe.dev/kept-by";
-/// What it is for: the name of a CRD, or [`FENCE`].
+/// The annotation that says what the object guards: the name of a CRD, or [`FENCE`].
 pub const GUARDS: &str = "troupe.dev/guards";
 pub const FENCE: &str = "leader";
 
-/// A policy and its binding, as they are.
+/// A live policy and its binding.
 pub struct PolicyPair<'a> {
     pub policy_key: Key,
     pub binding_key: Key,
@@ -27,7 +27,7 @@ impl<'a> PolicyPair<'a> {
         ensure::needs_gc_owner(needs.watch::<Policy>().watch::<Binding>());
     }
 
-    /// `None` in a cluster that has no admission policies.
+    /// Reads the policy called `name` and its binding. `None` in a cluster that has no admission policies.
     pub fn read(view: &View<'a>, name: &str) -> Result<Option<Self>, Problem> {
         let (policy_key, binding_key) = (Key::global(name), Key::global(&format!("{name}-binding")));
         let binding = read(view, &binding_key);

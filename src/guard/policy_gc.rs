@@ -14,7 +14,7 @@ use crate::api::document::{Crd, Metadata};
 use crate::config::{ConfigState, GuardSettings, Section};
 use crate::module::Installation;
 
-/// An object of the kind `R` that some troupe made.
+/// An object of the kind `R` that some installation of troupe created.
 #[derive(PartialEq, Deserialize)]
 #[serde(bound = "")]
 pub struct ManagedObject<R> {
@@ -27,7 +27,7 @@ impl<R: Resource> Resource for ManagedObject<R> {
     const KIND: Kind = R::KIND;
     const CACHE: Cache =
         Cache::Labelled(Cow::Borrowed("app.kubernetes.io/managed-by=troupe,app.kubernetes.io/component=guard"));
-    // The reconcilers that keep them report a missing permission.
+    // A missing permission is already reported by the reconcilers that create these objects.
     const OPTIONAL: bool = true;
 }
 

@@ -1,4 +1,5 @@
-//! Every OperatorConfig in the cluster: those that are not the singleton, and the version that they are stored in.
+//! Reconcilers for all OperatorConfigs in the cluster. One marks those that troupe ignores, and one migrates their
+//! storage version.
 
 use std::rc::Rc;
 
@@ -12,7 +13,7 @@ use crate::config::{self, OperatorConfig};
 use crate::module::Installation;
 use crate::operator_config;
 
-/// The generation of the CRD under which the object was last written.
+/// The annotation that forces an object to be stored again. Its value is the CRD's generation.
 const REWRITTEN: &str = "troupe.dev/rewritten";
 
 #[derive(PartialEq, Deserialize)]
@@ -35,11 +36,13 @@ struct ConditionType {
 
 impl Resource for AnyConfig {
     const KIND: Kind = OperatorConfig::KIND;
-    // Listing them may take the conversion webhook, which only a ready leader can repair.
+    // Readiness does not wait for this list. Listing can need the conversion webhook, which only a ready leader can
+    // repair.
     const AWAITED: bool = false;
 }
 
-/// Tells an object that predates the policy that it has no effect. It can still be edited and deleted.
+/// Reports on each OperatorConfig other than the singleton that it has no effect. Such an object predates the policy,
+/// and can still be edited and deleted.
 pub struct IgnoredConfigs(pub Rc<Installation>);
 
 impl Reconciler for IgnoredConfigs {
@@ -56,7 +59,7 @@ impl Reconciler for IgnoredConfigs {
         else {
             return plan;
         };
-        // One with a module's condition is read by another installation.
+        // An OperatorConfig that has a module's condition is another installation's singleton, and is left alone.
         if config.status.conditions.iter().all(|condition| condition.r#type == "Accepted") {
             plan.event(Event::warning("Ignored", message.clone()));
             plan.status(Status::new().condition(Condition::no("Accepted", "Ignored", message)));
@@ -65,7 +68,8 @@ impl Reconciler for IgnoredConfigs {
     }
 }
 
-/// Moves objects that were stored in another version to the current one, and then tells the CRD so.
+/// Rewrites the objects that were stored in another version, and then removes that version from the CRD's
+/// `status.storedVersions`.
 pub struct StorageMigration;
 
 impl Reconciler for StorageMigration {

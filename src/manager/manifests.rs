@@ -28,7 +28,7 @@ fn rules(permissions: &[Permission], cluster_wide: bool) -> Vec<Json> {
     rules.collect()
 }
 
-/// So that Helm refuses a misspelt setting, before any pod does.
+/// The chart's schema has the settings, so that Helm refuses a misspelt one before any pod starts.
 #[test]
 fn the_schema_of_the_charts_settings_is_current() {
     fn close(schema: &mut Json) {

@@ -1,4 +1,4 @@
-//! The modules that can be switched on, and what each brings.
+//! The one place that maps a module's name to its code.
 
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ use crate::module::rbac::{Permission, WATCH};
 use crate::module::{Declaration, Installation, ModuleName, ProblemLogger};
 use crate::{app_routing, cloud_sql, gateway, guard, operator_config};
 
-/// What troupe needs whichever modules run.
+/// The CRDs and permissions that troupe needs whichever modules run.
 pub fn core_declaration(installation: &Installation) -> Declaration {
     let permissions = vec![
         Permission::namespaced(LEASE, &["create"]),
@@ -27,7 +27,7 @@ pub fn core_declaration(installation: &Installation) -> Declaration {
     Declaration { crds: vec![explain::crd()], permissions, webhooks: Vec::new() }
 }
 
-/// The settings, and the modules that read them. `base` is a valid `v1` spec of an OperatorConfig.
+/// An operator with the settings' reconcilers and `modules`. `base` is a valid `v1` spec of an OperatorConfig.
 pub fn build_operator(
     name: &'static str,
     installation: &Rc<Installation>,

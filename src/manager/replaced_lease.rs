@@ -1,4 +1,4 @@
-//! Modules that replace another operator, and write only while they hold its Lease as well.
+//! `--replace`: a module that replaces another operator writes only while it also holds that operator's Lease.
 
 use clap::ValueEnum;
 use serde::Deserialize;
@@ -42,7 +42,8 @@ impl Resource for Lease {
     const CACHE: Cache = Cache::Named;
 }
 
-/// Says why a module is waiting. It goes by the Lease alone, so that every replica says the same.
+/// Reports why a module is waiting for a replaced operator's Lease. It reads only the Lease, so that every replica
+/// reports the same.
 pub struct LeaseReporter(pub Vec<ReplacedLease>);
 
 impl Reconciler for LeaseReporter {

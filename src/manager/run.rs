@@ -10,9 +10,8 @@ use troupe_actors::{Kind, Operator, Settings};
 use troupe_observability::{Options, Telemetry};
 
 use super::modules::{build_operator, core_declaration, declaration};
-use super::replaced_lease::LeaseReporter;
+use super::replaced_lease::{LeaseReporter, ReplacedLease};
 use crate::config::{Ca, Spec};
-use crate::manager::ReplacedLease;
 use crate::module::admission::Webhook;
 use crate::module::{Installation, ModuleName};
 use crate::util::{NAME, VERSION};
@@ -20,11 +19,11 @@ use crate::webhook::{self, Mounted, Server};
 use crate::{explain, gateway};
 
 pub struct RunOptions {
-    /// In Events, and as the user agent.
+    /// The operator's name in Events and in its user agent.
     pub name: &'static str,
     pub settings: Settings,
     pub telemetry: Options,
-    /// A valid `v1` spec of an OperatorConfig.
+    /// The settings from the command line, as a valid `v1` spec of an OperatorConfig.
     pub base: Json,
     pub modules: Vec<ModuleName>,
     pub webhook_address: Option<SocketAddr>,
@@ -32,20 +31,20 @@ pub struct RunOptions {
     pub webhook_service: Option<String>,
     pub webhook_url: Option<Url>,
     pub ca: Option<Ca>,
-    /// With this, somebody else issues the webhooks' certificate and registers them.
+    /// If this is set, something else issues the webhooks' certificate and registers them.
     pub mounted: Option<Mounted>,
-    /// Kinds that the role may well leave out.
+    /// Kinds that troupe runs without if its role does not cover them.
     pub optional: Vec<Kind>,
-    /// What is logged at the start, as a warning.
+    /// Warnings to log at start-up.
     pub warnings: Vec<String>,
     pub replaced: Vec<ReplacedLease>,
-    /// What makes a trace's id a link.
+    /// The URL that `troupe explain` puts before a trace's id.
     pub trace_prefix: String,
     /// Serves metrics in place of the plain server.
     pub serve_metrics: Option<fn(SocketAddr) -> anyhow::Result<()>>,
 }
 
-/// All that decides what is written. No port has been opened for it.
+/// An operator with every reconciler that writes, and no open port, so that `troupe plan` can simulate it.
 pub struct BuiltOperator {
     pub operator: Operator,
     pub installation: Rc<Installation>,
@@ -95,7 +94,7 @@ impl RunOptions {
         Ok(self.mark_optional_kinds(operator).run(self.settings)?)
     }
 
-    /// The last step, since it bears on kinds that are declared by then.
+    /// Call this last, because it affects only the kinds that have been declared so far.
     pub fn mark_optional_kinds(&self, operator: Operator) -> Operator {
         self.optional.iter().copied().fold(operator, Operator::optional)
     }

@@ -7,6 +7,7 @@ use troupe_actors::{Key, Kind, Needs, Resource, View};
 
 use super::Installation;
 
+/// The path of the conversion webhook.
 pub const CONVERT_PATH: &str = "/convert";
 
 #[derive(Clone)]
@@ -16,22 +17,22 @@ pub enum Webhook {
     Conversion(fn(Json, &str) -> Result<Json, String>),
 }
 
-/// Reviews any version of a kind.
+/// An admission webhook for all versions of one kind.
 #[derive(Clone)]
 pub struct Admission {
     pub kind: Kind,
-    /// The first is the one that is registered.
+    /// The paths that it is served at. Only the first is registered with the API server.
     pub paths: Vec<String>,
     pub review: AdmissionFn,
     pub mutates: bool,
     pub operations: &'static [&'static str],
-    /// Laid over its entry in the configuration.
+    /// A merge patch for its entry in the webhook configuration, such as another `failurePolicy`.
     pub overrides: Json,
 }
 
 #[derive(Clone, Copy)]
 pub enum AdmissionFn {
-    /// A pure function, which runs on the server's thread.
+    /// A pure function of the request, which runs on the webhook server's thread.
     Stateless(fn(&Request, &Installation) -> Response),
     WithCache(CacheReview),
 }
@@ -45,7 +46,8 @@ impl Admission {
         Self::of::<R>(true, review)
     }
 
-    /// For creates and updates, at the paths that kubebuilder gives it, which the replaced operators' configurations have.
+    /// A webhook for creates and updates. It has kubebuilder's paths, because the replaced operators' webhook
+    /// configurations point to those.
     fn of<R: Resource>(mutates: bool, review: AdmissionFn) -> Self {
         let (verb, kind) = (if mutates { "mutate" } else { "validate" }, R::KIND.name().to_lowercase());
         let versions = [R::KIND.api_version()].into_iter().chain(R::OTHER_VERSIONS.iter().copied());
@@ -63,14 +65,14 @@ impl Webhook {
     }
 }
 
-/// A pure function of the request and the cluster.
+/// A review that also reads the cache. It is a pure function, and runs on the actors' thread.
 #[derive(Clone, Copy)]
 pub struct CacheReview {
     pub needs: fn(&mut Needs<'_>),
     pub review: fn(&Request, &View<'_>) -> Response,
 }
 
-/// What is being admitted.
+/// The fields of an AdmissionRequest that troupe's webhooks read.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
@@ -93,13 +95,13 @@ impl Request {
         Self { uid: String::new(), namespace, name, object, old_object: Json::Null }
     }
 
-    /// The name is empty while the API server has yet to generate it.
+    /// The object's key. The name is empty if the API server has yet to generate it.
     pub fn key(&self) -> Key {
         Key::new(&self.namespace, &self.name)
     }
 }
 
-/// The default admits.
+/// A webhook's decision. The default admits the object unchanged.
 #[derive(Default)]
 pub struct Response {
     pub warnings: Vec<String>,
@@ -108,7 +110,8 @@ pub struct Response {
     pub causes: Vec<(String, String)>,
     /// The operations of a JSON patch.
     pub patch: Vec<Json>,
-    /// Further denials, from somebody who has to be asked. It runs only if there are none so far.
+    /// A check that calls another service, such as a proxy, and returns further denials. It runs only if there are no
+    /// others.
     pub remote_check: Option<BoxFuture<'static, Vec<String>>>,
 }
 
@@ -119,7 +122,7 @@ impl Response {
         json_patch::patch(object, &patch).map_err(|error| error.to_string())
     }
 
-    /// With those that are about a field.
+    /// `denials`, followed by `causes` as text.
     pub fn all_denials(&self) -> Vec<String> {
         let causes = self.causes.iter().map(|(field, message)| format!("{field}: {message}"));
         self.denials.iter().cloned().chain(causes).collect()

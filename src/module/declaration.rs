@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::admission::Webhook;
 use super::rbac::Permission;
 
-/// What a module needs of a cluster. The chart's CRDs, roles and webhook configuration are generated from this.
+/// The chart's CRDs, roles and webhook configurations are generated from the modules' declarations.
 pub struct Declaration {
     pub crds: Vec<Json>,
     pub permissions: Vec<Permission>,

@@ -1,7 +1,7 @@
-//! Keeps an object exactly as it should be.
+//! Creates an object, or repairs it until it equals its desired state.
 //!
-//! Server-side apply would leave a field that somebody else has added, and one added condition can switch a policy
-//! off. So the body is compared whole, with the API server's defaults spelt out.
+//! Server-side apply would leave a field that somebody else has added, and one added match condition can switch a
+//! policy off. So the body is compared whole, and the desired body must include the API server's defaults.
 
 use serde_json::{Map, Value as Json, json};
 use troupe_actors::{Key, Needs, Object, Plan, Resource, View};
@@ -13,10 +13,10 @@ use crate::util::json::merge_patch;
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const VERSION: &str = "app.kubernetes.io/version";
 
-/// Labels, annotations and owners that it does not name are left alone.
+/// An object's desired state. Labels, annotations and owners that it does not name are left alone.
 #[derive(Default)]
 pub struct Desired {
-    /// A null value removes one.
+    /// A null value removes the label. The same holds for annotations.
     pub labels: Map<String, Json>,
     pub annotations: Map<String, Json>,
     pub owner: Option<Json>,
@@ -77,7 +77,7 @@ impl Desired {
     }
 }
 
-/// The labels of what troupe makes for itself.
+/// The labels of the objects that troupe creates for its own use.
 pub fn labels(component: &str) -> Map<String, Json> {
     let labels = [
         ("app", crate::util::NAME),
@@ -89,7 +89,8 @@ pub fn labels(component: &str) -> Map<String, Json> {
     labels.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
 }
 
-/// It does not block the owner's deletion, which would need a permission on the owner.
+/// A controller reference to `object`. It does not set `blockOwnerDeletion`, which would need a permission on the
+/// owner.
 pub fn owner<R: Resource>(object: &Object<R>) -> Json {
     let (kind, name, uid) = (R::KIND, object.key.name(), &object.meta.uid);
     json!({"apiVersion": kind.api_version(), "kind": kind.name(), "name": name, "uid": uid, "controller": true})
@@ -100,8 +101,8 @@ pub fn needs_gc_owner(needs: &mut Needs<'_>) {
     needs.watch::<ClusterRole>();
 }
 
-/// An owner whose dependents go when troupe is uninstalled or that `part` is switched off, however that is done, and
-/// even if troupe has just made them again.
+/// An owner reference to the chart's ClusterRole for `part`. Kubernetes deletes its dependents when troupe is
+/// uninstalled or `part` is switched off, even if a running troupe has just created them again.
 pub fn gc_owner(view: &View<'_>, installation: &Installation, part: &str) -> Option<Json> {
     view.get::<ClusterRole>(&installation.gc_owner_role(part)).map(owner)
 }

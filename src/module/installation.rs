@@ -13,23 +13,24 @@ use crate::config::{Ca, Spec};
 #[derive(Clone)]
 pub struct Installation {
     pub namespace: String,
-    /// Its Lease's.
+    /// The name of the installation's Lease.
     pub name: String,
     pub pod: Option<Pod>,
-    /// The webhooks' Service, if it was given.
+    /// The name of the webhooks' Service, if a flag set it.
     pub service: Option<String>,
     pub url: Option<Url>,
-    /// Absent if it is to be detected.
+    /// Who issues the webhooks' certificate. `None` means that it is detected.
     pub ca: Option<Ca>,
     pub under_olm: bool,
-    /// Otherwise somebody else does, on their own terms.
+    /// False if something else registers the webhooks, with its own selectors and failure policy.
     pub registers_webhooks: bool,
     pub health: Health,
-    /// The settings that it was started with.
+    /// The settings from the command line, before the OperatorConfig is applied.
     pub base: Spec,
-    /// What its modules may write, as API groups and resources.
+    /// The API groups and resources that the running modules may write. The fence matches these.
     pub writes: BTreeSet<(&'static str, String)>,
-    /// Set by the guard, for the webhooks' thread, while the cluster has no admission policies.
+    /// True while the cluster has no admission policies. The guard sets it, and a webhook reads it on the server's
+    /// thread.
     pub lacks_policies: Arc<AtomicBool>,
 }
 
@@ -51,12 +52,12 @@ impl Installation {
         }
     }
 
-    /// The name of its cluster-scoped objects, which tells it from every other installation.
+    /// `NAME.NAMESPACE`, which is unique in the cluster, and names the installation's cluster-scoped objects.
     pub fn id(&self) -> String {
         format!("{}.{}", self.name, self.namespace)
     }
 
-    /// The ClusterRole that the chart has only while it wants some `part`, such as the guard.
+    /// The ClusterRole that the chart creates only while `part`, such as the guard, is switched on.
     pub fn gc_owner_role(&self, part: &str) -> Key {
         Key::global(&format!("{}.{part}", self.id()))
     }

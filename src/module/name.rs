@@ -22,7 +22,7 @@ impl ModuleName {
         }
     }
 
-    /// Its condition in the status of the OperatorConfig.
+    /// The type of the module's condition in the OperatorConfig's status.
     pub fn condition(self) -> &'static str {
         match self {
             Self::Gateway => "GatewayReady",

@@ -1,4 +1,4 @@
-//! What is wrong, on its way to a condition, an Event or the log.
+//! Problems that affect a whole module. They show in the OperatorConfig's status and in the log.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -20,7 +20,8 @@ pub struct ModuleProblems {
 impl Derived for ModuleProblems {}
 
 impl ModuleProblems {
-    /// Reports `problems`, and a write that keeps failing. `subject` must be unique to the reconciler and its key.
+    /// Emits an Event for each of `problems`, and publishes them with any write that keeps failing. `subject` must be
+    /// unique to the reconciler and its key.
     pub fn report(
         plan: &mut Plan,
         view: &View<'_>,
@@ -40,7 +41,7 @@ impl ModuleProblems {
     }
 }
 
-/// Has the leader log each trouble once, since there may be no OperatorConfig to show it on.
+/// Logs each module's problems once, on the leader, because there may be no OperatorConfig to show them on.
 pub struct ProblemLogger;
 
 impl Runnable for ProblemLogger {

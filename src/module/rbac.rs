@@ -1,4 +1,4 @@
-//! What a module may do, from which the chart's roles are generated.
+//! The RBAC permissions that a module declares. The chart's roles are generated from them.
 
 use troupe_actors::Kind;
 
@@ -12,7 +12,7 @@ pub struct Permission {
     pub group: &'static str,
     pub resource: String,
     pub verbs: &'static [&'static str],
-    /// Otherwise only in the operator's own namespace.
+    /// If false, the permission holds only in the operator's namespace.
     pub is_cluster_wide: bool,
     pub name: Option<String>,
 }
@@ -22,7 +22,7 @@ impl Permission {
         Self::on(kind.group(), kind.plural(), verbs)
     }
 
-    /// Everywhere.
+    /// A cluster-wide permission on a resource that has no `Kind`, such as `pods/eviction`.
     pub fn on(group: &'static str, resource: &str, verbs: &'static [&'static str]) -> Self {
         Self { group, resource: resource.into(), verbs, is_cluster_wide: true, name: None }
     }
@@ -31,7 +31,7 @@ impl Permission {
         Self { is_cluster_wide: false, ..Self::everywhere(kind, verbs) }
     }
 
-    /// Kubernetes cannot limit `create` in this way.
+    /// Limits the permission to one object. RBAC cannot limit a plain `create` by name.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
     }

@@ -47,8 +47,8 @@ impl Requirement {
         needs.read::<Collector>();
     }
 
-    /// Returns true while requirements are being collected. A caller that then goes on as if this one were met
-    /// uncovers those behind it, so that one plan lists them all.
+    /// Records the requirement if a plan is collecting them, and returns whether one is. The caller should then
+    /// continue as if the requirement were met, so that one plan also lists those that it hides.
     pub fn record(self, view: &View<'_>, needed_by: impl Display) -> bool {
         let Some(Collector(all)) = view.derived(&COLLECTOR) else { return false };
         all.lock().entry(self).or_default().insert(needed_by.to_string());

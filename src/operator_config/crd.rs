@@ -1,4 +1,4 @@
-//! The CRD, with both versions.
+//! The OperatorConfig's CRD, with the versions `v1` and `v1beta1`.
 
 use kube::CustomResourceExt;
 use serde_json::{Map, Value as Json, json};
@@ -29,7 +29,7 @@ pub fn crd(installation: &Installation) -> Json {
     schema["properties"]["metadata"] =
         json!({"type": "object", "properties": {"name": {"type": "string", "pattern": format!("^{SINGLETON}$")}}});
 
-    // Server-side apply leaves a null where it has removed the last member.
+    // The spec and its sections are nullable, because server-side apply leaves a null where it removes the last field.
     let spec = &mut schema["properties"]["spec"];
     spec["nullable"] = true.into();
     Spec::fields().keys().for_each(|section| spec["properties"][section]["nullable"] = true.into());
@@ -47,7 +47,8 @@ pub fn crd(installation: &Installation) -> Json {
     flat["schema"]["openAPIV3Schema"]["properties"]["spec"] = flat_spec;
 
     crd["spec"]["versions"] = json!([stored, flat]);
-    // Shipped, and not left to the first repair: without it, a write in between would lose every setting.
+    // The CRD is installed with its conversion webhook. If the guard added that later, a `v1beta1` write in between
+    // would lose every setting.
     crd["spec"]["conversion"] = Address::of(installation, installation.service()).conversion(CONVERT_PATH, None);
     remove_empty_lists(&mut crd);
     crd
@@ -61,7 +62,7 @@ fn remove_defaults(schema: &mut Json) {
     }
 }
 
-/// The API server drops them, which GitOps tools would show as a difference.
+/// The API server drops empty lists from a CRD, which GitOps tools would show as drift.
 fn remove_empty_lists(json: &mut Json) {
     match json {
         Json::Object(members) => {

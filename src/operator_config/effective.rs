@@ -17,7 +17,7 @@ pub struct EffectiveConfig {
 
 impl EffectiveConfig {
     fn with(&self, spec: &Json) -> Result<Spec, String> {
-        // A later release's settings must not make the rest invalid, least of all during a rollback.
+        // Unknown settings are ignored, so that a later release's do not make the rest invalid after a rollback.
         Spec::layered(&self.base, &flat::known(spec).0).map_err(|invalid| invalid.to_string())
     }
 }
@@ -33,7 +33,7 @@ impl Reconciler for EffectiveConfig {
             .publish::<GuardSettings>()
             .publish::<AppRoutingSettings>();
         needs.publish::<CloudSqlSettings>().publish::<ConfigState>().publish::<Paused>().publish::<ModuleProblems>();
-        // `troupe plan` collects requirements whichever modules run.
+        // `troupe plan` collects requirements whichever modules run, so a reconciler that always runs declares them.
         Requirement::needs(needs);
     }
 
@@ -41,7 +41,8 @@ impl Reconciler for EffectiveConfig {
         let mut plan = Plan::new();
         let base = || self.with(&json!({})).unwrap_or_default();
         let (mut spec, state) = match view.try_get::<OperatorConfig>(key) {
-            // Its status is not written during a pause, and so holds the spec from before.
+            // The status is not written while the object is paused, so `lastValid` holds the spec from before the
+            // pause.
             Ok(Some(config)) => {
                 match self.with(if config.meta.paused { &config.status.last_valid } else { &config.spec }) {
                     Ok(spec) => (spec, ConfigState::Valid),
@@ -54,7 +55,8 @@ impl Reconciler for EffectiveConfig {
             Err(why) => {
                 let problem = Problem::unreadable(OperatorConfig::KIND, key, &why);
                 ModuleProblems::report(&mut plan, view, ModuleName::Gateway, Self::NAME, [problem]);
-                // A role need not cover troupe's own kinds.
+                // `Forbidden` counts as no OperatorConfig, because a replaced operator's role does not cover troupe's
+                // kinds.
                 (
                     base(),
                     if matches!(why, Unreadable::Forbidden(_)) { ConfigState::Valid } else { ConfigState::Unknown },
@@ -62,9 +64,11 @@ impl Reconciler for EffectiveConfig {
             }
         };
 
-        // What runs them is only there if it was wanted at the start.
+        // The reconcilers of managed proxies are installed only at start-up, so the OperatorConfig cannot switch them
+        // on.
         spec.gateway.disable_managed_proxies |= base().gateway.disable_managed_proxies;
-        // With the wrong settings, proxies would be emptied and workloads rolled. The guard's repair may be the cure.
+        // Modules pause while the settings are unknown, because wrong ones would empty proxies and roll workloads. The
+        // guard keeps running, because it may have to repair the conversion webhook first.
         let is_unknown = state == ConfigState::Unknown;
         for (module, paused) in [
             (ModuleName::Gateway, spec.gateway.paused || is_unknown),

@@ -13,7 +13,7 @@ use crate::module::ModuleName;
 pub use crd::crd;
 pub use webhooks::{ignored_because, webhooks};
 
-/// `base` is a valid `v1` spec, which the object is laid over.
+/// `base` is the command line's settings, as a valid `v1` spec. The OperatorConfig overrides them.
 pub fn install(operator: Operator, namespace: &str, base: Json, modules: &[ModuleName]) -> Operator {
     let key = Key::new(namespace, SINGLETON);
     operator

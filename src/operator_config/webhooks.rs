@@ -10,9 +10,11 @@ use crate::module::Installation;
 use crate::module::admission::{Admission, AdmissionFn, Request, Webhook};
 
 pub fn webhooks() -> Vec<Webhook> {
-    let judge = AdmissionFn::Stateless(|request, installation| validate(request, installation).into());
-    let validation =
-        Admission { paths: vec!["/validate/operatorconfigs".into()], ..Admission::validating::<OperatorConfig>(judge) };
+    let review = AdmissionFn::Stateless(|request, installation| validate(request, installation).into());
+    let validation = Admission {
+        paths: vec!["/validate/operatorconfigs".into()],
+        ..Admission::validating::<OperatorConfig>(review)
+    };
     vec![Webhook::Conversion(flat::convert), Webhook::Admission(validation)]
 }
 
@@ -25,12 +27,13 @@ pub fn ignored_because(key: &Key, installation: &Installation) -> Option<String>
 fn validate(request: &Request, installation: &Installation) -> Result<(), String> {
     let Request { object, old_object, .. } = request;
     if old_object.is_null() {
-        // Only where no policy does it: this webhook cannot tell that another installation has the better claim.
+        // The namespace is checked here only if no admission policy does it, because this webhook cannot tell whether
+        // the object is another installation's.
         ignored_because(&request.key(), installation)
             .filter(|_| installation.lacks_policies.load(Relaxed))
             .map_or(Ok(()), Err)?;
     } else if old_object["spec"] == object["spec"] {
-        // An object that got past must still be able to lose a finalizer.
+        // An invalid object that is already stored must still be able to lose a finalizer.
         return Ok(());
     }
     let version = object.get("apiVersion").and_then(Json::as_str).unwrap_or_default();

@@ -13,7 +13,7 @@ const MAX_TEXT_BYTES: usize = 200;
 pub struct Change {
     pub action: Action,
     pub name: String,
-    /// Of what is created.
+    /// The whole object, if it is created.
     #[serde(skip_serializing_if = "Json::is_null")]
     content: Json,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -28,7 +28,7 @@ pub enum Action {
     Delete,
 }
 
-/// Null stands for absent.
+/// One field that differs. Null means that the field is absent.
 #[derive(Serialize)]
 pub struct Field {
     pub path: String,
@@ -36,14 +36,14 @@ pub struct Field {
     after: Json,
 }
 
-/// One version. Versions are compared as they are, and printed as they may be shown.
+/// One version of an object. The real values are compared, and the redacted ones are printed.
 pub struct Side {
     real: Json,
     shown: Json,
 }
 
 impl Side {
-    /// `hide` must keep the shape of what it hides.
+    /// `hide` redacts a copy of `real`, and must keep its shape.
     pub fn new(real: Json, hide: impl FnOnce(&mut Json)) -> Self {
         let mut shown = real.clone();
         hide(&mut shown);
@@ -52,7 +52,7 @@ impl Side {
 }
 
 impl Change {
-    /// For something that is known to be written, even if none of its fields differs.
+    /// Describes a write. It is a change even if no field differs, as when only field ownership moves.
     pub fn new(name: String, before: Option<Side>, after: Option<Side>) -> Self {
         let (mut content, mut fields) = Default::default();
         let action = match (before, after) {
@@ -80,9 +80,9 @@ fn compare(path: &str, values @ [before, after, shown_before, shown_after]: [&Js
             }
         }
         (Json::Array(before), Json::Array(after)) if before.iter().map(label).eq(after.iter().map(label)) => {
-            for place in 0..after.len() {
-                let label = label(&shown_after[place]).map_or(place.to_string(), String::from);
-                compare(&format!("{path}[{label}]"), values.map(|value| &value[place]), fields);
+            for position in 0..after.len() {
+                let label = label(&shown_after[position]).map_or(position.to_string(), String::from);
+                compare(&format!("{path}[{label}]"), values.map(|value| &value[position]), fields);
             }
         }
         _ => fields.push(Field { path: path.into(), before: shown_before.clone(), after: shown_after.clone() }),
@@ -121,7 +121,7 @@ fn print(f: &mut fmt::Formatter<'_>, margin: &str, value: &Json) -> fmt::Result 
     text.lines().try_for_each(|line| writeln!(f, "{margin} {line}"))
 }
 
-/// Of a long text, the part where it begins to differ from another.
+/// Cuts a long string down to the part where it begins to differ from `other`.
 fn near_difference(value: &Json, other: &Json) -> Json {
     let Some((text, other)) = value.as_str().zip(other.as_str()) else { return value.clone() };
     let common = text.bytes().zip(other.bytes()).take_while(|(byte, other)| byte == other).count();

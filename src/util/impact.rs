@@ -9,11 +9,11 @@ use troupe_actors::Key;
 /// How many of an object's hosts and paths are printed for people.
 const MAX_SHOWN: usize = 6;
 
-/// Its JSON is an interface.
+/// One object's change in traffic. Users' scripts read its JSON, so the field names are stable.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Impact {
     object: String,
-    /// Hosts and paths, or ports.
+    /// The affected requests, as hosts and paths, or as ports.
     requests: BTreeSet<String>,
     effect: String,
     /// What the object's status and Events would say.

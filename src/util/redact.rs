@@ -13,7 +13,7 @@ pub fn fields(value: &mut Json, name: &str) {
     }
 }
 
-/// Hides what is named like a credential, for settings that users write freely.
+/// Hides the values of fields that are named like credentials. It is for free-form settings, such as a plugin's.
 pub fn credentials(value: &mut Json) {
     const SIGNS: [&str; 6] = ["secret", "password", "passwd", "token", "key", "authorization"];
     match value {

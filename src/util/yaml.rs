@@ -12,7 +12,7 @@ use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, Spanned, budget, op
 const VALUE_LIMIT: usize = 2_000_000;
 const DEPTH_LIMIT: usize = 100;
 
-/// Its limits hold for all that it reads together, with aliases expanded.
+/// A reader whose limits apply to all of its input together, with YAML aliases expanded.
 pub struct Reader {
     byte_limit: usize,
     bytes_read: usize,
@@ -22,7 +22,7 @@ pub struct Reader {
 
 #[derive(Clone, Copy, Default)]
 pub struct Size {
-    /// A key counts as a value.
+    /// The number of values. A map's key counts as one.
     pub values: usize,
     text: usize,
 }
@@ -37,7 +37,7 @@ impl Reader {
         Self { duplicate_keys: DuplicateKeyPolicy::Error, ..self }
     }
 
-    /// UTF-8, or UTF-16 with a byte-order mark, which is how PowerShell redirects output.
+    /// Reads UTF-8, or UTF-16 with a byte-order mark, which PowerShell writes when output is redirected.
     pub fn text(&mut self, source: impl Read) -> Result<String, String> {
         let (mut bytes, room) = (Vec::new(), self.byte_limit.saturating_sub(self.bytes_read));
         self.bytes_read += source.take(room as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
@@ -50,7 +50,7 @@ impl Reader {
         }
     }
 
-    /// The documents that are not empty.
+    /// Parses `text`, and returns its documents that are not empty.
     pub fn documents(&mut self, text: &str) -> Result<Vec<Node>, String> {
         let (mut documents, mut lines_before) = (Vec::new(), 0);
         for stream in &streams(text) {
@@ -83,7 +83,8 @@ impl Reader {
     }
 }
 
-/// JSON is YAML, but the series of JSON objects that `jq` writes is not. Such a text is cut after each object.
+/// Splits a series of JSON objects, as `jq` writes them, into one text for each, because such a series is not valid
+/// YAML. Any other text is returned whole.
 fn streams(text: &str) -> Vec<Cow<'_, str>> {
     let (mut objects, mut start, mut streams) = (serde_json::Deserializer::from_str(text).into_iter(), 0, Vec::new());
     while let Some(object) = objects.next() {
@@ -111,8 +112,8 @@ pub struct Node {
 
 enum Value {
     Scalar(Json),
-    /// The place in the text of a number that no float can hold, such as the commit `1234e567`. kubectl reads that as
-    /// a string, and the parser does not hand over its spelling.
+    /// The byte range of a number that no float can hold, such as the commit id `1234e567`. kubectl reads that as a
+    /// string, and the parser does not return its text.
     Overflow(std::ops::Range<usize>),
     List(Box<[Node]>),
     Map(Box<[(Box<str>, Node)]>),
@@ -187,7 +188,7 @@ impl Node {
         }
     }
 
-    /// Fills in what takes the text that was parsed, and its place in the file.
+    /// Fills in the text of each [`Value::Overflow`], and adds `lines_before` to each line number.
     fn complete(&mut self, text: &str, lines_before: u32) {
         self.line += lines_before;
         match &mut self.value {
@@ -275,7 +276,7 @@ mod tests {
     use super::*;
 
     fn documents(text: &str) -> Result<Vec<Node>, String> {
-        // A test's own thread has a quarter of the main one's stack.
+        // A test's thread has a quarter of the main thread's stack, which is too little for the deepest input.
         std::thread::scope(|scope| {
             let parser = std::thread::Builder::new().stack_size(8 << 20);
             parser.spawn_scoped(scope, || Reader::new(32 << 20).documents(text)).unwrap().join().unwrap()

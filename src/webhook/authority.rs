@@ -1,7 +1,9 @@
-//! troupe's own CA: a certificate in a Secret, replaced in two steps so that no review meets an unknown one.
+//! troupe's own CA: a certificate in a Secret, rotated in two steps so that the API server always trusts the one being
+//! served.
 //!
-//! First the next pair is put beside the current one, and its CA joins `ca.crt`. Once every `caBundle` holds that, and
-//! the API servers have had time to notice, the next pair becomes the current one. The Secret holds all the state.
+//! First the next certificate is stored beside the current one, and its CA is added to `ca.crt`. Once every `caBundle`
+//! has that CA, and the API servers have had time to notice, the next certificate becomes the current one. The Secret
+//! holds all the state.
 
 use std::time::Duration;
 
@@ -26,7 +28,7 @@ const OVERLAP: SignedDuration = SignedDuration::from_secs(10);
 const ROTATE: &str = "troupe.dev/rotate";
 const SWITCH_AT: &str = "troupe.dev/switch-at";
 
-/// Asks for a certificate in the Secret under whose key it is published.
+/// Asks troupe's CA for a certificate. Published under the key of the Secret that is to hold it.
 #[derive(PartialEq)]
 pub struct IssueRequest {
     pub host: String,
@@ -72,7 +74,7 @@ impl Reconciler for CertificateIssuer {
     }
 }
 
-/// One of the Secret's pairs, if its `ca.crt` vouches for it and it has not expired.
+/// The Secret's `tls` or `next` certificate, if `ca.crt` verifies it for `host` and it has not expired.
 fn usable(view: &View<'_>, secret: &TlsSecret, which: &str, host: &str) -> Option<ServingCertificate> {
     let certificate =
         ServingCertificate::read(secret.pem(&format!("{which}.crt")), secret.pem(&format!("{which}.key"))).ok()?;
@@ -80,7 +82,7 @@ fn usable(view: &View<'_>, secret: &TlsSecret, which: &str, host: &str) -> Optio
         .then_some(certificate)
 }
 
-/// A Secret that troupe did not make is served, and never changed.
+/// Checks a Secret that troupe did not create. Such a Secret is served, and never changed.
 fn check_unmanaged(view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> Option<Problem> {
     let message = || {
         format!(
@@ -94,7 +96,7 @@ fn check_unmanaged(view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> O
 fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> Option<Problem> {
     let annotations = |switch_at: Option<Timestamp>| json!({"annotations": {ROTATE: null, SWITCH_AT: switch_at}});
     let Some(current) = usable(view, secret, "tls", host) else {
-        // Reviews are failing already, so there is nothing to overlap with.
+        // With no usable certificate, reviews are failing already, so the new one is used at once.
         let patch = issue_lazily(view, host, move |issued| {
             let mut data = as_current(&issued);
             (data["next.crt"], data["next.key"]) = (Json::Null, Json::Null);
@@ -118,7 +120,7 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
         return None;
     };
 
-    // A bundle that fails both certificates is no reason to keep the old one.
+    // The switch waits only for bundles that it would break. One that trusts neither certificate is broken already.
     let lags = |bundle: &[u8]| current.is_trusted_by(bundle, host) && !next.is_trusted_by(bundle, host);
     let lagging = view.all::<CaBundle>().into_iter().find(|(_, ca_bundle)| lags(&ca_bundle.0));
     match (lagging, secret.metadata.annotation(SWITCH_AT).and_then(|time| time.parse().ok())) {

@@ -72,7 +72,7 @@ impl Discovery {
         Ok(WebhookLocation::At(Endpoint { address, secret, ca }))
     }
 
-    /// OLM names the Service after the Deployment.
+    /// The key of the webhooks' Service. Under OLM, that is named after the pod's Deployment.
     fn service(&self, view: &View<'_>) -> Result<Key, Problem> {
         let Installation { pod, service, under_olm, namespace, .. } = &*self.0;
         let Some(pod) = pod.as_ref().filter(|_| *under_olm && service.is_none()) else { return Ok(self.0.service()) };
@@ -85,13 +85,13 @@ impl Discovery {
         Ok(key.sibling(&format!("{deployment}-service")))
     }
 
-    /// A failure to look is not taken for a plain cluster.
+    /// Detects who issues the certificate. A failed read is an error, and does not fall back to troupe's own CA.
     fn ca(&self, view: &View<'_>, secret: &Key) -> Result<Ca, Problem> {
         Ok(match self.0.ca {
             Some(chosen) => chosen,
             None if self.0.under_olm => Ca::Olm,
             None if trust::exists::<Certificate>(view, secret)? => Ca::CertManager,
-            // Its CA issues only for Services.
+            // OpenShift's CA issues certificates only for Services, and not for a URL.
             None if self.0.url.is_none() && trust::exists::<ClusterVersion>(view, &Key::global(CLUSTER_VERSION))? => {
                 Ca::OpenShift
             }

@@ -17,8 +17,8 @@ use crate::api::document::{TlsSecret, read};
 use crate::config::Ca;
 use crate::util::tls::ServingCertificate;
 
-/// How long to stay unready for a Secret that only a leader can make. The leader may be an older release that never
-/// will, and that a rolling update does not stop until this pod is ready.
+/// How long to stay unready while waiting for the leader to create the Secret. The leader may be an older release that
+/// never will, and a rolling update does not stop that leader until this pod is ready.
 const WAIT_FOR_LEADER: Duration = Duration::from_secs(5);
 
 static EXPIRY: LazyLock<Family<1, Gauge>> = LazyLock::new(|| {
@@ -28,7 +28,7 @@ static EXPIRY: LazyLock<Family<1, Gauge>> = LazyLock::new(|| {
 /// A certificate in a folder, such as a mounted Secret's.
 pub struct Mounted {
     pub folder: PathBuf,
-    /// The names of its files.
+    /// The names of the certificate's file and of the key's.
     pub chain: String,
     pub key: String,
 }
@@ -54,7 +54,7 @@ impl Mounted {
 }
 
 pub struct Loader {
-    /// Otherwise the certificate is in the webhooks' Secret.
+    /// With `None`, the certificate is read from the webhooks' Secret.
     mounted: Option<Mounted>,
     resolver: Arc<CertResolver>,
     health: Health,
@@ -89,7 +89,8 @@ impl Loader {
         Self { mounted, resolver: server.certificate(), health: health.clone(), unready: None }
     }
 
-    /// Says whether it is now waiting for the leader.
+    /// Updates the served certificate and the pod's readiness. Returns whether the pod is waiting for the leader to
+    /// issue one.
     fn update(&mut self, found: Found) -> bool {
         let is_serving = self.resolver.0.lock().is_some();
         match found {

@@ -22,7 +22,7 @@ pub enum WebhookLocation {
 impl Derived for WebhookLocation {}
 
 impl WebhookLocation {
-    /// Absent if the webhook server is switched off.
+    /// `None` if troupe does not register its webhooks.
     pub fn of<'a>(view: &View<'a>) -> Option<&'a Self> {
         view.derived(&KEY)
     }
@@ -35,9 +35,9 @@ impl WebhookLocation {
 #[derive(Clone, PartialEq)]
 pub struct Endpoint {
     pub address: Address,
-    /// Holds the certificate. cert-manager's Certificate has the same name.
+    /// The Secret that holds the certificate. cert-manager's Certificate has the same name.
     pub secret: Key,
-    /// Absent until it has been detected.
+    /// Who issues the certificate. `None` until that has been detected.
     pub ca: Option<Ca>,
 }
 
@@ -83,14 +83,14 @@ impl Address {
         config
     }
 
-    /// A CRD's `spec.conversion`. The versions are those of the review, not of the CRD.
+    /// A CRD's `spec.conversion` for a webhook at this address.
     pub fn conversion(&self, path: &str, bundle: Option<&str>) -> Json {
         let webhook = json!({"clientConfig": self.client_config(path, bundle), "conversionReviewVersions": ["v1"]});
         json!({"strategy": "Webhook", "webhook": webhook})
     }
 }
 
-/// OLM's rule, kept for every CA.
+/// The Secret for a Service's certificate. OLM requires this name, and troupe uses it with every CA.
 pub fn secret_of(service: &Key) -> Key {
     service.sibling(&format!("{}-cert", service.name()))
 }

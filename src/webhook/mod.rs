@@ -1,8 +1,8 @@
 //! The webhook server that all modules share, its certificate, and its registration with the API server.
 //!
 //! ```text
-//! discovery ─► Reach ─┬─► authority ─► Secret ─┬─► loader ─► server, on every replica
-//!                     └────────────────────────┴─► registration, and the guard's CRDs ─► caBundle
+//! discovery ─► WebhookLocation ─┬─► authority ─► Secret ─┬─► loader ─► server, on every replica
+//!                               └────────────────────────┴─► registration, and the guard's CRDs ─► caBundle
 //! ```
 
 mod authority;
@@ -34,7 +34,8 @@ use crate::module::admission::Webhook;
 use crate::module::rbac::{Permission, WATCH, WATCH_AND_PATCH};
 use crate::module::{Declaration, Installation};
 
-/// None of this is paused with a module: a certificate expires regardless.
+/// Adds the reconcilers that issue the certificate and register the webhooks. No module's pause stops them, because the
+/// certificate would still expire.
 pub fn install(operator: Operator, installation: &Rc<Installation>, webhooks: &[Webhook]) -> Operator {
     let operator =
         operator.reconciler(discovery::Discovery(installation.clone())).reconciler(authority::CertificateIssuer);
@@ -42,7 +43,7 @@ pub fn install(operator: Operator, installation: &Rc<Installation>, webhooks: &[
     registration::install::<MutatingWebhooks>(operator, installation, webhooks)
 }
 
-/// Keeps the server supplied with its certificate: a mounted one, or else the one that [`installation`] sees to.
+/// Keeps the server's certificate current, from a mounted folder or else from the Secret that [`install`] manages.
 pub fn install_certificate_loader(
     operator: Operator,
     mounted: Option<Mounted>,
@@ -55,12 +56,12 @@ pub fn install_certificate_loader(
     }
 }
 
-/// What troupe needs if any module has a webhook.
+/// The permissions that troupe needs if any module has a webhook.
 pub fn declaration(installation: &Installation) -> Declaration {
     let service = installation.service();
     let secret = location::secret_of(&service);
     let mut permissions = vec![
-        // It is patched only on OpenShift, to ask for a certificate.
+        // The Service is patched only on OpenShift, where an annotation on it asks for a certificate.
         Permission::namespaced(Service::KIND, WATCH_AND_PATCH).named(service.name()),
         Permission::namespaced(TlsSecret::KIND, &["create"]),
         Permission::namespaced(TlsSecret::KIND, WATCH_AND_PATCH).named(secret.name()),
@@ -71,7 +72,7 @@ pub fn declaration(installation: &Installation) -> Declaration {
     Declaration { crds: Vec::new(), permissions, webhooks: Vec::new() }
 }
 
-/// What a module needs besides, if one of its webhooks mutates.
+/// The further permissions that a module needs if it has a mutating webhook.
 pub fn mutating_permissions(installation: &Installation) -> [Permission; 3] {
     registration::permissions::<MutatingWebhooks>(installation)
 }

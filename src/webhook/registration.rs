@@ -1,4 +1,4 @@
-//! Keeps the installation's two webhook configurations right.
+//! Keeps the installation's ValidatingWebhookConfiguration and MutatingWebhookConfiguration up to date.
 
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -21,7 +21,7 @@ const AKS_OPT_OUT: &str = "admissions.enforcer/disabled";
 pub trait Configuration: Document {
     const MUTATES: bool;
     const RECONCILER: &str;
-    /// Names its [anchor](keep::anchor).
+    /// The `part` to pass to [`ensure::gc_owner`].
     const PART: &str;
 }
 
@@ -43,7 +43,7 @@ struct Registration<C> {
     configuration: PhantomData<C>,
 }
 
-/// Unless it would be empty.
+/// Adds the reconciler of the configuration `C`, unless that would have no webhooks.
 pub fn install<C: Configuration>(
     operator: Operator,
     installation: &Rc<Installation>,
@@ -87,7 +87,8 @@ pub fn entries<C: Configuration>(webhooks: &[Webhook], address: &Address) -> Vec
                 "operations": operations,
                 "scope": "*",
             }],
-            // A troupe that is absent, or not yet started, must block nothing. What gets past is refused in its status.
+            // Writes must not be blocked while troupe is down. An invalid object that gets in is rejected in its
+            // status.
             "failurePolicy": "Ignore",
             "timeoutSeconds": 5,
             "sideEffects": "None",
@@ -133,7 +134,7 @@ impl<C: Configuration> Registration<C> {
         update.annotations.insert(AKS_OPT_OUT.into(), "true".into());
 
         let mut entries = match live {
-            // During an upgrade, the chart is ahead of the leader.
+            // During an upgrade the chart is newer than the leader, which must not undo the chart's entries.
             Some(live) if is_from_a_later_release(live.metadata()) => live_entries().cloned().collect(),
             _ => entries::<C>(&self.webhooks, &endpoint.address),
         };
@@ -145,7 +146,8 @@ impl<C: Configuration> Registration<C> {
         }
         let mut desired = Desired { annotations: update.annotations, body: entries.into(), ..Desired::default() };
         if live.is_none() {
-            // One that the chart made keeps the chart's labels, and goes with the chart.
+            // Only a configuration that troupe creates gets labels and an owner. The chart's has its own, and Helm
+            // deletes it.
             (desired.labels, desired.owner) =
                 (ensure::labels("webhooks"), ensure::gc_owner(view, &self.installation, C::PART));
         }

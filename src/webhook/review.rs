@@ -22,7 +22,7 @@ const CONVERSION: [&str; 2] = ["apiextensions.k8s.io/v1", "ConversionReview"];
 
 pub struct Answer {
     pub review: Json,
-    /// For metrics and spans.
+    /// The `result` label of metrics and spans.
     pub result: &'static str,
     pub subject: String,
 }
@@ -85,7 +85,7 @@ impl Handler {
     }
 }
 
-/// What cannot be judged is let in, and says so.
+/// Answers an AdmissionReview. If `decide` gives no decision, the object is admitted with a warning.
 async fn admit(
     body: &[u8],
     decide: impl AsyncFnOnce(Request) -> Result<Option<Response>, HttpError>,
@@ -105,7 +105,7 @@ async fn admit(
     }
     let mut response = json!({"allowed": denials.is_empty()});
     if !warnings.is_empty() {
-        // They travel as headers, and the API server drops one that cannot.
+        // The API server sends warnings as HTTP headers, and drops one that has a control character.
         response["warnings"] = warnings.iter().map(|warning| warning.replace(char::is_control, " ")).collect();
     }
     if !denials.is_empty() {

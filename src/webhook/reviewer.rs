@@ -1,4 +1,5 @@
-//! Runs the reviews that read the cluster. The store is on the actors' thread, so they go there and back.
+//! Runs the reviews that read the cache. The cache is on the actors' thread, so the server sends each request there and
+//! waits for the response.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
@@ -11,12 +12,12 @@ use troupe_actors::{Error, Handle, Needs, Runnable};
 
 use crate::module::admission::{CacheReview, Request, Response};
 
-/// For the store to know all that a review reads. It leaves the API server time for an answer.
+/// How long a review may wait for the objects that it reads. It is just under the pod webhook's `timeoutSeconds` of 2.
 const TIMEOUT: Duration = Duration::from_millis(1800);
 
 type Job = (Request, oneshot::Sender<Response>);
 
-/// The server's end.
+/// Sends requests from the server's thread to a [`CacheReviewer`].
 pub struct RequestSender(mpsc::Sender<Job>);
 
 pub struct CacheReviewer {
@@ -32,7 +33,7 @@ impl CacheReviewer {
 }
 
 impl RequestSender {
-    /// `None` if the review has failed, or has taken too long.
+    /// The review's response, or `None` if the review panicked or timed out.
     pub async fn review(&self, request: Request) -> Option<Response> {
         let (reply, response) = oneshot::channel();
         let exchange = async {
@@ -70,7 +71,7 @@ impl Runnable for CacheReviewer {
                     _ = outcome.map(|response| reply.send(response));
                 });
             }
-            // The server has drained.
+            // The server has shut down, so the end of this task is no crash.
             crash_guard.retire();
         });
         Ok(())

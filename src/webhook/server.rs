@@ -54,7 +54,7 @@ pub struct Server {
     reviewers: Vec<CacheReviewer>,
 }
 
-/// The certificate that new connections get. Without one, handshakes fail.
+/// Holds the certificate that new connections get. Handshakes fail until there is one.
 #[derive(Debug, Default)]
 pub struct CertResolver(pub Mutex<Option<Arc<CertifiedKey>>>);
 
@@ -128,7 +128,7 @@ impl ServerState {
         REVIEWS.with([path, result]).inc();
         SECONDS.with([path]).observe(began.elapsed().as_secs_f64());
         let attributes = || [("webhook", path.into()), ("subject", subject.into()), ("result", result.into())];
-        // Low, so that whoever floods the port cannot crowd out the traces of edits.
+        // The span has low interest, so that a flood of requests cannot crowd out the traces of users' edits.
         Cause::root("review", Interest::Low, began, attributes);
         outcome
     }
@@ -146,12 +146,13 @@ impl ServerState {
         if parsed > PARSED_LIMIT {
             return Err((StatusCode::PAYLOAD_TOO_LARGE, "the review holds too many values".into()));
         }
-        // A review that reads the cluster may wait, and is held parsed meanwhile.
+        // A review that reads the cache can wait, and holds its parsed body meanwhile, so those bodies are limited too.
         let _parsed = self.parsed.acquire_many(parsed as u32).await;
         handler.answer(&body, &self.installation).await
     }
 
-    /// Room is taken as bytes arrive, so a client that only promises a large body holds none.
+    /// Reads a body within the limits. Permits are taken as bytes arrive, so a client that only announces a large body
+    /// holds none.
     async fn receive(&self, mut body: Body) -> Result<(Vec<u8>, SemaphorePermit<'_>), HttpError> {
         let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("a review may be at most {} MiB", BODY_LIMIT >> 20));
         let take = |bytes: usize| {
@@ -175,7 +176,8 @@ impl ServerState {
     }
 }
 
-/// About what the lists and maps in some JSON will take in memory. Punctuation in strings counts too.
+/// Estimates the memory that the lists and maps in `json` take once parsed. Punctuation in strings counts too, so it
+/// errs high.
 fn parsed_size(json: &[u8]) -> usize {
     json.iter()
         .map(|byte| match byte {

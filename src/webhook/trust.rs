@@ -1,4 +1,4 @@
-//! Who writes a `caBundle`. Webhook configurations and CRDs follow the same rules.
+//! Decides whether troupe or an injector writes a `caBundle`. Webhook configurations and CRDs follow the same rules.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -15,14 +15,14 @@ pub const CLUSTER_VERSION: &str = "version";
 
 const CERT_MANAGER: &str = "cert-manager.io/inject-ca-from";
 const OPENSHIFT: &str = "service.beta.openshift.io/inject-cabundle";
-/// While any of these is present, the bundle is somebody else's to write.
+/// The annotations that ask an injector to write the `caBundle`. troupe does not write it while one is present.
 const INJECTORS: [&str; 4] =
     [CERT_MANAGER, "cert-manager.io/inject-ca-from-secret", "cert-manager.io/inject-apiserver-ca", OPENSHIFT];
-/// Names the annotation that troupe added, which it may therefore remove.
+/// The annotation that names the injector annotation which troupe added, and may therefore remove.
 const ADDED: &str = "troupe.dev/added-injector";
 
 pub enum CaBundleSource {
-    /// In base64.
+    /// troupe writes this bundle, which is in base64.
     Bundle(String),
     Injected {
         annotation: &'static str,
@@ -30,15 +30,16 @@ pub enum CaBundleSource {
     },
 }
 
-/// What to make of one object.
+/// The changes that one webhook configuration or CRD needs.
 pub struct CaBundleUpdate {
-    /// Only those that must change. A null value removes one.
+    /// The annotations that must change. A null value removes one.
     pub annotations: Map<String, Json>,
-    /// Absent if the field is another writer's.
+    /// The `caBundle` to write. `None` if an injector writes it.
     pub bundle: Option<String>,
 }
 
-/// A `caBundle` that the API server checks troupe's own certificate against. A rotation waits for all of them.
+/// A live `caBundle` against which the API server verifies troupe's certificate. A rotation waits until all of them
+/// trust the next certificate.
 #[derive(PartialEq)]
 pub struct CaBundle(pub Vec<u8>);
 
@@ -49,7 +50,8 @@ impl CaBundle {
         Self(bundle.and_then(|bundle| STANDARD.decode(bundle).ok()).unwrap_or_default())
     }
 
-    /// What is wrong with a bundle that another writer keeps in `holder`.
+    /// Checks a bundle that an injector writes in `holder`. It must be set, and for troupe's own webhook it must trust
+    /// the served certificate.
     pub fn check(&self, view: &View<'_>, holder: &str, troupe_endpoint: Option<&Endpoint>) -> Option<Problem> {
         if self.0.is_empty() {
             return Some(Problem::new("NoCaBundle", format!("{holder} is waiting for its injector to set caBundle")));
@@ -69,7 +71,7 @@ impl CaBundleSource {
         needs.read::<super::WebhookLocation>().watch::<TlsSecret>().watch::<Certificate>().watch::<ClusterVersion>();
     }
 
-    /// Fails unless the CA's source exists.
+    /// Where the bundle of `ca` comes from. It fails if the Secret, the Certificate or OpenShift is missing.
     pub fn find(view: &View<'_>, ca: Ca, source: &Key) -> Result<Self, Problem> {
         let missing = |what: String| Problem::new("NoCa", what);
         let from_secret = |field| {
@@ -94,7 +96,8 @@ impl CaBundleSource {
         }
     }
 
-    /// The trust in troupe's own certificate. `None` while that is about to be made, or its CA is not known.
+    /// The source for troupe's own certificate. `None` until troupe's CA has created the Secret, or while the CA is
+    /// unknown.
     pub fn for_troupe(view: &View<'_>, endpoint: &Endpoint) -> Result<Option<Self>, Problem> {
         match endpoint.ca {
             Some(Ca::Secret) if view.get::<TlsSecret>(&endpoint.secret).is_none() => Ok(None),
@@ -102,7 +105,8 @@ impl CaBundleSource {
         }
     }
 
-    /// An injector that somebody else asked for always wins, since two writers would never rest.
+    /// The changes that `object` needs. An injector that somebody else configured always wins, because two writers
+    /// would overwrite each other forever.
     pub fn update_for(&self, object: &Metadata) -> CaBundleUpdate {
         let desired = if let Self::Injected { annotation, .. } = self { Some(*annotation) } else { None };
         let mut others: Vec<_> = INJECTORS.into();
@@ -128,7 +132,7 @@ impl CaBundleSource {
     }
 }
 
-/// A kind that is not installed has no objects.
+/// Whether an object exists. It does not if its kind is not installed.
 pub fn exists<R: Resource>(view: &View<'_>, key: &Key) -> Result<bool, Problem> {
     match view.try_get::<R>(key) {
         Ok(found) => Ok(found.is_some()),

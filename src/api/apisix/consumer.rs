@@ -26,7 +26,7 @@ pub struct ApisixConsumerSpec {
     pub plugins: Option<Vec<Switchable>>,
 }
 
-/// It can hold a password.
+/// Prints no fields, because the spec can hold a password.
 impl std::fmt::Debug for ApisixConsumerSpec {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("ApisixConsumerSpec").finish_non_exhaustive()

@@ -31,7 +31,7 @@ pub struct GatewayProxySpec {
     pub publish_service: Option<String>,
 }
 
-/// It can hold the admin key.
+/// Prints no fields, because the spec can hold the admin key.
 impl std::fmt::Debug for GatewayProxySpec {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("GatewayProxySpec").finish_non_exhaustive()

@@ -1,6 +1,7 @@
 //! The macro that declares one of APISIX's kinds.
 
-/// The kind whose `spec` is `$spec`. Its CRD comes from the root type that `CustomResource` derives for that.
+/// Declares the resource `$name`, whose `spec` is `$spec`. The CRD comes from the root type that `CustomResource`
+/// derives for `$spec`.
 macro_rules! resource {
     ($name:ident($spec:ty) = $version:literal, $kind:literal, $plural:literal $(, $field:ident: $type:ty)?) => {
         #[derive(PartialEq, serde::Deserialize)]

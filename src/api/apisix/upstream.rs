@@ -110,7 +110,8 @@ pub struct Balancer {
     pub key: Option<String>,
 }
 
-// The two kinds differ in how a probe's time-out `T` is written, and in the name of the limit `L` on time-outs.
+// ApisixUpstream and BackendTrafficPolicy differ in the type `T` of a probe's time-out, and in the name of the field
+// `L` that limits time-outs.
 /// Takes failing nodes out of use.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct HealthCheck<T, L> {

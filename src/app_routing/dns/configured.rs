@@ -15,7 +15,7 @@ use crate::module::{ModuleName, ModuleProblems};
 const PUBLIC: &str = "external-dns";
 const PRIVATE: &str = "external-dns-private";
 
-/// `None` if there is no zone for it.
+/// The external-dns called `name`, or `None` if the settings have no zone of its type.
 pub fn instance<'a>(name: &str, settings: &'a AppRoutingSettings) -> Result<Option<Instance<'a>>, String> {
     let mut zones: Vec<Zone> = Vec::new();
     for zone in settings.dns_zone_ids.iter().filter(|zone| zone.is_private == (name == PRIVATE)) {

@@ -1,5 +1,5 @@
-//! The role by which a namespaced ExternalDNS lists namespaces. It is the cluster's, so its name can clash with another
-//! namespace's, and no owner takes it away.
+//! The ClusterRole that lets a namespaced ExternalDNS list namespaces. It is cluster-scoped, so its name can collide
+//! with that of an ExternalDNS in another namespace, and it can have no owner reference to delete it.
 
 use serde::Deserialize;
 use troupe_actors::{Cache, Derived, Index, Key, Kind, Needs, Object, Plan, Reconciler, Resource, View};
@@ -42,7 +42,8 @@ pub fn plain(instance: &Key) -> String {
     format!("{}-list-ns", instance.name())
 }
 
-/// The Go operator's name, unless that is somebody else's.
+/// Chooses the ClusterRole's name: the one that aks-app-routing-operator uses, or if that is taken, one that includes
+/// the namespace.
 pub fn choose(instance: &Key, view: &View<'_>) -> String {
     let (plain, qualified) = (plain(instance), format!("{}.{}", plain(instance), instance.namespace()));
     let is_free = binding(view, &plain).is_none_or(|binding| {
@@ -52,11 +53,11 @@ pub fn choose(instance: &Key, view: &View<'_>) -> String {
     if is_free && binding(view, &qualified).is_none() { plain } else { qualified }
 }
 
-/// Under an ExternalDNS's key.
+/// The ClusterRole that an ExternalDNS uses. Published under the ExternalDNS's key.
 #[derive(PartialEq)]
 pub enum InUse {
     Role(Key),
-    /// It cannot be told which, so all for its namespace stay.
+    /// The ExternalDNS is invalid, so its role is not known, and every role that is bound in its namespace is kept.
     Unknown(Key),
 }
 
@@ -64,7 +65,7 @@ impl Derived for InUse {}
 
 const BY_TERM: Index<InUse> = Index::new("term", |(InUse::Role(term) | InUse::Unknown(term))| vec![term.clone()]);
 
-/// `manifests` are absent while the object is not valid.
+/// Publishes [`InUse`] for the ExternalDNS at `key`. `manifests` is `None` while that is invalid.
 pub fn publish_in_use(key: &Key, manifests: Option<&[Manifest]>, plan: &mut Plan) {
     let in_use = match manifests {
         Some(all) => {

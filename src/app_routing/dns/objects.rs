@@ -175,7 +175,8 @@ fn manifests<D: Dns>(
     obstacles.first().map_or(Ok(manifests), |why| Err(Problem::new("NameCollision", why)))
 }
 
-/// Those for the whole cluster mark their records alike, so two in one zone can delete each other's.
+/// Warns if a ClusterExternalDNS shares a zone with another, or with `dnsZoneIds`. They all use the cluster's TXT owner
+/// id, so each can delete the other's records.
 fn overlap<D: Dns>(key: &Key, dns: &D, settings: &AppRoutingSettings, view: &View<'_>) -> Option<String> {
     dns.namespace()?;
     dns.spec().zones.iter().find_map(|id| {

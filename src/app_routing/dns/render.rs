@@ -36,34 +36,35 @@ pub fn rules() -> impl Iterator<Item = Rule> {
 }
 
 pub enum Identity<'a> {
-    /// A client id.
+    /// A managed identity, by its client id.
     Managed(&'a str),
-    /// The name of a service account.
+    /// A workload identity, by the name of its ServiceAccount.
     Workload(&'a str),
 }
 
 pub struct Instance<'a> {
     pub key: Key,
-    /// At least one, all of one type and resource group.
+    /// At least one zone. All have the same type and resource group.
     pub zones: Vec<Zone>,
     pub identity: Identity<'a>,
     pub tenant: &'a str,
     pub cloud: &'a str,
     pub location: &'a str,
     pub registry: &'a str,
-    /// It marks its records.
+    /// `--txt-owner-id`, by which external-dns recognizes its own records.
     pub owner_id: String,
     pub watches_ingresses: bool,
-    /// With Gateways, the name of the role by which it lists namespaces.
+    /// The name of the ClusterRole that lets it list namespaces. It is set only if external-dns watches Gateways.
     pub listing: Option<String>,
     pub filters: Filters,
-    /// Whether it sees only its own namespace.
+    /// Whether external-dns watches only its own namespace.
     pub is_confined: bool,
     pub settings: &'a AppRoutingSettings,
 }
 
 impl Instance<'_> {
-    /// Sorts the zones, unless they are running in another order.
+    /// Sorts the zones by name. If the live Deployment has the same zones, its order is kept, so that its pod is not
+    /// replaced.
     pub fn order_zones(&mut self, view: &View<'_>) {
         let live: Vec<_> =
             Deployment::at(view, &self.key).into_iter().flat_map(|live| live.values_of("--domain-filter=")).collect();
@@ -102,7 +103,8 @@ impl Instance<'_> {
         all
     }
 
-    /// To the byte as Go writes it, since its hash is in the pod's labels.
+    /// The config file, byte for byte as Go writes it. Its hash is a label of the pod, so any difference would replace
+    /// the pod.
     fn azure_json(&self) -> String {
         let identity = match self.identity {
             Identity::Managed(id) => json!({"useManagedIdentityExtension": true, "userAssignedIdentityID": id}),

@@ -16,7 +16,7 @@ pub trait Dns: Resource {
 
     fn spec(&self) -> &Spec;
 
-    /// Where it runs, unless that is its own namespace.
+    /// The namespace in which external-dns runs. `None` for an ExternalDNS, which runs in its own namespace.
     fn namespace(&self) -> Option<&str>;
 }
 

@@ -29,7 +29,7 @@ impl Reconciler for DefaultDomainDns {
         let desired = settings.default_domain_zone_id.as_ref().zip(settings.default_domain_client_id.as_ref());
         match desired {
             None => _ = plan.discard(ClusterWide::KIND, key.clone()),
-            // Its CRD is on its way.
+            // The ClusterExternalDNS CRD has not been installed yet.
             Some(_) if view.ownership(ClusterWide::KIND, key) == Ownership::Unserved => {}
             Some((zone, client)) => {
                 manifest::share_namespace(settings, &mut plan);

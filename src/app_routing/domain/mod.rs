@@ -1,4 +1,4 @@
-//! The default domain: its certificate, for whoever asks, and its DNS.
+//! The cluster's default domain: copies of its certificate, and its DNS records.
 
 mod certificate;
 mod dns;

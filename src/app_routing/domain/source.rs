@@ -1,4 +1,4 @@
-//! Where the default domain's certificate comes from: two files, or a server. Only a matching pair is ever published.
+//! Reads the default domain's certificate from two files or from a server. It is published only with a matching key.
 
 use std::cell::Cell;
 use std::path::Path;
@@ -38,12 +38,13 @@ static EXPIRY: LazyLock<Gauge> = LazyLock::new(|| {
     )
 });
 
-/// NaN while there is no certificate.
+/// The time until the default domain's certificate expires, or NaN while there is none.
 pub fn seconds_to_expiry() -> f64 {
     if EXPIRY.get() == 0 { f64::NAN } else { (EXPIRY.get() - Timestamp::now().as_second()) as f64 }
 }
 
-/// The last good certificate, or why there has been none. It is absent until that is known.
+/// The default domain's last good certificate, or why there has been none. It is not published before the first attempt
+/// ends.
 #[derive(PartialEq)]
 pub struct Issued(pub Result<Certificate, String>);
 
@@ -59,7 +60,7 @@ impl Issued {
     }
 }
 
-/// Deliberately not `Debug`.
+/// Not `Debug`, because it holds a private key.
 #[derive(PartialEq)]
 pub struct Certificate {
     pub chain: Vec<u8>,
@@ -91,8 +92,8 @@ fn files(at_start: &AppRoutingSettings) -> Option<[FilePath; 2]> {
     paths.map(|(chain, key)| [file(chain), file(key)])
 }
 
-/// Does once, for a settled simulation, what the agent keeps doing. The operator may reach what this process cannot,
-/// so that is an error, and nothing is published.
+/// Reads the certificate once and publishes it in a settled simulation, in place of the [`Source`] runnable. A file or
+/// a server that cannot be reached is an error and publishes nothing, because the real operator might reach it.
 pub fn fetch_certificate_once(
     simulation: &mut Simulation,
     at_start: &AppRoutingSettings,
@@ -129,14 +130,14 @@ pub fn install(mut operator: Operator, at_start: &AppRoutingSettings) -> Operato
 }
 
 struct Source {
-    /// The chain's and the key's.
+    /// The paths of the certificate chain and of the key.
     files: Option<[FilePath; 2]>,
 }
 
 enum Found {
     Off,
     InFiles(Result<Certificate, String>),
-    /// A URL, and how long its answer is good for.
+    /// The server's URL, and how long its answer may be cached.
     At(String, Duration),
 }
 
@@ -166,7 +167,7 @@ fn served(answer: Result<Option<Certificate>, String>) -> Result<Certificate, St
     found.map_err(|why| format!("The certificate's server {why}"))
 }
 
-/// `None` while it has not been issued.
+/// Gets the certificate from the server. `None` means that it has not been issued yet.
 async fn fetch(url: &str) -> Result<Option<Certificate>, String> {
     #[derive(Deserialize)]
     struct Answer {
@@ -175,7 +176,7 @@ async fn fetch(url: &str) -> Result<Option<Certificate>, String> {
     }
     let failed = |error: reqwest::Error| format!("cannot be reached: {}", root_cause(&error.without_url()));
     let client = Client::builder().no_proxy().timeout(TIME_LIMIT).user_agent(crate::util::NAME);
-    // Loading the system's roots fails in an image that has none.
+    // Plain HTTP needs no root CAs, and loading the system's fails in an image that has none.
     let client = if url.starts_with("http://") { client.tls_certs_only([]) } else { client };
     let mut response = client.build().map_err(failed)?.get(url).send().await.map_err(failed)?;
     match response.status() {
@@ -190,7 +191,7 @@ async fn fetch(url: &str) -> Result<Option<Certificate>, String> {
             return Err("answers with more than 1 MiB".into());
         }
     }
-    // The parser's error could quote the key.
+    // The parser's error is dropped, because it could quote the key.
     let Answer { cert, key } =
         serde_json::from_slice(&body).map_err(|_| "does not answer with JSON that has cert and key in base64")?;
     Certificate::read(&cert.0, &key.0).map(Some).map_err(|why| format!("gives an answer that {why}"))

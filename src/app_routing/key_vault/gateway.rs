@@ -1,4 +1,4 @@
-//! The certificates of Gateways' listeners.
+//! Key Vault certificates for Gateways' listeners.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +23,8 @@ pub struct Gateway {
 #[serde(rename_all = "camelCase")]
 struct Spec {
     gateway_class_name: Box<str>,
-    /// Whole, since a patch replaces the list. There are none unless one asks for a certificate.
+    /// Raw JSON, because a merge patch must send the whole list. To save memory it is empty unless a listener uses Key
+    /// Vault.
     #[serde(deserialize_with = "if_any_uses_key_vault")]
     listeners: Vec<Json>,
 }

@@ -1,4 +1,5 @@
-//! Repeats what befalls a placeholder on the object that its owner looks at.
+//! Copies the CSI driver's warning Events from a placeholder pod to the Ingress, Gateway or NginxIngressController that
+//! asked for the certificate, where its user will look.
 
 use std::collections::BTreeMap;
 
@@ -12,14 +13,14 @@ use crate::api::kinds;
 use crate::app_routing::nginx::Nginx;
 use crate::config::{AppRoutingSettings, Section};
 
-/// The kinds that own classes, each with the annotation that names one on a placeholder's pod.
+/// The kinds that own SecretProviderClasses, each with the annotation that names the owner on a placeholder pod.
 pub const OWNERS: [(&str, &str); 3] = [
     (Nginx::KIND.name(), "kubernetes.azure.com/nginx-ingress-controller-owner"),
     (Ingress::KIND.name(), "kubernetes.azure.com/ingress-owner"),
     (Gateway::KIND.name(), "kubernetes.azure.com/gateway-owner"),
 ];
 
-/// A field selector has no "or", so each reason has a watch.
+/// The Events to copy. A field selector has no "or", so each reason needs its own watch.
 const SELECTORS: [&str; 4] = [
     "involvedObject.kind=Pod,reason=FailedMount",
     "involvedObject.kind=Pod,reason=MountRotationFailed",
@@ -37,7 +38,7 @@ pub fn owner_term(beside: &Key, kind: &str, name: &str) -> Key {
     Key::new(if kind == Nginx::KIND.name() { "" } else { beside.namespace() }, &format!("{kind}/{name}"))
 }
 
-/// An Event about a placeholder's pod, under that Event's key.
+/// An Event about a placeholder pod. Published under that Event's key.
 #[derive(PartialEq)]
 pub struct MirroredEvent {
     owner: Key,
@@ -55,7 +56,8 @@ impl MirroredEvent {
         needs.read::<Self>().index(&Self::BY_OWNER);
     }
 
-    /// Has the reconciled object told of those of `owner`. Alike ones, as of successive pods, are one Event.
+    /// Emits the Events of `owner`'s placeholder pods on the reconciled object. Equal Events, such as those of
+    /// successive pods, become one with the sum of their counts.
     pub fn emit(plan: &mut Plan, view: &View<'_>, kind: Kind, owner: &Key) {
         let mut counts = BTreeMap::new();
         for (_, mirrored) in view.find(&Self::BY_OWNER, &owner_term(owner, kind.name(), owner.name())) {
@@ -120,7 +122,8 @@ impl<const R: usize> Reconciler for Mirror<R> {
             return plan;
         };
         let Some(pod) = view.get::<Pod>(&key.sibling(&event.involved_object.name)) else { return plan };
-        // Anybody can make a pod and an Event in a namespace of their own, and a controller is not theirs.
+        // Only a pod in the module's namespace may name an NginxIngressController, the first of `OWNERS`. Elsewhere,
+        // any tenant could forge the pod and the Event.
         let mut owners = OWNERS.iter().skip(usize::from(key.namespace() != &*settings.namespace));
         if let Some(owner) =
             owners.find_map(|(kind, annotation)| Some(owner_term(key, kind, pod.metadata.annotation(annotation)?)))

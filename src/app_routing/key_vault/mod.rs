@@ -1,5 +1,5 @@
-//! Certificates from Key Vault. The CSI driver copies one into a Secret, as a SecretProviderClass tells it, for as long as
-//! some pod mounts that class.
+//! Certificates from Key Vault. A SecretProviderClass tells the CSI driver to copy a certificate into a Secret, which
+//! the driver does only while some pod mounts that class. So troupe makes the class, and a placeholder pod to mount it.
 
 mod gateway;
 mod mirror;

@@ -2,11 +2,11 @@
 
 use troupe_actors::Key;
 
-/// Annotations of an Ingress, and options of a listener.
+/// These two keys are annotations on an Ingress, and TLS options on a Gateway's listener.
 pub const URI: &str = "kubernetes.azure.com/tls-cert-keyvault-uri";
 pub const ACCOUNT: &str = "kubernetes.azure.com/tls-cert-service-account";
 
-/// That of a class, and of its Secret.
+/// Cuts `text` to a valid name for a SecretProviderClass and its Secret.
 pub fn name(mut text: String) -> String {
     text.truncate(text.floor_char_boundary(253));
     text.trim_end_matches(['-', '.']).into()

@@ -1,4 +1,4 @@
-//! The certificates of Ingresses, and the default ones of nginx.
+//! Key Vault certificates for Ingresses, and for nginx's default certificate.
 
 use serde_json::json;
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Resource, View};

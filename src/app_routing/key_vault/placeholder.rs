@@ -1,4 +1,5 @@
-//! A pod for each class, which does nothing but mount it.
+//! A placeholder pod for each SecretProviderClass. It only mounts the class, so that the CSI driver keeps the Secret
+//! current.
 
 use std::marker::PhantomData;
 
@@ -16,7 +17,7 @@ use crate::util::json::merged;
 
 const FAILED: &str = "FailedUpdateOrCreatePlaceholderPodDeployment";
 
-/// From the owner of a class, while it wants that.
+/// Asks for a placeholder pod. The owner of a SecretProviderClass publishes it for as long as it wants the certificate.
 #[derive(PartialEq)]
 pub struct Mount {
     pub account: Option<Box<str>>,
@@ -25,7 +26,7 @@ pub struct Mount {
 impl Derived for Mount {}
 
 impl Mount {
-    /// Two owners can want one name.
+    /// The key includes the owner, because two owners can ask for a SecretProviderClass of the same name.
     pub fn key(class: &Key, kind: &str, owner: &str) -> Key {
         class.sibling(&format!("{}/{kind}/{owner}", class.name()))
     }
@@ -45,7 +46,7 @@ impl Reconciler for Placeholders {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        // It goes with its class, and no sooner.
+        // The Deployment is never pruned. It is garbage-collected with its SecretProviderClass.
         plan.keep_owned();
         let Some((class, settings)) =
             active_object::<ProviderClass>(key, view, &mut plan, |settings| !settings.disable_keyvault)
@@ -60,7 +61,7 @@ impl Reconciler for Placeholders {
             return plan;
         };
 
-        // A selector cannot be changed, and early releases had others.
+        // A Deployment's selector is immutable, and early releases of aks-app-routing-operator used another.
         let selector = Deployment::at(view, key)
             .map_or(json!({"app": manifest::label_value(key.name())}), |live| json!(live.selector()));
         let annotations = json!({
@@ -97,7 +98,7 @@ impl Reconciler for Placeholders {
     }
 }
 
-/// Why a class has no placeholder.
+/// Why a SecretProviderClass has no placeholder pod.
 #[derive(PartialEq)]
 pub struct PlaceholderError {
     owner: Key,
@@ -114,7 +115,8 @@ impl PlaceholderError {
     }
 }
 
-/// Apart from the owner's other reconciler, which the placeholder waits for.
+/// Emits each [`PlaceholderError`] as an Event on the owner. The owner's main reconciler cannot, because the
+/// placeholder's reconciler depends on it.
 pub struct EventReporter<R>(pub PhantomData<R>);
 
 impl<R: Resource> Reconciler for EventReporter<R> {

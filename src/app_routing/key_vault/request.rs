@@ -16,7 +16,8 @@ use crate::config::{AppRoutingSettings, Section};
 use crate::util::json::merged;
 use crate::util::tls;
 
-/// Of a short-lived certificate, the last tenth of its life counts instead.
+/// How long before a certificate expires the warning starts. For a short-lived certificate it is a tenth of the
+/// lifetime.
 const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 const FAILED: &str = "FailedUpdateOrCreateSPC";
@@ -27,7 +28,8 @@ pub struct Request<'a> {
     pub owner: (Kind, &'a Key),
     pub class: Key,
     pub uri: &'a str,
-    /// Whose identity fetches it, in place of the shared one. An error says why there is none that may.
+    /// The ServiceAccount whose identity fetches the certificate, or `None` for the shared managed identity. An error
+    /// says why neither may be used.
     pub account: Result<Option<&'a str>, String>,
 }
 
@@ -43,7 +45,8 @@ pub fn needs(needs: &mut Needs<'_>) {
 }
 
 impl Request<'_> {
-    /// Says whether the Secret will follow. If not, the last good class stays, unless its vault is no longer allowed.
+    /// Applies the SecretProviderClass, and returns whether its Secret will be created. If the request is invalid, the
+    /// last good class is kept, unless its vault is no longer allowed.
     pub fn plan(&self, plan: &mut Plan, view: &View<'_>) -> bool {
         let outcome = self.manifest(view).map_err(|why| ("InvalidInput", why));
         match outcome.and_then(|class| class.obstacle(view).map_or(Ok(class), |why| Err((FAILED, why)))) {
@@ -64,7 +67,8 @@ impl Request<'_> {
                     live.filter(|live| is_allowed(&live.spec.parameters.vault, AppRoutingSettings::of(view)))
                 {
                     plan.retain(kinds::PROVIDER_CLASS, self.class.clone());
-                    // Which service account it had is no longer known.
+                    // The class's ServiceAccount is no longer known, so only one that uses the shared identity is still
+                    // mounted.
                     if live.spec.parameters.client_id.is_none() {
                         plan.publish(self.mount(), Mount { account: None });
                     }
@@ -74,7 +78,8 @@ impl Request<'_> {
         }
     }
 
-    /// The vault renews a certificate well before this, unless the URI names one version or the renewal is failing.
+    /// A warning that the certificate expires soon. Key Vault renews much earlier, so the URI pins a version or the
+    /// renewal is failing.
     fn expiry(&self, view: &View<'_>) -> Option<Event> {
         let chain = tls::certificates(view.get::<Secret>(&self.class)?.text("tls.crt")?.as_bytes()).ok()?;
         let [not_before, not_after] = tls::validity(&tls::parse(chain.first()?)?);
@@ -104,13 +109,13 @@ impl Request<'_> {
         let data = ["tls.key", "tls.crt"].map(|key| json!({"objectName": source.name, "key": key}));
         let secret = json!({"secretName": self.class.name(), "type": "kubernetes.io/tls", "data": data});
         let spec = json!({"provider": "azure", "secretObjects": [secret], "parameters": merged(parameters, identity)});
-        // The Go operator applies this status. The kind has no such subresource, so a difference there would raise the
-        // generation, and roll the placeholder.
+        // aks-app-routing-operator applies this empty status. The kind has no status subresource, so leaving it out
+        // would raise the generation and replace the placeholder pod.
         Ok(Manifest::new(kinds::PROVIDER_CLASS, self.class.clone(), &json!({}), json!({"spec": spec, "status": {}})))
     }
 }
 
-/// Tells the reconciled object of its own failing write, and of what has befallen its placeholders.
+/// Emits Events on the reconciled object for a write that keeps failing, and for its placeholder pods' warnings.
 pub fn report_events(plan: &mut Plan, view: &View<'_>, kind: Kind, key: &Key) {
     let is_about_class =
         view.write_failure().is_some_and(|failure| failure.to_string().contains(kinds::PROVIDER_CLASS.name()));

@@ -1,10 +1,10 @@
-//! A certificate's URI.
+//! Parses a Key Vault certificate's URI, and checks its vault against `allowedVaults`.
 
 use serde_json::json;
 
 use crate::config::AppRoutingSettings;
 
-/// As they are written: a change of case would be an edit to the class.
+/// The parts of a certificate's URI. Their case is kept, because changing it would edit the SecretProviderClass.
 #[derive(Debug, PartialEq)]
 pub struct Source<'a> {
     pub vault: &'a str,
@@ -26,7 +26,8 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// The class's parameter, to the byte: JSON with JSON in a string.
+    /// The SecretProviderClass's `objects` parameter, byte for byte as aks-app-routing-operator writes it: JSON within
+    /// a JSON string.
     pub fn objects(&self) -> String {
         let version = self.version.map_or(String::new(), |version| format!(r#","objectVersion":"{version}""#));
         json!({"array": [format!(r#"{{"objectName":"{}","objectType":"secret"{version}}}"#, self.name)]}).to_string()

@@ -1,4 +1,4 @@
-//! Warns of an Ingress that nginx will drop, which nginx itself only logs.
+//! Warns on an Ingress that nginx will ignore for a blocklisted word in an annotation. nginx itself only logs that.
 
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, View};
 

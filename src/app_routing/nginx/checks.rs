@@ -1,4 +1,4 @@
-//! What the schema lets through, and the API server or nginx would not take.
+//! Finds the errors in an NginxIngressController that its schema allows, but that the API server or nginx would reject.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +23,7 @@ pub fn validation_error(NginxObjects { spec, key, settings, .. }: &NginxObjects<
     let entry = spec.config.iter().flatten().find(|(name, _)| !is_data_key(name));
     let all = [
         spec.resources().err(),
-        // nginx would roll, to wait for a Secret that never comes.
+        // With a bad URI, nginx's pods would be replaced by ones that wait for a Secret that is never created.
         spec.vault_uri().and_then(|uri| key_vault::allowed_source(uri, settings).err()),
         entry.map(|(name, _)| format!("spec.config has {name:?}, which cannot be a ConfigMap's key")),
         code.map(|code| format!("spec.customHTTPErrors has {code}, and nginx takes only 300 to 599, less 499")),

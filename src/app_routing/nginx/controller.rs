@@ -73,7 +73,7 @@ impl Reconciler for Controllers {
                     .iter()
                     .filter(|manifest| manifest.kind != kinds::INGRESS_CLASS || !naming.borrows_class)
                     .collect();
-                // nginx reads its configuration as it starts.
+                // The ConfigMaps go first, because nginx reads its configuration as it starts.
                 order.sort_by_key(|manifest| manifest.kind != kinds::CONFIG_MAP);
                 order.into_iter().for_each(|manifest| _ = plan.apply(manifest.json.clone()));
             }

@@ -1,4 +1,5 @@
-//! The controller called `default`. Only what the mode decides is troupe's; users edit the rest.
+//! The NginxIngressController called `default`. troupe applies only the fields that `defaultController` decides, so
+//! users can edit the rest.
 
 use serde_json::json;
 use troupe_actors::{Key, Needs, Nothing, Plan, Reconciler, Resource, View};

@@ -1,4 +1,4 @@
-//! NginxIngressControllers.
+//! Runs an ingress-nginx for each NginxIngressController.
 
 mod blocklist;
 mod checks;

@@ -1,4 +1,5 @@
-//! Which names a controller's objects have. Another name would be another load balancer, so a running one keeps its own.
+//! Chooses the name of an NginxIngressController's objects, `PREFIX-NUMBER`. A running controller keeps its name,
+//! because a new Service would get a new load balancer address.
 
 use troupe_actors::{Index, Key, Needs, Object, Ownership, View};
 
@@ -14,7 +15,7 @@ const NUMBERS: u8 = 5;
 
 const BY_TERM: Index<Object<Nginx>> = Index::new("term", |nginx| terms(nginx).into());
 
-/// What it shares with those that may want its class, and its names.
+/// The index terms that find other controllers with the same IngressClass, and with the same name prefix.
 fn terms(Nginx { spec, .. }: &Nginx) -> [Key; 2] {
     [Key::new("class", &spec.ingress_class_name), Key::new("prefix", &spec.controller_name_prefix)]
 }
@@ -35,11 +36,11 @@ pub struct Naming {
     pub name: String,
     pub number: u8,
     controller_class: String,
-    /// Whether the class is this controller's, or is about to be.
+    /// Whether this controller owns its IngressClass, or is about to create it.
     pub holds_class: bool,
-    /// The default class was there before the module. It is served, and left as it is.
+    /// Whether the default IngressClass was made by somebody else. nginx then serves it, and troupe does not write it.
     pub borrows_class: bool,
-    /// Otherwise the number has yet to be claimed, in the status.
+    /// False until the number is recorded in `status.collisionCount`. No object is applied before that.
     pub is_settled: bool,
     pub problem: Option<Problem>,
 }
@@ -60,7 +61,7 @@ impl Naming {
             problem: None,
         };
         if is_default(nginx) {
-            // It cannot be changed, and early installations have another.
+            // An IngressClass's `controller` is immutable, and early installations have another value.
             let running = Deployment::at(view, &Key::new(&settings.namespace, DEFAULT_NAME));
             let inherited = live.or_else(|| running?.values_of("--controller-class=").next());
             (naming.name, naming.controller_class) =
@@ -80,7 +81,8 @@ impl Naming {
             }
             Ownership::Foreign => false,
             Ownership::Orphaned => live == Some(&naming.controller_class),
-            // Whoever is running has it; and otherwise the oldest.
+            // The IngressClass does not exist. It goes to the controller whose nginx already serves it, or else to the
+            // oldest.
             _ => match Deployment::serving(view, &settings.namespace, class.name())
                 .next()
                 .filter(|_| conflicting().next().is_some())
@@ -129,7 +131,8 @@ impl Naming {
         (self.name, self.number) = (format!("{}-{number}", nginx.spec.controller_name_prefix), number);
     }
 
-    /// Its Deployment is known by its arguments, even after a restore that has lost owners and status.
+    /// The number in the name of the controller's live objects. The Deployment is found by its arguments, which survive
+    /// a restore that loses owner references and status.
     fn running_number(&self, nginx: &Nginx, settings: &AppRoutingSettings, view: &View<'_>) -> Option<u8> {
         let serving = Deployment::serving(view, &settings.namespace, &nginx.spec.ingress_class_name);
         let deployments =
@@ -148,7 +151,7 @@ impl Naming {
         may_adopt: bool,
     ) -> Option<String> {
         let manifests = self.objects(nginx, settings).manifests();
-        // All are read before any is judged, so that those which must be fetched are fetched together.
+        // Read every ownership before testing any, so that the objects that are not cached are fetched together.
         let ownerships: Vec<_> =
             manifests.iter().skip(1).map(|manifest| (manifest, manifest.ownership(view))).collect();
         let (taken, _) = ownerships.into_iter().find(|(_, ownership)| {
@@ -157,7 +160,8 @@ impl Naming {
         Some(format!("{taken} already exists, and belongs to somebody else"))
     }
 
-    /// Takes the first free number. Of two that have claimed one at once, the younger moves on, and the older waits for that.
+    /// Takes the first free number. If two controllers claim one at the same time, the newer moves to the next, and the
+    /// older waits until it has.
     fn claim(&mut self, nginx: &Object<Nginx>, settings: &AppRoutingSettings, view: &View<'_>) {
         let claimed = nginx.status.collision_count;
         let conflicting = view.find(&BY_TERM, &terms(nginx)[1]).map(|(_, other)| other);

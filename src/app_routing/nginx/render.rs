@@ -26,17 +26,17 @@ const LOGGED: &str = "remote_addr remote_user time_local request status body_byt
     http_x_ms_correlation_request_id";
 
 pub struct NginxObjects<'a> {
-    /// The NginxIngressController's.
+    /// The name of the NginxIngressController.
     pub owner: &'a str,
     pub spec: &'a Spec,
-    /// That of most of the objects.
+    /// The namespace and name of most of the objects.
     pub key: Key,
     pub controller_class: &'a str,
     pub settings: &'a AppRoutingSettings,
 }
 
 impl NginxObjects<'_> {
-    /// In the order of `managedResourceRefs`.
+    /// All of the objects, in the order that `status.managedResourceRefs` lists them.
     pub fn manifests(&self) -> Vec<Manifest> {
         let (key, name, spec) = (&self.key, self.key.name(), self.spec);
         let named = json!({"app.kubernetes.io/name": "nginx"});
@@ -92,7 +92,7 @@ impl NginxObjects<'_> {
         all
     }
 
-    /// By protocol, in lower case.
+    /// The streams, grouped by their protocol's lower-case name.
     fn streams(&self) -> impl Iterator<Item = (String, Vec<&Stream>)> {
         let of = |protocol| {
             self.spec.streams.iter().flatten().filter(|stream| stream.protocol == protocol).collect::<Vec<_>>()
@@ -103,7 +103,7 @@ impl NginxObjects<'_> {
             .filter(|(_, streams)| !streams.is_empty())
     }
 
-    /// Names, numbers and further fields.
+    /// Each port's name, number and further fields.
     fn ports(&self) -> impl Iterator<Item = (String, i32, Json)> {
         let web = [("http", 80), ("https", 443)].into_iter().skip(usize::from(self.spec.http_disabled == Some(true)));
         let streams = self.spec.streams.iter().flatten();
@@ -221,7 +221,8 @@ fn prometheus_annotations() -> Json {
     json!({"prometheus.io/scrape": "true", "prometheus.io/port": METRICS_PORT.to_string()})
 }
 
-/// A bound that is given moves the other's default out of its way.
+/// The HorizontalPodAutoscaler's spec. If only one bound is set, the other's default is moved so that the two do not
+/// cross.
 fn autoscaler(name: &str, Scaling { min_replicas, max_replicas, threshold }: &Scaling) -> Json {
     let least = min_replicas.unwrap_or(max_replicas.unwrap_or(2).min(2));
     let target = match threshold.as_deref() {

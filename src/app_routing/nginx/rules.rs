@@ -1,4 +1,5 @@
-//! What nginx may do. Rules and verbs are in the Go operator's order, so that a takeover finds no difference.
+//! nginx's RBAC rules. Rules and verbs are in aks-app-routing-operator's order, so that taking over from it changes
+//! nothing.
 
 use crate::app_routing::manifest::Rule;
 use crate::module::rbac::{READ, WATCH};

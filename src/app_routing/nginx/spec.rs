@@ -100,7 +100,8 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// Read late: the schema lets any amount through, and a controller that did not decode would serve no class.
+    /// Parses `spec.resources`. This is not done while decoding, because the schema allows any quantity, and a
+    /// controller that did not decode would stop serving its class.
     pub fn resources(&self) -> Result<Option<Resources>, String> {
         let read = self.resources.as_ref().map(serde_path_to_error::deserialize).transpose();
         read.map_err(|error| format!("spec.resources.{error}"))

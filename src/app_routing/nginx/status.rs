@@ -1,4 +1,4 @@
-//! A controller's status. It tells of what is running, whatever has become of the last edit.
+//! An NginxIngressController's status. It describes the live Deployment even if the latest spec is invalid.
 
 use troupe_actors::{Condition, Key, Ownership, Status, View};
 
@@ -62,7 +62,7 @@ pub fn of(
     };
     status
         .condition(progressing)
-        // One that has lost its class claims no name that it has not.
+        // A controller without its IngressClass must not claim the number 0 by default.
         .field("collisionCount", Some(naming.number).filter(|number| naming.holds_class || *number > 0))
         .field("controllerReplicas", live.replicas)
         .field("controllerReadyReplicas", live.ready_replicas)

@@ -22,7 +22,7 @@ const METRIC: &str = "nginx_ingress_controller_nginx_process_connections{";
 const SCRAPE_LIMIT: Duration = Duration::from_secs(30);
 const SCRAPES_AT_ONCE: usize = 8;
 const MIN_SAMPLES: usize = 3;
-/// In passes: how old a pod must be to get a vote, and how long a vote counts.
+/// How old a pod must be to get a vote, and how long a vote counts, in passes of the watchdog.
 const MIN_AGE_IN_PASSES: u32 = 5;
 const VOTE_LIFETIME_IN_PASSES: u64 = 10;
 
@@ -52,7 +52,7 @@ impl Resource for Pod {
     ));
 }
 
-/// Under a pod's key, until the next pass.
+/// Asks for a pod's eviction. Published under the pod's key, until the watchdog's next pass.
 #[derive(PartialEq)]
 struct Overloaded {
     uid: Box<str>,
@@ -123,7 +123,8 @@ impl Votes {
         self.cast.retain(|_, passes| !passes.is_empty());
     }
 
-    /// Takes in one controller's good samples, and gives the pod to evict, which is overloaded even now.
+    /// Gives a vote to each overloaded pod among one controller's samples. Returns the busiest of those that now have
+    /// enough votes to be evicted.
     fn count<'a>(&mut self, samples: &[(&'a Candidate, f64)], settings: &AppRoutingSettings) -> Option<&'a Candidate> {
         let mean = samples.iter().map(|(_, count)| count).sum::<f64>() / samples.len() as f64;
         if samples.len() < MIN_SAMPLES || mean <= 0.0 {

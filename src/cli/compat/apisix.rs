@@ -1,4 +1,4 @@
-//! apisix-ingress-controller's flags and file.
+//! apisix-ingress-controller's flags and configuration file.
 
 use std::net::{Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
@@ -55,7 +55,7 @@ enum Command {
     },
 }
 
-/// As for Go, a null or an empty section is as good as none.
+/// The configuration file. As in Go, a null or an empty section is the same as an absent one.
 #[derive(Default, Deserialize)]
 struct File {
     log_level: Option<String>,
@@ -85,7 +85,7 @@ struct Webhook {
     tls_key_file: Option<String>,
 }
 
-/// The keys that [`File`] has, and those whose purpose troupe meets in another way.
+/// The keys that get no warning: those of [`File`], and those that troupe does not need.
 const KNOWN: [&str; 13] = [
     "log_level",
     "leader_election_id",
@@ -124,7 +124,7 @@ impl Arguments {
     }
 }
 
-/// JSON is read as the YAML that it is.
+/// Reads the configuration file, which may be YAML or JSON.
 fn read(path: &Path) -> Result<RunOptions, String> {
     let text = template::expand(&config::read_text(path)?, |name| std::env::var(name).ok())?;
     run_options(&config::parse_yaml(&text)?)
@@ -189,7 +189,7 @@ fn address(name: &str, value: Option<Json>, if_empty: &str, default: &str) -> Re
     parsed.map(|address| address.0).map_err(|why| invalid(name, why.into()))
 }
 
-/// A number is in nanoseconds.
+/// Reads one of the `leader_election` durations. As in Go, a bare number is in nanoseconds.
 fn duration(name: &str, value: Option<Json>, default_seconds: u64) -> Result<Duration, Invalid> {
     let Some(value) = value else { return Ok(Duration::from_secs(default_seconds)) };
     let text = value.as_str().and_then(go_flags::duration).filter(|parsed| !parsed.is_negative());

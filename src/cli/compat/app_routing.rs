@@ -50,7 +50,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy)]
 enum FlagType {
-    /// Empty, it is an error.
+    /// Text that must not be empty.
     Required,
     Text,
     Switch,
@@ -59,7 +59,7 @@ enum FlagType {
     Duration,
 }
 
-/// The flags that are settings, whose flat names they have.
+/// The flags that set settings. With `_` for `-`, each has its setting's `v1beta1` name.
 const FLAGS: [(&str, FlagType); 32] = [
     ("namespace", FlagType::Required),
     ("registry", FlagType::Required),
@@ -96,7 +96,7 @@ const FLAGS: [(&str, FlagType); 32] = [
 ];
 
 impl FlagType {
-    /// Null stands for the default.
+    /// Parses a flag's value. Null means the setting's default.
     fn read(self, text: &str) -> Result<Json, &'static str> {
         Ok(match self {
             Self::Text | Self::List if text.is_empty() => Json::Null,

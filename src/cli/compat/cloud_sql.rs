@@ -45,7 +45,8 @@ impl Arguments {
         let folder = std::env::temp_dir().join("k8s-webhook-server/serving-certs");
         let mut options = RunOptions {
             webhook_address: self.webhook_addr.0,
-            // A pod that is created while the Service still has this one would miss its proxy.
+            // The Service sends reviews here for a while after SIGTERM. Unanswered, they would admit pods with no
+            // proxy.
             webhook_drain: Duration::from_secs(5),
             mounted: Some(Mounted { folder, chain: "tls.crt".into(), key: "tls.key".into() }),
             ..RunOptions::new(vec![ModuleName::CloudSql])

@@ -1,10 +1,11 @@
-//! The syntax of Go's `flag` package, and the flags that controller-runtime gives its logger.
+//! The syntax of Go's `flag` package.
 
 use std::ffi::OsString;
 
 use clap::Command;
 
-/// Rewrites the arguments of an operator that reads them so, where one dash is as good as two and a value may begin with one.
+/// Rewrites Go-style flags into a form that clap reads. In Go, one dash is the same as two, and a value may begin with
+/// a dash. Only the arguments after `as OPERATOR` change, and only for an operator that uses Go's `flag` package.
 pub fn normalize_go_flags(arguments: impl IntoIterator<Item = OsString>, troupe: &Command) -> Vec<OsString> {
     let mut rest = arguments.into_iter();
     let mut all = Vec::new();
@@ -39,7 +40,7 @@ pub fn normalize_go_flags(arguments: impl IntoIterator<Item = OsString>, troupe:
     all
 }
 
-/// For a flag with `require_equals`, which is true if it stands alone.
+/// Parses a boolean as Go does. Give its flag `require_equals`, so that the flag alone means true.
 pub fn boolean(text: &str) -> Result<bool, &'static str> {
     match text {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),

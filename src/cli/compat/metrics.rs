@@ -1,10 +1,10 @@
-//! troupe's metrics, once more under the names that the replaced operators' dashboards ask for.
+//! Exports troupe's metrics again under the replaced operators' names, so that their dashboards keep working.
 
 use troupe_observability::metrics::{alias, computed};
 
 use crate::app_routing;
 
-/// Counts of runs by result, and of errors, for the reconcilers that `rename` has a name for.
+/// Exports the counts of reconciles and of errors, for the reconcilers that `rename` has a name for.
 fn alias_reconciles([runs, errors]: [&'static str; 2], rename: fn(&str) -> Option<&str>) {
     alias("reconciles", runs, move |label| {
         let result = match label("result") {
@@ -20,7 +20,7 @@ fn alias_reconciles([runs, errors]: [&'static str; 2], rename: fn(&str) -> Optio
     });
 }
 
-/// Those that every operator built on controller-runtime has.
+/// Exports the metrics that every operator built on controller-runtime has.
 pub fn as_controller_runtime(lease: String) {
     alias("leader", "leader_election_master_status", move |_| Some(vec![("name", lease.clone())]));
     alias_reconciles(["controller_runtime_reconcile", "controller_runtime_reconcile_errors"], |name| Some(name));

@@ -27,7 +27,8 @@ pub enum ReplacedOperator {
 }
 
 impl ReplacedOperator {
-    /// `None` if it has only printed something.
+    /// The options that the replaced operator's arguments stand for. `None` if they only asked for the version, which
+    /// is printed here.
     pub fn run_options(self) -> anyhow::Result<Option<RunOptions>> {
         match self {
             Self::ApisixIngressController(arguments) => arguments.run_options(),

@@ -61,7 +61,8 @@ async fn authorize(token: &str) -> anyhow::Result<StatusCode> {
     Ok(if access["allowed"] == true { StatusCode::OK } else { StatusCode::FORBIDDEN })
 }
 
-/// A review stores nothing, so it needs no permit.
+/// Posts a TokenReview or a SubjectAccessReview, and returns its status. These store nothing, so a standby may send
+/// them without a write permit.
 async fn create_review(path: &str, spec: Json) -> anyhow::Result<Json> {
     static CLIENT: OnceCell<Client> = OnceCell::const_new();
     let request =

@@ -1,6 +1,6 @@
-//! The one use that apisix-ingress-controller's file has for Go's templates.
+//! Expands `{{.NAME}}`, the only Go template syntax that apisix-ingress-controller's configuration file needs.
 
-/// Replaces each `{{.NAME}}`. The error names its line.
+/// Replaces each `{{.NAME}}` with `variable(NAME)`. An error names its line.
 pub fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, String> {
     let (mut expanded, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("{{") {

@@ -39,7 +39,7 @@ impl Zap {
     }
 }
 
-/// As Go's logger zap names them.
+/// Parses one of zap's level names.
 pub fn log_level(name: &str) -> Result<Level, String> {
     match &*name.to_ascii_lowercase() {
         "debug" => Ok(Level::DEBUG),

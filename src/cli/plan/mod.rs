@@ -35,7 +35,7 @@ pub fn run(arguments: Plan) -> Result<ExitCode> {
     let (snapshot, now) = (Snapshot::connect(&options.settings, options.name)?, Timestamp::now());
     let requirements = requirements(&options, &snapshot, now)?;
     let first = simulate(&options, &snapshot, &runtime, now)?;
-    // What comes out differently a second time is from the clock, or from new keys.
+    // Values that differ in a second run come from the clock or from new keys, and are shown as unknown.
     let second = simulate(&options, &snapshot, &runtime, now + SignedDuration::from_secs(1))?;
     snapshot.gaps()?.iter().for_each(|gap| eprintln!("warning: taken to be empty: {gap}"));
 
@@ -69,11 +69,12 @@ struct Simulated {
     simulation: Simulation,
     pushes: Vec<Push>,
     paused: Vec<ModuleName>,
-    /// Whether the default domain's could be read, if it is needed.
+    /// Whether the default domain's certificate could be read, if it is needed.
     certificate: Result<(), String>,
 }
 
-/// Stands in for the agents whose findings reconcilers act on.
+/// Runs the reconcilers on `snapshot`. A simulation starts no runnables, so the work of those that reconcilers depend
+/// on is done here once.
 fn simulate(options: &RunOptions, snapshot: &Snapshot, runtime: &Runtime, now: Timestamp) -> Result<Simulated> {
     let built = options.build()?;
     let mut simulation = Simulation::of(snapshot, options.mark_optional_kinds(built.operator), now)?;

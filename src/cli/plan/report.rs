@@ -1,4 +1,4 @@
-//! A plan, as it is printed. Its JSON is an interface.
+//! The output of `troupe plan`. Users' scripts read its JSON, so the field names are stable.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -49,7 +49,7 @@ impl Report {
         let mut impacts = cloud_sql::refusals(simulation);
         impacts.extend(proxies.iter_mut().flat_map(|push| push.impacts.drain(..)));
         add_reasons(&mut impacts, simulation);
-        // Each instance of a proxy has the same.
+        // Every instance of a proxy reports the same impacts.
         impacts.dedup();
         let second: HashMap<_, _> = second.outcomes().map(|again| ((again.kind, &again.key), again)).collect();
         let written = simulation.outcomes().filter(|outcome| outcome.is_changed());

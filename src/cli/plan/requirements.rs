@@ -11,14 +11,14 @@ use crate::api::gateway::ReferenceGrant;
 use crate::module::{Requirement, Requirements};
 use crate::util::impact::first_few;
 
-/// Its JSON is an interface.
+/// The `required` part of a plan. Users' scripts read its JSON, so the field names are stable.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Required {
     /// Entries to add to the lists in an OperatorConfig's spec.
     settings: BTreeMap<&'static str, BTreeMap<&'static str, Vec<String>>>,
     grants: Vec<Json>,
-    /// One line for each entry and grant.
+    /// One line for each entry and grant, which names the objects that need it.
     needed_by: Vec<String>,
 }
 
@@ -42,7 +42,7 @@ impl From<Requirements> for Required {
         }
         for ((target_namespace, (group, kind), namespace), targets) in grants {
             for to in targets.chunks(MAX_TARGETS) {
-                // Named after its targets, so that applying a later plan's grant replaces no earlier one.
+                // The name has a hash of the targets, so that a later plan's grant does not replace this one.
                 let digest = crc32fast::hash(json!(to).to_string().as_bytes());
                 required.grants.push(json!({
                     "apiVersion": ReferenceGrant::KIND.api_version(),
@@ -56,7 +56,7 @@ impl From<Requirements> for Required {
     }
 }
 
-/// A ReferenceGrant's `to` takes no more.
+/// Gateway API's limit on a ReferenceGrant's `to`.
 const MAX_TARGETS: usize = 16;
 
 impl fmt::Display for Required {

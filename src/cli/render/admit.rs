@@ -11,17 +11,18 @@ use super::schema::{Catalog, Lookup, Violation};
 use crate::cli::severity::Severity;
 use crate::module::ModuleName;
 
-/// Nobody reads more, and a file can be made to have millions.
+/// How many schema violations are reported. A file can have millions, which would exhaust memory.
 const VIOLATION_LIMIT: usize = 1000;
 
-/// An object as the API server would store it. One that breaks its schema is kept, so that all else about it is reported.
+/// An object as the API server would store it. An object that violates its schema is kept too, so that its other
+/// problems are reported.
 #[derive(Clone)]
 pub struct Admitted {
     pub location: Location,
-    /// The module whose CRD defines it.
+    /// The module whose CRD defines the object's kind.
     pub module: Option<ModuleName>,
     pub is_valid: bool,
-    /// JSON text, which is a tenth of the size of a parsed value.
+    /// The object as JSON text, which takes a tenth of the memory of a parsed value.
     json: Rc<str>,
 }
 
@@ -31,7 +32,7 @@ impl Admitted {
     }
 }
 
-/// `namespace` is for the objects that name none.
+/// Checks, prunes and defaults every manifest. `namespace` is for the objects that name none.
 pub fn all(manifests: Vec<Manifest>, namespace: &str) -> Result<(Vec<Admitted>, Findings)> {
     let (catalog, mut admitted, mut findings) = (Catalog::new()?, Vec::new(), Findings::default());
     for manifest in manifests {
@@ -64,7 +65,7 @@ pub fn all(manifests: Vec<Manifest>, namespace: &str) -> Result<(Vec<Admitted>, 
     Ok((admitted, findings))
 }
 
-/// Such as `HTTPRoute shop/cart`.
+/// How a finding names an object, such as `HTTPRoute shop/cart`.
 fn title(object: &Json, default_namespace: Option<&str>) -> String {
     let text = |pointer| object.pointer(pointer).and_then(Json::as_str).filter(|text| !text.is_empty());
     let namespace = default_namespace.map(|default| format!("{}/", text("/metadata/namespace").unwrap_or(default)));

@@ -1,4 +1,4 @@
-//! What would be refused, and what would only be warned of.
+//! The refusals and warnings that `troupe render` prints.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,7 +9,7 @@ use troupe_actors::Outcome;
 use super::input::Location;
 use crate::cli::severity::{Severity, reported_problems};
 
-/// What a finding is about. An object that troupe has made has no place.
+/// The object that a finding is about. An object that troupe creates has no location in the input.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subject {
     pub location: Option<Location>,
@@ -23,12 +23,13 @@ pub struct Finding {
     message: String,
 }
 
-/// In the order of the input.
+/// All findings, in the order of the input.
 #[derive(Default)]
 pub struct Findings(pub BTreeSet<Finding>);
 
 impl Findings {
-    /// A webhook, a condition and an Event often say the same thing, which is kept once.
+    /// Adds a finding. A webhook, a condition and an Event often have the same message, which is kept once, at its
+    /// highest severity.
     pub fn add(&mut self, subject: &Subject, severity: Severity, message: impl Into<String>) {
         let message = message.into();
         let as_a = |severity| Finding { subject: subject.clone(), severity, message: message.clone() };
@@ -38,12 +39,12 @@ impl Findings {
         }
     }
 
-    /// Why the object cannot be decoded, or what it asks for cannot be written.
+    /// Adds why the object cannot be decoded, or why a write for it fails.
     pub fn add_failures(&mut self, subject: &Subject, outcome: &Outcome) {
         outcome.failures.iter().for_each(|failure| self.add(subject, Severity::Refused, without_value(failure)));
     }
 
-    /// What the object's Events and conditions say.
+    /// Adds the problems in the object's Events and conditions.
     pub fn add_reported(&mut self, subject: &Subject, outcome: &Outcome) {
         reported_problems(outcome).for_each(|(severity, message)| self.add(subject, severity, message));
     }
@@ -54,7 +55,7 @@ impl Findings {
     }
 }
 
-/// A decoder quotes what it did not expect, and that may be a password.
+/// Removes the value that a decoding error quotes, because it may be a password.
 fn without_value(failure: &str) -> String {
     let start = [": invalid type: ", ": invalid value: "].iter().filter_map(|mark| failure.find(mark)).min();
     match start.zip(failure.rsplit_once(", expected ")) {

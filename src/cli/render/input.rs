@@ -10,9 +10,10 @@ use serde_json::Value as Json;
 
 use crate::util::yaml::{Node, Reader};
 
-/// Of all the input together.
+/// The limit on the bytes of all the input together.
 const SIZE_LIMIT: usize = 32 << 20;
-/// Of one object. A value can take 300 bytes once it is parsed, and rendering makes several copies of an object.
+/// The limit on the values in one object. A parsed value can take 300 bytes, and rendering makes several copies of an
+/// object.
 const VALUE_LIMIT: usize = 250_000;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +28,7 @@ impl fmt::Display for Location {
     }
 }
 
-/// An object as it is written.
+/// An object as it is written in the input.
 pub struct Manifest {
     file: Rc<str>,
     api_version: Rc<str>,
@@ -78,7 +79,7 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
             (entry?, |end: &std::ffi::OsStr| ["yaml", "yml", "json"].iter().any(|extension| end == *extension));
         match entry.path() {
             _ if entry.file_name().as_encoded_bytes().starts_with(b".") => {}
-            // It need not say what kind it is.
+            // A kustomization file need not have a `kind`, and is no object to render.
             file if file.file_stem().is_some_and(|stem| stem == "kustomization") => {}
             folder if entry.file_type()?.is_dir() => found.extend(files(&folder)?),
             file => found.extend(Some(file).filter(|file| file.extension().is_some_and(is_manifest) && !file.is_dir())),
@@ -96,7 +97,7 @@ fn parse(name: &str, text: &str, reader: &mut Reader) -> Result<Vec<Manifest>> {
     Ok(manifests)
 }
 
-/// What the API server leaves out of the items of a list of one kind, such as a `ServiceList`.
+/// The type of the items in a list of one kind, such as a `ServiceList`. The API server leaves it out of the items.
 #[derive(Default)]
 struct Implied {
     api_version: Option<Rc<str>>,

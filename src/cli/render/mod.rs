@@ -20,7 +20,7 @@ use crate::cli::output::{self, print};
 use crate::cli::severity::Severity;
 use simulate::RenderRun;
 
-/// 1 is for an error, and 2 for a mistake on the command line.
+/// The exit code if an object would be refused. 1 is for an error, and 2 for a usage error.
 const REFUSED: u8 = 3;
 
 pub fn run(arguments: &Render) -> anyhow::Result<ExitCode> {

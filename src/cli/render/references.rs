@@ -1,4 +1,5 @@
-//! Classes and parents that the input lacks. No status says so, since their objects could be another controller's.
+//! Finds references to classes and parents that are not in the input. No status reports these, because the referring
+//! object could belong to another controller.
 
 use std::collections::HashSet;
 
@@ -12,7 +13,7 @@ impl<'a> InputObjects<'a> {
         Self(outcomes.map(|outcome| (outcome.kind.name(), outcome.key.clone())).collect())
     }
 
-    /// A warning for each one that a given object names.
+    /// A warning for each class or parent that an input object names and the input lacks.
     pub fn missing_references(&self, outcome: &Outcome) -> Vec<String> {
         let Some(object) = outcome.before() else { return Vec::new() };
         let spec = &object["spec"];

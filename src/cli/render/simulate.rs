@@ -30,7 +30,8 @@ pub struct RenderRun {
     modules: Vec<ModuleName>,
     admissions: Vec<Admission>,
     locations: HashMap<(&'static str, &'static str, Key), Location>,
-    /// They are not stored, since they would be taken for pods that the webhook has missed.
+    /// Pods that have yet to be created. They stay out of the simulation, where they would look like pods that the
+    /// webhook has missed.
     new_pods: Vec<(Subject, Kind, Key, Admitted)>,
     /// The objects that break their schemas.
     invalid: BTreeSet<Subject>,
@@ -45,7 +46,7 @@ impl RenderRun {
         let proxies = run.modules.contains(&ModuleName::Gateway).then(|| gateway::preview(&mut run.simulation));
         run.validate();
         let mut result = run.objects();
-        // Last, since it makes up objects of its own.
+        // This comes last, because it adds ReplicaSets and Jobs to the simulation that must not be printed.
         let pods = if run.modules.contains(&ModuleName::CloudSql) { run.pods() } else { Vec::new() };
         (result["pods"], result["proxies"]) = (pods.into(), json!(proxies.unwrap_or_default()));
         Ok((result, run.findings))
@@ -56,7 +57,7 @@ impl RenderRun {
             base: Spec::layered(base, &Json::Null).unwrap_or_default(),
             ..Installation::new(arguments.namespace.clone(), NAME.into())
         });
-        // The guard looks after an installation, and there is none.
+        // The guard manages a real installation's policies, and `render` has no installation.
         let modules: Vec<_> =
             arguments.modules.each().into_iter().filter(|module| *module != ModuleName::Guard).collect();
         let webhooks = modules
@@ -99,7 +100,7 @@ impl RenderRun {
                 }
                 continue;
             };
-            // The API server would make up the rest.
+            // The API server would add a random suffix to `generateName`. A counter stands in for that.
             let start = json["metadata"]["generateName"].as_str().filter(|_| key.name().is_empty());
             let key = start.map_or(key.clone(), |start| key.sibling(&format!("{start}{}", self.locations.len())));
 
@@ -116,7 +117,7 @@ impl RenderRun {
 
             match self.mutate(kind, json).and_then(|object| self.simulation.create(kind, &key, object)) {
                 Ok(()) => {}
-                // The check against its schema has said why.
+                // The schema check has already reported why the object does not decode.
                 Err(_) if !is_valid => continue,
                 Err(why) => bail!("{location}: cannot read this {kind}: {why}"),
             }
@@ -126,14 +127,15 @@ impl RenderRun {
             }
             namespaces.insert(Key::global(key.namespace()));
         }
-        // A selector may ask for a namespace's name. The one error is for the empty name, of cluster-scoped objects.
+        // Create the Namespaces that the input lacks, because a selector can match their name label. This fails only
+        // for the empty namespace of cluster-scoped objects.
         for key in namespaces.into_iter().filter(|key| !self.locations.contains_key(&("", "Namespace", key.clone()))) {
             _ = self.simulation.create(Namespace::KIND, &key, json!({}));
         }
         Ok(())
     }
 
-    /// Conversion, and the defaults that webhooks add.
+    /// Runs the conversion webhook and the stateless mutating webhooks on `object`.
     fn mutate(&self, kind: Kind, mut object: Json) -> Result<Json, String> {
         for webhook in (kind == OperatorConfig::KIND).then(operator_config::webhooks).into_iter().flatten() {
             if let Webhook::Conversion(convert) = webhook {
@@ -148,7 +150,8 @@ impl RenderRun {
         Ok(object)
     }
 
-    /// Each object is reviewed with all the others in place, so their order makes no difference.
+    /// Runs the validating webhooks. Each object is reviewed with all the others in place, so the input's order does
+    /// not matter.
     fn validate(&mut self) {
         for admission in self.admissions.iter().filter(|admission| !admission.mutates) {
             let objects = self.simulation.outcomes().filter(|outcome| outcome.kind == admission.kind);
@@ -196,13 +199,13 @@ impl RenderRun {
         let present = InputObjects::new(self.simulation.outcomes());
         for outcome in self.simulation.outcomes() {
             let subject = self.subject(outcome);
-            // A decoder would only repeat what the schema has found.
+            // A decoding error would only repeat the schema violation.
             if !self.invalid.contains(&subject) {
                 self.findings.add_failures(&subject, outcome);
             }
             self.findings.add_reported(&subject, outcome);
             match (&outcome.before(), &outcome.after()) {
-                // `troupe crds` prints those.
+                // CRDs are left out, because `troupe crds` prints them.
                 _ if outcome.kind == Crd::KIND => {}
                 (None, Some(after)) => created.push(output::created_object(after)),
                 (Some(before), Some(after)) => changed.extend(output::changed_object(outcome, before, after)),

@@ -13,7 +13,7 @@ fn pod(more: Value) -> Value {
 }
 
 impl TestEnv {
-    /// The pod as it is stored. A second pass must have nothing to add.
+    /// Returns the pod after the webhook, and checks that a second pass changes nothing.
     fn admit(&self, mut pod: Value) -> Value {
         let response = self.review(webhooks::pod, &pod, &Value::Null);
         assert_eq!(response.denials, [""; 0]);

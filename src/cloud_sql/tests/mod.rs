@@ -1,4 +1,4 @@
-//! Injection and validation, rehearsed with no cluster.
+//! Tests of injection and validation that need no cluster.
 
 mod checking;
 mod injecting;
@@ -38,7 +38,7 @@ fn merged(mut base: Value, more: Value) -> Value {
     base
 }
 
-/// For every pod, with one instance; `more` is laid over its spec.
+/// An AuthProxyWorkload with one instance that selects every pod. `more` is merged into its spec.
 fn proxy(name: &str, more: Value) -> Value {
     let spec = json!({"workloadSelector": {"kind": "Pod", "selector": {}}, "instances": [instance(json!({"portEnvName": name}))]});
     json!({

@@ -11,7 +11,7 @@ pub fn to_pem(label: &str, der: &[u8]) -> String {
     pem::encode_config(&Pem::new(label, der), EncodeConfig::new().set_line_ending(LineEnding::LF))
 }
 
-/// The certificates in PEM text, or the position of the first that is damaged, from 1.
+/// The certificates in PEM text. The error is the position of the first damaged one, counted from 1.
 pub fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, usize> {
     let text = with_line_breaks(pem);
     let blocks = text.match_indices("-----BEGIN CERTIFICATE-----").map(|(start, begin)| {
@@ -25,7 +25,8 @@ pub fn private_key(pem: &[u8]) -> Option<PrivateKeyDer<'static>> {
     PrivateKeyDer::from_pem_slice(with_line_breaks(pem).as_bytes()).ok()
 }
 
-/// A marker counts only at the start of a line. In files that were joined, indented or given a BOM, it is not there.
+/// Starts a line at every PEM marker. The parser finds a marker only there, and so would miss those in files that were
+/// concatenated, indented or saved with a BOM.
 fn with_line_breaks(pem: &[u8]) -> String {
     String::from_utf8_lossy(pem).replace("-----BEGIN ", "\n-----BEGIN ").replace("-----END ", "\n-----END ")
 }

@@ -7,7 +7,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
 
-/// Allows for a peer whose clock is behind.
+/// How long before its issue a certificate is valid, for clients whose clock is behind.
 const BACKDATED_BY: Duration = Duration::from_secs(3600);
 
 /// A new CA and the one certificate that it will ever sign, as PEM. The CA's key is thrown away.

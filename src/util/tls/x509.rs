@@ -7,7 +7,7 @@ use rustls::pki_types::CertificateDer;
 use x509_parser::certificate::X509Certificate;
 use x509_parser::extensions::GeneralName;
 
-/// From when until when a certificate is valid.
+/// A certificate's `notBefore` and `notAfter`.
 pub fn validity(certificate: &X509Certificate<'_>) -> [Timestamp; 2] {
     let validity = certificate.validity();
     [validity.not_before, validity.not_after]

@@ -14,14 +14,14 @@ pub struct Definition {
     pub(super) kind: String,
     pub(super) is_namespaced: bool,
     pub(super) is_built_in: bool,
-    /// The first is the one to suggest.
+    /// Each version's name and schema. The first is the one that error messages suggest.
     pub(super) versions: Vec<(String, Schema)>,
     /// Versions that only earlier releases of the kind's CRD serve. troupe still reads them.
     pub(super) superseded: Vec<String>,
     pub module: Option<ModuleName>,
 }
 
-/// Most runs use a few kinds, so a schema is made and its rules are compiled on first use.
+/// One version's schema. Most runs use few kinds, so it is built, and its CEL rules are compiled, on first use.
 pub struct Schema {
     pub(super) json: LazyCell<Json, Box<dyn FnOnce() -> Json>>,
     pub(super) rules: OnceCell<CompiledSchema>,

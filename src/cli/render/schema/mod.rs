@@ -37,7 +37,7 @@ pub enum Lookup<'a> {
     Unrelated,
     Known(&'a Definition, &'a Schema),
     Superseded(&'a Definition, Violation),
-    /// They are nearly those of a known kind.
+    /// The `apiVersion` and `kind` are close to those of a known kind.
     Misspelled(Violation),
 }
 
@@ -82,7 +82,8 @@ impl Catalog {
                 false => Lookup::Misspelled(advice(format!("there is no {kind} in {api_version}"))),
             };
         }
-        // Other projects have a Gateway or a Service too, but not in a group of Kubernetes' own or one that looks like it.
+        // Other projects have a Gateway or a Service too. So a kind's name alone is a match only in a group that is, or
+        // looks like, one of Kubernetes' own.
         let is_reserved = !group.contains('.') || group.ends_with(".k8s.io");
         let candidates = self.definitions.iter().filter(|known| {
             is_similar(&known.group, group) && is_similar(&known.kind, kind)
@@ -100,7 +101,8 @@ impl Catalog {
     /// Prunes and defaults `object`, and returns all that is wrong with it.
     pub fn admit(&self, definition: &Definition, schema: &Schema, object: &mut Json) -> Vec<Violation> {
         let Some(fields) = object.as_object_mut() else { return Vec::new() };
-        // Every kind has these, and the API server ignores the status of a new object.
+        // These fields are not checked against the kind's schema. Every kind has them, and the API server ignores a new
+        // object's status.
         let [api_version, kind, metadata, status] =
             ["apiVersion", "kind", "metadata", "status"].map(|name| fields.remove(name));
 
@@ -114,12 +116,13 @@ impl Catalog {
         }
         object["metadata"] = metadata;
 
-        // As on the API server, rules run only on values of the right types and sizes, which also bounds their cost.
+        // As on the API server, CEL rules run only on values of the right types and sizes, which also bounds their
+        // cost.
         let mut violations = structure.violations;
         if !structure.is_malformed {
             let rules = schema.rules.get_or_init(|| kube_cel::compile_schema(&schema.json));
             for error in self.cel.validate_compiled(rules, object, None).err().into_iter().flatten() {
-                // Only the rule's own message is sure to quote no value, which could be a password.
+                // An evaluation error can quote a value, which could be a password. A rule's own message cannot.
                 let message = match error.kind {
                     ErrorKind::ValidationFailure => error.message,
                     _ => format!("does not meet the rule `{}`", error.rule),

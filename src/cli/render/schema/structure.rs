@@ -13,10 +13,10 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::api::{is_dns_name, is_quantity};
 
-/// No message quotes a value, since it could be a password.
+/// A field that breaks its schema. The message never quotes the value, which could be a password.
 #[derive(Clone)]
 pub struct Violation {
-    /// Such as `spec.rules[0].name`.
+    /// The field's path, such as `spec.rules[0].name`.
     pub path: String,
     pub message: String,
 }
@@ -65,7 +65,7 @@ impl<'a> Structure<'a> {
         self.is_built_in = false;
     }
 
-    /// A name is a DNS name, unless its kind has a `pattern` for it.
+    /// Checks `metadata.name`, which must be a DNS name unless the kind's schema has a `pattern` for it.
     pub fn check_name(&mut self, metadata: &Json, schema: &Json) {
         match metadata["name"].as_str().filter(|name| !name.is_empty()) {
             Some(name) if schema["pattern"].is_null() && !is_dns_name(name) => {
@@ -219,7 +219,7 @@ impl<'a> Structure<'a> {
     }
 }
 
-/// What was expected, if `value` is something else.
+/// The type that `schema` expects, if `value` has another.
 fn wrong_type(value: &Json, schema: &Json) -> Option<&'static str> {
     let is_integer = value.is_i64() || value.is_u64();
     let (is_right, expected) = match schema["type"].as_str() {

@@ -7,7 +7,7 @@ use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde_json::{Value as Json, json};
 
-/// `additions` has a merge patch for the schema of any struct, by the struct's name.
+/// The schema of `T`. `additions` maps a struct's name to a merge patch for that struct's schema.
 pub fn schema_of<T: DeserializeOwned>(additions: &Json) -> Json {
     let mut schema = Json::Null;
     let traced = T::deserialize(Tracer { schema: &mut schema, additions });
@@ -15,7 +15,8 @@ pub fn schema_of<T: DeserializeOwned>(additions: &Json) -> Json {
     schema
 }
 
-/// Records what it is asked for, and answers with a value that has every field and one item in every list and map.
+/// A deserializer that records the type of each value that is requested. It supplies every field, and one item for
+/// every list and map, so that all nested types are visited.
 struct Tracer<'a> {
     schema: &'a mut Json,
     additions: &'a Json,
@@ -44,7 +45,7 @@ impl<'de> Deserializer<'de> for Tracer<'_> {
         deserialize_i32: {"type": "integer", "format": "int32"} => visit_i32(0),
         deserialize_i64: {"type": "integer"} => visit_i64(0),
         deserialize_string: {"type": "string"} => visit_str(""),
-        // Only `ByteString` asks for a `str`, and only `IntOrString` for anything.
+        // Only `ByteString` calls `deserialize_str`, and only `IntOrString` calls `deserialize_any`.
         deserialize_str: {"type": "string", "format": "byte"} => visit_str(""),
         deserialize_any: {"x-kubernetes-int-or-string": true} => visit_i32(0),
     }
@@ -78,7 +79,8 @@ impl<'de> Deserializer<'de> for Tracer<'_> {
         visitor: V,
     ) -> Result<V::Value, Error> {
         let Self { schema, additions } = self;
-        // A resource takes only its own `apiVersion` and `kind`, and its status is not checked.
+        // A resource would reject a made-up `apiVersion` or `kind`, and its status is not checked, so those three are
+        // skipped.
         let is_traced =
             |field: &str| !fields.contains(&"metadata") || !["apiVersion", "kind", "status"].contains(&field);
         let mut properties: Vec<_> = fields.iter().map(|field| (*field, Json::Null)).collect();
