@@ -1,4 +1,5 @@
-//! Objects that troupe applies, spelt as the API server stores them, so that an unchanged one gets no write.
+//! Objects that troupe applies. They are written as the API server stores them, so that an unchanged object compares
+//! equal and needs no write.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Ownership, View};
 
-use crate::config::{Quantity, Resources};
+use crate::api::{Quantity, Resources};
 
 #[derive(Clone)]
 pub struct Manifest {
@@ -30,7 +31,7 @@ impl Manifest {
         view.ownership(self.kind, &self.key)
     }
 
-    /// Says why it cannot be applied, if that is plain beforehand.
+    /// Why applying this manifest would fail: the object belongs to somebody else, or its CRD is missing.
     pub fn obstacle(&self, view: &View<'_>) -> Option<String> {
         match self.ownership(view) {
             Ownership::Foreign => Some(format!("{self} already exists, and belongs to somebody else")),
@@ -46,7 +47,7 @@ impl std::fmt::Display for Manifest {
     }
 }
 
-/// Applied, one would stand for whatever is in it, and its last entry could never be taken away.
+/// With server-side apply, an empty map claims the map as a whole, and its last entry could then never be removed.
 fn drop_empty_maps(json: &mut Json) {
     match json {
         Json::Array(items) => items.iter_mut().for_each(drop_empty_maps),
@@ -58,12 +59,7 @@ fn drop_empty_maps(json: &mut Json) {
     }
 }
 
-pub fn merged(mut base: Json, more: Json) -> Json {
-    json_patch::merge(&mut base, &more);
-    base
-}
-
-/// `text`, or a shorter stand-in if it is too long for a label.
+/// `text` as a label's value. Text over 63 bytes is cut, and gets a hash so that it stays unique.
 pub fn label_value(text: &str) -> String {
     if text.len() <= 63 {
         return text.into();
@@ -71,19 +67,19 @@ pub fn label_value(text: &str) -> String {
     format!("{}-{:016x}", &text[..text.floor_char_boundary(46)], xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
 }
 
-pub fn toleration(given: &impl Serialize) -> Json {
-    let fields = json!(given).as_object().cloned().into_iter().flatten();
+pub fn toleration(toleration: &impl Serialize) -> Json {
+    let fields = json!(toleration).as_object().cloned().into_iter().flatten();
     Json::Object(fields.filter(|(_, value)| !value.is_null() && value != "").collect())
 }
 
 pub fn as_stored(Resources { requests, limits }: &Resources) -> Json {
-    let spelt = |amounts: &BTreeMap<String, Quantity>| {
+    let canonicalize = |amounts: &BTreeMap<String, Quantity>| {
         amounts.iter().map(|(name, amount)| (name, canonical(&amount.0))).collect::<Json>()
     };
-    json!({"requests": spelt(requests), "limits": spelt(limits)})
+    json!({"requests": canonicalize(requests), "limits": canonicalize(limits)})
 }
 
-/// With the largest suffix that leaves a whole number, as the API server would write it back.
+/// A quantity in the form that the API server stores: with the largest suffix that leaves a whole number.
 fn canonical(amount: &str) -> String {
     let (number, suffix) = amount.split_at(amount.find(char::is_alphabetic).unwrap_or(amount.len()));
     let (suffixes, step) = if suffix.ends_with('i') {
@@ -91,7 +87,7 @@ fn canonical(amount: &str) -> String {
     } else {
         (["m", "", "k", "M", "G", "T"], 1000.0)
     };
-    let (Ok(number), Some(power)) = (number.parse::<f64>(), suffixes.iter().position(|own| *own == suffix)) else {
+    let (Ok(number), Some(power)) = (number.parse::<f64>(), suffixes.iter().position(|known| *known == suffix)) else {
         return amount.into();
     };
     let in_units = |unit: usize| number * f64::powi(step, power as i32 - unit as i32);
@@ -105,17 +101,12 @@ fn canonical(amount: &str) -> String {
     }
 }
 
-/// In lower case. Stored names and checksums are made of this.
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn amounts_are_spelt_as_they_are_stored() {
+    fn amounts_are_written_as_the_api_server_stores_them() {
         let amounts = ["1000m", "0.1", "1.5", "2000", "0.5Gi", "1024Mi", "127Mi", "0", "1e3", "1.1Gi"];
         assert_eq!(
             amounts.map(canonical),

@@ -1,4 +1,5 @@
-//! Installs the CRDs of the features that are on, as the Go operator does, unless a chart has brought them.
+//! Installs the CRDs of the enabled features, as aks-app-routing-operator does. A CRD that a chart manages is left
+//! alone.
 
 use kube::CustomResourceExt;
 use serde_json::{Value as Json, json};
@@ -9,14 +10,13 @@ use super::{domain, nginx};
 use crate::api::document::Crd;
 use crate::api::with_optional_spec;
 use crate::config::{AppRoutingSettings, Section};
-use crate::keep::MANAGED_BY;
-use crate::module::Module;
-use crate::problem::Trouble;
+use crate::module::ensure::MANAGED_BY;
+use crate::module::{ModuleName, ModuleProblems};
 
 const KINDS: [Kind; 4] =
     [nginx::Nginx::KIND, dns::ClusterWide::KIND, dns::Local::KIND, domain::DomainCertificate::KIND];
 
-/// In the order of `KINDS`.
+/// The module's CRDs, in the order of `KINDS`.
 pub fn all() -> [Json; 4] {
     [
         nginx::crd(),
@@ -30,7 +30,7 @@ pub fn name(kind: Kind) -> String {
     format!("{}.{}", kind.plural(), kind.group())
 }
 
-/// Even one that does not decode.
+/// An NginxIngressController with no fields, so that one whose spec does not decode is counted too.
 #[derive(PartialEq, serde::Deserialize)]
 struct AnyNginx {}
 
@@ -45,7 +45,12 @@ impl Reconciler for Crds {
     const NAME: &str = "app-routing-crd";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.read::<AppRoutingSettings>().watch::<Crd>().watch::<AnyNginx>().share(Crd::KIND).publish::<Trouble>();
+        needs
+            .read::<AppRoutingSettings>()
+            .watch::<Crd>()
+            .watch::<AnyNginx>()
+            .share(Crd::KIND)
+            .publish::<ModuleProblems>();
         KINDS.into_iter().for_each(|kind| _ = needs.at_start(Key::global(&name(kind))));
     }
 
@@ -54,21 +59,21 @@ impl Reconciler for Crds {
         if live.is_some_and(|live| live.metadata.labels.contains_key(MANAGED_BY)) {
             return plan;
         }
-        let wanted = [
+        let desired = [
             !settings.disable_ingress_nginx,
             dns::ClusterWide::is_on(settings),
             dns::Local::is_on(settings),
             settings.enable_default_domain,
         ];
-        match all().into_iter().zip(wanted).find(|(crd, _)| crd["metadata"]["name"] == key.name()) {
+        match all().into_iter().zip(desired).find(|(crd, _)| crd["metadata"]["name"] == key.name()) {
             Some((crd, true)) => _ = plan.share(crd),
-            // Only the flag that switches nginx off asks for this, and even so nothing that is running goes with it.
+            // With nginx switched off its CRD is deleted, but only once no controller would be deleted with it.
             _ if key.name() == name(nginx::Nginx::KIND) && view.all::<Object<AnyNginx>>().is_empty() => {
                 live.into_iter().for_each(|live| _ = plan.delete(live));
             }
             _ => {}
         }
-        Trouble::report(&mut plan, view, Module::AppRouting, key, None);
+        ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, key, None);
         plan
     }
 }

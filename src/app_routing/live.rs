@@ -9,8 +9,10 @@ use super::kinds;
 use crate::api::document::Strings;
 use crate::api::nullable;
 
-/// It is the runtime's own selector, so that a projection shares the watch of what is applied.
-pub const OURS: Cache = Cache::Labelled(Cow::Borrowed("app.kubernetes.io/managed-by=aks-app-routing-operator"));
+/// Caches only the module's objects. The runtime watches applied objects with the same selector, so the two share one
+/// watch.
+pub const MANAGED_OBJECTS: Cache =
+    Cache::Labelled(Cow::Borrowed("app.kubernetes.io/managed-by=aks-app-routing-operator"));
 
 pub const CLIENT_ID: &str = "azure.workload.identity/client-id";
 
@@ -34,7 +36,7 @@ impl Owners {
     }
 }
 
-/// One of the module's.
+/// A Deployment that the module manages.
 #[derive(PartialEq, Deserialize)]
 pub struct Deployment {
     spec: DeploymentSpec,
@@ -89,18 +91,20 @@ struct DeploymentCondition {
 
 impl DeploymentStatus {
     pub fn is(&self, kind: &str) -> Option<bool> {
-        let known = self.conditions.iter().find(|own| *own.r#type == *kind && *own.status != *"Unknown");
-        known.map(|own| *own.status == *"True")
+        let known =
+            self.conditions.iter().find(|condition| *condition.r#type == *kind && *condition.status != *"Unknown");
+        known.map(|condition| *condition.status == *"True")
     }
 }
 
 impl Resource for Deployment {
     const KIND: Kind = kinds::DEPLOYMENT;
-    const CACHE: Cache = OURS;
+    const CACHE: Cache = MANAGED_OBJECTS;
 }
 
 impl Deployment {
-    /// Under its key, so that one which is absent is not asked for; and nginx's under its class.
+    /// Indexes a Deployment by its key, so that looking up an absent one costs no request. nginx's is also indexed by
+    /// its IngressClass.
     const BY_TERM: Index<Object<Self>> = Index::new("term", |deployment| {
         let classes = deployment
             .values_of("--ingress-class=")
@@ -132,14 +136,14 @@ impl Deployment {
         &self.spec.selector.match_labels
     }
 
-    /// What follows `flag` in its containers' arguments.
+    /// The values of `flag` in the containers' arguments.
     pub fn values_of<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = &'a str> {
         self.spec
             .template
             .spec
             .containers
             .iter()
-            .flat_map(|own| &own.args)
+            .flat_map(|container| &container.args)
             .filter_map(move |argument| argument.strip_prefix(flag))
     }
 }

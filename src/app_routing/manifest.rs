@@ -1,19 +1,23 @@
-//! Parts that the module's manifests share. A pod's template is the Go operator's, value for value and in its order, or a
-//! takeover would roll it.
+//! Parts that the module's manifests share. Pod templates must equal aks-app-routing-operator's in every value and in
+//! list order, or taking over from it would replace the pods.
 
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Plan};
 
-use super::{MANAGER, kinds};
-pub use crate::api::manifest::{Manifest, label_value, merged};
+use super::kinds;
+pub use crate::api::manifest::{Manifest, label_value};
 use crate::config::AppRoutingSettings;
-use crate::permission::Permission;
+use crate::module::rbac::Permission;
+use crate::util::json::merged;
+
+/// aks-app-routing-operator's field manager. Under any other, troupe could not remove the fields that it applied.
+pub const MANAGER: &str = "aks-app-routing-operator";
 
 pub const FQDN_ANNOTATION: &str = "kubernetes.azure.com/set-kube-service-host-fqdn";
 pub const NO_SIDECAR: (&str, &str) = ("openservicemesh.io/sidecar-injection", "disabled");
 
 impl Manifest {
-    /// `labels` go beside those that mark all of the module's objects.
+    /// A manifest with `labels`, and with the labels that mark all of the module's objects.
     pub fn new(kind: Kind, key: Key, labels: &Json, body: Json) -> Self {
         let mut manifest = Self::bare(kind, key, body);
         manifest.json["metadata"]["labels"] = managed(labels.clone());
@@ -22,7 +26,8 @@ impl Manifest {
 }
 
 pub fn managed(mut labels: Json) -> Json {
-    (labels[crate::keep::MANAGED_BY], labels["kubernetes.azure.com/managedby"]) = (MANAGER.into(), "aks".into());
+    (labels[crate::module::ensure::MANAGED_BY], labels["kubernetes.azure.com/managedby"]) =
+        (MANAGER.into(), "aks".into());
     labels
 }
 
@@ -31,7 +36,7 @@ pub fn namespace(settings: &AppRoutingSettings) -> Json {
     Manifest::bare(kinds::NAMESPACE, Key::global(&settings.namespace), json!({"metadata": {"labels": labels}})).json
 }
 
-/// Ahead of anything in the module's namespace.
+/// Applies the module's namespace. Call this before applying anything in it.
 pub fn share_namespace(settings: &AppRoutingSettings, plan: &mut Plan) {
     if *settings.namespace != *"kube-system" {
         plan.share(namespace(settings));
@@ -46,8 +51,8 @@ pub fn image(registry: &str, path: &str) -> String {
     image
 }
 
-/// A pod's spec, on AKS's system nodes if it can be.
-pub fn placed(spec: Json) -> Json {
+/// Adds the scheduling rules that prefer AKS's system nodes to a pod's spec.
+pub fn with_node_placement(spec: Json) -> Json {
     let preferred = json!([{"key": "kubernetes.azure.com/mode", "operator": "In", "values": ["system"]}]);
     let required = json!([
         {"key": "kubernetes.azure.com/cluster", "operator": "Exists"},
@@ -73,14 +78,14 @@ pub fn probe(port: u16, failures: u8) -> Json {
     })
 }
 
-pub fn confined(user: u16) -> Json {
+pub fn restricted_security_context(user: u16) -> Json {
     json!({
         "runAsNonRoot": true, "runAsUser": user, "runAsGroup": user, "privileged": false, "allowPrivilegeEscalation": false,
         "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]},
     })
 }
 
-/// API groups, resources and verbs.
+/// An RBAC rule: API groups, resources and verbs.
 #[derive(Clone, Copy)]
 pub struct Rule(pub &'static [&'static str], pub &'static [&'static str], pub &'static [&'static str]);
 
@@ -94,7 +99,7 @@ impl Rule {
     }
 }
 
-/// A role and its binding to `account`. They are for the whole cluster if `key` has no namespace.
+/// A Role and its binding to `account`, or a ClusterRole and its binding if `key` has no namespace.
 pub fn grant(key: &Key, labels: &Json, rules: Vec<Json>, account: &Key) -> [Manifest; 2] {
     let (role, binding) = if key.namespace().is_empty() {
         (kinds::CLUSTER_ROLE, kinds::CLUSTER_BINDING)

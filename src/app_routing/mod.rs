@@ -3,11 +3,12 @@
 //! ```text
 //! NginxIngressController ─► twelve objects, and Served ─┬─► Ingress ─► IngressBackend, a warning
 //! Service ─► Ingress                                    └─► Ingress ─┐
-//!                                       NginxIngressController, Gateway ─┴─► SecretProviderClass ─► placeholder ─► Mishap
+//!                                       NginxIngressController, Gateway ─┴─► SecretProviderClass ─► placeholder ─► Events
 //! settings, ExternalDNS, ClusterExternalDNS ─► external-dns
 //! files or a server ─► Issued ─► DefaultDomainCertificate ─► Secret           nginx's metrics ─► Overloaded ─► eviction
 //! ```
 
+mod active;
 mod crds;
 mod dns;
 mod domain;
@@ -23,28 +24,24 @@ mod report;
 mod schema;
 mod service;
 
-use troupe_actors::{Key, Object, Operator, Plan, Resource, View};
+use troupe_actors::{Operator, Resource};
 
 use crate::api::document::Crd;
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::ingress::Ingress;
-use crate::config::{AppRoutingSettings, Section};
-use crate::install::Install;
-use crate::module::Declaration;
-use crate::permission::{KEEP, OWN, Permission, READ, WATCH};
-pub use domain::{look_for_certificate, seconds_to_expiry};
+use crate::module::rbac::{OWN, Permission, READ, WATCH, WATCH_AND_PATCH};
+use crate::module::{Declaration, Installation};
+pub use domain::{fetch_certificate_once, seconds_to_expiry};
+pub use manifest::MANAGER;
 
-/// The Go operator's field manager. Under another, what that one applied could never be taken back.
-pub const MANAGER: &str = "aks-app-routing-operator";
-
-pub fn install(operator: Operator, install: &Install) -> Operator {
+pub fn install(operator: Operator, installation: &Installation) -> Operator {
     operator.managing_as(MANAGER, |operator| {
         let operator = operator
             .reconciler(crds::Crds)
             .reconciler(service::Services)
             .reconciler(osm::Mesh)
             .reconciler(osm::Backends);
-        domain::install(dns::install(key_vault::install(nginx::install(operator))), &install.base.app_routing)
+        domain::install(dns::install(key_vault::install(nginx::install(operator))), &installation.base.app_routing)
     })
 }
 
@@ -54,9 +51,9 @@ pub fn declaration() -> Declaration {
     let mut permissions = vec![
         Permission::everywhere(kinds::NAMESPACE, SHARE),
         Permission::everywhere(nginx::Nginx::KIND, SHARE),
-        Permission::everywhere(Gateway::KIND, KEEP),
+        Permission::everywhere(Gateway::KIND, WATCH_AND_PATCH),
         Permission::everywhere(GatewayClass::KIND, WATCH),
-        Permission::everywhere(osm::MeshConfig::KIND, KEEP).named(osm::MESH_CONFIG),
+        Permission::everywhere(osm::MeshConfig::KIND, WATCH_AND_PATCH).named(osm::MESH_CONFIG),
         Permission::on("", "events", WATCH),
         Permission::on("", "pods", READ),
         Permission::on("", "pods/proxy", &["get"]),
@@ -66,26 +63,11 @@ pub fn declaration() -> Declaration {
     permissions.extend(nginx::KINDS.into_iter().chain(others).map(|kind| Permission::everywhere(kind, OWN)));
     for kind in reconciled {
         permissions.extend([Permission::everywhere(kind, WATCH), Permission::everywhere(kind, &["patch"]).on_status()]);
-        // An apply that creates is authorised by name.
+        // Unlike a POST, a server-side apply that creates an object can be authorized by name.
         permissions.push(Permission::everywhere(Crd::KIND, SHARE).named(crds::name(kind)));
     }
     permissions.push(Permission::everywhere(Crd::KIND, &["delete"]).named(crds::name(nginx::Nginx::KIND)));
-    // Kubernetes lets nobody grant what they do not hold. The alternative, `escalate`, is as good as everything.
+    // RBAC lets troupe grant only permissions that it holds. The alternative, `escalate`, would let it grant any.
     permissions.extend(nginx::rules().chain(dns::rules()).flat_map(manifest::Rule::permissions));
     Declaration { crds: crds::all().into(), permissions, webhooks: Vec::new() }
-}
-
-/// The reconciled object, unless it is on its way out or its feature is off. What it owns is then left as it is.
-fn subject<'a, R: Resource>(
-    key: &Key,
-    view: &View<'a>,
-    plan: &mut Plan,
-    is_on: impl Fn(&AppRoutingSettings) -> bool,
-) -> Option<(&'a Object<R>, &'a AppRoutingSettings)> {
-    let settings = AppRoutingSettings::of(view);
-    let object = view.get::<R>(key).filter(|object| !object.meta.deleting && is_on(settings));
-    if object.is_none() {
-        plan.keep_owned();
-    }
-    Some((object?, settings))
 }

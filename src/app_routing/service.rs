@@ -1,17 +1,19 @@
-//! An Ingress for a Service that asks for one.
+//! Creates an Ingress for each Service whose annotations ask for one.
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Event, Key, Kind, Needs, Ownership, Plan, Reconciler, Resource, View};
 
-use super::key_vault::{self, Mishap};
-use super::manifest::{Manifest, merged};
-use super::{kinds, nginx, osm, subject};
+use super::active::active_object;
+use super::key_vault::{self, MirroredEvent};
+use super::manifest::Manifest;
+use super::{kinds, nginx, osm};
 use crate::api::core::Service;
 use crate::api::ingress::Ingress;
-use crate::api::{given, is_dns_name, is_hostname};
+use crate::api::{is_dns_name, is_hostname, non_empty};
 use crate::config::AppRoutingSettings;
+use crate::util::json::merged;
 
 #[derive(PartialEq, Deserialize)]
 pub struct Annotated {
@@ -21,11 +23,11 @@ pub struct Annotated {
 #[derive(PartialEq, Deserialize)]
 struct Metadata {
     #[serde(default)]
-    annotations: Asked,
+    annotations: Annotations,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
-struct Asked {
+struct Annotations {
     #[serde(rename = "kubernetes.azure.com/ingress-host")]
     host: Option<String>,
     #[serde(rename = "kubernetes.azure.com/tls-cert-keyvault-uri")]
@@ -47,32 +49,33 @@ impl Reconciler for Services {
     const NAME: &str = "service-ingress";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Mishap::needs(needs.read::<AppRoutingSettings>().watch::<Service>().own(Ingress::KIND));
+        MirroredEvent::needs(needs.read::<AppRoutingSettings>().watch::<Service>().own(Ingress::KIND));
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        // Taking the annotations away is how a user takes the Ingress over.
+        // The Ingress is never pruned: a user takes it over by removing the Service's annotations.
         plan.keep_owned();
-        let Some((service, _)) = subject::<Annotated>(key, view, &mut plan, |settings| !settings.disable_ingress_nginx)
+        let Some((service, _)) =
+            active_object::<Annotated>(key, view, &mut plan, |settings| !settings.disable_ingress_nginx)
         else {
             return plan;
         };
-        let asked = &service.metadata.annotations;
-        let (Some(host), Some(uri)) = (given(&asked.host), given(&asked.uri)) else { return plan };
-        match ingress(key, asked, host, uri, view) {
+        let requested = &service.metadata.annotations;
+        let (Some(host), Some(uri)) = (non_empty(&requested.host), non_empty(&requested.uri)) else { return plan };
+        match ingress(key, requested, host, uri, view) {
             Ok(ingress) => _ = plan.apply(ingress.json),
             Err(why) => _ = plan.event(Event::warning("InvalidInput", why)),
         }
-        osm::warn_of_false(&mut plan, "insecure-disable-osm", given(&asked.without_mesh));
+        osm::warn_of_false(&mut plan, "insecure-disable-osm", non_empty(&requested.without_mesh));
         if view.ownership(Ingress::KIND, key) == Ownership::Controlled {
-            Mishap::repeat(&mut plan, view, Ingress::KIND, key);
+            MirroredEvent::emit(&mut plan, view, Ingress::KIND, key);
         }
         plan
     }
 }
 
-fn ingress(key: &Key, asked: &Asked, host: &str, uri: &str, view: &View<'_>) -> Result<Manifest, String> {
+fn ingress(key: &Key, requested: &Annotations, host: &str, uri: &str, view: &View<'_>) -> Result<Manifest, String> {
     let first =
         view.get::<Service>(key).and_then(|service| service.spec.ports.first()).ok_or("The Service has no port")?;
     let port = if let Some(IntOrString::Int(number)) = first.target_port { Some(number) } else { first.port };
@@ -80,7 +83,7 @@ fn ingress(key: &Key, asked: &Asked, host: &str, uri: &str, view: &View<'_>) -> 
         return Err(format!("The ingress-host {host:?} is not a hostname"));
     }
     key_vault::Source::parse(uri)?;
-    let mesh = if given(&asked.without_mesh).is_some() { json!({}) } else { mesh_annotations(key, asked)? };
+    let mesh = if non_empty(&requested.without_mesh).is_some() { json!({}) } else { mesh_annotations(key, requested)? };
     let backend = json!({"service": {"name": key.name(), "port": {"number": port}}});
     let spec = json!({
         "ingressClassName": nginx::DEFAULT_CLASS,
@@ -93,9 +96,9 @@ fn ingress(key: &Key, asked: &Asked, host: &str, uri: &str, view: &View<'_>) -> 
     ingress.obstacle(view).map_or(Ok(ingress), Err)
 }
 
-fn mesh_annotations(key: &Key, asked: &Asked) -> Result<Json, String> {
-    let account = given(&asked.account).unwrap_or("default");
-    // It goes into nginx's configuration.
+fn mesh_annotations(key: &Key, requested: &Annotations) -> Result<Json, String> {
+    let account = non_empty(&requested.account).unwrap_or("default");
+    // The name goes into an nginx configuration snippet, so anything else could inject directives.
     if !is_dns_name(account) {
         return Err(format!("The service-account-name {account:?} is not a Kubernetes name"));
     }

@@ -2,28 +2,29 @@
 
 use serde_json::{Value as Json, json};
 
-use super::container::{self, Setting};
+use super::container::{self, Context};
 use super::layout::Layout;
-use super::matching::Applied;
 use super::names;
 use super::patch::Patch;
+use super::spec::AuthProxyRef;
 use super::workload::Workload;
 use crate::config::{CloudSqlSettings, Sidecar};
 
 const INIT: &str = "/spec/initContainers";
 const MAIN: &str = "/spec/containers";
 
-/// The operations of a JSON patch for `object`, of which `pod` is the projection; or every conflict.
+/// The JSON patch that gives the pod its proxies, or the messages of all conflicts. `pod` is `object`, decoded.
 pub fn inject(
     object: &Json,
     pod: &Workload,
-    proxies: &[Applied<'_>],
+    proxies: &[AuthProxyRef<'_>],
     settings: &CloudSqlSettings,
     server_has_sidecars: bool,
 ) -> Result<Vec<Json>, Vec<String>> {
     let mut patch = Patch::new(object.clone());
     let names: Vec<_> = proxies.iter().map(|proxy| json!(names::container(proxy.key))).collect();
-    // The Go operator adds its proxy whether or not the pod has one, and the API server refuses two of a name.
+    // cloud-sql-proxy-operator adds its proxy even if the pod has one, and the API server rejects two containers of one
+    // name.
     for name in &names {
         patch.remove_repeats(INIT, name);
         patch.remove_repeats(MAIN, name);
@@ -44,7 +45,7 @@ pub fn inject(
         patch.put_all(&format!("{container}/volumeMounts"), &mounts, false);
     };
 
-    // Ahead of the container's own variables, which can then refer to them.
+    // The shared variables go before a container's own, so that those can refer to them with `$(NAME)`.
     for list in [INIT, MAIN] {
         for position in 0..patch.list(list).len() {
             if !names.contains(&patch.list(list)[position]["name"]) {
@@ -54,17 +55,18 @@ pub fn inject(
     }
     let pod_has_seccomp = object["spec"]["securityContext"]["seccompProfile"].is_object();
     for (proxy, ports) in proxies.iter().zip(&layout.ports) {
-        let (own, default_image) = (proxy.spec.proxy(), proxy.default_image(pod.stamp(proxy.key.name()), settings));
-        let is_native = match own.sidecar.as_ref().and_then(|placement| placement.mode).unwrap_or(settings.sidecar) {
+        let (options, default_image) = (proxy.spec.proxy(), proxy.default_image(pod.stamp(proxy.key.name()), settings));
+        let is_native = match options.sidecar.as_ref().and_then(|placement| placement.mode).unwrap_or(settings.sidecar)
+        {
             Sidecar::Auto => server_has_sidecars,
             mode => mode == Sidecar::Native,
         };
         let mut made = Patch::new(container::container(
             proxy,
-            &Setting { settings, default_image, ports, is_native, pod_has_seccomp },
+            &Context { settings, default_image, ports, is_native, pod_has_seccomp },
         ));
-        share(&mut made, "", own.container.is_some());
-        let after = own.sidecar.as_ref().and_then(|placement| placement.after.as_deref()).unwrap_or_default();
+        share(&mut made, "", options.container.is_some());
+        let after = options.sidecar.as_ref().and_then(|placement| placement.after.as_deref()).unwrap_or_default();
         place(&mut patch, made.object, is_native.then_some(after), &names);
         patch.annotate(&proxy.stamp_key(), &proxy.stamp(default_image));
     }
@@ -77,8 +79,9 @@ pub fn inject(
     Ok(patch.operations)
 }
 
-/// In place of its namesake. Otherwise a native sidecar goes `after` some init containers, and after the `proxies` that
-/// are there already; and a classic one goes last.
+/// Adds a proxy's container, or replaces the one of the same name. A native sidecar goes after the init containers in
+/// `after`, and after the `proxies` that are already there. With `after` as `None` it is a classic sidecar, and goes
+/// last.
 fn place(patch: &mut Patch, container: Json, after: Option<&[String]>, proxies: &[Json]) {
     let (list, other) = if after.is_some() { (INIT, MAIN) } else { (MAIN, INIT) };
     if let Some(position) = patch.position(other, &container["name"]) {
@@ -88,7 +91,8 @@ fn place(patch: &mut Patch, container: Json, after: Option<&[String]>, proxies: 
         return patch.put_all(list, &[container], false);
     };
     let all = patch.list(list);
-    let first = all.iter().rposition(|own| after.iter().any(|name| own["name"] == *name)).map_or(0, |last| last + 1);
-    let position = first + all[first..].iter().take_while(|own| proxies.contains(&own["name"])).count();
+    let first =
+        all.iter().rposition(|entry| after.iter().any(|name| entry["name"] == *name)).map_or(0, |last| last + 1);
+    let position = first + all[first..].iter().take_while(|entry| proxies.contains(&entry["name"])).count();
     patch.insert(list, position, container);
 }

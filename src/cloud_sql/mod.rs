@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! a new pod ─► its owners ─► AuthProxyWorkloads ─► layout ─► containers ─► a patch              the pod webhook
-//! an AuthProxyWorkload ─► its workloads ─► their pods ─► survey ─► stamps, deletions, status    the reconciler
+//! an AuthProxyWorkload ─► its workloads ─► their pods ─► state ──► stamps, deletions, status    the reconciler
 //! ```
 
 mod container;
@@ -12,36 +12,37 @@ mod layout;
 mod matching;
 mod names;
 mod patch;
+mod ports;
 mod preview;
 mod replace;
-mod review;
 mod rollout;
 mod spec;
 mod stamp;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod validation;
 mod version;
+mod webhooks;
 mod workload;
+mod workload_state;
 
 use troupe_actors::{Operator, Resource};
 
-use crate::install::Install;
-use crate::module::Declaration;
-use crate::permission::{Permission, READ};
+use crate::module::rbac::{Permission, READ};
+use crate::module::{Declaration, Installation};
 use crate::webhook;
 use kinds::{KINDS, POD};
 pub use preview::{pod, refusals};
 use spec::AuthProxy;
+use webhooks::excluded_namespaces;
 
-pub fn install(operator: Operator, install: &Install) -> Operator {
+pub fn install(operator: Operator, installation: &Installation) -> Operator {
     operator
-        .reconciler(rollout::Rollouts { unserved: unserved(install) })
-        .runnable(version::Versions(install.health.clone()))
+        .reconciler(rollout::Rollouts { excluded_namespaces: excluded_namespaces(installation) })
+        .runnable(version::Versions(installation.health.clone()))
 }
 
-pub fn declaration(install: &Install) -> Declaration {
+pub fn declaration(installation: &Installation) -> Declaration {
     let reads =
         KINDS.iter().map(|kind| kind.kind).chain([AuthProxy::KIND]).map(|kind| Permission::everywhere(kind, READ));
     let stamps =
@@ -53,13 +54,7 @@ pub fn declaration(install: &Install) -> Declaration {
     ];
     Declaration {
         crds: vec![spec::crd()],
-        permissions: reads.chain(stamps).chain(others).chain(webhook::to_mutate(install)).collect(),
-        webhooks: review::webhooks(&unserved(install)),
+        permissions: reads.chain(stamps).chain(others).chain(webhook::mutating_permissions(installation)).collect(),
+        webhooks: webhooks::all(&excluded_namespaces(installation)),
     }
-}
-
-/// The namespaces whose pods never reach the webhook, so that it cannot get in the way of its own repair.
-fn unserved(install: &Install) -> Vec<String> {
-    let own = Some(&install.namespace).filter(|own| install.registers_webhooks && *own != "kube-system");
-    ["kube-system".into()].into_iter().chain(own.cloned()).collect()
 }

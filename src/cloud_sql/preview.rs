@@ -4,28 +4,29 @@ use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Resource, Simulation};
 
 use super::kinds::{KINDS, POD};
+use super::rollout;
 use super::spec::AuthProxy;
-use super::{review, rollout, unserved};
-use crate::impact::Impact;
-use crate::install::Install;
-use crate::webhook::Request;
+use super::webhooks::{self, excluded_namespaces};
+use crate::module::Installation;
+use crate::module::admission::Request;
+use crate::util::impact::Impact;
 
 /// A new pod of `workload`, after the webhook, or why it would be denied. `None` if the webhook would leave it alone.
 ///
 /// A ReplicaSet or Job that comes in between is added to the simulation, since a selector can name that too.
 pub fn pod(
     simulation: &mut Simulation,
-    install: &Install,
+    installation: &Installation,
     kind: Kind,
     key: &Key,
     workload: &Json,
 ) -> Option<Result<Json, Vec<String>>> {
-    let is_served = !unserved(install).iter().any(|namespace| namespace == key.namespace());
-    let mut maker = KINDS.iter().find(|own| own.kind == kind && is_served)?;
+    let is_served = !excluded_namespaces(installation).iter().any(|namespace| namespace == key.namespace());
+    let mut parent = KINDS.iter().find(|known| known.kind == kind && is_served)?;
     let (mut object, mut key) = (workload.clone(), key.clone());
-    while let Some(child) = maker.child {
-        object = offspring(maker.kind, &key, &object, child == POD)?;
-        (maker, key) = (child, key.sibling(&format!("{}-(unknown)", key.name())));
+    while let Some(child) = parent.child {
+        object = child_from_template(parent.kind, &key, &object, child == POD)?;
+        (parent, key) = (child, key.sibling(&format!("{}-(unknown)", key.name())));
         if child != POD {
             json_patch::merge(
                 &mut object,
@@ -38,15 +39,15 @@ pub fn pod(
         &mut object,
         &json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": key.namespace()}}),
     );
-    let request = Request::to_create(object.clone());
-    let verdict = simulation.read(|view| review::pod(&request, view));
-    if !verdict.denials.is_empty() {
-        return Some(Err(verdict.denials));
+    let request = Request::for_create(object.clone());
+    let response = simulation.read(|view| webhooks::pod(&request, view));
+    if !response.denials.is_empty() {
+        return Some(Err(response.denials));
     }
-    (!verdict.patch.is_empty()).then(|| verdict.mutate(&mut object).map(|()| object).map_err(|why| vec![why]))
+    (!response.patch.is_empty()).then(|| response.apply_patch(&mut object).map(|()| object).map_err(|why| vec![why]))
 }
 
-/// The AuthProxyWorkloads of a settled simulation that have new pods refused.
+/// The AuthProxyWorkloads in a settled simulation whose conflicts would make the webhook deny new pods.
 pub fn refusals(simulation: &Simulation) -> Vec<Impact> {
     let proxies = simulation.outcomes().filter(|outcome| outcome.kind == AuthProxy::KIND);
     let refusals = proxies.flat_map(|outcome| {
@@ -56,8 +57,8 @@ pub fn refusals(simulation: &Simulation) -> Vec<Impact> {
     refusals.collect()
 }
 
-/// What a workload's own controller makes from its template.
-fn offspring(kind: Kind, key: &Key, parent: &Json, is_pod: bool) -> Option<Json> {
+/// The object that a workload's controller would create from its template.
+fn child_from_template(kind: Kind, key: &Key, parent: &Json, is_pod: bool) -> Option<Json> {
     let spec = &parent["spec"];
     let mut child = match (spec.get("jobTemplate"), spec.get("template")) {
         (Some(job), _) => job.clone(),

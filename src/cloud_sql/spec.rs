@@ -4,11 +4,14 @@ use kube::{CustomResource, CustomResourceExt};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
-use troupe_actors::{Cache, Kind, Resource};
+use troupe_actors::{Cache, Key, Kind, Meta, Object, Resource};
 
 use crate::api::selector::Selector;
 use crate::api::{Condition, with_optional_spec};
 use crate::config::Sidecar;
+
+/// cloud-sql-proxy-operator's finalizer, so that either operator can remove what the other has added.
+pub const FINALIZER: &str = "cloudsql.cloud.google.com/AuthProxyWorkload-finalizer";
 
 #[derive(PartialEq, Deserialize)]
 pub struct AuthProxy {
@@ -23,7 +26,7 @@ impl Resource for AuthProxy {
     const FROZEN_BY_PAUSE: bool = true;
 }
 
-/// For when a pod shows that the cache is behind.
+/// An AuthProxyWorkload that is read from the API server, for when a pod's stamp shows that the cache is behind.
 #[derive(PartialEq, Deserialize)]
 pub struct LiveAuthProxy(pub AuthProxy);
 
@@ -33,16 +36,31 @@ impl Resource for LiveAuthProxy {
     const OPTIONAL: bool = true;
 }
 
+/// A borrowed AuthProxyWorkload: a stored one, or one that a webhook is reviewing.
+#[derive(Clone, Copy)]
+pub struct AuthProxyRef<'a> {
+    pub key: &'a Key,
+    pub meta: &'a Meta,
+    pub spec: &'a Spec,
+}
+
+impl<'a> From<&'a Object<AuthProxy>> for AuthProxyRef<'a> {
+    fn from(proxy: &'a Object<AuthProxy>) -> Self {
+        Self { key: &proxy.key, meta: &proxy.meta, spec: &proxy.spec }
+    }
+}
+
 #[derive(Default, PartialEq, Deserialize)]
 pub struct Metadata {
     #[serde(default)]
-    pub annotations: Notes,
+    pub annotations: StateAnnotations,
 }
 
-/// What troupe keeps on the object, and not in its status, where another CRD would prune it. This is a stored format.
+/// troupe's state for one AuthProxyWorkload. It is in annotations because cloud-sql-proxy-operator's CRD would prune it
+/// from the status. The names and values are a stored format.
 #[derive(Default, PartialEq, Deserialize, Serialize)]
-pub struct Notes {
-    /// A time, or `never`.
+pub struct StateAnnotations {
+    /// When troupe took the object over from cloud-sql-proxy-operator, or `never`.
     #[serde(rename = "troupe.dev/taken-over", skip_serializing_if = "Option::is_none")]
     pub taken_over: Option<String>,
     #[serde(rename = "troupe.dev/replacements", skip_serializing_if = "Option::is_none")]

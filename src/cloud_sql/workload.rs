@@ -1,28 +1,45 @@
-//! The seven kinds of workload, in one shape.
+//! One type for the seven kinds of workload, with only the fields that the module reads.
 
 use serde::Deserialize;
 use serde_json::Value as Json;
+use troupe_actors::Kind;
 
-use super::kinds::WorkloadKind;
 use super::{names, stamp};
-use crate::api::nullable;
 use crate::api::selector::Labels;
+use crate::api::{kinds, nullable};
+
+pub const ALL: [Kind; 7] = [
+    kinds::POD,
+    kinds::REPLICA_SET,
+    Kind::namespaced("batch/v1", "Job", "jobs"),
+    kinds::DEPLOYMENT,
+    Kind::namespaced("apps/v1", "StatefulSet", "statefulsets"),
+    Kind::namespaced("apps/v1", "DaemonSet", "daemonsets"),
+    Kind::namespaced("batch/v1", "CronJob", "cronjobs"),
+];
+
+/// The position in [`ALL`] of the kind called `name`. Anything from a dot on is ignored, so `Deployment.v1.apps` is a
+/// Deployment.
+pub fn kind_index(name: &str) -> Option<usize> {
+    ALL.iter().position(|kind| name.split('.').next() == Some(kind.name()))
+}
 
 #[derive(PartialEq, Deserialize)]
 #[serde(from = "Raw")]
 pub struct Workload {
     pub labels: Pairs,
-    /// Those of the seven kinds.
+    /// The owners that are workloads themselves.
     pub owners: Box<[Owner]>,
-    /// Of any kind, as `Kind/name`.
+    /// The controlling owner, of any kind, as `Kind/name`.
     pub controller: Option<Box<str>>,
-    /// Those of what it makes.
+    /// The labels in the workload's template, which the objects that it creates get.
     pub child_labels: Pairs,
-    /// The rest is about its pods' template; or for a pod, about itself.
+    /// The labels in the pod template, or a Pod's own. The stamps, containers and grace period come from the same
+    /// place.
     pub pod_labels: Pairs,
-    /// By the name of the AuthProxyWorkload.
+    /// The stamps, by the name of their AuthProxyWorkload.
     stamps: Pairs,
-    /// The names of its containers that could be proxies.
+    /// The names of the containers that could be proxies.
     pub proxies: Box<[Box<str>]>,
     /// The TCP ports of the other containers, each with its container's name.
     pub ports: Box<[(i32, Box<str>)]>,
@@ -32,7 +49,8 @@ pub struct Workload {
 
 #[derive(PartialEq)]
 pub struct Owner {
-    pub kind: &'static WorkloadKind,
+    /// The position of the owner's kind in [`ALL`].
+    pub kind_index: usize,
     pub name: Box<str>,
     pub uid: Box<str>,
 }
@@ -42,7 +60,7 @@ pub enum State {
     Active,
     /// A pod with a container that has failed.
     Failing,
-    /// A pod that has ended, or a workload that wants none.
+    /// A pod that has ended, or a workload that is scaled to zero.
     Idle,
 }
 
@@ -56,7 +74,8 @@ impl Workload {
     }
 }
 
-/// Names and values in one allocation, since every pod of the cluster has some. No name holds a line break or a `=`.
+/// Labels or annotations in one allocation, because every pod in the cluster is cached with some. No name holds a line
+/// break or a `=`.
 #[derive(PartialEq)]
 pub struct Pairs(Box<str>);
 
@@ -75,7 +94,7 @@ impl Pairs {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter().find(|(own, _)| *own == name).map(|(_, value)| value)
+        self.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
     }
 }
 
@@ -169,7 +188,7 @@ impl From<Raw> for Workload {
         let controller = controller.map(|owner| format!("{}/{}", owner.kind, owner.name).into());
         let owners = references.into_iter().filter_map(|RawOwner { api_version, kind, name, uid, .. }| {
             let group = api_version.split_once('/').map_or("", |(group, _)| group);
-            Some(Owner { kind: WorkloadKind::named(&kind).filter(|own| own.kind.group() == group)?, name, uid })
+            Some(Owner { kind_index: kind_index(&kind).filter(|index| ALL[*index].group() == group)?, name, uid })
         });
 
         let child_labels =
@@ -195,9 +214,9 @@ impl From<Raw> for Workload {
             proxies: proxies.into_iter().map(|container| container.name).collect(),
             ports: others
                 .iter()
-                .flat_map(|own| own.ports.iter().map(move |port| (own, port)))
+                .flat_map(|container| container.ports.iter().map(move |port| (container, port)))
                 .filter(|(_, port)| port.protocol.as_deref().is_none_or(|protocol| protocol == "TCP"))
-                .map(|(own, port)| (port.container_port, own.name.clone()))
+                .map(|(container, port)| (port.container_port, container.name.clone()))
                 .collect(),
             grace_seconds: raw.spec.termination_grace_period_seconds.unwrap_or(30),
             state,

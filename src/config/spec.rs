@@ -1,13 +1,15 @@
 //! The settings, in their `v1` form. Doc comments on the types become the CRD's descriptions.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU16;
+use std::sync::LazyLock;
 
-use kube::CustomResource;
+use kube::{CustomResource, CustomResourceExt};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use serde_path_to_error::Segment;
 
 use super::app_routing::AppRoutingSettings;
@@ -143,7 +145,7 @@ struct Anything {}
 /// A setting that cannot be used.
 #[derive(Debug, PartialEq)]
 pub struct Invalid {
-    /// From the spec down: names, and positions in lists.
+    /// The path below `spec`: field names, and positions in lists.
     pub path: Vec<String>,
     pub message: String,
 }
@@ -169,19 +171,32 @@ pub fn decode<T: DeserializeOwned>(json: Json) -> Result<T, Invalid> {
 }
 
 impl Spec {
-    /// Lays `over` on `base`. Lists are replaced whole, and a null restores the default.
+    /// The names of the settings in each section, from the `v1` schema.
+    pub fn fields() -> &'static BTreeMap<String, Vec<String>> {
+        static FIELDS: LazyLock<BTreeMap<String, Vec<String>>> = LazyLock::new(|| {
+            let crd = json!(Whole::crd());
+            let properties = |schema: &Json| schema["properties"].as_object().cloned().unwrap_or_default().into_iter();
+            let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+            properties(spec)
+                .map(|(name, section)| (name, properties(&section).map(|(field, _)| field).collect()))
+                .collect()
+        });
+        &FIELDS
+    }
+
+    /// Merges `over` into `base` and validates the result. Lists are replaced whole, and a null restores the default.
     pub fn layered(base: &Json, over: &Json) -> Result<Self, Invalid> {
         let mut merged = base.clone();
         if !over.is_null() {
             json_patch::merge(&mut merged, over);
         }
-        // serde would take a list for a struct, field by field.
+        // serde would decode a list as a struct, by position, so lists are refused here.
         let sections = merged.as_object().into_iter().flatten().map(|(name, section)| (vec![name.clone()], section));
         if let Some((path, _)) = [(Vec::new(), &merged)].into_iter().chain(sections).find(|(_, part)| part.is_array()) {
             return Err(Invalid { path, message: "expected a map, not a list".into() });
         }
         let spec: Self = decode(merged)?;
-        // It would match nothing, and every proxy would be emptied.
+        // An invalid selector would match no namespace, and every proxy would lose its routes.
         if let Some(message) = spec.gateway.namespace_selector.problem() {
             return Err(Invalid { path: vec!["gateway".into(), "namespaceSelector".into()], message });
         }

@@ -1,16 +1,13 @@
 //! Settings that are checked as they are read, so that an error has the field's path.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{is_dns_label, is_dns_name, is_quantity};
+use crate::api::{is_dns_label, is_dns_name};
 
 macro_rules! checked {
     ($name:ident, $expected:literal, $is_valid:expr) => {
@@ -39,7 +36,7 @@ macro_rules! checked {
 }
 
 checked!(ControllerName, "DOMAIN/PATH, such as example.com/edge", |text| {
-    // The characters that Gateway API allows in a status.
+    // The characters that Gateway API allows in a `controllerName`.
     let allowed = |c: char| c.is_ascii_alphanumeric() || "/-._~%!$&'()*+,;=:".contains(c);
     text.split_once('/')
         .is_some_and(|(domain, path)| is_dns_name(domain) && !path.is_empty() && path.chars().all(allowed))
@@ -60,7 +57,7 @@ checked!(ExternalName, "a lower-case name, a wildcard such as *.example.com, or 
     text == "*" || is_host_pattern(text)
 });
 
-/// Wider than a DNS name, since APISIX's kinds and service registries allow more.
+/// Accepts more than a DNS name, because APISIX's kinds and service registries do.
 fn is_host_pattern(text: &str) -> bool {
     let name = text.strip_prefix('*').unwrap_or(text);
     let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-._:[]/@".contains(c);
@@ -71,32 +68,6 @@ checked!(Word, "text with no space", |text| !text.is_empty() && text.chars().all
 checked!(Image, "the name of an image, with no space or comma", |text| {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic() && c != ',')
 });
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(try_from = "IntOrString")]
-pub struct Quantity(pub String);
-
-impl JsonSchema for Quantity {
-    fn schema_name() -> Cow<'static, str> {
-        "Quantity".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"x-kubernetes-int-or-string": true})
-    }
-}
-
-impl TryFrom<IntOrString> for Quantity {
-    type Error = &'static str;
-
-    fn try_from(amount: IntOrString) -> Result<Self, &'static str> {
-        let text = match amount {
-            IntOrString::Int(number) => number.to_string(),
-            IntOrString::String(text) => text,
-        };
-        is_quantity(&text).then_some(Self(text)).ok_or("expected a quantity, such as 500m or 1Gi")
-    }
-}
 
 impl Label {
     pub(super) fn of(text: &str) -> Self {
@@ -128,7 +99,7 @@ impl Default for UrlPath {
     }
 }
 
-// Who vouches for a webhook's certificate. `Secret` stands for the `ca.crt` beside it, whoever made that.
+// Who issues a webhook's certificate. `Secret` means the `ca.crt` in the certificate's Secret, whoever wrote that.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub enum Ca {
     Secret,
@@ -138,16 +109,7 @@ pub enum Ca {
     Olm,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Resources {
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub requests: BTreeMap<String, Quantity>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub limits: BTreeMap<String, Quantity>,
-}
-
-// Not zero.
+// A duration of at least a millisecond and under a year.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 #[schemars(inline)]
@@ -166,7 +128,7 @@ impl TryFrom<String> for Interval {
     }
 }
 
-/// As Go writes it.
+/// Formats the interval as Go does, because it goes into external-dns's arguments.
 impl From<Interval> for String {
     fn from(Interval(span): Interval) -> Self {
         let (minutes, seconds) = (span.as_secs() / 60, (span.as_millis() % 60_000) as f64 / 1e3);

@@ -1,4 +1,4 @@
-//! The leader's side: answers questions, and clears away those that were left behind.
+//! Answers Explanations on the leader, and deletes those that their client left behind.
 
 use std::collections::BTreeSet;
 use std::pin::pin;
@@ -11,8 +11,7 @@ use troupe_actors::{
 };
 
 use super::question::{Explanation, Question, Subject};
-use crate::install::Install;
-use crate::module::Module;
+use crate::module::{Installation, ModuleName};
 
 const LIFETIME: SignedDuration = SignedDuration::from_secs(60);
 
@@ -20,7 +19,7 @@ const LIFETIME: SignedDuration = SignedDuration::from_secs(60);
 #[derive(PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Answer {
-    /// Where more would be told.
+    /// The operator's namespace. An Explanation there gets a fuller answer, so the command asks again there.
     pub operator_namespace: String,
     pub outcome: Result<Vec<ExplainSection>, String>,
 }
@@ -33,16 +32,24 @@ impl Answer {
     }
 }
 
-/// None of this is paused with a module, since that is when people ask.
-pub fn install(operator: Operator, install: &Install, modules: &[Module], trace_prefix: String) -> Operator {
-    let narrator =
-        Narrator { home: install.namespace.clone(), has_gateway: modules.contains(&Module::Gateway), trace_prefix };
-    operator.reconciler(Replies).runnable(narrator)
+/// These are outside every module's pause, because people ask for explanations during a pause.
+pub fn install(
+    operator: Operator,
+    installation: &Installation,
+    modules: &[ModuleName],
+    trace_prefix: String,
+) -> Operator {
+    let explainer = Explainer {
+        operator_namespace: installation.namespace.clone(),
+        has_gateway: modules.contains(&ModuleName::Gateway),
+        trace_prefix,
+    };
+    operator.reconciler(AnswerWriter).runnable(explainer)
 }
 
-struct Replies;
+struct AnswerWriter;
 
-impl Reconciler for Replies {
+impl Reconciler for AnswerWriter {
     type Object = Explanation;
     const NAME: &str = "explanation";
 
@@ -62,36 +69,38 @@ impl Reconciler for Replies {
     }
 }
 
-/// An agent, since no reconciler can see the queues.
-struct Narrator {
-    home: String,
+/// Answers questions about objects. It is a runnable, because a reconciler cannot see the work queues.
+struct Explainer {
+    operator_namespace: String,
     has_gateway: bool,
     trace_prefix: String,
 }
 
-impl Narrator {
-    /// `None` for a question that the gateway answers.
+impl Explainer {
+    /// The answer to `question`, or `None` if the gateway module answers it.
     fn answer(&self, runtime: &Handle, asked_in: &str, question: &Question) -> Option<Answer> {
-        let confined_to = Some(asked_in).filter(|namespace| *namespace != self.home);
-        let only_at_home =
-            format!("this is told only to those who may create Explanations in the namespace {}", self.home);
+        let confined_to = Some(asked_in).filter(|namespace| *namespace != self.operator_namespace);
+        let forbidden = format!(
+            "this is told only to those who may create Explanations in the namespace {}",
+            self.operator_namespace
+        );
         let outcome = match question {
-            Question::Request(_) if confined_to.is_some() => Err(only_at_home),
+            Question::Request(_) if confined_to.is_some() => Err(forbidden),
             Question::Request(_) if self.has_gateway => return None,
             Question::Request(_) => Err("the gateway module is not running".into()),
             Question::Object(Subject { kind, namespace, name }) => {
                 match runtime.explain(kind, &Key::new(namespace, name), confined_to, &self.trace_prefix) {
                     None => Err(format!("no running module reads a kind called {kind:?}")),
-                    Some(passages) if passages.is_empty() => Err(only_at_home),
-                    Some(passages) => Ok(passages),
+                    Some(sections) if sections.is_empty() => Err(forbidden),
+                    Some(sections) => Ok(sections),
                 }
             }
         };
-        Some(Answer { operator_namespace: self.home.clone(), outcome })
+        Some(Answer { operator_namespace: self.operator_namespace.clone(), outcome })
     }
 }
 
-impl Runnable for Narrator {
+impl Runnable for Explainer {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs.watch::<Explanation>().publish::<Answer>();
     }
@@ -105,10 +114,10 @@ impl Runnable for Narrator {
             while changes.next().await.is_some() {
                 let open = subscription.read(|view| {
                     let open = view.all::<Object<Explanation>>().into_iter().filter(|(_, question)| question.is_open());
-                    let fresh = |question: &Object<Explanation>| {
+                    let if_unanswered = |question: &Object<Explanation>| {
                         (!answered.contains(&Answer::key(question))).then(|| question.spec.clone())
                     };
-                    open.map(|(key, question)| (Answer::key(question), key.clone(), fresh(question)))
+                    open.map(|(key, question)| (Answer::key(question), key.clone(), if_unanswered(question)))
                         .collect::<Vec<_>>()
                 });
                 let Some(open) = open else { continue };

@@ -1,6 +1,7 @@
-//! The leader fence: a policy by which the API server refuses writes from a pod that does not hold the Lease.
+//! The leader fence: an admission policy by which the API server refuses writes from a troupe pod that does not hold
+//! the Lease.
 //!
-//! Whenever it is in doubt, it lets the write through. Policies never apply to policies, so it cannot stop its own repair.
+//! The policy fails open. Admission policies never apply to policies or bindings, so it cannot block its own repair.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -9,33 +10,33 @@ use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, LeadershipLost, Needs, Plan, Pod, Reconciler, View};
 
-use super::policy::{self, FENCE, KEPT_BY, Pair, quoted};
+use super::policy::{self, FENCE, KEPT_BY, PolicyPair, quoted};
+use crate::api::Problem;
 use crate::api::document::{LEASE, Policy};
 use crate::config::{GuardSettings, Section};
-use crate::install::Install;
-use crate::keep::{self, Wanted, keep};
-use crate::module::Module;
-use crate::problem::{Problem, Trouble};
+use crate::module::ensure::{self, Desired};
+use crate::module::{Installation, ModuleName, ModuleProblems};
 
 const POD_NAME: &str = "authentication.kubernetes.io/pod-name";
-/// When the pair was last made whole, and the binding that it had then.
+/// The annotation that records when the policy or its binding was last repaired, and the binding's UID and generation
+/// then.
 const ARMED: &str = "troupe.dev/armed";
-/// In place of an installation, once two have been seen to share the service account.
+/// The value of `KEPT_BY` once two installations have been seen to share the service account.
 const SEVERAL: &str = "several installations";
 
-/// There is one per service account, as that is what it applies to.
+/// The policy's name. There is one policy for each service account, because it matches requests by their user.
 pub fn name(pod: &Pod) -> String {
     format!("troupe-fence.{}", pod.user.trim_start_matches("system:serviceaccount:").replace(':', "."))
 }
 
-pub struct Fence(pub Rc<Install>);
+pub struct Fence(pub Rc<Installation>);
 
 impl Reconciler for Fence {
     type Object = Policy;
     const NAME: &str = "guard-fence";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Pair::needs(needs.read::<GuardSettings>().publish::<Trouble>());
+        PolicyPair::needs(needs.read::<GuardSettings>().publish::<ModuleProblems>());
         if let Some(pod) = &self.0.pod {
             needs.at_start(Key::global(&name(pod)));
         }
@@ -44,24 +45,25 @@ impl Reconciler for Fence {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         if let Some(pod) = self.0.pod.as_ref().filter(|_| GuardSettings::of(view).fence) {
-            let problem = self.keep(key, pod, view, &mut plan).err();
-            Trouble::report(&mut plan, view, Module::Guard, Self::NAME, problem);
+            let problem = self.ensure_fence(key, pod, view, &mut plan).err();
+            ModuleProblems::report(&mut plan, view, ModuleName::Guard, Self::NAME, problem);
         }
         plan
     }
 }
 
 impl Fence {
-    fn keep(&self, key: &Key, pod: &Pod, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
+    fn ensure_fence(&self, key: &Key, pod: &Pod, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
         let no_policies = || Problem::new("NoPolicyApi", "The fence needs admission policies (Kubernetes 1.30)");
-        let pair = Pair::read(view, key.name())?.ok_or_else(no_policies)?;
+        let pair = PolicyPair::read(view, key.name())?.ok_or_else(no_policies)?;
         let id = self.0.id();
         let is_shared =
             pair.binding_metadata().and_then(|binding| binding.annotation(KEPT_BY)).is_some_and(|by| by != id);
         if is_shared {
-            // Each installation would lock the other's leader out. Every one of them disarms it in the same way.
+            // Each installation's fence would lock out the other's leader. All of them write this same binding, which
+            // only audits.
             let binding = json!({"policyName": key.name(), "validationActions": ["Audit"]});
-            keep(plan, &pair.binding_key, pair.binding, policy::wanted(SEVERAL, FENCE, None, binding));
+            ensure::object(plan, &pair.binding_key, pair.binding, policy::desired(SEVERAL, FENCE, None, binding));
             let message = format!(
                 "The fence is off, as {} has been used with more than one Lease. Once it is not, delete binding {}",
                 pod.user, pair.binding_key
@@ -69,21 +71,23 @@ impl Fence {
             return Err(Problem::new("SharedServiceAccount", message));
         }
 
-        let wanted = |body| policy::wanted(&id, FENCE, keep::anchor(view, &self.0, Module::Guard.name()), body);
-        let armed = |since: Timestamp, binding: &str| -> Wanted {
-            let mut wanted = wanted(spec(&self.0, pod, since));
-            wanted.annotations.insert(ARMED.into(), format!("{since} {binding}").into());
-            wanted
+        let desired =
+            |body| policy::desired(&id, FENCE, ensure::gc_owner(view, &self.0, ModuleName::Guard.name()), body);
+        let armed = |since: Timestamp, binding: &str| -> Desired {
+            let mut desired = desired(spec(&self.0, pod, since));
+            desired.annotations.insert(ARMED.into(), format!("{since} {binding}").into());
+            desired
         };
         let binding =
             pair.binding.map_or("unbound".into(), |live| format!("{} {}", live.meta.uid, live.meta.generation));
         let intact = pair.policy.and_then(|live| {
             let (since, armed_with) = live.metadata.annotation(ARMED)?.split_once(' ')?;
-            armed(since.parse().ok()?, armed_with).is_met_by::<Policy>(live).then_some((live, armed_with))
+            armed(since.parse().ok()?, armed_with).is_satisfied_by::<Policy>(live).then_some((live, armed_with))
         });
-        // The policy goes first: the API server reads it to decide who may bind it to a Lease.
+        // The policy is written first, because the API server reads it to authorize a binding with a Lease as its
+        // parameter.
         match intact {
-            None => keep(plan, key, pair.policy, armed(view.now(), &binding)),
+            None => ensure::object(plan, key, pair.policy, armed(view.now(), &binding)),
             Some((_, armed_with)) if armed_with == binding => {}
             Some((live, _)) => {
                 _ = plan.patch(live, armed(view.now(), &binding).patch_for::<Policy>(&live.metadata, &live.spec))
@@ -92,18 +96,19 @@ impl Fence {
 
         let lease = json!({"namespace": self.0.namespace, "name": self.0.name, "parameterNotFoundAction": "Allow"});
         let binding = json!({"policyName": key.name(), "paramRef": lease, "validationActions": ["Deny"]});
-        keep(plan, &pair.binding_key, pair.binding, wanted(binding));
+        ensure::object(plan, &pair.binding_key, pair.binding, desired(binding));
         Ok(())
     }
 }
 
-/// A Lease that was last renewed before `since` is not believed. Once no binding names Leases for a second, an API
-/// server stops updating its copies of them until it restarts (kubernetes/kubernetes#130887), and such a copy would
-/// lock out every later leader.
-fn spec(install: &Install, pod: &Pod, since: Timestamp) -> Json {
-    // Not every kind: the API server does some work, which can fail, for anybody's write that a rule matches.
+/// The policy's spec. It ignores a Lease that was last renewed before `since`, because that may be a stale copy: once
+/// no binding has named Leases for a second, an API server stops updating its copies until it restarts
+/// (kubernetes/kubernetes#130887). Such a copy would lock out every later leader.
+fn spec(installation: &Installation, pod: &Pod, since: Timestamp) -> Json {
+    // Match only the kinds that troupe writes. For every user's write that a rule matches, the API server does work
+    // that can fail.
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (group, resource) in install.writes.iter().filter(|(group, _)| *group != LEASE.group()) {
+    for (group, resource) in installation.writes.iter().filter(|(group, _)| *group != LEASE.group()) {
         groups.entry(group).or_default().push(resource);
     }
     let rules = groups.into_iter().map(|(group, resources)| {
@@ -113,7 +118,7 @@ fn spec(install: &Install, pod: &Pod, since: Timestamp) -> Json {
     let constraints = policy::matching(rules.collect());
 
     let (user, pod_name, since) = (quoted(&pod.user), quoted(POD_NAME), quoted(&since.to_string()));
-    let is_ours = format!(
+    let is_troupe_pod = format!(
         "request.userInfo.username == {user} && has(request.userInfo.extra) && {pod_name} in request.userInfo.extra"
     );
     let allowed = [
@@ -122,11 +127,11 @@ fn spec(install: &Install, pod: &Pod, since: Timestamp) -> Json {
         format!("params.spec.holderIdentity.startsWith(request.userInfo.extra[{pod_name}][0] + '_')"),
     ];
     json!({
-        // It sees other users' writes too, so a fault in it must stop none.
+        // The policy is evaluated for other users' writes too, so an error in it must not block them.
         "failurePolicy": "Ignore",
         "paramKind": {"apiVersion": LEASE.api_version(), "kind": LEASE.name()},
         "matchConstraints": constraints,
-        "matchConditions": [{"name": "troupe-pod", "expression": is_ours}],
+        "matchConditions": [{"name": "troupe-pod", "expression": is_troupe_pod}],
         "validations": [{"expression": allowed.join(" || "), "message": LeadershipLost::REFUSAL, "reason": "Forbidden"}],
     })
 }

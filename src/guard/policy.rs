@@ -3,31 +3,31 @@
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Needs, Object, Resource, Unreadable, View};
 
+use crate::api::Problem;
 use crate::api::document::{Binding, Metadata, Policy, read};
-use crate::keep::{self, Wanted};
-use crate::problem::Problem;
+use crate::module::ensure::{self, Desired};
 
-/// The installation that keeps the object.
+/// The annotation that names the installation that manages the object.
 pub const KEPT_BY: &str = "troupe.dev/kept-by";
-/// What it is for: the name of a CRD, or [`FENCE`].
+/// The annotation that says what the object guards: the name of a CRD, or [`FENCE`].
 pub const GUARDS: &str = "troupe.dev/guards";
 pub const FENCE: &str = "leader";
 
-/// A policy and its binding, as they are.
-pub struct Pair<'a> {
+/// A live policy and its binding.
+pub struct PolicyPair<'a> {
     pub policy_key: Key,
     pub binding_key: Key,
     pub policy: Option<&'a Object<Policy>>,
     pub binding: Option<&'a Object<Binding>>,
 }
 
-impl<'a> Pair<'a> {
-    /// Declares what [`read`](Self::read) and [`keep::anchor`] read.
+impl<'a> PolicyPair<'a> {
+    /// Declares what [`read`](Self::read) and [`ensure::gc_owner`] read.
     pub fn needs(needs: &mut Needs<'_>) {
-        keep::needs_anchor(needs.watch::<Policy>().watch::<Binding>());
+        ensure::needs_gc_owner(needs.watch::<Policy>().watch::<Binding>());
     }
 
-    /// `None` in a cluster that has no admission policies.
+    /// Reads the policy called `name` and its binding. `None` in a cluster that has no admission policies.
     pub fn read(view: &View<'a>, name: &str) -> Result<Option<Self>, Problem> {
         let (policy_key, binding_key) = (Key::global(name), Key::global(&format!("{name}-binding")));
         let binding = read(view, &binding_key);
@@ -43,9 +43,9 @@ impl<'a> Pair<'a> {
     }
 }
 
-pub fn wanted(kept_by: &str, guards: &str, owner: Option<Json>, body: Json) -> Wanted {
+pub fn desired(kept_by: &str, guards: &str, owner: Option<Json>, body: Json) -> Desired {
     let annotations = [(KEPT_BY.into(), kept_by.into()), (GUARDS.into(), guards.into())].into_iter().collect();
-    Wanted { labels: keep::labels("guard"), annotations, owner, body }
+    Desired { labels: ensure::labels("guard"), annotations, owner, body }
 }
 
 /// `matchConstraints`, with the API server's defaults.

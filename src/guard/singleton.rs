@@ -1,4 +1,5 @@
-//! Every OperatorConfig in the cluster: those that are not the singleton, and the version that they are stored in.
+//! Reconcilers for all OperatorConfigs in the cluster. One marks those that troupe ignores, and one migrates their
+//! storage version.
 
 use std::rc::Rc;
 
@@ -9,9 +10,10 @@ use troupe_actors::{Condition, Event, Key, Kind, Needs, Object, Plan, Reconciler
 use crate::api::document::{Crd, Metadata};
 use crate::api::nullable;
 use crate::config::{self, OperatorConfig};
-use crate::install::Install;
+use crate::module::Installation;
+use crate::operator_config;
 
-/// The generation of the CRD under which the object was last written.
+/// The annotation that forces an object to be stored again. Its value is the CRD's generation.
 const REWRITTEN: &str = "troupe.dev/rewritten";
 
 #[derive(PartialEq, Deserialize)]
@@ -34,14 +36,16 @@ struct ConditionType {
 
 impl Resource for AnyConfig {
     const KIND: Kind = OperatorConfig::KIND;
-    // Listing them may take the conversion webhook, which only a ready leader can repair.
+    // Readiness does not wait for this list. Listing can need the conversion webhook, which only a ready leader can
+    // repair.
     const AWAITED: bool = false;
 }
 
-/// Tells an object that predates the policy that it has no effect. It can still be edited and deleted.
-pub struct Strays(pub Rc<Install>);
+/// Reports on each OperatorConfig other than the singleton that it has no effect. Such an object predates the policy,
+/// and can still be edited and deleted.
+pub struct IgnoredConfigs(pub Rc<Installation>);
 
-impl Reconciler for Strays {
+impl Reconciler for IgnoredConfigs {
     type Object = AnyConfig;
     const NAME: &str = "guard-strays";
 
@@ -51,10 +55,11 @@ impl Reconciler for Strays {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((config, message)) = view.get::<AnyConfig>(key).zip(config::misplacement(key, &self.0)) else {
+        let Some((config, message)) = view.get::<AnyConfig>(key).zip(operator_config::ignored_because(key, &self.0))
+        else {
             return plan;
         };
-        // One with a module's condition is read by another installation.
+        // An OperatorConfig that has a module's condition is another installation's singleton, and is left alone.
         if config.status.conditions.iter().all(|condition| condition.r#type == "Accepted") {
             plan.event(Event::warning("Ignored", message.clone()));
             plan.status(Status::new().condition(Condition::no("Accepted", "Ignored", message)));
@@ -63,10 +68,11 @@ impl Reconciler for Strays {
     }
 }
 
-/// Moves objects that were stored in another version to the current one, and then tells the CRD so.
-pub struct Storage;
+/// Rewrites the objects that were stored in another version, and then removes that version from the CRD's
+/// `status.storedVersions`.
+pub struct StorageMigration;
 
-impl Reconciler for Storage {
+impl Reconciler for StorageMigration {
     type Object = Crd;
     const NAME: &str = "guard-storage";
 

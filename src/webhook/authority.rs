@@ -1,7 +1,9 @@
-//! troupe's own CA: a certificate in a Secret, replaced in two steps so that no review meets an unknown one.
+//! troupe's own CA: a certificate in a Secret, rotated in two steps so that the API server always trusts the one being
+//! served.
 //!
-//! First the next pair is put beside the current one, and its CA joins `ca.crt`. Once every `caBundle` holds that, and
-//! the API servers have had time to notice, the next pair becomes the current one. The Secret holds all the state.
+//! First the next certificate is stored beside the current one, and its CA is added to `ca.crt`. Once every `caBundle`
+//! has that CA, and the API servers have had time to notice, the next certificate becomes the current one. The Secret
+//! holds all the state.
 
 use std::time::Duration;
 
@@ -11,11 +13,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
 use troupe_actors::{Derived, Event, Key, Needs, Object, Plan, Reconciler, View};
 
-use super::{REPORTED_UNDER, Verifier};
+use super::CaBundle;
+use super::problems::report;
+use crate::api::Problem;
 use crate::api::document::{TlsSecret, read};
-use crate::keep::{self, MANAGED_BY};
-use crate::problem::{Problem, Trouble};
-use crate::tls::{Issued, Pair, issue};
+use crate::module::ModuleProblems;
+use crate::module::ensure::{self, MANAGED_BY};
+use crate::util::tls::{Issued, ServingCertificate, issue};
 
 const LIFETIME: Duration = Duration::from_secs(365 * 24 * 3600);
 const OVERLAP: SignedDuration = SignedDuration::from_secs(10);
@@ -24,39 +28,39 @@ const OVERLAP: SignedDuration = SignedDuration::from_secs(10);
 const ROTATE: &str = "troupe.dev/rotate";
 const SWITCH_AT: &str = "troupe.dev/switch-at";
 
-/// Asks for a certificate in the Secret under whose key it is published.
+/// Asks troupe's CA for a certificate. Published under the key of the Secret that is to hold it.
 #[derive(PartialEq)]
-pub struct Order {
+pub struct IssueRequest {
     pub host: String,
     pub owner: Option<Json>,
 }
 
-impl Derived for Order {}
+impl Derived for IssueRequest {}
 
-pub struct Authority;
+pub struct CertificateIssuer;
 
-impl Reconciler for Authority {
+impl Reconciler for CertificateIssuer {
     type Object = TlsSecret;
     const NAME: &str = "webhook-certificate";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.keys_of::<Order>().read::<Verifier>().publish::<Trouble>();
+        needs.keys_of::<IssueRequest>().read::<CaBundle>().publish::<ModuleProblems>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some(order) = view.derived::<Order>(key) else { return plan };
+        let Some(request) = view.derived::<IssueRequest>(key) else { return plan };
         let problem = match read::<TlsSecret>(view, key) {
-            Ok(Some(secret)) if secret.metadata.labels.get(MANAGED_BY).is_some_and(|by| by == crate::NAME) => {
-                renew(&mut plan, view, secret, &order.host)
+            Ok(Some(secret)) if secret.metadata.labels.get(MANAGED_BY).is_some_and(|by| by == crate::util::NAME) => {
+                renew(&mut plan, view, secret, &request.host)
             }
-            Ok(Some(secret)) => check_foreign(view, secret, &order.host),
+            Ok(Some(secret)) => check_unmanaged(view, secret, &request.host),
             Ok(None) => {
                 let metadata =
-                    json!({"labels": keep::labels("webhooks"), "ownerReferences": Vec::from_iter(&order.owner)});
-                let manifest = fresh(
+                    json!({"labels": ensure::labels("webhooks"), "ownerReferences": Vec::from_iter(&request.owner)});
+                let manifest = issue_lazily(
                     view,
-                    &order.host,
+                    &request.host,
                     move |issued| json!({"metadata": metadata, "type": "kubernetes.io/tls", "data": as_current(&issued)}),
                 );
                 plan.create_if_absent::<TlsSecret>(key.clone(), manifest)
@@ -65,19 +69,21 @@ impl Reconciler for Authority {
             }
             Err(problem) => Some(problem),
         };
-        Trouble::report(&mut plan, view, REPORTED_UNDER, format_args!("{} {key}", Self::NAME), problem);
+        report(&mut plan, view, format_args!("{} {key}", Self::NAME), problem);
         plan
     }
 }
 
-/// One of the Secret's pairs, if its `ca.crt` vouches for it and it has not expired.
-fn usable(view: &View<'_>, secret: &TlsSecret, which: &str, host: &str) -> Option<Pair> {
-    let pair = Pair::read(secret.pem(&format!("{which}.crt")), secret.pem(&format!("{which}.key"))).ok()?;
-    (pair.is_vouched_for(secret.pem("ca.crt"), host) && !view.has_passed(pair.not_after)).then_some(pair)
+/// The Secret's `tls` or `next` certificate, if `ca.crt` verifies it for `host` and it has not expired.
+fn usable(view: &View<'_>, secret: &TlsSecret, which: &str, host: &str) -> Option<ServingCertificate> {
+    let certificate =
+        ServingCertificate::read(secret.pem(&format!("{which}.crt")), secret.pem(&format!("{which}.key"))).ok()?;
+    (certificate.is_trusted_by(secret.pem("ca.crt"), host) && !view.has_passed(certificate.not_after))
+        .then_some(certificate)
 }
 
-/// A Secret that troupe did not make is served, and never changed.
-fn check_foreign(view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> Option<Problem> {
+/// Checks a Secret that troupe did not create. Such a Secret is served, and never changed.
+fn check_unmanaged(view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> Option<Problem> {
     let message = || {
         format!(
             "Secret {} holds no valid certificate for {host}. It is not troupe's: mend it, or delete it",
@@ -90,8 +96,8 @@ fn check_foreign(view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> Opt
 fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> Option<Problem> {
     let annotations = |switch_at: Option<Timestamp>| json!({"annotations": {ROTATE: null, SWITCH_AT: switch_at}});
     let Some(current) = usable(view, secret, "tls", host) else {
-        // Reviews are failing already, so there is nothing to overlap with.
-        let patch = fresh(view, host, move |issued| {
+        // With no usable certificate, reviews are failing already, so the new one is used at once.
+        let patch = issue_lazily(view, host, move |issued| {
             let mut data = as_current(&issued);
             (data["next.crt"], data["next.key"]) = (Json::Null, Json::Null);
             json!({"metadata": annotations(None), "data": data})
@@ -104,7 +110,7 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
         let due = current.not_before + current.not_after.duration_since(current.not_before) * 2 / 3;
         if secret.metadata.annotation(ROTATE).is_some() || view.has_passed(due) {
             let roots = current.roots_in(secret.pem("ca.crt"), host);
-            let patch = fresh(view, host, move |Issued { ca, certificate, key }| {
+            let patch = issue_lazily(view, host, move |Issued { ca, certificate, key }| {
                 let data =
                     json!({"ca.crt": base64(roots + &ca), "next.crt": base64(certificate), "next.key": base64(key)});
                 json!({"metadata": annotations(None), "data": data})
@@ -114,9 +120,9 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
         return None;
     };
 
-    // A bundle that fails both certificates is no reason to keep the old one.
-    let lags = |bundle: &[u8]| current.is_vouched_for(bundle, host) && !next.is_vouched_for(bundle, host);
-    let lagging = view.all::<Verifier>().into_iter().find(|(_, verifier)| lags(&verifier.0));
+    // The switch waits only for bundles that it would break. One that trusts neither certificate is broken already.
+    let lags = |bundle: &[u8]| current.is_trusted_by(bundle, host) && !next.is_trusted_by(bundle, host);
+    let lagging = view.all::<CaBundle>().into_iter().find(|(_, ca_bundle)| lags(&ca_bundle.0));
     match (lagging, secret.metadata.annotation(SWITCH_AT).and_then(|time| time.parse().ok())) {
         (Some((holder, _)), None) => {
             let issued = next.not_before + SignedDuration::from_mins(60);
@@ -136,7 +142,7 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
     None
 }
 
-fn fresh<F: FnOnce(Issued) -> Json + Send + 'static>(
+fn issue_lazily<F: FnOnce(Issued) -> Json + Send + 'static>(
     view: &View<'_>,
     host: &str,
     shape: F,

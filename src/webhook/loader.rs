@@ -11,14 +11,14 @@ use troupe_actors::{Error, Files, FolderWatch, Handle, Key, Needs, Operator, Run
 use troupe_observability::metrics::{Family, Gauge};
 use troupe_observability::{Health, NotReady};
 
-use super::Reach;
-use super::server::{Server, Slot};
+use super::WebhookLocation;
+use super::server::{CertResolver, Server};
 use crate::api::document::{TlsSecret, read};
 use crate::config::Ca;
-use crate::tls::Pair;
+use crate::util::tls::ServingCertificate;
 
-/// How long to stay unready for a Secret that only a leader can make. The leader may be an older release that never
-/// will, and that a rolling update does not stop until this pod is ready.
+/// How long to stay unready while waiting for the leader to create the Secret. The leader may be an older release that
+/// never will, and a rolling update does not stop that leader until this pod is ready.
 const WAIT_FOR_LEADER: Duration = Duration::from_secs(5);
 
 static EXPIRY: LazyLock<Family<1, Gauge>> = LazyLock::new(|| {
@@ -28,7 +28,7 @@ static EXPIRY: LazyLock<Family<1, Gauge>> = LazyLock::new(|| {
 /// A certificate in a folder, such as a mounted Secret's.
 pub struct Mounted {
     pub folder: PathBuf,
-    /// The names of its files.
+    /// The names of the certificate's file and of the key's.
     pub chain: String,
     pub key: String,
 }
@@ -49,34 +49,35 @@ impl Mounted {
     fn find(&self, view: &View<'_>) -> Found {
         let file = |name| view.derived::<Files>(&self.derived()).and_then(|files| files.get(name)).unwrap_or_default();
         let unusable = |why| Found::Unusable(format!("The folder {} {why}", self.folder.display()));
-        Pair::read(file(&self.chain), file(&self.key)).map_or_else(unusable, Found::Pair)
+        ServingCertificate::read(file(&self.chain), file(&self.key)).map_or_else(unusable, Found::Certificate)
     }
 }
 
 pub struct Loader {
-    /// Otherwise the certificate is in the webhooks' Secret.
+    /// With `None`, the certificate is read from the webhooks' Secret.
     mounted: Option<Mounted>,
-    slot: Arc<Slot>,
+    resolver: Arc<CertResolver>,
     health: Health,
     unready: Option<NotReady>,
 }
 
 enum Found {
-    Pair(Pair),
+    Certificate(ServingCertificate),
     NotNeeded,
     NotYetIssued,
     Unusable(String),
 }
 
 fn find(view: &View<'_>) -> Found {
-    let endpoint = match Reach::of(view) {
-        Some(Reach::At(endpoint)) => endpoint,
-        Some(Reach::Unknown(why)) => return Found::Unusable(why.clone()),
-        Some(Reach::Nowhere) | None => return Found::NotNeeded,
+    let endpoint = match WebhookLocation::of(view) {
+        Some(WebhookLocation::At(endpoint)) => endpoint,
+        Some(WebhookLocation::Unknown(why)) => return Found::Unusable(why.clone()),
+        Some(WebhookLocation::Nowhere) | None => return Found::NotNeeded,
     };
     let unusable = |why| Found::Unusable(format!("Secret {} {why}", endpoint.secret));
     match read::<TlsSecret>(view, &endpoint.secret) {
-        Ok(Some(secret)) => Pair::read(secret.pem("tls.crt"), secret.pem("tls.key")).map_or_else(unusable, Found::Pair),
+        Ok(Some(secret)) => ServingCertificate::read(secret.pem("tls.crt"), secret.pem("tls.key"))
+            .map_or_else(unusable, Found::Certificate),
         Ok(None) if endpoint.ca == Some(Ca::Secret) => Found::NotYetIssued,
         Ok(None) => unusable("does not exist"),
         Err(problem) => Found::Unusable(problem.message),
@@ -85,15 +86,22 @@ fn find(view: &View<'_>) -> Found {
 
 impl Loader {
     pub fn new(mounted: Option<Mounted>, server: &Server, health: &Health) -> Self {
-        Self { mounted, slot: server.certificate(), health: health.clone(), unready: None }
+        Self { mounted, resolver: server.certificate(), health: health.clone(), unready: None }
     }
 
-    /// Says whether it is now waiting for the leader.
-    fn take(&mut self, found: Found) -> bool {
-        let is_serving = self.slot.0.lock().is_some();
+    /// Updates the served certificate and the pod's readiness. Returns whether the pod is waiting for the leader to
+    /// issue one.
+    fn update(&mut self, found: Found) -> bool {
+        let is_serving = self.resolver.0.lock().is_some();
         match found {
-            Found::Pair(Pair { served, not_after, .. }) => {
-                if self.slot.0.lock().replace(served.clone()).is_none_or(|before| before.cert != served.cert) {
+            Found::Certificate(ServingCertificate { certified_key, not_after, .. }) => {
+                if self
+                    .resolver
+                    .0
+                    .lock()
+                    .replace(certified_key.clone())
+                    .is_none_or(|before| before.cert != certified_key.cert)
+                {
                     tracing::info!(expires = %not_after, "serving webhooks with a new certificate");
                 }
                 EXPIRY.with(["webhook"]).set(not_after.as_second());
@@ -110,7 +118,7 @@ impl Loader {
 
 impl Runnable for Loader {
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.read::<Reach>().watch::<TlsSecret>().read::<Files>();
+        needs.read::<WebhookLocation>().watch::<TlsSecret>().read::<Files>();
     }
 
     fn start(mut self, runtime: Handle) -> Result<(), Error> {
@@ -118,17 +126,17 @@ impl Runnable for Loader {
         let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("certificate loader"));
         actix::spawn(async move {
             let _crash_guard = crash_guard;
-            let (mut changes, mut give_up) = (pin!(subscription.changes()), None);
+            let (mut changes, mut deadline) = (pin!(subscription.changes()), None);
             loop {
-                match give_up {
+                match deadline {
                     Some(at) if timeout_at(at, changes.next()).await.is_err() => self.unready = None,
                     Some(_) => {}
                     None => _ = changes.next().await,
                 }
                 let found = subscription
                     .read(|view| self.mounted.as_ref().map_or_else(|| find(view), |mounted| mounted.find(view)));
-                let is_waiting = found.is_some_and(|found| self.take(found));
-                give_up = is_waiting.then(|| give_up.unwrap_or_else(|| Instant::now() + WAIT_FOR_LEADER));
+                let is_waiting = found.is_some_and(|found| self.update(found));
+                deadline = is_waiting.then(|| deadline.unwrap_or_else(|| Instant::now() + WAIT_FOR_LEADER));
             }
         });
         Ok(())

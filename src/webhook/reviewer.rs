@@ -1,4 +1,5 @@
-//! Runs the reviews that read the cluster. The store is on the actors' thread, so they go there and back.
+//! Runs the reviews that read the cache. The cache is on the actors' thread, so the server sends each request there and
+//! waits for the response.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
@@ -7,59 +8,52 @@ use std::time::Duration;
 use futures::StreamExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
-use troupe_actors::{Error, Handle, Needs, Runnable, View};
+use troupe_actors::{Error, Handle, Needs, Runnable};
 
-use super::{Request, Verdict};
+use crate::module::admission::{CacheReview, Request, Response};
 
-/// For the store to know all that a review reads. It leaves the API server time for an answer.
-const PATIENCE: Duration = Duration::from_millis(1800);
+/// How long a review may wait for the objects that it reads. It is just under the pod webhook's `timeoutSeconds` of 2.
+const TIMEOUT: Duration = Duration::from_millis(1800);
 
-/// A pure function of the request and the cluster.
-#[derive(Clone, Copy)]
-pub struct Informed {
-    pub needs: fn(&mut Needs<'_>),
-    pub review: fn(&Request, &View<'_>) -> Verdict,
-}
+type Job = (Request, oneshot::Sender<Response>);
 
-type Job = (Request, oneshot::Sender<Verdict>);
+/// Sends requests from the server's thread to a [`CacheReviewer`].
+pub struct RequestSender(mpsc::Sender<Job>);
 
-/// The server's end.
-pub struct Hatch(mpsc::Sender<Job>);
-
-pub struct Reviewer {
-    informed: Informed,
+pub struct CacheReviewer {
+    cached: CacheReview,
     jobs: mpsc::Receiver<Job>,
 }
 
-impl Informed {
-    pub fn connect(self) -> (Hatch, Reviewer) {
-        let (hatch, jobs) = mpsc::channel(16);
-        (Hatch(hatch), Reviewer { informed: self, jobs })
+impl CacheReviewer {
+    pub fn new(cached: CacheReview) -> (RequestSender, Self) {
+        let (sender, jobs) = mpsc::channel(16);
+        (RequestSender(sender), Self { cached, jobs })
     }
 }
 
-impl Hatch {
-    /// `None` if the review has failed, or has taken too long.
-    pub async fn ask(&self, request: Request) -> Option<Verdict> {
-        let (reply, verdict) = oneshot::channel();
+impl RequestSender {
+    /// The review's response, or `None` if the review panicked or timed out.
+    pub async fn review(&self, request: Request) -> Option<Response> {
+        let (reply, response) = oneshot::channel();
         let exchange = async {
             self.0.send((request, reply)).await.ok()?;
-            verdict.await.ok()
+            response.await.ok()
         };
-        timeout(PATIENCE, exchange).await.ok().flatten()
+        timeout(TIMEOUT, exchange).await.ok().flatten()
     }
 }
 
-impl Runnable for Reviewer {
+impl Runnable for CacheReviewer {
     fn needs(&self, needs: &mut Needs<'_>) {
-        (self.informed.needs)(needs);
+        (self.cached.needs)(needs);
     }
 
     fn start(mut self, runtime: Handle) -> Result<(), Error> {
         let mut crash_guard = runtime.crash_guard("reviewer");
         actix::spawn(async move {
             while let Some((request, mut reply)) = self.jobs.recv().await {
-                let (subscription, review) = (runtime.subscribe(), self.informed.review);
+                let (subscription, review) = (runtime.subscribe(), self.cached.review);
                 actix::spawn(async move {
                     let mut changes = pin!(subscription.changes());
                     // The view only reads, so a panic leaves nothing half changed.
@@ -74,10 +68,10 @@ impl Runnable for Reviewer {
                             () = reply.closed() => return,
                         }
                     };
-                    _ = outcome.map(|verdict| reply.send(verdict));
+                    _ = outcome.map(|response| reply.send(response));
                 });
             }
-            // The server has drained.
+            // The server has shut down, so the end of this task is no crash.
             crash_guard.retire();
         });
         Ok(())

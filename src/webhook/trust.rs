@@ -1,4 +1,4 @@
-//! Who writes a `caBundle`. Webhook configurations and CRDs follow the same rules.
+//! Decides whether troupe or an injector writes a `caBundle`. Webhook configurations and CRDs follow the same rules.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -6,23 +6,23 @@ use serde_json::{Map, Value as Json};
 use troupe_actors::{Derived, Key, Needs, Resource, Unreadable, View};
 
 use super::Endpoint;
+use crate::api::Problem;
 use crate::api::document::{Certificate, ClusterVersion, Metadata, TlsSecret, read};
 use crate::config::Ca;
-use crate::problem::Problem;
-use crate::tls::Pair;
+use crate::util::tls::ServingCertificate;
 
 pub const CLUSTER_VERSION: &str = "version";
 
 const CERT_MANAGER: &str = "cert-manager.io/inject-ca-from";
 const OPENSHIFT: &str = "service.beta.openshift.io/inject-cabundle";
-/// While any of these is present, the bundle is somebody else's to write.
+/// The annotations that ask an injector to write the `caBundle`. troupe does not write it while one is present.
 const INJECTORS: [&str; 4] =
     [CERT_MANAGER, "cert-manager.io/inject-ca-from-secret", "cert-manager.io/inject-apiserver-ca", OPENSHIFT];
-/// Names the annotation that troupe added, which it may therefore remove.
+/// The annotation that names the injector annotation which troupe added, and may therefore remove.
 const ADDED: &str = "troupe.dev/added-injector";
 
-pub enum Trust {
-    /// In base64.
+pub enum CaBundleSource {
+    /// troupe writes this bundle, which is in base64.
     Bundle(String),
     Injected {
         annotation: &'static str,
@@ -30,44 +30,48 @@ pub enum Trust {
     },
 }
 
-/// What to make of one object.
-pub struct Wiring {
-    /// Only those that must change. A null value removes one.
+/// The changes that one webhook configuration or CRD needs.
+pub struct CaBundleUpdate {
+    /// The annotations that must change. A null value removes one.
     pub annotations: Map<String, Json>,
-    /// Absent if the field is another writer's.
+    /// The `caBundle` to write. `None` if an injector writes it.
     pub bundle: Option<String>,
 }
 
-/// A `caBundle` that the API server checks troupe's own certificate against. A rotation waits for all of them.
+/// A live `caBundle` against which the API server verifies troupe's certificate. A rotation waits until all of them
+/// trust the next certificate.
 #[derive(PartialEq)]
-pub struct Verifier(pub Vec<u8>);
+pub struct CaBundle(pub Vec<u8>);
 
-impl Derived for Verifier {}
+impl Derived for CaBundle {}
 
-impl Verifier {
+impl CaBundle {
     pub fn new(bundle: Option<&str>) -> Self {
         Self(bundle.and_then(|bundle| STANDARD.decode(bundle).ok()).unwrap_or_default())
     }
 
-    /// What is wrong with a bundle that another writer keeps in `holder`.
-    pub fn check(&self, view: &View<'_>, holder: &str, own: Option<&Endpoint>) -> Option<Problem> {
+    /// Checks a bundle that an injector writes in `holder`. It must be set, and for troupe's own webhook it must trust
+    /// the served certificate.
+    pub fn check(&self, view: &View<'_>, holder: &str, troupe_endpoint: Option<&Endpoint>) -> Option<Problem> {
         if self.0.is_empty() {
             return Some(Problem::new("NoCaBundle", format!("{holder} is waiting for its injector to set caBundle")));
         }
-        let (endpoint, secret) = own.and_then(|endpoint| Some((endpoint, view.get::<TlsSecret>(&endpoint.secret)?)))?;
-        let (pair, host) = (Pair::read(secret.pem("tls.crt"), secret.pem("tls.key")).ok()?, endpoint.address.host());
+        let (endpoint, secret) =
+            troupe_endpoint.and_then(|endpoint| Some((endpoint, view.get::<TlsSecret>(&endpoint.secret)?)))?;
+        let (certificate, host) =
+            (ServingCertificate::read(secret.pem("tls.crt"), secret.pem("tls.key")).ok()?, endpoint.address.host());
         let message = || format!("The caBundle of {holder} does not vouch for Secret {} as {host}", secret.key);
-        (!pair.is_vouched_for(&self.0, &host)).then(|| Problem::new("WrongCaBundle", message()))
+        (!certificate.is_trusted_by(&self.0, &host)).then(|| Problem::new("WrongCaBundle", message()))
     }
 }
 
-impl Trust {
-    /// Declares what [`find`](Self::find) and [`Verifier::check`] read.
+impl CaBundleSource {
+    /// Declares what [`find`](Self::find) and [`CaBundle::check`] read.
     pub fn needs(needs: &mut Needs<'_>) {
-        needs.read::<super::Reach>().watch::<TlsSecret>().watch::<Certificate>().watch::<ClusterVersion>();
+        needs.read::<super::WebhookLocation>().watch::<TlsSecret>().watch::<Certificate>().watch::<ClusterVersion>();
     }
 
-    /// Fails unless the CA's source exists.
+    /// Where the bundle of `ca` comes from. It fails if the Secret, the Certificate or OpenShift is missing.
     pub fn find(view: &View<'_>, ca: Ca, source: &Key) -> Result<Self, Problem> {
         let missing = |what: String| Problem::new("NoCa", what);
         let from_secret = |field| {
@@ -92,22 +96,24 @@ impl Trust {
         }
     }
 
-    /// The trust in troupe's own certificate. `None` while that is about to be made, or its CA is not known.
-    pub fn own(view: &View<'_>, endpoint: &Endpoint) -> Result<Option<Self>, Problem> {
+    /// The source for troupe's own certificate. `None` until troupe's CA has created the Secret, or while the CA is
+    /// unknown.
+    pub fn for_troupe(view: &View<'_>, endpoint: &Endpoint) -> Result<Option<Self>, Problem> {
         match endpoint.ca {
             Some(Ca::Secret) if view.get::<TlsSecret>(&endpoint.secret).is_none() => Ok(None),
             ca => ca.map(|ca| Self::find(view, ca, &endpoint.secret)).transpose(),
         }
     }
 
-    /// An injector that somebody else asked for always wins, since two writers would never rest.
-    pub fn wiring(&self, object: &Metadata) -> Wiring {
-        let wanted = if let Self::Injected { annotation, .. } = self { Some(*annotation) } else { None };
+    /// The changes that `object` needs. An injector that somebody else configured always wins, because two writers
+    /// would overwrite each other forever.
+    pub fn update_for(&self, object: &Metadata) -> CaBundleUpdate {
+        let desired = if let Self::Injected { annotation, .. } = self { Some(*annotation) } else { None };
         let mut others: Vec<_> = INJECTORS.into();
-        others.retain(|name| Some(*name) != wanted && object.annotation(name).is_some());
+        others.retain(|name| Some(*name) != desired && object.annotation(name).is_some());
 
         let mut annotations = Map::new();
-        if let Some(stale) = object.annotation(ADDED).filter(|added| Some(*added) != wanted) {
+        if let Some(stale) = object.annotation(ADDED).filter(|added| Some(*added) != desired) {
             annotations.extend(others.extract_if(.., |name| *name == stale).map(|name| (name.into(), Json::Null)));
             annotations.insert(ADDED.into(), Json::Null);
         }
@@ -122,11 +128,11 @@ impl Trust {
                 None
             }
         };
-        Wiring { annotations, bundle }
+        CaBundleUpdate { annotations, bundle }
     }
 }
 
-/// A kind that is not installed has no objects.
+/// Whether an object exists. It does not if its kind is not installed.
 pub fn exists<R: Resource>(view: &View<'_>, key: &Key) -> Result<bool, Problem> {
     match view.try_get::<R>(key) {
         Ok(found) => Ok(found.is_some()),
@@ -143,14 +149,14 @@ mod tests {
 
     #[test]
     fn the_bundle_has_one_writer_whatever_was_there_before() {
-        let own = || Trust::Bundle("ours".into());
-        let injected = || Trust::Injected { annotation: CERT_MANAGER, value: "a/b".into() };
+        let bundle_of_troupe = || CaBundleSource::Bundle("ours".into());
+        let injected = || CaBundleSource::Injected { annotation: CERT_MANAGER, value: "a/b".into() };
         let add = json!({CERT_MANAGER: "a/b", ADDED: CERT_MANAGER});
-        for (trust, before, changes, bundle) in [
-            (own(), json!({}), json!({}), Some("ours")),
-            (own(), json!({"cert-manager.io/inject-ca-from-secret": "x/y"}), json!({}), None),
-            (own(), add.clone(), json!({CERT_MANAGER: null, ADDED: null}), Some("ours")),
-            (own(), json!({ADDED: "team", "team": "a"}), json!({ADDED: null}), Some("ours")),
+        for (source, before, changes, bundle) in [
+            (bundle_of_troupe(), json!({}), json!({}), Some("ours")),
+            (bundle_of_troupe(), json!({"cert-manager.io/inject-ca-from-secret": "x/y"}), json!({}), None),
+            (bundle_of_troupe(), add.clone(), json!({CERT_MANAGER: null, ADDED: null}), Some("ours")),
+            (bundle_of_troupe(), json!({ADDED: "team", "team": "a"}), json!({ADDED: null}), Some("ours")),
             (injected(), json!({}), add.clone(), None),
             (injected(), json!({CERT_MANAGER: "a/b"}), json!({}), None),
             (injected(), json!({CERT_MANAGER: "a/wrong"}), add.clone(), None),
@@ -162,8 +168,8 @@ mod tests {
                 None,
             ),
         ] {
-            let wiring = trust.wiring(&serde_json::from_value(json!({"annotations": before})).unwrap());
-            assert_eq!((wiring.annotations.into(), wiring.bundle.as_deref()), (changes, bundle), "{before}");
+            let update = source.update_for(&serde_json::from_value(json!({"annotations": before})).unwrap());
+            assert_eq!((update.annotations.into(), update.bundle.as_deref()), (changes, bundle), "{before}");
         }
     }
 }

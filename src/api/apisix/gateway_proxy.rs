@@ -6,6 +6,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::resource::resource;
 use crate::api::Anything;
 
 resource!(GatewayProxy(GatewayProxySpec) = "v1alpha1", "GatewayProxy", "gatewayproxies");
@@ -30,7 +31,7 @@ pub struct GatewayProxySpec {
     pub publish_service: Option<String>,
 }
 
-/// It can hold the admin key.
+/// Prints no fields, because the spec can hold the admin key.
 impl std::fmt::Debug for GatewayProxySpec {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("GatewayProxySpec").finish_non_exhaustive()

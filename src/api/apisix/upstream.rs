@@ -6,6 +6,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::resource::resource;
 use super::{SecretName, Status};
 
 resource!(ApisixUpstream(UpstreamSpec) = "v2", "ApisixUpstream", "apisixupstreams");
@@ -109,7 +110,8 @@ pub struct Balancer {
     pub key: Option<String>,
 }
 
-// The two kinds differ in how a probe's time-out `T` is written, and in the name of the limit `L` on time-outs.
+// ApisixUpstream and BackendTrafficPolicy differ in the type `T` of a probe's time-out, and in the name of the field
+// `L` that limits time-outs.
 /// Takes failing nodes out of use.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct HealthCheck<T, L> {
@@ -154,7 +156,7 @@ struct Repeated<V> {
     /// Between probes of a node in this state; at least a second.
     interval: Option<String>,
     #[serde(flatten)]
-    verdict: V,
+    thresholds: V,
 }
 
 /// What brings a node back.

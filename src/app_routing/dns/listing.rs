@@ -1,11 +1,11 @@
-//! The role by which a namespaced ExternalDNS lists namespaces. It is the cluster's, so its name can clash with another
-//! namespace's, and no owner takes it away.
+//! The ClusterRole that lets a namespaced ExternalDNS list namespaces. It is cluster-scoped, so its name can collide
+//! with that of an ExternalDNS in another namespace, and it can have no owner reference to delete it.
 
 use serde::Deserialize;
 use troupe_actors::{Cache, Derived, Index, Key, Kind, Needs, Object, Plan, Reconciler, Resource, View};
 
 use crate::app_routing::kinds;
-use crate::app_routing::live::{OURS, Owners};
+use crate::app_routing::live::{MANAGED_OBJECTS, Owners};
 use crate::app_routing::manifest::Manifest;
 
 const SUFFIX: &str = "-external-dns-list-ns";
@@ -25,7 +25,7 @@ struct Subject {
 
 impl Resource for Binding {
     const KIND: Kind = kinds::CLUSTER_BINDING;
-    const CACHE: Cache = OURS;
+    const CACHE: Cache = MANAGED_OBJECTS;
 }
 
 const BY_NAME: Index<Object<Binding>> = Index::new("name", |binding| vec![binding.key.clone()]);
@@ -42,21 +42,22 @@ pub fn plain(instance: &Key) -> String {
     format!("{}-list-ns", instance.name())
 }
 
-/// The Go operator's name, unless that is somebody else's.
+/// Chooses the ClusterRole's name: the one that aks-app-routing-operator uses, or if that is taken, one that includes
+/// the namespace.
 pub fn choose(instance: &Key, view: &View<'_>) -> String {
-    let (plain, own) = (plain(instance), format!("{}.{}", plain(instance), instance.namespace()));
+    let (plain, qualified) = (plain(instance), format!("{}.{}", plain(instance), instance.namespace()));
     let is_free = binding(view, &plain).is_none_or(|binding| {
         binding.metadata.controller().is_none()
             && binding.subjects.iter().all(|subject| subject.namespace == instance.namespace())
     });
-    if is_free && binding(view, &own).is_none() { plain } else { own }
+    if is_free && binding(view, &qualified).is_none() { plain } else { qualified }
 }
 
-/// Under an ExternalDNS's key.
+/// The ClusterRole that an ExternalDNS uses. Published under the ExternalDNS's key.
 #[derive(PartialEq)]
 pub enum InUse {
     Role(Key),
-    /// It cannot be told which, so all for its namespace stay.
+    /// The ExternalDNS is invalid, so its role is not known, and every role that is bound in its namespace is kept.
     Unknown(Key),
 }
 
@@ -64,13 +65,15 @@ impl Derived for InUse {}
 
 const BY_TERM: Index<InUse> = Index::new("term", |(InUse::Role(term) | InUse::Unknown(term))| vec![term.clone()]);
 
-/// `manifests` are absent while the object is not valid.
-pub fn hold(key: &Key, manifests: Option<&[Manifest]>, plan: &mut Plan) {
-    let fact = match manifests {
-        Some(all) => all.iter().find(|own| own.kind == kinds::CLUSTER_ROLE).map(|role| InUse::Role(role.key.clone())),
+/// Publishes [`InUse`] for the ExternalDNS at `key`. `manifests` is `None` while that is invalid.
+pub fn publish_in_use(key: &Key, manifests: Option<&[Manifest]>, plan: &mut Plan) {
+    let in_use = match manifests {
+        Some(all) => {
+            all.iter().find(|manifest| manifest.kind == kinds::CLUSTER_ROLE).map(|role| InUse::Role(role.key.clone()))
+        }
         None => Some(InUse::Unknown(key.sibling(""))),
     };
-    fact.into_iter().for_each(|fact| _ = plan.publish(key.clone(), fact));
+    in_use.into_iter().for_each(|in_use| _ = plan.publish(key.clone(), in_use));
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -78,12 +81,12 @@ pub struct Role {}
 
 impl Resource for Role {
     const KIND: Kind = kinds::CLUSTER_ROLE;
-    const CACHE: Cache = OURS;
+    const CACHE: Cache = MANAGED_OBJECTS;
 }
 
-pub struct Leftovers;
+pub struct RoleGc;
 
-impl Reconciler for Leftovers {
+impl Reconciler for RoleGc {
     type Object = Role;
     const NAME: &str = "externaldns-leftover";
 

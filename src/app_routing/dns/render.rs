@@ -1,15 +1,28 @@
 //! The objects of one external-dns.
 
 use serde_json::{Value as Json, json};
-use troupe_actors::{Key, View};
+use troupe_actors::{Key, Kind, View};
 
 use super::spec::Filters;
-use crate::api::manifest::hex;
-use crate::api::{given, literal};
+use crate::api::non_empty;
 use crate::app_routing::kinds;
 use crate::app_routing::live::Deployment;
-use crate::app_routing::manifest::{self, FQDN_ANNOTATION, Manifest, Rule, grant, label_value, merged};
+use crate::app_routing::manifest::{self, FQDN_ANNOTATION, Manifest, Rule, grant, label_value};
 use crate::config::{AppRoutingSettings, Zone};
+use crate::util::json::merged;
+use crate::util::literal;
+use data_encoding::HEXLOWER;
+
+/// The kinds of the objects that one external-dns consists of.
+pub const KINDS: [Kind; 7] = [
+    kinds::ACCOUNT,
+    kinds::CLUSTER_ROLE,
+    kinds::CLUSTER_BINDING,
+    kinds::ROLE,
+    kinds::BINDING,
+    kinds::CONFIG_MAP,
+    kinds::DEPLOYMENT,
+];
 
 const READ: &[&str] = &["get", "watch", "list"];
 const ALWAYS: [Rule; 2] =
@@ -23,34 +36,35 @@ pub fn rules() -> impl Iterator<Item = Rule> {
 }
 
 pub enum Identity<'a> {
-    /// A client id.
+    /// A managed identity, by its client id.
     Managed(&'a str),
-    /// The name of a service account.
+    /// A workload identity, by the name of its ServiceAccount.
     Workload(&'a str),
 }
 
 pub struct Instance<'a> {
     pub key: Key,
-    /// At least one, all of one type and resource group.
+    /// At least one zone. All have the same type and resource group.
     pub zones: Vec<Zone>,
     pub identity: Identity<'a>,
     pub tenant: &'a str,
     pub cloud: &'a str,
     pub location: &'a str,
     pub registry: &'a str,
-    /// It marks its records.
+    /// `--txt-owner-id`, by which external-dns recognizes its own records.
     pub owner_id: String,
     pub watches_ingresses: bool,
-    /// With Gateways, the name of the role by which it lists namespaces.
+    /// The name of the ClusterRole that lets it list namespaces. It is set only if external-dns watches Gateways.
     pub listing: Option<String>,
     pub filters: Filters,
-    /// Whether it sees only its own namespace.
+    /// Whether external-dns watches only its own namespace.
     pub is_confined: bool,
     pub settings: &'a AppRoutingSettings,
 }
 
 impl Instance<'_> {
-    /// Sorts the zones, unless they are running in another order.
+    /// Sorts the zones by name. If the live Deployment has the same zones, its order is kept, so that its pod is not
+    /// replaced.
     pub fn order_zones(&mut self, view: &View<'_>) {
         let live: Vec<_> =
             Deployment::at(view, &self.key).into_iter().flat_map(|live| live.values_of("--domain-filter=")).collect();
@@ -89,7 +103,8 @@ impl Instance<'_> {
         all
     }
 
-    /// To the byte as Go writes it, since its hash is in the pod's labels.
+    /// The config file, byte for byte as Go writes it. Its hash is a label of the pod, so any difference would replace
+    /// the pod.
     fn azure_json(&self) -> String {
         let identity = match self.identity {
             Identity::Managed(id) => json!({"useManagedIdentityExtension": true, "userAssignedIdentityID": id}),
@@ -104,7 +119,7 @@ impl Instance<'_> {
 
     fn deployment(&self, config: &str, account: &Key) -> Json {
         let digest = ring::digest::digest(&ring::digest::SHA256, config.as_bytes());
-        let checksum = hex(&digest.as_ref()[..8]);
+        let checksum = HEXLOWER.encode(&digest.as_ref()[..8]);
         let (selector, uses_workload) =
             (json!({"app": label_value(self.key.name())}), matches!(self.identity, Identity::Workload(_)));
         let labels =
@@ -117,13 +132,13 @@ impl Instance<'_> {
             "resources": {"requests": amounts, "limits": amounts},
             "livenessProbe": manifest::probe(7979, 3),
             "readinessProbe": manifest::probe(7979, 3),
-            "securityContext": manifest::confined(65532),
+            "securityContext": manifest::restricted_security_context(65532),
             "volumeMounts": [{"name": "azure-config", "mountPath": "/etc/kubernetes", "readOnly": true}],
         });
         let volume = json!({"name": "azure-config", "configMap": {"name": self.key.name()}});
         let template = json!({
             "metadata": {"labels": manifest::managed(merged(selector.clone(), labels)), "annotations": {FQDN_ANNOTATION: "true"}},
-            "spec": manifest::placed(json!({"serviceAccountName": account.name(), "containers": [container], "volumes": [volume]})),
+            "spec": manifest::with_node_placement(json!({"serviceAccountName": account.name(), "containers": [container], "volumes": [volume]})),
         });
         json!({"replicas": 1, "revisionHistoryLimit": 2, "selector": {"matchLabels": selector}, "template": template})
     }
@@ -138,7 +153,7 @@ impl Instance<'_> {
         for (flag, label) in
             [("gateway-label-filter", &filters.gateway_labels), ("label-filter", &filters.route_and_ingress_labels)]
         {
-            given(label).into_iter().for_each(|label| add(flag, &label.replace('=', "==")));
+            non_empty(label).into_iter().for_each(|label| add(flag, &label.replace('=', "==")));
         }
         let sources = self.listing.iter().flat_map(|_| ["gateway-grpcroute", "gateway-httproute"]);
         sources.chain(self.watches_ingresses.then_some("ingress")).for_each(|source| add("source", source));

@@ -8,29 +8,28 @@ use crate::app_routing::kinds;
 use crate::app_routing::live::CLIENT_ID;
 use crate::app_routing::manifest::{self, Manifest};
 use crate::config::{AppRoutingSettings, Section};
-use crate::module::Module;
-use crate::problem::Trouble;
+use crate::module::{ModuleName, ModuleProblems};
 
 const NAME: &str = "default-domain-dns";
 
-pub struct Records;
+pub struct DefaultDomainDns;
 
-impl Reconciler for Records {
+impl Reconciler for DefaultDomainDns {
     type Object = Nothing;
     const NAME: &str = NAME;
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.at_start(Key::global(NAME)).read::<AppRoutingSettings>().publish::<Trouble>();
+        needs.at_start(Key::global(NAME)).read::<AppRoutingSettings>().publish::<ModuleProblems>();
         needs.share(kinds::NAMESPACE).own(kinds::ACCOUNT).own(ClusterWide::KIND);
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let (mut plan, settings) = (Plan::new(), AppRoutingSettings::of(view));
         let (account, none) = (Key::new(&settings.namespace, "default-domain-sa"), json!({}));
-        let wanted = settings.default_domain_zone_id.as_ref().zip(settings.default_domain_client_id.as_ref());
-        match wanted {
+        let desired = settings.default_domain_zone_id.as_ref().zip(settings.default_domain_client_id.as_ref());
+        match desired {
             None => _ = plan.discard(ClusterWide::KIND, key.clone()),
-            // Its CRD is on its way.
+            // The ClusterExternalDNS CRD has not been installed yet.
             Some(_) if view.ownership(ClusterWide::KIND, key) == Ownership::Unserved => {}
             Some((zone, client)) => {
                 manifest::share_namespace(settings, &mut plan);
@@ -56,10 +55,10 @@ impl Reconciler for Records {
                 plan.apply(Manifest::new(ClusterWide::KIND, key.clone(), &none, json!({"spec": spec})).json);
             }
         }
-        if wanted.is_none() || !settings.enable_workload_identity {
+        if desired.is_none() || !settings.enable_workload_identity {
             plan.discard(kinds::ACCOUNT, account);
         }
-        Trouble::report(&mut plan, view, Module::AppRouting, NAME, None);
+        ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, NAME, None);
         plan
     }
 }

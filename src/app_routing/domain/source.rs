@@ -1,4 +1,4 @@
-//! Where the default domain's certificate comes from: two files, or a server. Only a matching pair is ever published.
+//! Reads the default domain's certificate from two files or from a server. It is published only with a matching key.
 
 use std::cell::Cell;
 use std::path::Path;
@@ -20,12 +20,12 @@ use troupe_observability::metrics::{Counter, Family, Gauge, register};
 use troupe_observability::root_cause;
 
 use crate::config::{AppRoutingSettings, Section};
-use crate::tls::Pair;
+use crate::util::tls::KeyPair;
 
 const OFF: &str = "The operator's setting appRouting.enableDefaultDomain is off";
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const SIZE_LIMIT: usize = 1 << 20;
-const LONGEST_RETRY: Duration = Duration::from_secs(30);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
 
 static FETCHES: LazyLock<Family<1, Counter>> = LazyLock::new(|| {
     Family::counters("default_domain_fetches", "Requests for the default domain's certificate", ["result"])
@@ -38,12 +38,13 @@ static EXPIRY: LazyLock<Gauge> = LazyLock::new(|| {
     )
 });
 
-/// NaN while there is no certificate.
+/// The time until the default domain's certificate expires, or NaN while there is none.
 pub fn seconds_to_expiry() -> f64 {
     if EXPIRY.get() == 0 { f64::NAN } else { (EXPIRY.get() - Timestamp::now().as_second()) as f64 }
 }
 
-/// The last good certificate, or why there has been none. It is absent until that is known.
+/// The default domain's last good certificate, or why there has been none. It is not published before the first attempt
+/// ends.
 #[derive(PartialEq)]
 pub struct Issued(pub Result<Certificate, String>);
 
@@ -59,7 +60,7 @@ impl Issued {
     }
 }
 
-/// Deliberately not `Debug`.
+/// Not `Debug`, because it holds a private key.
 #[derive(PartialEq)]
 pub struct Certificate {
     pub chain: Vec<u8>,
@@ -70,36 +71,36 @@ pub struct Certificate {
 
 impl Certificate {
     fn read(chain: &[u8], key: &[u8]) -> Result<Self, &'static str> {
-        let pair = Pair::read(chain, key)?;
-        Ok(Self { chain: chain.into(), key: key.into(), domain: pair.name(), expires: pair.not_after })
+        let pair = KeyPair::read(chain, key)?;
+        Ok(Self { chain: chain.into(), key: key.into(), domain: pair.first_dns_name(), expires: pair.not_after })
     }
 }
 
 /// A folder, and a file's name in it.
-type Place = (String, String);
+type FilePath = (String, String);
 
-fn fact_of(folder: &str) -> Key {
+fn files_key(folder: &str) -> Key {
     Key::global(&format!("default-domain {folder}"))
 }
 
-fn files(at_start: &AppRoutingSettings) -> Option<[Place; 2]> {
-    let place = |path: &String| {
+fn files(at_start: &AppRoutingSettings) -> Option<[FilePath; 2]> {
+    let file = |path: &String| {
         let (folder, name) = (Path::new(path).parent().filter(|folder| *folder != ""), Path::new(path).file_name());
         (folder.unwrap_or(Path::new(".")).display().to_string(), name.unwrap_or_default().display().to_string())
     };
     let paths = at_start.default_domain_cert_path.as_ref().zip(at_start.default_domain_key_path.as_ref());
-    paths.map(|(chain, key)| [place(chain), place(key)])
+    paths.map(|(chain, key)| [file(chain), file(key)])
 }
 
-/// Does once, for a settled simulation, what the agent keeps doing. The operator may reach what this process cannot,
-/// so that is an error, and nothing is published.
-pub fn look_for_certificate(
+/// Reads the certificate once and publishes it in a settled simulation, in place of the [`Source`] runnable. A file or
+/// a server that cannot be reached is an error and publishes nothing, because the real operator might reach it.
+pub fn fetch_certificate_once(
     simulation: &mut Simulation,
     at_start: &AppRoutingSettings,
     runtime: &Runtime,
 ) -> Result<(), String> {
     let failure = Cell::new(None);
-    let read = |(folder, name): &Place| {
+    let read = |(folder, name): &FilePath| {
         let path = Path::new(folder).join(name);
         std::fs::read(&path)
             .map_err(|error| failure.set(Some(format!("cannot read {}: {error}", path.display()))))
@@ -122,33 +123,33 @@ pub fn install(mut operator: Operator, at_start: &AppRoutingSettings) -> Operato
     let mut folders: Vec<_> = files.iter().flatten().map(|(folder, _)| folder).collect();
     folders.dedup();
     for folder in folders {
-        let names = files.iter().flatten().filter(|(own, _)| own == folder).map(|(_, name)| name.clone());
-        operator = operator.runnable(FolderWatch::new(fact_of(folder), folder).only(names));
+        let names = files.iter().flatten().filter(|(parent, _)| parent == folder).map(|(_, name)| name.clone());
+        operator = operator.runnable(FolderWatch::new(files_key(folder), folder).only(names));
     }
     operator.runnable(Source { files })
 }
 
 struct Source {
-    /// The chain's and the key's.
-    files: Option<[Place; 2]>,
+    /// The paths of the certificate chain and of the key.
+    files: Option<[FilePath; 2]>,
 }
 
 enum Found {
     Off,
     InFiles(Result<Certificate, String>),
-    /// A URL, and how long its answer is good for.
+    /// The server's URL, and how long its answer may be cached.
     At(String, Duration),
 }
 
 impl Source {
-    fn find(&self, view: &View<'_>, read: impl Fn(&Place) -> Vec<u8>) -> Found {
+    fn find(&self, view: &View<'_>, read: impl Fn(&FilePath) -> Vec<u8>) -> Found {
         let settings = AppRoutingSettings::of(view);
         match (&settings.default_domain_server_address, &self.files) {
             _ if !settings.enable_default_domain => Found::Off,
             (Some(url), _) => Found::At(url.to_string(), settings.default_domain_cert_cache_ttl.0),
             (None, None) => Found::InFiles(Err("The paths of the files count only in the operator's --config".into())),
-            (None, Some(places)) => {
-                let [chain, key] = places.each_ref().map(read);
+            (None, Some(paths)) => {
+                let [chain, key] = paths.each_ref().map(read);
                 Found::InFiles(
                     Certificate::read(&chain, &key).map_err(|why| format!("The operator's pair of files {why}")),
                 )
@@ -157,8 +158,8 @@ impl Source {
     }
 }
 
-fn watched(view: &View<'_>, (folder, name): &Place) -> Vec<u8> {
-    view.derived::<Files>(&fact_of(folder)).and_then(|files| files.get(name)).unwrap_or_default().into()
+fn watched(view: &View<'_>, (folder, name): &FilePath) -> Vec<u8> {
+    view.derived::<Files>(&files_key(folder)).and_then(|files| files.get(name)).unwrap_or_default().into()
 }
 
 fn served(answer: Result<Option<Certificate>, String>) -> Result<Certificate, String> {
@@ -166,7 +167,7 @@ fn served(answer: Result<Option<Certificate>, String>) -> Result<Certificate, St
     found.map_err(|why| format!("The certificate's server {why}"))
 }
 
-/// `None` while it has not been issued.
+/// Gets the certificate from the server. `None` means that it has not been issued yet.
 async fn fetch(url: &str) -> Result<Option<Certificate>, String> {
     #[derive(Deserialize)]
     struct Answer {
@@ -174,8 +175,8 @@ async fn fetch(url: &str) -> Result<Option<Certificate>, String> {
         key: ByteString,
     }
     let failed = |error: reqwest::Error| format!("cannot be reached: {}", root_cause(&error.without_url()));
-    let client = Client::builder().no_proxy().timeout(TIME_LIMIT).user_agent(crate::NAME);
-    // Loading the system's roots fails in an image that has none.
+    let client = Client::builder().no_proxy().timeout(TIME_LIMIT).user_agent(crate::util::NAME);
+    // Plain HTTP needs no root CAs, and loading the system's fails in an image that has none.
     let client = if url.starts_with("http://") { client.tls_certs_only([]) } else { client };
     let mut response = client.build().map_err(failed)?.get(url).send().await.map_err(failed)?;
     match response.status() {
@@ -190,7 +191,7 @@ async fn fetch(url: &str) -> Result<Option<Certificate>, String> {
             return Err("answers with more than 1 MiB".into());
         }
     }
-    // The parser's error could quote the key.
+    // The parser's error is dropped, because it could quote the key.
     let Answer { cert, key } =
         serde_json::from_slice(&body).map_err(|_| "does not answer with JSON that has cert and key in base64")?;
     Certificate::read(&cert.0, &key.0).map(Some).map_err(|why| format!("gives an answer that {why}"))
@@ -212,7 +213,7 @@ impl Runnable for Source {
                     Some(due) => _ = timeout_at(due, changes.next()).await,
                     None => _ = changes.next().await,
                 }
-                let outcome = match subscription.read(|view| self.find(view, |place| watched(view, place))) {
+                let outcome = match subscription.read(|view| self.find(view, |file| watched(view, file))) {
                     None => continue,
                     Some(Found::Off) => {
                         EXPIRY.set(0);
@@ -232,9 +233,9 @@ impl Runnable for Source {
                                 backoff.reset();
                                 let left = Duration::try_from(certificate.expires.duration_since(Timestamp::now()))
                                     .unwrap_or_default();
-                                lifetime.min((left / 2).max(LONGEST_RETRY))
+                                lifetime.min((left / 2).max(MAX_RETRY_DELAY))
                             }
-                            Err(_) => backoff.next(Duration::from_secs(1), LONGEST_RETRY).min(lifetime),
+                            Err(_) => backoff.next(Duration::from_secs(1), MAX_RETRY_DELAY).min(lifetime),
                         };
                         due = Some(Instant::now() + wait);
                         outcome

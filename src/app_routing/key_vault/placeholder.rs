@@ -1,18 +1,23 @@
-//! A pod for each class, which does nothing but mount it.
+//! A placeholder pod for each SecretProviderClass. It only mounts the class, so that the CSI driver keeps the Secret
+//! current.
+
+use std::marker::PhantomData;
 
 use serde_json::json;
-use troupe_actors::{Derived, Event, Key, Needs, Plan, Reconciler, View};
+use troupe_actors::{Derived, Event, Index, Key, Needs, Plan, Reconciler, Resource, View};
 
-use super::ProviderClass;
-use super::mirror::{OWNERS, Unplaced};
+use super::mirror::{OWNERS, owner_term};
+use super::provider_class::ProviderClass;
+use crate::app_routing::active::active_object;
+use crate::app_routing::kinds;
 use crate::app_routing::live::Deployment;
-use crate::app_routing::manifest::{self, Manifest, NO_SIDECAR, merged};
-use crate::app_routing::{kinds, subject};
+use crate::app_routing::manifest::{self, Manifest, NO_SIDECAR};
 use crate::config::AppRoutingSettings;
+use crate::util::json::merged;
 
-pub const FAILED: &str = "FailedUpdateOrCreatePlaceholderPodDeployment";
+const FAILED: &str = "FailedUpdateOrCreatePlaceholderPodDeployment";
 
-/// From the owner of a class, while it wants that.
+/// Asks for a placeholder pod. The owner of a SecretProviderClass publishes it for as long as it wants the certificate.
 #[derive(PartialEq)]
 pub struct Mount {
     pub account: Option<Box<str>>,
@@ -21,7 +26,7 @@ pub struct Mount {
 impl Derived for Mount {}
 
 impl Mount {
-    /// Two owners can want one name.
+    /// The key includes the owner, because two owners can ask for a SecretProviderClass of the same name.
     pub fn key(class: &Key, kind: &str, owner: &str) -> Key {
         class.sibling(&format!("{}/{kind}/{owner}", class.name()))
     }
@@ -35,16 +40,16 @@ impl Reconciler for Placeholders {
 
     fn needs(&self, needs: &mut Needs<'_>) {
         Deployment::needs(
-            needs.read::<AppRoutingSettings>().read::<Mount>().own(kinds::DEPLOYMENT).publish::<Unplaced>(),
+            needs.read::<AppRoutingSettings>().read::<Mount>().own(kinds::DEPLOYMENT).publish::<PlaceholderError>(),
         );
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        // It goes with its class, and no sooner.
+        // The Deployment is never pruned. It is garbage-collected with its SecretProviderClass.
         plan.keep_owned();
         let Some((class, settings)) =
-            subject::<ProviderClass>(key, view, &mut plan, |settings| !settings.disable_keyvault)
+            active_object::<ProviderClass>(key, view, &mut plan, |settings| !settings.disable_keyvault)
         else {
             return plan;
         };
@@ -56,7 +61,7 @@ impl Reconciler for Placeholders {
             return plan;
         };
 
-        // A selector cannot be changed, and early releases had others.
+        // A Deployment's selector is immutable, and early releases of aks-app-routing-operator used another.
         let selector = Deployment::at(view, key)
             .map_or(json!({"app": manifest::label_value(key.name())}), |live| json!(live.selector()));
         let annotations = json!({
@@ -70,10 +75,10 @@ impl Reconciler for Placeholders {
             "image": manifest::image(&settings.registry, "oss/kubernetes/pause:3.10"),
             "volumeMounts": [{"name": "secrets", "mountPath": "/mnt/secrets", "readOnly": true}],
             "resources": {"limits": {"cpu": "20m", "memory": "24Mi"}},
-            "securityContext": merged(manifest::confined(65535), json!({"seccompProfile": {"type": "RuntimeDefault"}})),
+            "securityContext": merged(manifest::restricted_security_context(65535), json!({"seccompProfile": {"type": "RuntimeDefault"}})),
         });
         let volume = json!({"driver": "secrets-store.csi.k8s.io", "readOnly": true, "volumeAttributes": {"secretProviderClass": key.name()}});
-        let pod = manifest::placed(json!({
+        let pod = manifest::with_node_placement(json!({
             "automountServiceAccountToken": account.is_some(), "serviceAccountName": account,
             "containers": [container], "volumes": [{"name": "secrets", "csi": volume}],
         }));
@@ -87,7 +92,45 @@ impl Reconciler for Placeholders {
         }
         if let Some(why) = obstacle.or_else(|| view.lasting_failure().map(ToString::to_string)) {
             plan.event(Event::warning(FAILED, why.clone()))
-                .publish(key.clone(), Unplaced::new(key, &owner.kind, &owner.name, why));
+                .publish(key.clone(), PlaceholderError::new(key, &owner.kind, &owner.name, why));
+        }
+        plan
+    }
+}
+
+/// Why a SecretProviderClass has no placeholder pod.
+#[derive(PartialEq)]
+pub struct PlaceholderError {
+    owner: Key,
+    why: String,
+}
+
+impl Derived for PlaceholderError {}
+
+impl PlaceholderError {
+    const BY_OWNER: Index<Self> = Index::new("owner", |error| vec![error.owner.clone()]);
+
+    pub fn new(class: &Key, kind: &str, owner: &str, why: String) -> Self {
+        Self { owner: owner_term(class, kind, owner), why }
+    }
+}
+
+/// Emits each [`PlaceholderError`] as an Event on the owner. The owner's main reconciler cannot, because the
+/// placeholder's reconciler depends on it.
+pub struct EventReporter<R>(pub PhantomData<R>);
+
+impl<R: Resource> Reconciler for EventReporter<R> {
+    type Object = R;
+    const NAME: &str = "keyvault-unplaced";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.read::<PlaceholderError>().index(&PlaceholderError::BY_OWNER);
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        for (_, error) in view.find(&PlaceholderError::BY_OWNER, &owner_term(key, R::KIND.name(), key.name())) {
+            plan.event(Event::warning(FAILED, error.why.clone()));
         }
         plan
     }

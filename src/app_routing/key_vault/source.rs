@@ -1,8 +1,10 @@
-//! A certificate's URI.
+//! Parses a Key Vault certificate's URI, and checks its vault against `allowedVaults`.
 
 use serde_json::json;
 
-/// As they are written: a change of case would be an edit to the class.
+use crate::config::AppRoutingSettings;
+
+/// The parts of a certificate's URI. Their case is kept, because changing it would edit the SecretProviderClass.
 #[derive(Debug, PartialEq)]
 pub struct Source<'a> {
     pub vault: &'a str,
@@ -24,10 +26,24 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// The class's parameter, to the byte: JSON with JSON in a string.
+    /// The SecretProviderClass's `objects` parameter, byte for byte as aks-app-routing-operator writes it: JSON within
+    /// a JSON string.
     pub fn objects(&self) -> String {
         let version = self.version.map_or(String::new(), |version| format!(r#","objectVersion":"{version}""#));
         json!({"array": [format!(r#"{{"objectName":"{}","objectType":"secret"{version}}}"#, self.name)]}).to_string()
+    }
+}
+
+pub fn is_allowed(vault: &str, settings: &AppRoutingSettings) -> bool {
+    settings.allowed_vaults.is_empty()
+        || settings.allowed_vaults.iter().any(|allowed| allowed.eq_ignore_ascii_case(vault))
+}
+
+pub fn allowed_source<'a>(uri: &'a str, settings: &AppRoutingSettings) -> Result<Source<'a>, String> {
+    let source = Source::parse(uri)?;
+    match is_allowed(source.vault, settings) {
+        true => Ok(source),
+        false => Err(format!("The vault {} is not among the operator's allowedVaults", source.vault)),
     }
 }
 

@@ -1,8 +1,8 @@
-//! Warns of an Ingress that nginx will drop, which nginx itself only logs.
+//! Warns on an Ingress that nginx will ignore for a blocklisted word in an annotation. nginx itself only logs that.
 
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, View};
 
-use super::Served;
+use super::served::Served;
 use crate::api::ingress::Ingress;
 
 pub struct Blocklist;

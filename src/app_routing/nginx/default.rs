@@ -1,13 +1,13 @@
-//! The controller called `default`. Only what the mode decides is troupe's; users edit the rest.
+//! The NginxIngressController called `default`. troupe applies only the fields that `defaultController` decides, so
+//! users can edit the rest.
 
 use serde_json::json;
 use troupe_actors::{Key, Needs, Nothing, Plan, Reconciler, Resource, View};
 
-use super::{DEFAULT_CLASS, DEFAULT_NAME, Nginx};
+use super::spec::{DEFAULT_CLASS, DEFAULT_NAME, Nginx};
 use crate::app_routing::manifest::Manifest;
 use crate::config::{AppRoutingSettings, DefaultController, Section};
-use crate::module::Module;
-use crate::problem::Trouble;
+use crate::module::{ModuleName, ModuleProblems};
 
 pub struct Default;
 
@@ -16,7 +16,11 @@ impl Reconciler for Default {
     const NAME: &str = "nginx-default";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        needs.at_start(Key::global("default")).read::<AppRoutingSettings>().share(Nginx::KIND).publish::<Trouble>();
+        needs
+            .at_start(Key::global("default"))
+            .read::<AppRoutingSettings>()
+            .share(Nginx::KIND)
+            .publish::<ModuleProblems>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
@@ -33,7 +37,7 @@ impl Reconciler for Default {
             }
         }
         plan.share(Manifest::bare(Nginx::KIND, key.clone(), json!({"spec": spec})).json);
-        Trouble::report(&mut plan, view, Module::AppRouting, Self::NAME, None);
+        ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, Self::NAME, None);
         plan
     }
 }

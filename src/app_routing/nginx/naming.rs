@@ -1,19 +1,21 @@
-//! Which names a controller's objects have. Another name would be another load balancer, so a running one keeps its own.
+//! Chooses the name of an NginxIngressController's objects, `PREFIX-NUMBER`. A running controller keeps its name,
+//! because a new Service would get a new load balancer address.
 
 use troupe_actors::{Index, Key, Needs, Object, Ownership, View};
 
-use super::{DEFAULT_CLASS, DEFAULT_NAME, Nginx, Stack};
+use super::render::NginxObjects;
+use super::spec::{DEFAULT_CLASS, DEFAULT_NAME, Nginx};
+use crate::api::Problem;
 use crate::api::ingress::IngressClass;
 use crate::app_routing::kinds;
 use crate::app_routing::live::Deployment;
 use crate::config::AppRoutingSettings;
-use crate::problem::Problem;
 
 const NUMBERS: u8 = 5;
 
 const BY_TERM: Index<Object<Nginx>> = Index::new("term", |nginx| terms(nginx).into());
 
-/// What it shares with those that may want its class, and its names.
+/// The index terms that find other controllers with the same IngressClass, and with the same name prefix.
 fn terms(Nginx { spec, .. }: &Nginx) -> [Key; 2] {
     [Key::new("class", &spec.ingress_class_name), Key::new("prefix", &spec.controller_name_prefix)]
 }
@@ -34,11 +36,11 @@ pub struct Naming {
     pub name: String,
     pub number: u8,
     controller_class: String,
-    /// Whether the class is this controller's, or is about to be.
+    /// Whether this controller owns its IngressClass, or is about to create it.
     pub holds_class: bool,
-    /// The default class was there before the module. It is served, and left as it is.
+    /// Whether the default IngressClass was made by somebody else. nginx then serves it, and troupe does not write it.
     pub borrows_class: bool,
-    /// Otherwise the number has yet to be claimed, in the status.
+    /// False until the number is recorded in `status.collisionCount`. No object is applied before that.
     pub is_settled: bool,
     pub problem: Option<Problem>,
 }
@@ -59,7 +61,7 @@ impl Naming {
             problem: None,
         };
         if is_default(nginx) {
-            // It cannot be changed, and early installations have another.
+            // An IngressClass's `controller` is immutable, and early installations have another value.
             let running = Deployment::at(view, &Key::new(&settings.namespace, DEFAULT_NAME));
             let inherited = live.or_else(|| running?.values_of("--controller-class=").next());
             (naming.name, naming.controller_class) =
@@ -68,8 +70,8 @@ impl Naming {
             naming.renumber(nginx, number);
         }
 
-        let rivals =
-            || view.find(&BY_TERM, &terms(nginx)[0]).map(|(_, rival)| rival).filter(|rival| rival.key != nginx.key);
+        let conflicting =
+            || view.find(&BY_TERM, &terms(nginx)[0]).map(|(_, other)| other).filter(|other| other.key != nginx.key);
         naming.holds_class = match view.ownership(kinds::INGRESS_CLASS, &class) {
             Ownership::Controlled => true,
             Ownership::Foreign if is_default(nginx) => {
@@ -79,13 +81,14 @@ impl Naming {
             }
             Ownership::Foreign => false,
             Ownership::Orphaned => live == Some(&naming.controller_class),
-            // Whoever is running has it; and otherwise the oldest.
+            // The IngressClass does not exist. It goes to the controller whose nginx already serves it, or else to the
+            // oldest.
             _ => match Deployment::serving(view, &settings.namespace, class.name())
                 .next()
-                .filter(|_| rivals().next().is_some())
+                .filter(|_| conflicting().next().is_some())
             {
                 Some(running) => running.values_of("--controller-class=").any(|class| class == naming.controller_class),
-                None => !rivals().any(|rival| is_older(rival, nginx)),
+                None => !conflicting().any(|other| is_older(other, nginx)),
             },
         };
         if !naming.holds_class {
@@ -113,21 +116,28 @@ impl Naming {
         naming
     }
 
-    pub fn stack<'a>(&'a self, nginx: &'a Object<Nginx>, settings: &'a AppRoutingSettings) -> Stack<'a> {
+    pub fn objects<'a>(&'a self, nginx: &'a Object<Nginx>, settings: &'a AppRoutingSettings) -> NginxObjects<'a> {
         let key = Key::new(&settings.namespace, &self.name);
-        Stack { owner: nginx.key.name(), spec: &nginx.spec, key, controller_class: &self.controller_class, settings }
+        NginxObjects {
+            owner: nginx.key.name(),
+            spec: &nginx.spec,
+            key,
+            controller_class: &self.controller_class,
+            settings,
+        }
     }
 
     fn renumber(&mut self, nginx: &Nginx, number: u8) {
         (self.name, self.number) = (format!("{}-{number}", nginx.spec.controller_name_prefix), number);
     }
 
-    /// Its Deployment is known by its arguments, even after a restore that has lost owners and status.
+    /// The number in the name of the controller's live objects. The Deployment is found by its arguments, which survive
+    /// a restore that loses owner references and status.
     fn running_number(&self, nginx: &Nginx, settings: &AppRoutingSettings, view: &View<'_>) -> Option<u8> {
         let serving = Deployment::serving(view, &settings.namespace, &nginx.spec.ingress_class_name);
-        let own =
+        let deployments =
             serving.filter(|live| live.values_of("--controller-class=").any(|class| class == self.controller_class));
-        let mut keys = own.map(|live| &live.key).chain(view.controlled(kinds::SERVICE));
+        let mut keys = deployments.map(|live| &live.key).chain(view.controlled(kinds::SERVICE));
         keys.find_map(|key| {
             key.name().strip_prefix(&nginx.spec.controller_name_prefix)?.strip_prefix('-')?.parse().ok()
         })
@@ -140,29 +150,33 @@ impl Naming {
         view: &View<'_>,
         may_adopt: bool,
     ) -> Option<String> {
-        let manifests = self.stack(nginx, settings).manifests();
-        // All are read before any is judged, so that those which must be fetched are fetched together.
-        let tenures: Vec<_> = manifests.iter().skip(1).map(|own| (own, own.ownership(view))).collect();
-        let (taken, _) = tenures.into_iter().find(|(_, ownership)| {
+        let manifests = self.objects(nginx, settings).manifests();
+        // Read every ownership before testing any, so that the objects that are not cached are fetched together.
+        let ownerships: Vec<_> =
+            manifests.iter().skip(1).map(|manifest| (manifest, manifest.ownership(view))).collect();
+        let (taken, _) = ownerships.into_iter().find(|(_, ownership)| {
             *ownership == Ownership::Foreign || (*ownership == Ownership::Orphaned && !may_adopt)
         })?;
         Some(format!("{taken} already exists, and belongs to somebody else"))
     }
 
-    /// Takes the first free number. Of two that have claimed one at once, the younger moves on, and the older waits for that.
+    /// Takes the first free number. If two controllers claim one at the same time, the newer moves to the next, and the
+    /// older waits until it has.
     fn claim(&mut self, nginx: &Object<Nginx>, settings: &AppRoutingSettings, view: &View<'_>) {
         let claimed = nginx.status.collision_count;
-        let rivals = view.find(&BY_TERM, &terms(nginx)[1]).map(|(_, rival)| rival);
-        let rivals: Vec<_> = rivals.filter(|rival| rival.key != nginx.key && !is_default(rival)).collect();
+        let conflicting = view.find(&BY_TERM, &terms(nginx)[1]).map(|(_, other)| other);
+        let conflicting: Vec<_> = conflicting.filter(|other| other.key != nginx.key && !is_default(other)).collect();
         for number in claimed.filter(|number| *number < NUMBERS).unwrap_or(0)..NUMBERS {
             self.renumber(nginx, number);
-            let (is_mine, mut others) =
-                (claimed == Some(number), rivals.iter().filter(|rival| rival.status.collision_count == Some(number)));
-            let is_contested = others.clone().next().is_some();
-            if !others.any(|rival| !is_mine || is_older(rival, nginx))
-                && self.collision(nginx, settings, view, is_mine).is_none()
+            let (is_claimed, mut others) = (
+                claimed == Some(number),
+                conflicting.iter().filter(|other| other.status.collision_count == Some(number)),
+            );
+            let is_conflicting = others.clone().next().is_some();
+            if !others.any(|other| !is_claimed || is_older(other, nginx))
+                && self.collision(nginx, settings, view, is_claimed).is_none()
             {
-                self.is_settled = is_mine && !is_contested;
+                self.is_settled = is_claimed && !is_conflicting;
                 return;
             }
         }

@@ -8,10 +8,12 @@ use troupe_actors::Key;
 use super::rules;
 use super::spec::{Scaling, Spec, Stream};
 use crate::api::manifest::{as_stored, toleration};
-use crate::api::{given, literal};
-use crate::app_routing::manifest::{self, FQDN_ANNOTATION, Manifest, NO_SIDECAR, Rule, grant, merged};
+use crate::api::non_empty;
+use crate::app_routing::manifest::{self, FQDN_ANNOTATION, Manifest, NO_SIDECAR, Rule, grant};
 use crate::app_routing::{key_vault, kinds};
 use crate::config::AppRoutingSettings;
+use crate::util::json::merged;
+use crate::util::literal;
 
 pub const BLOCKLIST: &str = "annotation-value-word-blocklist";
 pub const METRICS_PORT: u16 = 10254;
@@ -23,18 +25,18 @@ const LOGGED: &str = "remote_addr remote_user time_local request status body_byt
     upstream_response_time upstream_status req_id http_x_forwarded_for http_x_ms_client_ip_address \
     http_x_ms_correlation_request_id";
 
-pub struct Stack<'a> {
-    /// The NginxIngressController's.
+pub struct NginxObjects<'a> {
+    /// The name of the NginxIngressController.
     pub owner: &'a str,
     pub spec: &'a Spec,
-    /// That of most of the objects.
+    /// The namespace and name of most of the objects.
     pub key: Key,
     pub controller_class: &'a str,
     pub settings: &'a AppRoutingSettings,
 }
 
-impl Stack<'_> {
-    /// In the order of `managedResourceRefs`.
+impl NginxObjects<'_> {
+    /// All of the objects, in the order that `status.managedResourceRefs` lists them.
     pub fn manifests(&self) -> Vec<Manifest> {
         let (key, name, spec) = (&self.key, self.key.name(), self.spec);
         let named = json!({"app.kubernetes.io/name": "nginx"});
@@ -42,11 +44,11 @@ impl Stack<'_> {
         let object =
             |kind, suffix: &str, body| Manifest::new(kind, key.sibling(&format!("{name}{suffix}")), &labels, body);
 
-        let mut at_home = Vec::from(rules::AT_HOME.map(Rule::json));
-        at_home[rules::OWN_LEASE]["resourceNames"] = json!([name]);
+        let mut namespaced_rules = Vec::from(rules::NAMESPACED.map(Rule::json));
+        namespaced_rules[rules::OWN_LEASE]["resourceNames"] = json!([name]);
         let [cluster_role, cluster_binding] =
-            grant(&Key::global(name), &labels, rules::EVERYWHERE.map(Rule::json).into(), key);
-        let [role, binding] = grant(key, &labels, at_home, key);
+            grant(&Key::global(name), &labels, rules::CLUSTER_WIDE.map(Rule::json).into(), key);
+        let [role, binding] = grant(key, &labels, namespaced_rules, key);
         let ports = self
             .ports()
             .map(|(name, port, protocol)| merged(protocol, json!({"name": name, "port": port, "targetPort": name})));
@@ -71,7 +73,7 @@ impl Stack<'_> {
             cluster_binding,
             binding,
             object(kinds::SERVICE, "", service(json!(spec.load_balancer_annotations), balancer)),
-            object(kinds::SERVICE, "-metrics", service(scraped(), metrics)),
+            object(kinds::SERVICE, "-metrics", service(prometheus_annotations(), metrics)),
             object(
                 kinds::DEPLOYMENT,
                 "",
@@ -90,7 +92,7 @@ impl Stack<'_> {
         all
     }
 
-    /// By protocol, in lower case.
+    /// The streams, grouped by their protocol's lower-case name.
     fn streams(&self) -> impl Iterator<Item = (String, Vec<&Stream>)> {
         let of = |protocol| {
             self.spec.streams.iter().flatten().filter(|stream| stream.protocol == protocol).collect::<Vec<_>>()
@@ -101,7 +103,7 @@ impl Stack<'_> {
             .filter(|(_, streams)| !streams.is_empty())
     }
 
-    /// Names, numbers and further fields.
+    /// Each port's name, number and further fields.
     fn ports(&self) -> impl Iterator<Item = (String, i32, Json)> {
         let web = [("http", 80), ("https", 443)].into_iter().skip(usize::from(self.spec.http_disabled == Some(true)));
         let streams = self.spec.streams.iter().flatten();
@@ -120,7 +122,7 @@ impl Stack<'_> {
 
     pub fn config(&self) -> BTreeMap<String, String> {
         let Self { spec, settings, .. } = self;
-        let forces = spec.default_certificate.as_ref().is_some_and(|own| own.force_redirect)
+        let forces = spec.default_certificate.as_ref().is_some_and(|certificate| certificate.force_redirect)
             && self.default_certificate().is_some();
         let errors: Vec<_> = spec.custom_errors.iter().flatten().map(i32::to_string).collect();
         let as_json = || {
@@ -138,17 +140,19 @@ impl Stack<'_> {
             ("custom-http-errors", (!errors.is_empty()).then(|| errors.join(","))),
             (
                 "log-format-upstream",
-                given(&spec.log_format).map(String::from).or_else(|| settings.enable_internal_logging.then(as_json)),
+                non_empty(&spec.log_format)
+                    .map(String::from)
+                    .or_else(|| settings.enable_internal_logging.then(as_json)),
             ),
         ];
-        let own = entries.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-        own.chain(spec.config.clone().into_iter().flatten()).collect()
+        let defaults = entries.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        defaults.chain(spec.config.clone().into_iter().flatten()).collect()
     }
 
     fn template(&self) -> Json {
         let (name, spec, settings) = (self.key.name(), self.spec, self.settings);
         let mut annotations = merged(
-            scraped(),
+            prometheus_annotations(),
             json!({FQDN_ANNOTATION: "true", NO_SIDECAR.0: (!settings.disable_osm).then_some(NO_SIDECAR.1)}),
         );
         if settings.enable_dalec_nginx {
@@ -159,7 +163,7 @@ impl Stack<'_> {
             "topologyKey": "kubernetes.io/hostname", "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway",
             "labelSelector": {"matchLabels": {"app": name}}, "matchLabelKeys": ["pod-template-hash"],
         });
-        let mut pod = manifest::placed(json!({
+        let mut pod = manifest::with_node_placement(json!({
             "serviceAccountName": name, "topologySpreadConstraints": [spread], "containers": [self.container()], "nodeSelector": spec.node_selector,
         }));
         if let Some(all) = pod["tolerations"].as_array_mut() {
@@ -198,7 +202,7 @@ impl Stack<'_> {
             |name, field| json!({"name": name, "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": field}}});
         json!({
             "name": "controller",
-            "image": given(&spec.image).map_or_else(|| manifest::image(&settings.registry, path), String::from),
+            "image": non_empty(&spec.image).map_or_else(|| manifest::image(&settings.registry, path), String::from),
             "args": arguments,
             "ports": ports.map(|(name, port, protocol)| merged(protocol, json!({"name": name, "containerPort": port}))).collect::<Json>(),
             "env": [variable("POD_NAME", "metadata.name"), variable("POD_NAMESPACE", "metadata.namespace")],
@@ -213,11 +217,12 @@ impl Stack<'_> {
     }
 }
 
-fn scraped() -> Json {
+fn prometheus_annotations() -> Json {
     json!({"prometheus.io/scrape": "true", "prometheus.io/port": METRICS_PORT.to_string()})
 }
 
-/// A bound that is given moves the other's default out of its way.
+/// The HorizontalPodAutoscaler's spec. If only one bound is set, the other's default is moved so that the two do not
+/// cross.
 fn autoscaler(name: &str, Scaling { min_replicas, max_replicas, threshold }: &Scaling) -> Json {
     let least = min_replicas.unwrap_or(max_replicas.unwrap_or(2).min(2));
     let target = match threshold.as_deref() {

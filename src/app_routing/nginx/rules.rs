@@ -1,7 +1,8 @@
-//! What nginx may do. Rules and verbs are in the Go operator's order, so that a takeover finds no difference.
+//! nginx's RBAC rules. Rules and verbs are in aks-app-routing-operator's order, so that taking over from it changes
+//! nothing.
 
 use crate::app_routing::manifest::Rule;
-use crate::permission::{READ, WATCH};
+use crate::module::rbac::{READ, WATCH};
 
 const CORE: &[&str] = &[""];
 const NETWORKING: &[&str] = &["networking.k8s.io"];
@@ -13,7 +14,7 @@ const STATUSES: Rule = Rule(NETWORKING, &["ingresses/status"], &["update"]);
 const CLASSES: Rule = Rule(NETWORKING, &["ingressclasses"], READ);
 const SLICES: Rule = Rule(&["discovery.k8s.io"], &["endpointslices"], &["list", "watch", "get"]);
 
-pub const EVERYWHERE: [Rule; 9] = [
+pub const CLUSTER_WIDE: [Rule; 9] = [
     Rule(CORE, &["configmaps", "endpoints", "nodes", "pods", "secrets", "namespaces"], WATCH),
     Rule(COORDINATION, &["leases"], WATCH),
     Rule(CORE, &["nodes"], &["get"]),
@@ -25,10 +26,10 @@ pub const EVERYWHERE: [Rule; 9] = [
     SLICES,
 ];
 
-/// The position in `AT_HOME` of the rule that is for nginx's own Lease only.
+/// The position in `NAMESPACED` of the rule that is for nginx's own Lease only.
 pub const OWN_LEASE: usize = 7;
 
-pub const AT_HOME: [Rule; 11] = [
+pub const NAMESPACED: [Rule; 11] = [
     Rule(CORE, &["namespaces"], &["get"]),
     Rule(CORE, &["configmaps"], &["update"]),
     Rule(CORE, &["configmaps", "pods", "secrets", "endpoints"], READ),
@@ -43,5 +44,5 @@ pub const AT_HOME: [Rule; 11] = [
 ];
 
 pub fn all() -> impl Iterator<Item = Rule> {
-    EVERYWHERE.into_iter().chain(AT_HOME)
+    CLUSTER_WIDE.into_iter().chain(NAMESPACED)
 }

@@ -8,20 +8,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use troupe_actors::{Kind, Resource};
 
-use crate::api::{Condition, nullable};
+use crate::api::{Condition, Resources, nullable};
 use crate::app_routing::schema::{DnsName, Managed, VERSION};
-use crate::config::Resources;
+
+pub const DEFAULT_CLASS: &str = "webapprouting.kubernetes.azure.com";
+pub const DEFAULT_NAME: &str = "nginx";
 
 #[derive(PartialEq, Deserialize)]
 pub struct Nginx {
     pub spec: Spec,
     #[serde(default, deserialize_with = "nullable")]
-    pub status: Claim,
+    pub status: NginxStatus,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Claim {
+pub struct NginxStatus {
     pub collision_count: Option<u8>,
 }
 
@@ -98,14 +100,15 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// Read late: the schema lets any amount through, and a controller that did not decode would serve no class.
+    /// Parses `spec.resources`. This is not done while decoding, because the schema allows any quantity, and a
+    /// controller that did not decode would stop serving its class.
     pub fn resources(&self) -> Result<Option<Resources>, String> {
         let read = self.resources.as_ref().map(serde_path_to_error::deserialize).transpose();
         read.map_err(|error| format!("spec.resources.{error}"))
     }
 
     pub fn vault_uri(&self) -> Option<&str> {
-        crate::api::given(&self.default_certificate.as_ref()?.key_vault_uri)
+        crate::api::non_empty(&self.default_certificate.as_ref()?.key_vault_uri)
     }
 }
 

@@ -1,28 +1,30 @@
-//! A controller's status. It tells of what is running, whatever has become of the last edit.
+//! An NginxIngressController's status. It describes the live Deployment even if the latest spec is invalid.
 
 use troupe_actors::{Condition, Key, Ownership, Status, View};
 
-use super::Stack;
 use super::naming::Naming;
+use super::render::NginxObjects;
+use crate::api::Problem;
 use crate::api::ingress::IngressClass;
 use crate::app_routing::live::{Deployment, DeploymentStatus};
 use crate::app_routing::manifest::Manifest;
 use crate::app_routing::{kinds, report};
-use crate::problem::Problem;
 
 pub const FAILED: &str = "EnsuringManagedResourcesFailed";
 
 pub fn of(
-    stack: &Stack<'_>,
+    objects: &NginxObjects<'_>,
     naming: &Naming,
     manifests: &[Manifest],
     problem: Option<Problem>,
     view: &View<'_>,
 ) -> Status {
-    let running = Deployment::at(view, &stack.key)
-        .filter(|_| view.ownership(kinds::DEPLOYMENT, &stack.key) == Ownership::Controlled);
-    let (none, has_class) =
-        (DeploymentStatus::default(), view.get::<IngressClass>(&Key::global(&stack.spec.ingress_class_name)).is_some());
+    let running = Deployment::at(view, &objects.key)
+        .filter(|_| view.ownership(kinds::DEPLOYMENT, &objects.key) == Ownership::Controlled);
+    let (none, has_class) = (
+        DeploymentStatus::default(),
+        view.get::<IngressClass>(&Key::global(&objects.spec.ingress_class_name)).is_some(),
+    );
     let (live, has_class) = (running.map_or(&none, |running| &running.status), has_class && naming.holds_class);
     let class = match has_class {
         true => Condition::yes("IngressClassReady", "IngressClassIsReady", "The IngressClass is this controller's"),
@@ -60,7 +62,7 @@ pub fn of(
     };
     status
         .condition(progressing)
-        // One that has lost its class claims no name that it has not.
+        // A controller without its IngressClass must not claim the number 0 by default.
         .field("collisionCount", Some(naming.number).filter(|number| naming.holds_class || *number > 0))
         .field("controllerReplicas", live.replicas)
         .field("controllerReadyReplicas", live.ready_replicas)

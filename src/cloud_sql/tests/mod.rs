@@ -1,4 +1,4 @@
-//! Injection and validation, rehearsed with no cluster.
+//! Tests of injection and validation that need no cluster.
 
 mod checking;
 mod injecting;
@@ -7,28 +7,29 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use troupe_actors::{Operator, TestHarness, View};
 
-use crate::install::Install;
-use crate::webhook::{Request, Verdict};
+use crate::module::Installation;
+use crate::module::admission::{Request, Response};
 
-struct Stage(TestHarness);
+struct TestEnv(TestHarness);
 
-impl Stage {
+impl TestEnv {
     fn new(settings: Value) -> Self {
-        let operator = crate::config::install(Operator::new("test"), "troupe", json!({"cloudSql": settings}), &[]);
-        let mut rehearsal = TestHarness::new(super::install(operator, &Install::named("troupe", "troupe"))).unwrap();
-        rehearsal.settle();
-        Self(rehearsal)
+        let operator =
+            crate::operator_config::install(Operator::new("test"), "troupe", json!({"cloudSql": settings}), &[]);
+        let mut harness = TestHarness::new(super::install(operator, &Installation::named("troupe", "troupe"))).unwrap();
+        harness.settle();
+        Self(harness)
     }
 
     fn with(proxies: &[Value]) -> Self {
-        let mut stage = Self::new(json!({}));
-        proxies.iter().for_each(|proxy| stage.0.put(proxy).unwrap());
-        stage
+        let mut env = Self::new(json!({}));
+        proxies.iter().for_each(|proxy| env.0.put(proxy).unwrap());
+        env
     }
 
-    fn review(&self, judge: fn(&Request, &View<'_>) -> Verdict, object: &Value, old: &Value) -> Verdict {
+    fn review(&self, review: fn(&Request, &View<'_>) -> Response, object: &Value, old: &Value) -> Response {
         let request = json!({"uid": "", "namespace": "shop", "object": object, "oldObject": old});
-        self.0.read(|view| judge(&Request::deserialize(request).unwrap(), view))
+        self.0.read(|view| review(&Request::deserialize(request).unwrap(), view))
     }
 }
 
@@ -37,7 +38,7 @@ fn merged(mut base: Value, more: Value) -> Value {
     base
 }
 
-/// For every pod, with one instance; `more` is laid over its spec.
+/// An AuthProxyWorkload with one instance that selects every pod. `more` is merged into its spec.
 fn proxy(name: &str, more: Value) -> Value {
     let spec = json!({"workloadSelector": {"kind": "Pod", "selector": {}}, "instances": [instance(json!({"portEnvName": name}))]});
     json!({
