@@ -8,7 +8,7 @@ use crate::{binary, configure, crd, guard, own_cluster, singleton};
 
 #[test]
 fn the_gateway_module_survives_faults() -> Result<()> {
-    let (blue, green) = (Backend::start("blue")?, Backend::start("green")?);
+    let (blue, green) = (Backend::text("blue")?, Backend::text("green")?);
     let apply = |stage: &Stage, objects: &[_]| objects.iter().try_for_each(|object| stage.api.apply(object).map(drop));
     Scenario::new(binary(), &["DataPlane", "Gateway", "HTTPRoute", "Service", "EndpointSlice"])
         .args(&["--modules=gateway"])

@@ -9,7 +9,7 @@ use crate::{binary, own_cluster};
 
 #[test]
 fn pushes_to_a_standalone_gateway_survive_faults() -> Result<()> {
-    let (admin, backend) = (ApisixAdmin::start(AdminMode::Standalone)?, Backend::start("app")?);
+    let (admin, backend) = (ApisixAdmin::start(AdminMode::Standalone)?, Backend::text("app")?);
     let apply = |stage: &Stage, objects: &[_]| objects.iter().try_for_each(|object| stage.api.apply(object).map(drop));
     Scenario::new(binary(), &["DataPlane", "Gateway", "HTTPRoute", "Service", "EndpointSlice"])
         .args(&["--modules=gateway"])

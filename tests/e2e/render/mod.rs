@@ -62,7 +62,7 @@ fn without_times(mut status: Value) -> Value {
 #[test]
 fn what_is_rendered_is_what_a_cluster_comes_to_and_so_is_what_is_rendered_from_that_cluster() -> Result<()> {
     let edge = edge_with(&[])?;
-    let (backend, class) = (Backend::start("app")?, Ref::new("GatewayClass", "", CLASS));
+    let (backend, class) = (Backend::text("app")?, Ref::new("GatewayClass", "", CLASS));
     let bad = Edge::rule(json!({"path": {"type": "RegularExpression", "value": "/("}}), "app");
     let routes = [
         edge.route("good", "app"),

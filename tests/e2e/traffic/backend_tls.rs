@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Tls};
-use testbed::{Authority, Echo};
+use testbed::{Authority, Backend};
 
 use super::by_engine;
 use super::expect::reached;
@@ -23,7 +23,7 @@ pub fn policy(service: &str, validation: Value) -> Value {
 /// The Service `app`, which speaks only TLS, and its CA in the ConfigMap `ca`.
 fn site(names: &[&str]) -> Result<Site> {
     let site = Site::http(&[])?;
-    site.service("app", Echo::web("app", Some(&site.authority.issue("app", names)?))?, json!({}))?;
+    site.service("app", Backend::web("app", Some(&site.authority.issue("app", names)?))?, json!({}))?;
     site.apply("ConfigMap", "ca", json!({"data": {"ca.crt": site.authority.pem()}}))?;
     site.route("app", &[rule(prefix("/"), "app")])?;
     Ok(site)
@@ -103,8 +103,8 @@ fn the_oldest_policy_counts_and_one_for_a_port_beats_one_for_its_service() -> Re
 fn a_terminated_stream_and_grpc_are_encrypted_again() -> Result<()> {
     let site = Site::start(&[(80, Http), (443, Tls)])?;
     let identity = site.authority.issue("app", &["app.test"])?;
-    site.service("stream", Echo::tcp("stream", Some(&identity))?, json!({}))?;
-    site.service("web", Echo::web("web", Some(&identity))?, json!({}))?;
+    site.service("stream", Backend::tcp("stream", Some(&identity))?, json!({}))?;
+    site.service("web", Backend::web("web", Some(&identity))?, json!({}))?;
     site.apply("ConfigMap", "ca", json!({"data": {"ca.crt": site.authority.pem()}}))?;
     site.certificate("tls", "front", &["a.test"])?;
     site.gateway(&[listener("http", "HTTP", 80, ""), secure("tls", "TLS", 443, "a.test")])?;

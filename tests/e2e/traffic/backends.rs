@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 use testbed::Protocol::{Http, Https};
-use testbed::{Echo, Engine, Port, Reply, eventually};
+use testbed::{Backend, Engine, Port, Reply, eventually};
 
 use super::by_engine;
 use super::manifests::{backend, listener, merged, prefix, rule, secure, weighted};
@@ -69,7 +69,7 @@ fn a_backend_is_spoken_to_in_its_app_protocol() -> Result<()> {
         ("ws", Some("kubernetes.io/ws"), None),
         ("tls", Some("https"), Some(&unverifiable)),
     ] {
-        site.service(name, Echo::web(name, identity)?, json!({"appProtocol": protocol}))?;
+        site.service(name, Backend::web(name, identity)?, json!({"appProtocol": protocol}))?;
         site.route(name, &[rule(prefix(&format!("/{name}")), name)])?;
     }
     site.route(
@@ -102,7 +102,7 @@ fn a_backend_is_spoken_to_in_its_app_protocol() -> Result<()> {
 #[test]
 fn named_ports_and_external_names_lead_to_their_backends() -> Result<()> {
     let site = Site::http(&["headless"])?;
-    let [shop, admin, outside] = [Echo::web("shop", None)?, Echo::web("admin", None)?, Echo::web("outside", None)?];
+    let [shop, admin, outside] = [Backend::web("shop", None)?, Backend::web("admin", None)?, Backend::web("outside", None)?];
     let ports =
         json!([{"name": "shop", "port": 80, "targetPort": "web"}, {"name": "admin", "port": 81, "targetPort": "ops"}]);
     site.apply("Service", "app", json!({"spec": {"ports": ports}}))?;
@@ -134,10 +134,10 @@ fn named_ports_and_external_names_lead_to_their_backends() -> Result<()> {
 #[test]
 fn terminating_endpoints_are_a_last_resort() -> Result<()> {
     let site = Site::http(&[])?;
-    let [old, new] = [Echo::web("old", None)?, Echo::web("new", None)?];
+    let [old, new] = [Backend::web("old", None)?, Backend::web("new", None)?];
     site.apply("Service", "app", json!({"spec": {"ports": [{"name": "main", "port": 80}]}}))?;
     site.route("shop", &[rule(prefix("/"), "app")])?;
-    let set = |name, pod: &Echo, [ready, serving, terminating]: [bool; 3]| {
+    let set = |name, pod: &Backend, [ready, serving, terminating]: [bool; 3]| {
         let conditions = json!({"ready": ready, "serving": serving, "terminating": terminating});
         site.apply("EndpointSlice", name, slice("app", &[json!({"name": "main", "port": pod.port})], conditions))
     };
@@ -166,7 +166,7 @@ fn a_request_goes_to_another_pod_when_one_refuses_connections() -> Result<()> {
 #[test]
 fn an_h2c_backend_gets_upgrades_and_keeps_its_timeout_or_says_that_it_does_not() -> Result<()> {
     let site = Site::http(&[])?;
-    site.service("h2", Echo::web("h2", None)?, json!({"appProtocol": "kubernetes.io/h2c"}))?;
+    site.service("h2", Backend::web("h2", None)?, json!({"appProtocol": "kubernetes.io/h2c"}))?;
     site.route("socket", &[rule(prefix("/socket"), "h2")])?;
     site.route("slow", &[merged(rule(prefix("/slow"), "h2"), json!({"timeouts": {"request": "300ms"}}))])?;
     if Engine::chosen() == Engine::Traefik {
@@ -184,7 +184,7 @@ fn an_h2c_backend_gets_upgrades_and_keeps_its_timeout_or_says_that_it_does_not()
 #[test]
 fn an_external_name_is_served_only_if_it_is_listed_and_over_https_only_if_it_is_verified() -> Result<()> {
     let site = Site::http(&[])?;
-    let backend = Echo::web("outside", Some(&site.authority.issue("untrusted", &["localhost"])?))?;
+    let backend = Backend::web("outside", Some(&site.authority.issue("untrusted", &["localhost"])?))?;
     for (name, host) in [("unlisted", "127.0.0.1.test"), ("unverified", "localhost")] {
         let port = json!({"port": backend.port, "appProtocol": "https"});
         site.apply("Service", name, json!({"spec": {"type": "ExternalName", "externalName": host, "ports": [port]}}))?;

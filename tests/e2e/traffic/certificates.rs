@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 use testbed::Protocol::{Https, Tls};
-use testbed::{Call, Echo, Engine, Reply, until_mentions};
+use testbed::{Call, Backend, Engine, Reply, until_mentions};
 
 use super::expect::certificate;
 use super::manifests::{ingress_rule, merged, prefix, rule, section, secure};
@@ -96,7 +96,7 @@ fn a_listener_says_that_its_second_type_of_key_is_not_used() -> Result<()> {
 fn a_terminated_stream_agrees_on_no_protocol_of_its_own() -> Result<()> {
     let site = Site::start(&[(5432, Tls)])?;
     site.certificate("db", "db", &["db.test"])?;
-    site.service("db", Echo::tcp("db", None)?, json!({}))?;
+    site.service("db", Backend::tcp("db", None)?, json!({}))?;
     site.gateway(&[secure("db", "TLS", 5432, "db.test")])?;
     site.route_with("TLSRoute", "db", merged(section("db", "db"), json!({"hostnames": ["db.test"]})))?;
     let calls = ["postgresql", "h2"].map(|protocol| (Call::from("tls://db.test:5432").offering(protocol), "db None"));

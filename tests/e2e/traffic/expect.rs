@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Call, Echo, Reply, condition, eventually, until, until_mentions};
+use testbed::{Call, Backend, Reply, condition, eventually, until, until_mentions};
 
 use super::site::Site;
 
@@ -51,7 +51,7 @@ impl Site {
 
     /// Sends `count` requests under `prefix`, and returns how many `copies` got. Copies are made in the background, so
     /// a last request goes to `/always`, which the route has to mirror to `witness`.
-    pub fn mirrored(&self, prefix: &str, count: usize, copies: &Echo, witness: &Echo) -> Result<usize> {
+    pub fn mirrored(&self, prefix: &str, count: usize, copies: &Backend, witness: &Backend) -> Result<usize> {
         let [path, last] = [prefix, "/always"].map(|prefix| format!("{prefix}/{}", fastrand::u64(..)));
         for path in std::iter::repeat_n(&path, count).chain([&last]) {
             let answer = self.proxy.send(&path.into())?.answer();

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::{Echo, Reply, until};
+use testbed::{Backend, Reply, until};
 
 use super::by_engine;
 use super::expect::{returned, sent, target};
@@ -89,7 +89,7 @@ fn hosts_and_paths_are_rewritten_and_the_query_is_kept() -> Result<()> {
 #[test]
 fn a_mirror_gets_its_share_of_copies_and_never_spoils_the_answer() -> Result<()> {
     let site = Site::http(&["app"])?;
-    let copies = site.service("copies", Echo::web("copies", None)?, json!({}))?;
+    let copies = site.service("copies", Backend::web("copies", None)?, json!({}))?;
     let to = |service, share| [mirror(merged(json!({"backendRef": backend(service)}), share))];
     site.route(
         "mirrors",
@@ -162,7 +162,7 @@ fn cors_admits_only_the_listed_origins() -> Result<()> {
 #[test]
 fn a_filter_that_the_engine_lacks_is_refused_in_status_and_answers_500() -> Result<()> {
     let site = Site::http(&["app", "rest"])?;
-    let [one, two] = ["one", "two"].map(|name| site.service(name, Echo::web(name, None)?, json!({})));
+    let [one, two] = ["one", "two"].map(|name| site.service(name, Backend::web(name, None)?, json!({})));
     let (one, two) = (one?, two?);
     let tag = request_headers(json!({"set": [header("x-tag", "set")]}));
     let tagged = json!({"backendRefs": [merged(backend("app"), json!({"filters": [tag]}))]});

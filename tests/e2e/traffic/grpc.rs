@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https};
-use testbed::{Echo, Engine, until, until_mentions};
+use testbed::{Backend, Engine, until, until_mentions};
 
 use super::expect::{returned, sent};
 use super::manifests::{
@@ -61,7 +61,7 @@ fn calls_are_matched_by_host_service_method_and_headers() -> Result<()> {
 #[test]
 fn calls_are_filtered_and_weighted_and_a_bad_backend_is_unavailable() -> Result<()> {
     let site = Site::http(&["big", "small"])?;
-    let copies = site.service("copies", Echo::web("copies", None)?, json!({}))?;
+    let copies = site.service("copies", Backend::web("copies", None)?, json!({}))?;
     let changes = json!({"set": [header("x-tag", "set")]});
     let filters =
         [request_headers(changes.clone()), response_headers(changes), mirror(json!({"backendRef": backend("copies")}))];

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https};
-use testbed::{Call, Echo, Reply};
+use testbed::{Call, Backend, Reply};
 
 use super::expect::certificate;
 use super::manifests::{ingress_rule, listener, merged, prefix, rule, secure, service};
@@ -20,7 +20,7 @@ fn shop_and_neighbour() -> Result<(Site, Site)> {
     shop.ingress("shop", json!({}), with_tls("shop.a.test", "/cart"))?;
     shop.answers(&[("https://shop.a.test/cart", "app")])?;
     let neighbour = shop.neighbour()?;
-    neighbour.service("app", Echo::web("theirs", None)?, json!({}))?;
+    neighbour.service("app", Backend::web("theirs", None)?, json!({}))?;
     Ok((shop, neighbour))
 }
 
@@ -132,7 +132,7 @@ fn within_one_gateway_namespaces_share_a_hostname_and_a_route_that_gets_nothing_
     let site = Site::start(&[(80, Http), (443, Https)])?;
     let guest = site.neighbour()?;
     site.services(&["app"])?;
-    guest.service("app", Echo::web("theirs", None)?, json!({}))?;
+    guest.service("app", Backend::web("theirs", None)?, json!({}))?;
     site.gateway(&[merged(
         listener("http", "HTTP", 80, ""),
         json!({"allowedRoutes": {"namespaces": {"from": "All"}}}),

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Authority, Call, Echo, Pod, Proxy, Reply, decoded, until, until_mentions};
+use testbed::{Authority, Call, Backend, Pod, Proxy, Reply, decoded, until, until_mentions};
 
 use super::backend_tls::{ca, policy};
 use super::expect::{certificate, reached, sent, target};
@@ -154,7 +154,7 @@ fn backends_are_shown_the_gateways_certificate() -> Result<()> {
         serving(json!({}), merged(plain(), json!({"tls": {"backend": {"clientCertificateRef": {"name": "own"}}}})))?;
     let mut server = site.authority.issue("vault", &["vault.test"])?;
     server.clients = Some(site.authority.pem());
-    site.service("vault", Echo::web("vault", Some(&server))?, json!({}))?;
+    site.service("vault", Backend::web("vault", Some(&server))?, json!({}))?;
     site.apply("ConfigMap", "ca", json!({"data": {"ca.crt": site.authority.pem()}}))?;
     site.apply("BackendTLSPolicy", "vault", policy("vault", ca("ca", "vault.test")))?;
     site.route("vault", &[rule(prefix("/vault"), "vault")])?;

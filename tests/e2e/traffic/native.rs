@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https, Tcp, Udp};
-use testbed::{Authority, Call, Echo};
+use testbed::{Authority, Call, Backend};
 
 use super::by_engine;
 use super::expect::{certificate, reached, sent, target};
@@ -174,8 +174,8 @@ fn stream_rules_and_their_plugins_need_apisix() -> Result<()> {
     let site = Site::start(&[(7001, Tcp), (7002, Udp), (7003, Tcp), (7004, Tcp)])?;
     site.ingress_class()?;
     site.gateway(&[listener("raw", "TCP", 7004, "")])?;
-    site.service("db", Echo::tcp("db", None)?, json!({}))?;
-    site.service("dns", Echo::udp("dns")?, json!({"protocol": "UDP"}))?;
+    site.service("db", Backend::tcp("db", None)?, json!({}))?;
+    site.service("dns", Backend::udp("dns")?, json!({"protocol": "UDP"}))?;
     let stream = |name, protocol, port, service| json!({"name": name, "protocol": protocol, "match": {"ingressPort": site.proxy.port(port)}, "backend": to(service)});
     let outsiders = json!({"plugins": [{"name": "ip-restriction", "config": {"whitelist": ["192.0.2.0/24"]}}]});
     let rules = [
@@ -213,7 +213,7 @@ fn settings_for_a_backend_need_apisix_and_tls_is_never_dropped() -> Result<()> {
     site.shows(target, &[("/web", by_engine("any.test/web", "inner.test/web"))])?;
 
     let backend =
-        site.service("secure", Echo::web("secure", Some(&site.authority.issue("secure", &[])?))?, json!({}))?;
+        site.service("secure", Backend::web("secure", Some(&site.authority.issue("secure", &[])?))?, json!({}))?;
     site.native(
         "ApisixUpstream",
         "secure",

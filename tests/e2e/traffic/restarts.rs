@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::Http;
-use testbed::{Cluster, Echo, Proxy, Troupe, documents, until};
+use testbed::{Cluster, Backend, Proxy, Troupe, documents, until};
 
 use super::manifests::{backend, ingress_rule, listener, merged, prefix, rule};
 use super::site::Site;
@@ -18,7 +18,7 @@ fn start(cluster: &Cluster) -> Result<(Troupe, Site, Site)> {
     shop.ingress_class()?;
     shop.services(&["app"])?;
     let neighbour = shop.neighbour()?;
-    neighbour.service("app", Echo::web("theirs", None)?, json!({}))?;
+    neighbour.service("app", Backend::web("theirs", None)?, json!({}))?;
     Ok((troupe, shop, neighbour))
 }
 
@@ -52,7 +52,7 @@ fn what_the_plan_prints_is_all_that_a_cluster_needs_to_keep_its_traffic() -> Res
     let (mut troupe, shop, neighbour) = start(&cluster)?;
     configure(&cluster, json!({"gateway": {"externalNames": ["127.0.0.1"]}}))?;
     troupe.stop()?;
-    let outside = Echo::web("outside", None)?;
+    let outside = Backend::web("outside", None)?;
     let external = json!({"type": "ExternalName", "externalName": "localhost", "ports": [{"port": outside.port}]});
     shop.apply("Service", "outside", json!({"spec": external}))?;
     shop.gateway(&[listener("http", "HTTP", 80, "outside.test")])?;

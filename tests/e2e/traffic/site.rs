@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use testbed::{Api, Authority, CLASS, CONTROLLER, Cluster, Echo, Protocol, Proxy, Ref, eventually};
+use testbed::{Api, Authority, CLASS, CONTROLLER, Cluster, Backend, Protocol, Proxy, Ref, eventually};
 
 use super::manifests::{listener, merged};
 use crate::shared_cluster;
@@ -18,7 +18,7 @@ pub struct Site {
     home: String,
     pub proxy: Rc<Proxy>,
     pub authority: Authority,
-    backends: RefCell<Vec<Rc<Echo>>>,
+    backends: RefCell<Vec<Rc<Backend>>>,
 }
 
 impl Site {
@@ -131,16 +131,16 @@ impl Site {
 
     /// Services whose web backends answer with the Service's name.
     pub fn services(&self, names: &[&str]) -> Result<()> {
-        names.iter().try_for_each(|name| self.service(name, Echo::web(name, None)?, json!({})).map(drop))
+        names.iter().try_for_each(|name| self.service(name, Backend::web(name, None)?, json!({})).map(drop))
     }
 
-    pub fn service(&self, name: &str, backend: Echo, port: Value) -> Result<Rc<Echo>> {
+    pub fn service(&self, name: &str, backend: Backend, port: Value) -> Result<Rc<Backend>> {
         self.service_in(&self.namespace, name, backend, port)
     }
 
     /// A Service with one port, 80, and any other fields of that port. It is headless, since nothing here would carry
     /// traffic for a cluster IP.
-    pub fn service_in(&self, namespace: &str, name: &str, backend: Echo, port: Value) -> Result<Rc<Echo>> {
+    pub fn service_in(&self, namespace: &str, name: &str, backend: Backend, port: Value) -> Result<Rc<Backend>> {
         let (backend, port) = (Rc::new(backend), merged(json!({"name": "main", "port": 80}), port));
         let target = merged(port.clone(), json!({"port": backend.port}));
         self.api.apply(&Ref::new("EndpointSlice", namespace, name).manifest(slice(name, &[target], json!({}))))?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 use testbed::Protocol::{Https, Tcp, Tls, Udp};
-use testbed::{Echo, Protocol};
+use testbed::{Backend, Protocol};
 
 use super::by_engine;
 use super::expect::certificate;
@@ -13,8 +13,8 @@ use super::site::Site;
 /// Services whose backends speak this protocol, or TCP for TLS.
 fn services(site: &Site, protocol: Protocol, names: &[&str]) -> Result<()> {
     names.iter().try_for_each(|name| match protocol {
-        Udp => site.service(name, Echo::udp(name)?, json!({"protocol": "UDP"})).map(drop),
-        _ => site.service(name, Echo::tcp(name, None)?, json!({})).map(drop),
+        Udp => site.service(name, Backend::udp(name)?, json!({"protocol": "UDP"})).map(drop),
+        _ => site.service(name, Backend::tcp(name, None)?, json!({})).map(drop),
     })
 }
 
@@ -143,7 +143,7 @@ fn tls_is_passed_through_untouched_or_the_listener_is_refused() -> Result<()> {
     site.gateway(&[passthrough, listener("raw", "TCP", 7001, "")])?;
     for name in ["one", "two"] {
         let hostname = format!("{name}.a.test");
-        site.service(name, Echo::tcp(name, Some(&site.authority.issue(name, &[&hostname])?))?, json!({}))?;
+        site.service(name, Backend::tcp(name, Some(&site.authority.issue(name, &[&hostname])?))?, json!({}))?;
         site.route_with("TLSRoute", name, merged(section("tls", name), json!({"hostnames": [hostname]})))?;
     }
     site.route_with("TCPRoute", "raw", section("raw", "one"))?;
@@ -164,7 +164,7 @@ fn tls_is_passed_through_untouched_or_the_listener_is_refused() -> Result<()> {
 #[test]
 fn a_name_that_no_tls_route_has_gets_no_handshake() -> Result<()> {
     let site = Site::start(&[(443, Tls)])?;
-    site.service("app", Echo::tcp("app", None)?, json!({}))?;
+    site.service("app", Backend::tcp("app", None)?, json!({}))?;
     site.certificate("tls", "wide", &["*.a.test"])?;
     site.gateway(&[secure("tls", "TLS", 443, "*.a.test")])?;
     site.route_with("TLSRoute", "app", merged(section("tls", "app"), json!({"hostnames": ["one.a.test"]})))?;

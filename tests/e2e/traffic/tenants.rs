@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https, Tcp, Tls, Udp};
-use testbed::{Call, Echo, Ref, until};
+use testbed::{Call, Backend, Ref, until};
 
 use super::expect::{certificate, reached};
 use super::manifests::{backend, clients_of, filtered, listener, merged, mirror, prefix, rule, section, secure};
@@ -22,9 +22,9 @@ fn grant(site: &Site, owner: &str, from: &str, to: Value) -> Result<Ref> {
 fn each_kind_of_route_reaches_anothers_service_only_while_it_has_a_grant() -> Result<()> {
     let site = Site::start(&[(80, Http), (8080, Http), (8443, Tls), (7001, Tcp), (7002, Udp)])?;
     let other = shared_cluster()?.namespace("other")?;
-    site.service_in(&other, "web", Echo::web("theirs", None)?, json!({}))?;
-    site.service_in(&other, "tcp", Echo::tcp("theirs", None)?, json!({}))?;
-    site.service_in(&other, "udp", Echo::udp("theirs")?, json!({"protocol": "UDP"}))?;
+    site.service_in(&other, "web", Backend::web("theirs", None)?, json!({}))?;
+    site.service_in(&other, "tcp", Backend::tcp("theirs", None)?, json!({}))?;
+    site.service_in(&other, "udp", Backend::udp("theirs")?, json!({"protocol": "UDP"}))?;
     site.certificate("tls", "a", &["a.test"])?;
     let plain = [("http", "HTTP", 80), ("grpc", "HTTP", 8080), ("tcp", "TCP", 7001), ("udp", "UDP", 7002)];
     let plain = plain.map(|(name, protocol, port)| listener(name, protocol, port, ""));
@@ -64,8 +64,8 @@ fn each_kind_of_route_reaches_anothers_service_only_while_it_has_a_grant() -> Re
 #[test]
 fn anothers_service_gets_copies_only_while_there_is_a_grant() -> Result<()> {
     let (site, other) = (Site::http(&["app"])?, shared_cluster()?.namespace("other")?);
-    let ours = site.service("copies", Echo::web("ours", None)?, json!({}))?;
-    let theirs = site.service_in(&other, "copies", Echo::web("theirs", None)?, json!({}))?;
+    let ours = site.service("copies", Backend::web("ours", None)?, json!({}))?;
+    let theirs = site.service_in(&other, "copies", Backend::web("theirs", None)?, json!({}))?;
     let to = |namespace| [mirror(json!({"backendRef": merged(backend("copies"), json!({"namespace": namespace}))}))];
     site.route("mirrors", &[filtered("/always", &to(&site.namespace)), filtered("/theirs", &to(&other))])?;
     let is_copied = || Ok(site.mirrored("/theirs", 10, &theirs, &ours)? > 0);
@@ -131,7 +131,7 @@ fn anothers_route_attaches_only_while_the_listener_allows_its_namespace() -> Res
         merged(listener("all", "HTTP", 80, "all.test"), json!({"allowedRoutes": {"namespaces": {"from": "All"}}})),
         merged(listener("chosen", "HTTP", 80, "chosen.test"), json!({"allowedRoutes": chosen})),
     ])?;
-    site.service_in(&other, "app", Echo::web("theirs", None)?, json!({}))?;
+    site.service_in(&other, "app", Backend::web("theirs", None)?, json!({}))?;
     let spec =
         json!({"parentRefs": [{"name": "edge", "namespace": site.namespace}], "rules": [rule(prefix("/"), "app")]});
     site.api.apply(&Ref::new("HTTPRoute", &other, "guest").manifest(json!({"spec": spec})))?;

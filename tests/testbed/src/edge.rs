@@ -53,7 +53,7 @@ impl Edge {
 
     /// Creates a Service, or moves it to a new backend.
     pub fn service_in(&self, namespace: &str, name: &str, answer: &str) -> Result<()> {
-        let backend = Backend::start(answer)?;
+        let backend = Backend::text(answer)?;
         self.api.apply(&backend.slice(namespace, name))?;
         self.api.apply(&Backend::service(namespace, name))?;
         self.backends.lock().push(backend);

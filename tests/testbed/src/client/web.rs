@@ -2,12 +2,16 @@
 
 use anyhow::{Context, Result, ensure};
 use axum::body::Body;
+use futures::{SinkExt, StreamExt};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::client::conn;
 use hyper::http::request::Builder;
 use hyper::{Request, Response};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::{client::generate_key, derive_accept_key};
+use tokio_tungstenite::tungstenite::protocol::Role;
 use tonic::metadata::{AsciiMetadataKey, MetadataMap};
 use tonic::transport::Endpoint;
 use tonic_prost::ProstCodec;
@@ -15,7 +19,6 @@ use tower::ServiceExt;
 
 use super::{Parsed, Reply};
 use crate::net::{Stream, joined};
-use crate::websocket;
 
 pub async fn http1(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
     read(send_http1(stream, call, request(call)).await?).await
@@ -27,8 +30,9 @@ pub async fn http2(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
     read(sender.send_request(request(call).uri(call.origin() + call.target()).body(Body::empty())?).await?).await
 }
 
+/// hyper sends the upgrade request, so that a refusal is read like any other HTTP response.
 pub async fn websocket(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
-    let key = websocket::new_key();
+    let key = generate_key();
     let upgrade = request(call).header("connection", "upgrade").header("upgrade", "websocket");
     let upgrade = upgrade.header("sec-websocket-version", "13").header("sec-websocket-key", &key);
     let response = send_http1(stream, call, upgrade).await?;
@@ -36,11 +40,13 @@ pub async fn websocket(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
         return Ok(Reply { received: None, ..read(response).await? });
     }
     let accept = response.headers().get("sec-websocket-accept").context("the key was not answered")?;
-    ensure!(*accept == websocket::accept(key.as_bytes()), "the key was answered wrongly");
+    ensure!(*accept == derive_accept_key(key.as_bytes()), "the key was answered wrongly");
 
-    let mut stream = TokioIo::new(hyper::upgrade::on(response).await?);
-    websocket::send(&mut stream, "ping", Some(fastrand::u32(..).to_be_bytes())).await?;
-    Ok(Reply::echoed(&websocket::receive(&mut stream).await?, "ping"))
+    let upgraded = TokioIo::new(hyper::upgrade::on(response).await?);
+    let mut socket = WebSocketStream::from_raw_socket(upgraded, Role::Client, None).await;
+    socket.send("ping".into()).await?;
+    let message = socket.next().await.context("the WebSocket was closed")??;
+    Ok(Reply::echoed(message.to_text()?, "ping"))
 }
 
 pub async fn grpc(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {

@@ -58,7 +58,7 @@ fn demo(arguments: &Arguments) -> Result<()> {
         Ok((cluster, controllers))
     })?;
     let (jaeger, proxy, backend) = step("Starting Jaeger, Traefik and a backend", || {
-        Ok((Jaeger::start()?, Traefik::start_with_password()?, Backend::start(gateway::GREETING)?))
+        Ok((Jaeger::start()?, Traefik::start_with_password()?, Backend::text(gateway::GREETING)?))
     })?;
     let launch = || Launch::new(&binary, &cluster).args(&[MODULES]).traced(&jaeger.collector, "grpc");
     let (leader, standby) =

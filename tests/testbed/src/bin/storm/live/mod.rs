@@ -121,7 +121,7 @@ fn churn(report: &mut Report, mut arena: Arena, routes: usize, options: &Options
     eprintln!("• Endpoint churn");
     let edge = &arena.edge;
     let (traffic, writes) = (edge.proxy.traffic("/first"), arena.writes()?.len());
-    let backends = (0..4).map(|_| Backend::start("app")).collect::<Result<Vec<_>>>()?;
+    let backends = (0..4).map(|_| Backend::text("app")).collect::<Result<Vec<_>>>()?;
     let mut random = fastrand::Rng::with_seed(options.seed);
     for _ in 0..routes {
         edge.api.apply(&backends[random.usize(..backends.len())].slice(&edge.namespace, "app"))?;

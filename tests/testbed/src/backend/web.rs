@@ -5,16 +5,20 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use axum::body::Body;
+use futures::{SinkExt, StreamExt};
 use hyper::body::Incoming;
 use hyper::{Request, Response};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
 use serde::{Deserialize, Serialize};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
 use tonic_prost::ProstCodec;
 
 use super::Log;
 use crate::net::Stream;
-use crate::websocket;
 
 /// A request, as its backend saw it.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -28,11 +32,19 @@ pub struct Received {
     pub headers: BTreeMap<String, String>,
 }
 
-pub async fn serve(stream: Stream, name: String, log: Log) -> Result<()> {
+/// What the body of an HTTP response holds.
+#[derive(Clone, Copy)]
+pub enum ResponseBody {
+    BackendName,
+    /// A [`Received`], as JSON.
+    Request,
+}
+
+pub async fn serve(stream: Stream, name: String, body: ResponseBody, log: Log) -> Result<()> {
     let service = hyper::service::service_fn(move |request| {
         let received = describe(&name, &request);
         log.lock().push(received.clone());
-        respond(request, received)
+        respond(request, received, body)
     });
     let server = auto::Builder::new(TokioExecutor::new());
     server.serve_connection_with_upgrades(TokioIo::new(stream), service).await.map_err(|error| anyhow!(error))
@@ -51,7 +63,7 @@ fn describe(name: &str, request: &Request<Incoming>) -> Received {
 }
 
 /// `x-delay` holds the answer back for that many milliseconds, and `x-reply-NAME` gives it the header `NAME`.
-async fn respond(request: Request<Incoming>, received: Received) -> Result<Response<Body>> {
+async fn respond(request: Request<Incoming>, received: Received, body: ResponseBody) -> Result<Response<Body>> {
     if let Some(delay) = received.headers.get("x-delay") {
         tokio::time::sleep(Duration::from_millis(delay.parse()?)).await;
     }
@@ -65,19 +77,24 @@ async fn respond(request: Request<Incoming>, received: Received) -> Result<Respo
         let mut server = tonic::server::Grpc::new(ProstCodec::<String, String>::default());
         return Ok(server.unary(method, request).await.map(Body::new));
     }
+    let body = match body {
+        ResponseBody::BackendName => received.backend.clone(),
+        ResponseBody::Request => description,
+    };
     let asked = received.headers.iter().filter_map(|(name, value)| Some((name.strip_prefix("x-reply-")?, value)));
-    Ok(asked.fold(Response::builder(), |reply, (name, value)| reply.header(name, value)).body(description.into())?)
+    Ok(asked.fold(Response::builder(), |reply, (name, value)| reply.header(name, value)).body(body.into())?)
 }
 
 /// Each message is answered with the backend's name and that message.
 fn upgrade(request: Request<Incoming>, key: &str, name: String) -> Result<Response<Body>> {
     tokio::spawn(async move {
-        let mut stream = TokioIo::new(hyper::upgrade::on(request).await?);
-        while let Ok(message) = websocket::receive(&mut stream).await {
-            websocket::send(&mut stream, &format!("{name} {message}"), None).await?;
+        let upgraded = TokioIo::new(hyper::upgrade::on(request).await?);
+        let mut socket = WebSocketStream::from_raw_socket(upgraded, Role::Server, None).await;
+        while let Some(Ok(Message::Text(message))) = socket.next().await {
+            socket.send(format!("{name} {message}").into()).await?;
         }
         anyhow::Ok(())
     });
     let switch = Response::builder().status(101).header("connection", "upgrade").header("upgrade", "websocket");
-    Ok(switch.header("sec-websocket-accept", websocket::accept(key.as_bytes())).body(Body::empty())?)
+    Ok(switch.header("sec-websocket-accept", derive_accept_key(key.as_bytes())).body(Body::empty())?)
 }

@@ -6,28 +6,36 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, UdpSocket};
 use tokio::task::AbortHandle;
 
 pub use web::Received;
+use web::ResponseBody;
 
 use crate::net::Stream;
-use crate::{Identity, runtime};
+use crate::{Identity, Ref, runtime};
 
 type Log = Arc<Mutex<Vec<Received>>>;
 
-pub struct Echo {
+pub struct Backend {
     pub port: u16,
     log: Log,
     task: AbortHandle,
 }
 
-impl Echo {
+impl Backend {
+    /// A web server whose response body is its name, as plain text.
+    pub fn text(name: &str) -> Result<Self> {
+        let name = name.to_owned();
+        Self::accept(None, move |stream, log| web::serve(stream, name.clone(), ResponseBody::BackendName, log))
+    }
+
     /// Speaks HTTP/1.1, HTTP/2, WebSocket and gRPC; over TLS if it has an identity.
     pub fn web(name: &str, identity: Option<&Identity>) -> Result<Self> {
         let name = name.to_owned();
-        Self::accept(identity, move |stream, log| web::serve(stream, name.clone(), log))
+        Self::accept(identity, move |stream, log| web::serve(stream, name.clone(), ResponseBody::Request, log))
     }
 
     /// Answers a line with its name and that line; over TLS if it has an identity.
@@ -54,6 +62,22 @@ impl Echo {
             }
         });
         Ok(Self { port, log: Log::default(), task: task.abort_handle() })
+    }
+
+    /// A Service with one port, 80.
+    pub fn service(namespace: &str, name: &str) -> Value {
+        Ref::new("Service", namespace, name).manifest(json!({"spec": {"ports": [{"name": "http", "port": 80}]}}))
+    }
+
+    /// The EndpointSlice that points a [`service`](Self::service) at this backend. Its type is FQDN, because the API
+    /// server refuses a loopback address in an IPv4 slice.
+    pub fn slice(&self, namespace: &str, service: &str) -> Value {
+        Ref::new("EndpointSlice", namespace, service).manifest(json!({
+            "metadata": {"labels": {"kubernetes.io/service-name": service}},
+            "addressType": "FQDN",
+            "ports": [{"name": "http", "port": self.port}],
+            "endpoints": [{"addresses": ["127.0.0.1"]}],
+        }))
     }
 
     /// How many HTTP and gRPC requests have come for this path.
@@ -85,7 +109,7 @@ impl Echo {
     }
 }
 
-impl Drop for Echo {
+impl Drop for Backend {
     fn drop(&mut self) {
         self.task.abort();
     }
