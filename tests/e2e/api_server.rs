@@ -81,7 +81,7 @@ fn a_list_goes_on_from_the_page_that_was_throttled() -> Result<()> {
 
 #[test]
 fn a_warning_comes_back_after_it_has_expired_for_as_long_as_it_holds() -> Result<()> {
-    let cluster = Cluster::start_with(&["--event-ttl=2s"])?;
+    let cluster = Cluster::start(&["--event-ttl=2s"])?;
     cluster.install_gateway(binary(), GatewayCrds::Best)?;
     let (_troupe, namespace) = (launch(&cluster).lead()?, cluster.namespace("events")?);
     let spec = json!({"engine": "Traefik", "external": {"service": {"name": "none", "port": 1}}});

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Cluster, Edge, GatewayCrds, Ref, until};
+use testbed::{Edge, GatewayCrds, PooledCluster, Ref, until};
 
 use crate::{binary, edge_with, launch, own_cluster};
 
@@ -90,7 +90,7 @@ fn a_rule_with_a_filter_that_cannot_be_honoured_fails_closed() -> Result<()> {
 /// The official CRDs store nothing that troupe cannot decode, so this uses stand-ins with no schema.
 #[test]
 fn an_undecodable_object_affects_only_itself() -> Result<()> {
-    let cluster = Cluster::for_troupe(binary(), GatewayCrds::StandIns)?;
+    let cluster = PooledCluster::for_troupe(binary(), GatewayCrds::StandIns)?;
     let edge = Edge::start(&cluster)?;
     edge.service("app")?;
     let broken = |name| edge.route_with(name, json!({"rules": [{"backendRefs": [{"name": "app", "port": "eighty"}]}]}));

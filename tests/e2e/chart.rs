@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Cluster, GatewayCrds, Ref, Scratch, assert_current, chart, documents, eventually, stand_in_crd, until};
+use testbed::{PooledCluster, Ref, Scratch, assert_current, chart, documents, eventually, stand_in_crd, until};
 
 use crate::guard::{OWN_CRD, binding};
-use crate::{binary, crd, launch, singleton, wait_for_config, writes};
+use crate::{crd, launch, own_cluster, singleton, wait_for_config, writes};
 
 fn in_repository(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
@@ -67,7 +67,7 @@ fn a_module_that_is_off_brings_nothing_and_a_mistaken_value_is_refused() -> Resu
 
 #[test]
 fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<()> {
-    let (cluster, scratch) = (Cluster::start()?, Scratch::new()?);
+    let (cluster, scratch) = (PooledCluster::without_crds()?, Scratch::new()?);
     let others = [
         ("cert-manager.io", "Issuer"),
         ("cert-manager.io", "Certificate"),
@@ -119,7 +119,7 @@ fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<
 #[test]
 fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Result<()> {
     let (cluster, manifests) =
-        (Cluster::start()?, ["crds", "troupe"].map(|name| in_repository(&format!("deploy/{name}.yaml"))).join(","));
+        (PooledCluster::without_crds()?, ["crds", "troupe"].map(|name| in_repository(&format!("deploy/{name}.yaml"))).join(","));
     cluster.run("kubectl", &["create", "namespace", "troupe-system"])?;
     cluster.run("kubectl", &["apply", "--filename", &manifests])?;
     // The webhook is registered, and nothing serves it yet.
@@ -141,9 +141,8 @@ fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Re
 
 #[test]
 fn modules_run_as_separate_releases_beside_existing_crds_and_uninstall_cleanly() -> Result<()> {
-    let cluster = Cluster::start()?;
+    let cluster = own_cluster()?;
     let api = &cluster.api;
-    cluster.install_gateway(binary(), GatewayCrds::Best)?;
     // The release then installs this one, and must keep it.
     api.delete(&crd("dataplanes.troupe.dev"))?;
     until("the CRD to go", false, || api.exists(&crd("dataplanes.troupe.dev")))?;

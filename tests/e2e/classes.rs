@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{CONTROLLER, Cluster, Edge, GatewayCrds, Ref, Traefik, condition, stand_in_crd, until, until_mentions};
+use testbed::{CONTROLLER, Edge, GatewayCrds, PooledCluster, Ref, Traefik, condition, stand_in_crd, until, until_mentions};
 
 use crate::{binary, crd, launch, shared_cluster};
 
@@ -48,7 +48,7 @@ fn the_examples_are_valid() -> Result<()> {
 #[test]
 fn a_stream_route_is_served_in_whichever_version_is_installed() -> Result<()> {
     const GROUP: &str = "gateway.networking.k8s.io";
-    let cluster = Cluster::for_troupe(binary(), GatewayCrds::StandIns)?;
+    let cluster = PooledCluster::for_troupe(binary(), GatewayCrds::StandIns)?;
     let (api, name) = (&cluster.api, crd("tcproutes.gateway.networking.k8s.io"));
     if api.exists(&name)? {
         api.delete(&name)?;

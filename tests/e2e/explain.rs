@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use testbed::{Cluster, Edge, Jaeger, Ref, Relay, Verdict, eventually, until, until_mentions};
+use testbed::{Cluster, Edge, Jaeger, PooledCluster, Ref, Relay, Verdict, eventually, until, until_mentions};
 
 use crate::{command, edge_with, launch, own_cluster, shared_cluster};
 
@@ -161,7 +161,7 @@ fn a_caller_is_told_only_what_their_own_permissions_cover() -> Result<()> {
 
 #[test]
 fn a_mistake_or_a_missing_leader_gives_one_line_and_a_forgotten_question_goes() -> Result<()> {
-    let cluster = Cluster::start()?;
+    let cluster = PooledCluster::without_crds()?;
     let admin = cluster.kubeconfig("admin", None)?;
     assert!(explain(&admin, &["gateway/a"])?.contains("lacks the CRD"));
     cluster.install_gateway(crate::binary(), testbed::GatewayCrds::Best)?;

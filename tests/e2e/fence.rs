@@ -9,8 +9,9 @@ use crate::{launch, singleton, wait_for_config};
 const NAMESPACE: &str = "edge";
 const REFUSAL: &str = "this pod does not hold the operator's Lease";
 
+/// Starts a new API server, because its cached copy of a Lease can stay frozen once an earlier fence has been deleted.
 fn install() -> Result<Cluster> {
-    let cluster = Cluster::start()?;
+    let cluster = Cluster::start(&[])?;
     cluster.run("helm", &["install", "troupe", chart::PATH, "--namespace", NAMESPACE, "--create-namespace"])?;
     Ok(cluster)
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
-use testbed::{Audited, Cluster, Edge, GatewayCrds, Ref, Relay, Troupe, Verdict, eventually, until};
+use testbed::{Audited, Cluster, Edge, GatewayCrds, PooledCluster, Ref, Relay, Troupe, Verdict, eventually, until};
 
 use crate::{binary, launch, own_cluster};
 
@@ -113,7 +113,7 @@ fn a_leader_paused_past_its_lease_starts_no_write_when_it_resumes() -> Result<()
 
 #[test]
 fn the_lease_is_shared_with_a_go_elector() -> Result<()> {
-    let cluster = Cluster::start()?;
+    let cluster = PooledCluster::without_crds()?;
     let mut first = launch(&cluster).lead()?;
     let ours = holder(&cluster)?;
     let mut go = cluster.contend_as_go("default", "troupe")?;
@@ -139,7 +139,7 @@ fn the_lease_is_shared_with_a_go_elector() -> Result<()> {
 
 #[test]
 fn a_missing_api_server_and_missing_crds_are_waited_for() -> Result<()> {
-    let cluster = Cluster::start()?;
+    let cluster = PooledCluster::without_crds()?;
     cluster.stop_api_server();
     let troupe = launch(&cluster).short_lease().spawn()?;
     until("the probe", "503 connecting to the API server", || troupe.probe("/readyz"))?;

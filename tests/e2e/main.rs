@@ -37,7 +37,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
-use testbed::{Cluster, Edge, GatewayCrds, Launch, Ref, Troupe, condition, until};
+use testbed::{Cluster, Edge, GatewayCrds, Launch, PooledCluster, Ref, Troupe, condition, until};
 
 fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_troupe"))
@@ -67,18 +67,18 @@ fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<Ran> {
 }
 
 /// For a test that starts, stops or counts the writes of its own operator.
-fn own_cluster() -> Result<Cluster> {
-    Cluster::for_troupe(binary(), GatewayCrds::Best)
+fn own_cluster() -> Result<PooledCluster> {
+    PooledCluster::for_troupe(binary(), GatewayCrds::Best)
 }
 
 /// One cluster and one troupe, for all the tests that need only a namespace.
 fn shared_cluster() -> Result<&'static Cluster> {
-    static SHARED: LazyLock<Result<(Cluster, Troupe)>> = LazyLock::new(|| {
+    static SHARED: LazyLock<Result<(PooledCluster, Troupe)>> = LazyLock::new(|| {
         let cluster = own_cluster()?;
         let troupe = launch(&cluster).long_lease().lead()?;
         Ok((cluster, troupe))
     });
-    SHARED.as_ref().map(|(cluster, _)| cluster).map_err(|error| anyhow!("{error:#}"))
+    SHARED.as_ref().map(|(cluster, _)| &**cluster).map_err(|error| anyhow!("{error:#}"))
 }
 
 /// An edge on the shared cluster, with these Services.

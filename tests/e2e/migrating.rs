@@ -7,11 +7,11 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testbed::{
-    Cluster, Edge, GatewayCrds, Process, Ref, Scratch, Troupe, output, printed_crds, program, until, until_mentions,
+    Cluster, Edge, PooledCluster, Process, Ref, Scratch, Troupe, output, printed_crds, program, until, until_mentions,
 };
 
 use crate::handover::holder;
-use crate::{binary, elements, launch, writes};
+use crate::{binary, elements, launch, own_cluster, writes};
 
 const PAGE: &str = include_str!("../../docs/migrating.md");
 const HOME: &str = "troupe-system";
@@ -43,7 +43,7 @@ struct Old {
 }
 
 struct Stage {
-    cluster: Cluster,
+    cluster: PooledCluster,
     scratch: Scratch,
     olds: Vec<Old>,
     /// With the variables that the chart gave it.
@@ -152,8 +152,7 @@ impl Stage {
 
 #[test]
 fn all_three_operators_are_replaced_by_the_pages_commands_and_one_comes_back() -> Result<()> {
-    let (cluster, scratch) = (Cluster::start()?, Scratch::new()?);
-    cluster.install_gateway(binary(), GatewayCrds::Best)?;
+    let (cluster, scratch) = (own_cluster()?, Scratch::new()?);
     cluster.install_crds(&printed_crds(binary(), "cloud-sql,app-routing")?)?;
     let (api, edge) = (cluster.api.clone(), Edge::start(&cluster)?);
     // Those of troupe's own come with the chart.

@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use testbed::{
-    Api, Cluster, GatewayCrds, Process, Ref, Scratch, Troupe, condition, eventually, printed_crds, stand_in_crd, until,
+    Api, Cluster, GatewayCrds, PooledCluster, Process, Ref, Scratch, Troupe, condition, eventually, printed_crds, stand_in_crd, until,
     until_mentions,
 };
 
@@ -45,9 +45,15 @@ fn foreign_crds() -> Result<Vec<Value>> {
     Ok([GatewayCrds::Best.manifests()?, others.into()].concat())
 }
 
+/// Installs the module's roles and the OperatorConfig CRD.
+fn install_roles(cluster: &Cluster) -> Result<()> {
+    cluster.grant_roles(&["--set=modules.app-routing=true,modules.gateway=false"])?;
+    cluster.install_crds(&printed_crds(binary(), "guard")?)
+}
+
 /// A cluster of a test's own, whose objects are in `default` unless they say otherwise.
 struct Site {
-    cluster: Cluster,
+    cluster: PooledCluster,
     api: Api,
     scratch: Scratch,
     _collector: Option<Process>,
@@ -56,17 +62,18 @@ struct Site {
 impl Site {
     /// With the module's roles, and only OperatorConfig's CRD.
     fn bare() -> Result<Self> {
-        let cluster = Cluster::start()?;
-        cluster.grant_roles(&["--set=modules.app-routing=true,modules.gateway=false"])?;
-        cluster.install_crds(&printed_crds(binary(), "guard")?)?;
+        let cluster = PooledCluster::with_setup("app-routing's roles", install_roles)?;
         Ok(Self { api: cluster.api.clone(), cluster, scratch: Scratch::new()?, _collector: None })
     }
 
     /// With every CRD, and the garbage collector.
     fn new() -> Result<Self> {
-        let site = Self::bare()?;
-        site.cluster.install_crds(&[foreign_crds()?, printed_crds(binary(), "app-routing")?].concat())?;
-        Ok(Self { _collector: Some(site.cluster.collect_garbage()?), ..site })
+        let cluster = PooledCluster::with_setup("app-routing", |cluster| {
+            install_roles(cluster)?;
+            cluster.install_crds(&[foreign_crds()?, printed_crds(binary(), "app-routing")?].concat())
+        })?;
+        let _collector = Some(cluster.collect_garbage()?);
+        Ok(Self { api: cluster.api.clone(), cluster, scratch: Scratch::new()?, _collector })
     }
 
     fn config_flag(&self, settings: Value) -> Result<String> {

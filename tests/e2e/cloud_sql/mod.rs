@@ -12,7 +12,7 @@ mod takeover;
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
-use testbed::{Cluster, Launch, Process, Troupe};
+use testbed::{Cluster, Launch, PooledCluster, Process, Troupe};
 
 use crate::{binary, launch};
 use site::Site;
@@ -21,13 +21,12 @@ const KIND: &str = "AuthProxyWorkload";
 const FINALIZER: &str = "cloudsql.cloud.google.com/AuthProxyWorkload-finalizer";
 const IMAGE: &str = "gcr.io/cloud-sql-connectors/cloud-sql-proxy:2.24.1";
 
-fn bare_cluster() -> Result<Cluster> {
-    let cluster = Cluster::start()?;
-    cluster.install_module(binary(), "cloud-sql").map(|()| cluster)
+fn bare_cluster() -> Result<PooledCluster> {
+    PooledCluster::with_setup("cloud-sql", |cluster| cluster.install_module(binary(), "cloud-sql"))
 }
 
 /// With its controllers.
-fn own_cluster() -> Result<(Cluster, Process)> {
+fn own_cluster() -> Result<(PooledCluster, Process)> {
     let cluster = bare_cluster()?;
     let controllers =
         cluster.run_controllers(&["deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob"])?;
@@ -45,7 +44,7 @@ fn serve(cluster: &Cluster, launch: Launch<'_>) -> Result<Troupe> {
 }
 
 fn shared() -> Result<(Site, &'static Troupe)> {
-    static SHARED: LazyLock<Result<(Cluster, Process, Troupe)>> = LazyLock::new(|| {
+    static SHARED: LazyLock<Result<(PooledCluster, Process, Troupe)>> = LazyLock::new(|| {
         let (cluster, controllers) = own_cluster()?;
         let troupe = serve(&cluster, module(&cluster).long_lease())?;
         Ok((cluster, controllers, troupe))

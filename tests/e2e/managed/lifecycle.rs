@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{CLASS, Cluster, GatewayCrds, Ref, Scenario, Stage, chart, condition, until};
+use testbed::{CLASS, Ref, Scenario, Stage, chart, condition, until};
 
 use super::Tenant;
 use crate::{binary, configure, elements, launch, own_cluster};
@@ -13,8 +13,7 @@ fn of_class(name: &str) -> Value {
 
 #[test]
 fn the_charts_class_starts_proxies_and_holds_up_no_uninstall_and_other_classes_start_none() -> Result<()> {
-    let cluster = Cluster::start()?;
-    cluster.install_gateway(binary(), GatewayCrds::Best)?;
+    let cluster = own_cluster()?;
     let (_collector, tenant) = (cluster.collect_garbage()?, Tenant::new(&cluster)?);
     cluster.run("helm", &["install", "edge", chart::PATH, "--set=modules.guard=false"])?;
     let troupe = launch(&cluster).args(&["--modules=gateway"]).lead()?;

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use reqwest::Method;
 use serde_json::{Value, json};
-use testbed::{Cluster, GatewayCrds, Ref, documents, oracles, printed_crds};
+use testbed::{Ref, documents, oracles, printed_crds};
 
 use super::{render, stream};
-use crate::{binary, elements, merged};
+use crate::{binary, elements, merged, own_cluster};
 
 const VALID: &str = include_str!("valid.yaml");
 /// The guard reads none of these kinds, which leaves only the checks against their schemas.
@@ -127,10 +127,8 @@ fn mutants(value: &Value) -> Vec<(String, Value)> {
 /// Gateway API's kinds are compared only where its official CRDs are at hand.
 #[test]
 fn a_real_api_server_agrees_on_every_small_change_to_a_valid_manifest() -> Result<()> {
-    let cluster = Cluster::start()?;
-    cluster.install_crds(
-        &[GatewayCrds::Best.manifests()?, printed_crds(binary(), "gateway,cloud-sql,app-routing")?].concat(),
-    )?;
+    let cluster = own_cluster()?;
+    cluster.install_crds(&printed_crds(binary(), "cloud-sql,app-routing")?)?;
     let (mut disagreements, mut compared) = (Vec::new(), 0);
     for valid in documents(VALID)? {
         let api_version = valid["apiVersion"].as_str().unwrap_or_default();

@@ -1,5 +1,6 @@
 //! A small, untyped, blocking client for the API server.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -144,6 +145,22 @@ impl Api {
 
     pub fn read(&self, path: &str) -> Result<Response> {
         self.send(Method::GET, path, "application/json", None)
+    }
+
+    /// The resources that aggregated discovery lists, as `plural.group`, which is how their CRDs are named.
+    pub(crate) fn discovered_resources(&self) -> Result<BTreeSet<String>> {
+        const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+        let request = self.client.get(format!("{}/apis", self.url)).bearer_auth(&self.token);
+        let groups: Value = request.header("accept", AGGREGATED).send()?.error_for_status()?.json()?;
+        let mut names = BTreeSet::new();
+        for group in groups["items"].as_array().into_iter().flatten() {
+            let versions = group["versions"].as_array().into_iter().flatten();
+            for resource in versions.filter_map(|version| version["resources"].as_array()).flatten() {
+                let parts = [&resource["resource"], &group["metadata"]["name"]];
+                names.insert(parts.map(|part| part.as_str().unwrap_or_default()).join("."));
+            }
+        }
+        Ok(names)
     }
 
     pub fn get(&self, object: &Ref) -> Result<Value> {

@@ -30,7 +30,7 @@ impl Apisix {
         let (scratch, admin, key) = (Scratch::new()?, Port::reserve()?, format!("{:032x}", fastrand::u128(..)));
         let etcd = match std::env::var("TROUPE_APISIX_MODE").unwrap_or_default().as_str() {
             "" | "standalone" => None,
-            "etcd" => Some(Etcd::start(None)?),
+            "etcd" => Some(Etcd::start()?),
             other => bail!("TROUPE_APISIX_MODE is {other:?}, and not standalone or etcd"),
         };
         let spares = [Port::reserve()?, Port::reserve()?, Port::reserve()?];

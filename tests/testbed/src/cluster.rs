@@ -1,7 +1,10 @@
 //! etcd and kube-apiserver, with RBAC and an audit log.
 
+use std::fs::File;
+use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
@@ -23,14 +26,25 @@ pub struct Cluster {
     /// Has every permission.
     pub api: Api,
     server: Mutex<Option<Process>>,
-    etcd: Mutex<Etcd>,
+    pub(crate) etcd: Mutex<Etcd>,
     pub(crate) certificate: String,
     pub port: Port,
     /// Makes this cluster's tokens unguessable to the machine's other users.
     secret: String,
     next_user: AtomicUsize,
-    flags: Vec<String>,
-    pub(crate) scratch: Scratch,
+    options: ServerOptions,
+    /// Each process that uses this cluster holds a clone, so that the pool can tell when the last one has exited.
+    clients: Arc<()>,
+    /// The offset in the audit log at which the current test's entries begin.
+    audit_start: u64,
+    scratch: Scratch,
+}
+
+/// Extra flags and environment variables for kube-apiserver.
+#[derive(Default)]
+pub(crate) struct ServerOptions {
+    pub flags: Vec<String>,
+    pub environment: Vec<(&'static str, &'static str)>,
 }
 
 /// A write that an operator began, whatever came of it.
@@ -48,40 +62,25 @@ impl Audited {
 }
 
 impl Cluster {
-    /// A cluster with troupe's CRDs and roles, Gateway API's CRDs and a GatewayClass.
+    /// Starts a cluster with troupe's CRDs and roles, Gateway API's CRDs and a GatewayClass.
     pub fn for_troupe(binary: &Path, crds: GatewayCrds) -> Result<Self> {
-        let cluster = Self::from_template(format!("{binary:?} {crds:?}"), || {
-            let cluster = Self::start()?;
-            cluster.install_gateway(binary, crds).map(|()| cluster)
-        })?;
-        cluster.wait_until_served(&gateway_crds(binary, crds)?)?;
+        let cluster = Self::start(&[])?;
+        cluster.install_gateway(binary, crds)?;
         Ok(cluster)
     }
 
-    /// A cluster with troupe's roles and no CRDs.
-    pub fn start() -> Result<Self> {
-        Self::from_template("roles".into(), || Self::start_with(&[]))
-    }
-
-    /// With more flags for the API server.
-    pub fn start_with(flags: &[&str]) -> Result<Self> {
-        let cluster = Self::start_from(None, flags)?;
+    /// Starts a cluster with troupe's roles and no CRDs. `flags` are for kube-apiserver.
+    ///
+    /// A start takes seconds of CPU time, so most tests borrow a [`PooledCluster`](crate::PooledCluster) instead.
+    pub fn start(flags: &[&str]) -> Result<Self> {
+        let flags = flags.iter().map(|flag| (*flag).into()).collect();
+        let cluster = Self::start_on(Etcd::start()?, ServerOptions { flags, ..ServerOptions::default() })?;
         cluster.grant_roles(&[])?;
         Ok(cluster)
     }
 
-    /// The first cluster of a template is built. Later ones start from its backup, for a third of the CPU time.
-    fn from_template(name: String, build: impl FnOnce() -> Result<Self>) -> Result<Self> {
-        static TEMPLATES: Cache<Backup> = Cache::new();
-        let mut built = None;
-        let backup = TEMPLATES.get_or_make(name, || built.insert(build()?).back_up())?;
-        built.map_or_else(|| Self::start_from(Some(&backup), &[]), Ok)
-    }
-
-    fn start_from(backup: Option<&Backup>, flags: &[&str]) -> Result<Self> {
-        let flags = flags.iter().map(|flag| (*flag).into()).collect();
-        let (scratch, port) = (Scratch::new()?, Port::reserve()?);
-        let etcd = Mutex::new(Etcd::start(backup)?);
+    pub(crate) fn start_on(etcd: Etcd, options: ServerOptions) -> Result<Self> {
+        let (scratch, port, etcd) = (Scratch::new()?, Port::reserve()?, Mutex::new(etcd));
 
         let (certificate, key) = net::certificate()?;
         scratch.write("server.crt", &certificate)?;
@@ -98,10 +97,35 @@ impl Cluster {
         scratch.write("audit.json", policy.to_string())?;
 
         let api = Api::new(format!("https://{port}"), &certificate, format!("{secret}-admin"))?;
-        let (server, next_user) = Default::default();
-        let cluster = Self { api, server, etcd, certificate, port, secret, next_user, flags, scratch };
+        let (server, next_user, clients, audit_start) = Default::default();
+        let cluster =
+            Self { api, server, etcd, certificate, port, secret, next_user, options, clients, audit_start, scratch };
         cluster.start_api_server()?;
         Ok(cluster)
+    }
+
+    /// Starts a program that talks to this cluster. `log` names a file in the cluster's temporary folder.
+    pub(crate) fn start_client(&self, command: &mut Command, log: &str) -> Result<Process> {
+        let mut process = Process::start(command, self.scratch.path(log))?;
+        process.cluster_guard = Some(self.clients.clone());
+        Ok(process)
+    }
+
+    pub(crate) fn has_clients(&self) -> bool {
+        Arc::strong_count(&self.clients) > 1
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.server.lock().is_some()
+    }
+
+    /// Hides the audit entries so far, and drops the discovery caches of kubectl and helm.
+    pub(crate) fn forget_history(&mut self) -> Result<()> {
+        self.audit_start = std::fs::metadata(self.scratch.path("audit.log"))?.len();
+        if self.scratch.path("home").exists() {
+            std::fs::remove_dir_all(self.scratch.path("home"))?;
+        }
+        Ok(())
     }
 
     pub fn back_up(&self) -> Result<Backup> {
@@ -121,7 +145,8 @@ impl Cluster {
 
     pub fn start_api_server(&self) -> Result<()> {
         let mut server = Command::new(program("kube-apiserver")?);
-        server.current_dir(self.scratch.path("")).args(&self.flags).args([
+        server.current_dir(self.scratch.path("")).envs(self.options.environment.iter().copied());
+        server.args(&self.options.flags).args([
             &format!("--etcd-servers={}", self.etcd.lock().url()),
             &format!("--secure-port={}", self.port.number),
             "--bind-address=127.0.0.1",
@@ -153,7 +178,7 @@ impl Cluster {
     }
 
     pub fn install_gateway(&self, binary: &Path, crds: GatewayCrds) -> Result<()> {
-        self.install_crds(&gateway_crds(binary, crds)?)?;
+        self.install_crds(&[crds.manifests()?, printed_crds(binary, "gateway,guard")?].concat())?;
         self.api
             .apply(&Ref::new("GatewayClass", "", CLASS).manifest(json!({"spec": {"controllerName": CONTROLLER}})))?;
         Ok(())
@@ -171,7 +196,7 @@ impl Cluster {
         self.wait_until_served(crds)
     }
 
-    fn wait_until_served(&self, crds: &[Value]) -> Result<()> {
+    pub(crate) fn wait_until_served(&self, crds: &[Value]) -> Result<()> {
         for spec in crds.iter().map(|crd| &crd["spec"]) {
             let served = spec["versions"].as_array().into_iter().flatten().find(|version| version["served"] == true);
             let parts = [&spec["group"], &served.unwrap_or(&Value::Null)["name"], &spec["names"]["plural"]];
@@ -237,7 +262,7 @@ impl Cluster {
         let mut command = Command::new(program("kube-controller-manager")?);
         command.arg("--kubeconfig").arg(self.kubeconfig("admin", None)?);
         command.args(["--leader-elect=false", "--secure-port=0", &format!("--controllers={}", names.join(","))]);
-        Process::start(&mut command, self.scratch.path("kube-controller-manager.log"))
+        self.start_client(&mut command, "kube-controller-manager.log")
     }
 
     /// Starts a real elector of client-go's, for the Lease `namespace/name`. Its claim lasts 12 seconds.
@@ -253,7 +278,7 @@ impl Cluster {
             "--leader-elect-retry-period=500ms",
             "--v=4",
         ]);
-        Process::start(&mut command, self.scratch.path(&format!("elector-{:x}.log", fastrand::u32(..))))
+        self.start_client(&mut command, &format!("elector-{:x}.log", fastrand::u32(..)))
     }
 
     /// Every write that an operator has begun, in order.
@@ -267,7 +292,9 @@ impl Cluster {
             request_received_timestamp: Timestamp,
         }
 
-        let log = std::fs::read_to_string(self.scratch.path("audit.log"))?;
+        let mut file = File::open(self.scratch.path("audit.log"))?;
+        file.seek(SeekFrom::Start(self.audit_start))?;
+        let log = std::io::read_to_string(file)?;
         let complete = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
         let entries = complete.map(|line| {
             let Entry { user, uri, request_received_timestamp: at } = serde_json::from_str(line)?;
@@ -324,8 +351,4 @@ pub fn printed_crds(binary: &Path, modules: &str) -> Result<Vec<Value>> {
     PRINTED.get_or_make(format!("{binary:?} {modules}"), || {
         documents(&output(Command::new(binary).args(["crds", "--namespace=default", "--modules", modules]))?)
     })
-}
-
-fn gateway_crds(binary: &Path, crds: GatewayCrds) -> Result<Vec<Value>> {
-    Ok([crds.manifests()?, printed_crds(binary, "gateway,guard")?].concat())
 }

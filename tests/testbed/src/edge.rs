@@ -16,6 +16,13 @@ pub struct Edge {
     backends: Mutex<Vec<Backend>>,
 }
 
+impl Drop for Edge {
+    /// Deletes the DataPlane, so that a troupe that is shared between tests stops polling the stopped proxy.
+    fn drop(&mut self) {
+        let _ = self.api.force_delete(&self.at("DataPlane", "edge"));
+    }
+}
+
 impl Edge {
     pub fn start(cluster: &Cluster) -> Result<Self> {
         let edge = Self::bare(cluster, Traefik::start()?)?;

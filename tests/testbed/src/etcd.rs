@@ -1,8 +1,12 @@
 //! One etcd, which keeps nothing safe.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::{Port, Process, Scratch, http, output, program};
 
@@ -14,23 +18,52 @@ pub(crate) struct Etcd {
 }
 
 /// All that etcd held at one revision.
-#[derive(Clone)]
 pub struct Backup(Vec<u8>);
 
 impl Etcd {
-    /// Starts empty, or from a backup.
-    pub fn start(backup: Option<&Backup>) -> Result<Self> {
+    pub fn start() -> Result<Self> {
         let mut etcd =
             Self { process: None, client: Port::reserve()?, peer: Port::reserve()?, scratch: Scratch::new()? };
-        match backup {
-            Some(backup) => etcd.restore(backup)?,
-            None => etcd.run()?,
-        }
+        etcd.run()?;
         Ok(etcd)
     }
 
     pub fn url(&self) -> String {
         self.client.url()
+    }
+
+    /// Every key that starts with `prefix`, with its value in base64.
+    pub fn read_prefix(&self, prefix: &str) -> Result<BTreeMap<String, String>> {
+        #[derive(Deserialize)]
+        struct Range {
+            #[serde(default)]
+            kvs: Vec<Entry>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            key: String,
+            value: String,
+        }
+
+        let [first, end] = [prefix, &format!("{prefix}{}", char::MAX)].map(|key| BASE64_STANDARD.encode(key));
+        let range: Range = self.call("range", &json!({"key": first, "range_end": end}))?.json()?;
+        let decode = |entry: Entry| Ok((String::from_utf8(BASE64_STANDARD.decode(entry.key)?)?, entry.value));
+        range.kvs.into_iter().map(decode).collect()
+    }
+
+    /// Writes a key. `value` is in base64.
+    pub fn put(&self, key: &str, value: &str) -> Result<()> {
+        self.call("put", &json!({"key": BASE64_STANDARD.encode(key), "value": value}))?.bytes()?;
+        Ok(())
+    }
+
+    pub fn delete(&self, key: &str) -> Result<()> {
+        self.call("deleterange", &json!({"key": BASE64_STANDARD.encode(key)}))?.bytes()?;
+        Ok(())
+    }
+
+    fn call(&self, method: &str, request: &Value) -> Result<reqwest::blocking::Response> {
+        Ok(http().post(format!("{}/v3/kv/{method}", self.url())).json(request).send()?.error_for_status()?)
     }
 
     pub fn back_up(&self) -> Result<Backup> {
@@ -52,8 +85,9 @@ impl Etcd {
         let (client, mut command) = (self.url(), self.command("etcd")?);
         command.args(self.member_flags()).args([
             "--unsafe-no-fsync",
-            "--heartbeat-interval=10",
-            "--election-timeout=100",
+            // A new etcd waits out one election timeout. A faster heartbeat would cost CPU for as long as it runs.
+            "--heartbeat-interval=100",
+            "--election-timeout=500",
             &format!("--listen-client-urls={client}"),
             &format!("--advertise-client-urls={client}"),
             &format!("--listen-peer-urls={}", self.peer.url()),

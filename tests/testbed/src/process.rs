@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -71,6 +72,8 @@ pub struct Process {
     child: Child,
     log: PathBuf,
     undertaker: Option<Undertaker>,
+    /// See `Cluster::clients`.
+    pub(crate) cluster_guard: Option<Arc<()>>,
 }
 
 /// What a process has used so far.
@@ -94,7 +97,7 @@ impl Process {
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
         let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
         let undertaker = Undertaker::hire(&format!(r#"kill -{} "$1""#, last_signal as i32), child.id().to_string())?;
-        Ok(Self { name, child, log, undertaker: Some(undertaker) })
+        Ok(Self { name, child, log, undertaker: Some(undertaker), cluster_guard: None })
     }
 
     /// Waits for `probe` to succeed, and fails at once, with the log, if the program exits first.

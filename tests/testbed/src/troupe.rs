@@ -107,8 +107,8 @@ impl<'a> Launch<'a> {
         self.command.arg(format!("--webhook-addr={webhooks}"));
         self.command.args(self.registers_webhooks.then(|| format!("--webhook-url=https://{webhooks}")));
         self.command.args([format!("--probe-addr={port}"), format!("--metrics-addr={port}")]);
-        let log = self.cluster.scratch.path(&format!("{}-{}.log", self.user, port.number));
-        Ok(Troupe { process: Process::start(&mut self.command, log)?, user: self.user, port, webhooks })
+        let log = format!("{}-{}.log", self.user, port.number);
+        Ok(Troupe { process: self.cluster.start_client(&mut self.command, &log)?, user: self.user, port, webhooks })
     }
 
     /// Starts it as another operator, with the arguments that `own` gives for its probes' port and its webhooks'.
@@ -117,8 +117,8 @@ impl<'a> Launch<'a> {
         let mut command = Command::new(self.command.get_program());
         command.env_clear().envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         command.arg("as").args(own(&port, &webhooks)?).env("KUBECONFIG", self.kubeconfig()?);
-        let log = self.cluster.scratch.path(&format!("{}-{}.log", self.user, port.number));
-        Ok(Troupe { process: Process::start(&mut command, log)?, user: self.user, port, webhooks })
+        let log = format!("{}-{}.log", self.user, port.number);
+        Ok(Troupe { process: self.cluster.start_client(&mut command, &log)?, user: self.user, port, webhooks })
     }
 
     fn kubeconfig(&self) -> Result<PathBuf> {

@@ -21,7 +21,7 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Result<T>) -> Resu
                 return Err(error.context(format!("gave up waiting for {what}")));
             }
             Err(_) => {
-                std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(100)))
+                std::thread::sleep((began.elapsed() / 3).clamp(Duration::from_millis(10), Duration::from_millis(100)))
             }
         }
     }
