@@ -2,12 +2,26 @@
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::{Backend, Ref, Scenario, Stage};
+use testbed::{Backend, FaultGroup, Ref, Scenario, Stage};
 
 use crate::{binary, configure, crd, guard, own_cluster, singleton};
 
 #[test]
-fn the_gateway_module_survives_faults() -> Result<()> {
+fn the_gateway_module_survives_crashes() -> Result<()> {
+    run_gateway_scenario(FaultGroup::Crashes)
+}
+
+#[test]
+fn the_gateway_module_survives_bad_connections() -> Result<()> {
+    run_gateway_scenario(FaultGroup::BadConnections)
+}
+
+#[test]
+fn the_gateway_module_survives_outages() -> Result<()> {
+    run_gateway_scenario(FaultGroup::Outages)
+}
+
+fn run_gateway_scenario(group: FaultGroup) -> Result<()> {
     let (blue, green) = (Backend::text("blue")?, Backend::text("green")?);
     let apply = |stage: &Stage, objects: &[_]| objects.iter().try_for_each(|object| stage.api.apply(object).map(drop));
     Scenario::new(binary(), &["DataPlane", "Gateway", "HTTPRoute", "Service", "EndpointSlice"])
@@ -22,6 +36,7 @@ fn the_gateway_module_survives_faults() -> Result<()> {
         })
         .step(|edge| apply(edge, &[green.slice(&edge.namespace, "app"), edge.route("new", "app")]))
         .step(|edge| edge.api.delete(&edge.at("HTTPRoute", "old")))
+        .only(group)
         .survives_faults(&own_cluster()?)
 }
 

@@ -42,7 +42,7 @@ pub use cluster::{Audited, Cluster, printed_crds};
 pub use crds::{GatewayCrds, oracles, required_oracles, stand_in_crd};
 pub use edge::{CLASS, CONTROLLER, Edge};
 pub use etcd::Backup;
-pub use faults::{Scenario, Stage};
+pub use faults::{FaultGroup, Scenario, Stage};
 pub use generated::assert_current;
 pub use jaeger::{Jaeger, Span, Trace, Traces};
 pub use net::{Port, Server, http, runtime};

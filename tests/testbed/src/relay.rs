@@ -111,6 +111,10 @@ impl Relay {
         self.shared.seen.lock().clone()
     }
 
+    pub fn count_writes(&self) -> usize {
+        self.shared.seen.lock().iter().filter(|seen| seen.is_write()).count()
+    }
+
     /// Whether the server has answered all that was forwarded to it.
     pub fn is_drained(&self) -> bool {
         self.shared.forwarding.load(SeqCst) == 0

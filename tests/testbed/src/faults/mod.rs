@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use crate::{ApisixAdmin, Cluster, Edge, Relay, Traefik};
 use run::Run;
 use schedule::Fault;
+pub use schedule::FaultGroup;
 
 type Step<'a, T = ()> = Box<dyn Fn(&Stage) -> Result<T> + 'a>;
 
@@ -23,6 +24,7 @@ pub struct Scenario<'a> {
     elsewhere: Option<Elsewhere<'a>>,
     apisix: Option<&'a ApisixAdmin>,
     skips_delays: bool,
+    group: Option<FaultGroup>,
 }
 
 struct Elsewhere<'a> {
@@ -59,8 +61,8 @@ impl<'a> Scenario<'a> {
     /// The state that is compared is the proxy's configuration and the namespace's objects of these `kinds`. They must
     /// include all that the steps create.
     pub fn new(binary: &Path, kinds: &[&'a str]) -> Self {
-        let (arguments, steps, elsewhere, apisix) = Default::default();
-        Self { binary: binary.into(), kinds: kinds.into(), arguments, steps, elsewhere, apisix, skips_delays: false }
+        let (arguments, steps, elsewhere, apisix, group) = Default::default();
+        Self { binary: binary.into(), kinds: kinds.into(), arguments, steps, elsewhere, apisix, skips_delays: false, group }
     }
 
     /// More flags for the operator.
@@ -77,6 +79,11 @@ impl<'a> Scenario<'a> {
     /// Saves a run for each resource that changes, where another scenario already lets each lag.
     pub fn without_delays(self) -> Self {
         Self { skips_delays: true, ..self }
+    }
+
+    /// Runs only one group of faults, so that a long scenario can be split into tests that run side by side.
+    pub fn only(self, group: FaultGroup) -> Self {
+        Self { group: Some(group), ..self }
     }
 
     /// Adds objects to the state, or replaces those of the same kind and name. `reset` undoes a run.
@@ -113,7 +120,8 @@ impl<'a> Scenario<'a> {
                 Fault::RestartProxy => stage.uses_traefik || self.apisix.is_some(),
                 _ => true,
             };
-            if applies && format!("{fault:?}").contains(&only) {
+            let in_group = self.group.is_none_or(|group| group == fault.group());
+            if applies && in_group && format!("{fault:?}").contains(&only) {
                 // A stream of its own, so that a fault repeats whichever others are run.
                 let random = fastrand::Rng::with_seed(u64::wrapping_mul(seed, 1_000_003).wrapping_add(position));
                 let run = Run::start(&self, cluster, &mut stage)?;

@@ -99,13 +99,20 @@ impl<'a> Run<'a> {
 
     /// Waits until nothing has been written for `span`, or `interrupt` says so.
     pub fn quiet_for(&self, span: Duration, interrupt: impl Fn() -> bool) -> Result<()> {
-        let mut last = (self.writes().len(), Instant::now());
-        eventually("silence", || {
-            let writes = self.writes();
-            if writes.len() != last.0 {
-                last = (writes.len(), Instant::now());
+        let relays = || self.replicas.iter().map(|replica| &replica.relay).chain([self.to_proxy()]);
+        let count = || relays().map(Relay::count_writes).sum::<usize>();
+        let (mut writes, mut last_write) = (count(), Instant::now());
+        eventually("the writes to stop", || {
+            while !interrupt() {
+                let quiet = last_write.elapsed();
+                if count() != writes {
+                    (writes, last_write) = (count(), Instant::now());
+                    bail!("it keeps writing: {:?}", self.writes().last());
+                } else if quiet >= span {
+                    break;
+                }
+                std::thread::sleep(Duration::from_millis(20));
             }
-            ensure!(last.1.elapsed() >= span || interrupt(), "it keeps writing: {:?}", writes.last());
             Ok(())
         })
     }

@@ -33,7 +33,32 @@ pub enum Fault {
     RestartApiServer,
 }
 
+/// Each fault is in exactly one group.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FaultGroup {
+    /// The operator is killed.
+    Crashes,
+    /// Watches lag or break, and requests fail.
+    BadConnections,
+    /// The leader loses its Lease, or a server restarts.
+    Outages,
+}
+
 impl Fault {
+    pub fn group(&self) -> FaultGroup {
+        match self {
+            Self::KillAfterWrite(_) => FaultGroup::Crashes,
+            Self::GapFromStep(_) | Self::Delay(_) | Self::UnsteadyWatches | Self::Errors | Self::TimeOut => {
+                FaultGroup::BadConnections
+            }
+            Self::PartitionFromLease
+            | Self::PartitionFromServer
+            | Self::PauseLeader
+            | Self::RestartProxy
+            | Self::RestartApiServer => FaultGroup::Outages,
+        }
+    }
+
     pub fn all(steps: usize, clean: &Outcome) -> impl Iterator<Item = Self> {
         let kills = (1..=clean.writes).map(Self::KillAfterWrite);
         let (gaps, delays) = ((0..steps).map(Self::GapFromStep), clean.changed.iter().cloned().map(Self::Delay));
