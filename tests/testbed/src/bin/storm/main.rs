@@ -2,10 +2,12 @@
 
 mod chart;
 mod clients;
+mod endpoints;
 mod key_vault;
 mod live;
 mod pods;
 mod report;
+mod small;
 mod synthetic;
 mod whole;
 
@@ -22,12 +24,12 @@ use report::Report;
 #[command(name = "cargo storm")]
 struct Arguments {
     /// Which parts to run
-    #[arg(long, value_delimiter = ',', default_value = "synthetic,live,traefik,pods,key-vault")]
+    #[arg(long, value_delimiter = ',', default_value = "synthetic,live,traefik,endpoints,pods,key-vault")]
     parts: Vec<Part>,
     /// Seeds the order of events
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// A few seconds of each part but Traefik's, to check end states. Its figures mean nothing
+    /// A few seconds of each part but Traefik's, which fails on a wrong end state or count. Its times mean nothing
     #[arg(long)]
     small: bool,
     /// Where to write storm.json and storm.svg
@@ -42,6 +44,9 @@ struct Arguments {
     /// A troupe binary, in place of building one
     #[arg(long, value_name = "FILE")]
     troupe: Option<PathBuf>,
+    /// Another troupe binary, to compare with in the `endpoints` part
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     #[command(subcommand)]
     child: Option<Child>,
 }
@@ -54,6 +59,8 @@ enum Part {
     Live,
     /// Adds Traefik's own controller to `live`. It takes minutes, and needs the official CRDs in TROUPE_ORACLES
     Traefik,
+    /// One endpoint change and one route edit among 10,000 routes, beside --baseline
+    Endpoints,
     /// Pods through the cloud-sql webhook, beside one that allows everything
     Pods,
     /// Ingresses with certificates in Key Vault, beside applying their objects directly
@@ -96,6 +103,9 @@ fn storm(arguments: &Arguments) -> Result<()> {
         };
         live::measure(&mut report, &options)?;
     }
+    if arguments.parts.contains(&Part::Endpoints) {
+        endpoints::measure(&mut report, &troupe()?, arguments.baseline.as_deref(), arguments.small)?;
+    }
     if arguments.parts.contains(&Part::Pods) {
         pods::measure(&mut report, &troupe()?, arguments.small)?;
     }
@@ -104,7 +114,11 @@ fn storm(arguments: &Arguments) -> Result<()> {
     }
     println!("{report}");
     std::fs::write(arguments.out.join("storm.json"), serde_json::to_string_pretty(&report)?)?;
-    std::fs::write(arguments.out.join("storm.svg"), chart::svg(&report))?;
+    let chart = chart::svg(&report);
+    std::fs::write(arguments.out.join("storm.svg"), &chart)?;
     eprintln!("Wrote storm.json and storm.svg to {}", arguments.out.display());
+    if arguments.small {
+        small::check(arguments, &report, &chart)?;
+    }
     Ok(())
 }

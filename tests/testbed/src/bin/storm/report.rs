@@ -16,7 +16,8 @@ pub struct Report {
 pub struct Figure {
     pub name: String,
     unit: &'static str,
-    ours: f64,
+    #[serde(rename = "ours")]
+    pub value: f64,
     /// What it is compared with, and that one's value.
     pub against: Option<(String, f64)>,
     /// The most that the ratio may be; or the value, if there is no comparison.
@@ -34,8 +35,8 @@ impl Report {
         Self { seed, machine: format!("{cores} cores, {model}"), figures: Vec::new() }
     }
 
-    pub fn add(&mut self, name: impl Into<String>, ours: f64, unit: &'static str) -> &mut Figure {
-        self.figures.push_mut(Figure { name: name.into(), unit, ours, against: None, limit: None })
+    pub fn add(&mut self, name: impl Into<String>, value: f64, unit: &'static str) -> &mut Figure {
+        self.figures.push_mut(Figure { name: name.into(), unit, value, against: None, limit: None })
     }
 }
 
@@ -50,11 +51,11 @@ impl Figure {
     }
 
     pub fn ratio(&self) -> Option<f64> {
-        self.against.as_ref().map(|(_, theirs)| self.ours / theirs)
+        self.against.as_ref().map(|(_, theirs)| self.value / theirs)
     }
 
     pub fn is_met(&self) -> bool {
-        self.limit.is_none_or(|limit| self.ratio().unwrap_or(self.ours) <= limit)
+        self.limit.is_none_or(|limit| self.ratio().unwrap_or(self.value) <= limit)
     }
 }
 
@@ -73,7 +74,7 @@ impl fmt::Display for Report {
             let verdict = if figure.is_met() { "met" } else { "MISSED" };
             [
                 figure.name.clone(),
-                amount(figure.ours),
+                amount(figure.value),
                 figure.against.as_ref().map(|(peer, value)| format!("{peer}: {}", amount(*value))).unwrap_or_default(),
                 figure.ratio().map(rounded).unwrap_or_default(),
                 figure.limit.map(|limit| format!("≤ {}, {verdict}", rounded(limit))).unwrap_or_default(),
