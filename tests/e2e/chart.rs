@@ -118,8 +118,10 @@ fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<
 
 #[test]
 fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Result<()> {
-    let (cluster, manifests) =
-        (PooledCluster::without_crds()?, ["crds", "troupe"].map(|name| in_repository(&format!("deploy/{name}.yaml"))).join(","));
+    let (cluster, manifests) = (
+        PooledCluster::without_crds()?,
+        ["crds", "troupe"].map(|name| in_repository(&format!("deploy/{name}.yaml"))).join(","),
+    );
     cluster.run("kubectl", &["create", "namespace", "troupe-system"])?;
     cluster.run("kubectl", &["apply", "--filename", &manifests])?;
     // The webhook is registered, and nothing serves it yet.

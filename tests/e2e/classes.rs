@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{CONTROLLER, Edge, GatewayCrds, PooledCluster, Ref, Traefik, condition, stand_in_crd, until, until_mentions};
+use testbed::{
+    CONTROLLER, Edge, GatewayCrds, PooledCluster, Ref, Traefik, condition, stand_in_crd, until, until_mentions,
+};
 
 use crate::{binary, crd, launch, shared_cluster};
 

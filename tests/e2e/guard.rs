@@ -244,10 +244,8 @@ fn a_second_installation_reports_the_clash_and_takes_over_once_the_first_has_gon
 fn without_admission_policies_the_webhook_confines_the_singleton() -> Result<()> {
     let kinds = ["validatingadmissionpolicies", "validatingadmissionpolicybindings"];
     let off = kinds.map(|kind| format!("admissionregistration.k8s.io/v1/{kind}=false")).join(",");
-    let cluster = Cluster::start(&[
-        &format!("--runtime-config={off}"),
-        "--disable-admission-plugins=ValidatingAdmissionPolicy",
-    ])?;
+    let cluster =
+        Cluster::start(&[&format!("--runtime-config={off}"), "--disable-admission-plugins=ValidatingAdmissionPolicy"])?;
     cluster.install_gateway(binary(), GatewayCrds::Best)?;
     configure(&cluster, json!({}))?;
     let _troupe = launch(&cluster).with_webhooks().lead()?;

@@ -15,8 +15,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use testbed::{
-    Api, Cluster, GatewayCrds, PooledCluster, Process, Ref, Scratch, Troupe, condition, eventually, printed_crds, stand_in_crd, until,
-    until_mentions,
+    Api, Cluster, GatewayCrds, PooledCluster, Process, Ref, Scratch, Troupe, condition, eventually, printed_crds,
+    stand_in_crd, until, until_mentions,
 };
 
 use crate::{binary, configure, launch, merged, singleton, wait_for_config, writes};

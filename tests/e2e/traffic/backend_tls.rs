@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use testbed::Protocol::{Http, Tls};
 use testbed::{Authority, Backend};
 
-use super::by_engine;
+use super::capability::Capability::BackendTls;
 use super::expect::reached;
 use super::manifests::{backend, ingress_rule, listener, merged, prefix, rule, secure};
 use super::site::Site;
@@ -45,11 +45,11 @@ fn a_backend_is_reached_only_with_the_right_name_and_authority() -> Result<()> {
     ];
     for (mistake, right) in mistakes.into_iter().zip([ca("ca", "app.test"), with_uri("ca", URI)].iter().cycle()) {
         site.apply(KIND, "app", policy("app", right.clone()))?;
-        site.answers(&[("/", by_engine("app", "500"))])?;
+        site.answers(&[("/", BackendTls.pick("app", "500"))])?;
         site.apply(KIND, "app", policy("app", mistake))?;
         site.shows(reached, &[("/", "refused")])?;
     }
-    site.says(KIND, "app", by_engine("Accepted True Accepted", "Accepted False Invalid"))?;
+    site.says(KIND, "app", BackendTls.pick("Accepted True Accepted", "Accepted False Invalid"))?;
     assert_eq!(site.status(KIND, "app")?["ancestors"][0]["ancestorRef"]["name"], "edge");
     Ok(())
 }
@@ -89,14 +89,14 @@ fn the_oldest_policy_counts_and_one_for_a_port_beats_one_for_its_service() -> Re
 
     for (port, expected) in [
         ("absent", "Accepted False TargetNotFound"),
-        ("main", by_engine("Accepted True Accepted", "Accepted False Invalid")),
+        ("main", BackendTls.pick("Accepted True Accepted", "Accepted False Invalid")),
     ] {
         let mut own = policy("app", ca("ca", "app.test"));
         own["spec"]["targetRefs"][0]["sectionName"] = port.into();
         site.apply(KIND, "port", own)?;
         site.says(KIND, "port", expected)?;
     }
-    site.answers(&[("/", by_engine("app", "500"))])
+    site.answers(&[("/", BackendTls.pick("app", "500"))])
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn a_terminated_stream_and_grpc_are_encrypted_again() -> Result<()> {
     )?;
     site.route_with("GRPCRoute", "web", json!({"rules": [{"backendRefs": [backend("web")]}]}))?;
     for (hostname, stream, web) in [
-        ("app.test", by_engine("stream", "refused"), by_engine("web", "refused")),
+        ("app.test", BackendTls.pick("stream", "refused"), BackendTls.pick("web", "refused")),
         ("wrong.test", "refused", "refused"),
     ] {
         ["stream", "web"].into_iter().try_for_each(|name| site.apply(KIND, name, policy(name, ca("ca", hostname))))?;

@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 use testbed::Protocol::{Http, Https};
-use testbed::{Backend, Engine, Port, Reply, eventually};
+use testbed::{Backend, Port, Reply, eventually};
 
-use super::by_engine;
+use super::capability::Capability::H2cBackends;
 use super::manifests::{backend, listener, merged, prefix, rule, secure, weighted};
 use super::site::{Site, slice};
 
@@ -83,9 +83,9 @@ fn a_backend_is_spoken_to_in_its_app_protocol() -> Result<()> {
     site.says(
         "HTTPRoute",
         "h2c",
-        by_engine("ResolvedRefs True ResolvedRefs", "ResolvedRefs False UnsupportedProtocol"),
+        H2cBackends.pick("ResolvedRefs True ResolvedRefs", "ResolvedRefs False UnsupportedProtocol"),
     )?;
-    let h2c = by_engine("HTTP/2.0", "HTTP/1.1");
+    let h2c = H2cBackends.pick("HTTP/2.0", "HTTP/1.1");
     let protocol = |reply: &Reply| reply.received.as_ref().map_or_else(|| reply.answer(), |seen| seen.protocol.clone());
     site.shows(
         protocol,
@@ -102,7 +102,8 @@ fn a_backend_is_spoken_to_in_its_app_protocol() -> Result<()> {
 #[test]
 fn named_ports_and_external_names_lead_to_their_backends() -> Result<()> {
     let site = Site::http(&["headless"])?;
-    let [shop, admin, outside] = [Backend::web("shop", None)?, Backend::web("admin", None)?, Backend::web("outside", None)?];
+    let [shop, admin, outside] =
+        [Backend::web("shop", None)?, Backend::web("admin", None)?, Backend::web("outside", None)?];
     let ports =
         json!([{"name": "shop", "port": 80, "targetPort": "web"}, {"name": "admin", "port": 81, "targetPort": "ops"}]);
     site.apply("Service", "app", json!({"spec": {"ports": ports}}))?;
@@ -169,7 +170,7 @@ fn an_h2c_backend_gets_upgrades_and_keeps_its_timeout_or_says_that_it_does_not()
     site.service("h2", Backend::web("h2", None)?, json!({"appProtocol": "kubernetes.io/h2c"}))?;
     site.route("socket", &[rule(prefix("/socket"), "h2")])?;
     site.route("slow", &[merged(rule(prefix("/slow"), "h2"), json!({"timeouts": {"request": "300ms"}}))])?;
-    if Engine::chosen() == Engine::Traefik {
+    if H2cBackends.is_supported() {
         site.answers(&[("ws://a.test/socket", "h2")])?;
     }
     site.answers(&[("/slow", "h2")])?;

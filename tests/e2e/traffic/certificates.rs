@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::json;
 use testbed::Protocol::{Https, Tls};
-use testbed::{Call, Backend, Engine, Reply, until_mentions};
+use testbed::{Backend, Call, Reply, until_mentions};
 
+use super::capability::Capability::CertificatePerHostname;
 use super::expect::certificate;
 use super::manifests::{ingress_rule, merged, prefix, rule, section, secure};
 use super::site::Site;
@@ -23,9 +24,10 @@ fn a_listener_keeps_its_certificate_beside_one_that_also_lists_its_hostname() ->
         site.answers(&[(format!("https://www.test{path}"), "app")])?;
         assert_eq!(certificate(&site.proxy.send(&"https://www.test/".into())?), "own");
     }
-    match Engine::chosen() {
-        Engine::Traefik => site.listener_says("edge", "blog", "ResolvedRefs False InvalidCertificateRef"),
-        Engine::Apisix => site.shows(certificate, &[("https://blog.test/", "wider")]),
+    if CertificatePerHostname.is_supported() {
+        site.shows(certificate, &[("https://blog.test/", "wider")])
+    } else {
+        site.listener_says("edge", "blog", "ResolvedRefs False InvalidCertificateRef")
     }
 }
 
@@ -75,9 +77,10 @@ fn a_certificate_for_other_names_is_served_with_a_warning_where_the_engine_can()
     site.certificate("tls", "other", &["other.test"])?;
     site.gateway(&[secure("tls", "HTTPS", 443, "a.test")])?;
     site.has_event("edge", "a.test")?;
-    match Engine::chosen() {
-        Engine::Traefik => site.listener_says("edge", "tls", "ResolvedRefs False InvalidCertificateRef"),
-        Engine::Apisix => site.shows(certificate, &[("https://a.test/", "other")]),
+    if CertificatePerHostname.is_supported() {
+        site.shows(certificate, &[("https://a.test/", "other")])
+    } else {
+        site.listener_says("edge", "tls", "ResolvedRefs False InvalidCertificateRef")
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Call, Backend, Reply, condition, eventually, until, until_mentions};
+use testbed::{Backend, Call, Reply, condition, eventually, until, until_mentions};
 
 use super::site::Site;
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::{Backend, Reply, until};
 
-use super::by_engine;
+use super::capability::Capability::{BackendFilters, ColonInAddedHeader, CorsWildcardWithCredentials, MultipleMirrors};
 use super::expect::{returned, sent, target};
 use super::manifests::{
     backend, cors, filtered, header, merged, mirror, new_path, new_prefix, prefix, request_headers, response_headers,
@@ -172,10 +172,10 @@ fn a_filter_that_the_engine_lacks_is_refused_in_status_and_answers_500() -> Resu
         json!({"type": "ExtensionRef", "extensionRef": {"group": "example.com", "kind": "Lock", "name": "a"}});
     let mirrors = ["one", "two"].map(|name| mirror(json!({"backendRef": backend(name)})));
     let cases = [
-        ("mirrors", filtered("/mirrors", &mirrors), by_engine(Some("app"), None)),
-        ("backend", merged(filtered("/backend", &[]), tagged), by_engine(Some("app"), None)),
-        ("colon", filtered("/colon", &[colon]), by_engine(Some("app"), None)),
-        ("trusting", filtered("/trusting", &[trusting]), by_engine(None, Some("app"))),
+        ("mirrors", filtered("/mirrors", &mirrors), MultipleMirrors.pick(Some("app"), None)),
+        ("backend", merged(filtered("/backend", &[]), tagged), BackendFilters.pick(Some("app"), None)),
+        ("colon", filtered("/colon", &[colon]), ColonInAddedHeader.pick(Some("app"), None)),
+        ("trusting", filtered("/trusting", &[trusting]), CorsWildcardWithCredentials.pick(Some("app"), None)),
     ];
     site.route("rest", &[rule(prefix("/"), "rest"), filtered("/unknown", &[unknown])])?;
     site.answers(&[("/", "rest"), ("/unknown", "500")])?;
@@ -186,8 +186,8 @@ fn a_filter_that_the_engine_lacks_is_refused_in_status_and_answers_500() -> Resu
         site.answers(&[(format!("/{name}"), served.unwrap_or("500"))])?;
     }
 
-    site.shows(sent(&["x-tag"]), &[("/backend", by_engine("set", "500"))])?;
-    site.shows(returned(&["x-link"]), &[("/colon", by_engine("https://a.test", "500"))])?;
+    site.shows(sent(&["x-tag"]), &[("/backend", BackendFilters.pick("set", "500"))])?;
+    site.shows(returned(&["x-link"]), &[("/colon", ColonInAddedHeader.pick("https://a.test", "500"))])?;
     let copied = |_: &Reply| [&one, &two].map(|copies| copies.hits("/mirrors").min(1).to_string()).join(" ");
-    site.shows(copied, &[("/mirrors", by_engine("1 1", "0 0"))])
+    site.shows(copied, &[("/mirrors", MultipleMirrors.pick("1 1", "0 0"))])
 }

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https};
-use testbed::{Backend, Engine, until, until_mentions};
+use testbed::{Backend, until, until_mentions};
 
+use super::capability::Capability::GrpcMirror;
 use super::expect::{returned, sent};
 use super::manifests::{
     backend, header, listener, merged, mirror, prefix, request_headers, response_headers, rule, secure, weighted,
@@ -77,9 +78,10 @@ fn calls_are_filtered_and_weighted_and_a_bad_backend_is_unavailable() -> Result<
     site.shows(returned(&["x-tag"]), &[("grpc://a.test/Filtered/Call", "set")])?;
     site.answers(&[("grpc://a.test/Missing/Call", "Unavailable")])?;
     site.shares("grpc://a.test/Split/Call", &[("big", 50), ("Unavailable", 30), ("small", 20)])?;
-    match Engine::chosen() {
+    if GrpcMirror.is_supported() {
+        until("a copy", true, || Ok(copies.hits("/Filtered/Call") > 0))
+    } else {
         // Its mirror would hold a stream back until the client had finished.
-        Engine::Traefik => until_mentions("the status", "mirror", || Ok(site.status("GRPCRoute", "rpc")?.to_string())),
-        Engine::Apisix => until("a copy", true, || Ok(copies.hits("/Filtered/Call") > 0)),
+        until_mentions("the status", "mirror", || Ok(site.status("GRPCRoute", "rpc")?.to_string()))
     }
 }

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https};
-use testbed::{Call, Backend, Reply};
+use testbed::{Backend, Call, Reply};
 
+use super::capability::Capability::CertificatePerHostname;
 use super::expect::certificate;
 use super::manifests::{ingress_rule, listener, merged, prefix, rule, secure, service};
 use super::site::Site;
@@ -109,9 +110,10 @@ fn anothers_certificate_that_lists_a_hostname_among_its_own_is_not_presented_for
     neighbour.ingress("own", json!({}), with_tls("own.b.test", "/"))?;
     neighbour.answers(&[("http://own.b.test/", "theirs")])?;
     // Traefik goes by the names in a certificate, so there it is withheld altogether.
-    match testbed::Engine::chosen() {
-        testbed::Engine::Traefik => neighbour.has_event("own", "shop.a.test")?,
-        testbed::Engine::Apisix => neighbour.shows(certificate, &[("https://own.b.test/", "theirs")])?,
+    if CertificatePerHostname.is_supported() {
+        neighbour.shows(certificate, &[("https://own.b.test/", "theirs")])?;
+    } else {
+        neighbour.has_event("own", "shop.a.test")?;
     }
     is_untouched(&shop)
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::Ref;
 
-use super::by_engine;
+use super::capability::Capability::StringPrefixPaths;
 use super::expect::certificate;
 use super::manifests::{ingress_rule, merged, service, whole_host};
 use super::site::Site;
@@ -44,7 +44,7 @@ fn hosts_and_paths_are_matched_by_type_and_the_rest_goes_to_the_default_backend(
             ("http://a.test/dir/", "exact"),
             ("http://a.test/dir", rest),
             ("http://a.test/own", "own"),
-            ("http://a.test/owner", by_engine("own", rest)),
+            ("http://a.test/owner", StringPrefixPaths.pick("own", rest)),
             ("http://a.test/start", "own"),
             ("http://a.test/missing", "500"),
             ("http://x.b.test/", "wild"),

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Authority, Call, Backend, Pod, Proxy, Reply, decoded, until, until_mentions};
+use testbed::{Authority, Backend, Call, Pod, Proxy, Reply, decoded, until, until_mentions};
 
 use super::backend_tls::{ca, policy};
 use super::expect::{certificate, reached, sent, target};

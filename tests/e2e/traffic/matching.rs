@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::Protocol::Http;
 
-use super::by_engine;
+use super::capability::Capability::RegexBeforePrefix;
 use super::manifests::{exact, header, listener, merged, prefix, rule, section};
 use super::site::Site;
 
@@ -43,7 +43,7 @@ fn the_most_specific_match_of_any_route_wins() -> Result<()> {
         ("POST /app/v2/x | x-tier: gold", "longer"),
         ("/user/42", "regex"),
         ("/user/42/x", "root"),
-        ("/app/42", by_engine("regex", "prefix")),
+        ("/app/42", RegexBeforePrefix.pick("regex", "prefix")),
         ("POST /app | x-tier: gold | x-zone: eu", "method"),
         ("/app | x-tier: gold | x-zone: eu", "headers"),
         ("/app?v=1&Lang=en%20gb | x-tier: gold", "header"),

@@ -4,6 +4,7 @@ mod access_control;
 mod acme;
 mod backend_tls;
 mod backends;
+mod capability;
 mod certificates;
 mod expect;
 mod filters;
@@ -26,14 +27,4 @@ mod streams;
 mod tenants;
 mod tls;
 
-use testbed::Engine;
-
 pub use manifests::extension;
-
-/// For what the engines are documented to do differently.
-fn by_engine<T>(traefik: T, apisix: T) -> T {
-    match Engine::chosen() {
-        Engine::Traefik => traefik,
-        Engine::Apisix => apisix,
-    }
-}

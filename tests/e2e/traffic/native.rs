@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https, Tcp, Udp};
-use testbed::{Authority, Call, Backend};
+use testbed::{Authority, Backend, Call};
 
-use super::by_engine;
+use super::capability::Capability::{CertificatePerHostname, Plugins, StreamRules, UpstreamSettings};
 use super::expect::{certificate, reached, sent, target};
 use super::manifests::{listener, merged, prefix, rule, section};
 use super::site::Site;
@@ -100,18 +100,22 @@ fn what_needs_apisix_is_refused_elsewhere() -> Result<()> {
     };
     consumer("main", "first")?;
     let table = [("/key", "401"), ("/key | x-key: first", "app"), ("/limited", "429"), ("/tea", "301")];
-    site.answers(&table.map(|(call, answer)| (call, by_engine("500", answer))))?;
-    site.answers(&[("/", "rest"), ("/inside", "rest"), ("/inside | cookie: Track=ok", by_engine("rest", "app"))])?;
-    site.says(ROUTE, "shop", by_engine("Accepted False InvalidSpec", "Accepted True Accepted"))?;
-    site.says("Consumer", "client", by_engine("Available False ResourceSyncAbort", "Available True ResourceSynced"))?;
+    site.answers(&table.map(|(call, answer)| (call, Plugins.pick(answer, "500"))))?;
+    site.answers(&[("/", "rest"), ("/inside", "rest"), ("/inside | cookie: Track=ok", Plugins.pick("app", "rest"))])?;
+    site.says(ROUTE, "shop", Plugins.pick("Accepted True Accepted", "Accepted False InvalidSpec"))?;
+    site.says(
+        "Consumer",
+        "client",
+        Plugins.pick("Available True ResourceSynced", "Available False ResourceSyncAbort"),
+    )?;
 
     consumer("main", "rotated")?;
     site.answers(&[
-        ("/key | x-key: first", by_engine("500", "401")),
-        ("/key | x-key: rotated", by_engine("500", "app")),
+        ("/key | x-key: first", Plugins.pick("401", "500")),
+        ("/key | x-key: rotated", Plugins.pick("app", "500")),
     ])?;
     let username = format!("{}_client", site.namespace);
-    site.shows(sent(&["x-consumer-username"]), &[("/key | x-key: rotated", by_engine("500", &username))])
+    site.shows(sent(&["x-consumer-username"]), &[("/key | x-key: rotated", Plugins.pick(&username, "500"))])
 }
 
 #[test]
@@ -160,7 +164,7 @@ fn an_apisix_tls_checks_its_clients_or_serves_none() -> Result<()> {
     site.certificate("api", "api", &["api.a.test"])?;
     site.native("ApisixTls", "younger", json!({"hosts": ["api.a.test"], "secret": site.secret_name("api")}))?;
     site.says("ApisixTls", "younger", "Accepted True Accepted")?;
-    if by_engine("Traefik", "APISIX") == "APISIX" {
+    if CertificatePerHostname.is_supported() {
         site.shows(certificate, &[("https://api.a.test/", "api")])?;
     }
 
@@ -186,17 +190,17 @@ fn stream_rules_and_their_plugins_need_apisix() -> Result<()> {
     site.native(ROUTE, "streams", json!({"stream": rules}))?;
     site.route_with("TCPRoute", "raw", section("raw", "db"))?;
     site.answers(&[
-        ("tcp://any.test:7001", by_engine("closed", "db")),
-        ("udp://any.test:7002", by_engine("closed", "dns")),
+        ("tcp://any.test:7001", StreamRules.pick("db", "closed")),
+        ("udp://any.test:7002", StreamRules.pick("dns", "closed")),
         ("tcp://any.test:7003", "closed"),
         ("tcp://any.test:7004", "db"),
     ])?;
-    site.says(ROUTE, "streams", by_engine("Accepted False InvalidSpec", "Accepted True Accepted"))?;
+    site.says(ROUTE, "streams", StreamRules.pick("Accepted True Accepted", "Accepted False InvalidSpec"))?;
 
     let targets = json!({"targetRefs": [{"group": "gateway.networking.k8s.io", "kind": "TCPRoute", "name": "raw"}]});
     site.apply("L4RoutePolicy", "shut", json!({"spec": merged(outsiders, targets)}))?;
     site.answers(&[("tcp://any.test:7004", "closed")])?;
-    site.says("L4RoutePolicy", "shut", by_engine("Accepted False Invalid", "Accepted True Accepted"))
+    site.says("L4RoutePolicy", "shut", StreamRules.pick("Accepted True Accepted", "Accepted False Invalid"))
 }
 
 #[test]
@@ -209,8 +213,12 @@ fn settings_for_a_backend_need_apisix_and_tls_is_never_dropped() -> Result<()> {
     let spec =
         json!({"targetRefs": targets, "passHost": "rewrite", "upstreamHost": "inner.test", "healthCheck": check});
     site.apply("BackendTrafficPolicy", "app", json!({"spec": spec}))?;
-    site.says("BackendTrafficPolicy", "app", by_engine("Accepted False Invalid", "Accepted True Accepted"))?;
-    site.shows(target, &[("/web", by_engine("any.test/web", "inner.test/web"))])?;
+    site.says(
+        "BackendTrafficPolicy",
+        "app",
+        UpstreamSettings.pick("Accepted True Accepted", "Accepted False Invalid"),
+    )?;
+    site.shows(target, &[("/web", UpstreamSettings.pick("inner.test/web", "any.test/web"))])?;
 
     let backend =
         site.service("secure", Backend::web("secure", Some(&site.authority.issue("secure", &[])?))?, json!({}))?;
@@ -223,7 +231,10 @@ fn settings_for_a_backend_need_apisix_and_tls_is_never_dropped() -> Result<()> {
     site.native("ApisixUpstream", "outside", json!({"scheme": "https", "externalNodes": nodes}))?;
     let outside = json!({"name": "outside", "match": {"paths": ["/outside"]}, "upstreams": [{"name": "outside"}]});
     site.native(ROUTE, "shop", json!({"http": [http("secure", json!({"paths": ["/secure"]}), "secure"), outside]}))?;
-    site.answers(&[("/secure", by_engine("500", "secure")), ("/outside", by_engine("500", "secure"))])
+    site.answers(&[
+        ("/secure", UpstreamSettings.pick("secure", "500")),
+        ("/outside", UpstreamSettings.pick("secure", "500")),
+    ])
 }
 
 #[test]

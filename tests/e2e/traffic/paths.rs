@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::by_engine;
+use super::capability::Capability::{DecodedPathMatching, RemoveForwardedFor};
 use super::expect::{location, reached, sent, target};
 use super::manifests::{cors, exact, filtered, merged, new_prefix, prefix, redirect, request_headers, rewrite, rule};
 use super::site::Site;
@@ -51,7 +51,7 @@ fn no_spelling_of_a_refused_path_reaches_the_backend() -> Result<()> {
 fn an_escape_in_a_routes_path_matches_in_either_case() -> Result<()> {
     let site = Site::http(&["app"])?;
     site.route("escaped", &[rule(exact("/a%3ab"), "app")])?;
-    site.answers(&[("/a%3ab", "app"), ("/a%3Ab", "app"), ("/a:b", by_engine("404", "app"))])
+    site.answers(&[("/a%3ab", "app"), ("/a%3Ab", "app"), ("/a:b", DecodedPathMatching.pick("app", "404"))])
 }
 
 #[test]
@@ -71,5 +71,8 @@ fn a_filter_removes_the_clients_forwarded_address() -> Result<()> {
     let site = Site::http(&["app"])?;
     site.route("private", &[filtered("/", &[request_headers(json!({"remove": ["X-Forwarded-For"]}))])])?;
     // nginx always adds the peer's own.
-    site.shows(sent(&["x-forwarded-for"]), &[("/ | x-forwarded-for: 192.0.2.7", by_engine("-", "127.0.0.1"))])
+    site.shows(
+        sent(&["x-forwarded-for"]),
+        &[("/ | x-forwarded-for: 192.0.2.7", RemoveForwardedFor.pick("-", "127.0.0.1"))],
+    )
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::by_engine;
+use super::capability::Capability::Plugins;
 use super::expect::{location, returned, sent, target};
 use super::manifests::{extension, filtered, header, ingress_rule, request_headers};
 use super::site::Site;
@@ -22,12 +22,12 @@ fn a_plugin_config_limits_and_rewrites_and_a_misspelt_plugin_closes_its_route() 
     }
     site.route("plain", &[filtered("/", &[])])?;
 
-    site.answers(&[("/", "app"), ("/limited", by_engine("500", "429")), ("/misspelt", "500")])?;
-    site.shows(target, &[("/moved?a=1", by_engine("500", "any.test/elsewhere?a=1"))])?;
-    site.says("HTTPRoute", "limited", by_engine("Accepted False UnsupportedValue", "Accepted True Accepted"))?;
+    site.answers(&[("/", "app"), ("/limited", Plugins.pick("429", "500")), ("/misspelt", "500")])?;
+    site.shows(target, &[("/moved?a=1", Plugins.pick("any.test/elsewhere?a=1", "500"))])?;
+    site.says("HTTPRoute", "limited", Plugins.pick("Accepted True Accepted", "Accepted False UnsupportedValue"))?;
     site.says("HTTPRoute", "misspelt", "Accepted False UnsupportedValue")?;
     let status = site.status("HTTPRoute", "misspelt")?.to_string();
-    assert!(status.contains(by_engine("an APISIX plugin", "unknown plugin [key-auht]")), "{status}");
+    assert!(status.contains(Plugins.pick("unknown plugin [key-auht]", "an APISIX plugin")), "{status}");
     Ok(())
 }
 
@@ -66,15 +66,15 @@ fn annotations_protect_redirect_and_rewrite() -> Result<()> {
         ("http://csrf.test/", "app"),
         ("POST http://csrf.test/", "401"),
     ];
-    site.answers(&protected.map(|(call, answer)| (call, by_engine("500", answer))))?;
-    site.shows(location, &[("http://moved.test/a", by_engine("200 -", "308 https://b.test/a"))])?;
-    site.shows(target, &[("http://cut.test/app/a", by_engine("cut.test/app/a", "cut.test/v2/a"))])?;
-    site.shows(returned(&["x-mark"]), &[("http://marked.test/", by_engine("-", "on"))])?;
-    site.has_event("both", by_engine("not honoured", "ip-restriction"))
+    site.answers(&protected.map(|(call, answer)| (call, Plugins.pick(answer, "500"))))?;
+    site.shows(location, &[("http://moved.test/a", Plugins.pick("308 https://b.test/a", "200 -"))])?;
+    site.shows(target, &[("http://cut.test/app/a", Plugins.pick("cut.test/v2/a", "cut.test/app/a"))])?;
+    site.shows(returned(&["x-mark"]), &[("http://marked.test/", Plugins.pick("on", "-"))])?;
+    site.has_event("both", Plugins.pick("ip-restriction", "not honoured"))
 }
 
 #[test]
-fn a_global_rule_runs_for_every_route_follows_its_secret_and_fails_closed() -> Result<()> {
+fn a_global_rule_follows_its_secret_or_is_refused_in_status() -> Result<()> {
     let site = Site::http(&["app"])?;
     site.ingress_class()?;
     site.route("plain", &[filtered("/", &[])])?;
@@ -82,16 +82,24 @@ fn a_global_rule_runs_for_every_route_follows_its_secret_and_fails_closed() -> R
     site.apply("ApisixGlobalRule", "marks", json!({"spec": {"ingressClassName": site.namespace, "plugins": plugins}}))?;
     for mark in ["first", "rotated"] {
         site.apply("Secret", "mark", json!({"stringData": {"headers.set.x-mark": mark}}))?;
-        site.shows(returned(&["x-mark"]), &[("/", by_engine("-", mark))])?;
+        site.shows(returned(&["x-mark"]), &[("/", Plugins.pick(mark, "-"))])?;
     }
-    site.says("ApisixGlobalRule", "marks", by_engine("Accepted False InvalidSpec", "Accepted True Accepted"))?;
+    site.says("ApisixGlobalRule", "marks", Plugins.pick("Accepted True Accepted", "Accepted False InvalidSpec"))
+}
 
+/// An engine without plugins does not fail closed here: it refuses the rule in status, and serves requests without it.
+#[test]
+fn a_global_rule_that_lacks_its_secret_blocks_requests_only_on_an_engine_with_plugins() -> Result<()> {
+    let site = Site::http(&["app"])?;
+    site.ingress_class()?;
+    site.route("plain", &[filtered("/", &[])])?;
     let fault = json!({"name": "fault-injection", "config": {"abort": {"http_status": 418, "vars": [[["uri", "==", "/tea"]]]}}});
     let plugins = json!([fault, {"name": "key-auth", "secretRef": "late"}]);
     site.apply("ApisixGlobalRule", "login", json!({"spec": {"ingressClassName": site.namespace, "plugins": plugins}}))?;
-    site.answers(&[("/", by_engine("app", "500"))])?;
+    site.says("ApisixGlobalRule", "login", "Accepted False InvalidSpec")?;
+    site.answers(&[("/", Plugins.pick("500", "app"))])?;
     site.apply("Secret", "late", json!({"stringData": {"header": "x-key"}}))?;
-    site.answers(&[("/", by_engine("app", "401")), ("/tea", by_engine("app", "418"))])
+    site.answers(&[("/", Plugins.pick("401", "app")), ("/tea", Plugins.pick("418", "app"))])
 }
 
 #[test]
@@ -118,7 +126,7 @@ fn consumers_get_in_by_key_password_or_token_until_their_secret_changes() -> Res
     let expect = |table: &[(&str, &str)]| {
         let wanted = |name: &str| if name == "401" { name.into() } else { format!("{}_{name}", site.namespace) };
         table.iter().try_for_each(|(call, name)| {
-            site.shows(sent(&["x-consumer-username"]), &[(call, &by_engine("500".into(), wanted(name)))])
+            site.shows(sent(&["x-consumer-username"]), &[(call, &Plugins.pick(wanted(name), "500".into()))])
         })
     };
     let (token, forged) = (
@@ -133,7 +141,7 @@ fn consumers_get_in_by_key_password_or_token_until_their_secret_changes() -> Res
         (&token, "jwt"),
         (&forged, "401"),
     ])?;
-    site.says("ApisixConsumer", "key", by_engine("Accepted False InvalidSpec", "Accepted True Accepted"))?;
+    site.says("ApisixConsumer", "key", Plugins.pick("Accepted True Accepted", "Accepted False InvalidSpec"))?;
 
     site.apply("Secret", "key", json!({"stringData": {"key": "rotated"}}))?;
     site.delete("Secret", "jwt")?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::Protocol::{Http, Https};
 
-use super::by_engine;
+use super::capability::Capability::AllRedirectCodes;
 use super::expect::location;
 use super::manifests::{listener, merged, new_path, new_prefix, prefix, redirect, rule, secure};
 use super::site::Site;
@@ -70,8 +70,12 @@ fn the_newer_redirect_codes_are_served_or_refused_in_status() -> Result<()> {
     for code in [303, 307, 308] {
         let (name, path) = (format!("code-{code}"), format!("/{code}"));
         site.route(&name, &[redirect(&path, json!({"hostname": "b.test", "statusCode": code}))])?;
-        site.says("HTTPRoute", &name, by_engine("Accepted False UnsupportedValue", "Accepted True Accepted"))?;
-        site.shows(location, &[(&path, by_engine("500 -", &format!("{code} http://b.test{path}")))])?;
+        site.says(
+            "HTTPRoute",
+            &name,
+            AllRedirectCodes.pick("Accepted True Accepted", "Accepted False UnsupportedValue"),
+        )?;
+        site.shows(location, &[(&path, AllRedirectCodes.pick(&format!("{code} http://b.test{path}"), "500 -"))])?;
     }
     site.answers(&[("/", "app")])
 }

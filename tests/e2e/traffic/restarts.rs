@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::Http;
-use testbed::{Cluster, Backend, Proxy, Troupe, documents, until};
+use testbed::{Backend, Cluster, Proxy, Troupe, documents, until};
 
 use super::manifests::{backend, ingress_rule, listener, merged, prefix, rule};
 use super::site::Site;

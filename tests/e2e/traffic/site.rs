@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use testbed::{Api, Authority, CLASS, CONTROLLER, Cluster, Backend, Protocol, Proxy, Ref, eventually};
+use testbed::{Api, Authority, Backend, CLASS, CONTROLLER, Cluster, Protocol, Proxy, Ref, eventually};
 
 use super::manifests::{listener, merged};
 use crate::shared_cluster;

@@ -5,7 +5,7 @@ use serde_json::json;
 use testbed::Protocol::{Https, Tcp, Tls, Udp};
 use testbed::{Backend, Protocol};
 
-use super::by_engine;
+use super::capability::Capability::{HttpsAndTlsOnOnePort, TcpAndUdpOnOnePort, TlsPassthrough};
 use super::expect::certificate;
 use super::manifests::{listener, merged, section, secure, weighted};
 use super::site::Site;
@@ -70,11 +70,15 @@ fn tcp_and_udp_share_a_port_number_or_both_are_refused() -> Result<()> {
         site.route_with(kind, name, section(name, name))?;
     }
     for name in ["tcp", "udp"] {
-        site.listener_says("edge", name, by_engine("Accepted True Accepted", "Accepted False ProtocolConflict"))?;
+        site.listener_says(
+            "edge",
+            name,
+            TcpAndUdpOnOnePort.pick("Accepted True Accepted", "Accepted False ProtocolConflict"),
+        )?;
     }
     site.answers(&[
-        ("tcp://any.test:53", by_engine("tcp", "closed")),
-        ("udp://any.test:53", by_engine("udp", "closed")),
+        ("tcp://any.test:53", TcpAndUdpOnOnePort.pick("tcp", "closed")),
+        ("udp://any.test:53", TcpAndUdpOnOnePort.pick("udp", "closed")),
     ])
 }
 
@@ -89,9 +93,16 @@ fn https_and_tls_share_a_port_or_both_are_refused() -> Result<()> {
     site.route_with("HTTPRoute", "web", section("web", "web"))?;
     site.route_with("TLSRoute", "db", merged(section("db", "db"), json!({"hostnames": ["db.test"]})))?;
     for name in ["web", "db"] {
-        site.listener_says("edge", name, by_engine("Accepted True Accepted", "Accepted False ProtocolConflict"))?;
+        site.listener_says(
+            "edge",
+            name,
+            HttpsAndTlsOnOnePort.pick("Accepted True Accepted", "Accepted False ProtocolConflict"),
+        )?;
     }
-    site.answers(&[("https://web.test/", by_engine("web", "closed")), ("tls://db.test", by_engine("db", "closed"))])
+    site.answers(&[
+        ("https://web.test/", HttpsAndTlsOnOnePort.pick("web", "closed")),
+        ("tls://db.test", HttpsAndTlsOnOnePort.pick("db", "closed")),
+    ])
 }
 
 #[test]
@@ -105,8 +116,8 @@ fn a_wide_tls_listener_leaves_a_narrower_https_one_its_names() -> Result<()> {
     site.route_with("HTTPRoute", "web", section("web", "web"))?;
     site.route_with("TLSRoute", "db", merged(section("db", "db"), json!({"hostnames": ["*.a.test"]})))?;
     site.answers(&[
-        ("tls://one.a.test", by_engine("db", "closed")),
-        ("https://one.web.a.test/", by_engine("web", "closed")),
+        ("tls://one.a.test", HttpsAndTlsOnOnePort.pick("db", "closed")),
+        ("https://one.web.a.test/", HttpsAndTlsOnOnePort.pick("web", "closed")),
     ])
 }
 
@@ -148,12 +159,16 @@ fn tls_is_passed_through_untouched_or_the_listener_is_refused() -> Result<()> {
     }
     site.route_with("TCPRoute", "raw", section("raw", "one"))?;
 
-    site.listener_says("edge", "tls", by_engine("Accepted True Accepted", "Accepted False UnsupportedValue"))?;
+    site.listener_says(
+        "edge",
+        "tls",
+        TlsPassthrough.pick("Accepted True Accepted", "Accepted False UnsupportedValue"),
+    )?;
     site.shows(
         |reply| format!("{} {}", reply.answer(), certificate(reply)),
         &[
-            ("tls://one.a.test:8443", by_engine("one one", "closed none")),
-            ("tls://two.a.test:8443", by_engine("two two", "closed none")),
+            ("tls://one.a.test:8443", TlsPassthrough.pick("one one", "closed none")),
+            ("tls://two.a.test:8443", TlsPassthrough.pick("two two", "closed none")),
             ("tls://three.a.test:8443", "closed none"),
             // A whole port can be passed through on either engine.
             ("tls://one.a.test:7001", "one one"),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https, Tcp, Tls, Udp};
-use testbed::{Call, Backend, Ref, until};
+use testbed::{Backend, Call, Ref, until};
 
 use super::expect::{certificate, reached};
 use super::manifests::{backend, clients_of, filtered, listener, merged, mirror, prefix, rule, section, secure};

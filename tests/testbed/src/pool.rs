@@ -50,7 +50,8 @@ impl PooledCluster {
             let cluster = Self { template: String::new(), cluster: Some(start_server(Etcd::start()?)?) };
             cluster.grant_roles(&[])?;
             // The API server creates these after it is ready, and a reset would delete them if the template lacked them.
-            let namespaces = ["kube-system", "kube-public", "kube-node-lease"].map(|name| Ref::new("Namespace", "", name));
+            let namespaces =
+                ["kube-system", "kube-public", "kube-node-lease"].map(|name| Ref::new("Namespace", "", name));
             for object in namespaces.iter().chain([&Ref::new("Service", "default", "kubernetes")]) {
                 eventually(&object.path(), || cluster.api.get(object))?;
             }

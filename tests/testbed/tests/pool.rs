@@ -13,7 +13,8 @@ fn a_reused_cluster_keeps_nothing_of_the_last_test() -> Result<()> {
 
     api.patch(&settings, &json!({"data": {"a": "2"}}))?;
     cluster.install_crds(&[stand_in_crd("example.com", "v1", "Widget")])?;
-    let token = cluster.account("default", "writer", json!([{"apiGroups": [""], "resources": ["*"], "verbs": ["*"]}]))?;
+    let token =
+        cluster.account("default", "writer", json!([{"apiGroups": [""], "resources": ["*"], "verbs": ["*"]}]))?;
     let secret = stuck.manifest(json!({"metadata": {"finalizers": ["example.com/never"]}}));
     testbed::eventually("the role", || api.with_token(&token).create(&secret))?;
     let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["secrets"], "operations": ["*"]});

@@ -62,7 +62,16 @@ impl<'a> Scenario<'a> {
     /// include all that the steps create.
     pub fn new(binary: &Path, kinds: &[&'a str]) -> Self {
         let (arguments, steps, elsewhere, apisix, group) = Default::default();
-        Self { binary: binary.into(), kinds: kinds.into(), arguments, steps, elsewhere, apisix, skips_delays: false, group }
+        Self {
+            binary: binary.into(),
+            kinds: kinds.into(),
+            arguments,
+            steps,
+            elsewhere,
+            apisix,
+            skips_delays: false,
+            group,
+        }
     }
 
     /// More flags for the operator.
