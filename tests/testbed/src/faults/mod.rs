@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::{ApisixAdmin, Cluster, Edge, Relay, Traefik};
+use crate::{ApisixAdmin, Edge, PooledCluster, Relay, Traefik};
 use run::Run;
 use schedule::Fault;
 pub use schedule::FaultGroup;
@@ -110,7 +110,7 @@ impl<'a> Scenario<'a> {
     }
 
     /// The seed is `TROUPE_FAULT_SEED`, or 1. `TROUPE_FAULT_ONLY` keeps the faults whose names contain it.
-    pub fn survives_faults(self, cluster: &Cluster) -> Result<()> {
+    pub fn survives_faults(self, cluster: &PooledCluster) -> Result<()> {
         let seed =
             std::env::var("TROUPE_FAULT_SEED").map_or(Ok(1), |seed| seed.parse()).context("TROUPE_FAULT_SEED")?;
         let only = std::env::var("TROUPE_FAULT_ONLY").unwrap_or_default();
