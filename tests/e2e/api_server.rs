@@ -4,49 +4,49 @@ use std::process::Command;
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::{Cluster, Edge, GatewayCrds, Ref, Relay, Tunnel, Verdict, eventually, output, until};
+use testbed::{Cluster, GatewayCrds, GatewayEnv, Ref, Relay, RelayAction, Tunnel, eventually, output, until};
 
-use crate::{binary, command, launch, own_cluster, shared_cluster};
+use crate::{binary, command, exclusive_cluster, launch, shared_cluster};
 
 #[test]
 fn after_a_restore_of_etcd_traffic_follows_the_restored_objects() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let _troupe = launch(&cluster).short_lease().lead()?;
-    let edge = Edge::start(&cluster)?;
-    edge.service("app")?;
-    edge.serve("kept", "app")?;
+    let env = GatewayEnv::start(&cluster)?;
+    env.service("app")?;
+    env.serve("kept", "app")?;
     let backup = cluster.back_up()?;
     // So that the restored cluster stays behind the watches for the rest of the test.
     for number in 0..600 {
-        edge.api.apply(&edge.at("ConfigMap", "filler").manifest(json!({"data": {"number": number.to_string()}})))?;
+        env.api.apply(&env.at("ConfigMap", "filler").manifest(json!({"data": {"number": number.to_string()}})))?;
     }
-    edge.serve("lost", "app")?;
-    edge.service_in(&edge.namespace, "app", "before")?;
-    edge.proxy.wait_for("/kept", "before")?;
+    env.serve("lost", "app")?;
+    env.service_in(&env.namespace, "app", "before")?;
+    env.proxy.wait_for("/kept", "before")?;
 
     cluster.restore(&backup)?;
-    edge.proxy.wait_for("/lost", "404")?;
-    edge.service_in(&edge.namespace, "app", "app")?;
-    eventually("the CRDs", || edge.api.apply(&edge.route("new", "app")))?;
-    edge.serve("new", "app")?;
-    edge.proxy.wait_for("/kept", "app")
+    env.proxy.wait_for("/lost", "404")?;
+    env.service_in(&env.namespace, "app", "app")?;
+    eventually("the CRDs", || env.api.apply(&env.route("new", "app")))?;
+    env.serve("new", "app")?;
+    env.proxy.wait_for("/kept", "app")
 }
 
 #[test]
 fn connections_that_go_silent_are_replaced_as_soon_as_a_lease_request_has_failed() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let tunnel = Tunnel::to(cluster.port.to_string())?;
     let troupe = launch(&cluster).through(format!("https://{}", tunnel.port)).lead()?;
-    let edge = Edge::start(&cluster)?;
-    edge.service("app")?;
-    edge.serve("shop", "app")?;
+    let env = GatewayEnv::start(&cluster)?;
+    env.service("app")?;
+    env.serve("shop", "app")?;
     let (renewals, lists) = (lease_writes(&cluster)?, troupe.metric("troupe_watch_lists_total", "")?);
 
     tunnel.silence();
-    edge.service_in(&edge.namespace, "app", "moved")?;
-    edge.proxy.wait_for("/shop", "moved")?;
-    edge.api.apply(&edge.route("after", "app"))?;
-    edge.wait_for("HTTPRoute", "after", "Accepted", "True Accepted")?;
+    env.service_in(&env.namespace, "app", "moved")?;
+    env.proxy.wait_for("/shop", "moved")?;
+    env.api.apply(&env.route("after", "app"))?;
+    env.wait_for("HTTPRoute", "after", "Accepted", "True Accepted")?;
     // The Lease is renewed every two seconds, which makes it a clock that slows down with the machine.
     assert!(lease_writes(&cluster)? - renewals < 15);
     assert_eq!(troupe.metric("troupe_watch_lists_total", "")?, lists);
@@ -59,7 +59,7 @@ fn lease_writes(cluster: &Cluster) -> Result<usize> {
 
 #[test]
 fn a_list_goes_on_from_the_page_that_was_throttled() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let (namespace, relay) = (cluster.namespace("many")?, Relay::to_cluster(&cluster)?);
     for number in 0..1001 {
         let slice = Ref::new("EndpointSlice", &namespace, &format!("s{number}"));
@@ -67,9 +67,13 @@ fn a_list_goes_on_from_the_page_that_was_throttled() -> Result<()> {
         cluster.api.create(&slice.manifest(json!({"metadata": {"labels": labels}, "addressType": "IPv4"})))?;
     }
     let mut requests = 0;
-    relay.set_policy(move |seen| {
-        requests += usize::from(seen.path.ends_with("/endpointslices"));
-        if seen.path.ends_with("/endpointslices") && requests % 2 == 0 { Verdict::Refuse(429) } else { Verdict::Pass }
+    relay.set_policy(move |request| {
+        requests += usize::from(request.path.ends_with("/endpointslices"));
+        if request.path.ends_with("/endpointslices") && requests % 2 == 0 {
+            RelayAction::Refuse(429)
+        } else {
+            RelayAction::Forward
+        }
     });
 
     let troupe = launch(&cluster).through(relay.url()).start()?;
@@ -85,17 +89,17 @@ fn a_warning_comes_back_after_it_has_expired_for_as_long_as_it_holds() -> Result
     cluster.install_gateway(binary(), GatewayCrds::Best)?;
     let (_troupe, namespace) = (launch(&cluster).lead()?, cluster.namespace("events")?);
     let spec = json!({"engine": "Traefik", "external": {"service": {"name": "none", "port": 1}}});
-    for name in ["lasting", "mended"] {
+    for name in ["lasting", "deleted"] {
         cluster.api.apply(&Ref::new("DataPlane", &namespace, name).manifest(json!({"spec": spec})))?;
     }
     let events = |name| Ok(cluster.api.events(&namespace, name)?.len());
 
     until("the Event", 1, || events("lasting"))?;
-    cluster.api.delete(&Ref::new("DataPlane", &namespace, "mended"))?;
+    cluster.api.delete(&Ref::new("DataPlane", &namespace, "deleted"))?;
     for _ in 0..2 {
         until("the Event to expire", 0, || events("lasting"))?;
         until("the Event to come back", 1, || events("lasting"))?;
-        assert_eq!(events("mended")?, 0);
+        assert_eq!(events("deleted")?, 0);
     }
     Ok(())
 }

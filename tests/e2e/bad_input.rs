@@ -2,53 +2,55 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Edge, GatewayCrds, PooledCluster, Ref, until};
+use testbed::{GatewayCrds, GatewayEnv, PooledCluster, Ref, until};
 
-use crate::{binary, edge_with, launch, own_cluster};
+use crate::{binary, exclusive_cluster, gateway_env, launch};
 
 /// Fails troupe's own check.
 const UNCLOSED: &str = "^/shop/(";
 /// Passes troupe's check, and is rejected by the proxy: Go allows at most 1,000 repeats.
 const TOO_MANY: &str = "^/shop/a{1001}";
 
-fn regex_route(edge: &Edge, name: &str, pattern: &str) -> Value {
-    let rule = Edge::rule(json!({"path": {"type": "RegularExpression", "value": pattern}}), "app");
-    edge.route_with(name, json!({"rules": [rule]}))
+fn regex_route(env: &GatewayEnv, name: &str, pattern: &str) -> Value {
+    let rule = GatewayEnv::rule(json!({"path": {"type": "RegularExpression", "value": pattern}}), "app");
+    env.route_with(name, json!({"rules": [rule]}))
 }
 
 #[test]
 fn an_invalid_regex_is_refused_and_its_neighbours_serve() -> Result<()> {
-    let edge = edge_with(&["app"])?;
-    for (name, pattern, cause) in [("ours", UNCLOSED, "unclosed group"), ("theirs", TOO_MANY, "invalid repeat count")] {
-        edge.api.apply(&regex_route(&edge, name, pattern))?;
-        edge.wait_for("HTTPRoute", name, "Accepted", "False UnsupportedValue")?;
-        let status = edge.route_status(name)?.to_string();
+    let env = gateway_env(&["app"])?;
+    for (name, pattern, cause) in
+        [("unclosed", UNCLOSED, "unclosed group"), ("too-many", TOO_MANY, "invalid repeat count")]
+    {
+        env.api.apply(&regex_route(&env, name, pattern))?;
+        env.wait_for("HTTPRoute", name, "Accepted", "False UnsupportedValue")?;
+        let status = env.route_status(name)?.to_string();
         assert!(status.contains(cause) && status.contains("No earlier version"), "{status}");
     }
-    edge.serve("fine", "app")?;
-    edge.wait_for_attached(1)?;
-    edge.wait_for("DataPlane", "edge", "Ready", "True Ready")?;
-    edge.serve("theirs", "app")
+    env.serve("fine", "app")?;
+    env.wait_for_attached(1)?;
+    env.wait_for("DataPlane", "edge", "Ready", "True Ready")?;
+    env.serve("too-many", "app")
 }
 
 #[test]
 fn a_broken_edit_keeps_its_last_good_rules_with_live_endpoints_and_grants_through_a_restart() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let mut troupe = launch(&cluster).lead()?;
-    let (edge, other) = (Edge::start(&cluster)?, cluster.namespace("other")?);
-    edge.service_in(&other, "db", "first")?;
-    edge.api.apply(&edge.grant(&other))?;
-    for (name, pattern) in [("ours", UNCLOSED), ("theirs", TOO_MANY)] {
-        let mut route = edge.route(name, "db");
+    let (env, other) = (GatewayEnv::start(&cluster)?, cluster.namespace("other")?);
+    env.service_in(&other, "db", "first")?;
+    env.api.apply(&env.grant(&other))?;
+    for (name, pattern) in [("unclosed", UNCLOSED), ("too-many", TOO_MANY)] {
+        let mut route = env.route(name, "db");
         route["spec"]["rules"][0]["backendRefs"][0]["namespace"] = other.clone().into();
-        edge.api.apply(&route)?;
-        edge.proxy.wait_for(&format!("/{name}"), "first")?;
+        env.api.apply(&route)?;
+        env.proxy.wait_for(&format!("/{name}"), "first")?;
         troupe.wait_until_idle()?;
-        edge.api.apply(&regex_route(&edge, name, pattern))?;
-        edge.wait_for("HTTPRoute", name, "PartiallyInvalid", "True UnsupportedValue")?;
-        assert!(edge.route_status(name)?.to_string().contains("Fall Back: the rules of generation 1"));
+        env.api.apply(&regex_route(&env, name, pattern))?;
+        env.wait_for("HTTPRoute", name, "PartiallyInvalid", "True UnsupportedValue")?;
+        assert!(env.route_status(name)?.to_string().contains("Fall Back: the rules of generation 1"));
     }
-    let both = |answer| ["/ours", "/theirs"].iter().try_for_each(|path| edge.proxy.wait_for(path, answer));
+    let both = |answer| ["/unclosed", "/too-many"].iter().try_for_each(|path| env.proxy.wait_for(path, answer));
     both("first")?;
 
     troupe.wait_until_idle()?;
@@ -60,58 +62,58 @@ fn a_broken_edit_keeps_its_last_good_rules_with_live_endpoints_and_grants_throug
 
     // A leader that cannot ask the proxy does not conclude that the last good rules are lost.
     troupe.stop()?;
-    edge.proxy.process()?.pause()?;
+    env.proxy.process()?.pause()?;
     let troupe = launch(&cluster).lead()?;
-    edge.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
+    env.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
     troupe.wait_until_idle()?;
-    edge.wait_for("HTTPRoute", "ours", "Accepted", "True Accepted")?;
-    edge.proxy.process()?.resume()?;
+    env.wait_for("HTTPRoute", "unclosed", "Accepted", "True Accepted")?;
+    env.proxy.process()?.resume()?;
 
-    edge.service_in(&other, "db", "second")?;
+    env.service_in(&other, "db", "second")?;
     both("second")?;
-    edge.api.delete(&Ref::of(&edge.grant(&other)))?;
+    env.api.delete(&Ref::of(&env.grant(&other)))?;
     both("500")
 }
 
 #[test]
 fn a_rule_with_a_filter_that_cannot_be_honoured_fails_closed() -> Result<()> {
-    let edge = edge_with(&["app"])?;
-    edge.api.apply(&edge.route_with("all", json!({"rules": [Edge::rule(json!({}), "app")]})))?;
-    let mut route = edge.route("admin", "app");
+    let env = gateway_env(&["app"])?;
+    env.api.apply(&env.route_with("all", json!({"rules": [GatewayEnv::rule(json!({}), "app")]})))?;
+    let mut route = env.route("admin", "app");
     route["spec"]["rules"][0]["filters"] =
         json!([{"type": "ExtensionRef", "extensionRef": {"group": "example.com", "kind": "Login", "name": "staff"}}]);
-    edge.api.apply(&route)?;
+    env.api.apply(&route)?;
 
-    edge.wait_for("HTTPRoute", "admin", "Accepted", "False UnsupportedValue")?;
-    edge.proxy.wait_for("/admin", "500")?;
-    edge.proxy.wait_for("/other", "app")
+    env.wait_for("HTTPRoute", "admin", "Accepted", "False UnsupportedValue")?;
+    env.proxy.wait_for("/admin", "500")?;
+    env.proxy.wait_for("/other", "app")
 }
 
 /// The official CRDs store nothing that troupe cannot decode, so this uses stand-ins with no schema.
 #[test]
 fn an_undecodable_object_affects_only_itself() -> Result<()> {
     let cluster = PooledCluster::for_troupe(binary(), GatewayCrds::StandIns)?;
-    let edge = Edge::start(&cluster)?;
-    edge.service("app")?;
-    let broken = |name| edge.route_with(name, json!({"rules": [{"backendRefs": [{"name": "app", "port": "eighty"}]}]}));
-    let told = |name, consequence: &str| {
+    let env = GatewayEnv::start(&cluster)?;
+    env.service("app")?;
+    let broken = |name| env.route_with(name, json!({"rules": [{"backendRefs": [{"name": "app", "port": "eighty"}]}]}));
+    let wait_for_event = |name, consequence: &str| {
         let cause = r#"spec.rules[0].backendRefs[0].port: invalid type: string "eighty", expected u16"#;
         until("an Event", [format!("Undecodable x1: {consequence}. It cannot be read: {cause}")], || {
-            edge.api.events(&edge.namespace, name)
+            env.api.events(&env.namespace, name)
         })
     };
 
     // One is there for the first list, and one arrives through the watch.
-    edge.api.apply(&broken("always"))?;
+    env.api.apply(&broken("always"))?;
     let troupe = launch(&cluster).lead()?;
-    edge.serve("shop", "app")?;
-    told("always", "No earlier version is in force, so it has no effect")?;
-    edge.api.apply(&broken("shop"))?;
-    told("shop", "Its last good version stays in force")?;
+    env.serve("shop", "app")?;
+    wait_for_event("always", "No earlier version is in force, so it has no effect")?;
+    env.api.apply(&broken("shop"))?;
+    wait_for_event("shop", "Its last good version stays in force")?;
     until("the gauge", 2.0, || troupe.metric("troupe_undecodable_objects", "HTTPRoute"))?;
 
-    edge.service_in(&edge.namespace, "app", "moved")?;
-    edge.proxy.wait_for("/shop", "moved")?;
-    edge.api.apply(&edge.route("always", "app"))?;
-    edge.proxy.wait_for("/always", "moved")
+    env.service_in(&env.namespace, "app", "moved")?;
+    env.proxy.wait_for("/shop", "moved")?;
+    env.api.apply(&env.route("always", "app"))?;
+    env.proxy.wait_for("/always", "moved")
 }

@@ -8,9 +8,9 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use testbed::{Cluster, Ref, Troupe, eventually, stand_in_crd, until, without_failure};
 
-use crate::guard::{OWN_CRD, cluster_version_crd, new_ca};
+use crate::guard::{OPERATOR_CONFIG_CRD, cluster_version_crd, new_ca};
 use crate::webhooks::Connection;
-use crate::{configure, crd, launch, own_cluster, singleton, wait_for_config, writes};
+use crate::{configure, crd, exclusive_cluster, launch, singleton, wait_for_config, writes};
 
 fn secret() -> Ref {
     Ref::new("Secret", "default", "troupe-cert")
@@ -22,7 +22,7 @@ fn configuration() -> Ref {
 
 /// The `caBundle` of the webhook configuration, and that of the CRD.
 fn bundles(cluster: &Cluster) -> Result<[Value; 2]> {
-    let (configuration, crd) = (cluster.api.get(&configuration())?, cluster.api.get(&crd(OWN_CRD))?);
+    let (configuration, crd) = (cluster.api.get(&configuration())?, cluster.api.get(&crd(OPERATOR_CONFIG_CRD))?);
     Ok([&configuration["webhooks"][0], &crd["spec"]["conversion"]["webhook"]]
         .map(|webhook| webhook["clientConfig"]["caBundle"].clone()))
 }
@@ -34,7 +34,10 @@ fn inject(cluster: &Cluster, bundle: &Value) -> Result<()> {
     cluster.api.patch(&configuration(), &json!({"webhooks": webhooks}))?;
     cluster
         .api
-        .patch(&crd(OWN_CRD), &json!({"spec": {"conversion": {"webhook": {"clientConfig": {"caBundle": bundle}}}}}))
+        .patch(
+            &crd(OPERATOR_CONFIG_CRD),
+            &json!({"spec": {"conversion": {"webhook": {"clientConfig": {"caBundle": bundle}}}}}),
+        )
         .map(drop)
 }
 
@@ -65,8 +68,8 @@ fn review(cluster: &Cluster) -> Result<()> {
 }
 
 #[test]
-fn troupes_own_ca_rotates_with_overlap_and_mends_what_is_broken() -> Result<()> {
-    let cluster = own_cluster()?;
+fn the_self_signed_ca_rotates_with_overlap_and_repairs_damage() -> Result<()> {
+    let cluster = exclusive_cluster()?;
     let (api, data) = (&cluster.api, || Ok::<_, anyhow::Error>(cluster.api.get(&secret())?["data"].clone()));
     configure(&cluster, json!({}))?;
     let leader = launch(&cluster).with_webhooks().lead()?;
@@ -75,7 +78,7 @@ fn troupes_own_ca_rotates_with_overlap_and_mends_what_is_broken() -> Result<()> 
 
     // An old certificate is due at once. While a bundle cannot take its successor's CA, it stays.
     let pause = |value: Option<&str>| {
-        api.patch(&crd(OWN_CRD), &json!({"metadata": {"annotations": {"troupe.dev/paused": value}}}))
+        api.patch(&crd(OPERATOR_CONFIG_CRD), &json!({"metadata": {"annotations": {"troupe.dev/paused": value}}}))
     };
     let old = issued("127.0.0.1", [80, 10])?;
     pause(Some("true"))?;
@@ -121,22 +124,22 @@ fn troupes_own_ca_rotates_with_overlap_and_mends_what_is_broken() -> Result<()> 
     }
 
     // Somebody asks an injector for the bundle, which is from then on that one's to write.
-    for object in [configuration(), crd(OWN_CRD)] {
+    for object in [configuration(), crd(OPERATOR_CONFIG_CRD)] {
         api.patch(&object, &json!({"metadata": {"annotations": {"cert-manager.io/inject-ca-from-secret": "a/b"}}}))?;
     }
-    let theirs = Value::from(new_ca()?);
-    inject(&cluster, &theirs)?;
+    let injected_ca = Value::from(new_ca()?);
+    inject(&cluster, &injected_ca)?;
     wait_for_config(&cluster, "default", "GuardReady", "False WrongCaBundle")?;
     leader.wait_until_idle()?;
-    assert_eq!(bundles(&cluster)?, [theirs.clone(), theirs]);
+    assert_eq!(bundles(&cluster)?, [injected_ca.clone(), injected_ca]);
     Ok(())
 }
 
 /// The test plays each CA's controller: it fills the Secret, and where that CA does, the bundles.
 #[test]
-fn cert_manager_openshift_and_olm_are_detected_and_not_fought() -> Result<()> {
+fn cert_manager_openshift_and_olm_are_detected_and_not_overwritten() -> Result<()> {
     const HOST: &str = "troupe.default.svc";
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let (api, service) = (&cluster.api, Ref::new("Service", "default", "troupe"));
     cluster.install_crds(&[stand_in_crd("cert-manager.io", "v1", "Certificate"), cluster_version_crd()])?;
     api.create(&service.manifest(json!({"spec": {"ports": [{"port": 443}]}})))?;
@@ -146,25 +149,25 @@ fn cert_manager_openshift_and_olm_are_detected_and_not_fought() -> Result<()> {
         annotations.retain(|name, _| name.contains("/inject-"));
         Ok(annotations.into())
     };
-    let both_ask = |wanted: Value| {
-        until("the annotations", [wanted.clone(), wanted], || {
-            Ok([injectors(configuration())?, injectors(crd(OWN_CRD))?])
+    let wait_for_annotations = |expected: Value| {
+        until("the annotations", [expected.clone(), expected], || {
+            Ok([injectors(configuration())?, injectors(crd(OPERATOR_CONFIG_CRD))?])
         })
     };
-    let guard_is = |expected| wait_for_config(&cluster, "default", "GuardReady", expected);
+    let wait_for_guard = |expected| wait_for_config(&cluster, "default", "GuardReady", expected);
 
     let certificate =
         api.create(&Ref::new("cert-manager.io/v1/Certificate", "default", "troupe-cert").manifest(json!({})))?;
     let mut troupe = launch(&cluster).spawn()?;
-    both_ask(json!({"cert-manager.io/inject-ca-from": "default/troupe-cert"}))?;
-    guard_is("False NoCaBundle")?;
+    wait_for_annotations(json!({"cert-manager.io/inject-ca-from": "default/troupe-cert"}))?;
+    wait_for_guard("False NoCaBundle")?;
     assert_eq!(troupe.probe("/readyz")?, "503 Secret default/troupe-cert does not exist");
     // Even one that troupe would rotate is served as it is.
     for data in [issued(HOST, [1, 89])?, issued(HOST, [80, 10])?] {
         api.apply(&secret().manifest(json!({"data": data})))?;
         wait_until_served(&troupe, HOST, &data["ca.crt"])?;
         inject(&cluster, &data["ca.crt"])?;
-        guard_is("True Running")?;
+        wait_for_guard("True Running")?;
     }
     assert_eq!(troupe.probe("/readyz")?, "200 ok");
     let (injected, mut webhooks) = (bundles(&cluster)?, api.get(&configuration())?["webhooks"].clone());
@@ -175,9 +178,9 @@ fn cert_manager_openshift_and_olm_are_detected_and_not_fought() -> Result<()> {
 
     api.create(&Ref::new("config.openshift.io/v1/ClusterVersion", "", "version").manifest(json!({})))?;
     api.delete(&Ref::of(&certificate))?;
-    both_ask(json!({"service.beta.openshift.io/inject-cabundle": "true"}))?;
-    let asked = json!({"service.beta.openshift.io/serving-cert-secret-name": "troupe-cert"});
-    until("the Service's annotation", asked, || Ok(api.get(&service)?["metadata"]["annotations"].clone()))?;
+    wait_for_annotations(json!({"service.beta.openshift.io/inject-cabundle": "true"}))?;
+    let annotations = json!({"service.beta.openshift.io/serving-cert-secret-name": "troupe-cert"});
+    until("the Service's annotation", annotations, || Ok(api.get(&service)?["metadata"]["annotations"].clone()))?;
     troupe.stop()?;
     assert!(!writes(&cluster)?.iter().any(|path| path.contains("/secrets")));
 
@@ -204,7 +207,7 @@ fn cert_manager_openshift_and_olm_are_detected_and_not_fought() -> Result<()> {
     )?;
     let token = api.token("default", "olm", Some("edge-1-a"))?;
     let troupe = launch(&cluster).token(&token).env("OPERATOR_CONDITION_NAME", "").lead()?;
-    both_ask(json!({}))?;
+    wait_for_annotations(json!({}))?;
     until("OLM's CA", [data["olmCAKey"].clone(), data["olmCAKey"].clone()], || bundles(&cluster))?;
     assert_eq!(api.get(&configuration())?["webhooks"][0]["clientConfig"]["service"]["name"], "edge-service");
     wait_until_served(&troupe, "edge-service.default.svc", &data["olmCAKey"])
@@ -213,7 +216,7 @@ fn cert_manager_openshift_and_olm_are_detected_and_not_fought() -> Result<()> {
 /// As in an upgrade from a release with no webhooks, whose leader stays until the new pod is ready.
 #[test]
 fn a_replica_becomes_ready_under_a_leader_that_issues_no_certificate() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let mut old = launch(&cluster).args(&["--modules=gateway"]).lead()?;
     let new = launch(&cluster).with_webhooks().start()?;
     assert!(!cluster.api.exists(&secret())?);

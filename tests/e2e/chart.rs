@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{PooledCluster, Ref, Scratch, assert_current, chart, documents, eventually, stand_in_crd, until};
 
-use crate::guard::{OWN_CRD, binding};
-use crate::{crd, launch, own_cluster, singleton, wait_for_config, writes};
+use crate::guard::{OPERATOR_CONFIG_CRD, binding};
+use crate::{crd, exclusive_cluster, launch, singleton, wait_for_config, writes};
 
 fn in_repository(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
@@ -143,7 +143,7 @@ fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Re
 
 #[test]
 fn modules_run_as_separate_releases_beside_existing_crds_and_uninstall_cleanly() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let api = &cluster.api;
     // The release then installs this one, and must keep it.
     api.delete(&crd("dataplanes.troupe.dev"))?;
@@ -159,8 +159,10 @@ fn modules_run_as_separate_releases_beside_existing_crds_and_uninstall_cleanly()
     api.create(&singleton("edge").manifest(json!({})))?;
     wait_for_config(&cluster, "edge", "GatewayReady", "True Running")?;
     wait_for_config(&cluster, "edge", "GuardReady", "True Running")?;
-    let service =
-        || Ok(api.get(&crd(OWN_CRD))?["spec"]["conversion"]["webhook"]["clientConfig"]["service"]["name"].clone());
+    let service = || {
+        Ok(api.get(&crd(OPERATOR_CONFIG_CRD))?["spec"]["conversion"]["webhook"]["clientConfig"]["service"]["name"]
+            .clone())
+    };
     until("the existing CRD to be wired", "guard", service)?;
     releases.iter().try_for_each(|troupe| troupe.wait_until_idle())?;
 

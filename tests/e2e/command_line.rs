@@ -88,7 +88,7 @@ fn a_missing_permission_gives_one_line() -> Result<()> {
     };
 
     assert_one_line(&last_line(launch(cluster).user("nobody"))?, r#"User "nobody" cannot list resource"#);
-    assert_one_line(&last_line(launch(cluster).user("stranger"))?, "cannot connect to the cluster: Unauthorized");
+    assert_one_line(&last_line(launch(cluster).user("unrelated"))?, "cannot connect to the cluster: Unauthorized");
     assert_one_line(
         &last_line(launch(cluster).args(&["--namespace=kube-public"]))?,
         "Lease kube-public/troupe: leases.coordination.k8s.io",
@@ -100,9 +100,10 @@ fn a_missing_permission_gives_one_line() -> Result<()> {
 fn the_printed_crd_refuses_a_data_plane_that_names_no_proxy() -> Result<()> {
     let printed = Command::new(binary()).arg("crds").output()?;
     let crds = documents(std::str::from_utf8(&printed.stdout)?)?;
-    let own = crds.iter().filter(|crd| crd["spec"]["group"] != "apisix.apache.org").map(|crd| &crd["metadata"]["name"]);
+    let troupe_crds =
+        crds.iter().filter(|crd| crd["spec"]["group"] != "apisix.apache.org").map(|crd| &crd["metadata"]["name"]);
     assert_eq!(
-        own.collect::<Vec<_>>(),
+        troupe_crds.collect::<Vec<_>>(),
         ["dataplanes.troupe.dev", "operatorconfigs.troupe.dev", "explanations.troupe.dev"]
     );
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use testbed::{Edge, Ref, eventually, until};
+use testbed::{GatewayEnv, Ref, eventually, until};
 
-use crate::{configure, launch, own_cluster};
+use crate::{configure, exclusive_cluster, launch};
 
 const SOURCES: [&str; 2] =
     [include_str!("../../observability/dashboard.json"), include_str!("../../observability/alerts.yaml")];
@@ -16,12 +16,12 @@ fn metric_names(text: &str) -> BTreeSet<&str> {
 }
 
 #[test]
-fn every_metric_that_they_name_is_served() -> Result<()> {
-    let cluster = own_cluster()?;
-    let (edge, troupe) = (Edge::start(&cluster)?, launch(&cluster).with_webhooks().lead()?);
-    edge.service("app")?;
-    edge.serve("shop", "app")?;
-    edge.api.apply(&edge.route_with("refused", json!({"parentRefs": [{"name": "edge", "sectionName": "none"}]})))?;
+fn every_metric_in_the_dashboard_and_alerts_is_served() -> Result<()> {
+    let cluster = exclusive_cluster()?;
+    let (env, troupe) = (GatewayEnv::start(&cluster)?, launch(&cluster).with_webhooks().lead()?);
+    env.service("app")?;
+    env.serve("shop", "app")?;
+    env.api.apply(&env.route_with("refused", json!({"parentRefs": [{"name": "edge", "sectionName": "none"}]})))?;
     until("the refused route", 1.0, || troupe.metric("troupe_refused_objects", "HTTPRoute"))?;
     configure(&cluster, json!({}))?;
     eventually("a review", || cluster.api.get(&Ref::new("troupe.dev/v1beta1/OperatorConfig", "default", "troupe")))?;

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::{Backend, FaultGroup, Ref, Scenario, Stage};
+use testbed::{Backend, FaultEnv, FaultGroup, Ref, Scenario};
 
-use crate::{binary, configure, crd, guard, own_cluster, singleton};
+use crate::{binary, configure, crd, exclusive_cluster, guard, singleton};
 
 #[test]
 fn the_gateway_module_survives_crashes() -> Result<()> {
@@ -23,26 +23,24 @@ fn the_gateway_module_survives_outages() -> Result<()> {
 
 fn run_gateway_scenario(group: FaultGroup) -> Result<()> {
     let (blue, green) = (Backend::text("blue")?, Backend::text("green")?);
-    let apply = |stage: &Stage, objects: &[_]| objects.iter().try_for_each(|object| stage.api.apply(object).map(drop));
+    let apply = |env: &FaultEnv, objects: &[_]| objects.iter().try_for_each(|object| env.api.apply(object).map(drop));
     Scenario::new(binary(), &["DataPlane", "Gateway", "HTTPRoute", "Service", "EndpointSlice"])
         .args(&["--modules=gateway"])
-        .step(|edge| {
-            apply(edge, &[edge.data_plane(), edge.gateway(), edge.route("shop", "app"), edge.route("old", "app")])
+        .step(|env| apply(env, &[env.data_plane(), env.gateway(), env.route("shop", "app"), env.route("old", "app")]))
+        .step(|env| apply(env, &[Backend::service(&env.namespace, "app"), blue.slice(&env.namespace, "app")]))
+        .step(|env| {
+            env.api.delete(&env.at("HTTPRoute", "shop"))?;
+            env.api.apply(&env.route_with("shop", json!({"hostnames": ["shop.example.com"]})))
         })
-        .step(|edge| apply(edge, &[Backend::service(&edge.namespace, "app"), blue.slice(&edge.namespace, "app")]))
-        .step(|edge| {
-            edge.api.delete(&edge.at("HTTPRoute", "shop"))?;
-            edge.api.apply(&edge.route_with("shop", json!({"hostnames": ["shop.example.com"]})))
-        })
-        .step(|edge| apply(edge, &[green.slice(&edge.namespace, "app"), edge.route("new", "app")]))
-        .step(|edge| edge.api.delete(&edge.at("HTTPRoute", "old")))
+        .step(|env| apply(env, &[green.slice(&env.namespace, "app"), env.route("new", "app")]))
+        .step(|env| env.api.delete(&env.at("HTTPRoute", "old")))
         .only(group)
-        .survives_faults(&own_cluster()?)
+        .survives_faults(&exclusive_cluster()?)
 }
 
 #[test]
 fn the_guard_module_survives_faults() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let (widgets, gadgets) = (&guard::foreign_crd(&cluster, "Widget")?, &guard::foreign_crd(&cluster, "Gadget")?);
     let conversion = json!({"service": "convert", "ca": "OLM"});
     let listed = [
@@ -51,26 +49,25 @@ fn the_guard_module_survives_faults() -> Result<()> {
     ];
     guard::grant(&cluster, &listed)?;
     let (first, second) = (guard::new_ca()?, guard::new_ca()?);
-    let set_ca = |stage: &Stage, ca: &str| {
-        stage.api.apply(&Ref::new("Secret", "default", "convert-cert").manifest(json!({"data": {"olmCAKey": ca}})))
+    let set_ca = |env: &FaultEnv, ca: &str| {
+        env.api.apply(&Ref::new("Secret", "default", "convert-cert").manifest(json!({"data": {"olmCAKey": ca}})))
     };
     let kinds = ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"];
 
     Scenario::new(binary(), &[])
         .args(&["--modules=guard"])
-        .elsewhere(
-            |stage| {
-                stage
-                    .api
+        .with_extra_state(
+            |env| {
+                env.api
                     .patch(&crd(widgets), &json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}}))?;
-                stage.api.delete(&Ref::new("OperatorConfig", "default", ""))?;
-                set_ca(stage, &first)?;
-                kinds.iter().try_for_each(|kind| stage.api.delete(&Ref::new(kind, "", "")))
+                env.api.delete(&Ref::new("OperatorConfig", "default", ""))?;
+                set_ca(env, &first)?;
+                kinds.iter().try_for_each(|kind| env.api.delete(&Ref::new(kind, "", "")))
             },
-            |stage| {
-                let mut objects = vec![stage.api.get(&crd(widgets))?, stage.api.get(&singleton("default"))?];
+            |env| {
+                let mut objects = vec![env.api.get(&crd(widgets))?, env.api.get(&singleton("default"))?];
                 for kind in kinds {
-                    objects.extend(stage.api.list(kind, "")?);
+                    objects.extend(env.api.list(kind, "")?);
                 }
                 // It counts the repairs, which a fault may merge.
                 objects.iter_mut().for_each(|object| object["metadata"]["generation"] = 0.into());
@@ -78,7 +75,7 @@ fn the_guard_module_survives_faults() -> Result<()> {
             },
         )
         .step(|_| configure(&cluster, json!({"guard": {"crds": listed}})))
-        .step(|stage| set_ca(stage, &second))
+        .step(|env| set_ca(env, &second))
         .step(|_| configure(&cluster, json!({"guard": {"crds": [listed[0]]}})))
         .survives_faults(&cluster)
 }

@@ -6,9 +6,9 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use testbed::{Cluster, GatewayCrds, Ref, chart, condition, documents, stand_in_crd, until, until_mentions};
 
-use crate::{binary, configure, crd, launch, own_cluster, singleton, wait_for_config, writes};
+use crate::{binary, configure, crd, exclusive_cluster, launch, singleton, wait_for_config, writes};
 
-pub const OWN_CRD: &str = "operatorconfigs.troupe.dev";
+pub const OPERATOR_CONFIG_CRD: &str = "operatorconfigs.troupe.dev";
 
 pub fn policy(kind: &str) -> Ref {
     Ref::new("ValidatingAdmissionPolicy", "", &format!("{kind}-namespace-policy"))
@@ -34,14 +34,14 @@ pub fn new_ca() -> Result<String> {
     Ok(STANDARD.encode(rcgen::generate_simple_self_signed(["ca".into()])?.cert.pem()))
 }
 
-fn wait_for_confinement(cluster: &Cluster, stray: &Ref, namespace: &str) -> Result<()> {
+fn wait_for_confinement(cluster: &Cluster, misplaced: &Ref, namespace: &str) -> Result<()> {
     let refusal = format!("may only be created in the namespace {namespace}");
-    until_mentions("the policy", &refusal, || Ok(cluster.api.try_create(&stray.manifest(json!({})))))
+    until_mentions("the policy", &refusal, || Ok(cluster.api.try_create(&misplaced.manifest(json!({})))))
 }
 
 #[test]
 fn the_singleton_is_confined_by_a_policy_that_repairs_itself() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let (api, policy, binding) = (&cluster.api, policy("operatorconfig"), binding("operatorconfig"));
     api.create(&singleton("kube-public").manifest(json!({})))?;
     let mut troupe = launch(&cluster).lead()?;
@@ -52,13 +52,18 @@ fn the_singleton_is_confined_by_a_policy_that_repairs_itself() -> Result<()> {
     );
 
     // One that predates the policy is told so, and can still be edited and deleted.
-    until("the stray", "False Ignored", || Ok(condition(&api.get(&singleton("kube-public"))?["status"], "Accepted")))?;
+    until("the misplaced OperatorConfig", "False Ignored", || {
+        Ok(condition(&api.get(&singleton("kube-public"))?["status"], "Accepted"))
+    })?;
     api.patch(&singleton("kube-public"), &json!({"spec": {"guard": {"paused": true}}}))?;
     api.delete(&singleton("kube-public"))?;
 
     let [right_policy, right_binding] = [api.get(&policy)?, api.get(&binding)?];
-    assert_eq!(right_policy["metadata"]["ownerReferences"][0]["uid"], api.get(&crd(OWN_CRD))?["metadata"]["uid"]);
-    let ours = |object: &Value| {
+    assert_eq!(
+        right_policy["metadata"]["ownerReferences"][0]["uid"],
+        api.get(&crd(OPERATOR_CONFIG_CRD))?["metadata"]["uid"]
+    );
+    let managed_fields = |object: &Value| {
         let metadata = &object["metadata"];
         json!([
             object["spec"],
@@ -82,12 +87,12 @@ fn the_singleton_is_confined_by_a_policy_that_repairs_itself() -> Result<()> {
     for (position, (object, drift)) in drifts.iter().enumerate() {
         api.patch(object, drift)?;
         let right = if position < 3 { &right_policy } else { &right_binding };
-        until(&format!("the repair of {drift}"), ours(right), || Ok(ours(&api.get(object)?)))?;
+        until(&format!("the repair of {drift}"), managed_fields(right), || Ok(managed_fields(&api.get(object)?)))?;
     }
     assert_eq!(api.get(&policy)?["metadata"]["labels"]["team"], "a");
     for (object, right) in [(&policy, &right_policy), (&binding, &right_binding)] {
         api.delete(object)?;
-        until("a new one", ours(right), || Ok(ours(&api.get(object)?)))?;
+        until("a new one", managed_fields(right), || Ok(managed_fields(&api.get(object)?)))?;
     }
     wait_for_confinement(&cluster, &singleton("kube-system"), "default")?;
 
@@ -105,12 +110,12 @@ fn the_singleton_is_confined_by_a_policy_that_repairs_itself() -> Result<()> {
     );
 
     // A CRD that is made again has a new UID, and the old one as owner would get the policy collected for ever.
-    api.delete(&crd(OWN_CRD))?;
+    api.delete(&crd(OPERATOR_CONFIG_CRD))?;
     until("the pair to go with its CRD", false, || {
-        Ok(api.exists(&policy)? || api.exists(&binding)? || api.exists(&crd(OWN_CRD))?)
+        Ok(api.exists(&policy)? || api.exists(&binding)? || api.exists(&crd(OPERATOR_CONFIG_CRD))?)
     })?;
     cluster.install_gateway(binary(), GatewayCrds::Best)?;
-    let uid = api.get(&crd(OWN_CRD))?["metadata"]["uid"].clone();
+    let uid = api.get(&crd(OPERATOR_CONFIG_CRD))?["metadata"]["uid"].clone();
     until("the new owner", uid, || Ok(api.get(&policy)?["metadata"]["ownerReferences"][0]["uid"].clone()))?;
 
     troupe.wait_until_idle()?;
@@ -123,12 +128,12 @@ fn the_singleton_is_confined_by_a_policy_that_repairs_itself() -> Result<()> {
 
 #[test]
 fn a_listed_crd_is_confined_and_wired_in_each_ca_mode() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let (api, namespace, widgets) = (&cluster.api, cluster.namespace("widgets")?, foreign_crd(&cluster, "Widget")?);
     cluster.install_crds(&[stand_in_crd("cert-manager.io", "v1", "Certificate"), cluster_version_crd()])?;
     let listed = |ca: Value| json!({"name": widgets, "namespace": namespace, "conversion": {"service": "hooks", "port": 4343, "ca": ca}});
     let list = |ca: &str| configure(&cluster, json!({"guard": {"crds": [listed(ca.into())]}}));
-    let guard_is = |expected| wait_for_config(&cluster, "default", "GuardReady", expected);
+    let wait_for_guard = |expected| wait_for_config(&cluster, "default", "GuardReady", expected);
     let wiring = || -> Result<Value> {
         let live = api.get(&crd(&widgets))?;
         let annotations = live["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
@@ -149,32 +154,33 @@ fn a_listed_crd_is_confined_and_wired_in_each_ca_mode() -> Result<()> {
     let spec = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "true"}]});
     api.create(
         &policy("widget")
-            .manifest(json!({"metadata": {"labels": {"app.kubernetes.io/managed-by": "theirs"}}, "spec": spec})),
+            .manifest(json!({"metadata": {"labels": {"app.kubernetes.io/managed-by": "third-party"}}, "spec": spec})),
     )?;
     list("OLM")?;
-    guard_is("False Forbidden")?;
+    wait_for_guard("False Forbidden")?;
     grant(&cluster, &[json!({"name": widgets, "namespace": namespace, "conversion": {"service": "hooks"}})])?;
-    guard_is("False Clash")?;
+    wait_for_guard("False Clash")?;
     api.delete(&policy("widget"))?;
-    guard_is("False NoCa")?;
+    wait_for_guard("False NoCa")?;
     wait_for_confinement(&cluster, &Ref::new("example.com/v1/Widget", "default", "stray"), &namespace)?;
     assert_eq!(wiring()?, json!([{"strategy": "None"}, []]));
 
-    let [olm, rotated, own, injected] = [new_ca()?, new_ca()?, new_ca()?, new_ca()?];
+    let [olm, rotated, secret_ca, injected] = [new_ca()?, new_ca()?, new_ca()?, new_ca()?];
     for ca in [&olm, &rotated] {
         api.apply(
-            &Ref::new("Secret", &namespace, "hooks-cert").manifest(json!({"data": {"olmCAKey": ca, "ca.crt": own}})),
+            &Ref::new("Secret", &namespace, "hooks-cert")
+                .manifest(json!({"data": {"olmCAKey": ca, "ca.crt": secret_ca}})),
         )?;
         until("OLM's CA", wired(ca, json!([])), wiring)?;
     }
     list("Secret")?;
-    until("the Secret's CA", wired(&own, json!([])), wiring)?;
+    until("the Secret's CA", wired(&secret_ca, json!([])), wiring)?;
 
     list("CertManager")?;
-    guard_is("False NoCa")?;
+    wait_for_guard("False NoCa")?;
     api.create(&Ref::new("cert-manager.io/v1/Certificate", &namespace, "hooks-cert").manifest(json!({})))?;
     let cert_manager = json!([["cert-manager.io/inject-ca-from", format!("{namespace}/hooks-cert")]]);
-    until("the annotation", wired(&own, cert_manager.clone()), wiring)?;
+    until("the annotation", wired(&secret_ca, cert_manager.clone()), wiring)?;
     // The injector's bundle survives a repair of the fields around it.
     let drift = json!({"clientConfig": {"caBundle": injected, "service": {"port": 1}}, "conversionReviewVersions": ["v1beta1"]});
     api.patch(&crd(&widgets), &json!({"spec": {"conversion": {"webhook": drift}}}))?;
@@ -187,9 +193,9 @@ fn a_listed_crd_is_confined_and_wired_in_each_ca_mode() -> Result<()> {
         wired(&injected, json!([["service.beta.openshift.io/inject-cabundle", "true"]])),
         wiring,
     )?;
-    guard_is("True Running")?;
+    wait_for_guard("True Running")?;
     api.patch(&crd(&widgets), &json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}}))?;
-    guard_is("False NoCaBundle")?;
+    wait_for_guard("False NoCaBundle")?;
 
     // Taken off the list while no troupe runs.
     troupe.stop()?;
@@ -208,7 +214,7 @@ pub fn cluster_version_crd() -> Value {
 
 #[test]
 fn a_second_installation_reports_the_clash_and_takes_over_once_the_first_has_gone() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let other = cluster.namespace("second")?;
     cluster.api.create(&singleton(&other).manifest(json!({})))?;
     configure(&cluster, json!({}))?;
@@ -216,7 +222,7 @@ fn a_second_installation_reports_the_clash_and_takes_over_once_the_first_has_gon
     wait_for_config(&cluster, "default", "GuardReady", "True Running")?;
     first.wait_until_idle()?;
     let guarded = || -> Result<Value> {
-        Ok(json!([cluster.api.get(&crd(OWN_CRD))?["spec"], cluster.api.get(&policy("operatorconfig"))?]))
+        Ok(json!([cluster.api.get(&crd(OPERATOR_CONFIG_CRD))?["spec"], cluster.api.get(&policy("operatorconfig"))?]))
     };
     let before = guarded()?;
 
@@ -251,9 +257,11 @@ fn without_admission_policies_the_webhook_confines_the_singleton() -> Result<()>
     let _troupe = launch(&cluster).with_webhooks().lead()?;
 
     wait_for_config(&cluster, "default", "GuardReady", "False NoPolicyApi")?;
-    until("the CRD's keeper", "troupe.default", || {
-        Ok(cluster.api.get(&crd(OWN_CRD))?["metadata"]["annotations"]["troupe.dev/kept-by"].take())
+    until("the CRD's kept-by annotation", "troupe.default", || {
+        Ok(cluster.api.get(&crd(OPERATOR_CONFIG_CRD))?["metadata"]["annotations"]["troupe.dev/kept-by"].take())
     })?;
-    let stray = singleton("kube-public").manifest(json!({}));
-    until_mentions("the refusal", "reads only the OperatorConfig default/troupe", || Ok(cluster.api.try_create(&stray)))
+    let misplaced = singleton("kube-public").manifest(json!({}));
+    until_mentions("the refusal", "reads only the OperatorConfig default/troupe", || {
+        Ok(cluster.api.try_create(&misplaced))
+    })
 }

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::{Cluster, Edge, Ref, Troupe, until, until_mentions};
+use testbed::{Cluster, GatewayEnv, Ref, Troupe, until, until_mentions};
 
-use crate::explain::tells;
-use crate::{command, configure, launch, own_cluster, wait_for_config, writes};
+use crate::explain::expect_explanation;
+use crate::{command, configure, exclusive_cluster, launch, wait_for_config, writes};
 
 const LEASE: &str = "apisix-ingress-gateway-leader";
 
@@ -15,15 +15,15 @@ pub fn holder(cluster: &Cluster, namespace: &str, name: &str) -> Result<String> 
 }
 
 #[test]
-fn a_module_writes_only_while_the_leader_holds_the_other_operators_lease_too() -> Result<()> {
-    let cluster = own_cluster()?;
-    let (old, edge) = (cluster.namespace("old")?, Edge::start(&cluster)?);
+fn a_module_writes_only_while_the_leader_holds_the_replaced_operators_lease_too() -> Result<()> {
+    let cluster = exclusive_cluster()?;
+    let (old, env) = (cluster.namespace("old")?, GatewayEnv::start(&cluster)?);
     cluster.grant_roles(&[&format!("--set=replace.gateway.enabled=true,replace.gateway.namespace={old}")])?;
     configure(&cluster, json!({}))?;
-    edge.service("app")?;
-    edge.api.apply(&edge.route("shop", "app"))?;
+    env.service("app")?;
+    env.api.apply(&env.route("shop", "app"))?;
     let replica = || launch(&cluster).args(&[&format!("--replace=gateway={old}/{LEASE}")]);
-    let holds = |troupe: &Troupe| troupe.metric("troupe_module_leader", "gateway");
+    let is_module_leader = |troupe: &Troupe| troupe.metric("troupe_module_leader", "gateway");
     let gateway_writes = || {
         anyhow::Ok(
             writes(&cluster)?
@@ -37,37 +37,37 @@ fn a_module_writes_only_while_the_leader_holds_the_other_operators_lease_too() -
     let mut first = replica().lead()?;
     wait_for_config(&cluster, "default", "GatewayReady", "False WaitingForLease")?;
     until_mentions("the guard's writes", "validatingadmissionpolicies", || Ok(writes(&cluster)?.concat()))?;
-    let mut go = cluster.contend_as_go(&old, LEASE)?;
+    let mut go = cluster.start_go_elector(&old, LEASE)?;
     until_mentions("Go to lead", "successfully acquired lease", || Ok(go.log()))?;
-    let route = ["httproute/shop", "-n", &edge.namespace];
-    tells(&cluster, &route, &["Its module does not hold the Lease"])?;
+    let route = ["httproute/shop", "-n", &env.namespace];
+    expect_explanation(&cluster, &route, &["Its module does not hold the Lease"])?;
     first.wait_until_idle()?;
-    assert_eq!((gateway_writes()?, holds(&first)?, &*edge.proxy.get("/shop")?), (0, 0.0, "404"));
+    assert_eq!((gateway_writes()?, is_module_leader(&first)?, &*env.proxy.get("/shop")?), (0, 0.0, "404"));
 
     let mut second = replica().start()?;
     go.kill();
-    edge.proxy.wait_for("/shop", "app")?;
-    edge.wait_for("HTTPRoute", "shop", "Accepted", "True Accepted")?;
+    env.proxy.wait_for("/shop", "app")?;
+    env.wait_for("HTTPRoute", "shop", "Accepted", "True Accepted")?;
     wait_for_config(&cluster, "default", "GatewayReady", "True Running")?;
-    assert_eq!((holds(&first)?, holds(&second)?), (1.0, 0.0));
+    assert_eq!((is_module_leader(&first)?, is_module_leader(&second)?), (1.0, 0.0));
 
     // Both Leases pass to the other replica.
     first.stop()?;
-    edge.serve("later", "app")?;
-    let (ours, go) = (holder(&cluster, &old, LEASE)?, cluster.contend_as_go(&old, LEASE)?);
-    assert_eq!(ours, holder(&cluster, "default", "troupe")? + "_troupe");
-    until_mentions("Go to defer", &format!("lock is held by {ours}"), || Ok(go.log()))?;
+    env.serve("later", "app")?;
+    let (troupe_identity, go) = (holder(&cluster, &old, LEASE)?, cluster.start_go_elector(&old, LEASE)?);
+    assert_eq!(troupe_identity, holder(&cluster, "default", "troupe")? + "_troupe");
+    until_mentions("Go to defer", &format!("lock is held by {troupe_identity}"), || Ok(go.log()))?;
 
     // Whoever loses troupe's own Lease gives up the other.
-    let usurper = json!({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600}});
-    cluster.api.patch(&Ref::new("Lease", "default", "troupe"), &usurper)?;
+    let other_holder = json!({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600}});
+    cluster.api.patch(&Ref::new("Lease", "default", "troupe"), &other_holder)?;
     until_mentions("Go to lead again", "successfully acquired lease", || Ok(go.log()))?;
     let before = gateway_writes()?;
     cluster.api.patch(&Ref::new("Lease", "default", "troupe"), &json!({"spec": {"holderIdentity": ""}}))?;
-    edge.api.apply(&edge.route("last", "app"))?;
+    env.api.apply(&env.route("last", "app"))?;
     wait_for_config(&cluster, "default", "GatewayReady", "False WaitingForLease")?;
     second.wait_until_idle()?;
-    assert_eq!((gateway_writes()?, holds(&second)?, &*edge.proxy.get("/last")?), (before, 0.0, "404"));
+    assert_eq!((gateway_writes()?, is_module_leader(&second)?, &*env.proxy.get("/last")?), (before, 0.0, "404"));
     until("the leader", 1.0, || second.metric("troupe_leader", ""))?;
     second.stop()
 }
@@ -79,8 +79,8 @@ fn a_mistake_in_the_flag_gives_one_line() -> Result<()> {
         ("cloud-sql=a/b", "not among --modules"),
         ("gateway=a/b,gateway=a/c", "twice"),
     ] {
-        let ran = command("/nonexistent".as_ref(), &["run", "--replace", value])?;
-        assert!(ran.code != Some(0) && ran.err.contains(cause) && ran.err.lines().count() == 1, "{ran:?}");
+        let result = command("/nonexistent".as_ref(), &["run", "--replace", value])?;
+        assert!(result.code != Some(0) && result.err.contains(cause) && result.err.lines().count() == 1, "{result:?}");
     }
     Ok(())
 }

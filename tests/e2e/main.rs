@@ -37,7 +37,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
-use testbed::{Cluster, Edge, GatewayCrds, Launch, PooledCluster, Ref, Troupe, condition, until};
+use testbed::{Cluster, GatewayCrds, GatewayEnv, Launch, PooledCluster, Ref, Troupe, condition, until};
 
 fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_troupe"))
@@ -49,17 +49,17 @@ fn launch(cluster: &Cluster) -> Launch<'_> {
 
 /// How one of troupe's commands has ended.
 #[derive(Debug)]
-struct Ran {
+struct CommandOutput {
     code: Option<i32>,
     out: String,
     err: String,
 }
 
-fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<Ran> {
+fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<CommandOutput> {
     let mut troupe = Command::new(binary());
     troupe.env_clear().env("KUBECONFIG", kubeconfig).env("TROUPE_CONFIG", testbed::SETTINGS);
     let output = troupe.args(arguments).output()?;
-    Ok(Ran {
+    Ok(CommandOutput {
         code: output.status.code(),
         out: String::from_utf8(output.stdout)?,
         err: String::from_utf8(output.stderr)?,
@@ -67,14 +67,14 @@ fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<Ran> {
 }
 
 /// For a test that starts, stops or counts the writes of its own operator.
-fn own_cluster() -> Result<PooledCluster> {
+fn exclusive_cluster() -> Result<PooledCluster> {
     PooledCluster::for_troupe(binary(), GatewayCrds::Best)
 }
 
 /// One cluster and one troupe, for all the tests that need only a namespace.
 fn shared_cluster() -> Result<&'static Cluster> {
     static SHARED: LazyLock<Result<(PooledCluster, Troupe)>> = LazyLock::new(|| {
-        let cluster = own_cluster()?;
+        let cluster = exclusive_cluster()?;
         let troupe = launch(&cluster).long_lease().lead()?;
         Ok((cluster, troupe))
     });
@@ -82,10 +82,10 @@ fn shared_cluster() -> Result<&'static Cluster> {
 }
 
 /// An edge on the shared cluster, with these Services.
-fn edge_with(services: &[&str]) -> Result<Edge> {
-    let edge = Edge::start(shared_cluster()?)?;
-    services.iter().try_for_each(|name| edge.service(name))?;
-    Ok(edge)
+fn gateway_env(services: &[&str]) -> Result<GatewayEnv> {
+    let env = GatewayEnv::start(shared_cluster()?)?;
+    services.iter().try_for_each(|name| env.service(name))?;
+    Ok(env)
 }
 
 /// The OperatorConfig that a troupe in `namespace` reads.

@@ -7,14 +7,15 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testbed::{
-    Cluster, Edge, PooledCluster, Process, Ref, Scratch, Troupe, output, printed_crds, program, until, until_mentions,
+    Cluster, GatewayEnv, PooledCluster, Process, Ref, Scratch, Troupe, output, printed_crds, program, until,
+    until_mentions,
 };
 
 use crate::handover::holder;
-use crate::{binary, elements, launch, own_cluster, writes};
+use crate::{binary, elements, exclusive_cluster, launch, writes};
 
 const PAGE: &str = include_str!("../../docs/migrating.md");
-const HOME: &str = "troupe-system";
+const NAMESPACE: &str = "troupe-system";
 
 /// What needs a kubelet: `exec` runs the binary with the pod's variables, and takes changes for a success.
 const PRELUDE: &str = r#"
@@ -33,7 +34,7 @@ fn blocks(heading: &str) -> Vec<String> {
     section.split("\n\n").filter(|part| part.starts_with("    ")).map(String::from).collect()
 }
 
-struct Old {
+struct OldOperator {
     /// The page's line for it.
     line: String,
     namespace: String,
@@ -42,15 +43,15 @@ struct Old {
     elector: Option<Process>,
 }
 
-struct Stage {
+struct MigrationEnv {
     cluster: PooledCluster,
     scratch: Scratch,
-    olds: Vec<Old>,
+    old_operators: Vec<OldOperator>,
     /// With the variables that the chart gave it.
     troupe: Option<(Troupe, BTreeMap<String, String>)>,
 }
 
-impl Old {
+impl OldOperator {
     fn install(line: &str, cluster: &Cluster) -> Result<Self> {
         let value =
             |name| line.split_whitespace().find_map(|word| word.strip_prefix(name)).unwrap_or_default().to_owned();
@@ -83,12 +84,13 @@ impl Old {
     }
 }
 
-impl Stage {
+impl MigrationEnv {
     /// For each operator in turn. Returns what the last block printed.
-    fn follow(&mut self, heading: &str, olds: std::ops::Range<usize>) -> Result<String> {
+    fn follow(&mut self, heading: &str, old_operators: std::ops::Range<usize>) -> Result<String> {
         let mut printed = None;
         for block in blocks(heading) {
-            for line in self.olds[olds.clone()].iter().map(|old| old.line.clone()).collect::<Vec<_>>() {
+            for line in self.old_operators[old_operators.clone()].iter().map(|old| old.line.clone()).collect::<Vec<_>>()
+            {
                 printed = Some(self.shell(&format!("{line}\n{block}"))?);
             }
             self.run_pods()?;
@@ -109,33 +111,34 @@ impl Stage {
 
     fn run_pods(&mut self) -> Result<()> {
         let api = &self.cluster.api;
-        if let Ok(deployment) = api.get(&Ref::new("Deployment", HOME, "troupe")) {
+        if let Ok(deployment) = api.get(&Ref::new("Deployment", NAMESPACE, "troupe")) {
             let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-            let given = elements(&deployment["spec"]["template"]["spec"]["containers"][0]["env"]).iter();
+            let declared = elements(&deployment["spec"]["template"]["spec"]["containers"][0]["env"]).iter();
             let mut variables: BTreeMap<_, _> =
-                given.map(|variable| (text(&variable["name"]), text(&variable["value"]))).collect();
-            let config = self
-                .scratch
-                .write("config.yaml", text(&api.get(&Ref::new("ConfigMap", HOME, "troupe"))?["data"]["config.yaml"]))?;
-            let own = [
+                declared.map(|variable| (text(&variable["name"]), text(&variable["value"]))).collect();
+            let config = self.scratch.write(
+                "config.yaml",
+                text(&api.get(&Ref::new("ConfigMap", NAMESPACE, "troupe"))?["data"]["config.yaml"]),
+            )?;
+            let overrides = [
                 ("TROUPE_CONFIG", &*config.display().to_string()),
-                ("TROUPE_NAMESPACE", HOME),
+                ("TROUPE_NAMESPACE", NAMESPACE),
                 ("TROUPE_WEBHOOK_DRAIN", "0s"),
             ]
             .map(|(name, value)| (name.into(), value.into()));
-            variables.extend(own);
+            variables.extend(overrides);
             if self.troupe.as_ref().is_none_or(|(_, running)| *running != variables) {
                 self.troupe.take().map(|(mut troupe, _)| troupe.stop()).transpose()?;
-                let pod = launch(&self.cluster).token(&api.token(HOME, "troupe", None)?);
+                let pod = launch(&self.cluster).token(&api.token(NAMESPACE, "troupe", None)?);
                 self.troupe =
                     Some((variables.iter().fold(pod, |pod, (name, value)| pod.env(name, value)).lead()?, variables));
             }
         }
-        for old in &mut self.olds {
+        for old in &mut self.old_operators {
             if !api.get(&old.deployment()).is_ok_and(|deployment| deployment["spec"]["replicas"] != 0) {
                 old.elector = None;
             } else if old.elector.is_none() {
-                let elector = old.elector.insert(self.cluster.contend_as_go(&old.namespace, &old.lease)?);
+                let elector = old.elector.insert(self.cluster.start_go_elector(&old.namespace, &old.lease)?);
                 until_mentions("the old operator to lead", "successfully acquired lease", || Ok(elector.log()))?;
             }
         }
@@ -143,7 +146,7 @@ impl Stage {
     }
 
     fn wait_for_the_switch(&self) -> Result<()> {
-        for Old { namespace, lease, .. } in &self.olds {
+        for OldOperator { namespace, lease, .. } in &self.old_operators {
             until_mentions("the Lease", "_troupe", || holder(&self.cluster, namespace, lease))?;
         }
         until("the plan", "No changes.\n", || self.shell(&blocks("3.")[1]))
@@ -152,54 +155,56 @@ impl Stage {
 
 #[test]
 fn all_three_operators_are_replaced_by_the_pages_commands_and_one_comes_back() -> Result<()> {
-    let (cluster, scratch) = (own_cluster()?, Scratch::new()?);
+    let (cluster, scratch) = (exclusive_cluster()?, Scratch::new()?);
     cluster.install_crds(&printed_crds(binary(), "cloud-sql,app-routing")?)?;
-    let (api, edge) = (cluster.api.clone(), Edge::start(&cluster)?);
+    let (api, env) = (cluster.api.clone(), GatewayEnv::start(&cluster)?);
     // Those of troupe's own come with the chart.
     api.delete(&crate::crd("operatorconfigs.troupe.dev"))?;
     until("the CRD", false, || api.exists(&crate::crd("operatorconfigs.troupe.dev")))?;
-    edge.service("app")?;
-    api.apply(&edge.route("shop", "app"))?;
+    env.service("app")?;
+    api.apply(&env.route("shop", "app"))?;
     let proxy = json!({"workloadSelector": {"kind": "Deployment", "name": "web"}, "instances": [{"connectionString": "p:r:i", "portEnvName": "PORT"}]});
-    let proxy = Ref::of(&api.apply(&edge.at("AuthProxyWorkload", "db").manifest(json!({"spec": proxy})))?);
+    let proxy = Ref::of(&api.apply(&env.at("AuthProxyWorkload", "db").manifest(json!({"spec": proxy})))?);
     let azure = json!({"msi": "msi", "tenantId": "tenant", "location": "here", "clusterUid": "cluster", "defaultController": "public"});
     let settings = json!({"appRouting": azure, "gateway": {"externalNames": ["127.0.0.1"]}});
     scratch.write("values.yaml", json!({"settings": settings}).to_string())?;
     std::os::unix::fs::symlink(Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy"), scratch.path("deploy"))?;
-    let olds = blocks("2.").concat().lines().map(|line| Old::install(line, &cluster)).collect::<Result<_>>()?;
-    let mut stage = Stage { cluster, scratch, olds, troupe: None };
-    stage.run_pods()?;
+    let old_operators =
+        blocks("2.").concat().lines().map(|line| OldOperator::install(line, &cluster)).collect::<Result<_>>()?;
+    let mut migration = MigrationEnv { cluster, scratch, old_operators, troupe: None };
+    migration.run_pods()?;
 
-    stage.follow("1.", 0..1)?;
-    let planned = stage.follow("3.", 0..3)?;
+    migration.follow("1.", 0..1)?;
+    let planned = migration.follow("3.", 0..3)?;
     for expected in ["~ HTTPRoute ", "~ AuthProxyWorkload ", "+ Deployment app-routing-system/nginx", "1 to push"] {
         assert!(planned.contains(expected), "{expected} is not in {planned}");
     }
-    let is_its_own = |path: &&String| {
+    let is_installation_write = |path: &&String| {
         path.contains("admissionregistration")
-            || path.contains(HOME)
+            || path.contains(NAMESPACE)
             || path.contains("operatorconfigs")
             || path.contains("/events")
     };
-    assert_eq!(writes(&stage.cluster)?.iter().find(|path| !is_its_own(path)), None);
-    assert_eq!(edge.proxy.get("/shop")?, "404");
+    assert_eq!(writes(&migration.cluster)?.iter().find(|path| !is_installation_write(path)), None);
+    assert_eq!(env.proxy.get("/shop")?, "404");
 
-    stage.follow("4.", 0..3)?;
-    stage.wait_for_the_switch()?;
-    edge.proxy.wait_for("/shop", "app")?;
-    let have_webhooks =
-        |stage: &Stage| stage.olds.iter().map(|old| api.exists(&old.webhooks())).collect::<Result<Vec<_>>>();
-    assert_eq!(have_webhooks(&stage)?, [false, true, false]);
+    migration.follow("4.", 0..3)?;
+    migration.wait_for_the_switch()?;
+    env.proxy.wait_for("/shop", "app")?;
+    let have_webhooks = |migration: &MigrationEnv| {
+        migration.old_operators.iter().map(|old| api.exists(&old.webhooks())).collect::<Result<Vec<_>>>()
+    };
+    assert_eq!(have_webhooks(&migration)?, [false, true, false]);
 
-    stage.follow("The way back", 0..1)?;
-    assert_eq!((have_webhooks(&stage)?, &*edge.proxy.get("/shop")?), (vec![true, true, false], "app"));
-    stage.follow("3.", 0..1)?;
-    stage.follow("4.", 0..1)?;
-    stage.wait_for_the_switch()?;
+    migration.follow("The way back", 0..1)?;
+    assert_eq!((have_webhooks(&migration)?, &*env.proxy.get("/shop")?), (vec![true, true, false], "app"));
+    migration.follow("3.", 0..1)?;
+    migration.follow("4.", 0..1)?;
+    migration.wait_for_the_switch()?;
 
-    stage.follow("5.", 0..3)?;
-    stage.olds.iter().try_for_each(|old| api.delete(&Ref::new("Lease", &old.namespace, &old.lease)))?;
-    edge.serve("later", "app")?;
+    migration.follow("5.", 0..3)?;
+    migration.old_operators.iter().try_for_each(|old| api.delete(&Ref::new("Lease", &old.namespace, &old.lease)))?;
+    env.serve("later", "app")?;
     assert!(api.exists(&proxy)? && api.exists(&Ref::new("Deployment", "app-routing-system", "nginx"))?);
     Ok(())
 }

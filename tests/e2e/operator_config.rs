@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Cluster, Edge, Ref, Scratch, condition, eventually, until, until_mentions};
+use testbed::{Cluster, GatewayEnv, Ref, Scratch, condition, eventually, until, until_mentions};
 
-use crate::guard::OWN_CRD;
-use crate::{configure, crd, launch, own_cluster, singleton, wait_for_config, writes};
+use crate::guard::OPERATOR_CONFIG_CRD;
+use crate::{configure, crd, exclusive_cluster, launch, singleton, wait_for_config, writes};
 
 fn flat() -> Ref {
     Ref::new("troupe.dev/v1beta1/OperatorConfig", "default", "troupe")
@@ -19,8 +19,8 @@ fn wait_until_serves(cluster: &Cluster, controller: &str) -> Result<()> {
 }
 
 #[test]
-fn the_object_lies_over_the_file_and_the_last_valid_one_outlives_a_restart() -> Result<()> {
-    let (cluster, scratch) = (own_cluster()?, Scratch::new()?);
+fn the_object_overrides_the_file_and_the_last_valid_one_outlives_a_restart() -> Result<()> {
+    let (cluster, scratch) = (exclusive_cluster()?, Scratch::new()?);
     let file = "apiVersion: troupe.dev/v1beta1\nkind: OperatorConfig\nspec:\n  controller_name: example.com/file\n";
     let flag = format!("--config={}", scratch.write("config.yaml", file)?.display());
     let mut troupe = launch(&cluster).args(&[&flag]).lead()?;
@@ -49,7 +49,7 @@ fn the_object_lies_over_the_file_and_the_last_valid_one_outlives_a_restart() -> 
 
 #[test]
 fn either_version_can_be_read_and_written_and_an_invalid_edit_is_refused() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let (api, troupe) = (&cluster.api, launch(&cluster).with_webhooks().lead()?);
     let spec = json!({"controller_name": "example.com/flat", "guard_fence": false, "guard_crds": []});
     eventually("conversion", || api.apply(&flat().manifest(json!({"spec": spec}))))?;
@@ -75,7 +75,7 @@ fn either_version_can_be_read_and_written_and_an_invalid_edit_is_refused() -> Re
         (singleton("default"), json!({"gateway": {"controllerName": "edge"}}), "spec.gateway.controllerName: expected"),
         (
             singleton("default"),
-            json!({"guard": {"crds": [{"name": OWN_CRD, "namespace": "a"}]}}),
+            json!({"guard": {"crds": [{"name": OPERATOR_CONFIG_CRD, "namespace": "a"}]}}),
             "spec.guard.crds[0].name: expected",
         ),
         (
@@ -93,20 +93,20 @@ fn either_version_can_be_read_and_written_and_an_invalid_edit_is_refused() -> Re
 /// Reading the object takes conversion, and conversion takes a repair by a troupe that has yet to read it.
 #[test]
 fn an_object_stored_in_the_other_version_deadlocks_nothing_and_is_migrated() -> Result<()> {
-    let cluster = own_cluster()?;
-    let (api, edge) = (&cluster.api, Edge::start(&cluster)?);
-    edge.service("app")?;
+    let cluster = exclusive_cluster()?;
+    let (api, env) = (&cluster.api, GatewayEnv::start(&cluster)?);
+    env.service("app")?;
     let mut first = launch(&cluster).with_webhooks().lead()?;
-    edge.serve("shop", "app")?;
+    env.serve("shop", "app")?;
 
     let store_as = |version: &str| {
-        let mut versions = api.get(&crd(OWN_CRD))?["spec"]["versions"].clone();
+        let mut versions = api.get(&crd(OPERATOR_CONFIG_CRD))?["spec"]["versions"].clone();
         versions
             .as_array_mut()
             .into_iter()
             .flatten()
             .for_each(|each| each["storage"] = (each["name"] == version).into());
-        api.patch(&crd(OWN_CRD), &json!({"spec": {"versions": versions}}))
+        api.patch(&crd(OPERATOR_CONFIG_CRD), &json!({"spec": {"versions": versions}}))
     };
     first.wait_until_idle()?;
     first.stop()?;
@@ -117,12 +117,14 @@ fn an_object_stored_in_the_other_version_deadlocks_nothing_and_is_migrated() -> 
     store_as("v1")?;
     until("the object to be unreadable", true, || Ok(api.get(&singleton("default")).is_err()))?;
 
-    let (traffic, before) = (edge.proxy.traffic("/shop"), writes(&cluster)?.len());
+    let (traffic, before) = (env.proxy.traffic("/shop"), writes(&cluster)?.len());
     let second = launch(&cluster).with_webhooks().args(&["--controller-name=example.com/outranked"]).lead()?;
-    until("the migration", json!(["v1"]), || Ok(api.get(&crd(OWN_CRD))?["status"]["storedVersions"].clone()))?;
+    until("the migration", json!(["v1"]), || {
+        Ok(api.get(&crd(OPERATOR_CONFIG_CRD))?["status"]["storedVersions"].clone())
+    })?;
     wait_for_config(&cluster, "default", "GatewayReady", "True Running")?;
     assert!(!writes(&cluster)?[before..].iter().any(|path| path.contains("gateway")));
-    edge.serve("after", "app")?;
+    env.serve("after", "app")?;
     assert_eq!(traffic.finish()?.1, [""; 0]);
 
     drop(second);

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Edge, Ref, until};
+use testbed::{GatewayEnv, Ref, until};
 
 use crate::guard::{binding, policy};
-use crate::{configure, launch, own_cluster, wait_for_config, writes};
+use crate::{configure, exclusive_cluster, launch, wait_for_config, writes};
 
 fn paused(value: bool) -> Value {
     json!({"metadata": {"annotations": {"troupe.dev/paused": value.then_some("true")}}})
@@ -13,16 +13,16 @@ fn paused(value: bool) -> Value {
 
 #[test]
 fn a_paused_module_writes_nothing_and_catches_up_when_resumed() -> Result<()> {
-    let cluster = own_cluster()?;
-    let (edge, mut troupe) = (Edge::start(&cluster)?, launch(&cluster).lead()?);
-    edge.service("app")?;
-    edge.serve("before", "app")?;
-    edge.wait_for_attached(1)?;
+    let cluster = exclusive_cluster()?;
+    let (env, mut troupe) = (GatewayEnv::start(&cluster)?, launch(&cluster).lead()?);
+    env.service("app")?;
+    env.serve("before", "app")?;
+    env.wait_for_attached(1)?;
 
     configure(&cluster, json!({"gateway": {"paused": true}}))?;
     wait_for_config(&cluster, "default", "GatewayReady", "False Paused")?;
-    edge.api.apply(&edge.route("during", "app"))?;
-    edge.api.delete(&edge.at("HTTPRoute", "before"))?;
+    env.api.apply(&env.route("during", "app"))?;
+    env.api.delete(&env.at("HTTPRoute", "before"))?;
     // The other module goes on.
     cluster.api.delete(&binding("operatorconfig"))?;
     until("the guard's repair", true, || cluster.api.exists(&binding("operatorconfig")))?;
@@ -38,59 +38,60 @@ fn a_paused_module_writes_nothing_and_catches_up_when_resumed() -> Result<()> {
     until("the metric", 2.0, || troupe.metric("troupe_module_paused", ""))?;
     troupe.wait_until_idle()?;
     assert_eq!(writes(&cluster)?, before);
-    assert_eq!([edge.proxy.get("/before")?, edge.proxy.get("/during")?], ["app", "404"]);
-    assert_eq!(edge.route_status("during")?, Value::Null);
+    assert_eq!([env.proxy.get("/before")?, env.proxy.get("/during")?], ["app", "404"]);
+    assert_eq!(env.route_status("during")?, Value::Null);
 
     configure(&cluster, json!({}))?;
-    edge.proxy.wait_for("/during", "app")?;
-    edge.proxy.wait_for("/before", "404")?;
-    edge.wait_for("HTTPRoute", "during", "Accepted", "True Accepted")?;
+    env.proxy.wait_for("/during", "app")?;
+    env.proxy.wait_for("/before", "404")?;
+    env.wait_for("HTTPRoute", "during", "Accepted", "True Accepted")?;
     until("the guard's repair", true, || cluster.api.exists(&binding("operatorconfig")))?;
     until("the metric", 0.0, || troupe.metric("troupe_module_paused", ""))
 }
 
 #[test]
 fn a_paused_route_keeps_its_rules_through_a_restart_but_not_a_revoked_grant() -> Result<()> {
-    let cluster = own_cluster()?;
-    let (edge, mut troupe, theirs) = (Edge::start(&cluster)?, launch(&cluster).lead()?, cluster.namespace("theirs")?);
-    edge.service("app")?;
-    edge.service_in(&theirs, "shared", "blue")?;
-    let grant = edge.api.apply(&edge.grant(&theirs))?;
-    let mut route = edge.route("held", "shared");
-    route["spec"]["rules"][0]["backendRefs"][0]["namespace"] = theirs.clone().into();
-    edge.api.apply(&route)?;
-    edge.proxy.wait_for("/held", "blue")?;
-    edge.wait_for("HTTPRoute", "held", "ResolvedRefs", "True ResolvedRefs")?;
-    let status = edge.route_status("held")?;
+    let cluster = exclusive_cluster()?;
+    let (env, mut troupe, other_namespace) =
+        (GatewayEnv::start(&cluster)?, launch(&cluster).lead()?, cluster.namespace("third-party")?);
+    env.service("app")?;
+    env.service_in(&other_namespace, "shared", "blue")?;
+    let grant = env.api.apply(&env.grant(&other_namespace))?;
+    let mut route = env.route("held", "shared");
+    route["spec"]["rules"][0]["backendRefs"][0]["namespace"] = other_namespace.clone().into();
+    env.api.apply(&route)?;
+    env.proxy.wait_for("/held", "blue")?;
+    env.wait_for("HTTPRoute", "held", "ResolvedRefs", "True ResolvedRefs")?;
+    let status = env.route_status("held")?;
 
     // Paused and edited at once; and another that is paused from the start.
-    let (mut edited, mut unborn) = (edge.route("held", "app"), edge.route("unborn", "app"));
-    for route in [&mut edited, &mut unborn] {
+    let (mut edited, mut never_served) = (env.route("held", "app"), env.route("never-served", "app"));
+    for route in [&mut edited, &mut never_served] {
         json_patch::merge(route, &paused(true));
-        edge.api.apply(route)?;
+        env.api.apply(route)?;
     }
     // On a grant, the annotation has no say.
-    edge.api.patch(&Ref::of(&grant), &paused(true))?;
+    env.api.patch(&Ref::of(&grant), &paused(true))?;
     for later in ["first", "second"] {
-        edge.serve(later, "app")?;
+        env.serve(later, "app")?;
         until("the metric", 2.0, || troupe.metric("troupe_paused_objects", "HTTPRoute"))?;
-        assert_eq!([edge.proxy.get("/held")?, edge.proxy.get("/unborn")?], ["blue", "404"]);
+        assert_eq!([env.proxy.get("/held")?, env.proxy.get("/never-served")?], ["blue", "404"]);
         troupe.stop()?;
         troupe = launch(&cluster).lead()?;
     }
 
-    edge.service_in(&theirs, "shared", "green")?;
-    edge.proxy.wait_for("/held", "green")?;
-    edge.api.patch(&Ref::of(&grant), &json!({"spec": {"to": [{"group": "", "kind": "Service", "name": "other"}]}}))?;
-    edge.proxy.wait_for("/held", "500")?;
+    env.service_in(&other_namespace, "shared", "green")?;
+    env.proxy.wait_for("/held", "green")?;
+    env.api.patch(&Ref::of(&grant), &json!({"spec": {"to": [{"group": "", "kind": "Service", "name": "other"}]}}))?;
+    env.proxy.wait_for("/held", "500")?;
     troupe.wait_until_idle()?;
-    assert_eq!((edge.route_status("held")?, edge.route_status("unborn")?), (status, Value::Null));
+    assert_eq!((env.route_status("held")?, env.route_status("never-served")?), (status, Value::Null));
 
-    for name in ["held", "unborn"] {
-        edge.api.patch(&edge.at("HTTPRoute", name), &paused(false))?;
-        edge.proxy.wait_for(&format!("/{name}"), "app")?;
+    for name in ["held", "never-served"] {
+        env.api.patch(&env.at("HTTPRoute", name), &paused(false))?;
+        env.proxy.wait_for(&format!("/{name}"), "app")?;
     }
-    until("the status", 2, || Ok(edge.route_status("held")?["conditions"][0]["observedGeneration"].clone()))?;
+    until("the status", 2, || Ok(env.route_status("held")?["conditions"][0]["observedGeneration"].clone()))?;
 
     // An object that troupe keeps can be paused too, to edit it by hand.
     let (policy, mut by_hand) = (policy("operatorconfig"), paused(true));
@@ -104,25 +105,25 @@ fn a_paused_route_keeps_its_rules_through_a_restart_but_not_a_revoked_grant() ->
 }
 
 #[test]
-fn a_pause_forgets_no_good_rules_and_holds_no_gateways_grant() -> Result<()> {
-    let cluster = own_cluster()?;
-    let (edge, _troupe) = (Edge::start(&cluster)?, launch(&cluster).lead()?);
-    edge.service("app")?;
-    edge.serve("shop", "app")?;
-    edge.serve("marker", "app")?;
+fn a_pause_keeps_last_good_rules_but_not_a_gateways_allowed_routes() -> Result<()> {
+    let cluster = exclusive_cluster()?;
+    let (env, _troupe) = (GatewayEnv::start(&cluster)?, launch(&cluster).lead()?);
+    env.service("app")?;
+    env.serve("shop", "app")?;
+    env.serve("marker", "app")?;
 
     configure(&cluster, json!({"gateway": {"paused": true}}))?;
     wait_for_config(&cluster, "default", "GatewayReady", "False Paused")?;
-    let broken = Edge::rule(json!({"path": {"type": "RegularExpression", "value": "("}}), "app");
-    edge.api.apply(&edge.route_with("shop", json!({"rules": [broken]})))?;
+    let broken = GatewayEnv::rule(json!({"path": {"type": "RegularExpression", "value": "("}}), "app");
+    env.api.apply(&env.route_with("shop", json!({"rules": [broken]})))?;
     configure(&cluster, json!({}))?;
-    edge.wait_for("HTTPRoute", "shop", "PartiallyInvalid", "True UnsupportedValue")?;
-    assert_eq!(edge.proxy.get("/shop")?, "app");
+    env.wait_for("HTTPRoute", "shop", "PartiallyInvalid", "True UnsupportedValue")?;
+    assert_eq!(env.proxy.get("/shop")?, "app");
 
-    let mut gateway = edge.gateway();
+    let mut gateway = env.gateway();
     json_patch::merge(&mut gateway, &paused(true));
     gateway["spec"]["listeners"][0]["allowedRoutes"] =
         json!({"namespaces": {"from": "Selector", "selector": {"matchLabels": {"a": "b"}}}});
-    edge.api.apply(&gateway)?;
-    edge.proxy.wait_for("/shop", "404")
+    env.api.apply(&gateway)?;
+    env.proxy.wait_for("/shop", "404")
 }

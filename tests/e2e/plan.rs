@@ -4,29 +4,30 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Authority, CLASS, Cluster, Edge, Port, Ref, Relay, Scratch, Traefik, eventually, printed_crds};
+use testbed::{Authority, CLASS, Cluster, GatewayEnv, Port, Ref, Relay, Scratch, Traefik, eventually, printed_crds};
 
-use crate::{Ran, binary, command, configure, elements, launch, own_cluster, singleton, writes};
+use crate::{CommandOutput, binary, command, configure, elements, exclusive_cluster, launch, singleton, writes};
 
 /// Under the chart's roles. Also checks that it has only read, and not even that from a Lease.
-pub fn plan(cluster: &Cluster, arguments: &[&str]) -> Result<Ran> {
+pub fn plan(cluster: &Cluster, arguments: &[&str]) -> Result<CommandOutput> {
     let relay = Relay::to_cluster(cluster)?;
-    let ran =
+    let result =
         command(&cluster.kubeconfig(&cluster.new_operator(), Some(&relay.url()))?, &[&["plan"], arguments].concat())?;
-    let unwanted: Vec<_> = relay.seen().into_iter().filter(|seen| seen.is_write() || seen.is_lease()).collect();
+    let unwanted: Vec<_> =
+        relay.requests().into_iter().filter(|request| request.is_write() || request.is_lease()).collect();
     ensure!(unwanted.is_empty(), "{unwanted:?}");
-    Ok(ran)
+    Ok(result)
 }
 
 pub fn changes(cluster: &Cluster, arguments: &[&str]) -> Result<Value> {
-    let ran = plan(cluster, &[&["-o", "json"], arguments].concat())?;
-    ensure!(ran.code == Some(2), "{ran:?}");
-    Ok(serde_json::from_str(&ran.out)?)
+    let result = plan(cluster, &[&["-o", "json"], arguments].concat())?;
+    ensure!(result.code == Some(2), "{result:?}");
+    Ok(serde_json::from_str(&result.out)?)
 }
 
-pub fn becomes_empty(cluster: &Cluster, arguments: &[&str]) -> Result<()> {
+pub fn wait_for_empty_plan(cluster: &Cluster, arguments: &[&str]) -> Result<()> {
     eventually("an empty plan", || {
-        let Ran { code, out, err } = plan(cluster, arguments)?;
+        let CommandOutput { code, out, err } = plan(cluster, arguments)?;
         ensure!((code, &*out) == (Some(0), "No changes.\n"), "{out}{err}");
         Ok(())
     })
@@ -56,7 +57,7 @@ fn is_within(planned: &Value, real: &Value) -> bool {
             items.len() == elements(real).len()
                 && items.iter().zip(elements(real)).all(|(item, real)| is_within(item, real))
         }
-        Value::String(told) if told == "(secret)" || told.starts_with("(unknown") => !real.is_null(),
+        Value::String(message) if message == "(secret)" || message.starts_with("(unknown") => !real.is_null(),
         _ => planned == real,
     }
 }
@@ -89,7 +90,7 @@ fn check_against(cluster: &Cluster, planned: &Value, skipped: usize) -> Result<(
 
 #[test]
 fn a_run_of_every_module_makes_the_planned_writes_and_leaves_none() -> Result<()> {
-    let (cluster, scratch) = (own_cluster()?, Scratch::new()?);
+    let (cluster, scratch) = (exclusive_cluster()?, Scratch::new()?);
     cluster.grant_roles(&["--set=modules.cloud-sql=true,modules.app-routing=true"])?;
     cluster.install_crds(&printed_crds(binary(), "cloud-sql,app-routing")?)?;
     let azure = json!({"msi": "msi", "tenantId": "tenant", "location": "here", "clusterUid": "cluster", "defaultController": "public"});
@@ -98,24 +99,23 @@ fn a_run_of_every_module_makes_the_planned_writes_and_leaves_none() -> Result<()
     let flags = ["--modules=gateway,guard,cloud-sql,app-routing", &format!("--config={}", config.display())];
     configure(&cluster, json!({}))?;
 
-    let edge = Edge::start(&cluster)?;
-    edge.service("app")?;
-    edge.api.apply(&edge.route("shop", "app"))?;
-    edge.api.apply(&edge.at("DataPlane", "own").manifest(json!({"spec": {"engine": "Traefik", "managed": {}}})))?;
+    let env = GatewayEnv::start(&cluster)?;
+    env.service("app")?;
+    env.api.apply(&env.route("shop", "app"))?;
+    env.api.apply(&env.at("DataPlane", "own").manifest(json!({"spec": {"engine": "Traefik", "managed": {}}})))?;
     let infrastructure = json!({"parametersRef": {"group": "troupe.dev", "kind": "DataPlane", "name": "own"}});
     let listeners = json!([{"name": "http", "protocol": "HTTP", "port": 80}]);
     let managed =
         json!({"spec": {"gatewayClassName": CLASS, "infrastructure": infrastructure, "listeners": listeners}});
-    edge.api.apply(&edge.at("Gateway", "own").manifest(managed))?;
+    env.api.apply(&env.at("Gateway", "own").manifest(managed))?;
     let metadata = json!({"labels": {"app": "web"}, "annotations": {"cloudsql.cloud.google.com/db": "0,old"}});
     let template = json!({"metadata": metadata, "spec": {"containers": [{"name": "app", "image": "app"}]}});
-    edge.api.apply(
-        &edge
-            .at("Deployment", "web")
+    env.api.apply(
+        &env.at("Deployment", "web")
             .manifest(json!({"spec": {"selector": {"matchLabels": {"app": "web"}}, "template": template}})),
     )?;
     let proxy = json!({"workloadSelector": {"kind": "Deployment", "name": "web"}, "instances": [{"connectionString": "p:r:i", "portEnvName": "PORT"}]});
-    edge.api.apply(&edge.at("AuthProxyWorkload", "db").manifest(json!({"spec": proxy})))?;
+    env.api.apply(&env.at("AuthProxyWorkload", "db").manifest(json!({"spec": proxy})))?;
 
     let planned = changes(&cluster, &[&flags[..], &["--webhook-url=https://127.0.0.1:1"]].concat())?;
     assert_eq!(
@@ -137,17 +137,17 @@ fn a_run_of_every_module_makes_the_planned_writes_and_leaves_none() -> Result<()
         .iter()
         .filter_map(|change| change["content"]["data"].as_object().filter(|_| change["content"]["kind"] == "Secret"));
     assert!(secrets.flat_map(|data| data.values()).all(|value| value == "(secret)"));
-    assert_eq!((writes(&cluster)?.len(), &*edge.proxy.get("/shop")?), (0, "404"));
+    assert_eq!((writes(&cluster)?.len(), &*env.proxy.get("/shop")?), (0, "404"));
 
     let mut troupe = launch(&cluster).args(&flags).with_webhooks().lead()?;
     let url = format!("https://{}", troupe.webhooks);
     let url_flag = format!("--webhook-url={url}");
     let flags = [&flags[..], &[&*url_flag]].concat();
-    edge.proxy.wait_for("/shop", "app")?;
-    becomes_empty(&cluster, &flags)?;
+    env.proxy.wait_for("/shop", "app")?;
+    wait_for_empty_plan(&cluster, &flags)?;
     troupe.wait_until_idle()?;
     check_against(&cluster, &serde_json::from_str(&planned.to_string().replace("https://127.0.0.1:1", &url))?, 0)?;
-    let pushed = edge.proxy.raw_data()?;
+    let pushed = env.proxy.raw_data()?;
     for item in elements(&planned["proxies"][0]["items"]) {
         let (section, name) = text(&item["name"]).split_once(' ').unwrap_or_default();
         assert!(pushed[format!("{section}s")][format!("{name}@rest")].is_object(), "{item} is not in {pushed}");
@@ -158,8 +158,8 @@ fn a_run_of_every_module_makes_the_planned_writes_and_leaves_none() -> Result<()
     let nginx = Ref::new("Deployment", "app-routing-system", "nginx");
     let drift = json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "other"}]);
     cluster.api.send(reqwest::Method::PATCH, &nginx.path(), "application/json-patch+json", Some(&drift))?;
-    edge.api
-        .patch(&edge.at("Gateway", "own"), &json!({"spec": {"infrastructure": {"parametersRef": {"name": "edge"}}}}))?;
+    env.api
+        .patch(&env.at("Gateway", "own"), &json!({"spec": {"infrastructure": {"parametersRef": {"name": "edge"}}}}))?;
     let (planned, before) = (changes(&cluster, &flags)?, writes(&cluster)?.len());
     let rolled = elements(&planned["objects"]).iter().find(|change| change["restarts"] == true).unwrap_or(&Value::Null);
     assert_eq!(
@@ -168,23 +168,23 @@ fn a_run_of_every_module_makes_the_planned_writes_and_leaves_none() -> Result<()
         "{planned:#}"
     );
     assert!(planned["summary"]["delete"].as_u64() >= Some(2), "{planned:#}");
-    let told = plan(&cluster, &flags)?.out;
+    let message = plan(&cluster, &flags)?.out;
     assert!(
-        told.contains("spec.template.spec.containers[controller].image\n      - other\n")
-            && told.contains("This restarts pods"),
-        "{told}"
+        message.contains("spec.template.spec.containers[controller].image\n      - other\n")
+            && message.contains("This restarts pods"),
+        "{message}"
     );
     let troupe = launch(&cluster).args(&flags).lead()?;
-    becomes_empty(&cluster, &flags)?;
+    wait_for_empty_plan(&cluster, &flags)?;
     troupe.wait_until_idle()?;
     check_against(&cluster, &planned, before)
 }
 
 #[test]
-fn only_what_differs_in_a_traefik_is_listed_and_one_that_is_away_is_an_error() -> Result<()> {
-    let cluster = own_cluster()?;
+fn only_what_differs_in_a_traefik_is_listed_and_an_unreachable_one_is_an_error() -> Result<()> {
+    let cluster = exclusive_cluster()?;
     let port = Port::reserve()?;
-    let mut edge = Edge::bare(
+    let mut env = GatewayEnv::bare(
         &cluster,
         Traefik::start_with(
             &[&format!("--entrypoints.secure.address={port}"), "--api.insecure", "--providers.rest.insecure"],
@@ -192,30 +192,33 @@ fn only_what_differs_in_a_traefik_is_listed_and_one_that_is_away_is_an_error() -
             &[],
         )?,
     )?;
-    edge.api.apply(&edge.data_plane())?;
-    ["app", "other"].into_iter().try_for_each(|name| edge.service(name))?;
+    env.api.apply(&env.data_plane())?;
+    ["app", "other"].into_iter().try_for_each(|name| env.service(name))?;
     let certificate = Authority::new("ca")?.issue("edge", &["example.com"])?;
-    edge.api.apply(&edge.at("Secret", "cert").manifest(json!({"type": "kubernetes.io/tls", "stringData": {"tls.crt": certificate.certificate, "tls.key": certificate.key}})))?;
-    let mut gateway = edge.gateway();
+    env.api.apply(&env.at("Secret", "cert").manifest(json!({"type": "kubernetes.io/tls", "stringData": {"tls.crt": certificate.certificate, "tls.key": certificate.key}})))?;
+    let mut gateway = env.gateway();
     let secure = json!({"name": "https", "protocol": "HTTPS", "port": port.number, "tls": {"certificateRefs": [{"name": "cert"}]}});
     gateway["spec"]["listeners"] = json!([gateway["spec"]["listeners"][0], secure]);
-    edge.api.apply(&gateway)?;
+    env.api.apply(&gateway)?;
     let backend = |name| json!({"name": name, "port": 80});
     let filters = json!([
         {"type": "RequestHeaderModifier", "requestHeaderModifier": {"set": [{"name": "Authorization", "value": "hunter2"}]}},
         {"type": "RequestMirror", "requestMirror": {"backendRef": backend("other")}},
     ]);
     let rich = json!({"matches": [{"path": {"value": "/rich"}}], "filters": filters, "timeouts": {"request": "5s"}, "backendRefs": [backend("app"), backend("other"), backend("none")]});
-    edge.api.apply(&edge.route_with("rich", json!({"rules": [rich]})))?;
-    edge.api.apply(&edge.route("shop", "app"))?;
-    let told = plan(&cluster, &[])?.out;
-    assert!(told.contains("+ router HTTPRoute_") && !told.contains("hunter2") && !told.contains("PRIVATE"), "{told}");
+    env.api.apply(&env.route_with("rich", json!({"rules": [rich]})))?;
+    env.api.apply(&env.route("shop", "app"))?;
+    let message = plan(&cluster, &[])?.out;
+    assert!(
+        message.contains("+ router HTTPRoute_") && !message.contains("hunter2") && !message.contains("PRIVATE"),
+        "{message}"
+    );
 
     let mut troupe = launch(&cluster).lead()?;
-    becomes_empty(&cluster, &[])?;
+    wait_for_empty_plan(&cluster, &[])?;
     troupe.stop()?;
-    edge.api.apply(&edge.route("shop", "other"))?;
-    let [router, service] = ["router HTTPRoute", "service Service"].map(|start| format!("{start}_{}", edge.namespace));
+    env.api.apply(&env.route("shop", "other"))?;
+    let [router, service] = ["router HTTPRoute", "service Service"].map(|start| format!("{start}_{}", env.namespace));
     let expected = [
         format!("change {router}_shop_0_0_0"),
         format!("change {router}_shop_0_0_1"),
@@ -223,15 +226,15 @@ fn only_what_differs_in_a_traefik_is_listed_and_one_that_is_away_is_an_error() -
     ];
     let planned = changes(&cluster, &[])?;
     assert_eq!(titles(&planned["proxies"][0]["items"]), expected, "{planned:#}");
-    edge.proxy.wait_for("/shop", "app")?;
+    env.proxy.wait_for("/shop", "app")?;
 
     configure(&cluster, json!({"gateway": {"paused": true}}))?;
-    let Ran { out, err, .. } = plan(&cluster, &[])?;
+    let CommandOutput { out, err, .. } = plan(&cluster, &[])?;
     assert!(!out.contains("HTTPRoute") && err.contains("the module gateway is paused"), "{out}{err}");
 
     configure(&cluster, json!({}))?;
-    edge.proxy.stop();
-    let Ran { code, out, err } = plan(&cluster, &[])?;
+    env.proxy.stop();
+    let CommandOutput { code, out, err } = plan(&cluster, &[])?;
     assert!(
         code == Some(1)
             && out.contains("? The proxy")
@@ -244,12 +247,15 @@ fn only_what_differs_in_a_traefik_is_listed_and_one_that_is_away_is_an_error() -
 
 #[test]
 fn a_mistake_or_a_missing_permission_is_an_error_and_never_a_plan() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let fails = |user, arguments: &[&str], cause: &str| {
-        let ran = command(&cluster.kubeconfig(user, None)?, arguments)?;
+        let result = command(&cluster.kubeconfig(user, None)?, arguments)?;
         ensure!(
-            ran.code == Some(1) && ran.out.is_empty() && ran.err.contains(cause) && ran.err.lines().count() == 1,
-            "{ran:?}"
+            result.code == Some(1)
+                && result.out.is_empty()
+                && result.err.contains(cause)
+                && result.err.lines().count() == 1,
+            "{result:?}"
         );
         Ok(())
     };
@@ -265,8 +271,8 @@ fn a_mistake_or_a_missing_permission_is_an_error_and_never_a_plan() -> Result<()
     let paths = json!({"enableDefaultDomain": true, "defaultDomainCertPath": "/nonexistent/crt", "defaultDomainKeyPath": "/nonexistent/key"});
     let (scratch, config) = (Scratch::new()?, singleton("default").manifest(json!({"spec": {"appRouting": paths}})));
     let config = format!("--config={}", scratch.write("config.json", config.to_string())?.display());
-    let ran = command(&cluster.kubeconfig("admin", None)?, &["plan", "--modules=app-routing", &config])?;
-    assert!(ran.code == Some(1) && ran.err.contains("incomplete: cannot read /nonexistent/"), "{ran:?}");
+    let result = command(&cluster.kubeconfig("admin", None)?, &["plan", "--modules=app-routing", &config])?;
+    assert!(result.code == Some(1) && result.err.contains("incomplete: cannot read /nonexistent/"), "{result:?}");
     cluster.stop_api_server();
     fails("admin", &["plan"], "cannot be reached")
 }

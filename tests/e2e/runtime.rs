@@ -31,7 +31,7 @@ struct Widget {
 struct Spec {
     /// Services to own, with their ports.
     services: BTreeMap<String, u32>,
-    ripe_at: Option<Timestamp>,
+    deadline: Option<Timestamp>,
     panics: usize,
     key: bool,
 }
@@ -101,8 +101,8 @@ impl Reconciler for Widgets {
             Some(failure) => Condition::no("Written", "Failed", failure.to_string()),
             None => Condition::yes("Written", "Written", ""),
         };
-        let ripe = widget.spec.ripe_at.map(|deadline| view.has_passed(deadline).then(|| view.now() >= deadline));
-        plan.status(Status::new().condition(written).field("ripe", ripe));
+        let is_due = widget.spec.deadline.map(|deadline| view.has_passed(deadline).then(|| view.now() >= deadline));
+        plan.status(Status::new().condition(written).field("due", is_due));
         plan
     }
 }
@@ -114,12 +114,12 @@ struct Running {
     thread: JoinHandle<Result<(), Error>>,
 }
 
-struct Bench {
+struct WidgetEnv {
     cluster: &'static Cluster,
     namespace: String,
 }
 
-impl Bench {
+impl WidgetEnv {
     fn new() -> Result<Self> {
         let cluster = shared_cluster()?;
         eventually("the CRD", || cluster.install_crds(&[stand_in_crd("example.com", "v1", "Widget")]))?;
@@ -166,87 +166,93 @@ impl Running {
     fn finish(self) -> Result<Vec<String>> {
         drop(self.stop);
         self.thread.join().map_err(|_| anyhow!("the operator panicked"))??;
-        Ok(self.relay.seen().into_iter().filter(testbed::Seen::is_write).map(|seen| seen.path).collect())
+        Ok(self
+            .relay
+            .requests()
+            .into_iter()
+            .filter(testbed::RecordedRequest::is_write)
+            .map(|request| request.path)
+            .collect())
     }
 }
 
 #[test]
-fn owned_objects_are_applied_repaired_and_pruned_and_then_left_in_peace() -> Result<()> {
-    let bench = Bench::new()?;
-    let (api, running) = (&bench.cluster.api, bench.run(|operator| operator)?);
-    let widget = bench.apply("shop", json!({"services": {"a": 80, "b": 81}}))?;
-    bench.wait_for_services("a:80 b:81")?;
-    assert_eq!(api.get(&bench.at("Service", "a"))?["metadata"]["ownerReferences"][0]["uid"], widget["metadata"]["uid"]);
+fn owned_objects_are_applied_repaired_and_pruned_and_then_not_written_again() -> Result<()> {
+    let env = WidgetEnv::new()?;
+    let (api, running) = (&env.cluster.api, env.run(|operator| operator)?);
+    let widget = env.apply("shop", json!({"services": {"a": 80, "b": 81}}))?;
+    env.wait_for_services("a:80 b:81")?;
+    assert_eq!(api.get(&env.at("Service", "a"))?["metadata"]["ownerReferences"][0]["uid"], widget["metadata"]["uid"]);
 
     // Drift, down to the label that the cache selects on.
-    let labels = json!({"app.kubernetes.io/managed-by": null, "theirs": "kept"});
-    api.patch(&bench.at("Service", "a"), &json!({"metadata": {"labels": labels}}))?;
-    api.delete(&bench.at("Service", "b"))?;
-    let repaired = json!({"app.kubernetes.io/managed-by": "widgets", "theirs": "kept"});
-    until("the label", repaired, || Ok(api.get(&bench.at("Service", "a"))?["metadata"]["labels"].take()))?;
-    bench.wait_for_services("a:80 b:81")?;
+    let labels = json!({"app.kubernetes.io/managed-by": null, "third-party": "kept"});
+    api.patch(&env.at("Service", "a"), &json!({"metadata": {"labels": labels}}))?;
+    api.delete(&env.at("Service", "b"))?;
+    let repaired = json!({"app.kubernetes.io/managed-by": "widgets", "third-party": "kept"});
+    until("the label", repaired, || Ok(api.get(&env.at("Service", "a"))?["metadata"]["labels"].take()))?;
+    env.wait_for_services("a:80 b:81")?;
 
-    bench.apply("shop", json!({"services": {"a": 90}}))?;
-    bench.wait_for_services("a:90")?;
+    env.apply("shop", json!({"services": {"a": 90}}))?;
+    env.wait_for_services("a:90")?;
     until("the status", 2, || {
-        Ok(api.get(&bench.at(WIDGET, "shop"))?["status"]["conditions"][0]["observedGeneration"].clone())
+        Ok(api.get(&env.at(WIDGET, "shop"))?["status"]["conditions"][0]["observedGeneration"].clone())
     })?;
-    until("the Event", ["Seen x1: A widget"], || api.events(&bench.namespace, "shop"))?;
+    until("the Event", ["Seen x1: A widget"], || api.events(&env.namespace, "shop"))?;
     running.finish()?;
 
-    let running = bench.run(|operator| operator)?;
+    let running = env.run(|operator| operator)?;
     eventually("the old Event to be found", || {
-        ensure!(running.relay.seen().iter().any(|seen| seen.path.contains("/events/shop.")), "not yet");
+        ensure!(running.relay.requests().iter().any(|request| request.path.contains("/events/shop.")), "not yet");
         Ok(())
     })?;
-    bench.apply("sentinel", json!({"services": {"z": 1}}))?;
-    bench.wait_for_services("a:90 z:1")?;
-    until("the Event", 1, || Ok(api.events(&bench.namespace, "sentinel")?.len()))?;
+    env.apply("sentinel", json!({"services": {"z": 1}}))?;
+    env.wait_for_services("a:90 z:1")?;
+    until("the Event", 1, || Ok(api.events(&env.namespace, "sentinel")?.len()))?;
     let writes = running.finish()?;
     assert!(writes.iter().all(|path| !path.contains("/shop") && !path.ends_with("/services/a")), "{writes:?}");
-    assert_eq!(api.events(&bench.namespace, "shop")?, ["Seen x1: A widget"]);
+    assert_eq!(api.events(&env.namespace, "shop")?, ["Seen x1: A widget"]);
     Ok(())
 }
 
 #[test]
 fn a_plan_stops_at_a_failure_which_its_reconciler_can_read() -> Result<()> {
-    let bench = Bench::new()?;
-    let api = &bench.cluster.api;
-    let foreign = api.apply(&bench.at("Service", "b").manifest(json!({"spec": {"ports": [{"port": 7}]}})))?;
-    let running = bench.run(|operator| operator)?;
+    let env = WidgetEnv::new()?;
+    let api = &env.cluster.api;
+    let foreign = api.apply(&env.at("Service", "b").manifest(json!({"spec": {"ports": [{"port": 7}]}})))?;
+    let running = env.run(|operator| operator)?;
 
-    bench.apply("shop", json!({"services": {"a": 80, "b": 81, "c": 82}}))?;
-    bench.wait_for_written("shop", "False Failed")?;
-    bench.wait_for_services("a:80 b:7")?;
-    assert_eq!(api.get(&bench.at("Service", "b"))?, foreign);
-    let told = format!(
+    env.apply("shop", json!({"services": {"a": 80, "b": 81, "c": 82}}))?;
+    env.wait_for_written("shop", "False Failed")?;
+    env.wait_for_services("a:80 b:7")?;
+    assert_eq!(api.get(&env.at("Service", "b"))?, foreign);
+    let message = format!(
         "WriteFailed x1: cannot apply Service {}/b: it already exists, and belongs to somebody else",
-        bench.namespace
+        env.namespace
     );
-    until("the Event", ["Seen x1: A widget", &told], || api.events(&bench.namespace, "shop"))?;
+    until("the Event", ["Seen x1: A widget", &message], || api.events(&env.namespace, "shop"))?;
 
-    bench.apply("shop", json!({"services": {"a": 80, "c": 70000}}))?;
+    env.apply("shop", json!({"services": {"a": 80, "c": 70000}}))?;
     until("the server's refusal", true, || {
-        Ok(api.get(&bench.at(WIDGET, "shop"))?["status"].to_string().contains("70000"))
+        Ok(api.get(&env.at(WIDGET, "shop"))?["status"].to_string().contains("70000"))
     })?;
-    bench.apply("shop", json!({"services": {"a": 80, "c": 82}}))?;
-    bench.wait_for_written("shop", "True Written")?;
-    bench.wait_for_services("a:80 b:7 c:82")?;
+    env.apply("shop", json!({"services": {"a": 80, "c": 82}}))?;
+    env.wait_for_written("shop", "True Written")?;
+    env.wait_for_services("a:80 b:7 c:82")?;
     running.finish().map(drop)
 }
 
 #[test]
 fn key_material_is_made_once_and_a_finalizer_cleans_up() -> Result<()> {
-    let bench = Bench::new()?;
-    let (api, running) = (&bench.cluster.api, bench.run(|operator| operator)?);
-    bench.apply("shop", json!({"key": true, "services": {"a": 80}}))?;
-    until("the patch", "MQ==", || Ok(api.get(&bench.at("Secret", "shop"))?["data"]["seen"].take()))?;
-    assert_eq!(api.get(&bench.at(WIDGET, "shop"))?["metadata"]["finalizers"], json!([FINALIZER]));
+    let env = WidgetEnv::new()?;
+    let (api, running) = (&env.cluster.api, env.run(|operator| operator)?);
+    env.apply("shop", json!({"key": true, "services": {"a": 80}}))?;
+    until("the patch", "MQ==", || Ok(api.get(&env.at("Secret", "shop"))?["data"]["seen"].take()))?;
+    assert_eq!(api.get(&env.at(WIDGET, "shop"))?["metadata"]["finalizers"], json!([FINALIZER]));
 
-    api.delete(&bench.at(WIDGET, "shop"))?;
-    until("the widget to go", false, || api.exists(&bench.at(WIDGET, "shop")))?;
+    api.delete(&env.at(WIDGET, "shop"))?;
+    until("the widget to go", false, || api.exists(&env.at(WIDGET, "shop")))?;
     // No garbage collector runs here, so the plan did this, and before it let the widget go.
-    assert!(!api.exists(&bench.at("Secret", "shop"))? && !api.exists(&bench.at("Service", "a"))?);
+    assert!(!api.exists(&env.at("Secret", "shop"))? && !api.exists(&env.at("Service", "a"))?);
     let secret_writes: Vec<_> = running.finish()?.into_iter().filter(|path| path.contains("/secrets")).collect();
     assert_eq!(secret_writes.len(), 3, "one create, one patch and one delete: {secret_writes:?}");
     Ok(())
@@ -254,59 +260,59 @@ fn key_material_is_made_once_and_a_finalizer_cleans_up() -> Result<()> {
 
 #[test]
 fn a_start_up_key_creates_its_object_and_a_deadline_wakes_its_key() -> Result<()> {
-    let bench = Bench::new()?;
-    let (api, running) = (&bench.cluster.api, bench.run(|operator| operator)?);
-    bench.wait_for_written("default", "True Written")?;
-    let first = api.get(&bench.at(WIDGET, "default"))?["metadata"]["uid"].take();
+    let env = WidgetEnv::new()?;
+    let (api, running) = (&env.cluster.api, env.run(|operator| operator)?);
+    env.wait_for_written("default", "True Written")?;
+    let first = api.get(&env.at(WIDGET, "default"))?["metadata"]["uid"].take();
     until("the finalizer", json!([FINALIZER]), || {
-        Ok(api.get(&bench.at(WIDGET, "default"))?["metadata"]["finalizers"].take())
+        Ok(api.get(&env.at(WIDGET, "default"))?["metadata"]["finalizers"].take())
     })?;
-    api.delete(&bench.at(WIDGET, "default"))?;
-    until("another", true, || Ok(api.get(&bench.at(WIDGET, "default"))?["metadata"]["uid"] != first))?;
+    api.delete(&env.at(WIDGET, "default"))?;
+    until("another", true, || Ok(api.get(&env.at(WIDGET, "default"))?["metadata"]["uid"] != first))?;
 
-    bench.apply("fruit", json!({"ripe_at": Timestamp::now() + SignedDuration::from_secs(2)}))?;
-    until("the deadline", true, || Ok(api.get(&bench.at(WIDGET, "fruit"))?["status"]["ripe"].take()))?;
+    env.apply("timed", json!({"deadline": Timestamp::now() + SignedDuration::from_secs(2)}))?;
+    until("the deadline", true, || Ok(api.get(&env.at(WIDGET, "timed"))?["status"]["due"].take()))?;
     running.finish().map(drop)
 }
 
 #[test]
 fn a_panic_costs_its_key_a_retry_and_nothing_more() -> Result<()> {
-    let bench = Bench::new()?;
-    bench.apply("flaky", json!({"panics": 3}))?;
-    let running = bench.run(|operator| operator)?;
-    bench.wait_for_written("flaky", "True Written")?;
+    let env = WidgetEnv::new()?;
+    env.apply("flaky", json!({"panics": 3}))?;
+    let running = env.run(|operator| operator)?;
+    env.wait_for_written("flaky", "True Written")?;
 
-    bench.apply("hopeless", json!({"panics": 1_000_000}))?;
-    bench.apply("fine", json!({}))?;
-    bench.wait_for_written("fine", "True Written")?;
-    bench.wait_for_written("hopeless", "absent")?;
+    env.apply("always-panics", json!({"panics": 1_000_000}))?;
+    env.apply("fine", json!({}))?;
+    env.wait_for_written("fine", "True Written")?;
+    env.wait_for_written("always-panics", "absent")?;
     running.finish().map(drop)
 }
 
 #[test]
 fn a_dead_actor_ends_the_operator_and_is_named() -> Result<()> {
-    struct Doomed;
+    struct Panicking;
 
-    impl Runnable for Doomed {
+    impl Runnable for Panicking {
         fn needs(&self, _: &mut Needs<'_>) {}
 
         fn start(self, runtime: Handle) -> Result<(), Error> {
             actix::spawn(async move {
-                let _crash_guard = runtime.crash_guard("doomed");
+                let _crash_guard = runtime.crash_guard("panicking");
                 let mut changes = std::pin::pin!(runtime.gate().changes());
                 while futures::StreamExt::next(&mut changes).await.is_some() {
-                    assert!(runtime.gate().permit().is_none(), "dying in office");
+                    assert!(runtime.gate().permit().is_none(), "asked to panic while leading");
                 }
             });
             Ok(())
         }
     }
 
-    let bench = Bench::new()?;
-    let running = bench.run(|operator| operator.runnable(Doomed))?;
+    let env = WidgetEnv::new()?;
+    let running = env.run(|operator| operator.runnable(Panicking))?;
     until("the operator to end", true, || Ok(running.thread.is_finished()))?;
     let error = running.finish().err().map(|error| error.to_string());
-    assert_eq!(error.as_deref(), Some("the doomed actor died; stopping, so that a fresh process can take over"));
-    assert_eq!(bench.cluster.api.get(&bench.at("Lease", "widgets"))?["spec"]["holderIdentity"], "");
+    assert_eq!(error.as_deref(), Some("the panicking actor died; stopping, so that a fresh process can take over"));
+    assert_eq!(env.cluster.api.get(&env.at("Lease", "widgets"))?["spec"]["holderIdentity"], "");
     Ok(())
 }

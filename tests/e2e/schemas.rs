@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::elements;
 
-/// What a schema demands, as `path: demand`.
-fn demands(schema: &Value, path: &str) -> BTreeSet<String> {
+/// What a schema demands, as `path: constraint`.
+fn constraints(schema: &Value, path: &str) -> BTreeSet<String> {
     let mut all = BTreeSet::from([format!("{path}: exists")]);
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         match keyword.as_str() {
@@ -15,14 +15,14 @@ fn demands(schema: &Value, path: &str) -> BTreeSet<String> {
             // These say nothing more than the type does.
             "format" if value == "int64" => {}
             "anyOf" if schema["x-kubernetes-int-or-string"] == true => {}
-            "items" | "additionalProperties" => all.extend(demands(value, &format!("{path}[]"))),
+            "items" | "additionalProperties" => all.extend(constraints(value, &format!("{path}[]"))),
             "properties" => {
                 all.extend(
                     value
                         .as_object()
                         .into_iter()
                         .flatten()
-                        .flat_map(|(name, field)| demands(field, &format!("{path}.{name}"))),
+                        .flat_map(|(name, field)| constraints(field, &format!("{path}.{name}"))),
                 );
             }
             "required" | "enum" | "x-kubernetes-validations" => {
@@ -43,12 +43,12 @@ fn demands(schema: &Value, path: &str) -> BTreeSet<String> {
     all
 }
 
-pub fn all_demands(crd: &Value) -> BTreeSet<String> {
+pub fn all_constraints(crd: &Value) -> BTreeSet<String> {
     let (names, version) = (&crd["spec"]["names"], &crd["spec"]["versions"][0]);
     let (kind, schema) = (names["kind"].as_str().unwrap_or_default(), &version["schema"]["openAPIV3Schema"]);
     let has_status = version["subresources"].get("status").is_some();
     let outline =
         json!([crd["spec"]["scope"], elements(&names["shortNames"]), version["name"], has_status, schema["required"]]);
-    let parts = ["spec", "status"].map(|part| demands(&schema["properties"][part], &format!("{kind}.{part}")));
+    let parts = ["spec", "status"].map(|part| constraints(&schema["properties"][part], &format!("{kind}.{part}")));
     parts.into_iter().flatten().chain([outline.to_string()]).collect()
 }

@@ -4,26 +4,26 @@ use std::net::TcpListener;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Edge, Jaeger, Relay, eventually, until};
+use testbed::{GatewayEnv, Jaeger, Relay, eventually, until};
 
-use crate::{launch, own_cluster};
+use crate::{exclusive_cluster, launch};
 
 #[test]
 fn a_change_is_one_trace_over_either_protocol() -> Result<()> {
-    let (cluster, jaeger) = (own_cluster()?, Jaeger::start()?);
-    let edge = Edge::start(&cluster)?;
-    edge.service("app")?;
-    let (to_api, to_proxy) = (Relay::to_cluster(&cluster)?, Relay::start(edge.proxy.admin.url(), None)?);
-    edge.api.patch(&edge.at("DataPlane", "edge"), &json!({"spec": {"external": {"endpoints": [to_proxy.url()]}}}))?;
+    let (cluster, jaeger) = (exclusive_cluster()?, Jaeger::start()?);
+    let env = GatewayEnv::start(&cluster)?;
+    env.service("app")?;
+    let (to_api, to_proxy) = (Relay::to_cluster(&cluster)?, Relay::start(env.proxy.admin.url(), None)?);
+    env.api.patch(&env.at("DataPlane", "edge"), &json!({"spec": {"external": {"endpoints": [to_proxy.url()]}}}))?;
 
     for (route, protocol) in [("one", "grpc"), ("two", "http/protobuf")] {
         let launch = launch(&cluster).through(to_api.url()).traced(&jaeger.collector, protocol);
         let mut troupe = launch.args(&["--log-format=json", "--log-level=debug"]).lead()?;
         until("the proxy", 1.0, || troupe.metric("troupe_proxy_in_sync", ""))?;
         troupe.wait_until_idle()?;
-        edge.serve(route, "app")?;
+        env.serve(route, "app")?;
 
-        let key = format!("{}/{route}", edge.namespace);
+        let key = format!("{}/{route}", env.namespace);
         let trace = jaeger.trace_of_route(&key)?;
         let span = |path: &str| trace.spans.iter().find(|span| trace.path(span) == path).context(path.to_owned());
         let reconcile = span("watch > dispatch > reconcile")?;
@@ -35,7 +35,10 @@ fn a_change_is_one_trace_over_either_protocol() -> Result<()> {
             let expected =
                 format!("00-{}-{}-01", trace.id, span(&format!("watch > dispatch > reconcile > {name}"))?.id);
             assert!(
-                relay.seen().iter().any(|seen| seen.is_write() && seen.traceparent.as_ref() == Some(&expected)),
+                relay
+                    .requests()
+                    .iter()
+                    .any(|request| request.is_write() && request.traceparent.as_ref() == Some(&expected)),
                 "{name}"
             );
         }
@@ -48,25 +51,25 @@ fn a_change_is_one_trace_over_either_protocol() -> Result<()> {
 
 #[test]
 fn changes_that_are_pushed_together_are_linked() -> Result<()> {
-    let (cluster, jaeger) = (own_cluster()?, Jaeger::start()?);
+    let (cluster, jaeger) = (exclusive_cluster()?, Jaeger::start()?);
     let troupe = launch(&cluster).traced(&jaeger.collector, "grpc").lead()?;
-    let mut edge = Edge::start(&cluster)?;
-    edge.service("app")?;
-    edge.serve("first", "app")?;
+    let mut env = GatewayEnv::start(&cluster)?;
+    env.service("app")?;
+    env.serve("first", "app")?;
     troupe.wait_until_idle()?;
 
-    edge.proxy.stop();
-    edge.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
+    env.proxy.stop();
+    env.wait_for("DataPlane", "edge", "Ready", "False OutOfSync")?;
     for name in ["parent", "linked"] {
-        edge.api.apply(&edge.route(name, "app"))?;
-        edge.wait_for("HTTPRoute", name, "Accepted", "True Accepted")?;
+        env.api.apply(&env.route(name, "app"))?;
+        env.wait_for("HTTPRoute", name, "Accepted", "True Accepted")?;
     }
     troupe.wait_until_idle()?;
-    edge.proxy.restart()?;
+    env.proxy.restart()?;
 
-    let parent = jaeger.trace_of_route(&format!("{}/parent", edge.namespace))?;
+    let parent = jaeger.trace_of_route(&format!("{}/parent", env.namespace))?;
     let linked = eventually("the other trace", || {
-        jaeger.traces_of("HTTPRoute", &format!("{}/linked", edge.namespace))?.pop().context("none")
+        jaeger.traces_of("HTTPRoute", &format!("{}/linked", env.namespace))?.pop().context("none")
     })?;
     let push = parent.spans.iter().find(|span| span.name == "push").context("no push")?;
     assert_eq!((&*push.tags["causes"], &push.tags["links"]), ("2", &linked.id));
@@ -75,7 +78,7 @@ fn changes_that_are_pushed_together_are_linked() -> Result<()> {
 
 #[test]
 fn a_dead_collector_holds_nothing_up_and_every_part_is_counted() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     // It takes connections and never answers, and an export would wait for an hour.
     let collector = TcpListener::bind("127.0.0.1:0")?;
     let launch = launch(&cluster)
@@ -84,9 +87,9 @@ fn a_dead_collector_holds_nothing_up_and_every_part_is_counted() -> Result<()> {
         .env("OTEL_BSP_SCHEDULE_DELAY", "1")
         .env("OTEL_BSP_MAX_QUEUE_SIZE", "8");
     let mut troupe = launch.lead()?;
-    let edge = Edge::start(&cluster)?;
-    edge.service("app")?;
-    ["a", "b", "c"].iter().try_for_each(|name| edge.serve(name, "app"))?;
+    let env = GatewayEnv::start(&cluster)?;
+    env.service("app")?;
+    ["a", "b", "c"].iter().try_for_each(|name| env.serve(name, "app"))?;
 
     for (name, labels) in [
         ("spans_total", "dropped"),
@@ -99,7 +102,7 @@ fn a_dead_collector_holds_nothing_up_and_every_part_is_counted() -> Result<()> {
         ("reconcile_duration_seconds_count", "httproute"),
         ("writes_total", r#"kind="HTTPRoute",verb="status",result="ok""#),
         ("pushes_total", r#"result="ok""#),
-        ("push_duration_seconds_count", &edge.namespace),
+        ("push_duration_seconds_count", &env.namespace),
         ("leader_terms_total", ""),
     ] {
         eventually(name, || {
@@ -112,10 +115,10 @@ fn a_dead_collector_holds_nothing_up_and_every_part_is_counted() -> Result<()> {
 
 #[test]
 fn nothing_is_ready_or_pushed_while_a_kind_is_unlisted() -> Result<()> {
-    let cluster = own_cluster()?;
-    let edge = Edge::start(&cluster)?;
-    edge.service("app")?;
-    edge.api.apply(&edge.route("shop", "app"))?;
+    let cluster = exclusive_cluster()?;
+    let env = GatewayEnv::start(&cluster)?;
+    env.service("app")?;
+    env.api.apply(&env.route("shop", "app"))?;
     let relay = Relay::to_cluster(&cluster)?;
     relay.hold("endpointslices");
 
@@ -123,10 +126,10 @@ fn nothing_is_ready_or_pushed_while_a_kind_is_unlisted() -> Result<()> {
     until("the probe", "503 listing EndpointSlice", || troupe.probe("/readyz"))?;
     until("the class to run", true, || Ok(troupe.metric("troupe_reconciles_total", "gatewayclass")? > 0.0))?;
     until("the DataPlane to be held back", 1.0, || troupe.metric("troupe_queue_depth", r#""dataplane""#))?;
-    assert_eq!((cluster.audit()?.len(), edge.proxy.get("/shop")?), (0, "404".into()));
+    assert_eq!((cluster.audit()?.len(), env.proxy.get("/shop")?), (0, "404".into()));
 
     relay.release();
-    edge.proxy.wait_for("/shop", "app")?;
+    env.proxy.wait_for("/shop", "app")?;
     until("troupe to see the push served", 1.0, || troupe.metric("troupe_proxy_in_sync", ""))?;
     assert_eq!((troupe.probe("/readyz")?, troupe.metric("troupe_pushes_total", "")?), ("200 ok".into(), 1.0));
     Ok(())

@@ -14,7 +14,7 @@ use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use serde_json::{Value, json};
 use testbed::{Cluster, Jaeger, Ref, Troupe, eventually, until};
 
-use crate::{launch, own_cluster};
+use crate::{exclusive_cluster, launch};
 
 const VALIDATE: &str = "/validate/operatorconfigs";
 
@@ -84,7 +84,7 @@ fn conversion(objects: Value) -> Value {
 
 #[test]
 fn a_malformed_review_is_refused_cleanly_and_every_review_is_a_span() -> Result<()> {
-    let (cluster, jaeger) = (own_cluster()?, Jaeger::start()?);
+    let (cluster, jaeger) = (exclusive_cluster()?, Jaeger::start()?);
     let _leader = launch(&cluster).with_webhooks().lead()?;
     let standby = launch(&cluster).with_webhooks().traced(&jaeger.collector, "grpc").start()?;
     let mut stalled = Connection::to(&cluster, &standby)?;
@@ -136,7 +136,7 @@ fn a_malformed_review_is_refused_cleanly_and_every_review_is_a_span() -> Result<
 
 #[test]
 fn a_stopping_replica_gives_up_the_lease_at_once_and_finishes_its_reviews() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let mut troupe = launch(&cluster).with_webhooks().args(&["--webhook-drain=3s"]).long_lease().lead()?;
     let (mut kept, mut unfinished) = (Connection::to(&cluster, &troupe)?, Connection::to(&cluster, &troupe)?);
     let request = post("/convert", conversion(json!([])));

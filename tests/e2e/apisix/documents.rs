@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{condition, required_oracles};
 
-use super::site::{backends, hosts, owner, rule};
+use super::env::{backends, hosts, owner, rule};
 use super::{elements, in_both_modes};
 
 /// A rule to `app` with these filters, each given as its settings by its type.
@@ -69,11 +69,11 @@ fn every_filter_and_kind_is_valid_under_the_schema() -> Result<()> {
         {"timeouts": {"request": "0s"}, "backendRefs": backends(&["app"]), "matches": [{"path": {"type": "Exact", "value": "/"}}]},
         {},
     ]);
-    in_both_modes(|site| {
-        site.open()?;
-        site.service("six", &["2001:db8::1"])?;
+    in_both_modes(|env| {
+        env.attach_proxy()?;
+        env.service("six", &["2001:db8::1"])?;
         let hostnames = ["secure.example.com", "*.example.com"];
-        site.apply(
+        env.apply(
             "HTTPRoute",
             "all",
             json!({"spec": {"parentRefs": [{"name": "edge"}], "hostnames": hostnames, "rules": rules}}),
@@ -84,29 +84,25 @@ fn every_filter_and_kind_is_valid_under_the_schema() -> Result<()> {
         );
         grpc["matches"] =
             json!([{"method": {"service": "a.Echo", "method": "Say"}}, {"method": {"method": "Say"}}, {}]);
-        site.route_with("GRPCRoute", "all", json!([grpc, {"backendRefs": backends(&["missing"])}]))?;
+        env.route_with("GRPCRoute", "all", json!([grpc, {"backendRefs": backends(&["missing"])}]))?;
         for kind in ["TCPRoute", "UDPRoute", "TLSRoute"] {
-            site.route_with(kind, "all", json!([{"backendRefs": backends(&["app", "six", "missing"])}]))?;
+            env.route_with(kind, "all", json!([{"backendRefs": backends(&["app", "six", "missing"])}]))?;
         }
-        site.certificate("web", &["*.example.com"])?;
-        site.ingress("all", json!([{"secretName": "web"}]))?;
-        site.patch(
-            "Ingress",
-            "all",
-            json!({"defaultBackend": {"service": {"name": "app", "port": {"name": "http"}}}}),
-        )?;
+        env.certificate("web", &["*.example.com"])?;
+        env.ingress("all", json!([{"secretName": "web"}]))?;
+        env.patch("Ingress", "all", json!({"defaultBackend": {"service": {"name": "app", "port": {"name": "http"}}}}))?;
 
-        site.wait_for_owners("routes", &["HTTPRoute/all", "GRPCRoute/all", "Ingress/all"])?;
-        site.wait_for_owners("stream_routes", &["TCPRoute/all", "UDPRoute/all", "TLSRoute/all"])?;
-        site.wait_for_owners("ssls", &["Gateway/edge", "Ingress/all"])?;
-        site.wait_for_rest()?;
+        env.wait_for_owners("routes", &["HTTPRoute/all", "GRPCRoute/all", "Ingress/all"])?;
+        env.wait_for_owners("stream_routes", &["TCPRoute/all", "UDPRoute/all", "TLSRoute/all"])?;
+        env.wait_for_owners("ssls", &["Gateway/edge", "Ingress/all"])?;
+        env.wait_until_idle()?;
         // Or a rule might have been valid only by having been given up.
         for kind in ["HTTPRoute", "GRPCRoute", "TCPRoute", "UDPRoute", "TLSRoute"] {
-            site.wait_for(kind, "all", "Accepted", "True")?;
-            let status = site.status(kind, "all")?;
+            env.wait_for(kind, "all", "Accepted", "True")?;
+            let status = env.status(kind, "all")?;
             assert_eq!(condition(&status, "PartiallyInvalid"), "absent", "{kind}: {status}");
         }
-        let routes = site.admin.live("routes");
+        let routes = env.admin.live("routes");
         let plugins =
             routes.values().filter_map(|route| route["plugins"].as_object()).flat_map(|plugins| plugins.keys());
         let plugins: BTreeSet<_> = plugins.map(String::as_str).collect();
@@ -120,7 +116,7 @@ fn every_filter_and_kind_is_valid_under_the_schema() -> Result<()> {
             "traffic-split",
         ];
         assert!(plugins.is_superset(&expected.into()), "{plugins:?}");
-        assert!(site.admin.live("upstreams").values().any(|upstream| hosts(upstream) == ["[2001:db8::1]"]));
+        assert!(env.admin.live("upstreams").values().any(|upstream| hosts(upstream) == ["[2001:db8::1]"]));
         Ok(())
     })
 }
@@ -148,36 +144,36 @@ fn nothing_is_sent_that_apisix_would_accept_and_get_wrong() -> Result<()> {
         weighted("/twice", &[("app", 1), ("other", 1), ("other", 2), ("app", 3)]),
         weighted("/late", &[("missing", 1), ("app", 0), ("other", 1)]),
     ]);
-    in_both_modes(|site| {
-        site.open()?;
-        site.service("other", &["192.0.2.2", "192.0.2.2"])?;
+    in_both_modes(|env| {
+        env.attach_proxy()?;
+        env.service("other", &["192.0.2.2", "192.0.2.2"])?;
         let (one, other) = (rcgen::generate_simple_self_signed(["a.example.com".into()])?, rcgen::KeyPair::generate()?);
         let pair = json!({"tls.crt": one.cert.pem(), "tls.key": other.serialize_pem()});
-        site.apply("Secret", "unfit", json!({"type": "kubernetes.io/tls", "stringData": pair}))?;
-        site.certificate("star", &["*"])?;
-        site.ingress("web", json!([{"secretName": "unfit"}, {"secretName": "star"}]))?;
-        site.route_with("HTTPRoute", "odd", rules.clone())?;
-        site.route_with(
+        env.apply("Secret", "unfit", json!({"type": "kubernetes.io/tls", "stringData": pair}))?;
+        env.certificate("star", &["*"])?;
+        env.ingress("web", json!([{"secretName": "unfit"}, {"secretName": "star"}]))?;
+        env.route_with("HTTPRoute", "odd", rules.clone())?;
+        env.route_with(
             "HTTPRoute",
             "regex",
             json!([{"matches": [{"path": {"type": "RegularExpression", "value": "/("}}]}]),
         )?;
-        site.route_with("TCPRoute", "zero", json!([{"backendRefs": rules[8]["backendRefs"]}]))?;
-        site.route_with("UDPRoute", "twice", json!([{"backendRefs": rules[9]["backendRefs"]}]))?;
+        env.route_with("TCPRoute", "zero", json!([{"backendRefs": rules[8]["backendRefs"]}]))?;
+        env.route_with("UDPRoute", "twice", json!([{"backendRefs": rules[9]["backendRefs"]}]))?;
 
-        site.wait_for("HTTPRoute", "regex", "Accepted", "False UnsupportedValue")?;
-        site.wait_for("HTTPRoute", "odd", "Accepted", "True")?;
-        site.wait_for("TCPRoute", "zero", "Accepted", "True")?;
-        site.wait_for_item("stream_routes", &site.id("twice_0_UDP"))?;
-        site.wait_for_owners("routes", &["HTTPRoute/odd", "Ingress/web"])?;
-        site.wait_for_rest()?;
+        env.wait_for("HTTPRoute", "regex", "Accepted", "False UnsupportedValue")?;
+        env.wait_for("HTTPRoute", "odd", "Accepted", "True")?;
+        env.wait_for("TCPRoute", "zero", "Accepted", "True")?;
+        env.wait_for_item("stream_routes", &env.id("twice_0_UDP"))?;
+        env.wait_for_owners("routes", &["HTTPRoute/odd", "Ingress/web"])?;
+        env.wait_until_idle()?;
         // Every rule is served, so the lack of violations says something about each.
-        let routes = site.admin.live("routes");
+        let routes = env.admin.live("routes");
         for position in 0..elements(&rules).len() {
-            let route = routes.get(&site.id(&format!("odd_{position}-0")));
+            let route = routes.get(&env.id(&format!("odd_{position}-0")));
             assert_eq!(route.and_then(owner).as_deref(), Some("HTTPRoute/odd"), "rule {position}");
         }
-        let headers = &routes[&site.id("odd_0-0")]["plugins"]["proxy-rewrite"]["headers"];
+        let headers = &routes[&env.id("odd_0-0")]["plugins"]["proxy-rewrite"]["headers"];
         assert!(headers.to_string().contains("??$}http_apikey"), "{headers}");
         Ok(())
     })

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::site::{Site, backends, native_rule, target};
+use super::env::{ApisixEnv, apisix_rule, backends, target};
 
 const WITH_ACCEPTED: [&str; 9] = [
     "ApisixRoute",
@@ -17,7 +17,7 @@ const WITH_ACCEPTED: [&str; 9] = [
     "L4RoutePolicy",
 ];
 
-impl Site {
+impl ApisixEnv {
     /// Each is called `all`, and so is a route of each kind that a policy needs.
     pub fn one_of_each(&self) -> Result<()> {
         for kind in ["PluginConfig", "ApisixPluginConfig", "ApisixGlobalRule"] {
@@ -25,7 +25,7 @@ impl Site {
         }
         self.extended_route("all", Vec::new())?;
         self.route_with("TCPRoute", "all", json!([{"backendRefs": backends(&["app"])}]))?;
-        self.put("ApisixRoute", "all", json!({"http": [native_rule("native", json!({"plugin_config_name": "all"}))]}))?;
+        self.put("ApisixRoute", "all", json!({"http": [apisix_rule("native", json!({"plugin_config_name": "all"}))]}))?;
         self.put("ApisixUpstream", "all", json!({"retries": 1}))?;
         self.put("ApisixTls", "all", json!({"hosts": ["native.example.com"], "secret": self.secret_name("cert")}))?;
         self.put("ApisixConsumer", "all", json!({"authParameter": {"keyAuth": {"value": {"key": "one"}}}}))?;

@@ -2,35 +2,35 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{AdminMode, ApisixAdmin, Backend, CONTROLLER, Ref, Scenario, Stage};
+use testbed::{AdminMode, ApisixAdmin, Backend, CONTROLLER, FaultEnv, Ref, Scenario};
 
-use super::site::native_rule;
-use crate::{binary, own_cluster};
+use super::env::apisix_rule;
+use crate::{binary, exclusive_cluster};
 
 #[test]
 fn pushes_to_a_standalone_gateway_survive_faults() -> Result<()> {
     let (admin, backend) = (ApisixAdmin::start(AdminMode::Standalone)?, Backend::text("app")?);
-    let apply = |stage: &Stage, objects: &[_]| objects.iter().try_for_each(|object| stage.api.apply(object).map(drop));
+    let apply = |env: &FaultEnv, objects: &[_]| objects.iter().try_for_each(|object| env.api.apply(object).map(drop));
     Scenario::new(binary(), &["DataPlane", "Gateway", "HTTPRoute", "Service", "EndpointSlice"])
         .args(&["--modules=gateway"])
         .pushing_to(&admin)
         .without_delays()
-        .elsewhere(
-            |stage| {
+        .with_extra_state(
+            |env| {
                 let key = json!({"stringData": {"token": ApisixAdmin::KEY}});
-                apply(stage, &[stage.at("Secret", "admin").manifest(key)])
+                apply(env, &[env.at("Secret", "admin").manifest(key)])
             },
             |_| Ok(live(&admin, ["routes", "services", "upstreams"])),
         )
-        .step(|edge| {
+        .step(|env| {
             apply(
-                edge,
-                &[Backend::service(&edge.namespace, "app"), on_apisix(edge), edge.gateway(), edge.route("shop", "app")],
+                env,
+                &[Backend::service(&env.namespace, "app"), on_apisix(env), env.gateway(), env.route("shop", "app")],
             )
         })
         // A push with most lists left out.
-        .step(|edge| apply(edge, &[backend.slice(&edge.namespace, "app")]))
-        .survives_faults(&own_cluster()?)?;
+        .step(|env| apply(env, &[backend.slice(&env.namespace, "app")]))
+        .survives_faults(&exclusive_cluster()?)?;
     assert_eq!(admin.violations(), [""; 0]);
     Ok(())
 }
@@ -38,39 +38,39 @@ fn pushes_to_a_standalone_gateway_survive_faults() -> Result<()> {
 #[test]
 fn apisixs_own_kinds_survive_faults() -> Result<()> {
     let admin = ApisixAdmin::start(AdminMode::Standalone)?;
-    let apply = |stage: &Stage, kind, mut spec: Value| {
+    let apply = |env: &FaultEnv, kind, mut spec: Value| {
         spec["ingressClassName"] = "native".into();
-        stage.api.apply(&stage.at(kind, "app").manifest(json!({"spec": spec})))
+        env.api.apply(&env.at(kind, "app").manifest(json!({"spec": spec})))
     };
     Scenario::new(binary(), &["DataPlane", "ApisixRoute", "ApisixUpstream", "ApisixConsumer"])
         .args(&["--modules=gateway"])
         .pushing_to(&admin)
         .without_delays()
-        .elsewhere(
-            |stage| {
-                let parameters = json!({"apiGroup": "troupe.dev", "kind": "DataPlane", "name": "edge", "namespace": stage.namespace, "scope": "Namespace"});
+        .with_extra_state(
+            |env| {
+                let parameters = json!({"apiGroup": "troupe.dev", "kind": "DataPlane", "name": "edge", "namespace": env.namespace, "scope": "Namespace"});
                 let class = json!({"spec": {"controller": CONTROLLER, "parameters": parameters}});
-                stage.api.apply(&Ref::new("IngressClass", "", "native").manifest(class))?;
-                stage.api.apply(&Backend::service(&stage.namespace, "app"))?;
+                env.api.apply(&Ref::new("IngressClass", "", "native").manifest(class))?;
+                env.api.apply(&Backend::service(&env.namespace, "app"))?;
                 let keys = json!({"stringData": {"token": ApisixAdmin::KEY, "key": "secret"}});
-                stage.api.apply(&stage.at("Secret", "admin").manifest(keys)).map(drop)
+                env.api.apply(&env.at("Secret", "admin").manifest(keys)).map(drop)
             },
             |_| Ok(live(&admin, ["routes", "upstreams", "consumers"])),
         )
-        .step(|stage| {
-            stage.api.apply(&on_apisix(stage))?;
-            apply(stage, "ApisixConsumer", json!({"authParameter": {"keyAuth": {"secretRef": {"name": "admin"}}}}))?;
-            let rule = native_rule("shop", json!({"authentication": {"enable": true, "type": "keyAuth"}}));
-            apply(stage, "ApisixRoute", json!({"http": [rule]}))
+        .step(|env| {
+            env.api.apply(&on_apisix(env))?;
+            apply(env, "ApisixConsumer", json!({"authParameter": {"keyAuth": {"secretRef": {"name": "admin"}}}}))?;
+            let rule = apisix_rule("shop", json!({"authentication": {"enable": true, "type": "keyAuth"}}));
+            apply(env, "ApisixRoute", json!({"http": [rule]}))
         })
-        .step(|stage| apply(stage, "ApisixUpstream", json!({"retries": 2})))
-        .survives_faults(&own_cluster()?)?;
+        .step(|env| apply(env, "ApisixUpstream", json!({"retries": 2})))
+        .survives_faults(&exclusive_cluster()?)?;
     assert_eq!(admin.violations(), [""; 0]);
     Ok(())
 }
 
-fn on_apisix(stage: &Stage) -> Value {
-    let mut plane = stage.data_plane();
+fn on_apisix(env: &FaultEnv) -> Value {
+    let mut plane = env.data_plane();
     plane["spec"]["engine"] = "APISIX".into();
     plane["spec"]["external"]["credentialsRef"] = json!({"name": "admin"});
     plane

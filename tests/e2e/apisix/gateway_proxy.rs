@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{AdminMode, ApisixAdmin, Backend, Ref, until, until_mentions};
 
-use super::site::{Site, all_closed, wait_for_owners};
+use super::env::{ApisixEnv, blocking_global_plugins, wait_for_owners};
 use super::{elements, in_both_modes, in_mode};
 
-impl Site {
-    /// The GatewayProxy `edge` for the stand-in. `control_plane` is merged into what that needs.
+impl ApisixEnv {
+    /// The GatewayProxy `env` for the stand-in. `control_plane` is merged into what that needs.
     pub fn gateway_proxy(&self, control_plane: Value, mut spec: Value) -> Result<()> {
         let mut merged = json!({
             "mode": if self.admin.mode == AdminMode::Etcd { "apisix" } else { "apisix-standalone" },
@@ -37,7 +37,7 @@ impl Site {
         until("the Ingress's", set(&expected), || Ok(set(&self.status("Ingress", "web")?["loadBalancer"]["ingress"])))
     }
 
-    fn balance(&self, kind: &str, name: &str, ip: &str, hostname: &str) -> Result<()> {
+    fn set_load_balancer_status(&self, kind: &str, name: &str, ip: &str, hostname: &str) -> Result<()> {
         let status = json!({"loadBalancer": {"ingress": [{"ip": ip}, {"hostname": hostname}]}});
         self.api.patch_status(&self.at(kind, name), &json!([{"op": "add", "path": "/status", "value": status}]))
     }
@@ -45,29 +45,29 @@ impl Site {
 
 #[test]
 fn a_gateway_proxy_is_served_only_while_it_is_named() -> Result<()> {
-    in_both_modes(|site| {
-        let (second, unnamed) = (ApisixAdmin::start(site.admin.mode)?, ApisixAdmin::start(site.admin.mode)?);
-        site.gateway_proxy(json!({"endpoints": [unnamed.url()]}), json!({}))?;
-        let spec = site.api.get(&site.at("GatewayProxy", "edge"))?["spec"].take();
-        site.apply("GatewayProxy", "unnamed", json!({"spec": spec}))?;
+    in_both_modes(|env| {
+        let (second, unnamed) = (ApisixAdmin::start(env.admin.mode)?, ApisixAdmin::start(env.admin.mode)?);
+        env.gateway_proxy(json!({"endpoints": [unnamed.url()]}), json!({}))?;
+        let spec = env.api.get(&env.at("GatewayProxy", "edge"))?["spec"].take();
+        env.apply("GatewayProxy", "unnamed", json!({"spec": spec}))?;
         let plugins = json!({"plugins": [{"name": "gzip", "enabled": true}], "pluginMetadata": {"cors": {}}});
-        site.gateway_proxy(json!({"endpoints": [site.admin.url(), second.url()]}), plugins)?;
-        site.classes("GatewayProxy")?;
-        site.route("shop")?;
-        site.ingress("web", json!([]))?;
-        for admin in [&site.admin, &second] {
+        env.gateway_proxy(json!({"endpoints": [env.admin.url(), second.url()]}), plugins)?;
+        env.classes("GatewayProxy")?;
+        env.route("shop")?;
+        env.ingress("web", json!([]))?;
+        for admin in [&env.admin, &second] {
             wait_for_owners(admin, "routes", &["HTTPRoute/shop", "Ingress/web"])?;
         }
-        site.wait_for("Gateway", "edge", "Programmed", "True")?;
+        env.wait_for("Gateway", "edge", "Programmed", "True")?;
 
-        site.delete("Gateway", "edge")?;
-        site.wait_for_owners("routes", &["Ingress/web"])?;
-        site.delete("GatewayProxy", "edge")?;
-        site.ingress("late", json!([]))?;
-        until_mentions("the Ingress", "does not exist", || site.events("Ingress", "late"))?;
-        site.wait_for_owners("routes", &["Ingress/web"])?;
-        site.api.delete(&Ref::new("IngressClass", "", &site.namespace))?;
-        for admin in [&site.admin, &second] {
+        env.delete("Gateway", "edge")?;
+        env.wait_for_owners("routes", &["Ingress/web"])?;
+        env.delete("GatewayProxy", "edge")?;
+        env.ingress("late", json!([]))?;
+        until_mentions("the Ingress", "does not exist", || env.events("Ingress", "late"))?;
+        env.wait_for_owners("routes", &["Ingress/web"])?;
+        env.api.delete(&Ref::new("IngressClass", "", &env.namespace))?;
+        for admin in [&env.admin, &second] {
             for list in ["routes", "services", "upstreams", "ssls", "global_rules", "plugin_metadata", "plugin_configs"]
             {
                 until(list, 0, || Ok(admin.live(list).len()))?;
@@ -80,24 +80,24 @@ fn a_gateway_proxy_is_served_only_while_it_is_named() -> Result<()> {
 
 #[test]
 fn the_admin_api_is_found_through_a_service() -> Result<()> {
-    in_both_modes(|site| {
-        let port = if site.admin.mode == AdminMode::Etcd { site.admin.port() } else { 80 };
-        site.gateway_proxy(json!({"endpoints": null, "service": {"name": "admin", "port": port}}), json!({}))?;
-        site.classes("GatewayProxy")?;
-        site.wait_for_warning("admin")?;
-        if site.admin.mode == AdminMode::Etcd {
+    in_both_modes(|env| {
+        let port = if env.admin.mode == AdminMode::Etcd { env.admin.port() } else { 80 };
+        env.gateway_proxy(json!({"endpoints": null, "service": {"name": "admin", "port": port}}), json!({}))?;
+        env.classes("GatewayProxy")?;
+        env.wait_for_warning("admin")?;
+        if env.admin.mode == AdminMode::Etcd {
             // One etcd is behind all pods, so the Service's name is enough. Only this kind of name resolves here.
             let spec = json!({"type": "ExternalName", "externalName": "localhost", "ports": [{"port": port}]});
-            site.apply("Service", "admin", json!({"spec": spec}))?;
-            return site.serve("shop").map(drop);
+            env.apply("Service", "admin", json!({"spec": spec}))?;
+            return env.serve("shop").map(drop);
         }
 
         // A standalone pod is not ready until it has been configured.
-        let (unready, leaving) = (ApisixAdmin::start(site.admin.mode)?, ApisixAdmin::start(site.admin.mode)?);
+        let (unready, leaving) = (ApisixAdmin::start(env.admin.mode)?, ApisixAdmin::start(env.admin.mode)?);
         for (name, admin, conditions) in [
             ("leaving", &leaving, json!({"ready": false, "terminating": true})),
             ("unready", &unready, json!({"ready": false})),
-            ("ready", &site.admin, json!({"ready": true})),
+            ("ready", &env.admin, json!({"ready": true})),
         ] {
             let slice = json!({
                 "metadata": {"labels": {"kubernetes.io/service-name": "admin"}},
@@ -105,10 +105,10 @@ fn the_admin_api_is_found_through_a_service() -> Result<()> {
                 "ports": [{"name": "http", "port": admin.port()}],
                 "endpoints": [{"addresses": ["127.0.0.1"], "conditions": conditions}],
             });
-            site.apply("EndpointSlice", name, slice)?;
+            env.apply("EndpointSlice", name, slice)?;
         }
-        site.api.apply(&Backend::service(&site.namespace, "admin"))?;
-        site.serve("shop")?;
+        env.api.apply(&Backend::service(&env.namespace, "admin"))?;
+        env.serve("shop")?;
         wait_for_owners(&unready, "routes", &["HTTPRoute/shop"])?;
         assert_eq!(leaving.requests(), [""; 0]);
         Ok(())
@@ -116,22 +116,22 @@ fn the_admin_api_is_found_through_a_service() -> Result<()> {
 }
 
 #[test]
-fn the_admin_key_follows_its_secret_and_is_never_told() -> Result<()> {
-    in_both_modes(|site| {
+fn the_admin_key_follows_its_secret_and_appears_in_no_status_or_event() -> Result<()> {
+    in_both_modes(|env| {
         let key = json!({"value": null, "valueFrom": {"secretKeyRef": {"name": "login", "key": "apisix"}}});
-        site.gateway_proxy(json!({"auth": {"adminKey": key}}), json!({}))?;
-        site.classes("GatewayProxy")?;
-        site.wait_for_warning("login")?;
-        site.apply("Secret", "login", json!({"stringData": {"apisix": "hunter2"}}))?;
-        site.wait_for_warning("401")?;
-        site.wait_for("Gateway", "edge", "Programmed", "False")?;
-        let told = format!("{:?} {}", site.api.events(&site.namespace, "edge")?, site.status("Gateway", "edge")?);
-        assert!(!told.contains("hunter2"), "{told}");
+        env.gateway_proxy(json!({"auth": {"adminKey": key}}), json!({}))?;
+        env.classes("GatewayProxy")?;
+        env.wait_for_warning("login")?;
+        env.apply("Secret", "login", json!({"stringData": {"apisix": "hunter2"}}))?;
+        env.wait_for_warning("401")?;
+        env.wait_for("Gateway", "edge", "Programmed", "False")?;
+        let message = format!("{:?} {}", env.api.events(&env.namespace, "edge")?, env.status("Gateway", "edge")?);
+        assert!(!message.contains("hunter2"), "{message}");
 
         for key in ["first", "second"] {
-            site.admin.set_key(key);
-            site.apply("Secret", "login", json!({"stringData": {"apisix": key}}))?;
-            site.serve(key)?;
+            env.admin.set_key(key);
+            env.apply("Secret", "login", json!({"stringData": {"apisix": key}}))?;
+            env.serve(key)?;
         }
         Ok(())
     })
@@ -139,31 +139,31 @@ fn the_admin_key_follows_its_secret_and_is_never_told() -> Result<()> {
 
 #[test]
 fn the_admin_apis_certificate_is_verified_only_on_request() -> Result<()> {
-    in_mode(AdminMode::Standalone, |site| {
+    in_mode(AdminMode::Standalone, |env| {
         let verify =
-            |verify| site.gateway_proxy(json!({"endpoints": [site.admin.tls_url()], "tlsVerify": verify}), json!({}));
+            |verify| env.gateway_proxy(json!({"endpoints": [env.admin.tls_url()], "tlsVerify": verify}), json!({}));
         verify(Some(true))?;
-        site.classes("GatewayProxy")?;
-        site.wait_for_warning("certificate")?;
-        assert_eq!(site.admin.requests(), [""; 0]);
+        env.classes("GatewayProxy")?;
+        env.wait_for_warning("certificate")?;
+        assert_eq!(env.admin.requests(), [""; 0]);
 
         for (name, setting) in [("absent", None), ("off", Some(false))] {
             verify(setting)?;
-            site.serve(name)?;
+            env.serve(name)?;
         }
         verify(Some(true))?;
-        site.wait_for("Gateway", "edge", "Programmed", "False")
+        env.wait_for("Gateway", "edge", "Programmed", "False")
     })
 }
 
 #[test]
 fn enabled_plugins_become_global_rules_unless_refused_or_held_by_another_rule() -> Result<()> {
-    in_both_modes(|site| {
-        let foreign = json!({"id": "theirs", "plugins": {"prometheus": {"prefer_name": true}}});
-        site.admin.put("global_rules", foreign.clone());
+    in_both_modes(|env| {
+        let foreign = json!({"id": "third-party", "plugins": {"prometheus": {"prefer_name": true}}});
+        env.admin.put("global_rules", foreign.clone());
         // As the Go controller leaves one, which is adopted.
-        site.admin.put("global_rules", json!({"id": "gzip", "plugins": {"gzip": {"comp_level": 9}}}));
-        site.admin.reject(|_, item| item["plugins"].get("echo").is_some());
+        env.admin.put("global_rules", json!({"id": "gzip", "plugins": {"gzip": {"comp_level": 9}}}));
+        env.admin.reject(|_, item| item["plugins"].get("echo").is_some());
         let plugins = json!([
             {"name": "gzip", "enabled": true, "config": {"comp_level": 2}},
             {"name": "request-id", "enabled": true},
@@ -173,13 +173,13 @@ fn enabled_plugins_become_global_rules_unless_refused_or_held_by_another_rule() 
             {"name": "csrf"},
         ]);
         let metadata = json!({"http-logger": {"log_format": {"host": "$host"}}});
-        site.gateway_proxy(json!({}), json!({"plugins": plugins, "pluginMetadata": metadata}))?;
-        site.classes("GatewayProxy")?;
-        site.serve("shop")?;
-        site.wait_for_warning("\"Rejected\"")?;
-        site.wait_for_warning("echo")?;
+        env.gateway_proxy(json!({}), json!({"plugins": plugins, "pluginMetadata": metadata}))?;
+        env.classes("GatewayProxy")?;
+        env.serve("shop")?;
+        env.wait_for_warning("\"Rejected\"")?;
+        env.wait_for_warning("echo")?;
 
-        let live = |list| Ok(site.admin.live(list).into_values().collect::<Value>());
+        let live = |list| Ok(env.admin.live(list).into_values().collect::<Value>());
         let rule = |name: &str, settings| json!({"id": name, "plugins": {name: settings}});
         let expected = json!([rule("gzip", json!({"comp_level": 2})), rule("request-id", json!({})), foreign]);
         until("the rules", expected, || live("global_rules"))?;
@@ -187,7 +187,7 @@ fn enabled_plugins_become_global_rules_unless_refused_or_held_by_another_rule() 
             live("plugin_metadata")
         })?;
 
-        site.gateway_proxy(
+        env.gateway_proxy(
             json!({}),
             json!({"plugins": [{"name": "gzip", "enabled": true, "config": {"comp_level": 3}}]}),
         )?;
@@ -197,24 +197,24 @@ fn enabled_plugins_become_global_rules_unless_refused_or_held_by_another_rule() 
 }
 
 #[test]
-fn a_rejected_protection_closes_the_gateway_until_it_is_mended() -> Result<()> {
-    in_both_modes(|site| {
-        site.admin.reject(|_, item| item["plugins"]["key-auth"]["header"] == "refused");
+fn a_rejected_access_control_plugin_blocks_all_requests_until_it_is_fixed() -> Result<()> {
+    in_both_modes(|env| {
+        env.admin.reject(|_, item| item["plugins"]["key-auth"]["header"] == "refused");
         let protect = |header| {
             let plugin = json!({"name": "key-auth", "enabled": true, "config": {"header": header}});
-            site.gateway_proxy(json!({}), json!({"plugins": [plugin]}))
+            env.gateway_proxy(json!({}), json!({"plugins": [plugin]}))
         };
         let plugins =
-            || Ok(site.admin.live("global_rules").values().map(|rule| rule["plugins"].clone()).collect::<Value>());
-        site.route("shop")?;
-        site.classes("GatewayProxy")?;
-        site.wait_for("Gateway", "edge", "Accepted", "False")?;
+            || Ok(env.admin.live("global_rules").values().map(|rule| rule["plugins"].clone()).collect::<Value>());
+        env.route("shop")?;
+        env.classes("GatewayProxy")?;
+        env.wait_for("Gateway", "edge", "Accepted", "False")?;
         protect("refused")?;
-        site.wait_for_owners("routes", &["HTTPRoute/shop"])?;
-        let writes = site.admin.writes();
+        env.wait_for_owners("routes", &["HTTPRoute/shop"])?;
+        let writes = env.admin.writes();
         let first = |list| writes.iter().position(|write| write.changed.iter().any(|id| id.starts_with(list)));
         assert!(first("global_rules/").is_some() && first("global_rules/") <= first("routes/"));
-        assert_eq!(plugins()?, json!([all_closed()]));
+        assert_eq!(plugins()?, json!([blocking_global_plugins()]));
 
         protect("x-key")?;
         until("the protection", json!([{"key-auth": {"header": "x-key"}}]), plugins)
@@ -223,69 +223,69 @@ fn a_rejected_protection_closes_the_gateway_until_it_is_mended() -> Result<()> {
 
 #[test]
 fn addresses_come_from_status_address_or_the_published_service_and_outlast_an_outage() -> Result<()> {
-    in_mode(AdminMode::Standalone, |site| {
-        let publish = |service: &str| site.gateway_proxy(json!({}), json!({"publishService": service}));
+    in_mode(AdminMode::Standalone, |env| {
+        let publish = |service: &str| env.gateway_proxy(json!({}), json!({"publishService": service}));
         let ports = json!([{"name": "http", "port": 80, "targetPort": 9080}]);
-        site.apply("Service", "balanced", json!({"spec": {"type": "LoadBalancer", "ports": ports}}))?;
-        site.balance("Service", "balanced", "192.0.2.10", "balanced.example.com")?;
+        env.apply("Service", "balanced", json!({"spec": {"type": "LoadBalancer", "ports": ports}}))?;
+        env.set_load_balancer_status("Service", "balanced", "192.0.2.10", "balanced.example.com")?;
         let listed = ["listed.example.com", "192.0.2.20", "192.0.2.20"];
-        site.gateway_proxy(json!({}), json!({"statusAddress": listed}))?;
-        site.classes("GatewayProxy")?;
-        site.ingress("web", json!([]))?;
-        site.wait_for_addresses("192.0.2.20", "listed.example.com")?;
+        env.gateway_proxy(json!({}), json!({"statusAddress": listed}))?;
+        env.classes("GatewayProxy")?;
+        env.ingress("web", json!([]))?;
+        env.wait_for_addresses("192.0.2.20", "listed.example.com")?;
 
         // Without the Service, nothing says which of the proxy's ports a listener is.
-        let vars = site.serve("shop")?["vars"].to_string();
+        let vars = env.serve("shop")?["vars"].to_string();
         assert!(vars.contains("scheme") && !vars.contains("server_port"), "{vars}");
-        site.patch("GatewayProxy", "edge", json!({"publishService": format!("{}/balanced", site.namespace)}))?;
-        until_mentions("the real port", "9080", || Ok(site.serve("shop")?["vars"].to_string()))?;
-        site.wait_for_addresses("192.0.2.20", "listed.example.com")?;
+        env.patch("GatewayProxy", "edge", json!({"publishService": format!("{}/balanced", env.namespace)}))?;
+        until_mentions("the real port", "9080", || Ok(env.serve("shop")?["vars"].to_string()))?;
+        env.wait_for_addresses("192.0.2.20", "listed.example.com")?;
 
         publish("balanced")?;
-        site.wait_for_addresses("192.0.2.10", "balanced.example.com")?;
-        site.balance("Service", "balanced", "192.0.2.11", "balanced.example.com")?;
-        site.wait_for_addresses("192.0.2.11", "balanced.example.com")?;
+        env.wait_for_addresses("192.0.2.10", "balanced.example.com")?;
+        env.set_load_balancer_status("Service", "balanced", "192.0.2.11", "balanced.example.com")?;
+        env.wait_for_addresses("192.0.2.11", "balanced.example.com")?;
 
         // A ClusterIP Service is reached through another controller's Ingress.
-        site.apply("Service", "inner", json!({"spec": {"ports": ports}}))?;
+        env.apply("Service", "inner", json!({"spec": {"ports": ports}}))?;
         let paths = json!([{"path": "/", "pathType": "Prefix", "backend": {"service": {"name": "inner", "port": {"number": 80}}}}]);
-        site.apply(
+        env.apply(
             "Ingress",
             "front",
             json!({"spec": {"ingressClassName": "other", "rules": [{"http": {"paths": paths}}]}}),
         )?;
-        site.balance("Ingress", "front", "192.0.2.30", "front.example.com")?;
+        env.set_load_balancer_status("Ingress", "front", "192.0.2.30", "front.example.com")?;
         publish("inner")?;
-        site.wait_for_addresses("192.0.2.30", "front.example.com")?;
+        env.wait_for_addresses("192.0.2.30", "front.example.com")?;
 
-        site.admin.stall();
-        site.wait_for("Gateway", "edge", "Programmed", "False")?;
-        site.wait_for_warning(&site.admin.port().to_string())?;
-        site.wait_for_addresses("192.0.2.30", "front.example.com")
+        env.admin.stall();
+        env.wait_for("Gateway", "edge", "Programmed", "False")?;
+        env.wait_for_warning(&env.admin.port().to_string())?;
+        env.wait_for_addresses("192.0.2.30", "front.example.com")
     })
 }
 
 #[test]
 fn with_no_map_of_ports_a_route_keeps_off_other_listeners_and_a_lone_stream_takes_any_port() -> Result<()> {
-    in_mode(AdminMode::Standalone, |site| {
-        site.excuse("takes the connections of every port");
-        site.gateway_proxy(json!({}), json!({}))?;
-        site.classes("GatewayProxy")?;
+    in_mode(AdminMode::Standalone, |env| {
+        env.allow_violation("takes the connections of every port");
+        env.gateway_proxy(json!({}), json!({}))?;
+        env.classes("GatewayProxy")?;
         let listen = |ports: &[(&str, &str, u16)]| {
             let listeners =
                 ports.iter().map(|(name, protocol, port)| json!({"name": name, "protocol": protocol, "port": port}));
-            site.patch("Gateway", "edge", json!({"listeners": listeners.collect::<Value>()}))
+            env.patch("Gateway", "edge", json!({"listeners": listeners.collect::<Value>()}))
         };
         listen(&[("public", "HTTP", 9080), ("http", "HTTP", 9081), ("tcp", "TCP", 80)])?;
-        site.route_with("TCPRoute", "db", json!([{"backendRefs": super::site::backends(&["app"])}]))?;
+        env.route_with("TCPRoute", "db", json!([{"backendRefs": super::env::backends(&["app"])}]))?;
         until_mentions("the route", r#"["server_port","!","in",["9080"]]"#, || {
-            Ok(site.serve("internal")?["vars"].to_string())
+            Ok(env.serve("internal")?["vars"].to_string())
         })?;
-        let stream = site.id("db_0_TCP");
-        site.wait_for_item("stream_routes", &stream)?;
-        site.wait_for_field("stream_routes", &stream, "/server_port", Value::Null)?;
+        let stream = env.id("db_0_TCP");
+        env.wait_for_item("stream_routes", &stream)?;
+        env.wait_for_field("stream_routes", &stream, "/server_port", Value::Null)?;
 
         listen(&[("tcp", "TCP", 9100), ("other", "TCP", 9101)])?;
-        site.wait_for_field("stream_routes", &stream, "/server_port", json!(9100))
+        env.wait_for_field("stream_routes", &stream, "/server_port", json!(9100))
     })
 }

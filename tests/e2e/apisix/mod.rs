@@ -1,12 +1,13 @@
 //! What the APISIX engine writes, against the testbed's stand-in for the admin API.
 
+mod compat;
 mod consumers;
 mod crds;
 mod documents;
+mod env;
 mod every_kind;
 mod faults;
 mod gateway_proxy;
-mod guise;
 mod identity;
 mod namespaces;
 mod plan;
@@ -15,7 +16,6 @@ mod policies;
 mod recovery;
 mod reviews;
 mod routes;
-mod site;
 mod tls;
 mod upstreams;
 mod writes;
@@ -25,20 +25,20 @@ use testbed::AdminMode;
 
 use crate::elements;
 use crate::shared_cluster;
-use site::Site;
+use env::ApisixEnv;
 
 const MODES: [AdminMode; 2] = [AdminMode::Standalone, AdminMode::Etcd];
 
 /// Runs `test` on a site of its own, which must end with no violation.
-fn in_mode(mode: AdminMode, test: impl Fn(&Site) -> Result<()>) -> Result<()> {
-    let site = Site::start(shared_cluster()?, mode)?;
-    test(&site).with_context(|| format!("in {mode:?} mode, with the violations {:?}", site.violations()))?;
-    assert_eq!(site.violations(), [""; 0], "in {mode:?} mode");
+fn in_mode(mode: AdminMode, test: impl Fn(&ApisixEnv) -> Result<()>) -> Result<()> {
+    let env = ApisixEnv::start(shared_cluster()?, mode)?;
+    test(&env).with_context(|| format!("in {mode:?} mode, with the violations {:?}", env.violations()))?;
+    assert_eq!(env.violations(), [""; 0], "in {mode:?} mode");
     Ok(())
 }
 
 /// Side by side, as most of a test is waiting.
-fn in_both_modes(test: impl Fn(&Site) -> Result<()> + Sync) -> Result<()> {
+fn in_both_modes(test: impl Fn(&ApisixEnv) -> Result<()> + Sync) -> Result<()> {
     std::thread::scope(|scope| {
         let runs = MODES.map(|mode| {
             let (thread, test) = (std::thread::Builder::new().name(format!("{mode:?}")), &test);

@@ -4,22 +4,22 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::{AdminMode, ApisixAdmin};
 
-use super::identity::left_behind;
-use super::site::{Site, rule};
-use crate::plan::{becomes_empty, changes, plan, titles};
-use crate::{elements, launch, own_cluster};
+use super::env::{ApisixEnv, rule};
+use super::identity::go_controller_items;
+use crate::plan::{changes, plan, titles, wait_for_empty_plan};
+use crate::{elements, exclusive_cluster, launch};
 
 const LINE: [&str; 4] = ["as", "apisix-ingress-controller", "--log-level", "debug"];
 
 #[test]
 fn the_items_that_are_planned_are_those_that_are_pushed_and_no_secret_shows() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     for mode in [AdminMode::Standalone, AdminMode::Etcd] {
-        let site = Site::start(&cluster, mode)?;
-        site.open()?;
-        site.one_of_each()?;
+        let env = ApisixEnv::start(&cluster, mode)?;
+        env.attach_proxy()?;
+        env.one_of_each()?;
         let consumer = |key: &str| {
-            site.put("ApisixConsumer", "all", json!({"authParameter": {"keyAuth": {"value": {"key": key}}}}))
+            env.put("ApisixConsumer", "all", json!({"authParameter": {"keyAuth": {"value": {"key": key}}}}))
         };
         consumer("hunter2")?;
         let planned = changes(&cluster, &LINE)?;
@@ -27,59 +27,59 @@ fn the_items_that_are_planned_are_those_that_are_pushed_and_no_secret_shows() ->
             ["hunter2", "PRIVATE", ApisixAdmin::KEY].iter().all(|secret| !planned.to_string().contains(secret)),
             "{planned:#}"
         );
-        assert!(site.admin.writes().is_empty());
+        assert!(env.admin.writes().is_empty());
 
         // Under the Lease's name that `plan as` assumes, which the chart's role does not allow.
         let arguments = ["--modules=gateway", "--lease-name=apisix-ingress-gateway-leader"];
         let mut troupe = launch(&cluster).user("admin").args(&arguments).lead()?;
-        site.wait_for_one_of_each()?;
-        becomes_empty(&cluster, &LINE)?;
+        env.wait_for_one_of_each()?;
+        wait_for_empty_plan(&cluster, &LINE)?;
         let lists = ["ssl", "upstream", "consumer", "global_rule", "service", "route", "stream_route"];
         let pushed = lists.iter().flat_map(|list| {
-            site.admin.live(&format!("{list}s")).into_keys().map(move |id| format!("create {list} {id}"))
+            env.admin.live(&format!("{list}s")).into_keys().map(move |id| format!("create {list} {id}"))
         });
         assert_eq!(titles(&planned["proxies"][0]["items"]), pushed.collect::<Vec<_>>());
 
         troupe.stop()?;
         consumer("hunter3")?;
-        let told = plan(&cluster, &LINE)?.out;
-        assert!(told.contains("plugins.key-auth.key\n") && !told.contains("hunter"), "{told}");
-        ["Gateway", "DataPlane"].into_iter().try_for_each(|kind| site.api.force_delete(&site.at(kind, "edge")))?;
+        let message = plan(&cluster, &LINE)?.out;
+        assert!(message.contains("plugins.key-auth.key\n") && !message.contains("hunter"), "{message}");
+        ["Gateway", "DataPlane"].into_iter().try_for_each(|kind| env.api.force_delete(&env.at(kind, "edge")))?;
     }
     Ok(())
 }
 
 #[test]
 fn a_takeovers_plan_begins_with_the_traffic_that_changes() -> Result<()> {
-    let cluster = own_cluster()?;
-    let site = Site::start(&cluster, AdminMode::Standalone)?;
-    site.open()?;
+    let cluster = exclusive_cluster()?;
+    let env = ApisixEnv::start(&cluster, AdminMode::Standalone)?;
+    env.attach_proxy()?;
     for name in ["steady", "gone", "variable", "secure"] {
-        site.admin.load(&left_behind(&site, "HTTPRoute", name, &format!("{name}_0"), &format!("{name}_0-0")));
+        env.admin.load(&go_controller_items(&env, "HTTPRoute", name, &format!("{name}_0"), &format!("{name}_0-0")));
     }
-    site.admin.load(&left_behind(&site, "Ingress", "guarded", "guarded_0-0", "guarded_0-0"));
-    site.route("steady")?;
+    env.admin.load(&go_controller_items(&env, "Ingress", "guarded", "guarded_0-0", "guarded_0-0"));
+    env.route("steady")?;
     let mut variable = rule("/variable", &["app"]);
     let header = json!({"set": [{"name": "x-client", "value": "$remote_addr"}]});
     variable["filters"] = json!([{"type": "RequestHeaderModifier", "requestHeaderModifier": header}]);
-    site.route_with("HTTPRoute", "variable", json!([variable]))?;
-    site.apply("Service", "secure", json!({"spec": {"ports": [{"port": 80, "appProtocol": "https"}]}}))?;
-    site.route_with("HTTPRoute", "secure", json!([rule("/secure", &["secure"])]))?;
-    ["guarded", "wide", "fallback"].into_iter().try_for_each(|name| site.ingress(name, json!([])))?;
+    env.route_with("HTTPRoute", "variable", json!([variable]))?;
+    env.apply("Service", "secure", json!({"spec": {"ports": [{"port": 80, "appProtocol": "https"}]}}))?;
+    env.route_with("HTTPRoute", "secure", json!([rule("/secure", &["secure"])]))?;
+    ["guarded", "wide", "fallback"].into_iter().try_for_each(|name| env.ingress(name, json!([])))?;
     let guard = json!({"metadata": {"annotations": {"nginx.ingress.kubernetes.io/auth-url": "http://login.test"}}});
-    site.api.patch(&site.at("Ingress", "guarded"), &guard)?;
-    let mut rules = site.api.get(&site.at("Ingress", "wide"))?["spec"]["rules"].take();
-    site.patch(
+    env.api.patch(&env.at("Ingress", "guarded"), &guard)?;
+    let mut rules = env.api.get(&env.at("Ingress", "wide"))?["spec"]["rules"].take();
+    env.patch(
         "Ingress",
         "fallback",
         json!({"rules": null, "defaultBackend": rules[0]["http"]["paths"][0]["backend"]}),
     )?;
     rules[0]["host"] = "*.w.test".into();
-    site.patch("Ingress", "wide", json!({"rules": rules}))?;
+    env.patch("Ingress", "wide", json!({"rules": rules}))?;
 
     let planned = changes(&cluster, &LINE)?;
     let impacts = elements(&planned["impacts"]).iter().map(|impact| {
-        format!("{} {} {}", impact["object"], impact["requests"], impact["effect"]).replace(&site.namespace, "")
+        format!("{} {} {}", impact["object"], impact["requests"], impact["effect"]).replace(&env.namespace, "")
     });
     let expected = [
         ("HTTPRoute /gone", "*/gone", "no longer served"),

@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{AdminMode, Ref, until, until_mentions};
 
-use super::site::{Site, all_closed, hosts, rule};
+use super::env::{ApisixEnv, blocking_global_plugins, hosts, rule};
 use super::{in_both_modes, in_mode};
 use crate::traffic::extension;
-use crate::{configure, launch, own_cluster};
+use crate::{configure, exclusive_cluster, launch};
 
-impl Site {
+impl ApisixEnv {
     /// A PluginConfig, an ApisixPluginConfig or an ApisixGlobalRule.
     pub fn plugins(&self, kind: &str, name: &str, plugins: Value) -> Result<()> {
         let mut spec = json!({"plugins": plugins});
@@ -55,56 +55,56 @@ impl Site {
         })
     }
 
-    pub fn wait_to_be_told(&self, kind: &str, name: &str, mention: &str) -> Result<()> {
+    pub fn wait_for_message(&self, kind: &str, name: &str, mention: &str) -> Result<()> {
         until_mentions(&format!("{kind} {name}"), mention, || {
             Ok(self.status(kind, name)?.to_string() + &self.events(kind, name)?)
         })
     }
 }
 
-pub fn closed() -> Value {
+pub fn blocking_plugins() -> Value {
     json!({"fault-injection": {"abort": {"http_status": 500}}})
 }
 
 #[test]
 fn a_plugin_config_and_its_secret_are_followed_and_fail_closed() -> Result<()> {
-    in_both_modes(|site| {
-        site.open()?;
-        let untouched = site.serve("other")?;
+    in_both_modes(|env| {
+        env.attach_proxy()?;
+        let untouched = env.serve("other")?;
         let set = json!({"set": [{"name": "x-both", "value": "filter"}]});
-        site.extended_route("shop", vec![json!({"type": "ResponseHeaderModifier", "responseHeaderModifier": set})])?;
-        site.wait_for("HTTPRoute", "shop", "ResolvedRefs", "False PluginConfigNotFound")?;
-        site.wait_for_plugins("shop", closed())?;
+        env.extended_route("shop", vec![json!({"type": "ResponseHeaderModifier", "responseHeaderModifier": set})])?;
+        env.wait_for("HTTPRoute", "shop", "ResolvedRefs", "False PluginConfigNotFound")?;
+        env.wait_for_plugins("shop", blocking_plugins())?;
 
         let config = json!({"headers": {"set": {"x-both": "plugin", "x-own": "$host"}}});
         let plugin = json!({"name": "response-rewrite", "config": config, "secretRef": {"name": "token"}});
-        site.plugins("PluginConfig", "shop", json!([plugin]))?;
-        site.wait_for("HTTPRoute", "shop", "ResolvedRefs", "False SecretNotFound")?;
-        site.wait_for_plugins("shop", closed())?;
+        env.plugins("PluginConfig", "shop", json!([plugin]))?;
+        env.wait_for("HTTPRoute", "shop", "ResolvedRefs", "False SecretNotFound")?;
+        env.wait_for_plugins("shop", blocking_plugins())?;
         for token in ["first", "rotated"] {
-            site.secret("token", json!({"headers.set.x-token": token}))?;
+            env.secret("token", json!({"headers.set.x-token": token}))?;
             let set = json!({"x-both": "filter", "x-own": "$host", "x-token": token});
-            site.wait_for_plugins("shop", json!({"response-rewrite": {"headers": {"set": set}}}))?;
+            env.wait_for_plugins("shop", json!({"response-rewrite": {"headers": {"set": set}}}))?;
         }
-        site.wait_for("HTTPRoute", "shop", "Accepted", "True Accepted")?;
+        env.wait_for("HTTPRoute", "shop", "Accepted", "True Accepted")?;
 
-        site.plugins("PluginConfig", "shop", json!([{"name": "key-auth", "config": ["not", "a", "map"]}]))?;
-        site.wait_for("HTTPRoute", "shop", "ResolvedRefs", "False InvalidPlugin")?;
-        site.wait_for_plugins("shop", closed())?;
-        assert_eq!(site.serve("other")?, untouched);
+        env.plugins("PluginConfig", "shop", json!([{"name": "key-auth", "config": ["not", "a", "map"]}]))?;
+        env.wait_for("HTTPRoute", "shop", "ResolvedRefs", "False InvalidPlugin")?;
+        env.wait_for_plugins("shop", blocking_plugins())?;
+        assert_eq!(env.serve("other")?, untouched);
         Ok(())
     })
 }
 
 #[test]
-fn a_rejected_edit_falls_back_only_if_no_protection_is_lost() -> Result<()> {
-    in_both_modes(|site| {
-        site.admin.reject(|_, item| item["plugins"].to_string().contains("refused"));
-        site.open()?;
-        site.extended_route("shop", Vec::new())?;
+fn a_rejected_edit_falls_back_only_if_no_access_control_is_lost() -> Result<()> {
+    in_both_modes(|env| {
+        env.admin.reject(|_, item| item["plugins"].to_string().contains("refused"));
+        env.attach_proxy()?;
+        env.extended_route("shop", Vec::new())?;
         let edit = |plugins: &Value| {
             let plugins = plugins.as_object().into_iter().flatten();
-            site.plugins(
+            env.plugins(
                 "PluginConfig",
                 "shop",
                 plugins.map(|(name, config)| json!({"name": name, "config": config})).collect(),
@@ -113,40 +113,41 @@ fn a_rejected_edit_falls_back_only_if_no_protection_is_lost() -> Result<()> {
         let good = json!({"echo": {"body": "a"}, "key-auth": {"header": "a"}});
         for (bad, served) in [
             (json!({"echo": {"body": "refused"}, "key-auth": {"header": "a"}}), &good),
-            (json!({"echo": {"body": "a"}, "key-auth": {"header": "refused"}}), &closed()),
-            (json!({"echo": {"body": "refused"}, "key-auth": {"header": "a"}, "request-id": {}}), &closed()),
+            (json!({"echo": {"body": "a"}, "key-auth": {"header": "refused"}}), &blocking_plugins()),
+            (json!({"echo": {"body": "refused"}, "key-auth": {"header": "a"}, "request-id": {}}), &blocking_plugins()),
         ] {
             // None of this changes the route's generation.
             edit(&good)?;
-            site.wait_for("HTTPRoute", "shop", "PartiallyInvalid", "absent")?;
-            site.wait_for_plugins("shop", good.clone())?;
-            site.wait_for_rest()?;
+            env.wait_for("HTTPRoute", "shop", "PartiallyInvalid", "absent")?;
+            env.wait_for_plugins("shop", good.clone())?;
+            env.wait_until_idle()?;
             edit(&bad)?;
-            site.wait_to_be_told("HTTPRoute", "shop", "will not have it")?;
-            site.wait_for_rest()?;
-            site.wait_for_plugins("shop", served.clone())?;
+            env.wait_for_message("HTTPRoute", "shop", "will not have it")?;
+            env.wait_until_idle()?;
+            env.wait_for_plugins("shop", served.clone())?;
         }
         Ok(())
     })
 }
 
 #[test]
-fn neither_a_narrower_old_rule_nor_another_route_takes_a_broken_edits_protected_requests() -> Result<()> {
-    in_mode(AdminMode::Standalone, |site| {
-        site.open()?;
-        site.plugins("PluginConfig", "login", json!([{"name": "key-auth"}]))?;
-        site.route_with("HTTPRoute", "shop", json!([rule("/shop/admin", &["app"]), rule("/public", &["app"])]))?;
-        site.wait_for("HTTPRoute", "shop", "Accepted", "True Accepted")?;
-        site.wait_for_rest()?;
+fn a_broken_edit_that_adds_access_control_blocks_the_requests_that_it_covers() -> Result<()> {
+    in_mode(AdminMode::Standalone, |env| {
+        env.attach_proxy()?;
+        env.plugins("PluginConfig", "login", json!([{"name": "key-auth"}]))?;
+        env.route_with("HTTPRoute", "shop", json!([rule("/shop/admin", &["app"]), rule("/public", &["app"])]))?;
+        env.wait_for("HTTPRoute", "shop", "Accepted", "True Accepted")?;
+        env.wait_until_idle()?;
 
         let mut wider = rule("/shop", &["app"]);
         wider["filters"] = json!([extension("login")]);
         let broken = json!({"matches": [{"path": {"type": "RegularExpression", "value": "("}}]});
-        site.route_with("HTTPRoute", "shop", json!([wider, rule("/public", &["app"]), broken]))?;
+        env.route_with("HTTPRoute", "shop", json!([wider, rule("/public", &["app"]), broken]))?;
         until("what is closed", json!({"/shop": true, "/shop/admin": true, "/public": false}), || {
-            let routes = site.admin.live("routes").into_values().filter(|route| route["labels"]["k8s/name"] == "shop");
-            let states = routes
-                .map(|route| (route["uris"][0].as_str().unwrap_or_default().to_owned(), route["plugins"] == closed()));
+            let routes = env.admin.live("routes").into_values().filter(|route| route["labels"]["k8s/name"] == "shop");
+            let states = routes.map(|route| {
+                (route["uris"][0].as_str().unwrap_or_default().to_owned(), route["plugins"] == blocking_plugins())
+            });
             Ok(Value::from_iter(states))
         })
     })
@@ -156,21 +157,21 @@ fn neither_a_narrower_old_rule_nor_another_route_takes_a_broken_edits_protected_
 fn a_secret_reaches_neither_a_status_nor_the_notes_in_the_proxy() -> Result<()> {
     use base64::Engine;
 
-    in_mode(AdminMode::Etcd, |site| {
-        site.admin.reject(|_, item| item["plugins"]["echo"]["before_body"] == "refused");
-        site.open()?;
-        site.secret("token", json!({"body": "hunter2"}))?;
+    in_mode(AdminMode::Etcd, |env| {
+        env.admin.reject(|_, item| item["plugins"]["echo"]["before_body"] == "refused");
+        env.attach_proxy()?;
+        env.secret("token", json!({"body": "hunter2"}))?;
         let echo =
             |before| json!([{"name": "echo", "config": {"before_body": before}, "secretRef": {"name": "token"}}]);
-        site.plugins("PluginConfig", "shop", echo("a"))?;
-        site.extended_route("shop", Vec::new())?;
-        site.wait_for_plugins("shop", json!({"echo": {"before_body": "a", "body": "hunter2"}}))?;
-        site.wait_for_rest()?;
+        env.plugins("PluginConfig", "shop", echo("a"))?;
+        env.extended_route("shop", Vec::new())?;
+        env.wait_for_plugins("shop", json!({"echo": {"before_body": "a", "body": "hunter2"}}))?;
+        env.wait_until_idle()?;
 
-        site.plugins("PluginConfig", "shop", echo("refused"))?;
-        site.wait_to_be_told("HTTPRoute", "shop", "the rest could quote a Secret")?;
-        site.wait_for_rest()?;
-        let labels = &site.wait_for_item("plugin_configs", "troupe-stamp")?["labels"];
+        env.plugins("PluginConfig", "shop", echo("refused"))?;
+        env.wait_for_message("HTTPRoute", "shop", "the rest could quote a Secret")?;
+        env.wait_until_idle()?;
+        let labels = &env.wait_for_item("plugin_configs", "troupe-stamp")?["labels"];
         let text: String = (0..).map_while(|position| labels[format!("note-{position}")].as_str()).collect();
         let notes = String::from_utf8(base64::engine::general_purpose::URL_SAFE_NO_PAD.decode(text)?)?;
         assert!(notes.contains("shop/HTTPRoute") && !notes.contains("hunter2"), "{notes}");
@@ -212,12 +213,12 @@ fn every_annotation_has_its_effect() -> Result<()> {
         ("http-allow-methods", "GET"),
         ("auth-type", "keyAuth"),
     ];
-    in_both_modes(|site| {
-        site.open()?;
+    in_both_modes(|env| {
+        env.attach_proxy()?;
         let shared =
             json!([{"name": "cors", "config": {"max_age": 1}}, {"name": "gzip"}, {"name": "echo", "enable": false}]);
-        site.plugins("ApisixPluginConfig", "shared", shared)?;
-        site.annotate(&first)?;
+        env.plugins("ApisixPluginConfig", "shared", shared)?;
+        env.annotate(&first)?;
         let abort = |test: Value| json!({"abort": {"http_status": 405, "vars": [[test]]}});
         let headers = json!({"add": ["X-A:1", "X-B:2"], "set": {"X-C": "http://c"}, "remove": ["Server"]});
         let forward = json!({
@@ -239,9 +240,9 @@ fn every_annotation_has_its_effect() -> Result<()> {
             "fault-injection": abort(json!(["request_method", "!", "in", ["GET"]])),
             "key-auth": {},
         });
-        site.wait_for_plugins("web", expected)?;
-        site.wait_for("ApisixPluginConfig", "shared", "Accepted", "True Accepted")?;
-        let item = |list| site.wait_for_item(list, &site.id("web_0-0"));
+        env.wait_for_plugins("web", expected)?;
+        env.wait_for("ApisixPluginConfig", "shared", "Accepted", "True Accepted")?;
+        let item = |list| env.wait_for_item(list, &env.id("web_0-0"));
         let (route, upstream) = (item("routes")?, item("upstreams")?);
         assert_eq!(json!([route["uris"], route["enable_websocket"]]), json!([["/*"], true]));
         assert!(route["vars"].to_string().contains(r#"["uri","~~","/web"]"#), "{route}");
@@ -250,9 +251,9 @@ fn every_annotation_has_its_effect() -> Result<()> {
         assert_eq!(timeouts(&upstream), [3.0, 60.0, 4.0].map(Some));
 
         // In an annotation, a variable is meant.
-        site.excuse("b.test$request_uri");
-        site.annotate(&[
-            ("svc-namespace", &site.namespace),
+        env.allow_violation("b.test$request_uri");
+        env.annotate(&[
+            ("svc-namespace", &env.namespace),
             ("upstream-send-timeout", "5"),
             ("http-redirect", "https://b.test$request_uri"),
             ("http-redirect-code", "308"),
@@ -269,92 +270,93 @@ fn every_annotation_has_its_effect() -> Result<()> {
             "fault-injection": abort(json!(["request_method", "in", ["DELETE"]])),
             "basic-auth": {},
         });
-        site.wait_for_plugins("web", expected)?;
+        env.wait_for_plugins("web", expected)?;
         assert_eq!(timeouts(&item("upstreams")?), [60.0, 5.0, 60.0].map(Some));
-        assert!(!site.events("Ingress", "web")?.contains("Annotation"));
+        assert!(!env.events("Ingress", "web")?.contains("Annotation"));
         Ok(())
     })
 }
 
 #[test]
-fn an_ingress_is_closed_while_a_protection_cannot_be_had() -> Result<()> {
-    in_mode(AdminMode::Standalone, |site| {
-        site.open()?;
-        site.plugins("ApisixPluginConfig", "keyless", json!([{"name": "key-auth", "secretRef": "absent"}]))?;
-        site.wait_for("ApisixPluginConfig", "keyless", "Accepted", "False InvalidSpec")?;
-        site.apply("ApisixPluginConfig", "theirs", json!({"spec": {"ingressClassName": "other", "plugins": []}}))?;
+fn an_ingress_is_blocked_while_its_access_control_cannot_be_applied() -> Result<()> {
+    in_mode(AdminMode::Standalone, |env| {
+        env.attach_proxy()?;
+        env.plugins("ApisixPluginConfig", "keyless", json!([{"name": "key-auth", "secretRef": "absent"}]))?;
+        env.wait_for("ApisixPluginConfig", "keyless", "Accepted", "False InvalidSpec")?;
+        env.apply("ApisixPluginConfig", "third-party", json!({"spec": {"ingressClassName": "other", "plugins": []}}))?;
         for (name, value, mention) in [
             ("auth-type", "jwtAuth", "not basicAuth or keyAuth"),
             ("enable-csrf", "true", "needs csrf-key"),
             ("auth-signin", "/login", "without k8s.apisix.apache.org/auth-signin"),
             ("plugin-config-name", "missing", "missing does not exist"),
             ("plugin-config-name", "keyless", "absent, which does not exist"),
-            ("plugin-config-name", "theirs", "IngressClass other"),
+            ("plugin-config-name", "third-party", "IngressClass other"),
         ] {
-            site.annotate(&[("upstream-retries", "many")])?;
-            site.wait_for_plugins("web", Value::Null)?;
-            site.annotate(&[(name, value)])?;
-            site.wait_for_plugins("web", closed())?;
-            site.wait_to_be_told("Ingress", "web", mention)?;
+            env.annotate(&[("upstream-retries", "many")])?;
+            env.wait_for_plugins("web", Value::Null)?;
+            env.annotate(&[(name, value)])?;
+            env.wait_for_plugins("web", blocking_plugins())?;
+            env.wait_for_message("Ingress", "web", mention)?;
         }
-        assert_eq!(site.status("ApisixPluginConfig", "theirs")?, Value::Null);
-        site.wait_to_be_told("Ingress", "web", "not a whole number")
+        assert_eq!(env.status("ApisixPluginConfig", "third-party")?, Value::Null);
+        env.wait_for_message("Ingress", "web", "not a whole number")
     })
 }
 
 #[test]
 fn another_namespaces_service_needs_a_grant_unless_strict_references_is_off() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     configure(&cluster, json!({"gateway": {"strictReferences": false}}))?;
-    let (site, other) = (Site::start(&cluster, AdminMode::Standalone)?, Site::start(&cluster, AdminMode::Standalone)?);
+    let (env, other) =
+        (ApisixEnv::start(&cluster, AdminMode::Standalone)?, ApisixEnv::start(&cluster, AdminMode::Standalone)?);
     let _troupe = launch(&cluster).lead()?;
     other.service("app", &["192.0.2.9"])?;
-    site.open()?;
-    site.annotate(&[("svc-namespace", &other.namespace)])?;
+    env.attach_proxy()?;
+    env.annotate(&[("svc-namespace", &other.namespace)])?;
     let is_reached =
-        || until("the endpoint", ["192.0.2.9"], || Ok(hosts(&site.wait_for_item("upstreams", &site.id("web_0-0"))?)));
+        || until("the endpoint", ["192.0.2.9"], || Ok(hosts(&env.wait_for_item("upstreams", &env.id("web_0-0"))?)));
     is_reached()?;
 
     configure(&cluster, json!({}))?;
-    site.wait_for_plugins("web", closed())?;
-    site.wait_to_be_told("Ingress", "web", "RefNotPermitted")?;
-    let from = json!({"group": "networking.k8s.io", "kind": "Ingress", "namespace": site.namespace});
+    env.wait_for_plugins("web", blocking_plugins())?;
+    env.wait_for_message("Ingress", "web", "RefNotPermitted")?;
+    let from = json!({"group": "networking.k8s.io", "kind": "Ingress", "namespace": env.namespace});
     let grant = json!({"spec": {"from": [from], "to": [{"group": "", "kind": "Service"}]}});
-    site.api.apply(&Ref::new("ReferenceGrant", &other.namespace, "ingresses").manifest(grant))?;
-    site.wait_for_plugins("web", Value::Null)?;
+    env.api.apply(&Ref::new("ReferenceGrant", &other.namespace, "ingresses").manifest(grant))?;
+    env.wait_for_plugins("web", Value::Null)?;
     is_reached()
 }
 
 #[test]
-fn of_global_rules_the_oldest_has_a_plugin_and_a_lost_secret_opens_nothing() -> Result<()> {
-    in_both_modes(|site| {
+fn the_oldest_global_rule_wins_a_plugin_and_a_missing_secret_fails_closed() -> Result<()> {
+    in_both_modes(|env| {
         const KIND: &str = "ApisixGlobalRule";
         let gzip = |level| json!({"name": "gzip", "config": {"comp_level": level}});
-        site.open()?;
-        site.plugins(KIND, "a-older", json!([gzip(1), {"name": "echo", "enable": false}]))?;
-        site.plugins(KIND, "b-younger", json!([gzip(2), {"name": "request-id"}]))?;
-        site.wait_for_globals(json!([{"gzip": {"comp_level": 1}}, {"request-id": {}}]))?;
-        site.wait_for(KIND, "a-older", "Accepted", "True Accepted")?;
-        site.wait_for(KIND, "b-younger", "Accepted", "False SyncFailed")?;
-        site.wait_to_be_told(KIND, "b-younger", "an older ApisixGlobalRule")?;
-        site.delete(KIND, "a-older")?;
-        site.wait_for_globals(json!([{"gzip": {"comp_level": 2}}, {"request-id": {}}]))?;
-        site.wait_for(KIND, "b-younger", "Accepted", "True Accepted")?;
+        env.attach_proxy()?;
+        env.plugins(KIND, "a-older", json!([gzip(1), {"name": "echo", "enable": false}]))?;
+        env.plugins(KIND, "b-younger", json!([gzip(2), {"name": "request-id"}]))?;
+        env.wait_for_globals(json!([{"gzip": {"comp_level": 1}}, {"request-id": {}}]))?;
+        env.wait_for(KIND, "a-older", "Accepted", "True Accepted")?;
+        env.wait_for(KIND, "b-younger", "Accepted", "False SyncFailed")?;
+        env.wait_for_message(KIND, "b-younger", "an older ApisixGlobalRule")?;
+        env.delete(KIND, "a-older")?;
+        env.wait_for_globals(json!([{"gzip": {"comp_level": 2}}, {"request-id": {}}]))?;
+        env.wait_for(KIND, "b-younger", "Accepted", "True Accepted")?;
 
-        site.plugins(KIND, "b-younger", json!([{"name": "key-auth", "secretRef": "header"}]))?;
-        site.wait_for(KIND, "b-younger", "Accepted", "False InvalidSpec")?;
-        site.wait_for_globals(json!([all_closed()]))?;
+        env.plugins(KIND, "b-younger", json!([{"name": "key-auth", "secretRef": "header"}]))?;
+        env.wait_for(KIND, "b-younger", "Accepted", "False InvalidSpec")?;
+        env.wait_for_globals(json!([blocking_global_plugins()]))?;
         for header in ["first", "rotated"] {
-            site.secret("header", json!({"header": header}))?;
-            site.wait_for_globals(json!([{"key-auth": {"header": header}}]))?;
+            env.secret("header", json!({"header": header}))?;
+            env.wait_for_globals(json!([{"key-auth": {"header": header}}]))?;
         }
-        site.delete("Secret", "header")?;
-        site.wait_to_be_told(KIND, "b-younger", "header, which does not exist")?;
-        site.wait_for_rest()?;
-        site.wait_for_globals(json!([{"key-auth": {"header": "rotated"}}]))?;
+        env.delete("Secret", "header")?;
+        env.wait_for_message(KIND, "b-younger", "header, which does not exist")?;
+        env.wait_until_idle()?;
+        env.wait_for_globals(json!([{"key-auth": {"header": "rotated"}}]))?;
 
         // Leaving for another controller is as good as going.
-        site.patch(KIND, "b-younger", json!({"ingressClassName": "other"}))?;
-        site.wait_for_globals(json!([]))
+        env.patch(KIND, "b-younger", json!({"ingressClassName": "other"}))?;
+        env.wait_for_globals(json!([]))
     })
 }

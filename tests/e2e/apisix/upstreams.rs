@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{AdminMode, until};
 
-use super::site::{Site, hosts, native_backend, native_rule};
+use super::env::{ApisixEnv, apisix_backend, apisix_rule, hosts};
 use super::{in_both_modes, in_mode};
 
 const KIND: &str = "ApisixUpstream";
 
-impl Site {
+impl ApisixEnv {
     /// Less what every upstream has.
     pub fn wait_for_settings(&self, name: &str, expected: Value) -> Result<()> {
         until(&format!("the upstream {name}"), Some(expected), || {
@@ -32,16 +32,16 @@ impl Site {
 
 #[test]
 fn settings_apply_to_the_service_of_that_name_and_a_port_inherits_only_some() -> Result<()> {
-    in_both_modes(|site| {
-        site.open()?;
-        site.native_route("shop", &[native_rule("a", json!({}))])?;
+    in_both_modes(|env| {
+        env.attach_proxy()?;
+        env.apply_apisix_route("shop", &[apisix_rule("a", json!({}))])?;
         let unhealthy = json!({"httpCodes": [500], "httpFailures": 2, "tcpFailures": 3, "timeout": 4});
         let mut active = json!({
             "timeout": 2, "concurrency": 5, "host": "probe.example.com", "port": 81, "httpPath": "/up", "strictTLS": false,
             "requestHeaders": ["X-A: a"], "healthy": {"httpCodes": [200], "successes": 1, "interval": "2s"}, "unhealthy": unhealthy,
         });
         active["unhealthy"]["interval"] = "1m".into();
-        site.put(KIND, "app", json!({
+        env.put(KIND, "app", json!({
             "scheme": "https", "retries": 0, "timeout": {"connect": "500ms"}, "passHost": "rewrite", "upstreamHost": "a.example.com",
             "loadbalancer": {"type": "chash", "hashOn": "header", "key": "x-user"},
             "healthCheck": {"active": active, "passive": {"unhealthy": unhealthy}},
@@ -55,121 +55,124 @@ fn settings_apply_to_the_service_of_that_name_and_a_port_inherits_only_some() ->
         active["unhealthy"]["interval"] = 60.into();
         let checks = json!({"active": active, "passive": {"type": "http", "unhealthy": unhealthy}});
         let timeout = json!({"connect": 0.5, "send": 60.0, "read": 60.0});
-        site.wait_for_settings("shop_0", json!({
+        env.wait_for_settings("shop_0", json!({
             "scheme": "https", "retries": 0, "timeout": timeout, "pass_host": "rewrite", "upstream_host": "a.example.com",
             "type": "chash", "hash_on": "header", "key": "x-user", "checks": checks,
         }))?;
-        site.wait_for(KIND, "app", "Accepted", "True Accepted")?;
+        env.wait_for(KIND, "app", "Accepted", "True Accepted")?;
 
-        site.patch(
+        env.patch(
             KIND,
             "app",
             json!({"portLevelSettings": [{"port": 81, "retries": 9}, {"port": 80, "loadbalancer": {"type": "ewma"}}]}),
         )?;
         let inherited = json!({"scheme": "http", "type": "ewma", "timeout": timeout, "checks": checks});
-        site.wait_for_settings("shop_0", inherited.clone())?;
+        env.wait_for_settings("shop_0", inherited.clone())?;
 
-        site.patch(KIND, "app", json!({"timeout": {"read": "soon"}}))?;
+        env.patch(KIND, "app", json!({"timeout": {"read": "soon"}}))?;
         for (kind, name) in [(KIND, "app"), ("ApisixRoute", "shop")] {
-            site.wait_to_be_told(kind, name, "soon")?;
+            env.wait_for_message(kind, name, "soon")?;
         }
-        site.wait_for_rest()?;
-        site.wait_for_settings("shop_0", inherited)
+        env.wait_until_idle()?;
+        env.wait_for_settings("shop_0", inherited)
     })
 }
 
 #[test]
 fn nodes_can_be_outside_the_cluster_or_in_a_registry() -> Result<()> {
-    in_both_modes(|site| {
-        site.open()?;
-        site.native_route("shop", &[native_rule("a", json!({"backends": null, "upstreams": [{"name": "outside"}]}))])?;
-        site.wait_to_be_told("ApisixRoute", "shop", "outside does not exist")?;
+    in_both_modes(|env| {
+        env.attach_proxy()?;
+        env.apply_apisix_route(
+            "shop",
+            &[apisix_rule("a", json!({"backends": null, "upstreams": [{"name": "outside"}]}))],
+        )?;
+        env.wait_for_message("ApisixRoute", "shop", "outside does not exist")?;
         let nodes = json!([{"type": "Domain", "name": "a.example.org", "port": 8443}, {"type": "Service", "name": "alias", "weight": 5}]);
-        site.put(KIND, "outside", json!({"scheme": "https", "externalNodes": nodes}))?;
-        site.wait_to_be_told(KIND, "outside", "needs an ExternalName Service")?;
-        site.apply("Service", "alias", json!({"spec": {"type": "ExternalName", "externalName": "b.example.org"}}))?;
+        env.put(KIND, "outside", json!({"scheme": "https", "externalNodes": nodes}))?;
+        env.wait_for_message(KIND, "outside", "needs an ExternalName Service")?;
+        env.apply("Service", "alias", json!({"spec": {"type": "ExternalName", "externalName": "b.example.org"}}))?;
         let nodes = json!([{"host": "a.example.org", "port": 8443, "weight": 100}, {"host": "b.example.org", "port": 443, "weight": 5}]);
-        site.wait_for_field("upstreams", &site.id("shop_0"), "/nodes", nodes)?;
+        env.wait_for_field("upstreams", &env.id("shop_0"), "/nodes", nodes)?;
 
-        site.put(
+        env.put(
             KIND,
             "outside",
             json!({"discovery": {"type": "nacos", "serviceName": "shop.example.org", "args": {"group_name": "a"}}}),
         )?;
         let found = json!({"type": "roundrobin", "scheme": "http", "discovery_type": "nacos", "service_name": "shop.example.org", "discovery_args": {"group_name": "a"}});
-        site.wait_for_settings("shop_0", found)?;
-        site.wait_for_field("upstreams", &site.id("shop_0"), "/nodes", Value::Null)
+        env.wait_for_settings("shop_0", found)?;
+        env.wait_for_field("upstreams", &env.id("shop_0"), "/nodes", Value::Null)
     })
 }
 
 #[test]
 fn each_subset_has_its_own_pods_and_follows_their_labels() -> Result<()> {
-    in_mode(AdminMode::Standalone, |site| {
-        site.open()?;
+    in_mode(AdminMode::Standalone, |env| {
+        env.attach_proxy()?;
         let pod = |name, track| {
             let spec = json!({"containers": [{"name": "app", "image": "app"}]});
-            site.apply("Pod", name, json!({"metadata": {"labels": {"track": track, "app": "app"}}, "spec": spec}))
+            env.apply("Pod", name, json!({"metadata": {"labels": {"track": track, "app": "app"}}, "spec": spec}))
         };
         pod("old", "stable")?;
         pod("new", "canary")?;
         let endpoint = |name, address| json!({"addresses": [address], "targetRef": {"kind": "Pod", "name": name}});
         let endpoints = json!({"endpoints": [endpoint("old", "192.0.2.1"), endpoint("new", "192.0.2.2"), endpoint("late", "192.0.2.3")]});
-        site.api.patch(&site.at("EndpointSlice", "app"), &endpoints)?;
-        site.put(
+        env.api.patch(&env.at("EndpointSlice", "app"), &endpoints)?;
+        env.put(
             KIND,
             "app",
             json!({"subsets": (["stable", "canary"].map(|name| json!({"name": name, "labels": {"track": name}})))}),
         )?;
         let backend = |field: &str, value: &str| {
-            let mut backend = native_backend("app");
+            let mut backend = apisix_backend("app");
             backend[field] = value.into();
             backend
         };
-        site.native_route(
+        env.apply_apisix_route(
             "shop",
             &[
-                native_rule("split", json!({"backends": [backend("subset", "stable"), backend("subset", "canary")]})),
-                native_rule("whole", json!({"backends": [backend("resolveGranularity", "service")]})),
-                native_rule("unknown", json!({"backends": [backend("subset", "beta")]})),
+                apisix_rule("split", json!({"backends": [backend("subset", "stable"), backend("subset", "canary")]})),
+                apisix_rule("whole", json!({"backends": [backend("resolveGranularity", "service")]})),
+                apisix_rule("unknown", json!({"backends": [backend("subset", "beta")]})),
             ],
         )?;
-        site.wait_for_hosts("shop_0", &["192.0.2.1"])?;
-        site.wait_for_hosts("shop_0_1", &["192.0.2.2"])?;
-        let cluster_ip = site.api.get(&site.at("Service", "app"))?["spec"]["clusterIP"].take();
-        site.wait_for_field(
+        env.wait_for_hosts("shop_0", &["192.0.2.1"])?;
+        env.wait_for_hosts("shop_0_1", &["192.0.2.2"])?;
+        let cluster_ip = env.api.get(&env.at("Service", "app"))?["spec"]["clusterIP"].take();
+        env.wait_for_field(
             "upstreams",
-            &site.id("shop_1"),
+            &env.id("shop_1"),
             "/nodes",
             json!([{"host": cluster_ip, "port": 80, "weight": 1}]),
         )?;
-        site.wait_for_hosts("shop_2", &[])?;
-        site.wait_to_be_told("ApisixRoute", "shop", "the subset beta")?;
+        env.wait_for_hosts("shop_2", &[])?;
+        env.wait_for_message("ApisixRoute", "shop", "the subset beta")?;
 
         pod("new", "stable")?;
         pod("late", "canary")?;
-        site.wait_for_hosts("shop_0", &["192.0.2.1", "192.0.2.2"])?;
-        site.wait_for_hosts("shop_0_1", &["192.0.2.3"])
+        env.wait_for_hosts("shop_0", &["192.0.2.1", "192.0.2.2"])?;
+        env.wait_for_hosts("shop_0_1", &["192.0.2.3"])
     })
 }
 
 #[test]
 fn the_certificate_for_a_backend_follows_its_secret() -> Result<()> {
-    in_both_modes(|site| {
-        site.open()?;
-        site.native_route("shop", &[native_rule("a", json!({}))])?;
-        site.put(KIND, "app", json!({"scheme": "https", "tlsSecret": site.secret_name("client")}))?;
-        site.wait_to_be_told("ApisixRoute", "shop", "client does not exist")?;
-        site.wait_for_hosts("shop_0", &[])?;
+    in_both_modes(|env| {
+        env.attach_proxy()?;
+        env.apply_apisix_route("shop", &[apisix_rule("a", json!({}))])?;
+        env.put(KIND, "app", json!({"scheme": "https", "tlsSecret": env.secret_name("client")}))?;
+        env.wait_for_message("ApisixRoute", "shop", "client does not exist")?;
+        env.wait_for_hosts("shop_0", &[])?;
         for name in ["first", "rotated"] {
-            let pair = testbed::Authority::new("clients")?.issue(name, &[])?.secret(&site.namespace, "client");
-            site.api.apply(&pair)?;
-            site.wait_for_field(
+            let pair = testbed::Authority::new("clients")?.issue(name, &[])?.secret(&env.namespace, "client");
+            env.api.apply(&pair)?;
+            env.wait_for_field(
                 "upstreams",
-                &site.id("shop_0"),
+                &env.id("shop_0"),
                 "/tls/client_cert",
                 pair["stringData"]["tls.crt"].clone(),
             )?;
         }
-        site.wait_for_rest()
+        env.wait_until_idle()
     })
 }

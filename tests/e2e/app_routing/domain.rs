@@ -9,7 +9,7 @@ use k8s_openapi::ByteString;
 use serde_json::{Value, json};
 use testbed::{Authority, Identity, Ref, Server, until};
 
-use super::{CLIENT, Site, at, at_home, global, zone};
+use super::{AppRoutingEnv, CLIENT, at, cluster_scoped, in_system_namespace, zone};
 
 const KIND: &str = "DefaultDomainCertificate";
 
@@ -21,14 +21,14 @@ fn encoded(text: &str) -> Value {
     json!(ByteString(text.into()))
 }
 
-impl Site {
+impl AppRoutingEnv {
     fn ask_for_certificate(&self, name: &str, secret: &str) -> Result<Ref> {
         testbed::eventually("the CRD", || self.put(&at(KIND, name), json!({"spec": {"target": {"secret": secret}}})))
             .map(|_| at(KIND, name))
     }
 
-    fn holds(&self, secret: &str, identity: &Identity) -> Result<()> {
-        self.has(
+    fn wait_for_certificate(&self, secret: &str, identity: &Identity) -> Result<()> {
+        self.wait_for_field(
             &at("Secret", secret),
             "/data",
             json!({"tls.crt": encoded(&identity.certificate), "tls.key": encoded(&identity.key)}),
@@ -37,50 +37,50 @@ impl Site {
 }
 
 #[test]
-fn a_mounted_pair_is_followed_through_its_swaps_and_only_while_it_matches() -> Result<()> {
-    let (site, [first, second]) = (Site::bare()?, [issue("first")?, issue("second")?]);
+fn a_mounted_certificate_is_followed_while_its_key_matches() -> Result<()> {
+    let (env, [first, second]) = (AppRoutingEnv::bare()?, [issue("first")?, issue("second")?]);
     // As the kubelet does.
     let project = |version: &str, chain: &Identity, key: &Identity| -> Result<()> {
-        std::fs::create_dir(site.scratch.path(version))?;
-        site.scratch.write(&format!("{version}/tls.crt"), &chain.certificate)?;
-        site.scratch.write(&format!("{version}/tls.key"), &key.key)?;
-        symlink(version, site.scratch.path("..next"))?;
-        Ok(std::fs::rename(site.scratch.path("..next"), site.scratch.path("..data"))?)
+        std::fs::create_dir(env.scratch.path(version))?;
+        env.scratch.write(&format!("{version}/tls.crt"), &chain.certificate)?;
+        env.scratch.write(&format!("{version}/tls.key"), &key.key)?;
+        symlink(version, env.scratch.path("..next"))?;
+        Ok(std::fs::rename(env.scratch.path("..next"), env.scratch.path("..data"))?)
     };
-    ["tls.crt", "tls.key"].iter().try_for_each(|name| symlink(format!("..data/{name}"), site.scratch.path(name)))?;
+    ["tls.crt", "tls.key"].iter().try_for_each(|name| symlink(format!("..data/{name}"), env.scratch.path(name)))?;
     let settings = json!({
         "defaultController": "off", "enableDefaultDomain": true,
-        "defaultDomainCertPath": site.scratch.path("tls.crt"), "defaultDomainKeyPath": site.scratch.path("tls.key"),
+        "defaultDomainCertPath": env.scratch.path("tls.crt"), "defaultDomainKeyPath": env.scratch.path("tls.key"),
     });
-    let (troupe, object) = (site.run(settings.clone())?, site.ask_for_certificate("shop", "tls")?);
-    site.says(&object, "Available", "False CertificateNotReady")?;
+    let (troupe, object) = (env.run(settings.clone())?, env.ask_for_certificate("shop", "tls")?);
+    env.wait_for_condition(&object, "Available", "False CertificateNotReady")?;
     project("..1", &first, &first)?;
-    site.holds("tls", &first)?;
-    site.says(&object, "Available", "True CertificateSecretApplied")?;
-    site.has(&object, "/status/domain", json!("*.first.example.com"))?;
-    site.has(&object, "/status/expirationTime", json!("4096-01-01T00:00:00Z"))?;
-    let troupe = site.is_at_rest(troupe, settings)?;
+    env.wait_for_certificate("tls", &first)?;
+    env.wait_for_condition(&object, "Available", "True CertificateSecretApplied")?;
+    env.wait_for_field(&object, "/status/domain", json!("*.first.example.com"))?;
+    env.wait_for_field(&object, "/status/expirationTime", json!("4096-01-01T00:00:00Z"))?;
+    let troupe = env.restart_without_writes(troupe, settings)?;
 
     project("..2", &second, &first)?;
     until("the mismatch to be seen", true, || Ok(troupe.process.log().contains("does not fit")))?;
-    site.api.delete(&at("Secret", "tls"))?;
-    site.holds("tls", &first)?;
+    env.api.delete(&at("Secret", "tls"))?;
+    env.wait_for_certificate("tls", &first)?;
     project("..3", &second, &second)?;
-    site.holds("tls", &second)?;
+    env.wait_for_certificate("tls", &second)?;
 
-    let foreign = site.put(&at("Secret", "own"), json!({"stringData": {"a": "b"}}))?;
-    for (name, secret) in [("stranger", "own"), ("twin", "tls")] {
-        site.says(&site.ask_for_certificate(name, secret)?, "Available", "False ConflictingSecretExists")?;
+    let foreign = env.put(&at("Secret", "own"), json!({"stringData": {"a": "b"}}))?;
+    for (name, secret) in [("unrelated", "own"), ("twin", "tls")] {
+        env.wait_for_condition(&env.ask_for_certificate(name, secret)?, "Available", "False ConflictingSecretExists")?;
     }
-    assert_eq!(site.api.get(&at("Secret", "own"))?, foreign);
+    assert_eq!(env.api.get(&at("Secret", "own"))?, foreign);
     assert!(!troupe.process.log().contains(first.key.lines().nth(1).unwrap_or_default()));
     Ok(())
 }
 
 #[test]
 fn a_servers_certificate_is_renewed_and_outlives_bad_answers_and_the_zone_gets_its_dns() -> Result<()> {
-    let (site, [first, second], answer) = (
-        Site::new()?,
+    let (env, [first, second], answer) = (
+        AppRoutingEnv::new()?,
         [issue("first")?, issue("second")?],
         Arc::new(Mutex::new((StatusCode::NOT_FOUND, String::new()))),
     );
@@ -88,7 +88,7 @@ fn a_servers_certificate_is_renewed_and_outlives_bad_answers_and_the_zone_gets_i
     let server = Server::start(
         axum::Router::new().route("/certificate", axum::routing::get(async move || served.lock().unwrap().clone())),
     )?;
-    let give = |status, body: String| *answer.lock().unwrap() = (status, body);
+    let set_response = |status, body: String| *answer.lock().unwrap() = (status, body);
     let pair = |chain: &Identity, key: &Identity| {
         json!({"cert": encoded(&chain.certificate), "key": encoded(&key.key)}).to_string()
     };
@@ -96,38 +96,40 @@ fn a_servers_certificate_is_renewed_and_outlives_bad_answers_and_the_zone_gets_i
         "defaultController": "off", "enableDefaultDomain": true, "defaultDomainServerAddress": server.port.url() + "/certificate",
         "defaultDomainCertCacheTtl": "100ms", "defaultDomainZoneId": zone("dnszones", "a.com"), "defaultDomainClientId": CLIENT,
     });
-    let (troupe, object) = (site.run(settings.clone())?, site.ask_for_certificate("shop", "tls")?);
-    site.says(&object, "Available", "False CertificateNotReady")?;
-    give(StatusCode::OK, pair(&first, &first));
-    site.holds("tls", &first)?;
-    site.gets(&at_home("Deployment", "default-domain-dns-external-dns"))?;
-    let mut troupe = site.is_at_rest(troupe, settings)?;
+    let (troupe, object) = (env.run(settings.clone())?, env.ask_for_certificate("shop", "tls")?);
+    env.wait_for_condition(&object, "Available", "False CertificateNotReady")?;
+    set_response(StatusCode::OK, pair(&first, &first));
+    env.wait_for_certificate("tls", &first)?;
+    env.wait_for_object(&in_system_namespace("Deployment", "default-domain-dns-external-dns"))?;
+    let mut troupe = env.restart_without_writes(troupe, settings)?;
 
     let errors = || troupe.metric("troupe_default_domain_fetches_total", "error");
     for (status, body) in
         [(500, String::new()), (200, "<html>".into()), (200, pair(&second, &first)), (200, " ".repeat(2 << 20))]
     {
-        give(StatusCode::from_u16(status)?, body);
+        set_response(StatusCode::from_u16(status)?, body);
         let before = errors()?;
         until("two more failures", true, || Ok(errors()? >= before + 2.0))?;
     }
-    site.holds("tls", &first)?;
-    site.says(&object, "Available", "True CertificateSecretApplied")?;
-    give(StatusCode::OK, pair(&second, &second));
-    site.holds("tls", &second)?;
+    env.wait_for_certificate("tls", &first)?;
+    env.wait_for_condition(&object, "Available", "True CertificateSecretApplied")?;
+    set_response(StatusCode::OK, pair(&second, &second));
+    env.wait_for_certificate("tls", &second)?;
 
-    let dns = global("ClusterExternalDNS", "default-domain-dns");
-    site.has(&dns, "/spec/identity", json!({"type": "managedIdentity", "clientID": CLIENT}))?;
-    site.configure(json!({"enableWorkloadIdentity": true, "enableDefaultDomainGateway": true}))?;
-    site.has(
-        &at_home("Deployment", "default-domain-dns-external-dns"),
+    let dns = cluster_scoped("ClusterExternalDNS", "default-domain-dns");
+    env.wait_for_field(&dns, "/spec/identity", json!({"type": "managedIdentity", "clientID": CLIENT}))?;
+    env.configure(json!({"enableWorkloadIdentity": true, "enableDefaultDomainGateway": true}))?;
+    env.wait_for_field(
+        &in_system_namespace("Deployment", "default-domain-dns-external-dns"),
         "/spec/template/spec/serviceAccountName",
         json!("default-domain-sa"),
     )?;
-    site.has(&dns, "/spec/resourceTypes", json!(["ingress", "gateway"]))?;
+    env.wait_for_field(&dns, "/spec/resourceTypes", json!(["ingress", "gateway"]))?;
     troupe.stop()?;
-    site.api.delete(&crate::singleton("default"))?;
-    let _troupe = site.run(json!({"defaultController": "off"}))?;
-    ["ClusterExternalDNS", "ServiceAccount", "Deployment"].iter().try_for_each(|kind| site.makes(kind, &[]))?;
-    site.holds("tls", &second)
+    env.api.delete(&crate::singleton("default"))?;
+    let _troupe = env.run(json!({"defaultController": "off"}))?;
+    ["ClusterExternalDNS", "ServiceAccount", "Deployment"]
+        .iter()
+        .try_for_each(|kind| env.wait_for_managed(kind, &[]))?;
+    env.wait_for_certificate("tls", &second)
 }

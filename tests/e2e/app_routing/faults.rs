@@ -2,32 +2,32 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Ref, Scenario, Stage, printed_crds};
+use testbed::{FaultEnv, Ref, Scenario, printed_crds};
 
-use super::{CLASS, HOME, NIC, Site, URI, azure, foreign_crds, global, ingress, vault};
+use super::{AppRoutingEnv, CLASS, NIC, SYSTEM_NAMESPACE, URI, azure, cluster_scoped, foreign_crds, ingress, vault};
 use crate::{binary, merged};
 
 /// With CRDs as a chart installs them, which troupe leaves alone.
-fn site() -> Result<(Site, String)> {
-    let site = Site::bare()?;
-    let charted = printed_crds(binary(), "app-routing")?
+fn start_env() -> Result<(AppRoutingEnv, String)> {
+    let env = AppRoutingEnv::bare()?;
+    let helm_crds = printed_crds(binary(), "app-routing")?
         .into_iter()
         .map(|crd| merged(crd, json!({"metadata": {"labels": {"app.kubernetes.io/managed-by": "Helm"}}})));
-    site.cluster.install_crds(&[foreign_crds()?, charted.collect()].concat())?;
-    site.put(&global("Namespace", HOME), json!({}))?;
-    let flag = site.config_flag(merged(azure(), json!({"defaultController": "off", "disableOsm": true})))?;
-    Ok((site, flag))
+    env.cluster.install_crds(&[foreign_crds()?, helm_crds.collect()].concat())?;
+    env.put(&cluster_scoped("Namespace", SYSTEM_NAMESPACE), json!({}))?;
+    let flag = env.config_flag(merged(azure(), json!({"defaultController": "off", "disableOsm": true})))?;
+    Ok((env, flag))
 }
 
 /// Without what counts the edits, which a fault may merge, or what the server picks.
-fn settled(stage: &Stage, kinds: &[&str], namespace: &str) -> Result<Vec<Value>> {
+fn normalized_objects(fault_env: &FaultEnv, kinds: &[&str], namespace: &str) -> Result<Vec<Value>> {
     let mut all = Vec::new();
     for kind in kinds {
-        for mut object in stage
+        for mut object in fault_env
             .api
             .list(kind, namespace)?
             .into_iter()
-            .filter(|own| own["metadata"]["ownerReferences"].is_array() || *kind == NIC)
+            .filter(|object| object["metadata"]["ownerReferences"].is_array() || *kind == NIC)
         {
             (object["kind"], object["metadata"]["generation"]) = ((*kind).into(), 0.into());
             for pointer in [
@@ -60,38 +60,42 @@ fn a_controller_survives_faults() -> Result<()> {
         "HorizontalPodAutoscaler",
         "PodDisruptionBudget",
     ];
-    let (site, flag) = site()?;
-    site.put(&global("ClusterRole", "web-0"), json!({}))?;
+    let (env, flag) = start_env()?;
+    env.put(&cluster_scoped("ClusterRole", "web-0"), json!({}))?;
     let stream = json!([{"port": 22, "service": {"namespace": "git", "name": "git"}, "servicePort": 22}]);
-    let reset = |stage: &Stage| {
-        settled(stage, &kinds, "")?.iter().try_for_each(|object| {
+    let reset = |fault_env: &FaultEnv| {
+        normalized_objects(fault_env, &kinds, "")?.iter().try_for_each(|object| {
             let text = |part: &str| object["metadata"][part].as_str().unwrap_or_default();
-            stage.api.delete(&Ref::new(object["kind"].as_str().unwrap_or_default(), text("namespace"), text("name")))
+            fault_env.api.delete(&Ref::new(
+                object["kind"].as_str().unwrap_or_default(),
+                text("namespace"),
+                text("name"),
+            ))
         })
     };
     Scenario::new(binary(), &[])
         .args(&["--modules=app-routing", &flag])
         .without_delays()
-        .elsewhere(reset, |stage| settled(stage, &kinds, ""))
-        .step(|_| site.controller("shop", json!({"streams": stream})))
-        .step(|_| site.controller("shop", json!({"logFormat": "$request"})))
-        .survives_faults(&site.cluster)
+        .with_extra_state(reset, |fault_env| normalized_objects(fault_env, &kinds, ""))
+        .step(|_| env.controller("shop", json!({"streams": stream})))
+        .step(|_| env.controller("shop", json!({"logFormat": "$request"})))
+        .survives_faults(&env.cluster)
 }
 
 #[test]
 fn key_vault_survives_faults() -> Result<()> {
-    let (site, flag) = site()?;
-    let ask = |stage: &Stage, name, certificate| {
+    let (env, flag) = start_env()?;
+    let apply = |fault_env: &FaultEnv, name, certificate| {
         let annotations =
             json!({URI: vault("main", certificate), "kubernetes.azure.com/tls-cert-keyvault-managed": "true"});
-        stage.api.apply(&stage.at("Ingress", name).manifest(ingress(CLASS, annotations)))
+        fault_env.api.apply(&fault_env.at("Ingress", name).manifest(ingress(CLASS, annotations)))
     };
     let kinds = ["Ingress", "SecretProviderClass", "Deployment"];
     Scenario::new(binary(), &kinds)
         .args(&["--modules=app-routing", &flag])
         .without_delays()
-        .elsewhere(|_| Ok(()), |stage| settled(stage, &kinds[1..], &stage.namespace))
-        .step(|stage| ask(stage, "shop", "first"))
-        .step(|stage| ask(stage, "shop", "second").and_then(|_| ask(stage, "blog", "blog")))
-        .survives_faults(&site.cluster)
+        .with_extra_state(|_| Ok(()), |fault_env| normalized_objects(fault_env, &kinds[1..], &fault_env.namespace))
+        .step(|fault_env| apply(fault_env, "shop", "first"))
+        .step(|fault_env| apply(fault_env, "shop", "second").and_then(|_| apply(fault_env, "blog", "blog")))
+        .survives_faults(&env.cluster)
 }

@@ -4,17 +4,18 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::Ref;
 
-use super::{CLASS, HOME, Site, URI, at, ingress, vault};
+use super::{AppRoutingEnv, CLASS, SYSTEM_NAMESPACE, URI, at, ingress, vault};
 use crate::merged;
 
 #[test]
 fn a_service_gets_an_ingress_which_stays_once_it_no_longer_asks() -> Result<()> {
-    let (site, settings, made) = (Site::new()?, json!({"defaultController": "off"}), at("Ingress", "shop"));
-    let troupe = site.run(settings.clone())?;
-    let ask = |name, more, target: Value| {
+    let (env, settings, generated) =
+        (AppRoutingEnv::new()?, json!({"defaultController": "off"}), at("Ingress", "shop"));
+    let troupe = env.run(settings.clone())?;
+    let apply = |name, more, target: Value| {
         let annotations =
             merged(json!({"kubernetes.azure.com/ingress-host": "a.example.com", URI: vault("main", "shop")}), more);
-        site.put(
+        env.put(
             &at("Service", name),
             json!({"metadata": {"annotations": annotations}, "spec": {"ports": [{"port": 80, "targetPort": target}]}}),
         )
@@ -23,44 +24,44 @@ fn a_service_gets_an_ingress_which_stays_once_it_no_longer_asks() -> Result<()> 
         "/spec/rules/0/http/paths/0/backend/service/port/number",
         "/metadata/annotations/nginx.ingress.kubernetes.io~1configuration-snippet",
     );
-    ask("shop", json!({"kubernetes.azure.com/service-account-name": "cart"}), json!(8080))?;
-    site.has(&made, port, json!(8080))?;
-    site.has(&made, "/spec/tls", json!([{"hosts": ["a.example.com"], "secretName": "keyvault-shop"}]))?;
-    site.has(&made, snippet, json!("\nproxy_ssl_name \"cart.default.cluster.local\";"))?;
-    site.gets(&at("Deployment", "keyvault-shop"))?;
-    site.gets(&at("IngressBackend", "shop"))?;
-    let troupe = site.is_at_rest(troupe, settings)?;
-    site.api.delete(&made)?;
-    site.has(&made, port, json!(8080))?;
+    apply("shop", json!({"kubernetes.azure.com/service-account-name": "cart"}), json!(8080))?;
+    env.wait_for_field(&generated, port, json!(8080))?;
+    env.wait_for_field(&generated, "/spec/tls", json!([{"hosts": ["a.example.com"], "secretName": "keyvault-shop"}]))?;
+    env.wait_for_field(&generated, snippet, json!("\nproxy_ssl_name \"cart.default.cluster.local\";"))?;
+    env.wait_for_object(&at("Deployment", "keyvault-shop"))?;
+    env.wait_for_object(&at("IngressBackend", "shop"))?;
+    let troupe = env.restart_without_writes(troupe, settings)?;
+    env.api.delete(&generated)?;
+    env.wait_for_field(&generated, port, json!(8080))?;
 
     for (name, value) in
         [("service-account-name", "a\"; root /;"), ("ingress-host", "a b"), ("tls-cert-keyvault-uri", "nowhere")]
     {
-        ask("shop", json!({format!("kubernetes.azure.com/{name}"): value}), json!(1))?;
-        site.is_told("shop", &format!("{value:?}"))?;
+        apply("shop", json!({format!("kubernetes.azure.com/{name}"): value}), json!(1))?;
+        env.wait_for_event("shop", &format!("{value:?}"))?;
     }
-    site.has(&made, port, json!(8080))?;
-    ask("shop", json!({"kubernetes.azure.com/insecure-disable-osm": "false"}), json!("http"))?;
-    site.has(&made, port, json!(80))?;
-    site.has(&made, snippet, Value::Null)?;
-    site.is_told("shop", "counts as true")?;
-    site.loses(&at("IngressBackend", "shop"))?;
+    env.wait_for_field(&generated, port, json!(8080))?;
+    apply("shop", json!({"kubernetes.azure.com/insecure-disable-osm": "false"}), json!("http"))?;
+    env.wait_for_field(&generated, port, json!(80))?;
+    env.wait_for_field(&generated, snippet, Value::Null)?;
+    env.wait_for_event("shop", "counts as true")?;
+    env.wait_for_deletion(&at("IngressBackend", "shop"))?;
 
-    let foreign = site.put(&at("Ingress", "own"), ingress("other", json!({})))?;
-    ask("own", json!({}), json!(80))?;
-    site.is_told("own", "belongs to somebody else")?;
-    ask("shop", json!({URI: null}), json!(80))?;
+    let foreign = env.put(&at("Ingress", "own"), ingress("other", json!({})))?;
+    apply("own", json!({}), json!(80))?;
+    env.wait_for_event("own", "belongs to somebody else")?;
+    apply("shop", json!({URI: null}), json!(80))?;
     troupe.wait_until_idle()?;
-    assert_eq!((site.api.get(&at("Ingress", "own"))?, site.api.exists(&made)?), (foreign, true));
+    assert_eq!((env.api.get(&at("Ingress", "own"))?, env.api.exists(&generated)?), (foreign, true));
     Ok(())
 }
 
 #[test]
 fn the_mesh_gives_nginx_a_certificate_and_lets_it_reach_every_backend() -> Result<()> {
-    let (site, config, backend) =
-        (Site::new()?, Ref::new("MeshConfig", "kube-system", "osm-mesh-config"), at("IngressBackend", "shop"));
-    let troupe = site.run(json!({}))?;
-    site.put(
+    let (env, config, backend) =
+        (AppRoutingEnv::new()?, Ref::new("MeshConfig", "kube-system", "osm-mesh-config"), at("IngressBackend", "shop"));
+    let troupe = env.run(json!({}))?;
+    env.put(
         &config,
         json!({"spec": {"later": 1, "certificate": {"ingressGateway": {"later": 1, "subjectAltNames": ["old"]}}}}),
     )?;
@@ -68,29 +69,29 @@ fn the_mesh_gives_nginx_a_certificate_and_lets_it_reach_every_backend() -> Resul
         "later": 1, "validityDuration": "24h", "subjectAltNames": ["ingress-nginx.ingress.cluster.local"],
         "secret": {"name": "osm-ingress-client-cert", "namespace": "kube-system"},
     });
-    site.has(&config, "/spec", json!({"later": 1, "certificate": {"ingressGateway": gateway}}))?;
+    env.wait_for_field(&config, "/spec", json!({"later": 1, "certificate": {"ingressGateway": gateway}}))?;
 
     let fallback = json!({"spec": {"defaultBackend": {"service": {"name": "rest", "port": {"name": "web"}}}}});
-    let ask = |class| {
-        site.put(
+    let apply = |class| {
+        env.put(
             &at("Ingress", "shop"),
             merged(ingress(class, json!({"kubernetes.azure.com/use-osm-mtls": "true"})), fallback.clone()),
         )
     };
-    ask(CLASS)?;
-    site.is_told("shop", "Service rest has no port web")?;
-    site.put(&at("Service", "rest"), json!({"spec": {"ports": [{"name": "web", "port": 8443}]}}))?;
+    apply(CLASS)?;
+    env.wait_for_event("shop", "Service rest has no port web")?;
+    env.put(&at("Service", "rest"), json!({"spec": {"ports": [{"name": "web", "port": 8443}]}}))?;
     let to = |name, number| json!({"name": name, "port": {"number": number, "protocol": "https"}, "tls": {"skipClientCertValidation": false}});
-    let sources = json!([{"kind": "Service", "name": "nginx", "namespace": HOME}, {"kind": "AuthenticatedPrincipal", "name": "ingress-nginx.ingress.cluster.local"}]);
-    site.has(
+    let sources = json!([{"kind": "Service", "name": "nginx", "namespace": SYSTEM_NAMESPACE}, {"kind": "AuthenticatedPrincipal", "name": "ingress-nginx.ingress.cluster.local"}]);
+    env.wait_for_field(
         &backend,
         "/spec",
         json!({"sources": sources, "backends": [to("app", 80), to("app", 80), to("rest", 8443)]}),
     )?;
-    let _troupe = site.is_at_rest(troupe, json!({}))?;
+    let _troupe = env.restart_without_writes(troupe, json!({}))?;
 
-    ask("later")?;
-    site.loses(&backend)?;
-    site.controller("later", json!({}))?;
-    site.has(&backend, "/spec/sources/0/name", json!("web-0"))
+    apply("later")?;
+    env.wait_for_deletion(&backend)?;
+    env.controller("later", json!({}))?;
+    env.wait_for_field(&backend, "/spec/sources/0/name", json!("web-0"))
 }

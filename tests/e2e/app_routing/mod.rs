@@ -1,10 +1,10 @@
 //! The `app-routing` module, under the chart's roles. Other projects' CRDs are stand-ins, and no pod runs.
 
+mod compat;
 mod crds;
 mod dns;
 mod domain;
 mod faults;
-mod guise;
 mod key_vault;
 mod mesh;
 mod nginx;
@@ -22,7 +22,7 @@ use testbed::{
 use crate::{binary, configure, launch, merged, singleton, wait_for_config, writes};
 
 const MANAGER: &str = "aks-app-routing-operator";
-const HOME: &str = "app-routing-system";
+const SYSTEM_NAMESPACE: &str = "app-routing-system";
 const CLASS: &str = "webapprouting.kubernetes.azure.com";
 const NIC: &str = "NginxIngressController";
 const CLIENT: &str = "11111111-1111-1111-1111-111111111111";
@@ -52,14 +52,14 @@ fn install_roles(cluster: &Cluster) -> Result<()> {
 }
 
 /// A cluster of a test's own, whose objects are in `default` unless they say otherwise.
-struct Site {
+struct AppRoutingEnv {
     cluster: PooledCluster,
     api: Api,
     scratch: Scratch,
     _collector: Option<Process>,
 }
 
-impl Site {
+impl AppRoutingEnv {
     /// With the module's roles, and only OperatorConfig's CRD.
     fn bare() -> Result<Self> {
         let cluster = PooledCluster::with_setup("app-routing's roles", install_roles)?;
@@ -96,7 +96,7 @@ impl Site {
     }
 
     /// Waits until a field has a value. All are null in an object that does not exist.
-    fn has(&self, object: &Ref, pointer: &str, expected: Value) -> Result<()> {
+    fn wait_for_field(&self, object: &Ref, pointer: &str, expected: Value) -> Result<()> {
         until(&format!("{pointer} of {object:?}"), expected, || {
             Ok(if self.api.exists(object)? {
                 self.api.get(object)?.pointer(pointer).cloned().unwrap_or_default()
@@ -106,15 +106,15 @@ impl Site {
         })
     }
 
-    fn gets(&self, object: &Ref) -> Result<Value> {
+    fn wait_for_object(&self, object: &Ref) -> Result<Value> {
         eventually(&format!("{object:?}"), || self.api.get(object))
     }
 
-    fn loses(&self, object: &Ref) -> Result<()> {
+    fn wait_for_deletion(&self, object: &Ref) -> Result<()> {
         until(&format!("{object:?} to go"), false, || self.api.exists(object))
     }
 
-    fn says(&self, object: &Ref, kind: &str, expected: &str) -> Result<()> {
+    fn wait_for_condition(&self, object: &Ref, kind: &str, expected: &str) -> Result<()> {
         eventually(&format!("{kind} of {object:?}"), || {
             let Value::Object(mut live) = self.api.get(object)? else { anyhow::bail!("it is no object") };
             let (status, generation) = (live.remove("status").unwrap_or_default(), &live["metadata"]["generation"]);
@@ -126,7 +126,7 @@ impl Site {
         })
     }
 
-    fn is_told(&self, name: &str, mention: &str) -> Result<()> {
+    fn wait_for_event(&self, name: &str, mention: &str) -> Result<()> {
         until_mentions(&format!("an Event on {name}"), mention, || Ok(self.api.events("default", name)?.join("\n")))
     }
 
@@ -137,30 +137,30 @@ impl Site {
 
     /// As the Deployment's controller would.
     fn make_available(&self, deployment: &Ref, replicas: u8) -> Result<()> {
-        self.gets(deployment)?;
+        self.wait_for_object(deployment)?;
         let conditions = ["Available", "Progressing"].map(|kind| json!({"type": kind, "status": "True"}));
         let status = json!({"replicas": replicas, "readyReplicas": replicas, "availableReplicas": replicas, "conditions": conditions});
         self.api.patch_status(deployment, &json!([{"op": "add", "path": "/status", "value": status}]))
     }
 
     /// The names of the module's objects of a kind.
-    fn made(&self, kind: &str) -> Result<BTreeSet<String>> {
-        let ours = self
+    fn managed_names(&self, kind: &str) -> Result<BTreeSet<String>> {
+        let managed = self
             .api
             .list(kind, "")?
             .into_iter()
-            .filter(|own| own["metadata"]["labels"]["kubernetes.azure.com/managedby"] == "aks");
-        Ok(ours.filter_map(|own| own["metadata"]["name"].as_str().map(String::from)).collect())
+            .filter(|object| object["metadata"]["labels"]["kubernetes.azure.com/managedby"] == "aks");
+        Ok(managed.filter_map(|object| object["metadata"]["name"].as_str().map(String::from)).collect())
     }
 
-    fn makes(&self, kind: &str, names: &[&str]) -> Result<()> {
+    fn wait_for_managed(&self, kind: &str, names: &[&str]) -> Result<()> {
         until(&format!("the {kind}s"), names.iter().map(|name| name.to_string()).collect::<BTreeSet<_>>(), || {
-            self.made(kind)
+            self.managed_names(kind)
         })
     }
 
     /// Neither the running operator nor its successor, with these settings, has anything to write.
-    fn is_at_rest(&self, mut troupe: Troupe, settings: Value) -> Result<Troupe> {
+    fn restart_without_writes(&self, mut troupe: Troupe, settings: Value) -> Result<Troupe> {
         troupe.wait_until_idle()?;
         let before = writes(&self.cluster)?.len();
         troupe.stop()?;
@@ -171,7 +171,7 @@ impl Site {
     }
 }
 
-fn global(kind: &str, name: &str) -> Ref {
+fn cluster_scoped(kind: &str, name: &str) -> Ref {
     Ref::new(kind, "", name)
 }
 
@@ -179,8 +179,8 @@ fn at(kind: &str, name: &str) -> Ref {
     Ref::new(kind, "default", name)
 }
 
-fn at_home(kind: &str, name: &str) -> Ref {
-    Ref::new(kind, HOME, name)
+fn in_system_namespace(kind: &str, name: &str) -> Ref {
+    Ref::new(kind, SYSTEM_NAMESPACE, name)
 }
 
 fn ingress(class: &str, annotations: Value) -> Value {

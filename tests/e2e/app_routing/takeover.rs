@@ -7,23 +7,28 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use testbed::{Ref, documents, required_oracles};
 
-use super::{CLASS, MANAGER, NIC, Site, global};
+use super::{AppRoutingEnv, CLASS, MANAGER, NIC, cluster_scoped};
 use crate::merged;
 
 const NAMESPACE: &str = "test-namespace";
 
-impl Site {
+impl AppRoutingEnv {
     pub(super) fn apply_as_go(&self, manifest: &Value) -> Result<Value> {
         let path = format!("{}?fieldManager={MANAGER}&force=true", Ref::of(manifest).path());
         Ok(self.api.send(Method::PATCH, &path, "application/apply-patch+yaml", Some(manifest))?.json()?)
     }
 
     /// What must not change.
-    fn census(&self) -> Result<BTreeSet<String>> {
+    fn snapshot(&self) -> Result<BTreeSet<String>> {
         let all = [self.api.list("Deployment", NAMESPACE)?, self.api.list("Service", NAMESPACE)?].concat();
-        let line = |own: &Value| {
-            json!([own["metadata"]["name"], own["metadata"]["uid"], own["metadata"]["generation"], own["spec"]])
-                .to_string()
+        let line = |object: &Value| {
+            json!([
+                object["metadata"]["name"],
+                object["metadata"]["uid"],
+                object["metadata"]["generation"],
+                object["spec"]
+            ])
+            .to_string()
         };
         Ok(all.iter().map(line).collect())
     }
@@ -53,9 +58,9 @@ fn with_settings(text: String) -> Result<Vec<Value>> {
 #[ignore = "needs TROUPE_ORACLES"]
 fn no_deployment_rolls_and_no_service_is_made_again() -> Result<()> {
     let folder = required_oracles()?;
-    let site = Site::bare()?;
-    let theirs = super::crds::pairs()?.into_iter().map(|[theirs, _]| theirs);
-    theirs.map(|crd| site.apply_as_go(&crd)).collect::<Result<Vec<_>>>()?;
+    let env = AppRoutingEnv::bare()?;
+    let go_crds = super::crds::pairs()?.into_iter().map(|[go_crds, _]| go_crds);
+    go_crds.map(|crd| env.apply_as_go(&crd)).collect::<Result<Vec<_>>>()?;
     let zones = |group, kind, names: [&str; 2]| {
         names.map(|name| format!("/subscriptions/test-subscription-id/resourcegroups/test-resource-group-{group}/providers/microsoft.network/{kind}/test-{name}.com"))
     };
@@ -65,13 +70,18 @@ fn no_deployment_rolls_and_no_service_is_made_again() -> Result<()> {
         "ingressClassName": CLASS, "controllerNamePrefix": "nginx",
         "loadBalancerAnnotations": {"service.beta.kubernetes.io/azure-load-balancer-internal": "true"},
     });
-    testbed::eventually("the CRD", || site.apply_as_go(&global(NIC, "default").manifest(json!({"spec": default}))))?;
-    let controller = site.api.patch(&global(NIC, "default"), &json!({"spec": {"scaling": {"threshold": "steady"}}}))?;
+    testbed::eventually("the CRD", || {
+        env.apply_as_go(&cluster_scoped(NIC, "default").manifest(json!({"spec": default})))
+    })?;
+    let controller =
+        env.api.patch(&cluster_scoped(NIC, "default"), &json!({"spec": {"scaling": {"threshold": "steady"}}}))?;
     let spec = json!({
         "resourceName": "crd-test", "resourceNamespace": NAMESPACE, "dnsZoneResourceIDs": public, "resourceTypes": ["gateway"],
         "identity": {"serviceAccount": "test-service-account"}, "filters": {"gatewayLabels": "app=test", "routeAndIngressLabels": "app=test"},
     });
-    let dns = testbed::eventually("the CRD", || site.put(&global("ClusterExternalDNS", "crd"), json!({"spec": spec})))?;
+    let dns = testbed::eventually("the CRD", || {
+        env.put(&cluster_scoped("ClusterExternalDNS", "crd"), json!({"spec": spec}))
+    })?;
     for (file, owner) in [
         ("nginx/default_version/full-with-no-source-ranges", Some(&controller)),
         ("external_dns/full", None),
@@ -81,35 +91,39 @@ fn no_deployment_rolls_and_no_service_is_made_again() -> Result<()> {
             let owners = owner.filter(|_| object["kind"] != "Namespace").map(|owner| {
                 json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"], "controller": true}])
             });
-            site.apply_as_go(&merged(object, json!({"metadata": {"ownerReferences": owners}})))?;
+            env.apply_as_go(&merged(object, json!({"metadata": {"ownerReferences": owners}})))?;
         }
     }
-    site.account(NAMESPACE, "test-service-account", "client")?;
-    site.api.patch(&Ref::new("Deployment", NAMESPACE, "nginx"), &json!({"spec": {"replicas": 9}}))?;
-    site.make_available(&Ref::new("Deployment", NAMESPACE, "nginx"), 9)?;
-    let before = site.census()?;
+    env.account(NAMESPACE, "test-service-account", "client")?;
+    env.api.patch(&Ref::new("Deployment", NAMESPACE, "nginx"), &json!({"spec": {"replicas": 9}}))?;
+    env.make_available(&Ref::new("Deployment", NAMESPACE, "nginx"), 9)?;
+    let before = env.snapshot()?;
     assert_eq!(before.len(), 6);
 
     let settings = json!({
         "namespace": NAMESPACE, "registry": "test-registry", "msi": "test-client-id", "tenantId": "test-tenant-id", "clusterUid": "test-cluster-uid",
         "defaultController": "private", "enableWorkloadIdentity": true, "dnsZoneIds": ([public, private].concat()),
     });
-    let troupe = site.run(settings.clone())?;
-    site.says(&global(NIC, "default"), "Available", "True ControllerIsAvailable")?;
-    site.says(&global(NIC, "default"), "Progressing", "True ControllerDeploymentProgressing")?;
-    site.says(&global("ClusterExternalDNS", "crd"), "Accepted", "True ZoneOverlap")?;
-    let _troupe = site.is_at_rest(troupe, settings)?;
+    let troupe = env.run(settings.clone())?;
+    env.wait_for_condition(&cluster_scoped(NIC, "default"), "Available", "True ControllerIsAvailable")?;
+    env.wait_for_condition(&cluster_scoped(NIC, "default"), "Progressing", "True ControllerDeploymentProgressing")?;
+    env.wait_for_condition(&cluster_scoped("ClusterExternalDNS", "crd"), "Accepted", "True ZoneOverlap")?;
+    let _troupe = env.restart_without_writes(troupe, settings)?;
     assert_eq!(
-        (site.census()?, &site.api.get(&global(NIC, "default"))?["metadata"]["generation"]),
+        (env.snapshot()?, &env.api.get(&cluster_scoped(NIC, "default"))?["metadata"]["generation"]),
         (before, &controller["metadata"]["generation"])
     );
 
     // What the Go operator applied can be taken back.
-    site.configure(json!({"disableOsm": true}))?;
-    site.has(
+    env.configure(json!({"disableOsm": true}))?;
+    env.wait_for_field(
         &Ref::new("Deployment", NAMESPACE, "nginx"),
         "/spec/template/metadata/annotations/openservicemesh.io~1sidecar-injection",
         Value::Null,
     )?;
-    site.has(&global("Namespace", NAMESPACE), "/metadata/labels/openservicemesh.io~1monitored-by", Value::Null)
+    env.wait_for_field(
+        &cluster_scoped("Namespace", NAMESPACE),
+        "/metadata/labels/openservicemesh.io~1monitored-by",
+        Value::Null,
+    )
 }

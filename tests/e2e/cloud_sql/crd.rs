@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{documents, printed_crds, required_oracles};
 
-use super::site::{Site, named};
-use super::{IMAGE, module, own_cluster, serve};
-use crate::schemas::all_demands;
+use super::env::{CloudSqlEnv, named};
+use super::{IMAGE, cluster_with_controllers, module, serve};
+use crate::schemas::all_constraints;
 use crate::{binary, merged};
 
-fn theirs() -> Result<Value> {
+fn go_crd() -> Result<Value> {
     let folder = required_oracles()?;
     Ok(documents(&std::fs::read_to_string(folder.join("cloud-sql/authproxyworkloads.crd.v1.4.2.yaml"))?)?.remove(0))
 }
@@ -17,16 +17,16 @@ fn theirs() -> Result<Value> {
 #[test]
 #[ignore = "needs TROUPE_ORACLES"]
 fn the_crd_takes_all_that_the_go_operators_does() -> Result<()> {
-    let theirs = theirs()?;
-    let [theirs, ours] = [&theirs, &printed_crds(binary(), "cloud-sql")?[0]].map(all_demands);
-    let is_under = |demand: &str, fields: &[&str]| {
-        let rest = demand.strip_prefix("AuthProxyWorkload.spec.authProxyContainer.").unwrap_or_default();
+    let go_crd = go_crd()?;
+    let [go_crd, troupe_crd] = [&go_crd, &printed_crds(binary(), "cloud-sql")?[0]].map(all_constraints);
+    let is_under = |constraint: &str, fields: &[&str]| {
+        let rest = constraint.strip_prefix("AuthProxyWorkload.spec.authProxyContainer.").unwrap_or_default();
         fields.iter().any(|field| rest.strip_prefix(field).is_some_and(|rest| rest.starts_with(['.', ':'])))
     };
     // Parts of a pod are kept whole, and so hold whatever that schema does.
     let whole = ["container", "resources"];
     for field in whole {
-        assert!(ours.contains(&format!(
+        assert!(troupe_crd.contains(&format!(
             "AuthProxyWorkload.spec.authProxyContainer.{field}: x-kubernetes-preserve-unknown-fields true"
         )));
     }
@@ -39,14 +39,14 @@ fn the_crd_takes_all_that_the_go_operators_does() -> Result<()> {
         "sidecar",
         "authentication.credentialsFileSecret",
     ];
-    let missing = theirs.difference(&ours).filter(|demand| !demand.contains("connectionString: pattern"));
+    let missing = go_crd.difference(&troupe_crd).filter(|constraint| !constraint.contains("connectionString: pattern"));
     let mut differences: Vec<_> =
-        missing.chain(ours.difference(&theirs).filter(|demand| !is_under(demand, &added))).collect();
-    differences.retain(|demand| !is_under(demand, &whole));
+        missing.chain(troupe_crd.difference(&go_crd).filter(|constraint| !is_under(constraint, &added))).collect();
+    differences.retain(|constraint| !is_under(constraint, &whole));
     assert!(
-        theirs.len() > 100 && differences.is_empty(),
+        go_crd.len() > 100 && differences.is_empty(),
         "{:#?}",
-        differences.iter().map(|demand| (theirs.contains(*demand), demand)).collect::<Vec<_>>()
+        differences.iter().map(|constraint| (go_crd.contains(*constraint), constraint)).collect::<Vec<_>>()
     );
     Ok(())
 }
@@ -54,19 +54,19 @@ fn the_crd_takes_all_that_the_go_operators_does() -> Result<()> {
 #[test]
 #[ignore = "needs TROUPE_ORACLES"]
 fn troupe_runs_with_the_go_operators_crd() -> Result<()> {
-    let theirs = theirs()?;
-    let (cluster, _controllers) = own_cluster()?;
-    cluster.install_crds(&[theirs])?;
-    let (site, troupe) = (Site::new(&cluster)?, serve(&cluster, module(&cluster))?);
-    site.run("Deployment", "web")?;
-    site.put(
+    let go_crd = go_crd()?;
+    let (cluster, _controllers) = cluster_with_controllers()?;
+    cluster.install_crds(&[go_crd])?;
+    let (env, troupe) = (CloudSqlEnv::new(&cluster)?, serve(&cluster, module(&cluster))?);
+    env.run("Deployment", "web")?;
+    env.put(
         "db",
         merged(named("Deployment", "web"), json!({"authProxyContainer": {"resources": {"limits": {"cpu": 1}}}})),
     )?;
     assert_eq!(
-        site.runs("web", &format!("db 1,{IMAGE}"))?["spec"]["initContainers"][0]["resources"]["limits"]["cpu"],
+        env.wait_for_pod("web", &format!("db 1,{IMAGE}"))?["spec"]["initContainers"][0]["resources"]["limits"]["cpu"],
         "1"
     );
-    site.says("db", "True FinishedReconcile")?;
+    env.wait_for_status("db", "True FinishedReconcile")?;
     troupe.wait_until_idle()
 }

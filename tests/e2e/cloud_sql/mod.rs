@@ -1,12 +1,12 @@
 //! The `cloud-sql` module, with the real workload controllers. There is no kubelet, so tests set pods' statuses.
 
 mod admission;
+mod compat;
 mod crd;
+mod env;
 mod faults;
-mod guise;
 mod replacing;
 mod rollouts;
-mod site;
 mod takeover;
 
 use std::sync::LazyLock;
@@ -15,7 +15,7 @@ use anyhow::{Result, anyhow};
 use testbed::{Cluster, Launch, PooledCluster, Process, Troupe};
 
 use crate::{binary, launch};
-use site::Site;
+use env::CloudSqlEnv;
 
 const KIND: &str = "AuthProxyWorkload";
 const FINALIZER: &str = "cloudsql.cloud.google.com/AuthProxyWorkload-finalizer";
@@ -26,7 +26,7 @@ fn bare_cluster() -> Result<PooledCluster> {
 }
 
 /// With its controllers.
-fn own_cluster() -> Result<(PooledCluster, Process)> {
+fn cluster_with_controllers() -> Result<(PooledCluster, Process)> {
     let cluster = bare_cluster()?;
     let controllers =
         cluster.run_controllers(&["deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob"])?;
@@ -40,15 +40,15 @@ fn module(cluster: &Cluster) -> Launch<'_> {
 /// Returns once the API server has its webhooks called.
 fn serve(cluster: &Cluster, launch: Launch<'_>) -> Result<Troupe> {
     let troupe = launch.with_webhooks().lead()?;
-    Site::new(cluster)?.wait_for_webhooks().map(|()| troupe)
+    CloudSqlEnv::new(cluster)?.wait_for_webhooks().map(|()| troupe)
 }
 
-fn shared() -> Result<(Site, &'static Troupe)> {
+fn shared_env() -> Result<(CloudSqlEnv, &'static Troupe)> {
     static SHARED: LazyLock<Result<(PooledCluster, Process, Troupe)>> = LazyLock::new(|| {
-        let (cluster, controllers) = own_cluster()?;
+        let (cluster, controllers) = cluster_with_controllers()?;
         let troupe = serve(&cluster, module(&cluster).long_lease())?;
         Ok((cluster, controllers, troupe))
     });
     let (cluster, _, troupe) = SHARED.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-    Ok((Site::new(cluster)?, troupe))
+    Ok((CloudSqlEnv::new(cluster)?, troupe))
 }

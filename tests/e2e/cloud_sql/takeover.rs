@@ -4,20 +4,20 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{Cluster, Scratch, Troupe, printed_crds, until};
 
-use super::site::{Site, named};
-use super::{FINALIZER, KIND, module, own_cluster, serve};
+use super::env::{CloudSqlEnv, named};
+use super::{FINALIZER, KIND, cluster_with_controllers, module, serve};
 use crate::{binary, configure, merged, singleton, wait_for_config, writes};
 
 const OLD: &str = "proxy:2.20.0";
 
-impl Site {
+impl CloudSqlEnv {
     pub fn inherited_proxy(&self, name: &str, spec: Value) -> Value {
         merged(self.proxy(name, spec), json!({"metadata": {"finalizers": [FINALIZER]}}))
     }
 
     /// Deployments whose pods have a proxy at an older image: with a stamp in the template, with none there, and as a
     /// classic sidecar. And one that was stamped, but whose pod was missed and is failing.
-    pub fn leave_as_the_go_operator(&self) -> Result<()> {
+    pub fn create_go_operator_state(&self) -> Result<()> {
         for name in ["stamped", "late", "classic", "missed"] {
             self.api.apply(&self.inherited_proxy(name, named("Deployment", name)))?;
             let stamp =
@@ -35,52 +35,54 @@ impl Site {
             }
             self.api.apply(&deployment)?;
         }
-        let late = self.runs("late", "late none")?;
+        let late = self.wait_for_pod("late", "late none")?;
         let stamp = json!({"metadata": {"annotations": {"cloudsql.cloud.google.com/late": format!("1,{OLD}")}}});
         self.api.patch(&self.at("Pod", late["metadata"]["name"].as_str().unwrap_or_default()), &stamp)?;
-        self.runs("stamped", &format!("stamped 1,{OLD}"))?;
-        self.runs("classic", "")?;
-        self.fail(&self.runs("missed", "")?, "containerStatuses")
+        self.wait_for_pod("stamped", &format!("stamped 1,{OLD}"))?;
+        self.wait_for_pod("classic", "")?;
+        self.fail(&self.wait_for_pod("missed", "")?, "containerStatuses")
     }
 
     pub fn wait_for_takeover(&self, troupe: &Troupe) -> Result<()> {
-        ["stamped", "late", "classic"].iter().try_for_each(|name| self.says(name, "True FinishedReconcile"))?;
-        self.says("missed", "Pods with no proxy: 1; with an outdated one: 0. They stay")?;
+        ["stamped", "late", "classic"]
+            .iter()
+            .try_for_each(|name| self.wait_for_status(name, "True FinishedReconcile"))?;
+        self.wait_for_status("missed", "Pods with no proxy: 1; with an outdated one: 0. They stay")?;
         troupe.wait_until_idle()
     }
 }
 
-fn writes_here(cluster: &Cluster, site: &Site) -> Result<usize> {
-    Ok(writes(cluster)?.iter().filter(|path| path.contains(&site.namespace)).count())
+fn writes_here(cluster: &Cluster, env: &CloudSqlEnv) -> Result<usize> {
+    Ok(writes(cluster)?.iter().filter(|path| path.contains(&env.namespace)).count())
 }
 
 #[test]
 fn nothing_restarts_until_an_image_is_chosen() -> Result<()> {
-    let ((cluster, _controllers), scratch) = (own_cluster()?, Scratch::new()?);
-    let site = Site::new(&cluster)?;
-    site.leave_as_the_go_operator()?;
-    site.run("StatefulSet", "own")?;
-    let before = site.runs("own", "").and_then(|_| site.census())?;
+    let ((cluster, _controllers), scratch) = (cluster_with_controllers()?, Scratch::new()?);
+    let env = CloudSqlEnv::new(&cluster)?;
+    env.create_go_operator_state()?;
+    env.run("StatefulSet", "own")?;
+    let before = env.wait_for_pod("own", "").and_then(|_| env.snapshot())?;
 
     let mut troupe = serve(&cluster, module(&cluster))?;
-    site.wait_for_takeover(&troupe)?;
-    assert_eq!(site.census()?, before);
+    env.wait_for_takeover(&troupe)?;
+    assert_eq!(env.snapshot()?, before);
 
     troupe.stop()?;
-    let written = writes_here(&cluster, &site)?;
+    let written = writes_here(&cluster, &env)?;
     let mut troupe = serve(&cluster, module(&cluster))?;
-    site.wait_for_takeover(&troupe)?;
-    assert_eq!((site.census()?, writes_here(&cluster, &site)?), (before, written));
+    env.wait_for_takeover(&troupe)?;
+    assert_eq!((env.snapshot()?, writes_here(&cluster, &env)?), (before, written));
 
-    let first = site.runs("stamped", &format!("stamped 1,{OLD}"))?;
-    site.api.delete(&site.at("Pod", first["metadata"]["name"].as_str().unwrap_or_default()))?;
-    let sibling = site.runs("stamped", &format!("stamped 1,{OLD}"))?;
+    let first = env.wait_for_pod("stamped", &format!("stamped 1,{OLD}"))?;
+    env.api.delete(&env.at("Pod", first["metadata"]["name"].as_str().unwrap_or_default()))?;
+    let sibling = env.wait_for_pod("stamped", &format!("stamped 1,{OLD}"))?;
     assert_eq!(
         json!([sibling["spec"]["initContainers"][0]["image"], sibling["spec"]["initContainers"][0]["args"]]),
         json!([OLD, ["p:r:i?port=5000"]])
     );
-    site.put("own", merged(named("StatefulSet", "own"), json!({"authProxyContainer": {"image": "own"}})))?;
-    let own = site.runs("own", "own 1,")?;
+    env.put("own", merged(named("StatefulSet", "own"), json!({"authProxyContainer": {"image": "own"}})))?;
+    let pinned_pod = env.wait_for_pod("own", "own 1,")?;
 
     troupe.stop()?;
     let settings =
@@ -92,32 +94,35 @@ fn nothing_restarts_until_an_image_is_chosen() -> Result<()> {
     configure(&cluster, json!({"cloudSql": {"paused": true}}))?;
     let _troupe = module(&cluster).args(&[&config]).with_webhooks().lead()?;
     until("injection", "own 1,", || {
-        Ok(site.proxies(&site.api.admitted(&merged(
-            site.workload("Pod", "probe"),
-            json!({"metadata": {"ownerReferences": own["metadata"]["ownerReferences"]}}),
+        Ok(env.proxies(&env.api.admitted(&merged(
+            env.workload("Pod", "probe"),
+            json!({"metadata": {"ownerReferences": pinned_pod["metadata"]["ownerReferences"]}}),
         ))?))
     })?;
     wait_for_config(&cluster, "default", "CloudSqlReady", "False Paused")?;
-    assert_eq!(site.generation("Deployment", "stamped")?, 1);
+    assert_eq!(env.generation("Deployment", "stamped")?, 1);
     cluster.api.delete(&singleton("default"))?;
     for name in ["stamped", "late", "classic", "missed"] {
-        assert_eq!(site.runs(name, &format!("{name} 1,proxy:3"))?["spec"]["initContainers"][0]["image"], "proxy:3");
-        site.says(name, "True FinishedReconcile")?;
-        assert_eq!([site.generation("Deployment", name)?, site.generation(KIND, name)?], [2, 1]);
+        assert_eq!(
+            env.wait_for_pod(name, &format!("{name} 1,proxy:3"))?["spec"]["initContainers"][0]["image"],
+            "proxy:3"
+        );
+        env.wait_for_status(name, "True FinishedReconcile")?;
+        assert_eq!([env.generation("Deployment", name)?, env.generation(KIND, name)?], [2, 1]);
     }
-    assert_eq!(site.runs("own", "own 1,")?["metadata"]["uid"], own["metadata"]["uid"]);
+    assert_eq!(env.wait_for_pod("own", "own 1,")?["metadata"]["uid"], pinned_pod["metadata"]["uid"]);
     Ok(())
 }
 
 #[test]
 fn a_plan_names_the_workloads_whose_new_pods_would_be_refused() -> Result<()> {
     let cluster = super::bare_cluster()?;
-    let site = Site::new(&cluster)?;
+    let env = CloudSqlEnv::new(&cluster)?;
     let telemetry = json!({"authProxyContainer": {"telemetry": {"httpPort": 8080}}});
-    site.api.apply(&site.inherited_proxy("shop", merged(named("Deployment", "shop"), telemetry)))?;
-    let mut deployment = site.workload("Deployment", "shop");
+    env.api.apply(&env.inherited_proxy("shop", merged(named("Deployment", "shop"), telemetry)))?;
+    let mut deployment = env.workload("Deployment", "shop");
     deployment["spec"]["template"]["spec"]["containers"][0]["ports"] = json!([{"containerPort": 8080}]);
-    site.api.apply(&deployment)?;
+    env.api.apply(&deployment)?;
 
     let impacts = crate::plan::changes(&cluster, &["--modules=cloud-sql"])?["impacts"].to_string();
     assert!(impacts.contains("are refused") && impacts.contains("8080"), "{impacts}");

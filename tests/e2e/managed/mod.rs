@@ -10,13 +10,13 @@ use testbed::{Api, CLASS, Cluster, Ref, condition, eventually, until, until_ment
 
 use crate::merged;
 
-/// A namespace for a DataPlane and a Gateway called `edge`.
-struct Tenant {
+/// A namespace for a DataPlane and a Gateway called `env`.
+struct ManagedEnv {
     api: Api,
     namespace: String,
 }
 
-impl Tenant {
+impl ManagedEnv {
     fn new(cluster: &Cluster) -> Result<Self> {
         Ok(Self { api: cluster.api.clone(), namespace: cluster.namespace("managed")? })
     }
@@ -25,7 +25,7 @@ impl Tenant {
         Ref::new(kind, &self.namespace, name)
     }
 
-    fn plane(&self, engine: &str, managed: Value) -> Result<()> {
+    fn apply_data_plane(&self, engine: &str, managed: Value) -> Result<()> {
         self.api
             .apply(&self.at("DataPlane", "edge").manifest(json!({"spec": {"engine": engine, "managed": managed}})))
             .map(drop)
@@ -45,13 +45,13 @@ impl Tenant {
         eventually(kind, || self.api.get(&self.at(kind, "edge-proxy")))
     }
 
-    fn has(&self, kind: &str, pointer: &str, expected: Value) -> Result<()> {
+    fn wait_for_field(&self, kind: &str, pointer: &str, expected: Value) -> Result<()> {
         until(&format!("{pointer} of the {kind}"), expected, || {
             Ok(self.object(kind)?.pointer(pointer).cloned().unwrap_or_default())
         })
     }
 
-    fn lacks(&self, kind: &str) -> Result<()> {
+    fn wait_for_deletion(&self, kind: &str) -> Result<()> {
         until(&format!("no {kind}"), false, || self.api.exists(&self.at(kind, "edge-proxy")))
     }
 
@@ -60,7 +60,7 @@ impl Tenant {
     }
 
     /// Waits for a condition of the Gateway, and for some text in its status.
-    fn says(&self, kind: &str, expected: &str, mention: &str) -> Result<()> {
+    fn wait_for_condition(&self, kind: &str, expected: &str, mention: &str) -> Result<()> {
         until_mentions("the Gateway", mention, || Ok(self.status()?["conditions"].to_string()))?;
         until(kind, expected, || Ok(condition(&self.status()?, kind)))
     }

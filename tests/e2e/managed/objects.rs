@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{Ref, assert_current, condition, until};
 
-use super::Tenant;
-use crate::{configure, launch, merged, own_cluster, shared_cluster, writes};
+use super::ManagedEnv;
+use crate::{configure, exclusive_cluster, launch, merged, shared_cluster, writes};
 
 fn every_listener() -> Value {
     let tls = json!({"mode": "Terminate", "certificateRefs": [{"name": "absent"}]});
@@ -46,25 +46,23 @@ fn every_setting() -> Value {
 /// A change to a file here restarts every such proxy when troupe is upgraded.
 #[test]
 fn pod_templates_are_current_and_restricted_and_a_restart_of_troupe_writes_nothing() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let mut troupe = launch(&cluster).lead()?;
     let class = Ref::new("scheduling.k8s.io/v1/PriorityClass", "", "high");
     cluster.api.create(&class.manifest(json!({"value": 1})))?;
     for engine in ["Traefik", "APISIX"] {
         let mut templates = Vec::new();
         for managed in [json!({}), every_setting()] {
-            let tenant = Tenant::new(&cluster)?;
+            let env = ManagedEnv::new(&cluster)?;
             let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
-            tenant
-                .api
-                .patch(&Ref::new("Namespace", "", &tenant.namespace), &json!({"metadata": {"labels": labels}}))?;
-            tenant.plane(engine, managed)?;
-            tenant.gateway(json!({"listeners": every_listener()}))?;
-            let mut template = tenant.object("Deployment")?["spec"]["template"].take();
-            assert_eq!(tenant.api.try_create(&tenant.at("Pod", "trial").manifest(template.clone())), "ok");
+            env.api.patch(&Ref::new("Namespace", "", &env.namespace), &json!({"metadata": {"labels": labels}}))?;
+            env.apply_data_plane(engine, managed)?;
+            env.gateway(json!({"listeners": every_listener()}))?;
+            let mut template = env.object("Deployment")?["spec"]["template"].take();
+            assert_eq!(env.api.try_create(&env.at("Pod", "trial").manifest(template.clone())), "ok");
             template["metadata"]["annotations"]["troupe.dev/keys"].take();
             templates.push(serde_saphyr::to_string(&template)?);
-            tenant.object("Service")?;
+            env.object("Service")?;
         }
         let path = format!("{}/tests/e2e/managed/{}.yaml", env!("CARGO_MANIFEST_DIR"), engine.to_lowercase());
         assert_current(Path::new(&path), &templates.join("---\n"))?;
@@ -79,17 +77,17 @@ fn pod_templates_are_current_and_restricted_and_a_restart_of_troupe_writes_nothi
 
 #[test]
 fn the_objects_follow_the_listeners_and_the_settings() -> Result<()> {
-    let tenant = Tenant::new(shared_cluster()?)?;
-    tenant.plane("Traefik", json!({"replicas": 3}))?;
-    let labels = json!({"team": "shop", "app.kubernetes.io/name": "theirs"});
+    let env = ManagedEnv::new(shared_cluster()?)?;
+    env.apply_data_plane("Traefik", json!({"replicas": 3}))?;
+    let labels = json!({"team": "shop", "app.kubernetes.io/name": "third-party"});
     let annotations = json!({"scheme": "public", "note": "hello", "troupe.dev/config": "{}", "troupe.dev/paused": "true", "deployment.kubernetes.io/revision": "0"});
     let spec = json!({"infrastructure": {"labels": labels, "annotations": annotations}});
-    tenant.gateway(spec.clone())?;
-    let service = tenant.object("Service")?;
+    env.gateway(spec.clone())?;
+    let service = env.object("Service")?;
     assert_eq!(service["spec"]["type"], "LoadBalancer");
-    let deployment = tenant.object("Deployment")?;
-    for metadata in
-        [&service, &deployment, &deployment["spec"]["template"], &tenant.object("Secret")?].map(|own| &own["metadata"])
+    let deployment = env.object("Deployment")?;
+    for metadata in [&service, &deployment, &deployment["spec"]["template"], &env.object("Secret")?]
+        .map(|object| &object["metadata"])
     {
         assert_eq!(
             [&metadata["labels"]["team"], &metadata["labels"]["app.kubernetes.io/name"]],
@@ -104,34 +102,32 @@ fn the_objects_follow_the_listeners_and_the_settings() -> Result<()> {
     }
     assert_eq!(deployment["spec"]["replicas"], 3);
 
-    tenant.api.delete(&tenant.at("Service", "edge-proxy"))?;
-    tenant.plane("Traefik", merged(every_setting(), json!({"service": {"loadBalancerClass": null}})))?;
-    tenant.gateway(merged(spec, json!({"listeners": every_listener()})))?;
+    env.api.delete(&env.at("Service", "edge-proxy"))?;
+    env.apply_data_plane("Traefik", merged(every_setting(), json!({"service": {"loadBalancerClass": null}})))?;
+    env.gateway(merged(spec, json!({"listeners": every_listener()})))?;
     until("the ports", ["tcp-22", "udp-53", "tcp-80", "tcp-443", "tcp-853"], || {
-        let ports = tenant.object("Service")?["spec"]["ports"].take();
+        let ports = env.object("Service")?["spec"]["ports"].take();
         Ok(crate::elements(&ports).iter().map(|port| port["targetPort"].clone()).collect::<Vec<_>>())
     })?;
-    tenant.has("Service", "/spec/externalTrafficPolicy", "Local".into())?;
-    tenant.has("Service", "/metadata/annotations/scheme", "internal".into())?;
-    tenant.has("HorizontalPodAutoscaler", "/spec/maxReplicas", 9.into())?;
-    tenant.has("PodDisruptionBudget", "/spec/maxUnavailable", "25%".into())?;
+    env.wait_for_field("Service", "/spec/externalTrafficPolicy", "Local".into())?;
+    env.wait_for_field("Service", "/metadata/annotations/scheme", "internal".into())?;
+    env.wait_for_field("HorizontalPodAutoscaler", "/spec/maxReplicas", 9.into())?;
+    env.wait_for_field("PodDisruptionBudget", "/spec/maxUnavailable", "25%".into())?;
     // Until the autoscaler has spoken; and then it is not contradicted.
-    assert_eq!(tenant.object("Deployment")?["spec"]["replicas"], 3);
-    tenant
-        .api
-        .patch(&tenant.at("Deployment", "edge-proxy"), &json!({"spec": {"replicas": 7, "revisionHistoryLimit": 5}}))?;
-    tenant.has("Deployment", "/spec/revisionHistoryLimit", 2.into())?;
-    assert_eq!(tenant.object("Deployment")?["spec"]["replicas"], 7);
+    assert_eq!(env.object("Deployment")?["spec"]["replicas"], 3);
+    env.api.patch(&env.at("Deployment", "edge-proxy"), &json!({"spec": {"replicas": 7, "revisionHistoryLimit": 5}}))?;
+    env.wait_for_field("Deployment", "/spec/revisionHistoryLimit", 2.into())?;
+    assert_eq!(env.object("Deployment")?["spec"]["replicas"], 7);
 
-    tenant.plane("Traefik", json!({"service": {"type": "ClusterIP"}}))?;
-    tenant.lacks("HorizontalPodAutoscaler")?;
-    tenant.has("PodDisruptionBudget", "/spec/maxUnavailable", 1.into())?;
-    tenant.has("Service", "/spec/type", "ClusterIP".into())?;
+    env.apply_data_plane("Traefik", json!({"service": {"type": "ClusterIP"}}))?;
+    env.wait_for_deletion("HorizontalPodAutoscaler")?;
+    env.wait_for_field("PodDisruptionBudget", "/spec/maxUnavailable", 1.into())?;
+    env.wait_for_field("Service", "/spec/type", "ClusterIP".into())?;
 
     // An autoscaler does nothing for a Deployment that has no pods.
     for (managed, replicas) in [(json!({"replicas": 0}), 0), (json!({"autoscaling": {"maxReplicas": 2}}), 1)] {
-        tenant.plane("Traefik", managed)?;
-        tenant.has("Deployment", "/spec/replicas", replicas.into())?;
+        env.apply_data_plane("Traefik", managed)?;
+        env.wait_for_field("Deployment", "/spec/replicas", replicas.into())?;
     }
     Ok(())
 }
@@ -139,70 +135,65 @@ fn the_objects_follow_the_listeners_and_the_settings() -> Result<()> {
 #[test]
 fn an_image_changes_only_when_the_settings_say_so() -> Result<()> {
     const IMAGE: &str = "/spec/template/spec/containers/0/image";
-    let cluster = own_cluster()?;
-    let (tenant, troupe) = (Tenant::new(&cluster)?, launch(&cluster).lead()?);
+    let cluster = exclusive_cluster()?;
+    let (env, troupe) = (ManagedEnv::new(&cluster)?, launch(&cluster).lead()?);
     configure(
         &cluster,
         json!({"gateway": {"proxyImages": {"traefik": "example/traefik:1"}, "proxyDefaults": {"replicas": 2}}}),
     )?;
-    tenant.plane("Traefik", json!({}))?;
-    tenant.gateway(json!({}))?;
-    tenant.has("Deployment", IMAGE, "example/traefik:1".into())?;
-    tenant.has("Deployment", "/spec/replicas", 2.into())?;
+    env.apply_data_plane("Traefik", json!({}))?;
+    env.gateway(json!({}))?;
+    env.wait_for_field("Deployment", IMAGE, "example/traefik:1".into())?;
+    env.wait_for_field("Deployment", "/spec/replicas", 2.into())?;
 
     // This is how a proxy that has an earlier release's default looks.
     configure(&cluster, json!({"gateway": {"proxyDefaults": {"replicas": 3}}}))?;
-    tenant.has("Deployment", "/spec/replicas", 3.into())?;
+    env.wait_for_field("Deployment", "/spec/replicas", 3.into())?;
     troupe.wait_until_idle()?;
-    tenant.has("Deployment", IMAGE, "example/traefik:1".into())?;
+    env.wait_for_field("Deployment", IMAGE, "example/traefik:1".into())?;
 
     cluster.run(
         "kubectl",
-        &["set", "image", "--namespace", &tenant.namespace, "deployment/edge-proxy", "traefik=theirs:1"],
+        &["set", "image", "--namespace", &env.namespace, "deployment/edge-proxy", "traefik=third-party:1"],
     )?;
-    tenant.has("Deployment", IMAGE, "traefik:v3.7.23".into())
+    env.wait_for_field("Deployment", IMAGE, "traefik:v3.7.23".into())
 }
 
 #[test]
 fn a_mistake_or_a_foreign_object_is_named_and_removes_nothing() -> Result<()> {
-    let tenant = Tenant::new(shared_cluster()?)?;
+    let env = ManagedEnv::new(shared_cluster()?)?;
     let foreign = |kind: &str, body: Value| {
-        let made = tenant.api.create(&tenant.at(kind, "edge-proxy").manifest(body))?;
+        let made = env.api.create(&env.at(kind, "edge-proxy").manifest(body))?;
         anyhow::Ok(made["metadata"]["resourceVersion"].clone())
     };
-    let version = foreign("Secret", json!({"stringData": {"token": "theirs"}}))?;
-    tenant.plane("Traefik", json!({}))?;
-    tenant.gateway(json!({}))?;
-    tenant.says("Programmed", "False NoResources", "belongs to somebody else")?;
-    assert_eq!(tenant.object("Secret")?["metadata"]["resourceVersion"], version);
+    let version = foreign("Secret", json!({"stringData": {"token": "third-party"}}))?;
+    env.apply_data_plane("Traefik", json!({}))?;
+    env.gateway(json!({}))?;
+    env.wait_for_condition("Programmed", "False NoResources", "belongs to somebody else")?;
+    assert_eq!(env.object("Secret")?["metadata"]["resourceVersion"], version);
 
     let version = foreign("Service", json!({"spec": {"ports": [{"port": 80}]}}))?;
-    tenant.api.delete(&tenant.at("Secret", "edge-proxy"))?;
-    tenant.says(
+    env.api.delete(&env.at("Secret", "edge-proxy"))?;
+    env.wait_for_condition(
         "Programmed",
         "False NoResources",
-        &format!("Service {}/edge-proxy already exists", tenant.namespace),
+        &format!("Service {}/edge-proxy already exists", env.namespace),
     )?;
-    assert_eq!(tenant.object("Service")?["metadata"]["resourceVersion"], version);
-    assert!(tenant.status()?["addresses"].is_null());
+    assert_eq!(env.object("Service")?["metadata"]["resourceVersion"], version);
+    assert!(env.status()?["addresses"].is_null());
 
-    tenant.api.delete(&tenant.at("Service", "edge-proxy"))?;
-    let before = [tenant.object("Deployment")?, tenant.object("Service")?];
-    tenant.plane("Traefik", json!({"trustedProxies": ["10.0.0.0/33"]}))?;
-    tenant.says("Programmed", "False Invalid", "10.0.0.0/33")?;
+    env.api.delete(&env.at("Service", "edge-proxy"))?;
+    let before = [env.object("Deployment")?, env.object("Service")?];
+    env.apply_data_plane("Traefik", json!({"trustedProxies": ["10.0.0.0/33"]}))?;
+    env.wait_for_condition("Programmed", "False Invalid", "10.0.0.0/33")?;
     until("the DataPlane", "False InvalidSpec", || {
-        Ok(condition(&tenant.api.get(&tenant.at("DataPlane", "edge"))?["status"], "Accepted"))
+        Ok(condition(&env.api.get(&env.at("DataPlane", "edge"))?["status"], "Accepted"))
     })?;
-    tenant.plane("Traefik", json!({"placement": {"nodeSelector": {"not a label": "1"}}}))?;
-    tenant.says("Programmed", "False NoResources", "not a label")?;
-    assert_eq!([tenant.object("Deployment")?, tenant.object("Service")?], before);
+    env.apply_data_plane("Traefik", json!({"placement": {"nodeSelector": {"not a label": "1"}}}))?;
+    env.wait_for_condition("Programmed", "False NoResources", "not a label")?;
+    assert_eq!([env.object("Deployment")?, env.object("Service")?], before);
 
     let both = json!({"spec": {"engine": "Traefik", "managed": {}, "external": {"endpoints": ["http://a"]}}});
-    assert!(
-        tenant
-            .api
-            .try_create(&tenant.at("DataPlane", "both").manifest(both))
-            .contains("set either external or managed")
-    );
+    assert!(env.api.try_create(&env.at("DataPlane", "both").manifest(both)).contains("set either external or managed"));
     Ok(())
 }

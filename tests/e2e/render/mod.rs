@@ -8,15 +8,15 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use testbed::{Authority, Backend, CLASS, CONTROLLER, Edge, Ref, Scratch, chart, documents, until};
+use testbed::{Authority, Backend, CLASS, CONTROLLER, GatewayEnv, Ref, Scratch, chart, documents, until};
 
-use crate::{binary, edge_with, shared_cluster};
+use crate::{binary, gateway_env, shared_cluster};
 
 struct Rendered {
     code: Option<i32>,
     text: String,
     result: Value,
-    said: String,
+    stderr: String,
 }
 
 impl Rendered {
@@ -24,7 +24,7 @@ impl Rendered {
     fn object(&self, part: &str, kind: &str, name: &str) -> Result<&Value> {
         let mut all = self.result[part].as_array().into_iter().flatten();
         let found = all.find(|object| object["kind"] == kind && object["metadata"]["name"] == name);
-        found.with_context(|| format!("no {kind} {name} is {part} in {}{}", self.text, self.said))
+        found.with_context(|| format!("no {kind} {name} is {part} in {}{}", self.text, self.stderr))
     }
 }
 
@@ -39,8 +39,8 @@ fn render(arguments: &[&str], input: impl AsRef<[u8]>) -> Result<Rendered> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     child.stdin.take().into_iter().try_for_each(|mut pipe| pipe.write_all(input.as_ref()))?;
     let output = child.wait_with_output()?;
-    let (text, said) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
-    Ok(Rendered { code: output.status.code(), result: documents(&text)?.pop().unwrap_or_default(), text, said })
+    let (text, stderr) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
+    Ok(Rendered { code: output.status.code(), result: documents(&text)?.pop().unwrap_or_default(), text, stderr })
 }
 
 fn stream(objects: &[Value]) -> String {
@@ -60,32 +60,32 @@ fn without_times(mut status: Value) -> Value {
 }
 
 #[test]
-fn what_is_rendered_is_what_a_cluster_comes_to_and_so_is_what_is_rendered_from_that_cluster() -> Result<()> {
-    let edge = edge_with(&[])?;
+fn rendering_manifests_or_a_clusters_dump_matches_what_the_cluster_does() -> Result<()> {
+    let env = gateway_env(&[])?;
     let (backend, class) = (Backend::text("app")?, Ref::new("GatewayClass", "", CLASS));
-    let bad = Edge::rule(json!({"path": {"type": "RegularExpression", "value": "/("}}), "app");
+    let bad = GatewayEnv::rule(json!({"path": {"type": "RegularExpression", "value": "/("}}), "app");
     let routes = [
-        edge.route("good", "app"),
-        edge.route("lost", "nobody"),
-        edge.route_with("bad", json!({"rules": [bad]})),
-        edge.route_with("bare", json!({"hostnames": ["a.test"]})),
+        env.route("good", "app"),
+        env.route("lost", "nobody"),
+        env.route_with("bad", json!({"rules": [bad]})),
+        env.route_with("bare", json!({"hostnames": ["a.test"]})),
     ];
     let mut objects = vec![
-        edge.data_plane(),
-        edge.gateway(),
-        Backend::service(&edge.namespace, "app"),
-        backend.slice(&edge.namespace, "app"),
+        env.data_plane(),
+        env.gateway(),
+        Backend::service(&env.namespace, "app"),
+        backend.slice(&env.namespace, "app"),
     ];
     objects.extend(routes.clone());
-    objects.iter().try_for_each(|object| edge.api.apply(object).map(drop))?;
+    objects.iter().try_for_each(|object| env.api.apply(object).map(drop))?;
     objects.push(class.manifest(json!({"spec": {"controllerName": CONTROLLER}})));
 
     let rendered = render(&["-f", "-"], stream(&objects))?;
-    assert_eq!(rendered.code, Some(3), "{}", rendered.said);
+    assert_eq!(rendered.code, Some(3), "{}", rendered.stderr);
     let refused: Vec<_> =
         rendered.result["refused"].as_array().into_iter().flatten().map(|finding| &finding["at"]).collect();
-    assert!(!refused.is_empty() && refused.iter().all(|at| *at == "standard input:7"), "{}", rendered.said);
-    assert!(rendered.said.contains("standard input:6: warning: HTTPRoute "), "{}", rendered.said);
+    assert!(!refused.is_empty() && refused.iter().all(|at| *at == "standard input:7"), "{}", rendered.stderr);
+    assert!(rendered.stderr.contains("standard input:6: warning: HTTPRoute "), "{}", rendered.stderr);
     for (kind, name) in
         ["good", "lost", "bad", "bare"].map(|name| ("HTTPRoute", name)).into_iter().chain([("Gateway", "edge")])
     {
@@ -94,30 +94,30 @@ fn what_is_rendered_is_what_a_cluster_comes_to_and_so_is_what_is_rendered_from_t
         let forget_reference = |status: &mut Value| status.pointer_mut("/parents/0/parentRef").map(Value::take);
         forget_reference(&mut expected);
         until(&format!("the status of {kind} {name}"), expected, || {
-            let mut status = without_times(edge.status(kind, name)?);
+            let mut status = without_times(env.status(kind, name)?);
             forget_reference(&mut status);
             Ok(status)
         })?;
     }
     let configuration = &rendered.result["proxies"][0]["configuration"];
     let rules = |routers: &Value| {
-        let ours = routers
+        let pushed = routers
             .as_object()
             .into_iter()
             .flatten()
             .filter(|(name, _)| !name.contains('@') || name.ends_with("@rest"));
         Value::from_iter(
-            ours.map(|(name, router)| (name.trim_end_matches("@rest"), json!([router["rule"], router["priority"]]))),
+            pushed.map(|(name, router)| (name.trim_end_matches("@rest"), json!([router["rule"], router["priority"]]))),
         )
     };
     assert!(configuration.to_string().contains("/good"), "{configuration}");
-    until("the routers", rules(&configuration["http"]["routers"]), || Ok(rules(&edge.proxy.raw_data()?["routers"])))?;
+    until("the routers", rules(&configuration["http"]["routers"]), || Ok(rules(&env.proxy.raw_data()?["routers"])))?;
 
     let kinds = "dataplanes,gateways,httproutes,services,endpointslices";
-    let dump = shared_cluster()?.run("kubectl", &["get", kinds, "--namespace", &edge.namespace, "--output=yaml"])?;
-    let again = render(&["-f", "-"], format!("{dump}---\n{}", edge.api.get(&class)?))?;
+    let dump = shared_cluster()?.run("kubectl", &["get", kinds, "--namespace", &env.namespace, "--output=yaml"])?;
+    let again = render(&["-f", "-"], format!("{dump}---\n{}", env.api.get(&class)?))?;
     let services = |rendered: &Rendered| rendered.result["proxies"][0]["configuration"]["http"]["services"].clone();
-    assert_eq!((again.code, services(&again)), (Some(3), services(&rendered)), "{}", again.said);
+    assert_eq!((again.code, services(&again)), (Some(3), services(&rendered)), "{}", again.stderr);
     Ok(())
 }
 
@@ -131,7 +131,7 @@ fn a_gateway_of_the_charts_class_gets_its_proxy_and_every_run_prints_the_same() 
     let gateway = "apiVersion: gateway.networking.k8s.io/v1\nkind: Gateway\nmetadata: {name: edge}\nspec:\n  gatewayClassName: troupe\n  listeners: [{name: web, protocol: HTTP, port: 80}]\n";
     let input = format!("\u{feff}{chart}\n---\n{gateway}").replace('\n', "\r\n");
     let rendered = render(&["-f", "-", "-n", "shop", "--strict"], &input)?;
-    assert_eq!((rendered.code, &*rendered.said), (Some(0), ""));
+    assert_eq!((rendered.code, &*rendered.stderr), (Some(0), ""));
     let deployment = &rendered.object("created", "Deployment", "edge-proxy")?["metadata"];
     assert_eq!([&deployment["namespace"], &deployment["ownerReferences"][0]["name"]], ["shop", "edge"]);
     assert_eq!(rendered.object("created", "Service", "edge-proxy")?["spec"]["ports"][0]["port"], 80);
@@ -142,9 +142,9 @@ fn a_gateway_of_the_charts_class_gets_its_proxy_and_every_run_prints_the_same() 
 
     let alone = render(&["-f", "-", "--strict"], gateway)?;
     assert!(
-        alone.code == Some(3) && alone.said.contains("It names GatewayClass troupe, which is not in the input"),
+        alone.code == Some(3) && alone.stderr.contains("It names GatewayClass troupe, which is not in the input"),
         "{}",
-        alone.said
+        alone.stderr
     );
     Ok(())
 }
@@ -164,7 +164,7 @@ fn no_secret_is_printed() -> Result<()> {
     );
 
     let rendered = render(&["-f", "apisix.yaml", "plugins.yaml", "managed.yaml", "-", "-o", "json"], stream(&objects))?;
-    assert_eq!(rendered.code, Some(0), "{}", rendered.said);
+    assert_eq!(rendered.code, Some(0), "{}", rendered.stderr);
     for shown in ["\"csrf\"", "\"key-auth\"", "\"ssls\"", "\"keyFile\"", "\"time_window\": 60"] {
         assert!(rendered.text.contains(shown), "{shown} is missing from {}", rendered.text);
     }
@@ -175,7 +175,7 @@ fn no_secret_is_printed() -> Result<()> {
 #[test]
 fn the_other_modules_show_their_pods_and_objects_or_say_that_they_are_off() -> Result<()> {
     let rendered = render(&["-f", "cloud-sql.yaml", "--modules=cloud-sql", "--strict"], "")?;
-    assert_eq!(rendered.code, Some(0), "{}", rendered.said);
+    assert_eq!(rendered.code, Some(0), "{}", rendered.stderr);
     let pod = &rendered.result["pods"][0];
     assert_eq!(pod["metadata"]["generateName"], "shop-(unknown)-");
     assert!(pod["spec"].to_string().contains("my-project:europe-west1:orders"), "{pod}");
@@ -193,27 +193,27 @@ fn the_other_modules_show_their_pods_and_objects_or_say_that_they_are_off() -> R
     }}));
     let rendered = render(&["-f", "-", "--modules=cloud-sql", "--strict"], stream(&[pod, proxy]))?;
     assert_eq!(rendered.object("pods", "Pod", "alone")?["spec"]["initContainers"][0]["name"], "csql-default-db");
-    assert_eq!((rendered.code, &rendered.result["deleted"]), (Some(0), &json!([])), "{}", rendered.said);
+    assert_eq!((rendered.code, &rendered.result["deleted"]), (Some(0), &json!([])), "{}", rendered.stderr);
 
     let settings = Ref::new("OperatorConfig", "troupe-system", "troupe")
         .manifest(json!({"spec": {"appRouting": {"msi": "msi", "tenantId": "tenant"}}}));
     let rendered = render(&["-f", "app-routing.yaml", "-", "--modules=app-routing"], settings.to_string())?;
     assert_eq!(rendered.object("created", "HorizontalPodAutoscaler", "internal-0")?["spec"]["minReplicas"], 3);
     assert_eq!(rendered.object("changed", "Ingress", "shop")?["spec"]["tls"][0]["secretName"], "keyvault-shop");
-    assert!(!rendered.said.contains("does not settle"), "{}", rendered.said);
+    assert!(!rendered.stderr.contains("does not settle"), "{}", rendered.stderr);
 
     let off = render(&["-f", "cloud-sql.yaml"], "")?;
     assert!(
-        off.said
+        off.stderr
             .starts_with("cloud-sql.yaml:2: warning: AuthProxyWorkload: It is left out without --modules cloud-sql"),
         "{}",
-        off.said
+        off.stderr
     );
     Ok(())
 }
 
 #[test]
-fn what_no_condition_would_say_is_found_too() -> Result<()> {
+fn mistakes_that_set_no_condition_are_reported_too() -> Result<()> {
     let backend = json!({"service": {"name": "hello", "port": {"number": 80}}});
     let ingress =
         |class, metadata| json!({"metadata": metadata, "spec": {"ingressClassName": class, "defaultBackend": backend}});
@@ -242,11 +242,11 @@ fn what_no_condition_would_say_is_found_too() -> Result<()> {
     ] {
         let rendered = render(&["-f", "apisix.yaml", "-"], Ref::new(kind, "default", "it").manifest(body).to_string())?;
         assert!(
-            rendered.code == Some(code) && rendered.said.contains(&format!("{kind} default/it: {expected}")),
+            rendered.code == Some(code) && rendered.stderr.contains(&format!("{kind} default/it: {expected}")),
             "{}",
-            rendered.said
+            rendered.stderr
         );
-        assert!(!rendered.text.contains("987654"), "{}", rendered.said);
+        assert!(!rendered.text.contains("987654"), "{}", rendered.stderr);
     }
     Ok(())
 }
@@ -263,7 +263,7 @@ fn settings_and_manifests_are_read_alike() -> Result<()> {
     let config = scratch.path("config.yaml").display().to_string();
     std::fs::write(&config, settings)?;
     let rendered = render(&["-f", "-", "--strict", "--config", &config], objects)?;
-    assert_eq!((rendered.code, &*rendered.said), (Some(0), ""));
+    assert_eq!((rendered.code, &*rendered.stderr), (Some(0), ""));
     assert_eq!(rendered.object("changed", "GatewayClass", "a")?["status"]["conditions"][0]["status"], "True");
     Ok(())
 }
@@ -293,18 +293,18 @@ fn a_folder_is_read_whole_and_each_mistake_has_its_file_and_line() -> Result<()>
         ("metadata: {name: a}\n spec: {", 1, "line 5"),
     ] {
         scratch.write("manifests/deep/a.yml", format!("{start}{rest}"))?;
-        let Rendered { code: actual, said, .. } = render(&["-f", &folder], "")?;
-        let mistakes: Vec<_> = said.lines().filter(|line| !line.contains("It names GatewayClass")).collect();
+        let Rendered { code: actual, stderr, .. } = render(&["-f", &folder], "")?;
+        let mistakes: Vec<_> = stderr.lines().filter(|line| !line.contains("It names GatewayClass")).collect();
         let is_named = matches!(mistakes[..], [only] if only.contains("deep/a.yml") && only.contains(expected));
-        assert!(actual == Some(code) && is_named, "{said}");
+        assert!(actual == Some(code) && is_named, "{stderr}");
     }
     for (path, expected) in [
         ("/dev/zero", "larger than 32 MiB"),
         ("/nonexistent", "cannot read /nonexistent: No such file"),
         ("-", "no objects"),
     ] {
-        let Rendered { code, said, .. } = render(&["-f", path], "")?;
-        assert!(code == Some(1) && said.contains(expected), "{said}");
+        let Rendered { code, stderr, .. } = render(&["-f", path], "")?;
+        assert!(code == Some(1) && stderr.contains(expected), "{stderr}");
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use testbed::{Ref, documents, oracles, printed_crds};
 
 use super::{render, stream};
-use crate::{binary, elements, merged, own_cluster};
+use crate::{binary, elements, exclusive_cluster, merged};
 
 const VALID: &str = include_str!("valid.yaml");
 /// The guard reads none of these kinds, which leaves only the checks against their schemas.
@@ -17,7 +17,7 @@ const SCHEMAS_ONLY: [&str; 4] = ["-f", "-", "--modules=guard", "--output=json"];
 /// What `render` refuses in each of `objects`, by its position.
 fn refusals(objects: &[Value]) -> Result<BTreeMap<usize, String>> {
     let rendered = render(&SCHEMAS_ONLY, stream(objects))?;
-    anyhow::ensure!(matches!(rendered.code, Some(0 | 3)), "{}", rendered.said);
+    anyhow::ensure!(matches!(rendered.code, Some(0 | 3)), "{}", rendered.stderr);
     let refusal = |found: &Value| {
         let line = found["at"].as_str().unwrap_or_default().trim_start_matches("standard input:");
         Ok((line.parse::<usize>()? - 1, found["message"].to_string()))
@@ -28,7 +28,7 @@ fn refusals(objects: &[Value]) -> Result<BTreeMap<usize, String>> {
 #[test]
 fn each_mistake_is_named_at_the_line_of_its_field() -> Result<()> {
     let rendered = render(&SCHEMAS_ONLY, VALID)?;
-    assert_eq!((rendered.code, &rendered.result["refused"]), (Some(0), &json!([])), "{}", rendered.said);
+    assert_eq!((rendered.code, &rendered.result["refused"]), (Some(0), &json!([])), "{}", rendered.stderr);
     let gateway_api = "apiVersion: gateway.networking.k8s.io/v1\nkind: GRPCRoute";
     let mistakes = [
         ("kind: HTTPRoute\n", "kind: HttpRoute\n", "did you mean HTTPRoute in gateway.networking.k8s.io/v1?"),
@@ -57,8 +57,8 @@ fn each_mistake_is_named_at_the_line_of_its_field() -> Result<()> {
         let line = 1 + document[..document.find(right).unwrap_or_default()].matches('\n').count();
         let rendered = render(&SCHEMAS_ONLY, document.replacen(right, wrong, 1))?;
         let start = format!("standard input:{line}: refused: ");
-        let is_named = rendered.said.lines().any(|said| said.starts_with(&start) && said.contains(expected));
-        assert!(rendered.code == Some(3) && is_named, "{wrong}: {}", rendered.said);
+        let is_named = rendered.stderr.lines().any(|stderr| stderr.starts_with(&start) && stderr.contains(expected));
+        assert!(rendered.code == Some(3) && is_named, "{wrong}: {}", rendered.stderr);
         assert!(!rendered.text.contains("hunter2"), "{}", rendered.text);
     }
     Ok(())
@@ -85,7 +85,7 @@ fn other_projects_kinds_and_later_or_experimental_fields_pass() -> Result<()> {
             .map(|(kind, spec)| Ref::new(kind, "", "a").manifest(json!({"spec": spec}))),
     );
     let rendered = render(&[&SCHEMAS_ONLY[..], &["--strict"]].concat(), stream(&objects))?;
-    assert_eq!((rendered.code, &*rendered.said), (Some(0), ""));
+    assert_eq!((rendered.code, &*rendered.stderr), (Some(0), ""));
     Ok(())
 }
 
@@ -127,7 +127,7 @@ fn mutants(value: &Value) -> Vec<(String, Value)> {
 /// Gateway API's kinds are compared only where its official CRDs are at hand.
 #[test]
 fn a_real_api_server_agrees_on_every_small_change_to_a_valid_manifest() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     cluster.install_crds(&printed_crds(binary(), "cloud-sql,app-routing")?)?;
     let (mut disagreements, mut compared) = (Vec::new(), 0);
     for valid in documents(VALID)? {
@@ -136,9 +136,9 @@ fn a_real_api_server_agrees_on_every_small_change_to_a_valid_manifest() -> Resul
             continue;
         }
         let path = format!("{}?dryRun=All&fieldValidation=Strict", Ref::of(&valid).collection());
-        let verdict =
+        let dry_run =
             |object: &Value| cluster.api.send(Method::POST, &path, "application/json", Some(object)).map(drop);
-        testbed::eventually("the valid manifest to be taken", || verdict(&valid))?;
+        testbed::eventually("the valid manifest to be taken", || dry_run(&valid))?;
         // The URL has these three.
         let identity =
             |object: &Value| ["/apiVersion", "/kind", "/metadata/namespace"].map(|at| object.pointer(at).cloned());
@@ -150,12 +150,12 @@ fn a_real_api_server_agrees_on_every_small_change_to_a_valid_manifest() -> Resul
                 // Go code checks a built-in kind, and `built_in.yaml` has only the usual ones of its rules for values.
                 let is_built_in = !api_version.contains('.')
                     || api_version.ends_with(".k8s.io/v1") && !api_version.starts_with("gateway.");
-                match (verdict(object).err().map(|error| error.to_string()), refusals.remove(&position)) {
-                    (None, Some(ours)) => {
-                        disagreements.push(format!("{}{change}: only troupe says {ours}", valid["kind"]))
+                match (dry_run(object).err().map(|error| error.to_string()), refusals.remove(&position)) {
+                    (None, Some(render_error)) => {
+                        disagreements.push(format!("{}{change}: only troupe says {render_error}", valid["kind"]))
                     }
-                    (Some(theirs), None) if !(is_built_in && theirs.contains(": 422 ")) => {
-                        disagreements.push(format!("{}{change}: only the server says {theirs}", valid["kind"]));
+                    (Some(server_error), None) if !(is_built_in && server_error.contains(": 422 ")) => {
+                        disagreements.push(format!("{}{change}: only the server says {server_error}", valid["kind"]));
                     }
                     _ => compared += 1,
                 }

@@ -48,7 +48,7 @@ fn app_routing_warnings(objects: &[Value]) -> Result<String> {
     let settings = Ref::new("OperatorConfig", "troupe-system", "troupe")
         .manifest(json!({"spec": {"appRouting": {"msi": "msi", "tenantId": "tenant"}}}));
     let input = stream(&[&[settings], objects].concat());
-    Ok(render(&["-f", "app-routing.yaml", "-", "--modules=app-routing"], input)?.said)
+    Ok(render(&["-f", "app-routing.yaml", "-", "--modules=app-routing"], input)?.stderr)
 }
 
 #[test]
@@ -56,11 +56,11 @@ fn a_key_vault_certificate_that_its_ingress_does_not_use_is_reported() -> Result
     let uri = "https://example.vault.azure.net/certificates/blog";
     for (secret, is_reported) in [("keyvault-blog", false), ("other", true)] {
         let backend = json!({"service": {"name": "blog", "port": {"number": 80}}});
-        let said = app_routing_warnings(&[Ref::new("Ingress", "default", "blog").manifest(json!({
+        let stderr = app_routing_warnings(&[Ref::new("Ingress", "default", "blog").manifest(json!({
             "metadata": {"annotations": {"kubernetes.azure.com/tls-cert-keyvault-uri": uri}},
             "spec": {"ingressClassName": "internal", "defaultBackend": backend, "tls": [{"secretName": secret}]},
         }))])?;
-        assert_eq!(said.contains("keyvault-blog, which spec.tls does not name"), is_reported, "{said}");
+        assert_eq!(stderr.contains("keyvault-blog, which spec.tls does not name"), is_reported, "{stderr}");
     }
     Ok(())
 }
@@ -71,8 +71,8 @@ fn a_key_vault_certificate_that_was_not_renewed_is_reported() -> Result<()> {
     let certificates =
         [(authority.issue("new", &hostnames)?, false), (authority.issue_expired("old", &hostnames)?, true)];
     for (certificate, is_reported) in certificates {
-        let said = app_routing_warnings(&[certificate.secret("default", "keyvault-shop")])?;
-        assert_eq!(said.contains("Renew it in Key Vault"), is_reported, "{said}");
+        let stderr = app_routing_warnings(&[certificate.secret("default", "keyvault-shop")])?;
+        assert_eq!(stderr.contains("Renew it in Key Vault"), is_reported, "{stderr}");
     }
     Ok(())
 }
@@ -81,7 +81,7 @@ fn a_key_vault_certificate_that_was_not_renewed_is_reported() -> Result<()> {
 fn a_prefix_that_the_default_nginx_controller_ignores_is_reported() -> Result<()> {
     let spec = json!({"ingressClassName": "webapprouting.kubernetes.azure.com", "controllerNamePrefix": "mine"});
     let controller = Ref::new("NginxIngressController", "", "default").manifest(json!({"spec": spec}));
-    let said = app_routing_warnings(&[controller])?;
-    assert!(said.contains("controllerNamePrefix has no effect"), "{said}");
+    let stderr = app_routing_warnings(&[controller])?;
+    assert!(stderr.contains("controllerNamePrefix has no effect"), "{stderr}");
     Ok(())
 }

@@ -6,15 +6,15 @@ use testbed::Protocol::{Http, Https};
 use testbed::{Backend, Port, Reply, eventually};
 
 use super::capability::Capability::H2cBackends;
+use super::env::{TrafficEnv, slice};
 use super::manifests::{backend, listener, merged, prefix, rule, secure, weighted};
-use super::site::{Site, slice};
 
 #[test]
 fn each_backend_keeps_its_weight_and_a_bad_ones_share_fails() -> Result<()> {
-    let site = Site::http(&["big", "small", "unused"])?;
-    site.apply("Service", "empty", json!({"spec": {"ports": [{"port": 80}]}}))?;
+    let env = TrafficEnv::http(&["big", "small", "unused"])?;
+    env.apply("Service", "empty", json!({"spec": {"ports": [{"port": 80}]}}))?;
     let split = |path, weights| json!({"matches": [prefix(path)], "backendRefs": weighted(weights)});
-    site.route(
+    env.route(
         "split",
         &[
             split("/good", &[("unused", 0), ("small", 1), ("big", 3)]),
@@ -26,19 +26,19 @@ fn each_backend_keeps_its_weight_and_a_bad_ones_share_fails() -> Result<()> {
             split("/none", &[]),
         ],
     )?;
-    site.says("HTTPRoute", "split", "ResolvedRefs False BackendNotFound")?;
-    site.says("HTTPRoute", "split", "Accepted True Accepted")?;
-    site.answers(&[("/missing", "500"), ("/empty", "503"), ("/zero", "500"), ("/none", "500")])?;
-    site.shares("/good", &[("big", 75), ("small", 25)])?;
-    site.shares("/twice", &[("big", 75), ("small", 25)])?;
-    site.shares("/mixed", &[("500", 30), ("big", 50), ("503", 20)])
+    env.wait_for_condition("HTTPRoute", "split", "ResolvedRefs False BackendNotFound")?;
+    env.wait_for_condition("HTTPRoute", "split", "Accepted True Accepted")?;
+    env.expect_responses(&[("/missing", "500"), ("/empty", "503"), ("/zero", "500"), ("/none", "500")])?;
+    env.expect_shares("/good", &[("big", 75), ("small", 25)])?;
+    env.expect_shares("/twice", &[("big", 75), ("small", 25)])?;
+    env.expect_shares("/mixed", &[("500", 30), ("big", 50), ("503", 20)])
 }
 
 #[test]
 fn a_backend_slower_than_its_rules_timeout_gives_504() -> Result<()> {
-    let site = Site::http(&["app"])?;
+    let env = TrafficEnv::http(&["app"])?;
     let limited = |path, timeouts| merged(rule(prefix(path), "app"), json!({"timeouts": timeouts}));
-    site.route(
+    env.route(
         "timeouts",
         &[
             limited("/request", json!({"request": "500ms"})),
@@ -47,7 +47,7 @@ fn a_backend_slower_than_its_rules_timeout_gives_504() -> Result<()> {
             rule(prefix("/unset"), "app"),
         ],
     )?;
-    site.answers(&[
+    env.expect_responses(&[
         ("/request | x-delay: 50", "app"),
         ("/request | x-delay: 1500", "504"),
         ("/backend | x-delay: 50", "app"),
@@ -58,36 +58,36 @@ fn a_backend_slower_than_its_rules_timeout_gives_504() -> Result<()> {
 }
 
 #[test]
-fn a_backend_is_spoken_to_in_its_app_protocol() -> Result<()> {
-    let site = Site::start(&[(80, Http), (443, Https)])?;
-    site.certificate("tls", "a", &["a.test"])?;
-    site.gateway(&[listener("web", "HTTP", 80, ""), secure("tls", "HTTPS", 443, "")])?;
-    let unverifiable = site.authority.issue("backend", &["elsewhere.test"])?;
+fn a_backend_is_reached_with_its_app_protocol() -> Result<()> {
+    let env = TrafficEnv::start(&[(80, Http), (443, Https)])?;
+    env.certificate("tls", "a", &["a.test"])?;
+    env.gateway(&[listener("web", "HTTP", 80, ""), secure("tls", "HTTPS", 443, "")])?;
+    let unverifiable = env.authority.issue("backend", &["elsewhere.test"])?;
     for (name, protocol, identity) in [
         ("plain", None, None),
         ("h2c", Some("kubernetes.io/h2c"), None),
         ("ws", Some("kubernetes.io/ws"), None),
         ("tls", Some("https"), Some(&unverifiable)),
     ] {
-        site.service(name, Backend::web(name, identity)?, json!({"appProtocol": protocol}))?;
-        site.route(name, &[rule(prefix(&format!("/{name}")), name)])?;
+        env.service(name, Backend::web(name, identity)?, json!({"appProtocol": protocol}))?;
+        env.route(name, &[rule(prefix(&format!("/{name}")), name)])?;
     }
-    site.route(
+    env.route(
         "mixed",
         &[json!({"matches": [prefix("/mixed")], "backendRefs": weighted(&[("plain", 1), ("tls", 1)])})],
     )?;
-    site.shares("/mixed", &[("plain", 50), ("tls", 50)])?;
-    site.answers(&[("ws://a.test/ws", "ws"), ("wss://a.test/ws", "ws"), ("/ws", "ws"), ("/tls", "tls")])?;
+    env.expect_shares("/mixed", &[("plain", 50), ("tls", 50)])?;
+    env.expect_responses(&[("ws://a.test/ws", "ws"), ("wss://a.test/ws", "ws"), ("/ws", "ws"), ("/tls", "tls")])?;
 
     // APISIX speaks HTTP/2 to a backend only as gRPC.
-    site.says(
+    env.wait_for_condition(
         "HTTPRoute",
         "h2c",
         H2cBackends.pick("ResolvedRefs True ResolvedRefs", "ResolvedRefs False UnsupportedProtocol"),
     )?;
     let h2c = H2cBackends.pick("HTTP/2.0", "HTTP/1.1");
     let protocol = |reply: &Reply| reply.received.as_ref().map_or_else(|| reply.answer(), |seen| seen.protocol.clone());
-    site.shows(
+    env.expect_output(
         protocol,
         &[
             ("/plain", "HTTP/1.1"),
@@ -101,19 +101,19 @@ fn a_backend_is_spoken_to_in_its_app_protocol() -> Result<()> {
 
 #[test]
 fn named_ports_and_external_names_lead_to_their_backends() -> Result<()> {
-    let site = Site::http(&["headless"])?;
+    let env = TrafficEnv::http(&["headless"])?;
     let [shop, admin, outside] =
         [Backend::web("shop", None)?, Backend::web("admin", None)?, Backend::web("outside", None)?];
     let ports =
         json!([{"name": "shop", "port": 80, "targetPort": "web"}, {"name": "admin", "port": 81, "targetPort": "ops"}]);
-    site.apply("Service", "app", json!({"spec": {"ports": ports}}))?;
+    env.apply("Service", "app", json!({"spec": {"ports": ports}}))?;
     let targets = [json!({"name": "admin", "port": admin.port}), json!({"name": "shop", "port": shop.port})];
-    site.apply("EndpointSlice", "app", slice("app", &targets, json!({})))?;
+    env.apply("EndpointSlice", "app", slice("app", &targets, json!({})))?;
     let external = json!({"type": "ExternalName", "externalName": "localhost", "ports": [{"port": outside.port}]});
-    site.apply("Service", "outside", json!({"spec": external}))?;
+    env.apply("Service", "outside", json!({"spec": external}))?;
 
     let to = |path, service, port: u16| json!({"matches": [prefix(path)], "backendRefs": [merged(backend(service), json!({"port": port}))]});
-    site.route(
+    env.route(
         "ports",
         &[
             to("/shop", "app", 80),
@@ -123,7 +123,7 @@ fn named_ports_and_external_names_lead_to_their_backends() -> Result<()> {
             to("/outside", "outside", outside.port),
         ],
     )?;
-    site.answers(&[
+    env.expect_responses(&[
         ("/shop", "shop"),
         ("/admin", "admin"),
         ("/other", "500"),
@@ -134,49 +134,49 @@ fn named_ports_and_external_names_lead_to_their_backends() -> Result<()> {
 
 #[test]
 fn terminating_endpoints_are_a_last_resort() -> Result<()> {
-    let site = Site::http(&[])?;
+    let env = TrafficEnv::http(&[])?;
     let [old, new] = [Backend::web("old", None)?, Backend::web("new", None)?];
-    site.apply("Service", "app", json!({"spec": {"ports": [{"name": "main", "port": 80}]}}))?;
-    site.route("shop", &[rule(prefix("/"), "app")])?;
+    env.apply("Service", "app", json!({"spec": {"ports": [{"name": "main", "port": 80}]}}))?;
+    env.route("shop", &[rule(prefix("/"), "app")])?;
     let set = |name, pod: &Backend, [ready, serving, terminating]: [bool; 3]| {
         let conditions = json!({"ready": ready, "serving": serving, "terminating": terminating});
-        site.apply("EndpointSlice", name, slice("app", &[json!({"name": "main", "port": pod.port})], conditions))
+        env.apply("EndpointSlice", name, slice("app", &[json!({"name": "main", "port": pod.port})], conditions))
     };
 
     set("old", &old, [true, true, false])?;
     set("new", &new, [true, true, false])?;
-    site.shares("/", &[("old", 50), ("new", 50)])?;
+    env.expect_shares("/", &[("old", 50), ("new", 50)])?;
     set("old", &old, [false, true, true])?;
-    site.shares("/", &[("new", 100)])?;
+    env.expect_shares("/", &[("new", 100)])?;
     set("new", &new, [false, false, false])?;
-    site.shares("/", &[("old", 100)])?;
+    env.expect_shares("/", &[("old", 100)])?;
     set("old", &old, [false, false, true])?;
-    site.answers(&[("/", "503")])
+    env.expect_responses(&[("/", "503")])
 }
 
 #[test]
 fn a_request_goes_to_another_pod_when_one_refuses_connections() -> Result<()> {
-    let (site, dead) = (Site::http(&["app"])?, Port::reserve()?);
-    site.apply("EndpointSlice", "dead", slice("app", &[json!({"name": "main", "port": dead.number})], json!({})))?;
-    site.route("app", &[rule(prefix("/"), "app")])?;
-    site.says("HTTPRoute", "app", "Accepted True Accepted")?;
-    site.shares("/", &[("app", 100)])?;
-    site.shares("POST /", &[("app", 100)])
+    let (env, dead) = (TrafficEnv::http(&["app"])?, Port::reserve()?);
+    env.apply("EndpointSlice", "dead", slice("app", &[json!({"name": "main", "port": dead.number})], json!({})))?;
+    env.route("app", &[rule(prefix("/"), "app")])?;
+    env.wait_for_condition("HTTPRoute", "app", "Accepted True Accepted")?;
+    env.expect_shares("/", &[("app", 100)])?;
+    env.expect_shares("POST /", &[("app", 100)])
 }
 
 #[test]
 fn an_h2c_backend_gets_upgrades_and_keeps_its_timeout_or_says_that_it_does_not() -> Result<()> {
-    let site = Site::http(&[])?;
-    site.service("h2", Backend::web("h2", None)?, json!({"appProtocol": "kubernetes.io/h2c"}))?;
-    site.route("socket", &[rule(prefix("/socket"), "h2")])?;
-    site.route("slow", &[merged(rule(prefix("/slow"), "h2"), json!({"timeouts": {"request": "300ms"}}))])?;
+    let env = TrafficEnv::http(&[])?;
+    env.service("h2", Backend::web("h2", None)?, json!({"appProtocol": "kubernetes.io/h2c"}))?;
+    env.route("socket", &[rule(prefix("/socket"), "h2")])?;
+    env.route("slow", &[merged(rule(prefix("/slow"), "h2"), json!({"timeouts": {"request": "300ms"}}))])?;
     if H2cBackends.is_supported() {
-        site.answers(&[("ws://a.test/socket", "h2")])?;
+        env.expect_responses(&[("ws://a.test/socket", "h2")])?;
     }
-    site.answers(&[("/slow", "h2")])?;
-    eventually("a time-out, or word that there is none", || {
+    env.expect_responses(&[("/slow", "h2")])?;
+    eventually("a time-out, or a status that says there is none", || {
         let (answer, status) =
-            (site.proxy.send(&"/slow | x-delay: 900".into())?.answer(), site.status("HTTPRoute", "slow")?);
+            (env.proxy.send(&"/slow | x-delay: 900".into())?.answer(), env.status("HTTPRoute", "slow")?);
         ensure!(answer == "504" || status.to_string().contains("3.7.6"), "it got {answer}, and says {status}");
         Ok(())
     })
@@ -184,19 +184,19 @@ fn an_h2c_backend_gets_upgrades_and_keeps_its_timeout_or_says_that_it_does_not()
 
 #[test]
 fn an_external_name_is_served_only_if_it_is_listed_and_over_https_only_if_it_is_verified() -> Result<()> {
-    let site = Site::http(&[])?;
-    let backend = Backend::web("outside", Some(&site.authority.issue("untrusted", &["localhost"])?))?;
+    let env = TrafficEnv::http(&[])?;
+    let backend = Backend::web("outside", Some(&env.authority.issue("untrusted", &["localhost"])?))?;
     for (name, host) in [("unlisted", "127.0.0.1.test"), ("unverified", "localhost")] {
         let port = json!({"port": backend.port, "appProtocol": "https"});
-        site.apply("Service", name, json!({"spec": {"type": "ExternalName", "externalName": host, "ports": [port]}}))?;
-        site.route(
+        env.apply("Service", name, json!({"spec": {"type": "ExternalName", "externalName": host, "ports": [port]}}))?;
+        env.route(
             name,
             &[json!({"matches": [prefix(&format!("/{name}"))], "backendRefs": [{"name": name, "port": backend.port}]})],
         )?;
     }
-    site.says("HTTPRoute", "unlisted", "ResolvedRefs False RefNotPermitted")?;
+    env.wait_for_condition("HTTPRoute", "unlisted", "ResolvedRefs False RefNotPermitted")?;
     let is_refused = |reply: &Reply| reply.status.starts_with('5').to_string();
-    site.shows(is_refused, &[("/unlisted", "true"), ("/unverified", "true")])?;
+    env.expect_output(is_refused, &[("/unlisted", "true"), ("/unverified", "true")])?;
     assert_eq!(backend.hits("/unverified"), 0);
     Ok(())
 }

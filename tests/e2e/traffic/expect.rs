@@ -6,16 +6,20 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testbed::{Backend, Call, Reply, condition, eventually, until, until_mentions};
 
-use super::site::Site;
+use super::env::TrafficEnv;
 
-impl Site {
+impl TrafficEnv {
     /// Waits until each call is answered by the backend, or with the status, beside it.
-    pub fn answers(&self, table: &[(impl Into<Call> + Clone, &str)]) -> Result<()> {
-        self.shows(Reply::answer, table)
+    pub fn expect_responses(&self, table: &[(impl Into<Call> + Clone, &str)]) -> Result<()> {
+        self.expect_output(Reply::answer, table)
     }
 
     /// Waits until `view` of each call's reply is the text beside it.
-    pub fn shows(&self, view: impl Fn(&Reply) -> String, table: &[(impl Into<Call> + Clone, &str)]) -> Result<()> {
+    pub fn expect_output(
+        &self,
+        view: impl Fn(&Reply) -> String,
+        table: &[(impl Into<Call> + Clone, &str)],
+    ) -> Result<()> {
         let check = || {
             let wrong = table.iter().filter_map(|(call, expected)| {
                 let call = call.clone().into();
@@ -31,7 +35,7 @@ impl Site {
     }
 
     /// Waits until these are the only answers, each within 8 points of its percentage.
-    pub fn shares(&self, call: &str, expected: &[(&str, usize)]) -> Result<()> {
+    pub fn expect_shares(&self, call: &str, expected: &[(&str, usize)]) -> Result<()> {
         let expected = BTreeMap::from_iter(expected.iter().copied());
         let shares = eventually("the shares", || {
             let mut counts = BTreeMap::<_, usize>::new();
@@ -50,14 +54,14 @@ impl Site {
     }
 
     /// Sends `count` requests under `prefix`, and returns how many `copies` got. Copies are made in the background, so
-    /// a last request goes to `/always`, which the route has to mirror to `witness`.
-    pub fn mirrored(&self, prefix: &str, count: usize, copies: &Backend, witness: &Backend) -> Result<usize> {
+    /// a last request goes to `/always`, which the route has to mirror to `marker`.
+    pub fn count_mirrored(&self, prefix: &str, count: usize, copies: &Backend, marker: &Backend) -> Result<usize> {
         let [path, last] = [prefix, "/always"].map(|prefix| format!("{prefix}/{}", fastrand::u64(..)));
         for path in std::iter::repeat_n(&path, count).chain([&last]) {
             let answer = self.proxy.send(&path.into())?.answer();
             ensure!(answer == "app", "{path} got {answer}");
         }
-        until("the last copy", 1, || Ok(witness.hits(&last))).with_context(|| self.diagnosis())?;
+        until("the last copy", 1, || Ok(marker.hits(&last))).with_context(|| self.diagnosis())?;
         Ok(copies.hits(&path))
     }
 
@@ -66,19 +70,19 @@ impl Site {
     }
 
     /// Waits for a condition, given as `Type True Reason`. A route's is that of its first parent.
-    pub fn says(&self, kind: &str, name: &str, expected: &str) -> Result<()> {
+    pub fn wait_for_condition(&self, kind: &str, name: &str, expected: &str) -> Result<()> {
         wait_for(&format!("{kind} {name}"), expected, || {
             let status = self.status(kind, name)?;
             Ok(status.pointer("/parents/0").or(status.pointer("/ancestors/0")).unwrap_or(&status).clone())
         })
     }
 
-    pub fn listener_says(&self, gateway: &str, name: &str, expected: &str) -> Result<()> {
-        self.entry_says("Gateway", gateway, name, expected)
+    pub fn wait_for_listener(&self, gateway: &str, name: &str, expected: &str) -> Result<()> {
+        self.wait_for_listener_of("Gateway", gateway, name, expected)
     }
 
     /// For a listener of a Gateway or a ListenerSet.
-    pub fn entry_says(&self, kind: &str, owner: &str, name: &str, expected: &str) -> Result<()> {
+    pub fn wait_for_listener_of(&self, kind: &str, owner: &str, name: &str, expected: &str) -> Result<()> {
         wait_for(&format!("listener {name}"), expected, || {
             let status = self.status(kind, owner)?;
             let mut listeners = status["listeners"].as_array().into_iter().flatten();
@@ -89,13 +93,13 @@ impl Site {
         })
     }
 
-    pub fn has_event(&self, name: &str, mention: &str) -> Result<()> {
+    pub fn wait_for_event(&self, name: &str, mention: &str) -> Result<()> {
         until_mentions(&format!("an Event on {name}"), mention, || {
             Ok(self.api.events(&self.namespace, name)?.join("\n"))
         })
     }
 
-    pub fn ingress_has_address(&self, name: &str) -> Result<()> {
+    pub fn wait_for_ingress_address(&self, name: &str) -> Result<()> {
         until("the Ingress's address", json!([{"ip": "127.0.0.1"}]), || {
             Ok(self.status("Ingress", name)?["loadBalancer"]["ingress"].clone())
         })
@@ -117,7 +121,7 @@ fn wait_for(what: &str, expected: &str, holder: impl Fn() -> Result<Value>) -> R
 }
 
 /// The backend's name, or `refused` however the proxy put it.
-pub fn reached(reply: &Reply) -> String {
+pub fn backend_or_refused(reply: &Reply) -> String {
     reply.received.as_ref().map_or("refused".into(), |received| received.backend.clone())
 }
 
@@ -137,12 +141,12 @@ pub fn target(reply: &Reply) -> String {
 }
 
 /// These headers as the backend got them.
-pub fn sent(names: &[&str]) -> impl Fn(&Reply) -> String {
+pub fn sent_headers(names: &[&str]) -> impl Fn(&Reply) -> String {
     move |reply| reply.received.as_ref().map_or_else(|| reply.answer(), |received| values(&received.headers, names))
 }
 
 /// These headers as the client got them, with a success.
-pub fn returned(names: &[&str]) -> impl Fn(&Reply) -> String {
+pub fn returned_headers(names: &[&str]) -> impl Fn(&Reply) -> String {
     move |reply| match &*reply.status {
         "200" | "204" | "Ok" => values(&reply.headers, names),
         _ => reply.answer(),

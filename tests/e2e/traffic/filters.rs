@@ -5,16 +5,16 @@ use serde_json::json;
 use testbed::{Backend, Reply, until};
 
 use super::capability::Capability::{BackendFilters, ColonInAddedHeader, CorsWildcardWithCredentials, MultipleMirrors};
-use super::expect::{returned, sent, target};
+use super::env::TrafficEnv;
+use super::expect::{returned_headers, sent_headers, target};
 use super::manifests::{
     backend, cors, filtered, header, merged, mirror, new_path, new_prefix, prefix, request_headers, response_headers,
     rewrite, rule,
 };
-use super::site::Site;
 
 #[test]
 fn headers_are_set_added_and_removed_in_both_directions() -> Result<()> {
-    let site = Site::http(&["app"])?;
+    let env = TrafficEnv::http(&["app"])?;
     let changes = json!({"set": [header("X-Set", "new")], "add": [header("X-Add", "more")], "remove": ["X-Drop"]});
     let (request, response) = (request_headers(changes.clone()), response_headers(changes));
     let rewritten = json!({"type": "URLRewrite", "urlRewrite": new_prefix("/new")});
@@ -23,12 +23,12 @@ fn headers_are_set_added_and_removed_in_both_directions() -> Result<()> {
         filtered("/response", std::slice::from_ref(&response)),
         filtered("/all", &[request, rewritten, response]),
     ];
-    site.route("headers", &rules)?;
+    env.route("headers", &rules)?;
 
     let names = ["x-set", "x-add", "x-drop", "x-keep"];
     let with = |path, side| format!("{path}{}", names.map(|name| format!(" | {side}{name}: old")).concat());
-    site.shows(
-        sent(&names),
+    env.expect_output(
+        sent_headers(&names),
         &[
             ("/request".into(), "new more - -"),
             (with("/request", ""), "new old,more - old"),
@@ -36,8 +36,8 @@ fn headers_are_set_added_and_removed_in_both_directions() -> Result<()> {
             (with("/response", ""), "old old old old"),
         ],
     )?;
-    site.shows(
-        returned(&names),
+    env.expect_output(
+        returned_headers(&names),
         &[
             ("/response".into(), "new more - -"),
             (with("/response", "x-reply-"), "new old,more - old"),
@@ -45,13 +45,13 @@ fn headers_are_set_added_and_removed_in_both_directions() -> Result<()> {
             (with("/request", "x-reply-"), "old old old old"),
         ],
     )?;
-    site.shows(target, &[("/all/x", "any.test/new/x"), ("/request/a%2Fb?q=%26", "any.test/request/a%2Fb?q=%26")])
+    env.expect_output(target, &[("/all/x", "any.test/new/x"), ("/request/a%2Fb?q=%26", "any.test/request/a%2Fb?q=%26")])
 }
 
 #[test]
 fn hosts_and_paths_are_rewritten_and_the_query_is_kept() -> Result<()> {
-    let site = Site::http(&["app"])?;
-    site.route(
+    let env = TrafficEnv::http(&["app"])?;
+    env.route(
         "rewrites",
         &[
             rewrite("/host", json!({"hostname": "inner.test"})),
@@ -65,7 +65,7 @@ fn hosts_and_paths_are_rewritten_and_the_query_is_kept() -> Result<()> {
             rewrite("/", new_prefix("/under")),
         ],
     )?;
-    site.shows(
+    env.expect_output(
         target,
         &[
             ("/host/a?q=1", "inner.test/host/a?q=1"),
@@ -88,10 +88,10 @@ fn hosts_and_paths_are_rewritten_and_the_query_is_kept() -> Result<()> {
 
 #[test]
 fn a_mirror_gets_its_share_of_copies_and_never_spoils_the_answer() -> Result<()> {
-    let site = Site::http(&["app"])?;
-    let copies = site.service("copies", Backend::web("copies", None)?, json!({}))?;
+    let env = TrafficEnv::http(&["app"])?;
+    let copies = env.service("copies", Backend::web("copies", None)?, json!({}))?;
     let to = |service, share| [mirror(merged(json!({"backendRef": backend(service)}), share))];
-    site.route(
+    env.route(
         "mirrors",
         &[
             filtered("/always", &to("copies", json!({}))),
@@ -101,14 +101,14 @@ fn a_mirror_gets_its_share_of_copies_and_never_spoils_the_answer() -> Result<()>
             filtered("/missing", &to("missing", json!({}))),
         ],
     )?;
-    site.says("HTTPRoute", "mirrors", "ResolvedRefs False BackendNotFound")?;
-    site.answers(&["/always", "/never", "/percent", "/fraction", "/missing"].map(|path| (path, "app")))?;
-    until("a first copy", true, || site.proxy.send(&"/always".into()).map(|_| copies.hits("/always") > 0))?;
+    env.wait_for_condition("HTTPRoute", "mirrors", "ResolvedRefs False BackendNotFound")?;
+    env.expect_responses(&["/always", "/never", "/percent", "/fraction", "/missing"].map(|path| (path, "app")))?;
+    until("a first copy", true, || env.proxy.send(&"/always".into()).map(|_| copies.hits("/always") > 0))?;
 
     // Five standard deviations either way, where the choice is random.
     for (path, expected) in [("/always", 195..=200), ("/never", 0..=0), ("/percent", 19..=81), ("/fraction", 119..=181)]
     {
-        let count = site.mirrored(path, 200, &copies, &copies)?;
+        let count = env.count_mirrored(path, 200, &copies, &copies)?;
         assert!(expected.contains(&count), "{count} of 200 requests for {path} were copied");
     }
     Ok(())
@@ -116,7 +116,7 @@ fn a_mirror_gets_its_share_of_copies_and_never_spoils_the_answer() -> Result<()>
 
 #[test]
 fn cors_admits_only_the_listed_origins() -> Result<()> {
-    let site = Site::http(&["app"])?;
+    let env = TrafficEnv::http(&["app"])?;
     let listed = cors(json!({
         "allowOrigins": ["https://www.a.test", "https://*.b.test"],
         "allowMethods": ["GET", "PUT"],
@@ -126,7 +126,7 @@ fn cors_admits_only_the_listed_origins() -> Result<()> {
         "maxAge": 600,
     }));
     let open = cors(json!({"allowOrigins": ["*"], "allowMethods": ["PUT"]}));
-    site.route("cors", &[filtered("/listed", &[listed]), filtered("/open", &[open])])?;
+    env.route("cors", &[filtered("/listed", &[listed]), filtered("/open", &[open])])?;
 
     let simple = |path, origin| format!("{path} | origin: {origin}");
     let preflight = |path, origin| format!("OPTIONS {} | access-control-request-method: PUT", simple(path, origin));
@@ -142,27 +142,30 @@ fn cors_admits_only_the_listed_origins() -> Result<()> {
     let origins = admitted.into_iter().chain(others.map(|origin| (origin, "-")));
     let calls =
         origins.flat_map(|(origin, seen)| [(simple("/listed", origin), seen), (preflight("/listed", origin), seen)]);
-    site.shows(returned(&["access-control-allow-origin"]), &calls.collect::<Vec<_>>())?;
+    env.expect_output(returned_headers(&["access-control-allow-origin"]), &calls.collect::<Vec<_>>())?;
 
     let names =
         ["allow-methods", "allow-headers", "allow-credentials", "max-age"].map(|name| format!("access-control-{name}"));
     let asking = preflight("/listed", "https://www.a.test") + " | access-control-request-headers: x-one,x-two";
-    site.shows(returned(&names.each_ref().map(String::as_str)), &[(&asking, "GET,PUT x-one,x-two true 600")])?;
-    site.shows(|reply| reply.received.is_some().to_string(), &[(&asking, "false")])?;
-    site.answers(&[(format!("OPTIONS {}", simple("/listed", "https://www.a.test")), "app")])?;
-    let on_use = returned(&["access-control-expose-headers", "access-control-allow-credentials"]);
-    site.shows(on_use, &[(simple("/listed", "https://www.a.test"), "x-three true")])?;
+    env.expect_output(
+        returned_headers(&names.each_ref().map(String::as_str)),
+        &[(&asking, "GET,PUT x-one,x-two true 600")],
+    )?;
+    env.expect_output(|reply| reply.received.is_some().to_string(), &[(&asking, "false")])?;
+    env.expect_responses(&[(format!("OPTIONS {}", simple("/listed", "https://www.a.test")), "app")])?;
+    let on_use = returned_headers(&["access-control-expose-headers", "access-control-allow-credentials"]);
+    env.expect_output(on_use, &[(simple("/listed", "https://www.a.test"), "x-three true")])?;
 
     // Either the origin itself or `*` admits it.
-    let view = returned(&["access-control-allow-origin", "access-control-allow-credentials"]);
+    let view = returned_headers(&["access-control-allow-origin", "access-control-allow-credentials"]);
     let anybody = [simple("/open", "https://c.test"), preflight("/open", "https://c.test")];
-    site.shows(|reply| view(reply).replace("https://c.test", "*"), &anybody.map(|call| (call, "* -")))
+    env.expect_output(|reply| view(reply).replace("https://c.test", "*"), &anybody.map(|call| (call, "* -")))
 }
 
 #[test]
 fn a_filter_that_the_engine_lacks_is_refused_in_status_and_answers_500() -> Result<()> {
-    let site = Site::http(&["app", "rest"])?;
-    let [one, two] = ["one", "two"].map(|name| site.service(name, Backend::web(name, None)?, json!({})));
+    let env = TrafficEnv::http(&["app", "rest"])?;
+    let [one, two] = ["one", "two"].map(|name| env.service(name, Backend::web(name, None)?, json!({})));
     let (one, two) = (one?, two?);
     let tag = request_headers(json!({"set": [header("x-tag", "set")]}));
     let tagged = json!({"backendRefs": [merged(backend("app"), json!({"filters": [tag]}))]});
@@ -177,17 +180,21 @@ fn a_filter_that_the_engine_lacks_is_refused_in_status_and_answers_500() -> Resu
         ("colon", filtered("/colon", &[colon]), ColonInAddedHeader.pick(Some("app"), None)),
         ("trusting", filtered("/trusting", &[trusting]), CorsWildcardWithCredentials.pick(Some("app"), None)),
     ];
-    site.route("rest", &[rule(prefix("/"), "rest"), filtered("/unknown", &[unknown])])?;
-    site.answers(&[("/", "rest"), ("/unknown", "500")])?;
-    site.says("HTTPRoute", "rest", "PartiallyInvalid True UnsupportedValue")?;
+    env.route("rest", &[rule(prefix("/"), "rest"), filtered("/unknown", &[unknown])])?;
+    env.expect_responses(&[("/", "rest"), ("/unknown", "500")])?;
+    env.wait_for_condition("HTTPRoute", "rest", "PartiallyInvalid True UnsupportedValue")?;
     for (name, rule, served) in cases {
-        site.route(name, &[rule])?;
-        site.says("HTTPRoute", name, served.map_or("Accepted False UnsupportedValue", |_| "Accepted True Accepted"))?;
-        site.answers(&[(format!("/{name}"), served.unwrap_or("500"))])?;
+        env.route(name, &[rule])?;
+        env.wait_for_condition(
+            "HTTPRoute",
+            name,
+            served.map_or("Accepted False UnsupportedValue", |_| "Accepted True Accepted"),
+        )?;
+        env.expect_responses(&[(format!("/{name}"), served.unwrap_or("500"))])?;
     }
 
-    site.shows(sent(&["x-tag"]), &[("/backend", BackendFilters.pick("set", "500"))])?;
-    site.shows(returned(&["x-link"]), &[("/colon", ColonInAddedHeader.pick("https://a.test", "500"))])?;
+    env.expect_output(sent_headers(&["x-tag"]), &[("/backend", BackendFilters.pick("set", "500"))])?;
+    env.expect_output(returned_headers(&["x-link"]), &[("/colon", ColonInAddedHeader.pick("https://a.test", "500"))])?;
     let copied = |_: &Reply| [&one, &two].map(|copies| copies.hits("/mirrors").min(1).to_string()).join(" ");
-    site.shows(copied, &[("/mirrors", MultipleMirrors.pick("1 1", "0 0"))])
+    env.expect_output(copied, &[("/mirrors", MultipleMirrors.pick("1 1", "0 0"))])
 }

@@ -6,11 +6,11 @@ use testbed::Protocol::{Http, Https};
 use testbed::{Backend, until, until_mentions};
 
 use super::capability::Capability::GrpcMirror;
-use super::expect::{returned, sent};
+use super::env::TrafficEnv;
+use super::expect::{returned_headers, sent_headers};
 use super::manifests::{
     backend, header, listener, merged, mirror, prefix, request_headers, response_headers, rule, secure, weighted,
 };
-use super::site::Site;
 
 fn of_service(name: &str) -> Value {
     json!({"method": {"service": name}})
@@ -18,9 +18,9 @@ fn of_service(name: &str) -> Value {
 
 #[test]
 fn calls_are_matched_by_host_service_method_and_headers() -> Result<()> {
-    let site = Site::start(&[(80, Http), (443, Https)])?;
-    site.certificate("tls", "a", &["a.test"])?;
-    site.gateway(&[listener("web", "HTTP", 80, ""), secure("tls", "HTTPS", 443, "")])?;
+    let env = TrafficEnv::start(&[(80, Http), (443, Https)])?;
+    env.certificate("tls", "a", &["a.test"])?;
+    env.gateway(&[listener("web", "HTTP", 80, ""), secure("tls", "HTTPS", 443, "")])?;
     let matches = [
         ("name", json!({"method": {"method": "Ping"}})),
         ("service", of_service("shop.Cart")),
@@ -28,17 +28,13 @@ fn calls_are_matched_by_host_service_method_and_headers() -> Result<()> {
         ("header", merged(of_service("shop.Cart"), json!({"headers": [header("x-tier", "gold")]}))),
         ("regex", json!({"method": {"type": "RegularExpression", "service": r"bank\.v[0-9]+", "method": "Get.+"}})),
     ];
-    site.services(&matches.each_ref().map(|(name, _)| *name))?;
-    site.services(&["all", "page"])?;
+    env.services(&matches.each_ref().map(|(name, _)| *name))?;
+    env.services(&["all", "page"])?;
     let rules = matches.map(|(name, matcher)| rule(matcher, name));
-    site.route_with("GRPCRoute", "rpc", json!({"hostnames": ["a.test"], "rules": rules}))?;
-    site.route_with(
-        "GRPCRoute",
-        "all",
-        json!({"hostnames": ["b.test"], "rules": [{"backendRefs": [backend("all")]}]}),
-    )?;
-    site.route_with("HTTPRoute", "page", json!({"hostnames": ["c.test"], "rules": [rule(prefix("/"), "page")]}))?;
-    site.answers(&[
+    env.route_with("GRPCRoute", "rpc", json!({"hostnames": ["a.test"], "rules": rules}))?;
+    env.route_with("GRPCRoute", "all", json!({"hostnames": ["b.test"], "rules": [{"backendRefs": [backend("all")]}]}))?;
+    env.route_with("HTTPRoute", "page", json!({"hostnames": ["c.test"], "rules": [rule(prefix("/"), "page")]}))?;
+    env.expect_responses(&[
         ("grpc://a.test/shop.Cart/Add", "method"),
         ("grpcs://a.test/shop.Cart/Add", "method"),
         ("grpc://a.test/shop.Cart/Add | x-tier: gold", "method"),
@@ -56,13 +52,13 @@ fn calls_are_matched_by_host_service_method_and_headers() -> Result<()> {
         ("http://c.test/", "page"),
         ("http://b.test/", "404"),
     ])?;
-    site.says("GRPCRoute", "rpc", "Accepted True Accepted")
+    env.wait_for_condition("GRPCRoute", "rpc", "Accepted True Accepted")
 }
 
 #[test]
 fn calls_are_filtered_and_weighted_and_a_bad_backend_is_unavailable() -> Result<()> {
-    let site = Site::http(&["big", "small"])?;
-    let copies = site.service("copies", Backend::web("copies", None)?, json!({}))?;
+    let env = TrafficEnv::http(&["big", "small"])?;
+    let copies = env.service("copies", Backend::web("copies", None)?, json!({}))?;
     let changes = json!({"set": [header("x-tag", "set")]});
     let filters =
         [request_headers(changes.clone()), response_headers(changes), mirror(json!({"backendRef": backend("copies")}))];
@@ -71,17 +67,17 @@ fn calls_are_filtered_and_weighted_and_a_bad_backend_is_unavailable() -> Result<
         json!({"matches": [of_service("Split")], "backendRefs": weighted(&[("big", 5), ("missing", 3), ("small", 2)])}),
         rule(of_service("Missing"), "missing"),
     ];
-    site.route_with("GRPCRoute", "rpc", json!({"rules": rules}))?;
-    site.says("GRPCRoute", "rpc", "ResolvedRefs False BackendNotFound")?;
+    env.route_with("GRPCRoute", "rpc", json!({"rules": rules}))?;
+    env.wait_for_condition("GRPCRoute", "rpc", "ResolvedRefs False BackendNotFound")?;
 
-    site.shows(sent(&["x-tag"]), &[("grpc://a.test/Filtered/Call | x-tag: old", "set")])?;
-    site.shows(returned(&["x-tag"]), &[("grpc://a.test/Filtered/Call", "set")])?;
-    site.answers(&[("grpc://a.test/Missing/Call", "Unavailable")])?;
-    site.shares("grpc://a.test/Split/Call", &[("big", 50), ("Unavailable", 30), ("small", 20)])?;
+    env.expect_output(sent_headers(&["x-tag"]), &[("grpc://a.test/Filtered/Call | x-tag: old", "set")])?;
+    env.expect_output(returned_headers(&["x-tag"]), &[("grpc://a.test/Filtered/Call", "set")])?;
+    env.expect_responses(&[("grpc://a.test/Missing/Call", "Unavailable")])?;
+    env.expect_shares("grpc://a.test/Split/Call", &[("big", 50), ("Unavailable", 30), ("small", 20)])?;
     if GrpcMirror.is_supported() {
         until("a copy", true, || Ok(copies.hits("/Filtered/Call") > 0))
     } else {
         // Its mirror would hold a stream back until the client had finished.
-        until_mentions("the status", "mirror", || Ok(site.status("GRPCRoute", "rpc")?.to_string()))
+        until_mentions("the status", "mirror", || Ok(env.status("GRPCRoute", "rpc")?.to_string()))
     }
 }

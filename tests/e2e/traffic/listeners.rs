@@ -4,17 +4,17 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::Protocol::{Http, Https};
 
+use super::env::TrafficEnv;
 use super::manifests::{listener, merged, prefix, rule, section, secure};
-use super::site::Site;
 
 #[test]
 fn a_request_is_served_only_by_the_most_specific_listener_for_its_host() -> Result<()> {
-    let site = Site::start(&[(80, Http)])?;
+    let env = TrafficEnv::start(&[(80, Http)])?;
     let hosts =
         [("any", ""), ("wide", "*.a.test"), ("narrow", "*.b.a.test"), ("one", "c.b.a.test"), ("idle", "d.test")];
-    site.gateway(&hosts.map(|(name, hostname)| listener(name, "HTTP", 80, hostname)))?;
+    env.gateway(&hosts.map(|(name, hostname)| listener(name, "HTTP", 80, hostname)))?;
     let routed = ["any", "wide", "narrow", "one"];
-    site.services(&routed)?;
+    env.services(&routed)?;
 
     let mut table = Vec::new();
     for (host, owner) in ["z.test", "z.a.test", "z.b.a.test", "c.b.a.test", "d.test"].into_iter().zip(hosts) {
@@ -25,32 +25,32 @@ fn a_request_is_served_only_by_the_most_specific_listener_for_its_host() -> Resu
         let version = if hostnames.is_null() { "/unnamed" } else { "/named" };
         for name in routed {
             let rules = [format!("/{name}"), format!("{version}/{name}")].map(|path| rule(prefix(&path), name));
-            site.route_with(
+            env.route_with(
                 "HTTPRoute",
                 name,
                 merged(section(name, name), json!({"hostnames": hostnames, "rules": rules})),
             )?;
         }
         let current = ["z.test", "z.a.test", "z.b.a.test", "c.b.a.test"].into_iter().zip(routed);
-        site.answers(
+        env.expect_responses(
             &current.map(|(host, name)| (format!("http://{host}{version}/{name}"), name)).collect::<Vec<_>>(),
         )?;
-        site.answers(&table)?;
+        env.expect_responses(&table)?;
     }
     Ok(())
 }
 
 #[test]
 fn a_route_is_served_only_on_the_ports_and_schemes_that_it_attaches_to() -> Result<()> {
-    let site = Site::start(&[(80, Http), (8080, Http), (8081, Http), (443, Https)])?;
-    site.services(&["app"])?;
-    site.certificate("tls", "a", &["a.test"])?;
-    site.gateway(&[
+    let env = TrafficEnv::start(&[(80, Http), (8080, Http), (8081, Http), (443, Https)])?;
+    env.services(&["app"])?;
+    env.certificate("tls", "a", &["a.test"])?;
+    env.gateway(&[
         listener("web", "HTTP", 80, ""),
         listener("alt", "HTTP", 8080, ""),
         secure("tls", "HTTPS", 443, ""),
     ])?;
-    site.gateway_with("other", json!({"listeners": [listener("web", "HTTP", 8081, "")]}))?;
+    env.gateway_with("other", json!({"listeners": [listener("web", "HTTP", 8081, "")]}))?;
 
     let origins = ["http://a.test", "http://a.test:8080", "https://a.test", "h2://a.test", "http://a.test:8081"];
     let mut table = Vec::new();
@@ -63,27 +63,27 @@ fn a_route_is_served_only_on_the_ports_and_schemes_that_it_attaches_to() -> Resu
         ("neither", json!({"name": "edge", "sectionName": "web", "port": 8080}), ["404"; 5]),
     ] {
         let rules = [rule(prefix(&format!("/{name}")), "app")];
-        site.route_with("HTTPRoute", name, json!({"parentRefs": [parent], "rules": rules}))?;
+        env.route_with("HTTPRoute", name, json!({"parentRefs": [parent], "rules": rules}))?;
         table.extend(origins.map(|origin| format!("{origin}/{name}")).into_iter().zip(answers));
     }
-    site.says("HTTPRoute", "neither", "Accepted False NoMatchingParent")?;
-    site.answers(&table)
+    env.wait_for_condition("HTTPRoute", "neither", "Accepted False NoMatchingParent")?;
+    env.expect_responses(&table)
 }
 
 #[test]
 fn a_younger_gateway_cannot_take_a_port_for_another_protocol() -> Result<()> {
-    let site = Site::http(&["app", "thief"])?;
-    site.route("shop", &[rule(prefix("/"), "app")])?;
-    site.let_age("Gateway", "edge")?;
-    site.gateway_with("a-younger", json!({"listeners": [listener("raw", "TCP", 80, "")]}))?;
-    site.route_with(
+    let env = TrafficEnv::http(&["app", "takeover"])?;
+    env.route("shop", &[rule(prefix("/"), "app")])?;
+    env.wait_until_older("Gateway", "edge")?;
+    env.gateway_with("a-younger", json!({"listeners": [listener("raw", "TCP", 80, "")]}))?;
+    env.route_with(
         "TCPRoute",
         "raw",
-        merged(section("raw", "thief"), json!({"parentRefs": [{"name": "a-younger"}]})),
+        merged(section("raw", "takeover"), json!({"parentRefs": [{"name": "a-younger"}]})),
     )?;
 
-    site.listener_says("a-younger", "raw", "Accepted False PortUnavailable")?;
-    site.listener_says("edge", "http", "Accepted True Accepted")?;
-    site.route("later", &[rule(prefix("/later"), "thief")])?;
-    site.answers(&[("/", "app"), ("/later", "thief")])
+    env.wait_for_listener("a-younger", "raw", "Accepted False PortUnavailable")?;
+    env.wait_for_listener("edge", "http", "Accepted True Accepted")?;
+    env.route("later", &[rule(prefix("/later"), "takeover")])?;
+    env.expect_responses(&[("/", "app"), ("/later", "takeover")])
 }

@@ -8,25 +8,25 @@ use serde_json::{Value, json};
 use testbed::{Authority, Backend, Call, Pod, Proxy, Reply, decoded, until, until_mentions};
 
 use super::backend_tls::{ca, policy};
-use super::expect::{certificate, reached, sent, target};
-use super::manifests::{clients_of, listener, merged, prefix, rule, secure};
-use super::site::{Site, slice};
+use super::env::{TrafficEnv, slice};
+use super::expect::{backend_or_refused, certificate, sent_headers, target};
+use super::manifests::{client_validation, listener, merged, prefix, rule, secure};
 
-/// With the Gateway `edge` and its pod, which troupe does not know of yet.
-fn site(managed: Value, gateway: Value) -> Result<(Site, Pod)> {
-    let site = Site::around(Proxy::managed(None))?;
-    site.api.patch(&site.at("DataPlane", "edge"), &json!({"spec": {"managed": managed}}))?;
-    site.services(&["app"])?;
-    site.route("app", &[rule(prefix("/"), "app")])?;
-    site.gateway_with("edge", gateway)?;
-    let pod = Pod::start(&site.api, &site.namespace, "edge-proxy")?;
-    Ok((site, pod))
+/// With the Gateway `env` and its pod, which troupe does not know of yet.
+fn start_env(managed: Value, gateway: Value) -> Result<(TrafficEnv, Pod)> {
+    let env = TrafficEnv::with_proxy(Proxy::managed(None))?;
+    env.api.patch(&env.at("DataPlane", "edge"), &json!({"spec": {"managed": managed}}))?;
+    env.services(&["app"])?;
+    env.route("app", &[rule(prefix("/"), "app")])?;
+    env.gateway_with("edge", gateway)?;
+    let pod = Pod::start(&env.api, &env.namespace, "edge-proxy")?;
+    Ok((env, pod))
 }
 
-fn serving(managed: Value, gateway: Value) -> Result<Site> {
-    let (mut site, pod) = site(managed, gateway)?;
-    site.proxy = Proxy::managed(Some(pod.come_up()?)).into();
-    Ok(site)
+fn serving(managed: Value, gateway: Value) -> Result<TrafficEnv> {
+    let (mut env, pod) = start_env(managed, gateway)?;
+    env.proxy = Proxy::managed(Some(pod.wait_until_ready()?)).into();
+    Ok(env)
 }
 
 fn plain() -> Value {
@@ -35,84 +35,91 @@ fn plain() -> Value {
 
 #[test]
 fn a_pod_is_ready_once_it_is_configured_and_the_gateway_programmed_once_it_is_ready() -> Result<()> {
-    let (mut site, pod) = site(json!({}), plain())?;
-    site.says("Gateway", "edge", "Programmed False Pending")?;
+    let (mut env, pod) = start_env(json!({}), plain())?;
+    env.wait_for_condition("Gateway", "edge", "Programmed False Pending")?;
     assert!(!pod.is_ready()?);
 
     pod.publish(false)?;
     until("the probe", true, || pod.is_ready())?;
     until_mentions("the Gateway", "is ready on port 8080", || {
-        Ok(site.status("Gateway", "edge")?["conditions"].to_string())
+        Ok(env.status("Gateway", "edge")?["conditions"].to_string())
     })?;
-    site.proxy = Proxy::managed(Some(pod.come_up()?)).into();
-    assert_eq!(site.proxy.send(&"http://a.test:8080/".into())?.answer(), "app");
-    site.says("Gateway", "edge", "Programmed True Programmed")?;
-    let service = site.api.get(&site.at("Service", "edge-proxy"))?;
+    env.proxy = Proxy::managed(Some(pod.wait_until_ready()?)).into();
+    assert_eq!(env.proxy.send(&"http://a.test:8080/".into())?.answer(), "app");
+    env.wait_for_condition("Gateway", "edge", "Programmed True Programmed")?;
+    let service = env.api.get(&env.at("Service", "edge-proxy"))?;
     assert_eq!(
-        site.status("Gateway", "edge")?["addresses"],
+        env.status("Gateway", "edge")?["addresses"],
         json!([{"type": "IPAddress", "value": service["spec"]["clusterIP"]}])
     );
 
     // The pod lacks the new port, which is no fault of the listener's.
-    site.gateway(&[
+    env.gateway(&[
         listener("http", "HTTP", 8080, ""),
         listener("new", "HTTP", 8081, ""),
         listener("taken", "HTTP", 61001, ""),
     ])?;
-    site.listener_says("edge", "new", "Programmed False Pending")?;
-    site.listener_says("edge", "new", "Accepted True Accepted")?;
-    site.listener_says("edge", "http", "Programmed True Programmed")?;
-    site.listener_says("edge", "taken", "Accepted False PortUnavailable")?;
-    site.says("Gateway", "edge", "Programmed False Pending")?;
+    env.wait_for_listener("edge", "new", "Programmed False Pending")?;
+    env.wait_for_listener("edge", "new", "Accepted True Accepted")?;
+    env.wait_for_listener("edge", "http", "Programmed True Programmed")?;
+    env.wait_for_listener("edge", "taken", "Accepted False PortUnavailable")?;
+    env.wait_for_condition("Gateway", "edge", "Programmed False Pending")?;
 
     // With nothing to say what it should be, the proxy is left as it is.
-    site.api.force_delete(&site.at("DataPlane", "edge"))?;
-    site.says("Gateway", "edge", "Accepted False InvalidParameters")?;
-    site.answers(&[("http://a.test:8080/", "app")])?;
-    site.api.get(&site.at("Deployment", "edge-proxy")).map(drop)
+    env.api.force_delete(&env.at("DataPlane", "edge"))?;
+    env.wait_for_condition("Gateway", "edge", "Accepted False InvalidParameters")?;
+    env.expect_responses(&[("http://a.test:8080/", "app")])?;
+    env.api.get(&env.at("Deployment", "edge-proxy")).map(drop)
 }
 
 #[test]
-fn a_route_to_the_admin_port_gains_nothing_and_another_gateways_pod_is_told_nothing() -> Result<()> {
-    let (mut site, pod) = site(json!({}), plain())?;
+fn a_route_to_the_admin_port_is_unauthorized_and_another_gateways_pod_gets_no_push() -> Result<()> {
+    let (mut env, pod) = start_env(json!({}), plain())?;
     let admin = pod.port("admin")?;
-    site.proxy = Proxy::managed(Some(pod.come_up()?)).into();
+    env.proxy = Proxy::managed(Some(pod.wait_until_ready()?)).into();
     for scheme in ["http", "https"] {
         let port = json!({"name": "main", "port": 80, "appProtocol": scheme});
-        let mut own = slice(scheme, &[merged(port.clone(), json!({"port": admin.port()}))], json!({}));
-        own["endpoints"][0]["addresses"] = json!([admin.ip()]);
-        site.apply("EndpointSlice", scheme, own)?;
-        site.apply("Service", scheme, json!({"spec": {"clusterIP": "None", "ports": [port]}}))?;
+        let mut admin_slice = slice(scheme, &[merged(port.clone(), json!({"port": admin.port()}))], json!({}));
+        admin_slice["endpoints"][0]["addresses"] = json!([admin.ip()]);
+        env.apply("EndpointSlice", scheme, admin_slice)?;
+        env.apply("Service", scheme, json!({"spec": {"clusterIP": "None", "ports": [port]}}))?;
         let spec = json!({"hostnames": [format!("{scheme}.test")], "rules": [rule(prefix("/"), scheme)]});
-        site.route_with("HTTPRoute", scheme, spec)?;
+        env.route_with("HTTPRoute", scheme, spec)?;
     }
-    site.answers(&[
+    env.expect_responses(&[
         ("http://https.test:8080/api/rawdata", "401"),
         ("PUT http://https.test:8080/api/providers/rest", "401"),
         ("http://https.test:8080/api/rawdata | authorization: Basic dHJvdXBlOg==", "401"),
         ("http://http.test:8080/api/rawdata", "404"),
     ])?;
 
-    site.gateway_with("other", plain())?;
-    let mut impostor = slice("other-proxy", &[json!({"name": "tcp-8080", "port": 8080})], json!({}));
-    impostor["endpoints"][0]["addresses"] = json!([admin.ip()]);
-    site.apply("EndpointSlice", "impostor", impostor)?;
-    until_mentions("the other Gateway", "invalid peer certificate", || Ok(site.status("Gateway", "other")?.to_string()))
+    env.gateway_with("other", plain())?;
+    let mut misdirected = slice("other-proxy", &[json!({"name": "tcp-8080", "port": 8080})], json!({}));
+    misdirected["endpoints"][0]["addresses"] = json!([admin.ip()]);
+    env.apply("EndpointSlice", "misdirected", misdirected)?;
+    until_mentions("the other Gateway", "invalid peer certificate", || Ok(env.status("Gateway", "other")?.to_string()))
 }
 
 #[test]
-fn with_the_insecure_fallback_clients_are_asked_and_let_in_whatever_they_show() -> Result<()> {
-    let mut tls = clients_of(json!({"group": "", "kind": "ConfigMap", "name": "staff"}));
+fn with_the_insecure_fallback_a_client_certificate_is_requested_but_not_required() -> Result<()> {
+    let mut tls = client_validation(json!({"group": "", "kind": "ConfigMap", "name": "staff"}));
     tls["frontend"]["default"]["validation"]["mode"] = "AllowInsecureFallback".into();
-    let site = serving(json!({}), json!({"listeners": [secure("any", "HTTPS", 8443, "")], "tls": tls}))?;
-    site.apply("ConfigMap", "staff", json!({"data": {"ca.crt": site.authority.pem()}}))?;
-    site.certificate("any", "any", &["a.test"])?;
-    let stranger = Authority::new("others")?.issue("stranger", &[])?;
+    let env = serving(json!({}), json!({"listeners": [secure("any", "HTTPS", 8443, "")], "tls": tls}))?;
+    env.apply("ConfigMap", "staff", json!({"data": {"ca.crt": env.authority.pem()}}))?;
+    env.certificate("any", "any", &["a.test"])?;
+    let untrusted = Authority::new("others")?.issue("untrusted", &[])?;
     // It fails only in a handshake that asks for a certificate.
-    let mut forger = site.authority.issue("forger", &[])?;
-    forger.key.clone_from(&stranger.key);
+    let mut wrong_key = env.authority.issue("wrong-key", &[])?;
+    wrong_key.key.clone_from(&untrusted.key);
     let call = || Call::from("https://a.test:8443/");
-    site.shows(reached, &[(call(), "app"), (call().by(&stranger), "app"), (call().by(&forger), "refused")])
+    env.expect_output(
+        backend_or_refused,
+        &[
+            (call(), "app"),
+            (call().with_client_cert(&untrusted), "app"),
+            (call().with_client_cert(&wrong_key), "refused"),
+        ],
+    )
 }
 
 #[test]
@@ -123,59 +130,66 @@ fn a_whole_port_checks_its_clients_and_a_listener_with_no_hostname_has_the_defau
         secure("open", "HTTPS", 9443, ""),
     ];
     let exempt = json!({"frontend": {"perPort": [{"port": 9443, "tls": {}}]}});
-    let tls = merged(clients_of(json!({"group": "", "kind": "ConfigMap", "name": "staff"})), exempt);
-    let site = serving(json!({}), json!({"listeners": listeners, "tls": tls}))?;
-    let (employee, stranger) =
-        (site.authority.issue("employee", &[])?, Authority::new("others")?.issue("stranger", &[])?);
-    site.apply("ConfigMap", "staff", json!({"data": {"ca.crt": site.authority.pem()}}))?;
+    let tls = merged(client_validation(json!({"group": "", "kind": "ConfigMap", "name": "staff"})), exempt);
+    let env = serving(json!({}), json!({"listeners": listeners, "tls": tls}))?;
+    let (employee, untrusted) =
+        (env.authority.issue("employee", &[])?, Authority::new("others")?.issue("untrusted", &[])?);
+    env.apply("ConfigMap", "staff", json!({"data": {"ca.crt": env.authority.pem()}}))?;
     for (name, covered) in [("any", "a.test"), ("many", "*.b.test"), ("open", "c.test")] {
-        site.certificate(name, name, &[covered])?;
+        env.certificate(name, name, &[covered])?;
     }
-    site.route_with("HTTPRoute", "exact", json!({"hostnames": ["a.test"], "rules": [rule(prefix("/"), "app")]}))?;
+    env.route_with("HTTPRoute", "exact", json!({"hostnames": ["a.test"], "rules": [rule(prefix("/"), "app")]}))?;
     for url in
         ["https://a.test:8443/", "h2://x.y.b.test:8443/", "https://unknown.test:8443/", "https://127.0.0.1:8443/"]
     {
         let call = || Call::from(url);
-        site.shows(reached, &[(call().by(&employee), "app"), (call().by(&stranger), "refused"), (call(), "refused")])?;
+        env.expect_output(
+            backend_or_refused,
+            &[
+                (call().with_client_cert(&employee), "app"),
+                (call().with_client_cert(&untrusted), "refused"),
+                (call(), "refused"),
+            ],
+        )?;
     }
-    site.shows(
-        reached,
+    env.expect_output(
+        backend_or_refused,
         &[
             (Call::from("https://unknown.test:9443/"), "app"),
             (Call::from("https://a.test:8443/").sni("c.test"), "refused"),
         ],
     )?;
-    site.shows(certificate, &[("https://unknown.test:9443/", "any"), ("https://c.test:9443/", "open")])
+    env.expect_output(certificate, &[("https://unknown.test:9443/", "any"), ("https://c.test:9443/", "open")])
 }
 
 #[test]
-fn backends_are_shown_the_gateways_certificate() -> Result<()> {
-    let site =
+fn the_gateways_client_certificate_is_presented_to_backends() -> Result<()> {
+    let env =
         serving(json!({}), merged(plain(), json!({"tls": {"backend": {"clientCertificateRef": {"name": "own"}}}})))?;
-    let mut server = site.authority.issue("vault", &["vault.test"])?;
-    server.clients = Some(site.authority.pem());
-    site.service("vault", Backend::web("vault", Some(&server))?, json!({}))?;
-    site.apply("ConfigMap", "ca", json!({"data": {"ca.crt": site.authority.pem()}}))?;
-    site.apply("BackendTLSPolicy", "vault", policy("vault", ca("ca", "vault.test")))?;
-    site.route("vault", &[rule(prefix("/vault"), "vault")])?;
-    site.says("Gateway", "edge", "ResolvedRefs False InvalidClientCertificateRef")?;
-    site.shows(reached, &[("http://a.test:8080/vault", "refused")])?;
+    let mut server = env.authority.issue("vault", &["vault.test"])?;
+    server.clients = Some(env.authority.pem());
+    env.service("vault", Backend::web("vault", Some(&server))?, json!({}))?;
+    env.apply("ConfigMap", "ca", json!({"data": {"ca.crt": env.authority.pem()}}))?;
+    env.apply("BackendTLSPolicy", "vault", policy("vault", ca("ca", "vault.test")))?;
+    env.route("vault", &[rule(prefix("/vault"), "vault")])?;
+    env.wait_for_condition("Gateway", "edge", "ResolvedRefs False InvalidClientCertificateRef")?;
+    env.expect_output(backend_or_refused, &[("http://a.test:8080/vault", "refused")])?;
 
-    site.certificate("own", "gateway", &[])?;
-    site.says("Gateway", "edge", "ResolvedRefs True ResolvedRefs")?;
-    site.answers(&[("http://a.test:8080/vault", "vault")])
+    env.certificate("own", "gateway", &[])?;
+    env.wait_for_condition("Gateway", "edge", "ResolvedRefs True ResolvedRefs")?;
+    env.expect_responses(&[("http://a.test:8080/vault", "vault")])
 }
 
 #[test]
-fn only_trusted_proxies_are_believed_about_the_client() -> Result<()> {
+fn only_trusted_proxies_may_set_the_client_address() -> Result<()> {
     let claim = "http://a.test:8080/ | x-forwarded-for: 192.0.2.7";
     for (trusted, expected) in [("127.0.0.0/8", "192.0.2.7,127.0.0.1"), ("10.0.0.0/8", "127.0.0.1")] {
         serving(json!({"trustedProxies": [trusted]}), plain())?
-            .shows(sent(&["x-forwarded-for"]), &[(claim, expected)])?;
+            .expect_output(sent_headers(&["x-forwarded-for"]), &[(claim, expected)])?;
     }
 
-    let (_site, pod) = site(json!({"trustedProxies": ["127.0.0.0/8"], "proxyProtocol": true}), plain())?;
-    let (pod, mut answer) = (pod.come_up()?, String::new());
+    let (_site, pod) = start_env(json!({"trustedProxies": ["127.0.0.0/8"], "proxyProtocol": true}), plain())?;
+    let (pod, mut answer) = (pod.wait_until_ready()?, String::new());
     let mut stream = TcpStream::connect(pod.port("tcp-8080")?)?;
     stream
         .write_all(b"PROXY TCP4 192.0.2.9 192.0.2.1 1234 80\r\nGET / HTTP/1.0\r\nx-forwarded-for: 192.0.2.7\r\n\r\n")?;
@@ -186,16 +200,16 @@ fn only_trusted_proxies_are_believed_about_the_client() -> Result<()> {
 
 #[test]
 fn a_client_cannot_choose_its_real_address_behind_a_trusted_proxy() -> Result<()> {
-    let site = serving(json!({"trustedProxies": ["127.0.0.0/8"]}), plain())?;
+    let env = serving(json!({"trustedProxies": ["127.0.0.0/8"]}), plain())?;
     let has_chosen =
-        |reply: &Reply| format!("{} {}", reply.answer(), sent(&["x-real-ip"])(reply).contains("192.0.2.66"));
-    site.shows(has_chosen, &[("http://a.test:8080/ | x-real-ip: 192.0.2.66", "app false")])
+        |reply: &Reply| format!("{} {}", reply.answer(), sent_headers(&["x-real-ip"])(reply).contains("192.0.2.66"));
+    env.expect_output(has_chosen, &[("http://a.test:8080/ | x-real-ip: 192.0.2.66", "app false")])
 }
 
 #[test]
 fn semicolons_in_a_query_are_kept_and_so_are_double_slashes_if_that_is_asked_for() -> Result<()> {
-    let site = serving(json!({"mergeSlashes": false}), plain())?;
-    site.shows(
+    let env = serving(json!({"mergeSlashes": false}), plain())?;
+    env.expect_output(
         |reply| decoded(&target(reply)),
         &[
             ("http://a.test:8080/bucket/dir//key", "a.test:8080/bucket/dir//key"),

@@ -16,7 +16,7 @@ pub fn secure(name: &str, protocol: &str, port: u16, hostname: &str) -> Value {
     merged(listener(name, protocol, port, hostname), json!({"tls": tls}))
 }
 
-/// The spec of a route that sends everything on one listener of `edge` to a Service.
+/// The spec of a route that sends everything on one listener of `env` to a Service.
 pub fn section(listener: &str, service: &str) -> Value {
     json!({"parentRefs": [{"name": "edge", "sectionName": listener}], "rules": [{"backendRefs": [backend(service)]}]})
 }
@@ -85,7 +85,7 @@ pub fn new_path(path: &str) -> Value {
 }
 
 /// A Gateway's `spec.tls`, which asks every client for a certificate from this CA.
-pub fn clients_of(authority: Value) -> Value {
+pub fn client_validation(authority: Value) -> Value {
     json!({"frontend": {"default": {"validation": {"caCertificateRefs": [authority]}}}})
 }
 

@@ -5,8 +5,8 @@ use serde_json::json;
 use testbed::Protocol::Http;
 
 use super::capability::Capability::RegexBeforePrefix;
+use super::env::TrafficEnv;
 use super::manifests::{exact, header, listener, merged, prefix, rule, section};
-use super::site::Site;
 
 #[test]
 fn the_most_specific_match_of_any_route_wins() -> Result<()> {
@@ -26,11 +26,11 @@ fn the_most_specific_match_of_any_route_wins() -> Result<()> {
         ("query", app(json!({"queryParams": pattern("v", "^[12]$")}))),
         ("queries", app(json!({"queryParams": [header("v", "1"), header("Lang", "en gb")]}))),
     ];
-    let site = Site::http(&matches.each_ref().map(|(name, _)| *name))?;
+    let env = TrafficEnv::http(&matches.each_ref().map(|(name, _)| *name))?;
     for (name, matcher) in matches {
-        site.route(name, &[rule(matcher, name)])?;
+        env.route(name, &[rule(matcher, name)])?;
     }
-    site.answers(&[
+    env.expect_responses(&[
         ("/", "root"),
         ("/apple", "root"),
         ("/APP", "root"),
@@ -59,27 +59,27 @@ fn the_most_specific_match_of_any_route_wins() -> Result<()> {
 
 #[test]
 fn a_tie_goes_to_the_older_route_and_then_the_earlier_rule() -> Result<()> {
-    let site = Site::http(&["first", "second", "younger"])?;
+    let env = TrafficEnv::http(&["first", "second", "younger"])?;
     let either = merged(rule(prefix("/"), "first"), json!({"matches": [prefix("/a"), exact("/b")]}));
-    site.route("z-older", &[either, rule(prefix("/a"), "second"), rule(prefix("/b"), "second")])?;
-    site.let_age("HTTPRoute", "z-older")?;
-    site.route("a-younger", &[rule(prefix("/a"), "younger"), rule(prefix("/c"), "younger")])?;
-    site.answers(&[("/a", "first"), ("/b", "first"), ("/b/x", "second"), ("/c", "younger"), ("/d", "404")])?;
+    env.route("z-older", &[either, rule(prefix("/a"), "second"), rule(prefix("/b"), "second")])?;
+    env.wait_until_older("HTTPRoute", "z-older")?;
+    env.route("a-younger", &[rule(prefix("/a"), "younger"), rule(prefix("/c"), "younger")])?;
+    env.expect_responses(&[("/a", "first"), ("/b", "first"), ("/b/x", "second"), ("/c", "younger"), ("/d", "404")])?;
 
-    site.delete("HTTPRoute", "z-older")?;
-    site.answers(&[("/a", "younger"), ("/b", "404")])
+    env.delete("HTTPRoute", "z-older")?;
+    env.expect_responses(&[("/a", "younger"), ("/b", "404")])
 }
 
 #[test]
 fn the_most_specific_hostname_wins_whatever_the_path() -> Result<()> {
-    let site = Site::http(&["any", "wide", "narrow", "one"])?;
-    site.route("any", &[rule(exact("/x/y"), "any")])?;
+    let env = TrafficEnv::http(&["any", "wide", "narrow", "one"])?;
+    env.route("any", &[rule(exact("/x/y"), "any")])?;
     for (name, hostname, path) in
         [("wide", "*.a.test", "/"), ("narrow", "*.b.a.test", "/"), ("one", "c.b.a.test", "/x")]
     {
-        site.route_with("HTTPRoute", name, json!({"hostnames": [hostname], "rules": [rule(prefix(path), name)]}))?;
+        env.route_with("HTTPRoute", name, json!({"hostnames": [hostname], "rules": [rule(prefix(path), name)]}))?;
     }
-    site.answers(&[
+    env.expect_responses(&[
         ("http://a.test/x/y", "any"),
         ("http://a.test/", "404"),
         ("http://xa.test/", "404"),
@@ -94,18 +94,18 @@ fn the_most_specific_hostname_wins_whatever_the_path() -> Result<()> {
 
 #[test]
 fn a_route_serves_only_the_hostnames_that_it_shares_with_its_listener() -> Result<()> {
-    let site = Site::start(&[(80, Http)])?;
-    site.gateway(&[listener("one", "HTTP", 80, "shop.a.test"), listener("many", "HTTP", 80, "*.b.test")])?;
+    let env = TrafficEnv::start(&[(80, Http)])?;
+    env.gateway(&[listener("one", "HTTP", 80, "shop.a.test"), listener("many", "HTTP", 80, "*.b.test")])?;
     for (name, listener, hostnames) in [
         ("wider", "one", json!(["*.a.test"])),
         ("narrower", "many", json!(["x.b.test", "*.y.b.test", "b.test", "c.test"])),
         ("apart", "one", json!(["d.test"])),
     ] {
-        site.services(&[name])?;
-        site.route_with("HTTPRoute", name, merged(section(listener, name), json!({"hostnames": hostnames})))?;
+        env.services(&[name])?;
+        env.route_with("HTTPRoute", name, merged(section(listener, name), json!({"hostnames": hostnames})))?;
     }
-    site.says("HTTPRoute", "apart", "Accepted False NoMatchingListenerHostname")?;
-    site.answers(&[
+    env.wait_for_condition("HTTPRoute", "apart", "Accepted False NoMatchingListenerHostname")?;
+    env.expect_responses(&[
         ("http://shop.a.test/", "wider"),
         ("http://blog.a.test/", "404"),
         ("http://x.b.test/", "narrower"),

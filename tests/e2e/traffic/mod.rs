@@ -2,10 +2,12 @@
 
 mod access_control;
 mod acme;
+mod apisix_kinds;
 mod backend_tls;
 mod backends;
 mod capability;
 mod certificates;
+mod env;
 mod expect;
 mod filters;
 mod grpc;
@@ -16,13 +18,11 @@ mod literals;
 mod managed;
 mod manifests;
 mod matching;
-mod native;
 mod paths;
 mod plugins;
 mod redirects;
 mod restarts;
 mod sets;
-mod site;
 mod streams;
 mod tenants;
 mod tls;

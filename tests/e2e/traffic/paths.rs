@@ -4,20 +4,20 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::capability::Capability::{DecodedPathMatching, RemoveForwardedFor};
-use super::expect::{location, reached, sent, target};
+use super::env::TrafficEnv;
+use super::expect::{backend_or_refused, location, sent_headers, target};
 use super::manifests::{cors, exact, filtered, merged, new_prefix, prefix, redirect, request_headers, rewrite, rule};
-use super::site::Site;
 
 #[test]
 fn a_new_prefix_keeps_the_rest_of_the_path_as_it_was_written() -> Result<()> {
-    let site = Site::http(&["app"])?;
+    let env = TrafficEnv::http(&["app"])?;
     let rules = [
         rewrite("/mq", new_prefix("/")),
         rewrite("/my/docs", new_prefix("/public")),
         redirect("/old", new_prefix("/new")),
     ];
-    site.route("rewrites", &rules)?;
-    site.shows(
+    env.route("rewrites", &rules)?;
+    env.expect_output(
         target,
         &[
             ("/mq/api/queues/%2F/jobs", "any.test/api/queues/%2F/jobs"),
@@ -28,51 +28,51 @@ fn a_new_prefix_keeps_the_rest_of_the_path_as_it_was_written() -> Result<()> {
             ("/my/docs/..a/b..", "any.test/public/..a/b.."),
         ],
     )?;
-    site.shows(location, &[("/old/group%2Fapp?a=1", "302 http://any.test/new/group%2Fapp?a=1")])?;
+    env.expect_output(location, &[("/old/group%2Fapp?a=1", "302 http://any.test/new/group%2Fapp?a=1")])?;
     let escapes =
         ["..%2Fprivate", "..%2fprivate", "%2e%2e%2Fprivate", "a%2F..%2F..%2Fprivate", "..;/private", "..%5Cprivate"];
-    site.shows(reached, &escapes.map(|rest| (format!("/my/docs/{rest}"), "refused")))
+    env.expect_output(backend_or_refused, &escapes.map(|rest| (format!("/my/docs/{rest}"), "refused")))
 }
 
 #[test]
 fn no_spelling_of_a_refused_path_reaches_the_backend() -> Result<()> {
-    let site = Site::http(&["app"])?;
+    let env = TrafficEnv::http(&["app"])?;
     let annotations = json!({"nginx.ingress.kubernetes.io/auth-url": "http://login.test/"});
     let spec = json!({"parentRefs": [{"name": "edge"}], "rules": [rule(prefix("/admin"), "app")]});
-    site.apply("HTTPRoute", "admin", json!({"metadata": {"annotations": annotations}, "spec": spec}))?;
-    site.route("open", &[rule(prefix("/"), "app")])?;
+    env.apply("HTTPRoute", "admin", json!({"metadata": {"annotations": annotations}, "spec": spec}))?;
+    env.route("open", &[rule(prefix("/"), "app")])?;
     let spellings =
         ["/admin", "//admin", "/%61dmin/x", "/x/../admin", "/x/..%2Fadmin", "/admin%2Fx", "/%2Fadmin", "/admin/..%2Fx"];
-    site.answers(&[("/administer", "app")])?;
-    site.shows(reached, &spellings.map(|path| (path, "refused")))
+    env.expect_responses(&[("/administer", "app")])?;
+    env.expect_output(backend_or_refused, &spellings.map(|path| (path, "refused")))
 }
 
 #[test]
 fn an_escape_in_a_routes_path_matches_in_either_case() -> Result<()> {
-    let site = Site::http(&["app"])?;
-    site.route("escaped", &[rule(exact("/a%3ab"), "app")])?;
-    site.answers(&[("/a%3ab", "app"), ("/a%3Ab", "app"), ("/a:b", DecodedPathMatching.pick("app", "404"))])
+    let env = TrafficEnv::http(&["app"])?;
+    env.route("escaped", &[rule(exact("/a%3ab"), "app")])?;
+    env.expect_responses(&[("/a%3ab", "app"), ("/a%3Ab", "app"), ("/a:b", DecodedPathMatching.pick("app", "404"))])
 }
 
 #[test]
 fn a_preflight_reaches_a_rule_that_matches_only_the_method_it_asks_about() -> Result<()> {
-    let site = Site::http(&["app"])?;
+    let env = TrafficEnv::http(&["app"])?;
     let policy = cors(json!({"allowOrigins": ["https://app.test"], "allowMethods": ["PUT"]}));
     let only_put =
         merged(filtered("/put", &[policy]), json!({"matches": [merged(prefix("/put"), json!({"method": "PUT"}))]}));
-    site.route("cors", &[only_put])?;
-    let allowed = super::expect::returned(&["access-control-allow-origin"]);
+    env.route("cors", &[only_put])?;
+    let allowed = super::expect::returned_headers(&["access-control-allow-origin"]);
     let preflight = "OPTIONS /put | origin: https://app.test | access-control-request-method: PUT";
-    site.shows(allowed, &[(preflight, "https://app.test"), ("OPTIONS /put", "404"), ("/put", "404")])
+    env.expect_output(allowed, &[(preflight, "https://app.test"), ("OPTIONS /put", "404"), ("/put", "404")])
 }
 
 #[test]
 fn a_filter_removes_the_clients_forwarded_address() -> Result<()> {
-    let site = Site::http(&["app"])?;
-    site.route("private", &[filtered("/", &[request_headers(json!({"remove": ["X-Forwarded-For"]}))])])?;
+    let env = TrafficEnv::http(&["app"])?;
+    env.route("private", &[filtered("/", &[request_headers(json!({"remove": ["X-Forwarded-For"]}))])])?;
     // nginx always adds the peer's own.
-    site.shows(
-        sent(&["x-forwarded-for"]),
+    env.expect_output(
+        sent_headers(&["x-forwarded-for"]),
         &[("/ | x-forwarded-for: 192.0.2.7", RemoveForwardedFor.pick("-", "127.0.0.1"))],
     )
 }

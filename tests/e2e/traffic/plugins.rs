@@ -4,37 +4,41 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::capability::Capability::Plugins;
-use super::expect::{location, returned, sent, target};
+use super::env::TrafficEnv;
+use super::expect::{location, returned_headers, sent_headers, target};
 use super::manifests::{extension, filtered, header, ingress_rule, request_headers};
-use super::site::Site;
 
 #[test]
-fn a_plugin_config_limits_and_rewrites_and_a_misspelt_plugin_closes_its_route() -> Result<()> {
-    let site = Site::http(&["app"])?;
+fn a_plugin_config_is_applied_or_refused_and_a_misspelt_plugin_blocks_its_route() -> Result<()> {
+    let env = TrafficEnv::http(&["app"])?;
     for (name, plugin, config) in [
         ("limited", "limit-count", json!({"count": 1, "time_window": 600, "rejected_code": 429})),
         ("moved", "proxy-rewrite", json!({"uri": "/elsewhere"})),
         ("misspelt", "key-auht", json!({})),
     ] {
-        site.apply("PluginConfig", name, json!({"spec": {"plugins": [{"name": plugin, "config": config}]}}))?;
+        env.apply("PluginConfig", name, json!({"spec": {"plugins": [{"name": plugin, "config": config}]}}))?;
         let also = request_headers(json!({"set": [header("x-a", "1")]}));
-        site.route(name, &[filtered(&format!("/{name}"), &[extension(name), also])])?;
+        env.route(name, &[filtered(&format!("/{name}"), &[extension(name), also])])?;
     }
-    site.route("plain", &[filtered("/", &[])])?;
+    env.route("plain", &[filtered("/", &[])])?;
 
-    site.answers(&[("/", "app"), ("/limited", Plugins.pick("429", "500")), ("/misspelt", "500")])?;
-    site.shows(target, &[("/moved?a=1", Plugins.pick("any.test/elsewhere?a=1", "500"))])?;
-    site.says("HTTPRoute", "limited", Plugins.pick("Accepted True Accepted", "Accepted False UnsupportedValue"))?;
-    site.says("HTTPRoute", "misspelt", "Accepted False UnsupportedValue")?;
-    let status = site.status("HTTPRoute", "misspelt")?.to_string();
+    env.expect_responses(&[("/", "app"), ("/limited", Plugins.pick("429", "500")), ("/misspelt", "500")])?;
+    env.expect_output(target, &[("/moved?a=1", Plugins.pick("any.test/elsewhere?a=1", "500"))])?;
+    env.wait_for_condition(
+        "HTTPRoute",
+        "limited",
+        Plugins.pick("Accepted True Accepted", "Accepted False UnsupportedValue"),
+    )?;
+    env.wait_for_condition("HTTPRoute", "misspelt", "Accepted False UnsupportedValue")?;
+    let status = env.status("HTTPRoute", "misspelt")?.to_string();
     assert!(status.contains(Plugins.pick("unknown plugin [key-auht]", "an APISIX plugin")), "{status}");
     Ok(())
 }
 
 #[test]
-fn annotations_protect_redirect_and_rewrite() -> Result<()> {
-    let site = Site::http(&["app"])?;
-    site.ingress_class()?;
+fn apisix_annotations_are_applied_or_their_access_control_fails_closed() -> Result<()> {
+    let env = TrafficEnv::http(&["app"])?;
+    env.ingress_class()?;
     for (host, annotations) in [
         ("key", &[("auth-type", "keyAuth")][..]),
         ("basic", &[("auth-type", "basicAuth")]),
@@ -50,7 +54,7 @@ fn annotations_protect_redirect_and_rewrite() -> Result<()> {
     ] {
         let annotations = annotations.iter().map(|(name, value)| (format!("k8s.apisix.apache.org/{name}"), *value));
         let rules = [ingress_rule(&format!("{host}.test"), &[("Prefix", "/", "app")])];
-        site.ingress(host, Value::from_iter(annotations), json!({"rules": rules}))?;
+        env.ingress(host, Value::from_iter(annotations), json!({"rules": rules}))?;
     }
 
     let protected = [
@@ -66,67 +70,74 @@ fn annotations_protect_redirect_and_rewrite() -> Result<()> {
         ("http://csrf.test/", "app"),
         ("POST http://csrf.test/", "401"),
     ];
-    site.answers(&protected.map(|(call, answer)| (call, Plugins.pick(answer, "500"))))?;
-    site.shows(location, &[("http://moved.test/a", Plugins.pick("308 https://b.test/a", "200 -"))])?;
-    site.shows(target, &[("http://cut.test/app/a", Plugins.pick("cut.test/v2/a", "cut.test/app/a"))])?;
-    site.shows(returned(&["x-mark"]), &[("http://marked.test/", Plugins.pick("on", "-"))])?;
-    site.has_event("both", Plugins.pick("ip-restriction", "not honoured"))
+    env.expect_responses(&protected.map(|(call, answer)| (call, Plugins.pick(answer, "500"))))?;
+    env.expect_output(location, &[("http://moved.test/a", Plugins.pick("308 https://b.test/a", "200 -"))])?;
+    env.expect_output(target, &[("http://cut.test/app/a", Plugins.pick("cut.test/v2/a", "cut.test/app/a"))])?;
+    env.expect_output(returned_headers(&["x-mark"]), &[("http://marked.test/", Plugins.pick("on", "-"))])?;
+    env.wait_for_event("both", Plugins.pick("ip-restriction", "not honoured"))
 }
 
 #[test]
 fn a_global_rule_follows_its_secret_or_is_refused_in_status() -> Result<()> {
-    let site = Site::http(&["app"])?;
-    site.ingress_class()?;
-    site.route("plain", &[filtered("/", &[])])?;
+    let env = TrafficEnv::http(&["app"])?;
+    env.ingress_class()?;
+    env.route("plain", &[filtered("/", &[])])?;
     let plugins = json!([{"name": "response-rewrite", "secretRef": "mark"}]);
-    site.apply("ApisixGlobalRule", "marks", json!({"spec": {"ingressClassName": site.namespace, "plugins": plugins}}))?;
+    env.apply("ApisixGlobalRule", "marks", json!({"spec": {"ingressClassName": env.namespace, "plugins": plugins}}))?;
     for mark in ["first", "rotated"] {
-        site.apply("Secret", "mark", json!({"stringData": {"headers.set.x-mark": mark}}))?;
-        site.shows(returned(&["x-mark"]), &[("/", Plugins.pick(mark, "-"))])?;
+        env.apply("Secret", "mark", json!({"stringData": {"headers.set.x-mark": mark}}))?;
+        env.expect_output(returned_headers(&["x-mark"]), &[("/", Plugins.pick(mark, "-"))])?;
     }
-    site.says("ApisixGlobalRule", "marks", Plugins.pick("Accepted True Accepted", "Accepted False InvalidSpec"))
+    env.wait_for_condition(
+        "ApisixGlobalRule",
+        "marks",
+        Plugins.pick("Accepted True Accepted", "Accepted False InvalidSpec"),
+    )
 }
 
 /// An engine without plugins does not fail closed here: it refuses the rule in status, and serves requests without it.
 #[test]
 fn a_global_rule_that_lacks_its_secret_blocks_requests_only_on_an_engine_with_plugins() -> Result<()> {
-    let site = Site::http(&["app"])?;
-    site.ingress_class()?;
-    site.route("plain", &[filtered("/", &[])])?;
+    let env = TrafficEnv::http(&["app"])?;
+    env.ingress_class()?;
+    env.route("plain", &[filtered("/", &[])])?;
     let fault = json!({"name": "fault-injection", "config": {"abort": {"http_status": 418, "vars": [[["uri", "==", "/tea"]]]}}});
     let plugins = json!([fault, {"name": "key-auth", "secretRef": "late"}]);
-    site.apply("ApisixGlobalRule", "login", json!({"spec": {"ingressClassName": site.namespace, "plugins": plugins}}))?;
-    site.says("ApisixGlobalRule", "login", "Accepted False InvalidSpec")?;
-    site.answers(&[("/", Plugins.pick("500", "app"))])?;
-    site.apply("Secret", "late", json!({"stringData": {"header": "x-key"}}))?;
-    site.answers(&[("/", Plugins.pick("401", "app")), ("/tea", Plugins.pick("418", "app"))])
+    env.apply("ApisixGlobalRule", "login", json!({"spec": {"ingressClassName": env.namespace, "plugins": plugins}}))?;
+    env.wait_for_condition("ApisixGlobalRule", "login", "Accepted False InvalidSpec")?;
+    env.expect_responses(&[("/", Plugins.pick("500", "app"))])?;
+    env.apply("Secret", "late", json!({"stringData": {"header": "x-key"}}))?;
+    env.expect_responses(&[("/", Plugins.pick("401", "app")), ("/tea", Plugins.pick("418", "app"))])
 }
 
 #[test]
-fn consumers_get_in_by_key_password_or_token_until_their_secret_changes() -> Result<()> {
+fn consumers_authenticate_until_their_secret_changes_or_their_routes_fail_closed() -> Result<()> {
     /// `{"key": "app"}` until 2100, signed with `signing-secret`.
     const TOKEN: &str = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJrZXkiOiJhcHAiLCJleHAiOjQxMDI0NDQ4MDB9.IUi_rX3sb3_A0lV3M2jdwlfzL5clKlgobemAWR5dhDc";
-    let site = Site::http(&["app"])?;
-    site.ingress_class()?;
+    let env = TrafficEnv::http(&["app"])?;
+    env.ingress_class()?;
     for (name, data) in [
         ("key", json!({"key": "first"})),
         ("basic", json!({"username": "a", "password": "b"})),
         ("jwt", json!({"key": "app", "secret": "signing-secret"})),
     ] {
-        site.apply("Secret", name, json!({"stringData": data}))?;
+        env.apply("Secret", name, json!({"stringData": data}))?;
         let credentials = json!({format!("{name}Auth"): {"secretRef": {"name": name}}});
-        site.apply(
+        env.apply(
             "ApisixConsumer",
             name,
-            json!({"spec": {"ingressClassName": site.namespace, "authParameter": credentials}}),
+            json!({"spec": {"ingressClassName": env.namespace, "authParameter": credentials}}),
         )?;
-        site.apply("PluginConfig", name, json!({"spec": {"plugins": [{"name": format!("{name}-auth")}]}}))?;
-        site.route(name, &[filtered(&format!("/{name}"), &[extension(name)])])?;
+        env.apply("PluginConfig", name, json!({"spec": {"plugins": [{"name": format!("{name}-auth")}]}}))?;
+        env.route(name, &[filtered(&format!("/{name}"), &[extension(name)])])?;
     }
     let expect = |table: &[(&str, &str)]| {
-        let wanted = |name: &str| if name == "401" { name.into() } else { format!("{}_{name}", site.namespace) };
+        let wanted = |name: &str| if name == "401" { name.into() } else { format!("{}_{name}", env.namespace) };
         table.iter().try_for_each(|(call, name)| {
-            site.shows(sent(&["x-consumer-username"]), &[(call, &Plugins.pick(wanted(name), "500".into()))])
+            env.expect_output(
+                sent_headers(&["x-consumer-username"]),
+                &[(call, &Plugins.pick(wanted(name), "500".into()))],
+            )
         })
     };
     let (token, forged) = (
@@ -141,9 +152,13 @@ fn consumers_get_in_by_key_password_or_token_until_their_secret_changes() -> Res
         (&token, "jwt"),
         (&forged, "401"),
     ])?;
-    site.says("ApisixConsumer", "key", Plugins.pick("Accepted True Accepted", "Accepted False InvalidSpec"))?;
+    env.wait_for_condition(
+        "ApisixConsumer",
+        "key",
+        Plugins.pick("Accepted True Accepted", "Accepted False InvalidSpec"),
+    )?;
 
-    site.apply("Secret", "key", json!({"stringData": {"key": "rotated"}}))?;
-    site.delete("Secret", "jwt")?;
+    env.apply("Secret", "key", json!({"stringData": {"key": "rotated"}}))?;
+    env.delete("Secret", "jwt")?;
     expect(&[("/key | apikey: rotated", "key"), ("/key | apikey: first", "401"), (&token, "401")])
 }

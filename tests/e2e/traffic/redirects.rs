@@ -5,20 +5,20 @@ use serde_json::json;
 use testbed::Protocol::{Http, Https};
 
 use super::capability::Capability::AllRedirectCodes;
+use super::env::TrafficEnv;
 use super::expect::location;
 use super::manifests::{listener, merged, new_path, new_prefix, prefix, redirect, rule, secure};
-use super::site::Site;
 
 #[test]
 fn a_redirect_changes_only_what_it_names() -> Result<()> {
-    let site = Site::start(&[(80, Http), (8080, Http), (443, Https)])?;
-    site.certificate("tls", "a", &["a.test"])?;
-    site.gateway(&[
+    let env = TrafficEnv::start(&[(80, Http), (8080, Http), (443, Https)])?;
+    env.certificate("tls", "a", &["a.test"])?;
+    env.gateway(&[
         listener("web", "HTTP", 80, ""),
         listener("alt", "HTTP", 8080, ""),
         secure("tls", "HTTPS", 443, ""),
     ])?;
-    site.route(
+    env.route(
         "redirects",
         &[
             redirect("/host", json!({"hostname": "b.test"})),
@@ -35,7 +35,7 @@ fn a_redirect_changes_only_what_it_names() -> Result<()> {
             redirect("/all", merged(new_prefix("/new"), json!({"hostname": "b.test", "scheme": "https"}))),
         ],
     )?;
-    site.shows(
+    env.expect_output(
         location,
         &[
             ("http://a.test/host/x?q=1", "302 http://b.test/host/x?q=1"),
@@ -65,17 +65,20 @@ fn a_redirect_changes_only_what_it_names() -> Result<()> {
 
 #[test]
 fn the_newer_redirect_codes_are_served_or_refused_in_status() -> Result<()> {
-    let site = Site::http(&["app"])?;
-    site.route("rest", &[rule(prefix("/"), "app")])?;
+    let env = TrafficEnv::http(&["app"])?;
+    env.route("rest", &[rule(prefix("/"), "app")])?;
     for code in [303, 307, 308] {
         let (name, path) = (format!("code-{code}"), format!("/{code}"));
-        site.route(&name, &[redirect(&path, json!({"hostname": "b.test", "statusCode": code}))])?;
-        site.says(
+        env.route(&name, &[redirect(&path, json!({"hostname": "b.test", "statusCode": code}))])?;
+        env.wait_for_condition(
             "HTTPRoute",
             &name,
             AllRedirectCodes.pick("Accepted True Accepted", "Accepted False UnsupportedValue"),
         )?;
-        site.shows(location, &[(&path, AllRedirectCodes.pick(&format!("{code} http://b.test{path}"), "500 -"))])?;
+        env.expect_output(
+            location,
+            &[(&path, AllRedirectCodes.pick(&format!("{code} http://b.test{path}"), "500 -"))],
+        )?;
     }
-    site.answers(&[("/", "app")])
+    env.expect_responses(&[("/", "app")])
 }

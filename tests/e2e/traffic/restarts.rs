@@ -5,20 +5,20 @@ use serde_json::{Value, json};
 use testbed::Protocol::Http;
 use testbed::{Backend, Cluster, Proxy, Troupe, documents, until};
 
+use super::env::TrafficEnv;
 use super::manifests::{backend, ingress_rule, listener, merged, prefix, rule};
-use super::site::Site;
 use crate::plan::plan;
-use crate::{configure, launch, own_cluster};
+use crate::{configure, exclusive_cluster, launch};
 
-fn start(cluster: &Cluster) -> Result<(Troupe, Site, Site)> {
+fn start(cluster: &Cluster) -> Result<(Troupe, TrafficEnv, TrafficEnv)> {
     let (troupe, shop) = (
         launch(cluster).lead()?,
-        Site::in_cluster(cluster, Proxy::start(&[(80, Http), (443, testbed::Protocol::Https)])?)?,
+        TrafficEnv::in_cluster(cluster, Proxy::start(&[(80, Http), (443, testbed::Protocol::Https)])?)?,
     );
     shop.ingress_class()?;
     shop.services(&["app"])?;
     let neighbour = shop.neighbour()?;
-    neighbour.service("app", Backend::web("theirs", None)?, json!({}))?;
+    neighbour.service("app", Backend::web("neighbour", None)?, json!({}))?;
     Ok((troupe, shop, neighbour))
 }
 
@@ -27,28 +27,28 @@ fn serving(host: &str, path: &str) -> Value {
 }
 
 #[test]
-fn editing_an_older_object_wins_no_hostname_even_while_troupe_is_away() -> Result<()> {
-    let cluster = own_cluster()?;
+fn editing_an_older_object_wins_no_hostname_even_while_troupe_is_down() -> Result<()> {
+    let cluster = exclusive_cluster()?;
     let (mut troupe, shop, neighbour) = start(&cluster)?;
     neighbour.ingress("old", json!({}), serving("old.test", "/"))?;
-    neighbour.let_age("Ingress", "old")?;
+    neighbour.wait_until_older("Ingress", "old")?;
     shop.ingress("shop", json!({}), serving("shop.test", "/"))?;
-    shop.answers(&[("http://old.test/", "theirs"), ("http://shop.test/pay", "app")])?;
+    shop.expect_responses(&[("http://old.test/", "neighbour"), ("http://shop.test/pay", "app")])?;
     troupe.wait_until_idle()?;
 
     troupe.stop()?;
     neighbour.ingress("old", json!({}), serving("shop.test", "/pay"))?;
     let _troupe = launch(&cluster).lead()?;
-    neighbour.has_event("old", "HostnameConflict")?;
-    shop.answers(&[("http://old.test/", "404"), ("http://shop.test/pay", "app")])?;
+    neighbour.wait_for_event("old", "HostnameConflict")?;
+    shop.expect_responses(&[("http://old.test/", "404"), ("http://shop.test/pay", "app")])?;
 
     configure(&cluster, json!({"gateway": {"sharedHostnames": ["*.test"]}}))?;
-    shop.answers(&[("http://shop.test/pay", "theirs"), ("http://shop.test/", "app")])
+    shop.expect_responses(&[("http://shop.test/pay", "neighbour"), ("http://shop.test/", "app")])
 }
 
 #[test]
 fn what_the_plan_prints_is_all_that_a_cluster_needs_to_keep_its_traffic() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let (mut troupe, shop, neighbour) = start(&cluster)?;
     configure(&cluster, json!({"gateway": {"externalNames": ["127.0.0.1"]}}))?;
     troupe.stop()?;
@@ -58,11 +58,11 @@ fn what_the_plan_prints_is_all_that_a_cluster_needs_to_keep_its_traffic() -> Res
     shop.gateway(&[listener("http", "HTTP", 80, "outside.test")])?;
     shop.route("outside", &[json!({"backendRefs": [merged(backend("outside"), json!({"port": outside.port}))]})])?;
     shop.ingress("shop", json!({}), serving("shop.test", "/"))?;
-    shop.let_age("Ingress", "shop")?;
+    shop.wait_until_older("Ingress", "shop")?;
     neighbour.ingress("blog", json!({}), serving("shop.test", "/blog"))?;
     shop.certificate("tls", "shop", &["blog.test"])?;
     let secret = json!({"name": "tls", "namespace": shop.namespace});
-    neighbour.classed("ApisixTls", "borrowed", json!({"hosts": ["blog.test"], "secret": secret}))?;
+    neighbour.apply_with_class("ApisixTls", "borrowed", json!({"hosts": ["blog.test"], "secret": secret}))?;
 
     let printed = plan(&cluster, &[])?.out;
     let manifests = printed.split_once("---\n").and_then(|(_, rest)| rest.split_once("...\n")).unwrap_or_default().0;
@@ -73,27 +73,27 @@ fn what_the_plan_prints_is_all_that_a_cluster_needs_to_keep_its_traffic() -> Res
     );
 
     let _troupe = launch(&cluster).lead()?;
-    shop.says("HTTPRoute", "outside", "ResolvedRefs False RefNotPermitted")?;
-    shop.answers(&[("http://outside.test/", "500"), ("http://shop.test/blog", "app")])?;
+    shop.wait_for_condition("HTTPRoute", "outside", "ResolvedRefs False RefNotPermitted")?;
+    shop.expect_responses(&[("http://outside.test/", "500"), ("http://shop.test/blog", "app")])?;
 
     configure(
         &cluster,
         merged(settings["spec"].clone(), json!({"gateway": {"externalNames": ["127.0.0.1", "localhost"]}})),
     )?;
     cluster.api.apply(grant)?;
-    shop.answers(&[("http://outside.test/", "outside"), ("http://shop.test/blog", "theirs")])?;
-    neighbour.says("ApisixTls", "borrowed", "Accepted True Accepted")?;
+    shop.expect_responses(&[("http://outside.test/", "outside"), ("http://shop.test/blog", "neighbour")])?;
+    neighbour.wait_for_condition("ApisixTls", "borrowed", "Accepted True Accepted")?;
     until("no more requirements", false, || Ok(plan(&cluster, &[])?.out.contains("These are missing")))
 }
 
 #[test]
 fn the_plan_begins_with_the_requests_that_would_be_refused() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let (mut troupe, shop, _) = start(&cluster)?;
     shop.gateway(&[listener("http", "HTTP", 80, "")])?;
     shop.route("steady", &[rule(prefix("/steady"), "app")])?;
     shop.ingress("shop", json!({}), serving("shop.test", "/cart"))?;
-    shop.answers(&[("http://shop.test/cart", "app"), ("/steady", "app")])?;
+    shop.expect_responses(&[("http://shop.test/cart", "app"), ("/steady", "app")])?;
     troupe.stop()?;
 
     let guard = "nginx.ingress.kubernetes.io/whitelist-source-range";

@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https};
 use testbed::{Ref, condition, until};
 
+use super::env::TrafficEnv;
 use super::expect::certificate;
 use super::manifests::{listener, merged, prefix, rule, secure};
-use super::site::Site;
 use crate::shared_cluster;
 
 const KIND: &str = "ListenerSet";
 
-impl Site {
-    fn open_to_sets(&self, from: &str, listeners: &[Value]) -> Result<()> {
+impl TrafficEnv {
+    fn allow_listener_sets(&self, from: &str, listeners: &[Value]) -> Result<()> {
         self.gateway_with("edge", json!({"listeners": listeners, "allowedListeners": {"namespaces": {"from": from}}}))
     }
 
@@ -28,100 +28,97 @@ impl Site {
         )
     }
 
-    fn has_sets(&self, count: Value) -> Result<()> {
+    fn wait_for_attached_sets(&self, count: Value) -> Result<()> {
         until("attachedListenerSets", count, || Ok(self.status("Gateway", "edge")?["attachedListenerSets"].clone()))
     }
 }
 
 #[test]
 fn a_set_is_served_while_its_gateway_allows_it_and_has_routes_of_its_own() -> Result<()> {
-    let site = Site::start(&[(80, Http), (443, Https)])?;
-    let own = [listener("http", "HTTP", 80, "")];
-    site.gateway(&own)?;
-    site.services(&["app"])?;
-    site.route("app", &[rule(prefix("/"), "app")])?;
-    site.certificate("https", "shop", &["shop.test"])?;
-    site.set("shop", &[listener("http", "HTTP", 80, "shop.test"), secure("https", "HTTPS", 443, "shop.test")])?;
-    site.says(KIND, "shop", "Accepted False NotAllowed")?;
-    site.says("HTTPRoute", "shop", "Accepted False NoMatchingParent")?;
-    site.answers(&[("http://shop.test/", "app")])?;
+    let env = TrafficEnv::start(&[(80, Http), (443, Https)])?;
+    let gateway_listeners = [listener("http", "HTTP", 80, "")];
+    env.gateway(&gateway_listeners)?;
+    env.services(&["app"])?;
+    env.route("app", &[rule(prefix("/"), "app")])?;
+    env.certificate("https", "shop", &["shop.test"])?;
+    env.set("shop", &[listener("http", "HTTP", 80, "shop.test"), secure("https", "HTTPS", 443, "shop.test")])?;
+    env.wait_for_condition(KIND, "shop", "Accepted False NotAllowed")?;
+    env.wait_for_condition("HTTPRoute", "shop", "Accepted False NoMatchingParent")?;
+    env.expect_responses(&[("http://shop.test/", "app")])?;
 
-    site.open_to_sets("Same", &own)?;
-    site.answers(&[("http://shop.test/", "shop"), ("https://shop.test/", "shop"), ("/", "app")])?;
-    site.shows(certificate, &[("https://shop.test/", "shop")])?;
-    site.says(KIND, "shop", "Programmed True Programmed")?;
-    site.has_sets(1.into())?;
-    until("attachedRoutes", 1, || Ok(site.status(KIND, "shop")?["listeners"][0]["attachedRoutes"].clone()))?;
+    env.allow_listener_sets("Same", &gateway_listeners)?;
+    env.expect_responses(&[("http://shop.test/", "shop"), ("https://shop.test/", "shop"), ("/", "app")])?;
+    env.expect_output(certificate, &[("https://shop.test/", "shop")])?;
+    env.wait_for_condition(KIND, "shop", "Programmed True Programmed")?;
+    env.wait_for_attached_sets(1.into())?;
+    until("attachedRoutes", 1, || Ok(env.status(KIND, "shop")?["listeners"][0]["attachedRoutes"].clone()))?;
 
     // Its hostname is its own, and the Gateway's routes do not attach to it.
-    site.delete("HTTPRoute", "shop")?;
-    site.answers(&[("http://shop.test/", "404"), ("/", "app")])?;
+    env.delete("HTTPRoute", "shop")?;
+    env.expect_responses(&[("http://shop.test/", "404"), ("/", "app")])?;
 
     // A pause holds no grant.
-    site.api
-        .patch(&site.at("Gateway", "edge"), &json!({"metadata": {"annotations": {"troupe.dev/paused": "true"}}}))?;
-    site.open_to_sets("None", &own)?;
-    site.answers(&[("http://shop.test/", "app")])
+    env.api.patch(&env.at("Gateway", "edge"), &json!({"metadata": {"annotations": {"troupe.dev/paused": "true"}}}))?;
+    env.allow_listener_sets("None", &gateway_listeners)?;
+    env.expect_responses(&[("http://shop.test/", "app")])
 }
 
 #[test]
-fn the_gateway_wins_and_then_the_oldest_set_but_a_loser_blocks_nobody() -> Result<()> {
-    let site = Site::start(&[(80, Http)])?;
-    site.open_to_sets("Same", &[listener("http", "HTTP", 80, "own.test")])?;
-    site.set("old", &[listener("a", "HTTP", 80, "a.test"), listener("own", "HTTP", 80, "own.test")])?;
-    site.set("loser", &[listener("tcp", "TCP", 80, "")])?;
-    site.let_age(KIND, "loser")?;
-    let beside_a_loser = listener("b", "HTTP", 80, "b.test");
-    site.set("a-younger", &[listener("a", "HTTP", 80, "a.test"), listener("tcp", "TCP", 80, ""), beside_a_loser])?;
-    site.answers(&[("http://a.test/", "old"), ("http://b.test/", "a-younger"), ("http://own.test/", "404")])?;
-    site.entry_says(KIND, "old", "own", "Conflicted True HostnameConflict")?;
-    site.entry_says(KIND, "a-younger", "a", "Programmed False HostnameConflict")?;
-    site.entry_says(KIND, "loser", "tcp", "Accepted False ProtocolConflict")?;
-    site.says(KIND, "loser", "Accepted False ListenersNotValid")?;
-    site.listener_says("edge", "http", "Accepted True Accepted")?;
-    site.has_sets(2.into())?;
+fn the_gateway_wins_and_then_the_oldest_set_and_a_conflicted_listener_blocks_no_other() -> Result<()> {
+    let env = TrafficEnv::start(&[(80, Http)])?;
+    env.allow_listener_sets("Same", &[listener("http", "HTTP", 80, "own.test")])?;
+    env.set("old", &[listener("a", "HTTP", 80, "a.test"), listener("own", "HTTP", 80, "own.test")])?;
+    env.set("loser", &[listener("tcp", "TCP", 80, "")])?;
+    env.wait_until_older(KIND, "loser")?;
+    let unaffected = listener("b", "HTTP", 80, "b.test");
+    env.set("a-younger", &[listener("a", "HTTP", 80, "a.test"), listener("tcp", "TCP", 80, ""), unaffected])?;
+    env.expect_responses(&[("http://a.test/", "old"), ("http://b.test/", "a-younger"), ("http://own.test/", "404")])?;
+    env.wait_for_listener_of(KIND, "old", "own", "Conflicted True HostnameConflict")?;
+    env.wait_for_listener_of(KIND, "a-younger", "a", "Programmed False HostnameConflict")?;
+    env.wait_for_listener_of(KIND, "loser", "tcp", "Accepted False ProtocolConflict")?;
+    env.wait_for_condition(KIND, "loser", "Accepted False ListenersNotValid")?;
+    env.wait_for_listener("edge", "http", "Accepted True Accepted")?;
+    env.wait_for_attached_sets(2.into())?;
 
     // Nor does it take its port from a younger Gateway on the same proxy.
-    site.gateway_with("younger", json!({"listeners": [listener("http", "HTTP", 80, "c.test")]}))?;
-    site.listener_says("younger", "http", "Accepted True Accepted")?;
+    env.gateway_with("younger", json!({"listeners": [listener("http", "HTTP", 80, "c.test")]}))?;
+    env.wait_for_listener("younger", "http", "Accepted True Accepted")?;
 
-    site.delete(KIND, "old")?;
-    site.answers(&[("http://a.test/", "a-younger")])?;
-    site.delete("Gateway", "edge")?;
-    site.says(KIND, "a-younger", "Programmed False ParentNotAccepted")
+    env.delete(KIND, "old")?;
+    env.expect_responses(&[("http://a.test/", "a-younger")])?;
+    env.delete("Gateway", "edge")?;
+    env.wait_for_condition(KIND, "a-younger", "Programmed False ParentNotAccepted")
 }
 
 #[test]
 fn a_set_elsewhere_needs_its_own_grant_and_can_move_to_another_gateway() -> Result<()> {
-    let site = Site::start(&[(80, Http), (443, Https)])?;
-    site.open_to_sets("All", &[listener("http", "HTTP", 80, "")])?;
-    site.certificate("shared", "shared", &["shop.test"])?;
+    let env = TrafficEnv::start(&[(80, Http), (443, Https)])?;
+    env.allow_listener_sets("All", &[listener("http", "HTTP", 80, "")])?;
+    env.certificate("shared", "shared", &["shop.test"])?;
     let tenant = shared_cluster()?.namespace("tenant")?;
-    let (set, reference) = (Ref::new(KIND, &tenant, "shop"), json!([{"name": "shared", "namespace": site.namespace}]));
+    let (set, reference) = (Ref::new(KIND, &tenant, "shop"), json!([{"name": "shared", "namespace": env.namespace}]));
     let https = merged(secure("https", "HTTPS", 443, "shop.test"), json!({"tls": {"certificateRefs": reference}}));
-    site.api.apply(&set.manifest(
-        json!({"spec": {"parentRef": {"name": "edge", "namespace": site.namespace}, "listeners": [https]}}),
+    env.api.apply(&set.manifest(
+        json!({"spec": {"parentRef": {"name": "edge", "namespace": env.namespace}, "listeners": [https]}}),
     ))?;
     let grant = |kind: &str| {
         let from = json!([{"group": "gateway.networking.k8s.io", "kind": kind, "namespace": tenant}]);
-        site.apply("ReferenceGrant", "shared", json!({"spec": {"from": from, "to": [{"group": "", "kind": "Secret"}]}}))
+        env.apply("ReferenceGrant", "shared", json!({"spec": {"from": from, "to": [{"group": "", "kind": "Secret"}]}}))
     };
-    let says = |expected: &str| {
-        until("the listener", expected, || {
-            Ok(condition(&site.api.get(&set)?["status"]["listeners"][0], "ResolvedRefs"))
-        })
+    let wait_for_resolved_refs = |expected: &str| {
+        until("the listener", expected, || Ok(condition(&env.api.get(&set)?["status"]["listeners"][0], "ResolvedRefs")))
     };
     grant(KIND)?;
-    says("True ResolvedRefs")?;
-    site.shows(certificate, &[("https://shop.test/", "shared")])?;
+    wait_for_resolved_refs("True ResolvedRefs")?;
+    env.expect_output(certificate, &[("https://shop.test/", "shared")])?;
     grant("Gateway")?;
-    says("False RefNotPermitted")?;
-    site.has_sets(Value::Null)?;
+    wait_for_resolved_refs("False RefNotPermitted")?;
+    env.wait_for_attached_sets(Value::Null)?;
 
     grant(KIND)?;
-    site.has_sets(1.into())?;
-    site.gateway_with("closed", json!({"listeners": [listener("http", "HTTP", 80, "closed.test")]}))?;
-    site.api.patch(&set, &json!({"spec": {"parentRef": {"name": "closed"}}}))?;
-    site.has_sets(Value::Null)?;
-    until("the set", "False NotAllowed", || Ok(condition(&site.api.get(&set)?["status"], "Accepted")))
+    env.wait_for_attached_sets(1.into())?;
+    env.gateway_with("closed", json!({"listeners": [listener("http", "HTTP", 80, "closed.test")]}))?;
+    env.api.patch(&set, &json!({"spec": {"parentRef": {"name": "closed"}}}))?;
+    env.wait_for_attached_sets(Value::Null)?;
+    until("the set", "False NotAllowed", || Ok(condition(&env.api.get(&set)?["status"], "Accepted")))
 }

@@ -21,7 +21,7 @@ pub(crate) struct Apisix {
     pub admin: Port,
     pub key: String,
     _etcd: Option<Etcd>,
-    _spares: [Port; 3],
+    _unused_ports: [Port; 3],
     _scratch: Scratch,
 }
 
@@ -33,8 +33,8 @@ impl Apisix {
             "etcd" => Some(Etcd::start()?),
             other => bail!("TROUPE_APISIX_MODE is {other:?}, and not standalone or etcd"),
         };
-        let spares = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
-        let [status, web, nowhere] = &spares;
+        let unused_ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
+        let [status, web, closed_port] = &unused_ports;
 
         let mut config = json!({
             "apisix": listeners(sockets, web),
@@ -47,18 +47,18 @@ impl Apisix {
                     "admin_listen": listen(admin.number),
                     "admin_key": [{"name": "admin", "role": "admin", "key": key}],
                 },
-                "etcd": {"host": [etcd.as_ref().map_or(nowhere.url(), Etcd::url)]},
+                "etcd": {"host": [etcd.as_ref().map_or(closed_port.url(), Etcd::url)]},
             },
         });
         config["apisix"]["status"] = listen(status.number);
         // No test needs a name that is not in the hosts file.
-        config["apisix"]["dns_resolver"] = json!([nowhere.to_string()]);
+        config["apisix"]["dns_resolver"] = json!([closed_port.to_string()]);
         scratch.write("config.yaml", config.to_string())?;
 
         let mut command = Command::new(command().context("TROUPE_APISIX is not set")?);
         let process = Process::start_with(command.arg(scratch.path("")), scratch.path("apisix.log"), Signal::SIGTERM)?;
         let url = format!("{}/apisix/admin", admin.url());
-        let mut apisix = Self { process, admin, key, _etcd: etcd, _spares: spares, _scratch: scratch };
+        let mut apisix = Self { process, admin, key, _etcd: etcd, _unused_ports: unused_ports, _scratch: scratch };
         apisix.process.wait_until_up(|| Ok(http().head(&url).send()?.error_for_status().map(drop)?))?;
         Ok(apisix)
     }
@@ -77,7 +77,7 @@ fn listen(port: u16) -> Value {
 
 /// `web` is there because APISIX falls back to a public port when it is given none for HTTP.
 fn listeners(sockets: &[(SocketAddr, Protocol)], web: &Port) -> Value {
-    let of = |wanted| sockets.iter().filter(move |(_, protocol)| *protocol == wanted).map(|(address, _)| *address);
+    let of = |kind| sockets.iter().filter(move |(_, protocol)| *protocol == kind).map(|(address, _)| *address);
     let plain: Vec<_> = of(Protocol::Http).map(|address| address.port()).chain([web.number]).map(listen).collect();
     let secure: Vec<_> = of(Protocol::Https).map(|address| listen(address.port())).collect();
     let tls = of(Protocol::Tls).map(|address| json!({"addr": address, "tls": true}));

@@ -49,13 +49,13 @@ pub(crate) struct ServerOptions {
 
 /// A write that an operator began, whatever came of it.
 #[derive(Debug)]
-pub struct Audited {
+pub struct AuditedWrite {
     pub user: String,
     pub path: String,
     pub at: Timestamp,
 }
 
-impl Audited {
+impl AuditedWrite {
     pub fn is_lease(&self) -> bool {
         self.path.contains("/leases")
     }
@@ -266,7 +266,7 @@ impl Cluster {
     }
 
     /// Starts a real elector of client-go's, for the Lease `namespace/name`. Its claim lasts 12 seconds.
-    pub fn contend_as_go(&self, namespace: &str, name: &str) -> Result<Process> {
+    pub fn start_go_elector(&self, namespace: &str, name: &str) -> Result<Process> {
         let mut command = Command::new(program("kube-controller-manager")?);
         command.arg("--kubeconfig").arg(self.kubeconfig("admin", None)?).args([
             "--secure-port=0",
@@ -282,7 +282,7 @@ impl Cluster {
     }
 
     /// Every write that an operator has begun, in order.
-    pub fn audit(&self) -> Result<Vec<Audited>> {
+    pub fn audit(&self) -> Result<Vec<AuditedWrite>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Entry {
@@ -299,7 +299,7 @@ impl Cluster {
         let entries = complete.map(|line| {
             let Entry { user, uri, request_received_timestamp: at } = serde_json::from_str(line)?;
             let path = uri.split('?').next().unwrap_or_default().into();
-            Ok(Audited { user: user["username"].as_str().unwrap_or_default().into(), path, at })
+            Ok(AuditedWrite { user: user["username"].as_str().unwrap_or_default().into(), path, at })
         });
         entries.collect()
     }

@@ -125,7 +125,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_probe_that_lingers_blocks_no_server_and_a_server_fails_it() -> Result<()> {
+    fn an_open_probe_blocks_no_server_and_a_server_fails_the_probe() -> Result<()> {
         let port = Port::reserve()?;
         let _lingering = probe(port.number)?;
         let _server = std::net::TcpListener::bind(port.to_string())?;

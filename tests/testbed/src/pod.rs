@@ -36,8 +36,9 @@ impl Pod {
         let address = Ipv4Addr::new(127, 1 + (std::process::id() % 63) as u8, PODS.fetch_add(1, Ordering::Relaxed), 1);
         let (mount, folder) =
             (text(&container["volumeMounts"][0]["mountPath"]), scratch.path("").display().to_string());
-        let local =
-            |given: &Value| text(given).replace(mount, &folder).replace(".address=:", &format!(".address={address}:"));
+        let local = |argument: &Value| {
+            text(argument).replace(mount, &folder).replace(".address=:", &format!(".address={address}:"))
+        };
 
         let secret = api.get(&Ref::new("Secret", namespace, name))?;
         for (file, content) in secret["data"].as_object().context("the Secret is empty")? {
@@ -65,7 +66,7 @@ impl Pod {
 
     pub fn port(&self, name: &str) -> Result<SocketAddr> {
         self.ports()
-            .find_map(|(own, address)| (own == name).then_some(address))
+            .find_map(|(port_name, address)| (port_name == name).then_some(address))
             .with_context(|| format!("it has no port {name}"))
     }
 
@@ -93,7 +94,7 @@ impl Pod {
     }
 
     /// Lists it as unready until its probe succeeds, and then as ready.
-    pub fn come_up(self) -> Result<Self> {
+    pub fn wait_until_ready(self) -> Result<Self> {
         self.publish(false)?;
         let ready = eventually("the pod to be configured", || {
             ensure!(self.is_ready()?, "it is not ready");

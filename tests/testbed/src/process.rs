@@ -16,17 +16,17 @@ use crate::eventually;
 
 /// A shell that waits for this process to die, however that happens, and then runs a command. Statics are never
 /// dropped, and neither is anything else after SIGKILL.
-pub struct Undertaker(Child);
+pub struct ExitHook(Child);
 
-impl Undertaker {
-    pub fn hire(command: &str, argument: impl AsRef<OsStr>) -> Result<Self> {
+impl ExitHook {
+    pub fn register(command: &str, argument: impl AsRef<OsStr>) -> Result<Self> {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("read -r _; {command}"), "sh"]).arg(argument).process_group(0);
         Ok(Self(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
     }
 }
 
-impl Drop for Undertaker {
+impl Drop for ExitHook {
     fn drop(&mut self) {
         let _ = (self.0.kill(), self.0.wait());
     }
@@ -45,15 +45,15 @@ pub fn output(command: &mut Command) -> Result<String> {
 /// A temporary folder.
 pub struct Scratch {
     folder: tempfile::TempDir,
-    _undertaker: Undertaker,
+    _exit_hook: ExitHook,
 }
 
 impl Scratch {
     pub fn new() -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("troupe-").tempdir()?;
         // A program that is being killed at the same moment may still add a file.
-        let undertaker = Undertaker::hire(r#"rm -rf "$1"; sleep 1; rm -rf "$1""#, folder.path())?;
-        Ok(Self { folder, _undertaker: undertaker })
+        let exit_hook = ExitHook::register(r#"rm -rf "$1"; sleep 1; rm -rf "$1""#, folder.path())?;
+        Ok(Self { folder, _exit_hook: exit_hook })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -71,7 +71,7 @@ pub struct Process {
     name: String,
     child: Child,
     log: PathBuf,
-    undertaker: Option<Undertaker>,
+    exit_hook: Option<ExitHook>,
     /// See `Cluster::clients`.
     pub(crate) cluster_guard: Option<Arc<()>>,
 }
@@ -96,8 +96,8 @@ impl Process {
         // In a group of its own, so that Ctrl-C reaches only the testbed, which then stops things in order.
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
         let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
-        let undertaker = Undertaker::hire(&format!(r#"kill -{} "$1""#, last_signal as i32), child.id().to_string())?;
-        Ok(Self { name, child, log, undertaker: Some(undertaker), cluster_guard: None })
+        let exit_hook = ExitHook::register(&format!(r#"kill -{} "$1""#, last_signal as i32), child.id().to_string())?;
+        Ok(Self { name, child, log, exit_hook: Some(exit_hook), cluster_guard: None })
     }
 
     /// Waits for `probe` to succeed, and fails at once, with the log, if the program exits first.
@@ -125,7 +125,7 @@ impl Process {
     }
 
     pub fn kill(&mut self) {
-        self.undertaker = None;
+        self.exit_hook = None;
         let _ = (self.child.kill(), self.child.wait());
     }
 
@@ -150,12 +150,12 @@ impl Process {
     fn exited(&mut self) -> Result<Option<ExitStatus>> {
         let status = self.child.try_wait()?;
         // Its id may now be given to another process.
-        self.undertaker.take_if(|_| status.is_some());
+        self.exit_hook.take_if(|_| status.is_some());
         Ok(status)
     }
 
     fn signal(&self, signal: Signal) -> Result<()> {
-        self.undertaker.as_ref().with_context(|| format!("{} has exited", self.name))?;
+        self.exit_hook.as_ref().with_context(|| format!("{} has exited", self.name))?;
         Ok(kill(Pid::from_raw(self.id().try_into()?), signal)?)
     }
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cargo_free;
+use crate::without_cargo_env;
 
 const INSTALLER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../installer/Cargo.toml");
 const PACKAGES: [&str; 9] = [
@@ -26,7 +26,7 @@ const PACKAGES: [&str; 9] = [
 /// The path of a program: in `TROUPE_BIN_DIR` if that is set, and otherwise from conda-forge, in the cache folder.
 pub fn program(name: &str) -> Result<PathBuf> {
     let folder = match var_os("TROUPE_BIN_DIR") {
-        Some(own) => std::path::absolute(own)?,
+        Some(custom) => std::path::absolute(custom)?,
         None => installed()?.join("bin"),
     };
     ensure!(folder.join(name).is_file(), "{} has no {name}", folder.display());
@@ -73,7 +73,7 @@ fn install(prefix: &Path) -> Result<()> {
             let downloads = prefix.with_extension("downloads");
             let mut cargo = Command::new(var_os("CARGO").unwrap_or("cargo".into()));
             cargo.args(["run", "--locked", "--manifest-path", INSTALLER, "--"]).args([prefix, &downloads]);
-            let status = run(cargo_free(&mut cargo)).context("cannot run cargo")?;
+            let status = run(without_cargo_env(&mut cargo)).context("cannot run cargo")?;
             if status.success() {
                 let _ = fs::remove_dir_all(downloads);
             }

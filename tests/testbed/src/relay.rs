@@ -20,7 +20,7 @@ const BOOKMARK: &[u8] = br#"{"type":"BOOKMARK""#;
 
 /// A request that reached the relay.
 #[derive(Clone, Debug)]
-pub struct Seen {
+pub struct RecordedRequest {
     pub method: Method,
     pub path: String,
     pub traceparent: Option<String>,
@@ -28,7 +28,7 @@ pub struct Seen {
     pub status: Option<u16>,
 }
 
-impl Seen {
+impl RecordedRequest {
     pub fn is_lease(&self) -> bool {
         self.path.contains("/leases")
     }
@@ -41,25 +41,25 @@ impl Seen {
 
 /// What to do with a request.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
-    Pass,
+pub enum RelayAction {
+    Forward,
     /// Answers with this status, without asking the server.
     Refuse(u16),
     /// Lets the request land, and then answers with this status.
-    LandThenRefuse(u16),
+    ForwardThenRefuse(u16),
     /// Lets the request land, and then breaks the connection.
-    LandThenCut,
+    ForwardThenCut,
     /// Lets the request land, and never answers.
-    LandThenHang,
+    ForwardThenHang,
     /// Neither forwards nor answers.
     Hang,
 }
 
-type Policy = Box<dyn FnMut(&Seen) -> Verdict + Send>;
+type Policy = Box<dyn FnMut(&RecordedRequest) -> RelayAction + Send>;
 
 /// The state of the reads of each resource, by its plural.
 #[derive(Clone, Default)]
-struct Weather {
+struct WatchFaults {
     held: BTreeSet<String>,
     /// Counts the times that watches were ended, and says whether the last was an expiry.
     ended: BTreeMap<String, (u32, bool)>,
@@ -69,10 +69,10 @@ struct Shared {
     client: reqwest::Client,
     upstream: String,
     policy: Mutex<Policy>,
-    seen: Mutex<Vec<Seen>>,
+    requests: Mutex<Vec<RecordedRequest>>,
     /// The resources whose watches have carried a change.
     changed: Mutex<BTreeSet<String>>,
-    weather: watch::Sender<Weather>,
+    watch_faults: watch::Sender<WatchFaults>,
     forwarding: AtomicUsize,
 }
 
@@ -90,14 +90,14 @@ impl Relay {
         install_crypto();
         let root = certificate.map(|pem| reqwest::Certificate::from_pem(pem.as_bytes())).transpose()?;
         let client = reqwest::Client::builder().no_proxy().tls_certs_only(root).build()?;
-        let policy: Policy = Box::new(|_| Verdict::Pass);
+        let policy: Policy = Box::new(|_| RelayAction::Forward);
         let shared = Arc::new(Shared {
             client,
             upstream,
             policy: policy.into(),
-            seen: Mutex::default(),
+            requests: Mutex::default(),
             changed: Mutex::default(),
-            weather: Default::default(),
+            watch_faults: Default::default(),
             forwarding: AtomicUsize::new(0),
         });
         Ok(Self { server: Server::start(axum::Router::new().fallback(relay).with_state(shared.clone()))?, shared })
@@ -107,12 +107,12 @@ impl Relay {
         self.server.port.url()
     }
 
-    pub fn seen(&self) -> Vec<Seen> {
-        self.shared.seen.lock().clone()
+    pub fn requests(&self) -> Vec<RecordedRequest> {
+        self.shared.requests.lock().clone()
     }
 
     pub fn count_writes(&self) -> usize {
-        self.shared.seen.lock().iter().filter(|seen| seen.is_write()).count()
+        self.shared.requests.lock().iter().filter(|request| request.is_write()).count()
     }
 
     /// Whether the server has answered all that was forwarded to it.
@@ -120,13 +120,13 @@ impl Relay {
         self.shared.forwarding.load(SeqCst) == 0
     }
 
-    pub fn set_policy(&self, policy: impl FnMut(&Seen) -> Verdict + Send + 'static) {
+    pub fn set_policy(&self, policy: impl FnMut(&RecordedRequest) -> RelayAction + Send + 'static) {
         *self.shared.policy.lock() = Box::new(policy);
     }
 
     /// The resources that have been listed or watched across the cluster.
     pub fn watched(&self) -> BTreeSet<String> {
-        self.shared.weather.borrow().ended.keys().filter(|resource| *resource != "leases").cloned().collect()
+        self.shared.watch_faults.borrow().ended.keys().filter(|resource| *resource != "leases").cloned().collect()
     }
 
     /// Those of the [`watched`](Self::watched) resources whose watches have carried a change.
@@ -136,11 +136,11 @@ impl Relay {
 
     /// Stalls a resource's lists and watches, until [`release`](Self::release).
     pub fn hold(&self, resource: &str) {
-        self.shared.weather.send_modify(|weather| _ = weather.held.insert(resource.into()));
+        self.shared.watch_faults.send_modify(|watch_faults| _ = watch_faults.held.insert(resource.into()));
     }
 
     pub fn release(&self) {
-        self.shared.weather.send_modify(|weather| weather.held.clear());
+        self.shared.watch_faults.send_modify(|watch_faults| watch_faults.held.clear());
     }
 
     /// Breaks a resource's watches. What they were holding back is lost, and is sent again when they resume.
@@ -154,8 +154,8 @@ impl Relay {
     }
 
     fn end(&self, resource: &str, expired: bool) {
-        self.shared.weather.send_modify(|weather| {
-            let ended = weather.ended.entry(resource.into()).or_default();
+        self.shared.watch_faults.send_modify(|watch_faults| {
+            let ended = watch_faults.ended.entry(resource.into()).or_default();
             *ended = (ended.0 + 1, expired);
         });
     }
@@ -177,28 +177,31 @@ fn broken() -> std::io::Error {
 async fn relay(State(shared): State<Arc<Shared>>, request: Request) -> Response {
     let (mut head, body) = request.into_parts();
     let traceparent = head.headers.get("traceparent").and_then(|value| value.to_str().ok()).map(String::from);
-    let seen = Seen { method: head.method.clone(), path: head.uri.path().into(), traceparent, status: None };
-    let verdict = shared.policy.lock()(&seen);
+    let recorded =
+        RecordedRequest { method: head.method.clone(), path: head.uri.path().into(), traceparent, status: None };
+    let action = shared.policy.lock()(&recorded);
     let position = {
-        let mut all = shared.seen.lock();
-        all.push(seen);
+        let mut all = shared.requests.lock();
+        all.push(recorded);
         all.len() - 1
     };
-    match verdict {
-        Verdict::Refuse(code) => return refusal(code),
-        Verdict::Hang => return std::future::pending().await,
+    match action {
+        RelayAction::Refuse(code) => return refusal(code),
+        RelayAction::Hang => return std::future::pending().await,
         _ => {}
     }
 
     let query = head.uri.query().unwrap_or_default();
     let resource = head.uri.path().rsplit('/').next().unwrap_or_default().to_owned();
     let is_watch = query.contains("watch=true");
-    let mut weather = shared.weather.subscribe();
+    let mut watch_faults = shared.watch_faults.subscribe();
     let mut epoch = 0;
     if is_watch {
-        shared.weather.send_modify(|weather| epoch = weather.ended.entry(resource.clone()).or_default().0);
+        shared
+            .watch_faults
+            .send_modify(|watch_faults| epoch = watch_faults.ended.entry(resource.clone()).or_default().0);
     } else if query.contains("limit=") {
-        let _ = weather.wait_for(|weather| !weather.held.contains(&resource)).await;
+        let _ = watch_faults.wait_for(|watch_faults| !watch_faults.held.contains(&resource)).await;
     }
 
     head.headers.remove(header::HOST);
@@ -209,19 +212,19 @@ async fn relay(State(shared): State<Arc<Shared>>, request: Request) -> Response 
     shared.forwarding.fetch_add(1, SeqCst);
     let landed = tokio::spawn(async move {
         let response = forward.body(body).send().await.ok();
-        recorder.seen.lock()[position].status = response.as_ref().map(|response| response.status().as_u16());
+        recorder.requests.lock()[position].status = response.as_ref().map(|response| response.status().as_u16());
         recorder.forwarding.fetch_sub(1, SeqCst);
         response
     });
     let Ok(Some(response)) = landed.await else { return refusal(502) };
     let (status, mut headers) = (response.status(), response.headers().clone());
     headers.remove(header::TRANSFER_ENCODING);
-    let body = match verdict {
-        Verdict::LandThenRefuse(code) => return refusal(code),
-        Verdict::LandThenHang => return std::future::pending().await,
-        Verdict::LandThenCut => Body::from_stream(futures::stream::iter([Err::<Bytes, _>(broken())])),
+    let body = match action {
+        RelayAction::ForwardThenRefuse(code) => return refusal(code),
+        RelayAction::ForwardThenHang => return std::future::pending().await,
+        RelayAction::ForwardThenCut => Body::from_stream(futures::stream::iter([Err::<Bytes, _>(broken())])),
         _ if is_watch && status.is_success() => {
-            let watch = Watch { shared, response, weather, resource, epoch, partial_line: Vec::new() };
+            let watch = Watch { shared, response, watch_faults, resource, epoch, partial_line: Vec::new() };
             Body::from_stream(futures::stream::unfold(Some(watch), async |watch| watch?.next().await))
         }
         _ => Body::from_stream(response.bytes_stream()),
@@ -232,7 +235,7 @@ async fn relay(State(shared): State<Arc<Shared>>, request: Request) -> Response 
 struct Watch {
     shared: Arc<Shared>,
     response: reqwest::Response,
-    weather: watch::Receiver<Weather>,
+    watch_faults: watch::Receiver<WatchFaults>,
     resource: String,
     epoch: u32,
     /// Only whole lines are passed on, so that an injected one never lands inside another.
@@ -242,8 +245,8 @@ struct Watch {
 impl Watch {
     async fn next(mut self) -> Option<(std::io::Result<Bytes>, Option<Self>)> {
         loop {
-            let weather = self.weather.borrow_and_update().clone();
-            match weather.ended.get(&self.resource) {
+            let watch_faults = self.watch_faults.borrow_and_update().clone();
+            match watch_faults.ended.get(&self.resource) {
                 Some((epoch, true)) if *epoch != self.epoch => {
                     let gone = format!("{{\"type\":\"ERROR\",\"object\":{}}}\n", status_body(410));
                     return Some((Ok(gone.into()), None));
@@ -253,8 +256,8 @@ impl Watch {
             }
             tokio::select! {
                 biased;
-                changed = self.weather.changed() => changed.ok()?,
-                chunk = self.response.chunk(), if !weather.held.contains(&self.resource) => {
+                changed = self.watch_faults.changed() => changed.ok()?,
+                chunk = self.response.chunk(), if !watch_faults.held.contains(&self.resource) => {
                     self.partial_line.extend(chunk.ok()??);
                     if let Some(end) = self.partial_line.iter().rposition(|byte| *byte == b'\n') {
                         let lines: Vec<_> = self.partial_line.drain(..=end).collect();

@@ -48,7 +48,7 @@ impl Traefik {
         let (certificate, key) = net::certificate()?;
         dynamic["tls"] =
             json!({"stores": {"default": {"defaultCertificate": {"certFile": certificate, "keyFile": key}}}});
-        let own = [
+        let defaults = [
             format!("--providers.file.filename={}", scratch.write("dynamic.yaml", dynamic.to_string())?.display()),
             format!("--entrypoints.traefik.address={admin}"),
             format!("--entrypoints.web.address={web}"),
@@ -57,7 +57,7 @@ impl Traefik {
             "--global.checknewversion=false".into(),
             "--global.sendanonymoususage=false".into(),
         ];
-        let arguments = own.into_iter().chain(arguments.iter().map(|argument| (*argument).into())).collect();
+        let arguments = defaults.into_iter().chain(arguments.iter().map(|argument| (*argument).into())).collect();
         let environment = environment.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect();
         let mut traefik = Self { process: None, admin, web, arguments, environment, scratch };
         traefik.restart()?;

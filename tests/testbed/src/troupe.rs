@@ -18,12 +18,12 @@ pub fn build_troupe() -> Result<PathBuf> {
     let Some(cargo) = std::env::var_os("CARGO") else { return Ok(path) };
     let mut build = Command::new(cargo);
     build.args(["build", "--bin", "troupe"]).args((!cfg!(debug_assertions)).then_some("--release"));
-    ensure!(cargo_free(&mut build).status()?.success(), "cannot build troupe");
+    ensure!(without_cargo_env(&mut build).status()?.success(), "cannot build troupe");
     Ok(path)
 }
 
 /// Removes the variables that `cargo run` set for this program. Build scripts watch them, and would all run again.
-pub fn cargo_free(command: &mut Command) -> &mut Command {
+pub fn without_cargo_env(command: &mut Command) -> &mut Command {
     for (name, _) in std::env::vars_os() {
         if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
             command.env_remove(name);
@@ -111,12 +111,12 @@ impl<'a> Launch<'a> {
         Ok(Troupe { process: self.cluster.start_client(&mut self.command, &log)?, user: self.user, port, webhooks })
     }
 
-    /// Starts it as another operator, with the arguments that `own` gives for its probes' port and its webhooks'.
-    pub fn spawn_as(self, own: impl FnOnce(&Port, &Port) -> Result<Vec<String>>) -> Result<Troupe> {
+    /// Starts it as another operator, with the arguments that `arguments` gives for its probes' port and its webhooks'.
+    pub fn spawn_as(self, arguments: impl FnOnce(&Port, &Port) -> Result<Vec<String>>) -> Result<Troupe> {
         let (port, webhooks) = (Port::reserve()?, Port::reserve()?);
         let mut command = Command::new(self.command.get_program());
         command.env_clear().envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.arg("as").args(own(&port, &webhooks)?).env("KUBECONFIG", self.kubeconfig()?);
+        command.arg("as").args(arguments(&port, &webhooks)?).env("KUBECONFIG", self.kubeconfig()?);
         let log = format!("{}-{}.log", self.user, port.number);
         Ok(Troupe { process: self.cluster.start_client(&mut command, &log)?, user: self.user, port, webhooks })
     }
@@ -179,7 +179,7 @@ impl Troupe {
             ensure!(PENDING.map(value) == [0.0; 2], "{PENDING:?} are {:?}", PENDING.map(value));
             Ok(DONE.map(value))
         };
-        eventually("troupe to fall idle", || {
+        eventually("troupe to become idle", || {
             let before = work_done()?;
             std::thread::sleep(Duration::from_millis(700));
             ensure!(work_done()? == before, "it is still working");

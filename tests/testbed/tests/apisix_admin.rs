@@ -41,7 +41,7 @@ fn restore(body: &Value) -> Result<Value> {
 }
 
 /// What the requests that were not recorded had done by the time of this one.
-fn catch_up(admin: &ApisixAdmin, name: &str) {
+fn apply_unrecorded_requests(admin: &ApisixAdmin, name: &str) {
     let rule = |id| json!({"id": id, "plugins": {"response-rewrite": {}}});
     match name {
         _ if name.starts_with("new global rule ids") => admin.put("global_rules", rule("gr")),
@@ -64,16 +64,16 @@ fn catch_up(admin: &ApisixAdmin, name: &str) {
 }
 
 /// Leaves out clocks, etcd's revisions, ciphertext, and the wording of nginx, Lua and their libraries.
-fn blur(value: &mut Value) {
+fn mask_volatile(value: &mut Value) {
     const VOLATILE: [&str; 5] = ["X-Last-Modified", "create_time", "update_time", "createdIndex", "modifiedIndex"];
     match value {
         Value::Object(fields) => {
             fields.remove("Server");
             fields.iter_mut().for_each(|(name, field)| {
-                if VOLATILE.contains(&name.as_str()) { *field = true.into() } else { blur(field) }
+                if VOLATILE.contains(&name.as_str()) { *field = true.into() } else { mask_volatile(field) }
             });
         }
-        Value::Array(items) => items.iter_mut().for_each(blur),
+        Value::Array(items) => items.iter_mut().for_each(mask_volatile),
         Value::String(text) if text.starts_with("upstream.lua") => *text = "invalid configuration:".into(),
         Value::String(text) if text.ends_with("==") => *text = "test-key".into(),
         Value::String(text) if text.contains("request size") || text.contains("empty request") => {}
@@ -89,7 +89,7 @@ fn blur(value: &mut Value) {
 
 #[test]
 #[ignore = "needs TROUPE_ORACLES"]
-fn every_recorded_admin_answer_is_given() -> Result<()> {
+fn every_recorded_admin_response_is_reproduced() -> Result<()> {
     let folder = required_oracles()?;
     let recording: Value = serde_json::from_slice(&std::fs::read(folder.join("apisix/exchanges.json"))?)?;
     let mut exchanges = recording["exchanges"].as_array().context("no exchanges")?.clone();
@@ -101,7 +101,7 @@ fn every_recorded_admin_answer_is_given() -> Result<()> {
         let admin =
             ApisixAdmin::start(if group[0]["api"] == "standalone" { AdminMode::Standalone } else { AdminMode::Etcd })?;
         for exchange in group {
-            catch_up(&admin, exchange["name"].as_str().context("no name")?);
+            apply_unrecorded_requests(&admin, exchange["name"].as_str().context("no name")?);
             exchange["request"]["body"] = restore(&exchange["request"]["body"])?;
             let mut answers = [send(&admin, &exchange["request"])?, exchange["response"].take()];
             for answer in &mut answers {
@@ -110,11 +110,11 @@ fn every_recorded_admin_answer_is_given() -> Result<()> {
                 } else if let Some(headers) = answer["headers"].as_object_mut() {
                     headers.retain(|name, value| name != "Content-Type" || value != "application/json");
                 }
-                blur(answer);
+                mask_volatile(answer);
             }
             if answers[0] != answers[1] {
                 differences
-                    .push(format!("{}:\n  given    {}\n  recorded {}", exchange["name"], answers[0], answers[1]));
+                    .push(format!("{}:\n  actual   {}\n  recorded {}", exchange["name"], answers[0], answers[1]));
             }
         }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
-use testbed::{FaultGroup, PooledCluster, Scenario, Stage};
+use testbed::{FaultEnv, FaultGroup, PooledCluster, Scenario};
 
 #[test]
 fn applying_and_pruning_survive_crashes() -> Result<()> {
@@ -24,14 +24,14 @@ fn applying_and_pruning_survive_outages() -> Result<()> {
 fn run_scenario(group: FaultGroup) -> Result<()> {
     let cluster = PooledCluster::without_crds()?;
     cluster.grant_everything()?;
-    let original = |stage: &Stage, name, copy, value| {
+    let original = |env: &FaultEnv, name, copy, value| {
         let body = json!({"metadata": {"labels": {"example.com/mirror": copy}}, "data": {"value": value}});
-        stage.api.apply(&stage.at("ConfigMap", name).manifest(body))
+        env.api.apply(&env.at("ConfigMap", name).manifest(body))
     };
-    Scenario::new(Path::new(env!("CARGO_BIN_EXE_specimen")), &["ConfigMap"])
-        .step(|stage| original(stage, "a", "a-1", "1").and_then(|_| original(stage, "b", "b-1", "1")))
-        .step(|stage| original(stage, "a", "a-2", "2"))
-        .step(|stage| stage.api.delete(&stage.at("ConfigMap", "b")).and_then(|()| original(stage, "b", "b-1", "3")))
+    Scenario::new(Path::new(env!("CARGO_BIN_EXE_example-operator")), &["ConfigMap"])
+        .step(|env| original(env, "a", "a-1", "1").and_then(|_| original(env, "b", "b-1", "1")))
+        .step(|env| original(env, "a", "a-2", "2"))
+        .step(|env| env.api.delete(&env.at("ConfigMap", "b")).and_then(|()| original(env, "b", "b-1", "3")))
         .only(group)
         .survives_faults(&cluster)
 }

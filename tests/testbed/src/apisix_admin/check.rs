@@ -10,7 +10,7 @@ use super::items::{Items, LISTS, each, elements, fields, id_of, lists, text};
 use super::schema;
 
 /// The message of a refusal that a test asked for.
-pub const ARRANGED: &str = "this gateway will not have it";
+pub const INJECTED_REJECTION: &str = "this gateway will not have it";
 
 type Checked = Result<(), String>;
 type Predicate = Box<dyn Fn(&str, &Value) -> bool + Send>;
@@ -50,17 +50,17 @@ impl Rules {
             "routes" => elements(&item["vars"]).iter().try_for_each(expression)?,
             "ssls" => pem(item)?,
             "consumers" => key_is_free(&id, item, live)?,
-            "global_rules" => held_elsewhere(&id, item, live)?,
+            "global_rules" => plugins_are_unique(&id, item, live)?,
             "plugin_metadata" if schema::lacks(&format!("/plugins/{id}")) => return Err("invalid plugin name".into()),
             _ => {}
         }
         fields(&item["plugins"]).try_for_each(|(name, settings)| plugin(list, name, settings))?;
-        require(!(self.rejects)(list, item), ARRANGED)
+        require(!(self.rejects)(list, item), INJECTED_REJECTION)
     }
 }
 
-fn require(holds: bool, otherwise: &str) -> Checked {
-    if holds { Ok(()) } else { Err(otherwise.into()) }
+fn require(is_valid: bool, otherwise: &str) -> Checked {
+    if is_valid { Ok(()) } else { Err(otherwise.into()) }
 }
 
 fn shape(list: &str, id: &str, item: &Value) -> Checked {
@@ -91,8 +91,8 @@ fn expression(test: &Value) -> Checked {
         }
         [_, operator, _] | [_, _, operator, _] => {
             let operator = text(operator).unwrap_or_default();
-            let complaint = format!("failed to validate the 'vars' expression: invalid operator '{operator}'");
-            require(OPERATORS.contains(&operator.to_lowercase().as_str()), &complaint)
+            let message = format!("failed to validate the 'vars' expression: invalid operator '{operator}'");
+            require(OPERATORS.contains(&operator.to_lowercase().as_str()), &message)
         }
         _ => require(test.is_string(), "failed to validate the 'vars' expression: rule too short"),
     }
@@ -107,9 +107,9 @@ fn pem(ssl: &Value) -> Checked {
 }
 
 /// A rule is compared with the live rules, and not with those that come with it.
-fn held_elsewhere(id: &str, rule: &Value, live: &Items) -> Checked {
-    for (_, other, held) in each(live).filter(|(list, other, _)| *list == "global_rules" && *other != id) {
-        if let Some((name, _)) = fields(&rule["plugins"]).find(|(name, _)| held["plugins"].get(name).is_some()) {
+fn plugins_are_unique(id: &str, rule: &Value, live: &Items) -> Checked {
+    for (_, other, live_item) in each(live).filter(|(list, other, _)| *list == "global_rules" && *other != id) {
+        if let Some((name, _)) = fields(&rule["plugins"]).find(|(name, _)| live_item["plugins"].get(name).is_some()) {
             return Err(format!("plugin '{name}' already exists in global rule with id '{other}'"));
         }
     }
@@ -121,7 +121,7 @@ fn key_is_free(id: &str, consumer: &Value, live: &Items) -> Checked {
     let key = |item: &Value| item["plugins"]["key-auth"].get("key").cloned();
     let is_self = |other: &str| other == id || other.strip_prefix(id).is_some_and(|rest| rest.starts_with('/'));
     let mut others = each(live).filter(|(list, other, _)| *list == "consumers" && !is_self(other));
-    match others.find(|(_, _, held)| key(held).is_some() && key(held) == key(consumer)) {
+    match others.find(|(_, _, live_item)| key(live_item).is_some() && key(live_item) == key(consumer)) {
         Some((_, other, _)) => Err(format!("duplicate key of plugin key-auth found with consumer: {other}")),
         None => Ok(()),
     }

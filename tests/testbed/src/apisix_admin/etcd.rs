@@ -35,7 +35,7 @@ impl Etcd {
             "GET" => self
                 .entries
                 .get(&(list, id.into()))
-                .map_or_else(not_found, |entry| Reply::json(200, &shown(list, entry))),
+                .map_or_else(not_found, |entry| Reply::json(200, &without_private_key(list, entry))),
             "PUT" => self.put(list, id, request, rules).unwrap_or_else(|refusal| refusal),
             "DELETE" => self.delete(list, id, request.query("force").as_deref() == Some("true")),
             _ => return Reply::page(404),
@@ -50,7 +50,7 @@ impl Etcd {
         let is_inside =
             |id: &str| list != "consumers" || id.rsplit_once('/').map_or("", |(folder, _)| folder) == folder;
         let entries = self.entries.iter().filter(|((of, id), _)| *of == list && is_inside(id));
-        let mut entries: Vec<_> = entries.map(|(_, entry)| shown(list, entry)).collect();
+        let mut entries: Vec<_> = entries.map(|(_, entry)| without_private_key(list, entry)).collect();
         if let Some(label) = request.query("label") {
             entries.retain(|entry| entry["value"]["labels"].get(&label).is_some());
         }
@@ -73,8 +73,8 @@ impl Etcd {
         let refuse = |message: String| Err(Reply::error(400, &message));
         let (mut item, items) = (request.document()?, self.items());
         let id = if id.is_empty() { id_of(&item).unwrap_or_default() } else { id.into() };
-        let (consumer, own_id) = id.split_once("/credentials/").map_or((None, &*id), |(name, id)| (Some(name), id));
-        if !item.is_object() || id.is_empty() || id_of(&item).is_some_and(|given| given != own_id) {
+        let (consumer, item_id) = id.split_once("/credentials/").map_or((None, &*id), |(name, id)| (Some(name), id));
+        if !item.is_object() || id.is_empty() || id_of(&item).is_some_and(|body_id| body_id != item_id) {
             return refuse(format!("wrong {} id", list.trim_end_matches('s')));
         } else if let Some(field) = ["create_time", "update_time"].into_iter().find(|field| item.get(field).is_some()) {
             return refuse(format!("the property is forbidden:  {field}"));
@@ -93,10 +93,10 @@ impl Etcd {
             }
         }
         if consumer.is_some() {
-            item["id"] = own_id.into();
+            item["id"] = item_id.into();
         }
         let status = if find(&items, list, &id).is_some() { 200 } else { 201 };
-        let entry = shown(list, self.set(list, &id, item));
+        let entry = without_private_key(list, self.set(list, &id, item));
         Ok(Reply::json(status, &json!({"key": entry["key"], "value": entry["value"]})))
     }
 
@@ -143,7 +143,7 @@ fn not_found() -> Reply {
 }
 
 /// Private keys are never given back.
-fn shown(list: &str, entry: &Value) -> Value {
+fn without_private_key(list: &str, entry: &Value) -> Value {
     let mut entry = entry.clone();
     if let Some(ssl) = entry["value"].as_object_mut().filter(|_| list == "ssls") {
         ssl.remove("key");

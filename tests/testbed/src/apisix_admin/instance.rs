@@ -4,11 +4,11 @@ use axum::body::Bytes;
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::check::{ARRANGED, Rules};
+use super::check::{INJECTED_REJECTION, Rules};
 use super::etcd::Etcd;
 use super::items::{Items, each, elements, find, id_of, lists, version_key};
 use super::standalone::Standalone;
-use super::{ApisixAdmin, broken};
+use super::{ApisixAdmin, defects};
 
 /// The default size of the standalone API's shared dictionary, less its overhead.
 const STORE_LIMIT: usize = 10_400_000;
@@ -170,7 +170,7 @@ impl Instance {
             (.., Some(why)) => Reply::json(401, &json!({"error_msg": "failed to check token", "description": why})),
             ("POST", "/configs/validate", _) => self.validate(request),
             ("PUT" | "DELETE", ..) => self.write(request),
-            _ => self.ask_store(request),
+            _ => self.forward_to_store(request),
         };
         self.requests.push(format!("{} /apisix/admin{} {}", request.method, request.path, reply.status));
         reply
@@ -184,7 +184,7 @@ impl Instance {
         }
     }
 
-    fn ask_store(&mut self, request: &Request) -> Reply {
+    fn forward_to_store(&mut self, request: &Request) -> Reply {
         match &mut self.store {
             Store::Standalone(store) => store.answer(request, &self.rules),
             Store::Etcd(store) => store.answer(request, &self.rules),
@@ -207,16 +207,16 @@ impl Instance {
 
     fn write(&mut self, request: &Request) -> Reply {
         let before = self.live();
-        let mut reply = self.ask_store(request);
+        let mut reply = self.forward_to_store(request);
         let after = self.live();
 
-        if reply.status == 400 && !reply.body.contains(ARRANGED) {
+        if reply.status == 400 && !reply.body.contains(INJECTED_REJECTION) {
             self.violations.push(format!("{} {} was refused: {}", request.method, request.path, reply.body));
         }
         self.violations.append(&mut reply.violations);
         // Only new faults: a client cannot help those that it found.
-        self.violations.extend(broken::faults(&after).difference(&broken::faults(&before)).cloned());
-        self.violations.extend(broken::races(&before, &after));
+        self.violations.extend(defects::defects(&after).difference(&defects::defects(&before)).cloned());
+        self.violations.extend(defects::races(&before, &after));
 
         let name = |(list, id, _): (&str, &str, &Value)| format!("{list}/{id}");
         self.writes.push(AdminWrite {

@@ -92,7 +92,7 @@ pub fn round(value: &mut Value) {
 }
 
 /// Lua has one empty table, and the standalone store writes it as an object.
-pub fn blur_empty(value: &mut Value) {
+pub fn empty_arrays_to_objects(value: &mut Value) {
     visit(value, &|value| {
         if value.as_array().is_some_and(Vec::is_empty) {
             *value = json!({});

@@ -2,8 +2,8 @@
 //!
 //! It answers as APISIX does, and also notes as a violation whatever APISIX would refuse, or accept and then get wrong.
 
-mod broken;
 mod check;
+mod defects;
 mod etcd;
 mod instance;
 mod items;
@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use crate::net::Server;
 pub use instance::{AdminMode, AdminWrite};
 use instance::{Instance, Store};
-use serve::{Shared, TlsFront};
+use serve::{Shared, TlsTerminator};
 
 /// Well below what APISIX takes. No client could notice a restart that fell between two requests in a row.
 const RESTART: Duration = Duration::from_millis(300);
@@ -30,7 +30,7 @@ const RESTART: Duration = Duration::from_millis(300);
 pub struct ApisixAdmin {
     pub mode: AdminMode,
     server: Server,
-    tls: TlsFront,
+    tls: TlsTerminator,
     shared: Arc<Shared>,
 }
 
@@ -41,7 +41,7 @@ impl ApisixAdmin {
     pub fn start(mode: AdminMode) -> Result<Self> {
         let shared = Arc::new(Shared { instance: Instance::new(mode).into(), stalled: Default::default() });
         let server = Server::start(axum::Router::new().fallback(serve::answer).with_state(shared.clone()))?;
-        Ok(Self { mode, tls: TlsFront::start(server.port.to_string())?, server, shared })
+        Ok(Self { mode, tls: TlsTerminator::start(server.port.to_string())?, server, shared })
     }
 
     pub fn port(&self) -> u16 {

@@ -39,13 +39,13 @@ pub async fn answer(State(shared): State<Arc<Shared>>, request: axum::extract::R
 }
 
 /// Ends TLS, and passes the bytes on.
-pub struct TlsFront {
+pub struct TlsTerminator {
     pub port: Port,
     task: AbortHandle,
 }
 
-impl TlsFront {
-    pub fn start(behind: String) -> Result<Self> {
+impl TlsTerminator {
+    pub fn start(upstream: String) -> Result<Self> {
         let (port, (chain, key)) = (Port::reserve()?, Authority::new("nobody")?.issue("admin", &["127.0.0.1"])?.der()?);
         let config =
             rustls::ServerConfig::builder_with_provider(net::crypto()).with_safe_default_protocol_versions()?;
@@ -54,9 +54,9 @@ impl TlsFront {
         let listener = runtime().block_on(TcpListener::bind(port.to_string()))?;
         let task = runtime().spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                let (handshake, behind) = (acceptor.accept(client), behind.clone());
+                let (handshake, upstream) = (acceptor.accept(client), upstream.clone());
                 tokio::spawn(async move {
-                    tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(behind).await?).await
+                    tokio::io::copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(upstream).await?).await
                 });
             }
         });
@@ -64,7 +64,7 @@ impl TlsFront {
     }
 }
 
-impl Drop for TlsFront {
+impl Drop for TlsTerminator {
     fn drop(&mut self) {
         self.task.abort();
     }

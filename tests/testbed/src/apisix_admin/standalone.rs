@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::check::Rules;
 use super::instance::{Reply, Request, now};
-use super::items::{blur_empty, content, elements, find, id_of, lists, round, version_key};
+use super::items::{content, elements, empty_arrays_to_objects, find, id_of, lists, round, version_key};
 use super::workers::{Workers, identified};
 
 const DIGEST: &str = "X-Digest";
@@ -32,19 +32,19 @@ impl Standalone {
 
     pub fn answer(&mut self, request: &Request, rules: &Rules) -> Reply {
         match (request.method.as_str(), request.path.as_str()) {
-            ("HEAD", "/configs") => self.stamped(Reply::text(200, "")),
+            ("HEAD", "/configs") => self.with_digest_headers(Reply::text(200, "")),
             ("GET", "/configs") if request.header("accept") == Some("application/yaml") => {
                 let mut reply = Reply::text(200, &serde_saphyr::to_string(&self.document()).unwrap_or_default());
                 reply.content_type = "application/yaml";
-                self.stamped(reply)
+                self.with_digest_headers(reply)
             }
-            ("GET", "/configs") => self.stamped(Reply::json(200, &self.document())),
+            ("GET", "/configs") => self.with_digest_headers(Reply::json(200, &self.document())),
             ("PUT", "/configs") => self.put(request, rules).unwrap_or_else(|refusal| refusal),
             _ => Reply::page(404),
         }
     }
 
-    fn stamped(&self, mut reply: Reply) -> Reply {
+    fn with_digest_headers(&self, mut reply: Reply) -> Reply {
         if let Some(stored) = &self.stored {
             let digest = stored[DIGEST].as_str().unwrap_or_default();
             reply.headers = vec![(DIGEST, digest.into()), (MODIFIED, stored[MODIFIED].to_string())];
@@ -54,15 +54,15 @@ impl Standalone {
 
     fn put(&mut self, request: &Request, rules: &Rules) -> Result<Reply, Reply> {
         let digest = request.header("x-digest").ok_or_else(|| Reply::error(400, "missing digest header"))?;
-        let (mut sent, held) = (request.document()?, self.document());
-        if held[DIGEST] == digest {
+        let (mut sent, current) = (request.document()?, self.document());
+        if current[DIGEST] == digest {
             return Ok(Reply::text(204, ""));
         } else if lists().any(|list| sent.get(list).is_some_and(Value::is_null)) {
             return Err(Reply::page(500));
         }
         let mut next = json!({DIGEST: digest});
         for key in lists().map(version_key) {
-            let floor = held[&key].as_f64().unwrap_or_default();
+            let floor = current[&key].as_f64().unwrap_or_default();
             next[&key] = match sent.get(&key).map(Value::as_f64) {
                 None => json!(floor as u64 + 1),
                 Some(None) => return Err(Reply::error(400, &format!("{key} must be a number"))),
@@ -78,16 +78,16 @@ impl Standalone {
 
         round(&mut next);
         round(&mut sent);
-        blur_empty(&mut sent);
-        let is_pinned = |list: &&str| next[version_key(list)].as_f64() == held[version_key(list)].as_f64();
+        empty_arrays_to_objects(&mut sent);
+        let is_pinned = |list: &&str| next[version_key(list)].as_f64() == current[version_key(list)].as_f64();
         let (pinned, moved): (Vec<_>, Vec<_>) = lists().partition(is_pinned);
         for list in lists() {
-            let items = if pinned.contains(&list) { &held[list] } else { &sent[list] };
+            let items = if pinned.contains(&list) { &current[list] } else { &sent[list] };
             if !elements(items).is_empty() {
                 next[list] = items.clone();
             }
         }
-        let repeated = held[MODIFIED].as_u64().filter(|_| std::mem::take(&mut self.repeats_second));
+        let repeated = current[MODIFIED].as_u64().filter(|_| std::mem::take(&mut self.repeats_second));
         next[MODIFIED] = repeated.unwrap_or_else(now).into();
         if next.to_string().len() > self.limit {
             self.stored = None;
@@ -95,7 +95,7 @@ impl Standalone {
         }
         self.store(next);
 
-        let mut reply = self.stamped(Reply::text(202, ""));
+        let mut reply = self.with_digest_headers(Reply::text(202, ""));
         reply.touched = lists().filter(|list| moved.contains(list) || sent.get(list).is_some()).collect();
         for list in lists() {
             let stale =
@@ -123,7 +123,7 @@ impl Standalone {
         let key = version_key(list);
         document[&key] = (document[&key].as_u64().unwrap_or_default() + 1).max(version.unwrap_or_default()).into();
         (document[DIGEST], document[MODIFIED]) = (format!("foreign-{:x}", fastrand::u64(..)).into(), now().into());
-        blur_empty(&mut document);
+        empty_arrays_to_objects(&mut document);
         if let Some(lists) = document.as_object_mut() {
             lists.retain(|_, list| *list != json!({}));
         }

@@ -81,8 +81,8 @@ async fn respond(request: Request<Incoming>, received: Received, body: ResponseB
         ResponseBody::BackendName => received.backend.clone(),
         ResponseBody::Request => description,
     };
-    let asked = received.headers.iter().filter_map(|(name, value)| Some((name.strip_prefix("x-reply-")?, value)));
-    Ok(asked.fold(Response::builder(), |reply, (name, value)| reply.header(name, value)).body(body.into())?)
+    let headers = received.headers.iter().filter_map(|(name, value)| Some((name.strip_prefix("x-reply-")?, value)));
+    Ok(headers.fold(Response::builder(), |reply, (name, value)| reply.header(name, value)).body(body.into())?)
 }
 
 /// Each message is answered with the backend's name and that message.

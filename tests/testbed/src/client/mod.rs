@@ -40,12 +40,12 @@ impl Call {
     }
 
     /// Has a `tls` client offer this protocol by ALPN.
-    pub fn offering(self, protocol: &str) -> Self {
+    pub fn with_alpn(self, protocol: &str) -> Self {
         Self { protocol: Some(protocol.into()), ..self }
     }
 
     /// Shows this certificate if the server asks for one.
-    pub fn by(self, identity: &Identity) -> Self {
+    pub fn with_client_cert(self, identity: &Identity) -> Self {
         Self { identity: Some(identity.clone()), ..self }
     }
 

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::{ApisixAdmin, Edge, PooledCluster, Relay, Traefik};
+use crate::{ApisixAdmin, GatewayEnv, PooledCluster, Relay, Traefik};
 use run::Run;
 use schedule::Fault;
 pub use schedule::FaultGroup;
 
-type Step<'a, T = ()> = Box<dyn Fn(&Stage) -> Result<T> + 'a>;
+type Step<'a, T = ()> = Box<dyn Fn(&FaultEnv) -> Result<T> + 'a>;
 
 /// Changes to a cluster, whose outcome does not depend on how many of them an operator sees.
 pub struct Scenario<'a> {
@@ -21,37 +21,37 @@ pub struct Scenario<'a> {
     kinds: Vec<&'a str>,
     arguments: Vec<&'a str>,
     steps: Vec<Step<'a>>,
-    elsewhere: Option<Elsewhere<'a>>,
+    extra_state: Option<ExtraState<'a>>,
     apisix: Option<&'a ApisixAdmin>,
     skips_delays: bool,
     group: Option<FaultGroup>,
 }
 
-struct Elsewhere<'a> {
+struct ExtraState<'a> {
     reset: Step<'a>,
     observe: Step<'a, Vec<serde_json::Value>>,
 }
 
-/// What steps act on. It dereferences to an [`Edge`] with no objects.
-pub struct Stage {
-    edge: Edge,
+/// What steps act on. It dereferences to an [`GatewayEnv`] with no objects.
+pub struct FaultEnv {
+    inner: GatewayEnv,
     to_proxy: Relay,
     /// False once the clean run has shown that the scenario sends Traefik nothing.
     uses_traefik: bool,
 }
 
-impl std::ops::Deref for Stage {
-    type Target = Edge;
+impl std::ops::Deref for FaultEnv {
+    type Target = GatewayEnv;
 
-    fn deref(&self) -> &Edge {
-        &self.edge
+    fn deref(&self) -> &GatewayEnv {
+        &self.inner
     }
 }
 
-impl Stage {
+impl FaultEnv {
     /// The edge's DataPlane, with its pushes going through the faults too.
     pub fn data_plane(&self) -> serde_json::Value {
-        let mut plane = self.edge.data_plane();
+        let mut plane = self.inner.data_plane();
         plane["spec"]["external"]["endpoints"][0] = self.to_proxy.url().into();
         plane
     }
@@ -61,13 +61,13 @@ impl<'a> Scenario<'a> {
     /// The state that is compared is the proxy's configuration and the namespace's objects of these `kinds`. They must
     /// include all that the steps create.
     pub fn new(binary: &Path, kinds: &[&'a str]) -> Self {
-        let (arguments, steps, elsewhere, apisix, group) = Default::default();
+        let (arguments, steps, extra_state, apisix, group) = Default::default();
         Self {
             binary: binary.into(),
             kinds: kinds.into(),
             arguments,
             steps,
-            elsewhere,
+            extra_state,
             apisix,
             skips_delays: false,
             group,
@@ -80,7 +80,7 @@ impl<'a> Scenario<'a> {
     }
 
     /// Makes this the proxy that the DataPlane reaches and that faults restart. Observe it with
-    /// [`elsewhere`](Self::elsewhere).
+    /// [`extra_state`](Self::with_extra_state).
     pub fn pushing_to(self, admin: &'a ApisixAdmin) -> Self {
         Self { apisix: Some(admin), ..self }
     }
@@ -96,16 +96,16 @@ impl<'a> Scenario<'a> {
     }
 
     /// Adds objects to the state, or replaces those of the same kind and name. `reset` undoes a run.
-    pub fn elsewhere(
+    pub fn with_extra_state(
         self,
-        reset: impl Fn(&Stage) -> Result<()> + 'a,
-        observe: impl Fn(&Stage) -> Result<Vec<serde_json::Value>> + 'a,
+        reset: impl Fn(&FaultEnv) -> Result<()> + 'a,
+        observe: impl Fn(&FaultEnv) -> Result<Vec<serde_json::Value>> + 'a,
     ) -> Self {
-        Self { elsewhere: Some(Elsewhere { reset: Box::new(reset), observe: Box::new(observe) }), ..self }
+        Self { extra_state: Some(ExtraState { reset: Box::new(reset), observe: Box::new(observe) }), ..self }
     }
 
-    pub fn step<T>(mut self, step: impl Fn(&Stage) -> Result<T> + 'a) -> Self {
-        self.steps.push(Box::new(move |stage| step(stage).map(drop)));
+    pub fn step<T>(mut self, step: impl Fn(&FaultEnv) -> Result<T> + 'a) -> Self {
+        self.steps.push(Box::new(move |env| step(env).map(drop)));
         self
     }
 
@@ -114,28 +114,28 @@ impl<'a> Scenario<'a> {
         let seed =
             std::env::var("TROUPE_FAULT_SEED").map_or(Ok(1), |seed| seed.parse()).context("TROUPE_FAULT_SEED")?;
         let only = std::env::var("TROUPE_FAULT_ONLY").unwrap_or_default();
-        let edge = Edge::bare(cluster, Traefik::start()?)?;
-        let admin = self.apisix.map_or_else(|| edge.proxy.admin.url(), ApisixAdmin::url);
-        let mut stage = Stage { to_proxy: Relay::start(admin, None)?, edge, uses_traefik: true };
+        let inner = GatewayEnv::bare(cluster, Traefik::start()?)?;
+        let admin = self.apisix.map_or_else(|| inner.proxy.admin.url(), ApisixAdmin::url);
+        let mut env = FaultEnv { to_proxy: Relay::start(admin, None)?, inner, uses_traefik: true };
 
-        let clean = Run::start(&self, cluster, &mut stage)?.clean().context("in the clean run")?;
-        if self.apisix.is_some() || stage.to_proxy.seen().is_empty() {
-            stage.uses_traefik = false;
-            stage.edge.proxy.stop();
+        let clean = Run::start(&self, cluster, &mut env)?.clean().context("in the clean run")?;
+        if self.apisix.is_some() || env.to_proxy.requests().is_empty() {
+            env.uses_traefik = false;
+            env.inner.proxy.stop();
         }
         for (position, fault) in (0..).zip(Fault::all(self.steps.len(), &clean)) {
             let applies = match fault {
                 Fault::Delay(_) => !self.skips_delays,
-                Fault::RestartProxy => stage.uses_traefik || self.apisix.is_some(),
+                Fault::RestartProxy => env.uses_traefik || self.apisix.is_some(),
                 _ => true,
             };
             let in_group = self.group.is_none_or(|group| group == fault.group());
             if applies && in_group && format!("{fault:?}").contains(&only) {
                 // A stream of its own, so that a fault repeats whichever others are run.
                 let random = fastrand::Rng::with_seed(u64::wrapping_mul(seed, 1_000_003).wrapping_add(position));
-                let run = Run::start(&self, cluster, &mut stage)?;
+                let run = Run::start(&self, cluster, &mut env)?;
                 fault
-                    .inflict(run, random, &clean)
+                    .inject(run, random, &clean)
                     .with_context(|| format!("under {fault:?}, with TROUPE_FAULT_SEED={seed}"))?;
             }
         }

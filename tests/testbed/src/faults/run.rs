@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{Scenario, Stage};
-use crate::{Cluster, Launch, Ref, Relay, Seen, Troupe, Verdict, eventually};
+use super::{FaultEnv, Scenario};
+use crate::{Cluster, Launch, RecordedRequest, Ref, Relay, RelayAction, Troupe, eventually};
 
 /// Longer than a round of proxy checks and a paced status together.
 const SILENCE: Duration = Duration::from_millis(1100);
@@ -20,7 +20,7 @@ pub struct Replica {
 pub struct Run<'a> {
     scenario: &'a Scenario<'a>,
     pub cluster: &'a Cluster,
-    pub stage: &'a mut Stage,
+    pub env: &'a mut FaultEnv,
     /// Every replica of this run, dead ones too, in order.
     pub replicas: Vec<Replica>,
     pushes_before: usize,
@@ -37,18 +37,18 @@ pub struct Outcome {
 
 impl<'a> Run<'a> {
     /// Clears away the last run. No replica is running yet.
-    pub fn start(scenario: &'a Scenario<'a>, cluster: &'a Cluster, stage: &'a mut Stage) -> Result<Self> {
+    pub fn start(scenario: &'a Scenario<'a>, cluster: &'a Cluster, env: &'a mut FaultEnv) -> Result<Self> {
         for kind in &scenario.kinds {
-            for object in stage.api.list(kind, &stage.namespace)? {
-                let name = stage.at(kind, object["metadata"]["name"].as_str().unwrap_or_default());
-                stage.api.patch(&name, &json!({"metadata": {"finalizers": null}}))?;
+            for object in env.api.list(kind, &env.namespace)? {
+                let name = env.at(kind, object["metadata"]["name"].as_str().unwrap_or_default());
+                env.api.patch(&name, &json!({"metadata": {"finalizers": null}}))?;
             }
-            stage.api.delete(&stage.at(kind, ""))?;
+            env.api.delete(&env.at(kind, ""))?;
         }
-        scenario.elsewhere.iter().try_for_each(|elsewhere| (elsewhere.reset)(stage))?;
-        stage.to_proxy.set_policy(|_| Verdict::Pass);
-        let pushes_before = stage.to_proxy.seen().len();
-        let mut run = Self { scenario, cluster, stage, replicas: Vec::new(), pushes_before };
+        scenario.extra_state.iter().try_for_each(|extra_state| (extra_state.reset)(env))?;
+        env.to_proxy.set_policy(|_| RelayAction::Forward);
+        let pushes_before = env.to_proxy.requests().len();
+        let mut run = Self { scenario, cluster, env, replicas: Vec::new(), pushes_before };
         run.restart_proxy()?;
         run.free_lease()?;
         Ok(run)
@@ -59,7 +59,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn step(&self, position: usize) -> Result<()> {
-        self.scenario.steps[position](self.stage).with_context(|| format!("in step {position}"))
+        self.scenario.steps[position](self.env).with_context(|| format!("in step {position}"))
     }
 
     /// Starts a replica behind a relay of its own.
@@ -79,22 +79,27 @@ impl<'a> Run<'a> {
     }
 
     pub fn to_proxy(&self) -> &Relay {
-        &self.stage.to_proxy
+        &self.env.to_proxy
     }
 
     pub fn restart_proxy(&mut self) -> Result<()> {
         match self.scenario.apisix {
             Some(admin) => admin.restart(),
-            None if self.stage.uses_traefik => self.stage.edge.proxy.restart()?,
+            None if self.env.uses_traefik => self.env.inner.proxy.restart()?,
             None => {}
         }
         Ok(())
     }
 
     /// The writes and pushes so far.
-    pub fn writes(&self) -> Vec<Seen> {
-        let pushes = self.stage.to_proxy.seen().into_iter().skip(self.pushes_before);
-        self.replicas.iter().flat_map(|replica| replica.relay.seen()).chain(pushes).filter(Seen::is_write).collect()
+    pub fn writes(&self) -> Vec<RecordedRequest> {
+        let pushes = self.env.to_proxy.requests().into_iter().skip(self.pushes_before);
+        self.replicas
+            .iter()
+            .flat_map(|replica| replica.relay.requests())
+            .chain(pushes)
+            .filter(RecordedRequest::is_write)
+            .collect()
     }
 
     /// Waits until nothing has been written for `span`, or `interrupt` says so.
@@ -140,7 +145,7 @@ impl<'a> Run<'a> {
                 None => Ok(()),
             }
         };
-        eventually("the clean run's state, and then silence", || {
+        eventually("the clean run's state, and then no more writes", || {
             same_state()?;
             self.quiet_for(SILENCE, || false)?;
             same_state()
@@ -170,12 +175,12 @@ impl<'a> Run<'a> {
     fn state(&self) -> Result<BTreeMap<String, Value>> {
         let mut state = BTreeMap::new();
         for kind in &self.scenario.kinds {
-            for object in self.stage.api.list(kind, &self.stage.namespace)? {
+            for object in self.env.api.list(kind, &self.env.namespace)? {
                 state.insert(format!("{kind} {}", object["metadata"]["name"]), object);
             }
         }
-        if let Some(elsewhere) = &self.scenario.elsewhere {
-            for object in (elsewhere.observe)(self.stage)? {
+        if let Some(extra_state) = &self.scenario.extra_state {
+            for object in (extra_state.observe)(self.env)? {
                 state.insert(
                     format!("{} {}", object["kind"].as_str().unwrap_or_default(), object["metadata"]["name"]),
                     object,
@@ -185,11 +190,11 @@ impl<'a> Run<'a> {
         // UIDs differ between runs, but what they refer to must not.
         let names: BTreeMap<_, _> =
             state.iter().map(|(name, object)| (object["metadata"]["uid"].to_string(), name.clone())).collect();
-        let served = if self.stage.uses_traefik { self.stage.proxy.raw_data()? } else { Value::Null };
+        let served = if self.env.uses_traefik { self.env.proxy.raw_data()? } else { Value::Null };
         for section in ["routers", "services"] {
             let entries = served[section].as_object().cloned().unwrap_or_default();
-            let ours = entries.into_iter().filter(|(name, _)| name.ends_with("@rest"));
-            state.extend(ours.map(|(name, entry)| (format!("the proxy's {name}"), entry)));
+            let pushed = entries.into_iter().filter(|(name, _)| name.ends_with("@rest"));
+            state.extend(pushed.map(|(name, entry)| (format!("the proxy's {name}"), entry)));
         }
         state.values_mut().for_each(|value| strip(value, &names));
         Ok(state)

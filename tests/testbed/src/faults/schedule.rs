@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 
 use super::run::{Outcome, Run};
-use crate::{Launch, Relay, Seen, Verdict, until};
+use crate::{Launch, RecordedRequest, Relay, RelayAction, until};
 
 #[derive(Debug)]
 pub enum Fault {
@@ -73,10 +73,10 @@ impl Fault {
         kills.chain(gaps).chain(delays).chain(random).chain(outages)
     }
 
-    pub fn inflict(&self, mut run: Run<'_>, mut random: Rng, clean: &Outcome) -> Result<()> {
+    pub fn inject(&self, mut run: Run<'_>, mut random: Rng, clean: &Outcome) -> Result<()> {
         let (steps, watched) = (run.steps(), &clean.watched);
-        let deposes = matches!(self, Self::PartitionFromLease | Self::PartitionFromServer | Self::PauseLeader);
-        let lease = if deposes { Launch::short_lease } else { patient_lease };
+        let replaces_leader = matches!(self, Self::PartitionFromLease | Self::PartitionFromServer | Self::PauseLeader);
+        let lease = if replaces_leader { Launch::short_lease } else { stable_lease };
         run.launch(lease)?.troupe.wait_to_lead()?;
         run.quiet_for(Duration::from_millis(100), || false)?;
         // Never the first step, so that the fault finds the operator with something in its caches.
@@ -85,26 +85,26 @@ impl Fault {
         match self {
             Self::KillAfterWrite(count) => kill_after_write(&mut run, *count)?,
             Self::GapFromStep(from) => {
-                play(&run, 0..*from)?;
+                run_steps(&run, 0..*from)?;
                 watched.iter().for_each(|resource| run.replicas[0].relay.hold(resource));
                 (*from..steps).try_for_each(|step| run.step(step))?;
                 watched.iter().for_each(|resource| run.replicas[0].relay.expire(resource));
             }
             Self::Delay(resource) => {
                 let from = random.usize(0..=at);
-                play(&run, 0..from)?;
+                run_steps(&run, 0..from)?;
                 run.replicas[0].relay.hold(resource);
-                play(&run, from..steps)?;
+                run_steps(&run, from..steps)?;
             }
             Self::UnsteadyWatches => {
                 for step in 0..steps {
                     let relay = &run.replicas[0].relay;
                     for resource in watched {
-                        let mishaps: [fn(&Relay, &str); 5] =
+                        let actions: [fn(&Relay, &str); 5] =
                             [Relay::hold, Relay::cut, Relay::expire, |_, _| {}, |relay, _| relay.release()];
-                        mishaps[random.usize(..mishaps.len())](relay, resource);
+                        actions[random.usize(..actions.len())](relay, resource);
                     }
-                    play(&run, step..step + 1)?;
+                    run_steps(&run, step..step + 1)?;
                 }
             }
             Self::Errors => {
@@ -112,31 +112,33 @@ impl Fault {
                 run.to_proxy().set_policy(errors(random.fork()));
                 for step in 0..steps {
                     random.choice(watched).inspect(|resource| run.replicas[0].relay.expire(resource));
-                    play(&run, step..step + 1)?;
+                    run_steps(&run, step..step + 1)?;
                 }
-                [&run.replicas[0].relay, run.to_proxy()].iter().for_each(|relay| relay.set_policy(|_| Verdict::Pass));
+                [&run.replicas[0].relay, run.to_proxy()]
+                    .iter()
+                    .for_each(|relay| relay.set_policy(|_| RelayAction::Forward));
             }
             Self::TimeOut => {
-                play(&run, 0..at)?;
+                run_steps(&run, 0..at)?;
                 let _ = hang_after_write(&run, 1);
-                play(&run, at..steps)?;
+                run_steps(&run, at..steps)?;
             }
             Self::PartitionFromLease | Self::PartitionFromServer | Self::PauseLeader => {
-                return self.depose(run, at, clean);
+                return self.replace_leader(run, at, clean);
             }
             Self::RestartProxy => {
-                play(&run, 0..at)?;
+                run_steps(&run, 0..at)?;
                 run.step(at)?;
                 run.restart_proxy()?;
-                play(&run, at + 1..steps)?;
+                run_steps(&run, at + 1..steps)?;
                 run.restart_proxy()?;
             }
             Self::RestartApiServer => {
-                play(&run, 0..at)?;
+                run_steps(&run, 0..at)?;
                 run.step(at)?;
                 run.cluster.stop_api_server();
                 run.cluster.start_api_server()?;
-                play(&run, at + 1..steps)?;
+                run_steps(&run, at + 1..steps)?;
             }
         }
         run.replicas[0].relay.release();
@@ -144,56 +146,56 @@ impl Fault {
     }
 
     /// Besides the usual checks, the old leader must start no write once the new one leads.
-    fn depose(&self, mut run: Run<'_>, at: usize, clean: &Outcome) -> Result<()> {
-        play(&run, 0..at)?;
+    fn replace_leader(&self, mut run: Run<'_>, at: usize, clean: &Outcome) -> Result<()> {
+        run_steps(&run, 0..at)?;
         let old = &run.replicas[0];
         old.troupe.wait_until_idle()?;
         match self {
             Self::PauseLeader => old.troupe.process.pause()?,
-            Self::PartitionFromLease => {
-                old.relay.set_policy(|seen| if seen.is_lease() { Verdict::Hang } else { Verdict::Pass })
-            }
+            Self::PartitionFromLease => old
+                .relay
+                .set_policy(|request| if request.is_lease() { RelayAction::Hang } else { RelayAction::Forward }),
             _ => {
-                old.relay.set_policy(|_| Verdict::Hang);
+                old.relay.set_policy(|_| RelayAction::Hang);
                 clean.watched.iter().for_each(|resource| old.relay.hold(resource));
             }
         }
-        run.launch(patient_lease)?.troupe.wait_to_lead()?;
+        run.launch(stable_lease)?.troupe.wait_to_lead()?;
         let old = &run.replicas[0];
-        let writes = || old.relay.seen().into_iter().filter(Seen::is_write).collect::<Vec<_>>();
+        let writes = || old.relay.requests().into_iter().filter(RecordedRequest::is_write).collect::<Vec<_>>();
         let before = writes().len();
 
-        play(&run, at..run.steps())?;
+        run_steps(&run, at..run.steps())?;
         old.troupe.process.resume()?;
-        old.relay.set_policy(|_| Verdict::Pass);
+        old.relay.set_policy(|_| RelayAction::Forward);
         old.relay.release();
         run.check_against(clean)?;
-        ensure!(writes().len() == before, "the deposed leader wrote: {:?}", &writes()[before..]);
+        ensure!(writes().len() == before, "the old leader wrote: {:?}", &writes()[before..]);
         Ok(())
     }
 }
 
 /// Renewed often, so that faults hit it, and never lost to a busy machine.
-fn patient_lease(launch: Launch<'_>) -> Launch<'_> {
+fn stable_lease(launch: Launch<'_>) -> Launch<'_> {
     launch.args(&["--lease-duration=10m", "--renew-deadline=5m", "--retry-period=250ms"])
 }
 
 /// Gives the operator a moment after each step. No check depends on its having used it.
-fn play(run: &Run<'_>, steps: Range<usize>) -> Result<()> {
+fn run_steps(run: &Run<'_>, steps: Range<usize>) -> Result<()> {
     steps
         .into_iter()
         .try_for_each(|step| run.step(step).and_then(|()| run.quiet_for(Duration::from_millis(80), || false)))
 }
 
-fn errors(mut random: Rng) -> impl FnMut(&Seen) -> Verdict + Send {
-    move |seen| match (random.u8(..18), seen.method != "GET") {
-        (0, true) => Verdict::Refuse(409),
-        (1, _) => Verdict::Refuse(429),
-        (2, _) => Verdict::Refuse(500),
-        (3, _) => Verdict::LandThenRefuse(500),
-        (4, _) => Verdict::LandThenRefuse(504),
-        (5, _) => Verdict::LandThenCut,
-        _ => Verdict::Pass,
+fn errors(mut random: Rng) -> impl FnMut(&RecordedRequest) -> RelayAction + Send {
+    move |request| match (random.u8(..18), request.method != "GET") {
+        (0, true) => RelayAction::Refuse(409),
+        (1, _) => RelayAction::Refuse(429),
+        (2, _) => RelayAction::Refuse(500),
+        (3, _) => RelayAction::ForwardThenRefuse(500),
+        (4, _) => RelayAction::ForwardThenRefuse(504),
+        (5, _) => RelayAction::ForwardThenCut,
+        _ => RelayAction::Forward,
     }
 }
 
@@ -202,11 +204,11 @@ fn hang_after_write(run: &Run<'_>, count: usize) -> impl Fn() -> bool + use<> {
     let writes = Arc::new(AtomicUsize::new(0));
     for relay in [&run.replicas[0].relay, run.to_proxy()] {
         let writes = writes.clone();
-        relay.set_policy(move |seen| {
-            if seen.is_write() && writes.fetch_add(1, SeqCst) + 1 == count {
-                Verdict::LandThenHang
+        relay.set_policy(move |request| {
+            if request.is_write() && writes.fetch_add(1, SeqCst) + 1 == count {
+                RelayAction::ForwardThenHang
             } else {
-                Verdict::Pass
+                RelayAction::Forward
             }
         });
     }
@@ -225,9 +227,9 @@ fn kill_after_write(run: &mut Run<'_>, count: usize) -> Result<()> {
     run.replicas[0].troupe.process.kill();
     // A renewal that is still on its way would put the Lease back.
     until("the dead replica's requests", true, || Ok(run.replicas[0].relay.is_drained()))?;
-    run.to_proxy().set_policy(|_| Verdict::Pass);
+    run.to_proxy().set_policy(|_| RelayAction::Forward);
     run.free_lease()?;
-    run.launch(patient_lease)?;
-    play(run, next..run.steps())?;
+    run.launch(stable_lease)?;
+    run_steps(run, next..run.steps())?;
     run.replicas[1].troupe.wait_to_lead()
 }

@@ -3,13 +3,13 @@
 use anyhow::{Context, Result};
 use testbed::{Api, Ref, documents, eventually, until};
 
-use crate::Shown;
+use crate::Summary;
 
 const EXAMPLE: &str = include_str!("../../../../../deploy/examples/app-routing.yaml");
 const NAMESPACE: &str = "app-routing-system";
 const NAME: &str = "internal-0";
 
-pub fn show(api: &Api) -> Result<Shown> {
+pub fn run(api: &Api) -> Result<Summary> {
     // The rest of the example needs Azure.
     let controller = api.apply(documents(EXAMPLE)?.first().context("the example is empty")?)?;
     let namespaced = ["Deployment", "Service", "ConfigMap", "HorizontalPodAutoscaler"];
@@ -23,7 +23,7 @@ pub fn show(api: &Api) -> Result<Shown> {
     api.delete(&service)?;
     eventually("the Service to come back", || api.get(&service))?;
 
-    Ok(Shown {
+    Ok(Summary {
         outcome: "the NginxIngressController `internal` has its IngressClass, and all that runs an nginx.".into(),
         to_try: vec![
             format!("kubectl -n {NAMESPACE} delete service {NAME}    # it comes back"),

@@ -4,12 +4,12 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 use testbed::{Api, Ref, documents, eventually, until};
 
-use crate::Shown;
+use crate::Summary;
 
 const EXAMPLE: &str = include_str!("../../../../../deploy/examples/cloud-sql.yaml");
 const SIDECAR: &str = "csql-shop-shop";
 
-pub fn show(api: &Api) -> Result<Shown> {
+pub fn run(api: &Api) -> Result<Summary> {
     // Here `default` is troupe's own namespace, whose pods get no sidecar.
     api.create(&Ref::new("Namespace", "", "shop").manifest(json!({})))?;
     let objects = documents(&EXAMPLE.replace("namespace: default", "namespace: shop"))?;
@@ -22,7 +22,7 @@ pub fn show(api: &Api) -> Result<Shown> {
         pods.find(|pod| pod["spec"]["initContainers"][0]["name"] == SIDECAR).context("there is none")
     })?;
 
-    Ok(Shown {
+    Ok(Summary {
         outcome: format!("an AuthProxyWorkload has given a Deployment's pod the sidecar {SIDECAR}."),
         to_try: vec!["kubectl -n shop get authproxyworkloads".into(), "kubectl -n shop describe pods".into()],
     })

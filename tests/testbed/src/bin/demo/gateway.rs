@@ -3,12 +3,12 @@
 use anyhow::{Context, Result};
 use testbed::{Api, Backend, Jaeger, Ref, Traefik, Troupe, condition, documents, until};
 
-use crate::Shown;
+use crate::Summary;
 
 const EXAMPLE: &str = include_str!("../../../../../deploy/examples/hello.yaml");
 pub const GREETING: &str = "Hello from behind troupe";
 
-pub fn show(api: &Api, leader: &Troupe, proxy: &Traefik, backend: &Backend, jaeger: &Jaeger) -> Result<Shown> {
+pub fn run(api: &Api, leader: &Troupe, proxy: &Traefik, backend: &Backend, jaeger: &Jaeger) -> Result<Summary> {
     let example = EXAMPLE.replace("http://127.0.0.1:8080", &proxy.admin.url());
     let mut objects = documents(&example.replace("port: 8000", &format!("port: {}", proxy.web.number)))?;
     let route = objects.pop().context("the example is empty")?;
@@ -22,7 +22,7 @@ pub fn show(api: &Api, leader: &Troupe, proxy: &Traefik, backend: &Backend, jaeg
     proxy.wait_for("/hello", GREETING)?;
 
     let trace = jaeger.link(&jaeger.trace_of_route("default/hello")?);
-    Ok(Shown {
+    Ok(Summary {
         outcome: format!("Traefik serves an HTTPRoute. Its trace is at {trace}"),
         to_try: vec![
             format!("curl {}/hello    # {GREETING}", proxy.web.url()),

@@ -1,8 +1,8 @@
 //! `cargo demo`: each of troupe's modules at work on a real API server, with things to try.
 
 mod app_routing;
-mod asking;
 mod cloud_sql;
+mod explain;
 mod gateway;
 mod guard;
 
@@ -25,7 +25,7 @@ struct Arguments {
 }
 
 /// What a module was seen to do.
-struct Shown {
+struct Summary {
     outcome: String,
     /// Commands for the user's shell. The demo has checked what they show.
     to_try: Vec<String>,
@@ -66,15 +66,15 @@ fn demo(arguments: &Arguments) -> Result<()> {
 
     let api = &cluster.api;
     let kubeconfig = cluster.kubeconfig("admin", None)?;
-    let shown = [
-        ("gateway", step("Serving a route", || gateway::show(api, &leader, &proxy, &backend, &jaeger))?),
-        ("guard", step("Deleting an admission policy", || guard::show(api))?),
-        ("cloud-sql", step("Giving a Deployment its databases", || cloud_sql::show(api))?),
-        ("app-routing", step("Asking for an nginx", || app_routing::show(api))?),
+    let summaries = [
+        ("gateway", step("Serving a route", || gateway::run(api, &leader, &proxy, &backend, &jaeger))?),
+        ("guard", step("Deleting an admission policy", || guard::run(api))?),
+        ("cloud-sql", step("Giving a Deployment its databases", || cloud_sql::run(api))?),
+        ("app-routing", step("Asking for an nginx", || app_routing::run(api))?),
         (
             "troupe",
             step("Asking troupe", || {
-                asking::show(
+                explain::run(
                     &binary,
                     &kubeconfig,
                     &[MODULES, &format!("--webhook-url=https://{}", leader.webhooks)],
@@ -86,10 +86,10 @@ fn demo(arguments: &Arguments) -> Result<()> {
 
     // Before the summary, so that Ctrl-C is handled from the moment that it is offered.
     let stop = (!arguments.once).then(interruption).transpose()?;
-    let [programs, own] = [&kubectl, &binary].map(|program| program.parent().unwrap_or(program).display());
+    let [programs, binaries] = [&kubectl, &binary].map(|program| program.parent().unwrap_or(program).display());
     println!("\nIn another shell:");
-    println!("    export KUBECONFIG='{}' PATH='{own}:{programs}':\"$PATH\"", kubeconfig.display());
-    for (module, Shown { outcome, to_try }) in shown {
+    println!("    export KUBECONFIG='{}' PATH='{binaries}:{programs}':\"$PATH\"", kubeconfig.display());
+    for (module, Summary { outcome, to_try }) in summaries {
         println!("\n{module}: {outcome}");
         to_try.iter().for_each(|command| println!("    {command}"));
     }

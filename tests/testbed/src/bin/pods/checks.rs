@@ -3,14 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use testbed::{
-    Api, Edge, Ref, Scratch, Traces, chart, condition, documents, eventually, sum, until, until_mentions,
+    Api, GatewayEnv, Ref, Scratch, Traces, chart, condition, documents, eventually, sum, until, until_mentions,
     without_failure,
 };
 
 use crate::images::Images;
 use crate::managed::{self, Managed};
 use crate::target::{NAMESPACE, Target, pod_port};
-use crate::{cloud_sql, nginx, props};
+use crate::{cloud_sql, fixtures, nginx};
 
 const POLICY: &str = "operatorconfig-namespace-policy";
 const EXAMPLE: &str = include_str!("../../../../../deploy/examples/hello.yaml");
@@ -24,11 +24,11 @@ pub const ALL: [(&str, Check); 16] = [
     ("restarting that proxy, and giving it another port, lose no request", |checks| checks.managed.restart()),
     ("deleting a Gateway removes all of its proxy", |checks| checks.managed.remove_another()),
     ("a Cloud SQL sidecar starts first, and its Job completes", |checks| {
-        cloud_sql::run_job(checks.api(), &checks.images.name("props"))
+        cloud_sql::run_job(checks.api(), &checks.images.name("fixtures"))
     }),
     ("conversion, validation and the policy are at work", |checks| checks.guard()),
     ("the watchdog evicts an overloaded nginx, and none while every scrape fails", |checks| {
-        nginx::overload(checks.api(), &checks.images.name("props"))
+        nginx::overload(checks.api(), &checks.images.name("fixtures"))
     }),
     ("Jaeger has the route's trace, a repair's write and a review", |checks| checks.traces()),
     ("a plan in troupe's pod is empty, and the leader explains a route", |checks| checks.plan_and_explain()),
@@ -67,7 +67,7 @@ fn probe(api: &Api) -> Result<()> {
 
 /// The API server's proxy keeps no Host header, so every route is told apart by a query parameter.
 fn request(api: &Api, route: &str) -> Result<String> {
-    Ok(api.read(&format!("{}/hello?route={route}", pod_port(props::NAMESPACE, "proxy", 8000)))?.text()?)
+    Ok(api.read(&format!("{}/hello?route={route}", pod_port(fixtures::NAMESPACE, "proxy", 8000)))?.text()?)
 }
 
 impl Checks<'_> {
@@ -106,20 +106,20 @@ impl Checks<'_> {
     }
 
     fn add_route(&self, name: &str) -> Result<()> {
-        let route = Ref::new("HTTPRoute", props::NAMESPACE, name);
-        let rule = Edge::rule(json!({"queryParams": [{"name": "route", "value": name}]}), "hello");
+        let route = Ref::new("HTTPRoute", fixtures::NAMESPACE, name);
+        let rule = GatewayEnv::rule(json!({"queryParams": [{"name": "route", "value": name}]}), "hello");
         self.api().apply(&route.manifest(json!({"spec": {"parentRefs": [{"name": "edge"}], "rules": [rule]}})))?;
-        until("the route", props::GREETING, || request(self.api(), name))?;
+        until("the route", fixtures::GREETING, || request(self.api(), name))?;
         until("its status", "True Accepted", || {
             Ok(condition(&self.api().get(&route)?["status"]["parents"][0], "Accepted"))
         })
     }
 
     fn install(&self) -> Result<()> {
-        let collector = self.api().get(&Ref::new("Service", props::NAMESPACE, "hello"))?;
+        let collector = self.api().get(&Ref::new("Service", fixtures::NAMESPACE, "hello"))?;
         let values = json!({
             "modules": {"cloud-sql": true, "app-routing": true},
-            "settings": {"appRouting": {"namespace": props::NAMESPACE, "defaultController": "off", "concurrencyWatchdogInterval": "1s"}, "cloudSql": {"image": self.images.name("props"), "resources": {"requests": {"cpu": "10m"}}}},
+            "settings": {"appRouting": {"namespace": fixtures::NAMESPACE, "defaultController": "off", "concurrencyWatchdogInterval": "1s"}, "cloudSql": {"image": self.images.name("fixtures"), "resources": {"requests": {"cpu": "10m"}}}},
             "tracing": {"endpoint": format!("http://{}", text(&collector["spec"]["clusterIP"]))},
             "env": [{"name": "OTEL_BSP_SCHEDULE_DELAY", "value": "200"}],
         });
@@ -129,10 +129,10 @@ impl Checks<'_> {
 
     fn serve(&self) -> Result<()> {
         let mut objects =
-            documents(&EXAMPLE.replace("namespace: default", &format!("namespace: {}", props::NAMESPACE)))?;
+            documents(&EXAMPLE.replace("namespace: default", &format!("namespace: {}", fixtures::NAMESPACE)))?;
         objects[0]["spec"]["external"] = json!({"service": {"name": "proxy", "port": 8080}});
         objects[..4].iter().try_for_each(|object| self.api().apply(object).map(drop))?;
-        let gateway = Ref::new("Gateway", props::NAMESPACE, "edge");
+        let gateway = Ref::new("Gateway", fixtures::NAMESPACE, "edge");
         until("the Gateway", "True Programmed", || Ok(condition(&self.api().get(&gateway)?["status"], "Programmed")))?;
         self.add_route("first")
     }
@@ -149,18 +149,18 @@ impl Checks<'_> {
             api.get(&config("v1", NAMESPACE))?["spec"] == json!({"guard": {"fence": true}}),
             "it was not converted"
         );
-        let stray = config("v1", props::NAMESPACE).manifest(json!({}));
+        let misplaced = config("v1", fixtures::NAMESPACE).manifest(json!({}));
         until_mentions("the policy", "may only be created in the namespace troupe-system", || {
-            Ok(api.try_create(&stray))
+            Ok(api.try_create(&misplaced))
         })?;
         eventually("the webhooks", || probe(api))
     }
 
     fn traces(&self) -> Result<()> {
-        let (api, jaeger) = (self.api().clone(), pod_port(props::NAMESPACE, "hello", 16686));
+        let (api, jaeger) = (self.api().clone(), pod_port(fixtures::NAMESPACE, "hello", 16686));
         let traces = Traces(Box::new(move |path| Ok(api.read(&format!("{jaeger}{path}"))?.json()?)));
         self.add_route("traced")?;
-        traces.trace_of_route(&format!("{}/traced", props::NAMESPACE))?;
+        traces.trace_of_route(&format!("{}/traced", fixtures::NAMESPACE))?;
 
         self.api()
             .patch(&Ref::new("ValidatingAdmissionPolicy", "", POLICY), &json!({"spec": {"failurePolicy": "Ignore"}}))?;
@@ -182,7 +182,7 @@ impl Checks<'_> {
             )
         };
         until("the plan", "No changes.\n", || in_pod(&["plan"]))?;
-        let subject = json!({"kind": "HTTPRoute", "namespace": props::NAMESPACE, "name": "first"});
+        let subject = json!({"kind": "HTTPRoute", "namespace": fixtures::NAMESPACE, "name": "first"});
         let question = Ref::new("Explanation", NAMESPACE, "first");
         self.api().create(&question.manifest(json!({"spec": {"object": subject}})))?;
         until_mentions("the answer", "Woken by", || Ok(self.api().get(&question)?["status"].to_string()))
@@ -293,11 +293,11 @@ impl Checks<'_> {
             "ClusterRoleBinding",
         ] {
             until(&format!("every {kind} of troupe's to go"), [""; 0], || {
-                let ours = api
+                let remaining = api
                     .list(kind, "")?
                     .into_iter()
                     .filter(|object| object["metadata"]["labels"].to_string().contains("troupe"));
-                Ok(ours.map(|object| text(&object["metadata"]["name"])).collect::<Vec<_>>())
+                Ok(remaining.map(|object| text(&object["metadata"]["name"])).collect::<Vec<_>>())
             })?;
         }
         until("the pods and the certificate to go", 0, || {
@@ -305,18 +305,18 @@ impl Checks<'_> {
         })?;
         for kept in [
             config("v1", NAMESPACE),
-            Ref::new("DataPlane", props::NAMESPACE, "edge"),
-            Ref::new("HTTPRoute", props::NAMESPACE, "first"),
+            Ref::new("DataPlane", fixtures::NAMESPACE, "edge"),
+            Ref::new("HTTPRoute", fixtures::NAMESPACE, "first"),
         ] {
             api.get(&kept)?;
         }
-        ensure!(request(api, "first")? == props::GREETING, "the proxy has stopped serving");
+        ensure!(request(api, "first")? == fixtures::GREETING, "the proxy has stopped serving");
 
         self.managed.outlives_troupe()?;
         let last = [
             Ref::new("Namespace", "", managed::NAMESPACE),
             Ref::new("Namespace", "", NAMESPACE),
-            Ref::new("Namespace", "", props::NAMESPACE),
+            Ref::new("Namespace", "", fixtures::NAMESPACE),
             Ref::new("GatewayClass", "", "hello"),
         ];
         // With troupe gone, nobody else would.

@@ -10,7 +10,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::props::NAMESPACE;
+use crate::fixtures::NAMESPACE;
 
 const INSTANCE: &str = "project:region:orders";
 

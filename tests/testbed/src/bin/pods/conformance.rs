@@ -62,10 +62,10 @@ impl Conformance {
         go(&["build", "-o", &echo.display().to_string(), &format!("{MODULE}/conformance/echo-basic")])?;
 
         eprintln!("• Building the images");
-        let (mut images, wanted) =
+        let (mut images, required) =
             (Images::build(&scratch, &options.profile)?, image_names(&folder(&format!("{MODULE}/conformance"))?)?);
         for (name, program) in [("echo-basic", echo), ("coredns", program("coredns")?)] {
-            let names: Vec<_> = wanted.iter().filter(|image| image.contains(&format!("/{name}:"))).cloned().collect();
+            let names: Vec<_> = required.iter().filter(|image| image.contains(&format!("/{name}:"))).cloned().collect();
             images.add(&names, &[(name, program)], &[&format!("/{name}")], 0)?;
         }
 
@@ -78,7 +78,7 @@ impl Conformance {
             target.run("kubectl", &["wait", "--for=condition=Established", "crd", "--all"])?;
         }
         // A cluster of our own has no load balancers, and the suite runs on its node.
-        let kind = if target.is_own() { "ClusterIP" } else { "LoadBalancer" };
+        let kind = if target.is_local() { "ClusterIP" } else { "LoadBalancer" };
         let defaults = json!({"service": {"type": kind}, "resources": {"requests": {"cpu": "10m"}}, "drainSeconds": 2});
         target.install(&scratch, &[images.values(), json!({"settings": {"gateway": {"proxyDefaults": defaults}}})])?;
 
@@ -99,7 +99,7 @@ impl Conformance {
             }
             false => &["--conformance-profiles=GATEWAY-HTTP,GATEWAY-GRPC,GATEWAY-TLS,GATEWAY-TCP,GATEWAY-UDP"],
         });
-        if target.is_own() {
+        if target.is_local() {
             // Inside and outside its range for Services. The cluster is thrown away, so the last clean-up is skipped.
             flags.extend([
                 "--usable-address=10.96.0.80",

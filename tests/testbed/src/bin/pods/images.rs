@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Scratch, cargo_free, output, program};
+use testbed::{Scratch, output, program, without_cargo_env};
 
 use crate::REPOSITORY;
 use crate::target::Target;
@@ -29,7 +29,10 @@ impl<'a> Images<'a> {
         let troupe = format!("{TROUPE}:{}", images.tag);
         let mut build = Command::new(format!("{REPOSITORY}/deploy/build-image"));
         build.arg(&troupe).env("PROFILE", profile).env("BUILDER", format!("buildah {}", images.options().join(" ")));
-        ensure!(cargo_free(&mut build).stdout(std::io::stderr()).status()?.success(), "deploy/build-image failed");
+        ensure!(
+            without_cargo_env(&mut build).stdout(std::io::stderr()).status()?.success(),
+            "deploy/build-image failed"
+        );
 
         let inspected: Value = serde_json::from_str(&images.buildah(&["inspect", "--type=image", &troupe])?)?;
         let manifest: Value = serde_json::from_str(inspected["Manifest"].as_str().context("no manifest")?)?;

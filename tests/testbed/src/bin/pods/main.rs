@@ -4,10 +4,10 @@
 mod checks;
 mod cloud_sql;
 mod conformance;
+mod fixtures;
 mod images;
 mod managed;
 mod nginx;
-mod props;
 mod target;
 
 use std::path::PathBuf;
@@ -69,7 +69,7 @@ enum Task {
     #[command(hide = true)]
     Serve,
     #[command(hide = true)]
-    Play {
+    Emulate {
         #[arg(allow_hyphen_values = true, required = true)]
         arguments: Vec<String>,
     },
@@ -82,14 +82,14 @@ enum Task {
 fn main() -> ExitCode {
     let Arguments { options, apisix, apisix_archive, task } = Arguments::parse();
     let outcome = match task {
-        None => show(options, apisix.zip(apisix_archive)),
+        None => run_checks(options, apisix.zip(apisix_archive)),
         Some(Task::Conformance(conformance)) => conformance.run(options),
         Some(_) if std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() => {
             Err(anyhow::anyhow!("this is for running in a pod"))
         }
-        Some(Task::Serve) => props::serve(),
-        Some(Task::Play { arguments }) if arguments[0] == "/nginx-ingress-controller" => nginx::play(),
-        Some(Task::Play { arguments }) => cloud_sql::proxy(&arguments[0]),
+        Some(Task::Serve) => fixtures::serve(),
+        Some(Task::Emulate { arguments }) if arguments[0] == "/nginx-ingress-controller" => nginx::emulate(),
+        Some(Task::Emulate { arguments }) => cloud_sql::proxy(&arguments[0]),
         Some(Task::Query { address }) => cloud_sql::query(&address),
         Some(Task::Load { address }) => managed::load(&address),
     };
@@ -102,20 +102,20 @@ fn main() -> ExitCode {
     }
 }
 
-fn show(options: Options, apisix: Option<(String, PathBuf)>) -> Result<()> {
+fn run_checks(options: Options, apisix: Option<(String, PathBuf)>) -> Result<()> {
     let scratch = Scratch::new()?;
     eprintln!("• Building the images");
     let mut images = Images::build(&scratch, &options.profile)?;
     let programs = [("pods", std::env::current_exe()?), ("jaeger", program("jaeger-all-in-one")?)];
-    images.add(&[images.name("props")], &programs, &["/pods", "play"], 65532)?;
+    images.add(&[images.name("fixtures")], &programs, &["/pods", "emulate"], 65532)?;
 
     eprintln!("• Preparing the cluster");
     let (target, (apisix, archive)) = (options.connect(&scratch)?, apisix.unzip());
     images.load(&target)?;
     archive.iter().try_for_each(|archive| target.load(archive))?;
-    props::install(&target, &images)?;
+    fixtures::install(&target, &images)?;
 
-    let managed = Managed { target: &target, props: images.name("props"), apisix };
+    let managed = Managed { target: &target, fixtures: images.name("fixtures"), apisix };
     let checks = Checks { target: &target, scratch: &scratch, images: &images, managed };
     for (claim, check) in checks::ALL {
         if let Err(error) = check(&checks) {

@@ -9,12 +9,12 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use testbed::{Api, Ref, condition, eventually, http, runtime, until};
 
-use crate::props;
+use crate::fixtures;
 use crate::target::{Target, pod_port};
 
 pub const NAMESPACE: &str = "troupe-tenant";
 const CLASS: &str = "managed";
-const TALLY_PORT: u16 = 8080;
+const COUNTS_PORT: u16 = 8080;
 
 /// Sends requests to `address`, each on a new connection and some of them slow, and serves the tally.
 pub fn load(address: &str) -> Result<()> {
@@ -35,14 +35,14 @@ pub fn load(address: &str) -> Result<()> {
     }
     let routes = axum::Router::new().fallback(async || json!([ANSWERED.load(Relaxed), *FAILURES.lock()]).to_string());
     runtime().block_on(async {
-        Ok(axum::serve(tokio::net::TcpListener::bind(("0.0.0.0", TALLY_PORT)).await?, routes).await?)
+        Ok(axum::serve(tokio::net::TcpListener::bind(("0.0.0.0", COUNTS_PORT)).await?, routes).await?)
     })
 }
 
 pub struct Managed<'a> {
     pub target: &'a Target,
     /// The one with this program.
-    pub props: String,
+    pub fixtures: String,
     /// APISIX's image, to show all this on that engine.
     pub apisix: Option<String>,
 }
@@ -89,7 +89,7 @@ impl Managed<'_> {
     }
 
     /// Returns its address.
-    fn program(&self, gateway: &Value) -> Result<String> {
+    fn apply_gateway(&self, gateway: &Value) -> Result<String> {
         let generation = self.api().apply(gateway)?["metadata"]["generation"].take();
         eventually("the Gateway", || {
             let status = self.api().get(&Ref::of(gateway))?["status"].take();
@@ -109,14 +109,14 @@ impl Managed<'_> {
     pub fn serve(&self) -> Result<()> {
         self.target.restricted_namespace(NAMESPACE)?;
         let spec = json!({"parentRefs": [{"name": "shop", "namespace": NAMESPACE}], "rules": [{"backendRefs": [{"name": "hello", "port": 80}]}]});
-        self.api().apply(&Ref::new("HTTPRoute", props::NAMESPACE, "shop").manifest(json!({"spec": spec})))?;
-        let address = self.program(&gateway("shop", &[80]))?;
+        self.api().apply(&Ref::new("HTTPRoute", fixtures::NAMESPACE, "shop").manifest(json!({"spec": spec})))?;
+        let address = self.apply_gateway(&gateway("shop", &[80]))?;
         ensure!(
             self.api().get(&Ref::new("Service", NAMESPACE, "shop-proxy"))?["spec"]["clusterIP"] == address,
             "{address} is not its Service's"
         );
         // No waiting: the route was there first, so a pod that is ready has it.
-        ensure!(self.greeting(80)? == props::GREETING, "a ready pod lacks the route");
+        ensure!(self.greeting(80)? == fixtures::GREETING, "a ready pod lacks the route");
 
         let pod = self.api().list("Pod", NAMESPACE)?.pop().context("there is no pod")?;
         ensure!(!pod["spec"]["volumes"].to_string().contains("serviceAccountToken"), "the pod has a token");
@@ -132,15 +132,18 @@ impl Managed<'_> {
     }
 
     pub fn restart(&self) -> Result<()> {
-        let (address, client) = (self.program(&gateway("shop", &[80]))?, Ref::new("Pod", props::NAMESPACE, "load"));
-        let container = props::container(&self.props, &["/pods", "load", &address], TALLY_PORT);
+        let (address, client) =
+            (self.apply_gateway(&gateway("shop", &[80]))?, Ref::new("Pod", fixtures::NAMESPACE, "load"));
+        let container = fixtures::container(&self.fixtures, &["/pods", "load", &address], COUNTS_PORT);
         self.api().create(
             &client.manifest(json!({"spec": {"containers": [container], "terminationGracePeriodSeconds": 0}})),
         )?;
-        let tally = || {
-            anyhow::Ok(self.api().read(&pod_port(props::NAMESPACE, "load", TALLY_PORT))?.json::<(u64, Vec<String>)>()?)
+        let counts = || {
+            anyhow::Ok(
+                self.api().read(&pod_port(fixtures::NAMESPACE, "load", COUNTS_PORT))?.json::<(u64, Vec<String>)>()?,
+            )
         };
-        until("the load", true, || Ok(tally()?.0 > 100))?;
+        until("the load", true, || Ok(counts()?.0 > 100))?;
 
         let replace = |cause: &dyn Fn() -> Result<String>| {
             let before = self.pods()?;
@@ -150,10 +153,10 @@ impl Managed<'_> {
         replace(&|| {
             self.target.run("kubectl", &["rollout", "restart", "--namespace", NAMESPACE, "deployment/shop-proxy"])
         })?;
-        replace(&|| self.program(&gateway("shop", &[80, 8080])))?;
-        ensure!(self.greeting(8080)? == props::GREETING, "the new port is not served");
+        replace(&|| self.apply_gateway(&gateway("shop", &[80, 8080])))?;
+        ensure!(self.greeting(8080)? == fixtures::GREETING, "the new port is not served");
 
-        let (answered, failures) = tally()?;
+        let (answered, failures) = counts()?;
         ensure!(
             failures.is_empty(),
             "{} requests failed beside {answered}; the first: {}",
@@ -174,7 +177,7 @@ impl Managed<'_> {
                 .filter(|object| object["metadata"]["labels"]["gateway.networking.k8s.io/gateway-name"] == "blog")
                 .count())
         };
-        self.program(&gateway("blog", &[80]))?;
+        self.apply_gateway(&gateway("blog", &[80]))?;
         until("its objects", 6, left)?;
         self.api().delete(&Ref::new("Gateway", NAMESPACE, "blog"))?;
         until("them to go", 0, left)
@@ -183,7 +186,7 @@ impl Managed<'_> {
     /// After the uninstall.
     pub fn outlives_troupe(&self) -> Result<()> {
         ensure!(!self.api().exists(&Ref::new("GatewayClass", "", CLASS))?, "the chart's class is still there");
-        ensure!(self.greeting(80)? == props::GREETING, "the managed proxy has stopped serving");
+        ensure!(self.greeting(80)? == fixtures::GREETING, "the managed proxy has stopped serving");
         Ok(())
     }
 }

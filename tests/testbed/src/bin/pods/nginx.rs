@@ -11,13 +11,13 @@ use serde_json::json;
 use testbed::{Api, Ref, condition, eventually, runtime, until, until_mentions};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::props::NAMESPACE;
+use crate::fixtures::NAMESPACE;
 use crate::target::pod_port;
 
 const PORT: u16 = 10254;
 
 /// Its scrapes fail until it is told how many connections it has.
-pub fn play() -> Result<()> {
+pub fn emulate() -> Result<()> {
     static CONNECTIONS: AtomicU32 = AtomicU32::new(0);
     static SCRAPES: AtomicU32 = AtomicU32::new(0);
     let metrics = async || {
@@ -43,8 +43,8 @@ pub fn play() -> Result<()> {
 }
 
 fn pods(api: &Api) -> Result<BTreeSet<String>> {
-    let own = api.list("Pod", NAMESPACE)?.into_iter().filter(|pod| pod["metadata"]["labels"]["app"] == "busy-0");
-    Ok(own.filter_map(|pod| pod["metadata"]["name"].as_str().map(String::from)).collect())
+    let nginx_pods = api.list("Pod", NAMESPACE)?.into_iter().filter(|pod| pod["metadata"]["labels"]["app"] == "busy-0");
+    Ok(nginx_pods.filter_map(|pod| pod["metadata"]["name"].as_str().map(String::from)).collect())
 }
 
 pub fn overload(api: &Api, image: &str) -> Result<()> {
@@ -65,19 +65,19 @@ pub fn overload(api: &Api, image: &str) -> Result<()> {
         Ok(())
     })?;
 
-    let (before, ask) =
+    let (before, get_path) =
         (pods(api)?, |pod: &str, path: &str| anyhow::Ok(api.read(&(pod_port(NAMESPACE, pod, PORT) + path))?.text()?));
     // Twice as many passes as an eviction takes.
-    before
-        .iter()
-        .try_for_each(|pod| until("eight failed scrapes", true, || Ok(ask(pod, "/scrapes")?.parse::<u32>()? >= 8)))?;
+    before.iter().try_for_each(|pod| {
+        until("eight failed scrapes", true, || Ok(get_path(pod, "/scrapes")?.parse::<u32>()? >= 8))
+    })?;
     ensure!(pods(api)? == before, "a pod was evicted with no sample");
 
-    let mut spared = before.clone();
-    let busy = spared.pop_last().unwrap_or_default();
-    spared.iter().try_for_each(|pod| ask(pod, "/connections/10").map(drop))?;
-    ask(&busy, "/connections/100")?;
-    until("the eviction", spared, || Ok(&pods(api)? & &before))?;
+    let mut survivors = before.clone();
+    let busy = survivors.pop_last().unwrap_or_default();
+    survivors.iter().try_for_each(|pod| get_path(pod, "/connections/10").map(drop))?;
+    get_path(&busy, "/connections/100")?;
+    until("the eviction", survivors, || Ok(&pods(api)? & &before))?;
     until_mentions("its Event", "Overloaded", || Ok(api.events(NAMESPACE, &busy)?.join("\n")))?;
     api.delete(&controller)?;
     until("its pods to go", 0, || Ok(pods(api)?.len()))

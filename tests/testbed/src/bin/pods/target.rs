@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use testbed::{Api, Process, Ref, Scratch, Undertaker, cache, chart, output, program};
+use testbed::{Api, ExitHook, Process, Ref, Scratch, cache, chart, output, program};
 
 use crate::REPOSITORY;
 
@@ -17,18 +17,18 @@ pub struct Target {
     /// As the administrator.
     pub api: Api,
     _proxy: Process,
-    place: Place,
+    kind: ClusterKind,
 }
 
-enum Place {
-    Own(Node),
-    Given { kubeconfig: PathBuf, load: String },
+enum ClusterKind {
+    Local(Node),
+    Existing { kubeconfig: PathBuf, load: String },
 }
 
 /// A one-node cluster from `tests/podcluster`. Its logs stay in the cache folder until the next run.
 struct Node {
     folder: PathBuf,
-    _undertaker: Undertaker,
+    _exit_hook: ExitHook,
     _lock: File,
 }
 
@@ -44,8 +44,8 @@ impl Node {
         lock.lock()?;
         output(&mut podcluster("down", &folder))?;
         let _ = std::fs::remove_dir_all(folder.join("logs"));
-        let undertaker = Undertaker::hire(&format!(r#"'{REPOSITORY}/tests/podcluster' down "$1""#), &folder)?;
-        let node = Self { folder, _undertaker: undertaker, _lock: lock };
+        let exit_hook = ExitHook::register(&format!(r#"'{REPOSITORY}/tests/podcluster' down "$1""#), &folder)?;
+        let node = Self { folder, _exit_hook: exit_hook, _lock: lock };
         output(podcluster("up", &node.folder).env("K8S_BIN", program("kubelet")?.parent().context("no folder")?))?;
         Ok(node)
     }
@@ -57,13 +57,13 @@ impl Drop for Node {
     }
 }
 
-impl Place {
+impl ClusterKind {
     fn command(&self, program: &Path) -> Command {
         let mut command = match self {
-            Self::Own(node) => podcluster("exec", &node.folder),
-            Self::Given { .. } => Command::new("env"),
+            Self::Local(node) => podcluster("exec", &node.folder),
+            Self::Existing { .. } => Command::new("env"),
         };
-        if let Self::Given { kubeconfig, .. } = self {
+        if let Self::Existing { kubeconfig, .. } = self {
             command.env("KUBECONFIG", kubeconfig);
         }
         command.arg(program);
@@ -72,25 +72,25 @@ impl Place {
 }
 
 impl Target {
-    /// `given` is a kubeconfig and the command that loads images.
-    pub fn connect(scratch: &Scratch, given: Option<(PathBuf, String)>) -> Result<Self> {
-        let place = match given {
-            Some((kubeconfig, load)) => Place::Given { kubeconfig, load },
-            None => Place::Own(Node::start()?),
+    /// `existing` is a kubeconfig and the command that loads images.
+    pub fn connect(scratch: &Scratch, existing: Option<(PathBuf, String)>) -> Result<Self> {
+        let kind = match existing {
+            Some((kubeconfig, load)) => ClusterKind::Existing { kubeconfig, load },
+            None => ClusterKind::Local(Node::start()?),
         };
         // A socket in a private folder: it asks for no credentials, and it crosses network namespaces.
         let socket = scratch.path("api.sock");
-        let mut proxy = place.command(&program("kubectl")?);
+        let mut proxy = kind.command(&program("kubectl")?);
         let mut proxy = Process::start(proxy.args(["proxy", "--unix-socket"]).arg(&socket), scratch.path("proxy.log"))?;
         let api = Api::over_socket(&socket)?;
         proxy.wait_until_up(|| api.read("/readyz").map(drop))?;
-        Ok(Self { api, _proxy: proxy, place })
+        Ok(Self { api, _proxy: proxy, kind })
     }
 
     pub fn load(&self, archive: &Path) -> Result<()> {
-        match &self.place {
-            Place::Own(node) => output(podcluster("import", &node.folder).arg(archive)),
-            Place::Given { load, .. } => {
+        match &self.kind {
+            ClusterKind::Local(node) => output(podcluster("import", &node.folder).arg(archive)),
+            ClusterKind::Existing { load, .. } => {
                 output(Command::new("sh").args(["-c", &format!(r#"{load} "$1""#), "sh"]).arg(archive))
             }
         }
@@ -104,11 +104,11 @@ impl Target {
 
     /// As the administrator; and on a cluster of our own, where Services can be reached.
     pub fn command(&self, program: &Path) -> Command {
-        self.place.command(program)
+        self.kind.command(program)
     }
 
-    pub fn is_own(&self) -> bool {
-        matches!(self.place, Place::Own(_))
+    pub fn is_local(&self) -> bool {
+        matches!(self.kind, ClusterKind::Local(_))
     }
 
     /// Waits for the release `troupe`.

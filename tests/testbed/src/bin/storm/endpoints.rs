@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use testbed::{Backend, Cluster, Edge, Troupe, Usage, until};
+use testbed::{Backend, Cluster, GatewayEnv, Troupe, Usage, until};
 
+use crate::all_modules;
 use crate::clients::in_parallel;
 use crate::report::Report;
-use crate::whole;
 
 /// A cluster and a Traefik that each troupe binary is measured on in turn.
 struct EndpointsBench {
-    edge: Edge,
+    env: GatewayEnv,
     cluster: Cluster,
     services: usize,
     /// How many changes of each kind are measured.
@@ -34,8 +34,8 @@ struct Measurement {
 pub fn measure(report: &mut Report, binary: &Path, baseline: Option<&Path>, small: bool) -> Result<()> {
     let (routes, services, changes) = if small { (20, 4, 2) } else { (10_000, 100, 10) };
     eprintln!("• {routes} routes that share {services} Services");
-    let cluster = whole::cluster(binary)?;
-    let bench = EndpointsBench { edge: Edge::start(&cluster)?, cluster, services, changes };
+    let cluster = all_modules::cluster(binary)?;
+    let bench = EndpointsBench { env: GatewayEnv::start(&cluster)?, cluster, services, changes };
     bench.populate(binary, routes)?;
 
     eprintln!("• One change at a time");
@@ -65,24 +65,24 @@ impl EndpointsBench {
     /// starts from the same state, and its peak memory does not include that work.
     fn populate(&self, binary: &Path, routes: usize) -> Result<()> {
         in_parallel(self.services, |service| {
-            self.edge.api.apply(&Backend::service(&self.edge.namespace, &format!("s{service}")))?;
+            self.env.api.apply(&Backend::service(&self.env.namespace, &format!("s{service}")))?;
             self.apply_slice(service, 0)
         })?;
         in_parallel(routes, |route| self.apply_route(route, 0))?;
 
-        let mut troupe = whole::troupe(binary, &self.cluster).lead()?;
+        let mut troupe = all_modules::troupe(binary, &self.cluster).lead()?;
         let written = || troupe.metric("troupe_writes_total", r#"kind="HTTPRoute",verb="status",result="ok""#);
         // Waits for a tenth at a time, because all of the writes together may take longer than one wait allows.
         for tenths in 1..=10 {
             until("the routes' statuses", true, || Ok(written()? >= (routes * tenths / 10) as f64))?;
         }
-        self.edge.wait_for_attached(routes)?;
+        self.env.wait_for_attached(routes)?;
         wait_until_in_sync(&troupe)?;
         troupe.stop()
     }
 
     fn measure(&self, binary: &Path) -> Result<Measurement> {
-        let mut troupe = whole::troupe(binary, &self.cluster).lead()?;
+        let mut troupe = all_modules::troupe(binary, &self.cluster).lead()?;
         wait_until_in_sync(&troupe)?;
         let endpoint_change = self.cost_per_change(&troupe, |version| self.apply_slice(0, version))?;
         let route_edit = self.cost_per_change(&troupe, |version| self.apply_route(0, version))?;
@@ -122,15 +122,15 @@ impl EndpointsBench {
             "ports": [{"name": "http", "port": 8080}],
             "endpoints": endpoints,
         });
-        self.edge.api.apply(&self.edge.at("EndpointSlice", &name).manifest(slice)).map(drop)
+        self.env.api.apply(&self.env.at("EndpointSlice", &name).manifest(slice)).map(drop)
     }
 
     /// Applies an HTTPRoute with a hostname that no other route has. `version` picks its path.
     fn apply_route(&self, route: usize, version: usize) -> Result<()> {
         let service = format!("s{}", route % self.services);
-        let rule = Edge::rule(json!({"path": {"value": format!("/v{version}")}}), &service);
+        let rule = GatewayEnv::rule(json!({"path": {"value": format!("/v{version}")}}), &service);
         let spec = json!({"hostnames": [format!("r{route}.example.com")], "rules": [rule]});
-        self.edge.api.apply(&self.edge.route_with(&format!("r{route}"), spec)).map(drop)
+        self.env.api.apply(&self.env.route_with(&format!("r{route}"), spec)).map(drop)
     }
 }
 

@@ -7,9 +7,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{Ref, Usage, eventually, until};
 
+use crate::all_modules;
 use crate::clients::in_parallel;
 use crate::report::Report;
-use crate::whole;
 
 /// The contestants take turns, so that the machine's moods hit them alike.
 const ROUNDS: usize = 4;
@@ -31,26 +31,27 @@ fn ingress(name: &str) -> Value {
 pub fn measure(report: &mut Report, binary: &Path, small: bool) -> Result<()> {
     let count = if small { 20 } else { 2000 };
     eprintln!("• {count} Key Vault Ingresses");
-    let (ours, direct) = (whole::cluster(binary)?, whole::cluster(binary)?);
-    let troupe = whole::troupe(binary, &ours).lead()?;
-    ours.api.create(&ingress(SAMPLE))?;
+    let (with_troupe, direct) = (all_modules::cluster(binary)?, all_modules::cluster(binary)?);
+    let troupe = all_modules::troupe(binary, &with_troupe).lead()?;
+    with_troupe.api.create(&ingress(SAMPLE))?;
     let mut samples = Vec::new();
     for kind in ["SecretProviderClass", "Deployment"] {
-        let mut made = eventually(kind, || ours.api.get(&Ref::new(kind, "default", &format!("keyvault-{SAMPLE}"))))?;
+        let mut created =
+            eventually(kind, || with_troupe.api.get(&Ref::new(kind, "default", &format!("keyvault-{SAMPLE}"))))?;
         let metadata =
-            ["name", "namespace", "labels", "ownerReferences"].map(|part| (part, made["metadata"][part].take()));
-        samples.push(json!({"apiVersion": made["apiVersion"], "kind": kind, "metadata": Value::from_iter(metadata), "spec": made["spec"]}).to_string());
+            ["name", "namespace", "labels", "ownerReferences"].map(|part| (part, created["metadata"][part].take()));
+        samples.push(json!({"apiVersion": created["apiVersion"], "kind": kind, "metadata": Value::from_iter(metadata), "spec": created["spec"]}).to_string());
     }
     troupe.wait_until_idle()?;
 
     let written = |labels| troupe.metric("troupe_writes_total", labels);
-    let placed = || written(r#"kind="Deployment",verb="apply",result="ok""#);
+    let placeholders = || written(r#"kind="Deployment",verb="apply",result="ok""#);
     let (mut seconds, (writes, before, cpu)) =
-        ([0.0; 2], (written("")?, placed()?, Usage::of(troupe.process.id())?.cpu));
+        ([0.0; 2], (written("")?, placeholders()?, Usage::of(troupe.process.id())?.cpu));
     for round in 0..ROUNDS {
         let (name, began) = (|number| format!("site{}", round * count / ROUNDS + number), Instant::now());
-        in_parallel(count / ROUNDS, |number| ours.api.create(&ingress(&name(number))).map(drop))?;
-        until("the placeholders", true, || Ok(placed()? >= before + ((round + 1) * count / ROUNDS) as f64))?;
+        in_parallel(count / ROUNDS, |number| with_troupe.api.create(&ingress(&name(number))).map(drop))?;
+        until("the placeholders", true, || Ok(placeholders()? >= before + ((round + 1) * count / ROUNDS) as f64))?;
         seconds[0] += began.elapsed().as_secs_f64();
         troupe.wait_until_idle()?;
 
@@ -63,7 +64,7 @@ pub fn measure(report: &mut Report, binary: &Path, small: bool) -> Result<()> {
         })?;
         seconds[1] += began.elapsed().as_secs_f64();
     }
-    anyhow::ensure!(ours.api.list("Deployment", "default")?.len() == count + 1, "placeholders are missing");
+    anyhow::ensure!(with_troupe.api.list("Deployment", "default")?.len() == count + 1, "placeholders are missing");
     let usage = Usage::of(troupe.process.id())?;
     report
         .add(format!("Until {count} Key Vault Ingresses have converged"), seconds[0], "s")

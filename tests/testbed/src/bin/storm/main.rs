@@ -1,5 +1,6 @@
 //! `cargo storm`: troupe beside its peers, in process and on a real API server.
 
+mod all_modules;
 mod chart;
 mod clients;
 mod endpoints;
@@ -9,7 +10,6 @@ mod pods;
 mod report;
 mod small;
 mod synthetic;
-mod whole;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -51,7 +51,7 @@ impl Figure {
     }
 
     pub fn ratio(&self) -> Option<f64> {
-        self.against.as_ref().map(|(_, theirs)| self.value / theirs)
+        self.against.as_ref().map(|(_, peer_value)| self.value / peer_value)
     }
 
     pub fn is_met(&self) -> bool {

@@ -1,6 +1,6 @@
 //! On a real API server and proxy. Every contestant gets a fresh cluster.
 
-mod arena;
+mod bench;
 mod floor;
 mod one_more;
 
@@ -13,9 +13,9 @@ use testbed::{Backend, Collector, Troupe, Usage, until};
 
 pub use floor::run_floor;
 
+use crate::all_modules;
 use crate::report::Report;
-use crate::whole;
-use arena::{Arena, Contestant, Cost};
+use bench::{ControllerUnderTest, Cost, GatewayBench};
 
 pub struct Options {
     pub troupe: PathBuf,
@@ -28,78 +28,86 @@ pub struct Options {
 
 pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
     let (few, many) = if options.small { (40, 80) } else { (1000, 5000) };
-    let contest = |name: &str, contestant, routes| -> Result<(Arena, Cost)> {
+    let run_bench = |name: &str, under_test, routes| -> Result<(GatewayBench, Cost)> {
         eprintln!("• {routes} routes: {name}");
-        let arena = Arena::start(&contestant, options)?;
-        let cost = arena.measure_creation(routes).with_context(|| name.to_owned())?;
-        Ok((arena, cost))
+        let bench = GatewayBench::start(&under_test, options)?;
+        let cost = bench.measure_creation(routes).with_context(|| name.to_owned())?;
+        Ok((bench, cost))
     };
 
-    let floor = contest("the floor", Contestant::Floor, few)?.1;
-    let (arena, ours) = contest("troupe", Contestant::Troupe, few)?;
-    compare_with_floor(report, few, &ours, &floor, None);
-    churn(report, arena, few, options)?;
+    let floor = run_bench("the floor", ControllerUnderTest::Floor, few)?.1;
+    let (bench, troupe_cost) = run_bench("troupe", ControllerUnderTest::Troupe, few)?;
+    compare_with_floor(report, few, &troupe_cost, &floor, None);
+    churn(report, bench, few, options)?;
     unrelated_secrets(report, few * 10, options)?;
     let accepted = format!("Until all accepted, {few} routes");
     if options.traefik && testbed::oracles().is_none() {
         eprintln!("• Leaving out Traefik's controller, which needs the official CRDs in TROUPE_ORACLES");
     } else if options.traefik {
-        let theirs = contest("Traefik's controller", Contestant::Traefik, few)?.1;
-        report.add(&accepted, ours.seconds, "s").against("Traefik", theirs.seconds).at_most(1.0 / 15.0);
+        let peer_cost = run_bench("Traefik's controller", ControllerUnderTest::Traefik, few)?.1;
+        report.add(&accepted, troupe_cost.seconds, "s").against("Traefik", peer_cost.seconds).at_most(1.0 / 15.0);
     }
     if let Some((command, controller)) = &options.peer {
-        let theirs = contest("the peer", Contestant::Other(command, controller), few)?.1;
-        report.add(&accepted, ours.seconds, "s").against("peer", theirs.seconds);
-        report.add(format!("CPU, {few} routes"), ours.cpu_seconds, "s").against("peer", theirs.cpu_seconds);
-        report.add(format!("Peak memory, {few} routes"), ours.peak_mib, "MiB").against("peer", theirs.peak_mib);
+        let peer_cost = run_bench("the peer", ControllerUnderTest::Other(command, controller), few)?.1;
+        report.add(&accepted, troupe_cost.seconds, "s").against("peer", peer_cost.seconds);
+        report.add(format!("CPU, {few} routes"), troupe_cost.cpu_seconds, "s").against("peer", peer_cost.cpu_seconds);
+        report
+            .add(format!("Peak memory, {few} routes"), troupe_cost.peak_mib, "MiB")
+            .against("peer", peer_cost.peak_mib);
     }
     if options.small {
         return Ok(());
     }
 
-    let floor = contest("the floor", Contestant::Floor, many)?.1;
-    let (arena, ours) = contest("troupe", Contestant::Troupe, many)?;
-    compare_with_floor(report, many, &ours, &floor, Some([2.5, 1.5]));
-    delete(report, &arena, many)?;
-    drop(arena);
-    let tenth = contest("troupe", Contestant::Troupe, many / 10)?.1;
+    let floor = run_bench("the floor", ControllerUnderTest::Floor, many)?.1;
+    let (bench, troupe_cost) = run_bench("troupe", ControllerUnderTest::Troupe, many)?;
+    compare_with_floor(report, many, &troupe_cost, &floor, Some([2.5, 1.5]));
+    delete(report, &bench, many)?;
+    drop(bench);
+    let tenth = run_bench("troupe", ControllerUnderTest::Troupe, many / 10)?.1;
     report
-        .add(format!("CPU, {many} routes"), ours.cpu_seconds, "s")
+        .add(format!("CPU, {many} routes"), troupe_cost.cpu_seconds, "s")
         .against("a tenth as many", tenth.cpu_seconds)
         .at_most(12.0);
 
     let collector = Collector::start(None)?;
-    let (arena, traced) = contest("troupe, traced", Contestant::Traced(&collector), many)?;
+    let (bench, traced) = run_bench("troupe, traced", ControllerUnderTest::Traced(&collector), many)?;
     report
         .add(format!("CPU, {many} routes, traced"), traced.cpu_seconds, "s")
-        .against("untraced", ours.cpu_seconds)
+        .against("untraced", troupe_cost.cpu_seconds)
         .at_most(1.1);
-    let troupe = arena.troupe.as_ref().context("troupe is not running")?;
+    let troupe = bench.troupe.as_ref().context("troupe is not running")?;
     report.add("Spans exported", troupe.metric("troupe_spans_total", "exported")?, "");
     report.add("Spans dropped", troupe.metric("troupe_spans_total", "dropped")?, "");
     report.add("Changes left untraced", troupe.metric("troupe_traces_skipped_total", "")?, "");
     Ok(())
 }
 
-fn compare_with_floor(report: &mut Report, routes: usize, ours: &Cost, floor: &Cost, limits: Option<[f64; 2]>) {
+fn compare_with_floor(report: &mut Report, routes: usize, troupe_cost: &Cost, floor: &Cost, limits: Option<[f64; 2]>) {
     report
-        .add(format!("Until all accepted, {routes} routes"), ours.seconds, "s")
+        .add(format!("Until all accepted, {routes} routes"), troupe_cost.seconds, "s")
         .against("floor", floor.seconds)
         .at_most(1.3);
-    report.add(format!("CPU, {routes} routes"), ours.cpu_seconds, "s").against("floor", floor.cpu_seconds).limit =
-        limits.map(|[cpu, _]| cpu);
-    report.add(format!("Peak memory, {routes} routes"), ours.peak_mib, "MiB").against("floor", floor.peak_mib).limit =
-        limits.map(|[_, memory]| memory);
-    report.add(format!("Route status writes, {routes} routes"), ours.route_writes as f64, "");
-    report.add(format!("All writes per route, {routes} routes"), ours.writes as f64 / routes as f64, "").at_most(1.1);
+    report
+        .add(format!("CPU, {routes} routes"), troupe_cost.cpu_seconds, "s")
+        .against("floor", floor.cpu_seconds)
+        .limit = limits.map(|[cpu, _]| cpu);
+    report
+        .add(format!("Peak memory, {routes} routes"), troupe_cost.peak_mib, "MiB")
+        .against("floor", floor.peak_mib)
+        .limit = limits.map(|[_, memory]| memory);
+    report.add(format!("Route status writes, {routes} routes"), troupe_cost.route_writes as f64, "");
+    report
+        .add(format!("All writes per route, {routes} routes"), troupe_cost.writes as f64 / routes as f64, "")
+        .at_most(1.1);
 }
 
-fn delete(report: &mut Report, arena: &Arena, routes: usize) -> Result<()> {
+fn delete(report: &mut Report, bench: &GatewayBench, routes: usize) -> Result<()> {
     eprintln!("• Deleting them");
     let began = Instant::now();
-    arena.delete(routes)?;
+    bench.delete(routes)?;
     let deleting = began.elapsed().as_secs_f64();
-    arena.wait_until_serving(0)?;
+    bench.wait_until_serving(0)?;
     report
         .add(format!("Until all gone, {routes} routes"), began.elapsed().as_secs_f64(), "s")
         .against("the deletes alone", deleting);
@@ -107,38 +115,39 @@ fn delete(report: &mut Report, arena: &Arena, routes: usize) -> Result<()> {
 }
 
 /// One more route; then under traffic, endpoint churn, deletion, and a failover in the middle of creating them again.
-fn churn(report: &mut Report, mut arena: Arena, routes: usize, options: &Options) -> Result<()> {
+fn churn(report: &mut Report, mut bench: GatewayBench, routes: usize, options: &Options) -> Result<()> {
     eprintln!("• One more route");
-    let [ours, bare, creating] = one_more::measure(&arena, if options.small { 1 } else { 15 })?;
+    let [troupe_cost, bare, creating] = one_more::measure(&bench, if options.small { 1 } else { 15 })?;
     report
-        .add(format!("One more route at {routes}, until it serves"), ours, "ms")
+        .add(format!("One more route at {routes}, until it serves"), troupe_cost, "ms")
         .against("bare push", bare)
         .at_most(1.3);
     report.add("Of that, the API server creating it", creating, "ms");
-    arena.wait_until_serving(routes)?;
-    arena.rest()?;
+    bench.wait_until_serving(routes)?;
+    bench.wait_until_idle()?;
 
     eprintln!("• Endpoint churn");
-    let edge = &arena.edge;
-    let (traffic, writes) = (edge.proxy.traffic("/first"), arena.writes()?.len());
+    let env = &bench.env;
+    let (traffic, writes) = (env.proxy.traffic("/first"), bench.writes()?.len());
     let backends = (0..4).map(|_| Backend::text("app")).collect::<Result<Vec<_>>>()?;
     let mut random = fastrand::Rng::with_seed(options.seed);
     for _ in 0..routes {
-        edge.api.apply(&backends[random.usize(..backends.len())].slice(&edge.namespace, "app"))?;
+        env.api.apply(&backends[random.usize(..backends.len())].slice(&env.namespace, "app"))?;
     }
-    edge.service_in(&edge.namespace, "app", "last")?;
-    edge.proxy.wait_for("/r0", "last")?;
-    arena.rest()?;
-    report.add("Writes for endpoint churn", (arena.writes()?.len() - writes) as f64, "").at_most(0.0);
-    delete(report, &arena, routes)?;
+    env.service_in(&env.namespace, "app", "last")?;
+    env.proxy.wait_for("/r0", "last")?;
+    bench.wait_until_idle()?;
+    report.add("Writes for endpoint churn", (bench.writes()?.len() - writes) as f64, "").at_most(0.0);
+    delete(report, &bench, routes)?;
     failures(report, "churn", traffic.finish()?);
 
     eprintln!("• Failover");
-    let (standby, traffic) = (whole::troupe(&options.troupe, &arena.cluster).start()?, edge.proxy.traffic("/first"));
-    let mut leader = arena.troupe.replace(standby).context("troupe is not running")?;
-    let took = arena::create(&arena.edge, routes, || leader.process.terminate())?;
+    let (standby, traffic) =
+        (all_modules::troupe(&options.troupe, &bench.cluster).start()?, env.proxy.traffic("/first"));
+    let mut leader = bench.troupe.replace(standby).context("troupe is not running")?;
+    let took = bench::create(&bench.env, routes, || leader.process.terminate())?;
     leader.process.wait()?;
-    arena.wait_until_serving(routes)?;
+    bench.wait_until_serving(routes)?;
     report.add(format!("Until all accepted, {routes} routes, with a failover"), took.as_secs_f64(), "s");
     failures(report, "failover", traffic.finish()?);
     Ok(())
@@ -147,10 +156,10 @@ fn churn(report: &mut Report, mut arena: Arena, routes: usize, options: &Options
 /// The larger of what a running replica gains, and of what a new one needs more at its peak, while it lists them.
 fn unrelated_secrets(report: &mut Report, count: usize, options: &Options) -> Result<()> {
     eprintln!("• {count} Secrets that nothing names");
-    let arena = Arena::start(&Contestant::Troupe, options)?;
-    let running = arena.troupe.as_ref().context("troupe is not running")?;
+    let bench = GatewayBench::start(&ControllerUnderTest::Troupe, options)?;
+    let running = bench.troupe.as_ref().context("troupe is not running")?;
     let peaks = |expected: usize| -> Result<[u64; 2]> {
-        let fresh = whole::troupe(&options.troupe, &arena.cluster).start()?;
+        let fresh = all_modules::troupe(&options.troupe, &bench.cluster).start()?;
         let peak = |troupe: &Troupe| {
             until("the Secrets", expected as f64, || troupe.metric("troupe_cached_objects", "Secret"))?;
             Ok(Usage::of(troupe.process.id())?.peak_bytes)
@@ -161,7 +170,7 @@ fn unrelated_secrets(report: &mut Report, count: usize, options: &Options) -> Re
     let before = peaks(0)?;
     let body = json!({"stringData": {"filler": "x".repeat(10_000)}});
     crate::clients::in_parallel(count, |number| {
-        arena.edge.api.create(&arena.edge.at("Secret", &format!("s{number}")).manifest(body.clone())).map(drop)
+        bench.env.api.create(&bench.env.at("Secret", &format!("s{number}")).manifest(body.clone())).map(drop)
     })?;
     let added = peaks(count)?.iter().zip(before).map(|(after, before)| after.saturating_sub(before)).max().unwrap_or(0);
     report

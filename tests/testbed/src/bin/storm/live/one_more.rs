@@ -6,30 +6,30 @@ use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 use testbed::{Traefik, http};
 
-use super::arena::Arena;
+use super::bench::GatewayBench;
 
 /// The medians in milliseconds: troupe's, counted from before the route is created; the bare push's; and how much of
 /// troupe's was the API server creating the route.
-pub fn measure(arena: &Arena, rounds: usize) -> Result<[f64; 3]> {
-    let (edge, bare) = (&arena.edge, Traefik::start()?);
+pub fn measure(bench: &GatewayBench, rounds: usize) -> Result<[f64; 3]> {
+    let (env, bare) = (&bench.env, Traefik::start()?);
     let push = |body: String| {
         http().put(format!("{}/api/providers/rest", bare.admin.url())).body(body).send()?.error_for_status()?.bytes()
     };
-    push(pushed_configuration(&edge.proxy)?)?;
+    push(pushed_configuration(&env.proxy)?)?;
     bare.wait_for("/first", "app")?;
 
     let mut times = [Vec::new(), Vec::new(), Vec::new()];
     for name in (0..rounds).map(|round| format!("more{round}")) {
-        arena.rest()?;
+        bench.wait_until_idle()?;
         let [creating, serving] =
-            time_to_serve(&edge.proxy, &name, || edge.api.create(&edge.route(&name, "app")).map(drop))?;
+            time_to_serve(&env.proxy, &name, || env.api.create(&env.route(&name, "app")).map(drop))?;
         times[0].push(serving);
         times[2].push(creating);
-        let same = pushed_configuration(&edge.proxy)?;
-        arena.rest()?;
+        let same = pushed_configuration(&env.proxy)?;
+        bench.wait_until_idle()?;
         times[1].push(time_to_serve(&bare, &name, || Ok(push(same).map(drop)?))?[1]);
     }
-    (0..rounds).try_for_each(|round| edge.api.delete(&edge.at("HTTPRoute", &format!("more{round}"))))?;
+    (0..rounds).try_for_each(|round| env.api.delete(&env.at("HTTPRoute", &format!("more{round}"))))?;
     Ok(times.map(|mut times| {
         times.sort_unstable();
         times[rounds / 2].as_secs_f64() * 1e3

@@ -1,7 +1,7 @@
 //! Pods through the `cloud-sql` webhook. No controller or kubelet runs, so only admission and storage are timed.
 
+mod bench;
 mod service;
-mod yard;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -12,8 +12,8 @@ use testbed::{Launch, Troupe, Usage, eventually, until};
 
 use crate::clients::in_parallel;
 use crate::report::Report;
+use bench::{PodBench, has_proxy};
 use service::Service;
-use yard::{Yard, has_proxy};
 
 /// The contestants take turns, so that the machine's moods hit them alike.
 const ROUNDS: usize = 10;
@@ -21,36 +21,37 @@ const ROUNDS: usize = 10;
 pub fn measure(report: &mut Report, binary: &Path, small: bool) -> Result<()> {
     let (workloads, pods) = if small { (20, 100) } else { (1000, 10_000) };
     eprintln!("• {workloads} AuthProxyWorkloads, {pods} pods");
-    let ours = Yard::start(binary, workloads)?;
-    let launch = || crate::whole::troupe(binary, &ours.cluster);
+    let with_troupe = PodBench::start(binary, workloads)?;
+    let launch = || crate::all_modules::troupe(binary, &with_troupe.cluster);
     let mut troupe = launch().with_webhooks().lead()?;
-    until("injection", true, || Ok(has_proxy(&ours.cluster.api.admitted(&ours.pod(0))?)))?;
+    until("injection", true, || Ok(has_proxy(&with_troupe.cluster.api.admitted(&with_troupe.pod(0))?)))?;
     troupe.wait_until_idle()?;
     let peaks = |running: &Troupe| -> Result<[u64; 2]> {
         let peak =
             |troupe: &Troupe| troupe.wait_until_idle().and_then(|()| Ok(Usage::of(troupe.process.id())?.peak_bytes));
         Ok([peak(running)?, peak(&launch().start()?)?])
     };
-    let (before, injected) = (peaks(&troupe)?, ours.cluster.api.admitted(&ours.pod(0))?["spec"].take());
+    let (before, injected) = (peaks(&troupe)?, with_troupe.cluster.api.admitted(&with_troupe.pod(0))?["spec"].take());
 
-    let [bare, alike] = [Yard::allowing_everything(binary, workloads)?, Yard::allowing_everything(binary, workloads)?];
+    let [allow_all, large_pods] =
+        [PodBench::allowing_everything(binary, workloads)?, PodBench::allowing_everything(binary, workloads)?];
     let (mut seconds, missed, cpu) = ([0.0; 3], AtomicUsize::new(0), Usage::of(troupe.process.id())?.cpu);
     for round in 0..ROUNDS {
-        for (position, yard) in [&ours, &bare, &alike].into_iter().enumerate() {
+        for (position, bench) in [&with_troupe, &allow_all, &large_pods].into_iter().enumerate() {
             let began = Instant::now();
             in_parallel(pods / ROUNDS, |number| {
-                let mut pod = yard.pod(round * pods / ROUNDS + number);
+                let mut pod = bench.pod(round * pods / ROUNDS + number);
                 if position == 2 {
                     pod["spec"] = injected.clone();
                 }
-                let stored = yard.cluster.api.create(&pod)?;
+                let stored = bench.cluster.api.create(&pod)?;
                 missed.fetch_add(usize::from(position == 0 && !has_proxy(&stored)), Relaxed);
                 Ok(())
             })?;
             seconds[position] += began.elapsed().as_secs_f64();
         }
     }
-    drop([bare, alike]);
+    drop([allow_all, large_pods]);
     let name = format!("Creating {pods} pods, {workloads} AuthProxyWorkloads");
     report.add(&name, seconds[0], "s").against("allow all", seconds[1]).at_most(1.15);
     report.add(&name, seconds[0], "s").against("allow all, pods as large", seconds[2]);
@@ -62,14 +63,14 @@ pub fn measure(report: &mut Report, binary: &Path, small: bool) -> Result<()> {
     troupe.stop()?;
 
     eprintln!("• A rolling restart");
-    let [created, missed] = roll(&ours, pods, launch)?;
+    let [created, missed] = roll(&with_troupe, pods, launch)?;
     report.add("Pods created during a rolling restart", created as f64, "");
     report.add("Pods missed during a rolling restart", missed as f64, "").at_most(0.0);
     Ok(())
 }
 
 /// Replaces two replicas as a Deployment would, while up to `limit` more pods are created. Gives how many were, and were missed.
-fn roll<'a>(yard: &Yard, limit: usize, launch: impl Fn() -> Launch<'a>) -> Result<[usize; 2]> {
+fn roll<'a>(bench: &PodBench, limit: usize, launch: impl Fn() -> Launch<'a>) -> Result<[usize; 2]> {
     let service = Service::start()?;
     let join = || {
         let replica = launch().args(&["--webhook-drain=2s", &format!("--webhook-url={}", service.url())]).start()?;
@@ -78,7 +79,7 @@ fn roll<'a>(yard: &Yard, limit: usize, launch: impl Fn() -> Launch<'a>) -> Resul
     };
     let old = [join()?, join()?];
     eventually("injection through the Service", || {
-        anyhow::ensure!(has_proxy(&yard.cluster.api.admitted(&yard.pod(limit))?), "the pod was missed");
+        anyhow::ensure!(has_proxy(&bench.cluster.api.admitted(&bench.pod(limit))?), "the pod was missed");
         Ok(())
     })?;
     let (is_over, counts) = (AtomicBool::new(false), [0, 0].map(AtomicUsize::new));
@@ -86,7 +87,7 @@ fn roll<'a>(yard: &Yard, limit: usize, launch: impl Fn() -> Launch<'a>) -> Resul
         let load = scope.spawn(|| {
             in_parallel(limit, |number| {
                 if !is_over.load(Relaxed) {
-                    let is_missed = !has_proxy(&yard.cluster.api.create(&yard.pod(limit + number))?);
+                    let is_missed = !has_proxy(&bench.cluster.api.create(&bench.pod(limit + number))?);
                     counts
                         .iter()
                         .zip([1, usize::from(is_missed)])

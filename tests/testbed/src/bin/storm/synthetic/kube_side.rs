@@ -13,20 +13,20 @@ use kube::runtime::reflector::{self, ObjectRef, Store};
 use kube::runtime::{Controller, WatchStreamExt, watcher};
 use tokio::sync::mpsc;
 
-use super::load::{Batch, Board, NAMESPACE, SETTING, Spec, Streams, UID};
+use super::load::{Batch, NAMESPACE, Observed, SETTING, Spec, Streams, UID};
 
 /// Its default, no limit, takes several times as long on a relist.
 const CONCURRENCY: u16 = 16;
 
 /// With as little metadata as an object can have.
 #[derive(Clone, Debug, serde::Deserialize)]
-struct Thing {
+struct KubeObject {
     metadata: ObjectMeta,
     spec: Spec,
 }
 
-fn decode(event: watcher::Event<Spec>) -> watcher::Result<watcher::Event<Thing>> {
-    let thing = |spec: Spec| {
+fn decode(event: watcher::Event<Spec>) -> watcher::Result<watcher::Event<KubeObject>> {
+    let object = |spec: Spec| {
         let metadata = ObjectMeta {
             name: Some(spec.name()),
             namespace: Some(NAMESPACE.into()),
@@ -35,18 +35,18 @@ fn decode(event: watcher::Event<Spec>) -> watcher::Result<watcher::Event<Thing>>
             generation: Some(spec.value as i64),
             ..ObjectMeta::default()
         };
-        Thing { metadata, spec }
+        KubeObject { metadata, spec }
     };
     Ok(match event {
         watcher::Event::Init => watcher::Event::Init,
-        watcher::Event::InitApply(spec) => watcher::Event::InitApply(thing(spec)),
+        watcher::Event::InitApply(spec) => watcher::Event::InitApply(object(spec)),
         watcher::Event::InitDone => watcher::Event::InitDone,
-        watcher::Event::Apply(spec) => watcher::Event::Apply(thing(spec)),
-        watcher::Event::Delete(spec) => watcher::Event::Delete(thing(spec)),
+        watcher::Event::Apply(spec) => watcher::Event::Apply(object(spec)),
+        watcher::Event::Delete(spec) => watcher::Event::Delete(object(spec)),
     })
 }
 
-impl Resource for Thing {
+impl Resource for KubeObject {
     type DynamicType = ();
     type Scope = NamespaceResourceScope;
 
@@ -77,13 +77,13 @@ impl Resource for Thing {
 
 /// A list's objects trigger once it has ended, as in kube's shared stores. With `applied_objects` they would trigger as
 /// they arrive, be reconciled against the store from before the list, and end on their old values.
-fn reflect(mut batches: mpsc::Receiver<Batch>) -> (Store<Thing>, impl Stream<Item = Arc<Thing>> + Send) {
+fn reflect(mut batches: mpsc::Receiver<Batch>) -> (Store<KubeObject>, impl Stream<Item = Arc<KubeObject>> + Send) {
     let (store, writer) = reflector::store();
     let events = stream::poll_fn(move |context| batches.poll_recv(context)).flat_map(stream::iter).map(decode);
     let listed = store.clone();
     let triggers = events.reflect(writer).flat_map(move |event| {
         let (one, all) = match event {
-            Ok(watcher::Event::Apply(thing)) => (Some(Arc::new(thing)), Vec::new()),
+            Ok(watcher::Event::Apply(object)) => (Some(Arc::new(object)), Vec::new()),
             Ok(watcher::Event::InitDone) => (None, listed.state()),
             _ => (None, Vec::new()),
         };
@@ -92,19 +92,22 @@ fn reflect(mut batches: mpsc::Receiver<Batch>) -> (Store<Thing>, impl Stream<Ite
     (store, triggers)
 }
 
-async fn reconcile(item: Arc<Thing>, context: Arc<(Arc<Board>, Store<Thing>)>) -> Result<Action, Infallible> {
-    let (board, notes) = &*context;
+async fn reconcile(
+    item: Arc<KubeObject>,
+    context: Arc<(Arc<Observed>, Store<KubeObject>)>,
+) -> Result<Action, Infallible> {
+    let (observed, notes) = &*context;
     let read = |name: &str| notes.get(&ObjectRef::new(name).within(NAMESPACE)).map(|note| note.spec);
-    let note = item.metadata.name.as_deref().filter(|_| board.has_note(item.spec.index)).and_then(read);
-    let setting = board.has_setting(item.spec.index).then(|| read(SETTING)).flatten();
-    board.reconcile(item.spec, note, setting);
+    let note = item.metadata.name.as_deref().filter(|_| observed.has_note(item.spec.index)).and_then(read);
+    let setting = observed.has_setting(item.spec.index).then(|| read(SETTING)).flatten();
+    observed.reconcile(item.spec, note, setting);
     Ok(Action::await_change())
 }
 
-pub fn run(board: Arc<Board>, Streams { items, notes, done }: Streams) -> Result<()> {
+pub fn run(observed: Arc<Observed>, Streams { items, notes, done }: Streams) -> Result<()> {
     let ((items, item_events), (notes, note_events)) = (reflect(items), reflect(notes));
-    let (all, readers) = (items.clone(), board.clone());
-    let affected = move |note: Arc<Thing>| match note.metadata.name.as_deref() {
+    let (all, readers) = (items.clone(), observed.clone());
+    let affected = move |note: Arc<KubeObject>| match note.metadata.name.as_deref() {
         Some(SETTING) => {
             let reading = all.state().into_iter().filter(|item| readers.has_setting(item.spec.index));
             reading.map(|item| ObjectRef::from_obj(&*item)).collect()
@@ -115,7 +118,7 @@ pub fn run(board: Arc<Board>, Streams { items, notes, done }: Streams) -> Result
         let controller = Controller::for_shared_stream(item_events, items)
             .watches_shared_stream(note_events, affected)
             .with_config(Config::default().concurrency(CONCURRENCY))
-            .run(reconcile, |_, _, _| Action::await_change(), Arc::new((board, notes)));
+            .run(reconcile, |_, _, _| Action::await_change(), Arc::new((observed, notes)));
         tokio::select! {
             () = controller.for_each(async |_| {}) => {}
             _ = done => {}

@@ -49,7 +49,7 @@ pub struct Streams {
 }
 
 /// What the reconcile function has seen.
-pub struct Board {
+pub struct Observed {
     pub shape: Shape,
     work: Duration,
     began: Instant,
@@ -59,7 +59,7 @@ pub struct Board {
     waits: Mutex<[Vec<u64>; 2]>,
 }
 
-impl Board {
+impl Observed {
     pub fn has_note(&self, index: usize) -> bool {
         index >= self.keys
     }
@@ -85,9 +85,9 @@ impl Board {
 }
 
 /// The calling thread must go on to reconcile.
-pub fn start(trial: Trial) -> (Arc<Board>, Streams, JoinHandle<Result<Measured>>) {
+pub fn start(trial: Trial) -> (Arc<Observed>, Streams, JoinHandle<Result<Measured>>) {
     let all = trial.keys + 2 * QUIET;
-    let board = Arc::new(Board {
+    let observed = Arc::new(Observed {
         shape: trial.shape,
         work: Duration::from_micros(trial.work_micros),
         began: Instant::now(),
@@ -99,7 +99,7 @@ pub fn start(trial: Trial) -> (Arc<Board>, Streams, JoinHandle<Result<Measured>>
     let ((to_items, items), (to_notes, notes), (finish, done)) =
         (mpsc::channel(4), mpsc::channel(4), oneshot::channel());
     let generator = Generator {
-        board: board.clone(),
+        observed: observed.clone(),
         senders: [to_items, to_notes],
         random: fastrand::Rng::with_seed(trial.seed),
         expected: vec![[0; 3]; all],
@@ -110,11 +110,11 @@ pub fn start(trial: Trial) -> (Arc<Board>, Streams, JoinHandle<Result<Measured>>
         let _finish: oneshot::Sender<()> = finish;
         generator.run()
     });
-    (board, Streams { items, notes, done }, thread)
+    (observed, Streams { items, notes, done }, thread)
 }
 
 struct Generator {
-    board: Arc<Board>,
+    observed: Arc<Observed>,
     senders: [mpsc::Sender<Batch>; 2],
     random: fastrand::Rng,
     expected: Vec<[u64; 3]>,
@@ -131,7 +131,7 @@ impl Generator {
 
         let mib = |bytes| bytes as f64 / f64::from(1 << 20);
         let (cpu_before, events_before, mut early_mib) = (reconciler_cpu()?, self.version, 0.0);
-        match self.board.shape {
+        match self.observed.shape {
             Shape::Edits { spread, per_second, millis } => self.ticks(millis, |generator, _| {
                 Ok((0..per_second / 1000).map(|_| generator.random_edit(spread)).collect())
             })?,
@@ -142,15 +142,15 @@ impl Generator {
             Shape::FanOut { changes } => self.ticks(changes * 1000, |generator, tick| {
                 if tick % 1000 == 0 {
                     let setting = generator.next(SETTING_INDEX, None);
-                    let keys = generator.board.keys;
+                    let keys = generator.observed.keys;
                     generator.expected[..keys].iter_mut().for_each(|values| values[2] = setting.value);
                     generator.send(1, vec![Event::Apply(setting)])?;
                 }
                 Ok(Vec::new())
             })?,
-            Shape::Torrent { events } => {
+            Shape::Unthrottled { events } => {
                 for batch in 1..=events / 100 {
-                    let edits = (0..100).map(|_| self.random_edit(self.board.keys)).collect();
+                    let edits = (0..100).map(|_| self.random_edit(self.observed.keys)).collect();
                     self.send(0, edits)?;
                     if batch == events / 1000 {
                         early_mib = mib(Usage::of(std::process::id())?.resident_bytes);
@@ -162,7 +162,7 @@ impl Generator {
         self.await_end_state()?;
 
         let (cpu, usage) = (reconciler_cpu()?.saturating_sub(cpu_before), Usage::of(std::process::id())?);
-        let p99_millis = self.board.waits.lock().clone().map(|mut waits| {
+        let p99_millis = self.observed.waits.lock().clone().map(|mut waits| {
             waits.sort_unstable();
             waits.get(waits.len() * 99 / 100).map_or(0.0, |nanos| *nanos as f64 / 1e6)
         });
@@ -218,8 +218,8 @@ impl Generator {
 
     fn probe(&mut self, stream: usize, due: Instant) -> Event<Spec> {
         self.probes[stream] += 1;
-        let index = self.board.keys + stream * QUIET + self.probes[stream] % QUIET;
-        Event::Apply(self.edit(stream, index, Some((due - self.board.began).as_nanos() as u64)))
+        let index = self.observed.keys + stream * QUIET + self.probes[stream] % QUIET;
+        Event::Apply(self.edit(stream, index, Some((due - self.observed.began).as_nanos() as u64)))
     }
 
     fn random_edit(&mut self, spread: usize) -> Event<Spec> {
@@ -244,7 +244,7 @@ impl Generator {
 
     fn await_end_state(&self) -> Result<()> {
         let began = Instant::now();
-        for (index, (seen, expected)) in self.board.seen.iter().zip(&self.expected).enumerate() {
+        for (index, (seen, expected)) in self.observed.seen.iter().zip(&self.expected).enumerate() {
             while seen.each_ref().map(|value| value.load(Relaxed)) != *expected {
                 ensure!(began.elapsed() < LIMIT, "item {index} ended on {seen:?}, not {expected:?}");
                 sleep(TICK);
@@ -257,6 +257,6 @@ impl Generator {
 /// The process's CPU time, less that of this thread, which only makes the events.
 fn reconciler_cpu() -> Result<Duration> {
     use nix::time::ClockId;
-    let own = Duration::from(ClockId::CLOCK_THREAD_CPUTIME_ID.now()?);
-    Ok(Duration::from(ClockId::CLOCK_PROCESS_CPUTIME_ID.now()?).saturating_sub(own))
+    let this_thread = Duration::from(ClockId::CLOCK_THREAD_CPUTIME_ID.now()?);
+    Ok(Duration::from(ClockId::CLOCK_PROCESS_CPUTIME_ID.now()?).saturating_sub(this_thread))
 }

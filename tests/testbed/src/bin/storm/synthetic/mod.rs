@@ -27,7 +27,7 @@ enum Shape {
     /// Changes, a second apart, to one object that every key reads.
     FanOut { changes: u64 },
     /// Edits as fast as they are taken. Memory is noted after the first tenth.
-    Torrent { events: u64 },
+    Unthrottled { events: u64 },
     /// Only the first list, with this many more reads by each key.
     Reads(usize),
 }
@@ -53,10 +53,10 @@ struct Measured {
 
 pub fn run_trial(json: &str) -> Result<()> {
     let trial: Trial = serde_json::from_str(json)?;
-    let (board, streams, generator) = load::start(trial);
+    let (observed, streams, generator) = load::start(trial);
     match trial.side {
-        Side::Troupe => troupe_side::run(board, streams)?,
-        Side::Kube => kube_side::run(board, streams)?,
+        Side::Troupe => troupe_side::run(observed, streams)?,
+        Side::Kube => kube_side::run(observed, streams)?,
     }
     println!("{}", serde_json::to_string(&generator.join().ok().context("the generator panicked")??)?);
     Ok(())
@@ -100,9 +100,9 @@ pub fn measure(report: &mut Report, seed: u64, small: bool) -> Result<()> {
             format!("{storm}, {}", if work_micros == 0 { "trivial".into() } else { format!("{work_micros} µs") });
         eprintln!("• {name}");
         let run = |side| spawn(Trial { side, shape, keys, work_micros, seed }).with_context(|| name.clone());
-        let (ours, kube) = (run(Side::Troupe)?, run(Side::Kube)?);
+        let (troupe, kube) = (run(Side::Troupe)?, run(Side::Kube)?);
         let mut compare = |what, unit, limit, figure: fn(&Measured) -> f64| {
-            report.add(format!("{name}: {what}"), figure(&ours), unit).against("kube", figure(&kube)).at_most(limit);
+            report.add(format!("{name}: {what}"), figure(&troupe), unit).against("kube", figure(&kube)).at_most(limit);
         };
         compare("CPU per event", "µs", cpu_limit, |side| side.cpu_micros_per_event);
         compare("p99 wait, same stream", "ms", wait_limit, |side| side.p99_millis[0]);
@@ -115,10 +115,10 @@ pub fn measure(report: &mut Report, seed: u64, small: bool) -> Result<()> {
     eprintln!("• Memory");
     let run = |shape, keys| spawn(Trial { side: Side::Troupe, shape, keys, work_micros: 0, seed });
     let events = 10_000_000 / (scale * scale) as u64;
-    let torrent = run(Shape::Torrent { events }, keys)?;
+    let unthrottled = run(Shape::Unthrottled { events }, keys)?;
     report
-        .add(format!("Memory after {events} events"), torrent.final_mib, "MiB")
-        .against("after a tenth", torrent.early_mib)
+        .add(format!("Memory after {events} events"), unthrottled.final_mib, "MiB")
+        .against("after a tenth", unthrottled.early_mib)
         .at_most(1.05);
     let recorded = run(Shape::Reads(4), many)?.final_mib - run(Shape::Reads(0), many)?.final_mib;
     report.add("Four recorded reads, per key", recorded * f64::from(1 << 20) / many as f64, "bytes").at_most(256.0);

@@ -11,7 +11,7 @@ use troupe_actors::synthetic::{self, Event, Source};
 use troupe_actors::{Key, Kind, Meta, Needs, Operator, Plan, Reconciler, Resource, View};
 
 use super::Shape;
-use super::load::{Batch, Board, NAMESPACE, SETTING, Spec, Streams, UID};
+use super::load::{Batch, NAMESPACE, Observed, SETTING, Spec, Streams, UID};
 
 #[derive(PartialEq, Deserialize)]
 struct Item(Spec);
@@ -27,7 +27,7 @@ impl Resource for Note {
     const KIND: Kind = Kind::namespaced("storm/v1", "Note", "notes");
 }
 
-struct Items(Arc<Board>);
+struct Items(Arc<Observed>);
 
 impl Reconciler for Items {
     type Object = Item;
@@ -38,16 +38,16 @@ impl Reconciler for Items {
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
-        let (board, read) = (&self.0, |key: &Key| view.get::<Note>(key).map(|note| note.0));
+        let (observed, read) = (&self.0, |key: &Key| view.get::<Note>(key).map(|note| note.0));
         if let Some(item) = view.get::<Item>(key) {
             let index = item.0.index;
-            let note = board.has_note(index).then(|| read(key)).flatten();
-            let setting = board.has_setting(index).then(|| read(&Key::new(NAMESPACE, SETTING))).flatten();
-            if let Shape::Reads(count) = board.shape {
+            let note = observed.has_note(index).then(|| read(key)).flatten();
+            let setting = observed.has_setting(index).then(|| read(&Key::new(NAMESPACE, SETTING))).flatten();
+            if let Shape::Reads(count) = observed.shape {
                 // Like a route: half of what it reads is its own, and half is read by all.
                 (0..count).for_each(|nth| _ = read(&key.sibling(&format!("{nth}-{}", index * (nth % 2)))));
             }
-            board.reconcile(item.0, note, setting);
+            observed.reconcile(item.0, note, setting);
         }
         Plan::new()
     }
@@ -70,7 +70,7 @@ fn source<R: Resource>(mut batches: mpsc::Receiver<Batch>, project: fn(Spec) -> 
     }))
 }
 
-pub fn run(board: Arc<Board>, Streams { items, notes, done }: Streams) -> Result<()> {
-    let operator = Operator::new("storm").reconciler(Items(board));
+pub fn run(observed: Arc<Observed>, Streams { items, notes, done }: Streams) -> Result<()> {
+    let operator = Operator::new("storm").reconciler(Items(observed));
     Ok(synthetic::run(operator, vec![source(items, Item), source(notes, Note)], async { _ = done.await })?)
 }

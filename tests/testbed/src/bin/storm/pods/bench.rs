@@ -15,7 +15,7 @@ use testbed::{Authority, Cluster, Ref, runtime, until};
 
 use crate::clients::in_parallel;
 
-pub struct Yard {
+pub struct PodBench {
     pub cluster: Cluster,
     namespace: String,
     /// A reference to each ReplicaSet.
@@ -39,9 +39,9 @@ fn reference(owner: &Value) -> Value {
     json!([{"apiVersion": "apps/v1", "kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"], "controller": true}])
 }
 
-impl Yard {
+impl PodBench {
     pub fn start(binary: &Path, workloads: usize) -> Result<Self> {
-        let cluster = crate::whole::cluster(binary)?;
+        let cluster = crate::all_modules::cluster(binary)?;
         let (namespace, owners) = (cluster.namespace("pods")?, Mutex::new(BTreeMap::new()));
         in_parallel(workloads, |app| {
             let name = format!("app{app}");
@@ -63,7 +63,7 @@ impl Yard {
 
     /// With a webhook that reads a review's UID, and says yes.
     pub fn allowing_everything(binary: &Path, workloads: usize) -> Result<Self> {
-        let (yard, authority) = (Self::start(binary, workloads)?, Authority::new("storm")?);
+        let (bench, authority) = (Self::start(binary, workloads)?, Authority::new("storm")?);
         let mut tls = (**authority.issue("webhook", &["127.0.0.1"])?.acceptor()?.config()).clone();
         // It speaks HTTP/1.1 only, as troupe's server does.
         tls.alpn_protocols.clear();
@@ -87,11 +87,12 @@ impl Yard {
             "clientConfig": {"url": url, "caBundle": k8s_openapi::ByteString(authority.pem().into())},
             "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}],
         });
-        yard.cluster
+        bench
+            .cluster
             .api
             .create(&Ref::new("MutatingWebhookConfiguration", "", "all").manifest(json!({"webhooks": [webhook]})))?;
-        until("the webhook", true, || yard.cluster.api.admitted(&yard.pod(0)).map(|_| was_called.load(Relaxed)))?;
-        Ok(yard)
+        until("the webhook", true, || bench.cluster.api.admitted(&bench.pod(0)).map(|_| was_called.load(Relaxed)))?;
+        Ok(bench)
     }
 
     pub fn pod(&self, number: usize) -> Value {

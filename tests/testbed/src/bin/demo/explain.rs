@@ -6,10 +6,10 @@ use std::process::Command;
 use anyhow::Result;
 use testbed::{Traefik, output, until_mentions};
 
-use crate::Shown;
+use crate::Summary;
 
 /// `flags` are those that the replicas run with.
-pub fn show(binary: &Path, kubeconfig: &Path, flags: &[&str], proxy: &Traefik) -> Result<Shown> {
+pub fn run(binary: &Path, kubeconfig: &Path, flags: &[&str], proxy: &Traefik) -> Result<Summary> {
     let commands = [
         ("explain httproute/hello".into(), "Woken by"),
         (format!("explain {}/hello", proxy.web.url()), "HTTPRoute default/hello"),
@@ -21,5 +21,5 @@ pub fn show(binary: &Path, kubeconfig: &Path, flags: &[&str], proxy: &Traefik) -
         })?;
     }
     let to_try = commands.iter().map(|(line, _)| format!("troupe {line}")).collect();
-    Ok(Shown { outcome: "it says why things are as they are, and has nothing left to change.".into(), to_try })
+    Ok(Summary { outcome: "it says why things are as they are, and has nothing left to change.".into(), to_try })
 }

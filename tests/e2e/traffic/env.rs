@@ -1,4 +1,4 @@
-//! A namespace with its own proxy and a DataPlane called `edge`, and the objects that tests put there.
+//! A namespace with its own proxy and a DataPlane called `env`, and the objects that tests put there.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -11,64 +11,65 @@ use testbed::{Api, Authority, Backend, CLASS, CONTROLLER, Cluster, Protocol, Pro
 use super::manifests::{listener, merged};
 use crate::shared_cluster;
 
-pub struct Site {
+pub struct TrafficEnv {
     pub api: Api,
     pub namespace: String,
     /// The namespace of the DataPlane. The classes for it have that name too.
-    home: String,
+    proxy_namespace: String,
     pub proxy: Rc<Proxy>,
     pub authority: Authority,
     backends: RefCell<Vec<Rc<Backend>>>,
 }
 
-impl Site {
+impl TrafficEnv {
     pub fn start(ports: &[(u16, Protocol)]) -> Result<Self> {
-        Self::around(Proxy::start(ports)?)
+        Self::with_proxy(Proxy::start(ports)?)
     }
 
-    pub fn around(proxy: Proxy) -> Result<Self> {
+    pub fn with_proxy(proxy: Proxy) -> Result<Self> {
         Self::in_cluster(shared_cluster()?, proxy)
     }
 
     pub fn in_cluster(cluster: &Cluster, proxy: Proxy) -> Result<Self> {
         let namespace = cluster.namespace("traffic")?;
-        let site = Self {
+        let env = Self {
             api: cluster.api.clone(),
-            home: namespace.clone(),
+            proxy_namespace: namespace.clone(),
             namespace,
             proxy: proxy.into(),
             authority: Authority::new("servers")?,
             backends: RefCell::default(),
         };
-        site.proxy.manifests(&site.namespace, "edge").iter().try_for_each(|object| site.api.apply(object).map(drop))?;
-        Ok(site)
+        env.proxy.manifests(&env.namespace, "edge").iter().try_for_each(|object| env.api.apply(object).map(drop))?;
+        Ok(env)
     }
 
     /// Another namespace, whose Ingresses and Gateways use this one's proxy.
     pub fn neighbour(&self) -> Result<Self> {
-        let (home, namespace) = (self.home.clone(), format!("{}-{:x}", self.home, fastrand::u16(..)));
+        let (proxy_namespace, namespace) =
+            (self.proxy_namespace.clone(), format!("{}-{:x}", self.proxy_namespace, fastrand::u16(..)));
         self.api.create(&Ref::new("Namespace", "", &namespace).manifest(json!({})))?;
-        let plane = json!({"group": "troupe.dev", "kind": "DataPlane", "name": "edge", "namespace": home});
+        let plane = json!({"group": "troupe.dev", "kind": "DataPlane", "name": "edge", "namespace": proxy_namespace});
         let class = json!({"spec": {"controllerName": CONTROLLER, "parametersRef": plane}});
-        self.api.apply(&Ref::new("GatewayClass", "", &home).manifest(class))?;
+        self.api.apply(&Ref::new("GatewayClass", "", &proxy_namespace).manifest(class))?;
         let (api, proxy, authority) = (self.api.clone(), self.proxy.clone(), Authority::new("neighbours")?);
-        Ok(Self { api, namespace, home, proxy, authority, backends: RefCell::default() })
+        Ok(Self { api, namespace, proxy_namespace, proxy, authority, backends: RefCell::default() })
     }
 
     /// With a Gateway that listens for HTTP on port 80, and these Services.
     pub fn http(services: &[&str]) -> Result<Self> {
-        let site = Self::start(&[(80, Protocol::Http)])?;
-        site.gateway(&[listener("http", "HTTP", 80, "")])?;
-        site.services(services)?;
-        Ok(site)
+        let env = Self::start(&[(80, Protocol::Http)])?;
+        env.gateway(&[listener("http", "HTTP", 80, "")])?;
+        env.services(services)?;
+        Ok(env)
     }
 
     /// With ports 80 and 443, an IngressClass, and these Services.
     pub fn for_ingresses(services: &[&str]) -> Result<Self> {
-        let site = Self::start(&[(80, Protocol::Http), (443, Protocol::Https)])?;
-        site.ingress_class()?;
-        site.services(services)?;
-        Ok(site)
+        let env = Self::start(&[(80, Protocol::Http), (443, Protocol::Https)])?;
+        env.ingress_class()?;
+        env.services(services)?;
+        Ok(env)
     }
 
     pub fn at(&self, kind: &str, name: &str) -> Ref {
@@ -83,16 +84,16 @@ impl Site {
         self.api.delete(&self.at(kind, name))
     }
 
-    /// The Gateway `edge`, which routes attach to unless they name another.
+    /// The Gateway `env`, which routes attach to unless they name another.
     pub fn gateway(&self, listeners: &[Value]) -> Result<()> {
         self.gateway_with("edge", json!({"listeners": listeners}))
     }
 
     pub fn gateway_with(&self, name: &str, spec: Value) -> Result<()> {
         let plane = json!({"parametersRef": {"group": "troupe.dev", "kind": "DataPlane", "name": "edge"}});
-        let class = match self.namespace == self.home {
+        let class = match self.namespace == self.proxy_namespace {
             true => json!({"gatewayClassName": CLASS, "infrastructure": plane}),
-            false => json!({"gatewayClassName": self.home}),
+            false => json!({"gatewayClassName": self.proxy_namespace}),
         };
         self.apply("Gateway", name, json!({"spec": merged(class, spec)}))
     }
@@ -115,13 +116,13 @@ impl Site {
     }
 
     pub fn ingress(&self, name: &str, annotations: Value, spec: Value) -> Result<()> {
-        let spec = merged(json!({"ingressClassName": self.home}), spec);
+        let spec = merged(json!({"ingressClassName": self.proxy_namespace}), spec);
         self.apply("Ingress", name, json!({"metadata": {"annotations": annotations}, "spec": spec}))
     }
 
     /// One of APISIX's kinds that name an IngressClass.
-    pub fn classed(&self, kind: &str, name: &str, spec: Value) -> Result<()> {
-        self.apply(kind, name, json!({"spec": merged(json!({"ingressClassName": self.home}), spec)}))
+    pub fn apply_with_class(&self, kind: &str, name: &str, spec: Value) -> Result<()> {
+        self.apply(kind, name, json!({"spec": merged(json!({"ingressClassName": self.proxy_namespace}), spec)}))
     }
 
     /// Fills a Secret with a new certificate, which clients will know as `name`.
@@ -151,7 +152,7 @@ impl Site {
     }
 
     /// Returns once anything new would be younger than this object. Ages are kept in whole seconds.
-    pub fn let_age(&self, kind: &str, name: &str) -> Result<()> {
+    pub fn wait_until_older(&self, kind: &str, name: &str) -> Result<()> {
         let object = self.api.get(&self.at(kind, name))?;
         let created: Timestamp = object["metadata"]["creationTimestamp"].as_str().context("no age")?.parse()?;
         eventually("the next second", || {
@@ -161,7 +162,7 @@ impl Site {
     }
 }
 
-impl Drop for Site {
+impl Drop for TrafficEnv {
     /// Or the shared troupe would go on calling a port that is no longer this proxy's.
     fn drop(&mut self) {
         let _ = self.api.force_delete(&self.at("DataPlane", "edge"));

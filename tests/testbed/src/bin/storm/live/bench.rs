@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
-use testbed::{CLASS, Cluster, Collector, Edge, Process, Ref, Scratch, Traefik, Troupe, Usage, condition, until};
+use testbed::{CLASS, Cluster, Collector, GatewayEnv, Process, Ref, Scratch, Traefik, Troupe, Usage, condition, until};
 
 use super::Options;
+use crate::all_modules;
 use crate::clients::in_parallel;
-use crate::whole;
 
-pub enum Contestant<'a> {
+pub enum ControllerUnderTest<'a> {
     Troupe,
     Traced(&'a Collector),
     Floor,
@@ -22,10 +22,10 @@ pub enum Contestant<'a> {
     Other(&'a str, &'a str),
 }
 
-pub struct Arena {
+pub struct GatewayBench {
     pub troupe: Option<Troupe>,
     other: Option<Process>,
-    pub edge: Edge,
+    pub env: GatewayEnv,
     pub cluster: Cluster,
     _scratch: Scratch,
 }
@@ -39,10 +39,10 @@ pub struct Cost {
     pub route_writes: usize,
 }
 
-impl Arena {
+impl GatewayBench {
     /// Returns once the contestant has accepted a first route, `/first`.
-    pub fn start(contestant: &Contestant<'_>, options: &Options) -> Result<Self> {
-        let (cluster, scratch) = (whole::cluster(&options.troupe)?, Scratch::new()?);
+    pub fn start(under_test: &ControllerUnderTest<'_>, options: &Options) -> Result<Self> {
+        let (cluster, scratch) = (all_modules::cluster(&options.troupe)?, Scratch::new()?);
         let kubeconfig = cluster.kubeconfig(&cluster.new_operator(), None)?;
         let foreign = |controller: &str| {
             cluster.grant_everything()?;
@@ -52,20 +52,20 @@ impl Arena {
         };
         let spawn =
             |command: &mut Command| Process::start(command.env("KUBECONFIG", &kubeconfig), scratch.path("peer.log"));
-        let launch = || whole::troupe(&options.troupe, &cluster);
+        let launch = || all_modules::troupe(&options.troupe, &cluster);
 
         let (mut troupe, mut other, mut proxy) = (None, None, None);
-        match contestant {
-            Contestant::Troupe => troupe = Some(launch().lead()?),
-            Contestant::Traced(collector) => {
+        match under_test {
+            ControllerUnderTest::Troupe => troupe = Some(launch().lead()?),
+            ControllerUnderTest::Traced(collector) => {
                 troupe = Some(launch().env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url()).lead()?);
             }
-            Contestant::Floor => other = Some(spawn(Command::new(std::env::current_exe()?).arg("floor"))?),
-            Contestant::Other(command, controller) => {
+            ControllerUnderTest::Floor => other = Some(spawn(Command::new(std::env::current_exe()?).arg("floor"))?),
+            ControllerUnderTest::Other(command, controller) => {
                 foreign(controller)?;
                 other = Some(spawn(Command::new("sh").args(["-c", &format!("exec {command}")]))?);
             }
-            Contestant::Traefik => {
+            ControllerUnderTest::Traefik => {
                 foreign("traefik.io/gateway-controller")?;
                 let environment = [("KUBECONFIG", &*kubeconfig.to_string_lossy())];
                 proxy = Some(Traefik::start_with(
@@ -76,29 +76,29 @@ impl Arena {
             }
         }
 
-        let edge = Edge::bare(&cluster, proxy.map_or_else(Traefik::start, Ok)?)?;
-        let mut gateway = edge.gateway();
+        let env = GatewayEnv::bare(&cluster, proxy.map_or_else(Traefik::start, Ok)?)?;
+        let mut gateway = env.gateway();
         match troupe {
-            Some(_) => _ = edge.api.apply(&edge.data_plane())?,
+            Some(_) => _ = env.api.apply(&env.data_plane())?,
             None => _ = gateway["spec"].as_object_mut().map(|spec| spec.remove("infrastructure")),
         }
-        edge.api.apply(&gateway)?;
-        edge.service("app")?;
-        edge.api.apply(&edge.route("first", "app"))?;
-        until("the first route", true, || Ok(is_accepted(&edge.api.get(&edge.at("HTTPRoute", "first"))?)))?;
-        let arena = Self { troupe, other, edge, cluster, _scratch: scratch };
-        arena.rest()?;
-        Ok(arena)
+        env.api.apply(&gateway)?;
+        env.service("app")?;
+        env.api.apply(&env.route("first", "app"))?;
+        until("the first route", true, || Ok(is_accepted(&env.api.get(&env.at("HTTPRoute", "first"))?)))?;
+        let bench = Self { troupe, other, env, cluster, _scratch: scratch };
+        bench.wait_until_idle()?;
+        Ok(bench)
     }
 
-    pub fn rest(&self) -> Result<()> {
+    pub fn wait_until_idle(&self) -> Result<()> {
         self.troupe.as_ref().map_or(Ok(()), Troupe::wait_until_idle)
     }
 
     /// Of the operator; or of the proxy, where that is the controller.
     fn usage(&self) -> Result<Usage> {
-        let own = self.troupe.as_ref().map(|troupe| &troupe.process).or(self.other.as_ref());
-        Usage::of(own.map_or_else(|| self.edge.proxy.process(), Ok)?.id())
+        let controller = self.troupe.as_ref().map(|troupe| &troupe.process).or(self.other.as_ref());
+        Usage::of(controller.map_or_else(|| self.env.proxy.process(), Ok)?.id())
     }
 
     /// The paths of the writes so far, less the Lease's.
@@ -108,12 +108,12 @@ impl Arena {
 
     pub fn measure_creation(&self, routes: usize) -> Result<Cost> {
         let (before, earlier_writes) = (self.usage()?, self.writes()?.len());
-        let took = create(&self.edge, routes, || Ok(()))?;
+        let took = create(&self.env, routes, || Ok(()))?;
         if self.troupe.is_some() {
             self.wait_until_serving(routes)?;
         }
         let after = self.usage()?;
-        self.rest()?;
+        self.wait_until_idle()?;
         let writes = self.writes()?.split_off(earlier_writes);
         Ok(Cost {
             seconds: took.as_secs_f64(),
@@ -126,15 +126,15 @@ impl Arena {
 
     /// Waits until the proxy and the Gateway's status both hold exactly the first route and `routes` more.
     pub fn wait_until_serving(&self, routes: usize) -> Result<()> {
-        self.edge.wait_for_attached(routes + 1)?;
+        self.env.wait_for_attached(routes + 1)?;
         until("the proxy's routers", routes + 1, || {
-            let routers = self.edge.proxy.raw_data()?["routers"].as_object().cloned().unwrap_or_default();
+            let routers = self.env.proxy.raw_data()?["routers"].as_object().cloned().unwrap_or_default();
             Ok(routers.iter().filter(|(name, router)| name.ends_with("@rest") && router["status"] == "enabled").count())
         })
     }
 
     pub fn delete(&self, routes: usize) -> Result<()> {
-        in_parallel(routes, |number| self.edge.api.delete(&self.edge.at("HTTPRoute", &format!("r{number}"))))
+        in_parallel(routes, |number| self.env.api.delete(&self.env.at("HTTPRoute", &format!("r{number}"))))
     }
 }
 
@@ -143,17 +143,16 @@ fn is_accepted(route: &Value) -> bool {
 }
 
 /// Creates routes from eight clients, and returns how long it took until all were accepted. `midway` runs when half are.
-pub fn create(edge: &Edge, routes: usize, midway: impl FnOnce() -> Result<()>) -> Result<Duration> {
-    let collection = edge.at("HTTPRoute", "");
+pub fn create(env: &GatewayEnv, routes: usize, midway: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    let collection = env.at("HTTPRoute", "");
     let mut version =
-        edge.api.get(&collection)?["metadata"]["resourceVersion"].as_str().context("no version")?.to_owned();
+        env.api.get(&collection)?["metadata"]["resourceVersion"].as_str().context("no version")?.to_owned();
     let (began, mut accepted, mut midway) = (Instant::now(), HashSet::new(), Some(midway));
     std::thread::scope(|scope| {
-        let creating = scope.spawn(|| {
-            in_parallel(routes, |number| edge.api.create(&edge.route(&format!("r{number}"), "app")).map(drop))
-        });
+        let creating = scope
+            .spawn(|| in_parallel(routes, |number| env.api.create(&env.route(&format!("r{number}"), "app")).map(drop)));
         while began.elapsed() < Duration::from_secs(900) {
-            let watch = edge
+            let watch = env
                 .api
                 .read(&format!("{}?watch=true&timeoutSeconds=10&resourceVersion={version}", collection.path()))?;
             for line in BufReader::new(watch).lines() {
@@ -170,7 +169,7 @@ pub fn create(edge: &Edge, routes: usize, midway: impl FnOnce() -> Result<()>) -
                     return Ok(began.elapsed());
                 }
             }
-            if creating.is_finished() && edge.api.list("HTTPRoute", &edge.namespace)?.len() <= routes {
+            if creating.is_finished() && env.api.list("HTTPRoute", &env.namespace)?.len() <= routes {
                 return Err(creating.join().ok().and_then(Result::err).unwrap_or(anyhow!("routes are missing")));
             }
         }

@@ -9,21 +9,21 @@ use testbed::{AdminMode, Api, ApisixAdmin, Authority, CLASS, CONTROLLER, Cluster
 
 use super::{elements, legacy_id};
 
-pub struct Site {
+pub struct ApisixEnv {
     pub api: Api,
     pub namespace: String,
     pub admin: ApisixAdmin,
-    excused: Mutex<Vec<&'static str>>,
+    allowed_violations: Mutex<Vec<&'static str>>,
 }
 
-impl Site {
+impl ApisixEnv {
     /// With the admin key in the Secret `admin`, and the Service `app`.
     pub fn start(cluster: &Cluster, mode: AdminMode) -> Result<Self> {
         let (api, namespace) = (cluster.api.clone(), cluster.namespace("apisix")?);
-        let site = Self { api, namespace, admin: ApisixAdmin::start(mode)?, excused: Mutex::default() };
-        site.apply("Secret", "admin", json!({"stringData": {"token": ApisixAdmin::KEY}}))?;
-        site.service("app", &["192.0.2.1"])?;
-        Ok(site)
+        let env = Self { api, namespace, admin: ApisixAdmin::start(mode)?, allowed_violations: Mutex::default() };
+        env.apply("Secret", "admin", json!({"stringData": {"token": ApisixAdmin::KEY}}))?;
+        env.service("app", &["192.0.2.1"])?;
+        Ok(env)
     }
 
     pub fn at(&self, kind: &str, name: &str) -> Ref {
@@ -62,7 +62,7 @@ impl Site {
         self.apply("DataPlane", "edge", json!({"spec": {"engine": "APISIX", "external": external}})).map(drop)
     }
 
-    /// The Gateway `edge` and an IngressClass named after the namespace, for the DataPlane or GatewayProxy `edge`.
+    /// The Gateway `env` and an IngressClass named after the namespace, for the DataPlane or GatewayProxy `env`.
     /// There is a listener for each protocol, named after it, and those for TLS have the Secret `cert`.
     pub fn classes(&self, kind: &str) -> Result<()> {
         let group = if kind == "DataPlane" { "troupe.dev" } else { "apisix.apache.org" };
@@ -87,13 +87,13 @@ impl Site {
     }
 
     /// Puts the stand-in behind a DataPlane and the [`classes`](Self::classes).
-    pub fn open(&self) -> Result<()> {
+    pub fn attach_proxy(&self) -> Result<()> {
         self.classes("DataPlane")?;
         self.data_plane(&[self.admin.url()])
     }
 
-    /// Deletes what [`open`](Self::open) has made.
-    pub fn close(&self) -> Result<()> {
+    /// Deletes what [`open`](Self::attach_proxy) has made.
+    pub fn detach_proxy(&self) -> Result<()> {
         self.delete("DataPlane", "edge")?;
         self.delete("Gateway", "edge")?;
         self.api.delete(&Ref::new("IngressClass", "", &self.namespace))
@@ -112,13 +112,13 @@ impl Site {
     }
 
     /// One of the kinds that name an IngressClass.
-    pub fn classed(&self, kind: &str, name: &str, mut spec: Value) -> Value {
+    pub fn with_class(&self, kind: &str, name: &str, mut spec: Value) -> Value {
         spec["ingressClassName"] = self.namespace.clone().into();
         self.at(kind, name).manifest(json!({"spec": spec}))
     }
 
     pub fn put(&self, kind: &str, name: &str, spec: Value) -> Result<()> {
-        self.api.apply(&self.classed(kind, name, spec)).map(drop)
+        self.api.apply(&self.with_class(kind, name, spec)).map(drop)
     }
 
     /// Waits until the value at a JSON pointer of an item is as expected. An absent one is null.
@@ -133,7 +133,7 @@ impl Site {
     }
 
     pub fn certificate(&self, name: &str, hosts: &[&str]) -> Result<()> {
-        self.api.apply(&Authority::new("site")?.issue(name, hosts)?.secret(&self.namespace, name)).map(drop)
+        self.api.apply(&Authority::new("apisix")?.issue(name, hosts)?.secret(&self.namespace, name)).map(drop)
     }
 
     /// A route of any kind, on the listener for that kind.
@@ -190,10 +190,10 @@ impl Site {
     }
 
     /// Waits for a condition, given as `True Reason` or as `True`.
-    pub fn wait_for(&self, kind: &str, name: &str, wanted: &str, expected: &str) -> Result<()> {
-        eventually(&format!("{wanted} to be {expected} on {kind} {name}"), || {
+    pub fn wait_for(&self, kind: &str, name: &str, condition_type: &str, expected: &str) -> Result<()> {
+        eventually(&format!("{condition_type} to be {expected} on {kind} {name}"), || {
             let status = self.status(kind, name)?;
-            anyhow::ensure!(condition(&status, wanted).starts_with(expected), "its status is {status}");
+            anyhow::ensure!(condition(&status, condition_type).starts_with(expected), "its status is {status}");
             Ok(())
         })
     }
@@ -206,29 +206,30 @@ impl Site {
     }
 
     /// Waits until troupe has looked at the gateway several times in a row, and found nothing to write.
-    pub fn wait_for_rest(&self) -> Result<()> {
-        let is_look = |request: &&String| request.starts_with("HEAD") || request.contains("troupe-stamp");
+    pub fn wait_until_idle(&self) -> Result<()> {
+        let is_poll = |request: &&String| request.starts_with("HEAD") || request.contains("troupe-stamp");
         let from = self.admin.requests().len();
-        until("four looks with no write", true, || {
+        until("four polls with no write", true, || {
             let requests = self.admin.requests();
             let reads = requests[from..].iter().rev().take_while(|request| request.starts_with(['G', 'H']));
-            Ok(reads.filter(is_look).count() >= 4)
+            Ok(reads.filter(is_poll).count() >= 4)
         })
     }
 
     /// For a refusal that a test brings about.
-    pub fn excuse(&self, mention: &'static str) {
-        self.excused.lock().push(mention);
+    pub fn allow_violation(&self, mention: &'static str) {
+        self.allowed_violations.lock().push(mention);
     }
 
     pub fn violations(&self) -> Vec<String> {
         let mut violations = self.admin.violations();
-        violations.retain(|violation| !self.excused.lock().iter().any(|mention| violation.contains(mention)));
+        violations
+            .retain(|violation| !self.allowed_violations.lock().iter().any(|mention| violation.contains(mention)));
         violations
     }
 }
 
-impl Drop for Site {
+impl Drop for ApisixEnv {
     /// Or the shared troupe would go on calling a port that is no longer this stand-in's.
     fn drop(&mut self) {
         let _ = ["DataPlane", "GatewayProxy"].map(|kind| self.api.force_delete(&self.at(kind, "edge")));
@@ -241,13 +242,13 @@ pub fn rule(prefix: &str, services: &[&str]) -> Value {
 }
 
 /// An ApisixRoute's rule from `/name` to `app`, with `more` merged in.
-pub fn native_rule(name: &str, more: Value) -> Value {
-    let mut rule = json!({"name": name, "match": {"paths": [format!("/{name}")]}, "backends": [native_backend("app")]});
+pub fn apisix_rule(name: &str, more: Value) -> Value {
+    let mut rule = json!({"name": name, "match": {"paths": [format!("/{name}")]}, "backends": [apisix_backend("app")]});
     json_patch::merge(&mut rule, &more);
     rule
 }
 
-pub fn native_backend(service: &str) -> Value {
+pub fn apisix_backend(service: &str) -> Value {
     json!({"serviceName": service, "servicePort": 80})
 }
 
@@ -268,13 +269,13 @@ pub fn backends(services: &[&str]) -> Value {
 }
 
 /// A route's `vars`: this one, and the test for dot segments that every route ends with.
-pub fn vars(own: Value) -> Value {
+pub fn vars(expression: Value) -> Value {
     let dots = r"^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)";
-    json!([own, ["real_request_uri", "!", "~*", dots]])
+    json!([expression, ["real_request_uri", "!", "~*", dots]])
 }
 
 /// The plugins of the global rule that refuses every request.
-pub fn all_closed() -> Value {
+pub fn blocking_global_plugins() -> Value {
     json!({"mocking": {"response_status": 500, "response_example": "", "with_mock_header": false}})
 }
 

@@ -6,20 +6,20 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::{Authority, Ref, Scratch};
 
-use super::own_cluster;
-use super::site::Site;
+use super::cluster_with_controllers;
+use super::env::CloudSqlEnv;
 use crate::{binary, launch, rule, writes};
 
 const LEASE: &str = "76941ffa.cloud.google.com";
 const RESOURCE: &str = "cloudsql-cloud-google-com-v1-authproxyworkload";
 
 #[test]
-fn it_takes_over_once_it_has_that_operators_lease() -> Result<()> {
+fn troupe_takes_over_once_it_has_the_go_operators_lease() -> Result<()> {
     let ((cluster, _controllers), scratch, authority) =
-        (own_cluster()?, Scratch::new()?, Authority::new("cert-manager")?);
-    let site = Site::new(&cluster)?;
-    site.leave_as_the_go_operator()?;
-    let before = site.census()?;
+        (cluster_with_controllers()?, Scratch::new()?, Authority::new("cert-manager")?);
+    let env = CloudSqlEnv::new(&cluster)?;
+    env.create_go_operator_state()?;
+    let before = env.snapshot()?;
     let group = "cloudsql.cloud.google.com";
     let mut rules = ["", "apps", "batch"].map(|group| rule(group, "*", "get list watch")).to_vec();
     rules.extend([
@@ -58,7 +58,7 @@ fn it_takes_over_once_it_has_that_operators_lease() -> Result<()> {
         let operations = if group.is_empty() { json!(["CREATE"]) } else { json!(["CREATE", "UPDATE"]) };
         let rule =
             json!({"apiGroups": [group], "apiVersions": ["v1"], "resources": [resource], "operations": operations});
-        let webhook = json!({"name": "theirs.kb.io", "clientConfig": client, "rules": [rule], "sideEffects": "None", "admissionReviewVersions": ["v1"]});
+        let webhook = json!({"name": "third-party.kb.io", "clientConfig": client, "rules": [rule], "sideEffects": "None", "admissionReviewVersions": ["v1"]});
         cluster.api.apply(
             &Ref::new(&format!("{kind}WebhookConfiguration"), "", name).manifest(json!({"webhooks": [webhook]})),
         )?;
@@ -67,9 +67,9 @@ fn it_takes_over_once_it_has_that_operators_lease() -> Result<()> {
     assert_eq!(writes(&cluster)?, [""; 0]);
 
     cluster.api.patch(&lease, &json!({"spec": {"holderIdentity": ""}}))?;
-    site.wait_for_takeover(&troupe)?;
-    assert_eq!(site.census()?, before);
-    Site::new(&cluster)?.wait_for_webhooks()?;
+    env.wait_for_takeover(&troupe)?;
+    assert_eq!(env.snapshot()?, before);
+    CloudSqlEnv::new(&cluster)?.wait_for_webhooks()?;
     assert_eq!(
         (
             troupe.metric("leader_election_master_status", LEASE)?,
@@ -82,7 +82,7 @@ fn it_takes_over_once_it_has_that_operators_lease() -> Result<()> {
 }
 
 #[test]
-fn a_mistake_in_its_flags_gives_one_line() -> Result<()> {
+fn a_mistake_in_the_flags_gives_one_line() -> Result<()> {
     for (argument, cause) in [
         ("-leader-elect=maybe", "true or false"),
         ("-zap-log-level=loud", "loud"),
@@ -90,8 +90,8 @@ fn a_mistake_in_its_flags_gives_one_line() -> Result<()> {
         ("-kubeconfig", "value"),
     ] {
         let output = Command::new(binary()).args(["as", "cloud-sql-proxy-operator", argument]).env_clear().output()?;
-        let told = String::from_utf8(output.stderr)?;
-        assert!(output.status.code() == Some(2) && told.lines().count() == 1 && told.contains(cause), "{told}");
+        let stderr = String::from_utf8(output.stderr)?;
+        assert!(output.status.code() == Some(2) && stderr.lines().count() == 1 && stderr.contains(cause), "{stderr}");
     }
     Ok(())
 }

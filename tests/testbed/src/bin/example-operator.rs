@@ -37,7 +37,7 @@ enum Command {
 fn main() -> anyhow::Result<()> {
     let Command::Run { kubeconfig, probe_addr, metrics_addr, lease_duration, renew_deadline, retry_period, .. } =
         Command::parse();
-    let (mut settings, mut options) = (Settings::default(), Options::new("specimen", "0"));
+    let (mut settings, mut options) = (Settings::default(), Options::new("example-operator", "0"));
     settings.kubeconfig = Some(kubeconfig);
     settings.lease_timing = LeaseTiming::new(*lease_duration, *renew_deadline, *retry_period)?;
     (options.probe_address, options.metrics_address) = (Some(probe_addr), Some(metrics_addr));

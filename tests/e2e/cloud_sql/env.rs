@@ -9,7 +9,7 @@ use testbed::{Api, Cluster, Ref, condition, eventually, until, until_mentions};
 use super::{FINALIZER, KIND};
 use crate::{elements, merged};
 
-pub struct Site {
+pub struct CloudSqlEnv {
     pub api: Api,
     pub namespace: String,
 }
@@ -27,7 +27,7 @@ pub fn named(kind: &str, name: &str) -> Value {
     json!({"workloadSelector": {"kind": kind, "name": name}})
 }
 
-impl Site {
+impl CloudSqlEnv {
     pub fn new(cluster: &Cluster) -> Result<Self> {
         Ok(Self { api: cluster.api.clone(), namespace: cluster.namespace("sql")? })
     }
@@ -45,7 +45,7 @@ impl Site {
     /// Returns once it has its status and its finalizer, which come in either order.
     pub fn put(&self, name: &str, more: Value) -> Result<()> {
         self.api.apply(&self.proxy(name, more))?;
-        self.says(name, "")?;
+        self.wait_for_status(name, "")?;
         until_mentions("the finalizer", FINALIZER, || {
             Ok(self.api.get(&self.at(KIND, name))?["metadata"]["finalizers"].to_string())
         })
@@ -83,7 +83,7 @@ impl Site {
     }
 
     /// Waits until `app` has one pod, whose proxies are `expected`: `db 1,image` for each, with its stamp.
-    pub fn runs(&self, app: &str, expected: &str) -> Result<Value> {
+    pub fn wait_for_pod(&self, app: &str, expected: &str) -> Result<Value> {
         eventually(&format!("the pod of {app}"), || {
             let mut pods = self.pods(app)?;
             let seen: Vec<_> = pods.iter().map(|pod| self.proxies(pod)).collect();
@@ -96,7 +96,7 @@ impl Site {
         let prefix = format!("csql-{}-", self.namespace);
         let names = elements(&pod["spec"]["initContainers"])
             .iter()
-            .filter_map(|own| own["name"].as_str()?.strip_prefix(&prefix));
+            .filter_map(|container| container["name"].as_str()?.strip_prefix(&prefix));
         let stamp = |name| {
             pod["metadata"]["annotations"][format!("cloudsql.cloud.google.com/{name}")].as_str().unwrap_or("none")
         };
@@ -104,7 +104,7 @@ impl Site {
     }
 
     /// Waits until a status that is about the current spec has `mention`, in its JSON or as `True Reason`.
-    pub fn says(&self, name: &str, mention: &str) -> Result<()> {
+    pub fn wait_for_status(&self, name: &str, mention: &str) -> Result<()> {
         until_mentions(&format!("the status of {name}"), mention, || {
             let object = self.api.get(&self.at(KIND, name))?;
             let status = &object["status"];
@@ -121,7 +121,7 @@ impl Site {
     }
 
     /// The UID and generation of all that a takeover must leave alone.
-    pub fn census(&self) -> Result<BTreeSet<String>> {
+    pub fn snapshot(&self) -> Result<BTreeSet<String>> {
         let mut all = BTreeSet::new();
         for kind in [KIND, "Deployment", "ReplicaSet", "StatefulSet", "Pod"] {
             let objects = self.api.list(kind, &self.namespace)?;

@@ -1,4 +1,4 @@
-//! A namespace with its own Traefik, DataPlane and Gateway, all called `edge`.
+//! A namespace with its own Traefik, DataPlane and Gateway, all called `env`.
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -9,26 +9,26 @@ use crate::{Api, Backend, Cluster, Ref, Traefik, condition, until};
 pub const CLASS: &str = "troupe";
 pub const CONTROLLER: &str = "apisix.apache.org/apisix-ingress-controller";
 
-pub struct Edge {
+pub struct GatewayEnv {
     pub api: Api,
     pub namespace: String,
     pub proxy: Traefik,
     backends: Mutex<Vec<Backend>>,
 }
 
-impl Drop for Edge {
+impl Drop for GatewayEnv {
     /// Deletes the DataPlane, so that a troupe that is shared between tests stops polling the stopped proxy.
     fn drop(&mut self) {
         let _ = self.api.force_delete(&self.at("DataPlane", "edge"));
     }
 }
 
-impl Edge {
+impl GatewayEnv {
     pub fn start(cluster: &Cluster) -> Result<Self> {
-        let edge = Self::bare(cluster, Traefik::start()?)?;
-        edge.api.apply(&edge.data_plane())?;
-        edge.api.apply(&edge.gateway())?;
-        Ok(edge)
+        let env = Self::bare(cluster, Traefik::start()?)?;
+        env.api.apply(&env.data_plane())?;
+        env.api.apply(&env.gateway())?;
+        Ok(env)
     }
 
     /// With no objects yet.
@@ -99,17 +99,17 @@ impl Edge {
     /// troupe's entry in a route's status.
     pub fn route_status(&self, name: &str) -> Result<Value> {
         let status = self.status("HTTPRoute", name)?;
-        let ours =
+        let troupe_entry =
             status["parents"].as_array().into_iter().flatten().find(|entry| entry["controllerName"] == CONTROLLER);
-        Ok(ours.cloned().unwrap_or_default())
+        Ok(troupe_entry.cloned().unwrap_or_default())
     }
 
     /// Waits for a condition, given as `True Reason`.
-    pub fn wait_for(&self, kind: &str, name: &str, wanted: &str, expected: &str) -> Result<()> {
-        until(&format!("{wanted} on {kind} {name}"), expected, || {
+    pub fn wait_for(&self, kind: &str, name: &str, condition_type: &str, expected: &str) -> Result<()> {
+        until(&format!("{condition_type} on {kind} {name}"), expected, || {
             Ok(condition(
                 &if kind == "HTTPRoute" { self.route_status(name)? } else { self.status(kind, name)? },
-                wanted,
+                condition_type,
             ))
         })
     }

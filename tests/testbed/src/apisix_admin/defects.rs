@@ -15,28 +15,28 @@ use super::items::{Items, REFERENCES, each, elements, fields, find, split_ids, s
 const VARIABLES: [&str; 8] =
     ["scheme", "host", "server_port", "real_request_uri", "upstream_uri", "is_args", "args", "http_origin"];
 
-pub fn faults(items: &Items) -> BTreeSet<String> {
+pub fn defects(items: &Items) -> BTreeSet<String> {
     let mut all = BTreeSet::new();
     for (list, id, item) in each(items) {
-        let mut faults = [dangling(id, item, items), weights(item)].concat();
+        let mut defects = [dangling(id, item, items), weights(item)].concat();
         match list {
-            "routes" => faults.extend([matching(item), expansions(item)].concat()),
-            "services" => faults.extend(expansions(item)),
-            "ssls" => faults.extend(certificate(item)),
+            "routes" => defects.extend([matching(item), expansions(item)].concat()),
+            "services" => defects.extend(expansions(item)),
+            "ssls" => defects.extend(certificate(item)),
             "stream_routes" if item["server_port"].is_null() && item["sni"].is_null() => {
-                faults.push("takes the connections of every port".into());
+                defects.push("takes the connections of every port".into());
             }
             "global_rules" => {
                 let holders = |name| items[list].values().filter(|rule| rule["plugins"].get(name).is_some()).count();
                 let shared = fields(&item["plugins"]).filter(|(name, _)| holders(*name) > 1);
-                faults.extend(shared.map(|(name, _)| format!("shares {name} with another rule")));
+                defects.extend(shared.map(|(name, _)| format!("shares {name} with another rule")));
             }
             _ => {}
         }
         if item["priority"].as_f64().is_some_and(|priority| priority.abs() >= 1e14) {
-            faults.push("has a priority of more than 14 digits".into());
+            defects.push("has a priority of more than 14 digits".into());
         }
-        all.extend(faults.into_iter().map(|fault| format!("{list}/{id} {fault}")));
+        all.extend(defects.into_iter().map(|defect| format!("{list}/{id} {defect}")));
     }
     all
 }
@@ -46,10 +46,10 @@ pub fn races(before: &Items, after: &Items) -> Vec<String> {
     let mut races = Vec::new();
     for (list, id, new) in each(after) {
         let Some(old) = find(before, list, id) else { continue };
-        for (item, own, other, verb) in [(new, after, before, "arrives"), (old, before, after, "leaves")] {
+        for (item, document, other, verb) in [(new, after, before, "arrives"), (old, before, after, "leaves")] {
             let used = split_ids(item).chain(text(&item["upstream_id"]));
             let racing =
-                used.filter(|id| find(own, "upstreams", id).is_some() && find(other, "upstreams", id).is_none());
+                used.filter(|id| find(document, "upstreams", id).is_some() && find(other, "upstreams", id).is_none());
             races.extend(racing.map(|upstream| format!("upstreams/{upstream} {verb} with its use by {list}/{id}")));
         }
     }
@@ -65,47 +65,47 @@ fn dangling(id: &str, item: &Value, items: &Items) -> Vec<String> {
 }
 
 fn weights(item: &Value) -> Vec<String> {
-    let mut faults = Vec::new();
+    let mut defects = Vec::new();
     let nodes = [elements(&item["nodes"]), elements(&item["upstream"]["nodes"])];
     for shares in splits(item).chain(nodes).filter(|shares| !shares.is_empty()) {
         if shares.iter().all(|share| share["weight"] == 0) {
-            faults.push("has only zero weights, which all get traffic".into());
+            defects.push("has only zero weights, which all get traffic".into());
         }
         let mut seen = BTreeSet::new();
         let mut targets = shares
             .iter()
             .map(|share| ["upstream_id", "upstream", "host", "port"].map(|field| share[field].to_string()));
         if !targets.all(|target| seen.insert(target)) {
-            faults.push("repeats a target, whose weights are not summed".into());
+            defects.push("repeats a target, whose weights are not summed".into());
         }
     }
-    faults
+    defects
 }
 
 fn matching(route: &Value) -> Vec<String> {
     let strings = |one: &str, many: &str| elements(&route[many]).iter().chain([&route[one]]).filter_map(Value::as_str);
-    let mut faults = Vec::new();
+    let mut defects = Vec::new();
     for uri in strings("uri", "uris") {
         if !uri.starts_with('/') || uri.strip_suffix('*').is_some_and(|prefix| prefix.contains(['+', '(', '$', '*'])) {
-            faults.push(format!("has the uri {uri:?}, which does not match its own path"));
+            defects.push(format!("has the uri {uri:?}, which does not match its own path"));
         }
     }
     for range in strings("remote_addr", "remote_addrs") {
         let (address, bits) = range.split_once('/').unwrap_or((range, "0"));
         if address.parse::<IpAddr>().is_err() || !bits.parse::<u8>().is_ok_and(|bits| bits <= 128) {
-            faults.push(format!("has the range {range}, which breaks the router"));
+            defects.push(format!("has the range {range}, which breaks the router"));
         }
     }
     let mut tests = vec![&route["vars"]];
     while let Some(test) = tests.pop() {
         match elements(test) {
             [.., operator, pattern] if (operator == "~~" || operator == "~*") && !is_regex(pattern) => {
-                faults.push(format!("has the invalid regex {pattern}"));
+                defects.push(format!("has the invalid regex {pattern}"));
             }
             nested => tests.extend(nested),
         }
     }
-    faults
+    defects
 }
 
 fn expansions(item: &Value) -> Vec<String> {
@@ -149,9 +149,9 @@ fn certificate(ssl: &Value) -> Vec<String> {
     let pair = CertificateDer::from_pem_slice(bytes("cert")).ok().zip(PrivateKeyDer::from_pem_slice(bytes("key")).ok());
     let provider = crate::net::crypto();
     let fits = pair.is_some_and(|(certificate, key)| CertifiedKey::from_der(vec![certificate], key, &provider).is_ok());
-    let faults = [
+    let defects = [
         (!fits, "has a key that does not fit its certificate"),
         (elements(&ssl["snis"]).contains(&"*".into()), "has * among its snis, where it matches nothing"),
     ];
-    faults.into_iter().filter(|(found, _)| *found).map(|(_, fault)| fault.into()).collect()
+    defects.into_iter().filter(|(found, _)| *found).map(|(_, defect)| defect.into()).collect()
 }

@@ -9,7 +9,7 @@ use testbed::{Collector, GatewayCrds, Ref, eventually, runtime};
 use crate::images::Images;
 use crate::target::Target;
 
-pub const NAMESPACE: &str = "troupe-props";
+pub const NAMESPACE: &str = "troupe-fixtures";
 pub const GREETING: &str = "Hello from a pod";
 
 /// Listens on all of the pod's addresses.
@@ -33,7 +33,7 @@ pub fn container(image: &str, command: &[&str], port: u16) -> Value {
 
 /// Installs them, and Gateway API's CRDs if the cluster has none.
 pub fn install(target: &Target, images: &Images<'_>) -> Result<()> {
-    let (api, image) = (&target.api, &images.name("props"));
+    let (api, image) = (&target.api, &images.name("fixtures"));
     if !target.has_gateway_api()? {
         GatewayCrds::Best.manifests()?.iter().try_for_each(|crd| api.apply(crd).map(drop))?;
     }

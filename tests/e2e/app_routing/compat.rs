@@ -6,17 +6,17 @@ use anyhow::Result;
 use serde_json::json;
 use testbed::{Ref, sum};
 
-use super::{MANAGER, Site, URI, at, at_home, zone};
+use super::{AppRoutingEnv, MANAGER, URI, at, in_system_namespace, zone};
 use crate::{binary, launch, rule};
 
 const REQUIRED: &str = "aks-app-routing-operator -msi m --tenant-id=t -location=l --cluster-uid u";
 
 #[test]
-fn it_has_that_operators_flags_lease_and_metrics() -> Result<()> {
-    let site = Site::new()?;
+fn troupe_has_the_go_operators_flags_lease_and_metrics() -> Result<()> {
+    let env = AppRoutingEnv::new()?;
     let token =
-        site.scratch.write("token", site.cluster.account("default", "everything", json!([rule("*", "*", "*")]))?)?;
-    let mut troupe = launch(&site.cluster).user("nobody").spawn_as(|port, _| {
+        env.scratch.write("token", env.cluster.account("default", "everything", json!([rule("*", "*", "*")]))?)?;
+    let mut troupe = launch(&env.cluster).user("nobody").spawn_as(|port, _| {
         let line = format!(
             "{REQUIRED} -probe-addr {port} -metrics-addr {port} -service-account-token-path {} -default-controller= -enable-gateway \
              -disable-osm=false -dns-zone-ids {} -dns-sync-interval -1s -concurrency-watchdog-threshold 150.5 -crd /absent \
@@ -27,26 +27,30 @@ fn it_has_that_operators_flags_lease_and_metrics() -> Result<()> {
         Ok(line.split(' ').map(String::from).collect())
     })?;
     troupe.wait_until_ready()?;
-    site.has(
-        &at_home("Deployment", "nginx"),
+    env.wait_for_field(
+        &in_system_namespace("Deployment", "nginx"),
         "/spec/template/spec/containers/0/securityContext/runAsUser",
         json!(1000),
     )?;
-    site.has(
-        &at_home("Deployment", "external-dns"),
+    env.wait_for_field(
+        &in_system_namespace("Deployment", "external-dns"),
         "/spec/template/spec/containers/0/args/1",
         json!("--interval=3m0s"),
     )?;
-    site.has(&at_home("Deployment", "nginx"), "/metadata/managedFields/0/manager", json!(MANAGER))?;
-    site.has(
+    env.wait_for_field(
+        &in_system_namespace("Deployment", "nginx"),
+        "/metadata/managedFields/0/manager",
+        json!(MANAGER),
+    )?;
+    env.wait_for_field(
         &Ref::new("Lease", "kube-system", "aks-app-routing-operator-leader"),
         "/spec/leaseDurationSeconds",
         json!(15),
     )?;
     let listener = json!({"name": "a", "port": 443, "protocol": "HTTPS", "tls": {"options": {URI: "wrong"}}});
-    site.put(&at("Gateway", "edge"), json!({"spec": {"gatewayClassName": "istio", "listeners": [listener]}}))?;
-    site.is_told("edge", "InvalidInput")?;
-    assert_eq!(site.api.list("Event", "default")?[0]["source"]["component"], MANAGER);
+    env.put(&at("Gateway", "edge"), json!({"spec": {"gatewayClassName": "istio", "listeners": [listener]}}))?;
+    env.wait_for_event("edge", "InvalidInput")?;
+    assert_eq!(env.api.list("Event", "default")?[0]["source"]["component"], MANAGER);
 
     let metrics = troupe.metrics()?;
     assert!(
@@ -60,7 +64,7 @@ fn it_has_that_operators_flags_lease_and_metrics() -> Result<()> {
     for line in
         ["app_routing_default_domain_cert_expiry_seconds NaN", "app_routing_default_domain_client_errors_total 0"]
     {
-        assert!(metrics.lines().any(|own| own == line), "{line} in {metrics}");
+        assert!(metrics.lines().any(|served| served == line), "{line} in {metrics}");
     }
     assert_eq!([troupe.probe("/readyz/readyz")?, troupe.probe("/healthz/healthz")?], ["200 ok"; 2]);
     assert!(troupe.process.log().starts_with('{'));
@@ -68,7 +72,7 @@ fn it_has_that_operators_flags_lease_and_metrics() -> Result<()> {
 }
 
 #[test]
-fn a_mistake_in_its_flags_gives_one_line() -> Result<()> {
+fn a_mistake_in_the_flags_gives_one_line() -> Result<()> {
     let apart =
         format!("-dns-zone-ids={},{}", zone("dnszones", "a.com"), zone("dnszones", "b.com").replace("/G/", "/H/"));
     for (more, code, cause) in [
@@ -88,10 +92,10 @@ fn a_mistake_in_its_flags_gives_one_line() -> Result<()> {
     ] {
         let output =
             Command::new(binary()).arg("as").args(format!("{REQUIRED} {more}").split(' ')).env_clear().output()?;
-        let told = String::from_utf8(output.stderr)?;
+        let stderr = String::from_utf8(output.stderr)?;
         assert!(
-            output.status.code() == Some(code) && told.lines().count() == 1 && told.contains(cause),
-            "{more}: {told}"
+            output.status.code() == Some(code) && stderr.lines().count() == 1 && stderr.contains(cause),
+            "{more}: {stderr}"
         );
     }
     Ok(())

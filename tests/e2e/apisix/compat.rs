@@ -8,8 +8,8 @@ use testbed::{
     AdminMode, Authority, CLASS, Cluster, Port, Ref, Scratch, Troupe, eventually, sum, until, until_mentions,
 };
 
-use super::site::{Site, native_rule};
-use crate::{binary, launch, own_cluster, rule, writes};
+use super::env::{ApisixEnv, apisix_rule};
+use crate::{binary, exclusive_cluster, launch, rule, writes};
 
 const LEASE: &str = "apisix-ingress-controller-leader";
 const PATH: &str = "/validate-apisix-apache-org-v2-apisixroute";
@@ -45,23 +45,23 @@ fn start(cluster: &Cluster, token: &str, scratch: &Scratch, settings: &str) -> R
 }
 
 #[test]
-fn it_takes_that_controllers_lease_and_works_under_its_role() -> Result<()> {
-    let (cluster, scratch) = (own_cluster()?, Scratch::new()?);
-    let (site, token) = (Site::start(&cluster, AdminMode::Standalone)?, account(&cluster)?);
-    site.gateway_proxy(json!({}), json!({}))?;
-    site.classes("GatewayProxy")?;
-    site.one_of_each()?;
+fn troupe_takes_the_go_controllers_lease_and_works_under_its_role() -> Result<()> {
+    let (cluster, scratch) = (exclusive_cluster()?, Scratch::new()?);
+    let (env, token) = (ApisixEnv::start(&cluster, AdminMode::Standalone)?, account(&cluster)?);
+    env.gateway_proxy(json!({}), json!({}))?;
+    env.classes("GatewayProxy")?;
+    env.one_of_each()?;
     let lease = Ref::new("Lease", "kube-public", LEASE);
     cluster.api.apply(
         &lease.manifest(json!({"spec": {"holderIdentity": "the-go-controller", "leaseDurationSeconds": 3600}})),
     )?;
     let mut troupe = start(&cluster, &token, &scratch, "")?;
     troupe.wait_until_idle()?;
-    assert_eq!((writes(&cluster)?, site.admin.writes().len()), (Vec::new(), 0));
+    assert_eq!((writes(&cluster)?, env.admin.writes().len()), (Vec::new(), 0));
 
     cluster.api.patch(&lease, &json!({"spec": {"holderIdentity": ""}}))?;
-    site.wait_for_one_of_each()?;
-    site.wait_for("Gateway", "edge", "Programmed", "True")?;
+    env.wait_for_one_of_each()?;
+    env.wait_for("Gateway", "edge", "Programmed", "True")?;
     assert_eq!(cluster.api.get(&lease)?["spec"]["leaseDurationSeconds"], 30);
     let finalizers = || Ok(cluster.api.get(&Ref::new("GatewayClass", "", CLASS))?["metadata"]["finalizers"].take());
     until("the finalizer", json!(["apisix.apache.org/gc-protection"]), finalizers)?;
@@ -69,7 +69,7 @@ fn it_takes_that_controllers_lease_and_works_under_its_role() -> Result<()> {
 
     let (metrics, plane) = (
         troupe.metrics()?,
-        format!(r#"config_name="GatewayProxy/{}/edge",resource_type="all",status="success""#, site.namespace),
+        format!(r#"config_name="GatewayProxy/{}/edge",resource_type="all",status="success""#, env.namespace),
     );
     let pushes = sum(&metrics, "troupe_pushes_total", r#"result="ok""#);
     assert!(pushes > 0.0);
@@ -85,19 +85,19 @@ fn it_takes_that_controllers_lease_and_works_under_its_role() -> Result<()> {
 
     troupe.stop()?;
     let statuses = || anyhow::Ok(writes(&cluster)?.iter().filter(|path| !path.ends_with("/events")).count());
-    let before = (statuses()?, site.admin.writes().len());
+    let before = (statuses()?, env.admin.writes().len());
     let successor = start(&cluster, &token, &scratch, "")?;
     successor.wait_to_lead()?;
     successor.wait_until_idle()?;
-    assert_eq!((statuses()?, site.admin.writes().len()), before);
-    site.delete("Gateway", "edge")?;
+    assert_eq!((statuses()?, env.admin.writes().len()), before);
+    env.delete("Gateway", "edge")?;
     until("no finalizer", Value::Null, finalizers)
 }
 
 #[test]
-fn it_serves_that_controllers_webhooks_and_secure_metrics_and_can_do_without_a_lease_or_gateways() -> Result<()> {
-    let (cluster, scratch, metrics) = (own_cluster()?, Scratch::new()?, Port::reserve()?);
-    let (site, token) = (Site::start(&cluster, AdminMode::Etcd)?, account(&cluster)?);
+fn troupe_serves_the_go_controllers_webhooks_and_secure_metrics_without_a_lease_or_gateways() -> Result<()> {
+    let (cluster, scratch, metrics) = (exclusive_cluster()?, Scratch::new()?, Port::reserve()?);
+    let (env, token) = (ApisixEnv::start(&cluster, AdminMode::Etcd)?, account(&cluster)?);
     let mount = |authority: &Authority| {
         let pair = &authority.issue("webhooks", &["127.0.0.1"])?.secret("", "")["stringData"];
         ["tls.crt", "tls.key"]
@@ -111,19 +111,19 @@ fn it_serves_that_controllers_webhooks_and_secure_metrics_and_can_do_without_a_l
         scratch.path("").display(),
     );
     let troupe = start(&cluster, &token, &scratch, &settings)?;
-    site.gateway_proxy(json!({}), json!({}))?;
-    site.classes("GatewayProxy")?;
-    site.route("ignored")?;
-    site.native_route("shop", &[native_rule("a", json!({}))])?;
-    site.wait_for("ApisixRoute", "shop", "Accepted", "True")?;
-    site.wait_for_rest()?;
-    site.wait_for_owners("routes", &["ApisixRoute/shop"])?;
+    env.gateway_proxy(json!({}), json!({}))?;
+    env.classes("GatewayProxy")?;
+    env.route("ignored")?;
+    env.apply_apisix_route("shop", &[apisix_rule("a", json!({}))])?;
+    env.wait_for("ApisixRoute", "shop", "Accepted", "True")?;
+    env.wait_until_idle()?;
+    env.wait_for_owners("routes", &["ApisixRoute/shop"])?;
     assert!(cluster.api.list("Lease", "kube-public")?.is_empty());
 
-    let wrong = site.classed(
+    let wrong = env.with_class(
         "ApisixRoute",
         "wrong",
-        json!({"http": [native_rule("a", json!({"match": {"methods": ["FETCH"]}}))]}),
+        json!({"http": [apisix_rule("a", json!({"match": {"methods": ["FETCH"]}}))]}),
     );
     for authority in [&first, &rotated] {
         mount(authority)?;
@@ -133,9 +133,9 @@ fn it_serves_that_controllers_webhooks_and_secure_metrics_and_can_do_without_a_l
         let name = format!("v{}.kb.io", fastrand::u32(..));
         let webhook = json!({"name": name, "clientConfig": client, "rules": [rule], "sideEffects": "None", "admissionReviewVersions": ["v1"]});
         cluster.api.apply(
-            &Ref::new("ValidatingWebhookConfiguration", "", "theirs").manifest(json!({"webhooks": [webhook]})),
+            &Ref::new("ValidatingWebhookConfiguration", "", "third-party").manifest(json!({"webhooks": [webhook]})),
         )?;
-        site.denies(&wrong, &name)?;
+        env.expect_denial(&wrong, &name)?;
     }
     assert_eq!(cluster.api.list("ValidatingWebhookConfiguration", "")?.len(), 1);
 
@@ -158,7 +158,7 @@ fn it_serves_that_controllers_webhooks_and_secure_metrics_and_can_do_without_a_l
 }
 
 #[test]
-fn a_mistake_in_its_file_or_flags_gives_one_line() -> Result<()> {
+fn a_mistake_in_the_file_or_flags_gives_one_line() -> Result<()> {
     let scratch = Scratch::new()?;
     let fail = |argument: String| {
         let output =
@@ -177,8 +177,8 @@ fn a_mistake_in_its_file_or_flags_gives_one_line() -> Result<()> {
         ("a: 1\nb: {{.UNSET}}", "line 2: the variable UNSET is not set"),
         ("- a list", "expected a map"),
     ] {
-        let told = fail(format!("--config-path={}", scratch.write("config.yaml", text)?.display()))?;
-        assert!(told.contains(cause), "{told}");
+        let stderr = fail(format!("--config-path={}", scratch.write("config.yaml", text)?.display()))?;
+        assert!(stderr.contains(cause), "{stderr}");
     }
     assert!(fail("--controller-name=edge".into())?.contains("DOMAIN/PATH"));
     Ok(())
