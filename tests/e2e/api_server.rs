@@ -1,4 +1,4 @@
-//! An API server that is restored, throttles, forgets Events, goes silent, or is behind a proxy.
+//! troupe against an API server that is restored, throttles, expires Events, stops responding, or is behind a proxy.
 
 use std::process::Command;
 
@@ -16,7 +16,7 @@ fn after_a_restore_of_etcd_traffic_follows_the_restored_objects() -> Result<()> 
     env.service("app")?;
     env.serve("kept", "app")?;
     let backup = cluster.back_up()?;
-    // So that the restored cluster stays behind the watches for the rest of the test.
+    // These writes keep the restored cluster's revision below that of troupe's watches for the rest of the test.
     for number in 0..600 {
         env.api.apply(&env.at("ConfigMap", "filler").manifest(json!({"data": {"number": number.to_string()}})))?;
     }
@@ -47,7 +47,7 @@ fn connections_that_go_silent_are_replaced_as_soon_as_a_lease_request_has_failed
     env.proxy.wait_for("/shop", "moved")?;
     env.api.apply(&env.route("after", "app"))?;
     env.wait_for("HTTPRoute", "after", "Accepted", "True Accepted")?;
-    // The Lease is renewed every two seconds, which makes it a clock that slows down with the machine.
+    // The Lease is renewed every two seconds. Counting renewals bounds the recovery without reading a clock.
     assert!(lease_writes(&cluster)? - renewals < 15);
     assert_eq!(troupe.metric("troupe_watch_lists_total", "")?, lists);
     Ok(())

@@ -1,4 +1,4 @@
-//! One bad object hurts only itself.
+//! An invalid object affects no other object.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -6,9 +6,9 @@ use testbed::{GatewayCrds, GatewayEnv, PooledCluster, Ref, until};
 
 use crate::{binary, exclusive_cluster, gateway_env, launch};
 
-/// Fails troupe's own check.
+/// A regular expression that troupe itself rejects.
 const UNCLOSED: &str = "^/shop/(";
-/// Passes troupe's check, and is rejected by the proxy: Go allows at most 1,000 repeats.
+/// A regular expression that troupe accepts and Traefik rejects, because Go allows at most 1,000 repeats.
 const TOO_MANY: &str = "^/shop/a{1001}";
 
 fn regex_route(env: &GatewayEnv, name: &str, pattern: &str) -> Value {
@@ -60,7 +60,7 @@ fn a_broken_edit_keeps_its_last_good_rules_with_live_endpoints_and_grants_throug
     troupe.wait_until_idle()?;
     assert_eq!((troupe.metric("troupe_pushes_total", "")?, troupe.metric("troupe_writes_total", "")?), (0.0, 0.0));
 
-    // A leader that cannot ask the proxy does not conclude that the last good rules are lost.
+    // A leader that cannot reach the proxy must not conclude that the last good rules are lost.
     troupe.stop()?;
     env.proxy.process()?.pause()?;
     let troupe = launch(&cluster).lead()?;
@@ -103,7 +103,7 @@ fn an_undecodable_object_affects_only_itself() -> Result<()> {
         })
     };
 
-    // One is there for the first list, and one arrives through the watch.
+    // One undecodable route arrives in the first list, and the other through the watch.
     env.api.apply(&broken("always"))?;
     let troupe = launch(&cluster).lead()?;
     env.serve("shop", "app")?;

@@ -27,7 +27,7 @@ fn bundles(cluster: &Cluster) -> Result<[Value; 2]> {
         .map(|webhook| webhook["clientConfig"]["caBundle"].clone()))
 }
 
-/// Sets both, as an injector does.
+/// Sets the `caBundle` of the webhook configuration and of the CRD, as a CA injector does.
 fn inject(cluster: &Cluster, bundle: &Value) -> Result<()> {
     let mut webhooks = cluster.api.get(&configuration())?["webhooks"].clone();
     webhooks[0]["clientConfig"]["caBundle"] = bundle.clone();
@@ -59,7 +59,7 @@ fn wait_until_served(troupe: &Troupe, host: &str, bundle: &Value) -> Result<()> 
     eventually("the certificate to be served", || Connection::open(troupe, host, bundle).map(drop))
 }
 
-/// Has the API server call both webhooks.
+/// Makes the API server call the conversion webhook and the validating webhook.
 fn review(cluster: &Cluster) -> Result<()> {
     cluster.api.get(&Ref::new("troupe.dev/v1beta1/OperatorConfig", "default", "troupe"))?;
     let outcome =
@@ -76,7 +76,7 @@ fn the_self_signed_ca_rotates_with_overlap_and_repairs_damage() -> Result<()> {
     let standby = launch(&cluster).with_webhooks().start()?;
     eventually("the webhooks", || review(&cluster))?;
 
-    // An old certificate is due at once. While a bundle cannot take its successor's CA, it stays.
+    // An old certificate is due for rotation at once. It must stay in use while a paused CRD cannot get the next CA.
     let pause = |value: Option<&str>| {
         api.patch(&crd(OPERATOR_CONFIG_CRD), &json!({"metadata": {"annotations": {"troupe.dev/paused": value}}}))
     };
@@ -91,7 +91,7 @@ fn the_self_signed_ca_rotates_with_overlap_and_repairs_damage() -> Result<()> {
     assert_eq!((&data()?["tls.crt"], &api.get(&secret())?["metadata"]["annotations"]), (&old["tls.crt"], &Value::Null));
     eventually("the webhooks", || review(&cluster))?;
 
-    // The API server keeps its connections, so only a new one shows what is being served.
+    // The API server reuses its connections, so only a new connection shows which certificate is served.
     let connect = |bundle: &Value| Connection::open(&standby, "127.0.0.1", bundle).map(drop);
     without_failure(
         || review(&cluster).and_then(|()| bundles(&cluster)?.iter().try_for_each(connect)),
@@ -123,7 +123,7 @@ fn the_self_signed_ca_rotates_with_overlap_and_repairs_damage() -> Result<()> {
         eventually("the webhooks", || review(&cluster))?;
     }
 
-    // Somebody asks an injector for the bundle, which is from then on that one's to write.
+    // Once an object has an injector's annotation, troupe leaves its `caBundle` to that injector.
     for object in [configuration(), crd(OPERATOR_CONFIG_CRD)] {
         api.patch(&object, &json!({"metadata": {"annotations": {"cert-manager.io/inject-ca-from-secret": "a/b"}}}))?;
     }
@@ -135,7 +135,7 @@ fn the_self_signed_ca_rotates_with_overlap_and_repairs_damage() -> Result<()> {
     Ok(())
 }
 
-/// The test plays each CA's controller: it fills the Secret, and where that CA does, the bundles.
+/// The test acts as each CA's controller: it fills the Secret, and the `caBundle`s if that controller would.
 #[test]
 fn cert_manager_openshift_and_olm_are_detected_and_not_overwritten() -> Result<()> {
     const HOST: &str = "troupe.default.svc";
@@ -162,7 +162,7 @@ fn cert_manager_openshift_and_olm_are_detected_and_not_overwritten() -> Result<(
     wait_for_annotations(json!({"cert-manager.io/inject-ca-from": "default/troupe-cert"}))?;
     wait_for_guard("False NoCaBundle")?;
     assert_eq!(troupe.probe("/readyz")?, "503 Secret default/troupe-cert does not exist");
-    // Even one that troupe would rotate is served as it is.
+    // troupe serves cert-manager's certificate unchanged, even one so old that troupe would rotate its own.
     for data in [issued(HOST, [1, 89])?, issued(HOST, [80, 10])?] {
         api.apply(&secret().manifest(json!({"data": data})))?;
         wait_until_served(&troupe, HOST, &data["ca.crt"])?;
@@ -213,7 +213,7 @@ fn cert_manager_openshift_and_olm_are_detected_and_not_overwritten() -> Result<(
     wait_until_served(&troupe, "edge-service.default.svc", &data["olmCAKey"])
 }
 
-/// As in an upgrade from a release with no webhooks, whose leader stays until the new pod is ready.
+/// This happens in an upgrade from a release with no webhooks, whose leader stays until the new pod is ready.
 #[test]
 fn a_replica_becomes_ready_under_a_leader_that_issues_no_certificate() -> Result<()> {
     let cluster = exclusive_cluster()?;

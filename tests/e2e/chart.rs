@@ -22,7 +22,7 @@ fn the_plain_manifests_are_current() -> Result<()> {
     let rendered = chart::render("troupe", "troupe-system", &[])?;
     let lines = rendered.lines().filter(|line| !line.starts_with("# Source:")).map(|line| line.to_owned() + "\n");
     let text: String = lines.collect();
-    // Apart, so that deleting the rest deletes nobody's objects.
+    // The CRDs get a separate file, so that deleting the other manifests deletes no user's objects.
     let (crds, rest): (Vec<_>, Vec<_>) = text
         .split("---\n")
         .filter(|part| !part.trim().is_empty())
@@ -74,7 +74,7 @@ fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<
         ("monitoring.coreos.com", "ServiceMonitor"),
     ];
     cluster.install_crds(&others.map(|(group, kind)| stand_in_crd(group, "v1", kind)))?;
-    // A name that YAML would read as a number.
+    // The chart must quote this namespace's name, which YAML would read as a number.
     let labels = json!({"pod-security.kubernetes.io/warn": "restricted"});
     cluster.api.create(&Ref::new("Namespace", "", "123").manifest(json!({"metadata": {"labels": labels}})))?;
 
@@ -124,7 +124,7 @@ fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Re
     );
     cluster.run("kubectl", &["create", "namespace", "troupe-system"])?;
     cluster.run("kubectl", &["apply", "--filename", &manifests])?;
-    // The webhook is registered, and nothing serves it yet.
+    // This apply must succeed while the webhook is registered and nothing serves it yet.
     let example = in_repository("deploy/examples/operator-config.yaml");
     eventually("the CRD", || cluster.run("kubectl", &["apply", "--filename", &example]))?;
     let token = cluster.api.token("troupe-system", "troupe", None)?;
@@ -145,7 +145,7 @@ fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Re
 fn modules_run_as_separate_releases_beside_existing_crds_and_uninstall_cleanly() -> Result<()> {
     let cluster = exclusive_cluster()?;
     let api = &cluster.api;
-    // The release then installs this one, and must keep it.
+    // Delete one CRD, so that the release installs it. The uninstall must then keep it.
     api.delete(&crd("dataplanes.troupe.dev"))?;
     until("the CRD to go", false, || api.exists(&crd("dataplanes.troupe.dev")))?;
     let _collector = cluster.collect_garbage()?;
@@ -166,7 +166,7 @@ fn modules_run_as_separate_releases_beside_existing_crds_and_uninstall_cleanly()
     until("the existing CRD to be wired", "guard", service)?;
     releases.iter().try_for_each(|troupe| troupe.wait_until_idle())?;
 
-    // With troupe still running, and putting back whatever it can.
+    // troupe keeps running during the uninstall, and recreates whatever it still can.
     for module in ["gateway", "guard"] {
         cluster.run("helm", &["uninstall", module, "--namespace=edge"])?;
     }

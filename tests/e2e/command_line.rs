@@ -1,4 +1,4 @@
-//! Mistakes get one line that names the cause.
+//! A mistake on the command line gives one line that names the cause.
 
 use std::process::Command;
 
@@ -8,7 +8,7 @@ use testbed::{Ref, Scratch, documents};
 
 use crate::{binary, launch, shared_cluster};
 
-/// The exit code and standard error.
+/// Runs troupe, and returns its exit code and standard error.
 fn fail(arguments: &[&str], environment: &[(&str, &str)]) -> Result<(Option<i32>, String)> {
     let mut command = Command::new(binary());
     command.args(arguments).env_clear().envs([

@@ -1,4 +1,4 @@
-//! Reaching proxies, and keeping them filled.
+//! How troupe reaches external proxies, and keeps them configured.
 
 use anyhow::Result;
 use serde_json::json;
@@ -22,7 +22,7 @@ fn an_outage_clears_nothing_and_a_restarted_proxy_is_refilled() -> Result<()> {
     env.api.apply(&env.route("new", "app"))?;
     env.wait_for("HTTPRoute", "new", "Accepted", "True Accepted")?;
 
-    // Once after a noticed outage, and once with hardly any.
+    // The first restart ends an outage that troupe has noticed. The second may fall between two polls.
     for _ in 0..2 {
         env.proxy.restart()?;
         env.proxy.wait_for("/new", "app")?;

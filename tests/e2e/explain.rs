@@ -8,14 +8,14 @@ use testbed::{Cluster, GatewayEnv, Jaeger, PooledCluster, Ref, Relay, RelayActio
 
 use crate::{command, exclusive_cluster, gateway_env, launch, shared_cluster};
 
-/// What it prints, on either stream, with single spaces.
+/// Runs `troupe explain`, and returns both output streams with whitespace collapsed.
 fn explain(kubeconfig: &Path, arguments: &[&str]) -> Result<String> {
     let result = command(kubeconfig, &[&["explain"], arguments].concat())?;
     ensure!((result.code == Some(0)) == result.err.is_empty(), "{result:?}");
     Ok((result.out + &result.err).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-/// Waits until the administrator is told all of `expected`.
+/// Waits until `troupe explain`, run as the admin, prints all of `expected`.
 pub fn expect_explanation(cluster: &Cluster, arguments: &[&str], expected: &[&str]) -> Result<String> {
     eventually("an explanation", || {
         let message = explain(&cluster.kubeconfig("admin", None)?, arguments)?;

@@ -1,4 +1,4 @@
-//! The modules under the fault harness.
+//! The `gateway` and `guard` modules under the fault harness.
 
 use anyhow::Result;
 use serde_json::json;
@@ -69,7 +69,7 @@ fn the_guard_module_survives_faults() -> Result<()> {
                 for kind in kinds {
                     objects.extend(env.api.list(kind, "")?);
                 }
-                // It counts the repairs, which a fault may merge.
+                // The generation counts repairs, and a fault may merge two of them.
                 objects.iter_mut().for_each(|object| object["metadata"]["generation"] = 0.into());
                 Ok(objects)
             },

@@ -52,7 +52,7 @@ fn binding() -> Ref {
 #[test]
 fn only_the_holder_of_the_lease_gets_through() -> Result<()> {
     let cluster = install()?;
-    // One name starts with the other.
+    // One pod's name is a prefix of the other's, to show that the fence compares whole names.
     let (first, second) = (Pod::new(&cluster, "troupe-ab")?, Pod::new(&cluster, "troupe-a")?);
     let (mut leader, standby) = (first.launch().lead()?, second.launch().start()?);
 
@@ -77,7 +77,7 @@ fn only_the_holder_of_the_lease_gets_through() -> Result<()> {
     until("the fence to go", false, || cluster.api.exists(&binding()))
 }
 
-/// The API server's copy of the Lease can freeze while no binding names it, with the old holder in it.
+/// While no binding refers to the Lease, the API server's cached copy of it can freeze with the old holder.
 #[test]
 fn a_fence_that_was_gone_for_a_while_locks_no_later_leader_out() -> Result<()> {
     let cluster = install()?;
@@ -91,7 +91,7 @@ fn a_fence_that_was_gone_for_a_while_locks_no_later_leader_out() -> Result<()> {
     let new = second.launch().lead()?;
     until("the repair", 1.0, || new.metric("troupe_repairs_total", "ValidatingAdmissionPolicyBinding"))?;
     new.wait_until_idle()?;
-    // Policies are loaded together, so once a later one works, the fence is back too.
+    // The API server reloads all policies together, so once this later edit applies, the fence is loaded too.
     cluster.api.patch(&crate::guard::policy("operatorconfig"), &json!({"metadata": {"annotations": {"troupe.dev/paused": "true"}}, "spec": {"validations": [{"expression": "false", "message": "loaded"}]}}))?;
     until_mentions("the policies to load", "loaded", || {
         Ok(cluster.api.try_create(&singleton(NAMESPACE).manifest(json!({}))))

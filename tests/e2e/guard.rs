@@ -1,4 +1,4 @@
-//! The policies that confine a kind, and the wiring of conversion webhooks.
+//! The admission policies that restrict a kind to one namespace, and the configuration of conversion webhooks.
 
 use anyhow::Result;
 use base64::Engine;
@@ -51,7 +51,7 @@ fn the_singleton_is_confined_by_a_policy_that_repairs_itself() -> Result<()> {
         api.try_create(&Ref::new("OperatorConfig", "default", "troupe-2").manifest(json!({}))).contains("^troupe$")
     );
 
-    // One that predates the policy is told so, and can still be edited and deleted.
+    // An OperatorConfig that predates the policy is marked Ignored, and can still be edited and deleted.
     until("the misplaced OperatorConfig", "False Ignored", || {
         Ok(condition(&api.get(&singleton("kube-public"))?["status"], "Accepted"))
     })?;
@@ -109,7 +109,8 @@ fn the_singleton_is_confined_by_a_policy_that_repairs_itself() -> Result<()> {
         [4.0, 4.0]
     );
 
-    // A CRD that is made again has a new UID, and the old one as owner would get the policy collected for ever.
+    // A recreated CRD has a new UID. With the old UID as its owner, the policy would be garbage collected over and
+    // over.
     api.delete(&crd(OPERATOR_CONFIG_CRD))?;
     until("the pair to go with its CRD", false, || {
         Ok(api.exists(&policy)? || api.exists(&binding)? || api.exists(&crd(OPERATOR_CONFIG_CRD))?)
@@ -148,7 +149,7 @@ fn a_listed_crd_is_confined_and_wired_in_each_ca_mode() -> Result<()> {
     };
     let mut troupe = launch(&cluster).with_webhooks().lead()?;
 
-    // Another operator's own policy, of the same name.
+    // Another operator already has a policy of the name that troupe would use.
     let rule =
         json!({"apiGroups": ["example.com"], "apiVersions": ["*"], "resources": ["widgets"], "operations": ["CREATE"]});
     let spec = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "true"}]});
@@ -197,7 +198,7 @@ fn a_listed_crd_is_confined_and_wired_in_each_ca_mode() -> Result<()> {
     api.patch(&crd(&widgets), &json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}}))?;
     wait_for_guard("False NoCaBundle")?;
 
-    // Taken off the list while no troupe runs.
+    // The CRD is removed from the settings while troupe is down.
     troupe.stop()?;
     configure(&cluster, json!({}))?;
     let _troupe = launch(&cluster).lead()?;
@@ -236,7 +237,7 @@ fn a_second_installation_reports_the_clash_and_takes_over_once_the_first_has_gon
     wait_for_config(&cluster, "default", "Accepted", "True Accepted")?;
     [&first, &second].iter().try_for_each(|troupe| troupe.wait_until_idle())?;
     assert_eq!(guarded()?, before);
-    // The loser's webhook does not keep the rightful singleton out.
+    // The second installation's webhook must not refuse the first installation's OperatorConfig.
     cluster.api.delete(&singleton("default"))?;
     configure(&cluster, json!({}))?;
 

@@ -1,4 +1,4 @@
-//! `--replace`, beside a real elector of client-go's.
+//! `--replace`, against a real client-go leader elector.
 
 use anyhow::Result;
 use serde_json::json;
@@ -33,7 +33,7 @@ fn a_module_writes_only_while_the_leader_holds_the_replaced_operators_lease_too(
         )
     };
 
-    // A Lease that does not exist may be a misspelt one.
+    // troupe waits for a missing Lease and does not create it, because its name may be misspelt.
     let mut first = replica().lead()?;
     wait_for_config(&cluster, "default", "GatewayReady", "False WaitingForLease")?;
     until_mentions("the guard's writes", "validatingadmissionpolicies", || Ok(writes(&cluster)?.concat()))?;
@@ -58,7 +58,7 @@ fn a_module_writes_only_while_the_leader_holds_the_replaced_operators_lease_too(
     assert_eq!(troupe_identity, holder(&cluster, "default", "troupe")? + "_troupe");
     until_mentions("Go to defer", &format!("lock is held by {troupe_identity}"), || Ok(go.log()))?;
 
-    // Whoever loses troupe's own Lease gives up the other.
+    // A replica that loses troupe's Lease also releases the replaced operator's.
     let other_holder = json!({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600}});
     cluster.api.patch(&Ref::new("Lease", "default", "troupe"), &other_holder)?;
     until_mentions("Go to lead again", "successfully acquired lease", || Ok(go.log()))?;

@@ -1,4 +1,4 @@
-//! Who writes, and when nobody does.
+//! Leader election: only the leader writes.
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
@@ -24,7 +24,7 @@ fn a_restart_makes_no_write_and_drops_no_request() -> Result<()> {
     let mut first = launch(&cluster).lead()?;
     let env = GatewayEnv::start(&cluster)?;
     env.service("app")?;
-    // More than a page of a list, with an unresolved route and a standing Event among them.
+    // Create more routes than one page of a list holds, an unresolved route, and an object with a lasting Event.
     (0..520).try_for_each(|number| env.api.create(&env.route(&format!("r{number}"), "app")).map(drop))?;
     env.api.apply(&env.route("unresolved", "missing"))?;
     env.api.apply(
@@ -45,13 +45,13 @@ fn a_restart_makes_no_write_and_drops_no_request() -> Result<()> {
     assert_eq!(traffic.finish()?.1, [""; 0]);
     assert_eq!(format!("{:?}", writes_by(&cluster, &second)?), "[]");
     assert_eq!(second.metric("troupe_pushes_total", "")?, 0.0);
-    // It was silent by choice.
+    // Show that the new leader can write, so that the checks above mean something.
     env.serve("after", "app")?;
     assert!(!writes_by(&cluster, &second)?.is_empty());
     Ok(())
 }
 
-/// With an hour's Lease and no polling, only a release that is watched for can hand over.
+/// The Lease lasts an hour and is not polled, so the standby can take over only by watching for its release.
 #[test]
 fn only_the_leader_writes_and_sigterm_hands_over_without_waiting_for_the_lease() -> Result<()> {
     let cluster = exclusive_cluster()?;
@@ -94,7 +94,7 @@ fn a_leader_paused_past_its_lease_starts_no_write_when_it_resumes() -> Result<()
 
     old.process.pause()?;
     let mut new = launch(&cluster).long_lease().lead()?;
-    // The new leader is paused too, so that there is work which only the old one could do.
+    // The new leader is paused too, so that only the old leader could handle the next route.
     new.process.pause()?;
     env.api.apply(&env.route("during", "app"))?;
     old.process.resume()?;
@@ -105,7 +105,7 @@ fn a_leader_paused_past_its_lease_starts_no_write_when_it_resumes() -> Result<()
     assert_eq!((old.metric("troupe_leader", "")?, old.probe("/readyz")?), (0.0, "200 ok".into()));
     assert_eq!(env.proxy.get("/during")?, "404");
 
-    // It has carried on as a standby.
+    // The old leader has become a standby, so it takes over again when the new one stops.
     new.process.resume()?;
     new.stop()?;
     old.wait_to_lead()?;
@@ -125,7 +125,7 @@ fn the_lease_is_shared_with_a_go_elector() -> Result<()> {
     first.stop()?;
     until("Go to lead", true, || Ok(go.log().contains("successfully acquired lease")))?;
 
-    // Go's duration is the one that counts, and this replica's own is far shorter.
+    // The replica must wait out the duration that Go wrote to the Lease, although its own duration is far shorter.
     let (go_identity, second) = (holder(&cluster)?, launch(&cluster).short_lease().start()?);
     go.kill();
     let last_renewal: Timestamp =

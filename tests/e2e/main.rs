@@ -47,7 +47,7 @@ fn launch(cluster: &Cluster) -> Launch<'_> {
     Launch::new(binary(), cluster)
 }
 
-/// How one of troupe's commands has ended.
+/// The exit code and output of a troupe command.
 #[derive(Debug)]
 struct CommandOutput {
     code: Option<i32>,
@@ -66,7 +66,7 @@ fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<CommandOutput> {
     })
 }
 
-/// For a test that starts, stops or counts the writes of its own operator.
+/// Borrows a cluster that no other test uses meanwhile, for a test that runs its own troupe or counts writes.
 fn exclusive_cluster() -> Result<PooledCluster> {
     PooledCluster::for_troupe(binary(), GatewayCrds::Best)
 }
@@ -81,7 +81,7 @@ fn shared_cluster() -> Result<&'static Cluster> {
     SHARED.as_ref().map(|(cluster, _)| &**cluster).map_err(|error| anyhow!("{error:#}"))
 }
 
-/// An edge on the shared cluster, with these Services.
+/// A namespace on the shared cluster, with a Traefik, a Gateway and these Services.
 fn gateway_env(services: &[&str]) -> Result<GatewayEnv> {
     let env = GatewayEnv::start(shared_cluster()?)?;
     services.iter().try_for_each(|name| env.service(name))?;
@@ -97,7 +97,7 @@ fn configure(cluster: &Cluster, spec: Value) -> Result<()> {
     cluster.api.apply(&singleton("default").manifest(json!({"spec": spec}))).map(drop)
 }
 
-/// Waits for a condition of the OperatorConfig, given as `True Reason`, that is about its current spec.
+/// Waits until the OperatorConfig has a condition, given as `True Reason`, for its current generation.
 fn wait_for_config(cluster: &Cluster, namespace: &str, kind: &str, expected: &str) -> Result<()> {
     until(&format!("{kind} on the OperatorConfig"), expected, || {
         let mut config = cluster.api.get(&singleton(namespace))?;
@@ -115,7 +115,7 @@ fn crd(name: &str) -> Ref {
     Ref::new("CustomResourceDefinition", "", name)
 }
 
-/// Every write but the Lease's.
+/// The path of every write by an operator, except those to Leases.
 fn writes(cluster: &Cluster) -> Result<Vec<String>> {
     Ok(cluster.audit()?.into_iter().filter(|write| !write.is_lease()).map(|write| write.path).collect())
 }
@@ -129,7 +129,7 @@ fn merged(mut base: Value, more: Value) -> Value {
     base
 }
 
-/// A role's rule. Resources and verbs are separated by spaces.
+/// An RBAC rule. Resources and verbs are separated by spaces.
 fn rule(group: &str, resources: &str, verbs: &str) -> Value {
     let [resources, verbs] = [resources, verbs].map(|words| words.split(' ').collect::<Vec<_>>());
     json!({"apiGroups": [group], "resources": resources, "verbs": verbs})

@@ -1,4 +1,4 @@
-//! The commands of `docs/migrating.md`. With no kubelet, the test runs the processes that the Deployments ask for.
+//! Runs the commands in `docs/migrating.md`. With no kubelet, the test starts a process for each Deployment.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -17,7 +17,8 @@ use crate::{binary, elements, exclusive_cluster, launch, writes};
 const PAGE: &str = include_str!("../../docs/migrating.md");
 const NAMESPACE: &str = "troupe-system";
 
-/// What needs a kubelet: `exec` runs the binary with the pod's variables, and takes changes for a success.
+/// Replaces the kubectl commands that need a kubelet. `exec` runs troupe with the pod's variables, and treats exit code
+/// 2 (the plan has changes) as success.
 const PRELUDE: &str = r#"
 kubectl() {
   case $1 in
@@ -35,7 +36,7 @@ fn blocks(heading: &str) -> Vec<String> {
 }
 
 struct OldOperator {
-    /// The page's line for it.
+    /// The line of the page that sets this operator's shell variables.
     line: String,
     namespace: String,
     name: String,
@@ -47,7 +48,7 @@ struct MigrationEnv {
     cluster: PooledCluster,
     scratch: Scratch,
     old_operators: Vec<OldOperator>,
-    /// With the variables that the chart gave it.
+    /// The running troupe, and the environment variables that the chart gave it.
     troupe: Option<(Troupe, BTreeMap<String, String>)>,
 }
 
@@ -85,7 +86,7 @@ impl OldOperator {
 }
 
 impl MigrationEnv {
-    /// For each operator in turn. Returns what the last block printed.
+    /// Runs the blocks under a heading for each of these operators. Returns what the last block printed.
     fn follow(&mut self, heading: &str, old_operators: std::ops::Range<usize>) -> Result<String> {
         let mut printed = None;
         for block in blocks(heading) {
@@ -158,7 +159,7 @@ fn all_three_operators_are_replaced_by_the_pages_commands_and_one_comes_back() -
     let (cluster, scratch) = (exclusive_cluster()?, Scratch::new()?);
     cluster.install_crds(&printed_crds(binary(), "cloud-sql,app-routing")?)?;
     let (api, env) = (cluster.api.clone(), GatewayEnv::start(&cluster)?);
-    // Those of troupe's own come with the chart.
+    // A cluster that is migrating has no OperatorConfig CRD until the chart installs it.
     api.delete(&crate::crd("operatorconfigs.troupe.dev"))?;
     until("the CRD", false, || api.exists(&crate::crd("operatorconfigs.troupe.dev")))?;
     env.service("app")?;

@@ -1,4 +1,4 @@
-//! The settings: their layers, their two versions, and edits that are not valid.
+//! The OperatorConfig: how it overrides the file, its two versions, and invalid edits.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -32,7 +32,7 @@ fn the_object_overrides_the_file_and_the_last_valid_one_outlives_a_restart() -> 
     wait_until_serves(&cluster, "example.com/object")?;
     wait_for_config(&cluster, "default", "Accepted", "True Accepted")?;
 
-    // No webhook is registered, so this gets past. None of it is applied, not even the part that is valid.
+    // No webhook is registered, so this invalid edit is stored. troupe must apply none of it, not even its valid part.
     configure(&cluster, json!({"gateway": {"controllerName": "no path", "paused": true}}))?;
     wait_for_config(&cluster, "default", "Accepted", "False Invalid")?;
     until_mentions("the Event", "spec.gateway.controllerName: expected DOMAIN/PATH", || {
@@ -62,7 +62,7 @@ fn either_version_can_be_read_and_written_and_an_invalid_edit_is_refused() -> Re
     assert_eq!((&flattened["spec"], &flattened["status"]["lastValid"]), (&spec, &structured["spec"]));
     wait_until_serves(&cluster, "example.com/flat")?;
 
-    // An empty section has no flat form, and comes back all the same.
+    // An empty section cannot be written in v1beta1, and must still survive an edit through that version.
     api.patch(&singleton("default"), &json!({"spec": {"guard": {"fence": null, "crds": null}}}))?;
     api.patch(&flat(), &json!({"spec": {"controller_name": "example.com/edited"}}))?;
     let stored = api.get(&singleton("default"))?;
@@ -90,7 +90,7 @@ fn either_version_can_be_read_and_written_and_an_invalid_edit_is_refused() -> Re
     Ok(())
 }
 
-/// Reading the object takes conversion, and conversion takes a repair by a troupe that has yet to read it.
+/// Reading the object needs the conversion webhook, which troupe must first repair without having read the object.
 #[test]
 fn an_object_stored_in_the_other_version_deadlocks_nothing_and_is_migrated() -> Result<()> {
     let cluster = exclusive_cluster()?;
@@ -111,7 +111,8 @@ fn an_object_stored_in_the_other_version_deadlocks_nothing_and_is_migrated() -> 
     first.wait_until_idle()?;
     first.stop()?;
     store_as("v1beta1")?;
-    // Only a file that is outranked names another controller, so acting on it alone would empty the proxy.
+    // The flag below names another controller, and only this object overrides it. A troupe that acted before reading
+    // the object would empty the proxy.
     let spec = json!({"controller_name": testbed::CONTROLLER});
     eventually("the new storage version", || api.create(&flat().manifest(json!({"spec": spec}))))?;
     store_as("v1")?;

@@ -23,7 +23,7 @@ fn a_paused_module_writes_nothing_and_catches_up_when_resumed() -> Result<()> {
     wait_for_config(&cluster, "default", "GatewayReady", "False Paused")?;
     env.api.apply(&env.route("during", "app"))?;
     env.api.delete(&env.at("HTTPRoute", "before"))?;
-    // The other module goes on.
+    // The guard module keeps working while the gateway module is paused.
     cluster.api.delete(&binding("operatorconfig"))?;
     until("the guard's repair", true, || cluster.api.exists(&binding("operatorconfig")))?;
 
@@ -64,13 +64,13 @@ fn a_paused_route_keeps_its_rules_through_a_restart_but_not_a_revoked_grant() ->
     env.wait_for("HTTPRoute", "held", "ResolvedRefs", "True ResolvedRefs")?;
     let status = env.route_status("held")?;
 
-    // Paused and edited at once; and another that is paused from the start.
+    // One route is paused and edited in the same write. The other is paused from its creation.
     let (mut edited, mut never_served) = (env.route("held", "app"), env.route("never-served", "app"));
     for route in [&mut edited, &mut never_served] {
         json_patch::merge(route, &paused(true));
         env.api.apply(route)?;
     }
-    // On a grant, the annotation has no say.
+    // The annotation has no effect on a ReferenceGrant, so that a grant can always be revoked.
     env.api.patch(&Ref::of(&grant), &paused(true))?;
     for later in ["first", "second"] {
         env.serve(later, "app")?;
@@ -93,7 +93,7 @@ fn a_paused_route_keeps_its_rules_through_a_restart_but_not_a_revoked_grant() ->
     }
     until("the status", 2, || Ok(env.route_status("held")?["conditions"][0]["observedGeneration"].clone()))?;
 
-    // An object that troupe keeps can be paused too, to edit it by hand.
+    // An object that troupe manages can be paused too, to edit it by hand.
     let (policy, mut by_hand) = (policy("operatorconfig"), paused(true));
     by_hand["spec"] = json!({"failurePolicy": "Ignore"});
     cluster.api.patch(&policy, &by_hand)?;

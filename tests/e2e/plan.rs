@@ -1,4 +1,4 @@
-//! `troupe plan`, held to what a real run then does.
+//! `troupe plan`, compared with what a real run then does.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use testbed::{Authority, CLASS, Cluster, GatewayEnv, Port, Ref, Relay, Scratch, 
 
 use crate::{CommandOutput, binary, command, configure, elements, exclusive_cluster, launch, singleton, writes};
 
-/// Under the chart's roles. Also checks that it has only read, and not even that from a Lease.
+/// Runs `troupe plan` under the chart's roles, and checks that it made no write and no request for a Lease.
 pub fn plan(cluster: &Cluster, arguments: &[&str]) -> Result<CommandOutput> {
     let relay = Relay::to_cluster(cluster)?;
     let result =
@@ -33,7 +33,7 @@ pub fn wait_for_empty_plan(cluster: &Cluster, arguments: &[&str]) -> Result<()> 
     })
 }
 
-/// `action name`, for each.
+/// Formats each change as `action name`.
 pub fn titles(changes: &Value) -> Vec<String> {
     elements(changes).iter().map(|change| format!("{} {}", text(&change["action"]), text(&change["name"]))).collect()
 }
@@ -49,7 +49,7 @@ fn object_of(change: &Value) -> Ref {
     Ref::new(&(version + kind), namespace, name)
 }
 
-/// Whether all that is known of `planned` is in `real`.
+/// Whether `real` contains `planned`. A redacted or unknown value in the plan matches any value.
 fn is_within(planned: &Value, real: &Value) -> bool {
     match planned {
         Value::Object(members) => members.iter().all(|(name, member)| is_within(member, &real[name])),
@@ -62,7 +62,7 @@ fn is_within(planned: &Value, real: &Value) -> bool {
     }
 }
 
-/// The writes since the first `skipped` were to the planned objects and no others, and made them as planned.
+/// Checks that the writes after the first `skipped` went only to the planned objects, and left them as planned.
 fn check_against(cluster: &Cluster, planned: &Value, skipped: usize) -> Result<()> {
     let written = writes(cluster)?.split_off(skipped).into_iter().filter(|path| !path.contains("/events"));
     let written: BTreeSet<_> = written.map(|path| path.trim_end_matches("/status").to_owned()).collect();
@@ -153,7 +153,7 @@ fn a_run_of_every_module_makes_the_planned_writes_and_leaves_none() -> Result<()
         assert!(pushed[format!("{section}s")][format!("{name}@rest")].is_object(), "{item} is not in {pushed}");
     }
 
-    // A second round, of changes and deletions.
+    // The second plan has changes and deletions, where the first had mostly creations.
     troupe.stop()?;
     let nginx = Ref::new("Deployment", "app-routing-system", "nginx");
     let drift = json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "other"}]);

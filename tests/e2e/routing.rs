@@ -1,4 +1,4 @@
-//! Where requests go.
+//! Requests through Traefik follow routes, endpoints and grants.
 
 use std::collections::BTreeMap;
 
@@ -36,7 +36,7 @@ fn traffic_follows_endpoints_and_the_route_gets_no_write() -> Result<()> {
     Ok(())
 }
 
-/// No request is sent: these addresses are from the range kept for documentation.
+/// No request is sent, because these addresses are from the ranges reserved for documentation.
 #[test]
 fn pod_addresses_reach_the_proxy_sorted_and_once() -> Result<()> {
     let env = gateway_env(&[])?;
@@ -158,7 +158,7 @@ fn weights_are_kept_and_a_bad_backends_share_fails() -> Result<()> {
     let backends = weights.map(|(name, weight)| json!({"name": name, "port": 80, "weight": weight}));
     env.api.apply(&env.route_with("split", json!({"rules": [{"backendRefs": backends}]})))?;
 
-    // Round robin is exact over whole cycles, give or take the one that is under way.
+    // Round robin is exact only over whole cycles, so the counts are rounded to tens.
     until("the shares", "500:2 503:3 big:4 small:1", || {
         let mut counts = BTreeMap::<_, u32>::new();
         for _ in 0..100 {

@@ -1,4 +1,4 @@
-//! The parts of the runtime that no module uses yet, through a small operator that runs inside the test.
+//! Features of the runtime, tested through a small operator that runs inside the test.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -67,7 +67,7 @@ impl Reconciler for Widgets {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         if key.namespace() != self.namespace {
-            // Another test's operator looks after this one, and an empty plan would prune its Services.
+            // This Widget belongs to another test's operator, and an empty plan would prune its Services.
             plan.keep_owned();
             return plan;
         }
@@ -162,7 +162,7 @@ impl WidgetEnv {
 }
 
 impl Running {
-    /// Stops it, and returns the paths that it wrote to.
+    /// Stops the operator, and returns the paths that it wrote to.
     fn finish(self) -> Result<Vec<String>> {
         drop(self.stop);
         self.thread.join().map_err(|_| anyhow!("the operator panicked"))??;
@@ -184,7 +184,7 @@ fn owned_objects_are_applied_repaired_and_pruned_and_then_not_written_again() ->
     env.wait_for_services("a:80 b:81")?;
     assert_eq!(api.get(&env.at("Service", "a"))?["metadata"]["ownerReferences"][0]["uid"], widget["metadata"]["uid"]);
 
-    // Drift, down to the label that the cache selects on.
+    // Remove the label that the cache selects on, which hides the Service from the operator's watch.
     let labels = json!({"app.kubernetes.io/managed-by": null, "third-party": "kept"});
     api.patch(&env.at("Service", "a"), &json!({"metadata": {"labels": labels}}))?;
     api.delete(&env.at("Service", "b"))?;
@@ -251,7 +251,7 @@ fn key_material_is_made_once_and_a_finalizer_cleans_up() -> Result<()> {
 
     api.delete(&env.at(WIDGET, "shop"))?;
     until("the widget to go", false, || api.exists(&env.at(WIDGET, "shop")))?;
-    // No garbage collector runs here, so the plan did this, and before it let the widget go.
+    // No garbage collector runs here, so the operator deleted these before it removed its finalizer.
     assert!(!api.exists(&env.at("Secret", "shop"))? && !api.exists(&env.at("Service", "a"))?);
     let secret_writes: Vec<_> = running.finish()?.into_iter().filter(|path| path.contains("/secrets")).collect();
     assert_eq!(secret_writes.len(), 3, "one create, one patch and one delete: {secret_writes:?}");

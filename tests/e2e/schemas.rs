@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use crate::elements;
 
-/// What a schema demands, as `path: constraint`.
+/// A schema's constraints, each as `path: constraint`.
 fn constraints(schema: &Value, path: &str) -> BTreeSet<String> {
     let mut all = BTreeSet::from([format!("{path}: exists")]);
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         match keyword.as_str() {
             "description" | "nullable" => {}
-            // These say nothing more than the type does.
+            // These keywords add nothing to the type, and CRD generators differ in whether they write them.
             "format" if value == "int64" => {}
             "anyOf" if schema["x-kubernetes-int-or-string"] == true => {}
             "items" | "additionalProperties" => all.extend(constraints(value, &format!("{path}[]"))),

@@ -1,4 +1,4 @@
-//! What objects say about themselves.
+//! The statuses of Gateways and routes.
 
 use anyhow::Result;
 use serde_json::json;
@@ -58,7 +58,7 @@ fn another_controllers_entry_survives_and_troupes_is_repaired() -> Result<()> {
         "conditions": [{"type": "Accepted", "status": "True", "reason": "Mine", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"}],
     });
 
-    // A careless controller replaces the whole list.
+    // Another controller replaces the whole list of parents, including troupe's entry.
     env.api.patch_status(&route, &json!([{"op": "replace", "path": "/status/parents", "value": [foreign_entry]}]))?;
     env.wait_for("HTTPRoute", "shop", "Accepted", "True Accepted")?;
     env.api.apply(&env.route("shop", "missing"))?;

@@ -79,7 +79,7 @@ fn changes_that_are_pushed_together_are_linked() -> Result<()> {
 #[test]
 fn a_dead_collector_holds_nothing_up_and_every_part_is_counted() -> Result<()> {
     let cluster = exclusive_cluster()?;
-    // It takes connections and never answers, and an export would wait for an hour.
+    // This collector accepts connections and never responds, so an export would block for an hour.
     let collector = TcpListener::bind("127.0.0.1:0")?;
     let launch = launch(&cluster)
         .env("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("http://{}", collector.local_addr()?))

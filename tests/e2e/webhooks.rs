@@ -1,4 +1,4 @@
-//! The webhook server, as a client meets it.
+//! The webhook server, called directly over TLS.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -18,7 +18,7 @@ use crate::{exclusive_cluster, launch};
 
 const VALIDATE: &str = "/validate/operatorconfigs";
 
-/// A connection that trusts only `bundle`, which is in base64.
+/// A TLS connection to the webhook server that trusts only the given CA bundle.
 pub struct Connection(StreamOwned<ClientConnection, TcpStream>);
 
 impl Connection {
@@ -46,7 +46,7 @@ impl Connection {
         Ok(self)
     }
 
-    /// Reads one answer, head and body.
+    /// Reads one HTTP response, with its head and body.
     fn answer(&mut self) -> Result<String> {
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") {

@@ -1,4 +1,4 @@
-//! `troupe as apisix-ingress-controller`, under a role like that controller's.
+//! `troupe as apisix-ingress-controller`, under a role like the Go controller's.
 
 use std::process::Command;
 
@@ -14,7 +14,7 @@ use crate::{binary, exclusive_cluster, launch, rule, writes};
 const LEASE: &str = "apisix-ingress-controller-leader";
 const PATH: &str = "/validate-apisix-apache-org-v2-apisixroute";
 
-/// The token of an account that can patch no status, and read neither CRDs nor troupe's own kinds.
+/// Returns the token of a service account that cannot patch statuses, or read CRDs or troupe.dev kinds.
 fn account(cluster: &Cluster) -> Result<String> {
     let groups = ["apisix.apache.org", "gateway.networking.k8s.io", "networking.k8s.io", "discovery.k8s.io"];
     let mut rules =
@@ -23,7 +23,7 @@ fn account(cluster: &Cluster) -> Result<String> {
         rule("", "configmaps namespaces pods secrets services", "get list watch"),
         rule("", "events", "create patch"),
         rule("gateway.networking.k8s.io", "gatewayclasses", "update"),
-        // Its role for the election has these, in its own namespace.
+        // The Go controller's leader election Role grants Leases and ConfigMaps.
         rule("coordination.k8s.io", "leases", "*"),
         rule("", "configmaps", "*"),
         rule("authentication.k8s.io", "tokenreviews", "create"),
@@ -32,7 +32,7 @@ fn account(cluster: &Cluster) -> Result<String> {
     cluster.account("default", "apisix", json!(rules))
 }
 
-/// `settings` are further lines of its file, in which `WEBHOOKS` is a free port.
+/// Starts troupe with the Go controller's config file plus `settings`, in which `WEBHOOKS` stands for a free port.
 fn start(cluster: &Cluster, token: &str, scratch: &Scratch, settings: &str) -> Result<Troupe> {
     let mut troupe = launch(cluster).token(token).env("POD_NAMESPACE", "kube-public").env("LEASE", LEASE).spawn_as(|port, webhooks| {
         let settings = settings.replace("WEBHOOKS", &webhooks.number.to_string());
@@ -129,7 +129,7 @@ fn troupe_serves_the_go_controllers_webhooks_and_secure_metrics_without_a_lease_
         mount(authority)?;
         let client = json!({"url": format!("https://{}{PATH}", troupe.webhooks), "caBundle": k8s_openapi::ByteString(authority.pem().into())});
         let rule = json!({"apiGroups": ["apisix.apache.org"], "apiVersions": ["v2"], "resources": ["apisixroutes"], "operations": ["CREATE"]});
-        // With a name of its own, so that the denial shows which one was in force.
+        // Each webhook has a unique name, so that the denial shows which configuration was in force.
         let name = format!("v{}.kb.io", fastrand::u32(..));
         let webhook = json!({"name": name, "clientConfig": client, "rules": [rule], "sideEffects": "None", "admissionReviewVersions": ["v1"]});
         cluster.api.apply(

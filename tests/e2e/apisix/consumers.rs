@@ -1,4 +1,4 @@
-//! ApisixConsumer and Consumer.
+//! How ApisixConsumers and Consumers are translated.
 
 use std::collections::BTreeMap;
 

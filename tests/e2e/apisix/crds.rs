@@ -1,4 +1,4 @@
-//! troupe's CRDs for the `apisix.apache.org` kinds, held to the Go controller's.
+//! troupe's CRDs for the `apisix.apache.org` kinds, compared with the Go controller's.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use crate::{binary, exclusive_cluster, launch};
 /// Fields that the Go controller's CRDs do not have.
 const ADDED: [&str; 1] = ["PluginConfig.spec.plugins[].secretRef"];
 
-/// Each of troupe's, after the Go controller's of that name.
+/// Returns `[the Go controller's CRD, troupe's CRD]` for each kind.
 fn pairs() -> Result<Vec<[Value; 2]>> {
     let folder = required_oracles()?;
     let mut troupe_crd = printed_crds(binary(), "gateway")?;

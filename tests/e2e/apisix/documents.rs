@@ -1,4 +1,4 @@
-//! Whatever users ask for, APISIX gets something that it accepts and understands. The stand-in is the judge.
+//! Whatever users ask for, APISIX gets items that it accepts and interprets correctly. The stand-in checks each write.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use testbed::{condition, required_oracles};
 use super::env::{backends, hosts, owner, rule};
 use super::{elements, in_both_modes};
 
-/// A rule to `app` with these filters, each given as its settings by its type.
+/// A rule to the Service `app`. `filters` maps each filter's type to its settings.
 fn filtered(prefix: &str, filters: Value) -> Value {
     let mut rule = rule(prefix, if filters.get("RequestRedirect").is_some() { &[] } else { &["app"] });
     let filters = filters.as_object().into_iter().flatten().map(|(kind, settings)| {
@@ -96,7 +96,7 @@ fn every_filter_and_kind_is_valid_under_the_schema() -> Result<()> {
         env.wait_for_owners("stream_routes", &["TCPRoute/all", "UDPRoute/all", "TLSRoute/all"])?;
         env.wait_for_owners("ssls", &["Gateway/edge", "Ingress/all"])?;
         env.wait_until_idle()?;
-        // Or a rule might have been valid only by having been given up.
+        // A rule that troupe dropped would cause no violation either, so check that none was dropped.
         for kind in ["HTTPRoute", "GRPCRoute", "TCPRoute", "UDPRoute", "TLSRoute"] {
             env.wait_for(kind, "all", "Accepted", "True")?;
             let status = env.status(kind, "all")?;
@@ -167,7 +167,7 @@ fn nothing_is_sent_that_apisix_would_accept_and_get_wrong() -> Result<()> {
         env.wait_for_item("stream_routes", &env.id("twice_0_UDP"))?;
         env.wait_for_owners("routes", &["HTTPRoute/odd", "Ingress/web"])?;
         env.wait_until_idle()?;
-        // Every rule is served, so the lack of violations says something about each.
+        // Check that every rule is served, because a dropped rule would cause no violation either.
         let routes = env.admin.live("routes");
         for position in 0..elements(&rules).len() {
             let route = routes.get(&env.id(&format!("odd_{position}-0")));

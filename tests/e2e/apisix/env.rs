@@ -1,4 +1,4 @@
-//! A namespace with a stand-in for APISIX, and the objects that the tests share. Nothing dials their backends.
+//! A namespace with a stand-in for APISIX's admin API, and helpers for its objects. No traffic is sent to backends.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ pub struct ApisixEnv {
 }
 
 impl ApisixEnv {
-    /// With the admin key in the Secret `admin`, and the Service `app`.
+    /// Creates a namespace with the Service `app`, and the admin key in the Secret `admin`.
     pub fn start(cluster: &Cluster, mode: AdminMode) -> Result<Self> {
         let (api, namespace) = (cluster.api.clone(), cluster.namespace("apisix")?);
         let env = Self { api, namespace, admin: ApisixAdmin::start(mode)?, allowed_violations: Mutex::default() };
@@ -42,7 +42,7 @@ impl ApisixEnv {
         self.api.delete(&self.at(kind, name))
     }
 
-    /// Creates a Service with port 80 for TCP and UDP, or moves it.
+    /// Creates a Service with port 80 for TCP and UDP, or replaces its endpoints.
     pub fn service(&self, name: &str, addresses: &[&str]) -> Result<()> {
         let endpoints: Vec<_> = addresses.iter().map(|address| json!({"addresses": [address]})).collect();
         let ports = |port| json!([{"name": "http", "port": port}, {"name": "udp", "port": port, "protocol": "UDP"}]);
@@ -62,8 +62,8 @@ impl ApisixEnv {
         self.apply("DataPlane", "edge", json!({"spec": {"engine": "APISIX", "external": external}})).map(drop)
     }
 
-    /// The Gateway `env` and an IngressClass named after the namespace, for the DataPlane or GatewayProxy `env`.
-    /// There is a listener for each protocol, named after it, and those for TLS have the Secret `cert`.
+    /// Creates the Gateway `edge` and an IngressClass named after the namespace. Both use the DataPlane or GatewayProxy
+    /// `edge`. The Gateway has a listener named after each protocol, and its TLS listeners use the Secret `cert`.
     pub fn classes(&self, kind: &str) -> Result<()> {
         let group = if kind == "DataPlane" { "troupe.dev" } else { "apisix.apache.org" };
         let tls = json!({"mode": "Terminate", "certificateRefs": [{"name": "cert"}]});
@@ -86,13 +86,13 @@ impl ApisixEnv {
         self.api.apply(&Ref::new("IngressClass", "", &self.namespace).manifest(class)).map(drop)
     }
 
-    /// Puts the stand-in behind a DataPlane and the [`classes`](Self::classes).
+    /// Creates a DataPlane for the stand-in, and the [`classes`](Self::classes) that use it.
     pub fn attach_proxy(&self) -> Result<()> {
         self.classes("DataPlane")?;
         self.data_plane(&[self.admin.url()])
     }
 
-    /// Deletes what [`open`](Self::attach_proxy) has made.
+    /// Deletes what [`attach_proxy`](Self::attach_proxy) created.
     pub fn detach_proxy(&self) -> Result<()> {
         self.delete("DataPlane", "edge")?;
         self.delete("Gateway", "edge")?;
@@ -104,14 +104,14 @@ impl ApisixEnv {
         self.api.apply(&Ref::new("Namespace", "", &name).manifest(json!({}))).map(|_| name)
     }
 
-    /// Lets one of APISIX's kinds in this namespace refer to a group's kind in `namespace`.
+    /// Creates a ReferenceGrant in `namespace`, so that this namespace's APISIX kind `from` may refer to `kind` there.
     pub fn grant(&self, namespace: &str, from: &str, (group, kind): (&str, &str)) -> Result<()> {
         let from_here = json!({"group": "apisix.apache.org", "kind": from, "namespace": self.namespace});
         let grant = json!({"spec": {"from": [from_here], "to": [{"group": group, "kind": kind}]}});
         self.api.apply(&Ref::new("ReferenceGrant", namespace, &from.to_lowercase()).manifest(grant)).map(drop)
     }
 
-    /// One of the kinds that name an IngressClass.
+    /// A manifest whose `ingressClassName` is this namespace's class.
     pub fn with_class(&self, kind: &str, name: &str, mut spec: Value) -> Value {
         spec["ingressClassName"] = self.namespace.clone().into();
         self.at(kind, name).manifest(json!({"spec": spec}))
@@ -121,7 +121,7 @@ impl ApisixEnv {
         self.api.apply(&self.with_class(kind, name, spec)).map(drop)
     }
 
-    /// Waits until the value at a JSON pointer of an item is as expected. An absent one is null.
+    /// Waits until an item has `expected` at a JSON pointer. A missing item or field counts as null.
     pub fn wait_for_field(&self, list: &str, id: &str, pointer: &str, expected: Value) -> Result<()> {
         until(&format!("{list}/{id}{pointer}"), expected, || {
             Ok(self.admin.live(list).get(id).and_then(|item| item.pointer(pointer)).cloned().unwrap_or_default())
@@ -136,7 +136,7 @@ impl ApisixEnv {
         self.api.apply(&Authority::new("apisix")?.issue(name, hosts)?.secret(&self.namespace, name)).map(drop)
     }
 
-    /// A route of any kind, on the listener for that kind.
+    /// Applies a route of any kind, attached to the listener for that kind.
     pub fn route_with(&self, kind: &str, name: &str, rules: Value) -> Result<Value> {
         let listener = kind.replace("GRPC", "HTTP").replace("Route", "").to_lowercase();
         let mut spec = json!({"parentRefs": [{"name": "edge", "sectionName": listener}], "rules": rules});
@@ -146,12 +146,12 @@ impl ApisixEnv {
         self.apply(kind, name, json!({"spec": spec}))
     }
 
-    /// An HTTPRoute from the prefix `/name` to `app`.
+    /// Applies an HTTPRoute from the prefix `/name` to the Service `app`.
     pub fn route(&self, name: &str) -> Result<Value> {
         self.route_with("HTTPRoute", name, json!([rule(&format!("/{name}"), &["app"])]))
     }
 
-    /// An Ingress from the prefix `/name` to `app`.
+    /// Applies an Ingress from the prefix `/name` to the Service `app`.
     pub fn ingress(&self, name: &str, tls: Value) -> Result<()> {
         let backend = json!({"service": {"name": "app", "port": {"number": 80}}});
         let paths = json!([{"path": format!("/{name}"), "pathType": "Prefix", "backend": backend}]);
@@ -160,13 +160,13 @@ impl ApisixEnv {
             .map(drop)
     }
 
-    /// Applies [`route`](Self::route), and waits until it is live.
+    /// Applies [`route`](Self::route), and waits until APISIX serves it.
     pub fn serve(&self, name: &str) -> Result<Value> {
         self.route(name)?;
         self.wait_for_item("routes", &self.id(&format!("{name}_0-0")))
     }
 
-    /// The legacy id of `<namespace>_<name>`.
+    /// The id that the Go controller gives `<namespace>_<name>`.
     pub fn id(&self, name: &str) -> String {
         legacy_id(&format!("{}_{name}", self.namespace))
     }
@@ -183,7 +183,7 @@ impl ApisixEnv {
         wait_for_owners(&self.admin, list, expected)
     }
 
-    /// An object's status; for a route or a policy, that for its first parent.
+    /// An object's status. For a route or a policy, returns the entry of its first parent or ancestor.
     pub fn status(&self, kind: &str, name: &str) -> Result<Value> {
         let status = &self.api.get(&self.at(kind, name))?["status"];
         Ok(status.pointer("/parents/0").or(status.pointer("/ancestors/0")).unwrap_or(status).clone())
@@ -205,7 +205,7 @@ impl ApisixEnv {
         Ok(events.iter().map(|event| format!("{} {} {}\n", event["type"], event["reason"], event["message"])).collect())
     }
 
-    /// Waits until troupe has looked at the gateway several times in a row, and found nothing to write.
+    /// Waits until troupe has polled APISIX four times in a row without writing.
     pub fn wait_until_idle(&self) -> Result<()> {
         let is_poll = |request: &&String| request.starts_with("HEAD") || request.contains("troupe-stamp");
         let from = self.admin.requests().len();
@@ -216,7 +216,7 @@ impl ApisixEnv {
         })
     }
 
-    /// For a refusal that a test brings about.
+    /// Ignores the violations that contain `mention`, because the test causes them on purpose.
     pub fn allow_violation(&self, mention: &'static str) {
         self.allowed_violations.lock().push(mention);
     }
@@ -230,13 +230,13 @@ impl ApisixEnv {
 }
 
 impl Drop for ApisixEnv {
-    /// Or the shared troupe would go on calling a port that is no longer this stand-in's.
+    /// Deletes the DataPlane and GatewayProxy, so that the shared troupe stops polling the stopped stand-in.
     fn drop(&mut self) {
         let _ = ["DataPlane", "GatewayProxy"].map(|kind| self.api.force_delete(&self.at(kind, "edge")));
     }
 }
 
-/// A rule from a prefix to Services.
+/// An HTTPRoute rule from a path prefix to Services.
 pub fn rule(prefix: &str, services: &[&str]) -> Value {
     json!({"matches": [{"path": {"type": "PathPrefix", "value": prefix}}], "backendRefs": backends(services)})
 }
@@ -252,7 +252,7 @@ pub fn apisix_backend(service: &str) -> Value {
     json!({"serviceName": service, "servicePort": 80})
 }
 
-/// A policy's target.
+/// An entry of a policy's `targetRefs`.
 pub fn target(kind: &str, name: &str, section: Option<&str>) -> Value {
     let group = match kind {
         "Service" => "",
@@ -268,7 +268,7 @@ pub fn backends(services: &[&str]) -> Value {
     services.iter().map(|name| json!({"name": name, "port": 80})).collect()
 }
 
-/// A route's `vars`: this one, and the test for dot segments that every route ends with.
+/// A route's `vars`: `expression`, and then the check for dot segments that troupe adds to every route.
 pub fn vars(expression: Value) -> Value {
     let dots = r"^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)";
     json!([expression, ["real_request_uri", "!", "~*", dots]])
@@ -289,7 +289,8 @@ pub fn owner(item: &Value) -> Option<String> {
     Some(format!("{}/{}", item["labels"]["k8s/kind"].as_str()?, item["labels"]["k8s/name"].as_str()?))
 }
 
-/// A Gateway's own routes, which keep its listeners apart, do not count.
+/// Waits until `list` holds the items of exactly these objects. The routes that isolate a Gateway's listeners are
+/// ignored.
 pub fn wait_for_owners(admin: &ApisixAdmin, list: &str, expected: &[&str]) -> Result<()> {
     let expected: BTreeSet<_> = expected.iter().map(ToString::to_string).collect();
     until(&format!("the owners of {list}"), expected, || {

@@ -1,4 +1,4 @@
-//! One valid object of each of APISIX's kinds, for the tests that change what troupe runs under.
+//! One valid object of each of APISIX's kinds, for the tests that change troupe's CRDs, role or settings.
 
 use anyhow::Result;
 use serde_json::json;
@@ -18,7 +18,7 @@ const WITH_ACCEPTED: [&str; 9] = [
 ];
 
 impl ApisixEnv {
-    /// Each is called `all`, and so is a route of each kind that a policy needs.
+    /// Applies one object of each kind, and the routes that the policies target. All but the Consumer are named `all`.
     pub fn one_of_each(&self) -> Result<()> {
         for kind in ["PluginConfig", "ApisixPluginConfig", "ApisixGlobalRule"] {
             self.plugins(kind, "all", json!([{"name": "gzip"}]))?;

@@ -1,4 +1,4 @@
-//! The standalone API under the fault harness.
+//! Pushes to APISIX's standalone API under the fault harness.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ fn pushes_to_a_standalone_gateway_survive_faults() -> Result<()> {
                 &[Backend::service(&env.namespace, "app"), on_apisix(env), env.gateway(), env.route("shop", "app")],
             )
         })
-        // A push with most lists left out.
+        // An endpoint change causes a partial push, which omits most lists.
         .step(|env| apply(env, &[backend.slice(&env.namespace, "app")]))
         .survives_faults(&exclusive_cluster()?)?;
     assert_eq!(admin.violations(), [""; 0]);

@@ -1,4 +1,4 @@
-//! GatewayProxy, the Go controller's way to name a proxy.
+//! GatewayProxy, the Go controller's kind for pointing at a proxy.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use super::env::{ApisixEnv, blocking_global_plugins, wait_for_owners};
 use super::{elements, in_both_modes, in_mode};
 
 impl ApisixEnv {
-    /// The GatewayProxy `env` for the stand-in. `control_plane` is merged into what that needs.
+    /// Applies the GatewayProxy `edge` for the stand-in. `control_plane` overrides fields of its `controlPlane`.
     pub fn gateway_proxy(&self, control_plane: Value, mut spec: Value) -> Result<()> {
         let mut merged = json!({
             "mode": if self.admin.mode == AdminMode::Etcd { "apisix" } else { "apisix-standalone" },
@@ -86,13 +86,14 @@ fn the_admin_api_is_found_through_a_service() -> Result<()> {
         env.classes("GatewayProxy")?;
         env.wait_for_warning("admin")?;
         if env.admin.mode == AdminMode::Etcd {
-            // One etcd is behind all pods, so the Service's name is enough. Only this kind of name resolves here.
+            // All pods share one etcd, so troupe calls the Service by name. Only an ExternalName resolves in the
+            // testbed.
             let spec = json!({"type": "ExternalName", "externalName": "localhost", "ports": [{"port": port}]});
             env.apply("Service", "admin", json!({"spec": spec}))?;
             return env.serve("shop").map(drop);
         }
 
-        // A standalone pod is not ready until it has been configured.
+        // A standalone pod is not ready until it is configured, so troupe must push to unready endpoints too.
         let (unready, leaving) = (ApisixAdmin::start(env.admin.mode)?, ApisixAdmin::start(env.admin.mode)?);
         for (name, admin, conditions) in [
             ("leaving", &leaving, json!({"ready": false, "terminating": true})),
@@ -161,7 +162,7 @@ fn enabled_plugins_become_global_rules_unless_refused_or_held_by_another_rule() 
     in_both_modes(|env| {
         let foreign = json!({"id": "third-party", "plugins": {"prometheus": {"prefer_name": true}}});
         env.admin.put("global_rules", foreign.clone());
-        // As the Go controller leaves one, which is adopted.
+        // This rule looks like one that the Go controller left, so troupe adopts it.
         env.admin.put("global_rules", json!({"id": "gzip", "plugins": {"gzip": {"comp_level": 9}}}));
         env.admin.reject(|_, item| item["plugins"].get("echo").is_some());
         let plugins = json!([
@@ -234,7 +235,7 @@ fn addresses_come_from_status_address_or_the_published_service_and_outlast_an_ou
         env.ingress("web", json!([]))?;
         env.wait_for_addresses("192.0.2.20", "listed.example.com")?;
 
-        // Without the Service, nothing says which of the proxy's ports a listener is.
+        // Without a published Service, troupe cannot map a listener's port to the proxy's port.
         let vars = env.serve("shop")?["vars"].to_string();
         assert!(vars.contains("scheme") && !vars.contains("server_port"), "{vars}");
         env.patch("GatewayProxy", "edge", json!({"publishService": format!("{}/balanced", env.namespace)}))?;
@@ -246,7 +247,7 @@ fn addresses_come_from_status_address_or_the_published_service_and_outlast_an_ou
         env.set_load_balancer_status("Service", "balanced", "192.0.2.11", "balanced.example.com")?;
         env.wait_for_addresses("192.0.2.11", "balanced.example.com")?;
 
-        // A ClusterIP Service is reached through another controller's Ingress.
+        // A ClusterIP Service gets the addresses of another controller's Ingress that points at it.
         env.apply("Service", "inner", json!({"spec": {"ports": ports}}))?;
         let paths = json!([{"path": "/", "pathType": "Prefix", "backend": {"service": {"name": "inner", "port": {"number": 80}}}}]);
         env.apply(

@@ -1,4 +1,4 @@
-//! Ids, names and labels, which are those of the Go controller.
+//! APISIX items have the ids, names and labels that the Go controller gives them.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use testbed::{AdminMode, Authority, CONTROLLER, until};
 use super::env::{ApisixEnv, backends, hosts, owner, rule};
 use super::{in_both_modes, legacy_id};
 
-/// One object of each kind: the kind, its name, and the names of its service and its route, less the namespace.
+/// For each kind: an object's name, and the names of its APISIX service and route without the namespace prefix.
 const KINDS: [(&str, &str, &str, &str); 6] = [
     ("HTTPRoute", "shop", "shop_0", "shop_0-0"),
     ("GRPCRoute", "rpc", "rpc_0_grpc", "rpc_0-0"),
@@ -122,13 +122,13 @@ fn a_takeover_keeps_every_id_and_deletes_only_what_has_no_object() -> Result<()>
             (legacy_id(&format!("Ingress_{}_web_0", env.namespace)), owner_labels(env, "Ingress", "web"));
         let ssl = json!({"id": id, "snis": ["ingress.example.com"], "cert": old.certificate, "key": old.key, "labels": labels});
         env.admin.put("ssls", ssl);
-        // Old sidecars wrote the upstream into the service, where it hides the one that is referred to.
+        // Old ADC sidecars wrote the upstream inline in the service, where it overrides `upstream_id`.
         let shop = env.id("shop_0");
         let mut inline = env.wait_for_item("services", &shop)?;
         inline["upstream"] = json!({"nodes": [{"host": "192.0.2.98", "port": 8080, "weight": 1}]});
         env.admin.put("services", inline);
 
-        // As in a real takeover, the objects are there before troupe has the proxy.
+        // As in a real takeover, the objects exist before a DataPlane points troupe at the proxy.
         apply_every_kind(env)?;
         env.apply_apisix_route("crd", &[super::env::apisix_rule("rule", json!({}))])?;
         env.classes("DataPlane")?;
@@ -154,7 +154,8 @@ fn a_takeover_keeps_every_id_and_deletes_only_what_has_no_object() -> Result<()>
     })
 }
 
-/// The Go controller's routes have no hosts or plugins, and its sidecar reads only what hangs from a service.
+/// A rollback must be safe: the Go controller's routes rely on their service for hosts and plugins, and its ADC sidecar
+/// reads only items that belong to a service.
 #[test]
 fn the_go_controller_can_read_every_item_and_its_routes_are_safe_on_troupes_services() -> Result<()> {
     in_both_modes(|env| {
@@ -197,7 +198,7 @@ fn of_two_objects_with_one_id_the_younger_gets_another() -> Result<()> {
         let foreign = json!({"id": env.id("taken_0-0"), "uri": "/foreign", "upstream": {"nodes": {"192.0.2.9:80": 1}}});
         env.admin.put("routes", foreign.clone());
         env.attach_proxy()?;
-        // These two names have one CRC. The older is the later in the alphabet, so that only age can decide.
+        // These two names have the same CRC. The older route sorts later, so that only age can make it win.
         assert_eq!(env.id("plumless_0-0"), env.id("buckeroo_0-0"));
         let created = env.route("plumless")?["metadata"]["creationTimestamp"].take();
         let created: jiff::Timestamp = serde_json::from_value(created)?;

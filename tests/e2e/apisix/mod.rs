@@ -29,7 +29,7 @@ use env::ApisixEnv;
 
 const MODES: [AdminMode; 2] = [AdminMode::Standalone, AdminMode::Etcd];
 
-/// Runs `test` on a site of its own, which must end with no violation.
+/// Runs `test` in a new namespace with a new stand-in, and fails if the stand-in recorded a violation.
 fn in_mode(mode: AdminMode, test: impl Fn(&ApisixEnv) -> Result<()>) -> Result<()> {
     let env = ApisixEnv::start(shared_cluster()?, mode)?;
     test(&env).with_context(|| format!("in {mode:?} mode, with the violations {:?}", env.violations()))?;
@@ -37,7 +37,7 @@ fn in_mode(mode: AdminMode, test: impl Fn(&ApisixEnv) -> Result<()>) -> Result<(
     Ok(())
 }
 
-/// Side by side, as most of a test is waiting.
+/// Runs `test` in both admin modes. The runs are concurrent, because most of a test is waiting.
 fn in_both_modes(test: impl Fn(&ApisixEnv) -> Result<()> + Sync) -> Result<()> {
     std::thread::scope(|scope| {
         let runs = MODES.map(|mode| {

@@ -1,4 +1,4 @@
-//! The settings that keep tenants apart.
+//! The settings that isolate namespaces: `namespaceSelector` and `strictReferences`.
 
 use anyhow::Result;
 use serde_json::{Value, json};

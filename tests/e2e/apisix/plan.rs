@@ -29,7 +29,7 @@ fn the_items_that_are_planned_are_those_that_are_pushed_and_no_secret_shows() ->
         );
         assert!(env.admin.writes().is_empty());
 
-        // Under the Lease's name that `plan as` assumes, which the chart's role does not allow.
+        // `plan as` assumes this Lease name. The chart's role does not allow that Lease, so troupe runs as the admin.
         let arguments = ["--modules=gateway", "--lease-name=apisix-ingress-gateway-leader"];
         let mut troupe = launch(&cluster).user("admin").args(&arguments).lead()?;
         env.wait_for_one_of_each()?;

@@ -10,7 +10,7 @@ use crate::traffic::extension;
 use crate::{configure, exclusive_cluster, launch};
 
 impl ApisixEnv {
-    /// A PluginConfig, an ApisixPluginConfig or an ApisixGlobalRule.
+    /// Applies a PluginConfig, an ApisixPluginConfig or an ApisixGlobalRule.
     pub fn plugins(&self, kind: &str, name: &str, plugins: Value) -> Result<()> {
         let mut spec = json!({"plugins": plugins});
         if kind != "PluginConfig" {
@@ -19,7 +19,7 @@ impl ApisixEnv {
         self.apply(kind, name, json!({"spec": spec})).map(drop)
     }
 
-    /// An HTTPRoute with these filters, and then the PluginConfig of its own name.
+    /// Applies an HTTPRoute with these filters, followed by an ExtensionRef to the PluginConfig of the same name.
     pub fn extended_route(&self, name: &str, mut filters: Vec<Value>) -> Result<()> {
         filters.push(extension(name));
         let mut rule = rule(&format!("/{name}"), &["app"]);
@@ -41,7 +41,7 @@ impl ApisixEnv {
         self.apply("Secret", name, json!({"stringData": data})).map(drop)
     }
 
-    /// Waits for the plugins of the strongest route that an object has.
+    /// Waits until an object's highest-priority APISIX route has these plugins.
     pub fn wait_for_plugins(&self, name: &str, expected: Value) -> Result<()> {
         until(&format!("the plugins of {name}"), Some(expected), || {
             let routes = self.admin.live("routes").into_values().filter(|route| route["labels"]["k8s/name"] == name);
@@ -116,7 +116,7 @@ fn a_rejected_edit_falls_back_only_if_no_access_control_is_lost() -> Result<()> 
             (json!({"echo": {"body": "a"}, "key-auth": {"header": "refused"}}), &blocking_plugins()),
             (json!({"echo": {"body": "refused"}, "key-auth": {"header": "a"}, "request-id": {}}), &blocking_plugins()),
         ] {
-            // None of this changes the route's generation.
+            // Editing the PluginConfig does not change the route's generation, so the fallback cannot depend on that.
             edit(&good)?;
             env.wait_for("HTTPRoute", "shop", "PartiallyInvalid", "absent")?;
             env.wait_for_plugins("shop", good.clone())?;
@@ -250,7 +250,7 @@ fn every_annotation_has_its_effect() -> Result<()> {
         let timeouts = |upstream: &Value| ["connect", "send", "read"].map(|phase| upstream["timeout"][phase].as_f64());
         assert_eq!(timeouts(&upstream), [3.0, 60.0, 4.0].map(Some));
 
-        // In an annotation, a variable is meant.
+        // An annotation may use nginx variables, so this unescaped `$` is intended.
         env.allow_violation("b.test$request_uri");
         env.annotate(&[
             ("svc-namespace", &env.namespace),
@@ -355,7 +355,7 @@ fn the_oldest_global_rule_wins_a_plugin_and_a_missing_secret_fails_closed() -> R
         env.wait_until_idle()?;
         env.wait_for_globals(json!([{"key-auth": {"header": "rotated"}}]))?;
 
-        // Leaving for another controller is as good as going.
+        // A rule that moves to another controller's class is removed, as if it had been deleted.
         env.patch(KIND, "b-younger", json!({"ingressClassName": "other"}))?;
         env.wait_for_globals(json!([]))
     })

@@ -1,4 +1,6 @@
-//! BackendTrafficPolicy, HTTPRoutePolicy and L4RoutePolicy. Names sort as ages do, since those are in whole seconds.
+//! BackendTrafficPolicy, HTTPRoutePolicy and L4RoutePolicy.
+//!
+//! Policies are named in the order of their creation, because names break ties between timestamps of the same second.
 
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Gateways that stall, refuse, forget or are tampered with.
+//! APISIX instances that stall, reject items, lose their configuration or are edited by another client.
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -63,7 +63,7 @@ fn a_rejected_object_is_named_in_its_own_status_and_holds_up_no_other() -> Resul
         env.wait_for("HTTPRoute", "poison", "Accepted", "False")?;
         let status = env.status("HTTPRoute", "poison")?.to_string();
         assert!(status.contains("this gateway will not have it"), "{status}");
-        // It is not offered again and again.
+        // troupe must become idle, and not keep retrying the rejected route.
         env.wait_until_idle()?;
         for name in ["shop", "new"] {
             env.wait_for("HTTPRoute", name, "Accepted", "True Accepted")?;
@@ -148,7 +148,7 @@ fn a_restarted_gateway_is_refilled_and_drift_is_repaired() -> Result<()> {
         until("the repair", whole.clone(), || Ok(everything()))?;
         env.wait_until_idle()?;
 
-        // A change that would leave most lists out must not be all that an emptied gateway gets.
+        // An endpoint change is normally a partial push, but an emptied APISIX must get every list.
         env.admin.restart();
         env.service("app", &["192.0.2.2"])?;
         until("the new endpoint", ["192.0.2.2"], || Ok(hosts(&env.wait_for_item("upstreams", &env.id("shop_0"))?)))?;
@@ -171,7 +171,7 @@ fn a_document_too_large_for_the_store_leaves_the_last_one_in_it() -> Result<()> 
         until_mentions("the cause", "lua_shared_dict.standalone-config", || {
             Ok(env.status("DataPlane", "edge")?.to_string())
         })?;
-        // Each attempt erases the store, so there must be no stream of them.
+        // Each oversized push erases the store, so troupe must stop retrying.
         env.wait_until_idle()?;
         until("the previous routes", before["routes"].clone(), || Ok(env.admin.document()?["routes"].take()))?;
         env.service("app", &["192.0.2.7"])?;

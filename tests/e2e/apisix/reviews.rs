@@ -1,4 +1,4 @@
-//! The gateway's validating webhooks, as the API server calls them.
+//! The gateway module's validating webhooks, called by a real API server.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use super::env::{ApisixEnv, apisix_backend, apisix_rule, backends};
 use crate::{exclusive_cluster, launch};
 
 impl ApisixEnv {
-    /// Waits until `manifest` would be let in, with a warning.
+    /// Waits until a dry run of `manifest` is admitted with a warning that contains `mention`.
     pub fn expect_warning(&self, manifest: &Value, mention: &str) -> Result<()> {
         until_mentions("a warning", mention, || {
             Ok(Some(self.api.try_apply(manifest)).filter(|message| message.ends_with("\nok")).unwrap_or_default())
@@ -32,7 +32,7 @@ impl ApisixEnv {
     }
 }
 
-/// Each part has a site of its own, and all share an operator whose webhooks are registered.
+/// Each part has its own namespace. They share one troupe, whose webhooks are registered.
 #[test]
 fn the_webhooks_warn_of_what_is_missing_and_deny_what_is_wrong() -> Result<()> {
     let cluster = exclusive_cluster()?;
@@ -133,7 +133,7 @@ fn missing_things(env: &ApisixEnv) -> Result<()> {
 fn certificates(env: &ApisixEnv) -> Result<()> {
     env.certificate("second", &["secure.example.com"])?;
     let tls = |secret| {
-        // Within one second, names decide who is older.
+        // The name sorts after the Gateway's, because names break ties between timestamps of the same second.
         env.with_class(
             "ApisixTls",
             "younger",
@@ -147,7 +147,7 @@ fn certificates(env: &ApisixEnv) -> Result<()> {
     })?;
     each("cert").iter().try_for_each(|manifest| env.expect_admission(manifest))?;
 
-    // A conflict that came about through a Secret blocks no edit.
+    // A conflict that a later Secret caused must not block edits of the ApisixTls.
     env.api.apply(&tls("late"))?;
     env.certificate("late", &["secure.example.com"])?;
     env.wait_for_message("ApisixTls", "younger", "is presented for")?;
@@ -164,7 +164,7 @@ fn translations(env: &ApisixEnv) -> Result<()> {
     env.expect_denial(&route(json!({"plugins": [{"name": "gzip", "config": 1}]})), "not a map")?;
     env.expect_denial(&route(json!({"plugins": echo})), "APISIX would reject it")?;
     env.expect_denial(&env.with_class("ApisixConsumer", "a", json!({"plugins": echo})), "APISIX would reject it")?;
-    // No code is sent for a trial.
+    // The webhook must not send Lua code to APISIX for validation. The stand-in would reject this code.
     let code = json!([{"name": "serverless-pre-function", "config": {"functions": ["os.exit()"]}}]);
     env.expect_admission(&route(json!({"plugins": code, "match": {"filter_func": "function() end, os.exit()"}})))?;
     assert_eq!(env.admin.writes().len(), writes);

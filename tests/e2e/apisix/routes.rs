@@ -1,4 +1,4 @@
-//! ApisixRoute.
+//! How ApisixRoutes are translated.
 
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! ApisixTls.
+//! How ApisixTls objects are translated.
 
 use anyhow::Result;
 use serde_json::{Value, json};

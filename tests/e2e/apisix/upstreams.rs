@@ -1,4 +1,4 @@
-//! ApisixUpstream.
+//! How ApisixUpstreams are translated.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use super::{in_both_modes, in_mode};
 const KIND: &str = "ApisixUpstream";
 
 impl ApisixEnv {
-    /// Less what every upstream has.
+    /// Waits until an upstream equals `expected`, ignoring its id, name, labels and nodes.
     pub fn wait_for_settings(&self, name: &str, expected: Value) -> Result<()> {
         until(&format!("the upstream {name}"), Some(expected), || {
             let mut upstream = self.admin.live("upstreams").remove(&self.id(name));

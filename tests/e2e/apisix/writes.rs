@@ -1,4 +1,4 @@
-//! troupe writes what has changed, and only what is its own.
+//! troupe writes only the APISIX items that have changed, and never a foreign one.
 
 use std::collections::BTreeSet;
 
@@ -53,7 +53,7 @@ fn an_upstream_comes_before_its_use_and_goes_after_it() -> Result<()> {
         let steps: Vec<_> = writes.filter(|items| !items.is_empty()).collect();
         let [first, between @ .., last] = &steps[..] else { anyhow::bail!("{steps:?}") };
         assert_eq!([first, last], [&[upstream.as_str()]; 2]);
-        // The service repeats its route's plugins.
+        // The service is written with the route, because it holds a copy of the route's plugins.
         let (mut between, service) = (between.concat(), format!("services/{}", env.id("shop_0")));
         between.sort();
         assert_eq!(between, [&route, &route, &service, &service].map(String::as_str));
@@ -75,7 +75,7 @@ fn nothing_is_written_when_idle_or_after_a_restart_but_what_changed_meanwhile() 
             json!({}),
             json!({"plugins": [{"name": "gzip", "enabled": true}], "pluginMetadata": {"cors": {}}}),
         )?;
-        // Standalone gateways give an empty list of nodes back in another form, and etcd ones withhold keys.
+        // Two things read back differently: an empty list of nodes in standalone mode, and private keys in etcd mode.
         env.service("empty", &[])?;
         env.route_with("HTTPRoute", "shop", json!([rule("/shop", &["app", "empty"])]))?;
         env.route_with("TCPRoute", "db", json!([{"backendRefs": backends(&["app"])}]))?;
@@ -96,7 +96,8 @@ fn nothing_is_written_when_idle_or_after_a_restart_but_what_changed_meanwhile() 
     envs.iter().try_for_each(ApisixEnv::wait_until_idle)?;
     assert_eq!(writes(), before);
 
-    // Global rules and metadata have no labels, and a key cannot be read back: only the gateway's stamp can tell.
+    // Global rules and plugin metadata have no labels, and private keys cannot be read back. After a restart, troupe
+    // can detect changes to them only from `troupe-stamp`.
     troupe.stop()?;
     let certificates = |env: &ApisixEnv| {
         env.admin.live("ssls").into_values().map(|ssl| ssl["key"].to_string()).collect::<BTreeSet<_>>()
@@ -146,7 +147,7 @@ fn foreign_objects_survive_everything_that_troupe_does() -> Result<()> {
         env.route_with("TCPRoute", "db", json!([{"backendRefs": backends(&["app"])}]))?;
         env.serve("shop")?;
         env.wait_until_idle()?;
-        // One that arrives while troupe is at work.
+        // A foreign route that is added while troupe runs must survive too.
         let late = json!({"id": "late", "uri": "/late", "upstream_id": "u"});
         env.admin.put("routes", late.clone());
         before

@@ -8,7 +8,7 @@ use super::{AppRoutingEnv, CLIENT, NIC, at, cluster_scoped, zone};
 use crate::schemas::all_constraints;
 use crate::{binary, crd, merged};
 
-/// Fields that the Go operator's do not have.
+/// Fields that the Go operator's CRDs do not have.
 const ADDED: [&str; 8] = [
     "image",
     "resources",
@@ -20,7 +20,7 @@ const ADDED: [&str; 8] = [
     "filters.excludedDomains",
 ];
 
-/// Each of troupe's, after the Go operator's of that name.
+/// Returns `[the Go operator's CRD, troupe's CRD]` for each kind.
 pub fn pairs() -> Result<Vec<[Value; 2]>> {
     let folder = required_oracles()?;
     let pair = |troupe_crd: Value| {
@@ -41,7 +41,7 @@ pub fn pairs() -> Result<Vec<[Value; 2]>> {
 #[ignore = "needs TROUPE_ORACLES"]
 fn the_crds_have_every_field_default_and_limit_of_the_go_operators() -> Result<()> {
     for pair in pairs()? {
-        // Rules are in troupe's own terms, so only where they stand is compared here.
+        // troupe's CEL rules are written differently, so only the fields that have rules are compared.
         let placed = |constraint: String| {
             constraint
                 .split_once("x-kubernetes-validations")

@@ -1,4 +1,4 @@
-//! external-dns.
+//! The external-dns Deployments, from the settings and from both ExternalDNS kinds.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use crate::{elements, merged, wait_for_config};
 const KINDS: [&str; 5] = ["Deployment", "ConfigMap", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"];
 
 impl AppRoutingEnv {
-    /// Waits for the arguments after the four that every one has.
+    /// Waits for a Deployment's arguments, ignoring the first four, which every external-dns has.
     fn wait_for_args(&self, deployment: &Ref, expected: &str) -> Result<()> {
         testbed::until("the arguments", expected, || {
             let arguments = self.api.get(deployment)?["spec"]["template"]["spec"]["containers"][0]["args"].take();

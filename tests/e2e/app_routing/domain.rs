@@ -1,4 +1,4 @@
-//! The default domain.
+//! The default domain's certificate and DNS.
 
 use std::os::unix::fs::symlink;
 use std::sync::{Arc, Mutex};
@@ -39,7 +39,7 @@ impl AppRoutingEnv {
 #[test]
 fn a_mounted_certificate_is_followed_while_its_key_matches() -> Result<()> {
     let (env, [first, second]) = (AppRoutingEnv::bare()?, [issue("first")?, issue("second")?]);
-    // As the kubelet does.
+    // Updates the files as the kubelet updates a Secret volume, by swapping the `..data` symlink.
     let project = |version: &str, chain: &Identity, key: &Identity| -> Result<()> {
         std::fs::create_dir(env.scratch.path(version))?;
         env.scratch.write(&format!("{version}/tls.crt"), &chain.certificate)?;

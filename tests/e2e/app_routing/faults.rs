@@ -1,4 +1,4 @@
-//! The module under the fault harness. No garbage collector runs, so only what troupe itself prunes goes.
+//! The `app-routing` module under the fault harness. No garbage collector runs, so only troupe deletes objects.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use testbed::{FaultEnv, Ref, Scenario, printed_crds};
 use super::{AppRoutingEnv, CLASS, NIC, SYSTEM_NAMESPACE, URI, azure, cluster_scoped, foreign_crds, ingress, vault};
 use crate::{binary, merged};
 
-/// With CRDs as a chart installs them, which troupe leaves alone.
+/// Returns a cluster and troupe's `--config` flag. The CRDs are labelled as Helm's, so troupe does not write to them.
 fn start_env() -> Result<(AppRoutingEnv, String)> {
     let env = AppRoutingEnv::bare()?;
     let helm_crds = printed_crds(binary(), "app-routing")?
@@ -19,7 +19,7 @@ fn start_env() -> Result<(AppRoutingEnv, String)> {
     Ok((env, flag))
 }
 
-/// Without what counts the edits, which a fault may merge, or what the server picks.
+/// Lists the managed objects without generations, which vary when a fault merges edits, and without random node ports.
 fn normalized_objects(fault_env: &FaultEnv, kinds: &[&str], namespace: &str) -> Result<Vec<Value>> {
     let mut all = Vec::new();
     for kind in kinds {

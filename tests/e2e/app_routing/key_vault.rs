@@ -210,7 +210,7 @@ fn each_failure_event_of_a_placeholder_pod_is_copied_to_its_owner_once() -> Resu
     env.wait_for_event("gate", "FailedToCreateSecret x1: keyvault says no")?;
     for count in [1, 2] {
         fail("default", "keyvault-shop", "FailedMount", count)?;
-        // On the Ingress, and on its Service.
+        // Two Events are expected: one on the Ingress, and one on its Service.
         testbed::until("the Events", vec![format!("FailedMount x{count}: keyvault says no"); 2], || {
             env.api.events("default", "shop")
         })?;

@@ -45,13 +45,12 @@ fn foreign_crds() -> Result<Vec<Value>> {
     Ok([GatewayCrds::Best.manifests()?, others.into()].concat())
 }
 
-/// Installs the module's roles and the OperatorConfig CRD.
 fn install_roles(cluster: &Cluster) -> Result<()> {
     cluster.grant_roles(&["--set=modules.app-routing=true,modules.gateway=false"])?;
     cluster.install_crds(&printed_crds(binary(), "guard")?)
 }
 
-/// A cluster of a test's own, whose objects are in `default` unless they say otherwise.
+/// A cluster for one test. Objects are in the namespace `default` unless a helper takes another.
 struct AppRoutingEnv {
     cluster: PooledCluster,
     api: Api,
@@ -60,13 +59,13 @@ struct AppRoutingEnv {
 }
 
 impl AppRoutingEnv {
-    /// With the module's roles, and only OperatorConfig's CRD.
+    /// Borrows a cluster with the module's roles, and no CRD but OperatorConfig's.
     fn bare() -> Result<Self> {
         let cluster = PooledCluster::with_setup("app-routing's roles", install_roles)?;
         Ok(Self { api: cluster.api.clone(), cluster, scratch: Scratch::new()?, _collector: None })
     }
 
-    /// With every CRD, and the garbage collector.
+    /// Borrows a cluster with every CRD, and starts the garbage collector.
     fn new() -> Result<Self> {
         let cluster = PooledCluster::with_setup("app-routing", |cluster| {
             install_roles(cluster)?;
@@ -81,7 +80,7 @@ impl AppRoutingEnv {
         Ok(format!("--config={}", self.scratch.write("config.json", config.to_string())?.display()))
     }
 
-    /// `settings` are laid over those that say who it is to Azure.
+    /// Starts troupe with `settings` merged over the Azure identity settings.
     fn run(&self, settings: Value) -> Result<Troupe> {
         launch(&self.cluster).args(&["--modules=app-routing", &self.config_flag(merged(azure(), settings))?]).lead()
     }
@@ -95,7 +94,7 @@ impl AppRoutingEnv {
         self.api.apply(&object.manifest(body))
     }
 
-    /// Waits until a field has a value. All are null in an object that does not exist.
+    /// Waits until a field has a value. Every field of a missing object counts as null.
     fn wait_for_field(&self, object: &Ref, pointer: &str, expected: Value) -> Result<()> {
         until(&format!("{pointer} of {object:?}"), expected, || {
             Ok(if self.api.exists(object)? {
@@ -135,7 +134,7 @@ impl AppRoutingEnv {
         self.put(&Ref::new("ServiceAccount", namespace, name), body).map(drop)
     }
 
-    /// As the Deployment's controller would.
+    /// Marks a Deployment as available, as its controller would.
     fn make_available(&self, deployment: &Ref, replicas: u8) -> Result<()> {
         self.wait_for_object(deployment)?;
         let conditions = ["Available", "Progressing"].map(|kind| json!({"type": kind, "status": "True"}));
@@ -159,7 +158,7 @@ impl AppRoutingEnv {
         })
     }
 
-    /// Neither the running operator nor its successor, with these settings, has anything to write.
+    /// Restarts troupe once it is idle, checks that the new process writes nothing, and returns that process.
     fn restart_without_writes(&self, mut troupe: Troupe, settings: Value) -> Result<Troupe> {
         troupe.wait_until_idle()?;
         let before = writes(&self.cluster)?.len();

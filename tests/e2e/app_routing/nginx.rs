@@ -1,4 +1,4 @@
-//! NginxIngressControllers.
+//! NginxIngressControllers, and the objects that troupe manages for them.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -133,7 +133,7 @@ fn names_avoid_foreign_objects_and_never_change_for_a_running_controller() -> Re
     env.wait_for_condition(&env.controller("third", json!({}))?, "Progressing", "False TooManyCollisions")?;
     env.wait_for_managed("Deployment", &["web-1", "web-2"])?;
 
-    // A restore, which keeps neither status nor owners, where the first name has since come free.
+    // Simulate a restore from backup, which drops the status and ownerReferences. The name `web-0` is free by now.
     troupe.stop()?;
     env.api.delete(&cluster_scoped(NIC, "third"))?;
     env.api.delete(&cluster_scoped("ClusterRole", "web-0"))?;

@@ -1,4 +1,4 @@
-//! A cluster that holds the Go operator's own manifests, under its field manager.
+//! Taking over a cluster that holds the Go operator's manifests, under its field manager.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,7 @@ impl AppRoutingEnv {
         Ok(self.api.send(Method::PATCH, &path, "application/apply-patch+yaml", Some(manifest))?.json()?)
     }
 
-    /// What must not change.
+    /// The identity and spec of each Deployment and Service, which a takeover must not change.
     fn snapshot(&self) -> Result<BTreeSet<String>> {
         let all = [self.api.list("Deployment", NAMESPACE)?, self.api.list("Service", NAMESPACE)?].concat();
         let line = |object: &Value| {
@@ -34,7 +34,8 @@ impl AppRoutingEnv {
     }
 }
 
-/// The files have three settings empty, which no flag can be. These are what they would have been, hashes and all.
+/// Parses one of the Go operator's golden files. They leave the cloud, location and registry empty, which no flag can
+/// do, so this fills them in and updates the checksum.
 fn with_settings(text: String) -> Result<Vec<Value>> {
     let mut objects = documents(
         &text
@@ -114,7 +115,7 @@ fn no_deployment_rolls_and_no_service_is_made_again() -> Result<()> {
         (before, &controller["metadata"]["generation"])
     );
 
-    // What the Go operator applied can be taken back.
+    // troupe can remove fields that the Go operator's field manager applied.
     env.configure(json!({"disableOsm": true}))?;
     env.wait_for_field(
         &Ref::new("Deployment", NAMESPACE, "nginx"),

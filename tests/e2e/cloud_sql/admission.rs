@@ -1,4 +1,4 @@
-//! The webhooks, as the API server calls them.
+//! The `cloud-sql` module's webhooks, called by a real API server.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -81,7 +81,7 @@ fn a_lagging_cache_misses_no_pod_and_an_unreadable_owner_blocks_none() -> Result
     env.run("Deployment", "web")?;
     env.wait_for_pod("web", &format!("db 1,{IMAGE}"))?;
 
-    // As a leader that is ahead of this replica would have it.
+    // Stamp the Deployment as a leader would whose cache is ahead of this replica's.
     env.api.patch(&env.at(KIND, "db"), &json!({"spec": {"authProxyContainer": {"image": "newer"}}}))?;
     let stamp = json!({"metadata": {"annotations": {"cloudsql.cloud.google.com/db": "2,"}}});
     env.api.patch(&env.at("Deployment", "web"), &json!({"spec": {"template": stamp}}))?;

@@ -1,4 +1,4 @@
-//! troupe's CRD, held to the Go operator's.
+//! troupe's AuthProxyWorkload CRD, compared with the Go operator's.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -23,14 +23,14 @@ fn the_crd_takes_all_that_the_go_operators_does() -> Result<()> {
         let rest = constraint.strip_prefix("AuthProxyWorkload.spec.authProxyContainer.").unwrap_or_default();
         fields.iter().any(|field| rest.strip_prefix(field).is_some_and(|rest| rest.starts_with(['.', ':'])))
     };
-    // Parts of a pod are kept whole, and so hold whatever that schema does.
+    // These fields preserve unknown fields, so they accept whatever the Go operator's schema does.
     let whole = ["container", "resources"];
     for field in whole {
         assert!(troupe_crd.contains(&format!(
             "AuthProxyWorkload.spec.authProxyContainer.{field}: x-kubernetes-preserve-unknown-fields true"
         )));
     }
-    // Its later releases have the first three, and take DNS names.
+    // The Go operator's later releases have the first three fields, and accept DNS names as connection strings.
     let added = [
         "securityContext",
         "minSigtermDelay",

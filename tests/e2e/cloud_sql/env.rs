@@ -14,7 +14,7 @@ pub struct CloudSqlEnv {
     pub namespace: String,
 }
 
-/// Fit for `restricted` Pod Security.
+/// A pod template that meets the `restricted` Pod Security level.
 pub fn template(name: &str) -> Value {
     let confined = json!({
         "runAsNonRoot": true, "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"},
@@ -36,13 +36,13 @@ impl CloudSqlEnv {
         Ref::new(kind, &self.namespace, name)
     }
 
-    /// `more` is laid over its spec.
+    /// An AuthProxyWorkload, with `more` merged into its spec.
     pub fn proxy(&self, name: &str, more: Value) -> Value {
         let instances = json!([{"connectionString": "p:r:i", "portEnvName": format!("PORT_{name}")}]);
         self.at(KIND, name).manifest(json!({"spec": merged(json!({"instances": instances}), more)}))
     }
 
-    /// Returns once it has its status and its finalizer, which come in either order.
+    /// Applies an AuthProxyWorkload, and waits for its status and its finalizer, which come in either order.
     pub fn put(&self, name: &str, more: Value) -> Result<()> {
         self.api.apply(&self.proxy(name, more))?;
         self.wait_for_status(name, "")?;
@@ -51,7 +51,7 @@ impl CloudSqlEnv {
         })
     }
 
-    /// Its pods need not be ready for it to roll.
+    /// A workload whose rollouts do not wait for ready pods, because no kubelet runs.
     pub fn workload(&self, kind: &str, name: &str) -> Value {
         let (selector, template) = (json!({"matchLabels": {"app": name}}), template(name));
         let job = json!({"template": merged(template.clone(), json!({"spec": {"restartPolicy": "Never"}}))});
@@ -82,7 +82,8 @@ impl CloudSqlEnv {
         Ok(pods)
     }
 
-    /// Waits until `app` has one pod, whose proxies are `expected`: `db 1,image` for each, with its stamp.
+    /// Waits until `app` has exactly one pod, and returns it. `expected` lists each proxy and its stamp, as `db
+    /// 1,image`.
     pub fn wait_for_pod(&self, app: &str, expected: &str) -> Result<Value> {
         eventually(&format!("the pod of {app}"), || {
             let mut pods = self.pods(app)?;
@@ -103,7 +104,7 @@ impl CloudSqlEnv {
         names.map(|name| format!("{name} {}", stamp(name))).collect::<Vec<_>>().join("; ")
     }
 
-    /// Waits until a status that is about the current spec has `mention`, in its JSON or as `True Reason`.
+    /// Waits until an AuthProxyWorkload's current status contains `mention`, in its JSON or as `True Reason`.
     pub fn wait_for_status(&self, name: &str, mention: &str) -> Result<()> {
         until_mentions(&format!("the status of {name}"), mention, || {
             let object = self.api.get(&self.at(KIND, name))?;
@@ -120,7 +121,7 @@ impl CloudSqlEnv {
         Ok(self.api.get(&self.at(kind, name))?["metadata"]["generation"].take())
     }
 
-    /// The UID and generation of all that a takeover must leave alone.
+    /// The name, UID and generation of every object that a takeover must not change.
     pub fn snapshot(&self) -> Result<BTreeSet<String>> {
         let mut all = BTreeSet::new();
         for kind in [KIND, "Deployment", "ReplicaSet", "StatefulSet", "Pod"] {
@@ -132,7 +133,7 @@ impl CloudSqlEnv {
         Ok(all)
     }
 
-    /// As a kubelet would report a container that keeps failing, among `statuses`.
+    /// Reports a container in CrashLoopBackOff, as a kubelet would. `statuses` names the list in the pod's status.
     pub fn fail(&self, pod: &Value, statuses: &str) -> Result<()> {
         let state = json!({"waiting": {"reason": "CrashLoopBackOff"}});
         let name = if statuses == "containerStatuses" { "app" } else { "migrate" };

@@ -1,4 +1,4 @@
-//! The module under the fault harness. No controller runs, so pods are made by hand.
+//! The `cloud-sql` module under the fault harness. No workload controller runs, so the steps create the pods.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ fn cloud_sql_env(fault_env: &FaultEnv) -> CloudSqlEnv {
     CloudSqlEnv { api: fault_env.api.clone(), namespace: fault_env.namespace.clone() }
 }
 
-/// With no times, and no count of the stamps, which a fault may merge.
+/// Removes timestamps, and the StatefulSet's generation, which varies when a fault merges two stamps.
 fn without_timestamps(mut object: Value) -> Value {
     let annotations = &mut object["metadata"]["annotations"];
     *annotations = annotations.as_object().into_iter().flat_map(|all| all.keys().cloned()).collect();
@@ -51,7 +51,7 @@ fn the_cloud_sql_module_survives_faults() -> Result<()> {
     };
     Scenario::new(binary(), &KINDS)
         .args(&["--modules=cloud-sql"])
-        // A deletion finds a workload's pods, and its latest stamp, only in the cache.
+        // A deletion reads a workload's pods and latest stamp from the cache, so a lagging watch changes the outcome.
         .without_delays()
         .with_extra_state(|_| Ok(()), objects)
         .step(|fault_env| {

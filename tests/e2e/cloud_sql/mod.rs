@@ -25,7 +25,7 @@ fn bare_cluster() -> Result<PooledCluster> {
     PooledCluster::with_setup("cloud-sql", |cluster| cluster.install_module(binary(), "cloud-sql"))
 }
 
-/// With its controllers.
+/// Borrows a cluster, and starts the workload controllers on it.
 fn cluster_with_controllers() -> Result<(PooledCluster, Process)> {
     let cluster = bare_cluster()?;
     let controllers =
@@ -37,7 +37,7 @@ fn module(cluster: &Cluster) -> Launch<'_> {
     launch(cluster).args(&["--modules=cloud-sql"])
 }
 
-/// Returns once the API server has its webhooks called.
+/// Starts troupe, and waits until the API server calls its webhooks.
 fn serve(cluster: &Cluster, launch: Launch<'_>) -> Result<Troupe> {
     let troupe = launch.with_webhooks().lead()?;
     CloudSqlEnv::new(cluster)?.wait_for_webhooks().map(|()| troupe)

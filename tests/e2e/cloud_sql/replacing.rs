@@ -1,4 +1,4 @@
-//! Failing pods that have missed their proxy. The webhooks are not registered here, so every pod does.
+//! Replacing failing pods that lack their proxy. The webhooks are not registered here, so every pod lacks it.
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -73,7 +73,7 @@ fn a_failing_pod_is_deleted_only_if_a_controller_will_replace_it_and_with_backof
     assert_eq!(second["metadata"]["annotations"]["cloudsql.cloud.google.com/web"], format!("1,{IMAGE}"));
     until_mentions("an Event", "ReplacingPod", || Ok(env.api.events(&env.namespace, "web")?.join("\n")))?;
 
-    // The wait outlives the process.
+    // The backoff is stored in an annotation, so it survives a restart of troupe.
     troupe.stop()?;
     env.fail(&second, "containerStatuses")?;
     let backoff = || -> Result<Value> {

@@ -1,4 +1,4 @@
-//! Workloads get their proxies, follow edits, and lose them again.
+//! Workloads roll when their AuthProxyWorkload is created, edited or deleted.
 
 use anyhow::Result;
 use serde_json::{Value, json};

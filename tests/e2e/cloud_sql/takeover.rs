@@ -1,4 +1,4 @@
-//! A cluster as the Go operator leaves it.
+//! Taking over a cluster from the Go operator.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -15,8 +15,9 @@ impl CloudSqlEnv {
         merged(self.proxy(name, spec), json!({"metadata": {"finalizers": [FINALIZER]}}))
     }
 
-    /// Deployments whose pods have a proxy at an older image: with a stamp in the template, with none there, and as a
-    /// classic sidecar. And one that was stamped, but whose pod was missed and is failing.
+    /// Creates four Deployments as the Go operator leaves them. Three have a proxy at an older image: `stamped` has a
+    /// stamp in its template, `late` has none, and `classic` has a classic sidecar. `missed` has a failing pod with no
+    /// proxy.
     pub fn create_go_operator_state(&self) -> Result<()> {
         for name in ["stamped", "late", "classic", "missed"] {
             self.api.apply(&self.inherited_proxy(name, named("Deployment", name)))?;
@@ -89,7 +90,7 @@ fn nothing_restarts_until_an_image_is_chosen() -> Result<()> {
         json!({"apiVersion": "troupe.dev/v1", "kind": "OperatorConfig", "spec": {"cloudSql": {"image": "proxy:3"}}});
     let config = format!("--config={}", scratch.write("config.json", settings.to_string())?.display());
 
-    // Each replica here has an address of its own, so nothing may roll until this one's is registered.
+    // Each replica has a different webhook URL here, so the module is paused until the new URL is registered.
     cluster.install_crds(&printed_crds(binary(), "guard")?)?;
     configure(&cluster, json!({"cloudSql": {"paused": true}}))?;
     let _troupe = module(&cluster).args(&[&config]).with_webhooks().lead()?;

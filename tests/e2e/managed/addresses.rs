@@ -1,4 +1,4 @@
-//! The address of a Gateway that has its own proxy.
+//! The address of a Gateway that has a managed proxy.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -57,7 +57,7 @@ fn a_cluster_ip_is_released_only_once_the_new_one_is_allocated() -> Result<()> {
         assert_eq!(env.object("Service")?["metadata"]["uid"], uid);
     }
 
-    // The old Service is slow to go, and the spare holds the new address meanwhile.
+    // A finalizer delays the old Service's deletion, while the replacement Service reserves the new address.
     let hold = |finalizers: Value| {
         env.api.patch(&env.at("Service", "edge-proxy"), &json!({"metadata": {"finalizers": finalizers}}))
     };

@@ -1,4 +1,4 @@
-//! When a Gateway gets a proxy, and when it loses it.
+//! When a Gateway gets a managed proxy, and when the proxy is deleted.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -31,7 +31,7 @@ fn the_charts_class_starts_proxies_and_holds_up_no_uninstall_and_other_classes_s
     let features = env.api.get(&class)?["status"]["supportedFeatures"].take();
     assert!(elements(&features).contains(&json!({"name": "GatewayStaticAddresses"})), "{features}");
 
-    // None of these is the Gateway's owner giving its address up.
+    // None of these changes comes from the Gateway's owner, so the Service and its address must stay.
     for settings in [json!({"controllerName": "example.com/typo"}), json!({"disableManagedProxies": true}), json!({})] {
         configure(&cluster, json!({"gateway": settings}))?;
         troupe.wait_until_idle()?;
@@ -62,7 +62,7 @@ fn the_charts_class_starts_proxies_and_holds_up_no_uninstall_and_other_classes_s
     env.api.delete(&env.at("Gateway", "edge"))?;
     kinds.iter().try_for_each(|kind| env.wait_for_deletion(kind))?;
 
-    // A class of the release's name that was there before is not the chart's to take.
+    // The chart must not adopt an existing GatewayClass that has the release's name.
     cluster.run(
         "helm",
         &["install", CLASS, chart::PATH, "--namespace=other", "--create-namespace", "--set=modules.guard=false"],
@@ -102,7 +102,7 @@ fn a_managed_proxy_survives_faults() -> Result<()> {
         let mut objects = Vec::new();
         for kind in ["Deployment", "Secret", "PodDisruptionBudget"] {
             for mut object in fault_env.api.list(kind, &fault_env.namespace)? {
-                // Without what is random, or counts the edits that a fault may merge.
+                // Drop the random keys, and the generation, which varies when a fault merges edits.
                 (object["kind"], object["metadata"]["generation"], object["data"]) =
                     (kind.into(), 0.into(), Value::Null);
                 object.pointer_mut("/spec/template/metadata/annotations/troupe.dev~1keys").map(Value::take);

@@ -10,7 +10,7 @@ use testbed::{Api, CLASS, Cluster, Ref, condition, eventually, until, until_ment
 
 use crate::merged;
 
-/// A namespace for a DataPlane and a Gateway called `env`.
+/// A namespace for a DataPlane and a Gateway called `edge`.
 struct ManagedEnv {
     api: Api,
     namespace: String,
@@ -40,7 +40,7 @@ impl ManagedEnv {
         self.api.apply(&self.at("Gateway", "edge").manifest(json!({"spec": merged(base, spec)}))).map(drop)
     }
 
-    /// One of the proxy's objects, once it is there.
+    /// Waits for the proxy's object of this kind, and returns it.
     fn object(&self, kind: &str) -> Result<Value> {
         eventually(kind, || self.api.get(&self.at(kind, "edge-proxy")))
     }

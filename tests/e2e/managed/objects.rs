@@ -1,4 +1,4 @@
-//! What is made, and from which settings.
+//! The objects that troupe creates for a managed proxy, and the settings that shape them.
 
 use std::path::Path;
 
@@ -43,7 +43,7 @@ fn every_setting() -> Value {
     })
 }
 
-/// A change to a file here restarts every such proxy when troupe is upgraded.
+/// The pod templates are golden files, because any change to them restarts every managed proxy when troupe is upgraded.
 #[test]
 fn pod_templates_are_current_and_restricted_and_a_restart_of_troupe_writes_nothing() -> Result<()> {
     let cluster = exclusive_cluster()?;
@@ -113,7 +113,7 @@ fn the_objects_follow_the_listeners_and_the_settings() -> Result<()> {
     env.wait_for_field("Service", "/metadata/annotations/scheme", "internal".into())?;
     env.wait_for_field("HorizontalPodAutoscaler", "/spec/maxReplicas", 9.into())?;
     env.wait_for_field("PodDisruptionBudget", "/spec/maxUnavailable", "25%".into())?;
-    // Until the autoscaler has spoken; and then it is not contradicted.
+    // The replica count stays until the autoscaler changes it, and troupe does not revert that change.
     assert_eq!(env.object("Deployment")?["spec"]["replicas"], 3);
     env.api.patch(&env.at("Deployment", "edge-proxy"), &json!({"spec": {"replicas": 7, "revisionHistoryLimit": 5}}))?;
     env.wait_for_field("Deployment", "/spec/revisionHistoryLimit", 2.into())?;
@@ -124,7 +124,7 @@ fn the_objects_follow_the_listeners_and_the_settings() -> Result<()> {
     env.wait_for_field("PodDisruptionBudget", "/spec/maxUnavailable", 1.into())?;
     env.wait_for_field("Service", "/spec/type", "ClusterIP".into())?;
 
-    // An autoscaler does nothing for a Deployment that has no pods.
+    // An autoscaler ignores a Deployment with no replicas, so troupe has to scale it up to one.
     for (managed, replicas) in [(json!({"replicas": 0}), 0), (json!({"autoscaling": {"maxReplicas": 2}}), 1)] {
         env.apply_data_plane("Traefik", managed)?;
         env.wait_for_field("Deployment", "/spec/replicas", replicas.into())?;
@@ -146,7 +146,7 @@ fn an_image_changes_only_when_the_settings_say_so() -> Result<()> {
     env.wait_for_field("Deployment", IMAGE, "example/traefik:1".into())?;
     env.wait_for_field("Deployment", "/spec/replicas", 2.into())?;
 
-    // This is how a proxy that has an earlier release's default looks.
+    // With the image setting removed, the proxy looks like one that runs an earlier release's default image.
     configure(&cluster, json!({"gateway": {"proxyDefaults": {"replicas": 3}}}))?;
     env.wait_for_field("Deployment", "/spec/replicas", 3.into())?;
     troupe.wait_until_idle()?;

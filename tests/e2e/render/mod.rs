@@ -20,7 +20,7 @@ struct Rendered {
 }
 
 impl Rendered {
-    /// In one part of the result, the object of this kind and name.
+    /// Finds an object in one list of the result, such as `created` or `changed`.
     fn object(&self, part: &str, kind: &str, name: &str) -> Result<&Value> {
         let mut all = self.result[part].as_array().into_iter().flatten();
         let found = all.find(|object| object["kind"] == kind && object["metadata"]["name"] == name);
@@ -90,7 +90,7 @@ fn rendering_manifests_or_a_clusters_dump_matches_what_the_cluster_does() -> Res
         ["good", "lost", "bad", "bare"].map(|name| ("HTTPRoute", name)).into_iter().chain([("Gateway", "edge")])
     {
         let mut expected = rendered.object("changed", kind, name)?["status"].clone();
-        // The API server completes the reference, which the status repeats.
+        // The status repeats the parentRef, which only the API server fills with defaults.
         let forget_reference = |status: &mut Value| status.pointer_mut("/parents/0/parentRef").map(Value::take);
         forget_reference(&mut expected);
         until(&format!("the status of {kind} {name}"), expected, || {

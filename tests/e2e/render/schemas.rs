@@ -1,4 +1,4 @@
-//! `troupe render` refuses what an API server refuses, and nothing that it takes.
+//! `troupe render` refuses what an API server refuses, and nothing that it accepts.
 
 use std::collections::BTreeMap;
 
@@ -11,10 +11,10 @@ use super::{render, stream};
 use crate::{binary, elements, exclusive_cluster, merged};
 
 const VALID: &str = include_str!("valid.yaml");
-/// The guard reads none of these kinds, which leaves only the checks against their schemas.
+/// Enables only the guard module, which reads none of these kinds, so that only the schema checks run.
 const SCHEMAS_ONLY: [&str; 4] = ["-f", "-", "--modules=guard", "--output=json"];
 
-/// What `render` refuses in each of `objects`, by its position.
+/// The message with which `render` refuses each of `objects`, by position.
 fn refusals(objects: &[Value]) -> Result<BTreeMap<usize, String>> {
     let rendered = render(&SCHEMAS_ONLY, stream(objects))?;
     anyhow::ensure!(matches!(rendered.code, Some(0 | 3)), "{}", rendered.stderr);
@@ -89,7 +89,7 @@ fn other_projects_kinds_and_later_or_experimental_fields_pass() -> Result<()> {
     Ok(())
 }
 
-/// Copies of `value` that differ from it in one place, each with that place and the change.
+/// Copies of `value` that differ from it in one place, each with a description of the change.
 fn mutants(value: &Value) -> Vec<(String, Value)> {
     let mut others = vec![json!(true)];
     let mut nested = Vec::new();
@@ -124,7 +124,7 @@ fn mutants(value: &Value) -> Vec<(String, Value)> {
     others.into_iter().map(|other| (format!(" = {:.24}", other.to_string()), other)).chain(nested).collect()
 }
 
-/// Gateway API's kinds are compared only where its official CRDs are at hand.
+/// Gateway API's kinds are compared only if `TROUPE_ORACLES` has the official CRDs.
 #[test]
 fn a_real_api_server_agrees_on_every_small_change_to_a_valid_manifest() -> Result<()> {
     let cluster = exclusive_cluster()?;
@@ -139,7 +139,7 @@ fn a_real_api_server_agrees_on_every_small_change_to_a_valid_manifest() -> Resul
         let dry_run =
             |object: &Value| cluster.api.send(Method::POST, &path, "application/json", Some(object)).map(drop);
         testbed::eventually("the valid manifest to be taken", || dry_run(&valid))?;
-        // The URL has these three.
+        // These three fields are part of the request's URL, so changes to them are skipped.
         let identity =
             |object: &Value| ["/apiVersion", "/kind", "/metadata/namespace"].map(|at| object.pointer(at).cloned());
         let (changes, objects): (Vec<_>, Vec<_>) =
@@ -147,7 +147,8 @@ fn a_real_api_server_agrees_on_every_small_change_to_a_valid_manifest() -> Resul
         for (changes, objects) in changes.chunks(200).zip(objects.chunks(200)) {
             let mut refusals = refusals(objects)?;
             for (position, (change, object)) in changes.iter().zip(objects).enumerate() {
-                // Go code checks a built-in kind, and `built_in.yaml` has only the usual ones of its rules for values.
+                // The API server validates built-in kinds in Go code, and `built_in.yaml` has only the common rules of
+                // that code.
                 let is_built_in = !api_version.contains('.')
                     || api_version.ends_with(".k8s.io/v1") && !api_version.starts_with("gateway.");
                 match (dry_run(object).err().map(|error| error.to_string()), refusals.remove(&position)) {

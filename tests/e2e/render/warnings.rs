@@ -43,7 +43,7 @@ fn a_gateway_class_says_whether_the_crds_version_is_supported() -> Result<()> {
     Ok(())
 }
 
-/// What `render` says about the app routing example, with these objects laid over it.
+/// The warnings that `render` prints for the app routing example plus these objects.
 fn app_routing_warnings(objects: &[Value]) -> Result<String> {
     let settings = Ref::new("OperatorConfig", "troupe-system", "troupe")
         .manifest(json!({"spec": {"appRouting": {"msi": "msi", "tenantId": "tenant"}}}));

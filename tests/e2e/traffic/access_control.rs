@@ -1,4 +1,4 @@
-//! Access control that is asked for in another controller's terms closes its requests.
+//! Requests are blocked when another controller's annotations ask for access control that troupe cannot apply.
 
 use anyhow::Result;
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! A first certificate can be had over HTTP-01. The tests play cert-manager.
+//! A first certificate can be issued over HTTP-01. The tests act as cert-manager.
 
 use anyhow::Result;
 use serde_json::json;
@@ -42,7 +42,7 @@ fn an_ingress_without_its_certificate_has_an_address_and_serves_the_solver() -> 
     env.wait_for_ingress_address("shop")?;
     env.wait_for_event("shop", "unissued")?;
 
-    // cert-manager has used both types of path.
+    // cert-manager's solver Ingress has used both path types, in different releases.
     for kind in ["ImplementationSpecific", "Exact"] {
         let everybody = json!({"nginx.ingress.kubernetes.io/whitelist-source-range": "0.0.0.0/0,::/0"});
         env.ingress("solver", everybody, json!({"rules": [ingress_rule("a.test", &[(kind, TOKEN, "solver")])]}))?;

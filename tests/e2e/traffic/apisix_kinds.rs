@@ -1,4 +1,4 @@
-//! APISIX's own kinds. Traefik serves what it can of them, and nothing without a protection that it asks for.
+//! APISIX's kinds. Traefik serves the rules that it can, and blocks those that need a plugin for access control.
 
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! BackendTLSPolicy. APISIX cannot verify a backend, so there every policy shuts its backend.
+//! BackendTLSPolicy. APISIX cannot verify a backend's certificate, so on APISIX every policy blocks its backend.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ pub fn policy(service: &str, validation: Value) -> Value {
     json!({"spec": {"targetRefs": [{"group": "", "kind": "Service", "name": service}], "validation": validation}})
 }
 
-/// The Service `app`, which speaks only TLS, and its CA in the ConfigMap `ca`.
+/// Creates a route to the Service `app`, which speaks only TLS, and puts its CA in the ConfigMap `ca`.
 fn start_env(names: &[&str]) -> Result<TrafficEnv> {
     let env = TrafficEnv::http(&[])?;
     env.service("app", Backend::web("app", Some(&env.authority.issue("app", names)?))?, json!({}))?;

@@ -1,4 +1,4 @@
-//! How a rule's backends are found, shared and spoken to.
+//! How a rule's backends are resolved, weighted and connected to.
 
 use anyhow::{Result, ensure};
 use serde_json::json;

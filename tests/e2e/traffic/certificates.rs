@@ -1,4 +1,4 @@
-//! A host gets the certificate that it names, whole, or its owner is told why not.
+//! A host gets the whole certificate chain that it names, or a condition or Event says why not.
 
 use anyhow::Result;
 use serde_json::json;
@@ -17,7 +17,7 @@ fn a_listener_keeps_its_certificate_beside_one_that_also_lists_its_hostname() ->
     env.certificate("www", "own", &["www.test"])?;
     env.certificate("blog", "wider", &["blog.test", "www.test"])?;
     env.gateway(&[secure("blog", "HTTPS", 443, "blog.test"), secure("www", "HTTPS", 443, "www.test")])?;
-    // Traefik 3.7.1 would pick anew at each push.
+    // Traefik 3.7.1 may pick another of two matching certificates at each push, so check after several pushes.
     for push in 0..8 {
         let path = format!("/{push}");
         env.route("app", &[rule(prefix(&path), "app")])?;

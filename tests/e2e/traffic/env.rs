@@ -1,4 +1,4 @@
-//! A namespace with its own proxy and a DataPlane called `env`, and the objects that tests put there.
+//! A namespace with a proxy and a DataPlane called `edge`, and helpers for its objects.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -14,7 +14,7 @@ use crate::shared_cluster;
 pub struct TrafficEnv {
     pub api: Api,
     pub namespace: String,
-    /// The namespace of the DataPlane. The classes for it have that name too.
+    /// The namespace of the DataPlane. Its GatewayClass and IngressClass have this name too.
     proxy_namespace: String,
     pub proxy: Rc<Proxy>,
     pub authority: Authority,
@@ -44,7 +44,7 @@ impl TrafficEnv {
         Ok(env)
     }
 
-    /// Another namespace, whose Ingresses and Gateways use this one's proxy.
+    /// Creates another namespace, whose Ingresses and Gateways use the same proxy.
     pub fn neighbour(&self) -> Result<Self> {
         let (proxy_namespace, namespace) =
             (self.proxy_namespace.clone(), format!("{}-{:x}", self.proxy_namespace, fastrand::u16(..)));
@@ -56,7 +56,7 @@ impl TrafficEnv {
         Ok(Self { api, namespace, proxy_namespace, proxy, authority, backends: RefCell::default() })
     }
 
-    /// With a Gateway that listens for HTTP on port 80, and these Services.
+    /// Starts a proxy with a Gateway that listens for HTTP on port 80, and creates these Services.
     pub fn http(services: &[&str]) -> Result<Self> {
         let env = Self::start(&[(80, Protocol::Http)])?;
         env.gateway(&[listener("http", "HTTP", 80, "")])?;
@@ -64,7 +64,7 @@ impl TrafficEnv {
         Ok(env)
     }
 
-    /// With ports 80 and 443, an IngressClass, and these Services.
+    /// Starts a proxy with ports 80 and 443 and an IngressClass, and creates these Services.
     pub fn for_ingresses(services: &[&str]) -> Result<Self> {
         let env = Self::start(&[(80, Protocol::Http), (443, Protocol::Https)])?;
         env.ingress_class()?;
@@ -84,7 +84,7 @@ impl TrafficEnv {
         self.api.delete(&self.at(kind, name))
     }
 
-    /// The Gateway `env`, which routes attach to unless they name another.
+    /// Applies the Gateway `edge`, which routes attach to unless they name another.
     pub fn gateway(&self, listeners: &[Value]) -> Result<()> {
         self.gateway_with("edge", json!({"listeners": listeners}))
     }
@@ -106,7 +106,7 @@ impl TrafficEnv {
         self.apply(kind, name, json!({"spec": merged(json!({"parentRefs": [{"name": "edge"}]}), spec)}))
     }
 
-    /// An IngressClass for this proxy. Being cluster-wide, it takes the namespace's name.
+    /// Applies an IngressClass for this proxy. It is named after the namespace, because tests share the cluster.
     pub fn ingress_class(&self) -> Result<Ref> {
         let (class, namespace) = (Ref::new("IngressClass", "", &self.namespace), &self.namespace);
         let plane = json!({"apiGroup": "troupe.dev", "kind": "DataPlane", "name": "edge"});
@@ -120,17 +120,17 @@ impl TrafficEnv {
         self.apply("Ingress", name, json!({"metadata": {"annotations": annotations}, "spec": spec}))
     }
 
-    /// One of APISIX's kinds that name an IngressClass.
+    /// Applies one of APISIX's kinds, with this proxy's `ingressClassName`.
     pub fn apply_with_class(&self, kind: &str, name: &str, spec: Value) -> Result<()> {
         self.apply(kind, name, json!({"spec": merged(json!({"ingressClassName": self.proxy_namespace}), spec)}))
     }
 
-    /// Fills a Secret with a new certificate, which clients will know as `name`.
+    /// Puts a new certificate in a Secret. Replies identify the certificate by `name`.
     pub fn certificate(&self, secret: &str, name: &str, hostnames: &[&str]) -> Result<()> {
         self.api.apply(&self.authority.issue(name, hostnames)?.secret(&self.namespace, secret)).map(drop)
     }
 
-    /// Services whose web backends answer with the Service's name.
+    /// Creates Services whose web backends respond with the Service's name.
     pub fn services(&self, names: &[&str]) -> Result<()> {
         names.iter().try_for_each(|name| self.service(name, Backend::web(name, None)?, json!({})).map(drop))
     }
@@ -139,8 +139,8 @@ impl TrafficEnv {
         self.service_in(&self.namespace, name, backend, port)
     }
 
-    /// A Service with one port, 80, and any other fields of that port. It is headless, since nothing here would carry
-    /// traffic for a cluster IP.
+    /// Creates a Service with one port, 80, merged with `port`. It is headless, because no kube-proxy routes cluster
+    /// IPs here.
     pub fn service_in(&self, namespace: &str, name: &str, backend: Backend, port: Value) -> Result<Rc<Backend>> {
         let (backend, port) = (Rc::new(backend), merged(json!({"name": "main", "port": 80}), port));
         let target = merged(port.clone(), json!({"port": backend.port}));
@@ -151,7 +151,7 @@ impl TrafficEnv {
         Ok(backend)
     }
 
-    /// Returns once anything new would be younger than this object. Ages are kept in whole seconds.
+    /// Waits until a new object would be younger than this one. Creation timestamps have whole seconds.
     pub fn wait_until_older(&self, kind: &str, name: &str) -> Result<()> {
         let object = self.api.get(&self.at(kind, name))?;
         let created: Timestamp = object["metadata"]["creationTimestamp"].as_str().context("no age")?.parse()?;
@@ -163,13 +163,14 @@ impl TrafficEnv {
 }
 
 impl Drop for TrafficEnv {
-    /// Or the shared troupe would go on calling a port that is no longer this proxy's.
+    /// Deletes the DataPlane, so that the shared troupe stops polling the stopped proxy.
     fn drop(&mut self) {
         let _ = self.api.force_delete(&self.at("DataPlane", "edge"));
     }
 }
 
-/// An EndpointSlice with one endpoint, on loopback, which the API server takes only in an FQDN slice.
+/// An EndpointSlice with one loopback endpoint. Its type is FQDN, because the API server refuses loopback in other
+/// types.
 pub fn slice(service: &str, ports: &[Value], conditions: Value) -> Value {
     json!({
         "metadata": {"labels": {"kubernetes.io/service-name": service}},

@@ -1,4 +1,4 @@
-//! Waiting for tables of calls to come out as expected, and for statuses.
+//! Waits for expected responses and statuses.
 
 use std::collections::BTreeMap;
 
@@ -9,12 +9,12 @@ use testbed::{Backend, Call, Reply, condition, eventually, until, until_mentions
 use super::env::TrafficEnv;
 
 impl TrafficEnv {
-    /// Waits until each call is answered by the backend, or with the status, beside it.
+    /// Waits until each call in the table reaches the named backend, or gets the given status.
     pub fn expect_responses(&self, table: &[(impl Into<Call> + Clone, &str)]) -> Result<()> {
         self.expect_output(Reply::answer, table)
     }
 
-    /// Waits until `view` of each call's reply is the text beside it.
+    /// Waits until `view` turns the reply to each call in the table into the expected text.
     pub fn expect_output(
         &self,
         view: impl Fn(&Reply) -> String,
@@ -30,11 +30,11 @@ impl TrafficEnv {
             ensure!(wrong.is_empty(), "{}", wrong.join("\n"));
             Ok(())
         };
-        // Twice, or a refusal early in the table could date from before the configuration that the rest waited for.
+        // The table must pass twice. In one pass, an early refusal could come from the proxy's previous configuration.
         eventually("the proxy's replies", || check().and_then(|()| check())).with_context(|| self.diagnosis())
     }
 
-    /// Waits until these are the only answers, each within 8 points of its percentage.
+    /// Waits until `call` gets only these responses, each within 8 points of its percentage.
     pub fn expect_shares(&self, call: &str, expected: &[(&str, usize)]) -> Result<()> {
         let expected = BTreeMap::from_iter(expected.iter().copied());
         let shares = eventually("the shares", || {
@@ -53,8 +53,8 @@ impl TrafficEnv {
         shares.with_context(|| self.diagnosis())
     }
 
-    /// Sends `count` requests under `prefix`, and returns how many `copies` got. Copies are made in the background, so
-    /// a last request goes to `/always`, which the route has to mirror to `marker`.
+    /// Sends `count` requests under `prefix`, and returns how many were mirrored to `copies`. Mirroring is
+    /// asynchronous, so this then waits for one request to `/always`, which the route must mirror to `marker`.
     pub fn count_mirrored(&self, prefix: &str, count: usize, copies: &Backend, marker: &Backend) -> Result<usize> {
         let [path, last] = [prefix, "/always"].map(|prefix| format!("{prefix}/{}", fastrand::u64(..)));
         for path in std::iter::repeat_n(&path, count).chain([&last]) {
@@ -69,7 +69,8 @@ impl TrafficEnv {
         Ok(self.api.get(&self.at(kind, name))?["status"].take())
     }
 
-    /// Waits for a condition, given as `Type True Reason`. A route's is that of its first parent.
+    /// Waits for a condition, given as `Type True Reason`. For a route or a policy, it reads the first parent or
+    /// ancestor.
     pub fn wait_for_condition(&self, kind: &str, name: &str, expected: &str) -> Result<()> {
         wait_for(&format!("{kind} {name}"), expected, || {
             let status = self.status(kind, name)?;
@@ -81,7 +82,7 @@ impl TrafficEnv {
         self.wait_for_listener_of("Gateway", gateway, name, expected)
     }
 
-    /// For a listener of a Gateway or a ListenerSet.
+    /// Waits for a condition of a listener of a Gateway or a ListenerSet.
     pub fn wait_for_listener_of(&self, kind: &str, owner: &str, name: &str, expected: &str) -> Result<()> {
         wait_for(&format!("listener {name}"), expected, || {
             let status = self.status(kind, owner)?;
@@ -120,7 +121,7 @@ fn wait_for(what: &str, expected: &str, holder: impl Fn() -> Result<Value>) -> R
     })
 }
 
-/// The backend's name, or `refused` however the proxy put it.
+/// The backend's name, or `refused` for any response that did not come from a backend.
 pub fn backend_or_refused(reply: &Reply) -> String {
     reply.received.as_ref().map_or("refused".into(), |received| received.backend.clone())
 }
@@ -140,12 +141,12 @@ pub fn target(reply: &Reply) -> String {
     format!("{}{}{}", received.host, received.path, query.unwrap_or_default())
 }
 
-/// These headers as the backend got them.
+/// The values of these request headers, as the backend received them.
 pub fn sent_headers(names: &[&str]) -> impl Fn(&Reply) -> String {
     move |reply| reply.received.as_ref().map_or_else(|| reply.answer(), |received| values(&received.headers, names))
 }
 
-/// These headers as the client got them, with a success.
+/// The values of these response headers, or the status if the request failed.
 pub fn returned_headers(names: &[&str]) -> impl Fn(&Reply) -> String {
     move |reply| match &*reply.status {
         "200" | "204" | "Ok" => values(&reply.headers, names),
@@ -153,7 +154,7 @@ pub fn returned_headers(names: &[&str]) -> impl Fn(&Reply) -> String {
     }
 }
 
-/// `-` stands for an absent one.
+/// Joins the values of these headers with spaces. `-` stands for an absent header.
 fn values(headers: &BTreeMap<String, String>, names: &[&str]) -> String {
     let values = names.iter().map(|name| headers.get(*name).map_or("-".into(), |value| value.replace(", ", ",")));
     values.collect::<Vec<_>>().join(" ")

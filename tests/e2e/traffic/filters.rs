@@ -1,4 +1,4 @@
-//! Filters on the way to a backend and back.
+//! HTTPRoute's header, rewrite, mirror and CORS filters.
 
 use anyhow::Result;
 use serde_json::json;
@@ -105,7 +105,7 @@ fn a_mirror_gets_its_share_of_copies_and_never_spoils_the_answer() -> Result<()>
     env.expect_responses(&["/always", "/never", "/percent", "/fraction", "/missing"].map(|path| (path, "app")))?;
     until("a first copy", true, || env.proxy.send(&"/always".into()).map(|_| copies.hits("/always") > 0))?;
 
-    // Five standard deviations either way, where the choice is random.
+    // APISIX samples at random, so the ranges allow five standard deviations either way.
     for (path, expected) in [("/always", 195..=200), ("/never", 0..=0), ("/percent", 19..=81), ("/fraction", 119..=181)]
     {
         let count = env.count_mirrored(path, 200, &copies, &copies)?;
@@ -156,7 +156,7 @@ fn cors_admits_only_the_listed_origins() -> Result<()> {
     let on_use = returned_headers(&["access-control-expose-headers", "access-control-allow-credentials"]);
     env.expect_output(on_use, &[(simple("/listed", "https://www.a.test"), "x-three true")])?;
 
-    // Either the origin itself or `*` admits it.
+    // A proxy may allow any origin by repeating it or by sending `*`.
     let view = returned_headers(&["access-control-allow-origin", "access-control-allow-credentials"]);
     let anybody = [simple("/open", "https://c.test"), preflight("/open", "https://c.test")];
     env.expect_output(|reply| view(reply).replace("https://c.test", "*"), &anybody.map(|call| (call, "* -")))

@@ -1,4 +1,4 @@
-//! GRPCRoute.
+//! How GRPCRoutes match, filter and weight calls.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -77,7 +77,7 @@ fn calls_are_filtered_and_weighted_and_a_bad_backend_is_unavailable() -> Result<
     if GrpcMirror.is_supported() {
         until("a copy", true, || Ok(copies.hits("/Filtered/Call") > 0))
     } else {
-        // Its mirror would hold a stream back until the client had finished.
+        // Traefik's mirror would delay a streaming call until the client had finished, so troupe does not use it.
         until_mentions("the status", "mirror", || Ok(env.status("GRPCRoute", "rpc")?.to_string()))
     }
 }

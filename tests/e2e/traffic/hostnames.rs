@@ -14,7 +14,7 @@ fn certificate_and_answer(reply: &Reply) -> String {
     format!("{} {}", certificate(reply), reply.answer())
 }
 
-/// A namespace that serves `shop.a.test/cart` with a certificate, and a neighbour whose Service `app` answers `theirs`.
+/// Returns a namespace that serves `shop.a.test/cart` with a certificate, and a second namespace on the same proxy.
 fn shop_and_neighbour() -> Result<(TrafficEnv, TrafficEnv)> {
     let shop = TrafficEnv::for_ingresses(&["app"])?;
     shop.certificate("tls", "shop", &["*.a.test"])?;
@@ -109,7 +109,7 @@ fn another_namespaces_certificate_that_lists_a_hostname_among_its_own_is_not_pre
     neighbour.certificate("tls", "neighbour", &["own.b.test", "shop.a.test"])?;
     neighbour.ingress("own", json!({}), with_tls("own.b.test", "/"))?;
     neighbour.expect_responses(&[("http://own.b.test/", "neighbour")])?;
-    // Traefik goes by the names in a certificate, so there it is withheld altogether.
+    // Traefik picks certificates by the names in them, so troupe withholds this one from Traefik altogether.
     if CertificatePerHostname.is_supported() {
         neighbour.expect_output(certificate, &[("https://own.b.test/", "neighbour")])?;
     } else {

@@ -63,7 +63,7 @@ fn hosts_and_paths_are_matched_by_type_and_the_rest_goes_to_the_default_backend(
     env.expect_responses(&[("http://a.test/app", "default")])
 }
 
-/// No other test may make a default class.
+/// No other test may create a default IngressClass, because this test shares its cluster.
 #[test]
 fn an_ingress_is_selected_by_class_by_legacy_annotation_or_by_default() -> Result<()> {
     let env = TrafficEnv::for_ingresses(&["app"])?;
@@ -77,7 +77,7 @@ fn an_ingress_is_selected_by_class_by_legacy_annotation_or_by_default() -> Resul
     };
     env.ingress("foreign", json!({}), classed("foreign", Some(&foreign_class)))?;
     unclassed("old-foreign", json!({"kubernetes.io/ingress.class": foreign_class}))?;
-    // Made before there is a default, or the API server would fill its class in.
+    // This Ingress is created before a default class exists, or the API server would set its class.
     unclassed("bare", json!({}))?;
     unclassed("old", json!({"kubernetes.io/ingress.class": env.namespace}))?;
     env.ingress("named", json!({}), whole_host("named"))?;

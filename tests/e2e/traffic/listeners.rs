@@ -1,4 +1,4 @@
-//! Listeners keep their routes to themselves.
+//! A route is served only on the listeners that it attaches to.
 
 use anyhow::Result;
 use serde_json::json;
@@ -20,7 +20,7 @@ fn a_request_is_served_only_by_the_most_specific_listener_for_its_host() -> Resu
     for (host, owner) in ["z.test", "z.a.test", "z.b.a.test", "c.b.a.test", "d.test"].into_iter().zip(hosts) {
         table.extend(routed.map(|name| (format!("http://{host}/{name}"), if name == owner.0 { name } else { "404" })));
     }
-    // Naming another listener's hosts does not win them either.
+    // A route does not get another listener's requests even if it names that listener's hostnames.
     for hostnames in [json!(null), json!(["z.test", "*.a.test", "*.b.a.test", "c.b.a.test", "d.test"])] {
         let version = if hostnames.is_null() { "/unnamed" } else { "/named" };
         for name in routed {

@@ -1,4 +1,4 @@
-//! A route's text means nothing to the proxy's rule language, variables or regular expressions.
+//! Text in a route is never interpreted as the proxy's rule language, variables or regular expressions.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -35,7 +35,7 @@ fn header_and_query_matches_are_literal() -> Result<()> {
     let encoded = |text: &str| text.bytes().map(|byte| format!("%{byte:02X}")).collect::<String>();
     let calls = |text| [format!("/ | x-text: {text}"), format!("/?x-text={}", encoded(text))];
     let hits = TEXTS.into_iter().flat_map(calls).map(|call| (call, "app"));
-    // What those would match if they were expanded or compiled.
+    // These values would match if the proxy expanded the texts as variables, or compiled them as regular expressions.
     let misses = ["any.test", "a", "aab", "c"].into_iter().flat_map(calls).map(|call| (call, "404"));
     env.expect_responses(&hits.chain(misses).collect::<Vec<_>>())
 }
@@ -81,7 +81,7 @@ fn rewritten_and_redirected_paths_are_literal() -> Result<()> {
     let texts = ["/$host/$1/$$", "/${uri}", "/$env:/PATH", r"/a\$uri\1", "/`b`'c'\"d\"", "/(e+)*[f]"];
     let (mut rewrites, mut redirects) = (Vec::new(), Vec::new());
     for (index, text) in texts.into_iter().enumerate() {
-        // The prefix that is replaced is the route's text too.
+        // The matched prefix has special characters too, because it becomes part of the rewrite's pattern.
         let paths = ["full", "a+(b)$", "away", "c+(d)$"].map(|name| format!("/{index}/{name}"));
         let [full, start, away, away_start] = &paths;
         let elsewhere = |to| merged(to, json!({"hostname": "b.test"}));

@@ -12,7 +12,7 @@ use super::env::{TrafficEnv, slice};
 use super::expect::{backend_or_refused, certificate, sent_headers, target};
 use super::manifests::{client_validation, listener, merged, prefix, rule, secure};
 
-/// With the Gateway `env` and its pod, which troupe does not know of yet.
+/// Creates the Gateway `edge` and starts its pod. The pod is in no EndpointSlice yet, so troupe has not configured it.
 fn start_env(managed: Value, gateway: Value) -> Result<(TrafficEnv, Pod)> {
     let env = TrafficEnv::with_proxy(Proxy::managed(None))?;
     env.api.patch(&env.at("DataPlane", "edge"), &json!({"spec": {"managed": managed}}))?;
@@ -53,7 +53,7 @@ fn a_pod_is_ready_once_it_is_configured_and_the_gateway_programmed_once_it_is_re
         json!([{"type": "IPAddress", "value": service["spec"]["clusterIP"]}])
     );
 
-    // The pod lacks the new port, which is no fault of the listener's.
+    // The running pod lacks the new port, so that listener is accepted but not yet programmed.
     env.gateway(&[
         listener("http", "HTTP", 8080, ""),
         listener("new", "HTTP", 8081, ""),
@@ -65,7 +65,7 @@ fn a_pod_is_ready_once_it_is_configured_and_the_gateway_programmed_once_it_is_re
     env.wait_for_listener("edge", "taken", "Accepted False PortUnavailable")?;
     env.wait_for_condition("Gateway", "edge", "Programmed False Pending")?;
 
-    // With nothing to say what it should be, the proxy is left as it is.
+    // Without its DataPlane, the proxy keeps running unchanged.
     env.api.force_delete(&env.at("DataPlane", "edge"))?;
     env.wait_for_condition("Gateway", "edge", "Accepted False InvalidParameters")?;
     env.expect_responses(&[("http://a.test:8080/", "app")])?;
@@ -108,7 +108,7 @@ fn with_the_insecure_fallback_a_client_certificate_is_requested_but_not_required
     env.apply("ConfigMap", "staff", json!({"data": {"ca.crt": env.authority.pem()}}))?;
     env.certificate("any", "any", &["a.test"])?;
     let untrusted = Authority::new("others")?.issue("untrusted", &[])?;
-    // It fails only in a handshake that asks for a certificate.
+    // A client with the wrong key fails only if the server requests a certificate, which shows that the server does.
     let mut wrong_key = env.authority.issue("wrong-key", &[])?;
     wrong_key.key.clone_from(&untrusted.key);
     let call = || Call::from("https://a.test:8443/");

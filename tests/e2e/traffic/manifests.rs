@@ -1,22 +1,22 @@
-//! Pieces of manifests.
+//! Builders for parts of manifests.
 
 use serde_json::{Value, json};
 
 pub(super) use crate::merged;
 
-/// An empty `hostname` means none.
+/// A Gateway listener. An empty `hostname` means none.
 pub fn listener(name: &str, protocol: &str, port: u16, hostname: &str) -> Value {
     let hostname = Some(hostname).filter(|hostname| !hostname.is_empty());
     merged(json!({"name": name, "protocol": protocol, "port": port}), json!({"hostname": hostname}))
 }
 
-/// A listener that terminates TLS with the Secret of its own name.
+/// A listener that terminates TLS with the Secret of the same name.
 pub fn secure(name: &str, protocol: &str, port: u16, hostname: &str) -> Value {
     let tls = json!({"mode": "Terminate", "certificateRefs": [{"name": name}]});
     merged(listener(name, protocol, port, hostname), json!({"tls": tls}))
 }
 
-/// The spec of a route that sends everything on one listener of `env` to a Service.
+/// The spec of a route that sends everything on one listener of `edge` to a Service.
 pub fn section(listener: &str, service: &str) -> Value {
     json!({"parentRefs": [{"name": "edge", "sectionName": listener}], "rules": [{"backendRefs": [backend(service)]}]})
 }
@@ -66,12 +66,12 @@ pub fn cors(policy: Value) -> Value {
     json!({"type": "CORS", "cors": policy})
 }
 
-/// A rule that rewrites what comes for a prefix.
+/// A rule with a URLRewrite filter for a path prefix.
 pub fn rewrite(path: &str, to: Value) -> Value {
     filtered(path, &[json!({"type": "URLRewrite", "urlRewrite": to})])
 }
 
-/// A rule that redirects what comes for a prefix.
+/// A rule with a RequestRedirect filter for a path prefix.
 pub fn redirect(path: &str, to: Value) -> Value {
     json!({"matches": [prefix(path)], "filters": [{"type": "RequestRedirect", "requestRedirect": to}]})
 }

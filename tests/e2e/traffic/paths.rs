@@ -1,4 +1,4 @@
-//! A path means to the backend what it meant to the client, and no spelling gets round a rewrite or a refusal.
+//! Paths reach the backend with their encoding intact, and no other spelling of a path bypasses a rewrite or a block.
 
 use anyhow::Result;
 use serde_json::json;
@@ -70,7 +70,7 @@ fn a_preflight_reaches_a_rule_that_matches_only_the_method_it_asks_about() -> Re
 fn a_filter_removes_the_clients_forwarded_address() -> Result<()> {
     let env = TrafficEnv::http(&["app"])?;
     env.route("private", &[filtered("/", &[request_headers(json!({"remove": ["X-Forwarded-For"]}))])])?;
-    // nginx always adds the peer's own.
+    // APISIX's nginx always adds the peer's address to X-Forwarded-For.
     env.expect_output(
         sent_headers(&["x-forwarded-for"]),
         &[("/ | x-forwarded-for: 192.0.2.7", RemoveForwardedFor.pick("-", "127.0.0.1"))],

@@ -1,4 +1,4 @@
-//! APISIX's plugins. Traefik has none, and serves nothing that asks for one to keep somebody out.
+//! APISIX's plugins. Traefik has none, so it blocks each route that needs one for access control.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -112,7 +112,7 @@ fn a_global_rule_that_lacks_its_secret_blocks_requests_only_on_an_engine_with_pl
 
 #[test]
 fn consumers_authenticate_until_their_secret_changes_or_their_routes_fail_closed() -> Result<()> {
-    /// `{"key": "app"}` until 2100, signed with `signing-secret`.
+    /// A JWT with the claim `{"key": "app"}`, valid until 2100 and signed with `signing-secret`.
     const TOKEN: &str = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJrZXkiOiJhcHAiLCJleHAiOjQxMDI0NDQ4MDB9.IUi_rX3sb3_A0lV3M2jdwlfzL5clKlgobemAWR5dhDc";
     let env = TrafficEnv::http(&["app"])?;
     env.ingress_class()?;

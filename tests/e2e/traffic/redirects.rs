@@ -1,4 +1,4 @@
-//! Redirects.
+//! The RequestRedirect filter.
 
 use anyhow::Result;
 use serde_json::json;
@@ -40,7 +40,7 @@ fn a_redirect_changes_only_what_it_names() -> Result<()> {
         &[
             ("http://a.test/host/x?q=1", "302 http://b.test/host/x?q=1"),
             ("http://a.test/host/a%20b%3Fc?q=%26", "302 http://b.test/host/a%20b%3Fc?q=%26"),
-            // The listener's port, and not the one that the proxy has behind its Service.
+            // The redirect has the listener's port, and not the proxy's target port.
             ("http://a.test:8080/host", "302 http://b.test:8080/host"),
             ("https://a.test/host", "302 https://b.test/host"),
             ("http://a.test/moved", "301 http://b.test/moved"),

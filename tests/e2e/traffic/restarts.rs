@@ -1,4 +1,4 @@
-//! What must outlive a restart of troupe, and the settings that open a shared proxy up. Each test has its own operator.
+//! Hostname ownership across a restart of troupe, and the settings that relax it. Each test runs its own troupe.
 
 use anyhow::Result;
 use serde_json::{Value, json};

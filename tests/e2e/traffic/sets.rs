@@ -1,4 +1,4 @@
-//! ListenerSets.
+//! How ListenerSets attach to Gateways, and how their conflicts are resolved.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ impl TrafficEnv {
         self.gateway_with("edge", json!({"listeners": listeners, "allowedListeners": {"namespaces": {"from": from}}}))
     }
 
-    /// With a route to the Service of its name.
+    /// Applies a ListenerSet, with a route to a Service of the same name.
     fn set(&self, name: &str, listeners: &[Value]) -> Result<()> {
         self.apply(KIND, name, json!({"spec": {"parentRef": {"name": "edge"}, "listeners": listeners}}))?;
         self.services(&[name])?;
@@ -53,11 +53,11 @@ fn a_set_is_served_while_its_gateway_allows_it_and_has_routes_of_its_own() -> Re
     env.wait_for_attached_sets(1.into())?;
     until("attachedRoutes", 1, || Ok(env.status(KIND, "shop")?["listeners"][0]["attachedRoutes"].clone()))?;
 
-    // Its hostname is its own, and the Gateway's routes do not attach to it.
+    // The ListenerSet keeps its hostname without a route, because the Gateway's routes do not attach to it.
     env.delete("HTTPRoute", "shop")?;
     env.expect_responses(&[("http://shop.test/", "404"), ("/", "app")])?;
 
-    // A pause holds no grant.
+    // Pausing the Gateway must not keep a permission that `allowedListeners` has withdrawn.
     env.api.patch(&env.at("Gateway", "edge"), &json!({"metadata": {"annotations": {"troupe.dev/paused": "true"}}}))?;
     env.allow_listener_sets("None", &gateway_listeners)?;
     env.expect_responses(&[("http://shop.test/", "app")])
@@ -80,7 +80,7 @@ fn the_gateway_wins_and_then_the_oldest_set_and_a_conflicted_listener_blocks_no_
     env.wait_for_listener("edge", "http", "Accepted True Accepted")?;
     env.wait_for_attached_sets(2.into())?;
 
-    // Nor does it take its port from a younger Gateway on the same proxy.
+    // The conflicted TCP listener does not take port 80 from a younger Gateway on the same proxy either.
     env.gateway_with("younger", json!({"listeners": [listener("http", "HTTP", 80, "c.test")]}))?;
     env.wait_for_listener("younger", "http", "Accepted True Accepted")?;
 

@@ -10,7 +10,7 @@ use super::env::TrafficEnv;
 use super::expect::certificate;
 use super::manifests::{listener, merged, section, secure, weighted};
 
-/// Services whose backends speak this protocol, or TCP for TLS.
+/// Creates Services with UDP backends for `Udp`, and TCP backends otherwise.
 fn services(env: &TrafficEnv, protocol: Protocol, names: &[&str]) -> Result<()> {
     names.iter().try_for_each(|name| match protocol {
         Udp => env.service(name, Backend::udp(name)?, json!({"protocol": "UDP"})).map(drop),
@@ -170,7 +170,7 @@ fn tls_is_passed_through_untouched_or_the_listener_is_refused() -> Result<()> {
             ("tls://one.a.test:8443", TlsPassthrough.pick("one one", "closed none")),
             ("tls://two.a.test:8443", TlsPassthrough.pick("two two", "closed none")),
             ("tls://three.a.test:8443", "closed none"),
-            // A whole port can be passed through on either engine.
+            // A TCPRoute passes TLS through for a whole port, on either engine.
             ("tls://one.a.test:7001", "one one"),
         ],
     )

@@ -1,4 +1,4 @@
-//! What one namespace can reach of another's.
+//! References across namespaces need a ReferenceGrant, or a listener that allows them.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use super::expect::{backend_or_refused, certificate};
 use super::manifests::{backend, client_validation, filtered, listener, merged, mirror, prefix, rule, section, secure};
 use crate::shared_cluster;
 
-/// Lets the site's objects of one kind use what `to` names in `owner`.
+/// Creates a ReferenceGrant in the namespace `owner`, from this namespace's kind `from` to `to`.
 fn grant(env: &TrafficEnv, owner: &str, from: &str, to: Value) -> Result<Ref> {
     let grant = Ref::new("ReferenceGrant", owner, &format!("grant-{:x}", fastrand::u32(..)));
     let from = json!({"group": "gateway.networking.k8s.io", "kind": from, "namespace": env.namespace});
@@ -40,7 +40,7 @@ fn each_kind_of_route_reaches_another_namespaces_service_only_while_it_has_a_gra
         let rules = [json!({"backendRefs": [merged(backend(service), json!({"namespace": other}))]})];
         let hostnames = (kind == "TLSRoute").then_some(["a.test"]);
         env.route_with(kind, name, merged(section(name, service), json!({"hostnames": hostnames, "rules": rules})))?;
-        // None of these is a grant for that Service by its owner.
+        // None of these grants covers the Service: they have the wrong name, kind or namespace.
         grant(&env, &other, kind, json!({"kind": "Service", "name": "another"}))?;
         grant(&env, &other, kind, json!({"kind": "Secret"}))?;
         grant(&env, &env.namespace, kind, json!({"kind": "Service"}))?;

@@ -34,7 +34,7 @@ fn each_name_gets_its_certificate_and_follows_its_secret() -> Result<()> {
     env.certificate("one", "second", &["shop.a.test"])?;
     expect("second app")?;
 
-    // A key that does not fit spoils only its own listener.
+    // A key that does not match its certificate invalidates only the listener that uses it.
     let mut unfit = env.authority.issue("unfit", &["b.test"])?;
     unfit.key = env.authority.issue("another", &["b.test"])?.key;
     env.api.apply(&unfit.secret(&env.namespace, "any"))?;

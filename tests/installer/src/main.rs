@@ -33,17 +33,17 @@ async fn main() -> Result<()> {
     Ok(())
 }
 
-/// It trusts what the system trusts, and follows `HTTPS_PROXY` and `NO_PROXY`.
+/// An HTTP client that uses the system's trust store, and follows `HTTPS_PROXY` and `NO_PROXY`.
 fn client() -> Result<Client> {
     #[expect(deprecated, reason = "the same provider as the operator's")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    // A download may be long, so only silence is limited.
+    // A download may take long, so the timeout limits only the time without data.
     let patience = Duration::from_secs(120);
     let builder = Client::builder().user_agent("troupe-testbed").connect_timeout(patience).read_timeout(patience);
     builder.build().context("cannot set up TLS")
 }
 
-/// The packages that `specs` come to on this machine, with all that they depend on.
+/// Resolves `specs` to packages for this machine, with all their dependencies.
 async fn resolve(client: &Client, downloads: &Path, specs: Vec<MatchSpec>) -> Result<Vec<RepoDataRecord>> {
     let channel = Channel::from_str("conda-forge", &ChannelConfig::default_with_root_dir(downloads.into()))?;
     let gateway = Gateway::builder().with_client(client.clone()).with_cache_dir(downloads.join("index")).finish();

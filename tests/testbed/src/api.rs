@@ -9,7 +9,7 @@ use reqwest::Method;
 use reqwest::blocking::{Client, Response};
 use serde_json::{Value, json};
 
-/// Names an object, or with no name a collection.
+/// Identifies an object, or a collection if the name is empty.
 #[derive(Clone, Debug)]
 pub struct Ref {
     api_version: String,
@@ -64,7 +64,7 @@ impl Ref {
         Self::new(&kind, text("/metadata/namespace"), text("/metadata/name"))
     }
 
-    /// `body`, with this identity.
+    /// Returns `body` with this object's apiVersion, kind, name and namespace.
     pub fn manifest(&self, mut body: Value) -> Value {
         (body["apiVersion"], body["kind"]) = (self.api_version.clone().into(), self.kind.clone().into());
         body["metadata"]["name"] = self.name.clone().into();
@@ -97,7 +97,7 @@ pub fn documents(yaml: &str) -> Result<Vec<Value>> {
     Ok(serde_saphyr::from_multiple(yaml)?)
 }
 
-/// A condition in `holder.conditions`, as `True Reason`; or `absent`.
+/// Formats a condition in `holder.conditions` as `True Reason`, or as `absent` if there is none.
 pub fn condition(holder: &Value, kind: &str) -> String {
     let found = holder["conditions"].as_array().into_iter().flatten().find(|condition| condition["type"] == kind);
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
@@ -119,7 +119,7 @@ impl Api {
         Ok(Self { client, url, token })
     }
 
-    /// Through a `kubectl proxy` on this socket.
+    /// Connects through a `kubectl proxy` that listens on this Unix socket.
     pub fn over_socket(socket: &Path) -> Result<Self> {
         crate::net::install_crypto();
         let client =
@@ -180,18 +180,18 @@ impl Api {
         Ok(self.send(Method::POST, &Ref::of(manifest).collection(), "application/json", Some(manifest))?.json()?)
     }
 
-    /// What a create would store.
+    /// Creates an object as a dry run, and returns it as admission changed it.
     pub fn admitted(&self, manifest: &Value) -> Result<Value> {
         let path = format!("{}?dryRun=All", Ref::of(manifest).collection());
         Ok(self.send(Method::POST, &path, "application/json", Some(manifest))?.json()?)
     }
 
-    /// What a create would come to: `ok`, or the refusal.
+    /// Creates an object as a dry run, and returns `ok` or the error.
     pub fn try_create(&self, manifest: &Value) -> String {
         self.admitted(manifest).map_or_else(|error| error.to_string(), |_| "ok".into())
     }
 
-    /// What a create or an update would come to: its warnings, one to a line, and then `ok` or the refusal.
+    /// Applies an object as a dry run. Returns the error, or else each warning on a line and then `ok`.
     pub fn try_apply(&self, manifest: &Value) -> String {
         let path = format!("{}?fieldManager=testbed&force=true&dryRun=All", Ref::of(manifest).path());
         let response = match self.send(Method::PATCH, &path, "application/apply-patch+yaml", Some(manifest)) {
@@ -202,7 +202,7 @@ impl Api {
         warnings.map(|warning| format!("{}\n", String::from_utf8_lossy(warning.as_bytes()))).collect::<String>() + "ok"
     }
 
-    /// A token of a service account, bound to a pod or to nothing.
+    /// Requests a service account's token, which is bound to `pod` if one is given.
     pub fn token(&self, namespace: &str, account: &str, pod: Option<&str>) -> Result<String> {
         let bound = pod.map(|name| json!({"apiVersion": "v1", "kind": "Pod", "name": name}));
         let (path, request) = (
@@ -231,7 +231,7 @@ impl Api {
     /// Deletes an object without waiting for its finalizers.
     pub fn force_delete(&self, object: &Ref) -> Result<()> {
         self.delete(object)?;
-        // It may have had none, and be gone.
+        // The patch fails if the object had no finalizers, and is already gone.
         _ = self.patch(object, &json!({"metadata": {"finalizers": null}}));
         Ok(())
     }

@@ -51,7 +51,7 @@ impl Apisix {
             },
         });
         config["apisix"]["status"] = listen(status.number);
-        // No test needs a name that is not in the hosts file.
+        // The resolver is a closed port, so that APISIX sends no DNS query. Tests use only the hosts file.
         config["apisix"]["dns_resolver"] = json!([closed_port.to_string()]);
         scratch.write("config.yaml", config.to_string())?;
 
@@ -65,7 +65,7 @@ impl Apisix {
 }
 
 impl Drop for Apisix {
-    /// SIGKILL would leave nginx's workers behind.
+    /// Stops APISIX with SIGTERM, because SIGKILL would leave nginx's workers running.
     fn drop(&mut self) {
         let _ = self.process.terminate().and_then(|()| self.process.wait());
     }
@@ -75,7 +75,7 @@ fn listen(port: u16) -> Value {
     json!({"ip": "127.0.0.1", "port": port})
 }
 
-/// `web` is there because APISIX falls back to a public port when it is given none for HTTP.
+/// APISIX's listener settings. `web` is always included, because APISIX opens a public port if it gets no HTTP port.
 fn listeners(sockets: &[(SocketAddr, Protocol)], web: &Port) -> Value {
     let of = |kind| sockets.iter().filter(move |(_, protocol)| *protocol == kind).map(|(address, _)| *address);
     let plain: Vec<_> = of(Protocol::Http).map(|address| address.port()).chain([web.number]).map(listen).collect();
@@ -89,7 +89,7 @@ fn listeners(sockets: &[(SocketAddr, Protocol)], web: &Port) -> Value {
         "ssl": if secure.is_empty() { json!({"enable": false}) } else { json!({"listen": secure}) },
         "enable_control": false,
         "enable_ipv6": false,
-        // So that a clash of ports fails, rather than sharing them.
+        // With `reuseport`, two tests that picked the same port would share it instead of failing.
         "enable_reuseport": false,
     });
     for (transport, listeners) in [("tcp", tcp), ("udp", udp)].into_iter().filter(|(_, list)| !list.is_empty()) {

@@ -23,13 +23,13 @@ use crate::{
 const USERS: usize = 512;
 
 pub struct Cluster {
-    /// Has every permission.
+    /// A client with every permission.
     pub api: Api,
     server: Mutex<Option<Process>>,
     pub(crate) etcd: Mutex<Etcd>,
     pub(crate) certificate: String,
     pub port: Port,
-    /// Makes this cluster's tokens unguessable to the machine's other users.
+    /// A random prefix of every token, so that the machine's other users cannot guess them.
     secret: String,
     next_user: AtomicUsize,
     options: ServerOptions,
@@ -47,7 +47,7 @@ pub(crate) struct ServerOptions {
     pub environment: Vec<(&'static str, &'static str)>,
 }
 
-/// A write that an operator began, whatever came of it.
+/// A write request from an operator, whether or not it succeeded.
 #[derive(Debug)]
 pub struct AuditedWrite {
     pub user: String,
@@ -132,7 +132,7 @@ impl Cluster {
         self.etcd.lock().back_up()
     }
 
-    /// Takes the cluster back to a backup, revision and all.
+    /// Restores etcd from a backup, which also takes its revision back.
     pub fn restore(&self, backup: &Backup) -> Result<()> {
         self.stop_api_server();
         self.etcd.lock().restore(backup)?;
@@ -165,7 +165,7 @@ impl Cluster {
             "--audit-policy-file=audit.json",
             "--audit-log-path=audit.log",
         ]);
-        // Only the start is limited, as it is what takes CPU time. So a test may hold any number of clusters.
+        // Starting takes a whole core, so concurrent starts are limited. The number of running servers is not.
         let server = on_a_free_core(|| {
             let mut server = Process::start(&mut server, self.scratch.path("kube-apiserver.log"))?;
             server.wait_until_up(|| {
@@ -184,13 +184,13 @@ impl Cluster {
         Ok(())
     }
 
-    /// The CRDs and roles of a module that is off by default.
+    /// Installs the CRDs and roles of a module that is off by default.
     pub fn install_module(&self, binary: &Path, module: &str) -> Result<()> {
         self.grant_roles(&[&format!("--set=modules.{module}=true")])?;
         self.install_crds(&printed_crds(binary, module)?)
     }
 
-    /// Returns once they are served.
+    /// Applies CRDs, and waits until they are served.
     pub fn install_crds(&self, crds: &[Value]) -> Result<()> {
         crds.iter().try_for_each(|crd| self.api.apply(crd).map(drop))?;
         self.wait_until_served(crds)
@@ -213,12 +213,12 @@ impl Cluster {
         Ok(name)
     }
 
-    /// A user who has troupe's roles and has not been handed out before.
+    /// Returns a new user name with troupe's roles, so that the audit log can tell replicas apart.
     pub fn new_operator(&self) -> String {
         format!("troupe-{}", self.next_user.fetch_add(1, Ordering::Relaxed) % USERS)
     }
 
-    /// A kubeconfig for `admin`, `nobody` or an operator, that goes straight to the server or through `relay`.
+    /// Writes a kubeconfig for `admin`, `nobody` or an operator. It points at `relay` if one is given.
     pub fn kubeconfig(&self, user: &str, relay: Option<&str>) -> Result<PathBuf> {
         self.kubeconfig_with(user, &format!("{}-{user}", self.secret), relay)
     }
@@ -235,7 +235,7 @@ impl Cluster {
             "clusters": [{"name": "testbed", "cluster": server}],
             "users": [{"name": user, "user": {"token": token}}],
         });
-        // Renamed into place, as another test may be reading it.
+        // The file is renamed into place, because another test may be reading it.
         let (draft, path) = (
             format!("{:x}", fastrand::u64(..)),
             format!("{user}{}.kubeconfig", relay.and_then(|url| url.rsplit(':').next()).unwrap_or_default()),
@@ -251,12 +251,13 @@ impl Cluster {
         output(command.args(arguments))
     }
 
-    /// Starts the controllers that delete dependents and namespaces. Install CRDs first: they find new kinds slowly.
+    /// Starts the garbage collector and the namespace controller. Install CRDs first, because they discover new kinds
+    /// slowly.
     pub fn collect_garbage(&self) -> Result<Process> {
         self.run_controllers(&["garbage-collector", "namespace"])
     }
 
-    /// Starts some of kube-controller-manager's.
+    /// Starts kube-controller-manager with only these controllers.
     pub fn run_controllers(&self, names: &[&str]) -> Result<Process> {
         let names: Vec<_> = names.iter().map(|name| format!("{name}-controller")).collect();
         let mut command = Command::new(program("kube-controller-manager")?);
@@ -265,7 +266,7 @@ impl Cluster {
         self.start_client(&mut command, "kube-controller-manager.log")
     }
 
-    /// Starts a real elector of client-go's, for the Lease `namespace/name`. Its claim lasts 12 seconds.
+    /// Starts a real client-go leader elector for the Lease `namespace/name`, with a lease duration of 12 seconds.
     pub fn start_go_elector(&self, namespace: &str, name: &str) -> Result<Process> {
         let mut command = Command::new(program("kube-controller-manager")?);
         command.arg("--kubeconfig").arg(self.kubeconfig("admin", None)?).args([
@@ -281,7 +282,7 @@ impl Cluster {
         self.start_client(&mut command, &format!("elector-{:x}.log", fastrand::u32(..)))
     }
 
-    /// Every write that an operator has begun, in order.
+    /// Every write request from an operator, in order.
     pub fn audit(&self) -> Result<Vec<AuditedWrite>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -309,7 +310,7 @@ impl Cluster {
         self.bind("ClusterRole", "", "cluster-admin")
     }
 
-    /// Binds the chart's roles to the operators, so that the tests also show that those are enough.
+    /// Binds the chart's roles to the operators, so that every test also shows that those roles are enough.
     pub fn grant_roles(&self, values: &[&str]) -> Result<()> {
         static RENDERED: Cache<Vec<Value>> = Cache::new();
         let roles = RENDERED.get_or_make(format!("{values:?}"), || {

@@ -28,18 +28,18 @@ pub fn oracles() -> Option<PathBuf> {
     std::env::var_os("TROUPE_ORACLES").filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
-/// The same folder, for a test that is `#[ignore]`d because it cannot run without it.
+/// The folder that `TROUPE_ORACLES` names, for a test that is `#[ignore]`d because it cannot run without it.
 pub fn required_oracles() -> Result<PathBuf> {
     oracles().context("this test needs TROUPE_ORACLES")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GatewayCrds {
-    /// The official ones under `TROUPE_ORACLES`, and stand-ins without it.
+    /// The official CRDs that troupe reads if `TROUPE_ORACLES` is set, and stand-ins otherwise.
     Best,
-    /// With no schema, so that they store what the official ones would refuse.
+    /// CRDs with no schema, which store objects that the official CRDs would refuse.
     StandIns,
-    /// Every official one, for a peer that needs them all.
+    /// Every official CRD, for a controller that needs them all.
     AllOfficial,
 }
 

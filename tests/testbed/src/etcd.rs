@@ -1,4 +1,4 @@
-//! One etcd, which keeps nothing safe.
+//! A single etcd member with fsync turned off.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -17,7 +17,7 @@ pub(crate) struct Etcd {
     scratch: Scratch,
 }
 
-/// All that etcd held at one revision.
+/// A snapshot of etcd at one revision.
 pub struct Backup(Vec<u8>);
 
 impl Etcd {

@@ -1,4 +1,4 @@
-//! A namespace with its own Traefik, DataPlane and Gateway, all called `env`.
+//! A namespace with its own Traefik, DataPlane and Gateway, all called `edge`.
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -31,7 +31,7 @@ impl GatewayEnv {
         Ok(env)
     }
 
-    /// With no objects yet.
+    /// Creates the namespace, with no DataPlane or Gateway yet.
     pub fn bare(cluster: &Cluster, proxy: Traefik) -> Result<Self> {
         Ok(Self { api: cluster.api.clone(), namespace: cluster.namespace("edge")?, proxy, backends: Mutex::default() })
     }
@@ -53,12 +53,12 @@ impl GatewayEnv {
         }}))
     }
 
-    /// A Service whose backend answers with the Service's name.
+    /// Creates a Service whose backend responds with the Service's name.
     pub fn service(&self, name: &str) -> Result<()> {
         self.service_in(&self.namespace, name, name)
     }
 
-    /// Creates a Service, or moves it to a new backend.
+    /// Creates a Service, or points it at a new backend, which responds with `answer`.
     pub fn service_in(&self, namespace: &str, name: &str, answer: &str) -> Result<()> {
         let backend = Backend::text(answer)?;
         self.api.apply(&backend.slice(namespace, name))?;
@@ -67,7 +67,7 @@ impl GatewayEnv {
         Ok(())
     }
 
-    /// A route on this Gateway, with any other fields of its spec.
+    /// An HTTPRoute with this spec. It attaches to the Gateway `edge` unless the spec has `parentRefs`.
     pub fn route_with(&self, name: &str, mut spec: Value) -> Value {
         if spec["parentRefs"].is_null() {
             spec["parentRefs"] = json!([{"name": "edge"}]);
@@ -84,7 +84,7 @@ impl GatewayEnv {
         json!({"matches": [matcher], "backendRefs": [{"name": service, "port": 80}]})
     }
 
-    /// Lets this namespace's routes use every Service in `namespace`.
+    /// A ReferenceGrant that lets this namespace's HTTPRoutes use every Service in `namespace`.
     pub fn grant(&self, namespace: &str) -> Value {
         Ref::new("ReferenceGrant", namespace, "edge").manifest(json!({"spec": {
             "from": [{"group": "gateway.networking.k8s.io", "kind": "HTTPRoute", "namespace": self.namespace}],
@@ -122,7 +122,7 @@ impl GatewayEnv {
         )
     }
 
-    /// Applies [`route`](Self::route), and waits until it serves and says so.
+    /// Applies [`route`](Self::route), and waits until the proxy serves it and its status is Accepted.
     pub fn serve(&self, name: &str, service: &str) -> Result<()> {
         self.api.apply(&self.route(name, service))?;
         self.proxy.wait_for(&format!("/{name}"), service)?;

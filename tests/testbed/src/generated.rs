@@ -1,4 +1,4 @@
-//! Files in the repository that are made from others.
+//! Generated files that are checked into the repository.
 
 use std::path::Path;
 

@@ -17,7 +17,7 @@ pub struct Jaeger {
     _scratch: Scratch,
 }
 
-/// Jaeger's query API, behind a function that gets a path.
+/// A client of Jaeger's query API. The function fetches a path, so that it can also go through the API server's proxy.
 pub struct Traces(pub Box<Get>);
 
 type Get = dyn Fn(&str) -> Result<Value> + Send + Sync;
@@ -50,7 +50,7 @@ impl Jaeger {
         let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
         let [zipkin, collector, query] = &ports;
         let mut command = Command::new(program("jaeger-all-in-one")?);
-        // Each of these would otherwise listen on all addresses.
+        // Jaeger would otherwise open each of these ports on all addresses.
         let unused = ["admin.http.host-port", "collector.http-server.host-port", "http-server.host-port"];
         let agents = ["jaeger-binary", "jaeger-compact", "zipkin-compact"]
             .map(|name| format!("processor.{name}.server-host-port"));
@@ -62,7 +62,8 @@ impl Jaeger {
             format!("--query.http-server.host-port={ui}"),
             "--memory.max-traces=100000".into(),
         ]);
-        // Its traces of itself would go to the default agent port, which may be somebody else's.
+        // Jaeger's tracing of itself is off, because it would send to the default agent port, which another program may
+        // own.
         let mut process = Process::start(command.env("JAEGER_DISABLED", "true"), scratch.path("jaeger.log"))?;
         let intake = format!("{}/api/v2/spans", zipkin.url());
         process.wait_until_up(|| {

@@ -1,7 +1,7 @@
-//! Real parts for troupe's tests, demo and benchmarks: etcd, kube-apiserver, Traefik and Jaeger, on loopback and
+//! Real programs for troupe's tests, demo and benchmarks: etcd, kube-apiserver, Traefik and Jaeger, on loopback and
 //! without root.
 //!
-//! Everything stops when it is dropped, and also when the process that started it dies.
+//! Each program stops when its handle is dropped, or when the process that started it dies.
 
 #![expect(missing_docs, reason = "not a published API; items are documented where their names are not enough")]
 

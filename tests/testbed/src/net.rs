@@ -17,15 +17,15 @@ use tokio::task::AbortHandle;
 /// A TCP port that stays reserved while its program is stopped and started again.
 pub struct Port {
     pub number: u16,
-    /// Holding the UDP port of the same number tells other testbeds to keep off.
+    /// The UDP port of the same number, which acts as a lock between testbed processes.
     _claim: UdpSocket,
 }
 
 impl Port {
     pub fn reserve() -> Result<Self> {
-        // Below the ephemeral range, so that no outgoing connection can take it.
+        // The ports are below the ephemeral range, so that no outgoing connection can take one.
         let candidates = std::iter::repeat_with(|| fastrand::u16(20_000..32_000)).take(1000);
-        // Never twice, since a finished test's DataPlane may still name it.
+        // No port is handed out twice, because a finished test's DataPlane may still point at it.
         static TRIED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
         let mut free = candidates.filter(|number| TRIED.lock().insert(*number)).filter_map(|number| {
             let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
@@ -39,7 +39,8 @@ impl Port {
     }
 }
 
-/// Fails if the port is in use. It never listens: a child that another thread forks holds a copy until its `exec`.
+/// Fails if the port is in use. The socket never listens, because a child that another thread forks holds a copy of it
+/// until `exec`.
 fn probe(number: u16) -> std::io::Result<TcpSocket> {
     let socket = TcpSocket::new_v4()?;
     socket.set_reuseaddr(true)?;
@@ -72,7 +73,7 @@ pub fn http() -> &'static Client {
     &CLIENT
 }
 
-/// Where the testbed's own servers run.
+/// The Tokio runtime for the testbed's servers and clients.
 pub fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("threads can be started"));
     &RUNTIME
@@ -114,7 +115,7 @@ pub(crate) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
-/// Proxies differ in whether a second value gets a line of its own, which means the same as a comma.
+/// Joins the values of each repeated header with commas, because proxies differ in whether they do so.
 pub(crate) fn joined(headers: &hyper::HeaderMap) -> BTreeMap<String, String> {
     let values = |name| headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
     headers.keys().map(|name| (name.to_string(), values(name).collect::<Vec<_>>().join(","))).collect()

@@ -22,7 +22,7 @@ pub struct Collector(Server);
 struct Forwarder(Option<Arc<(reqwest::Client, String)>>);
 
 impl Collector {
-    /// Forwards to a Zipkin endpoint, or with none, accepts spans and drops them.
+    /// Starts a collector that forwards spans to a Zipkin endpoint, or drops them if there is none.
     pub fn start(zipkin: Option<String>) -> Result<Self> {
         Ok(Self(Server::start(Self::routes(zipkin)?)?))
     }
@@ -74,7 +74,7 @@ impl Forwarder {
 fn zipkin(span: &Span, service: &Value) -> Value {
     let mut tags = tags(&span.attributes);
     if !span.links.is_empty() {
-        // Zipkin has no links.
+        // Zipkin has no span links, so they become a tag.
         tags.insert(
             "links".into(),
             span.links.iter().map(|link| hex(&link.trace_id)).collect::<Vec<_>>().join(" ").into(),

@@ -23,7 +23,7 @@ pub struct Identity {
     pub name: String,
     pub certificate: String,
     pub key: String,
-    /// As a server, it demands a certificate from this CA.
+    /// The CA, as PEM, whose client certificates a server with this identity requires.
     pub clients: Option<String>,
 }
 
@@ -38,7 +38,7 @@ impl Authority {
         self.0.pem()
     }
 
-    /// For a server with these hostnames and URIs, or with none for a client.
+    /// Issues a certificate for these hostnames and URIs. A client certificate needs none.
     pub fn issue(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
         self.sign(name, params(name, hostnames)?, &KeyPair::generate()?)
     }
@@ -49,7 +49,7 @@ impl Authority {
         self.sign(name, params, &KeyPair::generate()?)
     }
 
-    /// With another type of key than the usual ECDSA.
+    /// Issues a certificate with an Ed25519 key. The other methods use ECDSA.
     pub fn issue_ed25519(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
         self.sign(name, params(name, hostnames)?, &KeyPair::generate_for(&rcgen::PKCS_ED25519)?)
     }
@@ -102,7 +102,7 @@ fn params(name: &str, hostnames: &[&str]) -> Result<CertificateParams> {
     Ok(params)
 }
 
-/// The name that a certificate was issued under. A proxy's own default certificate has none.
+/// The name that a test issued a certificate under, or `None` for any other certificate, such as a proxy's default.
 pub(crate) fn name_of(certificate: &CertificateDer) -> Option<String> {
     let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
     parsed.subject().iter_organization().find(|name| name.as_str() == Ok(ORGANIZATION))?;

@@ -26,12 +26,13 @@ fn text(value: &Value) -> &str {
 }
 
 impl Pod {
-    /// Waits for the Deployment, and returns once its pod is alive. troupe does not know of it yet.
+    /// Waits for the Deployment, starts its container, and waits for the liveness probe. No EndpointSlice lists the pod
+    /// yet.
     pub fn start(api: &Api, namespace: &str, name: &str) -> Result<Self> {
         let mut deployment = eventually("the Deployment", || api.get(&Ref::new("Deployment", namespace, name)))?;
         let (template, scratch) = (deployment["spec"]["template"].take(), Scratch::new()?);
         let container = template["spec"]["containers"][0].clone();
-        // The testbed's settings allow the addresses that end in 1. The process's id keeps two testbeds apart.
+        // The testbed's settings allow only addresses that end in 1. The process id keeps concurrent testbeds apart.
         static PODS: AtomicU8 = AtomicU8::new(0);
         let address = Ipv4Addr::new(127, 1 + (std::process::id() % 63) as u8, PODS.fetch_add(1, Ordering::Relaxed), 1);
         let (mount, folder) =
@@ -79,7 +80,7 @@ impl Pod {
         Ok(http().get(self.probe("readinessProbe")?).send()?.status().is_success())
     }
 
-    /// Lists it behind its Service.
+    /// Lists the pod in an EndpointSlice of its Service.
     pub fn publish(&self, ready: bool) -> Result<()> {
         let ports = self.container["ports"].as_array().into_iter().flatten();
         let ports = ports
@@ -93,7 +94,7 @@ impl Pod {
         self.api.apply(&self.slice.manifest(slice)).map(drop)
     }
 
-    /// Lists it as unready until its probe succeeds, and then as ready.
+    /// Lists the pod as unready until its readiness probe succeeds, and then as ready.
     pub fn wait_until_ready(self) -> Result<Self> {
         self.publish(false)?;
         let ready = eventually("the pod to be configured", || {

@@ -1,11 +1,11 @@
-//! Reviews that keep coming while something else is done.
+//! Checks that requests keep succeeding during a disruption.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 
-/// Repeats `probe` about twenty times a second during `work`, and fails if it ever did.
+/// Repeats `probe` about twenty times a second during `work`, and fails if any probe failed.
 pub fn without_failure(probe: impl Fn() -> Result<()> + Sync, work: impl FnOnce() -> Result<()>) -> Result<()> {
     const MOST: usize = 20_000;
     let done = AtomicBool::new(false);

@@ -14,8 +14,8 @@ use nix::unistd::Pid;
 
 use crate::eventually;
 
-/// A shell that waits for this process to die, however that happens, and then runs a command. Statics are never
-/// dropped, and neither is anything else after SIGKILL.
+/// A shell that runs a command once this process has died. It cleans up where `Drop` cannot: for statics, and after
+/// SIGKILL.
 pub struct ExitHook(Child);
 
 impl ExitHook {
@@ -51,7 +51,7 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("troupe-").tempdir()?;
-        // A program that is being killed at the same moment may still add a file.
+        // The folder is removed twice, because a program that is being killed at the same moment may still add a file.
         let exit_hook = ExitHook::register(r#"rm -rf "$1"; sleep 1; rm -rf "$1""#, folder.path())?;
         Ok(Self { folder, _exit_hook: exit_hook })
     }
@@ -72,11 +72,11 @@ pub struct Process {
     child: Child,
     log: PathBuf,
     exit_hook: Option<ExitHook>,
-    /// See `Cluster::clients`.
+    /// Keeps the pool from lending the process's cluster to another test while this value exists.
     pub(crate) cluster_guard: Option<Arc<()>>,
 }
 
-/// What a process has used so far.
+/// The CPU time and memory that a process has used so far.
 #[derive(Clone, Copy)]
 pub struct Usage {
     pub cpu: Duration,
@@ -89,11 +89,12 @@ impl Process {
         Self::start_with(command, log, Signal::SIGKILL)
     }
 
-    /// `last_signal` is what it gets if the testbed dies first.
+    /// Starts a program that gets `last_signal` if the testbed dies first.
     pub(crate) fn start_with(command: &mut Command, log: PathBuf, last_signal: Signal) -> Result<Self> {
         let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
         let output = File::options().create(true).append(true).open(&log)?;
-        // In a group of its own, so that Ctrl-C reaches only the testbed, which then stops things in order.
+        // The child gets a separate process group, so that Ctrl-C reaches only the testbed, which then stops things in
+        // order.
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
         let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
         let exit_hook = ExitHook::register(&format!(r#"kill -{} "$1""#, last_signal as i32), child.id().to_string())?;
@@ -149,7 +150,7 @@ impl Process {
 
     fn exited(&mut self) -> Result<Option<ExitStatus>> {
         let status = self.child.try_wait()?;
-        // Its id may now be given to another process.
+        // Cancel the exit hook once the child has exited, because its process id may be reused.
         self.exit_hook.take_if(|_| status.is_some());
         Ok(status)
     }
@@ -167,7 +168,7 @@ impl Drop for Process {
 }
 
 impl Usage {
-    /// Linux only.
+    /// Reads a process's usage from `/proc`, which only Linux has.
     pub fn of(process: u32) -> Result<Self> {
         let status = fs::read_to_string(format!("/proc/{process}/status"))?;
         let bytes = |field: &str| -> Result<u64> {

@@ -51,7 +51,7 @@ fn installed() -> Result<PathBuf> {
     }
 
     eprintln!("Installing {} into {}", PACKAGES.join(", "), prefix.display());
-    // What an interrupted installation left behind.
+    // Remove whatever an interrupted installation left behind.
     let _ = (fs::remove_file(&receipt), fs::remove_dir_all(&prefix));
     install(&prefix).context(
         "cannot install the programs; to use your own, set TROUPE_BIN_DIR to a folder with etcd, kube-apiserver, \
@@ -61,7 +61,7 @@ fn installed() -> Result<PathBuf> {
     Ok(prefix)
 }
 
-/// With micromamba if there is one, since `tests/installer` takes minutes to build.
+/// Installs the packages with micromamba if it is on the path, because `tests/installer` takes minutes to build.
 fn install(prefix: &Path) -> Result<()> {
     let run = |command: &mut Command| command.args(PACKAGES).stdout(std::io::stderr()).status();
     let mut micromamba = Command::new("micromamba");
@@ -69,7 +69,8 @@ fn install(prefix: &Path) -> Result<()> {
     let status = match run(&mut micromamba) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             eprintln!("There is no micromamba, so tests/installer is built first");
-            // Beside the prefix, so that files can be linked from it. It stays after a failure, for the next try.
+            // Downloads go beside the prefix, so that they can be hard-linked. They stay after a failure, for the next
+            // try.
             let downloads = prefix.with_extension("downloads");
             let mut cargo = Command::new(var_os("CARGO").unwrap_or("cargo".into()));
             cargo.args(["run", "--locked", "--manifest-path", INSTALLER, "--"]).args([prefix, &downloads]);

@@ -16,13 +16,13 @@ pub enum Engine {
 }
 
 impl Engine {
-    /// APISIX if `TROUPE_APISIX` says how to run one.
+    /// The engine under test: APISIX if `TROUPE_APISIX` is set, and Traefik otherwise.
     pub fn chosen() -> Self {
         if apisix::command().is_some() { Self::Apisix } else { Self::Traefik }
     }
 }
 
-/// What a port speaks. APISIX has to know when it starts.
+/// A port's protocol, which APISIX has to know when it starts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Protocol {
     Http,
@@ -35,11 +35,12 @@ pub enum Protocol {
 enum Program {
     Traefik(Traefik),
     Apisix(Apisix),
-    /// One that troupe runs, once there is a pod.
+    /// A managed proxy, and its pod once that has been started.
     Managed(Option<Box<Pod>>),
 }
 
-/// Its clients name a listener's port, such as 80, and reach the real one, as they would through a Service.
+/// A running proxy. Calls name a listener's port, such as 80, and are sent to the real port, as they would be by a
+/// Service.
 pub struct Proxy {
     program: Program,
     addresses: BTreeMap<u16, SocketAddr>,
@@ -53,7 +54,7 @@ impl Proxy {
             ports.iter().map(|(port, _)| Ok((*port, Port::reserve()?))).collect::<Result<_>>()?;
         let addresses: BTreeMap<_, SocketAddr> =
             reserved.iter().map(|(port, real)| (*port, (Ipv4Addr::LOCALHOST, real.number).into())).collect();
-        // A reservation holds the UDP port itself.
+        // A `Port` holds its UDP port as a lock, so it must be released for a UDP listener.
         reserved.retain(|port, _| !ports.contains(&(*port, Protocol::Udp)));
 
         let sockets: Vec<_> = ports.iter().map(|(port, protocol)| (addresses[port], *protocol)).collect();
@@ -69,12 +70,12 @@ impl Proxy {
         Self { program: Program::Managed(pod.map(Box::new)), addresses, _reserved: BTreeMap::new() }
     }
 
-    /// The real port behind a listener's.
+    /// The port that the proxy really listens on, for a listener's port.
     pub fn port(&self, listener: u16) -> u16 {
         self.addresses[&listener].port()
     }
 
-    /// A DataPlane for this proxy, after the Secret that it needs, if any.
+    /// The DataPlane for this proxy, preceded by its credentials' Secret if it needs one.
     pub fn manifests(&self, namespace: &str, name: &str) -> Vec<Value> {
         let ports = self.addresses.iter().map(|(port, real)| json!({"port": port, "targetPort": real.port()}));
         let plane = |engine: &str, admin: &Port| {

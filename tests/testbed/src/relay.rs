@@ -24,7 +24,7 @@ pub struct RecordedRequest {
     pub method: Method,
     pub path: String,
     pub traceparent: Option<String>,
-    /// What the real server answered, if it was asked and has answered.
+    /// The upstream's status, once it has responded. It stays `None` if the request was not forwarded.
     pub status: Option<u16>,
 }
 
@@ -33,35 +33,35 @@ impl RecordedRequest {
         self.path.contains("/leases")
     }
 
-    /// Any write but the Lease's.
+    /// Whether this is a write to anything but a Lease.
     pub fn is_write(&self) -> bool {
         !self.method.is_safe() && !self.is_lease()
     }
 }
 
-/// What to do with a request.
+/// What the relay does with a request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RelayAction {
     Forward,
-    /// Answers with this status, without asking the server.
+    /// Responds with this status, without forwarding the request.
     Refuse(u16),
-    /// Lets the request land, and then answers with this status.
+    /// Forwards the request, and then responds with this status.
     ForwardThenRefuse(u16),
-    /// Lets the request land, and then breaks the connection.
+    /// Forwards the request, and then breaks the connection.
     ForwardThenCut,
-    /// Lets the request land, and never answers.
+    /// Forwards the request, and never responds.
     ForwardThenHang,
-    /// Neither forwards nor answers.
+    /// Neither forwards the request nor responds.
     Hang,
 }
 
 type Policy = Box<dyn FnMut(&RecordedRequest) -> RelayAction + Send>;
 
-/// The state of the reads of each resource, by its plural.
+/// The faults that apply to lists and watches, by the resource's plural name.
 #[derive(Clone, Default)]
 struct WatchFaults {
     held: BTreeSet<String>,
-    /// Counts the times that watches were ended, and says whether the last was an expiry.
+    /// How many times each resource's watches were ended, and whether the last time was with 410 Gone.
     ended: BTreeMap<String, (u32, bool)>,
 }
 
@@ -115,7 +115,7 @@ impl Relay {
         self.shared.requests.lock().iter().filter(|request| request.is_write()).count()
     }
 
-    /// Whether the server has answered all that was forwarded to it.
+    /// Whether the upstream has responded to every forwarded request.
     pub fn is_drained(&self) -> bool {
         self.shared.forwarding.load(SeqCst) == 0
     }
@@ -129,7 +129,7 @@ impl Relay {
         self.shared.watch_faults.borrow().ended.keys().filter(|resource| *resource != "leases").cloned().collect()
     }
 
-    /// Those of the [`watched`](Self::watched) resources whose watches have carried a change.
+    /// The [`watched`](Self::watched) resources whose watches have carried a change.
     pub fn changed(&self) -> BTreeSet<String> {
         &self.watched() & &self.shared.changed.lock()
     }
@@ -143,12 +143,12 @@ impl Relay {
         self.shared.watch_faults.send_modify(|watch_faults| watch_faults.held.clear());
     }
 
-    /// Breaks a resource's watches. What they were holding back is lost, and is sent again when they resume.
+    /// Breaks a resource's watch connections. The API server resends any held events when the watches resume.
     pub fn cut(&self, resource: &str) {
         self.end(resource, false);
     }
 
-    /// Ends a resource's watches with 410 Gone. What they were holding back is never sent.
+    /// Ends a resource's watches with 410 Gone. Held events are dropped, so the client has to list again.
     pub fn expire(&self, resource: &str) {
         self.end(resource, true);
     }
@@ -207,7 +207,7 @@ async fn relay(State(shared): State<Arc<Shared>>, request: Request) -> Response 
     head.headers.remove(header::HOST);
     let Ok(body) = to_bytes(body, usize::MAX).await else { return refusal(400) };
     let forward = shared.client.request(head.method, format!("{}{}", shared.upstream, head.uri)).headers(head.headers);
-    // In a task of its own: a request that has left lands, even if its sender has died.
+    // A separate task forwards the request, so that it reaches the server even if its sender dies meanwhile.
     let recorder = shared.clone();
     shared.forwarding.fetch_add(1, SeqCst);
     let landed = tokio::spawn(async move {
@@ -238,7 +238,7 @@ struct Watch {
     watch_faults: watch::Receiver<WatchFaults>,
     resource: String,
     epoch: u32,
-    /// Only whole lines are passed on, so that an injected one never lands inside another.
+    /// Only whole lines are passed on, so that an injected error is never written inside an event.
     partial_line: Vec<u8>,
 }
 

@@ -1,4 +1,4 @@
-//! What the tests of one process share: results that are slow to make, and turns at work that takes a whole core.
+//! What the tests of one process share: a cache of slow results, and a limit on concurrent CPU-heavy work.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,7 +14,8 @@ impl<T: Clone> Cache<T> {
         Self(Mutex::new(BTreeMap::new()))
     }
 
-    /// Other callers with the same key wait while `make` runs. A failure is not kept.
+    /// Returns the key's value, calling `make` if there is none. Other callers with that key wait meanwhile. A failure
+    /// is not cached.
     pub fn get_or_make(&self, key: String, make: impl FnOnce() -> Result<T>) -> Result<T> {
         let entry = self.0.lock().entry(key).or_default().clone();
         let mut entry = entry.lock();

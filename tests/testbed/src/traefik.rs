@@ -25,12 +25,13 @@ pub struct Traefik {
 pub type Answer = String;
 
 impl Traefik {
-    /// With an admin API that asks for no credentials.
+    /// Starts Traefik with an admin API that needs no credentials.
     pub fn start() -> Result<Self> {
         Self::start_with(&["--api.insecure", "--providers.rest.insecure"], json!({}), &[])
     }
 
-    /// As the manual has it: its admin API wants the user `troupe` and the password `PASSWORD`.
+    /// Starts Traefik as `docs/traefik.md` describes. Its admin API needs the user `troupe` and the password
+    /// `PASSWORD`.
     pub fn start_with_password() -> Result<Self> {
         const MANUAL: &str = include_str!("../../../docs/traefik.md");
         let yaml =
@@ -41,7 +42,7 @@ impl Traefik {
         Self::start_with(&["--api", "--providers.rest"], dynamic, &[])
     }
 
-    /// `dynamic` is given to the file provider.
+    /// Starts Traefik with these flags, and with `dynamic` as the file provider's configuration.
     pub fn start_with(arguments: &[&str], mut dynamic: Value, environment: &[(&str, &str)]) -> Result<Self> {
         let (scratch, admin, web) = (Scratch::new()?, Port::reserve()?, Port::reserve()?);
         // Without a default certificate, Traefik generates an RSA key on every push.
@@ -68,7 +69,7 @@ impl Traefik {
         self.process = None;
     }
 
-    /// Returns as soon as the new process, which holds no routes, answers on its admin API.
+    /// Starts a new process, which has no routes, and waits until its admin API responds.
     pub fn restart(&mut self) -> Result<()> {
         self.stop();
         let mut command = Command::new(program("traefik")?);
@@ -127,7 +128,7 @@ impl Traefik {
     }
 }
 
-/// A connection that is kept would stay with the TCP route that it was opened under.
+/// A request on a new connection, because a reused connection would keep the TCP route that it was opened under.
 fn unpooled(url: &str) -> RequestBuilder {
     http().get(url).header("connection", "close")
 }
@@ -139,7 +140,7 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    /// Lets a few more requests through; then returns how many were sent, and the failures.
+    /// Waits for ten more requests, and then returns the number sent and the failures.
     pub fn finish(mut self) -> Result<(usize, Vec<String>)> {
         let enough = self.sent.load(Relaxed) + 10;
         eventually("more traffic", || {

@@ -14,7 +14,7 @@ pub const SETTINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/settings.yaml")
 /// Builds troupe in the profile of the running program, and returns its path.
 pub fn build_troupe() -> Result<PathBuf> {
     let path = std::env::current_exe()?.with_file_name("troupe");
-    // When this program is not run by cargo, whoever built it built that one.
+    // Outside cargo, troupe is expected to have been built beside this program.
     let Some(cargo) = std::env::var_os("CARGO") else { return Ok(path) };
     let mut build = Command::new(cargo);
     build.args(["build", "--bin", "troupe"]).args((!cfg!(debug_assertions)).then_some("--release"));
@@ -32,7 +32,7 @@ pub fn without_cargo_env(command: &mut Command) -> &mut Command {
     command
 }
 
-/// How to start a replica.
+/// A builder for a troupe process.
 pub struct Launch<'a> {
     cluster: &'a Cluster,
     command: Command,
@@ -75,7 +75,7 @@ impl<'a> Launch<'a> {
         Self { token: Some(token.into()), ..self }
     }
 
-    /// Has the API server call this replica's webhooks, once it leads.
+    /// Makes the replica register its webhooks with the API server once it leads.
     pub fn with_webhooks(self) -> Self {
         Self { registers_webhooks: true, ..self }
     }
@@ -84,17 +84,17 @@ impl<'a> Launch<'a> {
         Self { relay: Some(relay), ..self }
     }
 
-    /// A Lease that expires soon enough to wait for.
+    /// Uses a Lease that expires soon enough for a test to wait for that.
     pub fn short_lease(self) -> Self {
         self.args(&["--lease-duration=4s", "--renew-deadline=2500ms", "--retry-period=250ms"])
     }
 
-    /// A Lease that is neither polled nor expires in the time that a test may take.
+    /// Uses a Lease that is neither polled nor expires during a test.
     pub fn long_lease(self) -> Self {
         self.args(&["--lease-duration=1h", "--renew-deadline=50m", "--retry-period=20m"])
     }
 
-    /// `protocol` is `grpc` or `http/protobuf`.
+    /// Exports traces to a collector. `protocol` is `grpc` or `http/protobuf`.
     pub fn traced(self, collector: &Collector, protocol: &str) -> Self {
         self.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url())
             .env("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
@@ -111,7 +111,7 @@ impl<'a> Launch<'a> {
         Ok(Troupe { process: self.cluster.start_client(&mut self.command, &log)?, user: self.user, port, webhooks })
     }
 
-    /// Starts it as another operator, with the arguments that `arguments` gives for its probes' port and its webhooks'.
+    /// Starts `troupe as`. `arguments` builds the command line from the probe port and the webhook port.
     pub fn spawn_as(self, arguments: impl FnOnce(&Port, &Port) -> Result<Vec<String>>) -> Result<Troupe> {
         let (port, webhooks) = (Port::reserve()?, Port::reserve()?);
         let mut command = Command::new(self.command.get_program());
@@ -128,14 +128,14 @@ impl<'a> Launch<'a> {
         }
     }
 
-    /// Returns once it is ready.
+    /// Starts the replica, and waits until it is ready.
     pub fn start(self) -> Result<Troupe> {
         let mut troupe = self.spawn()?;
         troupe.wait_until_ready()?;
         Ok(troupe)
     }
 
-    /// Returns once it leads.
+    /// Starts the replica, and waits until it is the leader.
     pub fn lead(self) -> Result<Troupe> {
         let troupe = self.start()?;
         troupe.wait_to_lead()?;
@@ -168,8 +168,8 @@ impl Troupe {
         until("a leader", 1.0, || self.metric("troupe_leader", ""))
     }
 
-    /// Waits until nothing is queued or being written, and a whole round of proxy checks and paced statuses has passed
-    /// with no work. No gauge can stand in for that wait: a change may still be on its way to troupe.
+    /// Waits until troupe's queues are empty, and it has done no work for longer than a proxy poll or a paced status
+    /// write. A gauge could not replace that wait, because a change may still be on its way to troupe.
     pub fn wait_until_idle(&self) -> Result<()> {
         const PENDING: [&str; 2] = ["queue_depth", "status_queue_depth"];
         const DONE: [&str; 3] = ["reconciles_total", "writes_total", "pushes_total"];
@@ -187,7 +187,7 @@ impl Troupe {
         })
     }
 
-    /// Sends SIGTERM, and checks that it exits with 0.
+    /// Sends SIGTERM, and checks that troupe exits with 0.
     pub fn stop(&mut self) -> Result<()> {
         self.process.terminate()?;
         let status = self.process.wait()?;
@@ -196,7 +196,7 @@ impl Troupe {
     }
 }
 
-/// The sum of the series in `metrics` of this name whose labels contain `labels`, which does not end within a word.
+/// Sums the series of this name whose labels contain `labels`. A match that ends inside a word does not count.
 pub fn sum(metrics: &str, name: &str, labels: &str) -> f64 {
     let series = metrics.lines().filter_map(|line| line.strip_prefix(name)).filter(|rest| rest.starts_with(['{', ' ']));
     series

@@ -1,4 +1,5 @@
-//! A TCP hop on loopback whose connections can go silent, as they do when a NAT or load balancer loses its state.
+//! A TCP tunnel on loopback whose connections can stop carrying data, as they do when a NAT or load balancer loses its
+//! state.
 
 use anyhow::Result;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
@@ -36,7 +37,7 @@ impl Tunnel {
         Ok(Self { port, silences, task: task.abort_handle() })
     }
 
-    /// The connections that are open stay so, and carry nothing more. New ones work.
+    /// Stops forwarding on the open connections, without closing them. New connections work.
     pub fn silence(&self) {
         self.silences.send_replace(());
     }

@@ -1,10 +1,10 @@
-//! The stand-in for APISIX's admin API, held to what a real gateway did.
+//! The stand-in for APISIX's admin API, compared with recordings of a real APISIX.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testbed::{AdminMode, ApisixAdmin, documents, http, required_oracles};
 
-/// Sends a request in the form of the recording, and gives the answer in that form.
+/// Sends a request in the recording's format, and returns the response in that format.
 fn send(admin: &ApisixAdmin, request: &Value) -> Result<Value> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let mut call = http().request(text(&request["method"]).parse()?, admin.url() + &text(&request["path"]));
@@ -29,7 +29,7 @@ fn new_pair() -> Result<(String, String)> {
     Ok((made.cert.pem(), made.signing_key.serialize_pem()))
 }
 
-/// Puts back what the recording left out of a body.
+/// Restores the certificates, keys and padding that the recording omitted from a body.
 fn restore(body: &Value) -> Result<Value> {
     if let Some(size) = body.as_str().and_then(|marker| marker.strip_prefix('<')?.strip_suffix(" bytes omitted>")) {
         let padded = |pad: &str| json!({"routes": [{"id": "a", "uri": "/", "plugins": {"echo": {"body": pad}}}]});
@@ -40,7 +40,7 @@ fn restore(body: &Value) -> Result<Value> {
     Ok(serde_json::from_str(&text.replace("\"<private key omitted>\"", &json!(key).to_string()))?)
 }
 
-/// What the requests that were not recorded had done by the time of this one.
+/// Recreates the effects of the unrecorded requests that came before the exchange `name`.
 fn apply_unrecorded_requests(admin: &ApisixAdmin, name: &str) {
     let rule = |id| json!({"id": id, "plugins": {"response-rewrite": {}}});
     match name {
@@ -63,7 +63,7 @@ fn apply_unrecorded_requests(admin: &ApisixAdmin, name: &str) {
     }
 }
 
-/// Leaves out clocks, etcd's revisions, ciphertext, and the wording of nginx, Lua and their libraries.
+/// Masks timestamps, etcd's revisions, ciphertext, and the error texts of nginx, Lua and their libraries.
 fn mask_volatile(value: &mut Value) {
     const VOLATILE: [&str; 5] = ["X-Last-Modified", "create_time", "update_time", "createdIndex", "modifiedIndex"];
     match value {

@@ -1,4 +1,4 @@
-//! What APISIX refuses in an item.
+//! The validation that APISIX applies to each item.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::items::{Items, LISTS, each, elements, fields, id_of, lists, text};
 use super::schema;
 
-/// The message of a refusal that a test asked for.
+/// The message of a rejection that a test has injected.
 pub const INJECTED_REJECTION: &str = "this gateway will not have it";
 
 type Checked = Result<(), String>;
@@ -106,7 +106,7 @@ fn pem(ssl: &Value) -> Checked {
     require(key.is_ok(), "failed to parse key: PEM_read_bio_PrivateKey() failed")
 }
 
-/// A rule is compared with the live rules, and not with those that come with it.
+/// APISIX checks a global rule's plugins against the live rules, and not against the other rules in the same request.
 fn plugins_are_unique(id: &str, rule: &Value, live: &Items) -> Checked {
     for (_, other, live_item) in each(live).filter(|(list, other, _)| *list == "global_rules" && *other != id) {
         if let Some((name, _)) = fields(&rule["plugins"]).find(|(name, _)| live_item["plugins"].get(name).is_some()) {
@@ -116,7 +116,7 @@ fn plugins_are_unique(id: &str, rule: &Value, live: &Items) -> Checked {
     Ok(())
 }
 
-/// So is a key.
+/// APISIX checks a consumer's key against the live consumers, and not against the others in the same request.
 fn key_is_free(id: &str, consumer: &Value, live: &Items) -> Checked {
     let key = |item: &Value| item["plugins"]["key-auth"].get("key").cloned();
     let is_self = |other: &str| other == id || other.strip_prefix(id).is_some_and(|rest| rest.starts_with('/'));
@@ -137,7 +137,7 @@ fn plugin(list: &str, name: &str, settings: &Value) -> Checked {
         .map_err(|error| format!("failed to check the configuration of plugin {name} err: {error}"))
 }
 
-/// The checks that plugins make in code.
+/// The checks that plugins make in Lua code, beyond their schemas.
 fn beyond_schema(name: &str, settings: &Value) -> Checked {
     let rewrites = elements(&settings["regex_uri"]);
     require(rewrites.len().is_multiple_of(2), "The length of regex_uri should be an even number")?;
@@ -157,7 +157,7 @@ fn beyond_schema(name: &str, settings: &Value) -> Checked {
     )
 }
 
-/// Close enough to PCRE: look-arounds count as groups.
+/// Whether PCRE would compile a pattern. `regex-syntax` lacks look-arounds, so they are parsed as plain groups.
 pub fn is_regex(pattern: &Value) -> bool {
     let pattern = pattern.as_str().unwrap_or("(").to_owned();
     let plain = ["(?=", "(?!", "(?<=", "(?<!"].iter().fold(pattern, |pattern, look| pattern.replace(look, "(?:"));

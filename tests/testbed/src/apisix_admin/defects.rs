@@ -1,4 +1,4 @@
-//! What APISIX accepts, and then gets wrong.
+//! Configuration that APISIX accepts, and then handles incorrectly.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::check::is_regex;
 use super::items::{Items, REFERENCES, each, elements, fields, find, split_ids, splits, text};
 
-/// The variables that a controller has reason to use. Any other comes from text that was meant literally.
+/// The nginx variables that troupe uses on purpose. Any other `$name` is literal text that was not escaped.
 const VARIABLES: [&str; 8] =
     ["scheme", "host", "server_port", "real_request_uri", "upstream_uri", "is_args", "args", "http_origin"];
 
@@ -41,7 +41,8 @@ pub fn defects(items: &Items) -> BTreeSet<String> {
     all
 }
 
-/// Workers take each list on its own, so for a moment an item that stays may meet the other document's upstreams.
+/// Finds upstreams that are added or removed in the same write as their use. APISIX's workers reload each list
+/// separately, so an item can briefly refer to an upstream that is missing.
 pub fn races(before: &Items, after: &Items) -> Vec<String> {
     let mut races = Vec::new();
     for (list, id, new) in each(after) {
@@ -116,7 +117,8 @@ fn expansions(item: &Value) -> Vec<String> {
         &plugins["response-rewrite"]["headers"],
         &plugins["fault-injection"]["abort"]["body"],
     ];
-    // Only redirects do not understand a default value, which is how a literal `$` is written.
+    // A literal `$` is written as a variable's default value. The redirect plugin does not support that, so its URI is
+    // checked unchanged.
     let mut texts: Vec<_> = plugins["redirect"]["uri"].as_str().map(String::from).into_iter().collect();
     while let Some(value) = pending.pop() {
         texts.extend(value.as_str().map(without_escapes));
@@ -132,7 +134,8 @@ fn expansions(item: &Value) -> Vec<String> {
     texts.iter().map(|text| format!("has an unescaped $ in {text:?}")).collect()
 }
 
-/// Drops each `${name??$}` and `${name??\}`. A backslash before one would disarm it, so that one stays.
+/// Removes the escapes `${name??$}` and `${name??\}`. One that follows a backslash is kept, because APISIX would not
+/// expand it.
 fn without_escapes(mut text: &str) -> String {
     let mut kept = String::new();
     while let Some((before, after)) = text.split_once("${") {

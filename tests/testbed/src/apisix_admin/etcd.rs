@@ -45,7 +45,7 @@ impl Etcd {
         reply
     }
 
-    /// `folder` is empty, or names a consumer's credentials.
+    /// Lists the items of `list`. `folder` is empty, or is the path of one consumer's credentials.
     fn list(&self, list: &str, folder: &str, request: &Request) -> Reply {
         let is_inside =
             |id: &str| list != "consumers" || id.rsplit_once('/').map_or("", |(folder, _)| folder) == folder;
@@ -124,7 +124,7 @@ impl Etcd {
     fn in_use(&self, list: &str, id: &str) -> Option<String> {
         let (field, _, name) = REFERENCES.into_iter().find(|(_, target, _)| *target == list)?;
         let name = if list == "services" { "service directly" } else { name };
-        // APISIX overlooks the upstreams of stream routes.
+        // APISIX does not check whether a stream route uses an upstream.
         each(&self.items()).filter(|(of, ..)| (*of, list) != ("stream_routes", "upstreams")).find_map(
             |(of, user, item)| {
                 let in_plugin = (list == "upstreams" && split_ids(item).any(|used| used == id)).then_some("plugin in ");
@@ -142,7 +142,7 @@ fn not_found() -> Reply {
     Reply::json(404, &json!({"message": "Key not found"}))
 }
 
-/// Private keys are never given back.
+/// APISIX never returns a certificate's private key.
 fn without_private_key(list: &str, entry: &Value) -> Value {
     let mut entry = entry.clone();
     if let Some(ssl) = entry["value"].as_object_mut().filter(|_| list == "ssls") {

@@ -1,4 +1,4 @@
-//! What both modes share: keys, validation, and the record of what clients did.
+//! What both admin modes share: authentication, validation, and the record of requests.
 
 use axum::body::Bytes;
 use axum::http::HeaderMap;
@@ -20,20 +20,20 @@ pub enum AdminMode {
     Etcd,
 }
 
-/// A PUT or DELETE.
+/// A PUT or DELETE request that the stand-in has handled.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AdminWrite {
     pub status: u16,
     /// The lists that were sent, or whose version moved.
     pub touched: Vec<&'static str>,
-    /// The live items that it added or changed, as `routes/id`.
+    /// The live items that the request added or changed, as `routes/id`.
     pub changed: Vec<String>,
     pub deleted: Vec<String>,
 }
 
 pub struct Request {
     pub method: String,
-    /// What follows `/apisix/admin`.
+    /// The part of the path after `/apisix/admin`.
     pub path: String,
     pub query: Vec<(String, String)>,
     pub headers: HeaderMap,
@@ -72,7 +72,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// APISIX calls its plain text JSON too.
+    /// A plain-text reply. APISIX labels even those as `application/json`.
     pub fn text(status: u16, body: &str) -> Self {
         let (headers, touched, violations) = Default::default();
         Self { status, content_type: "application/json", headers, body: body.into(), touched, violations }
@@ -214,7 +214,7 @@ impl Instance {
             self.violations.push(format!("{} {} was refused: {}", request.method, request.path, reply.body));
         }
         self.violations.append(&mut reply.violations);
-        // Only new faults: a client cannot help those that it found.
+        // Only new defects count, because the client did not cause those that were already there.
         self.violations.extend(defects::defects(&after).difference(&defects::defects(&before)).cloned());
         self.violations.extend(defects::races(&before, &after));
 

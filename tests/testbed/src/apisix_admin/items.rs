@@ -1,4 +1,4 @@
-//! Lists of items, and what Lua makes of their JSON.
+//! APISIX's lists of items, and how Lua changes their JSON.
 
 use std::collections::BTreeMap;
 
@@ -57,7 +57,7 @@ pub fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
-/// An id may be a string or a number.
+/// An id as text. APISIX allows both strings and numbers as ids.
 pub fn text(value: &Value) -> Option<String> {
     value.as_str().map(String::from).or_else(|| value.as_number().map(ToString::to_string))
 }
@@ -75,7 +75,7 @@ pub fn split_ids(item: &Value) -> impl Iterator<Item = String> {
     splits(item).flatten().filter_map(|share| text(&share["upstream_id"]))
 }
 
-/// An item without the gateway's bookkeeping.
+/// An item without the index and timestamps that APISIX adds.
 pub fn content(item: &Value) -> Value {
     let kept =
         fields(item).filter(|(name, _)| !["modifiedIndex", "create_time", "update_time"].contains(&name.as_str()));
@@ -91,7 +91,7 @@ pub fn round(value: &mut Value) {
     });
 }
 
-/// Lua has one empty table, and the standalone store writes it as an object.
+/// Lua cannot tell an empty array from an empty object, and the standalone store writes both as objects.
 pub fn empty_arrays_to_objects(value: &mut Value) {
     visit(value, &|value| {
         if value.as_array().is_some_and(Vec::is_empty) {

@@ -1,6 +1,7 @@
 //! A strict stand-in for the admin API of APISIX 3.18, in either of its modes. It carries no traffic.
 //!
-//! It answers as APISIX does, and also notes as a violation whatever APISIX would refuse, or accept and then get wrong.
+//! It responds as APISIX does. It also records a violation for whatever APISIX would refuse, or accept and then
+//! mishandle.
 
 mod check;
 mod defects;
@@ -24,7 +25,8 @@ pub use instance::{AdminMode, AdminWrite};
 use instance::{Instance, Store};
 use serve::{Shared, TlsTerminator};
 
-/// Well below what APISIX takes. No client could notice a restart that fell between two requests in a row.
+/// How long a restart makes the API unavailable. APISIX takes longer, but an instant restart could go unnoticed by any
+/// client.
 const RESTART: Duration = Duration::from_millis(300);
 
 pub struct ApisixAdmin {
@@ -52,27 +54,27 @@ impl ApisixAdmin {
         self.server.port.url()
     }
 
-    /// The same API, behind a certificate that nobody trusts.
+    /// The URL of the same API over TLS, with an untrusted certificate.
     pub fn tls_url(&self) -> String {
         format!("https://{}", self.tls.port)
     }
 
-    /// The items of a list such as `routes`, by id, that requests would meet. They may differ from what is stored.
+    /// The items of a list such as `routes`, by id, that HTTP workers use. They may differ from the stored items.
     pub fn live(&self, list: &str) -> BTreeMap<String, Value> {
         self.shared.instance.lock().live().remove(list).unwrap_or_default()
     }
 
-    /// The same for TCP and UDP connections, whose workers follow on their own.
+    /// The items of a list that TCP and UDP workers use. Those workers reload separately from the HTTP workers.
     pub fn live_for_streams(&self, list: &str) -> BTreeMap<String, Value> {
         self.shared.instance.lock().live_for_streams().remove(list).unwrap_or_default()
     }
 
-    /// What a GET of the standalone API gives.
+    /// The document that a GET of the standalone API returns.
     pub fn document(&self) -> Result<Value> {
         self.standalone(|store| store.document())
     }
 
-    /// The writes that came over HTTP with the right key, refused ones too.
+    /// Every authenticated write over HTTP, including those that were refused.
     pub fn writes(&self) -> Vec<AdminWrite> {
         self.shared.instance.lock().writes.clone()
     }
@@ -82,12 +84,12 @@ impl ApisixAdmin {
         self.shared.instance.lock().requests.clone()
     }
 
-    /// What clients did wrong. Refusals that a test arranged are not among them.
+    /// The mistakes that clients have made. Rejections that a test injected are not included.
     pub fn violations(&self) -> Vec<String> {
         self.shared.instance.lock().violations.clone()
     }
 
-    /// Adds or replaces the items in a document's lists, as another client would. Versions in it are taken too.
+    /// Adds or replaces the items in a document's lists, and takes its versions, as another client's write would.
     pub fn load(&self, document: &Value) {
         self.shared.instance.lock().store.load(document);
     }
@@ -100,7 +102,7 @@ impl ApisixAdmin {
         self.shared.instance.lock().store.remove(list, id);
     }
 
-    /// Finds fault with the items that `rejects` picks, given their list, as a gateway that lacks a plugin would.
+    /// Rejects the items for which `rejects(list, item)` is true, as an APISIX that lacks a plugin would.
     pub fn reject(&self, rejects: impl Fn(&str, &Value) -> bool + Send + 'static) {
         self.shared.instance.lock().rules.rejects = Box::new(rejects);
     }
@@ -109,12 +111,12 @@ impl ApisixAdmin {
         self.shared.instance.lock().key = key.into();
     }
 
-    /// The size in bytes above which a document erases the standalone store.
+    /// Sets the size in bytes above which a document erases the standalone store.
     pub fn set_store_limit(&self, bytes: usize) -> Result<()> {
         self.standalone(|store| store.limit = bytes)
     }
 
-    /// Has the next accepted document fall in the same second as the last, so that streams miss it.
+    /// Gives the next accepted document the same timestamp as the last, so that the stream workers miss it.
     pub fn repeat_second(&self) -> Result<()> {
         self.standalone(|store| store.repeats_second = true)
     }
@@ -128,7 +130,7 @@ impl ApisixAdmin {
         self.shared.stalled.send_replace(false);
     }
 
-    /// Loses everything, and is away for a moment. In etcd mode, that stands for a new etcd.
+    /// Is unavailable for a moment, and loses all items. In etcd mode, that simulates a new etcd.
     pub fn restart(&self) {
         self.shared.instance.lock().is_down = true;
         std::thread::sleep(RESTART);

@@ -17,12 +17,12 @@ static SOURCE: LazyLock<Option<Value>> = LazyLock::new(|| {
     Some(serde_json::from_slice(&text).expect("apisix/schema.json is JSON"))
 });
 
-/// Whether the schemas are at hand and have nothing at `pointer`.
+/// Whether the schemas are available and have nothing at `pointer`.
 pub fn lacks(pointer: &str) -> bool {
     SOURCE.as_ref().is_some_and(|source| source.pointer(pointer).is_none())
 }
 
-/// Passes anything if there is no schema at `pointer`.
+/// Validates a value against the schema at `pointer`. Any value is valid if there is no such schema.
 pub fn validate(pointer: &str, value: &Value) -> Result<(), String> {
     static COMPILED: LazyLock<Mutex<HashMap<String, Arc<Compiled>>>> = LazyLock::new(Mutex::default);
 

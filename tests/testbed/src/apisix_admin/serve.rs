@@ -1,4 +1,4 @@
-//! The stand-in's HTTP and TLS.
+//! The stand-in's HTTP and TLS servers.
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ pub async fn answer(State(shared): State<Arc<Shared>>, request: axum::extract::R
     response.body(Body::from(reply.body)).unwrap_or_default()
 }
 
-/// Ends TLS, and passes the bytes on.
+/// Terminates TLS, and forwards the bytes to the HTTP server.
 pub struct TlsTerminator {
     pub port: Port,
     task: AbortHandle,

@@ -14,7 +14,7 @@ pub struct Standalone {
     stored: Option<Value>,
     pub http: Workers,
     pub streams: Workers,
-    /// The `X-Last-Modified` that the stream workers last saw. They poll at the worst time: after every write.
+    /// The `X-Last-Modified` that the stream workers last saw. They poll after every write, which is the worst case.
     polled: Option<u64>,
     pub limit: usize,
     pub repeats_second: bool,
@@ -115,7 +115,7 @@ impl Standalone {
         self.stored = Some(document);
     }
 
-    /// Another client's write, in which `item` replaces whatever has its id.
+    /// Simulates another client's write, which replaces the item with this id, or deletes it if `item` is `None`.
     pub fn edit(&mut self, list: &str, id: &str, item: Option<&Value>, version: Option<u64>) {
         let mut document = self.document();
         let others = elements(&document[list]).iter().filter(|other| id_of(other).as_deref() != Some(id));
@@ -127,7 +127,7 @@ impl Standalone {
         if let Some(lists) = document.as_object_mut() {
             lists.retain(|_, list| *list != json!({}));
         }
-        // That client is not under test, so streams never miss its writes.
+        // The other client is not under test, so the stream workers never miss its writes.
         self.polled = None;
         self.store(document);
     }

@@ -1,4 +1,4 @@
-//! What standalone workers make of the stored document.
+//! The configuration that standalone workers load from the stored document.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,8 @@ use super::items::{Items, content, elements, id_of, lists, version_key};
 pub struct Workers {
     pub items: Items,
     versions: BTreeMap<&'static str, Value>,
-    /// What each item held under each index that it has had. Caches outlive items, so an index that returns brings it back.
+    /// Each item's content by list, id and `modifiedIndex`. APISIX's caches outlive items, so reusing an index restores
+    /// the old content.
     cached: BTreeMap<(&'static str, String, String), Value>,
 }
 
@@ -30,7 +31,7 @@ impl Workers {
     }
 }
 
-/// An item without an id goes by its position.
+/// Pairs each item with its id. APISIX names an item that has no id after its position.
 pub fn identified(list: &Value) -> impl Iterator<Item = (String, &Value)> {
     elements(list).iter().enumerate().map(|(index, item)| (id_of(item).unwrap_or(format!("arr_{index}")), item))
 }

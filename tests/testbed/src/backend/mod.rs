@@ -1,4 +1,4 @@
-//! Backends that say who they are and what they were sent.
+//! Backend servers whose responses give their name, and the request that they received.
 
 mod web;
 
@@ -32,13 +32,14 @@ impl Backend {
         Self::accept(None, move |stream, log| web::serve(stream, name.clone(), ResponseBody::BackendName, log))
     }
 
-    /// Speaks HTTP/1.1, HTTP/2, WebSocket and gRPC; over TLS if it has an identity.
+    /// A web server that responds with the request as JSON. It speaks HTTP/1.1, HTTP/2, WebSocket and gRPC, over TLS if
+    /// it has an identity.
     pub fn web(name: &str, identity: Option<&Identity>) -> Result<Self> {
         let name = name.to_owned();
         Self::accept(identity, move |stream, log| web::serve(stream, name.clone(), ResponseBody::Request, log))
     }
 
-    /// Answers a line with its name and that line; over TLS if it has an identity.
+    /// A TCP server that responds to a line with its name and that line, over TLS if it has an identity.
     pub fn tcp(name: &str, identity: Option<&Identity>) -> Result<Self> {
         let name = name.to_owned();
         Self::accept(identity, move |stream, _| {
@@ -51,7 +52,7 @@ impl Backend {
         })
     }
 
-    /// Answers a datagram with its name and that datagram.
+    /// A UDP server that responds to a datagram with its name and that datagram.
     pub fn udp(name: &str) -> Result<Self> {
         let (socket, name) = (runtime().block_on(UdpSocket::bind("127.0.0.1:0"))?, format!("{name} "));
         let port = socket.local_addr()?.port();

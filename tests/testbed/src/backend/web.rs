@@ -1,4 +1,4 @@
-//! The HTTP, WebSocket and gRPC sides of an echo.
+//! A backend's HTTP, WebSocket and gRPC handlers.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -62,7 +62,8 @@ fn describe(name: &str, request: &Request<Incoming>) -> Received {
     }
 }
 
-/// `x-delay` holds the answer back for that many milliseconds, and `x-reply-NAME` gives it the header `NAME`.
+/// The request header `x-delay` delays the response by that many milliseconds, and `x-reply-NAME` sets the response
+/// header `NAME`.
 async fn respond(request: Request<Incoming>, received: Received, body: ResponseBody) -> Result<Response<Body>> {
     if let Some(delay) = received.headers.get("x-delay") {
         tokio::time::sleep(Duration::from_millis(delay.parse()?)).await;
@@ -85,7 +86,7 @@ async fn respond(request: Request<Incoming>, received: Received, body: ResponseB
     Ok(headers.fold(Response::builder(), |reply, (name, value)| reply.header(name, value)).body(body.into())?)
 }
 
-/// Each message is answered with the backend's name and that message.
+/// Accepts a WebSocket, and responds to each message with the backend's name and that message.
 fn upgrade(request: Request<Incoming>, key: &str, name: String) -> Result<Response<Body>> {
     tokio::spawn(async move {
         let upgraded = TokioIo::new(hyper::upgrade::on(request).await?);

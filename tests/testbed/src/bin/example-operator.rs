@@ -1,5 +1,5 @@
-//! The runtime's example operator, on troupe's command line. It creates and deletes objects, which the gateway module
-//! never does, so it is what shows the writer to the fault harness.
+//! The runtime's example operator, with troupe's flags, so that the fault harness can test how the runtime applies and
+//! prunes owned objects.
 
 #[path = "../../../../actors/examples/mirror.rs"]
 #[expect(dead_code, reason = "the example's own `main` takes no flags")]
@@ -22,7 +22,7 @@ enum Command {
         probe_addr: SocketAddr,
         #[arg(long)]
         metrics_addr: SocketAddr,
-        /// Unused, but the testbed gives it to every operator.
+        /// Unused, but the testbed passes this flag to every operator.
         #[arg(long)]
         webhook_addr: SocketAddr,
         #[arg(long)]

@@ -15,10 +15,10 @@ use tokio::net::TcpStream;
 use crate::net::Stream;
 use crate::{Identity, Proxy, Received, runtime};
 
-/// One exchange, written as `[METHOD ]URL[ | header: value]...`.
+/// One request, written as `[METHOD ]URL[ | header: value]...`.
 ///
 /// The scheme picks the client: `http`, `https`, `h2c`, `h2`, `ws`, `wss`, `grpc`, `grpcs`, `tcp`, `tls` or `udp`. The
-/// host is only ever a name to ask the proxy for. A bare path means `http://any.test`.
+/// host is sent to the proxy and never resolved. A bare path means `http://any.test`.
 #[derive(Clone)]
 pub struct Call {
     text: String,
@@ -34,17 +34,17 @@ impl<T: AsRef<str>> From<T> for Call {
 }
 
 impl Call {
-    /// Asks for another name in the handshake than in the request. An IP address means none.
+    /// Sends another name as SNI than the request's host. An IP address means no SNI.
     pub fn sni(self, name: &str) -> Self {
         Self { sni: Some(name.into()), ..self }
     }
 
-    /// Has a `tls` client offer this protocol by ALPN.
+    /// Makes a `tls` client offer this protocol by ALPN.
     pub fn with_alpn(self, protocol: &str) -> Self {
         Self { protocol: Some(protocol.into()), ..self }
     }
 
-    /// Shows this certificate if the server asks for one.
+    /// Presents this client certificate if the server requests one.
     pub fn with_client_cert(self, identity: &Identity) -> Self {
         Self { identity: Some(identity.clone()), ..self }
     }
@@ -93,16 +93,16 @@ impl Parsed<'_> {
 
 #[derive(Debug, Default)]
 pub struct Reply {
-    /// An HTTP status, a gRPC code, or `closed` for a handshake, connection or datagram that came to nothing.
+    /// An HTTP status, a gRPC code, or `closed` if the handshake, connection or datagram got no response.
     pub status: String,
     pub headers: BTreeMap<String, String>,
-    /// If a backend answered. Of a stream or a WebSocket, only the backend's name is known.
+    /// The request as a backend received it, if one did. For a stream or a WebSocket, only the backend's name is set.
     pub received: Option<Received>,
     /// The name of the server's certificate, if a test issued it.
     pub certificate: Option<String>,
     /// How many certificates the server sent.
     pub chain_length: usize,
-    /// What ALPN agreed on.
+    /// The protocol that ALPN agreed on.
     pub negotiated: Option<String>,
 }
 
@@ -116,7 +116,7 @@ impl Reply {
         Self { status: "closed".into(), ..Self::default() }
     }
 
-    /// From an echo's answer to `sent`. Anything else is the proxy turning the client away.
+    /// Parses a backend's response to `sent`. Any other response means that the proxy refused the connection.
     fn echoed(answer: &str, sent: &str) -> Self {
         let Some(name) = answer.strip_suffix(sent) else { return Self::closed() };
         Self { received: Some(Received { backend: name.trim_end().into(), ..Received::default() }), ..Self::default() }
@@ -124,7 +124,8 @@ impl Reply {
 }
 
 impl Proxy {
-    /// Fails if the call is malformed, if nothing listens, or if a connection stays open and silent.
+    /// Sends a call through the proxy. Fails if the call is malformed, if nothing listens, or if the response times
+    /// out.
     pub fn send(&self, call: &Call) -> Result<Reply> {
         runtime().block_on(async { tokio::time::timeout(Duration::from_secs(20), self.exchange(call)).await? })
     }
@@ -176,7 +177,7 @@ impl Proxy {
     }
 }
 
-/// Without its percent-encoding, of which proxies add different amounts.
+/// Percent-decodes text, so that tests need not depend on which characters a proxy encodes.
 pub fn decoded(text: &str) -> String {
     percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }

@@ -1,4 +1,4 @@
-//! TCP and UDP.
+//! TCP and UDP clients.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -10,9 +10,9 @@ use tokio::net::UdpSocket;
 use super::Reply;
 use crate::net::Stream;
 
-/// Longer than the preface of HTTP/2, which Traefik waits for before it turns a client away.
+/// This is longer than HTTP/2's preface, because Traefik reads that much before it refuses a connection.
 const PING: &str = "a ping from the testbed's client\n";
-/// Silence is the only way in which UDP refuses.
+/// How long to wait for a datagram. UDP has no refusal, so a timeout counts as one.
 const SILENCE: Duration = Duration::from_millis(500);
 
 pub async fn line(stream: Stream) -> Reply {

@@ -1,5 +1,4 @@
-//! A TLS client that takes any certificate, so that a test sees which one was served, and so that only the proxy can
-//! be the one to refuse.
+//! A TLS client that accepts any certificate, so that a test sees which one was served and only the proxy can refuse.
 
 use std::sync::Arc;
 
@@ -19,7 +18,7 @@ pub fn connector(protocol: Option<&str>, identity: Option<&Identity>) -> Result<
     let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
     let mut config = match identity.map(Identity::der).transpose()? {
         Some((chain, key)) => {
-            // Not compared with the certificate, so that a test can forge one.
+            // The key is not checked against the certificate, so that a test can present a mismatched pair.
             let key = builder.crypto_provider().key_provider.load_private_key(key)?;
             builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key))))
         }
@@ -29,7 +28,7 @@ pub fn connector(protocol: Option<&str>, identity: Option<&Identity>) -> Result<
     Ok(Arc::new(config).into())
 }
 
-/// The server still has to hold the certificate's key.
+/// Accepts any certificate, but still verifies that the server holds its private key.
 #[derive(Debug)]
 struct AnyCertificate(WebPkiSupportedAlgorithms);
 

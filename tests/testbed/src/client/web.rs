@@ -1,4 +1,4 @@
-//! HTTP/1.1, HTTP/2, WebSocket and gRPC.
+//! HTTP/1.1, HTTP/2, WebSocket and gRPC clients.
 
 use anyhow::{Context, Result, ensure};
 use axum::body::Body;
@@ -55,7 +55,8 @@ pub async fn grpc(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
     // Any TLS is already in the stream, and the endpoint's address is never dialled.
     let endpoint = Endpoint::from_static("http://proxy.test").origin(call.origin().parse()?);
     let channel = endpoint.connect_with_connector(connected).await?;
-    // gRPC derives a code from an HTTP error's status, but tonic would first trip over the error page.
+    // Drop the body of an HTTP error. gRPC derives a code from the status, but tonic would first fail to parse the
+    // body.
     let mut client = tonic::client::Grpc::new(channel.map_response(|response| {
         if response.status() == 200 { response } else { response.map(|_| tonic::body::Body::empty()) }
     }));

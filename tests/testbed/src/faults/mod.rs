@@ -1,5 +1,5 @@
 //! Runs a scenario once cleanly, and then under every fault. Each run must end in the clean run's state, with no extra
-//! create or delete, and then fall silent.
+//! create or delete, and then stop writing.
 
 mod run;
 mod schedule;
@@ -15,7 +15,7 @@ pub use schedule::FaultGroup;
 
 type Step<'a, T = ()> = Box<dyn Fn(&FaultEnv) -> Result<T> + 'a>;
 
-/// Changes to a cluster, whose outcome does not depend on how many of them an operator sees.
+/// A series of changes to a cluster. The end state must not depend on which intermediate states the operator sees.
 pub struct Scenario<'a> {
     binary: PathBuf,
     kinds: Vec<&'a str>,
@@ -32,7 +32,7 @@ struct ExtraState<'a> {
     observe: Step<'a, Vec<serde_json::Value>>,
 }
 
-/// What steps act on. It dereferences to an [`GatewayEnv`] with no objects.
+/// What a scenario's steps act on. It dereferences to a [`GatewayEnv`] that starts with no objects.
 pub struct FaultEnv {
     inner: GatewayEnv,
     to_proxy: Relay,
@@ -49,7 +49,7 @@ impl std::ops::Deref for FaultEnv {
 }
 
 impl FaultEnv {
-    /// The edge's DataPlane, with its pushes going through the faults too.
+    /// The DataPlane, pointed at a relay so that faults affect its pushes too.
     pub fn data_plane(&self) -> serde_json::Value {
         let mut plane = self.inner.data_plane();
         plane["spec"]["external"]["endpoints"][0] = self.to_proxy.url().into();
@@ -58,8 +58,8 @@ impl FaultEnv {
 }
 
 impl<'a> Scenario<'a> {
-    /// The state that is compared is the proxy's configuration and the namespace's objects of these `kinds`. They must
-    /// include all that the steps create.
+    /// Runs are compared by the proxy's configuration and the namespace's objects of these `kinds`, which must include
+    /// every kind that the steps create.
     pub fn new(binary: &Path, kinds: &[&'a str]) -> Self {
         let (arguments, steps, extra_state, apisix, group) = Default::default();
         Self {
@@ -79,13 +79,14 @@ impl<'a> Scenario<'a> {
         Self { arguments: arguments.into(), ..self }
     }
 
-    /// Makes this the proxy that the DataPlane reaches and that faults restart. Observe it with
-    /// [`extra_state`](Self::with_extra_state).
+    /// Uses this stand-in in place of Traefik. Add its items to the compared state with
+    /// [`with_extra_state`](Self::with_extra_state).
     pub fn pushing_to(self, admin: &'a ApisixAdmin) -> Self {
         Self { apisix: Some(admin), ..self }
     }
 
-    /// Saves a run for each resource that changes, where another scenario already lets each lag.
+    /// Skips the `Delay` faults, for a scenario whose kinds another scenario already delays, or whose outcome a delay
+    /// changes.
     pub fn without_delays(self) -> Self {
         Self { skips_delays: true, ..self }
     }
@@ -95,7 +96,8 @@ impl<'a> Scenario<'a> {
         Self { group: Some(group), ..self }
     }
 
-    /// Adds objects to the state, or replaces those of the same kind and name. `reset` undoes a run.
+    /// Adds the objects from `observe` to the compared state, replacing those of the same kind and name. `reset` undoes
+    /// a run.
     pub fn with_extra_state(
         self,
         reset: impl Fn(&FaultEnv) -> Result<()> + 'a,
@@ -109,7 +111,8 @@ impl<'a> Scenario<'a> {
         self
     }
 
-    /// The seed is `TROUPE_FAULT_SEED`, or 1. `TROUPE_FAULT_ONLY` keeps the faults whose names contain it.
+    /// Runs the scenario. The seed is `TROUPE_FAULT_SEED`, or 1. `TROUPE_FAULT_ONLY` keeps the faults whose names
+    /// contain it.
     pub fn survives_faults(self, cluster: &PooledCluster) -> Result<()> {
         let seed =
             std::env::var("TROUPE_FAULT_SEED").map_or(Ok(1), |seed| seed.parse()).context("TROUPE_FAULT_SEED")?;
@@ -131,7 +134,7 @@ impl<'a> Scenario<'a> {
             };
             let in_group = self.group.is_none_or(|group| group == fault.group());
             if applies && in_group && format!("{fault:?}").contains(&only) {
-                // A stream of its own, so that a fault repeats whichever others are run.
+                // Each fault has a separate random stream, so that it repeats exactly whichever other faults are run.
                 let random = fastrand::Rng::with_seed(u64::wrapping_mul(seed, 1_000_003).wrapping_add(position));
                 let run = Run::start(&self, cluster, &mut env)?;
                 fault

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{FaultEnv, Scenario};
 use crate::{Cluster, Launch, RecordedRequest, Ref, Relay, RelayAction, Troupe, eventually};
 
-/// Longer than a round of proxy checks and a paced status together.
+/// How long troupe must write nothing at the end of a run. It exceeds a proxy poll and a paced status write together.
 const SILENCE: Duration = Duration::from_millis(1100);
 
 pub struct Replica {
@@ -21,12 +21,12 @@ pub struct Run<'a> {
     scenario: &'a Scenario<'a>,
     pub cluster: &'a Cluster,
     pub env: &'a mut FaultEnv,
-    /// Every replica of this run, dead ones too, in order.
+    /// Every replica of this run in the order of starting, including dead ones.
     pub replicas: Vec<Replica>,
     pushes_before: usize,
 }
 
-/// What the clean run came to.
+/// The result of the clean run, which the other runs are compared with.
 pub struct Outcome {
     state: BTreeMap<String, Value>,
     lifecycle: BTreeMap<String, usize>,
@@ -36,7 +36,7 @@ pub struct Outcome {
 }
 
 impl<'a> Run<'a> {
-    /// Clears away the last run. No replica is running yet.
+    /// Deletes what the last run left. No replica is started yet.
     pub fn start(scenario: &'a Scenario<'a>, cluster: &'a Cluster, env: &'a mut FaultEnv) -> Result<Self> {
         for kind in &scenario.kinds {
             for object in env.api.list(kind, &env.namespace)? {
@@ -62,7 +62,7 @@ impl<'a> Run<'a> {
         self.scenario.steps[position](self.env).with_context(|| format!("in step {position}"))
     }
 
-    /// Starts a replica behind a relay of its own.
+    /// Starts a replica behind a new relay.
     pub fn launch(&mut self, lease: fn(Launch<'a>) -> Launch<'a>) -> Result<&Replica> {
         let relay = Relay::to_cluster(self.cluster)?;
         let troupe = lease(Launch::new(&self.scenario.binary, self.cluster))
@@ -73,7 +73,7 @@ impl<'a> Run<'a> {
         self.replicas.last().context("just pushed")
     }
 
-    /// Saves waiting out the Lease of a replica that is known to be dead.
+    /// Deletes the Lease of a dead replica, so that the next replica need not wait for it to expire.
     pub fn free_lease(&self) -> Result<()> {
         self.cluster.api.delete(&Ref::new("Lease", "default", ""))
     }
@@ -102,7 +102,7 @@ impl<'a> Run<'a> {
             .collect()
     }
 
-    /// Waits until nothing has been written for `span`, or `interrupt` says so.
+    /// Waits until nothing has been written for `span`, or until `interrupt` returns true.
     pub fn quiet_for(&self, span: Duration, interrupt: impl Fn() -> bool) -> Result<()> {
         let relays = || self.replicas.iter().map(|replica| &replica.relay).chain([self.to_proxy()]);
         let count = || relays().map(Relay::count_writes).sum::<usize>();
@@ -122,7 +122,8 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Every step is worked through before the next, so this run makes all the creates and deletes that any may.
+    /// Runs the scenario with no fault. The operator finishes each step before the next, so no other run should need
+    /// more creates or deletes.
     pub fn clean(mut self) -> Result<Outcome> {
         self.launch(Launch::long_lease)?.troupe.wait_to_lead()?;
         for position in 0..self.steps() {
@@ -158,7 +159,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// How often each object was created and deleted. Events are left out, since faults rightly cause some.
+    /// Counts the creates and deletes of each object. Events are left out, because faults are expected to cause some.
     fn lifecycle(&self) -> BTreeMap<String, usize> {
         let mut counts = BTreeMap::new();
         for write in self.writes().into_iter().filter(|write| !write.path.contains("/events")) {
@@ -187,7 +188,7 @@ impl<'a> Run<'a> {
                 );
             }
         }
-        // UIDs differ between runs, but what they refer to must not.
+        // UIDs differ between runs, so each is replaced by the name of its object.
         let names: BTreeMap<_, _> =
             state.iter().map(|(name, object)| (object["metadata"]["uid"].to_string(), name.clone())).collect();
         let served = if self.env.uses_traefik { self.env.proxy.raw_data()? } else { Value::Null };
@@ -201,7 +202,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// Removes what the server assigns, and what depends on when.
+/// Removes the fields that differ between runs, such as server-assigned values and timestamps.
 fn strip(value: &mut Value, names: &BTreeMap<String, String>) {
     const VOLATILE: [&str; 7] = [
         "resourceVersion",

@@ -1,4 +1,4 @@
-//! The faults, and how each is woven into a scenario's steps.
+//! The faults, and when each is injected among a scenario's steps.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::{Launch, RecordedRequest, Relay, RelayAction, until};
 
 #[derive(Debug)]
 pub enum Fault {
-    /// The operator is killed when this many writes have landed, before it hears of the last.
+    /// The operator is killed once this many writes have reached the server, before it gets the last response.
     KillAfterWrite(usize),
     /// Watches see nothing from this step on, and then expire: only the relist shows what happened.
     GapFromStep(usize),
@@ -21,9 +21,9 @@ pub enum Fault {
     Delay(String),
     /// At every step, watches are stalled, cut or expired at random.
     UnsteadyWatches,
-    /// A third of all requests fail, some of the writes after they have landed.
+    /// A third of all requests fail, some of them after the server has applied them.
     Errors,
-    /// One write lands and is never answered.
+    /// One write reaches the server, and its response never arrives.
     TimeOut,
     /// The leader cannot reach its Lease, and can reach everything else.
     PartitionFromLease,
@@ -79,7 +79,7 @@ impl Fault {
         let lease = if replaces_leader { Launch::short_lease } else { stable_lease };
         run.launch(lease)?.troupe.wait_to_lead()?;
         run.quiet_for(Duration::from_millis(100), || false)?;
-        // Never the first step, so that the fault finds the operator with something in its caches.
+        // The fault comes after the first step, so that the operator has something in its caches.
         let at = random.usize(1.min(steps - 1)..steps);
 
         match self {
@@ -145,7 +145,8 @@ impl Fault {
         run.check_against(clean)
     }
 
-    /// Besides the usual checks, the old leader must start no write once the new one leads.
+    /// Cuts the leader off, and starts a new one. Besides the usual checks, the old leader must start no write after
+    /// that.
     fn replace_leader(&self, mut run: Run<'_>, at: usize, clean: &Outcome) -> Result<()> {
         run_steps(&run, 0..at)?;
         let old = &run.replicas[0];
@@ -175,12 +176,13 @@ impl Fault {
     }
 }
 
-/// Renewed often, so that faults hit it, and never lost to a busy machine.
+/// A Lease that is renewed often, so that faults hit its requests, and lasts so long that a busy machine cannot lose
+/// it.
 fn stable_lease(launch: Launch<'_>) -> Launch<'_> {
     launch.args(&["--lease-duration=10m", "--renew-deadline=5m", "--retry-period=250ms"])
 }
 
-/// Gives the operator a moment after each step. No check depends on its having used it.
+/// Runs steps, with a short pause after each for the operator to react. No check depends on that pause.
 fn run_steps(run: &Run<'_>, steps: Range<usize>) -> Result<()> {
     steps
         .into_iter()
@@ -199,7 +201,8 @@ fn errors(mut random: Rng) -> impl FnMut(&RecordedRequest) -> RelayAction + Send
     }
 }
 
-/// Leaves the `count`th write or push from now unanswered. Returns a test for whether it has been seen.
+/// Withholds the response to the `count`th write or push from now. Returns a function that says whether that has
+/// happened.
 fn hang_after_write(run: &Run<'_>, count: usize) -> impl Fn() -> bool + use<> {
     let writes = Arc::new(AtomicUsize::new(0));
     for relay in [&run.replicas[0].relay, run.to_proxy()] {
@@ -215,7 +218,8 @@ fn hang_after_write(run: &Run<'_>, count: usize) -> impl Fn() -> bool + use<> {
     move || writes.load(SeqCst) >= count
 }
 
-/// This run may merge writes that the clean one made apart, and so never reach `count`. It is then killed at its end.
+/// Kills the operator at its `count`th write. If it merges writes and never makes that many, it is killed after the
+/// last step.
 fn kill_after_write(run: &mut Run<'_>, count: usize) -> Result<()> {
     let (reached, mut next) = (hang_after_write(run, count), 0);
     while next < run.steps() && !reached() {
@@ -225,7 +229,7 @@ fn kill_after_write(run: &mut Run<'_>, count: usize) -> Result<()> {
     }
     run.quiet_for(Duration::from_millis(600), &reached)?;
     run.replicas[0].troupe.process.kill();
-    // A renewal that is still on its way would put the Lease back.
+    // A Lease renewal that is still in flight could recreate the Lease after its deletion.
     until("the dead replica's requests", true, || Ok(run.replicas[0].relay.is_drained()))?;
     run.to_proxy().set_policy(|_| RelayAction::Forward);
     run.free_lease()?;

@@ -10,7 +10,7 @@ const NAMESPACE: &str = "app-routing-system";
 const NAME: &str = "internal-0";
 
 pub fn run(api: &Api) -> Result<Summary> {
-    // The rest of the example needs Azure.
+    // Only the example's first object is applied, because the others need Azure.
     let controller = api.apply(documents(EXAMPLE)?.first().context("the example is empty")?)?;
     let namespaced = ["Deployment", "Service", "ConfigMap", "HorizontalPodAutoscaler"];
     let objects = namespaced.map(|kind| Ref::new(kind, NAMESPACE, NAME));

@@ -10,7 +10,7 @@ const EXAMPLE: &str = include_str!("../../../../../deploy/examples/cloud-sql.yam
 const SIDECAR: &str = "csql-shop-shop";
 
 pub fn run(api: &Api) -> Result<Summary> {
-    // Here `default` is troupe's own namespace, whose pods get no sidecar.
+    // The demo runs troupe in `default`, and pods in troupe's namespace get no sidecar.
     api.create(&Ref::new("Namespace", "", "shop").manifest(json!({})))?;
     let objects = documents(&EXAMPLE.replace("namespace: default", "namespace: shop"))?;
     let [workload, deployment, ..] = objects.as_slice() else { bail!("the example has no Deployment") };

@@ -1,4 +1,4 @@
-//! `troupe explain` and `troupe plan`, on what the modules have made.
+//! `troupe explain` and `troupe plan`, on the objects that the other steps have created.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,7 +8,7 @@ use testbed::{Traefik, output, until_mentions};
 
 use crate::Summary;
 
-/// `flags` are those that the replicas run with.
+/// `flags` must be those that the replicas run with, or the plan would not be empty.
 pub fn run(binary: &Path, kubeconfig: &Path, flags: &[&str], proxy: &Traefik) -> Result<Summary> {
     let commands = [
         ("explain httproute/hello".into(), "Woken by"),

@@ -1,4 +1,4 @@
-//! A route through a real proxy, with the trace to show for it.
+//! A route that a real Traefik serves, and its trace in Jaeger.
 
 use anyhow::{Context, Result};
 use testbed::{Api, Backend, Jaeger, Ref, Traefik, Troupe, condition, documents, until};
@@ -14,7 +14,7 @@ pub fn run(api: &Api, leader: &Troupe, proxy: &Traefik, backend: &Backend, jaege
     let route = objects.pop().context("the example is empty")?;
     objects.extend([Backend::service("default", "hello"), backend.slice("default", "hello")]);
     objects.iter().try_for_each(|object| api.apply(object).map(drop))?;
-    // The route goes last and alone, so that its trace shows one change.
+    // The route is applied once troupe is idle, so that its trace shows only that change.
     let gateway = Ref::new("Gateway", "default", "edge");
     until("the Gateway", "True Programmed", || Ok(condition(&api.get(&gateway)?["status"], "Programmed")))?;
     leader.wait_until_idle()?;

@@ -1,4 +1,4 @@
-//! An admission policy that comes back, and a CRD whose conversion is wired.
+//! An admission policy that troupe recreates, and an OperatorConfig that its webhook converts.
 
 use anyhow::Result;
 use serde_json::json;

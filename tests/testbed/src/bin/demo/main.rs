@@ -24,7 +24,7 @@ struct Arguments {
     once: bool,
 }
 
-/// What a module was seen to do.
+/// What the demo prints about one module.
 struct Summary {
     outcome: String,
     /// Commands for the user's shell. The demo has checked what they show.
@@ -84,7 +84,7 @@ fn demo(arguments: &Arguments) -> Result<()> {
         ),
     ];
 
-    // Before the summary, so that Ctrl-C is handled from the moment that it is offered.
+    // The signal handler is installed before the summary tells the user to press Ctrl-C.
     let stop = (!arguments.once).then(interruption).transpose()?;
     let [programs, binaries] = [&kubectl, &binary].map(|program| program.parent().unwrap_or(program).display());
     println!("\nIn another shell:");

@@ -1,4 +1,4 @@
-//! What is shown, in order. Each check starts from what the last one left.
+//! The checks of `cargo pods`, in order. Each starts from the state that the last one left.
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -55,7 +55,7 @@ fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
 }
 
-/// Has the API server call each sort of webhook, and sends a request through the proxy.
+/// Makes the API server call each kind of webhook, and sends a request through the proxy.
 fn probe(api: &Api) -> Result<()> {
     api.get(&config("v1beta1", NAMESPACE))?;
     let outcome =
@@ -65,7 +65,7 @@ fn probe(api: &Api) -> Result<()> {
     request(api, "first").map(drop)
 }
 
-/// The API server's proxy keeps no Host header, so every route is told apart by a query parameter.
+/// Sends a request to a route. A query parameter selects it, because the API server's proxy drops the Host header.
 fn request(api: &Api, route: &str) -> Result<String> {
     Ok(api.read(&format!("{}/hello?route={route}", pod_port(fixtures::NAMESPACE, "proxy", 8000)))?.text()?)
 }
@@ -75,7 +75,7 @@ impl Checks<'_> {
         &self.target.api
     }
 
-    /// The names of troupe's pods, those that are stopping included.
+    /// The names of troupe's pods, including terminating ones.
     fn pods(&self) -> Result<Vec<String>> {
         Ok(self.api().list("Pod", NAMESPACE)?.iter().map(|pod| text(&pod["metadata"]["name"])).collect())
     }
@@ -84,7 +84,7 @@ impl Checks<'_> {
         Ok(sum(&self.api().read(&format!("{}/metrics", pod_port(NAMESPACE, pod, 8080)))?.text()?, name, ""))
     }
 
-    /// The leader and the standby, once there are just those two and both are ready.
+    /// Waits until there are exactly two ready pods, and returns the leader's name and the standby's.
     fn replicas(&self) -> Result<[String; 2]> {
         eventually("a leader and a standby", || {
             let pods = self.api().list("Pod", NAMESPACE)?;
@@ -219,7 +219,8 @@ impl Checks<'_> {
             || probe(self.api()),
             || {
                 self.api().delete(&Ref::new("Pod", NAMESPACE, &leader))?;
-                // Either of the others may win: the kubelet can start the replacement before it stops the leader.
+                // The standby or the replacement pod may win, because the kubelet can start that pod before it stops
+                // the leader.
                 ensure!(self.replicas()?[0] != leader, "the deleted pod still leads");
                 self.add_route("after-failover")
             },
@@ -259,7 +260,8 @@ impl Checks<'_> {
                 replicas.iter().try_for_each(|pod| {
                     until("the new certificate", true, || Ok(self.metric(pod, EXPIRY)? > before))
                 })?;
-                // The API server keeps its connections. Only a replica that leaves makes it meet the new certificate.
+                // The API server reuses its connections, so it sees the new certificate only once a replica is
+                // replaced.
                 for pod in &replicas {
                     self.api().delete(&Ref::new("Pod", NAMESPACE, pod))?;
                     self.replicas()?;
@@ -319,7 +321,7 @@ impl Checks<'_> {
             Ref::new("Namespace", "", fixtures::NAMESPACE),
             Ref::new("GatewayClass", "", "hello"),
         ];
-        // With troupe gone, nobody else would.
+        // troupe is uninstalled, so nothing else would remove the GatewayClass's finalizer.
         api.patch(&last[3], &json!({"metadata": {"finalizers": null}}))?;
         last.iter().try_for_each(|object| api.delete(object))?;
         last.iter().try_for_each(|object| until(&format!("{object:?} to go"), false, || api.exists(object)))

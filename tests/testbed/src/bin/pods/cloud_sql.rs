@@ -14,7 +14,8 @@ use crate::fixtures::NAMESPACE;
 
 const INSTANCE: &str = "project:region:orders";
 
-/// Slow to start, so that a container which did not wait for it would fail. It tells each client its instance.
+/// Acts as the Auth Proxy, and sends each client its instance's name. It starts slowly, so that a container that did
+/// not wait for it would fail.
 pub fn proxy(argument: &str) -> Result<()> {
     let (instance, port) = argument.split_once("?port=").context("expected INSTANCE?port=PORT")?;
     let health = format!("{}:{}", std::env::var("CSQL_PROXY_HTTP_ADDRESS")?, std::env::var("CSQL_PROXY_HTTP_PORT")?);
@@ -34,7 +35,7 @@ pub fn proxy(argument: &str) -> Result<()> {
     })
 }
 
-/// It tries only once.
+/// Acts as a database client. It does not retry, so it fails unless the proxy started first.
 pub fn query(address: &str) -> Result<()> {
     let mut answer = String::new();
     std::net::TcpStream::connect(address)?.read_to_string(&mut answer)?;
@@ -79,7 +80,7 @@ pub fn run_job(api: &Api, image: &str) -> Result<()> {
     })
 }
 
-/// While troupe is there to release it.
+/// Deletes the AuthProxyWorkload. Call this before the uninstall, because troupe has to remove the finalizer.
 pub fn remove(api: &Api) -> Result<()> {
     api.delete(&object())?;
     until("the AuthProxyWorkload to go", false, || api.exists(&object()))

@@ -38,7 +38,7 @@ fn folder(module: &str) -> Result<PathBuf> {
     Ok(go(&["list", "-m", "-f", "{{.Dir}}", module])?.trim().into())
 }
 
-/// Every name under which the suite's manifests ask for an image.
+/// Every image name in the suite's manifests.
 fn image_names(suite: &Path) -> Result<BTreeSet<String>> {
     let mut names = BTreeSet::new();
     for file in std::fs::read_dir(suite.join("base"))?.chain(std::fs::read_dir(suite.join("tests"))?) {
@@ -77,7 +77,7 @@ impl Conformance {
             target.run("kubectl", &["apply", "--server-side", "--filename", &crds])?;
             target.run("kubectl", &["wait", "--for=condition=Established", "crd", "--all"])?;
         }
-        // A cluster of our own has no load balancers, and the suite runs on its node.
+        // The local cluster has no load balancers, but the suite runs on its node and can reach cluster IPs.
         let kind = if target.is_local() { "ClusterIP" } else { "LoadBalancer" };
         let defaults = json!({"service": {"type": kind}, "resources": {"requests": {"cpu": "10m"}}, "drainSeconds": 2});
         target.install(&scratch, &[images.values(), json!({"settings": {"gateway": {"proxyDefaults": defaults}}})])?;
@@ -88,7 +88,7 @@ impl Conformance {
         Ok(())
     }
 
-    /// Unless they are given, the suite takes the features from the status of the class.
+    /// The suite's flags. Without `--supported-features`, it reads the features from the GatewayClass's status.
     fn flags(self, target: &Target) -> Result<Vec<String>> {
         let mut flags = vec!["-test.v", "-test.timeout=90m", "--gateway-class=troupe"];
         flags.extend(["--organization=troupe", "--project=troupe", "--url=unpublished", "--contact=none"]);
@@ -100,7 +100,8 @@ impl Conformance {
             false => &["--conformance-profiles=GATEWAY-HTTP,GATEWAY-GRPC,GATEWAY-TLS,GATEWAY-TCP,GATEWAY-UDP"],
         });
         if target.is_local() {
-            // Inside and outside its range for Services. The cluster is thrown away, so the last clean-up is skipped.
+            // One address is inside the Service range, and one is outside. The cluster is thrown away, so clean-up is
+            // skipped.
             flags.extend([
                 "--usable-address=10.96.0.80",
                 "--unusable-address=192.0.2.80",

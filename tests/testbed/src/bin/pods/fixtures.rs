@@ -1,4 +1,4 @@
-//! The pods around troupe: Traefik, Jaeger, and this program as a backend and an OTLP relay.
+//! The pods that the checks need beside troupe: Traefik, Jaeger, and this program as a backend and an OTLP relay.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::target::Target;
 pub const NAMESPACE: &str = "troupe-fixtures";
 pub const GREETING: &str = "Hello from a pod";
 
-/// Listens on all of the pod's addresses.
+/// Serves the backend and the OTLP relay, on all of the pod's addresses.
 pub fn serve() -> Result<()> {
     let routes = Collector::routes(Some("http://127.0.0.1:9411/api/v2/spans".into()))?;
     let routes = routes.route("/hello", axum::routing::get(async || GREETING));
@@ -31,7 +31,7 @@ pub fn container(image: &str, command: &[&str], port: u16) -> Value {
     })
 }
 
-/// Installs them, and Gateway API's CRDs if the cluster has none.
+/// Creates the fixture pods, and Gateway API's CRDs if the cluster has none.
 pub fn install(target: &Target, images: &Images<'_>) -> Result<()> {
     let (api, image) = (&target.api, &images.name("fixtures"));
     if !target.has_gateway_api()? {

@@ -16,13 +16,13 @@ pub const TROUPE: &str = "localhost/troupe";
 
 pub struct Images<'a> {
     scratch: &'a Scratch,
-    /// New for each run, so that a node never uses an earlier image.
+    /// A new tag for each run, so that a node never uses an earlier image.
     pub tag: String,
     archives: Vec<PathBuf>,
 }
 
 impl<'a> Images<'a> {
-    /// troupe's and Traefik's.
+    /// Builds the images of troupe and Traefik.
     pub fn build(scratch: &'a Scratch, profile: &str) -> Result<Self> {
         let mut images = Self { scratch, tag: format!("pods-{:08x}", fastrand::u32(..)), archives: Vec::new() };
         images.buildah(&["version"])?;
@@ -49,7 +49,7 @@ impl<'a> Images<'a> {
         format!("{TROUPE}-{part}:{}", self.tag)
     }
 
-    /// One image under each of `names`, with these programs in its root.
+    /// Builds an image with these programs in its root, and exports it under each of `names`.
     pub fn add(
         &mut self,
         names: &[String],
@@ -97,7 +97,8 @@ impl<'a> Images<'a> {
 }
 
 fn copy_with_libraries(program: &Path, name: &str, root: &Path) -> Result<()> {
-    // It fails for a static program. The shell is there for its loader, which Traefik needs although it has no library.
+    // `ldd` fails for a static program. The shell is listed to get the dynamic loader, which Traefik needs although it
+    // links no library.
     let linked = [program, Path::new("/bin/sh")]
         .map(|program| output(Command::new("ldd").arg(program)).unwrap_or_default())
         .concat();

@@ -1,5 +1,5 @@
-//! `cargo pods` and `cargo conformance`: they build the image, install the chart on a cluster that runs pods, and show it
-//! at work.
+//! `cargo pods` and `cargo conformance`, which build the image, install the chart on a cluster that runs pods, and test
+//! it.
 
 mod checks;
 mod cloud_sql;
@@ -32,7 +32,7 @@ const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 struct Arguments {
     #[command(flatten)]
     options: Options,
-    /// Show managed proxies on APISIX, with the image of this name
+    /// Check managed proxies on APISIX, with the image of this name
     #[arg(long, value_name = "IMAGE", requires = "apisix_archive")]
     apisix: Option<String>,
     /// The archive that holds that image
@@ -61,7 +61,7 @@ impl Options {
     }
 }
 
-/// The hidden ones are what this program does in a pod.
+/// The hidden subcommands are what this program runs inside a pod.
 #[derive(Subcommand)]
 enum Task {
     /// Run Gateway API's conformance suite instead. This needs Go as well

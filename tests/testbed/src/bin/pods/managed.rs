@@ -1,4 +1,4 @@
-//! A Gateway's own proxy in real pods, under load from another pod.
+//! A Gateway's managed proxy in real pods, under load from another pod.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -16,7 +16,7 @@ pub const NAMESPACE: &str = "troupe-tenant";
 const CLASS: &str = "managed";
 const COUNTS_PORT: u16 = 8080;
 
-/// Sends requests to `address`, each on a new connection and some of them slow, and serves the tally.
+/// Sends requests to `address`, each on a new connection and some of them slow, and serves the successes and failures.
 pub fn load(address: &str) -> Result<()> {
     static ANSWERED: AtomicU64 = AtomicU64::new(0);
     static FAILURES: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -41,9 +41,9 @@ pub fn load(address: &str) -> Result<()> {
 
 pub struct Managed<'a> {
     pub target: &'a Target,
-    /// The one with this program.
+    /// The image that holds this program.
     pub fixtures: String,
-    /// APISIX's image, to show all this on that engine.
+    /// APISIX's image, if the checks are to run on APISIX in place of Traefik.
     pub apisix: Option<String>,
 }
 
@@ -78,7 +78,7 @@ impl Managed<'_> {
         values
     }
 
-    /// Those that are stopping included.
+    /// The names of the proxy's pods, including terminating ones.
     pub fn pods(&self) -> Result<BTreeSet<String>> {
         Ok(self
             .api()
@@ -88,7 +88,7 @@ impl Managed<'_> {
             .collect())
     }
 
-    /// Returns its address.
+    /// Applies a Gateway, waits until it is programmed, and returns its address.
     fn apply_gateway(&self, gateway: &Value) -> Result<String> {
         let generation = self.api().apply(gateway)?["metadata"]["generation"].take();
         eventually("the Gateway", || {
@@ -115,7 +115,7 @@ impl Managed<'_> {
             self.api().get(&Ref::new("Service", NAMESPACE, "shop-proxy"))?["spec"]["clusterIP"] == address,
             "{address} is not its Service's"
         );
-        // No waiting: the route was there first, so a pod that is ready has it.
+        // There is no retry, because the route existed before the pod, so a ready pod must already serve it.
         ensure!(self.greeting(80)? == fixtures::GREETING, "a ready pod lacks the route");
 
         let pod = self.api().list("Pod", NAMESPACE)?.pop().context("there is no pod")?;
@@ -183,7 +183,7 @@ impl Managed<'_> {
         until("them to go", 0, left)
     }
 
-    /// After the uninstall.
+    /// Checks that the proxy still serves after troupe has been uninstalled.
     pub fn outlives_troupe(&self) -> Result<()> {
         ensure!(!self.api().exists(&Ref::new("GatewayClass", "", CLASS))?, "the chart's class is still there");
         ensure!(self.greeting(80)? == fixtures::GREETING, "the managed proxy has stopped serving");

@@ -1,4 +1,4 @@
-//! The `app-routing` module's watchdog in real pods. This program stands in for nginx, as far as its metric goes.
+//! The `app-routing` module's watchdog in real pods. This program stands in for nginx, and serves only its one metric.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -16,7 +16,7 @@ use crate::target::pod_port;
 
 const PORT: u16 = 10254;
 
-/// Its scrapes fail until it is told how many connections it has.
+/// Acts as nginx. Scrapes fail until a request to `/connections/N` sets the metric's value.
 pub fn emulate() -> Result<()> {
     static CONNECTIONS: AtomicU32 = AtomicU32::new(0);
     static SCRAPES: AtomicU32 = AtomicU32::new(0);
@@ -67,7 +67,7 @@ pub fn overload(api: &Api, image: &str) -> Result<()> {
 
     let (before, get_path) =
         (pods(api)?, |pod: &str, path: &str| anyhow::Ok(api.read(&(pod_port(NAMESPACE, pod, PORT) + path))?.text()?));
-    // Twice as many passes as an eviction takes.
+    // Wait for twice as many scrapes as the watchdog needs for an eviction.
     before.iter().try_for_each(|pod| {
         until("eight failed scrapes", true, || Ok(get_path(pod, "/scrapes")?.parse::<u32>()? >= 8))
     })?;

@@ -14,7 +14,7 @@ use crate::REPOSITORY;
 pub const NAMESPACE: &str = "troupe-system";
 
 pub struct Target {
-    /// As the administrator.
+    /// A client with the administrator's permissions.
     pub api: Api,
     _proxy: Process,
     kind: ClusterKind,
@@ -78,7 +78,8 @@ impl Target {
             Some((kubeconfig, load)) => ClusterKind::Existing { kubeconfig, load },
             None => ClusterKind::Local(Node::start()?),
         };
-        // A socket in a private folder: it asks for no credentials, and it crosses network namespaces.
+        // The proxy listens on a Unix socket, which crosses network namespaces. It needs no credentials, so its folder
+        // is private.
         let socket = scratch.path("api.sock");
         let mut proxy = kind.command(&program("kubectl")?);
         let mut proxy = Process::start(proxy.args(["proxy", "--unix-socket"]).arg(&socket), scratch.path("proxy.log"))?;
@@ -102,7 +103,8 @@ impl Target {
         output(self.command(&program(name)?).args(arguments))
     }
 
-    /// As the administrator; and on a cluster of our own, where Services can be reached.
+    /// A command that runs as the cluster's administrator. On the local cluster it runs on the node, where it can reach
+    /// Services.
     pub fn command(&self, program: &Path) -> Command {
         self.kind.command(program)
     }
@@ -111,12 +113,12 @@ impl Target {
         matches!(self.kind, ClusterKind::Local(_))
     }
 
-    /// Waits for the release `troupe`.
+    /// Runs helm in troupe's namespace, and waits until the release is ready.
     pub fn helm(&self, arguments: &[&str]) -> Result<()> {
         self.run("helm", &[arguments, &["--namespace", NAMESPACE, "--wait", "--timeout=4m"]].concat()).map(drop)
     }
 
-    /// Installs the chart, under `restricted` Pod Security, with each of `values` laid over the last.
+    /// Installs the chart under `restricted` Pod Security. Later `values` override earlier ones.
     pub fn install(&self, scratch: &Scratch, values: &[Value]) -> Result<()> {
         self.restricted_namespace(NAMESPACE)?;
         let mut arguments = vec!["install".into(), "troupe".into(), chart::PATH.to_owned()];
@@ -138,7 +140,7 @@ impl Target {
         self.api.exists(&Ref::new("CustomResourceDefinition", "", "httproutes.gateway.networking.k8s.io"))
     }
 
-    /// What to look at after a failure.
+    /// The pods, Events and troupe's logs, to print after a failure.
     pub fn report(&self) -> String {
         let commands = [
             &["get", "pods,events", "--all-namespaces"][..],

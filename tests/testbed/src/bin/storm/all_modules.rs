@@ -1,4 +1,4 @@
-//! troupe with every module on, whichever of them a storm is for; and a cluster that has all their kinds.
+//! A troupe with every module enabled, whichever one a storm measures, and a cluster with all of their CRDs.
 
 use std::path::Path;
 

@@ -5,7 +5,7 @@ use crate::report::{Report, rounded};
 const ROW: usize = 18;
 const TOP: usize = 52;
 
-/// From a thousandth to four times.
+/// The horizontal position of a ratio, on a scale from 0.001 to 4.
 fn x(ratio: f64) -> f64 {
     (800.0 + 110.0 * ratio.clamp(0.001, 4.0).log10()).round()
 }

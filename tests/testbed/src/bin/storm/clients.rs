@@ -1,4 +1,4 @@
-//! Load on the API server.
+//! Runs API requests from eight concurrent clients.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

@@ -1,4 +1,4 @@
-//! Ingresses whose certificates are in Key Vault, beside clients that write each one's three objects themselves.
+//! Times Ingresses with Key Vault certificates, against clients that write each Ingress's three objects directly.
 
 use std::path::Path;
 use std::time::Instant;
@@ -11,7 +11,7 @@ use crate::all_modules;
 use crate::clients::in_parallel;
 use crate::report::Report;
 
-/// The contestants take turns, so that the machine's moods hit them alike.
+/// The two sides alternate in rounds, so that changes in the machine's load affect both alike.
 const ROUNDS: usize = 4;
 const SAMPLE: &str = "sample";
 

@@ -38,7 +38,7 @@ struct Arguments {
     /// Another Gateway controller, as a shell command that reads $KUBECONFIG
     #[arg(long, value_name = "COMMAND", requires = "peer_controller")]
     peer: Option<String>,
-    /// The controllerName that --peer answers to
+    /// The controllerName of --peer
     #[arg(long, value_name = "NAME", requires = "peer")]
     peer_controller: Option<String>,
     /// A troupe binary, in place of building one
@@ -67,7 +67,7 @@ enum Part {
     KeyVault,
 }
 
-/// Contestants run in processes of their own, so that each one's memory and CPU can be told apart.
+/// Each controller under test runs in a separate process, so that its memory and CPU time can be measured alone.
 #[derive(Subcommand)]
 enum Child {
     #[command(hide = true)]

@@ -11,16 +11,16 @@ pub struct Report {
     pub figures: Vec<Figure>,
 }
 
-/// Lower is better in every figure.
+/// One measurement. Lower is better in every figure.
 #[derive(Serialize)]
 pub struct Figure {
     pub name: String,
     unit: &'static str,
     #[serde(rename = "ours")]
     pub value: f64,
-    /// What it is compared with, and that one's value.
+    /// The name and value of the peer that the figure is compared with.
     pub against: Option<(String, f64)>,
-    /// The most that the ratio may be; or the value, if there is no comparison.
+    /// The target: an upper limit on the ratio, or on the value if there is no peer.
     pub limit: Option<f64>,
 }
 
@@ -59,13 +59,13 @@ impl Figure {
     }
 }
 
-/// To about three digits.
+/// Formats a value to about three significant digits.
 pub fn rounded(value: f64) -> String {
     let decimals = if value.fract() == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 4.0) };
     format!("{value:.*}", decimals as usize)
 }
 
-/// Markdown, so that it can be pasted into the docs.
+/// The table is Markdown, so that it can be pasted into the docs.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rows = vec![["Lower is better", "troupe", "Against", "Ratio", "Target"].map(String::from)];

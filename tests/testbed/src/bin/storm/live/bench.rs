@@ -1,4 +1,4 @@
-//! A fresh cluster with one Gateway and one contestant, and the storms that can be run on it.
+//! A new cluster with one Gateway and one controller under test, and the measurements that can be made on it.
 
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
@@ -30,7 +30,7 @@ pub struct GatewayBench {
     _scratch: Scratch,
 }
 
-/// What it took to have every route accepted.
+/// The time, CPU, memory and writes that it took until every route was accepted.
 pub struct Cost {
     pub seconds: f64,
     pub cpu_seconds: f64,
@@ -40,7 +40,7 @@ pub struct Cost {
 }
 
 impl GatewayBench {
-    /// Returns once the contestant has accepted a first route, `/first`.
+    /// Starts the cluster and the controller, and waits until a first route, `/first`, is accepted.
     pub fn start(under_test: &ControllerUnderTest<'_>, options: &Options) -> Result<Self> {
         let (cluster, scratch) = (all_modules::cluster(&options.troupe)?, Scratch::new()?);
         let kubeconfig = cluster.kubeconfig(&cluster.new_operator(), None)?;
@@ -95,13 +95,13 @@ impl GatewayBench {
         self.troupe.as_ref().map_or(Ok(()), Troupe::wait_until_idle)
     }
 
-    /// Of the operator; or of the proxy, where that is the controller.
+    /// The resource usage of the controller under test, which for Traefik's controller is the proxy's process.
     fn usage(&self) -> Result<Usage> {
         let controller = self.troupe.as_ref().map(|troupe| &troupe.process).or(self.other.as_ref());
         Usage::of(controller.map_or_else(|| self.env.proxy.process(), Ok)?.id())
     }
 
-    /// The paths of the writes so far, less the Lease's.
+    /// The path of every write so far, except those to Leases.
     pub fn writes(&self) -> Result<Vec<String>> {
         Ok(self.cluster.audit()?.into_iter().filter(|write| !write.is_lease()).map(|write| write.path).collect())
     }

@@ -1,4 +1,4 @@
-//! On a real API server and proxy. Every contestant gets a fresh cluster.
+//! Storms on a real API server and proxy. Each controller under test gets a new cluster.
 
 mod bench;
 mod floor;
@@ -22,7 +22,7 @@ pub struct Options {
     pub seed: u64,
     pub small: bool,
     pub traefik: bool,
-    /// A command, and its controller name.
+    /// Another controller's shell command, and its controller name.
     pub peer: Option<(String, String)>,
 }
 
@@ -114,7 +114,8 @@ fn delete(report: &mut Report, bench: &GatewayBench, routes: usize) -> Result<()
     Ok(())
 }
 
-/// One more route; then under traffic, endpoint churn, deletion, and a failover in the middle of creating them again.
+/// Measures adding one route. Then, under traffic, measures endpoint churn, deleting the routes, and a failover while
+/// they are recreated.
 fn churn(report: &mut Report, mut bench: GatewayBench, routes: usize, options: &Options) -> Result<()> {
     eprintln!("• One more route");
     let [troupe_cost, bare, creating] = one_more::measure(&bench, if options.small { 1 } else { 15 })?;
@@ -153,7 +154,8 @@ fn churn(report: &mut Report, mut bench: GatewayBench, routes: usize, options: &
     Ok(())
 }
 
-/// The larger of what a running replica gains, and of what a new one needs more at its peak, while it lists them.
+/// Measures the memory that unrelated Secrets cost: the larger of the peak's growth in a running replica and in a new
+/// one.
 fn unrelated_secrets(report: &mut Report, count: usize, options: &Options) -> Result<()> {
     eprintln!("• {count} Secrets that nothing names");
     let bench = GatewayBench::start(&ControllerUnderTest::Troupe, options)?;

@@ -8,8 +8,8 @@ use testbed::{Traefik, http};
 
 use super::bench::GatewayBench;
 
-/// The medians in milliseconds: troupe's, counted from before the route is created; the bare push's; and how much of
-/// troupe's was the API server creating the route.
+/// Returns three medians in milliseconds: from creating a route until it serves, the direct push, and the create
+/// request alone.
 pub fn measure(bench: &GatewayBench, rounds: usize) -> Result<[f64; 3]> {
     let (env, bare) = (&bench.env, Traefik::start()?);
     let push = |body: String| {
@@ -36,7 +36,7 @@ pub fn measure(bench: &GatewayBench, rounds: usize) -> Result<[f64; 3]> {
     }))
 }
 
-/// How long `change` took, and how long until the route served.
+/// Returns how long `change` took, and how long it took until the route served.
 fn time_to_serve(proxy: &Traefik, route: &str, change: impl FnOnce() -> Result<()>) -> Result<[Duration; 2]> {
     let began = Instant::now();
     change()?;

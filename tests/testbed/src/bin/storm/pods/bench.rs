@@ -18,7 +18,7 @@ use crate::clients::in_parallel;
 pub struct PodBench {
     pub cluster: Cluster,
     namespace: String,
-    /// A reference to each ReplicaSet.
+    /// For each ReplicaSet, the `ownerReferences` of its pods.
     owners: Vec<Value>,
 }
 
@@ -61,11 +61,11 @@ impl PodBench {
         Ok(Self { cluster, namespace, owners: owners.into_inner().into_values().collect() })
     }
 
-    /// With a webhook that reads a review's UID, and says yes.
+    /// Starts the cluster with a webhook that admits every pod unchanged, as the baseline for troupe's webhook.
     pub fn allowing_everything(binary: &Path, workloads: usize) -> Result<Self> {
         let (bench, authority) = (Self::start(binary, workloads)?, Authority::new("storm")?);
         let mut tls = (**authority.issue("webhook", &["127.0.0.1"])?.acceptor()?.config()).clone();
-        // It speaks HTTP/1.1 only, as troupe's server does.
+        // Without ALPN the webhook speaks only HTTP/1.1, as troupe's server does.
         tls.alpn_protocols.clear();
         let (tls, was_called) = (tokio_rustls::TlsAcceptor::from(Arc::new(tls)), Arc::new(AtomicBool::new(false)));
         let listener = runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;

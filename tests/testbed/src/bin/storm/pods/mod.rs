@@ -15,7 +15,7 @@ use crate::report::Report;
 use bench::{PodBench, has_proxy};
 use service::Service;
 
-/// The contestants take turns, so that the machine's moods hit them alike.
+/// The sides alternate in rounds, so that changes in the machine's load affect all alike.
 const ROUNDS: usize = 10;
 
 pub fn measure(report: &mut Report, binary: &Path, small: bool) -> Result<()> {
@@ -69,7 +69,8 @@ pub fn measure(report: &mut Report, binary: &Path, small: bool) -> Result<()> {
     Ok(())
 }
 
-/// Replaces two replicas as a Deployment would, while up to `limit` more pods are created. Gives how many were, and were missed.
+/// Replaces two replicas as a Deployment would, while up to `limit` more pods are created. Returns how many pods were
+/// created, and how many of those lack their proxy.
 fn roll<'a>(bench: &PodBench, limit: usize, launch: impl Fn() -> Launch<'a>) -> Result<[usize; 2]> {
     let service = Service::start()?;
     let join = || {
@@ -99,7 +100,7 @@ fn roll<'a>(bench: &PodBench, limit: usize, launch: impl Fn() -> Launch<'a>) -> 
         let replace = |mut leaving: Troupe| {
             let successor = join()?;
             leaving.process.terminate()?;
-            // A Service hears of it no sooner than the pod does.
+            // A real Service drops an endpoint only after the pod has begun to terminate, so this one waits too.
             until("it to be unready", false, || Ok(leaving.probe("/readyz")?.starts_with("200")))?;
             service.remove(&leaving.webhooks);
             leaving.process.wait().map(|_| successor)

@@ -1,4 +1,4 @@
-//! What a Service does: it gives each new connection to one of its endpoints, and leaves open ones alone.
+//! A stand-in for a Service, which sends each new connection to one of its endpoints and leaves open ones alone.
 
 use std::sync::Arc;
 

@@ -15,10 +15,10 @@ use tokio::sync::mpsc;
 
 use super::load::{Batch, NAMESPACE, Observed, SETTING, Spec, Streams, UID};
 
-/// Its default, no limit, takes several times as long on a relist.
+/// kube's default is no limit, which takes several times as long on a relist.
 const CONCURRENCY: u16 = 16;
 
-/// With as little metadata as an object can have.
+/// The object that kube caches, with only the metadata that every object has.
 #[derive(Clone, Debug, serde::Deserialize)]
 struct KubeObject {
     metadata: ObjectMeta,
@@ -75,8 +75,8 @@ impl Resource for KubeObject {
     }
 }
 
-/// A list's objects trigger once it has ended, as in kube's shared stores. With `applied_objects` they would trigger as
-/// they arrive, be reconciled against the store from before the list, and end on their old values.
+/// Returns a store and its triggers. Listed objects trigger only when the list ends, as in kube's shared stores. With
+/// `applied_objects` they would be reconciled against the store from before the list, and end on their old values.
 fn reflect(mut batches: mpsc::Receiver<Batch>) -> (Store<KubeObject>, impl Stream<Item = Arc<KubeObject>> + Send) {
     let (store, writer) = reflector::store();
     let events = stream::poll_fn(move |context| batches.poll_recv(context)).flat_map(stream::iter).map(decode);

@@ -17,20 +17,21 @@ pub const NAMESPACE: &str = "storm";
 pub const SETTING: &str = "setting";
 pub const UID: &str = "00000000-0000-0000-0000-000000000000";
 const SETTING_INDEX: usize = usize::MAX;
-/// Keys that only the probes edit: one on each stream every two milliseconds, so each key every five seconds at most.
+/// The number of keys on each stream that only latency probes edit. A stream gets a probe every 2 ms, so each key gets
+/// one every 5 s.
 const QUIET: usize = 2500;
 const TICK: Duration = Duration::from_millis(1);
 const PAGE: usize = 500;
 const LIMIT: Duration = Duration::from_secs(60);
 
-/// An object of either stream. Items are reconciled; a note is read by the item of its name; the setting, by all.
-/// Each side builds what it caches from this on its own thread, as it would from JSON.
+/// An object of either stream. Items are reconciled. An item reads the note of the same name, and the one setting. Each
+/// side builds its cached object from this on its own thread, as it would from JSON.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
 pub struct Spec {
     pub index: usize,
-    /// The version at which it was last edited.
+    /// The version at which the object was last edited.
     pub value: u64,
-    /// For a probe: when it was due, in nanoseconds from the start.
+    /// For a probe, when it was due, in nanoseconds from the start.
     due: Option<u64>,
 }
 
@@ -54,7 +55,7 @@ pub struct Observed {
     work: Duration,
     began: Instant,
     keys: usize,
-    /// For each key: its own value, its note's, and the setting's.
+    /// For each key, the last value seen of its item, of its note, and of the setting.
     seen: Vec<[AtomicU64; 3]>,
     waits: Mutex<[Vec<u64>; 2]>,
 }
@@ -84,7 +85,7 @@ impl Observed {
     }
 }
 
-/// The calling thread must go on to reconcile.
+/// Starts the thread that generates events. The caller must then run the reconciler on its own thread.
 pub fn start(trial: Trial) -> (Arc<Observed>, Streams, JoinHandle<Result<Measured>>) {
     let all = trial.keys + 2 * QUIET;
     let observed = Arc::new(Observed {
@@ -95,7 +96,7 @@ pub fn start(trial: Trial) -> (Arc<Observed>, Streams, JoinHandle<Result<Measure
         seen: (0..all).map(|_| Default::default()).collect(),
         waits: Mutex::default(),
     });
-    // Short, like a socket's buffer: a side that falls behind holds its stream up.
+    // The channels are short, like a socket's buffer, so that a side that falls behind delays its stream.
     let ((to_items, items), (to_notes, notes), (finish, done)) =
         (mpsc::channel(4), mpsc::channel(4), oneshot::channel());
     let generator = Generator {
@@ -118,7 +119,7 @@ struct Generator {
     senders: [mpsc::Sender<Batch>; 2],
     random: fastrand::Rng,
     expected: Vec<[u64; 3]>,
-    /// Also the number of events so far.
+    /// The latest version, which is also the number of events so far.
     version: u64,
     probes: [usize; 2],
 }
@@ -176,7 +177,7 @@ impl Generator {
         })
     }
 
-    /// Each millisecond sends what `storm` gives, and a probe. A probe that a side has held up counts from when it was due.
+    /// Every millisecond, sends the batch from `storm` and a probe. A delayed probe's wait counts from when it was due.
     fn ticks(&mut self, count: u64, mut storm: impl FnMut(&mut Self, u64) -> Result<Batch>) -> Result<()> {
         let began = Instant::now();
         for tick in 0..count {
@@ -196,7 +197,7 @@ impl Generator {
         Ok(())
     }
 
-    /// No edit can arrive on a stream that is being listed, but those on the other go on.
+    /// Relists the items. Probes go only to the notes meanwhile, because a stream carries no edits during its list.
     fn list(&mut self, probing: bool) -> Result<()> {
         self.send(0, vec![Event::Init])?;
         let all = self.expected.len();

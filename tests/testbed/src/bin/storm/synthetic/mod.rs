@@ -20,13 +20,13 @@ enum Side {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Shape {
-    /// Edits to keys picked at random from the first `spread`.
+    /// Edits to keys that are picked at random from the first `spread` keys.
     Edits { spread: usize, per_second: u64, millis: u64 },
     /// Every object has changed, and is listed again.
     Relist,
     /// Changes, a second apart, to one object that every key reads.
     FanOut { changes: u64 },
-    /// Edits as fast as they are taken. Memory is noted after the first tenth.
+    /// Edits as fast as the side consumes them. Memory is also sampled after the first tenth.
     Unthrottled { events: u64 },
     /// Only the first list, with this many more reads by each key.
     Reads(usize),
@@ -44,7 +44,7 @@ struct Trial {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Measured {
     cpu_micros_per_event: f64,
-    /// Of edits to quiet keys, arriving on the storm's own stream and on another.
+    /// The p99 wait of edits to quiet keys, on the storm's stream and on the other stream.
     p99_millis: [f64; 2],
     peak_mib: f64,
     early_mib: f64,
@@ -81,7 +81,7 @@ pub fn measure(report: &mut Report, seed: u64, small: bool) -> Result<()> {
         millis: if small { 100 } else { 3000 },
     };
     let fan_out = Shape::FanOut { changes: if small { 1 } else { 3 } };
-    // With the most that troupe's CPU and waits may be, as ratios to kube's.
+    // The last two columns are the targets for troupe's CPU and waits, as ratios to kube's.
     let storms = [
         ("Churn", edits(keys, 50_000), keys, 0, 0.5, 1.0),
         ("Churn", edits(keys, 10_000), keys, 50, 1.0, 1.0),

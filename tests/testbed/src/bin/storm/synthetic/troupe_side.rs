@@ -44,7 +44,7 @@ impl Reconciler for Items {
             let note = observed.has_note(index).then(|| read(key)).flatten();
             let setting = observed.has_setting(index).then(|| read(&Key::new(NAMESPACE, SETTING))).flatten();
             if let Shape::Reads(count) = observed.shape {
-                // Like a route: half of what it reads is its own, and half is read by all.
+                // Like a route, each key shares half of its reads with every other key.
                 (0..count).for_each(|nth| _ = read(&key.sibling(&format!("{nth}-{}", index * (nth % 2)))));
             }
             observed.reconcile(item.0, note, setting);
