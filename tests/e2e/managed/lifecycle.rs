@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{CLASS, FaultEnv, Ref, Scenario, chart, condition, until};
+use testbed::{CLASS, FaultEnv, FaultGroup, Ref, Scenario, chart, condition, until};
 
 use super::ManagedEnv;
 use crate::{binary, configure, elements, exclusive_cluster, launch};
@@ -95,7 +95,21 @@ fn with_managed_proxies_off_troupe_needs_no_permission_to_run_one() -> Result<()
 }
 
 #[test]
-fn a_managed_proxy_survives_faults() -> Result<()> {
+fn a_managed_proxy_survives_crashes() -> Result<()> {
+    run_fault_scenario(FaultGroup::Crashes)
+}
+
+#[test]
+fn a_managed_proxy_survives_bad_connections() -> Result<()> {
+    run_fault_scenario(FaultGroup::BadConnections)
+}
+
+#[test]
+fn a_managed_proxy_survives_outages() -> Result<()> {
+    run_fault_scenario(FaultGroup::Outages)
+}
+
+fn run_fault_scenario(group: FaultGroup) -> Result<()> {
     let env = |fault_env: &FaultEnv| ManagedEnv { api: fault_env.api.clone(), namespace: fault_env.namespace.clone() };
     let with_address = |address| json!({"addresses": [{"type": "IPAddress", "value": address}]});
     let observe = |fault_env: &FaultEnv| {
@@ -126,5 +140,6 @@ fn a_managed_proxy_survives_faults() -> Result<()> {
             env(fault_env).apply_data_plane("Traefik", json!({"service": {"type": "ClusterIP"}}))?;
             env(fault_env).gateway(with_address("127.96.0.32"))
         })
+        .only(group)
         .survives_faults(&exclusive_cluster()?)
 }

@@ -95,19 +95,20 @@ fn a_global_rule_follows_its_secret_or_is_refused_in_status() -> Result<()> {
     )
 }
 
-/// An engine without plugins does not fail closed here: it refuses the rule in status, and serves requests without it.
+/// An engine without plugins can never run `key-auth`, so it keeps blocking requests once the Secret exists.
 #[test]
-fn a_global_rule_that_lacks_its_secret_blocks_requests_only_on_an_engine_with_plugins() -> Result<()> {
+fn a_global_rule_for_access_control_fails_closed_while_it_cannot_run() -> Result<()> {
     let env = TrafficEnv::http(&["app"])?;
     env.ingress_class()?;
     env.route("plain", &[filtered("/", &[])])?;
+    env.expect_responses(&[("/", "app")])?;
     let fault = json!({"name": "fault-injection", "config": {"abort": {"http_status": 418, "vars": [[["uri", "==", "/tea"]]]}}});
     let plugins = json!([fault, {"name": "key-auth", "secretRef": "late"}]);
     env.apply("ApisixGlobalRule", "login", json!({"spec": {"ingressClassName": env.namespace, "plugins": plugins}}))?;
     env.wait_for_condition("ApisixGlobalRule", "login", "Accepted False InvalidSpec")?;
-    env.expect_responses(&[("/", Plugins.pick("500", "app"))])?;
+    env.expect_responses(&[("/", "500")])?;
     env.apply("Secret", "late", json!({"stringData": {"header": "x-key"}}))?;
-    env.expect_responses(&[("/", Plugins.pick("401", "app")), ("/tea", Plugins.pick("418", "app"))])
+    env.expect_responses(&[("/", Plugins.pick("401", "500")), ("/tea", Plugins.pick("418", "500"))])
 }
 
 #[test]

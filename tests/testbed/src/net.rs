@@ -104,8 +104,13 @@ impl Drop for Server {
 
 /// A self-signed certificate for loopback, and its key, as PEM.
 pub(crate) fn certificate() -> Result<(String, String)> {
-    let made = rcgen::generate_simple_self_signed(["localhost".into(), "127.0.0.1".into()])?;
-    Ok((made.cert.pem(), made.signing_key.serialize_pem()))
+    let (key, params) = (new_key()?, rcgen::CertificateParams::new(["localhost".into(), "127.0.0.1".into()])?);
+    Ok((params.self_signed(&key)?.pem(), key.serialize_pem()))
+}
+
+/// A P-256 key. rcgen defaults to P-384, which makes each TLS handshake many times slower, above all in a debug build.
+pub(crate) fn new_key() -> Result<rcgen::KeyPair> {
+    Ok(rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 
 /// A connection, with or without TLS.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio_rustls::TlsAcceptor;
 
 use crate::Ref;
-use crate::net::crypto;
+use crate::net::{crypto, new_key};
 
 const ORGANIZATION: &str = "testbed";
 
@@ -31,7 +31,7 @@ impl Authority {
     pub fn new(name: &str) -> Result<Self> {
         let mut params = params(name, &[])?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        Ok(Self(CertifiedIssuer::self_signed(params, new_key()?)?))
     }
 
     pub fn pem(&self) -> String {
@@ -40,13 +40,13 @@ impl Authority {
 
     /// Issues a certificate for these hostnames and URIs. A client certificate needs none.
     pub fn issue(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
-        self.sign(name, params(name, hostnames)?, &KeyPair::generate()?)
+        self.sign(name, params(name, hostnames)?, &new_key()?)
     }
 
     pub fn issue_expired(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
         let mut params = params(name, hostnames)?;
         params.not_after = rcgen::date_time_ymd(2001, 1, 1);
-        self.sign(name, params, &KeyPair::generate()?)
+        self.sign(name, params, &new_key()?)
     }
 
     /// Issues a certificate with an Ed25519 key. The other methods use ECDSA.

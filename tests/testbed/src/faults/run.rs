@@ -39,7 +39,8 @@ impl<'a> Run<'a> {
     /// Deletes what the last run left. No replica is started yet.
     pub fn start(scenario: &'a Scenario<'a>, cluster: &'a Cluster, env: &'a mut FaultEnv) -> Result<Self> {
         for kind in &scenario.kinds {
-            for object in env.api.list(kind, &env.namespace)? {
+            let objects = env.api.list(kind, &env.namespace)?;
+            for object in objects.iter().filter(|object| object["metadata"]["finalizers"].is_array()) {
                 let name = env.at(kind, object["metadata"]["name"].as_str().unwrap_or_default());
                 env.api.patch(&name, &json!({"metadata": {"finalizers": null}}))?;
             }
