@@ -1,4 +1,5 @@
-//! An OTLP collector, over gRPC and HTTP on one port. conda-forge's Jaeger predates OTLP, so spans go on as Zipkin JSON.
+//! An OTLP collector, over gRPC and HTTP on one port. It forwards spans as Zipkin JSON, because conda-forge's Jaeger
+//! predates OTLP.
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! A pool of running clusters, each lent to one test at a time.
 //!
 //! Before a cluster is lent, its etcd keys are rewritten to match a template. That bypasses finalizers, webhooks and
-//! namespace deletion, so it works whatever the last test left. The API server sees the writes through its etcd watches.
+//! namespace deletion, so it works whatever the last test left. The API server sees the writes through its watches.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;

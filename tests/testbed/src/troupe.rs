@@ -66,6 +66,12 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// Runs with troupe's defaults, in place of [`SETTINGS`].
+    pub fn without_settings(mut self) -> Self {
+        self.command.env_remove("TROUPE_CONFIG");
+        self
+    }
+
     pub fn user(self, user: &str) -> Self {
         Self { user: user.into(), ..self }
     }

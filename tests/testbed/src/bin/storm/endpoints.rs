@@ -70,7 +70,7 @@ impl EndpointsBench {
         })?;
         in_parallel(routes, |route| self.apply_route(route, 0))?;
 
-        let mut troupe = all_modules::troupe(binary, &self.cluster).lead()?;
+        let mut troupe = self.start_troupe(binary)?;
         let written = || troupe.metric("troupe_writes_total", r#"kind="HTTPRoute",verb="status",result="ok""#);
         // Waits for a tenth at a time, because all of the writes together may take longer than one wait allows.
         for tenths in 1..=10 {
@@ -81,8 +81,13 @@ impl EndpointsBench {
         troupe.stop()
     }
 
+    /// Leaves out the testbed's settings, because an older baseline would refuse the fields that it does not know.
+    fn start_troupe(&self, binary: &Path) -> Result<Troupe> {
+        all_modules::troupe(binary, &self.cluster).without_settings().lead()
+    }
+
     fn measure(&self, binary: &Path) -> Result<Measurement> {
-        let mut troupe = all_modules::troupe(binary, &self.cluster).lead()?;
+        let mut troupe = self.start_troupe(binary)?;
         wait_until_in_sync(&troupe)?;
         let endpoint_change = self.cost_per_change(&troupe, |version| self.apply_slice(0, version))?;
         let route_edit = self.cost_per_change(&troupe, |version| self.apply_route(0, version))?;

@@ -49,7 +49,7 @@ pub fn measure(report: &mut Report, binary: &Path, small: bool) -> Result<()> {
     let (mut seconds, (writes, before, cpu)) =
         ([0.0; 2], (written("")?, placeholders()?, Usage::of(troupe.process.id())?.cpu));
     for round in 0..ROUNDS {
-        let (name, began) = (|number| format!("site{}", round * count / ROUNDS + number), Instant::now());
+        let (name, began) = (|number| format!("app{}", round * count / ROUNDS + number), Instant::now());
         in_parallel(count / ROUNDS, |number| with_troupe.api.create(&ingress(&name(number))).map(drop))?;
         until("the placeholders", true, || Ok(placeholders()? >= before + ((round + 1) * count / ROUNDS) as f64))?;
         seconds[0] += began.elapsed().as_secs_f64();

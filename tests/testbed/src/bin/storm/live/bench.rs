@@ -142,7 +142,7 @@ fn is_accepted(route: &Value) -> bool {
     condition(&route["status"]["parents"][0], "Accepted") == "True Accepted"
 }
 
-/// Creates routes from eight clients, and returns how long it took until all were accepted. `midway` runs when half are.
+/// Creates routes, and returns how long it took until all were accepted. `midway` runs when half are accepted.
 pub fn create(env: &GatewayEnv, routes: usize, midway: impl FnOnce() -> Result<()>) -> Result<Duration> {
     let collection = env.at("HTTPRoute", "");
     let mut version =
