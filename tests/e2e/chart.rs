@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Cluster, GatewayCrds, Ref, Scratch, assert_current, chart, documents, eventually, stand_in_crd, until};
+use testbed::{PooledCluster, Ref, Scratch, assert_current, chart, documents, eventually, stand_in_crd, until};
 
-use crate::guard::{OWN_CRD, binding};
-use crate::{binary, crd, launch, singleton, wait_for_config, writes};
+use crate::guard::{OPERATOR_CONFIG_CRD, binding};
+use crate::{crd, exclusive_cluster, launch, singleton, wait_for_config, writes};
 
 fn in_repository(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
@@ -22,7 +22,7 @@ fn the_plain_manifests_are_current() -> Result<()> {
     let rendered = chart::render("troupe", "troupe-system", &[])?;
     let lines = rendered.lines().filter(|line| !line.starts_with("# Source:")).map(|line| line.to_owned() + "\n");
     let text: String = lines.collect();
-    // Apart, so that deleting the rest deletes nobody's objects.
+    // The CRDs get a separate file, so that deleting the other manifests deletes no user's objects.
     let (crds, rest): (Vec<_>, Vec<_>) = text
         .split("---\n")
         .filter(|part| !part.trim().is_empty())
@@ -67,14 +67,14 @@ fn a_module_that_is_off_brings_nothing_and_a_mistaken_value_is_refused() -> Resu
 
 #[test]
 fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<()> {
-    let (cluster, scratch) = (Cluster::start()?, Scratch::new()?);
+    let (cluster, scratch) = (PooledCluster::without_crds()?, Scratch::new()?);
     let others = [
         ("cert-manager.io", "Issuer"),
         ("cert-manager.io", "Certificate"),
         ("monitoring.coreos.com", "ServiceMonitor"),
     ];
     cluster.install_crds(&others.map(|(group, kind)| stand_in_crd(group, "v1", kind)))?;
-    // A name that YAML would read as a number.
+    // The chart must quote this namespace's name, which YAML would read as a number.
     let labels = json!({"pod-security.kubernetes.io/warn": "restricted"});
     cluster.api.create(&Ref::new("Namespace", "", "123").manifest(json!({"metadata": {"labels": labels}})))?;
 
@@ -118,11 +118,13 @@ fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<
 
 #[test]
 fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Result<()> {
-    let (cluster, manifests) =
-        (Cluster::start()?, ["crds", "troupe"].map(|name| in_repository(&format!("deploy/{name}.yaml"))).join(","));
+    let (cluster, manifests) = (
+        PooledCluster::without_crds()?,
+        ["crds", "troupe"].map(|name| in_repository(&format!("deploy/{name}.yaml"))).join(","),
+    );
     cluster.run("kubectl", &["create", "namespace", "troupe-system"])?;
     cluster.run("kubectl", &["apply", "--filename", &manifests])?;
-    // The webhook is registered, and nothing serves it yet.
+    // This apply must succeed while the webhook is registered and nothing serves it yet.
     let example = in_repository("deploy/examples/operator-config.yaml");
     eventually("the CRD", || cluster.run("kubectl", &["apply", "--filename", &example]))?;
     let token = cluster.api.token("troupe-system", "troupe", None)?;
@@ -141,10 +143,9 @@ fn applying_the_manifests_again_changes_nothing_that_troupe_changes_back() -> Re
 
 #[test]
 fn modules_run_as_separate_releases_beside_existing_crds_and_uninstall_cleanly() -> Result<()> {
-    let cluster = Cluster::start()?;
+    let cluster = exclusive_cluster()?;
     let api = &cluster.api;
-    cluster.install_gateway(binary(), GatewayCrds::Best)?;
-    // The release then installs this one, and must keep it.
+    // Delete one CRD, so that the release installs it. The uninstall must then keep it.
     api.delete(&crd("dataplanes.troupe.dev"))?;
     until("the CRD to go", false, || api.exists(&crd("dataplanes.troupe.dev")))?;
     let _collector = cluster.collect_garbage()?;
@@ -158,12 +159,14 @@ fn modules_run_as_separate_releases_beside_existing_crds_and_uninstall_cleanly()
     api.create(&singleton("edge").manifest(json!({})))?;
     wait_for_config(&cluster, "edge", "GatewayReady", "True Running")?;
     wait_for_config(&cluster, "edge", "GuardReady", "True Running")?;
-    let service =
-        || Ok(api.get(&crd(OWN_CRD))?["spec"]["conversion"]["webhook"]["clientConfig"]["service"]["name"].clone());
+    let service = || {
+        Ok(api.get(&crd(OPERATOR_CONFIG_CRD))?["spec"]["conversion"]["webhook"]["clientConfig"]["service"]["name"]
+            .clone())
+    };
     until("the existing CRD to be wired", "guard", service)?;
     releases.iter().try_for_each(|troupe| troupe.wait_until_idle())?;
 
-    // With troupe still running, and putting back whatever it can.
+    // troupe keeps running during the uninstall, and recreates whatever it still can.
     for module in ["gateway", "guard"] {
         cluster.run("helm", &["uninstall", module, "--namespace=edge"])?;
     }

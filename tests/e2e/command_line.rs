@@ -1,4 +1,4 @@
-//! Mistakes get one line that names the cause.
+//! A mistake on the command line gives one line that names the cause.
 
 use std::process::Command;
 
@@ -8,7 +8,7 @@ use testbed::{Ref, Scratch, documents};
 
 use crate::{binary, launch, shared_cluster};
 
-/// The exit code and standard error.
+/// Runs troupe, and returns its exit code and standard error.
 fn fail(arguments: &[&str], environment: &[(&str, &str)]) -> Result<(Option<i32>, String)> {
     let mut command = Command::new(binary());
     command.args(arguments).env_clear().envs([
@@ -88,7 +88,7 @@ fn a_missing_permission_gives_one_line() -> Result<()> {
     };
 
     assert_one_line(&last_line(launch(cluster).user("nobody"))?, r#"User "nobody" cannot list resource"#);
-    assert_one_line(&last_line(launch(cluster).user("stranger"))?, "cannot connect to the cluster: Unauthorized");
+    assert_one_line(&last_line(launch(cluster).user("unrelated"))?, "cannot connect to the cluster: Unauthorized");
     assert_one_line(
         &last_line(launch(cluster).args(&["--namespace=kube-public"]))?,
         "Lease kube-public/troupe: leases.coordination.k8s.io",
@@ -100,9 +100,10 @@ fn a_missing_permission_gives_one_line() -> Result<()> {
 fn the_printed_crd_refuses_a_data_plane_that_names_no_proxy() -> Result<()> {
     let printed = Command::new(binary()).arg("crds").output()?;
     let crds = documents(std::str::from_utf8(&printed.stdout)?)?;
-    let own = crds.iter().filter(|crd| crd["spec"]["group"] != "apisix.apache.org").map(|crd| &crd["metadata"]["name"]);
+    let troupe_crds =
+        crds.iter().filter(|crd| crd["spec"]["group"] != "apisix.apache.org").map(|crd| &crd["metadata"]["name"]);
     assert_eq!(
-        own.collect::<Vec<_>>(),
+        troupe_crds.collect::<Vec<_>>(),
         ["dataplanes.troupe.dev", "operatorconfigs.troupe.dev", "explanations.troupe.dev"]
     );
 

@@ -37,7 +37,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
-use testbed::{Cluster, Edge, GatewayCrds, Launch, Ref, Troupe, condition, until};
+use testbed::{Cluster, GatewayCrds, GatewayEnv, Launch, PooledCluster, Ref, Troupe, condition, until};
 
 fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_troupe"))
@@ -47,45 +47,45 @@ fn launch(cluster: &Cluster) -> Launch<'_> {
     Launch::new(binary(), cluster)
 }
 
-/// How one of troupe's commands has ended.
+/// The exit code and output of a troupe command.
 #[derive(Debug)]
-struct Ran {
+struct CommandOutput {
     code: Option<i32>,
     out: String,
     err: String,
 }
 
-fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<Ran> {
+fn command(kubeconfig: &Path, arguments: &[&str]) -> Result<CommandOutput> {
     let mut troupe = Command::new(binary());
     troupe.env_clear().env("KUBECONFIG", kubeconfig).env("TROUPE_CONFIG", testbed::SETTINGS);
     let output = troupe.args(arguments).output()?;
-    Ok(Ran {
+    Ok(CommandOutput {
         code: output.status.code(),
         out: String::from_utf8(output.stdout)?,
         err: String::from_utf8(output.stderr)?,
     })
 }
 
-/// For a test that starts, stops or counts the writes of its own operator.
-fn own_cluster() -> Result<Cluster> {
-    Cluster::for_troupe(binary(), GatewayCrds::Best)
+/// Borrows a cluster that no other test uses meanwhile, for a test that runs its own troupe or counts writes.
+fn exclusive_cluster() -> Result<PooledCluster> {
+    PooledCluster::for_troupe(binary(), GatewayCrds::Best)
 }
 
 /// One cluster and one troupe, for all the tests that need only a namespace.
 fn shared_cluster() -> Result<&'static Cluster> {
-    static SHARED: LazyLock<Result<(Cluster, Troupe)>> = LazyLock::new(|| {
-        let cluster = own_cluster()?;
+    static SHARED: LazyLock<Result<(PooledCluster, Troupe)>> = LazyLock::new(|| {
+        let cluster = exclusive_cluster()?;
         let troupe = launch(&cluster).long_lease().lead()?;
         Ok((cluster, troupe))
     });
-    SHARED.as_ref().map(|(cluster, _)| cluster).map_err(|error| anyhow!("{error:#}"))
+    SHARED.as_ref().map(|(cluster, _)| &**cluster).map_err(|error| anyhow!("{error:#}"))
 }
 
-/// An edge on the shared cluster, with these Services.
-fn edge_with(services: &[&str]) -> Result<Edge> {
-    let edge = Edge::start(shared_cluster()?)?;
-    services.iter().try_for_each(|name| edge.service(name))?;
-    Ok(edge)
+/// A namespace on the shared cluster, with a Traefik, a Gateway and these Services.
+fn gateway_env(services: &[&str]) -> Result<GatewayEnv> {
+    let env = GatewayEnv::start(shared_cluster()?)?;
+    services.iter().try_for_each(|name| env.service(name))?;
+    Ok(env)
 }
 
 /// The OperatorConfig that a troupe in `namespace` reads.
@@ -97,7 +97,7 @@ fn configure(cluster: &Cluster, spec: Value) -> Result<()> {
     cluster.api.apply(&singleton("default").manifest(json!({"spec": spec}))).map(drop)
 }
 
-/// Waits for a condition of the OperatorConfig, given as `True Reason`, that is about its current spec.
+/// Waits until the OperatorConfig has a condition, given as `True Reason`, for its current generation.
 fn wait_for_config(cluster: &Cluster, namespace: &str, kind: &str, expected: &str) -> Result<()> {
     until(&format!("{kind} on the OperatorConfig"), expected, || {
         let mut config = cluster.api.get(&singleton(namespace))?;
@@ -115,7 +115,7 @@ fn crd(name: &str) -> Ref {
     Ref::new("CustomResourceDefinition", "", name)
 }
 
-/// Every write but the Lease's.
+/// The path of every write by an operator, except those to Leases.
 fn writes(cluster: &Cluster) -> Result<Vec<String>> {
     Ok(cluster.audit()?.into_iter().filter(|write| !write.is_lease()).map(|write| write.path).collect())
 }
@@ -129,7 +129,7 @@ fn merged(mut base: Value, more: Value) -> Value {
     base
 }
 
-/// A role's rule. Resources and verbs are separated by spaces.
+/// An RBAC rule. Resources and verbs are separated by spaces.
 fn rule(group: &str, resources: &str, verbs: &str) -> Value {
     let [resources, verbs] = [resources, verbs].map(|words| words.split(' ').collect::<Vec<_>>());
     json!({"apiGroups": [group], "resources": resources, "verbs": verbs})

@@ -1,4 +1,4 @@
-//! The webhook server, as a client meets it.
+//! The webhook server, called directly over TLS.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -14,11 +14,11 @@ use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use serde_json::{Value, json};
 use testbed::{Cluster, Jaeger, Ref, Troupe, eventually, until};
 
-use crate::{launch, own_cluster};
+use crate::{exclusive_cluster, launch};
 
 const VALIDATE: &str = "/validate/operatorconfigs";
 
-/// A connection that trusts only `bundle`, which is in base64.
+/// A TLS connection to the webhook server that trusts only the given CA bundle.
 pub struct Connection(StreamOwned<ClientConnection, TcpStream>);
 
 impl Connection {
@@ -46,7 +46,7 @@ impl Connection {
         Ok(self)
     }
 
-    /// Reads one answer, head and body.
+    /// Reads one HTTP response, with its head and body.
     fn answer(&mut self) -> Result<String> {
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") {
@@ -84,7 +84,7 @@ fn conversion(objects: Value) -> Value {
 
 #[test]
 fn a_malformed_review_is_refused_cleanly_and_every_review_is_a_span() -> Result<()> {
-    let (cluster, jaeger) = (own_cluster()?, Jaeger::start()?);
+    let (cluster, jaeger) = (exclusive_cluster()?, Jaeger::start()?);
     let _leader = launch(&cluster).with_webhooks().lead()?;
     let standby = launch(&cluster).with_webhooks().traced(&jaeger.collector, "grpc").start()?;
     let mut stalled = Connection::to(&cluster, &standby)?;
@@ -136,7 +136,7 @@ fn a_malformed_review_is_refused_cleanly_and_every_review_is_a_span() -> Result<
 
 #[test]
 fn a_stopping_replica_gives_up_the_lease_at_once_and_finishes_its_reviews() -> Result<()> {
-    let cluster = own_cluster()?;
+    let cluster = exclusive_cluster()?;
     let mut troupe = launch(&cluster).with_webhooks().args(&["--webhook-drain=3s"]).long_lease().lead()?;
     let (mut kept, mut unfinished) = (Connection::to(&cluster, &troupe)?, Connection::to(&cluster, &troupe)?);
     let request = post("/convert", conversion(json!([])));

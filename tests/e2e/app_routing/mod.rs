@@ -1,10 +1,10 @@
 //! The `app-routing` module, under the chart's roles. Other projects' CRDs are stand-ins, and no pod runs.
 
+mod compat;
 mod crds;
 mod dns;
 mod domain;
 mod faults;
-mod guise;
 mod key_vault;
 mod mesh;
 mod nginx;
@@ -15,14 +15,14 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use testbed::{
-    Api, Cluster, GatewayCrds, Process, Ref, Scratch, Troupe, condition, eventually, printed_crds, stand_in_crd, until,
-    until_mentions,
+    Api, Cluster, GatewayCrds, PooledCluster, Process, Ref, Scratch, Troupe, condition, eventually, printed_crds,
+    stand_in_crd, until, until_mentions,
 };
 
 use crate::{binary, configure, launch, merged, singleton, wait_for_config, writes};
 
 const MANAGER: &str = "aks-app-routing-operator";
-const HOME: &str = "app-routing-system";
+const SYSTEM_NAMESPACE: &str = "app-routing-system";
 const CLASS: &str = "webapprouting.kubernetes.azure.com";
 const NIC: &str = "NginxIngressController";
 const CLIENT: &str = "11111111-1111-1111-1111-111111111111";
@@ -45,28 +45,34 @@ fn foreign_crds() -> Result<Vec<Value>> {
     Ok([GatewayCrds::Best.manifests()?, others.into()].concat())
 }
 
-/// A cluster of a test's own, whose objects are in `default` unless they say otherwise.
-struct Site {
-    cluster: Cluster,
+fn install_roles(cluster: &Cluster) -> Result<()> {
+    cluster.grant_roles(&["--set=modules.app-routing=true,modules.gateway=false"])?;
+    cluster.install_crds(&printed_crds(binary(), "guard")?)
+}
+
+/// A cluster for one test. Objects are in the namespace `default` unless a helper takes another.
+struct AppRoutingEnv {
+    cluster: PooledCluster,
     api: Api,
     scratch: Scratch,
     _collector: Option<Process>,
 }
 
-impl Site {
-    /// With the module's roles, and only OperatorConfig's CRD.
+impl AppRoutingEnv {
+    /// Borrows a cluster with the module's roles, and no CRD but OperatorConfig's.
     fn bare() -> Result<Self> {
-        let cluster = Cluster::start()?;
-        cluster.grant_roles(&["--set=modules.app-routing=true,modules.gateway=false"])?;
-        cluster.install_crds(&printed_crds(binary(), "guard")?)?;
+        let cluster = PooledCluster::with_setup("app-routing's roles", install_roles)?;
         Ok(Self { api: cluster.api.clone(), cluster, scratch: Scratch::new()?, _collector: None })
     }
 
-    /// With every CRD, and the garbage collector.
+    /// Borrows a cluster with every CRD, and starts the garbage collector.
     fn new() -> Result<Self> {
-        let site = Self::bare()?;
-        site.cluster.install_crds(&[foreign_crds()?, printed_crds(binary(), "app-routing")?].concat())?;
-        Ok(Self { _collector: Some(site.cluster.collect_garbage()?), ..site })
+        let cluster = PooledCluster::with_setup("app-routing", |cluster| {
+            install_roles(cluster)?;
+            cluster.install_crds(&[foreign_crds()?, printed_crds(binary(), "app-routing")?].concat())
+        })?;
+        let _collector = Some(cluster.collect_garbage()?);
+        Ok(Self { api: cluster.api.clone(), cluster, scratch: Scratch::new()?, _collector })
     }
 
     fn config_flag(&self, settings: Value) -> Result<String> {
@@ -74,7 +80,7 @@ impl Site {
         Ok(format!("--config={}", self.scratch.write("config.json", config.to_string())?.display()))
     }
 
-    /// `settings` are laid over those that say who it is to Azure.
+    /// Starts troupe with `settings` merged over the Azure identity settings.
     fn run(&self, settings: Value) -> Result<Troupe> {
         launch(&self.cluster).args(&["--modules=app-routing", &self.config_flag(merged(azure(), settings))?]).lead()
     }
@@ -88,8 +94,8 @@ impl Site {
         self.api.apply(&object.manifest(body))
     }
 
-    /// Waits until a field has a value. All are null in an object that does not exist.
-    fn has(&self, object: &Ref, pointer: &str, expected: Value) -> Result<()> {
+    /// Waits until a field has a value. Every field of a missing object counts as null.
+    fn wait_for_field(&self, object: &Ref, pointer: &str, expected: Value) -> Result<()> {
         until(&format!("{pointer} of {object:?}"), expected, || {
             Ok(if self.api.exists(object)? {
                 self.api.get(object)?.pointer(pointer).cloned().unwrap_or_default()
@@ -99,15 +105,15 @@ impl Site {
         })
     }
 
-    fn gets(&self, object: &Ref) -> Result<Value> {
+    fn wait_for_object(&self, object: &Ref) -> Result<Value> {
         eventually(&format!("{object:?}"), || self.api.get(object))
     }
 
-    fn loses(&self, object: &Ref) -> Result<()> {
+    fn wait_for_deletion(&self, object: &Ref) -> Result<()> {
         until(&format!("{object:?} to go"), false, || self.api.exists(object))
     }
 
-    fn says(&self, object: &Ref, kind: &str, expected: &str) -> Result<()> {
+    fn wait_for_condition(&self, object: &Ref, kind: &str, expected: &str) -> Result<()> {
         eventually(&format!("{kind} of {object:?}"), || {
             let Value::Object(mut live) = self.api.get(object)? else { anyhow::bail!("it is no object") };
             let (status, generation) = (live.remove("status").unwrap_or_default(), &live["metadata"]["generation"]);
@@ -119,7 +125,7 @@ impl Site {
         })
     }
 
-    fn is_told(&self, name: &str, mention: &str) -> Result<()> {
+    fn wait_for_event(&self, name: &str, mention: &str) -> Result<()> {
         until_mentions(&format!("an Event on {name}"), mention, || Ok(self.api.events("default", name)?.join("\n")))
     }
 
@@ -128,32 +134,32 @@ impl Site {
         self.put(&Ref::new("ServiceAccount", namespace, name), body).map(drop)
     }
 
-    /// As the Deployment's controller would.
+    /// Marks a Deployment as available, as its controller would.
     fn make_available(&self, deployment: &Ref, replicas: u8) -> Result<()> {
-        self.gets(deployment)?;
+        self.wait_for_object(deployment)?;
         let conditions = ["Available", "Progressing"].map(|kind| json!({"type": kind, "status": "True"}));
         let status = json!({"replicas": replicas, "readyReplicas": replicas, "availableReplicas": replicas, "conditions": conditions});
         self.api.patch_status(deployment, &json!([{"op": "add", "path": "/status", "value": status}]))
     }
 
     /// The names of the module's objects of a kind.
-    fn made(&self, kind: &str) -> Result<BTreeSet<String>> {
-        let ours = self
+    fn managed_names(&self, kind: &str) -> Result<BTreeSet<String>> {
+        let managed = self
             .api
             .list(kind, "")?
             .into_iter()
-            .filter(|own| own["metadata"]["labels"]["kubernetes.azure.com/managedby"] == "aks");
-        Ok(ours.filter_map(|own| own["metadata"]["name"].as_str().map(String::from)).collect())
+            .filter(|object| object["metadata"]["labels"]["kubernetes.azure.com/managedby"] == "aks");
+        Ok(managed.filter_map(|object| object["metadata"]["name"].as_str().map(String::from)).collect())
     }
 
-    fn makes(&self, kind: &str, names: &[&str]) -> Result<()> {
+    fn wait_for_managed(&self, kind: &str, names: &[&str]) -> Result<()> {
         until(&format!("the {kind}s"), names.iter().map(|name| name.to_string()).collect::<BTreeSet<_>>(), || {
-            self.made(kind)
+            self.managed_names(kind)
         })
     }
 
-    /// Neither the running operator nor its successor, with these settings, has anything to write.
-    fn is_at_rest(&self, mut troupe: Troupe, settings: Value) -> Result<Troupe> {
+    /// Restarts troupe once it is idle, checks that the new process writes nothing, and returns that process.
+    fn restart_without_writes(&self, mut troupe: Troupe, settings: Value) -> Result<Troupe> {
         troupe.wait_until_idle()?;
         let before = writes(&self.cluster)?.len();
         troupe.stop()?;
@@ -164,7 +170,7 @@ impl Site {
     }
 }
 
-fn global(kind: &str, name: &str) -> Ref {
+fn cluster_scoped(kind: &str, name: &str) -> Ref {
     Ref::new(kind, "", name)
 }
 
@@ -172,8 +178,8 @@ fn at(kind: &str, name: &str) -> Ref {
     Ref::new(kind, "default", name)
 }
 
-fn at_home(kind: &str, name: &str) -> Ref {
-    Ref::new(kind, HOME, name)
+fn in_system_namespace(kind: &str, name: &str) -> Ref {
+    Ref::new(kind, SYSTEM_NAMESPACE, name)
 }
 
 fn ingress(class: &str, annotations: Value) -> Value {

@@ -1,33 +1,32 @@
 //! The `cloud-sql` module, with the real workload controllers. There is no kubelet, so tests set pods' statuses.
 
 mod admission;
+mod compat;
 mod crd;
+mod env;
 mod faults;
-mod guise;
 mod replacing;
 mod rollouts;
-mod site;
 mod takeover;
 
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
-use testbed::{Cluster, Launch, Process, Troupe};
+use testbed::{Cluster, Launch, PooledCluster, Process, Troupe};
 
 use crate::{binary, launch};
-use site::Site;
+use env::CloudSqlEnv;
 
 const KIND: &str = "AuthProxyWorkload";
 const FINALIZER: &str = "cloudsql.cloud.google.com/AuthProxyWorkload-finalizer";
 const IMAGE: &str = "gcr.io/cloud-sql-connectors/cloud-sql-proxy:2.24.1";
 
-fn bare_cluster() -> Result<Cluster> {
-    let cluster = Cluster::start()?;
-    cluster.install_module(binary(), "cloud-sql").map(|()| cluster)
+fn bare_cluster() -> Result<PooledCluster> {
+    PooledCluster::with_setup("cloud-sql", |cluster| cluster.install_module(binary(), "cloud-sql"))
 }
 
-/// With its controllers.
-fn own_cluster() -> Result<(Cluster, Process)> {
+/// Borrows a cluster, and starts the workload controllers on it.
+fn cluster_with_controllers() -> Result<(PooledCluster, Process)> {
     let cluster = bare_cluster()?;
     let controllers =
         cluster.run_controllers(&["deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob"])?;
@@ -38,18 +37,18 @@ fn module(cluster: &Cluster) -> Launch<'_> {
     launch(cluster).args(&["--modules=cloud-sql"])
 }
 
-/// Returns once the API server has its webhooks called.
+/// Starts troupe, and waits until the API server calls its webhooks.
 fn serve(cluster: &Cluster, launch: Launch<'_>) -> Result<Troupe> {
     let troupe = launch.with_webhooks().lead()?;
-    Site::new(cluster)?.wait_for_webhooks().map(|()| troupe)
+    CloudSqlEnv::new(cluster)?.wait_for_webhooks().map(|()| troupe)
 }
 
-fn shared() -> Result<(Site, &'static Troupe)> {
-    static SHARED: LazyLock<Result<(Cluster, Process, Troupe)>> = LazyLock::new(|| {
-        let (cluster, controllers) = own_cluster()?;
+fn shared_env() -> Result<(CloudSqlEnv, &'static Troupe)> {
+    static SHARED: LazyLock<Result<(PooledCluster, Process, Troupe)>> = LazyLock::new(|| {
+        let (cluster, controllers) = cluster_with_controllers()?;
         let troupe = serve(&cluster, module(&cluster).long_lease())?;
         Ok((cluster, controllers, troupe))
     });
     let (cluster, _, troupe) = SHARED.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-    Ok((Site::new(cluster)?, troupe))
+    Ok((CloudSqlEnv::new(cluster)?, troupe))
 }

@@ -2,9 +2,12 @@
 
 mod access_control;
 mod acme;
+mod apisix_kinds;
 mod backend_tls;
 mod backends;
+mod capability;
 mod certificates;
+mod env;
 mod expect;
 mod filters;
 mod grpc;
@@ -15,25 +18,13 @@ mod literals;
 mod managed;
 mod manifests;
 mod matching;
-mod native;
 mod paths;
 mod plugins;
 mod redirects;
 mod restarts;
 mod sets;
-mod site;
 mod streams;
 mod tenants;
 mod tls;
 
-use testbed::Engine;
-
 pub use manifests::extension;
-
-/// For what the engines are documented to do differently.
-fn by_engine<T>(traefik: T, apisix: T) -> T {
-    match Engine::chosen() {
-        Engine::Traefik => traefik,
-        Engine::Apisix => apisix,
-    }
-}

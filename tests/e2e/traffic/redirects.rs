@@ -1,24 +1,24 @@
-//! Redirects.
+//! The RequestRedirect filter.
 
 use anyhow::Result;
 use serde_json::json;
 use testbed::Protocol::{Http, Https};
 
-use super::by_engine;
+use super::capability::Capability::AllRedirectCodes;
+use super::env::TrafficEnv;
 use super::expect::location;
 use super::manifests::{listener, merged, new_path, new_prefix, prefix, redirect, rule, secure};
-use super::site::Site;
 
 #[test]
 fn a_redirect_changes_only_what_it_names() -> Result<()> {
-    let site = Site::start(&[(80, Http), (8080, Http), (443, Https)])?;
-    site.certificate("tls", "a", &["a.test"])?;
-    site.gateway(&[
+    let env = TrafficEnv::start(&[(80, Http), (8080, Http), (443, Https)])?;
+    env.certificate("tls", "a", &["a.test"])?;
+    env.gateway(&[
         listener("web", "HTTP", 80, ""),
         listener("alt", "HTTP", 8080, ""),
         secure("tls", "HTTPS", 443, ""),
     ])?;
-    site.route(
+    env.route(
         "redirects",
         &[
             redirect("/host", json!({"hostname": "b.test"})),
@@ -35,12 +35,12 @@ fn a_redirect_changes_only_what_it_names() -> Result<()> {
             redirect("/all", merged(new_prefix("/new"), json!({"hostname": "b.test", "scheme": "https"}))),
         ],
     )?;
-    site.shows(
+    env.expect_output(
         location,
         &[
             ("http://a.test/host/x?q=1", "302 http://b.test/host/x?q=1"),
             ("http://a.test/host/a%20b%3Fc?q=%26", "302 http://b.test/host/a%20b%3Fc?q=%26"),
-            // The listener's port, and not the one that the proxy has behind its Service.
+            // The redirect has the listener's port, and not the proxy's target port.
             ("http://a.test:8080/host", "302 http://b.test:8080/host"),
             ("https://a.test/host", "302 https://b.test/host"),
             ("http://a.test/moved", "301 http://b.test/moved"),
@@ -65,13 +65,20 @@ fn a_redirect_changes_only_what_it_names() -> Result<()> {
 
 #[test]
 fn the_newer_redirect_codes_are_served_or_refused_in_status() -> Result<()> {
-    let site = Site::http(&["app"])?;
-    site.route("rest", &[rule(prefix("/"), "app")])?;
+    let env = TrafficEnv::http(&["app"])?;
+    env.route("rest", &[rule(prefix("/"), "app")])?;
     for code in [303, 307, 308] {
         let (name, path) = (format!("code-{code}"), format!("/{code}"));
-        site.route(&name, &[redirect(&path, json!({"hostname": "b.test", "statusCode": code}))])?;
-        site.says("HTTPRoute", &name, by_engine("Accepted False UnsupportedValue", "Accepted True Accepted"))?;
-        site.shows(location, &[(&path, by_engine("500 -", &format!("{code} http://b.test{path}")))])?;
+        env.route(&name, &[redirect(&path, json!({"hostname": "b.test", "statusCode": code}))])?;
+        env.wait_for_condition(
+            "HTTPRoute",
+            &name,
+            AllRedirectCodes.pick("Accepted True Accepted", "Accepted False UnsupportedValue"),
+        )?;
+        env.expect_output(
+            location,
+            &[(&path, AllRedirectCodes.pick(&format!("{code} http://b.test{path}"), "500 -"))],
+        )?;
     }
-    site.answers(&[("/", "app")])
+    env.expect_responses(&[("/", "app")])
 }

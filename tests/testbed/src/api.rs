@@ -1,5 +1,6 @@
 //! A small, untyped, blocking client for the API server.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use reqwest::Method;
 use reqwest::blocking::{Client, Response};
 use serde_json::{Value, json};
 
-/// Names an object, or with no name a collection.
+/// Identifies an object, or a collection if the name is empty.
 #[derive(Clone, Debug)]
 pub struct Ref {
     api_version: String,
@@ -63,7 +64,7 @@ impl Ref {
         Self::new(&kind, text("/metadata/namespace"), text("/metadata/name"))
     }
 
-    /// `body`, with this identity.
+    /// Returns `body` with this object's apiVersion, kind, name and namespace.
     pub fn manifest(&self, mut body: Value) -> Value {
         (body["apiVersion"], body["kind"]) = (self.api_version.clone().into(), self.kind.clone().into());
         body["metadata"]["name"] = self.name.clone().into();
@@ -96,7 +97,7 @@ pub fn documents(yaml: &str) -> Result<Vec<Value>> {
     Ok(serde_saphyr::from_multiple(yaml)?)
 }
 
-/// A condition in `holder.conditions`, as `True Reason`; or `absent`.
+/// Formats a condition in `holder.conditions` as `True Reason`, or as `absent` if there is none.
 pub fn condition(holder: &Value, kind: &str) -> String {
     let found = holder["conditions"].as_array().into_iter().flatten().find(|condition| condition["type"] == kind);
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
@@ -118,7 +119,7 @@ impl Api {
         Ok(Self { client, url, token })
     }
 
-    /// Through a `kubectl proxy` on this socket.
+    /// Connects through a `kubectl proxy` that listens on this Unix socket.
     pub fn over_socket(socket: &Path) -> Result<Self> {
         crate::net::install_crypto();
         let client =
@@ -146,6 +147,22 @@ impl Api {
         self.send(Method::GET, path, "application/json", None)
     }
 
+    /// The resources that aggregated discovery lists, as `plural.group`, which is how their CRDs are named.
+    pub(crate) fn discovered_resources(&self) -> Result<BTreeSet<String>> {
+        const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+        let request = self.client.get(format!("{}/apis", self.url)).bearer_auth(&self.token);
+        let groups: Value = request.header("accept", AGGREGATED).send()?.error_for_status()?.json()?;
+        let mut names = BTreeSet::new();
+        for group in groups["items"].as_array().into_iter().flatten() {
+            let versions = group["versions"].as_array().into_iter().flatten();
+            for resource in versions.filter_map(|version| version["resources"].as_array()).flatten() {
+                let parts = [&resource["resource"], &group["metadata"]["name"]];
+                names.insert(parts.map(|part| part.as_str().unwrap_or_default()).join("."));
+            }
+        }
+        Ok(names)
+    }
+
     pub fn get(&self, object: &Ref) -> Result<Value> {
         Ok(self.read(&object.path())?.json()?)
     }
@@ -163,18 +180,18 @@ impl Api {
         Ok(self.send(Method::POST, &Ref::of(manifest).collection(), "application/json", Some(manifest))?.json()?)
     }
 
-    /// What a create would store.
+    /// Creates an object as a dry run, and returns it as admission changed it.
     pub fn admitted(&self, manifest: &Value) -> Result<Value> {
         let path = format!("{}?dryRun=All", Ref::of(manifest).collection());
         Ok(self.send(Method::POST, &path, "application/json", Some(manifest))?.json()?)
     }
 
-    /// What a create would come to: `ok`, or the refusal.
+    /// Creates an object as a dry run, and returns `ok` or the error.
     pub fn try_create(&self, manifest: &Value) -> String {
         self.admitted(manifest).map_or_else(|error| error.to_string(), |_| "ok".into())
     }
 
-    /// What a create or an update would come to: its warnings, one to a line, and then `ok` or the refusal.
+    /// Applies an object as a dry run. Returns the error, or else each warning on a line and then `ok`.
     pub fn try_apply(&self, manifest: &Value) -> String {
         let path = format!("{}?fieldManager=testbed&force=true&dryRun=All", Ref::of(manifest).path());
         let response = match self.send(Method::PATCH, &path, "application/apply-patch+yaml", Some(manifest)) {
@@ -185,7 +202,7 @@ impl Api {
         warnings.map(|warning| format!("{}\n", String::from_utf8_lossy(warning.as_bytes()))).collect::<String>() + "ok"
     }
 
-    /// A token of a service account, bound to a pod or to nothing.
+    /// Requests a service account's token, which is bound to `pod` if one is given.
     pub fn token(&self, namespace: &str, account: &str, pod: Option<&str>) -> Result<String> {
         let bound = pod.map(|name| json!({"apiVersion": "v1", "kind": "Pod", "name": name}));
         let (path, request) = (
@@ -214,7 +231,7 @@ impl Api {
     /// Deletes an object without waiting for its finalizers.
     pub fn force_delete(&self, object: &Ref) -> Result<()> {
         self.delete(object)?;
-        // It may have had none, and be gone.
+        // The patch fails if the object had no finalizers, and is already gone.
         _ = self.patch(object, &json!({"metadata": {"finalizers": null}}));
         Ok(())
     }

@@ -1,7 +1,10 @@
 //! etcd and kube-apiserver, with RBAC and an audit log.
 
+use std::fs::File;
+use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
@@ -20,68 +23,64 @@ use crate::{
 const USERS: usize = 512;
 
 pub struct Cluster {
-    /// Has every permission.
+    /// A client with every permission.
     pub api: Api,
     server: Mutex<Option<Process>>,
-    etcd: Mutex<Etcd>,
+    pub(crate) etcd: Mutex<Etcd>,
     pub(crate) certificate: String,
     pub port: Port,
-    /// Makes this cluster's tokens unguessable to the machine's other users.
+    /// A random prefix of every token, so that the machine's other users cannot guess them.
     secret: String,
     next_user: AtomicUsize,
-    flags: Vec<String>,
-    pub(crate) scratch: Scratch,
+    options: ServerOptions,
+    /// Each process that uses this cluster holds a clone, so that the pool can tell when the last one has exited.
+    clients: Arc<()>,
+    /// The offset in the audit log at which the current test's entries begin.
+    audit_start: u64,
+    scratch: Scratch,
 }
 
-/// A write that an operator began, whatever came of it.
+/// Extra flags and environment variables for kube-apiserver.
+#[derive(Default)]
+pub(crate) struct ServerOptions {
+    pub flags: Vec<String>,
+    pub environment: Vec<(&'static str, &'static str)>,
+}
+
+/// A write request from an operator, whether or not it succeeded.
 #[derive(Debug)]
-pub struct Audited {
+pub struct AuditedWrite {
     pub user: String,
     pub path: String,
     pub at: Timestamp,
 }
 
-impl Audited {
+impl AuditedWrite {
     pub fn is_lease(&self) -> bool {
         self.path.contains("/leases")
     }
 }
 
 impl Cluster {
-    /// A cluster with troupe's CRDs and roles, Gateway API's CRDs and a GatewayClass.
+    /// Starts a cluster with troupe's CRDs and roles, Gateway API's CRDs and a GatewayClass.
     pub fn for_troupe(binary: &Path, crds: GatewayCrds) -> Result<Self> {
-        let cluster = Self::from_template(format!("{binary:?} {crds:?}"), || {
-            let cluster = Self::start()?;
-            cluster.install_gateway(binary, crds).map(|()| cluster)
-        })?;
-        cluster.wait_until_served(&gateway_crds(binary, crds)?)?;
+        let cluster = Self::start(&[])?;
+        cluster.install_gateway(binary, crds)?;
         Ok(cluster)
     }
 
-    /// A cluster with troupe's roles and no CRDs.
-    pub fn start() -> Result<Self> {
-        Self::from_template("roles".into(), || Self::start_with(&[]))
-    }
-
-    /// With more flags for the API server.
-    pub fn start_with(flags: &[&str]) -> Result<Self> {
-        let cluster = Self::start_from(None, flags)?;
+    /// Starts a cluster with troupe's roles and no CRDs. `flags` are for kube-apiserver.
+    ///
+    /// A start takes seconds of CPU time, so most tests borrow a [`PooledCluster`](crate::PooledCluster) instead.
+    pub fn start(flags: &[&str]) -> Result<Self> {
+        let flags = flags.iter().map(|flag| (*flag).into()).collect();
+        let cluster = Self::start_on(Etcd::start()?, ServerOptions { flags, ..ServerOptions::default() })?;
         cluster.grant_roles(&[])?;
         Ok(cluster)
     }
 
-    /// The first cluster of a template is built. Later ones start from its backup, for a third of the CPU time.
-    fn from_template(name: String, build: impl FnOnce() -> Result<Self>) -> Result<Self> {
-        static TEMPLATES: Cache<Backup> = Cache::new();
-        let mut built = None;
-        let backup = TEMPLATES.get_or_make(name, || built.insert(build()?).back_up())?;
-        built.map_or_else(|| Self::start_from(Some(&backup), &[]), Ok)
-    }
-
-    fn start_from(backup: Option<&Backup>, flags: &[&str]) -> Result<Self> {
-        let flags = flags.iter().map(|flag| (*flag).into()).collect();
-        let (scratch, port) = (Scratch::new()?, Port::reserve()?);
-        let etcd = Mutex::new(Etcd::start(backup)?);
+    pub(crate) fn start_on(etcd: Etcd, options: ServerOptions) -> Result<Self> {
+        let (scratch, port, etcd) = (Scratch::new()?, Port::reserve()?, Mutex::new(etcd));
 
         let (certificate, key) = net::certificate()?;
         scratch.write("server.crt", &certificate)?;
@@ -98,17 +97,42 @@ impl Cluster {
         scratch.write("audit.json", policy.to_string())?;
 
         let api = Api::new(format!("https://{port}"), &certificate, format!("{secret}-admin"))?;
-        let (server, next_user) = Default::default();
-        let cluster = Self { api, server, etcd, certificate, port, secret, next_user, flags, scratch };
+        let (server, next_user, clients, audit_start) = Default::default();
+        let cluster =
+            Self { api, server, etcd, certificate, port, secret, next_user, options, clients, audit_start, scratch };
         cluster.start_api_server()?;
         Ok(cluster)
+    }
+
+    /// Starts a program that talks to this cluster. `log` names a file in the cluster's temporary folder.
+    pub(crate) fn start_client(&self, command: &mut Command, log: &str) -> Result<Process> {
+        let mut process = Process::start(command, self.scratch.path(log))?;
+        process.cluster_guard = Some(self.clients.clone());
+        Ok(process)
+    }
+
+    pub(crate) fn has_clients(&self) -> bool {
+        Arc::strong_count(&self.clients) > 1
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.server.lock().is_some()
+    }
+
+    /// Hides the audit entries so far, and drops the discovery caches of kubectl and helm.
+    pub(crate) fn forget_history(&mut self) -> Result<()> {
+        self.audit_start = std::fs::metadata(self.scratch.path("audit.log"))?.len();
+        if self.scratch.path("home").exists() {
+            std::fs::remove_dir_all(self.scratch.path("home"))?;
+        }
+        Ok(())
     }
 
     pub fn back_up(&self) -> Result<Backup> {
         self.etcd.lock().back_up()
     }
 
-    /// Takes the cluster back to a backup, revision and all.
+    /// Restores etcd from a backup, which also takes its revision back.
     pub fn restore(&self, backup: &Backup) -> Result<()> {
         self.stop_api_server();
         self.etcd.lock().restore(backup)?;
@@ -121,7 +145,8 @@ impl Cluster {
 
     pub fn start_api_server(&self) -> Result<()> {
         let mut server = Command::new(program("kube-apiserver")?);
-        server.current_dir(self.scratch.path("")).args(&self.flags).args([
+        server.current_dir(self.scratch.path("")).envs(self.options.environment.iter().copied());
+        server.args(&self.options.flags).args([
             &format!("--etcd-servers={}", self.etcd.lock().url()),
             &format!("--secure-port={}", self.port.number),
             "--bind-address=127.0.0.1",
@@ -140,7 +165,7 @@ impl Cluster {
             "--audit-policy-file=audit.json",
             "--audit-log-path=audit.log",
         ]);
-        // Only the start is limited, as it is what takes CPU time. So a test may hold any number of clusters.
+        // Starting takes a whole core, so concurrent starts are limited. The number of running servers is not.
         let server = on_a_free_core(|| {
             let mut server = Process::start(&mut server, self.scratch.path("kube-apiserver.log"))?;
             server.wait_until_up(|| {
@@ -153,25 +178,25 @@ impl Cluster {
     }
 
     pub fn install_gateway(&self, binary: &Path, crds: GatewayCrds) -> Result<()> {
-        self.install_crds(&gateway_crds(binary, crds)?)?;
+        self.install_crds(&[crds.manifests()?, printed_crds(binary, "gateway,guard")?].concat())?;
         self.api
             .apply(&Ref::new("GatewayClass", "", CLASS).manifest(json!({"spec": {"controllerName": CONTROLLER}})))?;
         Ok(())
     }
 
-    /// The CRDs and roles of a module that is off by default.
+    /// Installs the CRDs and roles of a module that is off by default.
     pub fn install_module(&self, binary: &Path, module: &str) -> Result<()> {
         self.grant_roles(&[&format!("--set=modules.{module}=true")])?;
         self.install_crds(&printed_crds(binary, module)?)
     }
 
-    /// Returns once they are served.
+    /// Applies CRDs, and waits until they are served.
     pub fn install_crds(&self, crds: &[Value]) -> Result<()> {
         crds.iter().try_for_each(|crd| self.api.apply(crd).map(drop))?;
         self.wait_until_served(crds)
     }
 
-    fn wait_until_served(&self, crds: &[Value]) -> Result<()> {
+    pub(crate) fn wait_until_served(&self, crds: &[Value]) -> Result<()> {
         for spec in crds.iter().map(|crd| &crd["spec"]) {
             let served = spec["versions"].as_array().into_iter().flatten().find(|version| version["served"] == true);
             let parts = [&spec["group"], &served.unwrap_or(&Value::Null)["name"], &spec["names"]["plural"]];
@@ -188,12 +213,12 @@ impl Cluster {
         Ok(name)
     }
 
-    /// A user who has troupe's roles and has not been handed out before.
+    /// Returns a new user name with troupe's roles, so that the audit log can tell replicas apart.
     pub fn new_operator(&self) -> String {
         format!("troupe-{}", self.next_user.fetch_add(1, Ordering::Relaxed) % USERS)
     }
 
-    /// A kubeconfig for `admin`, `nobody` or an operator, that goes straight to the server or through `relay`.
+    /// Writes a kubeconfig for `admin`, `nobody` or an operator. It points at `relay` if one is given.
     pub fn kubeconfig(&self, user: &str, relay: Option<&str>) -> Result<PathBuf> {
         self.kubeconfig_with(user, &format!("{}-{user}", self.secret), relay)
     }
@@ -210,7 +235,7 @@ impl Cluster {
             "clusters": [{"name": "testbed", "cluster": server}],
             "users": [{"name": user, "user": {"token": token}}],
         });
-        // Renamed into place, as another test may be reading it.
+        // The file is renamed into place, because another test may be reading it.
         let (draft, path) = (
             format!("{:x}", fastrand::u64(..)),
             format!("{user}{}.kubeconfig", relay.and_then(|url| url.rsplit(':').next()).unwrap_or_default()),
@@ -226,22 +251,23 @@ impl Cluster {
         output(command.args(arguments))
     }
 
-    /// Starts the controllers that delete dependents and namespaces. Install CRDs first: they find new kinds slowly.
+    /// Starts the garbage collector and the namespace controller. Install CRDs first, because they discover new kinds
+    /// slowly.
     pub fn collect_garbage(&self) -> Result<Process> {
         self.run_controllers(&["garbage-collector", "namespace"])
     }
 
-    /// Starts some of kube-controller-manager's.
+    /// Starts kube-controller-manager with only these controllers.
     pub fn run_controllers(&self, names: &[&str]) -> Result<Process> {
         let names: Vec<_> = names.iter().map(|name| format!("{name}-controller")).collect();
         let mut command = Command::new(program("kube-controller-manager")?);
         command.arg("--kubeconfig").arg(self.kubeconfig("admin", None)?);
         command.args(["--leader-elect=false", "--secure-port=0", &format!("--controllers={}", names.join(","))]);
-        Process::start(&mut command, self.scratch.path("kube-controller-manager.log"))
+        self.start_client(&mut command, "kube-controller-manager.log")
     }
 
-    /// Starts a real elector of client-go's, for the Lease `namespace/name`. Its claim lasts 12 seconds.
-    pub fn contend_as_go(&self, namespace: &str, name: &str) -> Result<Process> {
+    /// Starts a real client-go leader elector for the Lease `namespace/name`, with a lease duration of 12 seconds.
+    pub fn start_go_elector(&self, namespace: &str, name: &str) -> Result<Process> {
         let mut command = Command::new(program("kube-controller-manager")?);
         command.arg("--kubeconfig").arg(self.kubeconfig("admin", None)?).args([
             "--secure-port=0",
@@ -253,11 +279,11 @@ impl Cluster {
             "--leader-elect-retry-period=500ms",
             "--v=4",
         ]);
-        Process::start(&mut command, self.scratch.path(&format!("elector-{:x}.log", fastrand::u32(..))))
+        self.start_client(&mut command, &format!("elector-{:x}.log", fastrand::u32(..)))
     }
 
-    /// Every write that an operator has begun, in order.
-    pub fn audit(&self) -> Result<Vec<Audited>> {
+    /// Every write request from an operator, in order.
+    pub fn audit(&self) -> Result<Vec<AuditedWrite>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Entry {
@@ -267,12 +293,14 @@ impl Cluster {
             request_received_timestamp: Timestamp,
         }
 
-        let log = std::fs::read_to_string(self.scratch.path("audit.log"))?;
+        let mut file = File::open(self.scratch.path("audit.log"))?;
+        file.seek(SeekFrom::Start(self.audit_start))?;
+        let log = std::io::read_to_string(file)?;
         let complete = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
         let entries = complete.map(|line| {
             let Entry { user, uri, request_received_timestamp: at } = serde_json::from_str(line)?;
             let path = uri.split('?').next().unwrap_or_default().into();
-            Ok(Audited { user: user["username"].as_str().unwrap_or_default().into(), path, at })
+            Ok(AuditedWrite { user: user["username"].as_str().unwrap_or_default().into(), path, at })
         });
         entries.collect()
     }
@@ -282,7 +310,7 @@ impl Cluster {
         self.bind("ClusterRole", "", "cluster-admin")
     }
 
-    /// Binds the chart's roles to the operators, so that the tests also show that those are enough.
+    /// Binds the chart's roles to the operators, so that every test also shows that those roles are enough.
     pub fn grant_roles(&self, values: &[&str]) -> Result<()> {
         static RENDERED: Cache<Vec<Value>> = Cache::new();
         let roles = RENDERED.get_or_make(format!("{values:?}"), || {
@@ -324,8 +352,4 @@ pub fn printed_crds(binary: &Path, modules: &str) -> Result<Vec<Value>> {
     PRINTED.get_or_make(format!("{binary:?} {modules}"), || {
         documents(&output(Command::new(binary).args(["crds", "--namespace=default", "--modules", modules]))?)
     })
-}
-
-fn gateway_crds(binary: &Path, crds: GatewayCrds) -> Result<Vec<Value>> {
-    Ok([crds.manifests()?, printed_crds(binary, "gateway,guard")?].concat())
 }

@@ -1,7 +1,7 @@
-//! Real parts for troupe's tests, demo and benchmarks: etcd, kube-apiserver, Traefik and Jaeger, on loopback and
+//! Real programs for troupe's tests, demo and benchmarks: etcd, kube-apiserver, Traefik and Jaeger, on loopback and
 //! without root.
 //!
-//! Everything stops when it is dropped, and also when the process that started it dies.
+//! Each program stops when its handle is dropped, or when the process that started it dies.
 
 #![expect(missing_docs, reason = "not a published API; items are documented where their names are not enough")]
 
@@ -13,16 +13,16 @@ pub mod chart;
 mod client;
 mod cluster;
 mod crds;
-mod echo;
-mod edge;
 mod etcd;
 mod faults;
+mod gateway_env;
 mod generated;
 mod jaeger;
 mod net;
 mod otlp;
 mod pki;
 mod pod;
+mod pool;
 mod prober;
 mod process;
 mod programs;
@@ -33,30 +33,29 @@ mod traefik;
 mod troupe;
 mod tunnel;
 mod wait;
-mod websocket;
 
 pub use api::{Api, Ref, condition, documents};
 pub use apisix_admin::{AdminMode, AdminWrite, ApisixAdmin};
-pub use backend::Backend;
+pub use backend::{Backend, Received};
 pub use client::{Call, Reply, decoded};
-pub use cluster::{Audited, Cluster, printed_crds};
+pub use cluster::{AuditedWrite, Cluster, printed_crds};
 pub use crds::{GatewayCrds, oracles, required_oracles, stand_in_crd};
-pub use echo::{Echo, Received};
-pub use edge::{CLASS, CONTROLLER, Edge};
 pub use etcd::Backup;
-pub use faults::{Scenario, Stage};
+pub use faults::{FaultEnv, FaultGroup, Scenario};
+pub use gateway_env::{CLASS, CONTROLLER, GatewayEnv};
 pub use generated::assert_current;
 pub use jaeger::{Jaeger, Span, Trace, Traces};
 pub use net::{Port, Server, http, runtime};
 pub use otlp::Collector;
 pub use pki::{Authority, Identity};
 pub use pod::Pod;
+pub use pool::PooledCluster;
 pub use prober::without_failure;
-pub use process::{Process, Scratch, Undertaker, Usage, output};
+pub use process::{ExitHook, Process, Scratch, Usage, output};
 pub use programs::{cache, program};
 pub use proxy::{Engine, Protocol, Proxy};
-pub use relay::{Relay, Seen, Verdict};
+pub use relay::{RecordedRequest, Relay, RelayAction};
 pub use traefik::{Answer, Traefik, Traffic};
-pub use troupe::{Launch, SETTINGS, Troupe, build_troupe, cargo_free, sum};
+pub use troupe::{Launch, SETTINGS, Troupe, build_troupe, sum, without_cargo_env};
 pub use tunnel::Tunnel;
 pub use wait::{eventually, until, until_mentions};

@@ -17,15 +17,15 @@ use tokio::task::AbortHandle;
 /// A TCP port that stays reserved while its program is stopped and started again.
 pub struct Port {
     pub number: u16,
-    /// Holding the UDP port of the same number tells other testbeds to keep off.
+    /// The UDP port of the same number, which acts as a lock between testbed processes.
     _claim: UdpSocket,
 }
 
 impl Port {
     pub fn reserve() -> Result<Self> {
-        // Below the ephemeral range, so that no outgoing connection can take it.
+        // The ports are below the ephemeral range, so that no outgoing connection can take one.
         let candidates = std::iter::repeat_with(|| fastrand::u16(20_000..32_000)).take(1000);
-        // Never twice, since a finished test's DataPlane may still name it.
+        // No port is handed out twice, because a finished test's DataPlane may still point at it.
         static TRIED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
         let mut free = candidates.filter(|number| TRIED.lock().insert(*number)).filter_map(|number| {
             let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
@@ -39,7 +39,8 @@ impl Port {
     }
 }
 
-/// Fails if the port is in use. It never listens: a child that another thread forks holds a copy until its `exec`.
+/// Fails if the port is in use. The socket never listens, because a child that another thread forks holds a copy of it
+/// until `exec`.
 fn probe(number: u16) -> std::io::Result<TcpSocket> {
     let socket = TcpSocket::new_v4()?;
     socket.set_reuseaddr(true)?;
@@ -72,7 +73,7 @@ pub fn http() -> &'static Client {
     &CLIENT
 }
 
-/// Where the testbed's own servers run.
+/// The Tokio runtime for the testbed's servers and clients.
 pub fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("threads can be started"));
     &RUNTIME
@@ -103,8 +104,13 @@ impl Drop for Server {
 
 /// A self-signed certificate for loopback, and its key, as PEM.
 pub(crate) fn certificate() -> Result<(String, String)> {
-    let made = rcgen::generate_simple_self_signed(["localhost".into(), "127.0.0.1".into()])?;
-    Ok((made.cert.pem(), made.signing_key.serialize_pem()))
+    let (key, params) = (new_key()?, rcgen::CertificateParams::new(["localhost".into(), "127.0.0.1".into()])?);
+    Ok((params.self_signed(&key)?.pem(), key.serialize_pem()))
+}
+
+/// A P-256 key. rcgen defaults to P-384, which makes each TLS handshake many times slower, above all in a debug build.
+pub(crate) fn new_key() -> Result<rcgen::KeyPair> {
+    Ok(rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 
 /// A connection, with or without TLS.
@@ -114,7 +120,7 @@ pub(crate) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
-/// Proxies differ in whether a second value gets a line of its own, which means the same as a comma.
+/// Joins the values of each repeated header with commas, because proxies differ in whether they do so.
 pub(crate) fn joined(headers: &hyper::HeaderMap) -> BTreeMap<String, String> {
     let values = |name| headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
     headers.keys().map(|name| (name.to_string(), values(name).collect::<Vec<_>>().join(","))).collect()
@@ -125,7 +131,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_probe_that_lingers_blocks_no_server_and_a_server_fails_it() -> Result<()> {
+    fn an_open_probe_blocks_no_server_and_a_server_fails_the_probe() -> Result<()> {
         let port = Port::reserve()?;
         let _lingering = probe(port.number)?;
         let _server = std::net::TcpListener::bind(port.to_string())?;

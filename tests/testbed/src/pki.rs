@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio_rustls::TlsAcceptor;
 
 use crate::Ref;
-use crate::net::crypto;
+use crate::net::{crypto, new_key};
 
 const ORGANIZATION: &str = "testbed";
 
@@ -23,7 +23,7 @@ pub struct Identity {
     pub name: String,
     pub certificate: String,
     pub key: String,
-    /// As a server, it demands a certificate from this CA.
+    /// The CA, as PEM, whose client certificates a server with this identity requires.
     pub clients: Option<String>,
 }
 
@@ -31,25 +31,25 @@ impl Authority {
     pub fn new(name: &str) -> Result<Self> {
         let mut params = params(name, &[])?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        Ok(Self(CertifiedIssuer::self_signed(params, new_key()?)?))
     }
 
     pub fn pem(&self) -> String {
         self.0.pem()
     }
 
-    /// For a server with these hostnames and URIs, or with none for a client.
+    /// Issues a certificate for these hostnames and URIs. A client certificate needs none.
     pub fn issue(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
-        self.sign(name, params(name, hostnames)?, &KeyPair::generate()?)
+        self.sign(name, params(name, hostnames)?, &new_key()?)
     }
 
     pub fn issue_expired(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
         let mut params = params(name, hostnames)?;
         params.not_after = rcgen::date_time_ymd(2001, 1, 1);
-        self.sign(name, params, &KeyPair::generate()?)
+        self.sign(name, params, &new_key()?)
     }
 
-    /// With another type of key than the usual ECDSA.
+    /// Issues a certificate with an Ed25519 key. The other methods use ECDSA.
     pub fn issue_ed25519(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
         self.sign(name, params(name, hostnames)?, &KeyPair::generate_for(&rcgen::PKCS_ED25519)?)
     }
@@ -102,7 +102,7 @@ fn params(name: &str, hostnames: &[&str]) -> Result<CertificateParams> {
     Ok(params)
 }
 
-/// The name that a certificate was issued under. A proxy's own default certificate has none.
+/// The name that a test issued a certificate under, or `None` for any other certificate, such as a proxy's default.
 pub(crate) fn name_of(certificate: &CertificateDer) -> Option<String> {
     let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
     parsed.subject().iter_organization().find(|name| name.as_str() == Ok(ORGANIZATION))?;

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -13,19 +14,19 @@ use nix::unistd::Pid;
 
 use crate::eventually;
 
-/// A shell that waits for this process to die, however that happens, and then runs a command. Statics are never
-/// dropped, and neither is anything else after SIGKILL.
-pub struct Undertaker(Child);
+/// A shell that runs a command once this process has died. It cleans up where `Drop` cannot: for statics, and after
+/// SIGKILL.
+pub struct ExitHook(Child);
 
-impl Undertaker {
-    pub fn hire(command: &str, argument: impl AsRef<OsStr>) -> Result<Self> {
+impl ExitHook {
+    pub fn register(command: &str, argument: impl AsRef<OsStr>) -> Result<Self> {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("read -r _; {command}"), "sh"]).arg(argument).process_group(0);
         Ok(Self(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
     }
 }
 
-impl Drop for Undertaker {
+impl Drop for ExitHook {
     fn drop(&mut self) {
         let _ = (self.0.kill(), self.0.wait());
     }
@@ -44,15 +45,15 @@ pub fn output(command: &mut Command) -> Result<String> {
 /// A temporary folder.
 pub struct Scratch {
     folder: tempfile::TempDir,
-    _undertaker: Undertaker,
+    _exit_hook: ExitHook,
 }
 
 impl Scratch {
     pub fn new() -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("troupe-").tempdir()?;
-        // A program that is being killed at the same moment may still add a file.
-        let undertaker = Undertaker::hire(r#"rm -rf "$1"; sleep 1; rm -rf "$1""#, folder.path())?;
-        Ok(Self { folder, _undertaker: undertaker })
+        // The folder is removed twice, because a program that is being killed at the same moment may still add a file.
+        let exit_hook = ExitHook::register(r#"rm -rf "$1"; sleep 1; rm -rf "$1""#, folder.path())?;
+        Ok(Self { folder, _exit_hook: exit_hook })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -70,10 +71,12 @@ pub struct Process {
     name: String,
     child: Child,
     log: PathBuf,
-    undertaker: Option<Undertaker>,
+    exit_hook: Option<ExitHook>,
+    /// Keeps the pool from lending the process's cluster to another test while this value exists.
+    pub(crate) cluster_guard: Option<Arc<()>>,
 }
 
-/// What a process has used so far.
+/// The CPU time and memory that a process has used so far.
 #[derive(Clone, Copy)]
 pub struct Usage {
     pub cpu: Duration,
@@ -86,15 +89,16 @@ impl Process {
         Self::start_with(command, log, Signal::SIGKILL)
     }
 
-    /// `last_signal` is what it gets if the testbed dies first.
+    /// Starts a program that gets `last_signal` if the testbed dies first.
     pub(crate) fn start_with(command: &mut Command, log: PathBuf, last_signal: Signal) -> Result<Self> {
         let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
         let output = File::options().create(true).append(true).open(&log)?;
-        // In a group of its own, so that Ctrl-C reaches only the testbed, which then stops things in order.
+        // The child gets a separate process group, so that Ctrl-C reaches only the testbed, which then stops things in
+        // order.
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
         let child = command.spawn().with_context(|| format!("cannot start {name}"))?;
-        let undertaker = Undertaker::hire(&format!(r#"kill -{} "$1""#, last_signal as i32), child.id().to_string())?;
-        Ok(Self { name, child, log, undertaker: Some(undertaker) })
+        let exit_hook = ExitHook::register(&format!(r#"kill -{} "$1""#, last_signal as i32), child.id().to_string())?;
+        Ok(Self { name, child, log, exit_hook: Some(exit_hook), cluster_guard: None })
     }
 
     /// Waits for `probe` to succeed, and fails at once, with the log, if the program exits first.
@@ -122,7 +126,7 @@ impl Process {
     }
 
     pub fn kill(&mut self) {
-        self.undertaker = None;
+        self.exit_hook = None;
         let _ = (self.child.kill(), self.child.wait());
     }
 
@@ -146,13 +150,13 @@ impl Process {
 
     fn exited(&mut self) -> Result<Option<ExitStatus>> {
         let status = self.child.try_wait()?;
-        // Its id may now be given to another process.
-        self.undertaker.take_if(|_| status.is_some());
+        // Cancel the exit hook once the child has exited, because its process id may be reused.
+        self.exit_hook.take_if(|_| status.is_some());
         Ok(status)
     }
 
     fn signal(&self, signal: Signal) -> Result<()> {
-        self.undertaker.as_ref().with_context(|| format!("{} has exited", self.name))?;
+        self.exit_hook.as_ref().with_context(|| format!("{} has exited", self.name))?;
         Ok(kill(Pid::from_raw(self.id().try_into()?), signal)?)
     }
 }
@@ -164,7 +168,7 @@ impl Drop for Process {
 }
 
 impl Usage {
-    /// Linux only.
+    /// Reads a process's usage from `/proc`, which only Linux has.
     pub fn of(process: u32) -> Result<Self> {
         let status = fs::read_to_string(format!("/proc/{process}/status"))?;
         let bytes = |field: &str| -> Result<u64> {

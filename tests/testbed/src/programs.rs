@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cargo_free;
+use crate::without_cargo_env;
 
 const INSTALLER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../installer/Cargo.toml");
 const PACKAGES: [&str; 9] = [
@@ -26,7 +26,7 @@ const PACKAGES: [&str; 9] = [
 /// The path of a program: in `TROUPE_BIN_DIR` if that is set, and otherwise from conda-forge, in the cache folder.
 pub fn program(name: &str) -> Result<PathBuf> {
     let folder = match var_os("TROUPE_BIN_DIR") {
-        Some(own) => std::path::absolute(own)?,
+        Some(custom) => std::path::absolute(custom)?,
         None => installed()?.join("bin"),
     };
     ensure!(folder.join(name).is_file(), "{} has no {name}", folder.display());
@@ -51,7 +51,7 @@ fn installed() -> Result<PathBuf> {
     }
 
     eprintln!("Installing {} into {}", PACKAGES.join(", "), prefix.display());
-    // What an interrupted installation left behind.
+    // Remove whatever an interrupted installation left behind.
     let _ = (fs::remove_file(&receipt), fs::remove_dir_all(&prefix));
     install(&prefix).context(
         "cannot install the programs; to use your own, set TROUPE_BIN_DIR to a folder with etcd, kube-apiserver, \
@@ -61,7 +61,7 @@ fn installed() -> Result<PathBuf> {
     Ok(prefix)
 }
 
-/// With micromamba if there is one, since `tests/installer` takes minutes to build.
+/// Installs the packages with micromamba if it is on the path, because `tests/installer` takes minutes to build.
 fn install(prefix: &Path) -> Result<()> {
     let run = |command: &mut Command| command.args(PACKAGES).stdout(std::io::stderr()).status();
     let mut micromamba = Command::new("micromamba");
@@ -69,11 +69,12 @@ fn install(prefix: &Path) -> Result<()> {
     let status = match run(&mut micromamba) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             eprintln!("There is no micromamba, so tests/installer is built first");
-            // Beside the prefix, so that files can be linked from it. It stays after a failure, for the next try.
+            // Downloads go beside the prefix, so that they can be hard-linked. They stay after a failure, for the next
+            // try.
             let downloads = prefix.with_extension("downloads");
             let mut cargo = Command::new(var_os("CARGO").unwrap_or("cargo".into()));
             cargo.args(["run", "--locked", "--manifest-path", INSTALLER, "--"]).args([prefix, &downloads]);
-            let status = run(cargo_free(&mut cargo)).context("cannot run cargo")?;
+            let status = run(without_cargo_env(&mut cargo)).context("cannot run cargo")?;
             if status.success() {
                 let _ = fs::remove_dir_all(downloads);
             }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-/// Generous, since several API servers may be starting on two cores. Only a failure takes this long.
+/// The timeout of every wait. It is generous because tests share two cores, and only a failing test waits this long.
 static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
     let seconds = std::env::var("TROUPE_PATIENCE").ok().and_then(|seconds| seconds.parse().ok());
     Duration::from_secs(seconds.unwrap_or(120))
@@ -21,7 +21,7 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Result<T>) -> Resu
                 return Err(error.context(format!("gave up waiting for {what}")));
             }
             Err(_) => {
-                std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(100)))
+                std::thread::sleep((began.elapsed() / 3).clamp(Duration::from_millis(10), Duration::from_millis(100)))
             }
         }
     }

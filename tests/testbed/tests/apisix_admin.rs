@@ -1,10 +1,10 @@
-//! The stand-in for APISIX's admin API, held to what a real gateway did.
+//! The stand-in for APISIX's admin API, compared with recordings of a real APISIX.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testbed::{AdminMode, ApisixAdmin, documents, http, required_oracles};
 
-/// Sends a request in the form of the recording, and gives the answer in that form.
+/// Sends a request in the recording's format, and returns the response in that format.
 fn send(admin: &ApisixAdmin, request: &Value) -> Result<Value> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let mut call = http().request(text(&request["method"]).parse()?, admin.url() + &text(&request["path"]));
@@ -29,7 +29,7 @@ fn new_pair() -> Result<(String, String)> {
     Ok((made.cert.pem(), made.signing_key.serialize_pem()))
 }
 
-/// Puts back what the recording left out of a body.
+/// Restores the certificates, keys and padding that the recording omitted from a body.
 fn restore(body: &Value) -> Result<Value> {
     if let Some(size) = body.as_str().and_then(|marker| marker.strip_prefix('<')?.strip_suffix(" bytes omitted>")) {
         let padded = |pad: &str| json!({"routes": [{"id": "a", "uri": "/", "plugins": {"echo": {"body": pad}}}]});
@@ -40,8 +40,8 @@ fn restore(body: &Value) -> Result<Value> {
     Ok(serde_json::from_str(&text.replace("\"<private key omitted>\"", &json!(key).to_string()))?)
 }
 
-/// What the requests that were not recorded had done by the time of this one.
-fn catch_up(admin: &ApisixAdmin, name: &str) {
+/// Recreates the effects of the unrecorded requests that came before the exchange `name`.
+fn apply_unrecorded_requests(admin: &ApisixAdmin, name: &str) {
     let rule = |id| json!({"id": id, "plugins": {"response-rewrite": {}}});
     match name {
         _ if name.starts_with("new global rule ids") => admin.put("global_rules", rule("gr")),
@@ -63,17 +63,17 @@ fn catch_up(admin: &ApisixAdmin, name: &str) {
     }
 }
 
-/// Leaves out clocks, etcd's revisions, ciphertext, and the wording of nginx, Lua and their libraries.
-fn blur(value: &mut Value) {
+/// Masks timestamps, etcd's revisions, ciphertext, and the error texts of nginx, Lua and their libraries.
+fn mask_volatile(value: &mut Value) {
     const VOLATILE: [&str; 5] = ["X-Last-Modified", "create_time", "update_time", "createdIndex", "modifiedIndex"];
     match value {
         Value::Object(fields) => {
             fields.remove("Server");
             fields.iter_mut().for_each(|(name, field)| {
-                if VOLATILE.contains(&name.as_str()) { *field = true.into() } else { blur(field) }
+                if VOLATILE.contains(&name.as_str()) { *field = true.into() } else { mask_volatile(field) }
             });
         }
-        Value::Array(items) => items.iter_mut().for_each(blur),
+        Value::Array(items) => items.iter_mut().for_each(mask_volatile),
         Value::String(text) if text.starts_with("upstream.lua") => *text = "invalid configuration:".into(),
         Value::String(text) if text.ends_with("==") => *text = "test-key".into(),
         Value::String(text) if text.contains("request size") || text.contains("empty request") => {}
@@ -89,7 +89,7 @@ fn blur(value: &mut Value) {
 
 #[test]
 #[ignore = "needs TROUPE_ORACLES"]
-fn every_recorded_admin_answer_is_given() -> Result<()> {
+fn every_recorded_admin_response_is_reproduced() -> Result<()> {
     let folder = required_oracles()?;
     let recording: Value = serde_json::from_slice(&std::fs::read(folder.join("apisix/exchanges.json"))?)?;
     let mut exchanges = recording["exchanges"].as_array().context("no exchanges")?.clone();
@@ -101,7 +101,7 @@ fn every_recorded_admin_answer_is_given() -> Result<()> {
         let admin =
             ApisixAdmin::start(if group[0]["api"] == "standalone" { AdminMode::Standalone } else { AdminMode::Etcd })?;
         for exchange in group {
-            catch_up(&admin, exchange["name"].as_str().context("no name")?);
+            apply_unrecorded_requests(&admin, exchange["name"].as_str().context("no name")?);
             exchange["request"]["body"] = restore(&exchange["request"]["body"])?;
             let mut answers = [send(&admin, &exchange["request"])?, exchange["response"].take()];
             for answer in &mut answers {
@@ -110,11 +110,11 @@ fn every_recorded_admin_answer_is_given() -> Result<()> {
                 } else if let Some(headers) = answer["headers"].as_object_mut() {
                     headers.retain(|name, value| name != "Content-Type" || value != "application/json");
                 }
-                blur(answer);
+                mask_volatile(answer);
             }
             if answers[0] != answers[1] {
                 differences
-                    .push(format!("{}:\n  given    {}\n  recorded {}", exchange["name"], answers[0], answers[1]));
+                    .push(format!("{}:\n  actual   {}\n  recorded {}", exchange["name"], answers[0], answers[1]));
             }
         }
     }

@@ -1,14 +1,14 @@
-//! What both modes share: keys, validation, and the record of what clients did.
+//! What both admin modes share: authentication, validation, and the record of requests.
 
 use axum::body::Bytes;
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::check::{ARRANGED, Rules};
+use super::check::{INJECTED_REJECTION, Rules};
 use super::etcd::Etcd;
 use super::items::{Items, each, elements, find, id_of, lists, version_key};
 use super::standalone::Standalone;
-use super::{ApisixAdmin, broken};
+use super::{ApisixAdmin, defects};
 
 /// The default size of the standalone API's shared dictionary, less its overhead.
 const STORE_LIMIT: usize = 10_400_000;
@@ -20,20 +20,20 @@ pub enum AdminMode {
     Etcd,
 }
 
-/// A PUT or DELETE.
+/// A PUT or DELETE request that the stand-in has handled.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AdminWrite {
     pub status: u16,
     /// The lists that were sent, or whose version moved.
     pub touched: Vec<&'static str>,
-    /// The live items that it added or changed, as `routes/id`.
+    /// The live items that the request added or changed, as `routes/id`.
     pub changed: Vec<String>,
     pub deleted: Vec<String>,
 }
 
 pub struct Request {
     pub method: String,
-    /// What follows `/apisix/admin`.
+    /// The part of the path after `/apisix/admin`.
     pub path: String,
     pub query: Vec<(String, String)>,
     pub headers: HeaderMap,
@@ -72,7 +72,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// APISIX calls its plain text JSON too.
+    /// A plain-text reply. APISIX labels even those as `application/json`.
     pub fn text(status: u16, body: &str) -> Self {
         let (headers, touched, violations) = Default::default();
         Self { status, content_type: "application/json", headers, body: body.into(), touched, violations }
@@ -170,7 +170,7 @@ impl Instance {
             (.., Some(why)) => Reply::json(401, &json!({"error_msg": "failed to check token", "description": why})),
             ("POST", "/configs/validate", _) => self.validate(request),
             ("PUT" | "DELETE", ..) => self.write(request),
-            _ => self.ask_store(request),
+            _ => self.forward_to_store(request),
         };
         self.requests.push(format!("{} /apisix/admin{} {}", request.method, request.path, reply.status));
         reply
@@ -184,7 +184,7 @@ impl Instance {
         }
     }
 
-    fn ask_store(&mut self, request: &Request) -> Reply {
+    fn forward_to_store(&mut self, request: &Request) -> Reply {
         match &mut self.store {
             Store::Standalone(store) => store.answer(request, &self.rules),
             Store::Etcd(store) => store.answer(request, &self.rules),
@@ -207,16 +207,16 @@ impl Instance {
 
     fn write(&mut self, request: &Request) -> Reply {
         let before = self.live();
-        let mut reply = self.ask_store(request);
+        let mut reply = self.forward_to_store(request);
         let after = self.live();
 
-        if reply.status == 400 && !reply.body.contains(ARRANGED) {
+        if reply.status == 400 && !reply.body.contains(INJECTED_REJECTION) {
             self.violations.push(format!("{} {} was refused: {}", request.method, request.path, reply.body));
         }
         self.violations.append(&mut reply.violations);
-        // Only new faults: a client cannot help those that it found.
-        self.violations.extend(broken::faults(&after).difference(&broken::faults(&before)).cloned());
-        self.violations.extend(broken::races(&before, &after));
+        // Only new defects count, because the client did not cause those that were already there.
+        self.violations.extend(defects::defects(&after).difference(&defects::defects(&before)).cloned());
+        self.violations.extend(defects::races(&before, &after));
 
         let name = |(list, id, _): (&str, &str, &Value)| format!("{list}/{id}");
         self.writes.push(AdminWrite {

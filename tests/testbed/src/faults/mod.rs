@@ -1,5 +1,5 @@
 //! Runs a scenario once cleanly, and then under every fault. Each run must end in the clean run's state, with no extra
-//! create or delete, and then fall silent.
+//! create or delete, and then stop writing.
 
 mod run;
 mod schedule;
@@ -8,59 +8,70 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::{ApisixAdmin, Cluster, Edge, Relay, Traefik};
+use crate::{ApisixAdmin, GatewayEnv, PooledCluster, Relay, Traefik};
 use run::Run;
 use schedule::Fault;
+pub use schedule::FaultGroup;
 
-type Step<'a, T = ()> = Box<dyn Fn(&Stage) -> Result<T> + 'a>;
+type Step<'a, T = ()> = Box<dyn Fn(&FaultEnv) -> Result<T> + 'a>;
 
-/// Changes to a cluster, whose outcome does not depend on how many of them an operator sees.
+/// A series of changes to a cluster. The end state must not depend on which intermediate states the operator sees.
 pub struct Scenario<'a> {
     binary: PathBuf,
     kinds: Vec<&'a str>,
     arguments: Vec<&'a str>,
     steps: Vec<Step<'a>>,
-    elsewhere: Option<Elsewhere<'a>>,
+    extra_state: Option<ExtraState<'a>>,
     apisix: Option<&'a ApisixAdmin>,
     skips_delays: bool,
+    group: Option<FaultGroup>,
 }
 
-struct Elsewhere<'a> {
+struct ExtraState<'a> {
     reset: Step<'a>,
     observe: Step<'a, Vec<serde_json::Value>>,
 }
 
-/// What steps act on. It dereferences to an [`Edge`] with no objects.
-pub struct Stage {
-    edge: Edge,
+/// What a scenario's steps act on. It dereferences to a [`GatewayEnv`] that starts with no objects.
+pub struct FaultEnv {
+    inner: GatewayEnv,
     to_proxy: Relay,
     /// False once the clean run has shown that the scenario sends Traefik nothing.
     uses_traefik: bool,
 }
 
-impl std::ops::Deref for Stage {
-    type Target = Edge;
+impl std::ops::Deref for FaultEnv {
+    type Target = GatewayEnv;
 
-    fn deref(&self) -> &Edge {
-        &self.edge
+    fn deref(&self) -> &GatewayEnv {
+        &self.inner
     }
 }
 
-impl Stage {
-    /// The edge's DataPlane, with its pushes going through the faults too.
+impl FaultEnv {
+    /// The DataPlane, pointed at a relay so that faults affect its pushes too.
     pub fn data_plane(&self) -> serde_json::Value {
-        let mut plane = self.edge.data_plane();
+        let mut plane = self.inner.data_plane();
         plane["spec"]["external"]["endpoints"][0] = self.to_proxy.url().into();
         plane
     }
 }
 
 impl<'a> Scenario<'a> {
-    /// The state that is compared is the proxy's configuration and the namespace's objects of these `kinds`. They must
-    /// include all that the steps create.
+    /// Runs are compared by the proxy's configuration and the namespace's objects of these `kinds`, which must include
+    /// every kind that the steps create.
     pub fn new(binary: &Path, kinds: &[&'a str]) -> Self {
-        let (arguments, steps, elsewhere, apisix) = Default::default();
-        Self { binary: binary.into(), kinds: kinds.into(), arguments, steps, elsewhere, apisix, skips_delays: false }
+        let (arguments, steps, extra_state, apisix, group) = Default::default();
+        Self {
+            binary: binary.into(),
+            kinds: kinds.into(),
+            arguments,
+            steps,
+            extra_state,
+            apisix,
+            skips_delays: false,
+            group,
+        }
     }
 
     /// More flags for the operator.
@@ -68,57 +79,66 @@ impl<'a> Scenario<'a> {
         Self { arguments: arguments.into(), ..self }
     }
 
-    /// Makes this the proxy that the DataPlane reaches and that faults restart. Observe it with
-    /// [`elsewhere`](Self::elsewhere).
+    /// Uses this stand-in in place of Traefik. Add its items to the compared state with
+    /// [`with_extra_state`](Self::with_extra_state).
     pub fn pushing_to(self, admin: &'a ApisixAdmin) -> Self {
         Self { apisix: Some(admin), ..self }
     }
 
-    /// Saves a run for each resource that changes, where another scenario already lets each lag.
+    /// Skips the `Delay` faults, for a scenario whose kinds another scenario already delays, or whose outcome a delay
+    /// changes.
     pub fn without_delays(self) -> Self {
         Self { skips_delays: true, ..self }
     }
 
-    /// Adds objects to the state, or replaces those of the same kind and name. `reset` undoes a run.
-    pub fn elsewhere(
-        self,
-        reset: impl Fn(&Stage) -> Result<()> + 'a,
-        observe: impl Fn(&Stage) -> Result<Vec<serde_json::Value>> + 'a,
-    ) -> Self {
-        Self { elsewhere: Some(Elsewhere { reset: Box::new(reset), observe: Box::new(observe) }), ..self }
+    /// Runs only one group of faults, so that a long scenario can be split into tests that run side by side.
+    pub fn only(self, group: FaultGroup) -> Self {
+        Self { group: Some(group), ..self }
     }
 
-    pub fn step<T>(mut self, step: impl Fn(&Stage) -> Result<T> + 'a) -> Self {
-        self.steps.push(Box::new(move |stage| step(stage).map(drop)));
+    /// Adds the objects from `observe` to the compared state, replacing those of the same kind and name. `reset` undoes
+    /// a run.
+    pub fn with_extra_state(
+        self,
+        reset: impl Fn(&FaultEnv) -> Result<()> + 'a,
+        observe: impl Fn(&FaultEnv) -> Result<Vec<serde_json::Value>> + 'a,
+    ) -> Self {
+        Self { extra_state: Some(ExtraState { reset: Box::new(reset), observe: Box::new(observe) }), ..self }
+    }
+
+    pub fn step<T>(mut self, step: impl Fn(&FaultEnv) -> Result<T> + 'a) -> Self {
+        self.steps.push(Box::new(move |env| step(env).map(drop)));
         self
     }
 
-    /// The seed is `TROUPE_FAULT_SEED`, or 1. `TROUPE_FAULT_ONLY` keeps the faults whose names contain it.
-    pub fn survives_faults(self, cluster: &Cluster) -> Result<()> {
+    /// Runs the scenario. The seed is `TROUPE_FAULT_SEED`, or 1. `TROUPE_FAULT_ONLY` keeps the faults whose names
+    /// contain it.
+    pub fn survives_faults(self, cluster: &PooledCluster) -> Result<()> {
         let seed =
             std::env::var("TROUPE_FAULT_SEED").map_or(Ok(1), |seed| seed.parse()).context("TROUPE_FAULT_SEED")?;
         let only = std::env::var("TROUPE_FAULT_ONLY").unwrap_or_default();
-        let edge = Edge::bare(cluster, Traefik::start()?)?;
-        let admin = self.apisix.map_or_else(|| edge.proxy.admin.url(), ApisixAdmin::url);
-        let mut stage = Stage { to_proxy: Relay::start(admin, None)?, edge, uses_traefik: true };
+        let inner = GatewayEnv::bare(cluster, Traefik::start()?)?;
+        let admin = self.apisix.map_or_else(|| inner.proxy.admin.url(), ApisixAdmin::url);
+        let mut env = FaultEnv { to_proxy: Relay::start(admin, None)?, inner, uses_traefik: true };
 
-        let clean = Run::start(&self, cluster, &mut stage)?.clean().context("in the clean run")?;
-        if self.apisix.is_some() || stage.to_proxy.seen().is_empty() {
-            stage.uses_traefik = false;
-            stage.edge.proxy.stop();
+        let clean = Run::start(&self, cluster, &mut env)?.clean().context("in the clean run")?;
+        if self.apisix.is_some() || env.to_proxy.requests().is_empty() {
+            env.uses_traefik = false;
+            env.inner.proxy.stop();
         }
         for (position, fault) in (0..).zip(Fault::all(self.steps.len(), &clean)) {
             let applies = match fault {
                 Fault::Delay(_) => !self.skips_delays,
-                Fault::RestartProxy => stage.uses_traefik || self.apisix.is_some(),
+                Fault::RestartProxy => env.uses_traefik || self.apisix.is_some(),
                 _ => true,
             };
-            if applies && format!("{fault:?}").contains(&only) {
-                // A stream of its own, so that a fault repeats whichever others are run.
+            let in_group = self.group.is_none_or(|group| group == fault.group());
+            if applies && in_group && format!("{fault:?}").contains(&only) {
+                // Each fault has a separate random stream, so that it repeats exactly whichever other faults are run.
                 let random = fastrand::Rng::with_seed(u64::wrapping_mul(seed, 1_000_003).wrapping_add(position));
-                let run = Run::start(&self, cluster, &mut stage)?;
+                let run = Run::start(&self, cluster, &mut env)?;
                 fault
-                    .inflict(run, random, &clean)
+                    .inject(run, random, &clean)
                     .with_context(|| format!("under {fault:?}, with TROUPE_FAULT_SEED={seed}"))?;
             }
         }

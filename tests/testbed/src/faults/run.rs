@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{Scenario, Stage};
-use crate::{Cluster, Launch, Ref, Relay, Seen, Troupe, Verdict, eventually};
+use super::{FaultEnv, Scenario};
+use crate::{Cluster, Launch, RecordedRequest, Ref, Relay, RelayAction, Troupe, eventually};
 
-/// Longer than a round of proxy checks and a paced status together.
+/// How long troupe must write nothing at the end of a run. It exceeds a proxy poll and a paced status write together.
 const SILENCE: Duration = Duration::from_millis(1100);
 
 pub struct Replica {
@@ -20,13 +20,13 @@ pub struct Replica {
 pub struct Run<'a> {
     scenario: &'a Scenario<'a>,
     pub cluster: &'a Cluster,
-    pub stage: &'a mut Stage,
-    /// Every replica of this run, dead ones too, in order.
+    pub env: &'a mut FaultEnv,
+    /// Every replica of this run in the order of starting, including dead ones.
     pub replicas: Vec<Replica>,
     pushes_before: usize,
 }
 
-/// What the clean run came to.
+/// The result of the clean run, which the other runs are compared with.
 pub struct Outcome {
     state: BTreeMap<String, Value>,
     lifecycle: BTreeMap<String, usize>,
@@ -36,19 +36,20 @@ pub struct Outcome {
 }
 
 impl<'a> Run<'a> {
-    /// Clears away the last run. No replica is running yet.
-    pub fn start(scenario: &'a Scenario<'a>, cluster: &'a Cluster, stage: &'a mut Stage) -> Result<Self> {
+    /// Deletes what the last run left. No replica is started yet.
+    pub fn start(scenario: &'a Scenario<'a>, cluster: &'a Cluster, env: &'a mut FaultEnv) -> Result<Self> {
         for kind in &scenario.kinds {
-            for object in stage.api.list(kind, &stage.namespace)? {
-                let name = stage.at(kind, object["metadata"]["name"].as_str().unwrap_or_default());
-                stage.api.patch(&name, &json!({"metadata": {"finalizers": null}}))?;
+            let objects = env.api.list(kind, &env.namespace)?;
+            for object in objects.iter().filter(|object| object["metadata"]["finalizers"].is_array()) {
+                let name = env.at(kind, object["metadata"]["name"].as_str().unwrap_or_default());
+                env.api.patch(&name, &json!({"metadata": {"finalizers": null}}))?;
             }
-            stage.api.delete(&stage.at(kind, ""))?;
+            env.api.delete(&env.at(kind, ""))?;
         }
-        scenario.elsewhere.iter().try_for_each(|elsewhere| (elsewhere.reset)(stage))?;
-        stage.to_proxy.set_policy(|_| Verdict::Pass);
-        let pushes_before = stage.to_proxy.seen().len();
-        let mut run = Self { scenario, cluster, stage, replicas: Vec::new(), pushes_before };
+        scenario.extra_state.iter().try_for_each(|extra_state| (extra_state.reset)(env))?;
+        env.to_proxy.set_policy(|_| RelayAction::Forward);
+        let pushes_before = env.to_proxy.requests().len();
+        let mut run = Self { scenario, cluster, env, replicas: Vec::new(), pushes_before };
         run.restart_proxy()?;
         run.free_lease()?;
         Ok(run)
@@ -59,10 +60,10 @@ impl<'a> Run<'a> {
     }
 
     pub fn step(&self, position: usize) -> Result<()> {
-        self.scenario.steps[position](self.stage).with_context(|| format!("in step {position}"))
+        self.scenario.steps[position](self.env).with_context(|| format!("in step {position}"))
     }
 
-    /// Starts a replica behind a relay of its own.
+    /// Starts a replica behind a new relay.
     pub fn launch(&mut self, lease: fn(Launch<'a>) -> Launch<'a>) -> Result<&Replica> {
         let relay = Relay::to_cluster(self.cluster)?;
         let troupe = lease(Launch::new(&self.scenario.binary, self.cluster))
@@ -73,44 +74,57 @@ impl<'a> Run<'a> {
         self.replicas.last().context("just pushed")
     }
 
-    /// Saves waiting out the Lease of a replica that is known to be dead.
+    /// Deletes the Lease of a dead replica, so that the next replica need not wait for it to expire.
     pub fn free_lease(&self) -> Result<()> {
         self.cluster.api.delete(&Ref::new("Lease", "default", ""))
     }
 
     pub fn to_proxy(&self) -> &Relay {
-        &self.stage.to_proxy
+        &self.env.to_proxy
     }
 
     pub fn restart_proxy(&mut self) -> Result<()> {
         match self.scenario.apisix {
             Some(admin) => admin.restart(),
-            None if self.stage.uses_traefik => self.stage.edge.proxy.restart()?,
+            None if self.env.uses_traefik => self.env.inner.proxy.restart()?,
             None => {}
         }
         Ok(())
     }
 
     /// The writes and pushes so far.
-    pub fn writes(&self) -> Vec<Seen> {
-        let pushes = self.stage.to_proxy.seen().into_iter().skip(self.pushes_before);
-        self.replicas.iter().flat_map(|replica| replica.relay.seen()).chain(pushes).filter(Seen::is_write).collect()
+    pub fn writes(&self) -> Vec<RecordedRequest> {
+        let pushes = self.env.to_proxy.requests().into_iter().skip(self.pushes_before);
+        self.replicas
+            .iter()
+            .flat_map(|replica| replica.relay.requests())
+            .chain(pushes)
+            .filter(RecordedRequest::is_write)
+            .collect()
     }
 
-    /// Waits until nothing has been written for `span`, or `interrupt` says so.
+    /// Waits until nothing has been written for `span`, or until `interrupt` returns true.
     pub fn quiet_for(&self, span: Duration, interrupt: impl Fn() -> bool) -> Result<()> {
-        let mut last = (self.writes().len(), Instant::now());
-        eventually("silence", || {
-            let writes = self.writes();
-            if writes.len() != last.0 {
-                last = (writes.len(), Instant::now());
+        let relays = || self.replicas.iter().map(|replica| &replica.relay).chain([self.to_proxy()]);
+        let count = || relays().map(Relay::count_writes).sum::<usize>();
+        let (mut writes, mut last_write) = (count(), Instant::now());
+        eventually("the writes to stop", || {
+            while !interrupt() {
+                let quiet = last_write.elapsed();
+                if count() != writes {
+                    (writes, last_write) = (count(), Instant::now());
+                    bail!("it keeps writing: {:?}", self.writes().last());
+                } else if quiet >= span {
+                    break;
+                }
+                std::thread::sleep(Duration::from_millis(20));
             }
-            ensure!(last.1.elapsed() >= span || interrupt(), "it keeps writing: {:?}", writes.last());
             Ok(())
         })
     }
 
-    /// Every step is worked through before the next, so this run makes all the creates and deletes that any may.
+    /// Runs the scenario with no fault. The operator finishes each step before the next, so no other run should need
+    /// more creates or deletes.
     pub fn clean(mut self) -> Result<Outcome> {
         self.launch(Launch::long_lease)?.troupe.wait_to_lead()?;
         for position in 0..self.steps() {
@@ -133,7 +147,7 @@ impl<'a> Run<'a> {
                 None => Ok(()),
             }
         };
-        eventually("the clean run's state, and then silence", || {
+        eventually("the clean run's state, and then no more writes", || {
             same_state()?;
             self.quiet_for(SILENCE, || false)?;
             same_state()
@@ -146,7 +160,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// How often each object was created and deleted. Events are left out, since faults rightly cause some.
+    /// Counts the creates and deletes of each object. Events are left out, because faults are expected to cause some.
     fn lifecycle(&self) -> BTreeMap<String, usize> {
         let mut counts = BTreeMap::new();
         for write in self.writes().into_iter().filter(|write| !write.path.contains("/events")) {
@@ -163,33 +177,33 @@ impl<'a> Run<'a> {
     fn state(&self) -> Result<BTreeMap<String, Value>> {
         let mut state = BTreeMap::new();
         for kind in &self.scenario.kinds {
-            for object in self.stage.api.list(kind, &self.stage.namespace)? {
+            for object in self.env.api.list(kind, &self.env.namespace)? {
                 state.insert(format!("{kind} {}", object["metadata"]["name"]), object);
             }
         }
-        if let Some(elsewhere) = &self.scenario.elsewhere {
-            for object in (elsewhere.observe)(self.stage)? {
+        if let Some(extra_state) = &self.scenario.extra_state {
+            for object in (extra_state.observe)(self.env)? {
                 state.insert(
                     format!("{} {}", object["kind"].as_str().unwrap_or_default(), object["metadata"]["name"]),
                     object,
                 );
             }
         }
-        // UIDs differ between runs, but what they refer to must not.
+        // UIDs differ between runs, so each is replaced by the name of its object.
         let names: BTreeMap<_, _> =
             state.iter().map(|(name, object)| (object["metadata"]["uid"].to_string(), name.clone())).collect();
-        let served = if self.stage.uses_traefik { self.stage.proxy.raw_data()? } else { Value::Null };
+        let served = if self.env.uses_traefik { self.env.proxy.raw_data()? } else { Value::Null };
         for section in ["routers", "services"] {
             let entries = served[section].as_object().cloned().unwrap_or_default();
-            let ours = entries.into_iter().filter(|(name, _)| name.ends_with("@rest"));
-            state.extend(ours.map(|(name, entry)| (format!("the proxy's {name}"), entry)));
+            let pushed = entries.into_iter().filter(|(name, _)| name.ends_with("@rest"));
+            state.extend(pushed.map(|(name, entry)| (format!("the proxy's {name}"), entry)));
         }
         state.values_mut().for_each(|value| strip(value, &names));
         Ok(state)
     }
 }
 
-/// Removes what the server assigns, and what depends on when.
+/// Removes the fields that differ between runs, such as server-assigned values and timestamps.
 fn strip(value: &mut Value, names: &BTreeMap<String, String>) {
     const VOLATILE: [&str; 7] = [
         "resourceVersion",

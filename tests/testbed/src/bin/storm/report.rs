@@ -11,15 +11,16 @@ pub struct Report {
     pub figures: Vec<Figure>,
 }
 
-/// Lower is better in every figure.
+/// One measurement. Lower is better in every figure.
 #[derive(Serialize)]
 pub struct Figure {
     pub name: String,
     unit: &'static str,
-    ours: f64,
-    /// What it is compared with, and that one's value.
+    #[serde(rename = "ours")]
+    pub value: f64,
+    /// The name and value of the peer that the figure is compared with.
     pub against: Option<(String, f64)>,
-    /// The most that the ratio may be; or the value, if there is no comparison.
+    /// The target: an upper limit on the ratio, or on the value if there is no peer.
     pub limit: Option<f64>,
 }
 
@@ -34,8 +35,8 @@ impl Report {
         Self { seed, machine: format!("{cores} cores, {model}"), figures: Vec::new() }
     }
 
-    pub fn add(&mut self, name: impl Into<String>, ours: f64, unit: &'static str) -> &mut Figure {
-        self.figures.push_mut(Figure { name: name.into(), unit, ours, against: None, limit: None })
+    pub fn add(&mut self, name: impl Into<String>, value: f64, unit: &'static str) -> &mut Figure {
+        self.figures.push_mut(Figure { name: name.into(), unit, value, against: None, limit: None })
     }
 }
 
@@ -50,21 +51,21 @@ impl Figure {
     }
 
     pub fn ratio(&self) -> Option<f64> {
-        self.against.as_ref().map(|(_, theirs)| self.ours / theirs)
+        self.against.as_ref().map(|(_, peer_value)| self.value / peer_value)
     }
 
     pub fn is_met(&self) -> bool {
-        self.limit.is_none_or(|limit| self.ratio().unwrap_or(self.ours) <= limit)
+        self.limit.is_none_or(|limit| self.ratio().unwrap_or(self.value) <= limit)
     }
 }
 
-/// To about three digits.
+/// Formats a value to about three significant digits.
 pub fn rounded(value: f64) -> String {
     let decimals = if value.fract() == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 4.0) };
     format!("{value:.*}", decimals as usize)
 }
 
-/// Markdown, so that it can be pasted into the docs.
+/// The table is Markdown, so that it can be pasted into the docs.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rows = vec![["Lower is better", "troupe", "Against", "Ratio", "Target"].map(String::from)];
@@ -73,7 +74,7 @@ impl fmt::Display for Report {
             let verdict = if figure.is_met() { "met" } else { "MISSED" };
             [
                 figure.name.clone(),
-                amount(figure.ours),
+                amount(figure.value),
                 figure.against.as_ref().map(|(peer, value)| format!("{peer}: {}", amount(*value))).unwrap_or_default(),
                 figure.ratio().map(rounded).unwrap_or_default(),
                 figure.limit.map(|limit| format!("≤ {}, {verdict}", rounded(limit))).unwrap_or_default(),

@@ -17,20 +17,21 @@ pub const NAMESPACE: &str = "storm";
 pub const SETTING: &str = "setting";
 pub const UID: &str = "00000000-0000-0000-0000-000000000000";
 const SETTING_INDEX: usize = usize::MAX;
-/// Keys that only the probes edit: one on each stream every two milliseconds, so each key every five seconds at most.
+/// The number of keys on each stream that only latency probes edit. A stream gets a probe every 2 ms, so each key gets
+/// one every 5 s.
 const QUIET: usize = 2500;
 const TICK: Duration = Duration::from_millis(1);
 const PAGE: usize = 500;
 const LIMIT: Duration = Duration::from_secs(60);
 
-/// An object of either stream. Items are reconciled; a note is read by the item of its name; the setting, by all.
-/// Each side builds what it caches from this on its own thread, as it would from JSON.
+/// An object of either stream. Items are reconciled. An item reads the note of the same name, and the one setting. Each
+/// side builds its cached object from this on its own thread, as it would from JSON.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
 pub struct Spec {
     pub index: usize,
-    /// The version at which it was last edited.
+    /// The version at which the object was last edited.
     pub value: u64,
-    /// For a probe: when it was due, in nanoseconds from the start.
+    /// For a probe, when it was due, in nanoseconds from the start.
     due: Option<u64>,
 }
 
@@ -49,17 +50,17 @@ pub struct Streams {
 }
 
 /// What the reconcile function has seen.
-pub struct Board {
+pub struct Observed {
     pub shape: Shape,
     work: Duration,
     began: Instant,
     keys: usize,
-    /// For each key: its own value, its note's, and the setting's.
+    /// For each key, the last value seen of its item, of its note, and of the setting.
     seen: Vec<[AtomicU64; 3]>,
     waits: Mutex<[Vec<u64>; 2]>,
 }
 
-impl Board {
+impl Observed {
     pub fn has_note(&self, index: usize) -> bool {
         index >= self.keys
     }
@@ -84,10 +85,10 @@ impl Board {
     }
 }
 
-/// The calling thread must go on to reconcile.
-pub fn start(trial: Trial) -> (Arc<Board>, Streams, JoinHandle<Result<Measured>>) {
+/// Starts the thread that generates events. The caller must then run the reconciler on its own thread.
+pub fn start(trial: Trial) -> (Arc<Observed>, Streams, JoinHandle<Result<Measured>>) {
     let all = trial.keys + 2 * QUIET;
-    let board = Arc::new(Board {
+    let observed = Arc::new(Observed {
         shape: trial.shape,
         work: Duration::from_micros(trial.work_micros),
         began: Instant::now(),
@@ -95,11 +96,11 @@ pub fn start(trial: Trial) -> (Arc<Board>, Streams, JoinHandle<Result<Measured>>
         seen: (0..all).map(|_| Default::default()).collect(),
         waits: Mutex::default(),
     });
-    // Short, like a socket's buffer: a side that falls behind holds its stream up.
+    // The channels are short, like a socket's buffer, so that a side that falls behind delays its stream.
     let ((to_items, items), (to_notes, notes), (finish, done)) =
         (mpsc::channel(4), mpsc::channel(4), oneshot::channel());
     let generator = Generator {
-        board: board.clone(),
+        observed: observed.clone(),
         senders: [to_items, to_notes],
         random: fastrand::Rng::with_seed(trial.seed),
         expected: vec![[0; 3]; all],
@@ -110,15 +111,15 @@ pub fn start(trial: Trial) -> (Arc<Board>, Streams, JoinHandle<Result<Measured>>
         let _finish: oneshot::Sender<()> = finish;
         generator.run()
     });
-    (board, Streams { items, notes, done }, thread)
+    (observed, Streams { items, notes, done }, thread)
 }
 
 struct Generator {
-    board: Arc<Board>,
+    observed: Arc<Observed>,
     senders: [mpsc::Sender<Batch>; 2],
     random: fastrand::Rng,
     expected: Vec<[u64; 3]>,
-    /// Also the number of events so far.
+    /// The latest version, which is also the number of events so far.
     version: u64,
     probes: [usize; 2],
 }
@@ -131,7 +132,7 @@ impl Generator {
 
         let mib = |bytes| bytes as f64 / f64::from(1 << 20);
         let (cpu_before, events_before, mut early_mib) = (reconciler_cpu()?, self.version, 0.0);
-        match self.board.shape {
+        match self.observed.shape {
             Shape::Edits { spread, per_second, millis } => self.ticks(millis, |generator, _| {
                 Ok((0..per_second / 1000).map(|_| generator.random_edit(spread)).collect())
             })?,
@@ -142,15 +143,15 @@ impl Generator {
             Shape::FanOut { changes } => self.ticks(changes * 1000, |generator, tick| {
                 if tick % 1000 == 0 {
                     let setting = generator.next(SETTING_INDEX, None);
-                    let keys = generator.board.keys;
+                    let keys = generator.observed.keys;
                     generator.expected[..keys].iter_mut().for_each(|values| values[2] = setting.value);
                     generator.send(1, vec![Event::Apply(setting)])?;
                 }
                 Ok(Vec::new())
             })?,
-            Shape::Torrent { events } => {
+            Shape::Unthrottled { events } => {
                 for batch in 1..=events / 100 {
-                    let edits = (0..100).map(|_| self.random_edit(self.board.keys)).collect();
+                    let edits = (0..100).map(|_| self.random_edit(self.observed.keys)).collect();
                     self.send(0, edits)?;
                     if batch == events / 1000 {
                         early_mib = mib(Usage::of(std::process::id())?.resident_bytes);
@@ -162,7 +163,7 @@ impl Generator {
         self.await_end_state()?;
 
         let (cpu, usage) = (reconciler_cpu()?.saturating_sub(cpu_before), Usage::of(std::process::id())?);
-        let p99_millis = self.board.waits.lock().clone().map(|mut waits| {
+        let p99_millis = self.observed.waits.lock().clone().map(|mut waits| {
             waits.sort_unstable();
             waits.get(waits.len() * 99 / 100).map_or(0.0, |nanos| *nanos as f64 / 1e6)
         });
@@ -176,7 +177,7 @@ impl Generator {
         })
     }
 
-    /// Each millisecond sends what `storm` gives, and a probe. A probe that a side has held up counts from when it was due.
+    /// Every millisecond, sends the batch from `storm` and a probe. A delayed probe's wait counts from when it was due.
     fn ticks(&mut self, count: u64, mut storm: impl FnMut(&mut Self, u64) -> Result<Batch>) -> Result<()> {
         let began = Instant::now();
         for tick in 0..count {
@@ -196,7 +197,7 @@ impl Generator {
         Ok(())
     }
 
-    /// No edit can arrive on a stream that is being listed, but those on the other go on.
+    /// Relists the items. Probes go only to the notes meanwhile, because a stream carries no edits during its list.
     fn list(&mut self, probing: bool) -> Result<()> {
         self.send(0, vec![Event::Init])?;
         let all = self.expected.len();
@@ -218,8 +219,8 @@ impl Generator {
 
     fn probe(&mut self, stream: usize, due: Instant) -> Event<Spec> {
         self.probes[stream] += 1;
-        let index = self.board.keys + stream * QUIET + self.probes[stream] % QUIET;
-        Event::Apply(self.edit(stream, index, Some((due - self.board.began).as_nanos() as u64)))
+        let index = self.observed.keys + stream * QUIET + self.probes[stream] % QUIET;
+        Event::Apply(self.edit(stream, index, Some((due - self.observed.began).as_nanos() as u64)))
     }
 
     fn random_edit(&mut self, spread: usize) -> Event<Spec> {
@@ -244,7 +245,7 @@ impl Generator {
 
     fn await_end_state(&self) -> Result<()> {
         let began = Instant::now();
-        for (index, (seen, expected)) in self.board.seen.iter().zip(&self.expected).enumerate() {
+        for (index, (seen, expected)) in self.observed.seen.iter().zip(&self.expected).enumerate() {
             while seen.each_ref().map(|value| value.load(Relaxed)) != *expected {
                 ensure!(began.elapsed() < LIMIT, "item {index} ended on {seen:?}, not {expected:?}");
                 sleep(TICK);
@@ -257,6 +258,6 @@ impl Generator {
 /// The process's CPU time, less that of this thread, which only makes the events.
 fn reconciler_cpu() -> Result<Duration> {
     use nix::time::ClockId;
-    let own = Duration::from(ClockId::CLOCK_THREAD_CPUTIME_ID.now()?);
-    Ok(Duration::from(ClockId::CLOCK_PROCESS_CPUTIME_ID.now()?).saturating_sub(own))
+    let this_thread = Duration::from(ClockId::CLOCK_THREAD_CPUTIME_ID.now()?);
+    Ok(Duration::from(ClockId::CLOCK_PROCESS_CPUTIME_ID.now()?).saturating_sub(this_thread))
 }

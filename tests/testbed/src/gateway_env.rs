@@ -9,22 +9,29 @@ use crate::{Api, Backend, Cluster, Ref, Traefik, condition, until};
 pub const CLASS: &str = "troupe";
 pub const CONTROLLER: &str = "apisix.apache.org/apisix-ingress-controller";
 
-pub struct Edge {
+pub struct GatewayEnv {
     pub api: Api,
     pub namespace: String,
     pub proxy: Traefik,
     backends: Mutex<Vec<Backend>>,
 }
 
-impl Edge {
+impl Drop for GatewayEnv {
+    /// Deletes the DataPlane, so that a troupe that is shared between tests stops polling the stopped proxy.
+    fn drop(&mut self) {
+        let _ = self.api.force_delete(&self.at("DataPlane", "edge"));
+    }
+}
+
+impl GatewayEnv {
     pub fn start(cluster: &Cluster) -> Result<Self> {
-        let edge = Self::bare(cluster, Traefik::start()?)?;
-        edge.api.apply(&edge.data_plane())?;
-        edge.api.apply(&edge.gateway())?;
-        Ok(edge)
+        let env = Self::bare(cluster, Traefik::start()?)?;
+        env.api.apply(&env.data_plane())?;
+        env.api.apply(&env.gateway())?;
+        Ok(env)
     }
 
-    /// With no objects yet.
+    /// Creates the namespace, with no DataPlane or Gateway yet.
     pub fn bare(cluster: &Cluster, proxy: Traefik) -> Result<Self> {
         Ok(Self { api: cluster.api.clone(), namespace: cluster.namespace("edge")?, proxy, backends: Mutex::default() })
     }
@@ -46,21 +53,21 @@ impl Edge {
         }}))
     }
 
-    /// A Service whose backend answers with the Service's name.
+    /// Creates a Service whose backend responds with the Service's name.
     pub fn service(&self, name: &str) -> Result<()> {
         self.service_in(&self.namespace, name, name)
     }
 
-    /// Creates a Service, or moves it to a new backend.
+    /// Creates a Service, or points it at a new backend, which responds with `answer`.
     pub fn service_in(&self, namespace: &str, name: &str, answer: &str) -> Result<()> {
-        let backend = Backend::start(answer)?;
+        let backend = Backend::text(answer)?;
         self.api.apply(&backend.slice(namespace, name))?;
         self.api.apply(&Backend::service(namespace, name))?;
         self.backends.lock().push(backend);
         Ok(())
     }
 
-    /// A route on this Gateway, with any other fields of its spec.
+    /// An HTTPRoute with this spec. It attaches to the Gateway `edge` unless the spec has `parentRefs`.
     pub fn route_with(&self, name: &str, mut spec: Value) -> Value {
         if spec["parentRefs"].is_null() {
             spec["parentRefs"] = json!([{"name": "edge"}]);
@@ -77,7 +84,7 @@ impl Edge {
         json!({"matches": [matcher], "backendRefs": [{"name": service, "port": 80}]})
     }
 
-    /// Lets this namespace's routes use every Service in `namespace`.
+    /// A ReferenceGrant that lets this namespace's HTTPRoutes use every Service in `namespace`.
     pub fn grant(&self, namespace: &str) -> Value {
         Ref::new("ReferenceGrant", namespace, "edge").manifest(json!({"spec": {
             "from": [{"group": "gateway.networking.k8s.io", "kind": "HTTPRoute", "namespace": self.namespace}],
@@ -92,17 +99,17 @@ impl Edge {
     /// troupe's entry in a route's status.
     pub fn route_status(&self, name: &str) -> Result<Value> {
         let status = self.status("HTTPRoute", name)?;
-        let ours =
+        let troupe_entry =
             status["parents"].as_array().into_iter().flatten().find(|entry| entry["controllerName"] == CONTROLLER);
-        Ok(ours.cloned().unwrap_or_default())
+        Ok(troupe_entry.cloned().unwrap_or_default())
     }
 
     /// Waits for a condition, given as `True Reason`.
-    pub fn wait_for(&self, kind: &str, name: &str, wanted: &str, expected: &str) -> Result<()> {
-        until(&format!("{wanted} on {kind} {name}"), expected, || {
+    pub fn wait_for(&self, kind: &str, name: &str, condition_type: &str, expected: &str) -> Result<()> {
+        until(&format!("{condition_type} on {kind} {name}"), expected, || {
             Ok(condition(
                 &if kind == "HTTPRoute" { self.route_status(name)? } else { self.status(kind, name)? },
-                wanted,
+                condition_type,
             ))
         })
     }
@@ -115,7 +122,7 @@ impl Edge {
         )
     }
 
-    /// Applies [`route`](Self::route), and waits until it serves and says so.
+    /// Applies [`route`](Self::route), and waits until the proxy serves it and its status is Accepted.
     pub fn serve(&self, name: &str, service: &str) -> Result<()> {
         self.api.apply(&self.route(name, service))?;
         self.proxy.wait_for(&format!("/{name}"), service)?;

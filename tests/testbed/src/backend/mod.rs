@@ -1,4 +1,4 @@
-//! Backends that say who they are and what they were sent.
+//! Backend servers whose responses give their name, and the request that they received.
 
 mod web;
 
@@ -6,31 +6,40 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, UdpSocket};
 use tokio::task::AbortHandle;
 
 pub use web::Received;
+use web::ResponseBody;
 
 use crate::net::Stream;
-use crate::{Identity, runtime};
+use crate::{Identity, Ref, runtime};
 
 type Log = Arc<Mutex<Vec<Received>>>;
 
-pub struct Echo {
+pub struct Backend {
     pub port: u16,
     log: Log,
     task: AbortHandle,
 }
 
-impl Echo {
-    /// Speaks HTTP/1.1, HTTP/2, WebSocket and gRPC; over TLS if it has an identity.
-    pub fn web(name: &str, identity: Option<&Identity>) -> Result<Self> {
+impl Backend {
+    /// A web server whose response body is its name, as plain text.
+    pub fn text(name: &str) -> Result<Self> {
         let name = name.to_owned();
-        Self::accept(identity, move |stream, log| web::serve(stream, name.clone(), log))
+        Self::accept(None, move |stream, log| web::serve(stream, name.clone(), ResponseBody::BackendName, log))
     }
 
-    /// Answers a line with its name and that line; over TLS if it has an identity.
+    /// A web server that responds with the request as JSON. It speaks HTTP/1.1, HTTP/2, WebSocket and gRPC, over TLS if
+    /// it has an identity.
+    pub fn web(name: &str, identity: Option<&Identity>) -> Result<Self> {
+        let name = name.to_owned();
+        Self::accept(identity, move |stream, log| web::serve(stream, name.clone(), ResponseBody::Request, log))
+    }
+
+    /// A TCP server that responds to a line with its name and that line, over TLS if it has an identity.
     pub fn tcp(name: &str, identity: Option<&Identity>) -> Result<Self> {
         let name = name.to_owned();
         Self::accept(identity, move |stream, _| {
@@ -43,7 +52,7 @@ impl Echo {
         })
     }
 
-    /// Answers a datagram with its name and that datagram.
+    /// A UDP server that responds to a datagram with its name and that datagram.
     pub fn udp(name: &str) -> Result<Self> {
         let (socket, name) = (runtime().block_on(UdpSocket::bind("127.0.0.1:0"))?, format!("{name} "));
         let port = socket.local_addr()?.port();
@@ -54,6 +63,22 @@ impl Echo {
             }
         });
         Ok(Self { port, log: Log::default(), task: task.abort_handle() })
+    }
+
+    /// A Service with one port, 80.
+    pub fn service(namespace: &str, name: &str) -> Value {
+        Ref::new("Service", namespace, name).manifest(json!({"spec": {"ports": [{"name": "http", "port": 80}]}}))
+    }
+
+    /// The EndpointSlice that points a [`service`](Self::service) at this backend. Its type is FQDN, because the API
+    /// server refuses a loopback address in an IPv4 slice.
+    pub fn slice(&self, namespace: &str, service: &str) -> Value {
+        Ref::new("EndpointSlice", namespace, service).manifest(json!({
+            "metadata": {"labels": {"kubernetes.io/service-name": service}},
+            "addressType": "FQDN",
+            "ports": [{"name": "http", "port": self.port}],
+            "endpoints": [{"addresses": ["127.0.0.1"]}],
+        }))
     }
 
     /// How many HTTP and gRPC requests have come for this path.
@@ -85,7 +110,7 @@ impl Echo {
     }
 }
 
-impl Drop for Echo {
+impl Drop for Backend {
     fn drop(&mut self) {
         self.task.abort();
     }

@@ -1,4 +1,4 @@
-//! A namespace with its own proxy and a DataPlane called `edge`, and the objects that tests put there.
+//! A namespace with a proxy and a DataPlane called `edge`, and helpers for its objects.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -6,69 +6,70 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use testbed::{Api, Authority, CLASS, CONTROLLER, Cluster, Echo, Protocol, Proxy, Ref, eventually};
+use testbed::{Api, Authority, Backend, CLASS, CONTROLLER, Cluster, Protocol, Proxy, Ref, eventually};
 
 use super::manifests::{listener, merged};
 use crate::shared_cluster;
 
-pub struct Site {
+pub struct TrafficEnv {
     pub api: Api,
     pub namespace: String,
-    /// The namespace of the DataPlane. The classes for it have that name too.
-    home: String,
+    /// The namespace of the DataPlane. Its GatewayClass and IngressClass have this name too.
+    proxy_namespace: String,
     pub proxy: Rc<Proxy>,
     pub authority: Authority,
-    backends: RefCell<Vec<Rc<Echo>>>,
+    backends: RefCell<Vec<Rc<Backend>>>,
 }
 
-impl Site {
+impl TrafficEnv {
     pub fn start(ports: &[(u16, Protocol)]) -> Result<Self> {
-        Self::around(Proxy::start(ports)?)
+        Self::with_proxy(Proxy::start(ports)?)
     }
 
-    pub fn around(proxy: Proxy) -> Result<Self> {
+    pub fn with_proxy(proxy: Proxy) -> Result<Self> {
         Self::in_cluster(shared_cluster()?, proxy)
     }
 
     pub fn in_cluster(cluster: &Cluster, proxy: Proxy) -> Result<Self> {
         let namespace = cluster.namespace("traffic")?;
-        let site = Self {
+        let env = Self {
             api: cluster.api.clone(),
-            home: namespace.clone(),
+            proxy_namespace: namespace.clone(),
             namespace,
             proxy: proxy.into(),
             authority: Authority::new("servers")?,
             backends: RefCell::default(),
         };
-        site.proxy.manifests(&site.namespace, "edge").iter().try_for_each(|object| site.api.apply(object).map(drop))?;
-        Ok(site)
+        env.proxy.manifests(&env.namespace, "edge").iter().try_for_each(|object| env.api.apply(object).map(drop))?;
+        Ok(env)
     }
 
-    /// Another namespace, whose Ingresses and Gateways use this one's proxy.
+    /// Creates another namespace, whose Ingresses and Gateways use the same proxy.
     pub fn neighbour(&self) -> Result<Self> {
-        let (home, namespace) = (self.home.clone(), format!("{}-{:x}", self.home, fastrand::u16(..)));
+        let (proxy_namespace, namespace) =
+            (self.proxy_namespace.clone(), format!("{}-{:x}", self.proxy_namespace, fastrand::u16(..)));
         self.api.create(&Ref::new("Namespace", "", &namespace).manifest(json!({})))?;
-        let plane = json!({"group": "troupe.dev", "kind": "DataPlane", "name": "edge", "namespace": home});
+        let plane = json!({"group": "troupe.dev", "kind": "DataPlane", "name": "edge", "namespace": proxy_namespace});
         let class = json!({"spec": {"controllerName": CONTROLLER, "parametersRef": plane}});
-        self.api.apply(&Ref::new("GatewayClass", "", &home).manifest(class))?;
+        self.api.apply(&Ref::new("GatewayClass", "", &proxy_namespace).manifest(class))?;
         let (api, proxy, authority) = (self.api.clone(), self.proxy.clone(), Authority::new("neighbours")?);
-        Ok(Self { api, namespace, home, proxy, authority, backends: RefCell::default() })
+        Ok(Self { api, namespace, proxy_namespace, proxy, authority, backends: RefCell::default() })
     }
 
-    /// With a Gateway that listens for HTTP on port 80, and these Services.
+    /// Starts a proxy with a Gateway that listens for HTTP on port 80, and creates these Services.
     pub fn http(services: &[&str]) -> Result<Self> {
-        let site = Self::start(&[(80, Protocol::Http)])?;
-        site.gateway(&[listener("http", "HTTP", 80, "")])?;
-        site.services(services)?;
-        Ok(site)
+        let env = Self::start(&[(80, Protocol::Http)])?;
+        env.gateway(&[listener("http", "HTTP", 80, "")])?;
+        env.services(services)?;
+        Ok(env)
     }
 
-    /// With ports 80 and 443, an IngressClass, and these Services.
+    /// Starts a proxy with ports 80 and 443 and an IngressClass, and creates these Services.
     pub fn for_ingresses(services: &[&str]) -> Result<Self> {
-        let site = Self::start(&[(80, Protocol::Http), (443, Protocol::Https)])?;
-        site.ingress_class()?;
-        site.services(services)?;
-        Ok(site)
+        let env = Self::start(&[(80, Protocol::Http), (443, Protocol::Https)])?;
+        env.ingress_class()?;
+        env.services(services)?;
+        Ok(env)
     }
 
     pub fn at(&self, kind: &str, name: &str) -> Ref {
@@ -83,16 +84,16 @@ impl Site {
         self.api.delete(&self.at(kind, name))
     }
 
-    /// The Gateway `edge`, which routes attach to unless they name another.
+    /// Applies the Gateway `edge`, which routes attach to unless they name another.
     pub fn gateway(&self, listeners: &[Value]) -> Result<()> {
         self.gateway_with("edge", json!({"listeners": listeners}))
     }
 
     pub fn gateway_with(&self, name: &str, spec: Value) -> Result<()> {
         let plane = json!({"parametersRef": {"group": "troupe.dev", "kind": "DataPlane", "name": "edge"}});
-        let class = match self.namespace == self.home {
+        let class = match self.namespace == self.proxy_namespace {
             true => json!({"gatewayClassName": CLASS, "infrastructure": plane}),
-            false => json!({"gatewayClassName": self.home}),
+            false => json!({"gatewayClassName": self.proxy_namespace}),
         };
         self.apply("Gateway", name, json!({"spec": merged(class, spec)}))
     }
@@ -105,7 +106,7 @@ impl Site {
         self.apply(kind, name, json!({"spec": merged(json!({"parentRefs": [{"name": "edge"}]}), spec)}))
     }
 
-    /// An IngressClass for this proxy. Being cluster-wide, it takes the namespace's name.
+    /// Applies an IngressClass for this proxy. It is named after the namespace, because tests share the cluster.
     pub fn ingress_class(&self) -> Result<Ref> {
         let (class, namespace) = (Ref::new("IngressClass", "", &self.namespace), &self.namespace);
         let plane = json!({"apiGroup": "troupe.dev", "kind": "DataPlane", "name": "edge"});
@@ -115,32 +116,32 @@ impl Site {
     }
 
     pub fn ingress(&self, name: &str, annotations: Value, spec: Value) -> Result<()> {
-        let spec = merged(json!({"ingressClassName": self.home}), spec);
+        let spec = merged(json!({"ingressClassName": self.proxy_namespace}), spec);
         self.apply("Ingress", name, json!({"metadata": {"annotations": annotations}, "spec": spec}))
     }
 
-    /// One of APISIX's kinds that name an IngressClass.
-    pub fn classed(&self, kind: &str, name: &str, spec: Value) -> Result<()> {
-        self.apply(kind, name, json!({"spec": merged(json!({"ingressClassName": self.home}), spec)}))
+    /// Applies one of APISIX's kinds, with this proxy's `ingressClassName`.
+    pub fn apply_with_class(&self, kind: &str, name: &str, spec: Value) -> Result<()> {
+        self.apply(kind, name, json!({"spec": merged(json!({"ingressClassName": self.proxy_namespace}), spec)}))
     }
 
-    /// Fills a Secret with a new certificate, which clients will know as `name`.
+    /// Puts a new certificate in a Secret. Replies identify the certificate by `name`.
     pub fn certificate(&self, secret: &str, name: &str, hostnames: &[&str]) -> Result<()> {
         self.api.apply(&self.authority.issue(name, hostnames)?.secret(&self.namespace, secret)).map(drop)
     }
 
-    /// Services whose web backends answer with the Service's name.
+    /// Creates Services whose web backends respond with the Service's name.
     pub fn services(&self, names: &[&str]) -> Result<()> {
-        names.iter().try_for_each(|name| self.service(name, Echo::web(name, None)?, json!({})).map(drop))
+        names.iter().try_for_each(|name| self.service(name, Backend::web(name, None)?, json!({})).map(drop))
     }
 
-    pub fn service(&self, name: &str, backend: Echo, port: Value) -> Result<Rc<Echo>> {
+    pub fn service(&self, name: &str, backend: Backend, port: Value) -> Result<Rc<Backend>> {
         self.service_in(&self.namespace, name, backend, port)
     }
 
-    /// A Service with one port, 80, and any other fields of that port. It is headless, since nothing here would carry
-    /// traffic for a cluster IP.
-    pub fn service_in(&self, namespace: &str, name: &str, backend: Echo, port: Value) -> Result<Rc<Echo>> {
+    /// Creates a Service with one port, 80, merged with `port`. It is headless, because no kube-proxy routes cluster
+    /// IPs here.
+    pub fn service_in(&self, namespace: &str, name: &str, backend: Backend, port: Value) -> Result<Rc<Backend>> {
         let (backend, port) = (Rc::new(backend), merged(json!({"name": "main", "port": 80}), port));
         let target = merged(port.clone(), json!({"port": backend.port}));
         self.api.apply(&Ref::new("EndpointSlice", namespace, name).manifest(slice(name, &[target], json!({}))))?;
@@ -150,8 +151,8 @@ impl Site {
         Ok(backend)
     }
 
-    /// Returns once anything new would be younger than this object. Ages are kept in whole seconds.
-    pub fn let_age(&self, kind: &str, name: &str) -> Result<()> {
+    /// Waits until a new object would be younger than this one. Creation timestamps have whole seconds.
+    pub fn wait_until_older(&self, kind: &str, name: &str) -> Result<()> {
         let object = self.api.get(&self.at(kind, name))?;
         let created: Timestamp = object["metadata"]["creationTimestamp"].as_str().context("no age")?.parse()?;
         eventually("the next second", || {
@@ -161,14 +162,15 @@ impl Site {
     }
 }
 
-impl Drop for Site {
-    /// Or the shared troupe would go on calling a port that is no longer this proxy's.
+impl Drop for TrafficEnv {
+    /// Deletes the DataPlane, so that the shared troupe stops polling the stopped proxy.
     fn drop(&mut self) {
         let _ = self.api.force_delete(&self.at("DataPlane", "edge"));
     }
 }
 
-/// An EndpointSlice with one endpoint, on loopback, which the API server takes only in an FQDN slice.
+/// An EndpointSlice with one loopback endpoint. Its type is FQDN, because the API server refuses loopback in other
+/// types.
 pub fn slice(service: &str, ports: &[Value], conditions: Value) -> Value {
     json!({
         "metadata": {"labels": {"kubernetes.io/service-name": service}},

@@ -9,12 +9,12 @@ use testbed::{Api, Cluster, Ref, condition, eventually, until, until_mentions};
 use super::{FINALIZER, KIND};
 use crate::{elements, merged};
 
-pub struct Site {
+pub struct CloudSqlEnv {
     pub api: Api,
     pub namespace: String,
 }
 
-/// Fit for `restricted` Pod Security.
+/// A pod template that meets the `restricted` Pod Security level.
 pub fn template(name: &str) -> Value {
     let confined = json!({
         "runAsNonRoot": true, "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"},
@@ -27,7 +27,7 @@ pub fn named(kind: &str, name: &str) -> Value {
     json!({"workloadSelector": {"kind": kind, "name": name}})
 }
 
-impl Site {
+impl CloudSqlEnv {
     pub fn new(cluster: &Cluster) -> Result<Self> {
         Ok(Self { api: cluster.api.clone(), namespace: cluster.namespace("sql")? })
     }
@@ -36,22 +36,22 @@ impl Site {
         Ref::new(kind, &self.namespace, name)
     }
 
-    /// `more` is laid over its spec.
+    /// An AuthProxyWorkload, with `more` merged into its spec.
     pub fn proxy(&self, name: &str, more: Value) -> Value {
         let instances = json!([{"connectionString": "p:r:i", "portEnvName": format!("PORT_{name}")}]);
         self.at(KIND, name).manifest(json!({"spec": merged(json!({"instances": instances}), more)}))
     }
 
-    /// Returns once it has its status and its finalizer, which come in either order.
+    /// Applies an AuthProxyWorkload, and waits for its status and its finalizer, which come in either order.
     pub fn put(&self, name: &str, more: Value) -> Result<()> {
         self.api.apply(&self.proxy(name, more))?;
-        self.says(name, "")?;
+        self.wait_for_status(name, "")?;
         until_mentions("the finalizer", FINALIZER, || {
             Ok(self.api.get(&self.at(KIND, name))?["metadata"]["finalizers"].to_string())
         })
     }
 
-    /// Its pods need not be ready for it to roll.
+    /// A workload whose rollouts do not wait for ready pods, because no kubelet runs.
     pub fn workload(&self, kind: &str, name: &str) -> Value {
         let (selector, template) = (json!({"matchLabels": {"app": name}}), template(name));
         let job = json!({"template": merged(template.clone(), json!({"spec": {"restartPolicy": "Never"}}))});
@@ -82,8 +82,9 @@ impl Site {
         Ok(pods)
     }
 
-    /// Waits until `app` has one pod, whose proxies are `expected`: `db 1,image` for each, with its stamp.
-    pub fn runs(&self, app: &str, expected: &str) -> Result<Value> {
+    /// Waits until `app` has exactly one pod, and returns it. `expected` lists each proxy and its stamp, as `db
+    /// 1,image`.
+    pub fn wait_for_pod(&self, app: &str, expected: &str) -> Result<Value> {
         eventually(&format!("the pod of {app}"), || {
             let mut pods = self.pods(app)?;
             let seen: Vec<_> = pods.iter().map(|pod| self.proxies(pod)).collect();
@@ -96,15 +97,15 @@ impl Site {
         let prefix = format!("csql-{}-", self.namespace);
         let names = elements(&pod["spec"]["initContainers"])
             .iter()
-            .filter_map(|own| own["name"].as_str()?.strip_prefix(&prefix));
+            .filter_map(|container| container["name"].as_str()?.strip_prefix(&prefix));
         let stamp = |name| {
             pod["metadata"]["annotations"][format!("cloudsql.cloud.google.com/{name}")].as_str().unwrap_or("none")
         };
         names.map(|name| format!("{name} {}", stamp(name))).collect::<Vec<_>>().join("; ")
     }
 
-    /// Waits until a status that is about the current spec has `mention`, in its JSON or as `True Reason`.
-    pub fn says(&self, name: &str, mention: &str) -> Result<()> {
+    /// Waits until an AuthProxyWorkload's current status contains `mention`, in its JSON or as `True Reason`.
+    pub fn wait_for_status(&self, name: &str, mention: &str) -> Result<()> {
         until_mentions(&format!("the status of {name}"), mention, || {
             let object = self.api.get(&self.at(KIND, name))?;
             let status = &object["status"];
@@ -120,8 +121,8 @@ impl Site {
         Ok(self.api.get(&self.at(kind, name))?["metadata"]["generation"].take())
     }
 
-    /// The UID and generation of all that a takeover must leave alone.
-    pub fn census(&self) -> Result<BTreeSet<String>> {
+    /// The name, UID and generation of every object that a takeover must not change.
+    pub fn snapshot(&self) -> Result<BTreeSet<String>> {
         let mut all = BTreeSet::new();
         for kind in [KIND, "Deployment", "ReplicaSet", "StatefulSet", "Pod"] {
             let objects = self.api.list(kind, &self.namespace)?;
@@ -132,7 +133,7 @@ impl Site {
         Ok(all)
     }
 
-    /// As a kubelet would report a container that keeps failing, among `statuses`.
+    /// Reports a container in CrashLoopBackOff, as a kubelet would. `statuses` names the list in the pod's status.
     pub fn fail(&self, pod: &Value, statuses: &str) -> Result<()> {
         let state = json!({"waiting": {"reason": "CrashLoopBackOff"}});
         let name = if statuses == "containerStatuses" { "app" } else { "migrate" };
