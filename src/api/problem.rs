@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 
 use troupe_actors::{Condition, Event, Key, Kind, Unreadable};
 
+use super::reason::Reason;
+
 /// The reason and the message of a false condition or a warning Event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
 }
 
 impl Problem {
-    pub fn new(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
         Self { reason, message: message.into() }
     }
 
@@ -25,15 +27,20 @@ impl Problem {
     }
 
     pub fn condition(&self, kind: &'static str) -> Condition {
-        Condition::no(kind, self.reason, self.message.clone())
+        Condition::no(kind, self.reason.as_str(), self.message.clone())
     }
 
     pub fn event(&self) -> Event {
-        Event::warning(self.reason, self.message.clone())
+        Event::warning(self.reason.as_str(), self.message.clone())
     }
 
     pub fn unreadable(kind: Kind, key: &Key, why: &Unreadable) -> Self {
-        let reason = if matches!(why, Unreadable::Forbidden(_)) { "Forbidden" } else { "Unreadable" };
+        let reason = if matches!(why, Unreadable::Forbidden(_)) { Reason::Forbidden } else { Reason::Unreadable };
         Self::new(reason, format!("Cannot read {kind} {key}: {why}"))
     }
+}
+
+/// A condition that is true, with its own type as its reason, unless there is a problem.
+pub fn condition(kind: &'static str, problem: Option<&Problem>, message_if_true: &'static str) -> Condition {
+    problem.map_or(Condition::yes(kind, kind, message_if_true), |problem| problem.condition(kind))
 }

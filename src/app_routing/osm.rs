@@ -8,6 +8,7 @@ use super::active::active_object;
 use super::manifest::Manifest;
 use super::nginx::Served;
 use super::{kinds, report};
+use crate::api::Reason;
 use crate::api::core::Service;
 use crate::api::ingress::{Ingress, ServiceBackend};
 use crate::config::AppRoutingSettings;
@@ -18,7 +19,7 @@ pub const MESH_CONFIG: &str = "osm-mesh-config";
 pub const CLIENT_SECRET: &str = "osm-ingress-client-cert";
 pub const MUTUAL_TLS: &str = "kubernetes.azure.com/use-osm-mtls";
 const PRINCIPAL: &str = "ingress-nginx.ingress.cluster.local";
-const FAILED: &str = "FailedUpdateOrCreateIngressBackend";
+const FAILED: Reason = Reason::FailedUpdateOrCreateIngressBackend;
 
 fn is_on(settings: &AppRoutingSettings) -> bool {
     !settings.disable_osm && !settings.disable_ingress_nginx
@@ -98,7 +99,10 @@ impl Reconciler for Backends {
                     backends.push(json!({"name": name, "port": {"number": number, "protocol": "https"}, "tls": {"skipClientCertValidation": false}}));
                 }
                 None => {
-                    _ = plan.event(Event::warning("InvalidInput", format!("Service {name} has no port {}", port.name)))
+                    _ = plan.event(Event::warning(
+                        Reason::InvalidInput.as_str(),
+                        format!("Service {name} has no port {}", port.name),
+                    ))
                 }
             }
         }
@@ -113,7 +117,7 @@ impl Reconciler for Backends {
             json!({"spec": {"sources": sources, "backends": backends}}),
         );
         match manifest.obstacle(view) {
-            Some(why) => plan.event(Event::warning(FAILED, why)),
+            Some(why) => plan.event(Event::warning(FAILED.as_str(), why)),
             None => plan.apply(manifest.json),
         };
         report::failure(&mut plan, view, FAILED);

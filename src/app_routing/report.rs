@@ -5,10 +5,12 @@ use troupe_actors::{Event, Plan, View};
 
 use super::manifest::Manifest;
 
+use crate::api::Reason;
+
 /// Emits an Event for a write that keeps failing, and returns its message.
-pub fn failure(plan: &mut Plan, view: &View<'_>, reason: &'static str) -> Option<String> {
+pub fn failure(plan: &mut Plan, view: &View<'_>, reason: Reason) -> Option<String> {
     let failure = view.lasting_failure()?.to_string();
-    plan.event(Event::warning(reason, failure.clone()));
+    plan.event(Event::warning(reason.as_str(), failure.clone()));
     Some(failure)
 }
 

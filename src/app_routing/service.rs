@@ -9,6 +9,7 @@ use super::active::active_object;
 use super::key_vault::{self, MirroredEvent};
 use super::manifest::Manifest;
 use super::{kinds, nginx, osm};
+use crate::api::Reason;
 use crate::api::core::Service;
 use crate::api::ingress::Ingress;
 use crate::api::{is_dns_name, is_hostname, non_empty};
@@ -65,7 +66,7 @@ impl Reconciler for Services {
         let (Some(host), Some(uri)) = (non_empty(&requested.host), non_empty(&requested.uri)) else { return plan };
         match ingress(key, requested, host, uri, view) {
             Ok(ingress) => _ = plan.apply(ingress.json),
-            Err(why) => _ = plan.event(Event::warning("InvalidInput", why)),
+            Err(why) => _ = plan.event(Event::warning(Reason::InvalidInput.as_str(), why)),
         }
         osm::warn_of_false(&mut plan, "insecure-disable-osm", non_empty(&requested.without_mesh));
         if view.ownership(Ingress::KIND, key) == Ownership::Controlled {

@@ -3,12 +3,7 @@
 use serde_json::Value as Json;
 use troupe_actors::Outcome;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    /// The object, or a part of it, has no effect.
-    Refused,
-    Warning,
-}
+use crate::api::{Reason, Severity};
 
 /// What a simulated object's Events and conditions say is wrong with it.
 pub fn reported_problems(outcome: &Outcome) -> impl Iterator<Item = (Severity, String)> {
@@ -35,8 +30,5 @@ fn in_conditions(part: &Json, found: &mut Vec<(Severity, String)>) {
 
 /// The severity of an Event's reason. Events matter because some kinds have no conditions.
 fn severity(reason: &str) -> Severity {
-    let marks = ["Collision", "Conflict", "Failed", "Invalid", "NoResources", "Rejected", "UnsupportedValue"];
-    // A missing certificate is only a warning, because it is often issued after its Ingress is applied.
-    let refuses = reason != "InvalidCertificateRef" && marks.iter().any(|mark| reason.contains(mark));
-    if refuses { Severity::Refused } else { Severity::Warning }
+    Reason::parse(reason).map_or(Severity::Warning, Reason::severity)
 }

@@ -51,7 +51,7 @@ pub fn pod(
 pub fn refusals(simulation: &Simulation) -> Vec<Impact> {
     let proxies = simulation.outcomes().filter(|outcome| outcome.kind == AuthProxy::KIND);
     let refusals = proxies.flat_map(|outcome| {
-        let conflicts = outcome.warnings.iter().filter(|(reason, _)| *reason == rollout::CONFLICT);
+        let conflicts = outcome.warnings.iter().filter(|(reason, _)| *reason == rollout::CONFLICT.as_str());
         conflicts.map(|(_, why)| Impact::new(outcome.kind.name(), &outcome.key, [], why))
     });
     refusals.collect()

@@ -11,11 +11,11 @@ use super::spec::{AuthProxy, AuthProxyRef, FINALIZER};
 use super::workload::State;
 use super::workload_state::{self, WorkloadState};
 use super::{matching, replace, validation};
-use crate::api::Problem;
+use crate::api::{Problem, Reason};
 use crate::config::{CloudSqlSettings, Section};
 
 /// The reason of the warning that a workload's new pods are refused.
-pub const CONFLICT: &str = "Conflict";
+pub const CONFLICT: Reason = Reason::Conflict;
 const MAX_ENTRIES: usize = 100;
 /// The least time between status writes. The counts in the status change with every pod of a rollout.
 const STATUS_INTERVAL: Duration = Duration::from_secs(1);
@@ -72,7 +72,7 @@ impl Reconciler for Rollouts {
         let conflict = states.iter().find_map(|state| {
             Some(format!("New pods of {} are refused. {}", state.workload, state.conflict.as_ref()?))
         });
-        conflict.into_iter().for_each(|conflict| _ = plan.event(Event::warning(CONFLICT, conflict)));
+        conflict.into_iter().for_each(|conflict| _ = plan.event(Event::warning(CONFLICT.as_str(), conflict)));
         let short = states.iter().find_map(|state| workload_state::short_grace(&proxy, &state.workload));
         short.into_iter().for_each(|short| _ = plan.event(Event::warning("ShortGracePeriod", short)));
         plan.status(status(&proxy, blocker, &states).paced(STATUS_INTERVAL));
@@ -87,11 +87,12 @@ impl Rollouts {
         let (tolerated, fatal): (Vec<_>, Vec<_>) =
             validation::errors(proxy).into_iter().partition(|error| error.is_tolerated);
         for error in tolerated {
-            plan.event(Event::warning("InvalidSpec", error.to_string()));
+            plan.event(Event::warning(Reason::InvalidSpec.as_str(), error.to_string()));
         }
-        let mut problems: Vec<_> = fatal.iter().map(|error| Problem::new("InvalidSpec", error.to_string())).collect();
+        let mut problems: Vec<_> =
+            fatal.iter().map(|error| Problem::new(Reason::InvalidSpec, error.to_string())).collect();
         if self.excluded_namespaces.iter().any(|namespace| namespace == proxy.key.namespace()) {
-            problems.push(Problem::new("NamespaceExcluded", "Pods in this namespace get no proxy"));
+            problems.push(Problem::new(Reason::NamespaceExcluded, "Pods in this namespace get no proxy"));
         }
         Problem::all(&problems)
     }
@@ -99,7 +100,7 @@ impl Rollouts {
 
 fn status(proxy: &AuthProxyRef<'_>, blocker: Option<Problem>, states: &[WorkloadState<'_>]) -> Status {
     let mut all: Vec<_> = states.iter().map(|state| (&state.workload, state.problem())).collect();
-    all.sort_by_key(|(_, problem)| problem.as_ref().map_or(2, |problem| u8::from(problem.reason != "Conflict")));
+    all.sort_by_key(|(_, problem)| problem.as_ref().map_or(2, |problem| u8::from(problem.reason != Reason::Conflict)));
     let behind = all.iter().filter(|(_, problem)| problem.is_some()).count();
     let summary = match (blocker, all.first()) {
         (Some(problem), _) => problem.condition("UpToDate"),
@@ -111,10 +112,10 @@ fn status(proxy: &AuthProxyRef<'_>, blocker: Option<Problem>, states: &[Workload
             Condition::yes("UpToDate", "FinishedReconcile", format!("Workloads: {}, all up to date", all.len()))
         }
         (None, Some((first, Some(Problem { reason, message })))) => {
-            let reason = if *reason == "Conflict" { reason } else { "WorkloadNeedsUpdate" };
+            let reason = if *reason == CONFLICT { CONFLICT } else { Reason::WorkloadNeedsUpdate };
             Condition::no(
                 "UpToDate",
-                reason,
+                reason.as_str(),
                 format!("Workloads: {}, of which not up to date: {behind}. {first}: {message}", all.len()),
             )
         }

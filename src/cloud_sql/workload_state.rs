@@ -8,7 +8,7 @@ use super::names;
 use super::ports::Ports;
 use super::spec::AuthProxyRef;
 use super::workload::State;
-use crate::api::Problem;
+use crate::api::{Problem, Reason};
 use crate::config::{CloudSqlSettings, Section};
 
 pub struct WorkloadState<'a> {
@@ -68,12 +68,12 @@ impl<'a> WorkloadState<'a> {
         let (missed, outdated) = (self.missed.len(), self.outdated);
         let pods = format!("Pods with no proxy: {missed}; with an outdated one: {outdated}");
         match &self.conflict {
-            Some(conflict) => Some(Problem::new("Conflict", format!("New pods are refused. {conflict}"))),
+            Some(conflict) => Some(Problem::new(Reason::Conflict, format!("New pods are refused. {conflict}"))),
             None if missed + outdated == 0 => None,
             None if !self.can_roll => {
-                Some(Problem::new("NeedsRecreation", format!("{pods}. They stay until they are recreated")))
+                Some(Problem::new(Reason::NeedsRecreation, format!("{pods}. They stay until they are recreated")))
             }
-            None => Some(Problem::new("WorkloadNeedsUpdate", pods)),
+            None => Some(Problem::new(Reason::WorkloadNeedsUpdate, pods)),
         }
     }
 }

@@ -14,7 +14,7 @@ mod values;
 pub use app_routing::{AppRoutingSettings, DefaultController, Zone};
 pub use cloud_sql::{CloudSqlSettings, Sidecar};
 pub use file::{at_line, from_flat, parse_yaml, read_file, read_text};
-pub use proxy::{Managed, ServiceType};
+pub use proxy::{Managed, ProxyImages, ServiceType};
 pub use resource::{CRD, OperatorConfig, SINGLETON};
 pub use section::{ConfigState, Section};
 pub use spec::{Conversion, GatewaySettings, GuardSettings, GuardedCrd, Invalid, Spec, Whole, decode};

@@ -11,8 +11,8 @@ use serde_json::{Value as Json, json};
 use troupe_actors::{Key, LeadershipLost, Needs, Plan, Pod, Reconciler, View};
 
 use super::policy::{self, FENCE, KEPT_BY, PolicyPair, quoted};
-use crate::api::Problem;
 use crate::api::document::{LEASE, Policy};
+use crate::api::{Problem, Reason};
 use crate::config::{GuardSettings, Section};
 use crate::module::ensure::{self, Desired};
 use crate::module::{Installation, ModuleName, ModuleProblems};
@@ -54,7 +54,7 @@ impl Reconciler for Fence {
 
 impl Fence {
     fn ensure_fence(&self, key: &Key, pod: &Pod, view: &View<'_>, plan: &mut Plan) -> Result<(), Problem> {
-        let no_policies = || Problem::new("NoPolicyApi", "The fence needs admission policies (Kubernetes 1.30)");
+        let no_policies = || Problem::new(Reason::NoPolicyApi, "The fence needs admission policies (Kubernetes 1.30)");
         let pair = PolicyPair::read(view, key.name())?.ok_or_else(no_policies)?;
         let id = self.0.id();
         let is_shared =
@@ -68,7 +68,7 @@ impl Fence {
                 "The fence is off, as {} has been used with more than one Lease. Once it is not, delete binding {}",
                 pod.user, pair.binding_key
             );
-            return Err(Problem::new("SharedServiceAccount", message));
+            return Err(Problem::new(Reason::SharedServiceAccount, message));
         }
 
         let desired =

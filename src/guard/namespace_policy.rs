@@ -12,8 +12,8 @@ use troupe_actors::{Error, Handle, Key, Needs, Plan, Reconciler, Resource, Runna
 
 use super::guarded::Guarded;
 use super::policy::{self, GUARDS, KEPT_BY, PolicyPair};
-use crate::api::Problem;
 use crate::api::document::{ClusterRole, Crd};
+use crate::api::{Problem, Reason};
 use crate::config::OperatorConfig;
 use crate::module::ensure::{self, MANAGED_BY};
 use crate::module::{Installation, ModuleName, ModuleProblems};
@@ -23,7 +23,7 @@ pub fn pair<'a>(view: &View<'a>, kind: &str) -> Result<Option<PolicyPair<'a>>, P
 }
 
 pub fn conflict(crd: &Key, guarded_by: impl Display, evidence: impl Display) -> Problem {
-    Problem::new("Clash", format!("{crd} is not guarded from here, as {guarded_by} does that; see {evidence}"))
+    Problem::new(Reason::Clash, format!("{crd} is not guarded from here, as {guarded_by} does that; see {evidence}"))
 }
 
 /// Fails if another installation or tool manages the pair. The binding decides, because it is deleted with its
@@ -88,14 +88,14 @@ impl NamespacePolicy {
             let fallback =
                 if key.name() == crate::config::CRD { "only troupe's webhook confines" } else { "nothing confines" };
             let message = format!("The cluster has no admission policies (Kubernetes 1.30), so {fallback} {key}");
-            return Err(Problem::new("NoPolicyApi", message));
+            return Err(Problem::new(Reason::NoPolicyApi, message));
         };
         check_owner(&pair, key, &self.0)?;
         if let Some(other_crd) =
             pair.binding_metadata().and_then(|binding| binding.annotation(GUARDS)).filter(|name| *name != key.name())
         {
             return Err(Problem::new(
-                "Clash",
+                Reason::Clash,
                 format!("{key} is not confined, as {other_crd} has a kind of the same name"),
             ));
         }

@@ -59,7 +59,7 @@ fn the_charts_generated_files_are_current() {
     let parts = [
         ("core", core_declaration(&installation)),
         ("webhooks", webhook::declaration(&installation)),
-        ("proxies", gateway::proxies()),
+        ("proxies", gateway::managed_proxies()),
     ];
     for (name, declaration) in modules.chain(parts) {
         let address = Address::of(&installation, installation.service());

@@ -4,6 +4,7 @@ use clap::ValueEnum;
 use serde::Deserialize;
 use troupe_actors::{Cache, Key, Kind, Needs, Plan, Reconciler, Resource, View};
 
+use crate::api::Reason;
 use crate::api::document::{LEASE, read};
 use crate::api::{Problem, is_dns_name};
 use crate::module::{ModuleName, ModuleProblems};
@@ -60,7 +61,7 @@ impl Reconciler for LeaseReporter {
         for ReplacedLease { module, .. } in self.0.iter().filter(|replaced| replaced.lease == *key) {
             let waits = |why: String| {
                 Problem::new(
-                    "WaitingForLease",
+                    Reason::WaitingForLease,
                     format!("The module {} writes nothing, since the Lease {key} {why}", module.name()),
                 )
             };

@@ -117,7 +117,7 @@ impl RunOptions {
         let webhooks: Vec<_> = declarations.iter().flat_map(|declared| declared.webhooks.clone()).collect();
         declarations.push(core_declaration(&installation));
         let runs_proxies = modules.contains(&ModuleName::Gateway) && !installation.base.gateway.disable_managed_proxies;
-        declarations.extend(runs_proxies.then(gateway::proxies));
+        declarations.extend(runs_proxies.then(gateway::managed_proxies));
         declarations.extend((!webhooks.is_empty()).then(|| webhook::declaration(&installation)));
         let writes = declarations
             .iter()

@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use troupe_actors::{Derived, Error, Handle, Key, Needs, Plan, Runnable, View};
 
 use super::ModuleName;
-use crate::api::Problem;
+use crate::api::{Problem, Reason};
 
 /// What keeps a module from doing all of its work. It shows in that module's condition on the OperatorConfig.
 #[derive(PartialEq)]
@@ -34,7 +34,7 @@ impl ModuleProblems {
             plan.event(problem.event());
         }
         let failure = view.lasting_failure();
-        problems.extend(failure.map(|failure| Problem::new("WriteFailed", failure.to_string())));
+        problems.extend(failure.map(|failure| Problem::new(Reason::WriteFailed, failure.to_string())));
         if !problems.is_empty() {
             plan.publish(Key::global(&subject.to_string()), Self { module, problems });
         }

@@ -2,6 +2,7 @@
 
 use troupe_actors::{Condition, Event, Key, Needs, Paused, Plan, Reconciler, Status, View};
 
+use crate::api::Reason;
 use crate::config::{ConfigState, OperatorConfig, Section, flat};
 use crate::module::{ModuleName, ModuleProblems};
 
@@ -29,7 +30,7 @@ impl Reconciler for Statuses {
                     .condition(Condition::yes("Accepted", "Accepted", "These settings are in force")),
                 ConfigState::Invalid(why) => {
                     let message = format!("{why}. The last valid settings stay in force");
-                    plan.event(Event::warning("Invalid", message.clone()));
+                    plan.event(Event::warning(Reason::Invalid.as_str(), message.clone()));
                     Status::new().condition(Condition::no("Accepted", "Invalid", message))
                 }
             };
@@ -51,7 +52,7 @@ fn readiness(module: ModuleName, view: &View<'_>) -> Condition {
     let mut messages: Vec<_> = problems.iter().map(|problem| &*problem.message).collect();
     messages.dedup();
     match problems.first() {
-        Some(first) => Condition::no(module.condition(), first.reason, messages.join("; ")),
+        Some(first) => Condition::no(module.condition(), first.reason.as_str(), messages.join("; ")),
         None => Condition::yes(module.condition(), "Running", "The module is running"),
     }
 }

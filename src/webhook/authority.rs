@@ -15,8 +15,8 @@ use troupe_actors::{Derived, Event, Key, Needs, Object, Plan, Reconciler, View};
 
 use super::CaBundle;
 use super::problems::report;
-use crate::api::Problem;
 use crate::api::document::{TlsSecret, read};
+use crate::api::{Problem, Reason};
 use crate::module::ModuleProblems;
 use crate::module::ensure::{self, MANAGED_BY};
 use crate::util::tls::{Issued, ServingCertificate, issue};
@@ -90,7 +90,7 @@ fn check_unmanaged(view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> O
             secret.key
         )
     };
-    usable(view, secret, "tls", host).is_none().then(|| Problem::new("InvalidCertificate", message()))
+    usable(view, secret, "tls", host).is_none().then(|| Problem::new(Reason::InvalidCertificate, message()))
 }
 
 fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &str) -> Option<Problem> {
@@ -127,7 +127,7 @@ fn renew(plan: &mut Plan, view: &View<'_>, secret: &Object<TlsSecret>, host: &st
         (Some((holder, _)), None) => {
             let issued = next.not_before + SignedDuration::from_mins(60);
             let message = format!("The next certificate is waiting for the caBundle of {holder}");
-            return view.has_passed(issued + OVERLAP * 6).then(|| Problem::new("RotationStalled", message));
+            return view.has_passed(issued + OVERLAP * 6).then(|| Problem::new(Reason::RotationStalled, message));
         }
         (Some(_), Some(_)) => _ = plan.patch(secret, json!({"metadata": annotations(None)})),
         (None, None) => _ = plan.patch(secret, json!({"metadata": annotations(Some(view.now() + OVERLAP))})),

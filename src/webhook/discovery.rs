@@ -9,8 +9,8 @@ use super::authority::IssueRequest;
 use super::location::{Address, Endpoint, WebhookLocation, secret_of};
 use super::problems::report;
 use super::trust::{self, CLUSTER_VERSION};
-use crate::api::Problem;
 use crate::api::document::{Certificate, ClusterVersion, Pod, ReplicaSet, Service, read};
+use crate::api::{Problem, Reason};
 use crate::config::Ca;
 use crate::module::{Installation, ModuleProblems, ensure};
 
@@ -51,7 +51,7 @@ impl Discovery {
         let service = if self.0.url.is_some() { None } else { read::<Service>(view, &key)? };
         if service.is_none() && self.0.url.is_none() {
             let message = format!("Webhooks are not registered: there is no Service {key}, and no --webhook-url");
-            problems.push(Problem::new("NoService", message));
+            problems.push(Problem::new(Reason::NoService, message));
             return Ok(WebhookLocation::Nowhere);
         }
 
@@ -78,7 +78,7 @@ impl Discovery {
         let Some(pod) = pod.as_ref().filter(|_| *under_olm && service.is_none()) else { return Ok(self.0.service()) };
         let key = Key::new(namespace, &pod.name);
         let orphan =
-            || Problem::new("NoDeployment", format!("Pod {key} belongs to no Deployment; set --webhook-service"));
+            || Problem::new(Reason::NoDeployment, format!("Pod {key} belongs to no Deployment; set --webhook-service"));
         let replicas = read::<Pod>(view, &key)?.and_then(|pod| pod.metadata.controller("ReplicaSet"));
         let replicas = read::<ReplicaSet>(view, &key.sibling(replicas.ok_or_else(orphan)?))?;
         let deployment = replicas.and_then(|replicas| replicas.metadata.controller("Deployment")).ok_or_else(orphan)?;

@@ -6,8 +6,8 @@ use serde_json::{Map, Value as Json};
 use troupe_actors::{Derived, Key, Needs, Resource, Unreadable, View};
 
 use super::Endpoint;
-use crate::api::Problem;
 use crate::api::document::{Certificate, ClusterVersion, Metadata, TlsSecret, read};
+use crate::api::{Problem, Reason};
 use crate::config::Ca;
 use crate::util::tls::ServingCertificate;
 
@@ -54,14 +54,17 @@ impl CaBundle {
     /// the served certificate.
     pub fn check(&self, view: &View<'_>, holder: &str, troupe_endpoint: Option<&Endpoint>) -> Option<Problem> {
         if self.0.is_empty() {
-            return Some(Problem::new("NoCaBundle", format!("{holder} is waiting for its injector to set caBundle")));
+            return Some(Problem::new(
+                Reason::NoCaBundle,
+                format!("{holder} is waiting for its injector to set caBundle"),
+            ));
         }
         let (endpoint, secret) =
             troupe_endpoint.and_then(|endpoint| Some((endpoint, view.get::<TlsSecret>(&endpoint.secret)?)))?;
         let (certificate, host) =
             (ServingCertificate::read(secret.pem("tls.crt"), secret.pem("tls.key")).ok()?, endpoint.address.host());
         let message = || format!("The caBundle of {holder} does not vouch for Secret {} as {host}", secret.key);
-        (!certificate.is_trusted_by(&self.0, &host)).then(|| Problem::new("WrongCaBundle", message()))
+        (!certificate.is_trusted_by(&self.0, &host)).then(|| Problem::new(Reason::WrongCaBundle, message()))
     }
 }
 
@@ -73,7 +76,7 @@ impl CaBundleSource {
 
     /// Where the bundle of `ca` comes from. It fails if the Secret, the Certificate or OpenShift is missing.
     pub fn find(view: &View<'_>, ca: Ca, source: &Key) -> Result<Self, Problem> {
-        let missing = |what: String| Problem::new("NoCa", what);
+        let missing = |what: String| Problem::new(Reason::NoCa, what);
         let from_secret = |field| {
             let secret =
                 read::<TlsSecret>(view, source)?.ok_or_else(|| missing(format!("Secret {source} does not exist")))?;

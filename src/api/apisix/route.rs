@@ -145,15 +145,15 @@ pub struct Authentication {
 /// Where the key is.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct KeyAuth {
-    header: Option<String>,
+    pub header: Option<String>,
 }
 
 /// Where the token is.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct JwtAuth {
-    header: Option<String>,
-    query: Option<String>,
-    cookie: Option<String>,
+    pub header: Option<String>,
+    pub query: Option<String>,
+    pub cookie: Option<String>,
 }
 
 /// The directory to ask.

@@ -4,7 +4,7 @@ use troupe_actors::{Key, Needs, Nothing, Plan, Reconciler, View};
 
 use super::render::{Identity, Instance, KINDS};
 use super::spec::Filters;
-use crate::api::Problem;
+use crate::api::{Problem, Reason};
 use crate::app_routing::live::Deployment;
 use crate::app_routing::report::require_setting;
 use crate::app_routing::schema::DnsName;
@@ -67,7 +67,7 @@ impl Reconciler for Configured {
                     manifest::share_namespace(settings, &mut plan);
                     manifests.into_iter().for_each(|manifest| _ = plan.apply(manifest.json));
                 }
-                obstacles.first().map(|why| Problem::new("NameCollision", why))
+                obstacles.first().map(|why| Problem::new(Reason::NameCollision, why))
             }
             Ok(None) => {
                 for kind in [kinds::DEPLOYMENT, kinds::CONFIG_MAP, kinds::ACCOUNT] {
@@ -76,7 +76,7 @@ impl Reconciler for Configured {
                 plan.discard(kinds::CLUSTER_BINDING, key.clone()).discard(kinds::CLUSTER_ROLE, key.clone());
                 None
             }
-            Err(why) => Some(Problem::new("MissingSetting", format!("dnsZoneIds is not served. {why}"))),
+            Err(why) => Some(Problem::new(Reason::MissingSetting, format!("dnsZoneIds is not served. {why}"))),
         };
         ModuleProblems::report(&mut plan, view, ModuleName::AppRouting, key, problem);
         plan

@@ -10,6 +10,7 @@ use troupe_actors::{
 
 use super::render::{Identity, Instance, KINDS};
 use super::{ClusterWide, Dns, listing};
+use crate::api::Reason;
 use crate::api::{Problem, is_dns_label, is_dns_name};
 use crate::app_routing::active::active_object;
 use crate::app_routing::kinds;
@@ -18,7 +19,7 @@ use crate::app_routing::manifest::{self, Manifest};
 use crate::app_routing::report::{self, require_setting};
 use crate::config::{AppRoutingSettings, Zone};
 
-const FAILED: &str = "FailedUpdateOrCreateExternalDNSResources";
+const FAILED: Reason = Reason::FailedUpdateOrCreateExternalDNSResources;
 
 const BY_ZONE: Index<Object<ClusterWide>> =
     Index::new("zone", |dns| dns.spec().zones.iter().map(|id| zone_term(id)).collect());
@@ -117,8 +118,8 @@ impl<D: Dns> Reconciler for Objects<D> {
         }
         let accepted = match manifests {
             Err(Problem { reason, message }) => {
-                plan.keep_owned().event(Event::warning(FAILED, message.clone()));
-                Condition::no("Accepted", reason, message)
+                plan.keep_owned().event(Event::warning(FAILED.as_str(), message.clone()));
+                Condition::no("Accepted", reason.as_str(), message)
             }
             Ok(manifests) => {
                 if deployment_key.namespace() == &*settings.namespace {
@@ -159,12 +160,16 @@ fn manifests<D: Dns>(
     view: &View<'_>,
 ) -> Result<Vec<Manifest>, Problem> {
     if !D::is_on(settings) {
-        return Err(Problem::new("Disabled", "This needs the operator's setting appRouting.enableWorkloadIdentity"));
+        return Err(Problem::new(
+            Reason::Disabled,
+            "This needs the operator's setting appRouting.enableWorkloadIdentity",
+        ));
     }
     let mut instance =
-        instance(&dns.key, &dns.meta.uid, &**dns, settings).map_err(|why| Problem::new("InvalidSpec", why))?;
+        instance(&dns.key, &dns.meta.uid, &**dns, settings).map_err(|why| Problem::new(Reason::InvalidSpec, why))?;
     if let Identity::Workload(name) = instance.identity {
-        Account::client_id(view, &instance.key.sibling(name)).map_err(|why| Problem::new("InvalidIdentity", why))?;
+        Account::client_id(view, &instance.key.sibling(name))
+            .map_err(|why| Problem::new(Reason::InvalidIdentity, why))?;
     }
     if instance.is_confined && instance.listing.is_some() {
         instance.listing = Some(listing::choose(&instance.key, view));
@@ -172,7 +177,7 @@ fn manifests<D: Dns>(
     instance.order_zones(view);
     let manifests = instance.manifests();
     let obstacles: Vec<_> = manifests.iter().filter_map(|manifest| manifest.obstacle(view)).collect();
-    obstacles.first().map_or(Ok(manifests), |why| Err(Problem::new("NameCollision", why)))
+    obstacles.first().map_or(Ok(manifests), |why| Err(Problem::new(Reason::NameCollision, why)))
 }
 
 /// Warns if a ClusterExternalDNS shares a zone with another, or with `dnsZoneIds`. They all use the cluster's TXT owner

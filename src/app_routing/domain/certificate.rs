@@ -8,13 +8,14 @@ use serde_json::json;
 use troupe_actors::{Condition, Event, Key, Kind, Needs, Plan, Reconciler, Resource, Status, View};
 
 use super::source::Issued;
+use crate::api::Reason;
 use crate::app_routing::active::active_object;
 use crate::app_routing::manifest::Manifest;
 use crate::app_routing::schema::VERSION;
 use crate::app_routing::{kinds, report};
 use crate::config::AppRoutingSettings;
 
-const FAILED: &str = "ApplyingCertificateSecretFailed";
+const FAILED: Reason = Reason::ApplyingCertificateSecretFailed;
 
 #[derive(PartialEq, Deserialize)]
 pub struct DomainCertificate {
@@ -89,10 +90,10 @@ impl Reconciler for Certificates {
                     json!({"type": "kubernetes.io/tls", "data": data}),
                 );
                 if let Some(why) = secret.obstacle(view) {
-                    plan.event(Event::warning("ConflictingSecretExists", why.clone()));
+                    plan.event(Event::warning(Reason::ConflictingSecretExists.as_str(), why.clone()));
                     unavailable("ConflictingSecretExists", why)
                 } else if let Some(why) = report::failure(plan.apply(secret.json), view, FAILED) {
-                    unavailable(FAILED, why)
+                    unavailable(FAILED.as_str(), why)
                 } else if view.controlled(kinds::SECRET).is_empty() {
                     return plan;
                 } else {

@@ -8,6 +8,7 @@ use troupe_actors::{Event, Key, Kind, Needs, Plan, Reconciler, Resource, View};
 
 use super::names::{ACCOUNT, URI, name};
 use super::request::{self, Request, report_events};
+use crate::api::Reason;
 use crate::api::gateway::{self, GatewayClass};
 use crate::app_routing::active::active_object;
 use crate::config::{GatewaySettings, Section};
@@ -77,7 +78,7 @@ impl Reconciler for Gateways {
             let secret = name(format!("kv-gw-cert-{}-{listener_name}", key.name()));
             if !secrets.insert(secret.clone()) {
                 plan.event(Event::warning(
-                    "InvalidInput",
+                    Reason::InvalidInput.as_str(),
                     format!("Listener {listener_name} has no Secret: cut to length, its name is another's"),
                 ));
             } else if (Request { owner: (Gateway::KIND, key), class: key.sibling(&secret), uri, account })

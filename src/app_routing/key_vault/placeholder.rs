@@ -8,6 +8,7 @@ use troupe_actors::{Derived, Event, Index, Key, Needs, Plan, Reconciler, Resourc
 
 use super::mirror::{OWNERS, owner_term};
 use super::provider_class::ProviderClass;
+use crate::api::Reason;
 use crate::app_routing::active::active_object;
 use crate::app_routing::kinds;
 use crate::app_routing::live::Deployment;
@@ -15,7 +16,7 @@ use crate::app_routing::manifest::{self, Manifest, NO_SIDECAR};
 use crate::config::AppRoutingSettings;
 use crate::util::json::merged;
 
-const FAILED: &str = "FailedUpdateOrCreatePlaceholderPodDeployment";
+const FAILED: Reason = Reason::FailedUpdateOrCreatePlaceholderPodDeployment;
 
 /// Asks for a placeholder pod. The owner of a SecretProviderClass publishes it for as long as it wants the certificate.
 #[derive(PartialEq)]
@@ -91,7 +92,7 @@ impl Reconciler for Placeholders {
             plan.apply(deployment.json);
         }
         if let Some(why) = obstacle.or_else(|| view.lasting_failure().map(ToString::to_string)) {
-            plan.event(Event::warning(FAILED, why.clone()))
+            plan.event(Event::warning(FAILED.as_str(), why.clone()))
                 .publish(key.clone(), PlaceholderError::new(key, &owner.kind, &owner.name, why));
         }
         plan
@@ -130,7 +131,7 @@ impl<R: Resource> Reconciler for EventReporter<R> {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         for (_, error) in view.find(&PlaceholderError::BY_OWNER, &owner_term(key, R::KIND.name(), key.name())) {
-            plan.event(Event::warning(FAILED, error.why.clone()));
+            plan.event(Event::warning(FAILED.as_str(), error.why.clone()));
         }
         plan
     }

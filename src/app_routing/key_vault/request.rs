@@ -8,6 +8,7 @@ use super::mirror::MirroredEvent;
 use super::placeholder::Mount;
 use super::provider_class::ProviderClass;
 use super::source::{allowed_source, is_allowed};
+use crate::api::Reason;
 use crate::api::core::Secret;
 use crate::app_routing::live::Account;
 use crate::app_routing::manifest::Manifest;
@@ -20,7 +21,7 @@ use crate::util::tls;
 /// lifetime.
 const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(14 * 24);
 
-const FAILED: &str = "FailedUpdateOrCreateSPC";
+const FAILED: Reason = Reason::FailedUpdateOrCreateSPC;
 
 /// One certificate that an object asks for.
 pub struct Request<'a> {
@@ -48,7 +49,7 @@ impl Request<'_> {
     /// Applies the SecretProviderClass, and returns whether its Secret will be created. If the request is invalid, the
     /// last good class is kept, unless its vault is no longer allowed.
     pub fn plan(&self, plan: &mut Plan, view: &View<'_>) -> bool {
-        let outcome = self.manifest(view).map_err(|why| ("InvalidInput", why));
+        let outcome = self.manifest(view).map_err(|why| (Reason::InvalidInput, why));
         match outcome.and_then(|class| class.obstacle(view).map_or(Ok(class), |why| Err((FAILED, why)))) {
             Ok(class) => {
                 let mount = Mount { account: self.account.clone().ok().flatten().map(Box::from) };
@@ -58,7 +59,7 @@ impl Request<'_> {
             }
             Err((reason, why)) => {
                 plan.event(Event::warning(
-                    reason,
+                    reason.as_str(),
                     format!("{why}, so the Secret {} is not kept current", self.class.name()),
                 ));
                 let is_held = view.ownership(kinds::PROVIDER_CLASS, &self.class) == Ownership::Controlled;
@@ -117,8 +118,7 @@ impl Request<'_> {
 
 /// Emits Events on the reconciled object for a write that keeps failing, and for its placeholder pods' warnings.
 pub fn report_events(plan: &mut Plan, view: &View<'_>, kind: Kind, key: &Key) {
-    let is_about_class =
-        view.write_failure().is_some_and(|failure| failure.to_string().contains(kinds::PROVIDER_CLASS.name()));
-    report::failure(plan, view, if is_about_class { FAILED } else { "FailedUpdateUpstreamCertRef" });
+    let is_about_class = view.write_failure().is_some_and(|failure| failure.kind() == kinds::PROVIDER_CLASS);
+    report::failure(plan, view, if is_about_class { FAILED } else { Reason::FailedUpdateUpstreamCertRef });
     MirroredEvent::emit(plan, view, kind, key);
 }

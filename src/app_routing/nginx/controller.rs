@@ -6,8 +6,8 @@ use super::naming::{self, Naming};
 use super::served::Served;
 use super::spec::{DEFAULT_NAME, Nginx};
 use super::{checks, render, status};
-use crate::api::Problem;
 use crate::api::ingress::IngressClass;
+use crate::api::{Problem, Reason};
 use crate::app_routing::active::active_object;
 use crate::app_routing::live::Deployment;
 use crate::app_routing::{kinds, manifest, report};
@@ -63,9 +63,11 @@ impl Reconciler for Controllers {
         let problem = naming
             .problem
             .clone()
-            .or_else(|| checks::validation_error(&objects).map(|why| Problem::new("InvalidSpec", why)));
+            .or_else(|| checks::validation_error(&objects).map(|why| Problem::new(Reason::InvalidSpec, why)));
         match &problem {
-            Some(Problem { reason, message }) => _ = plan.keep_owned().event(Event::warning(reason, message.clone())),
+            Some(Problem { reason, message }) => {
+                _ = plan.keep_owned().event(Event::warning(reason.as_str(), message.clone()))
+            }
             None if !naming.is_settled => _ = plan.keep_owned(),
             None => {
                 manifest::share_namespace(settings, &mut plan);

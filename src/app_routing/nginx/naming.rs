@@ -5,8 +5,8 @@ use troupe_actors::{Index, Key, Needs, Object, Ownership, View};
 
 use super::render::NginxObjects;
 use super::spec::{DEFAULT_CLASS, DEFAULT_NAME, Nginx};
-use crate::api::Problem;
 use crate::api::ingress::IngressClass;
+use crate::api::{Problem, Reason};
 use crate::app_routing::kinds;
 use crate::app_routing::live::Deployment;
 use crate::config::AppRoutingSettings;
@@ -92,8 +92,10 @@ impl Naming {
             },
         };
         if !naming.holds_class {
-            naming.problem =
-                Some(Problem::new("IngressClassCollision", format!("IngressClass {class} belongs to somebody else")));
+            naming.problem = Some(Problem::new(
+                Reason::IngressClassCollision,
+                format!("IngressClass {class} belongs to somebody else"),
+            ));
         } else if let Some(service) =
             view.controlled(kinds::SERVICE).into_iter().find(|key| key.namespace() != &*settings.namespace)
         {
@@ -102,14 +104,14 @@ impl Naming {
                 service.namespace(),
                 &*settings.namespace
             );
-            naming.problem = Some(Problem::new("NamespaceChanged", message));
+            naming.problem = Some(Problem::new(Reason::NamespaceChanged, message));
         } else if is_default(nginx) {
             naming.problem =
-                naming.collision(nginx, settings, view, true).map(|why| Problem::new("NameCollision", why));
+                naming.collision(nginx, settings, view, true).map(|why| Problem::new(Reason::NameCollision, why));
         } else if let Some(running) = naming.running_number(nginx, settings, view) {
             naming.renumber(nginx, running);
             naming.problem =
-                naming.collision(nginx, settings, view, true).map(|why| Problem::new("NameCollision", why));
+                naming.collision(nginx, settings, view, true).map(|why| Problem::new(Reason::NameCollision, why));
         } else {
             naming.claim(nginx, settings, view);
         }
@@ -185,6 +187,6 @@ impl Naming {
             "Each of the names from {prefix}-0 to {prefix}-{} is taken. Use another controllerNamePrefix",
             NUMBERS - 1
         );
-        (self.number, self.problem) = (NUMBERS, Some(Problem::new("TooManyCollisions", message)));
+        (self.number, self.problem) = (NUMBERS, Some(Problem::new(Reason::TooManyCollisions, message)));
     }
 }

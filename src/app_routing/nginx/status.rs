@@ -4,13 +4,13 @@ use troupe_actors::{Condition, Key, Ownership, Status, View};
 
 use super::naming::Naming;
 use super::render::NginxObjects;
-use crate::api::Problem;
 use crate::api::ingress::IngressClass;
+use crate::api::{Problem, Reason};
 use crate::app_routing::live::{Deployment, DeploymentStatus};
 use crate::app_routing::manifest::Manifest;
 use crate::app_routing::{kinds, report};
 
-pub const FAILED: &str = "EnsuringManagedResourcesFailed";
+pub const FAILED: Reason = Reason::EnsuringManagedResourcesFailed;
 
 pub fn of(
     objects: &NginxObjects<'_>,
@@ -48,7 +48,7 @@ pub fn of(
         status = status.field("managedResourceRefs", report::references(manifests));
     }
     let progressing = match (problem, live.is("Progressing")) {
-        (Some(Problem { reason, message }), _) => Condition::no("Progressing", reason, message),
+        (Some(Problem { reason, message }), _) => Condition::no("Progressing", reason.as_str(), message),
         (_, Some(true)) => {
             Condition::yes("Progressing", "ControllerDeploymentProgressing", "The Deployment is rolling out, or has")
         }

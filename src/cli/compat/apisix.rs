@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 use troupe_actors::{LeaseTiming, Resource};
 
-use super::go_flags;
 use super::zap::log_level;
 use super::{metrics, secure_metrics, template};
 use crate::api::backend_tls::BackendTlsPolicy;
 use crate::api::listener_set::ListenerSet;
+use crate::api::parse_duration;
 use crate::cli::values;
 use crate::config::{self, Invalid};
 use crate::gateway::DataPlane;
@@ -192,8 +192,8 @@ fn address(name: &str, value: Option<Json>, if_empty: &str, default: &str) -> Re
 /// Reads one of the `leader_election` durations. As in Go, a bare number is in nanoseconds.
 fn duration(name: &str, value: Option<Json>, default_seconds: u64) -> Result<Duration, Invalid> {
     let Some(value) = value else { return Ok(Duration::from_secs(default_seconds)) };
-    let text = value.as_str().and_then(go_flags::duration).filter(|parsed| !parsed.is_negative());
-    let parsed = value.as_u64().map(Duration::from_nanos).or(text.map(Duration::from));
+    let text = value.as_str().and_then(parse_duration);
+    let parsed = value.as_u64().map(Duration::from_nanos).or(text);
     parsed.ok_or_else(|| invalid(&format!("leader_election.{name}"), "expected a duration, such as 30s".into()))
 }
 

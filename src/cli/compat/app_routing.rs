@@ -8,8 +8,9 @@ use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use serde_json::{Map, Value as Json, json};
 use troupe_observability::LogFormat;
 
-use super::go_flags::{boolean, duration};
+use super::go_flags::boolean;
 use super::metrics;
+use crate::api::parse_signed_duration;
 use crate::app_routing::MANAGER;
 use crate::cli::values::{Address, address};
 use crate::config::{self, Invalid};
@@ -104,7 +105,7 @@ impl FlagType {
             Self::Switch => boolean(text)?.into(),
             Self::Number => text.parse::<serde_json::Number>().map_err(|_| "expected a number")?.into(),
             Self::List => text.split(',').map(str::trim).collect(),
-            Self::Duration => match duration(text).ok_or("expected a duration, such as 90s or 3m")? {
+            Self::Duration => match parse_signed_duration(text).ok_or("expected a duration, such as 90s or 3m")? {
                 parsed if parsed.is_negative() || parsed == Duration::ZERO => Json::Null,
                 // The setting does not take every form that Go does, such as `.5s`.
                 parsed => format!("{}ns", Duration::from(parsed).as_nanos()).into(),

@@ -49,23 +49,11 @@ pub fn boolean(text: &str) -> Result<bool, &'static str> {
     }
 }
 
-/// Parses a duration as Go's `time.ParseDuration` does. Unlike Go, kube takes text with no digit for zero.
-pub fn duration(text: &str) -> Option<kube::core::Duration> {
-    text.parse().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()))
-}
-
 #[cfg(test)]
 mod tests {
     use clap::CommandFactory;
 
     use super::*;
-
-    #[test]
-    fn durations_have_gos_grammar() {
-        let seconds = |text| duration(text).map(|parsed| std::time::Duration::from(parsed).as_secs_f64());
-        assert_eq!(["0", "1.5h", "1m30s", ".5s"].map(seconds), [0.0, 5400.0, 90.0, 0.5].map(Some));
-        assert_eq!(["", "-", "30", "1d", "99999999999999999999h"].map(seconds), [None; 5]);
-    }
 
     #[test]
     fn only_an_operator_that_uses_go_flags_has_them_normalized() {

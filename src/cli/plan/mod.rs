@@ -14,7 +14,7 @@ use super::run::run_options;
 use crate::app_routing;
 use crate::cli::args::{Plan, PlanAs, PlanOutput};
 use crate::cli::output::print;
-use crate::gateway::{self, Push};
+use crate::gateway::{self, PlannedPush};
 use crate::manager::RunOptions;
 use crate::module::{ModuleName, Requirement, Requirements};
 use report::Report;
@@ -60,14 +60,14 @@ fn requirements(options: &RunOptions, snapshot: &Snapshot, now: Timestamp) -> Re
     Ok(Requirement::collect(simulation, |simulation| {
         simulation.settle();
         if options.modules.contains(&ModuleName::Gateway) {
-            gateway::assemble_all(simulation, &built.installation);
+            gateway::record_requirements(simulation, &built.installation);
         }
     }))
 }
 
 struct Simulated {
     simulation: Simulation,
-    pushes: Vec<Push>,
+    pushes: Vec<PlannedPush>,
     paused: Vec<ModuleName>,
     /// Whether the default domain's certificate could be read, if it is needed.
     certificate: Result<(), String>,
@@ -86,7 +86,8 @@ fn simulate(options: &RunOptions, snapshot: &Snapshot, runtime: &Runtime, now: T
         true => app_routing::fetch_certificate_once(&mut simulation, &built.installation.base.app_routing, runtime),
         false => Ok(()),
     };
-    let pushes =
-        active.contains(&ModuleName::Gateway).then(|| gateway::forecast(&mut simulation, &built.installation, runtime));
+    let pushes = active
+        .contains(&ModuleName::Gateway)
+        .then(|| gateway::diff_live(&mut simulation, &built.installation, runtime));
     Ok(Simulated { simulation, pushes: pushes.unwrap_or_default(), paused, certificate })
 }

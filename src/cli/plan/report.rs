@@ -12,7 +12,7 @@ use super::requirements::Required;
 use crate::cli::output;
 use crate::cli::severity::reported_problems;
 use crate::cloud_sql;
-use crate::gateway::Push;
+use crate::gateway::PlannedPush;
 use crate::util::diff::{Action, Change, Side};
 use crate::util::impact::Impact;
 
@@ -21,7 +21,7 @@ pub struct Report {
     impacts: Vec<Impact>,
     required: Required,
     objects: Vec<Write>,
-    proxies: Vec<Push>,
+    proxies: Vec<PlannedPush>,
     /// What the operator would fail to read or write.
     problems: Vec<String>,
     summary: Summary,
@@ -45,7 +45,12 @@ struct Summary {
 }
 
 impl Report {
-    pub fn new(simulation: &Simulation, second: &Simulation, mut proxies: Vec<Push>, required: Required) -> Self {
+    pub fn new(
+        simulation: &Simulation,
+        second: &Simulation,
+        mut proxies: Vec<PlannedPush>,
+        required: Required,
+    ) -> Self {
         let mut impacts = cloud_sql::refusals(simulation);
         impacts.extend(proxies.iter_mut().flat_map(|push| push.impacts.drain(..)));
         add_reasons(&mut impacts, simulation);
@@ -135,13 +140,13 @@ impl fmt::Display for Report {
             }
             writeln!(f)?;
         }
-        for Push { plane, endpoint, error, items, .. } in &self.proxies {
+        for PlannedPush { data_plane, endpoint, error, items, .. } in &self.proxies {
             match error {
-                Some(why) => writeln!(f, "? The proxy {endpoint}, of {plane}, cannot be read: {why}")?,
+                Some(why) => writeln!(f, "? The proxy {endpoint}, of {data_plane}, cannot be read: {why}")?,
                 None if items.is_empty() => {
-                    writeln!(f, "> The proxy {endpoint}, of {plane}: only what it does not show, such as keys")?
+                    writeln!(f, "> The proxy {endpoint}, of {data_plane}: only what it does not show, such as keys")?
                 }
-                None => writeln!(f, "> The proxy {endpoint}, of {plane}")?,
+                None => writeln!(f, "> The proxy {endpoint}, of {data_plane}")?,
             }
             let text: String = items.iter().map(Change::to_string).collect();
             text.lines().try_for_each(|line| writeln!(f, "    {line}"))?;

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::findings::{Findings, Subject};
 use super::input::{Location, Manifest};
 use super::schema::{Catalog, Lookup, Violation};
-use crate::cli::severity::Severity;
+use crate::api::Severity;
 use crate::module::ModuleName;
 
 /// How many schema violations are reported. A file can have millions, which would exhaust memory.

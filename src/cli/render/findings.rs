@@ -7,7 +7,8 @@ use serde_json::{Value as Json, json};
 use troupe_actors::Outcome;
 
 use super::input::Location;
-use crate::cli::severity::{Severity, reported_problems};
+use crate::api::Severity;
+use crate::cli::severity::reported_problems;
 
 /// The object that a finding is about. An object that troupe creates has no location in the input.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +48,11 @@ impl Findings {
     /// Adds the problems in the object's Events and conditions.
     pub fn add_reported(&mut self, subject: &Subject, outcome: &Outcome) {
         reported_problems(outcome).for_each(|(severity, message)| self.add(subject, severity, message));
+    }
+
+    pub fn refuses(&self, subject: &Subject) -> bool {
+        let first = Finding { subject: subject.clone(), severity: Severity::Refused, message: String::new() };
+        self.0.range(&first..).next().is_some_and(|next| (&next.subject, next.severity) == (subject, first.severity))
     }
 
     pub fn listed(&self, severity: Severity) -> Json {

@@ -15,9 +15,9 @@ use std::process::ExitCode;
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::api::Severity;
 use crate::cli::args::{Output, Render};
 use crate::cli::output::{self, print};
-use crate::cli::severity::Severity;
 use simulate::RenderRun;
 
 /// The exit code if an object would be refused. 1 is for an error, and 2 for a usage error.

@@ -12,11 +12,11 @@ use super::admit::Admitted;
 use super::findings::{Findings, Subject};
 use super::input::Location;
 use super::references::InputObjects;
+use crate::api::Severity;
 use crate::api::core::Namespace;
 use crate::api::document::Crd;
 use crate::cli::args::Render;
 use crate::cli::output;
-use crate::cli::severity::Severity;
 use crate::config::{OperatorConfig, Spec};
 use crate::module::admission::{Admission, AdmissionFn, Request, Webhook};
 use crate::module::{Installation, ModuleName, ModuleProblems};
@@ -43,7 +43,7 @@ impl RenderRun {
         let mut run = Self::new(arguments, base, now)?;
         run.load(manifests, &arguments.default_namespace)?;
         run.simulation.settle();
-        let proxies = run.modules.contains(&ModuleName::Gateway).then(|| gateway::preview(&mut run.simulation));
+        let proxies = run.modules.contains(&ModuleName::Gateway).then(|| gateway::render(&mut run.simulation));
         run.validate();
         let mut result = run.objects();
         // This comes last, because it adds ReplicaSets and Jobs to the simulation that must not be printed.
@@ -215,8 +215,7 @@ impl RenderRun {
             let mut warnings = present.missing_references(outcome);
             if outcome.kind.name() == "Gateway"
                 && outcome.status().is_none()
-                && outcome.failures.is_empty()
-                && !self.invalid.contains(&subject)
+                && !self.findings.refuses(&subject)
                 && warnings.is_empty()
             {
                 warnings.push("Its class is another controller's".into());

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use troupe_actors::{LeadershipLost, Permit};
 use troupe_observability::{root_cause, traceparent};
 
-use super::EngineKind;
-use crate::gateway::data_plane::{Access, Credentials, Pin};
+use super::endpoint::{AdminEndpoint, Credentials, TlsPin};
+use crate::util::NAME;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(1);
 const READ_LIMIT: Duration = Duration::from_secs(5);
@@ -49,32 +49,34 @@ fn timeless(cause: &str) -> &str {
 
 pub struct Admin {
     client: Client,
-    access: Access,
+    endpoint: AdminEndpoint,
+    /// The header that carries a token. `None` sends it as a bearer token.
+    token_header: Option<&'static str>,
     url: String,
 }
 
 impl Admin {
-    pub fn new(access: Access) -> Result<Self, Failure> {
+    pub fn new(endpoint: &AdminEndpoint, token_header: Option<&'static str>) -> Result<Self, Failure> {
         let mut client = Client::builder().no_proxy().redirect(redirect::Policy::none()).connect_timeout(CONNECT_LIMIT);
-        let mut url = access.url.clone();
-        if let Some(Pin { name, ca }) = access.pin.as_deref() {
+        let mut url = endpoint.url.clone();
+        if let Some(TlsPin { name, ca }) = endpoint.pin.as_deref() {
             let address = url.trim_start_matches("https://").parse::<SocketAddr>();
             let address = address.map_err(|_| Failure::Unexpected("it has no IP address".into()))?;
             client = client.tls_certs_only([Certificate::from_pem(ca.as_bytes())?]).resolve(name, address);
             url = format!("https://{name}:{}", address.port());
-        } else if url.starts_with("http://") || !access.verifies_tls {
+        } else if url.starts_with("http://") || !endpoint.verifies_tls {
             // Loading the system's roots is slow, and fails in an image that has none.
             client = client.tls_certs_only([]);
         }
-        if !access.verifies_tls {
+        if !endpoint.verifies_tls {
             client = client.tls_danger_accept_invalid_certs(true);
         }
-        Ok(Self { client: client.user_agent(crate::util::NAME).build()?, access, url })
+        Ok(Self { client: client.user_agent(NAME).build()?, endpoint: endpoint.clone(), token_header, url })
     }
 
     /// The controller name under which objects are labelled.
     pub fn controller(&self) -> &str {
-        &self.access.controller
+        &self.endpoint.controller
     }
 
     /// `None` for a 404.
@@ -108,11 +110,9 @@ impl Admin {
         if let Some(traceparent) = traceparent() {
             request = request.header("traceparent", traceparent);
         }
-        match &self.access.credentials {
+        match &self.endpoint.credentials {
             Some(Credentials::Basic { username, password }) => request.basic_auth(username, Some(password)),
-            Some(Credentials::Token(key)) if self.access.engine == EngineKind::Apisix => {
-                request.header("x-api-key", key)
-            }
+            Some(Credentials::Token(token)) if let Some(header) = self.token_header => request.header(header, token),
             Some(Credentials::Token(token)) => request.bearer_auth(token),
             None => request,
         }

@@ -277,7 +277,7 @@ fn with_no_map_of_ports_a_route_keeps_off_other_listeners_and_a_lone_stream_take
                 ports.iter().map(|(name, protocol, port)| json!({"name": name, "protocol": protocol, "port": port}));
             env.patch("Gateway", "edge", json!({"listeners": listeners.collect::<Value>()}))
         };
-        listen(&[("public", "HTTP", 9080), ("http", "HTTP", 9081), ("tcp", "TCP", 80)])?;
+        listen(&[("public", "HTTP", 9080), ("http", "HTTP", 9081), ("tcp", "TCP", 5432)])?;
         env.route_with("TCPRoute", "db", json!([{"backendRefs": super::env::backends(&["app"])}]))?;
         until_mentions("the route", r#"["server_port","!","in",["9080"]]"#, || {
             Ok(env.serve("internal")?["vars"].to_string())

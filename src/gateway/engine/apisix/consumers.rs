@@ -5,35 +5,34 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::encode::Encoder;
-use super::held::Others;
-use super::item::List;
-use super::{RULE_LIMIT, naming};
-use crate::gateway::model::{Consumer, Credential, identity};
+use super::encoder::Encoder;
+use super::item::{List, SIZE_LIMIT};
+use super::naming;
+use crate::gateway::ir::{Consumer, Credential};
 
-pub fn encode(encoder: &mut Encoder<'_>, others: &Others) {
+pub fn encode(encoder: &mut Encoder<'_, '_>) {
     let (mut usernames, mut taken) = (BTreeSet::new(), HashSet::new());
-    for consumer in &encoder.config.consumers {
-        let Consumer { id: owner, kind, key, labels: own_labels, plugins, credentials, .. } = &**consumer;
-        let username: Arc<str> = naming::stem(key).into();
+    for consumer in &encoder.config.extensions.consumers {
+        let Consumer { id: owner, origin, labels: own_labels, plugins, credentials, data_plane: _ } = &**consumer;
+        let username: Arc<str> = naming::stem(&origin.key).into();
         let identities = plugins.iter().filter_map(|(plugin, settings)| identity(plugin, settings));
         let sizes = plugins.values().chain(credentials.iter().map(|credential| &credential.settings));
         let size: usize = sizes.map(|settings| settings.to_string().len()).sum();
         let problem = if let Some((plugin, name, _)) = identities.clone().find(|own| taken.contains(own)) {
             Some(format!("An older consumer has the same {name} for {plugin}"))
-        } else if others.ids.contains(&(List::Consumers, username.clone())) {
+        } else if encoder.ids.foreign().ids.contains(&(List::Consumers, username.clone())) {
             Some(format!("The proxy has a consumer called {username} that is not troupe's"))
-        } else if size > RULE_LIMIT {
+        } else if size > SIZE_LIMIT {
             Some(format!("It would take {} KiB in APISIX", size >> 10))
         } else {
             (!usernames.insert(username.clone())).then(|| format!("An older consumer is called {username}"))
         };
         if let Some(problem) = problem {
-            encoder.document.withheld.push((owner.clone(), problem));
+            encoder.skipped.push((owner.clone(), problem));
             continue;
         }
         taken.extend(identities);
-        let labels = encoder.labels(*kind, key);
+        let labels = encoder.labels(origin);
         let mut object = json!({"labels": naming::with_own(labels, own_labels)});
         if !plugins.is_empty() {
             object["plugins"] = json!(plugins);
@@ -43,15 +42,28 @@ pub fn encode(encoder: &mut Encoder<'_>, others: &Others) {
         for (position, Credential { name, plugin, settings }) in credentials.iter().enumerate() {
             if let Some((_, field, _)) = identity(plugin, settings).filter(|own| !taken.insert(*own)) {
                 let problem = format!("An older credential has the same {field} for {plugin} as {name:?}");
-                encoder.document.withheld.push((owner.clone(), problem));
+                encoder.skipped.push((owner.clone(), problem));
                 continue;
             }
-            let namesakes = credentials[..position].iter().filter(|earlier| earlier.name == *name).count();
-            let mut object = json!({"plugins": {plugin: settings}, "labels": naming::own_labels(&encoder.plane)});
+            let same_name = credentials[..position].iter().filter(|earlier| earlier.name == *name).count();
+            let mut object = json!({"plugins": {plugin: settings}, "labels": naming::own_labels(&encoder.data_plane)});
             if !name.is_empty() {
                 object["name"] = Value::from(naming::cut(name));
             }
-            encoder.add(List::Consumers, &naming::credential(&username, name, namesakes), object, Some(owner));
+            encoder.add(List::Consumers, &naming::credential(&username, name, same_name), object, Some(owner));
         }
     }
+}
+
+/// What a plugin finds a consumer by: the plugin, the setting and its value. No two consumers may have the same.
+fn identity<'a>(plugin: &'a str, settings: &'a Value) -> Option<(&'a str, &'static str, &'a str)> {
+    let name = match plugin {
+        "key-auth" | "jwt-auth" => "key",
+        "basic-auth" => "username",
+        "hmac-auth" => "key_id",
+        "ldap-auth" => "user_dn",
+        "wolf-rbac" => "appid",
+        _ => return None,
+    };
+    Some((plugin, name, settings[name].as_str()?))
 }

@@ -1,60 +1,59 @@
 //! Where a rule's traffic goes: its service, its upstreams, and the plugins that share the traffic between them.
 
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::encode::Encoder;
+use super::encoder::Encoder;
 use super::item::List;
-use super::{naming, plugins, upstream};
-use crate::gateway::model::{Action, Served, Share};
+use super::upstream::{self, UpstreamTemplate};
+use super::{naming, plugins};
+use crate::gateway::ir::{Action, Config, EffectiveRoute, Mirror, Rule, ServicePort, WeightedBackend};
 
-/// APISIX cannot do without a time-out, so none is a day.
+/// APISIX cannot do without a time-out, so no limit becomes a day.
 const NO_TIMEOUT_MS: u64 = 86_400_000;
 
-impl<'a> Encoder<'a> {
-    /// The fields that all of a rule's routes have.
-    pub fn destination(&mut self, served: &'a Served, position: usize) -> Value {
-        let rule = &served.rules[position];
-        let (config, route, filters) = (self.config, &served.route, rule.filters());
-        let shares = config.shares(served, rule);
-        let valid: Vec<_> = shares.iter().filter(|share| !share.is_refused()).collect();
+/// One rule of one route.
+#[derive(Clone, Copy)]
+pub struct Destination<'a> {
+    effective: &'a EffectiveRoute,
+    rule: &'a Rule,
+    position: usize,
+}
+
+impl<'a> Destination<'a> {
+    pub fn new(effective: &'a EffectiveRoute, position: usize) -> Self {
+        Self { effective, rule: &effective.rules[position], position }
+    }
+
+    pub fn service_name(self) -> String {
+        naming::service(&self.effective.route, self.rule, self.position)
+    }
+
+    /// Adds the rule's upstreams, and returns the fields that all of its HTTP routes have.
+    pub fn http_fields(self, encoder: &mut Encoder<'_, '_>) -> Value {
+        let (route, filters) = (&self.effective.route, self.rule.filters());
+        let backends = self.effective.weighted_backends(self.rule);
+        let valid: Vec<_> = backends.iter().filter(|backend| !backend.is_invalid()).collect();
         let once = filters.timeout_ms.is_some_and(|ms| ms > 0);
-        let own = valid.first().map(|first| upstream::http(route, first, once));
-        let service = self.add_own_upstream(served, position, own.unwrap_or_else(upstream::none));
+        let first = valid.first().map_or_else(upstream::none, |first| upstream::http(route, first, once));
+        let service = self.add_first_upstream(encoder, first);
 
         let mut plugins = Map::new();
-        if let [own, others @ ..] = &valid[..]
-            && !others.is_empty()
+        if let [first, further @ ..] = &valid[..]
+            && !further.is_empty()
         {
-            let others =
-                others.iter().map(|share| (self.further(served, position, &service, share, once), share.weight));
-            plugins.extend([upstream::split(own.weight, &others.collect::<Vec<_>>())]);
+            let further = further.iter().map(|it| (self.add_further_upstream(encoder, &service, it, once), it.weight));
+            plugins.extend([upstream::split(first.weight, &further.collect::<Vec<_>>())]);
         }
-        let all: u64 = shares.iter().map(|share| share.weight).sum();
-        let good: u64 = valid.iter().map(|share| share.weight).sum();
-        let is_short = match rule.action {
-            Action::Redirect(_) => false,
-            // Its plugins may be what answers. If they do not, APISIX gives 503.
-            Action::Forward(_) if good == 0 && route.is_apisix_route() => false,
-            _ => good == 0 || good < all,
-        };
-        if is_short {
-            let percent = (good > 0).then(|| (((all - good) * 200 / all).div_ceil(2)).clamp(1, 99));
-            plugins.extend([plugins::abort(route.refusal_status(), percent)]);
-        }
-        plugins.extend(filters.mirrors.first().and_then(|mirror| {
-            let upstream = config.reachable(served, &mirror.target)?;
-            let address = upstream.cluster_address.map(|address| address.to_string());
-            let address = address.or_else(|| upstream.endpoints.first().cloned())?;
-            let host = format!("{}://{address}", upstream::scheme(route, upstream));
-            Some(("proxy-mirror".into(), json!({"host": host, "sample_ratio": mirror.share.max(1e-5)})))
-        }));
+        plugins.extend(self.abort(&backends));
+        plugins.extend(filters.mirrors.first().and_then(|mirror| self.mirror(encoder.config, mirror)));
 
-        let labels = naming::with_own(self.labels(route.kind, &route.key), &route.labels);
+        let labels = naming::with_own(encoder.labels(&route.origin), &route.labels);
         let mut fields = json!({"service_id": service, "plugins": plugins, "labels": labels});
-        let expects_websockets = || valid.iter().any(|share| share.to.is_some_and(|(_, upstream)| upstream.websocket));
+        let expects_websockets = || valid.iter().any(|it| it.to.is_some_and(|(_, upstream)| upstream.websocket));
         if filters.websocket.unwrap_or_else(expects_websockets) {
             fields["enable_websocket"] = true.into();
         }
@@ -66,96 +65,111 @@ impl<'a> Encoder<'a> {
         fields
     }
 
-    /// The same, for a rule's stream routes.
-    pub fn stream_destination(&mut self, served: &Served, position: usize, udp: bool) -> Value {
-        let (route, rule) = (&served.route, &served.rules[position]);
-        let shares = self.config.shares(served, rule);
-        let (invalid, valid): (Vec<_>, Vec<_>) = shares.iter().partition(|share| share.is_refused());
-        let service = self.add_own_upstream(served, position, upstream::stream(&valid, udp));
-        self.add_service(served, position, &service, &[]);
-        let (name, labels) = (naming::service(route, rule, position), self.labels(route.kind, &route.key));
-        let mut fields = json!({"name": naming::cut(&name), "service_id": service, "labels": labels});
+    /// Adds the rule's service and upstream, and returns the fields that all of its stream routes have.
+    pub fn stream_fields(self, encoder: &mut Encoder<'_, '_>, udp: bool) -> Value {
+        let backends = self.effective.weighted_backends(self.rule);
+        let (invalid, valid): (Vec<_>, Vec<_>) = backends.iter().partition(|backend| backend.is_invalid());
+        let service = self.add_first_upstream(encoder, upstream::stream(&valid, udp));
+        self.add_service(encoder, &service, &[]);
+        let labels = encoder.labels(&self.effective.route.origin);
+        let mut fields = json!({"name": naming::cut(&self.service_name()), "service_id": service, "labels": labels});
         let mut plugins = Map::new();
         if let Some(invalid) = invalid.first().filter(|_| !valid.is_empty()) {
-            let good = valid.iter().map(|share| share.weight).sum();
-            plugins.extend([upstream::split(good, &[(self.closed(), invalid.weight)])]);
+            let valid_weight = valid.iter().map(|backend| backend.weight).sum();
+            plugins.extend([upstream::split(valid_weight, &[(add_closed_service(encoder), invalid.weight)])]);
         }
-        plugins::add_own(&mut plugins, &rule.filters().plugins);
+        plugins::add_policies(&mut plugins, self.rule.filters());
         if !plugins.is_empty() {
             fields["plugins"] = plugins.into();
         }
         fields
     }
 
-    /// A service and an upstream with no nodes, which close their connections.
-    pub fn closed(&mut self) -> Arc<str> {
-        let id = "troupe-closed".into();
-        self.idle_service(&id, "troupe-closed", upstream::stream(&[], false), &naming::own_labels(&self.plane));
-        id
-    }
-
-    /// Adds the upstream of a rule's first backend, and returns its id, which is also that of the rule's service.
-    fn add_own_upstream(&mut self, served: &Served, position: usize, upstream: Value) -> Arc<str> {
-        let name = naming::service(&served.route, &served.rules[position], position);
-        let id = self.ids.take(&[List::Services, List::Upstreams], &name, || served.route.kind.to_string());
-        self.add_upstream(&id, &name, upstream, Some(served), None);
-        id
-    }
-
-    /// A service repeats the hosts and plugins of its `routes`. apisix-ingress-controller keeps them only there, so
+    /// A service repeats the hosts and plugins of its `routes`. apisix-ingress-controller keeps them only there, and
     /// during a change of controller, each one's routes run on the other's services.
-    pub fn add_service(&mut self, served: &Served, position: usize, id: &Arc<str>, routes: &[&Value]) {
-        let (route, name) = (&served.route, naming::service(&served.route, &served.rules[position], position));
-        let mut service =
-            json!({"name": naming::cut(&name), "upstream_id": id, "labels": self.labels(route.kind, &route.key)});
+    pub fn add_service(self, encoder: &mut Encoder<'_, '_>, id: &Arc<str>, routes: &[&Value]) {
+        let labels = encoder.labels(&self.effective.route.origin);
+        let mut service = json!({"name": naming::cut(&self.service_name()), "upstream_id": id, "labels": labels});
         if let Some(plugins) = routes.first().and_then(|first| first.get("plugins")) {
             service["plugins"] = plugins.clone();
         }
-        // A route with no hosts would take on the service's.
+        // A route with no hosts would inherit the service's, so the service has hosts only if all of its routes do.
         let hosts: Option<Vec<_>> = routes.iter().map(|route| route["hosts"].as_array()).collect();
         let hosts: BTreeSet<_> = hosts.into_iter().flatten().flatten().filter_map(Value::as_str).collect();
         if !hosts.is_empty() {
             service["hosts"] = json!(hosts);
         }
-        self.add(List::Services, id, service, Some(&served.id));
+        encoder.add(List::Services, id, service, Some(&self.effective.id));
     }
 
-    /// A service with no nodes, for a route that answers by itself. apisix-ingress-controller sees no route without one.
-    pub fn idle_service(&mut self, id: &Arc<str>, name: &str, upstream: Value, labels: &Value) {
-        self.add_upstream(id, name, upstream, None, None);
-        self.add(List::Services, id, json!({"name": naming::cut(name), "upstream_id": id, "labels": labels}), None);
+    /// The plugin that answers with an error for the share of the backends that are invalid.
+    fn abort(self, backends: &[WeightedBackend<'_>]) -> Option<(String, Value)> {
+        let route = &self.effective.route;
+        let total: u64 = backends.iter().map(|backend| backend.weight).sum();
+        let valid: u64 = backends.iter().filter(|backend| !backend.is_invalid()).map(|backend| backend.weight).sum();
+        let is_needed = match self.rule.action {
+            Action::Redirect(_) => false,
+            // A native route's plugins may be what answers. If they do not, APISIX gives 503.
+            Action::Forward(_) if valid == 0 && route.semantics.is_native => false,
+            Action::Forward(_) | Action::DirectResponse => valid == 0 || valid < total,
+        };
+        let percent = (valid > 0).then(|| ((total - valid) * 200 / total).div_ceil(2).clamp(1, 99));
+        is_needed.then(|| plugins::abort(route.error_status(), percent))
     }
 
-    /// The upstream of a rule's second or later backend. One with a user's settings may be rejected, so it is not shared.
-    fn further(&mut self, served: &Served, position: usize, service: &str, share: &Share<'a>, once: bool) -> Arc<str> {
-        let route = &served.route;
-        let shareable = share.to.filter(|_| share.tuning.is_none() && !route.is_apisix_route());
-        let shared = shareable.map(|(target, upstream)| (target, upstream::scheme(route, upstream), once));
-        if let Some(id) = shared.and_then(|shared| self.shared.get(&shared)) {
-            return id.clone();
-        }
-        let name = naming::upstream(route, position, share);
-        let id = self.ids.take(&[List::Upstreams], &name, || match shared {
-            Some((_, scheme, once)) => format!("{scheme} {once}"),
-            None => format!("{} {position} {}", served.id, share.position),
-        });
-        let owner = shared.is_none().then_some(served);
-        self.add_upstream(&id, &name, upstream::http(route, share, once), owner, Some(service));
-        self.shared.extend(shared.map(|shared| (shared, id.clone())));
+    /// APISIX mirrors to one address: the Service's cluster IP, or else its first endpoint.
+    fn mirror(self, config: &Config, Mirror { target, share }: &Mirror) -> Option<(String, Value)> {
+        let upstream = self.effective.upstream(target)?;
+        let address = upstream.cluster_address.map(|address| address.to_string());
+        let address = address.or_else(|| config.endpoints_of(target).first().cloned())?;
+        let host = format!("{}://{address}", upstream::scheme(&self.effective.route, upstream));
+        Some(("proxy-mirror".into(), json!({"host": host, "sample_ratio": share.max(1e-5)})))
+    }
+
+    /// Returns the upstream's id, which is also that of the rule's service.
+    fn add_first_upstream(self, encoder: &mut Encoder<'_, '_>, upstream: UpstreamTemplate) -> Arc<str> {
+        let (name, kind) = (self.service_name(), self.effective.route.origin.kind);
+        let id = encoder.ids.take(&[List::Services, List::Upstreams], &name, None, || kind.to_string());
+        encoder.add_upstream(&id, &name, upstream, Some(&self.effective.id), None);
         id
     }
 
-    /// `further_of` is the service, if this is not that one's own upstream.
-    fn add_upstream(
-        &mut self,
-        id: &Arc<str>,
-        name: &str,
-        mut object: Value,
-        owner: Option<&Served>,
-        further_of: Option<&str>,
-    ) {
-        (object["name"], object["labels"]) =
-            (naming::cut(name).into(), naming::upstream_labels(&self.plane, further_of));
-        self.add(List::Upstreams, id, object, owner.map(|served| &served.id));
+    /// Routes share the upstream of a second or later backend, unless it has a user's settings and so may be rejected.
+    fn add_further_upstream(
+        self,
+        encoder: &mut Encoder<'_, '_>,
+        service: &str,
+        backend: &WeightedBackend<'_>,
+        once: bool,
+    ) -> Arc<str> {
+        let WeightedBackend { to, settings, position: nth, weight: _, filters: _ } = backend;
+        let (route_id, route) = (&self.effective.id, &self.effective.route);
+        let shareable = to.filter(|_| settings.is_none() && !route.semantics.is_native);
+        let shared = shareable.map(|(target, upstream)| (target, upstream::scheme(route, upstream), once));
+        let sharing = shared.map(|shared| BuildHasherDefault::<DefaultHasher>::default().hash_one(shared));
+        let name = naming::upstream(route, self.position, backend);
+        let id = encoder.ids.take(&[List::Upstreams], &name, sharing, || match shared {
+            Some((_, scheme, once)) => format!("{scheme} {once}"),
+            None => format!("{route_id} {} {nth}", self.position),
+        });
+        let owner = shared.is_none().then_some(route_id);
+        encoder.add_upstream(&id, &name, upstream::http(route, backend, once), owner, Some(service));
+        id
     }
+}
+
+/// Adds a service and an upstream with no nodes, which close their connections, and returns their id.
+pub fn add_closed_service(encoder: &mut Encoder<'_, '_>) -> Arc<str> {
+    let (id, labels) = ("troupe-closed".into(), naming::own_labels(&encoder.data_plane));
+    encoder.add_idle_service(&id, &id, upstream::stream(&[], false), &labels);
+    id
+}
+
+/// The Service ports whose first endpoint a route mirrors to. Its routes, and not only an upstream, hold that address.
+pub fn mirrored_endpoints(effective: &EffectiveRoute) -> Vec<ServicePort> {
+    let targets = effective.rules.iter().flat_map(|rule| &rule.filters().mirrors).map(|mirror| &mirror.target);
+    targets
+        .filter(|target| effective.upstream(target).is_some_and(|it| it.cluster_address.is_none()))
+        .cloned()
+        .collect()
 }

@@ -10,10 +10,11 @@ use serde_json::Value;
 use tokio::time::Instant;
 use troupe_actors::Permit;
 
-use super::held::{Held, Lists};
-use super::item::{Id, Item, Items, List, holder, id_text};
-use super::{Rejected, error_message, naming, stamp};
-use crate::gateway::engine::{Admin, Failure};
+use super::item::{Id, Item, Items, List, consumer_of, id_text};
+use super::live::{Lists, LiveConfig};
+use super::rejection::{RejectedItems, error_message};
+use super::{naming, stamp};
+use crate::gateway::engine::admin::{Admin, Failure};
 
 const CONCURRENCY: usize = 8;
 /// Nothing short of listing everything shows drift. It is done this often, or less where it takes long.
@@ -39,10 +40,10 @@ fn path((list, id): &Id) -> String {
 
 impl Etcd {
     /// What the proxy holds, when it is time to look, or its stamp shows that it has been emptied.
-    pub async fn news(&mut self, admin: &Admin, held: &Held) -> Result<Option<Lists>, Failure> {
+    pub async fn read_if_changed(&mut self, admin: &Admin, live: &LiveConfig) -> Result<Option<Lists>, Failure> {
         if self.list_again_at.is_some_and(|at| Instant::now() < at) {
             let stamp = (List::PluginConfigs, stamp::ID.into());
-            if admin.get::<Value>(&path(&stamp)).await?.is_some() == held.ours.contains_key(&stamp) {
+            if admin.get::<Value>(&path(&stamp)).await?.is_some() == live.ours.contains_key(&stamp) {
                 return Ok(None);
             }
         }
@@ -55,7 +56,7 @@ impl Etcd {
             }
         }
         let consumers = lists.entry(List::Consumers).or_default();
-        let holders: Vec<_> = consumers.iter().filter_map(naming::holder_of_credentials).collect();
+        let holders: Vec<_> = consumers.iter().filter_map(naming::consumer_with_credentials).collect();
         let mut listings = stream::iter(holders).map(|holder| credentials(admin, holder)).buffered(CONCURRENCY);
         while let Some(listed) = listings.next().await {
             consumers.extend(listed?);
@@ -69,14 +70,14 @@ impl Etcd {
         &mut self,
         admin: &Admin,
         permit: &Permit,
-        held: &mut Held,
+        live: &mut LiveConfig,
         next: Items,
-    ) -> Result<Rejected, Failure> {
-        let mut changes: Vec<_> = held.differences(&next).map(|(id, item)| (id.clone(), item.cloned())).collect();
+    ) -> Result<RejectedItems, Failure> {
+        let mut changes: Vec<_> = live.differences(&next).map(|(id, item)| (id.clone(), item.cloned())).collect();
         // APISIX refuses a key that another consumer still has, and a credential whose consumer has yet to come.
         let stage = |(id, item): &(Id, Option<Item>)| match item {
             None if id.0 == List::Consumers => (0, None),
-            Some(_) => (1, Some((id.0, holder(id).is_some()))),
+            Some(_) => (1, Some((id.0, consumer_of(id).is_some()))),
             None => (2, None),
         };
         changes.sort_by_key(stage);
@@ -89,10 +90,10 @@ impl Etcd {
             let mut outcomes = stream::iter(requests).buffer_unordered(CONCURRENCY);
             while let Some((id, item, outcome)) = outcomes.next().await {
                 match (outcome?, item) {
-                    (Outcome::Done, Some(item)) => _ = held.ours.insert(id.clone(), item.clone()),
-                    (Outcome::Done, None) => _ = held.ours.remove(id),
+                    (Outcome::Done, Some(item)) => _ = live.ours.insert(id.clone(), item.clone()),
+                    (Outcome::Done, None) => _ = live.ours.remove(id),
                     (Outcome::Rejected(why), item) => rejected.extend(item.clone().map(|item| (item, why))),
-                    (Outcome::InUse, _) => _ = held.pinned.insert(id.clone()),
+                    (Outcome::InUse, _) => _ = live.pinned.insert(id.clone()),
                 }
             }
             if !rejected.is_empty() {
@@ -122,19 +123,18 @@ async fn credentials(admin: &Admin, holder: Arc<str>) -> Result<Vec<Value>, Fail
 }
 
 async fn send(admin: &Admin, permit: &Permit, id: &Id, item: Option<&Item>) -> Result<Outcome, Failure> {
-    let (method, path, body) = match (item, holder(id)) {
-        (None, _) => (Method::DELETE, path(id), None),
-        // Its id here is only what follows the consumer's name.
-        (Some(item), Some((_, holder))) => {
-            let body = item.json.replacen(&format!(r#""id":"{holder}/credentials/"#), r#""id":""#, 1);
-            (Method::PUT, path(id), Some(body.into()))
+    let (method, path, body) = match item.map(Item::parsed) {
+        None => (Method::DELETE, path(id), None),
+        // This API takes a credential's id without its consumer's name.
+        Some(mut credential) if consumer_of(id).is_some() => {
+            credential["id"] = id.1.rsplit('/').next().into();
+            (Method::PUT, path(id), Some(credential))
         }
         // A consumer is put by the name in its body.
-        (Some(item), None) => {
-            let path = if id.0 == List::Consumers { "/apisix/admin/consumers".into() } else { path(id) };
-            (Method::PUT, path, Some(item.json.to_string().into()))
-        }
+        Some(consumer) if id.0 == List::Consumers => (Method::PUT, "/apisix/admin/consumers".into(), Some(consumer)),
+        Some(object) => (Method::PUT, path(id), Some(object)),
     };
+    let body = body.map(|body| body.to_string().into());
     let answer = admin.write(permit, method, &path, body, HeaderMap::new()).await?;
     match (answer.status, item, error_message(&answer)) {
         (status, ..) if status.is_success() => Ok(Outcome::Done),

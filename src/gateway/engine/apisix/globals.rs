@@ -1,25 +1,32 @@
-//! Global rules and plugin metadata, and the stamp that says which of them are ours.
+//! Global rules and plugin metadata.
 
 use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::encode::Encoder;
-use super::held::Others;
-use super::item::List;
-use super::stamp::{self, Stamp};
-use crate::gateway::engine::Note;
-use crate::gateway::model::Config;
+use super::encoder::Encoder;
+use super::item::{Id, List};
+use crate::gateway::ir::ProxyExtensions;
 
 fn is_plugin_name(name: &str) -> bool {
     (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
 }
 
-pub fn encode(encoder: &mut Encoder<'_>, others: &Others) {
-    let Config { owner: plane, globals, global_rules, proxy_digest, .. } = encoder.config;
-    let mut stamp = Stamp { note: Note::of(encoder.config), ..Stamp::default() };
+/// The names of the global rules and plugin metadata that are troupe's. They have no labels, so the stamp lists them.
+#[derive(Clone, Default)]
+pub struct GlobalItems {
+    pub global_rules: Vec<String>,
+    pub plugin_metadata: Vec<String>,
+    /// The global rules whose settings cannot be resolved.
+    pub unresolved: Vec<Id>,
+}
+
+pub fn encode(encoder: &mut Encoder<'_, '_>) -> GlobalItems {
+    let ProxyExtensions { globals, global_rules, consumers: _ } = &*encoder.config.extensions;
+    let (data_plane, mut encoded) = (&encoder.config.data_plane.key, GlobalItems::default());
     let own = [(List::GlobalRules, &globals.plugins), (List::PluginMetadata, &globals.metadata)].into_iter();
-    let own = own.flat_map(|(list, all)| all.iter().map(move |(name, settings)| (list, plane, name, Some(settings))));
+    let own =
+        own.flat_map(|(list, all)| all.iter().map(move |(name, settings)| (list, data_plane, name, Some(settings))));
     let contributed = global_rules.iter().flat_map(|rule| {
         rule.plugins.iter().map(|(name, settings)| (List::GlobalRules, &rule.id, name, settings.as_ref()))
     });
@@ -33,25 +40,22 @@ pub fn encode(encoder: &mut Encoder<'_>, others: &Others) {
                 Some("has settings that are not a map")
             }
             // It would run in neither.
-            List::GlobalRules if others.global_plugins.contains(name) => {
+            List::GlobalRules if encoder.ids.foreign().global_plugins.contains(name) => {
                 Some("is already in a global rule that is not troupe's")
             }
             _ => None,
         };
         if let Some(problem) = problem {
-            encoder.document.withheld.push((owner.clone(), format!("{name:?} {problem}")));
+            encoder.skipped.push((owner.clone(), format!("{name:?} {problem}")));
             continue;
         }
         let (id, is_rule) = (name.as_str().into(), list == List::GlobalRules);
-        if is_rule { &mut stamp.global_rules } else { &mut stamp.plugin_metadata }.push(name.clone());
+        if is_rule { &mut encoded.global_rules } else { &mut encoded.plugin_metadata }.push(name.clone());
         match settings {
             Some(settings) if is_rule => encoder.add(list, &id, json!({"plugins": {name: settings}}), Some(owner)),
             Some(settings) => encoder.add(list, &id, settings.clone(), Some(owner)),
-            None => encoder.document.unresolved.push((list, id)),
+            None => encoded.unresolved.push((list, id)),
         }
     }
-    // An external proxy is stamped even with no routes, so that a second data plane can tell that it is taken.
-    if !proxy_digest.is_empty() || !encoder.document.items.is_empty() || !encoder.document.unresolved.is_empty() {
-        encoder.add(List::PluginConfigs, &stamp::ID.into(), stamp.write(), None);
-    }
+    encoded
 }

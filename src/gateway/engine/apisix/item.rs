@@ -4,8 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 use troupe_actors::Key;
 use xxhash_rust::xxh3::Xxh3;
+
+use crate::gateway::engine::resources::to_json;
+
+/// The most bytes that one rule or consumer may take. A proxy's store is shared, and one tenant must not fill it.
+pub const SIZE_LIMIT: usize = 128 << 10;
+/// The standalone API applies an item only when this field differs from the one that it has.
+const INDEX: &str = "modifiedIndex";
 
 /// The lists that troupe writes to. An item refers only to earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,15 +67,15 @@ pub type Id = (List, Arc<str>);
 pub type Items = BTreeMap<Id, Item>;
 
 /// The consumer of a credential. Credentials are among the consumers, as `USERNAME/credentials/ID`.
-pub fn holder((list, id): &Id) -> Option<Id> {
+pub fn consumer_of((list, id): &Id) -> Option<Id> {
     let (username, _) = id.split_once("/credentials/").filter(|_| *list == List::Consumers)?;
     Some((List::Consumers, username.into()))
 }
 
 #[derive(Clone)]
 pub struct Item {
-    /// An object, with at least its id.
-    pub json: Arc<str>,
+    /// The object as the standalone API takes it, with its index.
+    pub json: Arc<RawValue>,
     /// Equal for an item as it is sent and as it is read back.
     pub hash: u64,
     pub refers_to: Arc<[Id]>,
@@ -81,7 +89,7 @@ pub struct Document {
     pub items: Items,
     pub revision: u64,
     /// What is not sent, since APISIX would take it and then fail: whose it is, and why.
-    pub withheld: Vec<(Key, String)>,
+    pub skipped: Vec<(Key, String)>,
     /// Global rules whose settings are not known.
     pub unresolved: Vec<Id>,
 }
@@ -90,24 +98,38 @@ impl Item {
     /// `object` loses the fields that APISIX adds, and would refuse if they were sent back.
     pub fn new(list: List, mut object: Value, owner: Option<Key>) -> Self {
         if let Some(fields) = object.as_object_mut() {
-            fields.retain(|name, _| !["modifiedIndex", "create_time", "update_time"].contains(&name.as_str()));
+            fields.retain(|name, _| ![INDEX, "create_time", "update_time"].contains(&name.as_str()));
         }
-        let (json, mut hasher) = (object.to_string().into(), Xxh3::new());
-        // A private key is not read back as it was sent, and its certificate determines it.
-        let (holder, key) = if list == List::Ssls { ("", "key") } else { ("/tls", "client_key") };
-        object.pointer_mut(holder).and_then(Value::as_object_mut).and_then(|fields| fields.remove(key));
+        // A private key is not read back as it was sent, and its certificate determines it, so it is not hashed.
+        let (parent, name) = if list == List::Ssls { ("", "key") } else { ("/tls", "client_key") };
+        let key = object.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|fields| fields.remove(name));
+        let mut hasher = Xxh3::new();
         hasher.update(list.name().as_bytes());
         digest(&object, &mut hasher);
-        Self { json, hash: hasher.digest(), refers_to: references(&object), owner }
+        let hash = hasher.digest();
+
+        object.pointer_mut(parent).zip(key).into_iter().for_each(|(parent, key)| parent[name] = key);
+        // APISIX keeps 14 digits of a number.
+        object.as_object_mut().map(|fields| fields.insert(INDEX.into(), (hash % 99_999_999_999_999 + 1).into()));
+        Self { json: to_json(&object).into(), hash, refers_to: references(&object), owner }
     }
 
+    /// The item at `id`, which is written into `object`.
+    pub fn at(id @ (list, name): &Id, mut object: Value, owner: Option<Key>) -> Self {
+        let is_consumer = *list == List::Consumers && consumer_of(id).is_none();
+        object[if is_consumer { "username" } else { "id" }] = (**name).into();
+        Self::new(*list, object, owner)
+    }
+
+    /// The object without its index.
     pub fn parsed(&self) -> Value {
-        serde_json::from_str(&self.json).unwrap_or_default()
+        let mut object: Value = serde_json::from_str(self.json.get()).unwrap_or_default();
+        object.as_object_mut().and_then(|fields| fields.remove(INDEX));
+        object
     }
 
-    /// For the standalone API, which applies an item only when this differs. It keeps 14 digits.
-    pub fn with_index(&self) -> String {
-        format!(r#"{{"modifiedIndex":{},{}"#, self.hash % 99_999_999_999_999 + 1, &self.json[1..])
+    pub fn size(&self) -> usize {
+        self.json.get().len()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::gateway::model::{Match, Path, Text, decoded};
+use crate::gateway::ir::{Match, Path, StringMatch, check_pcre, decoded};
 
 /// What a route's path becomes.
 pub struct Uris {
@@ -52,13 +52,14 @@ pub fn no_dot_segment() -> Value {
 
 /// All tests but those of the path. Their values are never expanded.
 pub fn vars(matcher: &Match) -> impl Iterator<Item = Value> {
-    let headers = matcher.headers.iter().map(|(name, text)| (format!("http_{}", name.replace('-', "_")), text));
-    let query = matcher.query.iter().map(|(name, text)| (format!("arg_{name}"), text));
+    let Match { headers, query, path: _, method: _, conditions: _ } = matcher;
+    let headers = headers.iter().map(|(name, text)| (format!("http_{}", name.replace('-', "_")), text));
+    let query = query.iter().map(|(name, text)| (format!("arg_{name}"), text));
     let neutral = headers.chain(query).map(|(variable, text)| match text {
-        Text::Exact(value) => json!([variable, "==", value]),
-        Text::Regex(pattern) => json!([variable, "~~", pattern]),
+        StringMatch::Exact(value) => json!([variable, "==", value]),
+        StringMatch::Regex(pattern) => json!([variable, "~~", pattern]),
     });
-    neutral.chain(matcher.tests().vars.iter().cloned())
+    neutral.chain(matcher.conditions().vars.iter().cloned())
 }
 
 /// Finds what APISIX would take and then never match.
@@ -85,34 +86,9 @@ pub fn check(matcher: &Match) -> Result<(), String> {
     })
 }
 
-/// For a pattern that is written for APISIX, which takes any and then never matches. PCRE has much that Rust's parser
-/// does not, so only what both refuse is found.
-pub fn check_pcre(pattern: &str) -> Result<(), String> {
-    use regex_syntax::ast::ErrorKind::*;
-    let Err(error) = regex_syntax::ast::parse::Parser::new().parse(pattern) else { return Ok(()) };
-    let is_certain = match error.kind() {
-        GroupUnclosed | GroupUnopened | ClassRangeInvalid | RepetitionCountInvalid => true,
-        ClassUnclosed => pattern.rfind('[') > pattern.rfind(']'),
-        RepetitionMissing => pattern.starts_with(['*', '+', '?']),
-        EscapeUnexpectedEof => pattern.ends_with('\\'),
-        _ => false,
-    };
-    if is_certain { Err(format!("has an invalid regular expression, {pattern:?}: {}", error.kind())) } else { Ok(()) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_patterns_that_pcre_refuses_too_are_refused() {
-        for pattern in ["^(?!/admin).*", r"(a)\1", r"\h+", "(?>a)", "[^[]+", "a{,", r"\Q(\E"] {
-            assert_eq!(check_pcre(pattern), Ok(()));
-        }
-        for pattern in ["(a", "a)", "[a", "*a", "[z-a]", "a\\"] {
-            assert!(check_pcre(pattern).is_err(), "{pattern}");
-        }
-    }
 
     #[test]
     fn a_path_that_the_router_would_misread_is_tested_under_a_plain_prefix() {

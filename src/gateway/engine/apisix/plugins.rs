@@ -4,44 +4,22 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::gateway::model::{Action, Binding, Cors, Headers, Match, NewPath, Plugins, Rule, decoded, encoded};
-
-pub fn lacks(rule: &Rule) -> Option<&'static str> {
-    let filters = rule.filters();
-    let redirected = if let Action::Redirect(redirect) = &rule.action { redirect.path.as_ref() } else { None };
-    let mut paths = filters.path.iter().chain(redirected);
-    let mut added = filters.response_headers.iter().flat_map(|headers| &headers.add);
-    let mut headers = filters.request_headers.iter().chain(&filters.response_headers);
-    if filters.mirrors.len() > 1 {
-        Some("several mirrors")
-    } else if rule.backends().iter().any(|backend| backend.filters.is_some()) {
-        Some("a filter on a backend")
-    } else if added.any(|(_, value)| value.contains(':')) {
-        Some("a colon in a response header that is added, not set")
-    } else if paths.any(|(NewPath::Whole(path) | NewPath::Prefix(path))| path.contains('?')) {
-        Some("a question mark in a new path")
-    } else {
-        headers
-            .any(|headers| headers.add.iter().chain(&headers.set).any(|(name, _)| name.contains('$')))
-            .then_some("a dollar sign in a header's name")
-    }
-}
+use super::access;
+use crate::gateway::ir::{Action, Binding, Cors, Filters, Headers, Match, NewPath, Redirect, Rule, decoded, encoded};
 
 /// Those for one match, less the ones that depend on backends. `binding` is the one that a redirect is for.
 pub fn of(rule: &Rule, matcher: &Match, binding: &Binding) -> Map<String, Value> {
     let (filters, mut plugins, mut rewrite) = (rule.filters(), Map::new(), Map::new());
     let mut path = filters.path.as_ref();
     if let Action::Redirect(redirect) = &rule.action {
-        // `redirect` cannot both keep the host and change the path, so it is given the rewritten one.
-        path = redirect.path.as_ref();
-        let (scheme, port) = redirect.origin(binding);
+        let Redirect { status, host, path: new_path, https: _, port: _ } = &**redirect;
+        // The `redirect` plugin cannot both keep the host and change the path, so it is given the rewritten path.
+        path = new_path.as_ref();
+        let (scheme, port) = redirect.scheme_and_port(binding);
         let (host, port) =
-            (redirect.host.as_deref().unwrap_or("${host}"), port.map_or(String::new(), |port| format!(":{port}")));
+            (host.as_deref().unwrap_or("${host}"), port.map_or(String::new(), |port| format!(":{port}")));
         let rest = if path.is_some() { "${upstream_uri}" } else { "${real_request_uri}" };
-        plugins.insert(
-            "redirect".into(),
-            json!({"uri": format!("{scheme}://{host}{port}{rest}"), "ret_code": redirect.status}),
-        );
+        plugins.insert("redirect".into(), json!({"uri": format!("{scheme}://{host}{port}{rest}"), "ret_code": status}));
     }
 
     rewrite.extend(filters.host.as_ref().map(|host| ("host".into(), json!(host))));
@@ -62,9 +40,10 @@ pub fn of(rule: &Rule, matcher: &Match, binding: &Binding) -> Map<String, Value>
     plugins
 }
 
-/// Adds a user's plugins to those that filters and backends need. Where both set one thing, the filter's value counts.
-pub fn add_own(all: &mut Map<String, Value>, own: &Plugins) {
-    for (name, settings) in &own.settings {
+/// Adds a rule's access policies and plugins to those that its other filters and its backends need. Where both set one
+/// thing, the filter's value counts.
+pub fn add_policies(all: &mut Map<String, Value>, filters: &Filters) {
+    for (name, settings) in &access::as_plugins(filters) {
         let merged = match (name.as_str(), all.remove(name)) {
             (_, None) => settings.clone(),
             // One abort is all that it has. The user's may keep somebody out, so it gives way only to a full refusal.
@@ -90,11 +69,6 @@ fn merged(mut own: Value, mut needed: Value) -> Value {
     }
     json_patch::merge(&mut own, &needed);
     own
-}
-
-/// About how many bytes a rule's filters take in each of its routes.
-pub fn size(rule: &Rule) -> usize {
-    rule.filters.as_ref().map_or(0, |filters| literal(&json!(filters).to_string()).len())
 }
 
 /// Answers with `status`: always, or for some of the requests, at random.
@@ -150,19 +124,19 @@ fn substitutions(path: &NewPath, matcher: &Match) -> Vec<String> {
     vec![format!("{old}{SLASH}"), format!("{new}/"), old, if new.is_empty() { "/".into() } else { new }]
 }
 
-fn cors(cors: &Cors) -> Value {
-    // `**` has the request's own named, as browsers take `*` literally when there are credentials.
+fn cors(Cors { origins, methods, headers, exposed, credentials, max_age }: &Cors) -> Value {
+    // With credentials, browsers take `*` literally. `**` has APISIX repeat the names that the request asks for.
     let list = |names: &[Box<str>]| if names == ["*".into()] { "**".into() } else { names.join(",") };
     json!({
-        // It would otherwise answer every OPTIONS itself.
+        // Without this filter, the plugin would answer every OPTIONS request itself.
         "_meta": {"filter": [["OR", ["request_method", "~=", "OPTIONS"], ["http_access_control_request_method", "~~", "."]]]},
         "allow_origins": "null",
-        "allow_origins_by_regex": [if cors.origins.is_empty() { "^(?!)".into() } else { cors.origins.join("|") }],
-        "allow_methods": list(&cors.methods),
-        "allow_headers": list(&cors.headers),
-        "expose_headers": cors.exposed.join(","),
-        "allow_credential": cors.credentials,
-        "max_age": cors.max_age,
+        "allow_origins_by_regex": [if origins.is_empty() { "^(?!)".into() } else { origins.join("|") }],
+        "allow_methods": list(methods),
+        "allow_headers": list(headers),
+        "expose_headers": exposed.join(","),
+        "allow_credential": credentials,
+        "max_age": max_age,
     })
 }
 

@@ -3,34 +3,35 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
-use troupe_actors::Resource;
 
-use super::encode::Encoder;
+use super::encoder::Encoder;
 use super::item::List;
 use super::naming;
-use crate::api::apisix::tls::ApisixTls;
-use crate::gateway::hostname;
-use crate::gateway::model::{ClientCheck, Frontage, Presented};
+use crate::gateway::ir::{ClientValidation, Frontend, FrontendScope, ServerCertificate, hostname};
 
 /// How many intermediate CAs a client's chain may have.
 const CHAIN_DEPTH: u8 = 4;
 
-fn check_of<'a>(frontage: &'a Frontage, presented: &Presented) -> Option<&'a ClientCheck> {
-    frontage.checks.iter().find(|check| check.hostname.as_ref().is_some_and(|name| presented.hostnames.contains(name)))
+fn check_of<'a>(frontend: &'a Frontend, presented: &ServerCertificate) -> Option<&'a ClientValidation> {
+    frontend
+        .client_validations
+        .iter()
+        .find(|check| check.hostname.as_ref().is_some_and(|name| presented.hostnames.contains(name)))
 }
 
-pub fn encode(encoder: &mut Encoder<'_>) {
-    let frontages = encoder.config.frontages.iter();
-    let mut all: Vec<_> = frontages
-        .flat_map(|frontage| frontage.certificates.iter().map(move |presented| (frontage, presented)))
+pub fn encode(encoder: &mut Encoder<'_, '_>) {
+    let frontends = encoder.config.frontends.iter();
+    let mut all: Vec<_> = frontends
+        .flat_map(|frontend| frontend.certificates.iter().map(move |presented| (frontend, presented)))
         .collect();
     // Those that check clients go first, or an older certificate for the name would let everybody in.
-    all.sort_by_key(|(frontage, presented)| check_of(frontage, presented).is_none());
+    all.sort_by_key(|(frontend, presented)| check_of(frontend, presented).is_none());
 
     let names = Names::share(&all.iter().map(|(_, presented)| *presented).collect::<Vec<_>>());
-    for (position, (frontage, presented)) in all.iter().enumerate() {
-        let (Presented { id: owner, hostnames, certificate, secret, .. }, check) =
-            (presented, check_of(frontage, presented));
+    for (position, (frontend, presented)) in all.iter().enumerate() {
+        let (owner, hostnames, certificate, secret) =
+            (&presented.id, &presented.hostnames, &presented.certificate, &presented.secret);
+        let check = check_of(frontend, presented);
         let is_lost = |name: &&Box<str>| {
             let (holder, theirs) = all[names.holders.get(&***name).copied().unwrap_or(position)];
             let has_other_clients =
@@ -39,20 +40,20 @@ pub fn encode(encoder: &mut Encoder<'_>) {
         };
         // Several namespaces may each have their own copy of a wildcard, for their own hosts.
         let is_spare = |name: &&Box<str>| {
-            name.starts_with('*') && frontage.kind != ApisixTls::KIND && !names.of[position].is_empty()
+            name.starts_with('*') && frontend.scope != FrontendScope::Hostnames && !names.of[position].is_empty()
         };
         if let Some(name) =
             hostnames.iter().chain(&presented.route_hostnames).filter(|name| !is_spare(name)).find(is_lost)
         {
             let problem = format!("Another certificate than the one in Secret {secret} is presented for {name}");
-            encoder.document.withheld.push((owner.clone(), problem));
+            encoder.skipped.push((owner.clone(), problem));
         }
         let (default, names) = (names.default == Some(position), &names.of[position]);
 
-        let name = naming::ssl(frontage.kind, &frontage.key, &presented.name);
-        let labels = encoder.labels(frontage.kind, &frontage.key);
+        let name = naming::ssl(&frontend.origin, &presented.name);
+        let labels = encoder.labels(&frontend.origin);
         let mut object = json!({"cert": certificate.chain, "key": certificate.key, "labels": labels});
-        if let Some(ClientCheck { ca, depth, exempt, .. }) = check {
+        if let Some(ClientValidation { ca, depth, exempt, hostname: _, port: _, is_lenient: _ }) = check {
             object["client"] = json!({"ca": ca, "depth": depth.unwrap_or(CHAIN_DEPTH)});
             if !exempt.is_empty() {
                 object["client"]["skip_mtls_uri_regex"] = json!(exempt);
@@ -64,7 +65,7 @@ pub fn encode(encoder: &mut Encoder<'_>) {
                 .into_iter()
                 .flatten()
         {
-            let (id, mut object) = (encoder.ids.take(&[List::Ssls], &name, || field.into()), object.clone());
+            let (id, mut object) = (encoder.ids.take(&[List::Ssls], &name, None, || field.into()), object.clone());
             object[field] = value;
             encoder.add(List::Ssls, &id, object, Some(owner));
         }
@@ -80,10 +81,10 @@ struct Names<'a> {
 
 impl<'a> Names<'a> {
     /// APISIX presents the `ssl` that has the host, or else a wildcard of one label for it, or else the default.
-    fn share(all: &[&'a Presented]) -> Self {
+    fn share(all: &[&'a ServerCertificate]) -> Self {
         let default = all.iter().position(|presented| presented.is_default);
         let mut names = Self { holders: HashMap::new(), of: vec![Vec::new(); all.len()], default };
-        let each = |list: fn(&'a Presented) -> &'a [Box<str>]| {
+        let each = |list: fn(&'a ServerCertificate) -> &'a [Box<str>]| {
             all.iter()
                 .enumerate()
                 .flat_map(move |(position, own)| list(own).iter().map(move |name| (position, &**name)))

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use super::item::{Id, List};
 use super::naming;
-use crate::gateway::engine::Note;
+use crate::gateway::engine::marker::OwnershipMarker;
 
 pub const ID: &str = "troupe-stamp";
 
 #[derive(Default, Deserialize, Serialize)]
 pub struct Stamp {
     #[serde(flatten)]
-    pub note: Note,
+    pub marker: OwnershipMarker,
     /// These two kinds have no labels to say whose they are.
     pub global_rules: Vec<String>,
     pub plugin_metadata: Vec<String>,
@@ -28,7 +28,7 @@ impl Stamp {
 
     /// A label holds at most 256 characters and no space, so the text is encoded and split.
     pub fn write(&self) -> Value {
-        let mut labels = naming::own_labels(&self.note.owner);
+        let mut labels = naming::own_labels(&self.marker.owner);
         for (position, part) in json!(self).to_string().as_bytes().chunks(192).enumerate() {
             labels[format!("note-{position}")] = URL_SAFE_NO_PAD.encode(part).into();
         }
@@ -51,11 +51,11 @@ mod tests {
     fn a_stored_stamp_is_read_and_a_long_one_fits_its_labels() {
         let stored = "eyJvd25lciI6ImEvYiIsIm1lbW8iOiIiLCJnbG9iYWxfcnVsZXMiOlsiY29ycyJdLCJwbHVnaW5fbWV0YWRhdGEiOltdfQ";
         let mut stamp = Stamp::read(&json!({"id": ID, "labels": {"note-0": stored}})).unwrap();
-        assert!(stamp.note.owner == "a/b" && stamp.lists(&(List::GlobalRules, "cors".into())));
+        assert!(stamp.marker.owner == "a/b" && stamp.lists(&(List::GlobalRules, "cors".into())));
 
-        stamp.note.memo = "a long memo, é ".repeat(500);
+        stamp.marker.memo = "a long memo, é ".repeat(500);
         let written = stamp.write();
         assert!(written["labels"].as_object().unwrap().values().all(|value| value.as_str().unwrap().len() <= 256));
-        assert_eq!(Stamp::read(&written).unwrap().note.memo, stamp.note.memo);
+        assert_eq!(Stamp::read(&written).unwrap().marker.memo, stamp.marker.memo);
     }
 }

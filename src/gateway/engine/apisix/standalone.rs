@@ -5,16 +5,18 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use reqwest::{Method, StatusCode};
-
-use serde_json::{Map, Value};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Number, Value};
 use tokio::time::{Instant, sleep};
 use troupe_actors::Permit;
 
-use super::held::{Held, Lists};
-use super::item::{Id, Items, List, pull_in};
-use super::trial::find_invalid;
-use super::{Rejected, error_message};
-use crate::gateway::engine::{Admin, Failure};
+use super::item::{Id, Item, Items, List, pull_in};
+use super::live::{Lists, LiveConfig};
+use super::rejection::{RejectedItems, error_message};
+use super::validate::find_invalid;
+use crate::gateway::engine::admin::{Admin, Failure};
+use crate::gateway::engine::resources::to_json;
 
 pub const PATH: &str = "/apisix/admin/configs";
 /// Workers apply each list on a 100 ms timer of its own.
@@ -29,7 +31,7 @@ pub struct Standalone {
     /// By the name of the list.
     versions: BTreeMap<String, f64>,
     /// The lists that troupe never writes to, as JSON, in case all must be put back.
-    untouched: BTreeMap<String, String>,
+    untouched: BTreeMap<String, Box<RawValue>>,
     /// Streams miss the second of two documents in one second, so it is sent again after this.
     pub repeat_at: Option<Instant>,
     /// The size of a document that the proxy had no room for.
@@ -51,7 +53,7 @@ fn no_room() -> Failure {
 
 impl Standalone {
     /// What the proxy holds, if that is not what it was last known to.
-    pub async fn news(&mut self, admin: &Admin) -> Result<Option<Lists>, Failure> {
+    pub async fn read_if_changed(&mut self, admin: &Admin) -> Result<Option<Lists>, Failure> {
         if self.is_unchanged(admin).await? {
             return Ok(None);
         }
@@ -65,7 +67,7 @@ impl Standalone {
             .iter()
             .filter_map(|(name, version)| Some((name.strip_suffix("_conf_version")?.into(), version.as_f64()?)));
         let untouched =
-            document.iter().filter(|(_, list)| list.is_array()).map(|(name, list)| (name.clone(), list.to_string()));
+            document.iter().filter(|(_, list)| list.is_array()).map(|(name, list)| (name.clone(), to_json(list)));
         let seen =
             Seen { digest: answer.header("x-digest"), modified: answer.header("x-last-modified"), at: Instant::now() };
         *self = Self {
@@ -96,26 +98,26 @@ impl Standalone {
         &mut self,
         admin: &Admin,
         permit: &Permit,
-        held: &mut Held,
+        live: &mut LiveConfig,
         next: Items,
-    ) -> Result<Rejected, Failure> {
+    ) -> Result<RejectedItems, Failure> {
         if self.too_large.is_some_and(|limit| size(&next) >= limit) {
-            let within = without_growth(&held.ours, &next);
+            let within = without_growth(&live.ours, &next);
             let fits = self.too_large.is_some_and(|limit| size(&within) < limit) && !within.is_empty();
-            let rejected = if fits { self.put(admin, permit, held, within).await? } else { Vec::new() };
+            let rejected = if fits { self.put(admin, permit, live, within).await? } else { Vec::new() };
             return if rejected.is_empty() { Err(no_room()) } else { Ok(rejected) };
         }
-        let was_used = |id: &Id| held.ours.get(id).map(|before| &before.refers_to);
+        let was_used = |id: &Id| live.ours.get(id).map(|before| &before.refers_to);
         let repointed = next
             .iter()
             .filter_map(|(id, item)| Some((was_used(id).filter(|before| **before != item.refers_to)?, item)));
-        let (mut before, mut during) = (held.ours.clone(), next.clone());
+        let (mut before, mut during) = (live.ours.clone(), next.clone());
         for (used, item) in repointed {
             pull_in(&item.refers_to, &next, &mut before);
-            pull_in(used, &held.ours, &mut during);
+            pull_in(used, &live.ours, &mut during);
         }
         let stages = [
-            (before.len() > held.ours.len()).then_some(before),
+            (before.len() > live.ours.len()).then_some(before),
             (during.len() > next.len()).then_some(during),
             Some(next),
         ];
@@ -124,7 +126,7 @@ impl Standalone {
             if position > 0 {
                 sleep(APPLIED_AFTER).await;
             }
-            let rejected = self.put(admin, permit, held, stage).await?;
+            let rejected = self.put(admin, permit, live, stage).await?;
             if !rejected.is_empty() {
                 return Ok(rejected);
             }
@@ -132,8 +134,14 @@ impl Standalone {
         Ok(Vec::new())
     }
 
-    async fn put(&mut self, admin: &Admin, permit: &Permit, held: &mut Held, next: Items) -> Result<Rejected, Failure> {
-        let changed: BTreeSet<_> = held.differences(&next).map(|((list, _), _)| *list).collect();
+    async fn put(
+        &mut self,
+        admin: &Admin,
+        permit: &Permit,
+        live: &mut LiveConfig,
+        next: Items,
+    ) -> Result<RejectedItems, Failure> {
+        let changed: BTreeSet<_> = live.differences(&next).map(|((list, _), _)| *list).collect();
         if changed.is_empty() && !self.needs_a_put() {
             return Ok(Vec::new());
         }
@@ -153,21 +161,21 @@ impl Standalone {
         }
         let sent = Instant::now();
         let has_streams = self.repeat_at.is_some()
-            || next.keys().chain(held.ours.keys()).any(|(list, _)| *list == List::StreamRoutes);
+            || next.keys().chain(live.ours.keys()).any(|(list, _)| *list == List::StreamRoutes);
         let next_second = || has_streams.then(|| Instant::now() + Duration::from_secs(1));
-        let outcome = self.send(admin, permit, document(&versions, &changed, held, &next, None)).await;
+        let outcome = self.send(admin, permit, document(&versions, &changed, live, &next, None)).await;
         // A document whose answer was lost may have landed, in any second.
         match outcome.inspect_err(|_| self.repeat_at = next_second())? {
             Sent::Taken { in_the_same_second } => {
                 self.repeat_at = next_second().filter(|_| in_the_same_second);
-                held.foreign.retain(|id, _| !next.contains_key(id));
-                (self.versions, held.ours) = (versions, next);
+                live.foreign.retain(|id, _| !next.contains_key(id));
+                (self.versions, live.ours) = (versions, next);
                 // It was slow enough for a restart to have come in between.
                 self.seen.take_if(|_| sent.elapsed() > NO_RESTART_WITHIN * 4);
                 Ok(Vec::new())
             }
             // A refused document names no item.
-            Sent::Invalid(why) => match find_invalid(admin, held.written(&next).collect()).await? {
+            Sent::Invalid(why) => match find_invalid(admin, live.written(&next).collect()).await? {
                 rejected if rejected.is_empty() => {
                     self.seen = None;
                     Err(Failure::Unexpected(format!("it refuses the configuration: {why}")))
@@ -176,7 +184,7 @@ impl Standalone {
             },
             Sent::NoRoom => {
                 // That has erased the stored document, and the next reload would find no routes.
-                let everything = document(&self.versions, &List::ALL.into(), held, &held.ours, Some(&self.untouched));
+                let everything = document(&self.versions, &List::ALL.into(), live, &live.ours, Some(&self.untouched));
                 self.send(admin, permit, everything).await?;
                 self.too_large = Some(size(&next));
                 Err(no_room())
@@ -219,18 +227,16 @@ enum Sent {
 }
 
 fn size(items: &Items) -> usize {
-    items.values().map(|item| item.json.len()).sum()
+    items.values().map(Item::size).sum()
 }
 
 /// The part of a change that a full store can still take, so that endpoints and revoked grants are followed.
-fn without_growth(held: &Items, next: &Items) -> Items {
+fn without_growth(live: &Items, next: &Items) -> Items {
     const SLACK: usize = 256;
-    let kept = held.iter().filter_map(|(id, old)| match next.get(id) {
+    let kept = live.iter().filter_map(|(id, old)| match next.get(id) {
         None if matches!(id.0, List::Routes | List::StreamRoutes | List::Ssls | List::Consumers) => None,
         Some(new) if id.0 == List::Upstreams => Some((id.clone(), new.clone())),
-        Some(new)
-            if new.json.len() <= old.json.len() + SLACK && new.refers_to.iter().all(|id| held.contains_key(id)) =>
-        {
+        Some(new) if new.size() <= old.size() + SLACK && new.refers_to.iter().all(|id| live.contains_key(id)) => {
             Some((id.clone(), new.clone()))
         }
         _ => Some((id.clone(), old.clone())),
@@ -242,21 +248,28 @@ fn without_growth(held: &Items, next: &Items) -> Items {
 fn document(
     versions: &BTreeMap<String, f64>,
     lists: &BTreeSet<List>,
-    held: &Held,
+    live: &LiveConfig,
     ours: &Items,
-    untouched: Option<&BTreeMap<String, String>>,
+    untouched: Option<&BTreeMap<String, Box<RawValue>>>,
 ) -> String {
-    let mut fields: Vec<_> =
-        versions.iter().map(|(name, version)| format!(r#""{name}_conf_version":{version}"#)).collect();
-    fields.extend(untouched.into_iter().flatten().map(|(name, list)| format!("{}:{list}", Value::from(name.as_str()))));
-    for list in lists {
-        let foreign = held
-            .foreign
-            .iter()
-            .filter(|(id, _)| id.0 == *list && !ours.contains_key(*id))
-            .map(|(_, json)| json.clone());
-        let own = ours.iter().filter(|(id, _)| id.0 == *list).map(|(_, item)| item.with_index());
-        fields.push(format!(r#""{}":[{}]"#, list.name(), foreign.chain(own).collect::<Vec<_>>().join(",")));
+    #[derive(Serialize)]
+    #[serde(untagged)]
+    enum Field<'a> {
+        Version(Number),
+        Untouched(&'a RawValue),
+        Items(Vec<&'a RawValue>),
     }
-    format!("{{{}}}", fields.join(","))
+
+    let mut fields = BTreeMap::new();
+    for (name, version) in versions {
+        let number = Number::from_f64(*version).filter(|_| version.fract() != 0.0).unwrap_or((*version as i64).into());
+        fields.insert(format!("{name}_conf_version"), Field::Version(number));
+    }
+    fields.extend(untouched.into_iter().flatten().map(|(name, list)| (name.clone(), Field::Untouched(list))));
+    for list in lists {
+        let foreign = live.foreign.iter().filter(|(id, _)| id.0 == *list && !ours.contains_key(*id));
+        let ours = ours.iter().filter(|(id, _)| id.0 == *list).map(|(_, item)| &*item.json);
+        fields.insert(list.name().into(), Field::Items(foreign.map(|(_, json)| &**json).chain(ours).collect()));
+    }
+    Box::<str>::from(to_json(&fields)).into()
 }

@@ -5,18 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use troupe_actors::Key;
 
-use super::held::Held;
 use super::item::{Item, Items, List, id_text};
+use super::live::LiveConfig;
 use super::naming;
-use crate::gateway::model::{Action, Binding, Config, NewPath, Path, Rule, Served};
+use super::streams::has_one_unknown_stream_port;
+use crate::gateway::ir::{Action, Binding, Config, EffectiveRoute, NewPath, Path, Ports, Rule, Wildcard};
 use crate::util::impact::Impact;
 
 /// By kind and key, the objects whose routes change or go, with the hosts and paths of those.
-pub fn replaced(held: &Held, next: &Items) -> BTreeMap<(String, Key), BTreeSet<String>> {
+pub fn replaced(live: &LiveConfig, next: &Items) -> BTreeMap<(String, Key), BTreeSet<String>> {
     let mut replaced = BTreeMap::<_, BTreeSet<_>>::new();
-    let changed = held.differences(next).filter(|((list, _), _)| matches!(list, List::Routes | List::StreamRoutes));
-    for route in changed.filter_map(|(id, _)| held.ours.get(id)).map(Item::parsed) {
-        let service = id_text(&route["service_id"]).and_then(|id| held.ours.get(&(List::Services, id)));
+    let changed = live.differences(next).filter(|((list, _), _)| matches!(list, List::Routes | List::StreamRoutes));
+    for route in changed.filter_map(|(id, _)| live.ours.get(id)).map(Item::parsed) {
+        let service = id_text(&route["service_id"]).and_then(|id| live.ours.get(&(List::Services, id)));
         let service = service.map(Item::parsed).unwrap_or_default();
         let label = |name| service["labels"][name].as_str();
         let (Some(kind), Some(namespace), Some(name)) = (label("k8s/kind"), label("k8s/namespace"), label("k8s/name"))
@@ -38,49 +39,50 @@ fn texts(list: &Value) -> Vec<&str> {
 }
 
 /// Empty unless the proxy holds services that apisix-ingress-controller wrote.
-pub fn differences(config: &Config, held: &Held, next: &Items) -> Vec<Impact> {
-    let mut services = held.ours.iter().filter(|((list, _), _)| *list == List::Services);
+pub fn differences(config: &Config, live: &LiveConfig, next: &Items) -> Vec<Impact> {
+    let mut services = live.ours.iter().filter(|((list, _), _)| *list == List::Services);
     if services.all(|(_, service)| naming::is_troupes(&service.parsed()["labels"])) {
         return Vec::new();
     }
     let mut found = BTreeMap::<(&Key, String), BTreeSet<String>>::new();
-    let takes_any_port = config.has_one_unknown_stream_port();
-    for served in &config.routes {
-        for rule in served.rules.iter().filter(|rule| rule.action != Action::Refuse) {
-            let is_guess = |own: &Binding| !own.transport.is_http() && !config.port_map.is_known(own.port);
-            let is_unmapped =
-                !takes_any_port && !served.route.is_apisix_route() && served.bindings_of(rule).iter().any(is_guess);
-            for effect in of_rule(served, rule, is_unmapped) {
-                found.entry((&served.id, effect.into())).or_default().extend(served.requests_of(rule));
+    let takes_any_port = has_one_unknown_stream_port(config);
+    for effective in config.routes.iter() {
+        for rule in effective.rules.iter().filter(|rule| rule.action != Action::DirectResponse) {
+            let is_guess = |own: &Binding| !own.transport.is_http() && !config.port_map().is_known(own.port);
+            let is_unmapped = !takes_any_port
+                && effective.route.semantics.ports != Ports::Proxy
+                && effective.bindings_of(rule).iter().any(is_guess);
+            for effect in of_rule(effective, rule, is_unmapped) {
+                found.entry((&effective.id, effect.into())).or_default().extend(effective.requests_of(rule));
             }
         }
     }
-    for (id, item) in held.written(next) {
-        let Some(served) = item.owner.as_ref().and_then(|owner| config.route(owner)) else { continue };
-        let Some(before) = held.ours.get(id).map(Item::parsed) else { continue };
+    for (id, item) in live.written(next) {
+        let Some(effective) = item.owner.as_ref().and_then(|owner| config.routes.get(owner)) else { continue };
+        let Some(before) = live.ours.get(id).map(Item::parsed) else { continue };
         if let Some(effect) = of_item(id.0, &before, &item.parsed()) {
             found
-                .entry((&served.id, effect))
+                .entry((&effective.id, effect))
                 .or_default()
-                .extend(served.rules.iter().flat_map(|rule| served.requests_of(rule)));
+                .extend(effective.rules.iter().flat_map(|rule| effective.requests_of(rule)));
         }
     }
     let impacts = found.into_iter().filter_map(|((id, effect), requests)| {
-        let route = &config.route(id)?.route;
-        Some(Impact::new(route.kind.name(), &route.key, requests, effect))
+        let origin = &config.routes.get(id)?.route.origin;
+        Some(Impact::new(origin.kind.name(), &origin.key, requests, effect))
     });
     impacts.collect()
 }
 
-fn of_rule(served: &Served, rule: &Rule, is_unmapped: bool) -> impl Iterator<Item = &'static str> {
-    let bindings = served.bindings_of(rule);
+fn of_rule(effective: &EffectiveRoute, rule: &Rule, is_unmapped: bool) -> impl Iterator<Item = &'static str> {
+    let bindings = effective.bindings_of(rule);
     let has_wildcard =
         bindings.iter().filter_map(|binding| binding.hostname.as_ref()).any(|name| name.starts_with('*'));
     let is_default = rule.matches.iter().any(|matcher| matcher.path == Path::Fallback);
     let effects = [
         (is_default, "its defaultBackend, which was ignored, gets the requests that match nothing else"),
         (
-            served.route.is_ingress() && has_wildcard && !is_default,
+            effective.route.semantics.wildcard == Wildcard::OneLabel && has_wildcard && !is_default,
             "a wildcard stands for one label only, so deeper names get 404",
         ),
         (has_dollar(rule), "a `$` in its filters is sent as text, and no longer names a variable"),

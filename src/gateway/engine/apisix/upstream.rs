@@ -5,23 +5,82 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::gateway::model::{Protocol, Route, Share, Tuning, Upstream};
+use crate::gateway::engine::resources::to_json;
+use crate::gateway::ir::{
+    Config, Protocol, Route, RouteProtocol, ServicePort, Upstream, UpstreamSettings, WeightedBackend,
+};
 
 /// The weights of a stream's nodes add up to about this.
 const TOTAL_WEIGHT: u64 = 100_000;
 
-fn node(address: &str, weight: u64) -> Option<Value> {
-    let (host, port) = address.rsplit_once(':')?;
-    Some(json!({"host": host, "port": port.parse::<u16>().ok()?, "weight": weight}))
+/// An upstream whose nodes are still to be filled in from the endpoints of its backends.
+pub struct UpstreamTemplate {
+    pub object: Value,
+    /// Each Service port, with its weight.
+    weights: Vec<(ServicePort, u64)>,
+}
+
+impl UpstreamTemplate {
+    fn new(backends: &[&WeightedBackend<'_>], mut object: Value, scheme: &str) -> Self {
+        (object["nodes"], object["type"]) = (json!([]), "roundrobin".into());
+        let settings = backends.first().and_then(|first| first.settings);
+        for (name, field) in settings.iter().flat_map(|settings| &settings.fields) {
+            object[name] = field.clone();
+        }
+        object["scheme"] = scheme.into();
+        let mut weights: Vec<_> = backends.iter().filter_map(|it| Some((it.to?.0.clone(), it.weight))).collect();
+        // A service registry provides the nodes.
+        if let Some(fields) = object.as_object_mut().filter(|fields| fields.contains_key("service_name")) {
+            fields.remove("nodes");
+            weights.clear();
+        }
+        Self { object, weights }
+    }
+
+    pub fn backends(&self) -> Vec<ServicePort> {
+        self.weights.iter().map(|(target, _)| target.clone()).collect()
+    }
+
+    /// A function that gives the upstream with its current nodes. It holds text, which is far smaller than a tree.
+    pub fn into_builder(self) -> impl Fn(&Config) -> Value + Send {
+        let (json, weights) = (to_json(&self.object), self.weights.into_boxed_slice());
+        move |config| {
+            let mut object: Value = serde_json::from_str(json.get()).unwrap_or_default();
+            if !weights.is_empty() {
+                object["nodes"] = nodes(config, &weights);
+            }
+            object
+        }
+    }
+}
+
+/// With several backends, each endpoint gets an equal part of its backend's weight.
+fn nodes(config: &Config, weights: &[(ServicePort, u64)]) -> Value {
+    let total: u64 = weights.iter().map(|(_, weight)| weight).sum();
+    let mut by_address = BTreeMap::<&str, u64>::new();
+    for (target, weight) in weights {
+        let endpoints = config.endpoints_of(target);
+        for address in endpoints {
+            let part = if weights.len() == 1 { 1 } else { weight * TOTAL_WEIGHT / total / endpoints.len() as u64 };
+            *by_address.entry(address).or_default() += part.max(1);
+        }
+    }
+    let node = |(address, weight): (&str, u64)| {
+        let (host, port) = address.rsplit_once(':')?;
+        Some(json!({"host": host, "port": port.parse::<u16>().ok()?, "weight": weight}))
+    };
+    by_address.into_iter().filter_map(node).collect()
 }
 
 pub fn scheme(route: &Route, upstream: &Upstream) -> &'static str {
-    scheme_for(route, upstream.protocol == Protocol::Https)
+    // APISIX verifies no backend, so a backend that must be verified is not among a route's upstreams.
+    let Upstream { protocol, verification: _, websocket: _, cluster_address: _ } = upstream;
+    scheme_for(route, *protocol == Protocol::Https)
 }
 
 /// Not h2c: nginx's one way to speak HTTP/2 to a backend would call every request `application/grpc`.
 fn scheme_for(route: &Route, is_secure: bool) -> &'static str {
-    match (route.is_grpc(), is_secure) {
+    match (route.semantics.protocol == RouteProtocol::Grpc, is_secure) {
         (true, true) => "grpcs",
         (true, false) => "grpc",
         (false, true) => "https",
@@ -30,57 +89,28 @@ fn scheme_for(route: &Route, is_secure: bool) -> &'static str {
 }
 
 /// With `once`, a request is not tried again on another node, which would multiply its time-out.
-pub fn http(route: &Route, share: &Share<'_>, once: bool) -> Value {
-    let upstream = share.to.map(|(_, upstream)| upstream);
-    let scheme = match share.tuning.and_then(Tuning::scheme) {
-        Some(own @ ("grpc" | "grpcs")) => own,
-        Some(own) => scheme_for(route, matches!(own, "https" | "tls")),
-        None => upstream.map_or("http", |upstream| scheme(route, upstream)),
+pub fn http(route: &Route, backend: &WeightedBackend<'_>, once: bool) -> UpstreamTemplate {
+    let scheme = match backend.settings.and_then(UpstreamSettings::scheme) {
+        Some(grpc @ ("grpc" | "grpcs")) => grpc,
+        Some(other) => scheme_for(route, matches!(other, "https" | "tls")),
+        None => backend.to.map_or("http", |(_, upstream)| scheme(route, upstream)),
     };
-    let nodes = upstream.iter().flat_map(|upstream| &upstream.endpoints).filter_map(|address| node(address, 1));
-    let mut object = json!({"nodes": nodes.collect::<Value>()});
-    if once {
-        object["retries"] = 0.into();
-    }
-    complete(object, scheme, share.tuning)
+    UpstreamTemplate::new(&[backend], if once { json!({"retries": 0}) } else { json!({}) }, scheme)
 }
 
 /// For a rule that forwards nothing. apisix-ingress-controller cannot read a service with no upstream.
-pub fn none() -> Value {
-    complete(json!({"nodes": []}), "http", None)
+pub fn none() -> UpstreamTemplate {
+    UpstreamTemplate::new(&[], json!({}), "http")
 }
 
-/// One upstream for all of a stream's backends, each of whose nodes has a part of that backend's weight. It is tuned as
-/// the first one is.
-pub fn stream(shares: &[&Share<'_>], udp: bool) -> Value {
-    let total: u64 = shares.iter().map(|share| share.weight).sum();
-    let mut weights = BTreeMap::<&str, u64>::new();
-    for (weight, (_, Upstream { endpoints, .. })) in shares.iter().filter_map(|share| Some((share.weight, share.to?))) {
-        for address in endpoints {
-            let part = if shares.len() == 1 { 1 } else { weight * TOTAL_WEIGHT / total / endpoints.len() as u64 };
-            *weights.entry(address).or_default() += part.max(1);
-        }
-    }
-    let tuning = shares.first().and_then(|share| share.tuning);
-    let scheme = match tuning.and_then(Tuning::scheme) {
+/// One upstream for all of a stream's backends, with the settings of the first.
+pub fn stream(backends: &[&WeightedBackend<'_>], udp: bool) -> UpstreamTemplate {
+    let scheme = match backends.first().and_then(|first| first.settings?.scheme()) {
         _ if udp => "udp",
         Some("tls") => "tls",
         _ => "tcp",
     };
-    let nodes = weights.into_iter().filter_map(|(address, weight)| node(address, weight));
-    complete(json!({"nodes": nodes.collect::<Value>()}), scheme, tuning)
-}
-
-fn complete(mut object: Value, scheme: &str, tuning: Option<&Tuning>) -> Value {
-    object["type"] = "roundrobin".into();
-    for (name, field) in tuning.iter().flat_map(|tuning| &tuning.fields) {
-        object[name] = field.clone();
-    }
-    object["scheme"] = scheme.into();
-    if let Some(fields) = object.as_object_mut().filter(|fields| fields.contains_key("service_name")) {
-        fields.remove("nodes");
-    }
-    object
+    UpstreamTemplate::new(backends, json!({}), scheme)
 }
 
 /// The `traffic-split` plugin. Its first share is that of the service's own upstream.

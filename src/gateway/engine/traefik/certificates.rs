@@ -5,25 +5,23 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use troupe_actors::Key;
-
-use crate::gateway::hostname;
-use crate::gateway::model::{Certificate, Config, Presented};
+use crate::gateway::engine::translation::Rejected;
+use crate::gateway::ir::{Certificate, Config, ServerCertificate, hostname};
 
 pub struct Choice<'a> {
     pub sent: Vec<Candidate<'a>>,
     /// For clients that ask for a name which no certificate has. On somebody else's Traefik, that is theirs to set.
     pub default: Option<&'a Certificate>,
     /// What is not presented as it was asked for, by id, and why.
-    pub withheld: Vec<(Key, String)>,
+    pub skipped: Rejected,
 }
 
 /// One certificate, with everything that names it.
 pub struct Candidate<'a> {
     pub certificate: &'a Certificate,
-    pub users: Vec<&'a Presented>,
+    pub users: Vec<&'a ServerCertificate>,
     /// Why it is not sent. It completes "the certificate in Secret …".
-    withheld: Option<String>,
+    skipped: Option<String>,
 }
 
 impl Candidate<'_> {
@@ -50,36 +48,36 @@ pub fn choose(config: &Config) -> Choice<'_> {
     store.break_ties();
     store.keep_one_for_each_list_of_names();
 
-    let (sent, unsent): (Vec<_>, Vec<_>) = store.all.into_iter().partition(|candidate| candidate.withheld.is_none());
-    let is_for_other_names = |own: &&Presented| {
+    let (sent, unsent): (Vec<_>, Vec<_>) = store.all.into_iter().partition(|candidate| candidate.skipped.is_none());
+    let is_for_other_names = |own: &&ServerCertificate| {
         !own.hostnames.is_empty() && !own.hostnames.iter().any(|name| own.certificate.overlaps(name))
     };
     let for_other_names = || sent.iter().flat_map(|candidate| &candidate.users).copied().filter(is_for_other_names);
-    let default = config.placeholder.as_deref().map(|placeholder| {
-        let asked = config.frontages.iter().flat_map(|frontage| &frontage.certificates).find(|own| own.is_default);
-        asked.or_else(|| for_other_names().next()).map_or(placeholder, |own| &own.certificate)
+    let default = config.data_plane.default_certificate.as_deref().map(|default_certificate| {
+        let asked = config.frontends.iter().flat_map(|frontend| &frontend.certificates).find(|own| own.is_default);
+        asked.or_else(|| for_other_names().next()).map_or(default_certificate, |own| &own.certificate)
     });
 
     let collided =
-        unsent.iter().flat_map(|candidate| candidate.users.iter().map(|user| (*user, candidate.withheld.as_deref())));
+        unsent.iter().flat_map(|candidate| candidate.users.iter().map(|user| (*user, candidate.skipped.as_deref())));
     let unpicked = for_other_names().filter(|own| default.is_none_or(|default| *default != *own.certificate));
-    let withheld = collided.chain(unpicked.map(|user| (user, None))).map(|(user, why)| {
+    let skipped = collided.chain(unpicked.map(|user| (user, None))).map(|(user, why)| {
         let why = why.unwrap_or("lists none of the hostnames that it is named for");
         (
             user.id.clone(),
             format!("The certificate in Secret {} {why}. Traefik picks by name, so it is not presented", user.secret),
         )
     });
-    Choice { withheld: withheld.collect(), sent, default }
+    Choice { skipped: skipped.collect(), sent, default }
 }
 
 impl<'a> Store<'a> {
     fn new(config: &'a Config) -> Self {
         let (mut all, mut positions) = (Vec::<Candidate<'a>>::new(), HashMap::new());
-        for presented in config.frontages.iter().flat_map(|frontage| &frontage.certificates) {
+        for presented in config.frontends.iter().flat_map(|frontend| &frontend.certificates) {
             let certificate = &*presented.certificate;
             let position = *positions.entry(&certificate.fingerprint).or_insert_with(|| {
-                all.push(Candidate { certificate, users: Vec::new(), withheld: None });
+                all.push(Candidate { certificate, users: Vec::new(), skipped: None });
                 all.len() - 1
             });
             all[position].users.push(presented);
@@ -107,7 +105,7 @@ impl<'a> Store<'a> {
     /// Those that are still to be sent.
     fn listing(&self, name: &str) -> Vec<usize> {
         let all = self.listing.get(name).into_iter().flatten().copied();
-        all.filter(|position| self.all[*position].withheld.is_none()).collect()
+        all.filter(|position| self.all[*position].skipped.is_none()).collect()
     }
 
     /// The newest goes first, so of two in one namespace that list each other's hosts, the older stays and serves both.
@@ -117,7 +115,7 @@ impl<'a> Store<'a> {
         for position in order {
             let mut exact = self.all[position].certificate.listed.iter().filter(|name| !name.starts_with('*'));
             if let Some(host) = exact.find(|host| self.displaces(position, host)) {
-                self.all[position].withheld = Some(format!("also lists {host}, which has another certificate"));
+                self.all[position].skipped = Some(format!("also lists {host}, which has another certificate"));
             }
         }
     }
@@ -135,7 +133,7 @@ impl<'a> Store<'a> {
             return others.flatten().any(|other| *other != position && !self.all[*other].is_foreign(host));
         }
         let mut own = named.into_iter().flatten().map(|own| &self.all[*own]);
-        own.any(|own| own.withheld.is_none() && (!own.has_expired() || candidate.has_expired()))
+        own.any(|own| own.skipped.is_none() && (!own.has_expired() || candidate.has_expired()))
     }
 
     fn break_ties(&mut self) {
@@ -158,7 +156,7 @@ impl<'a> Store<'a> {
     /// Traefik's store holds one certificate for a list of names, so it cannot serve an RSA and an ECDSA key side by side.
     fn keep_one_for_each_list_of_names(&mut self) {
         let mut alike = BTreeMap::<_, Vec<_>>::new();
-        for (position, candidate) in self.all.iter().enumerate().filter(|(_, own)| own.withheld.is_none()) {
+        for (position, candidate) in self.all.iter().enumerate().filter(|(_, own)| own.skipped.is_none()) {
             alike.entry(&candidate.certificate.listed[..]).or_default().push(position);
         }
         for (names, tied) in alike {
@@ -170,7 +168,7 @@ impl<'a> Store<'a> {
         let best = tied.iter().min_by_key(|own| (self.all[**own].has_expired(), self.all[**own].is_foreign(name)));
         for loser in tied.iter().filter(|own| Some(*own) != best) {
             let fault = if self.all[*loser].has_expired() { "has expired, and " } else { "" };
-            self.all[*loser].withheld = Some(format!("{fault}shares the name {name} with another certificate"));
+            self.all[*loser].skipped = Some(format!("{fault}shares the name {name} with another certificate"));
         }
     }
 }

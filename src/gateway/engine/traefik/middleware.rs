@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::gateway::model::{Binding, Cors, Filters, Headers, Match, NewPath, Redirect, encoded};
+use super::section::{ObjectName, Objects, Section, add_shared};
+use crate::gateway::engine::resources::to_json;
+use crate::gateway::ir::{Binding, Cors, Filters, Headers, Match, NewPath, Redirect, encoded};
 
 const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"];
 
-/// Each is named after its content, so that routes share them.
-#[derive(Default)]
-pub struct Middlewares(pub BTreeMap<String, Value>);
+/// Adds middlewares to a unit's objects. Each is named after its content, so that routes share them.
+pub struct Middlewares<'a>(pub &'a mut Objects);
 
-impl Middlewares {
+impl Middlewares<'_> {
     pub fn add(&mut self, middleware: Value) -> String {
-        let name = format!("troupe-{:032x}", xxhash_rust::xxh3::xxh3_128(middleware.to_string().as_bytes()));
-        self.0.insert(name.clone(), middleware);
+        let json = to_json(&middleware);
+        let name = format!("troupe-{:032x}", xxhash_rust::xxh3::xxh3_128(json.get().as_bytes()));
+        add_shared(self.0, ObjectName::http(Section::Middlewares, &name), &json);
         name
     }
 
@@ -47,15 +49,16 @@ impl Middlewares {
 
     /// Traefik knows neither the listener's scheme nor its port, so both are always given.
     pub fn redirect(&mut self, redirect: &Redirect, matcher: &Match, binding: &Binding) -> Vec<String> {
-        let (scheme, port) = redirect.origin(binding);
+        let Redirect { status, host, path, https: _, port: _ } = redirect;
+        let (scheme, port) = redirect.scheme_and_port(binding);
         let settings = json!({
             "scheme": scheme,
-            "hostname": redirect.host,
+            "hostname": host,
             "port": port.map_or(String::new(), |port| port.to_string()),
-            "path": whole_path(redirect.path.as_ref()),
-            "statusCode": redirect.status,
+            "path": whole_path(path.as_ref()),
+            "statusCode": status,
         });
-        let prefix = self.replace_prefix(redirect.path.as_ref(), matcher);
+        let prefix = self.replace_prefix(path.as_ref(), matcher);
         prefix.into_iter().chain([self.add(json!({"requestRedirect": settings}))]).collect()
     }
 
@@ -81,16 +84,16 @@ fn headers(Headers { set, add, remove }: &Headers) -> Value {
     json!({"set": set, "add": add, "remove": remove})
 }
 
-fn cors(cors: &Cors) -> Value {
-    // With credentials, browsers take `*` for a method's name.
-    let methods = if cors.credentials && cors.methods == ["*".into()] { json!(METHODS) } else { json!(cors.methods) };
+fn cors(Cors { origins, methods, headers, exposed, credentials, max_age }: &Cors) -> Value {
+    // With credentials, browsers take `*` for the name of a method.
+    let methods = if *credentials && *methods == ["*".into()] { json!(METHODS) } else { json!(methods) };
     json!({"headers": {
-        "accessControlAllowOriginListRegex": cors.origins,
+        "accessControlAllowOriginListRegex": origins,
         "accessControlAllowMethods": methods,
-        "accessControlAllowHeaders": cors.headers,
-        "accessControlExposeHeaders": cors.exposed,
-        "accessControlAllowCredentials": cors.credentials,
-        "accessControlMaxAge": cors.max_age,
+        "accessControlAllowHeaders": headers,
+        "accessControlExposeHeaders": exposed,
+        "accessControlAllowCredentials": credentials,
+        "accessControlMaxAge": max_age,
         "addVaryHeader": true,
     }})
 }

@@ -1,13 +1,14 @@
 //! The names of routers and services.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use troupe_actors::Key;
 
-use crate::gateway::model::{Route, ServicePort};
+use crate::gateway::ir::{EndpointSelector, Origin, Route, ServicePort};
 
 /// Kubernetes names hold no underscore, so these never collide.
 pub fn route_name(route: &Route) -> String {
-    format!("{}_{}_{}", route.kind, route.key.namespace(), route.key.name())
+    let Origin { kind, key, created: _ } = &route.origin;
+    format!("{kind}_{}_{}", key.namespace(), key.name())
 }
 
 /// The [`route_name`] in a router's name.
@@ -22,7 +23,11 @@ pub fn object_of_router(router: &str) -> Option<(String, Key)> {
 }
 
 pub fn upstream_name(target: &ServicePort) -> String {
-    let digest = |pick| format!("_{:x}", xxhash_rust::xxh3::xxh3_64(json!(pick).to_string().as_bytes()));
-    let pick = target.pick.as_ref().map(digest).unwrap_or_default();
-    format!("Service_{}_{}_{}{pick}", target.service.namespace(), target.service.name(), target.port)
+    let selector = target.selector.as_deref().map(|selector| match selector {
+        EndpointSelector::ClusterIp => json!("ClusterIp"),
+        EndpointSelector::Pods(labels) => json!({"Pods": labels}),
+    });
+    let digest = |selector: Value| format!("_{:x}", xxhash_rust::xxh3::xxh3_64(selector.to_string().as_bytes()));
+    let selector = selector.map(digest).unwrap_or_default();
+    format!("Service_{}_{}_{}{selector}", target.service.namespace(), target.service.name(), target.port)
 }

@@ -1,18 +1,22 @@
-//! HTTP routers: one for each match and binding, and those that answer for what no route may have.
+//! HTTP routers: one for each match and binding, and those that answer the requests which no route may have.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::entry_point::{EntryPoint, EntryPoints, PROBES_ENTRY_POINT, READY_PATH};
+use super::middleware::Middlewares;
 use super::names::route_name;
+use super::section::{ObjectName, Objects, Section, add_shared};
 use super::service::{Requests, Services};
-use super::{EntryPoint, EntryPoints, PROBES_ENTRY_POINT, READY_PATH, rule, tls};
-use crate::gateway::hostname;
-use crate::gateway::model::{Action, Binding, ClientCheck, Config, Match, NewPath, Path, Ranked, Transport};
+use super::{rule, tls};
+use crate::gateway::engine::resources::to_json;
+use crate::gateway::ir::{
+    Action, Binding, Config, Match, NewPath, Path, RankedMatch, Semantics, Transport, Wildcard, hostname,
+};
 
-/// A match has a router for each of the [`Requests`], and so that many ranks.
+/// A match has a router for each kind of [`Requests`], and so takes this many ranks.
 const RANKS: u32 = 3;
 
 #[derive(Serialize)]
@@ -28,162 +32,171 @@ struct Router<'a> {
     tls: Option<Value>,
 }
 
+/// Translates one unit's routers, and the services and middlewares that they name.
 pub struct Routers<'a> {
     config: &'a Config,
     entry_points: &'a EntryPoints,
-    /// Routers are written as they are made: with thousands of them, a tree of the whole would be the peak of memory.
-    json: &'a mut Vec<u8>,
-    services: Services<'a>,
-    /// Where a dot segment that Traefik does not resolve could lead out of a prefix, or past a refusal.
-    confined: BTreeSet<Binding>,
+    objects: &'a mut Objects,
 }
 
 impl<'a> Routers<'a> {
-    /// Appends the routers to `json`, and returns what they refer to.
-    pub fn write(config: &'a Config, entry_points: &'a EntryPoints, json: &'a mut Vec<u8>) -> Services<'a> {
-        let mut routers =
-            Self { config, entry_points, json, services: Services::new(config), confined: BTreeSet::new() };
-        // Matches are numbered within their hostname, so a new route renumbers only those that it competes with.
-        let (all, mut ranks) = (config.ranked(), HashMap::new());
-        for ranked in &all {
-            for (position, binding) in ranked.bindings() {
-                let rank: &mut u32 = ranks.entry(&binding.hostname).or_insert(u32::MAX);
-                *rank -= RANKS;
-                routers.route(ranked, &position.to_string(), binding, *rank);
+    pub fn new(config: &'a Config, entry_points: &'a EntryPoints, objects: &'a mut Objects) -> Self {
+        Self { config, entry_points, objects }
+    }
+
+    /// Priorities count down within the virtual host, so a new route renumbers only those that it competes with.
+    pub fn virtual_host(mut self, host: &str) {
+        let mut rank = u32::MAX;
+        for ranked in self.config.matches_on(host) {
+            for (position, binding) in ranked.bindings().filter(|(_, binding)| binding.virtual_host() == host) {
+                rank -= RANKS;
+                self.route(&ranked, &position.to_string(), binding, rank);
             }
         }
-        for (nth, check) in config.checks.iter().enumerate() {
-            routers.narrow(&all, check, nth);
-        }
-        for (position, binding) in config.isolated().filter(|binding| binding.transport.is_http()).enumerate() {
-            routers.dead_end(&format!("troupe-isolate-{position}"), binding);
-        }
-        std::mem::take(&mut routers.confined).iter().for_each(|binding| routers.refuse_dot_segments(binding));
+    }
 
-        if config.placeholder.is_some() {
+    pub fn validated_hosts(mut self) {
+        for (nth, validation) in self.config.listeners.client_validations.iter().enumerate() {
+            validation.hostname.iter().for_each(|hostname| self.validated_host(hostname, validation.port, nth));
+        }
+    }
+
+    /// The routers that isolate listeners, and the readiness probe of a proxy that troupe runs.
+    pub fn listeners(mut self) {
+        let isolated = self.config.listeners.isolated.iter().filter(|binding| binding.transport.is_http());
+        for (position, binding) in isolated.enumerate() {
+            self.not_found(&format!("troupe-isolate-{position}"), binding);
+        }
+        if self.is_managed() {
             let (rule, service) = (format!("Path(`{READY_PATH}`)"), "ping@internal".into());
             let entry_points = [PROBES_ENTRY_POINT];
-            routers.add(
+            self.add(
                 "troupe-ready",
-                &Router { entry_points, rule, priority: 1, service, middlewares: Vec::new(), tls: None },
+                Router { entry_points, rule, priority: 1, service, middlewares: Vec::new(), tls: None },
             );
         }
-        routers.services
     }
 
-    /// TLS options go by a router's exact host. So wider routes are repeated for one whose clients are checked, below its
-    /// own, and no request for it is left to a router without the check.
-    fn narrow(&mut self, all: &[Ranked<'_>], check: &ClientCheck, nth: usize) {
-        let (config, Some(name)) = (self.config, &check.hostname) else { return };
-        let own = Binding { hostname: Some(name.clone()), port: check.port, transport: Transport::Https };
-        let reach = |binding: &Binding, one_label| {
-            let covers = if one_label { hostname::covers_by_one_label } else { hostname::covers };
-            let is_beside = binding.transport == own.transport
-                && config.port_map.real(binding.port) == config.port_map.real(own.port);
-            let wide = binding.hostname.as_deref();
-            (is_beside && wide.is_none_or(|wide| covers(wide, name))).then(|| hostname::specificity(wide))
+    /// Traefik picks TLS options by a router's exact host. So wider routes are repeated for a host whose clients are
+    /// validated, below the host's own routes, and none of its requests is left to a router without the validation.
+    fn validated_host(&mut self, hostname: &str, port: u16, nth: usize) {
+        let (config, port_map) = (self.config, self.config.port_map());
+        let validated = Binding { hostname: Some(hostname.into()), port, transport: Transport::Https };
+        let specificity = |binding: &Binding, wildcard: Wildcard| {
+            let pattern = binding.hostname.as_deref();
+            let covers = binding.transport == Transport::Https
+                && port_map.real(binding.port) == port_map.real(port)
+                && pattern.is_none_or(|pattern| wildcard.covers(pattern, hostname));
+            covers.then(|| hostname::specificity(pattern))
         };
-        let floor = config.isolated().filter_map(|binding| reach(binding, false)).max().unwrap_or(0);
-        let mut wider: Vec<_> = all
-            .iter()
-            .filter_map(|ranked| {
-                let bindings = ranked.bindings().filter(|(_, binding)| !ranked.served.excludes(binding, name));
-                let reaches = bindings.filter_map(|(_, binding)| reach(binding, ranked.served.route.is_ingress()));
-                Some((reaches.max().filter(|reach| (floor..u8::MAX).contains(reach))?, ranked))
-            })
-            .collect();
-        wider.sort_by_key(|(reach, _)| Reverse(*reach));
+        let isolated = config.listeners.isolated.iter();
+        let floor = isolated.filter_map(|binding| specificity(binding, Wildcard::AnyDepth)).max().unwrap_or(0);
+        let wider = config.matches_covering(hostname).into_iter().filter_map(|ranked| {
+            let bindings = ranked.bindings().filter(|(_, binding)| !ranked.effective.excludes(binding, hostname));
+            let wildcard = ranked.effective.route.semantics.wildcard;
+            let best = bindings.filter_map(|(_, binding)| specificity(binding, wildcard)).max()?;
+            (floor..u8::MAX).contains(&best).then_some((best, ranked))
+        });
+        let mut wider: Vec<_> = wider.collect();
+        wider.sort_by_key(|(specificity, _)| Reverse(*specificity));
         for ((_, ranked), rank) in wider.into_iter().zip((1..u32::MAX / 2).rev().step_by(RANKS as usize)) {
-            self.route(ranked, &format!("checked{nth}"), &own, rank);
+            self.route(&ranked, &format!("checked{nth}"), &validated, rank);
         }
         if floor < u8::MAX {
-            self.dead_end(&format!("troupe-checked-{nth}"), &own);
+            self.not_found(&format!("troupe-checked-{nth}"), &validated);
         }
     }
 
-    /// Answers 404 for what no route of a binding's own has taken.
-    fn dead_end(&mut self, name: &str, binding: &Binding) {
-        let rule = rule::rule(binding.hostname.as_deref(), false, &Match::of(Path::Fallback));
-        let service = self.services.refusal(404);
-        self.router(name, binding, 0, rule, service, Vec::new());
+    /// Answers 404 to the requests of a binding that none of its own routes has taken.
+    fn not_found(&mut self, name: &str, binding: &Binding) {
+        let rule = rule::rule(binding.hostname.as_deref(), Wildcard::AnyDepth, &Match::of(Path::Fallback));
+        let service = self.services().direct_response(404);
+        self.router(binding, 0, rule, service, Vec::new()).into_iter().for_each(|router| self.add(name, router));
     }
 
-    /// A backend may resolve `..%2F` or `..;/`, which Traefik takes for part of a name.
+    /// A backend may resolve `..%2F` or `..;/`, which Traefik takes for part of a name. Such a request could leave a
+    /// rewritten prefix or get round a refusal, so it is answered with 400.
     fn refuse_dot_segments(&mut self, binding: &Binding) {
-        let rule = rule::rule(binding.hostname.as_deref(), false, &Match::of(Path::Regex(rule::DOT_SEGMENT.into())));
-        let name = format!("troupe-dots-{:016x}", xxhash_rust::xxh3::xxh3_64(json!(binding).to_string().as_bytes()));
-        let service = self.services.refusal(400);
-        self.router(&name, binding, u32::MAX, rule, service, Vec::new());
+        let Binding { hostname, port, transport } = binding;
+        let identity = json!({"hostname": hostname, "port": port, "transport": format!("{transport:?}")});
+        let name = format!("troupe-dots-{:016x}", xxhash_rust::xxh3::xxh3_64(identity.to_string().as_bytes()));
+        let name = ObjectName::http(Section::Routers, &name);
+        if !self.objects.has_shared(&name) {
+            let matcher = Match::of(Path::Regex(rule::DOT_SEGMENT.into()));
+            let rule = rule::rule(hostname.as_deref(), Wildcard::AnyDepth, &matcher);
+            let service = self.services().direct_response(400);
+            let router = self.router(binding, u32::MAX, rule, service, Vec::new());
+            router.into_iter().for_each(|router| add_shared(self.objects, name.clone(), &router));
+        }
     }
 
-    fn route(&mut self, ranked: &Ranked<'_>, position: &str, binding: &Binding, rank: u32) {
-        let Ranked { served, rule, matcher, position: [nth_rule, nth_match], .. } = *ranked;
+    /// `place` tells this binding's routers from those of the match's other bindings.
+    fn route(&mut self, ranked: &RankedMatch<'_>, place: &str, binding: &Binding, rank: u32) {
+        let RankedMatch { effective, rule, matcher, position: [nth_rule, nth_match] } = *ranked;
+        // Services go by the protocol. Ports and backend TLS are resolved already, and Traefik has no native routes.
+        let Semantics { wildcard, protocol: _, ports: _, uses_backend_tls: _, is_native: _ } =
+            effective.route.semantics;
         let Some(entry_point) = self.entry_point(binding) else { return };
-        let all = &mut self.services.middlewares;
         // Traefik passes on the X-Real-IP that came through a trusted proxy, where the client may have set it.
-        let is_forgeable = entry_point.trusts_forwarded_headers && self.config.placeholder.is_some();
+        let is_forgeable = entry_point.trusts_forwarded_headers && self.is_managed();
+        let mut all = Middlewares(self.objects);
         let mut middlewares = Vec::from_iter(is_forgeable.then(|| all.remove_header("X-Real-Ip")));
         middlewares.extend(all.of(rule.filters(), matcher));
         if let Action::Redirect(redirect) = &rule.action {
             middlewares.extend(all.redirect(redirect, matcher, binding));
         }
-        let is_refused = rule.action == Action::Refuse;
+        let is_refused = rule.action == Action::DirectResponse;
         if is_refused || matches!(rule.filters().path, Some(NewPath::Prefix(_))) || !entry_point.sanitizes_paths {
-            self.confined.insert(binding.clone());
+            self.refuse_dot_segments(binding);
         }
 
         let widened = is_refused.then(|| rule::in_any_spelling(matcher)).flatten();
-        let text =
-            rule::rule(binding.hostname.as_deref(), served.route.is_ingress(), widened.as_ref().unwrap_or(matcher));
-        let text = text + &rule::except("Host", served.excluded_from(binding));
-        let name = format!("{}_{nth_rule}", route_name(&served.route));
-        for (requests, above) in Requests::of(self.config, served, rule).into_iter().zip(0..) {
-            let (service, suffix) = (self.services.of(served, rule, &name, requests), requests.suffix());
+        let text = rule::rule(binding.hostname.as_deref(), wildcard, widened.as_ref().unwrap_or(matcher));
+        let text = text + &rule::except("Host", effective.excluded_from(binding));
+        let name = format!("{}_{nth_rule}", route_name(&effective.route));
+        for (requests, above) in Requests::of(effective, rule).into_iter().zip(0..) {
+            let service = self.services().of(effective, rule, &name, requests);
             let text = format!("{text}{}", requests.condition());
-            self.router(
-                &format!("{name}_{nth_match}_{position}{suffix}"),
-                binding,
-                rank + above,
-                text,
-                service,
-                middlewares.clone(),
-            );
+            if let Some(router) = self.router(binding, rank + above, text, service, middlewares.clone()) {
+                self.add(&format!("{name}_{nth_match}_{place}{}", requests.suffix()), router);
+            }
         }
     }
 
-    fn entry_point(&self, binding: &Binding) -> Option<&'a EntryPoint> {
-        self.entry_points.get(&(self.config.port_map.real(binding.port), false))
-    }
-
+    /// `None` if Traefik does not listen on the binding's port.
     fn router(
-        &mut self,
-        name: &str,
+        &self,
         binding: &Binding,
         rank: u32,
         mut rule: String,
         service: String,
         middlewares: Vec<String>,
-    ) {
-        let Some(entry_point) = self.entry_point(binding) else { return };
+    ) -> Option<Router<'a>> {
+        let entry_point = self.entry_point(binding)?;
         // Every router of a hostname must have the same options, or Traefik silently uses its defaults.
-        let check = self.config.client_check(binding).map(|check| json!({"options": tls::options_name(check)}));
-        if check.is_some() && binding.hostname.as_ref().is_none_or(|name| name.starts_with('*')) {
+        let options = self.config.client_validation(binding).map(|it| json!({"options": tls::options_name(it)}));
+        if options.is_some() && binding.hostname.as_ref().is_none_or(|name| name.starts_with('*')) {
             // This matches everything, and names the host whose options hold for every name that has none of its own.
             rule = format!(r#"(PathPrefix("/") || Host("*")) && {rule}"#);
         }
-        let tls = (binding.transport == Transport::Https).then(|| check.unwrap_or(json!({})));
+        let tls = (binding.transport == Transport::Https).then(|| options.unwrap_or(json!({})));
         let priority = u64::from(hostname::specificity(binding.hostname.as_deref())) << 32 | u64::from(rank);
-        self.add(name, &Router { entry_points: [&entry_point.name], rule, priority, service, middlewares, tls });
+        Some(Router { entry_points: [&entry_point.name], rule, priority, service, middlewares, tls })
     }
 
-    fn add(&mut self, name: &str, router: &Router<'_>) {
-        let separator = if self.json.ends_with(b"{") { "" } else { "," };
-        append(self.json, separator, &name);
-        append(self.json, ":", router);
+    fn add(&mut self, name: &str, router: Router<'_>) {
+        self.objects.add(ObjectName::http(Section::Routers, name), to_json(&router));
     }
-}
 
-pub fn append(json: &mut Vec<u8>, punctuation: &str, value: &impl Serialize) {
-    json.extend_from_slice(punctuation.as_bytes());
-    serde_json::to_writer(json, value).expect("the configuration has only string keys, and memory takes any write");
+    fn entry_point(&self, binding: &Binding) -> Option<&'a EntryPoint> {
+        self.entry_points.get(&(self.config.port_map().real(binding.port), false))
+    }
+
+    fn services(&mut self) -> Services<'_> {
+        Services { config: self.config, objects: self.objects }
+    }
+
+    fn is_managed(&self) -> bool {
+        self.config.data_plane.default_certificate.is_some()
+    }
 }

@@ -2,17 +2,15 @@
 
 use std::fmt::Write;
 
-use crate::gateway::hostname;
-use crate::gateway::model::{Match, Path, Text};
+use crate::gateway::ir::{Match, Path, StringMatch, Wildcard, hostname};
 
 /// `.` or `..` between anything that some backend takes for the edge of a segment.
 pub const DOT_SEGMENT: &str = r"(?:/|%2F|\\)\.\.?(?:/|%2F|\\|;|%3B|$)";
 const SLASHES: &str = r"(?:/|%2F|\\)+";
 
-/// With `one_label`, a wildcard stands for exactly one.
-pub fn rule(hostname: Option<&str>, one_label: bool, matcher: &Match) -> String {
+pub fn rule(hostname: Option<&str>, wildcard: Wildcard, matcher: &Match) -> String {
     let mut terms = Vec::new();
-    terms.extend(hostname.map(|name| host("Host", name, one_label)));
+    terms.extend(hostname.map(|name| host("Host", name, wildcard)));
     terms.push(match &matcher.path {
         Path::Exact(path) => format!("Path({})", quote(routing_path(path))),
         Path::Regex(pattern) => format!("PathRegexp({})", quote(&**pattern)),
@@ -30,17 +28,20 @@ pub fn rule(hostname: Option<&str>, one_label: bool, matcher: &Match) -> String 
     terms.extend(matcher.method.iter().map(|method| format!("Method({})", quote(&**method))));
     for (function, matches) in [("Header", &matcher.headers), ("Query", &matcher.query)] {
         terms.extend(matches.iter().map(|(name, text)| match text {
-            Text::Exact(value) => format!("{function}({}, {})", quote(&**name), quote(&**value)),
-            Text::Regex(pattern) => format!("{function}Regexp({}, {})", quote(&**name), quote(&**pattern)),
+            StringMatch::Exact(value) => format!("{function}({}, {})", quote(&**name), quote(&**value)),
+            StringMatch::Regex(pattern) => format!("{function}Regexp({}, {})", quote(&**name), quote(&**pattern)),
         }));
     }
     terms.join(" && ")
 }
 
 /// A test of the Host header or of the SNI, as `function` says.
-pub fn host(function: &str, name: &str, one_label: bool) -> String {
+pub fn host(function: &str, name: &str, wildcard: Wildcard) -> String {
     let Some(suffix) = name.strip_prefix('*') else { return format!("{function}({})", quote(name)) };
-    let labels = if one_label { "[^.]+" } else { ".+" };
+    let labels = match wildcard {
+        Wildcard::OneLabel => "[^.]+",
+        Wildcard::AnyDepth => ".+",
+    };
     format!("{function}Regexp({})", quote(format!(r"^{labels}{}\.?$", regex_syntax::escape(suffix))))
 }
 

@@ -1,17 +1,21 @@
 //! Backends as Traefik's HTTP services.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::middleware::Middlewares;
 use super::names::upstream_name;
+use super::section::{ObjectName, Objects, Section, add_shared};
 use super::tls;
-use crate::gateway::model::{Config, Match, Path, Protocol, Route, Rule, Served, ServicePort, Share, Upstream};
+use crate::gateway::engine::resources::to_json;
+use crate::gateway::ir::{
+    Config, EffectiveRoute, Match, Mirror, Path, Protocol, Route, RouteProtocol, Rule, ServicePort, Upstream,
+    WeightedBackend,
+};
 use crate::util::json::merged;
 
 /// Traefik holds a mirrored request's body in memory. A larger one is served, and not mirrored.
 const MIRRORED_BODY_LIMIT: u32 = 1 << 20;
+
 /// Other requests move the balancer on as well, so a second attempt can meet the same dead pod.
 const ATTEMPTS: usize = 5;
 const LONGEST_DIAL_MS: u64 = 30_000;
@@ -28,15 +32,15 @@ pub enum Requests {
 
 impl Requests {
     /// Those that a rule tells apart. A later one wins.
-    pub fn of(config: &Config, served: &Served, rule: &Rule) -> Vec<Self> {
-        let mut targets =
-            rule.backends().iter().filter_map(|backend| config.reachable(served, backend.target.as_ref()?));
-        let own = [
+    pub fn of(effective: &EffectiveRoute, rule: &Rule) -> Vec<Self> {
+        let mut upstreams = rule.backends().iter().filter_map(|backend| effective.upstream(backend.target.as_ref()?));
+        let special = [
             (Self::Sized, !rule.filters().mirrors.is_empty()),
-            (Self::Upgrades, targets.any(|upstream| upstream.protocol == Protocol::H2c)),
+            (Self::Upgrades, upstreams.any(|upstream| upstream.protocol == Protocol::H2c)),
         ];
-        let own = own.into_iter().filter(|(_, is_needed)| *is_needed && !served.route.is_grpc());
-        [Self::Any].into_iter().chain(own.map(|(requests, _)| requests)).collect()
+        let is_grpc = effective.route.semantics.protocol == RouteProtocol::Grpc;
+        let needed = special.into_iter().filter(|(_, is_needed)| *is_needed && !is_grpc);
+        [Self::Any].into_iter().chain(needed.map(|(requests, _)| requests)).collect()
     }
 
     /// What follows the match in a router's rule.
@@ -59,58 +63,54 @@ impl Requests {
     }
 }
 
+/// Adds services to a unit's objects.
 pub struct Services<'a> {
-    config: &'a Config,
-    pub services: BTreeMap<String, Value>,
-    pub transports: BTreeMap<String, Value>,
-    pub middlewares: Middlewares,
+    pub config: &'a Config,
+    pub objects: &'a mut Objects,
 }
 
-impl<'a> Services<'a> {
-    pub fn new(config: &'a Config) -> Self {
-        let (services, transports, middlewares) = Default::default();
-        Self { config, services, transports, middlewares }
-    }
-
+impl Services<'_> {
     /// The name of the service for a rule's `requests`. A rule that splits or mirrors them gets services of its own.
-    pub fn of(&mut self, served: &Served, rule: &Rule, name: &str, requests: Requests) -> String {
-        let (config, route, filters) = (self.config, &served.route, rule.filters());
-        let is_upgrade = requests == Requests::Upgrades;
+    pub fn of(&mut self, effective: &EffectiveRoute, rule: &Rule, name: &str, requests: Requests) -> String {
+        let (route, filters, is_upgrade) = (&effective.route, rule.filters(), requests == Requests::Upgrades);
         let (name, mut shares) = (format!("{name}{}", if is_upgrade { "_upgrades" } else { "" }), Vec::new());
-        for Share { to, weight, filters: own, .. } in config.shares(served, rule) {
+        for backend in effective.weighted_backends(rule) {
+            let WeightedBackend { to, weight, filters: backend_filters, position: _, settings: _ } = backend;
             let Some((target, upstream)) = to else {
-                shares.push((self.refusal(route.refusal_status()), weight));
+                shares.push((self.direct_response(route.error_status()), weight));
                 continue;
             };
-            let mut service = self.upstream(route, target, upstream, filters.timeout_ms, is_upgrade);
-            if let Some(own) = own {
-                let middlewares = self.middlewares.of(own, &Match::of(Path::Fallback));
+            let mut service = self.load_balancer(route, target, upstream, filters.timeout_ms, is_upgrade);
+            if let Some(backend_filters) = backend_filters {
+                let middlewares = Middlewares(self.objects).of(backend_filters, &Match::of(Path::Fallback));
                 let wrapper = merged(weighted(&[(service, 1)]), json!({"middlewares": middlewares}));
-                service = self.add(format!("{name}_backend{}", shares.len()), wrapper);
+                service = self.add(format!("{name}_backend{}", shares.len()), &wrapper);
             }
             shares.push((service, weight));
         }
         let main = match shares.len() {
-            0 => return self.refusal(route.refusal_status()),
+            0 => return self.direct_response(route.error_status()),
             1 => shares.swap_remove(0).0,
-            _ => self.add(name.clone(), weighted(&shares)),
+            _ => self.add(name.clone(), &weighted(&shares)),
         };
 
-        let mirrors = filters.mirrors.iter().filter(|_| requests == Requests::Sized).filter_map(|mirror| {
-            let name = self.upstream(route, &mirror.target, config.reachable(served, &mirror.target)?, None, false);
-            Some(json!({"name": name, "percent": (mirror.share * 100.0).round().max(1.0) as u8}))
+        let mirrors = filters.mirrors.iter().filter(|_| requests == Requests::Sized);
+        let mirrors = mirrors.filter_map(|Mirror { target, share }| {
+            let name = self.load_balancer(route, target, effective.upstream(target)?, None, false);
+            Some(json!({"name": name, "percent": (share * 100.0).round().max(1.0) as u8}))
         });
         match mirrors.collect::<Vec<_>>() {
             mirrors if mirrors.is_empty() => main,
             mirrors => {
                 let mirroring = json!({"service": main, "mirrors": mirrors, "maxBodySize": MIRRORED_BODY_LIMIT});
-                self.add(format!("{name}_mirrored"), json!({"mirroring": mirroring}))
+                self.add(format!("{name}_mirrored"), &json!({"mirroring": mirroring}))
             }
         }
     }
 
-    /// The scheme and the time-out belong to a service, so a port has one for each pair that is used.
-    fn upstream(
+    /// The service that holds a port's endpoints. A service has one scheme and one time-out, so a port has a service
+    /// for each pair that is in use.
+    fn load_balancer(
         &mut self,
         route: &Route,
         target: &ServicePort,
@@ -118,52 +118,63 @@ impl<'a> Services<'a> {
         timeout_ms: Option<u64>,
         is_upgrade: bool,
     ) -> String {
-        let verified = upstream.verification(route).map(|verification| tls::towards_backend(self.config, verification));
-        let (scheme, variant) = match upstream.protocol {
+        let Upstream { protocol, verification, websocket: _, cluster_address: _ } = upstream;
+        let verified = verification.as_deref().map(|verification| tls::towards_backend(self.config, verification));
+        let (scheme, variant) = match protocol {
             _ if let Some((name, _)) = &verified => ("https", name.as_str()),
             Protocol::Https => ("https", ""),
             Protocol::H2c if is_upgrade => ("http", "_http1"),
             Protocol::H2c => ("h2c", ""),
-            Protocol::Http1 if route.is_grpc() => ("h2c", "_grpc"),
+            Protocol::Http1 if route.semantics.protocol == RouteProtocol::Grpc => ("h2c", "_grpc"),
             Protocol::Http1 => ("http", ""),
         };
         let timeout = timeout_ms.map_or(String::new(), |ms| format!("_{ms}ms"));
         let name = format!("{}{variant}{timeout}", upstream_name(target));
-        if self.services.contains_key(&name) {
+        let object_name = ObjectName::http(Section::Services, &name);
+        if self.objects.has_shared(&object_name) {
             return name;
         }
-        let servers = upstream.endpoints.iter().map(|address| json!({"url": format!("{scheme}://{address}")}));
-        let (mut service, limit) =
-            (json!({"loadBalancer": {"servers": servers.collect::<Value>()}}), timeout_ms.unwrap_or(0));
-        if timeout_ms.is_some() || scheme == "https" {
+
+        let limit = timeout_ms.unwrap_or(0);
+        let transport = (timeout_ms.is_some() || scheme == "https").then(|| {
             let dial = if limit == 0 { LONGEST_DIAL_MS } else { limit.min(LONGEST_DIAL_MS) };
             let timeouts = json!({"dialTimeout": format!("{dial}ms"), "responseHeaderTimeout": format!("{limit}ms"), "idleConnTimeout": "90s"});
-            let transport = format!("troupe_{scheme}{}{timeout}", verified.as_ref().map_or("", |(name, _)| name));
-            service["loadBalancer"]["serversTransport"] = transport.as_str().into();
             let settings = json!({"insecureSkipVerify": scheme == "https", "maxIdleConnsPerHost": 200, "forwardingTimeouts": timeouts});
-            self.transports.insert(transport, merged(settings, verified.map_or(json!({}), |(_, own)| own)));
-        }
+            let (tls_name, tls) = verified.unwrap_or((String::new(), json!({})));
+            let name = format!("troupe_{scheme}{tls_name}{timeout}");
+            add_shared(self.objects, ObjectName::http(Section::ServersTransports, &name), &merged(settings, tls));
+            name
+        });
         // Traefik tries again only while nothing of the request has been sent, so this is safe for every method.
-        if upstream.endpoints.len() > 1 {
-            let retry = json!({"retry": {"attempts": ATTEMPTS, "timeout": format!("{limit}ms")}});
-            service["middlewares"] = json!([self.middlewares.add(retry)]);
-        }
-        self.add(name, service)
+        let retry =
+            Middlewares(self.objects).add(json!({"retry": {"attempts": ATTEMPTS, "timeout": format!("{limit}ms")}}));
+        let backend = target.clone();
+        self.objects.add_shared(object_name, std::slice::from_ref(target), move |config| {
+            let endpoints = config.endpoints_of(&backend);
+            let servers = endpoints.iter().map(|address| json!({"url": format!("{scheme}://{address}")}));
+            let mut service = json!({"loadBalancer": {"servers": servers.collect::<Value>()}});
+            transport.iter().for_each(|name| service["loadBalancer"]["serversTransport"] = json!(name));
+            if endpoints.len() > 1 {
+                service["middlewares"] = json!([retry]);
+            }
+            to_json(&service)
+        });
+        name
     }
 
     /// Traefik has no fixed response, but an allow-list that nobody is on can choose its status.
-    pub fn refusal(&mut self, status: u16) -> String {
+    pub fn direct_response(&mut self, status: u16) -> String {
         let name = format!("troupe-{status}");
-        if self.services.contains_key(&name) {
+        if self.objects.has_shared(&ObjectName::http(Section::Services, &name)) {
             return name;
         }
         let nobody = json!({"ipAllowList": {"sourceRange": ["255.255.255.255/32"], "rejectStatusCode": status}});
-        let nobody = self.middlewares.add(nobody);
-        self.add(name, json!({"middlewares": [nobody], "loadBalancer": {"servers": []}}))
+        let nobody = Middlewares(self.objects).add(nobody);
+        self.add(name, &json!({"middlewares": [nobody], "loadBalancer": {"servers": []}}))
     }
 
-    fn add(&mut self, name: String, service: Value) -> String {
-        self.services.insert(name.clone(), service);
+    fn add(&mut self, name: String, service: &Value) -> String {
+        add_shared(self.objects, ObjectName::http(Section::Services, &name), service);
         name
     }
 }

@@ -2,85 +2,118 @@
 
 use serde_json::{Value, json};
 
+use super::entry_point::EntryPoints;
 use super::names::{route_name, upstream_name};
+use super::section::{Layer, ObjectName, Objects, Section, add_shared};
 use super::service::weighted;
-use super::{EntryPoint, EntryPoints, rule, tls};
-use crate::gateway::hostname;
-use crate::gateway::model::{Config, Protocol, Stream, Transport};
+use super::{rule, tls};
+use crate::gateway::engine::resources::to_json;
+use crate::gateway::ir::{Binding, Config, Protocol, ServicePort, Stream, Transport, Upstream, Wildcard, hostname};
 
 /// A service with no servers, which closes its connections.
 const CLOSED: &str = "troupe-closed";
 
-/// The `tcp` and `udp` sections.
-pub fn encode(config: &Config, entry_points: &EntryPoints) -> [Value; 2] {
-    let mut sections = [json!({}), json!({})];
-    for Stream { binding, port, taker } in config.streams() {
-        let (udp, hostname) = (binding.transport == Transport::Udp, binding.hostname.as_deref());
-        let Some(EntryPoint { name: entry_point, .. }) = entry_points.get(&(port, udp)) else { continue };
-        let section = &mut sections[usize::from(udp)];
-        let mode = if binding.transport == Transport::Tls { "_terminated" } else { "" };
-        let owner = taker.map_or(CLOSED.into(), |(served, _)| route_name(&served.route) + mode);
-
-        let (mut shares, mut speaks_h2) = (Vec::new(), false);
-        for share in taker.iter().flat_map(|(served, position)| config.shares(served, &served.rules[*position])) {
-            let (mut name, endpoints) = share
-                .to
-                .map_or((CLOSED.into(), &[][..]), |(target, upstream)| (upstream_name(target), &upstream.endpoints));
-            speaks_h2 |= share.to.is_some_and(|(_, upstream)| upstream.protocol == Protocol::H2c);
-            let verification =
-                taker.zip(share.to).and_then(|((served, _), (_, upstream))| upstream.verification(&served.route));
-            let verified = verification.filter(|_| binding.transport == Transport::Tls);
-            let server = |address| {
-                if verified.is_some() { json!({"address": address, "tls": true}) } else { json!({"address": address}) }
-            };
-            let mut balancer = json!({"servers": endpoints.iter().map(server).collect::<Value>()});
-            if let Some((transport, settings)) = verified.map(|verification| tls::towards_backend(config, verification))
-            {
-                name += &transport;
-                section["serversTransports"][&transport] = json!({"dialTimeout": "30s", "tls": settings});
-                balancer["serversTransport"] = transport.into();
-            }
-            section["services"][&name] = json!({"loadBalancer": balancer});
-            shares.push((name, share.weight));
+pub fn translate(config: &Config, entry_points: &EntryPoints, objects: &mut Objects) {
+    for stream in config.streams() {
+        let udp = stream.binding.transport == Transport::Udp;
+        if let Some(entry_point) = entry_points.get(&(stream.port, udp)) {
+            let layer = if udp { Layer::Udp } else { Layer::Tcp };
+            StreamObjects { config, layer, objects }.route(&stream, &entry_point.name);
         }
-        section["services"][&owner] =
-            if shares.is_empty() { json!({"loadBalancer": {"servers": []}}) } else { weighted(&shares) };
-
-        let mut router = json!({"entryPoints": [entry_point], "service": owner});
-        if !udp {
-            let own = hostname.map_or(r#"HostSNI("*")"#.into(), |name| rule::host("HostSNI", name, false));
-            let own = own + &rule::except("HostSNI", taker.map_or(&[], |(served, _)| served.excluded_from(binding)));
-            // Traefik tries these routers before an HTTPS router whose host is a wildcard, however narrow.
-            let beside =
-                config.isolated().filter(|other| other.transport == Transport::Https && other.port == binding.port);
-            let narrower = beside.filter_map(|other| other.hostname.as_deref());
-            let narrower = narrower.filter(|name| {
-                name.starts_with('*') && hostname.is_none_or(|own| own != *name && hostname::covers(own, name))
-            });
-            router["rule"] =
-                narrower.fold(own, |rule, name| format!("{rule} && !{}", rule::host("HostSNI", name, false))).into();
-            router["priority"] = (u16::from(hostname::specificity(hostname)) + 1).into();
-        }
-        match binding.transport {
-            Transport::Passthrough => router["tls"] = json!({"passthrough": true}),
-            Transport::Tls => router["tls"] = json!({"options": tls::stream_options(speaks_h2)}),
-            _ => {}
-        }
-        section["routers"][format!("{owner}_{}_{}", binding.port, hostname.unwrap_or_default())] = router;
     }
-    // Traefik would otherwise shake hands as an HTTPS server. It tries this after every other router, HTTPS ones too.
-    for port in config.frontages.iter().flat_map(|frontage| &frontage.tls_ports) {
-        let Some(EntryPoint { name: entry_point, .. }) = entry_points.get(&(config.port_map.real(*port), false)) else {
-            continue;
-        };
-        sections[0]["services"][CLOSED] = json!({"loadBalancer": {"servers": []}});
-        sections[0]["routers"][format!("troupe-unnamed-{entry_point}")] = json!({
-            "entryPoints": [entry_point],
+    // Without this, Traefik would shake hands as an HTTPS server for a name that no route has.
+    for port in &config.listeners.tls_ports {
+        let Some(entry_point) = entry_points.get(&(config.port_map().real(*port), false)) else { continue };
+        let mut tcp = StreamObjects { config, layer: Layer::Tcp, objects };
+        // The priority puts it after every other router, HTTPS routers included.
+        let router = json!({
+            "entryPoints": [entry_point.name],
             "rule": r#"HostSNI("*")"#,
             "priority": -2,
-            "service": CLOSED,
+            "service": tcp.closed(CLOSED.into()),
             "tls": {"passthrough": true},
         });
+        tcp.add(Section::Routers, &format!("troupe-unnamed-{}", entry_point.name), &router);
     }
-    sections
+}
+
+struct StreamObjects<'a> {
+    config: &'a Config,
+    layer: Layer,
+    objects: &'a mut Objects,
+}
+
+impl StreamObjects<'_> {
+    fn route(&mut self, Stream { binding, route, port: _ }: &Stream<'_>, entry_point: &str) {
+        let is_terminated = binding.transport == Transport::Tls;
+        let suffix = if is_terminated { "_terminated" } else { "" };
+        let service = route.map_or(CLOSED.into(), |(effective, _)| route_name(&effective.route) + suffix);
+        let backends = route.map(|(effective, position)| effective.weighted_backends(&effective.rules[position]));
+        let backends = backends.unwrap_or_default();
+        let shares = backends.iter().map(|backend| match backend.to {
+            Some((target, upstream)) => (self.load_balancer(target, upstream, is_terminated), backend.weight),
+            None => (self.closed(CLOSED.into()), backend.weight),
+        });
+        match &shares.collect::<Vec<_>>()[..] {
+            [] => _ = self.closed(service.clone()),
+            shares => self.add(Section::Services, &service, &weighted(shares)),
+        }
+
+        let mut router = json!({"entryPoints": [entry_point], "service": service});
+        if self.layer == Layer::Tcp {
+            let excluded = route.map_or(&[][..], |(effective, _)| effective.excluded_from(binding));
+            router["rule"] = self.rule(binding, excluded).into();
+            router["priority"] = (u16::from(hostname::specificity(binding.hostname.as_deref())) + 1).into();
+        }
+        if binding.transport == Transport::Passthrough {
+            router["tls"] = json!({"passthrough": true});
+        } else if is_terminated {
+            let mut upstreams = backends.iter().filter_map(|backend| backend.to);
+            let speaks_h2 = upstreams.any(|(_, upstream)| upstream.protocol == Protocol::H2c);
+            router["tls"] = json!({"options": tls::stream_options(speaks_h2)});
+        }
+        self.add(Section::Routers, &format!("{service}_{}_{}", binding.port, binding.virtual_host()), &router);
+    }
+
+    fn rule(&self, binding: &Binding, excluded: &[Box<str>]) -> String {
+        let (hostname, sni) = (binding.hostname.as_deref(), |name| rule::host("HostSNI", name, Wildcard::AnyDepth));
+        let rule = hostname.map_or(r#"HostSNI("*")"#.into(), sni) + &rule::except("HostSNI", excluded);
+        // Traefik tries TCP routers before an HTTPS router whose host is a wildcard, however narrow that is.
+        let isolated = self.config.listeners.isolated.iter();
+        let https = isolated.filter(|other| other.transport == Transport::Https && other.port == binding.port);
+        let narrower = https.filter_map(|other| other.hostname.as_deref()).filter(|name| {
+            name.starts_with('*') && hostname.is_none_or(|wide| wide != *name && hostname::covers(wide, name))
+        });
+        narrower.fold(rule, |rule, name| format!("{rule} && !{}", sni(name)))
+    }
+
+    /// Only a terminated stream can be encrypted again towards its backend.
+    fn load_balancer(&mut self, target: &ServicePort, upstream: &Upstream, is_terminated: bool) -> String {
+        let transport = upstream.verification.as_deref().filter(|_| is_terminated).map(|verification| {
+            let (name, tls) = tls::towards_backend(self.config, verification);
+            self.add(Section::ServersTransports, &name, &json!({"dialTimeout": "30s", "tls": tls}));
+            name
+        });
+        let (name, backend) = (upstream_name(target) + transport.as_deref().unwrap_or_default(), target.clone());
+        let object_name = ObjectName::new(self.layer, Section::Services, &name);
+        self.objects.add_shared(object_name, std::slice::from_ref(target), move |config| {
+            let servers = config.endpoints_of(&backend).iter().map(|address| match transport {
+                Some(_) => json!({"address": address, "tls": true}),
+                None => json!({"address": address}),
+            });
+            let mut balancer = json!({"servers": servers.collect::<Value>()});
+            transport.iter().for_each(|name| balancer["serversTransport"] = json!(name));
+            to_json(&json!({"loadBalancer": balancer}))
+        });
+        name
+    }
+
+    fn closed(&mut self, name: String) -> String {
+        self.add(Section::Services, &name, &json!({"loadBalancer": {"servers": []}}));
+        name
+    }
+
+    fn add(&mut self, section: Section, name: &str, object: &Value) {
+        add_shared(self.objects, ObjectName::new(self.layer, section, name), object);
+    }
 }

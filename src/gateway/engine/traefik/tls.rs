@@ -2,51 +2,82 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use troupe_actors::Key;
 
-use super::certificates::Choice;
-use crate::gateway::model::{Certificate, ClientCheck, Config, Verification};
+use super::certificates::{self, Choice};
+use crate::gateway::engine::resources::to_json;
+use crate::gateway::engine::translation::Rejected;
+use crate::gateway::ir::{Certificate, ClientValidation, Config, Listeners, Verification};
 
-/// The options of a TLS listener, by whether its backends speak HTTP/2. Traefik's defaults would offer clients HTTP.
+/// The `tls` section, with what is needed to ask Traefik whether it has loaded the certificates.
+#[derive(Default)]
+pub struct TlsSection {
+    pub json: Box<RawValue>,
+    /// For the fingerprint of each certificate in the section, the ids that name it, each with its Secret.
+    pub users: BTreeMap<String, Vec<(Key, Key)>>,
+    pub skipped: Rejected,
+}
+
+impl TlsSection {
+    pub fn of(config: &Config) -> Self {
+        let Listeners {
+            client_validations,
+            tls_ports,
+            ports: _,
+            isolated: _,
+            client_certificates: _,
+            validation_index: _,
+        } = &*config.listeners;
+        let validated = client_validations.iter().map(|validation| (options_name(validation), options(validation)));
+        let streams = [false, true].into_iter().filter(|_| !tls_ports.is_empty());
+        let streams =
+            streams.map(|h2| (stream_options(h2).into(), json!({"alpnProtocols": Vec::from_iter(h2.then_some("h2"))})));
+        let options: BTreeMap<_, _> = validated.chain(streams).collect();
+
+        let Choice { sent, default, skipped } = certificates::choose(config);
+        let certificates: Vec<_> = sent.iter().map(|candidate| key_pair(candidate.certificate)).collect();
+        let mut section = json!({"certificates": certificates, "options": options});
+        if let Some(default) = default {
+            section["stores"] = json!({"default": {"defaultCertificate": key_pair(default)}});
+        }
+        let users = sent.iter().map(|candidate| {
+            let users = candidate.users.iter().map(|user| (user.id.clone(), user.secret.clone()));
+            (candidate.certificate.fingerprint.clone(), users.collect())
+        });
+        Self { json: to_json(&section), users: users.collect(), skipped }
+    }
+}
+
+/// The TLS options for a terminated stream, by whether its backends speak HTTP/2. Traefik's defaults would offer HTTP.
 pub fn stream_options(h2: bool) -> &'static str {
     if h2 { "troupe-stream-h2" } else { "troupe-stream" }
 }
 
-pub fn section(config: &Config, choice: &Choice<'_>) -> Value {
-    let certificates = choice.sent.iter().map(|candidate| pair(candidate.certificate));
-    let options = config.checks.iter().map(|check| {
-        let kind = if check.is_lenient { "RequestClientCert" } else { "RequireAndVerifyClientCert" };
-        let authentication = json!({"caFiles": [check.ca], "clientAuthType": kind});
-        (options_name(check), json!({"clientAuth": authentication, "alpnProtocols": ["h2", "http/1.1"]}))
-    });
-    let streams = [false, true].into_iter().filter(|_| config.frontages.iter().any(|own| !own.tls_ports.is_empty()));
-    let streams =
-        streams.map(|h2| (stream_options(h2).into(), json!({"alpnProtocols": Vec::from_iter(h2.then_some("h2"))})));
-    let options: BTreeMap<_, _> = options.chain(streams).collect();
-    let mut section = json!({"certificates": certificates.collect::<Vec<_>>(), "options": options});
-    if let Some(default) = choice.default {
-        section["stores"] = json!({"default": {"defaultCertificate": pair(default)}});
-    }
-    section
+pub fn options_name(validation: &ClientValidation) -> String {
+    let suffix = if validation.is_lenient { "-lenient" } else { "" };
+    format!("troupe-{:032x}{suffix}", xxhash_rust::xxh3::xxh3_128(validation.ca.as_bytes()))
 }
 
-pub fn options_name(check: &ClientCheck) -> String {
-    let suffix = if check.is_lenient { "-lenient" } else { "" };
-    format!("troupe-{:032x}{suffix}", xxhash_rust::xxh3::xxh3_128(check.ca.as_bytes()))
+fn options(validation: &ClientValidation) -> Value {
+    // Routers apply the hostname and port. Sources report a depth, and refuse exempt paths, for this engine.
+    let ClientValidation { ca, is_lenient, hostname: _, port: _, depth: _, exempt: _ } = validation;
+    let mode = if *is_lenient { "RequestClientCert" } else { "RequireAndVerifyClientCert" };
+    json!({"clientAuth": {"caFiles": [ca], "clientAuthType": mode}, "alpnProtocols": ["h2", "http/1.1"]})
 }
 
-fn pair(certificate: &Certificate) -> Value {
+fn key_pair(certificate: &Certificate) -> Value {
     json!({"certFile": certificate.chain, "keyFile": certificate.key})
 }
 
-/// The settings of a transport, for HTTP or TCP, and a name for them.
+/// A name and the TLS settings for a transport that verifies its backend, over HTTP or TCP.
 pub fn towards_backend(config: &Config, Verification { ca, hostname, uri }: &Verification) -> (String, Value) {
-    let identities = config.frontages.iter().filter_map(|frontage| frontage.identity.as_deref());
     let settings = json!({
         "serverName": hostname,
         "rootCAs": ca.as_slice(),
-        "certificates": identities.map(pair).collect::<Value>(),
-        // With a URI, Traefik checks the chain itself. This only keeps it from demanding the hostname as well.
+        "certificates": config.listeners.client_certificates.iter().map(|it| key_pair(it)).collect::<Value>(),
+        // With a URI, Traefik verifies the chain itself. This only keeps it from demanding the hostname as well.
         "insecureSkipVerify": uri.is_some(),
         "peerCertURI": uri,
     });

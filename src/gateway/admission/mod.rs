@@ -1,0 +1,39 @@
+//! The validating webhooks. They say at once what a status would say later. What is missing may yet come, so it gets
+//! only a warning; and objects of other controllers pass.
+
+mod apisix;
+mod certificates;
+mod review;
+mod standard;
+
+use crate::api::apisix::consumer::{ApisixConsumer, Consumer};
+use crate::api::apisix::gateway_proxy::GatewayProxy;
+use crate::api::apisix::route::ApisixRoute;
+use crate::api::apisix::tls::ApisixTls;
+use crate::api::gateway::Gateway;
+use crate::api::grpc_route::GrpcRoute;
+use crate::api::http_route::HttpRoute;
+use crate::api::ingress::{Ingress, IngressClass};
+use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
+use crate::module::admission::Webhook;
+use apisix::ApisixValidator;
+use review::webhook;
+use standard::{RouteValidator, Validator};
+
+pub fn webhooks() -> Vec<Webhook> {
+    vec![
+        webhook::<Validator<Gateway>>(),
+        webhook::<Validator<GatewayProxy>>(),
+        webhook::<Validator<Ingress>>(),
+        webhook::<Validator<IngressClass>>(),
+        webhook::<RouteValidator<HttpRoute>>(),
+        webhook::<RouteValidator<GrpcRoute>>(),
+        webhook::<RouteValidator<TcpRoute>>(),
+        webhook::<RouteValidator<UdpRoute>>(),
+        webhook::<RouteValidator<TlsRoute>>(),
+        webhook::<ApisixValidator<ApisixRoute>>(),
+        webhook::<ApisixValidator<ApisixTls>>(),
+        webhook::<ApisixValidator<ApisixConsumer>>(),
+        webhook::<ApisixValidator<Consumer>>(),
+    ]
+}

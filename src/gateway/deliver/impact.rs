@@ -1,0 +1,73 @@
+//! The traffic that a proxy serves now, and would refuse after a push.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use troupe_actors::Key;
+
+use crate::gateway::engine::Rejected;
+use crate::gateway::ir::{Action, Config, EffectiveRoute, Rule};
+use crate::util::impact::Impact;
+
+/// `replaced` has the objects whose routes the push changes, with what those match now.
+pub fn of_routes(config: &Config, replaced: BTreeMap<(String, Key), BTreeSet<String>>) -> Vec<Impact> {
+    let routes: HashMap<_, _> =
+        config.routes.iter().map(|it| ((it.route.origin.kind.name(), &it.route.origin.key), it)).collect();
+    let mut losses = Vec::new();
+    // A Gateway's own routes only refuse.
+    for ((kind, key), before) in
+        replaced.into_iter().filter(|((kind, _), _)| kind.ends_with("Route") || kind == "Ingress")
+    {
+        let mut add = |requests: BTreeSet<String>, effect| {
+            losses.extend((!requests.is_empty()).then(|| Impact::new(&kind, &key, requests, effect).refusal()));
+        };
+        let Some(effective) = routes.get(&(&*kind, &key)).filter(|effective| !effective.rules.is_empty()) else {
+            add(before, "is no longer served");
+            continue;
+        };
+        let requests_where = |test: &dyn Fn(&Rule) -> bool| {
+            effective.rules.iter().filter(|rule| test(rule)).flat_map(|rule| effective.requests_of(rule)).collect()
+        };
+        add(requests_where(&|rule| refused_shares(effective, rule) == Refused::All), "these requests are refused");
+        add(
+            requests_where(&|rule| refused_shares(effective, rule) == Refused::Some),
+            "a share of these requests is refused",
+        );
+        let denied = effective.rules.iter().flat_map(|rule| {
+            let bindings =
+                effective.bindings_of(rule).iter().filter(|binding| effective.restrictions.denied.contains(binding));
+            bindings.flat_map(|binding| rule.requests_at(binding))
+        });
+        add(denied.collect(), "these requests no longer reach it");
+    }
+    losses
+}
+
+#[derive(PartialEq)]
+enum Refused {
+    None,
+    Some,
+    All,
+}
+
+fn refused_shares(effective: &EffectiveRoute, rule: &Rule) -> Refused {
+    let shares = effective.weighted_backends(rule);
+    match shares.iter().filter(|share| share.is_invalid()).count() {
+        _ if rule.action == Action::DirectResponse => Refused::All,
+        0 => Refused::None,
+        refused if refused == shares.len() => Refused::All,
+        _ => Refused::Some,
+    }
+}
+
+/// The certificates that the proxy would not present. It does not show which ones it presents now.
+pub fn of_certificates(config: &Config, rejected: &Rejected) -> Vec<Impact> {
+    let skipped = config.frontends.iter().flat_map(|frontend| {
+        let skipped = frontend.certificates.iter().filter(|presented| rejected.contains_key(&presented.id));
+        skipped.map(|presented| {
+            let hosts = presented.named_for().map(|host| host.to_string());
+            Impact::new(frontend.origin.kind.name(), &frontend.origin.key, hosts, "its certificate is not presented")
+                .refusal()
+        })
+    });
+    skipped.collect()
+}

@@ -1,0 +1,149 @@
+//! Converts between the IR and its stored form, in both directions. A new IR field does not compile until it is stored.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use troupe_actors::Key;
+
+use super::v1;
+use crate::gateway::ir;
+
+pub trait Convert<T> {
+    fn convert(&self) -> T;
+}
+
+/// Converts structs field by field. Each line gives a name in the IR, and then the name in the stored form.
+macro_rules! structs {
+    ($($ir:ident = $v1:ident { $($field:ident = $stored:ident),+ })+) => {$(
+        impl Convert<v1::$v1> for ir::$ir {
+            fn convert(&self) -> v1::$v1 {
+                let ir::$ir { $($field),+ } = self;
+                v1::$v1 { $($stored: $field.convert()),+ }
+            }
+        }
+
+        impl Convert<ir::$ir> for v1::$v1 {
+            fn convert(&self) -> ir::$ir {
+                let v1::$v1 { $($stored),+ } = self;
+                ir::$ir { $($field: $stored.convert()),+ }
+            }
+        }
+    )+};
+}
+
+/// Converts enums variant by variant. A variant's fields have the same names on both sides.
+macro_rules! enums {
+    ($($ir:ident = $v1:ident { $($variant:ident = $stored:ident $(($value:ident))? $({ $($field:ident),+ })?),+ })+) => {$(
+        impl Convert<v1::$v1> for ir::$ir {
+            fn convert(&self) -> v1::$v1 {
+                match self {$(
+                    Self::$variant $(($value))? $({ $($field),+ })? =>
+                        v1::$v1::$stored $(($value.convert()))? $({ $($field: $field.convert()),+ })?
+                ),+}
+            }
+        }
+
+        impl Convert<ir::$ir> for v1::$v1 {
+            fn convert(&self) -> ir::$ir {
+                match self {$(
+                    Self::$stored $(($value))? $({ $($field),+ })? =>
+                        ir::$ir::$variant $(($value.convert()))? $({ $($field: $field.convert()),+ })?
+                ),+}
+            }
+        }
+    )+};
+}
+
+/// For the types that both sides share.
+macro_rules! unchanged {
+    ($($type:ty),+) => {$(
+        impl Convert<$type> for $type {
+            fn convert(&self) -> $type {
+                self.clone()
+            }
+        }
+    )+};
+}
+
+structs! {
+    Rule = Rule { matches = matches, action = action, filters = filters, hosts = scope, priority = priority }
+    RuleHosts = Scope { name = name, bindings = bindings }
+    Binding = Binding { hostname = hostname, port = port, transport = transport }
+    Match = Match { path = path, method = method, headers = headers, query = query, conditions = tests }
+    Conditions = Tests { methods = methods, addresses = addresses, vars = vars, function = function, invalid = mistaken }
+    Backend = Backend { weight = weight, target = target, filters = filters, settings = tuning }
+    ServicePort = ServicePort { service = service, port = port, udp = udp, selector = pick }
+    UpstreamSettings = Tuning { fields = fields, name = name }
+    Redirect = Redirect { status = status, https = https, host = host, port = port, path = path }
+    Filters = Filters {
+        access = access, request_headers = request_headers, response_headers = response_headers, host = host,
+        path = path, mirrors = mirrors, cors = cors, timeout_ms = timeout_ms, websocket = websocket,
+        plugins = plugins, timeouts = timeouts
+    }
+    Headers = Headers { set = set, add = add, remove = remove }
+    Mirror = Mirror { target = target, share = share }
+    Cors = Cors {
+        origins = origins, methods = methods, headers = headers, exposed = exposed, credentials = credentials,
+        max_age = max_age
+    }
+    Plugins = Plugins { settings = settings, holds_secrets = holds_secrets }
+    Timeouts = Timeouts { connect = connect, send = send, read = read }
+    ExternalAuth = ExternalAuth {
+        url = url, verifies_tls = verifies_tls, request_headers = request_headers,
+        upstream_headers = upstream_headers, client_headers = client_headers
+    }
+}
+
+enums! {
+    Transport = Transport { Http = Http, Https = Https, Tcp = Tcp, Udp = Udp, Tls = Tls, Passthrough = Passthrough }
+    Path = Path {
+        Exact = Exact(path), Prefix = Prefix(path), Regex = Regex(pattern), Starts = Starts(path),
+        Method = Method(name), Uris = Uris(uris), Fallback = Fallback
+    }
+    StringMatch = Text { Exact = Exact(text), Regex = Regex(pattern) }
+    InvalidCondition = Mistaken { Addresses = Addresses, Other = Other }
+    Action = Action { Forward = Forward(backends), DirectResponse = Refuse, Redirect = Redirect(redirect) }
+    EndpointSelector = Pick { ClusterIp = ClusterIp, Pods = Pods(labels) }
+    NewPath = NewPath { Whole = Whole(path), Prefix = Prefix(path) }
+    AccessPolicy = AccessPolicy {
+        IpRules = IpRules { allow, deny }, BasicAuth = BasicAuth, ApiKey = ApiKey { header },
+        Jwt = Jwt { header, query, cookie }, ExternalAuth = ExternalAuth(settings)
+    }
+}
+
+unchanged!(bool, u16, u32, u64, i64, f64, String, Box<str>, Key, Value, ipnet::IpNet, ir::Labels);
+unchanged!(serde_json::Map<String, Value>, BTreeMap<String, Value>);
+
+pub fn all<A: Convert<B>, B, C: FromIterator<B>>(values: &[A]) -> C {
+    values.iter().map(Convert::convert).collect()
+}
+
+impl<A: Convert<B>, B> Convert<Vec<B>> for Vec<A> {
+    fn convert(&self) -> Vec<B> {
+        all(self)
+    }
+}
+
+impl<A: Convert<B>, B> Convert<Box<[B]>> for Box<[A]> {
+    fn convert(&self) -> Box<[B]> {
+        all(self)
+    }
+}
+
+impl<A: Convert<B>, B> Convert<Option<B>> for Option<A> {
+    fn convert(&self) -> Option<B> {
+        self.as_ref().map(Convert::convert)
+    }
+}
+
+impl<A: Convert<B>, B> Convert<Box<B>> for Box<A> {
+    fn convert(&self) -> Box<B> {
+        Box::new((**self).convert())
+    }
+}
+
+impl<A: Convert<B>, B> Convert<(Box<str>, B)> for (Box<str>, A) {
+    fn convert(&self) -> (Box<str>, B) {
+        (self.0.clone(), self.1.convert())
+    }
+}

@@ -1,0 +1,33 @@
+//! Turns the IR that sources publish into what proxies serve, and publishes how that went.
+//!
+//! [`state::DataPlaneState`] is a pure state machine with one data plane's current configuration. `push` drives it in
+//! a running operator, `plan` against live proxies, and `render` with no proxy.
+
+mod assembly;
+mod conflict;
+mod current;
+mod impact;
+mod last_good;
+mod memo;
+mod ownership;
+mod plan;
+mod protection;
+mod push;
+mod record;
+mod render;
+mod resolved_route;
+mod shadowing;
+mod simulated;
+mod state;
+
+pub use current::CurrentConfig;
+pub use plan::{PlannedPush, diff_live, record_requirements};
+pub use push::Pusher;
+pub use record::Records;
+pub use render::render;
+pub use resolved_route::{ResolvedRoute, read_endpoints};
+#[cfg(test)]
+pub use {
+    record::Record,
+    state::{DataPlaneState, Input},
+};

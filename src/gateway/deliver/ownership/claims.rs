@@ -1,0 +1,193 @@
+//! Who has claimed what on one proxy, and in which order.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt;
+
+use jiff::Timestamp;
+use troupe_actors::Key;
+
+use crate::config::SharedHostname;
+use crate::gateway::ir::{Capabilities, Socket, Transport, hostname};
+
+/// What can be claimed. As text, these are a stored format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subject<'a> {
+    /// An exact name, or a wildcard.
+    Hostname(&'a str),
+    /// The traffic that matches no hostname: on one port, or on every HTTP port.
+    AnyHost(Option<Socket>),
+    /// The protocol of a port.
+    Port(u16),
+    /// Presenting a certificate for a wildcard; or for `*`, the default certificate.
+    Certificate(&'a str),
+}
+
+impl<'a> Subject<'a> {
+    /// The entry of `gateway.sharedHostnames` that shares it.
+    pub fn shared_as(self) -> Option<&'a str> {
+        match self {
+            Self::Hostname(name) => Some(name),
+            Self::AnyHost(_) => Some("_"),
+            Self::Port(_) | Self::Certificate(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Subject<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Hostname(name) => write!(f, "hostname {name}"),
+            Self::AnyHost(None) => write!(f, "any-host"),
+            Self::AnyHost(Some((port, udp))) => write!(f, "any-host {port}/{}", if *udp { "UDP" } else { "TCP" }),
+            Self::Port(port) => write!(f, "port {port}"),
+            Self::Certificate(name) => write!(f, "certificate {name}"),
+        }
+    }
+}
+
+/// For each subject, the namespaces that claim it. The first owns it, and the others follow in their order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Owners(pub BTreeMap<String, Vec<String>>);
+
+impl Owners {
+    pub fn knows(&self, subject: Subject<'_>) -> bool {
+        self.0.contains_key(&subject.to_string())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Claimant<'a> {
+    pub namespace: &'a str,
+    /// The Gateway that the claim is made through. Whoever uses a Gateway consents to its other users.
+    pub gateway: Option<&'a Key>,
+}
+
+struct Claim<'a> {
+    claimant: Claimant<'a>,
+    created: Timestamp,
+    transport: Transport,
+}
+
+/// The claims on one subject, once they are in order.
+#[derive(Default)]
+struct Queue<'a> {
+    claims: Vec<Claim<'a>>,
+    /// Those that the owner claims through.
+    gateways: Vec<&'a Key>,
+    /// For a port, the claims that were granted, by protocol.
+    protocols: Vec<(Claimant<'a>, Transport)>,
+}
+
+impl<'a> Queue<'a> {
+    fn owner(&self) -> Option<&'a str> {
+        self.claims.first().map(|claim| claim.claimant.namespace)
+    }
+
+    fn admits(&self, Claimant { namespace, gateway }: Claimant<'_>) -> bool {
+        self.owner().is_none_or(|owner| owner == namespace) || gateway.is_some_and(|own| self.gateways.contains(&own))
+    }
+
+    /// A conflict within a namespace or a Gateway is settled by the listeners themselves.
+    fn carries(&self, claimant: Claimant<'_>, transport: Transport, capabilities: &Capabilities) -> bool {
+        self.protocols.iter().all(|(holder, held)| {
+            capabilities.can_share_port(*held, transport)
+                || holder.namespace == claimant.namespace
+                || holder.gateway == claimant.gateway
+        })
+    }
+
+    /// Namespaces keep the places that they had. Age decides only among those that are new.
+    fn settle(&mut self, subject: Subject<'_>, stored: &Owners, capabilities: &Capabilities) {
+        let is_contested = self.claims.iter().any(|claim| Some(claim.claimant.namespace) != self.owner());
+        if is_contested {
+            let before = stored.0.get(&subject.to_string()).into_iter().flatten();
+            let places: HashMap<_, _> = before.enumerate().map(|(place, namespace)| (&**namespace, place)).collect();
+            self.claims.sort_by_key(|Claim { claimant: Claimant { namespace, .. }, created, .. }| {
+                (places.get(namespace).copied().unwrap_or(usize::MAX), *created, *namespace)
+            });
+        }
+        let owner = self.owner();
+        let own = self.claims.iter().filter(|claim| Some(claim.claimant.namespace) == owner);
+        self.gateways = own.filter_map(|claim| claim.claimant.gateway).collect();
+        self.gateways.sort_unstable();
+        self.gateways.dedup();
+
+        // Those that are served go ahead, so that none of them loses to a denied claim when the owner leaves.
+        let is_port = matches!(subject, Subject::Port(_));
+        let is_served = |queue: &mut Self, Claim { claimant, transport, .. }: &Claim<'a>| match is_port {
+            true if queue.carries(*claimant, *transport, capabilities) => {
+                queue.protocols.push((*claimant, *transport));
+                true
+            }
+            true => false,
+            false => {
+                Some(claimant.namespace) == owner || queue.gateways.iter().any(|own| claimant.gateway == Some(own))
+            }
+        };
+        if is_contested || is_port {
+            let (effective, denied): (Vec<_>, Vec<_>) =
+                std::mem::take(&mut self.claims).into_iter().partition(|claim| is_served(self, claim));
+            self.claims = effective.into_iter().chain(denied).collect();
+        }
+    }
+}
+
+pub struct Claims<'a> {
+    queues: HashMap<Subject<'a>, Queue<'a>>,
+    shared: &'a [SharedHostname],
+    /// The wildcards among the hostnames, the longest first.
+    wildcards: Vec<&'a str>,
+}
+
+impl<'a> Claims<'a> {
+    pub fn new(shared: &'a [SharedHostname]) -> Self {
+        Self { queues: HashMap::new(), shared, wildcards: Vec::new() }
+    }
+
+    pub fn add(&mut self, subject: Subject<'a>, claimant: Claimant<'a>, created: Timestamp, transport: Transport) {
+        self.queues.entry(subject).or_default().claims.push(Claim { claimant, created, transport });
+    }
+
+    /// Call this after the last [`add`](Self::add), and before any question.
+    pub fn settle(&mut self, stored: &Owners, capabilities: &Capabilities) {
+        self.queues.iter_mut().for_each(|(subject, queue)| queue.settle(*subject, stored, capabilities));
+        self.wildcards = self.hostnames().filter(|name| name.starts_with('*')).collect();
+        self.wildcards.sort_unstable_by_key(|name| std::cmp::Reverse(name.len()));
+    }
+
+    pub fn hostnames(&self) -> impl Iterator<Item = &'a str> {
+        self.queues.keys().filter_map(|subject| if let Subject::Hostname(name) = subject { Some(*name) } else { None })
+    }
+
+    pub fn allows(&self, subject: Subject<'a>, claimant: Claimant<'_>) -> bool {
+        self.queues.get(&subject).is_none_or(|queue| queue.admits(claimant))
+            || subject.shared_as().is_some_and(|name| hostname::is_listed(self.shared, name))
+    }
+
+    pub fn allows_protocol(
+        &self,
+        port: u16,
+        claimant: Claimant<'_>,
+        transport: Transport,
+        capabilities: &Capabilities,
+    ) -> bool {
+        self.queues.get(&Subject::Port(port)).is_none_or(|queue| queue.carries(claimant, transport, capabilities))
+    }
+
+    /// The claimed hostname that requests for `host` go to: that very name, or else the narrowest wildcard over it.
+    pub fn deciding(&self, host: &'a str) -> Subject<'a> {
+        let wider = || self.wildcards.iter().copied().find(|wildcard| hostname::covers(wildcard, host));
+        match self.queues.contains_key(&Subject::Hostname(host)) {
+            true => Subject::Hostname(host),
+            false => Subject::Hostname(wider().unwrap_or(host)),
+        }
+    }
+
+    pub fn owners(&self) -> Owners {
+        let namespaces = |queue: &Queue<'_>| {
+            let (mut seen, all) = (HashSet::new(), queue.claims.iter().map(|claim| claim.claimant.namespace));
+            all.filter(|namespace| seen.insert(*namespace)).map(String::from).collect()
+        };
+        Owners(self.queues.iter().map(|(subject, queue)| (subject.to_string(), namespaces(queue))).collect())
+    }
+}

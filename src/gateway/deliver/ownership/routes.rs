@@ -1,0 +1,140 @@
+//! The claims of routes, Ingresses and ApisixRoutes.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::claims::{Claimant, Subject};
+use super::decider::Decider;
+use crate::api::{Problem, Reason};
+use crate::gateway::ir::{Binding, EffectiveRoute, ListenerBinding, Match, Restrictions, Transport, hostname};
+
+/// How many hostnames one route may have to leave out, counted once for each of its matches and bindings.
+const MOST_EXCLUSIONS: usize = 50_000;
+
+/// Each binding that a route asks for. One that is served with its last good rules asks for theirs too.
+fn asked(effective: &EffectiveRoute) -> impl Iterator<Item = (Claimant<'_>, &Binding, Option<&ListenerBinding>)> {
+    let (route, namespace) = (&effective.route, effective.route.origin.key.namespace());
+    let attached = route
+        .listeners
+        .iter()
+        .map(move |at| (Claimant { namespace, gateway: Some(&at.gateway) }, &at.binding, Some(at)));
+    let earlier = effective.rules.iter().filter(|_| !effective.has_own_rules);
+    let earlier = earlier.flat_map(|rule| &rule.hosts).flat_map(|scope| &scope.bindings);
+    let own = route.bindings.iter().filter(|_| route.listeners.is_empty()).chain(earlier);
+    attached.chain(own.map(move |binding| (Claimant { namespace, gateway: None }, binding, None)))
+}
+
+impl<'a> Decider<'a> {
+    pub(super) fn claim_for_route(&mut self, effective: &'a EffectiveRoute) {
+        for (claimant, binding, _) in asked(effective) {
+            let subject = self.subject(binding, effective.route.real_port(binding, self.claimants.port_map));
+            self.claims.add(subject, claimant, effective.route.origin.created, binding.transport);
+        }
+    }
+
+    pub(super) fn restrict_route(&mut self, effective: &'a EffectiveRoute) -> Restrictions {
+        let matches = count_matches(effective);
+        let (mut allowed, mut granted, mut exclusions) = (Restrictions::default(), Vec::new(), 0);
+        for (claimant, binding, at) in asked(effective) {
+            let port = effective.route.real_port(binding, self.claimants.port_map);
+            let of_listener = at.and_then(|at| self.denied_listeners.get(&at.listener)).cloned();
+            let problem = of_listener.or_else(|| self.conflict(self.subject(binding, port), claimant)).or_else(|| {
+                let excluded = self.excluded(claimant, binding, port)?;
+                exclusions += excluded.len() * matches;
+                if exclusions > MOST_EXCLUSIONS {
+                    return Some(too_wide(binding, excluded.len()));
+                }
+                allowed.excluded.insert(binding.clone(), excluded);
+                None
+            });
+            match problem {
+                Some(problem) => {
+                    allowed.denied.insert(binding.clone());
+                    self.report(&effective.id, at, problem);
+                }
+                None => granted.push(binding),
+            }
+        }
+        // One Gateway that grants a binding is enough.
+        allowed.denied.retain(|binding| !granted.contains(&binding));
+        allowed
+    }
+
+    /// The hostnames of other namespaces whose requests would otherwise fall through to a wider binding.
+    fn excluded(&mut self, claimant: Claimant<'a>, binding: &'a Binding, port: u16) -> Option<Arc<[Box<str>]>> {
+        let suffix = match (&binding.hostname, binding.transport) {
+            (_, Transport::Tcp | Transport::Udp) => return None,
+            (Some(name), _) => name.strip_prefix('*')?,
+            (None, _) => "",
+        };
+        if !self.exclusions.known.contains_key(&(claimant, binding)) {
+            let is_open = |name: &&str| !self.complete().contains(&(*name, port, binding.transport));
+            let foreign = self.under(suffix).filter(|name| !self.claims.allows(Subject::Hostname(name), claimant));
+            let foreign: Vec<_> = foreign.filter(is_open).collect();
+            foreign.iter().for_each(|name| self.require_sharing(Subject::Hostname(name), claimant));
+            self.exclusions.known.insert((claimant, binding), foreign.into_iter().map(Box::from).collect());
+        }
+        self.exclusions.known.get(&(claimant, binding)).filter(|excluded| !excluded.is_empty()).cloned()
+    }
+
+    /// The claimed hostnames that the wildcard with this suffix covers.
+    fn under(&self, suffix: &'a str) -> impl Iterator<Item = &'a str> {
+        let all = self.exclusions.hostnames.get_or_init(|| {
+            let mut all: Vec<_> = self.claims.hostnames().collect();
+            all.sort_unstable_by(|one, other| one.bytes().rev().cmp(other.bytes().rev()));
+            all
+        });
+        let start = all.partition_point(|name| name.bytes().rev().le(suffix.bytes().rev()));
+        all[start..].iter().copied().take_while(move |name| name.ends_with(suffix))
+    }
+
+    fn complete(&self) -> &HashSet<(&'a str, u16, Transport)> {
+        self.exclusions.complete.get_or_init(|| {
+            let mut complete = HashSet::new();
+            for effective in &self.claimants.routes {
+                for binding in complete_bindings(effective) {
+                    let exact = binding.hostname.as_deref().filter(|name| hostname::specificity(Some(name)) == u8::MAX);
+                    let is_granted = |name: &&'a str| {
+                        asked(effective).filter(|(_, own, _)| *own == binding).any(|(claimant, _, at)| {
+                            self.claims.allows(Subject::Hostname(name), claimant)
+                                && at.is_none_or(|at| !self.denied_listeners.contains_key(&at.listener))
+                        })
+                    };
+                    let port = self.claimants.port_map.real(binding.port);
+                    complete.extend(exact.filter(is_granted).map(|name| (name, port, binding.transport)));
+                }
+            }
+            complete
+        })
+    }
+}
+
+/// The bindings on which a route has a rule for every request.
+fn complete_bindings(effective: &EffectiveRoute) -> impl Iterator<Item = &Binding> {
+    let complete = effective.rules.iter().filter(|rule| rule.matches.iter().any(Match::takes_every_request));
+    complete.flat_map(|rule| effective.bindings_of(rule))
+}
+
+fn count_matches(effective: &EffectiveRoute) -> usize {
+    effective.rules.iter().map(|rule| rule.matches.len().max(1)).sum()
+}
+
+/// Whether two versions of a route are alike in all that ownership and blocked hosts depend on. Most edits are.
+pub fn have_same_claims(old: &EffectiveRoute, new: &EffectiveRoute) -> bool {
+    let is_wide =
+        || asked(new).any(|(_, binding, _)| binding.hostname.as_ref().is_none_or(|name| name.starts_with('*')));
+    (&old.route.origin, old.route.blocks_hosts) == (&new.route.origin, new.route.blocks_hosts)
+        && asked(old).eq(asked(new))
+        && complete_bindings(old).eq(complete_bindings(new))
+        && (count_matches(old) == count_matches(new) || !is_wide())
+        && (!new.route.blocks_hosts || old.rules == new.rules)
+}
+
+fn too_wide(binding: &Binding, hostnames: usize) -> Problem {
+    let message = format!(
+        "Its rules for {} cover {hostnames} hostnames of other namespaces, which are too many to leave out. Name its \
+         own hostnames, or list those in gateway.sharedHostnames",
+        binding.hostname.as_deref().unwrap_or("any host"),
+    );
+    Problem::new(Reason::HostnameConflict, message)
+}

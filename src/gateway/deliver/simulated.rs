@@ -1,0 +1,46 @@
+//! Drives a data plane's state machine in a simulation, for `troupe render` and `troupe plan`.
+
+use std::sync::Arc;
+
+use troupe_actors::{Key, KeyedReads, Simulation};
+
+use super::record::Records;
+use super::state::{DataPlaneState, Input, other_rejections};
+use crate::gateway::engine::Rejected;
+use crate::gateway::ir::{Config, InitialSyncDone, ProxyFeatures, SyncStatus};
+use crate::gateway::resolve::data_plane::DataPlaneTarget;
+
+pub struct SimulatedDataPlane {
+    pub key: Key,
+    pub target: DataPlaneTarget,
+    pub state: DataPlaneState,
+    reads: KeyedReads<Input>,
+}
+
+impl SimulatedDataPlane {
+    /// Every data plane of a settled simulation. With `records`, each starts from what is stored in the cluster.
+    pub fn all(simulation: &mut Simulation, records: Option<&Records>) -> Vec<Self> {
+        let each = simulation.read(DataPlaneTarget::all).into_iter().map(|(key, target)| {
+            let record = records.map(|records| simulation.read(|view| records.read(view, &key))).unwrap_or_default();
+            let (state, reads) = (DataPlaneState::new(key.clone(), record), simulation.subscribe_by_key());
+            Self { key, target, state, reads }
+        });
+        each.collect()
+    }
+
+    pub fn config(&mut self, simulation: &mut Simulation) -> Arc<Config> {
+        simulation.read_by_key(&mut self.reads, |view| self.state.update(view));
+        self.state.config().clone()
+    }
+
+    /// Publishes what a running operator would, once every proxy holds the configuration, apart from what is `rejected`.
+    pub fn publish_in_sync(&self, simulation: &mut Simulation, rejected: &Rejected, features: ProxyFeatures) {
+        let rejections =
+            self.state.rejections().clone().into_iter().chain(other_rejections(self.state.config(), rejected));
+        rejections.for_each(|(id, rejection)| simulation.publish(&id, rejection));
+        self.state.unserved().iter().for_each(|(id, unserved)| simulation.publish(id, unserved.clone()));
+        let instances = self.target.instances.keys().map(|url| (url.clone(), None)).collect();
+        simulation.publish(&self.key, SyncStatus { instances, features: features.clone(), conflict: None });
+        simulation.publish(&self.key, InitialSyncDone(features));
+    }
+}

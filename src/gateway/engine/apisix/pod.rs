@@ -1,0 +1,111 @@
+//! APISIX, standalone, as a Gateway's own proxy. The paths and the user are those of its official image.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value as Json, json};
+
+use crate::gateway::ir::{
+    ADMIN_PORT, FINISH_SECONDS, Globals, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, Transport,
+};
+use crate::util::json::merged;
+use crate::util::{NAME, literal};
+
+/// APISIX wants a port of each sort in its own lists, where none can have the PROXY protocol. These stay on loopback.
+const IDLE_PORTS: [u16; 2] = [61004, 61005];
+const TOKEN: &str = "@TOKEN@";
+
+pub fn container(proxy: &ManagedProxy<'_>) -> ProxyContainer {
+    // Not by a variable: a plugin's settings can name any that APISIX has.
+    let fill_in = format!(
+        r#"sed "s/{TOKEN}/$(cat {MOUNT_PATH}/token)/" {MOUNT_PATH}/config.yaml >/usr/local/apisix/conf/config.yaml"#
+    );
+    let container = json!({
+        "command": ["sh", "-c", literal(&format!("{fill_in} && exec /docker-entrypoint.sh docker-start"))],
+        "lifecycle": {"preStop": {"exec": {"command": ["sleep", proxy.drain_seconds.to_string()]}}},
+    });
+    ProxyContainer {
+        name: "apisix",
+        default_image: "apache/apisix:3.18.0-debian",
+        user: 636,
+        probes: ["/status", "/status/ready"],
+        config: merged(config(proxy), listeners(proxy)),
+        container,
+        // APISIX counts only the requests that this plugin runs for.
+        globals: Globals {
+            plugins: BTreeMap::from_iter(proxy.metrics.then(|| ("prometheus".into(), json!({})))),
+            ..Globals::default()
+        },
+    }
+}
+
+fn config(proxy: &ManagedProxy<'_>) -> Json {
+    // APISIX forwards a path as the client wrote it, so it never merges slashes.
+    let ManagedProxy {
+        trusted_proxies,
+        proxy_protocol,
+        access_logs,
+        metrics,
+        merge_slashes: _,
+        sockets: _,
+        drain_seconds: _,
+    } = *proxy;
+    let everywhere = |port| json!({"ip": "0.0.0.0", "port": port});
+    let header = if proxy_protocol { "proxy_protocol" } else { "X-Forwarded-For" };
+    let metrics =
+        json!({"enable_export_server": metrics, "export_addr": everywhere(METRICS_PORT), "export_uri": "/metrics"});
+    // With no list at all, APISIX would pass on any client's `X-Forwarded-For`.
+    let trusted = if trusted_proxies.is_empty() { json!(["255.255.255.255"]) } else { json!(trusted_proxies) };
+    json!({
+        "apisix": {"enable_control": false, "enable_ipv6": false, "status": everywhere(PROBES_PORT), "trusted_addresses": trusted},
+        "deployment": {
+            "role": "traditional",
+            "role_traditional": {"config_provider": "yaml"},
+            "admin": {
+                "admin_listen": everywhere(ADMIN_PORT),
+                "allow_admin": ["0.0.0.0/0"],
+                "admin_key": [{"name": NAME, "role": "admin", "key": TOKEN}],
+                "enable_admin_cors": false,
+                "enable_admin_ui": false,
+                "https_admin": true,
+                "admin_api_mtls": {"admin_ssl_cert": format!("{MOUNT_PATH}/tls.crt"), "admin_ssl_cert_key": format!("{MOUNT_PATH}/tls.key")},
+            },
+        },
+        "nginx_config": {
+            "worker_shutdown_timeout": format!("{FINISH_SECONDS}s"),
+            "http": {"enable_access_log": access_logs, "real_ip_header": header, "real_ip_recursive": "on", "real_ip_from": trusted},
+            "stream": {"enable_access_log": access_logs, "real_ip_from": trusted},
+        },
+        "plugin_attr": {"prometheus": metrics},
+    })
+}
+
+fn listeners(proxy: &ManagedProxy<'_>) -> Json {
+    let of =
+        |wanted| proxy.sockets.iter().filter(move |(_, transport)| **transport == wanted).map(|((port, _), _)| *port);
+    let is_proxied = proxy.proxy_protocol;
+    let [plain, secure] =
+        [(Transport::Http, IDLE_PORTS[0]), (Transport::Https, IDLE_PORTS[1])].map(|(transport, idle)| {
+            let own = of(transport).filter(|_| !is_proxied).map(|port| json!({"port": port}));
+            own.chain([json!({"ip": "127.0.0.1", "port": idle})]).collect::<Json>()
+        });
+    let proxied = [(Transport::Http, ""), (Transport::Https, " ssl")].into_iter().filter(|_| is_proxied);
+    let proxied = proxied
+        .flat_map(|(transport, ssl)| of(transport).map(move |port| format!("listen {port}{ssl} proxy_protocol;")));
+    let mut settings = json!({
+        "apisix": {"node_listen": plain, "ssl": {"listen": secure}},
+        "nginx_config": {"http_server_configuration_snippet": proxied.collect::<String>()},
+    });
+
+    let stream = |transport| {
+        of(transport)
+            .map(move |port| json!({"addr": port, "tls": transport == Transport::Tls, "proxy_protocol": is_proxied}))
+    };
+    let tcp: Vec<_> = stream(Transport::Tcp).chain(stream(Transport::Tls)).collect();
+    for (name, ports) in [("tcp", tcp), ("udp", of(Transport::Udp).map(Json::from).collect())] {
+        if !ports.is_empty() {
+            settings["apisix"]["proxy_mode"] = "http&stream".into();
+            settings["apisix"]["stream_proxy"][name] = ports.into();
+        }
+    }
+    settings
+}

@@ -1,0 +1,74 @@
+//! The trait that every engine implements.
+
+use std::fmt;
+
+use futures::future::BoxFuture;
+
+use super::admin::Failure;
+use super::delivery::Delivery;
+use super::endpoint::{AdminEndpoint, Credentials};
+use super::translation::Renderer;
+use crate::gateway::ir::{Capabilities, Config, Consumer, Filters, ManagedProxy, ProxyContainer, Rule};
+
+pub trait Engine: Sync {
+    /// The name that users know it by.
+    fn name(&self) -> &'static str;
+
+    fn capabilities(&self) -> &'static Capabilities;
+
+    /// Finds a match that the proxy would reject, or would never see. The error completes "the rule …".
+    fn validate(&self, rule: &Rule) -> Result<(), String>;
+
+    /// Names something that the rule does to its requests and that the proxy cannot. Such a rule fails closed.
+    fn unsupported_feature(&self, rule: &Rule) -> Option<&'static str>;
+
+    /// Whether `old` is sure to refuse every client that the policies and plugins of `new` would.
+    fn is_as_strict(&self, old: &Filters, new: &Filters) -> bool {
+        new.access.iter().all(|policy| old.access.contains(policy))
+    }
+
+    /// Describes what a rule does that reaches beyond its own requests, such as running code in the proxy.
+    fn privilege_of_rule(&self, _: &Rule) -> Option<String> {
+        None
+    }
+
+    /// Describes what a consumer's plugins do that reaches beyond its own requests.
+    fn privilege_of_consumer(&self, _: &Consumer) -> Option<String> {
+        None
+    }
+
+    /// The container of a proxy that troupe runs.
+    fn pod(&self, proxy: &ManagedProxy<'_>) -> ProxyContainer;
+
+    /// The credentials with which that container's admin API takes `token`.
+    fn managed_credentials(&self, token: &str) -> Credentials;
+
+    /// Starts delivering to the proxies of one data plane.
+    fn delivery(&self) -> Box<dyn Delivery>;
+
+    /// Starts translating for a proxy that is assumed to be empty.
+    fn renderer(&self) -> Box<dyn Renderer>;
+
+    /// Asks a proxy why it would reject `config`, without changing it. `None` if the proxy has no such API.
+    fn dry_run(&self, _: &AdminEndpoint, _: Config) -> Option<BoxFuture<'static, Result<Vec<String>, Failure>>> {
+        None
+    }
+}
+
+impl PartialEq for dyn Engine {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl fmt::Display for dyn Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Debug for dyn Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,6 @@
+//! Answers `troupe explain URL`: which listener, route and backend a request would reach.
+
+mod locate;
+mod request;
+
+pub use locate::Locator;

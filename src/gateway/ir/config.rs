@@ -1,0 +1,143 @@
+//! All that one data plane should serve.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+use troupe_actors::Key;
+
+use super::binding::{Binding, PortMap, Transport};
+use super::certificate::Certificate;
+use super::effective::EffectiveRoute;
+use super::extension::ProxyExtensions;
+use super::frontend::{ClientValidation, Frontend, Listeners};
+use super::rule::Rule;
+use super::service_port::ServicePort;
+
+/// A snapshot of a data plane's IR.
+///
+/// Its maps are persistent: a copy shares all but what is then changed. So taking a snapshot, and finding the
+/// [`Changes`](super::Changes) between two, costs as much as the change and not as much as the whole.
+#[derive(Clone)]
+pub struct Config {
+    pub data_plane: Arc<DataPlaneInfo>,
+    /// The oldest first.
+    pub frontends: Arc<[Frontend]>,
+    /// A summary of `frontends`.
+    pub listeners: Arc<Listeners>,
+    pub extensions: Arc<ProxyExtensions>,
+    pub routes: Routes,
+    /// For each Service port that a route sends to, its sorted `host:port`s. With none, requests get a 503.
+    pub endpoints: OrdMap<ServicePort, Arc<[String]>>,
+    /// Text that the engine leaves in the proxy, and hands back to the next leader.
+    pub memo: Arc<str>,
+}
+
+#[derive(PartialEq)]
+pub struct DataPlaneInfo {
+    pub key: Key,
+    /// The controller name, with which objects in a proxy are labelled.
+    pub controller: Arc<str>,
+    pub port_map: PortMap,
+    /// For clients that ask for a name which no certificate has. It is present exactly if troupe runs the proxy.
+    pub default_certificate: Option<Arc<Certificate>>,
+    /// A digest of how the data plane names its proxy. It is empty if troupe runs the proxy.
+    pub proxy_digest: String,
+}
+
+/// A data plane's routes, indexed by where they are served.
+#[derive(Clone, Default)]
+pub struct Routes {
+    pub by_id: OrdMap<Key, Arc<EffectiveRoute>>,
+    /// Each virtual host, with the route id and the position of each rule that is served there.
+    by_virtual_host: OrdSet<(Arc<str>, Key, usize)>,
+    /// The ids of the routes that take TCP, UDP or TLS connections.
+    streams: OrdSet<Key>,
+}
+
+impl Routes {
+    pub fn get(&self, id: &Key) -> Option<&EffectiveRoute> {
+        self.by_id.get(id).map(|effective| &**effective)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &EffectiveRoute> {
+        self.by_id.values().map(|effective| &**effective)
+    }
+
+    /// Adds, replaces or removes the route with this id.
+    pub fn set(&mut self, id: &Key, new: Option<Arc<EffectiveRoute>>) {
+        if self.by_id.get(id) == new.as_ref() {
+            return;
+        }
+        if let Some(old) = self.by_id.remove(id) {
+            for (host, position) in old.virtual_hosts() {
+                self.by_virtual_host.remove(&(host.into(), id.clone(), position));
+            }
+            self.streams.remove(id);
+        }
+        let Some(new) = new else { return };
+        for (host, position) in new.virtual_hosts() {
+            self.by_virtual_host.insert((host.into(), id.clone(), position));
+        }
+        self.streams.extend(new.stream_bindings().next().map(|_| id.clone()));
+        self.by_id.insert(id.clone(), new);
+    }
+
+    /// The rules that are served on one virtual host, as their route and their position in it.
+    pub fn rules_on<'a>(&'a self, host: &str) -> impl Iterator<Item = (&'a EffectiveRoute, usize)> + use<'a> {
+        let host = Arc::<str>::from(host);
+        let from_host = self.by_virtual_host.range((host.clone(), Key::global(""), 0)..);
+        let on_host = from_host.take_while(move |(name, ..)| *name == host);
+        on_host.filter_map(|(_, id, position)| Some((self.get(id)?, *position)))
+    }
+
+    pub fn with_streams(&self) -> impl Iterator<Item = &EffectiveRoute> {
+        self.streams.iter().filter_map(|id| self.get(id))
+    }
+}
+
+impl Config {
+    /// A configuration that serves nothing.
+    pub fn empty(key: Key) -> Self {
+        let (controller, port_map, proxy_digest) = Default::default();
+        let data_plane = DataPlaneInfo { key, controller, port_map, default_certificate: None, proxy_digest }.into();
+        let (frontends, listeners, extensions, routes, endpoints, memo) = Default::default();
+        Self { data_plane, frontends, listeners, extensions, routes, endpoints, memo }
+    }
+
+    /// Replaces the frontends and their summary. What has not changed stays shared with earlier snapshots.
+    pub fn set_frontends(&mut self, frontends: Vec<Frontend>) {
+        let listeners = Listeners::of(&frontends, &self.data_plane.port_map);
+        if *self.listeners != listeners {
+            self.listeners = listeners.into();
+        }
+        if *self.frontends != *frontends {
+            self.frontends = frontends.into();
+        }
+    }
+
+    pub fn port_map(&self) -> &PortMap {
+        &self.data_plane.port_map
+    }
+
+    pub fn endpoints_of(&self, target: &ServicePort) -> &[String] {
+        self.endpoints.get(target).map_or(&[], |endpoints| endpoints)
+    }
+
+    /// The validation that the clients of a binding must pass, whichever object asked for it.
+    pub fn client_validation(&self, binding: &Binding) -> Option<&ClientValidation> {
+        let Listeners { client_validations, validation_index, .. } = &*self.listeners;
+        let port = self.port_map().real(binding.port);
+        let positions = ["", binding.virtual_host()].map(|host| validation_index.get(host)?.get(&port));
+        let first = positions.into_iter().flatten().min().filter(|_| binding.transport == Transport::Https)?;
+        client_validations.get(*first)
+    }
+
+    /// The ids of the routes, global rules and consumers that have a credential, or a setting from a Secret.
+    pub fn ids_with_secrets(&self) -> HashSet<&Key> {
+        let routes = self.routes.iter().filter(|effective| effective.rules.iter().any(Rule::holds_secrets));
+        let global_rules = self.extensions.global_rules.iter().filter(|rule| rule.holds_secrets);
+        let consumers = self.extensions.consumers.iter().map(|consumer| &consumer.id);
+        routes.map(|effective| &effective.id).chain(global_rules.map(|rule| &rule.id)).chain(consumers).collect()
+    }
+}

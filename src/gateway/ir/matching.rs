@@ -1,0 +1,125 @@
+//! Which requests a rule takes.
+
+use std::fmt;
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::extension::Conditions;
+
+/// A request matches if it meets every part.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Match {
+    pub path: Path,
+    pub method: Option<Box<str>>,
+    pub headers: Box<[(Box<str>, StringMatch)]>,
+    pub query: Box<[(Box<str>, StringMatch)]>,
+    pub conditions: Option<Box<Conditions>>,
+}
+
+impl Match {
+    pub fn of(path: Path) -> Self {
+        Self { path, method: None, headers: Box::default(), query: Box::default(), conditions: None }
+    }
+
+    pub fn conditions(&self) -> &Conditions {
+        static NONE: Conditions =
+            Conditions { methods: Vec::new(), addresses: Vec::new(), vars: Vec::new(), function: None, invalid: None };
+        self.conditions.as_deref().unwrap_or(&NONE)
+    }
+
+    /// The prefix that a [`NewPath::Prefix`](super::NewPath::Prefix) replaces.
+    pub fn prefix(&self) -> &str {
+        if let Path::Prefix(prefix) = &self.path { prefix } else { "" }
+    }
+
+    pub fn regexes(&self) -> impl Iterator<Item = &str> {
+        let named = self.headers.iter().chain(&self.query);
+        let patterns = named
+            .filter_map(|(_, value)| if let StringMatch::Regex(pattern) = value { Some(&**pattern) } else { None });
+        patterns.chain(if let Path::Regex(pattern) = &self.path { Some(&**pattern) } else { None })
+    }
+
+    pub fn takes_every_request(&self) -> bool {
+        let is_every_path = match &self.path {
+            Path::Prefix(prefix) => prefix.is_empty(),
+            Path::Uris(uris) => uris.iter().any(|uri| &**uri == "/*"),
+            other => *other == Path::Fallback,
+        };
+        is_every_path && *self == Self::of(self.path.clone())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum StringMatch {
+    Exact(Box<str>),
+    Regex(Box<str>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Path {
+    Exact(Box<str>),
+    /// A prefix of whole segments. It has no final slash, so the empty prefix matches every path.
+    Prefix(Box<str>),
+    Regex(Box<str>),
+    /// A prefix of characters, which may end within a segment.
+    Starts(Box<str>),
+    /// A gRPC method, of any service.
+    Method(Box<str>),
+    /// Any one of these patterns, in the proxy's own syntax. This is an extension.
+    Uris(Box<[Box<str>]>),
+    /// Every path, after all other rules.
+    Fallback,
+}
+
+impl Path {
+    /// The meaning of one of the [`Uris`](Self::Uris), provided that it has no `*` in the middle.
+    pub fn of_uri(uri: &str) -> Self {
+        match uri.strip_suffix('*') {
+            Some("/") => Self::Prefix("".into()),
+            Some(start) => Self::Starts(start.into()),
+            None => Self::Exact(uri.into()),
+        }
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exact(path) => f.write_str(path),
+            Self::Prefix(prefix) => write!(f, "{prefix}/*"),
+            Self::Regex(pattern) => write!(f, " ~ {pattern}"),
+            Self::Starts(start) => write!(f, "{start}*"),
+            Self::Method(method) => write!(f, "/*/{method}"),
+            Self::Uris(uris) => f.write_str(&uris.join(" and ")),
+            Self::Fallback => f.write_str("/*"),
+        }
+    }
+}
+
+/// The characters that must be percent-encoded in a path.
+const NOT_IN_A_PATH: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'%')
+    .add(b'<')
+    .add(b'>')
+    .add(b'?')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
+
+/// Percent-encodes a decoded path.
+pub fn encoded(path: &str) -> String {
+    utf8_percent_encode(path, NOT_IN_A_PATH).to_string()
+}
+
+/// Undoes a path's percent-encoding, as proxies do before they match it.
+pub fn decoded(path: &str) -> String {
+    percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()
+}

@@ -1,0 +1,53 @@
+//! The intermediate representation (IR): what a proxy should do, in terms of no engine and no Kubernetes kind.
+//!
+//! Sources publish it and engines translate it. It holds data and pure functions of that data, and reads nothing.
+
+mod access;
+mod binding;
+mod capabilities;
+mod certificate;
+mod changes;
+mod config;
+mod effective;
+mod extension;
+mod filter;
+mod frontend;
+pub mod hostname;
+mod managed;
+mod matching;
+mod origin;
+mod pcre;
+mod precedence;
+mod published;
+mod route;
+mod rule;
+mod service_port;
+mod sync;
+mod unserved;
+
+pub use access::{AccessPolicy, ExternalAuth};
+pub use binding::{Binding, ListenerBinding, PortMap, Socket, Transport, WEB_PORTS, port_name};
+pub use capabilities::{COMMON_FEATURES, Capabilities, ManagedCapabilities, can_be_told_apart};
+pub use certificate::{Certificate, ServerCertificate};
+pub use changes::{Changes, differences};
+pub use config::{Config, DataPlaneInfo};
+pub use effective::{EffectiveRoute, Restrictions, WeightedBackend};
+pub use extension::{
+    Conditions, Consumer, Credential, GlobalRule, Globals, InvalidCondition, Plugins, ProxyExtensions, Timeouts,
+    UpstreamSettings, is_access_control,
+};
+pub use filter::{Cors, Filters, Headers, Mirror, NewPath, Redirect};
+pub use frontend::{ClientValidation, Frontend, FrontendScope, Listeners};
+pub use managed::{
+    ADMIN_PORT, FINISH_SECONDS, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, RESERVED_PORTS,
+};
+pub use matching::{Match, Path, StringMatch, decoded, encoded};
+pub use origin::{Labels, Origin, id_of};
+pub use pcre::check_pcre;
+pub use precedence::{RankedMatch, Stream};
+pub use published::{PublishedConsumer, PublishedFrontend, PublishedGlobalRule, PublishedRoute};
+pub use route::{Ports, Route, RoutePause, RouteProtocol, Semantics, Wildcard};
+pub use rule::{Action, Backend, Rule, RuleHosts};
+pub use service_port::{EndpointSelector, Protocol, ServicePort, Upstream, Verification};
+pub use sync::{InitialSyncDone, Outage, ProxyFeatures, Rejection, SyncStatus};
+pub use unserved::Unserved;

@@ -1,0 +1,112 @@
+//! Gateway API's order of precedence, among the matches of one virtual host and among stream routes.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::binding::{Binding, Transport};
+use super::config::Config;
+use super::effective::EffectiveRoute;
+use super::extension::Conditions;
+use super::matching::{Match, Path};
+use super::rule::Rule;
+
+/// One match of one route, which can be compared with others by its [`strength`](Self::strength).
+#[derive(Clone, Copy)]
+pub struct RankedMatch<'a> {
+    pub effective: &'a EffectiveRoute,
+    pub rule: &'a Rule,
+    pub matcher: &'a Match,
+    /// The position of the rule in its route, and of the match in its rule.
+    pub position: [usize; 2],
+}
+
+impl<'a> RankedMatch<'a> {
+    /// The matches of the rule at `position`, in their order.
+    pub fn of_rule(effective: &'a EffectiveRoute, position: usize) -> impl Iterator<Item = Self> {
+        let rule = &effective.rules[position];
+        let matches = rule.matches.iter().enumerate();
+        matches.map(move |(nth, matcher)| Self { effective, rule, matcher, position: [position, nth] })
+    }
+
+    /// The matches of `rules`, the strongest first.
+    pub fn sorted(rules: impl IntoIterator<Item = (&'a EffectiveRoute, usize)>) -> Vec<Self> {
+        let mut all: Vec<_> = rules.into_iter().flat_map(|(route, position)| Self::of_rule(route, position)).collect();
+        all.sort_unstable_by(|one, other| other.strength().cmp(&one.strength()));
+        all
+    }
+
+    /// The bindings on which the match is served, each with its position among its rule's.
+    pub fn bindings(&self) -> impl Iterator<Item = (usize, &'a Binding)> + use<'a> {
+        self.effective.served_bindings(self.rule)
+    }
+
+    /// Of two matches that a request meets, the stronger gets it, unless the other has a more specific hostname.
+    pub fn strength(&self) -> impl Ord + use<'a> {
+        let Match { path, method, headers, query, .. } = self.matcher;
+        let Conditions { methods, addresses, vars, function, .. } = self.matcher.conditions();
+        let conditions =
+            headers.len() + vars.len() + usize::from(!addresses.is_empty()) + usize::from(function.is_some());
+        let origin = &self.effective.route.origin;
+        let age = Reverse((origin.age(), origin.kind.name(), self.position));
+        let priority = self.rule.priority.unwrap_or(0);
+        (path_strength(path), priority, method.is_some() || !methods.is_empty(), conditions, query.len(), age)
+    }
+}
+
+fn path_strength(path: &Path) -> (u8, usize) {
+    match path {
+        Path::Exact(path) => (5, path.len()),
+        // Gateway API leaves regular expressions unranked. Below prefixes, a catch-all would hide every one.
+        Path::Regex(pattern) => (4, pattern.len()),
+        Path::Prefix(prefix) | Path::Starts(prefix) if !prefix.is_empty() => (3, prefix.len()),
+        Path::Method(method) => (2, method.len()),
+        Path::Prefix(_) | Path::Starts(_) => (1, 0),
+        Path::Fallback => (0, 0),
+        Path::Uris(uris) => uris.iter().map(|uri| path_strength(&Path::of_uri(uri))).min().unwrap_or_default(),
+    }
+}
+
+/// The connections of one port, or of one hostname on a port, and the route that gets them.
+pub struct Stream<'a> {
+    pub binding: &'a Binding,
+    /// The port as the proxy numbers it.
+    pub port: u16,
+    /// The route and the position of its rule. `None` closes the connections, so that no wider listener gets them.
+    pub route: Option<(&'a EffectiveRoute, usize)>,
+}
+
+impl Config {
+    /// The matches of one virtual host, the strongest first.
+    pub fn matches_on(&self, host: &str) -> Vec<RankedMatch<'_>> {
+        RankedMatch::sorted(self.routes.rules_on(host))
+    }
+
+    /// The matches of every virtual host whose name could cover `host`, the strongest first.
+    pub fn matches_covering(&self, host: &str) -> Vec<RankedMatch<'_>> {
+        let wildcards = host.match_indices('.').map(|(dot, _)| format!("*{}", &host[dot..]));
+        let names = [String::new(), host.into()].into_iter().chain(wildcards);
+        let rules = names.flat_map(|name| self.routes.rules_on(&name));
+        let distinct: BTreeMap<_, _> = rules.map(|rule| ((&rule.0.id, rule.1), rule)).collect();
+        RankedMatch::sorted(distinct.into_values())
+    }
+
+    /// Of the routes that ask for the same connections, the oldest gets them.
+    pub fn streams(&self) -> Vec<Stream<'_>> {
+        let (mut routes, port_map) = (Vec::from_iter(self.routes.with_streams()), self.port_map());
+        routes.sort_by_key(|effective| effective.route.origin.age());
+        let routed = routes.into_iter().flat_map(|effective| {
+            effective.stream_bindings().map(move |(position, binding)| Stream {
+                binding,
+                port: effective.route.real_port(binding, port_map),
+                route: Some((effective, position)),
+            })
+        });
+        let isolated = self.listeners.isolated.iter().filter(|binding| !binding.transport.is_http());
+        let closed = isolated.map(|binding| Stream { binding, port: port_map.real(binding.port), route: None });
+        let mut taken = BTreeSet::new();
+        let first = routed.chain(closed).filter(|Stream { binding, port, .. }| {
+            taken.insert((&binding.hostname, *port, binding.transport == Transport::Udp))
+        });
+        first.collect()
+    }
+}

@@ -1,0 +1,126 @@
+//! A proxy's Secret: the certificate and the token of its admin endpoint. Its keys are a stored format.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use data_encoding::HEXLOWER;
+use jiff::Timestamp;
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use ring::rand::SystemRandom;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use troupe_actors::{Cache, Kind, Needs, Plan, Resource, View};
+
+use super::proxy::{GATEWAY_LABEL, Proxy};
+use crate::api::core::{Labelled, Secret};
+use crate::api::{Problem, Reason};
+use crate::config::{GatewaySettings, Section};
+use crate::gateway::engine::{AdminEndpoint, Engine, TlsPin};
+use crate::gateway::ir::{ADMIN_PORT, Certificate};
+use crate::gateway::resolve::certificate;
+use crate::module::ensure;
+use crate::util::json::merged;
+use crate::util::{NAME, tls};
+
+/// Nothing else trusts its CA, and renewing it would restart the proxy. Deleting the Secret replaces it.
+const LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+#[derive(PartialEq, Deserialize)]
+struct Stored {
+    metadata: Labelled,
+    #[serde(flatten)]
+    secret: Secret,
+}
+
+impl Resource for Stored {
+    const KIND: Kind = Secret::KIND;
+    const CACHE: Cache = Cache::OnDemand;
+}
+
+pub struct AdminSecret {
+    pin: Arc<TlsPin>,
+    token: String,
+    pub default_certificate: Arc<Certificate>,
+}
+
+impl AdminSecret {
+    pub fn needs(needs: &mut Needs<'_>) {
+        needs.watch::<Stored>();
+    }
+
+    /// `None` if the Secret has yet to be made.
+    pub(super) fn read(view: &View<'_>, proxy: &Proxy<'_>) -> Result<Option<Self>, Problem> {
+        let Some(stored) = view.get::<Stored>(&proxy.key) else { return Ok(None) };
+        let (key, Stored { metadata, secret }) = (&stored.key, &**stored);
+        // By its label and not its owner, which a restore from a backup changes.
+        if metadata.labels.get(GATEWAY_LABEL).is_none_or(|name| proxy.selector()[GATEWAY_LABEL] != **name) {
+            return Err(Problem::new(
+                Reason::NoResources,
+                format!("Secret {key} already exists, and belongs to somebody else"),
+            ));
+        }
+        let read = || {
+            let name = certificate::from_pair(key, secret, ["tls.crt", "tls.key"]).ok()?.names.first()?.to_string();
+            Some(Self {
+                pin: TlsPin { name, ca: certificate::bundle(secret.text("ca.crt")?).ok()? }.into(),
+                token: secret.text("token").filter(|token| secret.text("users") == Some(&users(token)))?.into(),
+                default_certificate: certificate::from_pair(key, secret, ["default.crt", "default.key"]).ok()?,
+            })
+        };
+        let damaged =
+            || Problem::new(Reason::NoResources, format!("Secret {key} is damaged; delete it to have another made"));
+        read().map(Some).ok_or_else(damaged)
+    }
+
+    pub(super) fn create(plan: &mut Plan, view: &View<'_>, proxy: &Proxy<'_>) {
+        let (metadata, now) =
+            (merged(proxy.metadata(), json!({"ownerReferences": [ensure::owner(proxy.gateway)]})), view.now());
+        plan.create_if_absent::<Stored>(proxy.key.clone(), move || {
+            let data = generate(now).map_err(|error| format!("cannot make its keys: {error}"))?;
+            Ok(json!({"metadata": metadata, "immutable": true, "stringData": data}))
+        });
+    }
+
+    /// Tells these from any others, so that new keys bring new pods.
+    pub fn fingerprint(&self) -> String {
+        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(self.pin.ca.as_bytes()))
+    }
+
+    pub fn access(&self, view: &View<'_>, engine: &dyn Engine, pod: IpAddr) -> AdminEndpoint {
+        AdminEndpoint {
+            url: format!("https://{}", SocketAddr::new(pod, ADMIN_PORT)),
+            credentials: Some(engine.managed_credentials(&self.token)),
+            verifies_tls: true,
+            pin: Some(self.pin.clone()),
+            controller: GatewaySettings::of(view).controller_name.shared().clone(),
+        }
+    }
+}
+
+fn generate(now: Timestamp) -> Result<Json, Box<dyn std::error::Error>> {
+    let random = || {
+        let bytes =
+            ring::rand::generate::<[u8; 24]>(&SystemRandom::new()).map_err(|_| "there are no random numbers")?;
+        Ok::<String, &str>(HEXLOWER.encode(&bytes.expose()))
+    };
+    // Traefik picks certificates by name on every port, so this one's must be one that no tenant can claim.
+    let admin = tls::issue(&format!("admin.x{}.invalid", random()?), now, LIFETIME)?;
+    let (default_certificate, token) = (tls::issue("default.invalid", now, LIFETIME)?, random()?);
+    Ok(json!({
+        "ca.crt": admin.ca,
+        "tls.crt": admin.certificate,
+        "tls.key": admin.key,
+        "default.crt": default_certificate.certificate,
+        "default.key": default_certificate.key,
+        "users": users(&token),
+        "token": token,
+    }))
+}
+
+/// As htpasswd writes it. The token is random, so a slow hash would only slow every poll.
+fn users(token: &str) -> String {
+    format!("{NAME}:{{SHA}}{}", STANDARD.encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, token.as_bytes())))
+}

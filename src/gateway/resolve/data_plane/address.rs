@@ -1,0 +1,56 @@
+//! The addresses that Gateways and Ingresses report. They never depend on whether a proxy is up.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use troupe_actors::{Derived, Key, Needs, View};
+
+use crate::api::core::Service;
+use crate::api::ingress::Ingress;
+use crate::api::is_dns_name;
+
+/// Published under each plane's key. It is apart from the plane's target, which changes with the proxy's pods.
+#[derive(PartialEq)]
+pub struct Addresses {
+    pub(super) listed: BTreeSet<String>,
+    pub(super) service: Option<String>,
+}
+
+impl Derived for Addresses {}
+
+pub(super) fn is_address(text: &str) -> bool {
+    text.parse::<IpAddr>().is_ok() || is_dns_name(text)
+}
+
+/// `namespace/name`, or a name in `namespace`.
+pub(super) fn service_key(name: &str, namespace: &str) -> Key {
+    name.split_once('/').map_or(Key::new(namespace, name), |(namespace, name)| Key::new(namespace, name))
+}
+
+impl Addresses {
+    pub fn listing<'a>(addresses: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { listed: addresses.into_iter().map(String::from).collect(), service: None }
+    }
+
+    /// Declares what [`of`](Self::of) reads.
+    pub fn needs(needs: &mut Needs<'_>) {
+        needs.read::<Self>().watch::<Service>().watch::<Ingress>().index(&Ingress::BY_BACKEND);
+    }
+
+    /// Sorted. A bare Service name is in `namespace`; `asker` is the Ingress that asks, if one does.
+    pub fn of<'a>(view: &View<'a>, data_plane: &Key, namespace: &str, asker: Option<&Key>) -> BTreeSet<&'a str> {
+        let Some(Self { listed, service }) = view.derived(data_plane) else { return BTreeSet::new() };
+        let key = service.as_ref().filter(|_| listed.is_empty()).map(|name| service_key(name, namespace));
+        let mut addresses: BTreeSet<_> = match key.and_then(|key| view.get::<Service>(&key)) {
+            None => listed.iter().map(String::as_str).collect(),
+            Some(service) if service.is_load_balancer() => service.status.addresses().collect(),
+            // The proxy is then behind another controller's Ingress.
+            Some(service) => {
+                let fronts = view.find(&Ingress::BY_BACKEND, &service.key).filter(|(key, _)| Some(*key) != asker);
+                fronts.flat_map(|(_, front)| front.status.addresses()).collect()
+            }
+        };
+        addresses.retain(|address| is_address(address));
+        addresses
+    }
+}

@@ -1,0 +1,57 @@
+//! Which data planes are in use.
+
+use std::collections::BTreeSet;
+
+use troupe_actors::{Derived, Index, Key, Needs, View};
+
+use super::kind::DataPlaneKind;
+use super::spec::DataPlane;
+use crate::api::apisix::gateway_proxy::GatewayProxy;
+use crate::api::gateway::ParametersRef;
+
+/// Says that a Gateway or an IngressClass of ours names a DataPlane or a GatewayProxy.
+#[derive(PartialEq)]
+pub struct DataPlaneInUse {
+    data_plane: Key,
+    exists: bool,
+}
+
+impl Derived for DataPlaneInUse {}
+
+const BY_DATA_PLANE: Index<DataPlaneInUse> = Index::new("plane", |used| vec![used.data_plane.clone()]);
+const MISSING: Index<DataPlaneInUse> = Index::new("missing", |used| Vec::from_iter((!used.exists).then(missing_term)));
+
+fn missing_term() -> Key {
+    Key::global("missing")
+}
+
+impl DataPlaneInUse {
+    /// `namespace` is as for [`find`](super::find).
+    pub fn of(view: &View<'_>, reference: &ParametersRef, namespace: Option<&str>) -> Option<Self> {
+        let key = Key::new(namespace.or(reference.namespace.as_deref())?, &reference.name);
+        Self::of_kind::<DataPlane>(view, reference, &key)
+            .or_else(|| Self::of_kind::<GatewayProxy>(view, reference, &key))
+    }
+
+    fn of_kind<P: DataPlaneKind>(view: &View<'_>, reference: &ParametersRef, key: &Key) -> Option<Self> {
+        reference.is(P::KIND).then(|| Self { data_plane: P::data_plane(key), exists: view.get::<P>(key).is_some() })
+    }
+
+    /// Declares what the questions below read.
+    pub fn needs(needs: &mut Needs<'_>) {
+        needs.read::<Self>().index(&BY_DATA_PLANE).index(&MISSING);
+    }
+
+    pub fn exists_of(view: &View<'_>, data_plane: &Key) -> bool {
+        view.count(&BY_DATA_PLANE, data_plane) > 0
+    }
+
+    /// The planes that are named, and do not exist.
+    pub fn awaited(view: &View<'_>) -> BTreeSet<Key> {
+        view.find(&MISSING, &missing_term()).map(|(_, used)| used.data_plane.clone()).collect()
+    }
+
+    pub fn is_awaited(view: &View<'_>, data_plane: &Key) -> bool {
+        Self::awaited(view).contains(data_plane)
+    }
+}

@@ -1,0 +1,46 @@
+//! ReferenceGrants.
+
+use troupe_actors::{Key, Kind, Needs, Resource, View};
+
+use crate::api::apisix::consumer::Consumer;
+use crate::api::apisix::gateway_proxy::GatewayProxy;
+use crate::api::apisix::route::ApisixRoute;
+use crate::api::apisix::tls::ApisixTls;
+use crate::api::apisix::upstream::ApisixUpstream;
+use crate::api::gateway::{Gateway, ReferenceGrant};
+use crate::api::ingress::Ingress;
+use crate::api::{Problem, Reason};
+use crate::config::{GatewaySettings, Section};
+use crate::module::Requirement;
+
+pub fn needs(needs: &mut Needs<'_>) {
+    Requirement::needs(needs.read::<GatewaySettings>().watch::<ReferenceGrant>().index(&ReferenceGrant::BY_NAMESPACE));
+}
+
+/// Checks that an object of a kind, in a namespace, may refer to another. Ask before looking that one up, so that a
+/// refusal does not reveal what exists.
+pub fn check(view: &View<'_>, (from, namespace): (Kind, &str), (to, key): (Kind, &Key)) -> Result<(), Problem> {
+    let granted = || {
+        let mut grants = view.find(&ReferenceGrant::BY_NAMESPACE, &Key::global(key.namespace()));
+        grants.any(|(_, grant)| grant.permits(from, namespace, to, key.name()))
+    };
+    let needs_none = || is_lenient(from, to) && !GatewaySettings::of(view).strict_references;
+    // Only these references can have traffic today without a grant.
+    let is_planned = || {
+        let requirement = Requirement::grant((from, namespace), (to, key));
+        is_lenient(from, to) && requirement.record(view, format_args!("{from} objects in {namespace}"))
+    };
+    if key.namespace() == namespace || needs_none() || granted() || is_planned() {
+        return Ok(());
+    }
+    Err(Problem::new(
+        Reason::RefNotPermitted,
+        format!("No ReferenceGrant lets any {from} in namespace {namespace} use {to} {key}"),
+    ))
+}
+
+/// Whether apisix-ingress-controller lets such a reference cross namespaces with no grant.
+fn is_lenient(from: Kind, to: Kind) -> bool {
+    let any = [Ingress::KIND, ApisixRoute::KIND, ApisixUpstream::KIND, ApisixTls::KIND, GatewayProxy::KIND];
+    any.contains(&from) || (from, to) == (Consumer::KIND, Gateway::KIND)
+}

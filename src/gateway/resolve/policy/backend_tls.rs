@@ -1,0 +1,101 @@
+//! BackendTLSPolicy. Unlike the others it is a protection: one that cannot be honoured still counts, and shuts its backend.
+
+use std::sync::Arc;
+
+use troupe_actors::{Derived, Key, Needs, Plan, Reconciler, Resource, Status, View};
+
+use super::resolver::{Policy, PolicyResolver, RequiredCapability};
+use crate::api::apisix::policy::Target;
+use crate::api::backend_tls::{BackendTlsPolicy, Validation};
+use crate::api::{Problem, Reason, condition};
+use crate::gateway::ir::{ServicePort, Verification};
+use crate::gateway::resolve::certificate;
+
+pub fn needs(needs: &mut Needs<'_>) {
+    needs.watch::<BackendTlsPolicy>().index(&BackendTlsPolicy::BY_TARGET).read::<Checked>();
+}
+
+/// Published under each policy's key, so that its CAs are parsed once.
+#[derive(PartialEq)]
+struct Checked {
+    verification: Result<Arc<Verification>, Problem>,
+    /// The first CA that cannot be used.
+    unresolved: Option<Problem>,
+}
+
+impl Derived for Checked {}
+
+impl Policy for BackendTlsPolicy {
+    const NAME: &str = "backendtlspolicy";
+
+    fn targets(&self) -> &[Target] {
+        &self.spec.target_refs
+    }
+
+    fn required_capability(&self) -> Option<RequiredCapability> {
+        Some(RequiredCapability::VerifiesBackends)
+    }
+
+    fn complete(entry: Status, key: &Key, view: &View<'_>) -> Status {
+        let unresolved = view.derived::<Checked>(key).and_then(|checked| checked.unresolved.as_ref());
+        entry.condition(condition("ResolvedRefs", unresolved, "All references are resolved"))
+    }
+}
+
+pub struct TlsChecks;
+
+impl Reconciler for TlsChecks {
+    type Object = BackendTlsPolicy;
+    const NAME: &str = "backendtlspolicy-check";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        certificate::needs_cas(needs.publish::<Checked>());
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let Some(policy) = view.get::<BackendTlsPolicy>(key) else { return plan };
+        let references = &policy.spec.validation.ca_certificate_refs;
+        let (ca, unresolved) =
+            certificate::cas(view, (BackendTlsPolicy::KIND, key.namespace()), references, Reason::InvalidKind);
+        plan.publish(key.clone(), Checked { verification: verification(policy, ca).map(Arc::new), unresolved });
+        plan
+    }
+}
+
+fn verification(policy: &BackendTlsPolicy, ca: Option<String>) -> Result<Verification, Problem> {
+    let Validation { ca_certificate_refs, well_known, hostname, subject_alt_names: names } = &policy.spec.validation;
+    let invalid = |message: String| Err(Problem::new(Reason::Invalid, message));
+    if let Some(option) = policy.spec.options.names().next() {
+        return invalid(format!("The option {option} is not supported"));
+    }
+    if ca.is_none() && !(ca_certificate_refs.is_empty() && well_known.as_deref() == Some("System")) {
+        return Err(Problem::new(Reason::NoValidCACertificate, "None of the CAs can be used"));
+    }
+    // A proxy verifies only one SAN. The policy accepts any listed SAN, so checking one of them is stricter, never looser.
+    let is_enough = names.is_empty() || names.iter().any(|name| name.hostname.as_ref() == Some(hostname));
+    match names.iter().find_map(|name| name.uri.clone()).filter(|_| !is_enough) {
+        None if !is_enough => invalid("subjectAltNames must hold either a URI or the hostname itself".into()),
+        uri => Ok(Verification { ca, hostname: hostname.clone(), uri }),
+    }
+}
+
+/// What a BackendTLSPolicy demands of the connections to one Service port.
+pub enum BackendTls {
+    Unspecified,
+    Verified(Arc<Verification>),
+    /// The policy cannot be used, so the port must get no traffic.
+    Invalid,
+}
+
+impl PolicyResolver<'_> {
+    pub fn backend_tls(&mut self, target: &ServicePort) -> BackendTls {
+        let mut tls = BackendTls::Unspecified;
+        for policy in self.attached_to_port::<BackendTlsPolicy>(target, Reason::TargetNotFound, |_| Ok(())) {
+            let checked = self.view.derived::<Checked>(&policy.key).map(|checked| &checked.verification);
+            self.record(policy, checked.and_then(|checked| checked.clone().err()));
+            tls = checked.and_then(|checked| checked.clone().ok()).map_or(BackendTls::Invalid, BackendTls::Verified);
+        }
+        tls
+    }
+}

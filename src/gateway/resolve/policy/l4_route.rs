@@ -1,0 +1,37 @@
+//! L4RoutePolicy.
+
+use troupe_actors::{Key, Kind};
+
+use super::resolver::{Policy, PolicyResolver};
+use crate::api::apisix::policy::{StreamPolicy, Target};
+use crate::api::{Problem, Reason};
+use crate::gateway::ir::Plugins;
+use crate::gateway::resolve::plugin;
+
+impl Policy for StreamPolicy {
+    const NAME: &str = "l4routepolicy";
+
+    fn targets(&self) -> &[Target] {
+        &self.spec.target_refs
+    }
+}
+
+impl PolicyResolver<'_> {
+    /// Those of the oldest policy. If they cannot be had, no other's stand in for them.
+    pub fn stream_plugins(&mut self, kind: Kind, key: &Key) -> Result<Plugins, Problem> {
+        let mut winner = None;
+        for (policy, section) in self.candidates::<StreamPolicy>(kind, key) {
+            match (section, winner) {
+                (Some(_), _) => {
+                    self.invalid(policy, format!("It has no effect on {kind} {key}, as it names a section"))
+                }
+                (None, Some(winner)) => self.conflicted(policy, winner, &format!("{kind} {key}")),
+                (None, None) => winner = Some(policy),
+            }
+        }
+        let Some(policy) = winner else { return Ok(Plugins::default()) };
+        let plugins = plugin::resolve(self.view, &policy.key, policy.spec.plugins.iter().flatten().map(Into::into));
+        self.record(policy, plugins.as_ref().err().map(|problem| Problem::new(Reason::Invalid, &problem.message)));
+        plugins
+    }
+}

@@ -1,0 +1,157 @@
+//! Attaches policies to their targets, and decides between those that conflict.
+
+use troupe_actors::{Derived, Index, Key, Kind, Object, Resource, Status, View};
+
+use crate::api::apisix::policy::{Ancestor, Target};
+use crate::api::core::Service;
+use crate::api::{Problem, Reason};
+use crate::gateway::engine::Engine;
+use crate::gateway::ir::{Capabilities, ServicePort, id_of};
+
+pub trait Policy: Resource {
+    const NAME: &str;
+    /// Under [`id_of`] each. Users often get a target's group wrong, and its kind says enough.
+    const BY_TARGET: Index<Object<Self>> = Index::new("target", |policy| {
+        policy.targets().iter().map(|target| id_of(&target.kind, &policy.key.sibling(&target.name))).collect()
+    });
+
+    fn targets(&self) -> &[Target];
+
+    /// What an engine must be able to do in order to apply the policy.
+    fn required_capability(&self) -> Option<RequiredCapability> {
+        Some(RequiredCapability::Extensions)
+    }
+
+    /// What its status says besides whether it is accepted.
+    fn complete(entry: Status, _: &Key, _: &View<'_>) -> Status {
+        entry
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RequiredCapability {
+    Extensions,
+    VerifiesBackends,
+}
+
+impl RequiredCapability {
+    pub fn is_in(self, capabilities: &Capabilities) -> bool {
+        match self {
+            Self::Extensions => capabilities.extensions,
+            Self::VerifiesBackends => capabilities.verifies_backends,
+        }
+    }
+}
+
+/// What became of one policy, for one route.
+#[derive(Clone, PartialEq)]
+pub struct PolicyResult {
+    pub policy: Key,
+    pub required_capability: Option<RequiredCapability>,
+    pub problem: Option<Problem>,
+}
+
+/// Those of one route, under its id.
+#[derive(PartialEq)]
+pub struct AttachedPolicies {
+    pub policy_results: Vec<PolicyResult>,
+    pub ancestors: Vec<PolicyAncestor>,
+}
+
+/// A Gateway or an IngressClass that serves the route.
+#[derive(PartialEq)]
+pub struct PolicyAncestor {
+    pub ancestor: Ancestor,
+    pub engine: &'static dyn Engine,
+    /// Whether the proxy has rejected the route. Absent until it has been asked.
+    pub is_rejected: Option<bool>,
+}
+
+impl Derived for AttachedPolicies {}
+
+impl AttachedPolicies {
+    pub const BY_POLICY: Index<Self> =
+        Index::new("policy", |all| all.policy_results.iter().map(|result| result.policy.clone()).collect());
+}
+
+/// Decides between the policies that bear on one route.
+pub struct PolicyResolver<'a> {
+    pub(super) view: &'a View<'a>,
+    pub policy_results: Vec<PolicyResult>,
+}
+
+/// A policy, and the section that it names.
+type Candidate<'a, P> = (&'a Object<P>, Option<&'a str>);
+
+impl<'a> PolicyResolver<'a> {
+    pub fn new(view: &'a View<'a>) -> Self {
+        Self { view, policy_results: Vec::new() }
+    }
+
+    /// The oldest first, and then by name.
+    pub(super) fn candidates<P: Policy>(&self, kind: Kind, key: &Key) -> Vec<Candidate<'a, P>> {
+        let mut all = Vec::new();
+        for (_, policy) in self.view.find(&P::BY_TARGET, &id_of(kind, key)) {
+            let targets =
+                policy.targets().iter().filter(|target| target.kind == kind.name() && target.name == key.name());
+            all.extend(targets.map(|target| (policy, target.section_name.as_deref())));
+        }
+        all.sort_by_key(|(policy, _)| policy.meta.created);
+        all
+    }
+
+    /// The policies that count for a Service port: the oldest for the whole Service, and then the oldest for the port
+    /// itself, which overrides it. A policy that `check` refuses is passed over.
+    pub(super) fn attached_to_port<P: Policy>(
+        &mut self,
+        target: &ServicePort,
+        unknown_port_reason: Reason,
+        check: impl Fn(&P) -> Result<(), String>,
+    ) -> Vec<&'a Object<P>> {
+        let (key, candidates) = (&target.service, self.candidates::<P>(Service::KIND, &target.service));
+        let Some(service) = candidates.first().and_then(|_| self.view.get::<Service>(key)) else { return Vec::new() };
+        let port = service.port(target.port, target.udp).map(|port| &*port.name);
+        let [mut for_service, mut for_port] = [None, None];
+        for (policy, section) in candidates {
+            let winner = match section {
+                None => &mut for_service,
+                Some(_) if section == port => &mut for_port,
+                Some(other) if service.port_number(other).is_some() => continue,
+                Some(other) => {
+                    let message = format!("Service {key} has no port called {other}");
+                    self.record(policy, Some(Problem::new(unknown_port_reason, message)));
+                    continue;
+                }
+            };
+            match check(policy) {
+                Ok(()) => self.conflicted(policy, *winner.get_or_insert(policy), &format!("Service {key}")),
+                Err(why) => self.invalid(policy, format!("The policy {why}")),
+            }
+        }
+        for_service.into_iter().chain(for_port).collect()
+    }
+
+    /// Notes that a policy is applied, or why it is not.
+    pub(super) fn record<P: Policy>(&mut self, policy: &Object<P>, problem: Option<Problem>) {
+        let result = PolicyResult {
+            policy: id_of(P::KIND, &policy.key),
+            required_capability: policy.required_capability(),
+            problem,
+        };
+        if !self.policy_results.contains(&result) {
+            self.policy_results.push(result);
+        }
+    }
+
+    pub(super) fn invalid<P: Policy>(&mut self, policy: &Object<P>, why: String) {
+        self.record(policy, Some(Problem::new(Reason::Invalid, why)));
+    }
+
+    /// Unless it is the winner, which can name one target twice.
+    pub(super) fn conflicted<P: Policy>(&mut self, policy: &Object<P>, winner: &Object<P>, target: &str) {
+        if policy.key != winner.key {
+            let message = format!("The older {} {} counts for {target}", P::KIND, winner.key.name());
+            self.record(policy, Some(Problem::new(Reason::Conflicted, message)));
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The settings of ApisixUpstreams and BackendTrafficPolicies, as the fields of APISIX's upstreams.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::api::apisix::upstream::{self as api, Balancer};
+use crate::api::{non_empty, parse_duration};
+use crate::gateway::ir::{Timeouts, UpstreamSettings};
+
+/// Each error completes "the object …".
+impl UpstreamSettings {
+    /// Unless `value` is null.
+    pub fn set(&mut self, name: &str, value: impl Serialize) {
+        self.fields.extend(Some(json!(value)).filter(|value| !value.is_null()).map(|value| (name.into(), value)));
+    }
+
+    pub fn balance(&mut self, balancer: Option<&Balancer>) {
+        let Some(balancer) = balancer else { return };
+        self.set("type", &balancer.r#type);
+        if balancer.r#type == "chash" {
+            self.set("hash_on", non_empty(&balancer.hash_on).unwrap_or("vars"));
+            self.set("key", non_empty(&balancer.key));
+        }
+    }
+
+    pub fn set_retries_and_timeouts(
+        &mut self,
+        retries: Option<i64>,
+        timeouts: Option<&api::Timeouts>,
+    ) -> Result<(), String> {
+        if retries.is_some_and(i64::is_negative) {
+            return Err("has a negative number of retries".into());
+        }
+        self.set("retries", retries);
+        self.set("timeout", timeouts.map(self::timeouts).transpose()?);
+        Ok(())
+    }
+
+    pub fn pass_host(&mut self, mode: &Option<String>, host: &Option<String>) -> Result<(), String> {
+        if non_empty(mode) == Some("rewrite") && non_empty(host).is_none() {
+            return Err("needs upstreamHost, as passHost is rewrite".into());
+        }
+        self.set("pass_host", non_empty(mode));
+        self.set("upstream_host", non_empty(host));
+        Ok(())
+    }
+
+    pub fn check_health(
+        &mut self,
+        check: Option<&impl Serialize>,
+        short_interval: ShortInterval,
+    ) -> Result<(), String> {
+        let Some(mut check) = check.map(|check| json!(check)) else { return Ok(()) };
+        let [active, passive] = ["active", "passive"].map(|part| check[part].take());
+        let mut checks = json!({"active": renamed(active, "active", short_interval)?});
+        checks["active"]["https_verify_certificate"] = (checks["active"]["https_verify_certificate"] != false).into();
+        if !passive.is_null() {
+            checks["passive"] = renamed(passive, "passive", short_interval)?;
+        }
+        self.set("checks", checks);
+        Ok(())
+    }
+}
+
+/// What becomes of probes that are less than a second apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ShortInterval {
+    Refused,
+    Slowed,
+}
+
+pub fn timeouts(source: &api::Timeouts) -> Result<Timeouts, String> {
+    let [connect, send, read] =
+        [&source.connect, &source.send, &source.read].map(|text| non_empty(text).map(seconds).transpose());
+    Ok(Timeouts::or_a_minute([connect?, send?, read?]))
+}
+
+fn seconds(text: &str) -> Result<f64, String> {
+    let duration = parse_duration(text).ok_or_else(|| format!("has {text:?} for a duration, such as 1.5s"))?;
+    Ok(duration.as_secs_f64())
+}
+
+/// One part of a health check, at `path`, under APISIX's names.
+fn renamed(part: Value, path: &str, short_interval: ShortInterval) -> Result<Value, String> {
+    let (Value::Object(fields), mut all) = (part, Map::new()) else { return Ok(json!({})) };
+    for (name, value) in fields {
+        // Only a passive check has a use for a count of zero, which switches it off.
+        if value.is_null() || value == "" || value == json!([]) || (value == 0 && path.starts_with("active")) {
+            continue;
+        }
+        let (name, value) = match name.as_str() {
+            "healthy" | "unhealthy" => (&*name, renamed(value, &format!("{path}.{name}"), short_interval)?),
+            "interval" => match seconds(value.as_str().unwrap_or_default())? {
+                ..1.0 if short_interval == ShortInterval::Refused => {
+                    return Err(format!("has a healthCheck.{path}.interval of under a second"));
+                }
+                interval => ("interval", (interval.max(1.0) as u64).into()),
+            },
+            "timeout" if path == "active" => match probe_timeout(&value)? {
+                0.0 => continue,
+                timeout => ("timeout", timeout.into()),
+            },
+            "timeout" => ("timeouts", value),
+            "httpCodes" => ("http_statuses", value),
+            "httpFailures" => ("http_failures", value),
+            "tcpFailures" => ("tcp_failures", value),
+            "httpPath" => ("http_path", value),
+            "requestHeaders" => ("req_headers", value),
+            "strictTLS" => ("https_verify_certificate", value),
+            other => (other, value),
+        };
+        all.insert(name.into(), value);
+    }
+    Ok(all.into())
+}
+
+fn probe_timeout(value: &Value) -> Result<f64, String> {
+    match value.as_f64() {
+        None => seconds(value.as_str().unwrap_or_default()),
+        Some(..0.0) => Err("has a negative healthCheck.active.timeout".into()),
+        // Written for apisix-ingress-controller, which reads nanoseconds.
+        Some(nanoseconds @ 1e6..) => Ok(nanoseconds / 1e9),
+        Some(seconds) => Ok(seconds),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn checks(check: Value, short_interval: ShortInterval) -> Result<Value, String> {
+        let mut settings = UpstreamSettings::default();
+        settings.check_health(Some(&check), short_interval).map(|()| settings.fields["checks"].clone())
+    }
+
+    #[test]
+    fn a_probes_time_out_is_in_seconds_however_it_is_written() {
+        for timeout in [json!(2), json!(2_000_000_000), json!("2000ms")] {
+            assert_eq!(
+                checks(json!({"active": {"timeout": timeout}}), ShortInterval::Refused).unwrap()["active"]["timeout"],
+                2.0
+            );
+        }
+    }
+
+    #[test]
+    fn false_is_kept_and_zero_only_where_apisix_takes_it() {
+        let unhealthy = json!({"unhealthy": {"tcpFailures": 0, "timeout": 3}});
+        let mut check = json!({"active": unhealthy, "passive": unhealthy});
+        check["active"]["strictTLS"] = false.into();
+        let expected = json!({
+            "active": {"https_verify_certificate": false, "unhealthy": {"timeouts": 3}},
+            "passive": {"unhealthy": {"tcp_failures": 0, "timeouts": 3}},
+        });
+        assert_eq!(checks(check, ShortInterval::Refused), Ok(expected));
+    }
+
+    #[test]
+    fn hasty_probes_are_refused_or_slowed() {
+        let check = json!({"active": {"healthy": {"interval": "500ms"}}});
+        assert!(checks(check.clone(), ShortInterval::Refused).unwrap_err().contains("active.healthy.interval"));
+        assert_eq!(checks(check, ShortInterval::Slowed).unwrap()["active"]["healthy"]["interval"], 1);
+    }
+}

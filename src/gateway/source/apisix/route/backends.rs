@@ -1,0 +1,111 @@
+//! An ApisixRoute's backends.
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
+use super::context::Rules;
+use crate::api::apisix::route::{HttpBackend, HttpRule, StreamBackend, StreamRule};
+use crate::api::apisix::upstream::ApisixUpstream;
+use crate::api::{Problem, Reason, non_empty};
+use crate::gateway::engine::engines_with;
+use crate::gateway::ir::{Backend, EndpointSelector, ServicePort, UpstreamSettings};
+use crate::gateway::resolve::backend;
+
+impl Rules<'_> {
+    pub(super) fn backends(&mut self, rule: &HttpRule) -> Box<[Backend]> {
+        let (services, mut all) = (rule.backends.as_deref().unwrap_or_default(), Vec::new());
+        for (position, source) in services.iter().enumerate() {
+            let way = |backend: &HttpBackend| {
+                (
+                    backend.service_name.clone(),
+                    backend.service_port.clone(),
+                    non_empty(&backend.subset).map(String::from),
+                )
+            };
+            if services[..position].iter().any(|earlier| way(earlier) == way(source)) {
+                self.invalid(&rule.name, &format!("has Service {} twice", source.service_name));
+            }
+            let found = self.service(source, false);
+            all.push(self.backend(&rule.name, source.weight, found));
+        }
+        for source in rule.upstreams.iter().flatten() {
+            let (key, view) =
+                (self.context.key.sibling(non_empty(&source.name).unwrap_or_default()), self.context.view);
+            let missing = || Problem::new(Reason::BackendNotFound, format!("ApisixUpstream {key} does not exist"));
+            let settings =
+                view.get::<ApisixUpstream>(&key).ok_or_else(missing).and_then(|found| found.standing_alone(&key, view));
+            all.push(self.backend(&rule.name, source.weight, settings.map(|settings| (None, settings))));
+        }
+        // A lone backend gets all the traffic even at weight 0, because no other backend can take it.
+        if let [only] = &mut all[..] {
+            only.weight = only.weight.max(1);
+        }
+        all.into()
+    }
+
+    pub(super) fn stream_backend(&mut self, rule: &StreamRule, udp: bool) -> Backend {
+        let StreamBackend { service_name, service_port, resolve_granularity, subset } = rule.backend.clone();
+        let found =
+            self.service(&HttpBackend { service_name, service_port, resolve_granularity, subset, weight: None }, udp);
+        self.backend(&rule.name, None, found)
+    }
+
+    fn backend(
+        &mut self,
+        rule: &str,
+        weight: Option<i64>,
+        found: Result<(Option<ServicePort>, UpstreamSettings), Problem>,
+    ) -> Backend {
+        let weight = u32::try_from(weight.unwrap_or(100)).unwrap_or_else(|_| {
+            self.invalid(rule, "has a weight that is negative, or too large");
+            0
+        });
+        let (target, settings) = found.unwrap_or_else(|problem| {
+            match problem.reason {
+                Reason::InvalidSpec => {
+                    self.invalid(rule, &format!("has a backend that cannot be used: {}", problem.message))
+                }
+                _ => self.translator.note_unresolved(problem),
+            }
+            Default::default()
+        });
+        Backend::new(weight, target, settings)
+    }
+
+    /// With the settings of the ApisixUpstream of its name.
+    fn service(&mut self, source: &HttpBackend, udp: bool) -> Result<(Option<ServicePort>, UpstreamSettings), Problem> {
+        let (key, view) = (self.context.key.sibling(&source.service_name), self.context.view);
+        let invalid = |why: String| Problem::new(Reason::InvalidSpec, why);
+        let port = match &source.service_port {
+            IntOrString::Int(number) => u16::try_from(*number).map_err(|_| invalid(format!("{number} is no port")))?,
+            IntOrString::String(name) => backend::named_port(view, &key, name)?,
+        };
+        let upstream = view.get::<ApisixUpstream>(&key);
+        let settings = upstream
+            .map(|upstream| upstream.upstream_settings(&key, Some(port), view))
+            .transpose()?
+            .unwrap_or_default();
+        if !settings.fields.is_empty() && !self.context.data_plane.capabilities().extensions {
+            let message =
+                format!("ApisixUpstream {key} needs {}", engines_with(|capabilities| capabilities.extensions));
+            self.translator.note_unresolved(Problem::new(Reason::UnsupportedValue, message));
+        }
+        let selector = match (non_empty(&source.resolve_granularity), non_empty(&source.subset)) {
+            (Some("service"), None) => Some(EndpointSelector::ClusterIp),
+            (Some("service"), Some(_)) => return Err(invalid("a cluster IP has no subsets".into())),
+            (None | Some("endpoint" | "endpoints"), None) => None,
+            (None | Some("endpoint" | "endpoints"), Some(name)) => {
+                let Some(subset) = upstream.and_then(|upstream| upstream.subset(port, name)) else {
+                    let message = format!("No ApisixUpstream {key} has the subset {name}, so no pod is selected");
+                    return Err(Problem::new(Reason::BackendNotFound, message));
+                };
+                let labels = subset.labels.iter().map(|(name, value)| ((**name).into(), (**value).into()));
+                Some(EndpointSelector::Pods(labels.collect()))
+            }
+            (Some(other), _) => {
+                return Err(invalid(format!("resolveGranularity is {other:?}, and not endpoint or service")));
+            }
+        };
+        let target = ServicePort { selector: selector.map(Box::new), ..ServicePort::new(key, port, udp) };
+        Ok((Some(self.translator.checked(target)), settings))
+    }
+}

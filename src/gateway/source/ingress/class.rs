@@ -1,0 +1,81 @@
+//! Binds each IngressClass that names troupe to its data plane.
+
+use troupe_actors::{Key, Needs, Plan, Reconciler, View};
+
+use crate::api::gateway::ParametersRef;
+use crate::api::ingress::IngressClass;
+use crate::api::{Problem, Reason};
+use crate::config::{GatewaySettings, Section};
+use crate::gateway::ir::{InitialSyncDone, WEB_PORTS};
+use crate::gateway::resolve::data_plane::{self, DataPlaneInUse, DataPlaneRef};
+use crate::gateway::resolve::ingress_class::IngressClassBinding;
+
+/// The proxy that a class names; `None` if the class is another controller's.
+pub fn data_plane_of(view: &View<'_>, key: &Key, class: &IngressClass) -> Option<Result<DataPlaneRef, Problem>> {
+    if *class.spec.controller != *GatewaySettings::of(view).controller_name {
+        return None;
+    }
+    let Some(reference) = reference(class) else {
+        let message =
+            format!("IngressClass {key} names no proxy: set its spec.parameters to a DataPlane or a GatewayProxy");
+        return Some(Err(Problem::new(Reason::Pending, message)));
+    };
+    Some(data_plane::find(view, &reference, None).and_then(|data_plane| match data_plane.managed {
+        None => Ok(data_plane),
+        Some(_) => Err(Problem::new(
+            Reason::InvalidParameters,
+            format!("{} is managed, and so only for Gateways", data_plane.title),
+        )),
+    }))
+}
+
+fn reference(class: &IngressClass) -> Option<ParametersRef> {
+    let parameters = class.spec.parameters.as_ref()?;
+    let (group, kind, name) = (parameters.api_group.clone(), parameters.kind.clone(), parameters.name.clone());
+    Some(ParametersRef { group, kind, name, namespace: Some(class.parameters_namespace().into()) })
+}
+
+/// Why no Ingress on this proxy gets any traffic.
+pub fn missing_ports(view: &View<'_>, data_plane: &DataPlaneRef) -> Option<Problem> {
+    let ports = view.derived::<InitialSyncDone>(&data_plane.key)?.0.ports.as_ref()?;
+    let message = format!(
+        "The proxy of {} has neither port 80 nor 443, so no Ingress is served; map them in its spec",
+        data_plane.title
+    );
+    let has_none = WEB_PORTS.iter().all(|(port, _)| !ports.contains(&(data_plane.ports.real(*port), false)));
+    has_none.then(|| Problem::new(Reason::PortUnavailable, message))
+}
+
+pub struct IngressClasses;
+
+impl Reconciler for IngressClasses {
+    type Object = IngressClass;
+    const NAME: &str = "ingressclass";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        data_plane::needs(
+            needs
+                .read::<GatewaySettings>()
+                .read::<InitialSyncDone>()
+                .publish::<IngressClassBinding>()
+                .publish::<DataPlaneInUse>(),
+        );
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let Some(class) = view.get::<IngressClass>(key) else { return plan };
+        let Some(data_plane) = data_plane_of(view, key, class) else { return plan };
+        if let Some(used) = reference(class).and_then(|reference| DataPlaneInUse::of(view, &reference, None)) {
+            plan.publish(key.clone(), used);
+        }
+        if let Some(problem) = data_plane
+            .as_ref()
+            .map_or_else(|problem| Some(problem.clone()), |data_plane| missing_ports(view, data_plane))
+        {
+            plan.event(problem.event());
+        }
+        plan.publish(key.clone(), IngressClassBinding(data_plane));
+        plan
+    }
+}

@@ -1,0 +1,127 @@
+//! Ingress. It has no conditions, so its problems are Events.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use serde_json::json;
+use troupe_actors::{Key, Needs, Object, Plan, Reconciler, Resource, Status, View};
+
+use super::class;
+use super::translation::{SEMANTICS, TranslatedIngress, certificates, certificates_id, denial_problem, translate};
+use crate::api::apisix::policy::Ancestor;
+use crate::api::ingress::{Ingress, IngressClass};
+use crate::api::{Problem, Reason};
+use crate::gateway::ir::{
+    Frontend, FrontendScope, Origin, PublishedFrontend, Rejection, Route, RoutePause, Unserved, id_of,
+};
+use crate::gateway::resolve::data_plane::{Addresses, DataPlaneRef};
+use crate::gateway::resolve::ingress_class::IngressClassBinding;
+use crate::gateway::resolve::policy::{AttachedPolicies, PolicyAncestor};
+use crate::gateway::source::publish::{self, ProgrammedState, publish_route};
+use crate::gateway::source::translator::RouteTranslator;
+
+pub struct Ingresses;
+
+impl Reconciler for Ingresses {
+    type Object = Ingress;
+    const NAME: &str = "ingress";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        IngressClassBinding::needs(needs);
+        Addresses::needs(needs);
+        RouteTranslator::needs(needs);
+        publish::needs(needs.publish::<PublishedFrontend>().publish::<AttachedPolicies>());
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let Some((ingress, serving)) = view
+            .get::<Ingress>(key)
+            .and_then(|ingress| Some((ingress, IngressClassBinding::of(view, ingress.class())?)))
+        else {
+            return plan;
+        };
+        let (problems, addresses) = match &serving.0 {
+            Ok(data_plane) => {
+                let addresses = Addresses::of(view, &data_plane.key, key.namespace(), Some(key));
+                let was_served = addresses.is_empty() || ingress.status.addresses().next().is_some();
+                let mut problems = publish_rules(
+                    ingress,
+                    data_plane,
+                    ingress.meta.paused.then_some(RoutePause { was_served }),
+                    view,
+                    &mut plan,
+                );
+                problems.extend(publish_certificates(ingress, data_plane, view, &mut plan));
+                (problems, addresses)
+            }
+            Err(problem) => (vec![problem.clone()], BTreeSet::new()),
+        };
+        problems.iter().for_each(|problem| _ = plan.event(problem.event()));
+
+        let entry = |address: &&str| {
+            if address.parse::<IpAddr>().is_ok() { json!({"ip": address}) } else { json!({"hostname": address}) }
+        };
+        let entries: Vec<_> = addresses.iter().map(entry).collect();
+        plan.status(
+            Status::new()
+                .field("loadBalancer", if entries.is_empty() { json!({}) } else { json!({"ingress": entries}) }),
+        );
+        plan
+    }
+}
+
+fn publish_rules(
+    ingress: &Object<Ingress>,
+    data_plane: &DataPlaneRef,
+    pause: Option<RoutePause>,
+    view: &View<'_>,
+    plan: &mut Plan,
+) -> Vec<Problem> {
+    let key = &ingress.key;
+    let TranslatedIngress { translation, mut problems, denial } =
+        translate(key, ingress, data_plane.capabilities(), view);
+    problems.splice(..0, denial.map(denial_problem));
+    let restricted = translation.restrict_to(data_plane.engine);
+    let route = restricted.to_route(&data_plane.key, (Ingress::KIND, key), &ingress.meta, SEMANTICS);
+    problems.extend(Unserved::of(view, &route.id()).cloned());
+    let programmed = publish_route(plan, view, Route { pause, ..route });
+    if let ProgrammedState::Rejected(refusal) = programmed {
+        problems.push(Problem::new(Reason::Rejected, refusal.message()));
+    }
+    problems.extend(restricted.refusal().map(|refusal| Problem::new(Reason::UnsupportedValue, refusal)));
+    problems.extend(restricted.unresolved_on(view, data_plane));
+    problems.extend(class::missing_ports(view, data_plane).filter(|_| !restricted.rules.is_empty()));
+
+    if let Some(class) =
+        IngressClassBinding::class(view, ingress.class()).filter(|_| !translation.policy_results.is_empty())
+    {
+        let (group, kind) = (Some(IngressClass::KIND.group().into()), Some(IngressClass::KIND.name().into()));
+        let ancestor =
+            Ancestor { group, kind, namespace: None, name: class.name().into(), section_name: None, port: None };
+        let ancestors =
+            vec![PolicyAncestor { ancestor, engine: data_plane.engine, is_rejected: programmed.is_rejected() }];
+        plan.publish(
+            id_of(Ingress::KIND, key),
+            AttachedPolicies { policy_results: translation.policy_results.clone(), ancestors },
+        );
+    }
+    problems
+}
+
+fn publish_certificates(
+    ingress: &Object<Ingress>,
+    data_plane: &DataPlaneRef,
+    view: &View<'_>,
+    plan: &mut Plan,
+) -> Vec<Problem> {
+    let (id, (certificates, mut problems)) = (certificates_id(&ingress.key), certificates(&ingress.key, ingress, view));
+    if !certificates.is_empty() {
+        problems.extend(view.derived::<Rejection>(&id).map(|refusal| Problem::new(Reason::Rejected, &refusal.problem)));
+        problems.extend(Unserved::of(view, &id).cloned());
+        let origin = Origin::new(Ingress::KIND, &ingress.key, ingress.meta.created);
+        let frontend = Frontend { certificates, ..Frontend::new(&data_plane.key, origin, FrontendScope::Route) };
+        plan.publish(id, PublishedFrontend(frontend.into()));
+    }
+    problems
+}

@@ -1,0 +1,178 @@
+//! Filters, checked. Each error completes "the rule uses …", and makes that rule refuse its requests.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::percent_decode_str;
+use troupe_actors::Resource;
+
+use crate::api::apisix::plugins::PluginConfig;
+use crate::api::http_route::{
+    self as api, Filter, Header, HeaderModifier, PathModifier, RequestMirror, RequestRedirect,
+};
+use crate::api::{Problem, Reason, is_dns_name};
+use crate::gateway::ir::{Cors, Filters, Headers, Match, Mirror, NewPath, Path, Redirect};
+use crate::gateway::resolve::plugin;
+use crate::gateway::source::translator::RouteTranslator;
+
+impl RouteTranslator<'_> {
+    /// Adds `sources` to `filters`.
+    pub(super) fn filters(
+        &mut self,
+        sources: &[Filter],
+        matches: &[Match],
+        mut filters: Filters,
+    ) -> Result<(Filters, Option<Redirect>), String> {
+        let (mut redirect, mut seen) = (None, BTreeSet::new());
+        for source in sources {
+            let kind = &*source.r#type;
+            if !seen.insert(kind) && !["RequestMirror", "ExtensionRef"].contains(&kind) {
+                return Err(format!("the filter {kind} twice"));
+            }
+            match (kind, source) {
+                ("RequestHeaderModifier", Filter { request_header_modifier: Some(own), .. }) => {
+                    filters.request_headers = headers(own, true)?
+                }
+                ("ResponseHeaderModifier", Filter { response_header_modifier: Some(own), .. }) => {
+                    filters.response_headers = headers(own, false)?
+                }
+                ("RequestMirror", Filter { request_mirror: Some(own), .. }) => filters.mirrors.extend(self.mirror(own)),
+                ("RequestRedirect", Filter { request_redirect: Some(own), .. }) => {
+                    redirect = Some(redirection(own, matches)?)
+                }
+                ("URLRewrite", Filter { url_rewrite: Some(own), .. }) => {
+                    (filters.host, filters.path) =
+                        (host(own.hostname.as_deref())?, new_path(own.path.as_ref(), matches)?);
+                }
+                ("CORS", Filter { cors: Some(own), .. }) => filters.cors = Some(cors(own)?),
+                ("ExtensionRef", Filter { extension_ref: Some(own), .. }) if own.is(PluginConfig::KIND) => {
+                    match plugin::of_plugin_config(self.view, &self.key.sibling(&own.name)) {
+                        Ok(plugins) => filters.plugins.extend(plugins),
+                        Err(problem) => {
+                            self.note_unresolved(problem);
+                            return Err("an ExtensionRef that cannot be resolved".into());
+                        }
+                    }
+                }
+                ("ExtensionRef", Filter { extension_ref: Some(own), .. }) => {
+                    let kind = format!("{}.{}", own.kind.as_deref().unwrap_or_default(), own.group);
+                    self.note_unresolved(Problem::new(
+                        Reason::InvalidKind,
+                        format!("Filter {} is a {kind}, which is not supported", own.name),
+                    ));
+                    return Err("the filter ExtensionRef".into());
+                }
+                _ => return Err(format!("the filter {kind}")),
+            }
+        }
+        if redirect.is_some() && seen.contains("URLRewrite") {
+            return Err("a redirect together with a rewrite".into());
+        }
+        Ok((filters, redirect))
+    }
+
+    /// One that cannot be resolved is dropped: the request itself does not depend on it.
+    fn mirror(&mut self, source: &RequestMirror) -> Option<Mirror> {
+        let target = self.service_port(&source.backend_ref, false)?;
+        let (part, whole) = match &source.fraction {
+            Some(fraction) => (fraction.numerator, fraction.denominator.unwrap_or(100)),
+            None => (source.percent.unwrap_or(100), 100),
+        };
+        (part > 0).then(|| Mirror { target, share: (f64::from(part) / f64::from(whole)).min(1.0) })
+    }
+}
+
+fn is_token(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+}
+
+/// Only the first of a repeated name counts.
+fn headers(source: &HeaderModifier, of_request: bool) -> Result<Option<Headers>, String> {
+    let name = |name: &str| match name.to_ascii_lowercase() {
+        name if !is_token(&name) => Err(format!("the header name {name:?}")),
+        name if of_request && name == "host" => Err("a change to the Host header other than by URLRewrite".into()),
+        name => Ok(name.into_boxed_str()),
+    };
+    let pairs = |sources: &[Header]| {
+        let mut pairs: Vec<(Box<str>, Box<str>)> = Vec::new();
+        for header in sources {
+            let (name, value) = (name(&header.name)?, header.value.trim_matches([' ', '\t']));
+            if value.is_empty() || value.chars().any(|c| c.is_ascii_control() && c != '\t') {
+                return Err(format!("an empty value or a control character in the header {name}"));
+            }
+            if pairs.iter().all(|(earlier, _)| *earlier != name) {
+                pairs.push((name, value.into()));
+            }
+        }
+        Ok(pairs)
+    };
+    let remove: BTreeSet<_> = source.remove.iter().map(|own| name(own)).collect::<Result<_, _>>()?;
+    let (set, add) = (pairs(&source.set)?, pairs(&source.add)?);
+    Ok((set.len() + add.len() + remove.len() > 0).then(|| Headers { set, add, remove: remove.into_iter().collect() }))
+}
+
+fn host(name: Option<&str>) -> Result<Option<Box<str>>, String> {
+    name.map(|name| is_dns_name(name).then(|| name.into()).ok_or_else(|| format!("the hostname {name:?}"))).transpose()
+}
+
+fn new_path(source: Option<&PathModifier>, matches: &[Match]) -> Result<Option<NewPath>, String> {
+    let Some(source) = source else { return Ok(None) };
+    let decoded = |text: &str| match percent_decode_str(text).decode_utf8() {
+        Ok(path) if !path.contains(char::is_control) => Ok(format!("/{}", path.trim_start_matches('/'))),
+        _ => Err(format!("the path {text:?}")),
+    };
+    match (&*source.r#type, &source.replace_full_path, &source.replace_prefix_match) {
+        ("ReplaceFullPath", Some(path), _) => Ok(Some(NewPath::Whole(decoded(path)?.into()))),
+        ("ReplacePrefixMatch", _, Some(prefix))
+            if matches.iter().all(|matcher| matches!(matcher.path, Path::Prefix(_))) =>
+        {
+            Ok(Some(NewPath::Prefix(decoded(prefix)?.trim_end_matches('/').into())))
+        }
+        ("ReplacePrefixMatch", _, Some(_)) => Err("ReplacePrefixMatch on a match that is not a prefix".into()),
+        (other, ..) => Err(format!("the path modifier {other}")),
+    }
+}
+
+fn redirection(source: &RequestRedirect, matches: &[Match]) -> Result<Redirect, String> {
+    let https = match source.scheme.as_deref() {
+        None => None,
+        Some(scheme @ ("http" | "https")) => Some(scheme == "https"),
+        Some(other) => return Err(format!("the scheme {other:?}")),
+    };
+    match source.status_code.unwrap_or(302) {
+        status @ (301 | 302 | 303 | 307 | 308) => Ok(Redirect {
+            status,
+            https,
+            host: host(source.hostname.as_deref())?,
+            port: source.port,
+            path: new_path(source.path.as_ref(), matches)?,
+        }),
+        other => Err(format!("the redirect status {other}")),
+    }
+}
+
+fn cors(source: &api::Cors) -> Result<Cors, String> {
+    let names = |names: &[Box<str>]| match names.iter().find(|name| !is_token(name) || &***name == "**") {
+        Some(bad) => Err(format!("the name {bad:?} in CORS")),
+        None if names.contains(&"*".into()) => Ok(vec!["*".into()]),
+        None => Ok(names.to_vec()),
+    };
+    let mut exposed = names(&source.expose_headers)?;
+    // With credentials, browsers would take it for a header's name.
+    exposed.retain(|name| !source.allow_credentials || &**name != "*");
+    Ok(Cors {
+        origins: source.allow_origins.iter().map(|origin| origin_pattern(origin)).collect(),
+        methods: names(&source.allow_methods)?,
+        headers: names(&source.allow_headers)?,
+        exposed,
+        credentials: source.allow_credentials,
+        max_age: source.max_age.unwrap_or(5),
+    })
+}
+
+fn origin_pattern(origin: &str) -> String {
+    let origin = origin.to_ascii_lowercase();
+    // Browsers leave a scheme's usual port out.
+    let usual = if origin.starts_with("https:") { ":443" } else { ":80" };
+    let parts: Vec<_> = origin.strip_suffix(usual).unwrap_or(&origin).split('*').map(regex_syntax::escape).collect();
+    format!("^{}$", parts.join(if origin == "*" { ".+" } else { "[^/:]+" }))
+}

@@ -1,0 +1,66 @@
+//! GRPCRoute, translated to the routing model. A method is the path `/SERVICE/METHOD`.
+
+use super::http::named;
+use super::kind::Translate;
+use super::rule::Parts;
+use crate::api::annotations::Annotated;
+use crate::api::grpc_route::{GrpcMatch, GrpcRoute, GrpcRule, MethodMatch};
+use crate::api::http_route::RouteSpec;
+use crate::gateway::ir::{Filters, Match, Path, RouteProtocol, Rule, StringMatch};
+use crate::gateway::source::translator::RouteTranslator;
+
+impl Translate for GrpcRoute {
+    const NAME: &str = "grpcroute";
+    const PROTOCOL: RouteProtocol = RouteProtocol::Grpc;
+    type Rule = GrpcRule;
+
+    fn spec(&self) -> &RouteSpec<GrpcRule> {
+        &self.spec
+    }
+
+    fn metadata(&self) -> &Annotated {
+        &self.metadata
+    }
+
+    fn translate(rules: &[GrpcRule], translator: &mut RouteTranslator<'_>) -> Vec<Rule> {
+        let everything = [GrpcMatch::default()];
+        let rules = rules.iter().enumerate().map(|(position, rule)| {
+            let matches = if rule.matches.is_empty() { &everything[..] } else { &rule.matches };
+            translator.rule(Parts {
+                position,
+                matches: matches.iter().map(matcher).collect(),
+                filters: &rule.filters,
+                backend_refs: &rule.backend_refs,
+                rest: rule.other.names().next().map_or(Ok(Filters::default()), |unknown| Err(unknown.into())),
+            })
+        });
+        rules.collect()
+    }
+}
+
+/// Fails with a match type that is not known.
+fn matcher(source: &GrpcMatch) -> Result<Match, Box<str>> {
+    let MethodMatch { r#type, service, method } = &source.method;
+    let [service, method] = [service, method].map(|name| name.as_deref().filter(|name| !name.is_empty()));
+    let path = match (r#type.as_deref().unwrap_or("Exact"), service, method) {
+        ("Exact" | "RegularExpression", None, None) => Path::Prefix("".into()),
+        ("Exact", Some(service), Some(method)) => Path::Exact(format!("/{service}/{method}").into()),
+        ("Exact", Some(service), None) => Path::Prefix(format!("/{service}").into()),
+        ("Exact", None, Some(method)) => Path::Method(method.into()),
+        ("RegularExpression", ..) => {
+            // Each is matched against its whole name, so anchors of its own would be in the wrong place.
+            let [service, method] = [service, method].map(|pattern| {
+                let pattern = pattern.unwrap_or("[^/]+").trim_start_matches('^');
+                pattern.strip_suffix('$').filter(|rest| !rest.ends_with('\\')).unwrap_or(pattern)
+            });
+            Path::Regex(format!("^/(?:{service})/(?:{method})$").into())
+        }
+        (unknown, ..) => return Err(unknown.into()),
+    };
+    let mut headers = named(&source.headers, str::to_ascii_lowercase)?.into_vec();
+    // Other requests for the hostname are left to its HTTPRoutes.
+    if headers.iter().all(|(name, _)| &**name != "content-type") {
+        headers.push(("content-type".into(), StringMatch::Regex("^application/grpc".into())));
+    }
+    Ok(Match { headers: headers.into(), ..Match::of(path) })
+}

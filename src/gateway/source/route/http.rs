@@ -1,0 +1,107 @@
+//! HTTPRoute, translated to the routing model.
+
+use super::kind::Translate;
+use super::rule::Parts;
+use crate::api::annotations::Annotated;
+use crate::api::http_route::{HttpMatch, HttpRoute, HttpRule, NamedMatch, RouteSpec, Timeouts};
+use crate::api::parse_duration;
+use crate::gateway::ir::{Filters, Match, Path, RouteProtocol, Rule, StringMatch};
+use crate::gateway::source::translator::RouteTranslator;
+
+impl Translate for HttpRoute {
+    const NAME: &str = "httproute";
+    const PROTOCOL: RouteProtocol = RouteProtocol::Http;
+    type Rule = HttpRule;
+
+    fn spec(&self) -> &RouteSpec<HttpRule> {
+        &self.spec
+    }
+
+    fn metadata(&self) -> &Annotated {
+        &self.metadata
+    }
+
+    fn translate(rules: &[HttpRule], translator: &mut RouteTranslator<'_>) -> Vec<Rule> {
+        let everything = [HttpMatch::default()];
+        let names: Vec<_> = rules.iter().map(|rule| rule.name.as_deref()).collect();
+        let rules = rules.iter().enumerate().map(|(position, rule)| {
+            let matches = if rule.matches.is_empty() { &everything[..] } else { &rule.matches };
+            let rest = match rule.other.names().next() {
+                Some(unknown) => Err(unknown.into()),
+                None => rule.timeouts.as_deref().map_or(Ok(None), timeout_ms),
+            };
+            translator.rule(Parts {
+                position,
+                matches: matches.iter().map(matcher).collect(),
+                filters: &rule.filters,
+                backend_refs: &rule.backend_refs,
+                rest: rest.map(|timeout_ms| Filters { timeout_ms, ..Filters::default() }),
+            })
+        });
+        let mut rules: Vec<_> = rules.collect();
+        rules.iter_mut().for_each(match_preflights);
+        translator.policies.apply_route_policies(translator.kind, translator.key, &mut rules, Some(&names));
+        rules
+    }
+}
+
+/// A CORS preflight has neither the method nor the headers of the request that it asks about, so it gets a match of its own.
+fn match_preflights(rule: &mut Rule) {
+    let preflight = |matcher: &Match| {
+        let any = || StringMatch::Regex(".".into());
+        let asked = matcher.method.clone().map_or_else(any, StringMatch::Exact);
+        let headers = [("origin".into(), any()), ("access-control-request-method".into(), asked)].into();
+        Match { method: Some("OPTIONS".into()), headers, ..matcher.clone() }
+    };
+    if rule.filters().cors.is_some() {
+        let narrow = rule.matches.iter().filter(|matcher| matcher.method.is_some() || !matcher.headers.is_empty());
+        rule.matches = rule.matches.iter().cloned().chain(narrow.map(preflight)).collect();
+    }
+}
+
+/// No request is sent twice, so the shorter of the two decides. Zero is no limit.
+fn timeout_ms(timeouts: &Timeouts) -> Result<Option<u64>, String> {
+    let given = [&timeouts.request, &timeouts.backend_request].into_iter().flatten().map(|text| {
+        let parsed = parse_duration(text).and_then(|duration| u64::try_from(duration.as_millis()).ok());
+        parsed.ok_or_else(|| format!("the time-out {text:?}"))
+    });
+    Ok(given.collect::<Result<Vec<_>, _>>()?.into_iter().min_by_key(|ms| ms.wrapping_sub(1)))
+}
+
+/// Fails with a match type that is not known.
+fn matcher(source: &HttpMatch) -> Result<Match, Box<str>> {
+    let value = source.path.value.as_deref().unwrap_or("/");
+    let path = match source.path.r#type.as_deref().unwrap_or("PathPrefix") {
+        "Exact" => Path::Exact(value.into()),
+        "PathPrefix" => Path::Prefix(value.trim_end_matches('/').into()),
+        "RegularExpression" => Path::Regex(value.into()),
+        unknown => return Err(unknown.into()),
+    };
+    let headers = named(&source.headers, str::to_ascii_lowercase)?;
+    Ok(Match {
+        path,
+        method: source.method.clone(),
+        headers,
+        query: named(&source.query_params, str::to_owned)?,
+        conditions: None,
+    })
+}
+
+type NamedTexts = Box<[(Box<str>, StringMatch)]>;
+
+/// Only the first of a repeated name counts.
+pub fn named(sources: &[NamedMatch], canonical: fn(&str) -> String) -> Result<NamedTexts, Box<str>> {
+    let mut matches: Vec<(Box<str>, StringMatch)> = Vec::with_capacity(sources.len());
+    for source in sources {
+        let name = canonical(&source.name).into_boxed_str();
+        let text = match source.r#type.as_deref().unwrap_or("Exact") {
+            "Exact" => StringMatch::Exact(source.value.clone()),
+            "RegularExpression" => StringMatch::Regex(source.value.clone()),
+            unknown => return Err(unknown.into()),
+        };
+        if matches.iter().all(|(earlier, _)| *earlier != name) {
+            matches.push((name, text));
+        }
+    }
+    Ok(matches.into())
+}

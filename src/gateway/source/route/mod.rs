@@ -1,0 +1,15 @@
+//! Gateway API's routes. Each kind translates its own rules. Attachment and status are the same for all.
+
+mod attach;
+mod filter;
+mod grpc;
+mod http;
+mod kind;
+mod reconciler;
+mod rule;
+mod status;
+mod stream;
+
+pub use attach::{misplaced, needs_for_parents};
+pub use kind::Translate;
+pub use reconciler::{Attached, RouteReconciler};

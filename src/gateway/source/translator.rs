@@ -1,0 +1,122 @@
+//! Resolves the references of one route, of any kind, and collects its problems.
+
+use troupe_actors::{Key, Kind, Needs, Resource, View};
+
+use super::annotations::UnsupportedAnnotations;
+use super::translation::TranslatedRules;
+use crate::api::grpc_route::GrpcRoute;
+use crate::api::http_route::HttpRoute;
+use crate::api::ingress::Ingress;
+use crate::api::{Problem, Reason};
+use crate::gateway::ir::{Protocol, Rule, ServicePort, UpstreamSettings};
+use crate::gateway::resolve::external::External;
+use crate::gateway::resolve::policy::{self, BackendTls, PolicyResolver};
+use crate::gateway::resolve::{backend, plugin};
+
+pub struct RouteTranslator<'a> {
+    pub(super) view: &'a View<'a>,
+    pub(super) kind: Kind,
+    pub(super) key: &'a Key,
+    pub policies: PolicyResolver<'a>,
+    translation: TranslatedRules,
+}
+
+impl<'a> RouteTranslator<'a> {
+    /// Declares what a translator reads.
+    pub fn needs(needs: &mut Needs<'_>) {
+        plugin::needs(needs);
+        policy::needs(needs);
+        backend::needs_services(needs);
+    }
+
+    pub fn new(view: &'a View<'a>, kind: Kind, key: &'a Key) -> Self {
+        Self { view, kind, key, policies: PolicyResolver::new(view), translation: TranslatedRules::default() }
+    }
+
+    pub fn finish(mut self, rules: Vec<Rule>) -> TranslatedRules {
+        let (view, kind, namespace) = (self.view, self.kind, self.key.namespace());
+        let is_permitted = |service: &Key| backend::permit(view, kind, namespace, service).is_ok();
+        for external in rules.iter().flat_map(|rule| External::of(view, rule, is_permitted)) {
+            external.unlisted(view).into_iter().for_each(|problem| self.note_unresolved(problem));
+            external.unverifiable(view).into_iter().for_each(|problem| self.note_unverifiable(problem));
+        }
+        let timed = rules.iter().filter(|rule| rule.filters().timeout_ms.is_some_and(|ms| ms > 0));
+        let mut timed = timed.flat_map(Rule::backends).filter_map(|backend| backend.target.as_ref());
+        let is_h2c = |target: &&ServicePort| {
+            is_permitted(&target.service)
+                && backend::find(view, target).is_ok_and(|found| found.protocol().0 == Protocol::H2c)
+        };
+        self.translation.timed_h2c = timed.find(is_h2c).map(|target| target.service.clone());
+        self.translation.mirrors_grpc =
+            kind == GrpcRoute::KIND && rules.iter().any(|rule| !rule.filters().mirrors.is_empty());
+        TranslatedRules { rules: rules.into(), policy_results: self.policies.policy_results, ..self.translation }
+    }
+
+    pub fn note_unresolved(&mut self, problem: Problem) {
+        if !self.translation.unresolved.contains(&problem) {
+            self.translation.unresolved.push(problem);
+        }
+    }
+
+    /// Notes why a rule answers only with an error.
+    pub fn note_refused(&mut self, why: String) {
+        self.translation.refused.push(why);
+    }
+
+    fn note_unverifiable(&mut self, problem: Problem) {
+        if !self.translation.unverifiable.contains(&problem) {
+            self.translation.unverifiable.push(problem);
+        }
+    }
+
+    /// Why the rules cannot be served at all. The first reason counts.
+    pub fn note_validation_error(&mut self, why: String) {
+        self.translation.validation_error.get_or_insert(why);
+    }
+
+    /// Closes every rule if the route has an Ingress's annotation that would keep somebody out.
+    pub fn apply_unsupported_annotations(&mut self, annotations: &UnsupportedAnnotations<'_>, rules: &mut [Rule]) {
+        let Some(name) = annotations.protection else { return };
+        self.translation.refused = vec![format!("The annotation {name} is not honoured on a route"); rules.len()];
+        rules.iter_mut().for_each(|rule| *rule = rule.fail_closed());
+    }
+
+    /// That of the BackendTrafficPolicy for a Service port that this route may use.
+    pub fn upstream_settings(&mut self, target: Option<&ServicePort>) -> UpstreamSettings {
+        let is_permitted = |target: &&ServicePort| {
+            backend::permit(self.view, self.kind, self.key.namespace(), &target.service).is_ok()
+        };
+        target.filter(is_permitted).map(|target| self.policies.upstream_settings(target)).unwrap_or_default()
+    }
+
+    /// For the statuses of the route and the policies. What these ask is looked up whenever a proxy is configured.
+    pub(super) fn attach_backend_tls(&mut self, rules: &[Rule]) {
+        for target in rules.iter().flat_map(Rule::targets) {
+            if backend::permit(self.view, self.kind, self.key.namespace(), &target.service).is_err() {
+                continue;
+            }
+            let problem = |why| {
+                let message =
+                    format!("The BackendTLSPolicy of Service {} {why}, so it gets no traffic", target.service);
+                Problem::new(Reason::UnsupportedProtocol, message)
+            };
+            match self.policies.backend_tls(target) {
+                BackendTls::Unspecified => {}
+                BackendTls::Verified(_) => self.note_unverifiable(problem("needs a proxy that verifies backends")),
+                BackendTls::Invalid => self.note_unresolved(problem("cannot be used, as its status says")),
+            }
+        }
+    }
+
+    pub fn checked(&mut self, target: ServicePort) -> ServicePort {
+        let permitted = backend::permit(self.view, self.kind, self.key.namespace(), &target.service);
+        match permitted.and_then(|()| Ok(backend::find(self.view, &target)?.protocol().0)) {
+            Ok(Protocol::H2c) if [HttpRoute::KIND, Ingress::KIND].contains(&self.kind) => {
+                self.translation.h2c = Some(target.service.clone())
+            }
+            Ok(_) => {}
+            Err(problem) => self.note_unresolved(problem),
+        }
+        target
+    }
+}

@@ -1,0 +1,104 @@
+//! What a data plane's owner is told.
+
+use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Status, View};
+
+use crate::api::apisix::gateway_proxy::GatewayProxy;
+use crate::api::{Problem, Reason, condition};
+use crate::config::{GatewaySettings, Managed};
+use crate::gateway::ir::{Rejection, SyncStatus};
+use crate::gateway::resolve::data_plane::{self, DataPlane, DataPlaneInUse, DataPlaneKind, DataPlaneTarget};
+
+/// Keeps a DataPlane, and so its proxy's configuration, for as long as a Gateway or an IngressClass uses it.
+const FINALIZER: &str = "troupe.dev/in-use";
+
+pub struct DataPlaneStatuses;
+
+impl Reconciler for DataPlaneStatuses {
+    type Object = DataPlane;
+    const NAME: &str = "dataplane-status";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        DataPlaneInUse::needs(needs.read::<GatewaySettings>().read::<DataPlaneTarget>().read::<SyncStatus>().status());
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let mut plan = Plan::new();
+        let Some(data_plane) = view.get::<DataPlane>(key) else { return plan };
+        if !DataPlaneInUse::exists_of(view, key) {
+            plan.release_finalizer(FINALIZER);
+        } else if data_plane.meta.deleting {
+            plan.event(Event::warning(
+                "DeletionBlocked",
+                "The DataPlane stays until no Gateway or IngressClass uses it",
+            ));
+        } else {
+            plan.hold_finalizer(FINALIZER);
+        }
+
+        if let Some(own) = data_plane.managed() {
+            let mistake = |managed: Managed| {
+                Some(Problem::new(Reason::InvalidSpec, format!("spec.managed.{}", managed.mistake()?)))
+            };
+            let problem = data_plane::with_defaults(view, own).map_or_else(Some, mistake);
+            let accepted = condition("Accepted", problem.as_ref(), "Each Gateway that names this gets a proxy");
+            plan.status(Status::new().condition(accepted).without_condition("Ready"));
+        } else if let Some((target, unready)) = assess(key, view, &mut plan) {
+            let conflict = unready.as_ref().filter(|problem| problem.reason == Reason::Conflicted);
+            let accepted = condition("Accepted", target.problem.as_ref().or(conflict), "The spec is valid");
+            let ready = condition("Ready", unready.as_ref(), "Every instance holds the current configuration");
+            plan.status(Status::new().condition(accepted).condition(ready));
+        }
+        plan
+    }
+}
+
+/// A GatewayProxy has no status, so it gets only the Events.
+pub struct GatewayProxyEvents;
+
+impl Reconciler for GatewayProxyEvents {
+    type Object = GatewayProxy;
+    const NAME: &str = "gatewayproxy-events";
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.read::<DataPlaneTarget>().read::<SyncStatus>().read::<Rejection>();
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let (mut plan, data_plane) = (Plan::new(), GatewayProxy::data_plane(key));
+        let Some((target, _)) = assess(&data_plane, view, &mut plan) else { return plan };
+        if let Some(refusal) = view.derived::<Rejection>(&data_plane) {
+            plan.event(Event::warning(Reason::Rejected.as_str(), refusal.problem.clone()));
+        }
+        if target.instances.values().any(|access| access.url.starts_with("https://") && !access.verifies_tls) {
+            plan.event(Event::warning(
+                "UnverifiedTLS",
+                "The admin key is sent to whoever answers; set tlsVerify to true",
+            ));
+        }
+        plan
+    }
+}
+
+/// Why the plane's instances are not all up to date, once that is known.
+fn assess<'a>(data_plane: &Key, view: &View<'a>, plan: &mut Plan) -> Option<(&'a DataPlaneTarget, Option<Problem>)> {
+    let (target, report) = view.derived::<DataPlaneTarget>(data_plane).zip(view.derived::<SyncStatus>(data_plane))?;
+    // The report is for other instances than the spec now names, and its successor is on the way.
+    if !report.instances.keys().eq(target.instances.keys()) {
+        return None;
+    }
+    let failing = report.instances.iter().filter_map(|(url, problem)| Some(format!("{url}: {}", problem.as_ref()?)));
+    let failing: Vec<_> = failing.collect();
+    let unready = if target.instances.is_empty() {
+        Some(
+            target.problem.clone().unwrap_or_else(|| Problem::new(Reason::NoInstances, "The Service has no endpoints")),
+        )
+    } else if let Some(conflict) = &report.conflict {
+        Some(Problem::new(Reason::Conflicted, conflict))
+    } else {
+        (!failing.is_empty()).then(|| Problem::new(Reason::OutOfSync, failing.join("; ")))
+    };
+    if let Some(problem) = unready.as_ref().or(target.problem.as_ref()) {
+        plan.event(problem.event());
+    }
+    Some((target, unready))
+}

@@ -1,0 +1,14 @@
+//! The status of Gateways, ListenerSets, GatewayClasses, DataPlanes and policies. A route's source writes its own.
+
+mod data_plane;
+mod gateway;
+mod gateway_class;
+mod listener_set;
+mod listeners;
+mod policy;
+
+pub use data_plane::{DataPlaneStatuses, GatewayProxyEvents};
+pub use gateway::GatewayStatuses;
+pub use gateway_class::{GatewayClassStatuses, permission};
+pub use listener_set::ListenerSetStatuses;
+pub use policy::PolicyStatuses;

@@ -1,0 +1,86 @@
+//! A policy's entries in `status.ancestors`.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Status, View};
+
+use crate::api::{Problem, Reason, condition};
+use crate::config::{GatewaySettings, Section};
+use crate::gateway::engine::engines_with;
+use crate::gateway::ir::id_of;
+use crate::gateway::resolve::policy::{self, AttachedPolicies, Policy, PolicyAncestor, PolicyResult};
+
+/// The CRDs take no more.
+const MOST_ANCESTORS: usize = 16;
+
+pub struct PolicyStatuses<P>(pub PhantomData<P>);
+
+impl<P: Policy> Reconciler for PolicyStatuses<P> {
+    type Object = P;
+    const NAME: &str = P::NAME;
+
+    fn needs(&self, needs: &mut Needs<'_>) {
+        policy::needs(needs);
+        needs.read::<GatewaySettings>().read::<AttachedPolicies>().index(&AttachedPolicies::BY_POLICY).status();
+    }
+
+    fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
+        let (mut plan, id) = (Plan::new(), id_of(P::KIND, key));
+        let mut ancestors = BTreeMap::<_, Vec<Problem>>::new();
+        for (_, AttachedPolicies { policy_results, ancestors: of_route }) in
+            view.find(&AttachedPolicies::BY_POLICY, &id)
+        {
+            for ancestor in of_route {
+                // Until the proxy has been asked, the status that the last leader wrote is the best there is.
+                let Some(is_rejected) = ancestor.is_rejected else { return plan };
+                let known = ancestors.entry(&ancestor.ancestor).or_default();
+                for result in policy_results.iter().filter(|result| result.policy == id) {
+                    known.extend(problem(result, ancestor, is_rejected).filter(|problem| !known.contains(problem)));
+                }
+            }
+        }
+        let controller = GatewaySettings::of(view).controller_name.shared();
+        let stored = view.stored_status().unwrap_or_default();
+        let foreign = stored["ancestors"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry["controllerName"] != **controller);
+        let room = MOST_ANCESTORS.saturating_sub(foreign.count());
+        if let Some(left_out) = ancestors.keys().nth(room) {
+            let (count, name) = (ancestors.len() - room, &left_out.name);
+            let message = format!(
+                "The status has no room for {count} more ancestors, from {name} on. The policy applies there too"
+            );
+            plan.event(Event::warning("TooManyAncestors", message));
+        }
+        let entries = ancestors.into_iter().take(room).map(|(ancestor, problems)| {
+            let accepted = condition("Accepted", Problem::all(&problems).as_ref(), "The policy is applied");
+            P::complete(Status::new().field("ancestorRef", ancestor).condition(accepted), key, view)
+        });
+        plan.status(Status::new().shared_list(
+            "ancestors",
+            "ancestorRef",
+            ("controllerName", controller.clone()),
+            entries,
+        ));
+        plan
+    }
+}
+
+fn problem(result: &PolicyResult, ancestor: &PolicyAncestor, is_rejected: bool) -> Option<Problem> {
+    result.problem.clone().or_else(|| match result.required_capability {
+        Some(required) if !required.is_in(ancestor.engine.capabilities()) => {
+            let needed = engines_with(|capabilities| required.is_in(capabilities));
+            Some(Problem::new(
+                Reason::Invalid,
+                format!("The policy needs {needed}, and the proxy is {}", ancestor.engine),
+            ))
+        }
+        // The route is not named: it may be a stranger's.
+        _ => is_rejected.then(|| {
+            Problem::new(Reason::Invalid, "A route that it applies to is not served as it asks, and says why")
+        }),
+    })
+}
