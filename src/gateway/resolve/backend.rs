@@ -1,4 +1,4 @@
-//! From a reference to a Service to the addresses behind it. Route statuses and proxy configurations both ask here.
+//! Resolves a Service port to its endpoints. Route status and proxy configuration both use this, so they agree.
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
@@ -24,11 +24,12 @@ pub fn needs_endpoints(needs: &mut Needs<'_>) {
 pub struct Found<'a> {
     target: &'a ServicePort,
     service: &'a Service,
-    /// Absent for a Service that need not list its ports.
+    /// `None` if an ExternalName Service does not list the port, or a headless Service lists no ports. Both accept any
+    /// port.
     port: Option<&'a Port>,
 }
 
-/// Checks that a route may use a Service. Ask before [`find`], so that a refusal does not reveal what exists.
+/// Checks that a route may use a Service. Call this before [`find`], so that the error does not reveal what exists.
 pub fn permit(view: &View<'_>, kind: Kind, namespace: &str, service: &Key) -> Result<(), Problem> {
     grant::check(view, (kind, namespace), (Service::KIND, service))
 }
@@ -51,7 +52,7 @@ pub fn find<'a>(view: &View<'a>, target: &'a ServicePort) -> Result<Found<'a>, P
     Ok(Found { target, service, port })
 }
 
-/// The number of a Service's port that is given by name.
+/// Looks up the number of a Service's named port.
 pub fn named_port(view: &View<'_>, service: &Key, name: &str) -> Result<u16, Problem> {
     let number = view.get::<Service>(service).and_then(|service| service.port_number(name));
     number.ok_or_else(|| {
@@ -70,7 +71,7 @@ impl<'a> Found<'a> {
         endpoints.filter_map(|endpoint| Some(&**endpoint.addresses.first()?)).collect()
     }
 
-    /// And whether it expects WebSockets.
+    /// The protocol that the port's `appProtocol` names, and whether the port expects WebSockets.
     pub fn protocol(&self) -> (Protocol, bool) {
         match self.port.and_then(|port| port.app_protocol.as_deref()) {
             Some("kubernetes.io/h2c") => (Protocol::H2c, false),
@@ -90,7 +91,8 @@ impl<'a> Found<'a> {
         self.service.cluster_ip().map(|ip| SocketAddr::new(ip, self.target.port))
     }
 
-    /// Sorted `host:port`s, of one address family, so that a dual-stack pod counts once.
+    /// The sorted `host:port` of each endpoint whose conditions pass `wanted`. Only one address family is returned, so
+    /// that a dual-stack pod counts once.
     pub fn endpoints(&self, view: &View<'_>, wanted: fn(EndpointConditions) -> bool) -> Vec<String> {
         if let Some(name) = self.service.external_name() {
             return vec![format!("{name}:{}", self.target.port)];
@@ -100,30 +102,32 @@ impl<'a> Found<'a> {
             (Some(EndpointSelector::Pods(labels)), _) => Some(labels),
             _ => None,
         };
-        let is_picked = |endpoint: &Endpoint| {
+        let is_selected = |endpoint: &Endpoint| {
             labels.is_none_or(|labels| {
-                let pod = endpoint
-                    .target
-                    .as_ref()
-                    .and_then(|pod| view.get::<PodLabels>(&self.target.service.sibling(&pod.name)));
+                let pod_key = endpoint.target.as_ref().map(|pod| self.target.service.sibling(&pod.name));
+                let pod = pod_key.and_then(|key| view.get::<PodLabels>(&key));
                 pod.is_some_and(|pod| labels.iter().all(|(name, value)| pod.metadata.labels.get(name) == Some(value)))
             })
         };
         let mut found = BTreeSet::new();
         for (_, slice) in view.find(&EndpointSlice::BY_SERVICE, &self.target.service) {
             let port = match self.port {
-                Some(own) => slice.ports.iter().find(|port| port.name == own.name).and_then(|port| port.port),
+                Some(service_port) => {
+                    slice.ports.iter().find(|port| port.name == service_port.name).and_then(|port| port.port)
+                }
                 None => Some(self.target.port.into()),
             };
             let Some(port @ 1..=65535) = port else { continue };
-            // An endpoint's addresses are interchangeable, so the first stands for all.
-            let hosts = slice.endpoints.iter().filter(|endpoint| wanted(endpoint.conditions) && is_picked(endpoint));
-            found.extend(hosts.filter_map(|endpoint| endpoint.addresses.first()).map(
-                |host| match slice.address_type {
-                    AddressType::IPv6 => (slice.address_type, format!("[{host}]:{port}")),
-                    AddressType::IPv4 | AddressType::Name => (slice.address_type, format!("{host}:{port}")),
-                },
-            ));
+            let endpoints =
+                slice.endpoints.iter().filter(|endpoint| wanted(endpoint.conditions) && is_selected(endpoint));
+            // An endpoint's addresses are interchangeable, so only the first is used.
+            for host in endpoints.filter_map(|endpoint| endpoint.addresses.first()) {
+                let address = match slice.address_type {
+                    AddressType::IPv6 => format!("[{host}]:{port}"),
+                    AddressType::IPv4 | AddressType::Name => format!("{host}:{port}"),
+                };
+                found.insert((slice.address_type, address));
+            }
         }
         let preferred = found.first().map(|(family, _)| *family);
         found.into_iter().filter(|(family, _)| Some(*family) == preferred).map(|(_, address)| address).collect()

@@ -1,5 +1,7 @@
-//! Certificates and CAs from users' Secrets, checked and written out afresh. Proxies accept a key that does not fit and
-//! then fail every handshake, and Traefik takes text that is not PEM for the name of a file.
+//! Reads certificates and CAs from Secrets and ConfigMaps, validates them, and re-encodes them as PEM.
+//!
+//! The original text is never passed on. Proxies accept a mismatched key and then fail every handshake, and Traefik
+//! treats text that is not PEM as a file name.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,12 +19,12 @@ use crate::api::{Problem, Reason, is_hostname};
 use crate::gateway::ir::{Certificate, ServerCertificate, hostname};
 use crate::util::tls;
 
-/// The problem names the Secret, and never quotes it.
+/// Reads `tls.crt` and `tls.key` from a Secret. An error never quotes the Secret's data, because it appears in status.
 pub fn from_secret(view: &View<'_>, key: &Key) -> Result<Arc<Certificate>, Problem> {
     from_pair(key, secret(view, key)?, ["tls.crt", "tls.key"])
 }
 
-/// As APISIX's own kinds look for one.
+/// Reads `cert` and `key` if the Secret has `cert`, and otherwise `tls.crt` and `tls.key`. APISIX's kinds allow both.
 pub fn from_either_pair(view: &View<'_>, key: &Key) -> Result<Arc<Certificate>, Problem> {
     let secret = secret(view, key)?;
     from_pair(key, secret, if secret.text("cert").is_some() { ["cert", "key"] } else { ["tls.crt", "tls.key"] })
@@ -33,16 +35,17 @@ pub fn secret<'a>(view: &View<'a>, key: &Key) -> Result<&'a Secret, Problem> {
     found.ok_or_else(|| Problem::new(Reason::SecretNotFound, format!("Secret {key} does not exist")))
 }
 
+/// Reads a certificate from `secret`. `names` are the data keys of the chain and of the private key.
 pub fn from_pair(key: &Key, secret: &Secret, names: [&str; 2]) -> Result<Arc<Certificate>, Problem> {
-    let [chain, private] = names.map(|name| secret.text(name).unwrap_or_default());
-    read(chain, private).map(Arc::new).map_err(|why| {
+    let [chain, private_key] = names.map(|name| secret.text(name).unwrap_or_default());
+    read(chain, private_key).map(Arc::new).map_err(|why| {
         let why = why.replace("tls.crt", names[0]).replace("tls.key", names[1]);
         Problem::new(Reason::InvalidSpec, format!("Secret {key} {why}"))
     })
 }
 
 impl ServerCertificate {
-    /// For `hostnames`; with none, for all the names in the certificate.
+    /// Builds the certificate to serve for `hostnames`, or for all of its DNS names if `hostnames` is empty.
     pub fn new(
         view: &View<'_>,
         id: &Key,
@@ -51,14 +54,15 @@ impl ServerCertificate {
         hostnames: Vec<Box<str>>,
         certificate: Arc<Certificate>,
     ) -> Self {
-        let is_asked = |name: &str| hostnames.is_empty() || hostnames.iter().any(|own| hostname::covers(own, name));
+        let is_requested =
+            |name: &str| hostnames.is_empty() || hostnames.iter().any(|host| hostname::covers(host, name));
         Self {
             id: id.clone(),
             name,
             secret,
             has_expired: view.has_passed(certificate.not_after),
             is_default: false,
-            covered_names: certificate.names.iter().filter(|name| is_asked(name)).cloned().collect(),
+            covered_names: certificate.names.iter().filter(|name| is_requested(name)).cloned().collect(),
             route_hostnames: Vec::new(),
             foreign_names: Vec::new(),
             hostnames,
@@ -66,10 +70,10 @@ impl ServerCertificate {
         }
     }
 
-    /// Why clients will refuse it. It is served all the same, since that is what its owner asks for.
+    /// Why clients will reject the certificate. This is only a warning: the certificate is served, as its owner asked.
     pub fn warning(&self, view: &View<'_>) -> Option<Problem> {
         let (Certificate { not_before, not_after, .. }, secret) = (&*self.certificate, &self.secret);
-        let (reason, fault) = match self.hostnames.iter().find(|name| !self.certificate.overlaps(name)) {
+        let (reason, why) = match self.hostnames.iter().find(|name| !self.certificate.overlaps(name)) {
             _ if self.has_expired => (Reason::CertificateExpired, format!("expired at {not_after}")),
             _ if !view.has_passed(*not_before) => {
                 (Reason::CertificateNotYetValid, format!("is valid only from {not_before}"))
@@ -77,7 +81,7 @@ impl ServerCertificate {
             Some(name) => (Reason::CertificateForOtherNames, format!("is not for {name}")),
             None => return None,
         };
-        Some(Problem::new(reason, format!("The certificate in Secret {secret} {fault}, so clients will refuse it")))
+        Some(Problem::new(reason, format!("The certificate in Secret {secret} {why}, so clients will refuse it")))
     }
 }
 
@@ -98,7 +102,7 @@ fn read(chain: &str, key: &str) -> Result<Certificate, String> {
     };
     let [not_before, not_after] = tls::validity(&leaf);
     Ok(Certificate {
-        chain: write_all(&chain),
+        chain: encode_chain(&chain),
         key: tls::to_pem(label, key.secret_der()),
         fingerprint: HEXLOWER.encode(digest(&SHA256, &chain[0]).as_ref()),
         names,
@@ -109,7 +113,8 @@ fn read(chain: &str, key: &str) -> Result<Certificate, String> {
     })
 }
 
-/// Traefik presents a certificate for each of these. It joins them with commas, so a name that has one is several.
+/// The common name and SANs, for each of which Traefik selects the certificate. Traefik joins them with commas, so a
+/// name that contains a comma counts as several.
 fn listed_names(leaf: &X509Certificate<'_>) -> Vec<Box<str>> {
     let common = leaf.subject().iter_common_name().filter_map(|name| name.as_str().ok());
     let names = common.chain(tls::dns_names(leaf)).flat_map(|name| name.split(','));
@@ -123,14 +128,15 @@ pub fn needs_cas(needs: &mut Needs<'_>) {
     grant::needs(needs.watch::<Secret>().watch::<ConfigMap>());
 }
 
-/// The CAs that an object of a kind, in a namespace, names and can use; and what is wrong with the first that it cannot.
+/// Resolves the CA references of an object of kind `from` in `namespace`. Returns the usable CAs as one PEM bundle, and
+/// the problem with the first unusable reference.
 pub fn cas(
     view: &View<'_>,
     (from, namespace): (Kind, &str),
     references: &[ObjectRef],
     wrong_kind: Reason,
 ) -> (Option<String>, Option<Problem>) {
-    let read = references.iter().map(|reference| {
+    let bundles = references.iter().map(|reference| {
         let key = reference.key(namespace);
         let Some(kind) = [ConfigMap::KIND, Secret::KIND].into_iter().find(|kind| reference.is(*kind)) else {
             return Err(Problem::new(wrong_kind, format!("CA {} is neither a ConfigMap nor a Secret", reference.name)));
@@ -144,13 +150,14 @@ pub fn cas(
         let text = text.ok_or_else(|| invalid("does not exist"))?;
         bundle(text.unwrap_or_default()).map_err(|why| invalid(&format!("has {why} in ca.crt")))
     });
-    let read: Vec<_> = read.collect();
-    (read.iter().flatten().cloned().reduce(|all, next| all + &next), read.into_iter().find_map(Result::err))
+    let bundles: Vec<_> = bundles.collect();
+    let usable = bundles.iter().flatten().cloned().reduce(|all, next| all + &next);
+    (usable, bundles.into_iter().find_map(Result::err))
 }
 
-/// The certificates in `pem`, written out afresh. The error completes "it has …".
+/// Re-encodes the certificates in `pem`, dropping any other text. An error completes the sentence "The Secret has …".
 pub fn bundle(pem: &str) -> Result<String, String> {
-    certificates(pem).map(|all| write_all(&all))
+    certificates(pem).map(|all| encode_chain(&all))
 }
 
 fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>, String> {
@@ -161,7 +168,7 @@ fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>, String> {
     }
 }
 
-fn write_all(certificates: &[CertificateDer<'_>]) -> String {
+fn encode_chain(certificates: &[CertificateDer<'_>]) -> String {
     certificates.iter().map(|der| tls::to_pem("CERTIFICATE", der)).collect()
 }
 
@@ -170,11 +177,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_matching_pair_is_passed_on_and_nothing_else_with_it() {
+    fn only_a_matching_key_pair_is_accepted_and_other_text_is_dropped() {
         let make =
             || rcgen::generate_simple_self_signed(["A.example.com".into(), "*".into(), "*.b.com".into()]).unwrap();
-        let (own, other) = (make(), make());
-        let (chain, key) = (own.cert.pem(), own.signing_key.serialize_pem());
+        let (pair, other) = (make(), make());
+        let (chain, key) = (pair.cert.pem(), pair.signing_key.serialize_pem());
 
         let read_back = read(&format!("a comment\n{chain}{key}"), &key).unwrap();
         assert_eq!((read_back.chain, read_back.key), (chain.clone(), key.clone()));
@@ -202,7 +209,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bundle_with_a_damaged_block_is_refused_and_a_large_one_is_not() {
+    fn a_bundle_with_a_damaged_block_is_rejected_and_a_large_one_is_not() {
         let ca = rcgen::generate_simple_self_signed(["ca.test".into()]).unwrap().cert.pem();
         for damaged in [ca.replacen("MII", "!II", 1), ca.replacen("MII", "AAA", 1), ca[..200].into()] {
             assert_eq!(bundle(&format!("{ca}{damaged}{ca}")), Err("a damaged certificate, number 2,".into()));

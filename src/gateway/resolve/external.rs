@@ -1,5 +1,5 @@
-//! Backends that are named by DNS. Such a name can lead to another namespace or to the proxy's own admin port, so an
-//! administrator must list it.
+//! Checks backends that are DNS names. Such a name can lead to another namespace or to the proxy's admin port, so an
+//! administrator must list it in `gateway.externalNames`.
 
 use std::fmt;
 
@@ -11,10 +11,10 @@ use crate::config::{GatewaySettings, Section};
 use crate::gateway::ir::{Origin, Protocol, Rule, ServicePort, UpstreamSettings, hostname};
 use crate::module::Requirement;
 
-/// One backend or mirror of a rule that has external names.
+/// A backend or mirror that resolves to DNS names instead of pods.
 pub struct External<'a> {
     pub source: ExternalSource<'a>,
-    /// In lower case, with no final dot.
+    /// The DNS names, in lower case and with no final dot.
     names: Vec<String>,
     uses_tls: bool,
 }
@@ -25,7 +25,8 @@ pub enum ExternalSource<'a> {
 }
 
 impl<'a> External<'a> {
-    /// `is_permitted` leaves out the Services that the route may not use, so that nothing about them is revealed.
+    /// The external backends and mirrors of a rule. Services that fail `is_permitted` are skipped, so that the route's
+    /// status reveals nothing about them.
     pub fn of(view: &View<'a>, rule: &'a Rule, is_permitted: impl Fn(&Key) -> bool) -> Vec<Self> {
         let backends = rule.backends().iter().map(|backend| (backend.target.as_ref(), backend.settings.as_deref()));
         let mirrors = rule.filters().mirrors.iter().map(|mirror| (Some(&mirror.target), None));
@@ -40,9 +41,9 @@ impl<'a> External<'a> {
         is_http: bool,
     ) -> Option<Self> {
         let found = target.and_then(|target| backend::find(view, target).ok());
-        let of_service = found.iter().flat_map(|found| found.external_names(view));
+        let service_names = found.iter().flat_map(|found| found.external_names(view));
         let names: Vec<_> =
-            of_service.chain(settings.into_iter().flat_map(UpstreamSettings::hosts)).map(canonical).collect();
+            service_names.chain(settings.into_iter().flat_map(UpstreamSettings::hosts)).map(canonical).collect();
         if names.is_empty() {
             return None;
         }
@@ -57,14 +58,15 @@ impl<'a> External<'a> {
         Some(Self { source, names, uses_tls })
     }
 
-    /// Why no engine may send to it.
+    /// Reports the first name that `gateway.externalNames` does not list. No engine may send to such a backend.
     pub fn unlisted(&self, view: &View<'_>) -> Option<Problem> {
         let name = self.unlisted_names(view).next()?;
         let message = format!("{} leads to {name}, which gateway.externalNames does not list", self.source);
         Some(Problem::new(Reason::RefNotPermitted, message))
     }
 
-    /// Why an engine that verifies no backend may not send to it.
+    /// Reports the first name whose certificate must be verified. An engine that cannot verify backends may not send to
+    /// it.
     pub fn unverifiable(&self, view: &View<'_>) -> Option<Problem> {
         let (name, source) = (self.names_to_verify(view).next()?, &self.source);
         let message = format!(
@@ -74,7 +76,8 @@ impl<'a> External<'a> {
         Some(Problem::new(Reason::UnsupportedProtocol, message))
     }
 
-    /// Whether `route` may send to it. The settings that are missing are recorded for `troupe plan`.
+    /// Whether `route` may send to this backend. Any missing settings are recorded, so that `troupe plan` can list
+    /// them.
     pub fn is_allowed(&self, view: &View<'_>, route: &Origin, engine_verifies: bool) -> bool {
         let unlisted = self.unlisted_names(view).map(|name| ("externalNames", name));
         let unverified = self.names_to_verify(view).filter(|_| !engine_verifies);

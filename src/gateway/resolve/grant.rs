@@ -1,4 +1,4 @@
-//! ReferenceGrants.
+//! Checks references that cross namespaces against ReferenceGrants.
 
 use troupe_actors::{Key, Kind, Needs, Resource, View};
 
@@ -17,20 +17,21 @@ pub fn needs(needs: &mut Needs<'_>) {
     Requirement::needs(needs.read::<GatewaySettings>().watch::<ReferenceGrant>().index(&ReferenceGrant::BY_NAMESPACE));
 }
 
-/// Checks that an object of a kind, in a namespace, may refer to another. Ask before looking that one up, so that a
-/// refusal does not reveal what exists.
+/// Checks that objects of kind `from` in `namespace` may refer to the object at `key`. Call this before looking the
+/// object up, so that the error does not reveal whether it exists.
 pub fn check(view: &View<'_>, (from, namespace): (Kind, &str), (to, key): (Kind, &Key)) -> Result<(), Problem> {
-    let granted = || {
+    let is_granted = || {
         let mut grants = view.find(&ReferenceGrant::BY_NAMESPACE, &Key::global(key.namespace()));
         grants.any(|(_, grant)| grant.permits(from, namespace, to, key.name()))
     };
-    let needs_none = || is_lenient(from, to) && !GatewaySettings::of(view).strict_references;
-    // Only these references can have traffic today without a grant.
-    let is_planned = || {
+    let is_exempt = || is_lenient(from, to) && !GatewaySettings::of(view).strict_references;
+    // `troupe plan` lists a missing grant and continues as if it existed. It does so only for lenient references,
+    // because no others can be carrying traffic without a grant.
+    let is_assumed_by_plan = || {
         let requirement = Requirement::grant((from, namespace), (to, key));
         is_lenient(from, to) && requirement.record(view, format_args!("{from} objects in {namespace}"))
     };
-    if key.namespace() == namespace || needs_none() || granted() || is_planned() {
+    if key.namespace() == namespace || is_exempt() || is_granted() || is_assumed_by_plan() {
         return Ok(());
     }
     Err(Problem::new(
@@ -41,6 +42,6 @@ pub fn check(view: &View<'_>, (from, namespace): (Kind, &str), (to, key): (Kind,
 
 /// Whether apisix-ingress-controller lets such a reference cross namespaces with no grant.
 fn is_lenient(from: Kind, to: Kind) -> bool {
-    let any = [Ingress::KIND, ApisixRoute::KIND, ApisixUpstream::KIND, ApisixTls::KIND, GatewayProxy::KIND];
-    any.contains(&from) || (from, to) == (Consumer::KIND, Gateway::KIND)
+    let lenient_kinds = [Ingress::KIND, ApisixRoute::KIND, ApisixUpstream::KIND, ApisixTls::KIND, GatewayProxy::KIND];
+    lenient_kinds.contains(&from) || (from, to) == (Consumer::KIND, Gateway::KIND)
 }

@@ -1,4 +1,5 @@
-//! The namespace filter, and the namespaces that a Gateway lets in.
+//! Namespace checks: the operator's `gateway.namespaceSelector`, and a Gateway's `allowedRoutes` and
+//! `allowedListeners`.
 
 use troupe_actors::{Key, Needs, Plan, Reconciler, View};
 
@@ -10,29 +11,31 @@ pub fn needs(needs: &mut Needs<'_>) {
     needs.read::<GatewaySettings>().watch::<Namespace>();
 }
 
-/// Whether the object at `key` is troupe's to serve, as far as its namespace goes.
+/// Whether `gateway.namespaceSelector` selects the namespace of the object at `key`. Cluster-scoped objects always
+/// pass.
 pub fn admits(view: &View<'_>, key: &Key) -> bool {
     let selector = &GatewaySettings::of(view).namespace_selector;
     let namespace = || view.get::<Namespace>(&Key::global(key.namespace()));
     selector.is_empty()
         || key.namespace().is_empty()
-        || namespace().is_some_and(|it| selector.matches(&it.metadata.labels))
+        || namespace().is_some_and(|namespace| selector.matches(&namespace.metadata.labels))
 }
 
-/// Whether the object at `owner` lets in what is in `namespace`.
+/// Whether `allowed`, a field of the Gateway or ListenerSet at `owner`, lets objects in `namespace` attach.
 pub fn allows(view: &View<'_>, allowed: &RouteNamespaces, owner: &Key, namespace: &str) -> bool {
     match allowed.from {
         FromNamespaces::All => true,
         FromNamespaces::Same => owner.namespace() == namespace,
         FromNamespaces::None => false,
         FromNamespaces::Selector => {
-            let both = allowed.selector.as_ref().zip(view.get::<Namespace>(&Key::global(namespace)));
-            both.is_some_and(|(selector, namespace)| selector.matches(&namespace.metadata.labels))
+            let Some(namespace) = view.get::<Namespace>(&Key::global(namespace)) else { return false };
+            allowed.selector.as_ref().is_some_and(|selector| selector.matches(&namespace.metadata.labels))
         }
     }
 }
 
-/// Plans nothing for an object in another namespace, whose status may be another installation's.
+/// Wraps a reconciler so that it skips objects outside the selected namespaces. Another installation of troupe may be
+/// writing their status.
 pub struct Filtered<R>(pub R);
 
 impl<R: Reconciler> Reconciler for Filtered<R> {

@@ -1,4 +1,4 @@
-//! APISIX's plugins, from the objects that list them to the routing model.
+//! Resolves APISIX plugins, and the Secrets that they name, to the IR.
 
 use serde_json::{Map, Value, json};
 use troupe_actors::{Key, Needs, Resource, View};
@@ -9,7 +9,8 @@ use crate::api::core::Secret;
 use crate::api::{Anything, Problem, Reason, non_empty};
 use crate::gateway::ir::Plugins;
 
-/// What a proxy holds is read back as one document, and a parser takes only so many levels.
+/// The deepest that a plugin's settings may nest. A proxy's configuration is read back as one JSON document, so one
+/// plugin past the parser's recursion limit would make all of it unreadable.
 const DEPTH_LIMIT: usize = 32;
 
 /// Declares the objects that plugins come from.
@@ -20,8 +21,8 @@ pub fn needs(needs: &mut Needs<'_>) {
 /// The plugins of an ApisixPluginConfig.
 pub fn of_apisix_plugin_config(view: &View<'_>, key: &Key) -> Result<Plugins, Problem> {
     let spec = &find::<ApisixPluginConfig>(view, key)?.spec;
-    if let Some(class) =
-        non_empty(&spec.ingress_class_name).filter(|class| IngressClassBinding::of(view, Some(class)).is_none())
+    if let Some(class) = non_empty(&spec.ingress_class_name)
+        && IngressClassBinding::of(view, Some(class)).is_none()
     {
         let message = format!("ApisixPluginConfig {key} is for IngressClass {class}, which is not troupe's");
         return Err(Problem::new(Reason::PluginConfigNotFound, message));
@@ -40,7 +41,7 @@ fn find<'a, R: Resource>(view: &View<'a>, key: &Key) -> Result<&'a R, Problem> {
     found.ok_or_else(|| Problem::new(Reason::PluginConfigNotFound, format!("{} {key} does not exist", R::KIND)))
 }
 
-/// One plugin, however its kind spells it.
+/// One plugin, in a form common to all the kinds that list plugins.
 pub struct Entry<'a> {
     pub name: &'a str,
     pub config: Option<&'a Anything>,
@@ -77,7 +78,8 @@ pub fn resolve<'a>(view: &View<'_>, owner: &Key, entries: impl Iterator<Item = E
 }
 
 impl Entry<'_> {
-    /// Its Secret is in the namespace of `owner`, whoever uses the plugin.
+    /// The plugin's `config`, with its Secret's keys merged in as dotted paths. The Secret is read from the namespace
+    /// of `owner`, the object that lists the plugin, even if a route in another namespace uses it.
     pub fn settings(&self, view: &View<'_>, owner: &Key) -> Result<Value, Problem> {
         let problem = |reason, why: &str| Problem::new(reason, format!("Plugin {} of {owner} {why}", self.name));
         let mut settings = match self.config.map(|config| &config.0) {
@@ -103,13 +105,13 @@ impl Entry<'_> {
     }
 }
 
-/// Whatever is in the way, and is not a map, is replaced.
+/// Returns the value at a dotted path, creating it if needed. A value along the path that is not a map becomes one.
 fn at_path<'a>(settings: &'a mut Value, path: &str) -> &'a mut Value {
-    path.split('.').fold(settings, |holder, name| {
-        if !holder.is_object() {
-            *holder = Map::new().into();
+    path.split('.').fold(settings, |parent, name| {
+        if !parent.is_object() {
+            *parent = Map::new().into();
         }
-        &mut holder[name]
+        &mut parent[name]
     })
 }
 
@@ -126,7 +128,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_dotted_key_is_a_path_that_keeps_its_neighbours() {
+    fn a_dotted_key_sets_a_nested_field_and_keeps_the_others() {
         let mut settings = json!({"session": {"cookie": "a"}, "auth": "text"});
         for path in ["session.secret", "auth.key", "top"] {
             *at_path(&mut settings, path) = "s".into();

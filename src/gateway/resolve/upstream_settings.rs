@@ -1,4 +1,6 @@
-//! The settings of ApisixUpstreams and BackendTrafficPolicies, as the fields of APISIX's upstreams.
+//! Translates the settings of ApisixUpstreams and BackendTrafficPolicies to the fields of an APISIX upstream.
+//!
+//! Each error completes the sentence "The object …", so that the caller can name the object.
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -7,11 +9,13 @@ use crate::api::apisix::upstream::{self as api, Balancer};
 use crate::api::{non_empty, parse_duration};
 use crate::gateway::ir::{Timeouts, UpstreamSettings};
 
-/// Each error completes "the object …".
 impl UpstreamSettings {
-    /// Unless `value` is null.
+    /// Sets a field, unless `value` serializes to null.
     pub fn set(&mut self, name: &str, value: impl Serialize) {
-        self.fields.extend(Some(json!(value)).filter(|value| !value.is_null()).map(|value| (name.into(), value)));
+        let value = json!(value);
+        if !value.is_null() {
+            self.fields.insert(name.into(), value);
+        }
     }
 
     pub fn balance(&mut self, balancer: Option<&Balancer>) {
@@ -52,17 +56,18 @@ impl UpstreamSettings {
     ) -> Result<(), String> {
         let Some(mut check) = check.map(|check| json!(check)) else { return Ok(()) };
         let [active, passive] = ["active", "passive"].map(|part| check[part].take());
-        let mut checks = json!({"active": renamed(active, "active", short_interval)?});
+        let mut checks = json!({"active": to_apisix_check(active, "active", short_interval)?});
+        // Probes verify certificates unless `strictTLS` is explicitly false.
         checks["active"]["https_verify_certificate"] = (checks["active"]["https_verify_certificate"] != false).into();
         if !passive.is_null() {
-            checks["passive"] = renamed(passive, "passive", short_interval)?;
+            checks["passive"] = to_apisix_check(passive, "passive", short_interval)?;
         }
         self.set("checks", checks);
         Ok(())
     }
 }
 
-/// What becomes of probes that are less than a second apart.
+/// What to do with a health check interval of under a second: return an error, or raise it to one second.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ShortInterval {
     Refused,
@@ -80,16 +85,17 @@ fn seconds(text: &str) -> Result<f64, String> {
     Ok(duration.as_secs_f64())
 }
 
-/// One part of a health check, at `path`, under APISIX's names.
-fn renamed(part: Value, path: &str, short_interval: ShortInterval) -> Result<Value, String> {
-    let (Value::Object(fields), mut all) = (part, Map::new()) else { return Ok(json!({})) };
+/// Converts the part of a health check at `path` to APISIX's field names and units.
+fn to_apisix_check(part: Value, path: &str, short_interval: ShortInterval) -> Result<Value, String> {
+    let Value::Object(fields) = part else { return Ok(json!({})) };
+    let mut converted = Map::new();
     for (name, value) in fields {
-        // Only a passive check has a use for a count of zero, which switches it off.
+        // Empty values mean "unset". So does zero, except in a passive check, where it switches that counter off.
         if value.is_null() || value == "" || value == json!([]) || (value == 0 && path.starts_with("active")) {
             continue;
         }
         let (name, value) = match name.as_str() {
-            "healthy" | "unhealthy" => (&*name, renamed(value, &format!("{path}.{name}"), short_interval)?),
+            "healthy" | "unhealthy" => (&*name, to_apisix_check(value, &format!("{path}.{name}"), short_interval)?),
             "interval" => match seconds(value.as_str().unwrap_or_default())? {
                 ..1.0 if short_interval == ShortInterval::Refused => {
                     return Err(format!("has a healthCheck.{path}.interval of under a second"));
@@ -109,16 +115,16 @@ fn renamed(part: Value, path: &str, short_interval: ShortInterval) -> Result<Val
             "strictTLS" => ("https_verify_certificate", value),
             other => (other, value),
         };
-        all.insert(name.into(), value);
+        converted.insert(name.into(), value);
     }
-    Ok(all.into())
+    Ok(converted.into())
 }
 
 fn probe_timeout(value: &Value) -> Result<f64, String> {
     match value.as_f64() {
         None => seconds(value.as_str().unwrap_or_default()),
         Some(..0.0) => Err("has a negative healthCheck.active.timeout".into()),
-        // Written for apisix-ingress-controller, which reads nanoseconds.
+        // A number this large was written for apisix-ingress-controller, which reads it as nanoseconds.
         Some(nanoseconds @ 1e6..) => Ok(nanoseconds / 1e9),
         Some(seconds) => Ok(seconds),
     }
@@ -134,7 +140,7 @@ mod tests {
     }
 
     #[test]
-    fn a_probes_time_out_is_in_seconds_however_it_is_written() {
+    fn a_probe_timeout_is_converted_to_seconds() {
         for timeout in [json!(2), json!(2_000_000_000), json!("2000ms")] {
             assert_eq!(
                 checks(json!({"active": {"timeout": timeout}}), ShortInterval::Refused).unwrap()["active"]["timeout"],
@@ -156,7 +162,7 @@ mod tests {
     }
 
     #[test]
-    fn hasty_probes_are_refused_or_slowed() {
+    fn an_interval_under_a_second_is_rejected_or_raised() {
         let check = json!({"active": {"healthy": {"interval": "500ms"}}});
         assert!(checks(check.clone(), ShortInterval::Refused).unwrap_err().contains("active.healthy.interval"));
         assert_eq!(checks(check, ShortInterval::Slowed).unwrap()["active"]["healthy"]["interval"], 1);

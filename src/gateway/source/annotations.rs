@@ -1,11 +1,12 @@
-//! Other controllers' annotations, which are not honoured. Nothing is served without a protection that it asks for.
+//! Detects other controllers' annotations, which troupe does not honour. If one of them asks for access control, the
+//! object fails closed, so that it is never served unprotected.
 
 use crate::api::annotations::controller_setting;
 use crate::api::document::Strings;
 use crate::api::{Problem, Reason};
 
-/// In any controller's settings, a name with one of these words keeps somebody out.
-const PROTECTIVE_WORDS: [&str; 23] = [
+/// An annotation is taken for access control if its name has one of these words, whichever controller it is for.
+const ACCESS_CONTROL_WORDS: [&str; 23] = [
     "acl",
     "allowed",
     "allowlist",
@@ -30,8 +31,8 @@ const PROTECTIVE_WORDS: [&str; 23] = [
     "wafv2",
     "whitelist",
 ];
-/// And so does a name with one of these in it.
-const PROTECTIVE_PHRASES: [&str; 16] = [
+/// An annotation is also taken for access control if its name contains one of these substrings.
+const ACCESS_CONTROL_PHRASES: [&str; 16] = [
     "allow-list",
     "allow-methods",
     "backend-config",
@@ -49,8 +50,8 @@ const PROTECTIVE_PHRASES: [&str; 16] = [
     "ssl-profile",
     "tls.options",
 ];
-/// These hold for every Ingress of a host, and not only for the one that has them.
-const FOR_WHOLE_HOSTS: [&str; 7] = [
+/// Substrings of the annotations that apply to every Ingress of a host, and not only to the annotated one.
+const HOST_WIDE_PHRASES: [&str; 7] = [
     "auth-tls-",
     "client-ca",
     "mutual-authentication",
@@ -63,11 +64,11 @@ const FOR_WHOLE_HOSTS: [&str; 7] = [
 #[derive(Default)]
 pub struct UnsupportedAnnotations<'a> {
     pub names: Vec<&'a str>,
-    /// One that would keep somebody out.
+    /// The first annotation that asks for access control.
     pub protection: Option<&'a str>,
-    /// Whether one would keep somebody out of a whole host.
+    /// Whether any annotation asks for access control on a whole host.
     pub protects_hosts: bool,
-    /// The one that makes an Ingress a canary, which gets only a share of another's requests.
+    /// The annotation that makes an Ingress a canary, which should get only a share of another Ingress's requests.
     pub canary: Option<&'a str>,
 }
 
@@ -76,9 +77,10 @@ impl<'a> UnsupportedAnnotations<'a> {
         let mut found = Self::default();
         for (name, value) in annotations {
             let Some((domain, setting)) = controller_setting(name) else { continue };
-            // cert-manager puts this on every solver, to undo a controller-wide list.
+            // An allow list of all addresses restricts nothing. cert-manager puts one on every solver Ingress, to
+            // override a controller-wide list.
             if ["whitelist-source-range", "allowlist-source-range", "inbound-cidrs"].contains(&setting)
-                && admits_everybody(value)
+                && allows_all_addresses(value)
             {
                 continue;
             }
@@ -86,9 +88,9 @@ impl<'a> UnsupportedAnnotations<'a> {
             if setting == "canary" && ["true", "t", "1"].contains(&&*value.trim().to_ascii_lowercase()) {
                 found.canary = Some(name);
             }
-            if protects(domain, setting, value) {
+            if is_access_control(domain, setting, value) {
                 found.protection.get_or_insert(name);
-                found.protects_hosts |= FOR_WHOLE_HOSTS.iter().any(|wide| setting.contains(wide));
+                found.protects_hosts |= HOST_WIDE_PHRASES.iter().any(|phrase| setting.contains(phrase));
             }
         }
         found
@@ -105,10 +107,10 @@ impl<'a> UnsupportedAnnotations<'a> {
     }
 }
 
-fn protects(domain: &str, setting: &str, value: &str) -> bool {
+fn is_access_control(domain: &str, setting: &str, value: &str) -> bool {
     let is_off = ["false", "off", "none"].contains(&&*value.trim().to_ascii_lowercase());
     match setting {
-        // Its own controller takes no other spelling for off.
+        // apisix-ingress-controller turns CSRF protection off only for the exact value `false`.
         "enable-csrf" => value != "false",
         _ if is_off => false,
         _ if setting.contains("cors")
@@ -123,17 +125,17 @@ fn protects(domain: &str, setting: &str, value: &str) -> bool {
         "methods" => domain == "konghq.com",
         _ if setting.starts_with("headers.") => domain == "konghq.com",
         _ if !setting.starts_with("auth-") && (setting.contains("snippet") || setting.starts_with("config-")) => {
-            restricts(value)
+            can_deny_requests(value)
         }
         _ => {
-            setting.split(['-', '_', '.']).any(|word| PROTECTIVE_WORDS.contains(&word))
-                || PROTECTIVE_PHRASES.iter().any(|phrase| setting.contains(phrase))
+            setting.split(['-', '_', '.']).any(|word| ACCESS_CONTROL_WORDS.contains(&word))
+                || ACCESS_CONTROL_PHRASES.iter().any(|phrase| setting.contains(phrase))
         }
     }
 }
 
-/// Whether configuration for nginx, HAProxy or ModSecurity has a directive that can turn a request away.
-fn restricts(snippet: &str) -> bool {
+/// Whether a snippet for nginx, HAProxy or ModSecurity has a directive that can deny a request.
+fn can_deny_requests(snippet: &str) -> bool {
     let lines = snippet.lines().map(str::trim).filter(|line| !line.starts_with('#'));
     lines.flat_map(|line| line.split([';', '{', '}'])).any(|statement| {
         let words: Vec<_> = statement.split_whitespace().take(3).map(str::to_ascii_lowercase).collect();
@@ -148,14 +150,14 @@ fn restricts(snippet: &str) -> bool {
                     .contains(directive)
                     || ["access_by_", "auth_", "rewrite_by_", "secure_link", "ssl_client_", "ssl_verify_"]
                         .iter()
-                        .any(|family| directive.starts_with(family))
+                        .any(|prefix| directive.starts_with(prefix))
             }
             [] => false,
         }
     })
 }
 
-fn admits_everybody(ranges: &str) -> bool {
+fn allows_all_addresses(ranges: &str) -> bool {
     ["0.0.0.0/0", "::/0"].iter().all(|all| ranges.split(',').any(|range| range.trim() == *all))
 }
 
@@ -163,7 +165,7 @@ fn admits_everybody(ranges: &str) -> bool {
 mod tests {
     use super::*;
 
-    /// Whether it is reported, whether it closes its own paths, and whether it closes its hosts.
+    /// Whether an annotation is reported, whether its object fails closed, and whether its whole hosts do.
     fn effect(name: &str, value: &str) -> [bool; 3] {
         let annotations = Strings::from([(name.into(), value.into())]);
         let found = UnsupportedAnnotations::among(&annotations);
@@ -171,7 +173,7 @@ mod tests {
     }
 
     #[test]
-    fn each_controllers_access_control_fails_closed() {
+    fn access_control_annotations_fail_closed() {
         for (name, value) in [
             ("nginx.ingress.kubernetes.io/auth-url", "https://sso"),
             ("nginx.ingress.kubernetes.io/denylist-source-range", "0.0.0.0/0,::/0"),
@@ -210,7 +212,7 @@ mod tests {
     }
 
     #[test]
-    fn some_protections_are_for_whole_hosts() {
+    fn some_access_control_applies_to_whole_hosts() {
         for (name, value) in [
             ("nginx.ingress.kubernetes.io/auth-tls-secret", "a/b"),
             ("nginx.ingress.kubernetes.io/server-snippet", "location /admin { deny all; }"),
@@ -222,7 +224,7 @@ mod tests {
     }
 
     #[test]
-    fn what_keeps_nobody_out_is_only_reported() {
+    fn other_annotations_are_only_reported() {
         for (name, value) in [
             ("nginx.ingress.kubernetes.io/ssl-redirect", "true"),
             ("nginx.ingress.kubernetes.io/server-snippet", "gzip on;"),

@@ -1,4 +1,4 @@
-//! Publishes a route to its data plane, and reads back whether the proxy has taken it.
+//! Publishes a route to its data plane, and reads back whether the proxy has accepted it.
 
 use troupe_actors::{Event, Key, Needs, Plan, View};
 
@@ -12,19 +12,18 @@ pub fn needs(needs: &mut Needs<'_>) {
 
 pub fn publish_route<'a>(plan: &mut Plan, view: &View<'a>, route: Route) -> ProgrammedState<'a> {
     // The status waits for the proxy, which may be down, so a validation error gets an Event at once.
-    route
-        .validation_error
-        .iter()
-        .for_each(|why| _ = plan.event(Event::warning(Reason::UnsupportedValue.as_str(), why.clone())));
+    if let Some(why) = &route.validation_error {
+        plan.event(Event::warning(Reason::UnsupportedValue.as_str(), why.clone()));
+    }
     let id = route.id();
     let programmed = ProgrammedState::of(&route, &id, view);
     plan.publish(id, PublishedRoute(route.into()));
     programmed
 }
 
-/// How a route's current generation fares on one data plane.
+/// Whether one data plane has accepted a route's current generation.
 pub enum ProgrammedState<'a> {
-    /// The data-plane actor has yet to say.
+    /// Delivery has not yet reported on this generation.
     Unknown,
     Programmed,
     Rejected(&'a Rejection),
@@ -32,16 +31,20 @@ pub enum ProgrammedState<'a> {
 
 impl<'a> ProgrammedState<'a> {
     fn of(route: &Route, id: &Key, view: &View<'a>) -> Self {
-        let refusal = view.derived::<Rejection>(id).filter(|refusal| refusal.generation == route.generation);
-        match (view.derived::<InitialSyncDone>(&route.data_plane), refusal) {
-            (Some(_), Some(refusal)) => Self::Rejected(refusal),
+        let rejection = view.derived::<Rejection>(id).filter(|rejection| rejection.generation == route.generation);
+        match (view.derived::<InitialSyncDone>(&route.data_plane), rejection) {
+            (Some(_), Some(rejection)) => Self::Rejected(rejection),
             (Some(_), None) if route.validation_error.is_none() => Self::Programmed,
             _ => Self::Unknown,
         }
     }
 
-    /// Absent until that is known.
+    /// Whether the route was rejected, or `None` until that is known.
     pub fn is_rejected(&self) -> Option<bool> {
-        (!matches!(self, Self::Unknown)).then_some(matches!(self, Self::Rejected(_)))
+        match self {
+            Self::Unknown => None,
+            Self::Programmed => Some(false),
+            Self::Rejected(_) => Some(true),
+        }
     }
 }

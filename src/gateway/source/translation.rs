@@ -1,4 +1,4 @@
-//! A route's rules in the IR, what was wrong with them, and what one engine can serve of them.
+//! The result of translating a route's rules to the IR, and its restriction to what one engine supports.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -11,58 +11,61 @@ use crate::gateway::ir::{Conditions, InitialSyncDone, Route, Rule, Semantics};
 use crate::gateway::resolve::data_plane::DataPlaneRef;
 use crate::gateway::resolve::policy::PolicyResult;
 
+/// A route's rules in the IR, with the problems that its status must report.
 #[derive(Clone, Default)]
 pub struct TranslatedRules {
     pub rules: Arc<[Rule]>,
     /// Why the rules cannot be served at all.
     pub validation_error: Option<String>,
-    /// For each rule that only refuses requests, why.
+    /// The reason for each rule that answers its requests with 500.
     pub refused: Vec<String>,
+    /// The problems to report in the `ResolvedRefs` condition.
     pub unresolved: Vec<Problem>,
     pub policy_results: Vec<PolicyResult>,
-    /// As a [`Route`](crate::gateway::ir::Route)'s.
+    /// Whether the route's whole hosts must fail closed. See [`Route::blocks_hosts`].
     pub blocks_hosts: bool,
     /// A Service that is sent HTTP/2 without TLS, by a rule with a time-out.
     pub(super) timed_h2c: Option<Key>,
     /// A Service that asks for HTTP/2 without TLS, for requests that need not be gRPC.
     pub(super) h2c: Option<Key>,
-    /// What is unresolved too, on an engine that verifies no backend's certificate.
+    /// Problems that join `unresolved` if the engine cannot verify backends' certificates.
     pub(super) unverifiable: Vec<Problem>,
     /// Whether a GRPCRoute has a mirror.
     pub(super) mirrors_grpc: bool,
 }
 
 impl TranslatedRules {
-    /// Says which rules only refuse requests, if any do.
+    /// A status message about the rules that answer with 500, if there are any.
     pub fn refusal(&self) -> Option<String> {
         let mut reasons = self.refused.clone();
         reasons.dedup();
         (!reasons.is_empty()).then(|| format!("{}. Requests that match are answered with 500", reasons.join("; ")))
     }
 
-    /// The route that has these rules. Its bindings are those of its rules' own hosts.
+    /// Builds the IR route for these rules. Its bindings come from the hosts that the rules name.
     pub fn to_route(&self, data_plane: &Key, object: (Kind, &Key), meta: &Meta, semantics: Semantics) -> Route {
         let route = Route::new(data_plane.clone(), object, meta, semantics, self.rules.clone());
         Route { validation_error: self.validation_error.clone(), blocks_hosts: self.blocks_hosts, ..route }
     }
 
-    /// What is unresolved, and what the data plane's proxies are too old to do.
+    /// The unresolved references, plus a problem if the data plane's proxies are too old to enforce an h2c time-out.
     pub fn unresolved_on(&self, view: &View<'_>, data_plane: &DataPlaneRef) -> Vec<Problem> {
-        let untimed = self.timed_h2c.as_ref().and_then(|service| {
+        let ignored_timeout = self.timed_h2c.as_ref().and_then(|service| {
             let version = view.derived::<InitialSyncDone>(&data_plane.key)?.0.h2c_timeouts_from?;
             let engine = data_plane.engine;
             let message =
                 format!("Service {service} is sent h2c, whose time-outs {engine} keeps only from version {version} on");
             Some(Problem::new(Reason::UnsupportedProtocol, message))
         });
-        self.unresolved.iter().cloned().chain(untimed).collect()
+        self.unresolved.iter().cloned().chain(ignored_timeout).collect()
     }
 
-    /// With each rule that the engine cannot honour refusing its requests.
+    /// Adapts the rules to an engine. A rule that uses an unsupported feature is replaced by one that answers with 500,
+    /// so that it is never served without that feature.
     pub fn restrict_to(&self, engine: &'static dyn Engine) -> Cow<'_, Self> {
         let (mut restricted, capabilities) = (Cow::Borrowed(self), engine.capabilities());
         let has_scheme = |rule: &Rule| {
-            rule.backends().iter().flat_map(|backend| &backend.settings).any(|own| own.scheme().is_some())
+            rule.backends().iter().flat_map(|backend| &backend.settings).any(|settings| settings.scheme().is_some())
         };
         if let Some(service) = self.h2c.as_ref().filter(|_| !capabilities.h2c && !self.rules.iter().any(has_scheme)) {
             let message = format!(
@@ -78,24 +81,24 @@ impl TranslatedRules {
             restricted.to_mut().unresolved.push(Problem::new(Reason::UnsupportedProtocol, message));
         }
         for (position, rule) in self.rules.iter().enumerate() {
-            let place = || rule.title(position);
+            let title = || rule.title(position);
             if let Err(problem) = engine.validate(rule) {
-                restricted.to_mut().validation_error.get_or_insert(format!("{} {problem}", place()));
+                restricted.to_mut().validation_error.get_or_insert(format!("{} {problem}", title()));
             }
             if let Some(feature) = engine.unsupported_feature(rule) {
-                let (restricted, why) =
-                    (restricted.to_mut(), format!("{} uses {feature}, which {engine} cannot do", place()));
-                let refusal = match capabilities.extensions {
+                let restricted = restricted.to_mut();
+                let why = format!("{} uses {feature}, which {engine} cannot do", title());
+                let error_rule = match capabilities.extensions {
                     true => rule.to_direct_response(),
                     false => rule.to_direct_response_with(|conditions| *conditions = Conditions::default()),
                 };
-                match refusal.matches.is_empty() && !rule.matches.is_empty() {
+                match error_rule.matches.is_empty() && !rule.matches.is_empty() {
                     true => restricted
                         .unresolved
                         .push(Problem::new(Reason::UnsupportedValue, format!("{why}, and is left out"))),
                     false => restricted.refused.push(why),
                 }
-                Arc::make_mut(&mut restricted.rules)[position] = refusal;
+                Arc::make_mut(&mut restricted.rules)[position] = error_rule;
             }
         }
         restricted

@@ -33,20 +33,26 @@ impl<'a> RouteTranslator<'a> {
         Self { view, kind, key, policies: PolicyResolver::new(view), translation: TranslatedRules::default() }
     }
 
+    /// Runs the checks that need all the rules, and returns the rules with every problem that was noted.
     pub fn finish(mut self, rules: Vec<Rule>) -> TranslatedRules {
         let (view, kind, namespace) = (self.view, self.kind, self.key.namespace());
         let is_permitted = |service: &Key| backend::permit(view, kind, namespace, service).is_ok();
         for external in rules.iter().flat_map(|rule| External::of(view, rule, is_permitted)) {
-            external.unlisted(view).into_iter().for_each(|problem| self.note_unresolved(problem));
-            external.unverifiable(view).into_iter().for_each(|problem| self.note_unverifiable(problem));
+            if let Some(problem) = external.unlisted(view) {
+                self.note_unresolved(problem);
+            }
+            if let Some(problem) = external.unverifiable(view) {
+                self.note_unverifiable(problem);
+            }
         }
-        let timed = rules.iter().filter(|rule| rule.filters().timeout_ms.is_some_and(|ms| ms > 0));
-        let mut timed = timed.flat_map(Rule::backends).filter_map(|backend| backend.target.as_ref());
+        let rules_with_timeout = rules.iter().filter(|rule| rule.filters().timeout_ms.is_some_and(|ms| ms > 0));
+        let mut timed_targets =
+            rules_with_timeout.flat_map(Rule::backends).filter_map(|backend| backend.target.as_ref());
         let is_h2c = |target: &&ServicePort| {
             is_permitted(&target.service)
                 && backend::find(view, target).is_ok_and(|found| found.protocol().0 == Protocol::H2c)
         };
-        self.translation.timed_h2c = timed.find(is_h2c).map(|target| target.service.clone());
+        self.translation.timed_h2c = timed_targets.find(is_h2c).map(|target| target.service.clone());
         self.translation.mirrors_grpc =
             kind == GrpcRoute::KIND && rules.iter().any(|rule| !rule.filters().mirrors.is_empty());
         TranslatedRules { rules: rules.into(), policy_results: self.policies.policy_results, ..self.translation }
@@ -58,7 +64,7 @@ impl<'a> RouteTranslator<'a> {
         }
     }
 
-    /// Notes why a rule answers only with an error.
+    /// Notes why a rule answers its requests with 500.
     pub fn note_refused(&mut self, why: String) {
         self.translation.refused.push(why);
     }
@@ -69,19 +75,20 @@ impl<'a> RouteTranslator<'a> {
         }
     }
 
-    /// Why the rules cannot be served at all. The first reason counts.
+    /// Notes why none of the rules can be served. Only the first error is kept.
     pub fn note_validation_error(&mut self, why: String) {
         self.translation.validation_error.get_or_insert(why);
     }
 
-    /// Closes every rule if the route has an Ingress's annotation that would keep somebody out.
+    /// Makes every rule fail closed if the route has an Ingress annotation for access control, which troupe cannot
+    /// enforce.
     pub fn apply_unsupported_annotations(&mut self, annotations: &UnsupportedAnnotations<'_>, rules: &mut [Rule]) {
         let Some(name) = annotations.protection else { return };
         self.translation.refused = vec![format!("The annotation {name} is not honoured on a route"); rules.len()];
         rules.iter_mut().for_each(|rule| *rule = rule.fail_closed());
     }
 
-    /// That of the BackendTrafficPolicy for a Service port that this route may use.
+    /// The settings from a Service port's BackendTrafficPolicy. They are empty if the route may not use the Service.
     pub fn upstream_settings(&mut self, target: Option<&ServicePort>) -> UpstreamSettings {
         let is_permitted = |target: &&ServicePort| {
             backend::permit(self.view, self.kind, self.key.namespace(), &target.service).is_ok()
@@ -89,7 +96,8 @@ impl<'a> RouteTranslator<'a> {
         target.filter(is_permitted).map(|target| self.policies.upstream_settings(target)).unwrap_or_default()
     }
 
-    /// For the statuses of the route and the policies. What these ask is looked up whenever a proxy is configured.
+    /// Records the backends' BackendTLSPolicies, for the status of the route and of the policies. The TLS settings are
+    /// not stored in the rules, because delivery looks them up itself.
     pub(super) fn attach_backend_tls(&mut self, rules: &[Rule]) {
         for target in rules.iter().flat_map(Rule::targets) {
             if backend::permit(self.view, self.kind, self.key.namespace(), &target.service).is_err() {
@@ -108,6 +116,7 @@ impl<'a> RouteTranslator<'a> {
         }
     }
 
+    /// Notes any problem with a Service port, and returns the port unchanged.
     pub fn checked(&mut self, target: ServicePort) -> ServicePort {
         let permitted = backend::permit(self.view, self.kind, self.key.namespace(), &target.service);
         match permitted.and_then(|()| Ok(backend::find(self.view, &target)?.protocol().0)) {

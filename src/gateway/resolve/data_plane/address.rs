@@ -1,4 +1,4 @@
-//! The addresses that Gateways and Ingresses report. They never depend on whether a proxy is up.
+//! The addresses that Gateways and Ingresses report in their status. They do not depend on whether a proxy is up.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -9,10 +9,12 @@ use crate::api::core::Service;
 use crate::api::ingress::Ingress;
 use crate::api::is_dns_name;
 
-/// Published under each plane's key. It is apart from the plane's target, which changes with the proxy's pods.
+/// A data plane's addresses, published under its key. They are kept out of [`DataPlaneTarget`](super::DataPlaneTarget),
+/// which changes with the proxy's pods.
 #[derive(PartialEq)]
 pub struct Addresses {
     pub(super) listed: BTreeSet<String>,
+    /// The Service whose addresses are reported if none are listed.
     pub(super) service: Option<String>,
 }
 
@@ -22,7 +24,7 @@ pub(super) fn is_address(text: &str) -> bool {
     text.parse::<IpAddr>().is_ok() || is_dns_name(text)
 }
 
-/// `namespace/name`, or a name in `namespace`.
+/// Parses a Service reference, which is either `namespace/name` or a name in `namespace`.
 pub(super) fn service_key(name: &str, namespace: &str) -> Key {
     name.split_once('/').map_or(Key::new(namespace, name), |(namespace, name)| Key::new(namespace, name))
 }
@@ -37,17 +39,18 @@ impl Addresses {
         needs.read::<Self>().watch::<Service>().watch::<Ingress>().index(&Ingress::BY_BACKEND);
     }
 
-    /// Sorted. A bare Service name is in `namespace`; `asker` is the Ingress that asks, if one does.
-    pub fn of<'a>(view: &View<'a>, data_plane: &Key, namespace: &str, asker: Option<&Key>) -> BTreeSet<&'a str> {
+    /// The addresses of a data plane. A Service name with no namespace is looked up in `namespace`. `ingress` is the
+    /// Ingress whose status is being written, if any, which must not copy its own addresses.
+    pub fn of<'a>(view: &View<'a>, data_plane: &Key, namespace: &str, ingress: Option<&Key>) -> BTreeSet<&'a str> {
         let Some(Self { listed, service }) = view.derived(data_plane) else { return BTreeSet::new() };
         let key = service.as_ref().filter(|_| listed.is_empty()).map(|name| service_key(name, namespace));
         let mut addresses: BTreeSet<_> = match key.and_then(|key| view.get::<Service>(&key)) {
             None => listed.iter().map(String::as_str).collect(),
             Some(service) if service.is_load_balancer() => service.status.addresses().collect(),
-            // The proxy is then behind another controller's Ingress.
+            // A Service that is not a LoadBalancer is taken to be behind other Ingresses, whose addresses are reported.
             Some(service) => {
-                let fronts = view.find(&Ingress::BY_BACKEND, &service.key).filter(|(key, _)| Some(*key) != asker);
-                fronts.flat_map(|(_, front)| front.status.addresses()).collect()
+                let ingresses = view.find(&Ingress::BY_BACKEND, &service.key).filter(|(key, _)| Some(*key) != ingress);
+                ingresses.flat_map(|(_, other)| other.status.addresses()).collect()
             }
         };
         addresses.retain(|address| is_address(address));

@@ -15,7 +15,7 @@ pub enum EngineKind {
 }
 
 impl EngineKind {
-    /// A GatewayProxy has no field for its engine.
+    /// The engine of every GatewayProxy. That kind belongs to APISIX, and has no field for an engine.
     pub const OF_GATEWAY_PROXY: Self = Self::Apisix;
 
     pub fn engine(self) -> &'static dyn Engine {

@@ -1,4 +1,4 @@
-//! Which data planes are in use.
+//! Tracks which data planes are named by the Gateways and IngressClasses that troupe controls.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use super::spec::DataPlane;
 use crate::api::apisix::gateway_proxy::GatewayProxy;
 use crate::api::gateway::ParametersRef;
 
-/// Says that a Gateway or an IngressClass of ours names a DataPlane or a GatewayProxy.
+/// Says that one of troupe's Gateways or IngressClasses names a DataPlane or a GatewayProxy, which may not exist.
 #[derive(PartialEq)]
 pub struct DataPlaneInUse {
     data_plane: Key,
@@ -18,15 +18,17 @@ pub struct DataPlaneInUse {
 
 impl Derived for DataPlaneInUse {}
 
-const BY_DATA_PLANE: Index<DataPlaneInUse> = Index::new("plane", |used| vec![used.data_plane.clone()]);
-const MISSING: Index<DataPlaneInUse> = Index::new("missing", |used| Vec::from_iter((!used.exists).then(missing_term)));
+const BY_DATA_PLANE: Index<DataPlaneInUse> = Index::new("plane", |in_use| vec![in_use.data_plane.clone()]);
+const MISSING: Index<DataPlaneInUse> =
+    Index::new("missing", |in_use| Vec::from_iter((!in_use.exists).then(missing_term)));
 
 fn missing_term() -> Key {
     Key::global("missing")
 }
 
 impl DataPlaneInUse {
-    /// `namespace` is as for [`find`](super::find).
+    /// Returns `None` if `reference` cannot name a data plane. `namespace` has the same meaning as in
+    /// [`find`](super::find).
     pub fn of(view: &View<'_>, reference: &ParametersRef, namespace: Option<&str>) -> Option<Self> {
         let key = Key::new(namespace.or(reference.namespace.as_deref())?, &reference.name);
         Self::of_kind::<DataPlane>(view, reference, &key)
@@ -37,18 +39,19 @@ impl DataPlaneInUse {
         reference.is(P::KIND).then(|| Self { data_plane: P::data_plane(key), exists: view.get::<P>(key).is_some() })
     }
 
-    /// Declares what the questions below read.
+    /// Declares what [`exists_of`](Self::exists_of) and [`awaited`](Self::awaited) read.
     pub fn needs(needs: &mut Needs<'_>) {
         needs.read::<Self>().index(&BY_DATA_PLANE).index(&MISSING);
     }
 
+    /// Whether any Gateway or IngressClass names `data_plane`.
     pub fn exists_of(view: &View<'_>, data_plane: &Key) -> bool {
         view.count(&BY_DATA_PLANE, data_plane) > 0
     }
 
-    /// The planes that are named, and do not exist.
+    /// The data planes that are named but do not exist.
     pub fn awaited(view: &View<'_>) -> BTreeSet<Key> {
-        view.find(&MISSING, &missing_term()).map(|(_, used)| used.data_plane.clone()).collect()
+        view.find(&MISSING, &missing_term()).map(|(_, in_use)| in_use.data_plane.clone()).collect()
     }
 
     pub fn is_awaited(view: &View<'_>, data_plane: &Key) -> bool {

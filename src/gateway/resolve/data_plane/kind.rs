@@ -1,4 +1,4 @@
-//! What the two kinds that name a proxy have in common.
+//! One interface over the two kinds that name a proxy: DataPlane and GatewayProxy.
 
 use std::collections::BTreeMap;
 
@@ -17,39 +17,42 @@ use crate::config::Managed;
 use crate::gateway::engine::Credentials;
 use crate::gateway::ir::{Globals, PortMap};
 
-/// Where the instances are.
-pub struct Admins<'a> {
-    /// The field that `urls` came from.
+/// Where to reach the admin API of a data plane's instances.
+pub struct AdminApi<'a> {
+    /// The path of the field that `urls` came from, for use in messages.
     pub field: &'static str,
     pub urls: &'a [String],
-    /// Its name and port.
+    /// The name and port of a Service whose pods are the instances.
     pub service: Option<(&'a str, u16)>,
-    /// Whether what is written to one reaches them all.
-    pub are_linked: bool,
+    /// Whether the instances share their configuration, as APISIX does through etcd, so that writing to one is enough.
+    pub shares_storage: bool,
     pub verify_tls: bool,
 }
 
 pub trait DataPlaneKind: Resource {
+    /// The name of the reconciler for this kind.
     const NAME: &str;
-    /// Whether it is served even while nothing of ours names it. One of another project's kind may be that project's.
+    /// Whether an object of this kind is served even if none of troupe's Gateways or IngressClasses names it. An
+    /// unnamed GatewayProxy is not, because it may belong to apisix-ingress-controller.
     const IS_ALWAYS_OURS: bool;
 
-    /// The key of the facts about the one at `key`.
+    /// The data plane key for the object at `key`. It differs between kinds, so that objects of the same name do not
+    /// collide.
     fn data_plane(key: &Key) -> Key;
     fn engine(&self) -> EngineKind;
-    fn admins(&self) -> Admins<'_>;
+    fn admins(&self) -> AdminApi<'_>;
     fn credentials(&self, key: &Key, view: &View<'_>) -> Result<Option<Credentials>, Problem>;
-    /// Those that are listed, and the Service that stands in if there are none.
+    /// The addresses that the spec lists, and the Service whose addresses are used if it lists none.
     fn addresses(&self) -> (&[String], Option<&str>);
 
-    /// What tells its instances from those of another plane: their URLs, or their Service.
+    /// Keys for the admin URLs and the Service. Two data planes that share a key name the same proxy.
     fn proxies(&self, key: &Key) -> Vec<Key> {
         let admins = self.admins();
         let urls = admins.urls.iter().filter_map(|url| admin_url(url).ok()).map(|url| Key::global(&url));
         urls.chain(admins.service.map(|(name, _)| key.sibling(name))).collect()
     }
 
-    /// If it stands for no proxy, but for one to each Gateway that names it.
+    /// The managed proxy's spec, if troupe is to run a proxy for each Gateway that names this object.
     fn managed(&self) -> Option<&Managed> {
         None
     }
@@ -71,7 +74,7 @@ fn invalid_credentials(secret: &Key, why: &str) -> Problem {
     Problem::new(Reason::InvalidCredentials, format!("Secret {secret} {why}"))
 }
 
-/// One that came from a file usually ends in a line break, which no header can carry.
+/// Trims a token, because one that came from a file usually ends in a line break, which no header can carry.
 fn token(text: &str) -> Option<Credentials> {
     Some(text.trim()).filter(|token| !token.is_empty()).map(|token| Credentials::Token(token.into()))
 }
@@ -88,13 +91,13 @@ impl DataPlaneKind for DataPlane {
         self.spec.engine
     }
 
-    fn admins(&self) -> Admins<'_> {
+    fn admins(&self) -> AdminApi<'_> {
         let external = self.external();
-        Admins {
+        AdminApi {
             field: "spec.external.endpoints",
             urls: external.endpoints.as_deref().unwrap_or_default(),
             service: external.service.as_ref().map(|service| (&*service.name, service.port)),
-            are_linked: false,
+            shares_storage: false,
             verify_tls: true,
         }
     }
@@ -143,23 +146,23 @@ impl DataPlaneKind for GatewayProxy {
         EngineKind::OF_GATEWAY_PROXY
     }
 
-    fn admins(&self) -> Admins<'_> {
-        let control = self.control_plane();
-        Admins {
+    fn admins(&self) -> AdminApi<'_> {
+        let control_plane = self.control_plane();
+        AdminApi {
             field: "spec.provider.controlPlane.endpoints",
-            urls: control.and_then(|control| control.endpoints.as_deref()).unwrap_or_default(),
-            service: control
-                .and_then(|control| control.service.as_ref())
+            urls: control_plane.and_then(|spec| spec.endpoints.as_deref()).unwrap_or_default(),
+            service: control_plane
+                .and_then(|spec| spec.service.as_ref())
                 .map(|service| (&*service.name, service.port.unwrap_or(9180))),
-            are_linked: control.is_some_and(|control| control.mode.as_deref() == Some("apisix")),
-            verify_tls: control.is_some_and(|control| control.tls_verify == Some(true)),
+            shares_storage: control_plane.is_some_and(|spec| spec.mode.as_deref() == Some("apisix")),
+            verify_tls: control_plane.is_some_and(|spec| spec.tls_verify == Some(true)),
         }
     }
 
     fn credentials(&self, key: &Key, view: &View<'_>) -> Result<Option<Credentials>, Problem> {
         let missing = || Problem::new(Reason::InvalidCredentials, "spec.provider.controlPlane.auth has no admin key");
         let AdminKey { value, value_from } =
-            self.control_plane().and_then(|control| control.auth.admin_key.as_ref()).ok_or_else(missing)?;
+            self.control_plane().and_then(|spec| spec.auth.admin_key.as_ref()).ok_or_else(missing)?;
         let Some(source) = value_from.as_ref().and_then(|source| source.secret_key_ref.as_ref()) else {
             return value.as_deref().and_then(token).map(Some).ok_or_else(missing);
         };
@@ -176,7 +179,7 @@ impl DataPlaneKind for GatewayProxy {
         )
     }
 
-    /// APISIX does not say which ports it has, so only its Service can.
+    /// Reads the port mappings from `publishService`, because APISIX does not report its ports.
     fn port_map(&self, key: &Key, view: &View<'_>) -> PortMap {
         let Some(key) = self.addresses().1.map(|name| service_key(name, key.namespace())) else {
             return PortMap::default();
@@ -186,17 +189,19 @@ impl DataPlaneKind for GatewayProxy {
         for port in ports {
             let target = match &port.target_port {
                 Some(IntOrString::Int(number)) => Some(*number),
-                // Only the pods know a named one.
+                // The number of a named `targetPort` appears only in the EndpointSlices.
                 Some(IntOrString::String(_)) => {
-                    let mut theirs = view.find(&EndpointSlice::BY_SERVICE, &key).flat_map(|(_, slice)| &slice.ports);
-                    theirs.find(|theirs| theirs.name == port.name).and_then(|theirs| theirs.port)
+                    let mut slice_ports =
+                        view.find(&EndpointSlice::BY_SERVICE, &key).flat_map(|(_, slice)| &slice.ports);
+                    slice_ports.find(|slice_port| slice_port.name == port.name).and_then(|slice_port| slice_port.port)
                 }
                 None => port.port,
             };
-            if let [Some(own), Some(target)] = [port.port, target].map(|number| u16::try_from(number?).ok())
-                && !(port.is_udp() && mapped.contains_key(&own))
+            // If a TCP port and a UDP port have the same number, the TCP port's mapping wins.
+            if let [Some(service_port), Some(target)] = [port.port, target].map(|number| u16::try_from(number?).ok())
+                && !(port.is_udp() && mapped.contains_key(&service_port))
             {
-                mapped.insert(own, target);
+                mapped.insert(service_port, target);
             }
         }
         PortMap { mapped, is_complete: false }
@@ -216,6 +221,7 @@ impl DataPlaneKind for GatewayProxy {
     }
 }
 
+/// Validates and normalizes an admin URL. An error completes a sentence that begins with the field's path.
 pub(super) fn admin_url(text: &str) -> Result<String, String> {
     let url = Url::parse(text).map_err(|error| format!("is not a URL: {error}"))?;
     if !matches!(url.scheme(), "http" | "https") || url.query().is_some() || url.fragment().is_some() {

@@ -17,18 +17,18 @@ use crate::gateway::ir::{Capabilities, ManagedCapabilities, PortMap};
 /// A data plane that exists. Every route reads this, so it holds only what routes depend on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DataPlaneRef {
-    /// The key of the derived values about it.
+    /// The key under which values about this data plane are published.
     pub key: Key,
     pub engine: &'static dyn Engine,
-    /// Its kind and name, for messages.
+    /// The kind and name of the object that defines the data plane, for use in messages.
     pub title: String,
-    /// The port mappings in its own spec.
+    /// The port mappings that the object's spec declares.
     pub ports: PortMap,
     /// Present if troupe runs the proxy.
     pub managed: Option<ManagedRef>,
 }
 
-/// Where a managed proxy's spec is. The spec itself is left out, so that editing `replicas` runs no route.
+/// A reference to a managed proxy's spec. The spec itself is left out, so that editing `replicas` reconciles no route.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ManagedRef {
     pub engine: EngineKind,
@@ -47,7 +47,8 @@ impl ManagedRef {
 }
 
 impl DataPlaneRef {
-    /// The data plane of one Gateway. A managed one stands for a separate proxy for each Gateway.
+    /// The data plane that one Gateway uses. Each Gateway gets a separate managed proxy, so a managed data plane gets a
+    /// key for that Gateway.
     pub fn for_gateway(self, gateway: &Key) -> Self {
         match self.managed {
             Some(_) => Self { key: gateway.sibling(&format!("gateway/{}", gateway.name())), ..self },
@@ -59,7 +60,7 @@ impl DataPlaneRef {
         self.engine.capabilities()
     }
 
-    /// `None` unless troupe runs the proxy.
+    /// What the engine can do as a managed proxy. Returns `None` unless troupe runs the proxy.
     pub fn managed_capabilities(&self) -> Option<&'static ManagedCapabilities> {
         self.managed.as_ref().map(|_| &self.capabilities().managed)
     }
@@ -78,23 +79,25 @@ pub fn needs(needs: &mut Needs<'_>) {
     needs.read::<GatewaySettings>().watch::<DataPlane>().watch::<GatewayProxy>();
 }
 
-/// Follows a `parametersRef`. A Gateway's is confined to its own `namespace`; a class's names one.
+/// Follows a `parametersRef`. For a Gateway, pass its `namespace`, which the reference cannot leave. For a class, pass
+/// `None`, and the reference must name a namespace.
 pub fn find(view: &View<'_>, reference: &ParametersRef, namespace: Option<&str>) -> Result<DataPlaneRef, Problem> {
     let ParametersRef { group, kind, name, .. } = reference;
-    let look_up = match () {
-        () if reference.is(DataPlane::KIND) => look_up::<DataPlane>,
-        () if reference.is(GatewayProxy::KIND) => look_up::<GatewayProxy>,
-        () => {
-            return Err(invalid(format!(
-                "The parameters name a {kind}.{group}, not a DataPlane.troupe.dev or a GatewayProxy.apisix.apache.org"
-            )));
-        }
+    let look_up = if reference.is(DataPlane::KIND) {
+        look_up::<DataPlane>
+    } else if reference.is(GatewayProxy::KIND) {
+        look_up::<GatewayProxy>
+    } else {
+        return Err(invalid(format!(
+            "The parameters name a {kind}.{group}, not a DataPlane.troupe.dev or a GatewayProxy.apisix.apache.org"
+        )));
     };
     let namespace = namespace.or(reference.namespace.as_deref());
     look_up(view, &Key::new(namespace.ok_or_else(|| invalid("parametersRef needs a namespace".into()))?, name))
 }
 
-/// What a class gives the Gateways that name nothing themselves.
+/// The data plane for Gateways that have no `parametersRef`: the one that their GatewayClass names, or else a managed
+/// proxy if the class has the annotation `troupe.dev/managed`.
 pub fn of_class(view: &View<'_>, class: &Object<GatewayClass>) -> Option<Result<DataPlaneRef, Problem>> {
     if let Some(reference) = &class.spec.parameters_ref {
         return Some(find(view, reference, None));

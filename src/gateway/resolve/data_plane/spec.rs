@@ -1,4 +1,4 @@
-//! The schema. Doc comments here become the CRD's descriptions.
+//! The DataPlane CRD. Doc comments on the types that derive `JsonSchema` become its descriptions.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{CustomResource, CustomResourceExt};
@@ -21,7 +21,7 @@ impl Resource for DataPlane {
 }
 
 impl DataPlane {
-    /// With nothing in it for one that is managed.
+    /// Returns `spec.external`, or an empty value for a managed DataPlane.
     pub fn external(&self) -> &External {
         static NONE: External = External {
             endpoints: None,

@@ -21,27 +21,28 @@ use crate::gateway::engine::{AdminEndpoint, Engine};
 use crate::gateway::ir::{Certificate, Globals, PortMap, ServicePort};
 use crate::gateway::resolve::{backend, grant};
 
-/// Published under the key of every plane that is served.
+/// What delivery needs in order to program a data plane. It is published under the key of each one that is served.
 #[derive(Clone, PartialEq)]
 pub struct DataPlaneTarget {
     pub engine: &'static dyn Engine,
+    /// The admin endpoint of each proxy instance, by URL.
     pub instances: BTreeMap<String, AdminEndpoint>,
     /// The first mistake in the spec. One bad address or URL leaves the other instances served.
     pub problem: Option<Problem>,
     pub port_map: PortMap,
     pub globals: Globals,
-    /// For clients that ask for a name which no listener has. Only a proxy that troupe runs has one.
+    /// The certificate for clients whose server name matches no listener. Only a managed proxy has one.
     pub default_certificate: Option<Arc<Certificate>>,
-    /// Absent if troupe runs the proxy.
+    /// The object that names the proxy, or `None` if troupe runs the proxy.
     pub external: Option<ExternalProxy>,
 }
 
-/// The object that names an external proxy. Of two that reach the same proxy, the older has it.
+/// The object that names an external proxy. If two objects reach the same proxy, only the older one programs it.
 #[derive(Clone, PartialEq)]
 pub struct ExternalProxy {
     pub title: String,
     pub created: Timestamp,
-    /// Changes when the object's URLs or Service do.
+    /// A hash of the object's admin URLs and Service, which shows when it is pointed at another proxy.
     pub digest: String,
 }
 
@@ -53,20 +54,22 @@ impl DataPlaneTarget {
     }
 }
 
+/// The reconciler that publishes the target and the addresses of each external data plane of kind `P`.
 pub struct DataPlaneTargets<P>(pub PhantomData<P>);
 
 impl<P: DataPlaneKind> DataPlaneTargets<P> {
-    /// A push replaces all of ours that a proxy holds, so two planes must not name the same one.
+    /// Finds data planes that name the same proxy. They conflict, because a push replaces all of troupe's configuration
+    /// there.
     pub const BY_PROXY: Index<Object<P>> = Index::new("proxy", |data_plane| data_plane.proxies(&data_plane.key));
 
     fn is_served(view: &View<'_>, key: &Key) -> bool {
         P::IS_ALWAYS_OURS || DataPlaneInUse::exists_of(view, &P::data_plane(key))
     }
 
-    /// The oldest of this kind that programs `proxy`, and its title.
-    fn senior(view: &View<'_>, proxy: &Key) -> Option<(Timestamp, String)> {
-        let effective = view.find(&Self::BY_PROXY, proxy).filter(|(key, _)| Self::is_served(view, key));
-        effective.map(|(key, data_plane)| (data_plane.meta.created, format!("{} {key}", P::KIND))).min()
+    /// The creation time and title of the oldest served object of this kind that names `proxy`.
+    fn oldest_for_proxy(view: &View<'_>, proxy: &Key) -> Option<(Timestamp, String)> {
+        let served = view.find(&Self::BY_PROXY, proxy).filter(|(key, _)| Self::is_served(view, key));
+        served.map(|(key, data_plane)| (data_plane.meta.created, format!("{} {key}", P::KIND))).min()
     }
 }
 
@@ -84,11 +87,10 @@ impl<P: DataPlaneKind> Reconciler for DataPlaneTargets<P> {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some(data_plane) =
-            view.get::<P>(key).filter(|data_plane| Self::is_served(view, key) && data_plane.managed().is_none())
-        else {
+        let Some(data_plane) = view.get::<P>(key) else { return plan };
+        if !Self::is_served(view, key) || data_plane.managed().is_some() {
             return plan;
-        };
+        }
         let (listed, service) = data_plane.addresses();
         let mut problem = listed.iter().find(|address| !is_address(address)).map(|address| {
             Problem::new(
@@ -96,16 +98,18 @@ impl<P: DataPlaneKind> Reconciler for DataPlaneTargets<P> {
                 format!("{address:?} is neither an IP address nor a lower-case hostname"),
             )
         });
-        let published = service.map(|name| service_key(name, key.namespace()));
-        let refusal = published
-            .and_then(|published| grant::check(view, (P::KIND, key.namespace()), (Service::KIND, &published)).err());
-        let (service, port_map) = match &refusal {
+        let publish_service = service.map(|name| service_key(name, key.namespace()));
+        let grant_problem = publish_service
+            .and_then(|service| grant::check(view, (P::KIND, key.namespace()), (Service::KIND, &service)).err());
+        let (service, port_map) = match &grant_problem {
             None => (service, data_plane.port_map(key, view)),
             Some(_) => (None, data_plane.declared_ports()),
         };
-        problem = problem.or(refusal);
-        let instances =
-            instances(data_plane, view, &mut problem).map_err(|fatal| problem = Some(fatal)).unwrap_or_default();
+        problem = problem.or(grant_problem);
+        let instances = instances(data_plane, view, &mut problem).unwrap_or_else(|fatal| {
+            problem = Some(fatal);
+            BTreeMap::new()
+        });
         let digest =
             format!("{:016x}", xxhash_rust::xxh3::xxh3_64(json!(data_plane.proxies(key)).to_string().as_bytes()));
         let target = DataPlaneTarget {
@@ -127,39 +131,40 @@ impl<P: DataPlaneKind> Reconciler for DataPlaneTargets<P> {
     }
 }
 
-/// Fails if no instance can be used, and notes in `problem` one that cannot.
+/// The admin endpoints of a data plane's instances. An invalid URL is skipped and reported in `problem`. An error means
+/// that no instance can be used.
 fn instances<P: DataPlaneKind>(
     data_plane: &Object<P>,
     view: &View<'_>,
     problem: &mut Option<Problem>,
 ) -> Result<BTreeMap<String, AdminEndpoint>, Problem> {
     for proxy in data_plane.proxies(&data_plane.key) {
-        let rivals = [
-            DataPlaneTargets::<DataPlane>::senior(view, &proxy),
-            DataPlaneTargets::<GatewayProxy>::senior(view, &proxy),
+        let oldest_of_each_kind = [
+            DataPlaneTargets::<DataPlane>::oldest_for_proxy(view, &proxy),
+            DataPlaneTargets::<GatewayProxy>::oldest_for_proxy(view, &proxy),
         ];
-        if let Some((_, senior)) =
-            rivals.into_iter().flatten().min().filter(|(_, title)| *title != format!("{} {}", P::KIND, data_plane.key))
+        if let Some((_, oldest)) = oldest_of_each_kind.into_iter().flatten().min()
+            && oldest != format!("{} {}", P::KIND, data_plane.key)
         {
-            return Err(Problem::new(Reason::Conflicted, format!("{proxy} is already programmed by {senior}")));
+            return Err(Problem::new(Reason::Conflicted, format!("{proxy} is already programmed by {oldest}")));
         }
     }
 
-    let (admins, mut urls) = (data_plane.admins(), Vec::new());
-    for (position, url) in admins.urls.iter().enumerate() {
-        // The URL is not repeated, since the mistake may be a password in it.
-        let invalid = |why| Problem::new(Reason::InvalidEndpoint, format!("{}[{position}] {why}", admins.field));
+    let (admin_api, mut urls) = (data_plane.admins(), Vec::new());
+    for (position, url) in admin_api.urls.iter().enumerate() {
+        // The message leaves the URL out, because it may contain a password.
+        let invalid = |why| Problem::new(Reason::InvalidEndpoint, format!("{}[{position}] {why}", admin_api.field));
         match admin_url(url) {
             Ok(url) => urls.push(url),
             Err(why) => _ = problem.get_or_insert(invalid(why)),
         }
     }
-    if let Some((name, port)) = admins.service {
+    if let Some((name, port)) = admin_api.service {
         let target = ServicePort::new(data_plane.key.sibling(name), port, false);
         let found = backend::find(view, &target)?;
-        let pods = match admins.are_linked {
+        let pods = match admin_api.shares_storage {
             true => found.endpoints(view, EndpointConditions::is_ready).into_iter().take(1).collect(),
-            // A new pod may only become ready once it is configured.
+            // Unready pods are included, because a new pod may become ready only once it is configured.
             false => found.endpoints(view, |conditions| !conditions.is_terminating()),
         };
         urls.extend(pods.iter().map(|address| format!("http://{address}")));
@@ -167,12 +172,12 @@ fn instances<P: DataPlaneKind>(
 
     let credentials = data_plane.credentials(&data_plane.key, view)?;
     let controller = GatewaySettings::of(view).controller_name.shared();
-    let access = |url| AdminEndpoint {
+    let endpoint = |url| AdminEndpoint {
         url,
         credentials: credentials.clone(),
-        verifies_tls: admins.verify_tls,
+        verifies_tls: admin_api.verify_tls,
         pin: None,
         controller: controller.clone(),
     };
-    Ok(urls.into_iter().map(|url| (url.clone(), access(url))).collect())
+    Ok(urls.into_iter().map(|url| (url.clone(), endpoint(url))).collect())
 }

@@ -1,4 +1,5 @@
-//! BackendTLSPolicy. Unlike the others it is a protection: one that cannot be honoured still counts, and shuts its backend.
+//! BackendTLSPolicy. Unlike the other policies it fails closed: an invalid one still attaches, and its backend gets no
+//! traffic.
 
 use std::sync::Arc;
 
@@ -15,11 +16,12 @@ pub fn needs(needs: &mut Needs<'_>) {
     needs.watch::<BackendTlsPolicy>().index(&BackendTlsPolicy::BY_TARGET).read::<Checked>();
 }
 
-/// Published under each policy's key, so that its CAs are parsed once.
+/// A validated BackendTLSPolicy. It is published under the policy's key, so that the CAs are parsed once and not for
+/// each route.
 #[derive(PartialEq)]
 struct Checked {
     verification: Result<Arc<Verification>, Problem>,
-    /// The first CA that cannot be used.
+    /// The problem with the first CA reference that cannot be used.
     unresolved: Option<Problem>,
 }
 
@@ -42,6 +44,7 @@ impl Policy for BackendTlsPolicy {
     }
 }
 
+/// The reconciler that validates each BackendTLSPolicy and resolves its CAs.
 pub struct TlsChecks;
 
 impl Reconciler for TlsChecks {
@@ -72,12 +75,14 @@ fn verification(policy: &BackendTlsPolicy, ca: Option<String>) -> Result<Verific
     if ca.is_none() && !(ca_certificate_refs.is_empty() && well_known.as_deref() == Some("System")) {
         return Err(Problem::new(Reason::NoValidCACertificate, "None of the CAs can be used"));
     }
-    // A proxy verifies only one SAN. The policy accepts any listed SAN, so checking one of them is stricter, never looser.
-    let is_enough = names.is_empty() || names.iter().any(|name| name.hostname.as_ref() == Some(hostname));
-    match names.iter().find_map(|name| name.uri.clone()).filter(|_| !is_enough) {
-        None if !is_enough => invalid("subjectAltNames must hold either a URI or the hostname itself".into()),
-        uri => Ok(Verification { ca, hostname: hostname.clone(), uri }),
+    // A proxy verifies only one SAN. The policy accepts any listed SAN, so checking one of them is stricter, never
+    // looser.
+    let hostname_suffices = names.is_empty() || names.iter().any(|name| name.hostname.as_ref() == Some(hostname));
+    let uri = if hostname_suffices { None } else { names.iter().find_map(|name| name.uri.clone()) };
+    if !hostname_suffices && uri.is_none() {
+        return invalid("subjectAltNames must hold either a URI or the hostname itself".into());
     }
+    Ok(Verification { ca, hostname: hostname.clone(), uri })
 }
 
 /// What a BackendTLSPolicy demands of the connections to one Service port.

@@ -1,4 +1,4 @@
-//! BackendTrafficPolicy.
+//! BackendTrafficPolicy, which sets load balancing, retries, time-outs and health checks for a Service.
 
 use super::resolver::{Policy, PolicyResolver};
 use crate::api::apisix::policy::{BackendPolicy, BackendPolicySpec, Target};
@@ -25,7 +25,7 @@ impl PolicyResolver<'_> {
 
 fn upstream_settings(spec: &BackendPolicySpec) -> Result<UpstreamSettings, String> {
     let mut settings = UpstreamSettings::default();
-    // The API server fills that in, so it cannot be told from none.
+    // The API server defaults `scheme` to `http`, so that value is treated as unset.
     settings.set("scheme", non_empty(&spec.scheme).filter(|scheme| *scheme != "http"));
     settings.balance(spec.loadbalancer.as_ref());
     settings.set_retries_and_timeouts(spec.retries, spec.timeout.as_ref())?;

@@ -1,4 +1,4 @@
-//! HTTPRoutePolicy.
+//! HTTPRoutePolicy, which sets the priority of a route's rules and adds APISIX `vars` to their matches.
 
 use troupe_actors::{Key, Kind};
 
@@ -19,33 +19,39 @@ impl Policy for HttpPolicy {
 }
 
 impl PolicyResolver<'_> {
-    /// Applies every policy that agrees with the oldest priority. `names` are those of the rules, if they can have any.
+    /// Applies a route's HTTPRoutePolicies to its rules. The oldest policy that sets a priority decides it, and a
+    /// policy with a different priority is conflicted. `names` holds the rules' names, or is `None` if the kind has no
+    /// named rules.
     pub fn apply_route_policies(&mut self, kind: Kind, key: &Key, rules: &mut [Rule], names: Option<&[Option<&str>]>) {
         let mut candidates = self.candidates::<HttpPolicy>(kind, key);
         candidates.retain(|(policy, section)| {
             let unknown = section.filter(|_| names.is_some_and(|names| !names.contains(section)));
-            unknown.map(|name| self.invalid(policy, format!("{kind} {key} has no rule called {name}"))).is_none()
+            if let Some(name) = unknown {
+                self.invalid(policy, format!("{kind} {key} has no rule called {name}"));
+            }
+            unknown.is_none()
         });
         for (position, rule) in rules.iter_mut().enumerate() {
-            let is_for_it =
+            let targets_rule =
                 |section: Option<&str>| section.is_none() || names.is_none_or(|names| names[position] == section);
-            let mut own: Vec<_> =
-                candidates.iter().filter(|(_, section)| is_for_it(*section)).map(|(policy, _)| *policy).collect();
-            own.dedup_by_key(|policy| &policy.key);
-            let first = own.iter().find(|policy| policy.spec.priority.is_some()).copied();
-            rule.priority = first.and_then(|first| first.spec.priority);
-            for policy in own {
-                if let Some(first) =
-                    first.filter(|_| policy.spec.priority.is_some() && policy.spec.priority != rule.priority)
+            let mut policies: Vec<_> =
+                candidates.iter().filter(|(_, section)| targets_rule(*section)).map(|(policy, _)| *policy).collect();
+            policies.dedup_by_key(|policy| &policy.key);
+            let winner = policies.iter().find(|policy| policy.spec.priority.is_some()).copied();
+            rule.priority = winner.and_then(|winner| winner.spec.priority);
+            for policy in policies {
+                if let Some(winner) = winner
+                    && policy.spec.priority.is_some()
+                    && policy.spec.priority != rule.priority
                 {
-                    self.conflicted(policy, first, &format!("the priority of {kind} {key}"));
+                    self.conflicted(policy, winner, &format!("the priority of {kind} {key}"));
                     continue;
                 }
                 self.record(policy, None);
                 for var in policy.spec.vars.iter().flatten() {
-                    rule.matches
-                        .iter_mut()
-                        .for_each(|matcher| matcher.conditions.get_or_insert_default().vars.push(var.0.clone()));
+                    for matcher in &mut rule.matches {
+                        matcher.conditions.get_or_insert_default().vars.push(var.0.clone());
+                    }
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! L4RoutePolicy.
+//! L4RoutePolicy, which adds APISIX plugins to a TCPRoute, UDPRoute or TLSRoute.
 
 use troupe_actors::{Key, Kind};
 
@@ -17,7 +17,8 @@ impl Policy for StreamPolicy {
 }
 
 impl PolicyResolver<'_> {
-    /// Those of the oldest policy. If they cannot be had, no other's stand in for them.
+    /// The plugins of the route's oldest L4RoutePolicy. If they cannot be resolved, this fails and does not fall back
+    /// to a newer policy.
     pub fn stream_plugins(&mut self, kind: Kind, key: &Key) -> Result<Plugins, Problem> {
         let mut winner = None;
         for (policy, section) in self.candidates::<StreamPolicy>(kind, key) {

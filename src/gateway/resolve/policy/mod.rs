@@ -1,6 +1,7 @@
-//! Policies: BackendTLSPolicy, and APISIX's three kinds.
+//! Policy attachment for BackendTLSPolicy, and for APISIX's BackendTrafficPolicy, HTTPRoutePolicy and L4RoutePolicy.
 //!
-//! A route applies those that target it or its backends, and publishes what became of each for the policy's status.
+//! A route's reconciler applies the policies that target the route or its backends. It publishes the result for each,
+//! from which the policy's status is written.
 
 mod backend_tls;
 mod backend_traffic;

@@ -8,9 +8,12 @@ use crate::api::{Problem, Reason};
 use crate::gateway::engine::Engine;
 use crate::gateway::ir::{Capabilities, ServicePort, id_of};
 
+/// A kind of policy that attaches to other objects through `targetRefs`.
 pub trait Policy: Resource {
+    /// The name of the reconciler that writes this kind's status.
     const NAME: &str;
-    /// Under [`id_of`] each. Users often get a target's group wrong, and its kind says enough.
+    /// Indexes policies by the [`id_of`] each target. The group is ignored: users often get it wrong, and the kind is
+    /// unambiguous.
     const BY_TARGET: Index<Object<Self>> = Index::new("target", |policy| {
         policy.targets().iter().map(|target| id_of(&target.kind, &policy.key.sibling(&target.name))).collect()
     });
@@ -22,7 +25,7 @@ pub trait Policy: Resource {
         Some(RequiredCapability::Extensions)
     }
 
-    /// What its status says besides whether it is accepted.
+    /// Adds any conditions other than `Accepted` to one ancestor's entry in the policy's status.
     fn complete(entry: Status, _: &Key, _: &View<'_>) -> Status {
         entry
     }
@@ -43,7 +46,7 @@ impl RequiredCapability {
     }
 }
 
-/// What became of one policy, for one route.
+/// Whether one policy was applied to one route, and if not, why.
 #[derive(Clone, PartialEq)]
 pub struct PolicyResult {
     pub policy: Key,
@@ -51,7 +54,7 @@ pub struct PolicyResult {
     pub problem: Option<Problem>,
 }
 
-/// Those of one route, under its id.
+/// The results of all the policies that affect one route. It is published under the route's id.
 #[derive(PartialEq)]
 pub struct AttachedPolicies {
     pub policy_results: Vec<PolicyResult>,
@@ -63,7 +66,7 @@ pub struct AttachedPolicies {
 pub struct PolicyAncestor {
     pub ancestor: Ancestor,
     pub engine: &'static dyn Engine,
-    /// Whether the proxy has rejected the route. Absent until it has been asked.
+    /// Whether the proxy has rejected the route. `None` until that is known.
     pub is_rejected: Option<bool>,
 }
 
@@ -71,16 +74,16 @@ impl Derived for AttachedPolicies {}
 
 impl AttachedPolicies {
     pub const BY_POLICY: Index<Self> =
-        Index::new("policy", |all| all.policy_results.iter().map(|result| result.policy.clone()).collect());
+        Index::new("policy", |attached| attached.policy_results.iter().map(|result| result.policy.clone()).collect());
 }
 
-/// Decides between the policies that bear on one route.
+/// Finds the policies that affect one route, resolves their conflicts, and records a result for each.
 pub struct PolicyResolver<'a> {
     pub(super) view: &'a View<'a>,
     pub policy_results: Vec<PolicyResult>,
 }
 
-/// A policy, and the section that it names.
+/// A policy, and the `sectionName` of its target.
 type Candidate<'a, P> = (&'a Object<P>, Option<&'a str>);
 
 impl<'a> PolicyResolver<'a> {
@@ -88,28 +91,32 @@ impl<'a> PolicyResolver<'a> {
         Self { view, policy_results: Vec::new() }
     }
 
-    /// The oldest first, and then by name.
+    /// The policies that target an object, oldest first and then by name, which is Gateway API's order of precedence.
     pub(super) fn candidates<P: Policy>(&self, kind: Kind, key: &Key) -> Vec<Candidate<'a, P>> {
-        let mut all = Vec::new();
+        let mut candidates = Vec::new();
         for (_, policy) in self.view.find(&P::BY_TARGET, &id_of(kind, key)) {
             let targets =
                 policy.targets().iter().filter(|target| target.kind == kind.name() && target.name == key.name());
-            all.extend(targets.map(|target| (policy, target.section_name.as_deref())));
+            candidates.extend(targets.map(|target| (policy, target.section_name.as_deref())));
         }
-        all.sort_by_key(|(policy, _)| policy.meta.created);
-        all
+        candidates.sort_by_key(|(policy, _)| policy.meta.created);
+        candidates
     }
 
-    /// The policies that count for a Service port: the oldest for the whole Service, and then the oldest for the port
-    /// itself, which overrides it. A policy that `check` refuses is passed over.
+    /// The policies in effect for a Service port: the oldest for the whole Service, and then the oldest for the port
+    /// itself, which overrides it. A policy that fails `check` is recorded as invalid and skipped.
     pub(super) fn attached_to_port<P: Policy>(
         &mut self,
         target: &ServicePort,
         unknown_port_reason: Reason,
         check: impl Fn(&P) -> Result<(), String>,
     ) -> Vec<&'a Object<P>> {
-        let (key, candidates) = (&target.service, self.candidates::<P>(Service::KIND, &target.service));
-        let Some(service) = candidates.first().and_then(|_| self.view.get::<Service>(key)) else { return Vec::new() };
+        let key = &target.service;
+        let candidates = self.candidates::<P>(Service::KIND, key);
+        if candidates.is_empty() {
+            return Vec::new();
+        }
+        let Some(service) = self.view.get::<Service>(key) else { return Vec::new() };
         let port = service.port(target.port, target.udp).map(|port| &*port.name);
         let [mut for_service, mut for_port] = [None, None];
         for (policy, section) in candidates {
@@ -131,7 +138,7 @@ impl<'a> PolicyResolver<'a> {
         for_service.into_iter().chain(for_port).collect()
     }
 
-    /// Notes that a policy is applied, or why it is not.
+    /// Records that a policy is applied, or why it is not.
     pub(super) fn record<P: Policy>(&mut self, policy: &Object<P>, problem: Option<Problem>) {
         let result = PolicyResult {
             policy: id_of(P::KIND, &policy.key),
@@ -147,7 +154,7 @@ impl<'a> PolicyResolver<'a> {
         self.record(policy, Some(Problem::new(Reason::Invalid, why)));
     }
 
-    /// Unless it is the winner, which can name one target twice.
+    /// Records that `policy` lost to `winner`. A policy that names the same target twice does not conflict with itself.
     pub(super) fn conflicted<P: Policy>(&mut self, policy: &Object<P>, winner: &Object<P>, target: &str) {
         if policy.key != winner.key {
             let message = format!("The older {} {} counts for {target}", P::KIND, winner.key.name());

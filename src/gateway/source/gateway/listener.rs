@@ -1,4 +1,4 @@
-//! A listener, checked against its engine and the others on its Gateway.
+//! Validates a listener against its engine, and against the other listeners of its Gateway.
 
 use troupe_actors::{Key, Kind, Resource, View};
 
@@ -12,37 +12,41 @@ use crate::gateway::engine::{Engine, engines_with};
 use crate::gateway::ir::{Binding, Transport, can_be_told_apart, hostname};
 use crate::gateway::resolve::data_plane::DataPlaneRef;
 
-/// Routes can attach to one that is not open, and are counted there.
+/// A listener after validation. An invalid listener serves no traffic, but Gateway API still counts its routes in
+/// `attachedRoutes`.
 #[derive(Debug, PartialEq)]
 pub struct ResolvedListener {
     pub name: Box<str>,
-    /// What the routes attached here are counted under.
+    /// The key under which the listener's attached routes are counted and its problems are published.
     pub id: Key,
     pub port: u16,
     pub hostname: Option<Box<str>>,
-    /// Absent for a protocol that is not known.
+    /// The listener's transport, or `None` if its protocol is not supported.
     pub transport: Option<Transport>,
     pub namespaces: RouteNamespaces,
-    /// The route kinds that it asks for and can have.
+    /// The route kinds that the listener allows and that its protocol supports, for `supportedKinds`.
     pub kinds: Vec<RouteKind>,
     pub invalid_kinds: Option<Problem>,
-    /// Why it is not accepted.
+    /// Why the listener is invalid, or cannot share the proxy with another Gateway.
     pub refusal: Option<Problem>,
+    /// How the listener conflicts with another listener of the same Gateway.
     pub conflict: Option<Problem>,
-    /// A certificate or CA that cannot be used.
+    /// The problem with the first certificate or CA reference that cannot be used.
     pub unresolved: Option<Problem>,
-    /// How many of the certificates that it names can be used.
+    /// How many of the listener's `certificateRefs` can be used.
     pub certificates: usize,
-    /// Why clients will refuse one of those.
+    /// Why clients will reject one of the listener's certificates.
     pub warning: Option<Problem>,
-    /// Whether another listener on its port has TLS for some of the same hostnames.
+    /// Whether another TLS listener on the same port covers some of the same hostnames.
     pub overlaps: bool,
-    /// The more specific hostnames of the listeners beside it, whose requests are theirs alone.
-    narrower: Vec<Box<str>>,
+    /// The more specific hostnames of other listeners on the same port. Gateway API gives their requests only to those
+    /// listeners.
+    narrower_hostnames: Vec<Box<str>>,
+    /// Whether another listener on the same port has a less specific hostname that covers this one's.
     pub has_wider_sibling: bool,
 }
 
-pub fn transport(listener: &Listener) -> Option<Transport> {
+pub fn transport_of(listener: &Listener) -> Option<Transport> {
     match (&*listener.protocol, listener.tls.mode.as_deref().unwrap_or("Terminate")) {
         ("HTTP", _) => Some(Transport::Http),
         ("TCP", _) => Some(Transport::Tcp),
@@ -55,7 +59,7 @@ pub fn transport(listener: &Listener) -> Option<Transport> {
 }
 
 /// Whether the listener admits only clients that have a valid certificate.
-pub(super) fn is_checked(gateway: &Gateway, listener: &Listener) -> bool {
+pub(super) fn validates_clients(gateway: &Gateway, listener: &Listener) -> bool {
     gateway.spec.validation(listener).is_some_and(|validation| !validation.lets_everybody_in())
 }
 
@@ -68,36 +72,38 @@ fn route_kinds(transport: Transport) -> &'static [Kind] {
     }
 }
 
-/// Each member's doors, and the listeners that hold a place: the Gateway's own, and those of its sets that have not lost.
-pub(super) fn arrange<'a>(
+/// Resolves all of a Gateway's listeners. Returns the resolved listeners of each owner, and the active listeners, which
+/// are those that take up a port and a hostname. A Gateway's listeners are always active, and a ListenerSet's are
+/// active only if they are accepted.
+pub(super) fn resolve_all<'a>(
     view: &View<'a>,
     gateway: &Gateway,
     owners: &[ListenerOwner<'a>],
     data_plane: Option<&DataPlaneRef>,
 ) -> (Vec<Vec<ResolvedListener>>, Vec<&'a Listener>) {
-    let (mut all, mut accepted) = (Vec::new(), Vec::new());
+    let (mut all, mut active) = (Vec::new(), Vec::new());
     for owner in owners {
         let listeners: Vec<_> = owner
             .listeners
             .iter()
-            .map(|listener| ResolvedListener::new(view, gateway, owner, listener, &accepted, data_plane))
+            .map(|listener| ResolvedListener::new(view, gateway, owner, listener, &active, data_plane))
             .collect();
-        let stands = owner
-            .listeners
-            .iter()
-            .zip(&listeners)
-            .filter(|(_, resolved_listener)| !owner.is_set() || resolved_listener.problem().is_none());
-        accepted.extend(stands.map(|(listener, _)| listener));
+        for (listener, resolved) in owner.listeners.iter().zip(&listeners) {
+            if !owner.is_set() || resolved.problem().is_none() {
+                active.push(listener);
+            }
+        }
         all.push(listeners);
     }
-    for (resolved_listener, listener) in all.iter_mut().flatten().zip(owners.iter().flat_map(|owner| owner.listeners)) {
-        resolved_listener.place(listener, &accepted, data_plane);
+    for (resolved, listener) in all.iter_mut().flatten().zip(owners.iter().flat_map(|owner| owner.listeners)) {
+        resolved.record_overlaps(listener, &active, data_plane);
     }
-    (all, accepted)
+    (all, active)
 }
 
 impl ResolvedListener {
-    /// `earlier` are the listeners of earlier members. `data_plane` is absent while the Gateway has no proxy.
+    /// Validates one listener. `earlier` holds the active listeners of the owners that take precedence. `data_plane` is
+    /// `None` while the Gateway has no proxy.
     fn new<'a>(
         view: &View<'a>,
         gateway: &Gateway,
@@ -106,65 +112,72 @@ impl ResolvedListener {
         earlier: &[&Listener],
         data_plane: Option<&DataPlaneRef>,
     ) -> Self {
-        let (engine, allowed) = (data_plane.map(|data_plane| data_plane.engine), owner.allowed_routes(view, listener));
-        let own = transport(listener);
-        let carried = own.filter(|own| engine.is_none_or(|engine| engine.capabilities().carries(*own)));
-        let (supported, asked) = (carried.map_or(&[][..], route_kinds), &allowed.kinds);
-        let kinds = supported.iter().filter(|kind| asked.is_empty() || asked.iter().any(|asked| asked.is(**kind)));
-        let invalid = asked.iter().find(|asked| !supported.iter().any(|kind| asked.is(*kind)));
+        let engine = data_plane.map(|data_plane| data_plane.engine);
+        let allowed = owner.allowed_routes(view, listener);
+        let transport = transport_of(listener);
+        let carried =
+            transport.filter(|transport| engine.is_none_or(|engine| engine.capabilities().carries(*transport)));
+        let supported = carried.map_or(&[][..], route_kinds);
+        let requested = &allowed.kinds;
+        let kinds =
+            supported.iter().filter(|kind| requested.is_empty() || requested.iter().any(|entry| entry.is(**kind)));
+        let invalid = requested.iter().find(|entry| !supported.iter().any(|kind| entry.is(*kind)));
 
-        let has_lost = |sibling: &Listener| {
-            let mut beside = earlier.iter().filter(|other| shares_port(sibling, other, data_plane));
-            beside.any(|other| conflict(sibling, other, "", engine).is_some())
+        let conflicts_with_earlier = |sibling: &Listener| {
+            let mut on_same_port = earlier.iter().filter(|other| shares_port(sibling, other, data_plane));
+            on_same_port.any(|other| conflict(sibling, other, "", engine).is_some())
         };
         let siblings = owner.listeners.iter().filter(|other| other.name != listener.name);
-        let siblings = siblings.filter(|other| shares_port(listener, other, data_plane) && !has_lost(other));
-        // A senior is not named: it may be a stranger's.
-        let rivals = earlier.iter().filter(|other| shares_port(listener, other, data_plane));
-        let rivals = rivals.map(|other| (*other, "A listener that comes first".to_owned()));
-        let mut rivals = rivals.chain(siblings.map(|other| (other, format!("Listener {}", other.name))));
+        let siblings =
+            siblings.filter(|other| shares_port(listener, other, data_plane) && !conflicts_with_earlier(other));
+        // The message does not name an earlier owner's listener, which may belong to another tenant.
+        let others = earlier.iter().filter(|other| shares_port(listener, other, data_plane));
+        let others = others.map(|other| (*other, "A listener that comes first".to_owned()));
+        let mut others = others.chain(siblings.map(|other| (other, format!("Listener {}", other.name))));
         Self {
             name: listener.name.clone(),
             id: owner.id_of(listener),
             port: listener.port,
-            hostname: listener.hostname.clone().filter(|_| !matches!(own, Some(Transport::Tcp | Transport::Udp))),
-            transport: own,
+            hostname: listener.hostname.clone().filter(|_| !matches!(transport, Some(Transport::Tcp | Transport::Udp))),
+            transport,
             namespaces: allowed.namespaces.clone(),
             kinds: kinds.copied().map(RouteKind::of).collect(),
             invalid_kinds: invalid.map(|RouteKind { group, kind }| {
                 Problem::new(Reason::InvalidRouteKinds, format!("{kind}.{group} cannot attach to this listener"))
             }),
-            refusal: unsupported(gateway, owner, listener, earlier, data_plane),
-            conflict: rivals.find_map(|(other, title)| conflict(listener, other, &title, engine)),
+            refusal: validation_problem(gateway, owner, listener, earlier, data_plane),
+            conflict: others.find_map(|(other, title)| conflict(listener, other, &title, engine)),
             unresolved: None,
             certificates: 0,
             warning: None,
             overlaps: false,
-            narrower: Vec::new(),
+            narrower_hostnames: Vec::new(),
             has_wider_sibling: false,
         }
     }
 
-    /// Notes how its hostname stands to those of all the Gateway's listeners.
-    fn place(&mut self, listener: &Listener, all: &[&Listener], data_plane: Option<&DataPlaneRef>) {
-        let is_udp = |listener| transport(listener) == Some(Transport::Udp);
-        let beside = || {
+    /// Records how the listener's hostname overlaps those of the active listeners on its port.
+    fn record_overlaps(&mut self, listener: &Listener, all: &[&Listener], data_plane: Option<&DataPlaneRef>) {
+        let is_udp = |listener| transport_of(listener) == Some(Transport::Udp);
+        let on_same_port = || {
             all.iter().filter(|other| shares_port(listener, other, data_plane) && !is_udp(listener) && !is_udp(other))
         };
-        self.narrower =
-            beside().filter(|other| is_wider(listener, other)).filter_map(|other| other.hostname.clone()).collect();
-        self.has_wider_sibling = beside().any(|other| is_wider(other, listener));
-        let is_secure = |listener| transport(listener).is_some_and(Transport::needs_certificate);
-        let mut secure = beside().filter(|other| is_secure(listener) && is_secure(other));
-        self.overlaps = secure.any(|other| is_wider(listener, other) || is_wider(other, listener));
+        self.narrower_hostnames = on_same_port()
+            .filter(|other| is_wider(listener, other))
+            .filter_map(|other| other.hostname.clone())
+            .collect();
+        self.has_wider_sibling = on_same_port().any(|other| is_wider(other, listener));
+        let terminates_tls = |listener| transport_of(listener).is_some_and(Transport::needs_certificate);
+        let mut tls_listeners = on_same_port().filter(|other| terminates_tls(listener) && terminates_tls(other));
+        self.overlaps = tls_listeners.any(|other| is_wider(listener, other) || is_wider(other, listener));
     }
 
-    /// Why it is not accepted.
+    /// Why the listener is not accepted.
     pub fn problem(&self) -> Option<&Problem> {
         self.refusal.as_ref().or(self.conflict.as_ref())
     }
 
-    /// Whether it carries traffic.
+    /// Whether the listener can carry traffic.
     pub fn is_servable(&self) -> bool {
         self.problem().is_none() && !self.lacks_certificate()
     }
@@ -173,14 +186,14 @@ impl ResolvedListener {
         self.transport.is_some_and(Transport::needs_certificate) && self.certificates == 0
     }
 
-    /// Absent for a protocol that is not known.
+    /// The binding of `hostname` on this listener's port, or `None` if the listener's protocol is not supported.
     pub fn binding(&self, hostname: Option<&str>) -> Option<Binding> {
         Some(Binding { hostname: hostname.map(Box::from), port: self.port, transport: self.transport? })
     }
 
-    /// Whether requests for `name` belong to a more specific listener.
-    pub fn leaves_to_another(&self, name: Option<&str>) -> bool {
-        name.is_some_and(|name| self.narrower.iter().any(|narrower| hostname::covers(narrower, name)))
+    /// Whether requests for `name` belong to a more specific listener on the same port.
+    pub fn defers_to_narrower_listener(&self, name: Option<&str>) -> bool {
+        name.is_some_and(|name| self.narrower_hostnames.iter().any(|narrower| hostname::covers(narrower, name)))
     }
 }
 
@@ -190,13 +203,14 @@ fn shares_port(one: &Listener, other: &Listener, data_plane: Option<&DataPlaneRe
     })
 }
 
+/// Whether the hostname of `one` covers that of `other`, and is less specific.
 fn is_wider(one: &Listener, other: &Listener) -> bool {
     let covers =
         |narrow: &str| one.hostname.as_deref().is_none_or(|wide| wide != narrow && hostname::covers(wide, narrow));
     other.hostname.as_deref().is_some_and(covers)
 }
 
-fn unsupported(
+fn validation_problem(
     gateway: &Gateway,
     owner: &ListenerOwner<'_>,
     listener: &Listener,
@@ -204,13 +218,13 @@ fn unsupported(
     data_plane: Option<&DataPlaneRef>,
 ) -> Option<Problem> {
     let engine = data_plane.map(|data_plane| data_plane.engine);
-    let value = |message: &str| Some(Problem::new(Reason::UnsupportedValue, message));
-    let Some(own) = transport(listener) else {
+    let unsupported_value = |message: &str| Some(Problem::new(Reason::UnsupportedValue, message));
+    let Some(transport) = transport_of(listener) else {
         let message = format!("Protocol {} is not supported here; use HTTP, HTTPS, TLS, TCP or UDP", listener.protocol);
         return Some(Problem::new(Reason::UnsupportedProtocol, message));
     };
-    if let Some(engine) = engine.filter(|engine| !engine.capabilities().carries(own)) {
-        return value(&format!(
+    if let Some(engine) = engine.filter(|engine| !engine.capabilities().carries(transport)) {
+        return unsupported_value(&format!(
             "{engine} cannot pass TLS through by its server name; use Terminate, or a TCP listener"
         ));
     }
@@ -220,32 +234,45 @@ fn unsupported(
             format!("The proxy needs port {} for itself", listener.port),
         ));
     }
-    let is_wide = listener.hostname.as_ref().is_none_or(|name| name.starts_with('*'));
-    if is_checked(gateway, listener) && is_wide && !data_plane.is_some_and(DataPlaneRef::validates_whole_ports) {
+    let is_wildcard = listener.hostname.as_ref().is_none_or(|name| name.starts_with('*'));
+    if validates_clients(gateway, listener)
+        && is_wildcard
+        && !data_plane.is_some_and(DataPlaneRef::validates_whole_ports)
+    {
         let capable = engines_with(|capabilities| capabilities.managed.validates_whole_ports);
-        return value(&format!("Client certificates need a listener with an exact hostname, or a managed {capable}"));
+        return unsupported_value(&format!(
+            "Client certificates need a listener with an exact hostname, or a managed {capable}"
+        ));
     }
-    // An earlier member decides for its hostname, or else the first listener that checks clients.
-    let is_namesake = |other: &&Listener| {
-        other.hostname == listener.hostname && transport(other).is_some_and(Transport::needs_certificate)
+    // An engine that validates clients by hostname needs the same settings on every listener for that hostname. An
+    // earlier owner's listener sets them, or else this owner's first listener that validates clients.
+    let has_same_tls_hostname = |other: &&Listener| {
+        other.hostname == listener.hostname && transport_of(other).is_some_and(Transport::needs_certificate)
     };
-    let own_first = || owner.listeners.iter().filter(is_namesake).find(|other| is_checked(gateway, other));
-    let decides = earlier.iter().copied().find(is_namesake).or_else(own_first);
-    let engine = engine.filter(|engine| !engine.capabilities().validates_clients_by_port && own.needs_certificate())?;
-    if gateway.spec.validation(decides?) != gateway.spec.validation(listener) {
-        return value(&format!(
+    let first_in_owner =
+        || owner.listeners.iter().filter(has_same_tls_hostname).find(|other| validates_clients(gateway, other));
+    let deciding = earlier.iter().copied().find(has_same_tls_hostname).or_else(first_in_owner);
+    let engine =
+        engine.filter(|engine| !engine.capabilities().validates_clients_by_port && transport.needs_certificate())?;
+    if gateway.spec.validation(deciding?) != gateway.spec.validation(listener) {
+        return unsupported_value(&format!(
             "{engine} checks client certificates by hostname, and another listener has other rules for this one"
         ));
     }
     None
 }
 
-/// Of two listeners on one port. Within one object, conflicting ones have no winner.
+/// Why `listener` conflicts with `other`, which is on the same port and which the message calls `title`. Gateway API
+/// picks no winner between two listeners of one object, so both are conflicted.
 fn conflict(listener: &Listener, other: &Listener, title: &str, engine: Option<&dyn Engine>) -> Option<Problem> {
-    let (own, theirs) = transport(listener).zip(transport(other))?;
-    if !engine.map_or(can_be_told_apart(own, theirs), |engine| engine.capabilities().can_share_port(own, theirs)) {
+    let (transport, other_transport) = transport_of(listener).zip(transport_of(other))?;
+    if !engine.map_or(can_be_told_apart(transport, other_transport), |engine| {
+        engine.capabilities().can_share_port(transport, other_transport)
+    }) {
         Some(Problem::new(Reason::ProtocolConflict, format!("{title} uses this port for {}", other.protocol)))
-    } else if listener.hostname == other.hostname && (own == Transport::Udp) == (theirs == Transport::Udp) {
+    } else if listener.hostname == other.hostname
+        && (transport == Transport::Udp) == (other_transport == Transport::Udp)
+    {
         Some(Problem::new(Reason::HostnameConflict, format!("{title} has the same port and hostname")))
     } else {
         None

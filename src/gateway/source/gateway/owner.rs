@@ -1,4 +1,4 @@
-//! Those who have listeners on a Gateway: itself, and its ListenerSets.
+//! The objects that define a Gateway's listeners: the Gateway itself, and its ListenerSets.
 
 use troupe_actors::{Key, Kind, Needs, Object, Resource, View};
 
@@ -9,8 +9,9 @@ use crate::gateway::resolve::namespaces;
 pub struct ListenerOwner<'a> {
     pub kind: Kind,
     pub key: &'a Key,
-    /// None if the Gateway does not let it in.
+    /// The object's listeners. This is empty for a ListenerSet that the Gateway does not allow.
     pub listeners: &'a [Listener],
+    /// False for a ListenerSet that the Gateway's `allowedListeners` excludes.
     pub is_allowed: bool,
 }
 
@@ -21,7 +22,8 @@ pub fn needs(needs: &mut Needs<'_>) {
 }
 
 impl<'a> ListenerOwner<'a> {
-    /// In order of precedence: the Gateway, and then the oldest set first.
+    /// The Gateway and its ListenerSets in order of precedence: the Gateway, and then the ListenerSets from oldest to
+    /// newest.
     pub fn all(view: &View<'a>, gateway: &'a Object<Gateway>) -> Vec<Self> {
         let mut sets: Vec<_> = view.find(&ListenerSet::BY_GATEWAY, &gateway.key).collect();
         sets.retain(|(key, _)| namespaces::admits(view, key));
@@ -37,14 +39,17 @@ impl<'a> ListenerOwner<'a> {
                 is_allowed,
             }
         });
-        let own = Self { kind: Gateway::KIND, key: &gateway.key, listeners: &gateway.spec.listeners, is_allowed: true };
-        [own].into_iter().chain(sets).collect()
+        let gateway_owner =
+            Self { kind: Gateway::KIND, key: &gateway.key, listeners: &gateway.spec.listeners, is_allowed: true };
+        [gateway_owner].into_iter().chain(sets).collect()
     }
 
     pub fn is_set(&self) -> bool {
         self.kind == ListenerSet::KIND
     }
 
+    /// A listener's current `allowedRoutes`. It is read from [`Grants`], so that revoking access works while the object
+    /// is paused.
     pub fn allowed_routes(&self, view: &View<'a>, listener: &'a Listener) -> &'a AllowedRoutes {
         let current = match self.is_set() {
             true => view.get::<Grants<ListenerSet>>(self.key).and_then(|grants| grants.of(&listener.name)),
@@ -53,7 +58,7 @@ impl<'a> ListenerOwner<'a> {
         current.unwrap_or(&listener.allowed_routes)
     }
 
-    /// The key of the facts about one of its listeners.
+    /// The key under which values about one of this object's listeners are published.
     pub fn id_of(&self, listener: &Listener) -> Key {
         let kind = if self.is_set() { "/ListenerSet" } else { "" };
         self.key.sibling(&format!("{}{kind}/{}", self.key.name(), listener.name))

@@ -1,5 +1,5 @@
-//! What a Gateway of ours, or a ListenerSet of one, offers to routes and asks of its proxy. Routes read this rather than
-//! the Gateway.
+//! Resolves each Gateway and its ListenerSets. It publishes a [`ResolvedGateway`] for routes to attach to, and a
+//! [`Frontend`] for the proxy.
 
 use troupe_actors::{Derived, Index, Key, Needs, Object, Plan, Reconciler, Resource, View};
 
@@ -14,36 +14,38 @@ use crate::gateway::ir::{Frontend, FrontendScope, Origin, PublishedFrontend, Tra
 use crate::gateway::resolve::certificate;
 use crate::gateway::resolve::data_plane::DataPlaneRef;
 
-/// Published only for Gateways of our classes, under the Gateway's key. It holds no certificate, so that a rotation
-/// runs no route.
+/// A Gateway or a ListenerSet after validation. It is published only if troupe controls the Gateway. It holds no
+/// certificate, so that a rotation reconciles no route.
 #[derive(Debug, PartialEq)]
 pub struct ResolvedGateway {
     pub data_plane: Result<DataPlaneRef, Problem>,
     pub listeners: Vec<ResolvedListener>,
-    /// Only a ListenerSet has one.
+    /// The Gateway that a ListenerSet attaches to. This is `None` for a Gateway.
     pub parent: Option<ParentGateway>,
-    /// Why the Gateway's certificate for backends cannot be used.
+    /// Why the client certificate that the Gateway presents to backends cannot be used.
     pub unresolved: Option<Problem>,
 }
 
 #[derive(Debug, PartialEq)]
 pub struct ParentGateway {
     pub gateway: Key,
+    /// Whether the Gateway's `allowedListeners` includes the ListenerSet.
     pub allows: bool,
 }
 
 impl Derived for ResolvedGateway {}
 
 impl ResolvedGateway {
-    /// The sets that have a listener which carries traffic.
+    /// Indexes ListenerSets by their Gateway. A ListenerSet counts as attached only if one of its listeners can carry
+    /// traffic.
     pub const ATTACHED: Index<Self> = Index::new("gateway", |resolved| {
         let attached = resolved.parent.iter().filter(|_| resolved.listeners.iter().any(ResolvedListener::is_servable));
         attached.map(|parent| parent.gateway.clone()).collect()
     });
 
-    /// The key of the Gateway, given that of the Gateway or ListenerSet that this is.
-    pub fn gateway<'a>(&'a self, own: &'a Key) -> &'a Key {
-        self.parent.as_ref().map_or(own, |parent| &parent.gateway)
+    /// The key of the Gateway: a ListenerSet's parent, or else `key`, which is the key of this object.
+    pub fn gateway<'a>(&'a self, key: &'a Key) -> &'a Key {
+        self.parent.as_ref().map_or(key, |parent| &parent.gateway)
     }
 
     pub fn of_set<'a>(view: &View<'a>, set: &Object<ListenerSet>) -> Option<&'a Self> {
@@ -51,7 +53,8 @@ impl ResolvedGateway {
     }
 }
 
-/// With its Gateway, since a set that moves is withdrawn by one and published by another, in either order.
+/// The key of a ListenerSet's [`ResolvedGateway`]. It includes the Gateway, because when a ListenerSet changes parent,
+/// the old Gateway withdraws the value and the new one publishes it, in either order.
 fn key_of_set(set: &Key, gateway: &Key) -> Key {
     id_of(format_args!("{}/{gateway}", ListenerSet::KIND), set)
 }
@@ -70,47 +73,46 @@ impl Reconciler for GatewayResolver {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((gateway, claim)) = view.get::<Gateway>(key).zip(view.derived::<GatewayBinding>(key)) else {
+        let Some((gateway, gateway_binding)) = view.get::<Gateway>(key).zip(view.derived::<GatewayBinding>(key)) else {
             return plan;
         };
-        let (data_plane, owners) = (claim.data_plane.as_ref().ok(), ListenerOwner::all(view, gateway));
+        let data_plane = gateway_binding.data_plane.as_ref().ok();
+        let owners = ListenerOwner::all(view, gateway);
         let origin = Origin::new(Gateway::KIND, key, gateway.meta.created);
         let mut frontend =
             Frontend::new(data_plane.map_or(key, |data_plane| &data_plane.key), origin, FrontendScope::Listeners);
         let client_certificate = tls::client_certificate(view, gateway, data_plane).transpose();
-        for (owner, mut listeners) in owners.iter().zip(listener::arrange(view, gateway, &owners, data_plane).0) {
-            for (resolved_listener, listener) in listeners.iter_mut().zip(owner.listeners) {
-                if let Some(data_plane) = data_plane.filter(|_| resolved_listener.refusal.is_none()) {
-                    resolved_listener.refusal = binding::cross_gateway_conflict(view, data_plane, gateway, listener);
+        let (listeners_by_owner, _) = listener::resolve_all(view, gateway, &owners, data_plane);
+        for (owner, mut listeners) in owners.iter().zip(listeners_by_owner) {
+            for (resolved, listener) in listeners.iter_mut().zip(owner.listeners) {
+                if let Some(data_plane) = data_plane.filter(|_| resolved.refusal.is_none()) {
+                    resolved.refusal = binding::cross_gateway_conflict(view, data_plane, gateway, listener);
                 }
-                // Before its Secrets and CAs are read, so that it keeps its hostname while one of them is missing.
-                let binding = resolved_listener
-                    .binding(resolved_listener.hostname.as_deref())
-                    .filter(|_| resolved_listener.problem().is_none());
-                frontend.claims.extend(binding.map(|binding| (resolved_listener.id.clone(), binding)));
-                let (presented, check) = tls::resolve(view, gateway, owner, listener, data_plane, resolved_listener);
-                if resolved_listener.is_servable() {
-                    frontend.certificates.extend(presented);
-                    frontend.client_validations.extend(check);
+                // The hostname is reserved before Secrets and CAs are read, so that the listener keeps it while one is
+                // missing.
+                let binding = resolved.binding(resolved.hostname.as_deref()).filter(|_| resolved.problem().is_none());
+                frontend.claims.extend(binding.map(|binding| (resolved.id.clone(), binding)));
+                let (certificates, client_validation) =
+                    tls::resolve(view, gateway, owner, listener, data_plane, resolved);
+                if resolved.is_servable() {
+                    frontend.certificates.extend(certificates);
+                    frontend.client_validations.extend(client_validation);
                 }
             }
-            let streams = listeners.iter().filter(|resolved_listener| {
-                matches!(resolved_listener.transport, Some(Transport::Tls | Transport::Passthrough))
-            });
-            frontend.tls_ports.extend(
-                streams
-                    .filter(|resolved_listener| resolved_listener.problem().is_none())
-                    .map(|resolved_listener| resolved_listener.port),
-            );
-            let isolated = listeners.iter().filter(|resolved_listener| {
-                resolved_listener.problem().is_none() && resolved_listener.has_wider_sibling
-            });
-            frontend.isolated.extend(
-                isolated
-                    .filter_map(|resolved_listener| resolved_listener.binding(resolved_listener.hostname.as_deref())),
-            );
-            let resolved =
-                ResolvedGateway { data_plane: claim.data_plane.clone(), listeners, parent: None, unresolved: None };
+            for listener in listeners.iter().filter(|listener| listener.problem().is_none()) {
+                if matches!(listener.transport, Some(Transport::Tls | Transport::Passthrough)) {
+                    frontend.tls_ports.push(listener.port);
+                }
+                if listener.has_wider_sibling {
+                    frontend.isolated.extend(listener.binding(listener.hostname.as_deref()));
+                }
+            }
+            let resolved = ResolvedGateway {
+                data_plane: gateway_binding.data_plane.clone(),
+                listeners,
+                parent: None,
+                unresolved: None,
+            };
             match owner.is_set() {
                 true => {
                     let parent = Some(ParentGateway { gateway: key.clone(), allows: owner.is_allowed });

@@ -1,4 +1,4 @@
-//! Which listeners a route attaches to, and under which hostnames.
+//! Decides which listeners a route attaches to, and under which hostnames.
 
 use troupe_actors::{Key, Kind, Meta, Needs, Resource, View};
 
@@ -20,7 +20,7 @@ pub struct RouteObject<'a> {
     pub hostnames: &'a [Box<str>],
 }
 
-/// A `parentRef` that names a Gateway of ours, or a ListenerSet of one.
+/// A `parentRef` that names one of troupe's Gateways, or a ListenerSet of such a Gateway.
 pub struct Parent<'a> {
     pub reference: &'a ParentRef,
     pub resolved: &'a ResolvedGateway,
@@ -28,14 +28,15 @@ pub struct Parent<'a> {
     pub attachments: Result<Vec<Attachment<'a>>, Problem>,
 }
 
+/// A listener that accepts the route, with the hostnames that both share. `None` stands for every hostname.
 pub struct Attachment<'a> {
-    resolved_listener: &'a ResolvedListener,
+    listener: &'a ResolvedListener,
     hostnames: Vec<Option<&'a str>>,
 }
 
 impl<'a> Parent<'a> {
-    pub fn find(source: &RouteObject<'a>, reference: &'a ParentRef, view: &View<'a>) -> Option<Self> {
-        let namespace = source.key.namespace();
+    pub fn find(route: &RouteObject<'a>, reference: &'a ParentRef, view: &View<'a>) -> Option<Self> {
+        let namespace = route.key.namespace();
         let (kind, key, resolved) = match reference.gateway(namespace) {
             Some(key) => (Gateway::KIND, key.clone(), view.derived::<ResolvedGateway>(&key)?),
             None => {
@@ -43,11 +44,11 @@ impl<'a> Parent<'a> {
                 (ListenerSet::KIND, set.key.clone(), ResolvedGateway::of_set(view, set)?)
             }
         };
-        let attachments = attach(source, reference, (kind, &key), resolved, view);
+        let attachments = attach(route, reference, (kind, &key), resolved, view);
         Some(Self { reference, resolved, gateway: resolved.gateway(&key).clone(), attachments })
     }
 
-    /// As a policy's status names it, which is always a Gateway.
+    /// This parent as an ancestor in a policy's status. A ListenerSet is reported as its Gateway.
     pub fn ancestor(&self, namespace: &str) -> Ancestor {
         match &self.resolved.parent {
             Some(parent) => ParentRef::to(&parent.gateway).as_ancestor(namespace),
@@ -56,30 +57,31 @@ impl<'a> Parent<'a> {
     }
 
     pub fn listener_ids(&self) -> impl Iterator<Item = Key> {
-        self.attachments.iter().flatten().map(|attachment| attachment.resolved_listener.id.clone())
+        self.attachments.iter().flatten().map(|attachment| attachment.listener.id.clone())
     }
 
-    /// Where the route is attached, on listeners that are served or not.
+    /// Every binding at which the route is attached, including those of listeners that serve no traffic.
     pub fn listeners(&self) -> impl Iterator<Item = ListenerBinding> {
-        self.places().map(|(resolved_listener, binding)| ListenerBinding {
+        self.attached_bindings().map(|(listener, binding)| ListenerBinding {
             gateway: self.gateway.clone(),
-            listener: resolved_listener.id.clone(),
+            listener: listener.id.clone(),
             binding,
         })
     }
 
-    /// Where the route should answer: a listener that is not valid counts its routes, and serves none.
+    /// The bindings at which the route is served. An invalid listener counts its attached routes, but serves none of
+    /// them.
     pub fn bindings(&self) -> impl Iterator<Item = Binding> {
-        self.places().filter(|(resolved_listener, _)| resolved_listener.is_servable()).map(|(_, binding)| binding)
+        self.attached_bindings().filter(|(listener, _)| listener.is_servable()).map(|(_, binding)| binding)
     }
 
     /// Why the route gets no traffic from this parent, although it is attached.
-    pub fn idleness(&self, view: &View<'_>) -> Option<Problem> {
+    pub fn no_traffic_reason(&self, view: &View<'_>) -> Option<Problem> {
         let problem = |reason, message: &str| Some(Problem::new(reason, message));
         let Ok(data_plane) = &self.resolved.data_plane else {
             return problem(Reason::NoProxy, "The Gateway has no proxy, and says why");
         };
-        if self.places().next().is_none() {
+        if self.attached_bindings().next().is_none() {
             problem(Reason::NoHostname, "Its hostnames belong to more specific listeners, to which it is not attached")
         } else if self.bindings().all(|binding| lacks_port(view, data_plane, &binding)) {
             problem(Reason::ListenerNotServed, "None of its listeners is served, and their status says why")
@@ -88,24 +90,23 @@ impl<'a> Parent<'a> {
         }
     }
 
-    fn places(&self) -> impl Iterator<Item = (&'a ResolvedListener, Binding)> {
-        self.attachments.iter().flatten().flat_map(|Attachment { resolved_listener, hostnames }| {
-            let own = hostnames.iter().filter(|hostname| !resolved_listener.leaves_to_another(**hostname));
-            own.filter_map(|hostname| Some((*resolved_listener, resolved_listener.binding(*hostname)?)))
+    fn attached_bindings(&self) -> impl Iterator<Item = (&'a ResolvedListener, Binding)> {
+        self.attachments.iter().flatten().flat_map(|Attachment { listener, hostnames }| {
+            let hostnames = hostnames.iter().filter(|hostname| !listener.defers_to_narrower_listener(**hostname));
+            hostnames.filter_map(|hostname| Some((*listener, listener.binding(*hostname)?)))
         })
     }
 }
 
-/// A managed proxy gets the ports that it lacks.
+/// Whether an external proxy is known not to listen on the binding's port. A managed proxy is given every port that it
+/// needs.
 fn lacks_port(view: &View<'_>, data_plane: &DataPlaneRef, binding: &Binding) -> bool {
-    let known = data_plane
-        .managed
-        .is_none()
-        .then(|| view.derived::<InitialSyncDone>(&data_plane.key)?.0.ports.as_ref())
-        .flatten();
-    known.is_some_and(|ports| {
-        !ports.contains(&(data_plane.ports.real(binding.port), binding.transport == Transport::Udp))
-    })
+    if data_plane.managed.is_some() {
+        return false;
+    }
+    let ports = view.derived::<InitialSyncDone>(&data_plane.key).and_then(|synced| synced.0.ports.as_ref());
+    let socket = (data_plane.ports.real(binding.port), binding.transport == Transport::Udp);
+    ports.is_some_and(|ports| !ports.contains(&socket))
 }
 
 /// Declares what [`misplaced`] reads.
@@ -113,24 +114,26 @@ pub fn needs_for_parents(needs: &mut Needs<'_>) {
     needs.watch::<Gateway>().read::<GatewayBinding>().index(&GatewayBinding::BY_NAME);
 }
 
-/// For a `parentRef` to a Gateway that does not exist, if a Gateway of ours in another namespace has that name.
+/// Suggests a fix for a `parentRef` to a missing Gateway, if one of troupe's Gateways in another namespace has that
+/// name.
 pub fn misplaced(view: &View<'_>, reference: &ParentRef, namespace: &str) -> Option<Problem> {
     let key = reference.gateway(namespace).filter(|key| view.get::<Gateway>(key).is_none())?;
-    let (ours, _) = view.find(&GatewayBinding::BY_NAME, &Key::global(key.name())).next()?;
-    let message = format!("Gateway {key} does not exist. To attach to Gateway {ours}, set the namespace in parentRefs");
+    let (same_name, _) = view.find(&GatewayBinding::BY_NAME, &Key::global(key.name())).next()?;
+    let message =
+        format!("Gateway {key} does not exist. To attach to Gateway {same_name}, set the namespace in parentRefs");
     Some(Problem::new(Reason::ParentNotFound, message))
 }
 
 fn attach<'a>(
-    source: &RouteObject<'a>,
+    route: &RouteObject<'a>,
     reference: &ParentRef,
     (parent_kind, parent): (Kind, &Key),
     resolved: &'a ResolvedGateway,
     view: &View<'_>,
 ) -> Result<Vec<Attachment<'a>>, Problem> {
-    let is_named = |resolved_listener: &&ResolvedListener| {
-        reference.section_name.as_ref().is_none_or(|name| *name == resolved_listener.name)
-            && reference.port.is_none_or(|port| port == resolved_listener.port)
+    let is_named = |listener: &&ResolvedListener| {
+        reference.section_name.as_ref().is_none_or(|name| *name == listener.name)
+            && reference.port.is_none_or(|port| port == listener.port)
     };
     let mut listeners: Vec<_> = resolved.listeners.iter().filter(is_named).collect();
     if listeners.is_empty() {
@@ -140,20 +143,19 @@ fn attach<'a>(
         ));
     }
 
-    let (kind, namespace) = (source.kind, source.key.namespace());
-    listeners.retain(|resolved_listener| {
-        resolved_listener.kinds.iter().any(|allowed| allowed.is(kind))
-            && namespaces::allows(view, &resolved_listener.namespaces, parent, namespace)
+    let (kind, namespace) = (route.kind, route.key.namespace());
+    listeners.retain(|listener| {
+        listener.kinds.iter().any(|allowed| allowed.is(kind))
+            && namespaces::allows(view, &listener.namespaces, parent, namespace)
     });
     if listeners.is_empty() {
         let message = format!("No listener of {parent_kind} {parent} allows {kind}s from namespace {namespace}");
         return Err(Problem::new(Reason::NotAllowedByListeners, message));
     }
 
-    let attachments = listeners.into_iter().map(|resolved_listener| Attachment {
-        resolved_listener,
-        hostnames: shared_hostnames(resolved_listener, source.hostnames),
-    });
+    let attachments = listeners
+        .into_iter()
+        .map(|listener| Attachment { listener, hostnames: shared_hostnames(listener, route.hostnames) });
     let attachments: Vec<_> = attachments.filter(|attachment| !attachment.hostnames.is_empty()).collect();
     if attachments.is_empty() {
         let message = format!("No listener of {parent_kind} {parent} serves any of the route's hostnames");
@@ -162,11 +164,11 @@ fn attach<'a>(
     Ok(attachments)
 }
 
-fn shared_hostnames<'a>(resolved_listener: &'a ResolvedListener, asked: &'a [Box<str>]) -> Vec<Option<&'a str>> {
-    let offered = resolved_listener.hostname.as_deref();
-    if asked.is_empty() {
-        return vec![offered];
+fn shared_hostnames<'a>(listener: &'a ResolvedListener, route_hostnames: &'a [Box<str>]) -> Vec<Option<&'a str>> {
+    let listener_hostname = listener.hostname.as_deref();
+    if route_hostnames.is_empty() {
+        return vec![listener_hostname];
     }
-    let narrow = |asked: &'a str| offered.map_or(Some(asked), |offered| hostname::intersect(offered, asked));
-    asked.iter().filter_map(|asked| narrow(asked)).map(Some).collect()
+    let intersect = |name: &'a str| listener_hostname.map_or(Some(name), |other| hostname::intersect(other, name));
+    route_hostnames.iter().filter_map(|name| intersect(name)).map(Some).collect()
 }

@@ -1,4 +1,6 @@
-//! Filters, checked. Each error completes "the rule uses …", and makes that rule refuse its requests.
+//! Validates a rule's filters and translates them to the IR.
+//!
+//! An error completes the sentence "The rule uses …". That rule then answers with 500, so that no filter is skipped.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +17,8 @@ use crate::gateway::resolve::plugin;
 use crate::gateway::source::translator::RouteTranslator;
 
 impl RouteTranslator<'_> {
-    /// Adds `sources` to `filters`.
+    /// Translates `sources` and adds them to `filters`. A redirect is returned separately, because it is the rule's
+    /// action.
     pub(super) fn filters(
         &mut self,
         sources: &[Filter],
@@ -29,23 +32,25 @@ impl RouteTranslator<'_> {
                 return Err(format!("the filter {kind} twice"));
             }
             match (kind, source) {
-                ("RequestHeaderModifier", Filter { request_header_modifier: Some(own), .. }) => {
-                    filters.request_headers = headers(own, true)?
+                ("RequestHeaderModifier", Filter { request_header_modifier: Some(config), .. }) => {
+                    filters.request_headers = headers(config, true)?
                 }
-                ("ResponseHeaderModifier", Filter { response_header_modifier: Some(own), .. }) => {
-                    filters.response_headers = headers(own, false)?
+                ("ResponseHeaderModifier", Filter { response_header_modifier: Some(config), .. }) => {
+                    filters.response_headers = headers(config, false)?
                 }
-                ("RequestMirror", Filter { request_mirror: Some(own), .. }) => filters.mirrors.extend(self.mirror(own)),
-                ("RequestRedirect", Filter { request_redirect: Some(own), .. }) => {
-                    redirect = Some(redirection(own, matches)?)
+                ("RequestMirror", Filter { request_mirror: Some(config), .. }) => {
+                    filters.mirrors.extend(self.mirror(config))
                 }
-                ("URLRewrite", Filter { url_rewrite: Some(own), .. }) => {
+                ("RequestRedirect", Filter { request_redirect: Some(config), .. }) => {
+                    redirect = Some(request_redirect(config, matches)?)
+                }
+                ("URLRewrite", Filter { url_rewrite: Some(config), .. }) => {
                     (filters.host, filters.path) =
-                        (host(own.hostname.as_deref())?, new_path(own.path.as_ref(), matches)?);
+                        (host(config.hostname.as_deref())?, new_path(config.path.as_ref(), matches)?);
                 }
-                ("CORS", Filter { cors: Some(own), .. }) => filters.cors = Some(cors(own)?),
-                ("ExtensionRef", Filter { extension_ref: Some(own), .. }) if own.is(PluginConfig::KIND) => {
-                    match plugin::of_plugin_config(self.view, &self.key.sibling(&own.name)) {
+                ("CORS", Filter { cors: Some(config), .. }) => filters.cors = Some(cors(config)?),
+                ("ExtensionRef", Filter { extension_ref: Some(config), .. }) if config.is(PluginConfig::KIND) => {
+                    match plugin::of_plugin_config(self.view, &self.key.sibling(&config.name)) {
                         Ok(plugins) => filters.plugins.extend(plugins),
                         Err(problem) => {
                             self.note_unresolved(problem);
@@ -53,11 +58,11 @@ impl RouteTranslator<'_> {
                         }
                     }
                 }
-                ("ExtensionRef", Filter { extension_ref: Some(own), .. }) => {
-                    let kind = format!("{}.{}", own.kind.as_deref().unwrap_or_default(), own.group);
+                ("ExtensionRef", Filter { extension_ref: Some(config), .. }) => {
+                    let kind = format!("{}.{}", config.kind.as_deref().unwrap_or_default(), config.group);
                     self.note_unresolved(Problem::new(
                         Reason::InvalidKind,
-                        format!("Filter {} is a {kind}, which is not supported", own.name),
+                        format!("Filter {} is a {kind}, which is not supported", config.name),
                     ));
                     return Err("the filter ExtensionRef".into());
                 }
@@ -70,14 +75,14 @@ impl RouteTranslator<'_> {
         Ok((filters, redirect))
     }
 
-    /// One that cannot be resolved is dropped: the request itself does not depend on it.
+    /// Translates a mirror. An invalid one is dropped and does not fail the rule, because no response depends on it.
     fn mirror(&mut self, source: &RequestMirror) -> Option<Mirror> {
         let target = self.service_port(&source.backend_ref, false)?;
-        let (part, whole) = match &source.fraction {
+        let (numerator, denominator) = match &source.fraction {
             Some(fraction) => (fraction.numerator, fraction.denominator.unwrap_or(100)),
             None => (source.percent.unwrap_or(100), 100),
         };
-        (part > 0).then(|| Mirror { target, share: (f64::from(part) / f64::from(whole)).min(1.0) })
+        (numerator > 0).then(|| Mirror { target, share: (f64::from(numerator) / f64::from(denominator)).min(1.0) })
     }
 }
 
@@ -85,11 +90,11 @@ fn is_token(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }
 
-/// Only the first of a repeated name counts.
-fn headers(source: &HeaderModifier, of_request: bool) -> Result<Option<Headers>, String> {
+/// Translates a header modifier. If a header name is repeated, only its first entry counts, as Gateway API requires.
+fn headers(source: &HeaderModifier, is_request: bool) -> Result<Option<Headers>, String> {
     let name = |name: &str| match name.to_ascii_lowercase() {
         name if !is_token(&name) => Err(format!("the header name {name:?}")),
-        name if of_request && name == "host" => Err("a change to the Host header other than by URLRewrite".into()),
+        name if is_request && name == "host" => Err("a change to the Host header other than by URLRewrite".into()),
         name => Ok(name.into_boxed_str()),
     };
     let pairs = |sources: &[Header]| {
@@ -105,7 +110,7 @@ fn headers(source: &HeaderModifier, of_request: bool) -> Result<Option<Headers>,
         }
         Ok(pairs)
     };
-    let remove: BTreeSet<_> = source.remove.iter().map(|own| name(own)).collect::<Result<_, _>>()?;
+    let remove: BTreeSet<_> = source.remove.iter().map(|header| name(header)).collect::<Result<_, _>>()?;
     let (set, add) = (pairs(&source.set)?, pairs(&source.add)?);
     Ok((set.len() + add.len() + remove.len() > 0).then(|| Headers { set, add, remove: remove.into_iter().collect() }))
 }
@@ -132,7 +137,7 @@ fn new_path(source: Option<&PathModifier>, matches: &[Match]) -> Result<Option<N
     }
 }
 
-fn redirection(source: &RequestRedirect, matches: &[Match]) -> Result<Redirect, String> {
+fn request_redirect(source: &RequestRedirect, matches: &[Match]) -> Result<Redirect, String> {
     let https = match source.scheme.as_deref() {
         None => None,
         Some(scheme @ ("http" | "https")) => Some(scheme == "https"),
@@ -157,7 +162,7 @@ fn cors(source: &api::Cors) -> Result<Cors, String> {
         None => Ok(names.to_vec()),
     };
     let mut exposed = names(&source.expose_headers)?;
-    // With credentials, browsers would take it for a header's name.
+    // In a request with credentials, browsers read `*` as a literal header name.
     exposed.retain(|name| !source.allow_credentials || &**name != "*");
     Ok(Cors {
         origins: source.allow_origins.iter().map(|origin| origin_pattern(origin)).collect(),
@@ -171,8 +176,9 @@ fn cors(source: &api::Cors) -> Result<Cors, String> {
 
 fn origin_pattern(origin: &str) -> String {
     let origin = origin.to_ascii_lowercase();
-    // Browsers leave a scheme's usual port out.
-    let usual = if origin.starts_with("https:") { ":443" } else { ":80" };
-    let parts: Vec<_> = origin.strip_suffix(usual).unwrap_or(&origin).split('*').map(regex_syntax::escape).collect();
+    // Browsers leave the scheme's default port out of the `Origin` header.
+    let default_port = if origin.starts_with("https:") { ":443" } else { ":80" };
+    let parts: Vec<_> =
+        origin.strip_suffix(default_port).unwrap_or(&origin).split('*').map(regex_syntax::escape).collect();
     format!("^{}$", parts.join(if origin == "*" { ".+" } else { "[^/:]+" }))
 }

@@ -1,8 +1,8 @@
-//! GRPCRoute, translated to the routing model. A method is the path `/SERVICE/METHOD`.
+//! Translates a GRPCRoute to the IR. A gRPC method is matched as the path `/SERVICE/METHOD`.
 
-use super::http::named;
+use super::http::named_matches;
 use super::kind::Translate;
-use super::rule::Parts;
+use super::rule::RuleParts;
 use crate::api::annotations::Annotated;
 use crate::api::grpc_route::{GrpcMatch, GrpcRoute, GrpcRule, MethodMatch};
 use crate::api::http_route::RouteSpec;
@@ -23,22 +23,22 @@ impl Translate for GrpcRoute {
     }
 
     fn translate(rules: &[GrpcRule], translator: &mut RouteTranslator<'_>) -> Vec<Rule> {
-        let everything = [GrpcMatch::default()];
+        let match_all = [GrpcMatch::default()];
         let rules = rules.iter().enumerate().map(|(position, rule)| {
-            let matches = if rule.matches.is_empty() { &everything[..] } else { &rule.matches };
-            translator.rule(Parts {
+            let matches = if rule.matches.is_empty() { &match_all[..] } else { &rule.matches };
+            translator.rule(RuleParts {
                 position,
                 matches: matches.iter().map(matcher).collect(),
                 filters: &rule.filters,
                 backend_refs: &rule.backend_refs,
-                rest: rule.other.names().next().map_or(Ok(Filters::default()), |unknown| Err(unknown.into())),
+                base_filters: rule.other.names().next().map_or(Ok(Filters::default()), |unknown| Err(unknown.into())),
             })
         });
         rules.collect()
     }
 }
 
-/// Fails with a match type that is not known.
+/// Translates one match. The error is the name of an unknown match type.
 fn matcher(source: &GrpcMatch) -> Result<Match, Box<str>> {
     let MethodMatch { r#type, service, method } = &source.method;
     let [service, method] = [service, method].map(|name| name.as_deref().filter(|name| !name.is_empty()));
@@ -48,7 +48,7 @@ fn matcher(source: &GrpcMatch) -> Result<Match, Box<str>> {
         ("Exact", Some(service), None) => Path::Prefix(format!("/{service}").into()),
         ("Exact", None, Some(method)) => Path::Method(method.into()),
         ("RegularExpression", ..) => {
-            // Each is matched against its whole name, so anchors of its own would be in the wrong place.
+            // Both patterns are embedded in one anchored path pattern, so their `^` and `$` are removed.
             let [service, method] = [service, method].map(|pattern| {
                 let pattern = pattern.unwrap_or("[^/]+").trim_start_matches('^');
                 pattern.strip_suffix('$').filter(|rest| !rest.ends_with('\\')).unwrap_or(pattern)
@@ -57,8 +57,8 @@ fn matcher(source: &GrpcMatch) -> Result<Match, Box<str>> {
         }
         (unknown, ..) => return Err(unknown.into()),
     };
-    let mut headers = named(&source.headers, str::to_ascii_lowercase)?.into_vec();
-    // Other requests for the hostname are left to its HTTPRoutes.
+    let mut headers = named_matches(&source.headers, str::to_ascii_lowercase)?.into_vec();
+    // Matching on the content type leaves requests that are not gRPC to the hostname's HTTPRoutes.
     if headers.iter().all(|(name, _)| &**name != "content-type") {
         headers.push(("content-type".into(), StringMatch::Regex("^application/grpc".into())));
     }

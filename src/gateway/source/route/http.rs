@@ -1,7 +1,7 @@
-//! HTTPRoute, translated to the routing model.
+//! Translates an HTTPRoute to the IR.
 
 use super::kind::Translate;
-use super::rule::Parts;
+use super::rule::RuleParts;
 use crate::api::annotations::Annotated;
 use crate::api::http_route::{HttpMatch, HttpRoute, HttpRule, NamedMatch, RouteSpec, Timeouts};
 use crate::api::parse_duration;
@@ -22,35 +22,35 @@ impl Translate for HttpRoute {
     }
 
     fn translate(rules: &[HttpRule], translator: &mut RouteTranslator<'_>) -> Vec<Rule> {
-        let everything = [HttpMatch::default()];
+        let match_all = [HttpMatch::default()];
         let names: Vec<_> = rules.iter().map(|rule| rule.name.as_deref()).collect();
         let rules = rules.iter().enumerate().map(|(position, rule)| {
-            let matches = if rule.matches.is_empty() { &everything[..] } else { &rule.matches };
-            let rest = match rule.other.names().next() {
+            let matches = if rule.matches.is_empty() { &match_all[..] } else { &rule.matches };
+            let timeout = match rule.other.names().next() {
                 Some(unknown) => Err(unknown.into()),
                 None => rule.timeouts.as_deref().map_or(Ok(None), timeout_ms),
             };
-            translator.rule(Parts {
+            translator.rule(RuleParts {
                 position,
                 matches: matches.iter().map(matcher).collect(),
                 filters: &rule.filters,
                 backend_refs: &rule.backend_refs,
-                rest: rest.map(|timeout_ms| Filters { timeout_ms, ..Filters::default() }),
+                base_filters: timeout.map(|timeout_ms| Filters { timeout_ms, ..Filters::default() }),
             })
         });
         let mut rules: Vec<_> = rules.collect();
-        rules.iter_mut().for_each(match_preflights);
+        rules.iter_mut().for_each(add_preflight_matches);
         translator.policies.apply_route_policies(translator.kind, translator.key, &mut rules, Some(&names));
         rules
     }
 }
 
-/// A CORS preflight has neither the method nor the headers of the request that it asks about, so it gets a match of its own.
-fn match_preflights(rule: &mut Rule) {
+/// Adds matches for CORS preflights, which have neither the method nor the headers of the request that they ask about.
+fn add_preflight_matches(rule: &mut Rule) {
     let preflight = |matcher: &Match| {
         let any = || StringMatch::Regex(".".into());
-        let asked = matcher.method.clone().map_or_else(any, StringMatch::Exact);
-        let headers = [("origin".into(), any()), ("access-control-request-method".into(), asked)].into();
+        let requested_method = matcher.method.clone().map_or_else(any, StringMatch::Exact);
+        let headers = [("origin".into(), any()), ("access-control-request-method".into(), requested_method)].into();
         Match { method: Some("OPTIONS".into()), headers, ..matcher.clone() }
     };
     if rule.filters().cors.is_some() {
@@ -59,16 +59,18 @@ fn match_preflights(rule: &mut Rule) {
     }
 }
 
-/// No request is sent twice, so the shorter of the two decides. Zero is no limit.
+/// The rule's time-out. Requests are not retried, so `request` and `backendRequest` limit the same thing and the
+/// shorter wins. Zero means no limit.
 fn timeout_ms(timeouts: &Timeouts) -> Result<Option<u64>, String> {
-    let given = [&timeouts.request, &timeouts.backend_request].into_iter().flatten().map(|text| {
+    let timeouts_ms = [&timeouts.request, &timeouts.backend_request].into_iter().flatten().map(|text| {
         let parsed = parse_duration(text).and_then(|duration| u64::try_from(duration.as_millis()).ok());
         parsed.ok_or_else(|| format!("the time-out {text:?}"))
     });
-    Ok(given.collect::<Result<Vec<_>, _>>()?.into_iter().min_by_key(|ms| ms.wrapping_sub(1)))
+    // Subtracting one wraps zero to the maximum, so that any real limit wins over it.
+    Ok(timeouts_ms.collect::<Result<Vec<_>, _>>()?.into_iter().min_by_key(|ms| ms.wrapping_sub(1)))
 }
 
-/// Fails with a match type that is not known.
+/// Translates one match. The error is the name of an unknown match type.
 fn matcher(source: &HttpMatch) -> Result<Match, Box<str>> {
     let value = source.path.value.as_deref().unwrap_or("/");
     let path = match source.path.r#type.as_deref().unwrap_or("PathPrefix") {
@@ -77,20 +79,21 @@ fn matcher(source: &HttpMatch) -> Result<Match, Box<str>> {
         "RegularExpression" => Path::Regex(value.into()),
         unknown => return Err(unknown.into()),
     };
-    let headers = named(&source.headers, str::to_ascii_lowercase)?;
+    let headers = named_matches(&source.headers, str::to_ascii_lowercase)?;
     Ok(Match {
         path,
         method: source.method.clone(),
         headers,
-        query: named(&source.query_params, str::to_owned)?,
+        query: named_matches(&source.query_params, str::to_owned)?,
         conditions: None,
     })
 }
 
-type NamedTexts = Box<[(Box<str>, StringMatch)]>;
+type NamedMatches = Box<[(Box<str>, StringMatch)]>;
 
-/// Only the first of a repeated name counts.
-pub fn named(sources: &[NamedMatch], canonical: fn(&str) -> String) -> Result<NamedTexts, Box<str>> {
+/// Translates header or query parameter matches. If a name is repeated, only its first entry counts, as Gateway API
+/// requires. The error is the name of an unknown match type.
+pub fn named_matches(sources: &[NamedMatch], canonical: fn(&str) -> String) -> Result<NamedMatches, Box<str>> {
     let mut matches: Vec<(Box<str>, StringMatch)> = Vec::with_capacity(sources.len());
     for source in sources {
         let name = canonical(&source.name).into_boxed_str();

@@ -7,8 +7,9 @@ use crate::api::http_route::RouteSpec;
 use crate::gateway::ir::{RouteProtocol, Rule};
 use crate::gateway::source::translator::RouteTranslator;
 
-/// A kind of route.
+/// A Gateway API route kind, whose rules can be translated to the IR.
 pub trait Translate: Resource {
+    /// The name of the reconciler for this kind.
     const NAME: &str;
     const PROTOCOL: RouteProtocol;
     type Rule: Default;

@@ -1,4 +1,4 @@
-//! Gateway API's routes. Each kind translates its own rules. Attachment and status are the same for all.
+//! Gateway API routes. Each kind translates its own rules, and all kinds share attachment and status.
 
 mod attach;
 mod filter;

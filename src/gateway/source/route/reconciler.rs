@@ -7,7 +7,7 @@ use troupe_actors::{Derived, Index, Key, Needs, Plan, Reconciler, View};
 
 use super::attach::{Parent, RouteObject, misplaced, needs_for_parents};
 use super::kind::Translate;
-use super::status::{self, Entry};
+use super::status::{self, ParentStatus};
 use crate::api::core::Namespace;
 use crate::api::http_route::RouteSpec;
 use crate::api::listener_set::ListenerSet;
@@ -24,7 +24,7 @@ use crate::gateway::source::publish::{self, ProgrammedState, publish_route};
 use crate::gateway::source::translation::TranslatedRules;
 use crate::gateway::source::translator::RouteTranslator;
 
-/// The listeners that have accepted a route.
+/// The ids of the listeners that have accepted a route, from which `attachedRoutes` is counted.
 #[derive(PartialEq)]
 pub struct Attached(Vec<Key>);
 
@@ -62,11 +62,14 @@ impl<R: Translate> Reconciler for RouteReconciler<R> {
         }
         let mut plan = plan(&source, &parents, &translator.finish(rules), view);
         report_ignored(&mut plan, other.names().filter(|_| !parents.is_empty()));
-        let orphaned = parent_refs.iter().filter(|_| parents.len() < parent_refs.len());
-        let problems = orphaned.filter_map(|reference| misplaced(view, reference, key.namespace()));
-        problems
-            .chain(annotations.problem().filter(|_| !parents.is_empty()))
-            .for_each(|problem| _ = plan.event(problem.event()));
+        if parents.len() < parent_refs.len() {
+            for problem in parent_refs.iter().filter_map(|reference| misplaced(view, reference, key.namespace())) {
+                plan.event(problem.event());
+            }
+        }
+        if let Some(problem) = annotations.problem().filter(|_| !parents.is_empty()) {
+            plan.event(problem.event());
+        }
         plan
     }
 }
@@ -101,7 +104,7 @@ fn plan(source: &RouteObject<'_>, parents: &[Parent<'_>], translation: &Translat
         let unserved = view.derived::<Unserved>(&route.id());
         let programmed = match (route.bindings.is_empty(), route.listeners.is_empty()) {
             (false, _) => Some(publish_route(&mut plan, view, route)),
-            // It is served nowhere, and still keeps its hostnames.
+            // None of the route's listeners is served. It is published anyway, so that it keeps its hostnames.
             (true, false) => {
                 plan.publish(route.id(), PublishedRoute(route.into()));
                 None
@@ -114,13 +117,15 @@ fn plan(source: &RouteObject<'_>, parents: &[Parent<'_>], translation: &Translat
     let entries = parents.iter().map(|parent| {
         match parent.resolved.data_plane.as_ref().ok().and_then(|data_plane| outcomes.get(&data_plane.key)) {
             Some((restricted, programmed, unserved)) => {
-                Entry::new(view, parent, restricted, programmed.as_ref(), *unserved)
+                ParentStatus::new(view, parent, restricted, programmed.as_ref(), *unserved)
             }
-            None => Entry::new(view, parent, translation, None, None),
+            None => ParentStatus::new(view, parent, translation, None, None),
         }
     });
     let entries: Vec<_> = entries.collect();
-    entries.iter().filter_map(Entry::warning).for_each(|problem| _ = plan.event(problem.event()));
+    for problem in entries.iter().filter_map(ParentStatus::warning) {
+        plan.event(problem.event());
+    }
     let accepted = entries.iter().filter(|entry| entry.is_accepted());
     let listeners: Vec<_> = accepted.flat_map(|entry| entry.parent.listener_ids()).collect();
     if !listeners.is_empty() {
@@ -129,8 +134,8 @@ fn plan(source: &RouteObject<'_>, parents: &[Parent<'_>], translation: &Translat
     if !translation.policy_results.is_empty() {
         let ancestors = parents.iter().filter(|parent| parent.attachments.is_ok()).filter_map(|parent| {
             let data_plane = parent.resolved.data_plane.as_ref().ok()?;
-            let is_rejected =
-                outcomes.get(&data_plane.key)?.1.as_ref().map_or(Some(false), ProgrammedState::is_rejected);
+            let (_, programmed, _) = outcomes.get(&data_plane.key)?;
+            let is_rejected = programmed.as_ref().map_or(Some(false), ProgrammedState::is_rejected);
             Some(PolicyAncestor {
                 ancestor: parent.ancestor(source.key.namespace()),
                 engine: data_plane.engine,
@@ -142,7 +147,8 @@ fn plan(source: &RouteObject<'_>, parents: &[Parent<'_>], translation: &Translat
             AttachedPolicies { policy_results: translation.policy_results.clone(), ancestors: ancestors.collect() },
         );
     }
-    // Writing now could undo what the last leader had learnt from the proxy, only to write it again.
+    // The status waits until every proxy has answered. Writing sooner could erase a rejection that the previous leader
+    // reported, only to write it again.
     if !outcomes.values().any(|(_, programmed, _)| matches!(programmed, Some(ProgrammedState::Unknown))) {
         plan.status(status::of_route(controller, &entries));
     }

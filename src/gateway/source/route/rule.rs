@@ -1,4 +1,4 @@
-//! The parts that the rules of all route kinds share: backends, and filters that cannot be served.
+//! Translates what the rules of all route kinds share: backends, and the response to a feature that is not supported.
 
 use troupe_actors::Resource;
 
@@ -10,42 +10,45 @@ use crate::gateway::ir::{Action, Backend, Filters, Match, Rule, ServicePort};
 use crate::gateway::source::translator::RouteTranslator;
 
 /// The parts that the rules of HTTPRoutes and GRPCRoutes share.
-pub struct Parts<'a> {
+pub struct RuleParts<'a> {
     pub position: usize,
-    /// Or a match type that is not known.
+    /// The rule's matches, or the name of an unknown match type.
     pub matches: Result<Box<[Match]>, Box<str>>,
     pub filters: &'a [Filter],
     pub backend_refs: &'a [BackendRef],
-    /// The rule's other settings; or one that is not supported.
-    pub rest: Result<Filters, String>,
+    /// The filters that come from the rule's other fields, such as `timeouts`, or a description of an unsupported
+    /// field.
+    pub base_filters: Result<Filters, String>,
 }
 
 impl RouteTranslator<'_> {
-    /// A rule that refuses its requests, because it uses `feature`.
-    pub(super) fn refuse(&mut self, position: usize, matches: Box<[Match]>, feature: &str) -> Rule {
+    /// Builds a rule that answers with 500 because it uses `feature`, and notes why.
+    pub(super) fn unsupported_rule(&mut self, position: usize, matches: Box<[Match]>, feature: &str) -> Rule {
         self.note_refused(format!("spec.rules[{position}] uses {feature}, which is not supported"));
         Rule::new(matches, Action::DirectResponse)
     }
 
-    pub(super) fn rule(&mut self, parts: Parts<'_>) -> Rule {
-        let Parts { position, matches, filters, backend_refs, rest } = parts;
+    pub(super) fn rule(&mut self, parts: RuleParts<'_>) -> Rule {
+        let RuleParts { position, matches, filters, backend_refs, base_filters } = parts;
         let matches = matches.unwrap_or_else(|unknown| {
             self.note_validation_error(format!("spec.rules[{position}] has the unknown match type {unknown:?}"));
             Box::default()
         });
-        // Every reference is resolved, even after a refusal, so that the status lists all that are wrong.
+        // Backends are resolved even if a filter is unsupported, so that the status lists every broken backend
+        // reference.
         let backends: Vec<_> = backend_refs.iter().map(|reference| self.backend(reference, false)).collect();
-        let filtered = rest.and_then(|rest| self.filters(filters, &matches, rest));
-        match filtered.and_then(|filtered| Ok((filtered, backends.into_iter().collect::<Result<_, _>>()?))) {
-            Ok(((filters, redirect), backends)) => {
+        let filtered = base_filters.and_then(|base_filters| self.filters(filters, &matches, base_filters));
+        let backends: Result<_, String> = backends.into_iter().collect();
+        match (filtered, backends) {
+            (Ok((filters, redirect)), Ok(backends)) => {
                 let action = redirect.map_or(Action::Forward(backends), |redirect| Action::Redirect(redirect.into()));
                 Rule { filters: filters.boxed(), ..Rule::new(matches, action) }
             }
-            Err(feature) => self.refuse(position, matches, &feature),
+            (Err(feature), _) | (_, Err(feature)) => self.unsupported_rule(position, matches, &feature),
         }
     }
 
-    /// Fails with a filter that a backend cannot have.
+    /// Translates a `backendRef`. The error describes a filter that is not supported on a backend.
     pub(super) fn backend(&mut self, reference: &BackendRef, udp: bool) -> Result<Backend, String> {
         let target = self.service_port(&reference.target, udp);
         if let Some(other) = reference.filters.iter().find(|filter| !filter.r#type.ends_with("HeaderModifier")) {
@@ -57,7 +60,8 @@ impl RouteTranslator<'_> {
         Ok(Backend { filters, ..Backend::new(reference.weight.unwrap_or(1), target, settings) })
     }
 
-    /// It is given even if it is missing or forbidden: both are looked at again whenever a proxy is configured.
+    /// The Service port that `reference` names. It is returned even if the Service is missing or not permitted, because
+    /// delivery checks both again whenever it configures a proxy.
     pub(super) fn service_port(&mut self, reference: &ObjectRef, udp: bool) -> Option<ServicePort> {
         let ObjectRef { name, group, kind, .. } = reference;
         let problem = match reference.port {

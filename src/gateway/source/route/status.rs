@@ -10,47 +10,50 @@ use crate::gateway::ir::{ListenerBinding, Rejection, Unserved};
 use crate::gateway::source::publish::ProgrammedState;
 use crate::gateway::source::translation::TranslatedRules;
 
-/// Present while some or all of an accepted route gets no traffic.
+/// The condition that is present while some or all of an accepted route gets no traffic.
 const NO_TRAFFIC: &str = "troupe.dev/NoTraffic";
 
 enum Acceptance {
     Accepted,
-    /// Served in part, or in an earlier version. Gateway API prescribes how the message begins.
-    Partly(String),
+    /// The route is served in part, or at an earlier generation. Gateway API prescribes how the message begins.
+    PartiallyInvalid(String),
     Rejected(Problem),
 }
 
 impl Acceptance {
     fn new(parent: &Parent<'_>, translation: &TranslatedRules, programmed: Option<&ProgrammedState<'_>>) -> Self {
         let unsupported = |message: String| Self::Rejected(Problem::new(Reason::UnsupportedValue, message));
-        let refused = || translation.refusal().unwrap_or_default();
+        let error_rules_message = || translation.refusal().unwrap_or_default();
         match (&parent.attachments, programmed) {
             (Err(problem), _) => Self::Rejected(problem.clone()),
             (_, Some(ProgrammedState::Rejected(Rejection { problem, serving: Some(generation), .. }))) => {
-                Self::Partly(format!("Fall Back: the rules of generation {generation} are still served, as {problem}"))
+                Self::PartiallyInvalid(format!(
+                    "Fall Back: the rules of generation {generation} are still served, as {problem}"
+                ))
             }
             (_, Some(ProgrammedState::Rejected(Rejection { problem, serving: None, .. }))) => {
                 unsupported(format!("{problem}. No earlier version is being served"))
             }
-            (_, None) if let Some(fault) = &translation.validation_error => unsupported(fault.clone()),
+            (_, None) if let Some(error) = &translation.validation_error => unsupported(error.clone()),
             _ if translation.refused.is_empty() => Self::Accepted,
-            _ if translation.refused.len() == translation.rules.len() => unsupported(refused()),
-            _ => Self::Partly(format!("Dropped Rule: {}", refused())),
+            _ if translation.refused.len() == translation.rules.len() => unsupported(error_rules_message()),
+            _ => Self::PartiallyInvalid(format!("Dropped Rule: {}", error_rules_message())),
         }
     }
 }
 
-/// How a route fares with one of its parents.
-pub struct Entry<'a> {
+/// A route's status for one of its parents.
+pub struct ParentStatus<'a> {
     pub parent: &'a Parent<'a>,
     acceptance: Acceptance,
     unresolved: Option<Problem>,
-    /// Why it gets no traffic from this parent, or only a part of what it asks for.
+    /// Why the route gets no traffic from this parent, or only a part of it.
     loss: Option<Problem>,
 }
 
-impl<'a> Entry<'a> {
-    /// `translation` is as the parent's engine can serve it.
+impl<'a> ParentStatus<'a> {
+    /// `translation` must already be restricted to the parent's engine. A route that loses all of its bindings on the
+    /// parent is reported as not accepted.
     pub fn new(
         view: &View<'_>,
         parent: &'a Parent<'a>,
@@ -67,15 +70,16 @@ impl<'a> Entry<'a> {
             return Self { parent, acceptance, unresolved, loss: None };
         }
         let losses = unserved.into_iter().flat_map(|unserved| &unserved.0);
-        let losses: Vec<_> =
-            losses.filter(|loss| loss.at.as_ref().is_none_or(|at| parent.listeners().any(|own| own == *at))).collect();
+        let losses: Vec<_> = losses
+            .filter(|loss| loss.at.as_ref().is_none_or(|at| parent.listeners().any(|binding| binding == *at)))
+            .collect();
         let loss = Problem::all(&losses.iter().map(|loss| loss.problem.clone()).collect::<Vec<_>>());
-        let is_denied = |own: ListenerBinding| losses.iter().any(|loss| loss.at.as_ref() == Some(&own));
+        let is_denied = |binding: ListenerBinding| losses.iter().any(|loss| loss.at.as_ref() == Some(&binding));
         match loss {
             Some(problem) if parent.listeners().next().is_some() && parent.listeners().all(is_denied) => {
                 Self { parent, acceptance: Acceptance::Rejected(problem.clone()), unresolved, loss: Some(problem) }
             }
-            loss => Self { parent, acceptance, unresolved, loss: parent.idleness(view).or(loss) },
+            loss => Self { parent, acceptance, unresolved, loss: parent.no_traffic_reason(view).or(loss) },
         }
     }
 
@@ -83,7 +87,8 @@ impl<'a> Entry<'a> {
         !matches!(self.acceptance, Acceptance::Rejected(_))
     }
 
-    /// What other routes do to it. A Gateway's own trouble is for the Gateway to tell, once.
+    /// The loss of traffic to report as an Event on the route. Problems of the Gateway are left out, because the
+    /// Gateway reports them once for all its routes.
     pub fn warning(&self) -> Option<&Problem> {
         self.loss.as_ref().filter(|loss| ![Reason::NoProxy, Reason::ListenerNotServed].contains(&loss.reason))
     }
@@ -95,8 +100,8 @@ impl<'a> Entry<'a> {
             .condition(condition("Accepted", rejection, "The route is attached"))
             .condition(condition("ResolvedRefs", self.unresolved.as_ref(), "All references are resolved"));
         let entry = match &self.acceptance {
-            Acceptance::Partly(how) => {
-                entry.condition(Condition::yes("PartiallyInvalid", "UnsupportedValue", how.clone()))
+            Acceptance::PartiallyInvalid(message) => {
+                entry.condition(Condition::yes("PartiallyInvalid", "UnsupportedValue", message.clone()))
             }
             Acceptance::Accepted | Acceptance::Rejected(_) => entry.without_condition("PartiallyInvalid"),
         };
@@ -107,12 +112,12 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub fn of_route(controller: &Arc<str>, entries: &[Entry<'_>]) -> Status {
-    let entries = entries.iter().map(Entry::status);
+pub fn of_route(controller: &Arc<str>, entries: &[ParentStatus<'_>]) -> Status {
+    let entries = entries.iter().map(ParentStatus::status);
     Status::new().shared_list("parents", "parentRef", ("controllerName", controller.clone()), entries)
 }
 
-/// Whether the reconciled route's stored status shows that `controller` has dealt with it.
+/// Whether the stored status of the route being reconciled has an entry that `controller` wrote.
 pub fn has_entry(view: &View<'_>, controller: &str) -> bool {
     let status = view.stored_status().unwrap_or_default();
     status["parents"].as_array().into_iter().flatten().any(|entry| entry["controllerName"] == controller)

@@ -1,4 +1,4 @@
-//! TCPRoute, UDPRoute and TLSRoute, translated to the routing model.
+//! Translates a TCPRoute, UDPRoute or TLSRoute to the IR.
 
 use super::kind::Translate;
 use crate::api::annotations::Annotated;
@@ -7,22 +7,26 @@ use crate::api::stream_route::{StreamRule, TcpRoute, TlsRoute, UdpRoute};
 use crate::gateway::ir::{Action, Filters, RouteProtocol, Rule};
 use crate::gateway::source::translator::RouteTranslator;
 
-/// Nothing tells a stream's rules apart, so where an older version allows several, they become one.
+/// Merges all the rules into one. Older API versions allow several, but they have no matches to choose between them.
 fn translate(rules: &[StreamRule], translator: &mut RouteTranslator<'_>, udp: bool) -> Vec<Rule> {
     let references = rules.iter().flat_map(|rule| &rule.backend_refs);
     let backends: Vec<_> = references.map(|reference| translator.backend(reference, udp)).collect();
-    let unknown = rules.iter().find_map(|rule| rule.other.names().next()).map_or(Ok(()), |name| Err(name.to_owned()));
+    let unknown_field = rules.iter().find_map(|rule| rule.other.names().next()).map(str::to_owned);
     let plugins = translator.policies.stream_plugins(translator.kind, translator.key).map_err(|problem| {
         translator.note_unresolved(problem);
         "an L4RoutePolicy that cannot be resolved".to_owned()
     });
-    vec![match unknown.and_then(|()| Ok((backends.into_iter().collect::<Result<_, _>>()?, plugins?))) {
-        Ok((backends, plugins)) => {
+    let backends: Result<_, String> = backends.into_iter().collect();
+    let rule = match (unknown_field, backends, plugins) {
+        (None, Ok(backends), Ok(plugins)) => {
             let filters = (!plugins.is_empty()).then(|| Filters { plugins, ..Filters::default() }.into());
             Rule { filters, ..Rule::new(Box::default(), Action::Forward(backends)) }
         }
-        Err(feature) => translator.refuse(0, Box::default(), &feature),
-    }]
+        (Some(feature), _, _) | (_, Err(feature), _) | (_, _, Err(feature)) => {
+            translator.unsupported_rule(0, Box::default(), &feature)
+        }
+    };
+    vec![rule]
 }
 
 macro_rules! translate {
