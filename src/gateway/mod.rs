@@ -6,7 +6,7 @@
 //!                        status ◄── SyncStatus, Rejection, Unserved
 //! ```
 //!
-//! A folder imports only those that are declared before it.
+//! A folder imports only the folders that are declared before it below. The blank lines stop rustfmt from sorting them.
 
 mod ir;
 
@@ -70,6 +70,7 @@ pub use deliver::{PlannedPush, diff_live, record_requirements, render};
 pub use provision::managed_proxies;
 pub use resolve::data_plane::DataPlane;
 
+/// Registers the module's reconcilers, and the task that pushes configuration to proxies.
 pub fn install(operator: Operator, installation: &Installation) -> Operator {
     let base = &installation.base.gateway;
     let operator = if base.disable_managed_proxies { operator } else { operator.reconciler(Provisioner) };
@@ -102,14 +103,15 @@ pub fn install(operator: Operator, installation: &Installation) -> Operator {
         .reconciler(Filtered(PolicyStatuses::<BackendTlsPolicy>(PhantomData)))
         .reconciler(GatewayStatuses)
         .reconciler(Filtered(ListenerSetStatuses))
-        .reconciler(Locator { home: installation.namespace.clone() })
+        .reconciler(Locator { operator_namespace: installation.namespace.clone() })
         .reconciler(Records::of(installation))
         .runnable(Pusher(Records::of(installation)))
 }
 
+/// Declares the module's CRDs, permissions and webhooks.
 pub fn declaration() -> Declaration {
     let routes = [HttpRoute::KIND, GrpcRoute::KIND, TcpRoute::KIND, UdpRoute::KIND, TlsRoute::KIND, Ingress::KIND];
-    let native = [
+    let apisix_kinds = [
         ApisixRoute::KIND,
         ApisixUpstream::KIND,
         ApisixTls::KIND,
@@ -119,9 +121,13 @@ pub fn declaration() -> Declaration {
         Consumer::KIND,
     ];
     let policies = [BackendTlsPolicy::KIND, BackendPolicy::KIND, HttpPolicy::KIND, StreamPolicy::KIND];
-    let reconciled =
-        [&[GatewayClass::KIND, Gateway::KIND, ListenerSet::KIND, DataPlane::KIND][..], &routes, &native, &policies]
-            .concat();
+    let reconciled = [
+        &[GatewayClass::KIND, Gateway::KIND, ListenerSet::KIND, DataPlane::KIND][..],
+        &routes,
+        &apisix_kinds,
+        &policies,
+    ]
+    .concat();
     let read = [
         Namespace::KIND,
         Service::KIND,
@@ -134,10 +140,11 @@ pub fn declaration() -> Declaration {
     ];
     let watches = read.iter().chain(&reconciled).map(|kind| Permission::everywhere(*kind, WATCH));
     let statuses = reconciled.iter().map(|kind| Permission::everywhere(*kind, &["patch"]).on_status());
-    // These are watched as metadata. One is read only while something names it.
-    let named = [Secret::KIND, ConfigMap::KIND].map(|kind| Permission::everywhere(kind, READ));
+    // Secrets and ConfigMaps are watched as metadata only. The content of one is read only while another object refers
+    // to it.
+    let referenced = [Secret::KIND, ConfigMap::KIND].map(|kind| Permission::everywhere(kind, READ));
     let finalizers = [GatewayClass::KIND, DataPlane::KIND].map(|kind| Permission::everywhere(kind, &["patch"]));
-    let others = named.into_iter().chain(finalizers).chain(Records::permissions()).chain([status::permission()]);
+    let others = referenced.into_iter().chain(finalizers).chain(Records::permissions()).chain([status::permission()]);
     Declaration {
         crds: [data_plane::crd()].into_iter().chain(apisix::crds()).map(|crd| json!(crd)).collect(),
         permissions: watches.chain(statuses).chain(others).collect(),

@@ -1,4 +1,5 @@
-//! Reviews of APISIX's own kinds: each is translated, and its proxy is asked whether it would take the result.
+//! Validates APISIX's kinds. Each object is translated, and its proxy is asked in a dry run whether it would accept the
+//! result.
 
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -19,7 +20,7 @@ use crate::gateway::resolve::data_plane::DataPlaneTarget;
 use crate::gateway::source::apisix::{self, ApisixKind, IrValue, Translated, TranslationContext};
 use crate::module::admission::Response;
 
-const DRY_RUN_LIMIT: Duration = Duration::from_millis(2500);
+const DRY_RUN_TIMEOUT: Duration = Duration::from_millis(2500);
 
 pub struct ApisixValidator<N>(PhantomData<N>);
 
@@ -42,10 +43,10 @@ impl<N: ApisixKind> Review for ApisixValidator<N> {
         meta.created = view.get::<N>(key).map_or(view.now(), |stored| stored.meta.created);
         let Translated { value, problems, warnings } =
             object.translate(&TranslationContext { key, meta: &meta, data_plane: &data_plane, view });
-        let (wrong, missing): (Vec<_>, Vec<_>) = problems
+        let (invalid, unresolved): (Vec<_>, Vec<_>) = problems
             .into_iter()
             .partition(|problem| [Reason::InvalidSpec, Reason::InvalidPlugin].contains(&problem.reason));
-        let mut response = warn(missing.into_iter().chain(warnings));
+        let mut response = warn(unresolved.into_iter().chain(warnings));
         let (mut config, mut denials) = (Config::empty(data_plane.key.clone()), Vec::new());
         match value {
             Some(IrValue::Route(route)) => {
@@ -57,12 +58,12 @@ impl<N: ApisixKind> Review for ApisixValidator<N> {
                 config.set_frontends(vec![frontend]);
             }
             Some(IrValue::Consumer(consumer)) => {
-                denials.extend(taken_key(view, &consumer));
+                denials.extend(api_key_conflict(view, &consumer));
                 config.extensions = ProxyExtensions { consumers: vec![consumer.into()], ..Default::default() }.into();
             }
             Some(IrValue::GlobalRule(_)) | None => {}
         }
-        response.denials = denials.into_iter().chain(wrong.into_iter().map(|problem| problem.message)).collect();
+        response.denials = denials.into_iter().chain(invalid.into_iter().map(|problem| problem.message)).collect();
         Some(Response { remote_check: dry_run(config, view), ..response })
     }
 }
@@ -74,8 +75,9 @@ fn add_route(config: &mut Config, route: Route, engine: &dyn Engine, view: &View
     config.routes.set(&id, Some(resolved.effective));
 }
 
-/// Why a Consumer's API key cannot be used: another consumer on the proxy has it.
-fn taken_key(view: &View<'_>, new: &Consumer) -> Option<String> {
+/// Returns a denial if another consumer on the same data plane has one of a Consumer's API keys. An ApisixConsumer is
+/// never denied for this.
+fn api_key_conflict(view: &View<'_>, new: &Consumer) -> Option<String> {
     fn keys(consumer: &Consumer) -> impl Iterator<Item = &str> {
         let named = consumer.credentials.iter().filter(|credential| credential.plugin == "key-auth");
         named
@@ -85,17 +87,19 @@ fn taken_key(view: &View<'_>, new: &Consumer) -> Option<String> {
     }
     let all = view.find(&PublishedConsumer::BY_DATA_PLANE, &new.data_plane).map(|(_, published)| &published.0);
     let mut others = all.filter(|other| new.origin.kind == consumer::Consumer::KIND && other.id != new.id);
-    let Origin { kind, key, .. } =
-        &others.find(|other| keys(other).any(|taken| keys(new).any(|key| key == taken)))?.origin;
+    let conflicting = others.find(|other| keys(other).any(|taken| keys(new).any(|key| key == taken)))?;
+    let Origin { kind, key, .. } = &conflicting.origin;
     Some(format!("{} has the same key for key-auth", name_conflicting(kind, key, &new.origin.key)))
 }
 
-/// Asks one of the data plane's proxies why it would reject `config`. A proxy that does not answer objects to nothing.
+/// Asks one of the data plane's proxies why it would reject `config`. If the proxy does not answer in time, the object
+/// is admitted.
 fn dry_run(config: Config, view: &View<'_>) -> Option<BoxFuture<'static, Vec<String>>> {
     let DataPlaneTarget { engine, instances, .. } = view.derived(&config.data_plane.key)?;
-    let objections = engine.dry_run(instances.values().next()?, config)?;
-    Some(
-        async { tokio::time::timeout(DRY_RUN_LIMIT, objections).await.ok().and_then(Result::ok).unwrap_or_default() }
-            .boxed(),
-    )
+    let rejections = engine.dry_run(instances.values().next()?, config)?;
+    let with_timeout = async {
+        let answer = tokio::time::timeout(DRY_RUN_TIMEOUT, rejections).await;
+        answer.ok().and_then(Result::ok).unwrap_or_default()
+    };
+    Some(with_timeout.boxed())
 }

@@ -1,4 +1,4 @@
-//! Two certificates for one hostname, of which a proxy can present only one.
+//! Finds objects that set different certificates for one hostname, since a proxy can present only one of them.
 
 use troupe_actors::{Key, Kind, Needs, View};
 
@@ -9,7 +9,7 @@ pub fn needs(needs: &mut Needs<'_>) {
     needs.read::<PublishedFrontend>().index(&PublishedFrontend::BY_DATA_PLANE);
 }
 
-/// Each hostname, with the fingerprint of its certificate's leaf.
+/// Lists each hostname with the fingerprint of its leaf certificate.
 fn leaves(all: &[ServerCertificate]) -> impl Iterator<Item = (&str, &str)> {
     all.iter().flat_map(|ServerCertificate { hostnames, certificate, .. }| {
         let leaf = &*certificate.fingerprint;
@@ -17,24 +17,26 @@ fn leaves(all: &[ServerCertificate]) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// Only those that the object does not have already, so that an old conflict blocks no edit.
+/// Returns a denial for each hostname that has a different certificate in another object. Certificates that the stored
+/// object already has are skipped, so that an existing conflict does not block an update.
 pub fn conflicts(
     view: &View<'_>,
     data_plane: &Key,
     (kind, key): (Kind, &Key),
-    presented: &[ServerCertificate],
+    certificates: &[ServerCertificate],
 ) -> Vec<String> {
-    if presented.is_empty() {
+    if certificates.is_empty() {
         return Vec::new();
     }
     let frontends = view.find(&PublishedFrontend::BY_DATA_PLANE, data_plane).map(|(_, published)| &published.0);
     let (stored, others): (Vec<_>, Vec<_>) =
         frontends.partition(|frontend| frontend.origin.kind == kind && frontend.origin.key == *key);
-    let is_new = |own: &(&str, &str)| stored.iter().all(|stored| leaves(&stored.certificates).all(|old| old != *own));
+    let is_new =
+        |entry: &(&str, &str)| stored.iter().all(|stored| leaves(&stored.certificates).all(|old| old != *entry));
     let conflict = |(name, leaf): (&str, &str)| {
-        let differs = |theirs: &[ServerCertificate]| {
-            let mut theirs = leaves(theirs).filter(|(theirs, _)| *theirs == name).peekable();
-            theirs.peek().is_some() && theirs.all(|(_, theirs)| theirs != leaf)
+        let differs = |other: &[ServerCertificate]| {
+            let mut same_host = leaves(other).filter(|(other_name, _)| *other_name == name).peekable();
+            same_host.peek().is_some() && same_host.all(|(_, other_leaf)| other_leaf != leaf)
         };
         let other = others.iter().find(|other| differs(&other.certificates))?;
         Some(format!(
@@ -42,5 +44,5 @@ pub fn conflicts(
             name_conflicting(other.origin.kind, &other.origin.key, key)
         ))
     };
-    leaves(presented).filter(is_new).filter_map(conflict).collect()
+    leaves(certificates).filter(is_new).filter_map(conflict).collect()
 }

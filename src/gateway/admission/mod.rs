@@ -1,5 +1,6 @@
-//! The validating webhooks. They say at once what a status would say later. What is missing may yet come, so it gets
-//! only a warning; and objects of other controllers pass.
+//! The validating webhooks, which report at admission the problems that a status would report later. A missing
+//! reference gets only a warning, because its target may be created later. Objects of other controllers are always
+//! admitted.
 
 mod apisix;
 mod certificates;

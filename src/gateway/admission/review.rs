@@ -1,4 +1,4 @@
-//! What the reviews of all kinds share.
+//! The trait that each kind's validator implements, and the steps that all validators share.
 
 use serde::Deserialize;
 use troupe_actors::{Key, Needs, Resource, View};
@@ -12,7 +12,7 @@ pub trait Review {
 
     fn needs(needs: &mut Needs<'_>);
 
-    /// `None` for an object that is not troupe's.
+    /// Validates an object. Returns `None`, which admits it, if the object belongs to another controller.
     fn review(object: &Self::Object, key: &Key, view: &View<'_>) -> Option<Response>;
 }
 
@@ -27,7 +27,8 @@ pub fn webhook<R: Review>() -> Webhook {
 
 fn review<R: Review>(request: &Request, view: &View<'_>) -> Option<Response> {
     let (Request { object, old_object, .. }, key) = (request, request.key());
-    // An object that got past must still be able to lose a finalizer.
+    // An update that changes neither spec nor annotations is always admitted, so that a finalizer can be removed from
+    // an invalid object that is already stored.
     let is_unchanged =
         ["/spec", "/metadata/annotations"].iter().all(|part| object.pointer(part) == old_object.pointer(part));
     if (is_unchanged && !old_object.is_null()) || !namespaces::admits(view, &key) {
@@ -40,10 +41,11 @@ pub fn warn(problems: impl IntoIterator<Item = Problem>) -> Response {
     Response { warnings: problems.into_iter().map(|problem| problem.message).collect(), ..Response::default() }
 }
 
-/// How a denial names the object that stands in the way. One in another namespace may be a stranger's.
-pub fn name_conflicting(kind: impl std::fmt::Display, theirs: &Key, own: &Key) -> String {
-    if theirs.namespace() == own.namespace() {
-        format!("{kind} {}", theirs.name())
+/// Names the conflicting object in a denial. An object in another namespace is not named, because it may belong to
+/// another tenant.
+pub fn name_conflicting(kind: impl std::fmt::Display, conflicting: &Key, reviewed: &Key) -> String {
+    if conflicting.namespace() == reviewed.namespace() {
+        format!("{kind} {}", conflicting.name())
     } else {
         "An object in another namespace".into()
     }

@@ -1,4 +1,4 @@
-//! Reviews of Gateway API's kinds, of Ingress, and of what names a proxy.
+//! Validates Gateways, Gateway API routes, Ingresses, IngressClasses and GatewayProxies.
 
 use std::marker::PhantomData;
 
@@ -35,10 +35,8 @@ impl<R: Translate> Review for RouteValidator<R> {
         let parents = || route.spec().parent_refs.iter();
         let mut problems: Vec<_> =
             parents().filter_map(|parent| route::misplaced(view, parent, key.namespace())).collect();
-        if parents()
-            .filter_map(|parent| parent.gateway(key.namespace()))
-            .any(|own| view.derived::<GatewayBinding>(&own).is_some())
-        {
+        let mut gateways = parents().filter_map(|parent| parent.gateway(key.namespace()));
+        if gateways.any(|gateway| view.derived::<GatewayBinding>(&gateway).is_some()) {
             let mut translator = RouteTranslator::new(view, R::KIND, key);
             let rules = R::translate(&route.spec().rules, &mut translator);
             problems.extend(translator.finish(rules).unresolved);
@@ -61,16 +59,16 @@ impl Review for Validator<Gateway> {
 
     fn review(gateway: &Gateway, key: &Key, view: &View<'_>) -> Option<Response> {
         let data_plane = gateway::data_plane_of(view, key, gateway)?;
-        let each = gateway
+        let by_listener = gateway
             .spec
             .listeners
             .iter()
             .map(|listener| gateway::certificates(view, (Gateway::KIND, key), listener, key));
-        let (presented, problems): (Vec<_>, Vec<_>) = each.unzip();
-        let presented: Vec<_> = presented.into_iter().flatten().collect();
-        let denials = data_plane
-            .iter()
-            .flat_map(|data_plane| certificates::conflicts(view, &data_plane.key, (Gateway::KIND, key), &presented));
+        let (server_certificates, problems): (Vec<_>, Vec<_>) = by_listener.unzip();
+        let server_certificates: Vec<_> = server_certificates.into_iter().flatten().collect();
+        let denials = data_plane.iter().flat_map(|data_plane| {
+            certificates::conflicts(view, &data_plane.key, (Gateway::KIND, key), &server_certificates)
+        });
         Some(Response { denials: denials.collect(), ..warn(data_plane.err().into_iter().chain(problems.concat())) })
     }
 }
@@ -91,9 +89,9 @@ impl Review for Validator<Ingress> {
         };
         let TranslatedIngress { translation, problems, denial } =
             ingress::translate(key, object, data_plane.capabilities(), view);
-        let (presented, missing) = ingress::certificates(key, object, view);
+        let (server_certificates, missing) = ingress::certificates(key, object, view);
         let mut denials = Vec::from_iter(denial.map(String::from));
-        denials.extend(certificates::conflicts(view, &data_plane.key, (Ingress::KIND, key), &presented));
+        denials.extend(certificates::conflicts(view, &data_plane.key, (Ingress::KIND, key), &server_certificates));
         Some(Response { denials, ..warn([problems, translation.unresolved, missing].concat()) })
     }
 }
@@ -123,15 +121,16 @@ impl Review for Validator<GatewayProxy> {
 
     fn review(proxy: &GatewayProxy, key: &Key, view: &View<'_>) -> Option<Response> {
         let service = proxy.admins().service.map(|(name, port)| ServicePort::new(key.sibling(name), port, false));
-        let (missing, credentials) =
-            (service.and_then(|service| backend::find(view, &service).err()), proxy.credentials(key, view));
-        // An old overlap blocks no edit.
-        let had = view.get::<GatewayProxy>(key).map(|stored| stored.proxies(key)).unwrap_or_default();
-        let denials = proxy.proxies(key).into_iter().filter(|admin| !had.contains(admin)).filter_map(|admin| {
+        let missing = service.and_then(|service| backend::find(view, &service).err());
+        let credentials = proxy.credentials(key, view);
+        // Addresses that the stored object already has are skipped, so that an existing conflict does not block an
+        // update.
+        let existing = view.get::<GatewayProxy>(key).map(|stored| stored.proxies(key)).unwrap_or_default();
+        let denials = proxy.proxies(key).into_iter().filter(|admin| !existing.contains(admin)).filter_map(|admin| {
             let mut others = view.find(&DataPlaneTargets::<GatewayProxy>::BY_PROXY, &admin);
-            let (theirs, _) =
-                others.find(|(theirs, other)| credentials.is_ok() && other.credentials(theirs, view) == credentials)?;
-            Some(format!("{} has {admin} and the same admin key", name_conflicting(GatewayProxy::KIND, theirs, key)))
+            let (other_key, _) = others
+                .find(|(other_key, other)| credentials.is_ok() && other.credentials(other_key, view) == credentials)?;
+            Some(format!("{} has {admin} and the same admin key", name_conflicting(GatewayProxy::KIND, other_key, key)))
         });
         Some(Response { denials: denials.collect(), ..warn(missing.into_iter().chain(credentials.err())) })
     }

@@ -1,4 +1,4 @@
-//! Answers `troupe explain URL`, from the configuration that each proxy was last offered.
+//! Answers `troupe explain URL` from the current configuration of each data plane.
 
 use troupe_actors::{ExplainSection, Key, Needs, Plan, Reconciler, View};
 
@@ -12,12 +12,13 @@ use crate::gateway::ir::{
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
 use crate::gateway::source::gateway::ResolvedGateway;
 
-/// With no hostnames, every Gateway in a cluster can take a URL.
-const MOST_DATA_PLANES: usize = 10;
+/// The answer covers at most this many data planes, because every Gateway without a hostname can match a URL.
+const MAX_DATA_PLANES: usize = 10;
 
 pub struct Locator {
-    /// Only questions from there are answered, since the answer is about every namespace.
-    pub home: String,
+    /// The operator's namespace. Only Explanations in it are answered, because an answer reveals routes of every
+    /// namespace.
+    pub operator_namespace: String,
 }
 
 impl Reconciler for Locator {
@@ -37,135 +38,142 @@ impl Reconciler for Locator {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        if let Some(asked) =
-            view.get::<Explanation>(key).filter(|asked| asked.is_open() && key.namespace() == self.home)
-            && let Question::Request(request) = &asked.spec
+        if let Some(explanation) = view
+            .get::<Explanation>(key)
+            .filter(|explanation| explanation.is_open() && key.namespace() == self.operator_namespace)
+            && let Question::Request(request) = &explanation.spec
         {
             plan.publish(
-                Answer::key(asked),
-                Answer { operator_namespace: self.home.clone(), outcome: locate(request, view) },
+                Answer::key(explanation),
+                Answer { operator_namespace: self.operator_namespace.clone(), outcome: locate(request, view) },
             );
         }
         plan
     }
 }
 
-fn locate(asked: &explain::Request, view: &View<'_>) -> Result<Vec<ExplainSection>, String> {
-    let (request, data_planes) =
-        (Request::new(&asked.url, &asked.method, &asked.headers)?, view.all::<CurrentConfig>());
+fn locate(question: &explain::Request, view: &View<'_>) -> Result<Vec<ExplainSection>, String> {
+    let request = Request::new(&question.url, &question.method, &question.headers)?;
+    let data_planes = view.all::<CurrentConfig>();
     if data_planes.is_empty() {
         return Err("no proxy is being programmed: there is none, or the module lacks its Lease".into());
     }
     let mut all: Vec<_> = data_planes
         .into_iter()
-        .filter_map(|(_, CurrentConfig(config))| on_data_plane(&request, config, view))
+        .filter_map(|(_, CurrentConfig(config))| explain_data_plane(&request, config, view))
         .collect();
     all.sort_by_key(|(has_route, _)| !has_route);
-    let (more, mut passages) = (all.len().saturating_sub(MOST_DATA_PLANES), Vec::new());
-    passages.extend(all.into_iter().take(MOST_DATA_PLANES).map(|(_, passage)| passage));
-    passages.extend((more > 0).then(|| ExplainSection::new(format!("And {more} more data planes"))));
-    passages.extend(passages.is_empty().then(|| ExplainSection::new("No listener has that scheme, host and port")));
-    Ok(passages)
+    let more = all.len().saturating_sub(MAX_DATA_PLANES);
+    let mut sections: Vec<_> = all.into_iter().take(MAX_DATA_PLANES).map(|(_, section)| section).collect();
+    sections.extend((more > 0).then(|| ExplainSection::new(format!("And {more} more data planes"))));
+    sections.extend(sections.is_empty().then(|| ExplainSection::new("No listener has that scheme, host and port")));
+    Ok(sections)
 }
 
-/// And whether a route takes it.
-fn on_data_plane(request: &Request<'_>, config: &Config, view: &View<'_>) -> Option<(bool, ExplainSection)> {
-    let mut passage = ExplainSection::new(format!("On the data plane {}", config.data_plane.key));
-    passage.push("Listener", listeners(request, config, view));
-    let has_route = say_stream(&mut passage, request, config) || say_routes(&mut passage, request, config, view);
-    if passage.lines.is_empty() {
+/// Explains how one data plane handles the request, and says whether a route is certain to match it. Returns `None` if
+/// nothing on the data plane matches.
+fn explain_data_plane(request: &Request<'_>, config: &Config, view: &View<'_>) -> Option<(bool, ExplainSection)> {
+    let mut section = ExplainSection::new(format!("On the data plane {}", config.data_plane.key));
+    section.push("Listener", listeners(request, config, view));
+    let has_route =
+        explain_stream(&mut section, request, config) || explain_routes(&mut section, request, config, view);
+    if section.lines.is_empty() {
         return None;
     }
-    passage.push("Route", (!has_route).then(|| "None is sure to take it".into()));
-    let instances = view.derived::<SyncStatus>(&config.data_plane.key).into_iter().flat_map(|report| &report.instances);
+    section.push("Route", (!has_route).then(|| "None is sure to take it".into()));
+    let instances =
+        view.derived::<SyncStatus>(&config.data_plane.key).into_iter().flat_map(|sync_status| &sync_status.instances);
     let states: Vec<_> = instances
         .map(|(url, problem)| {
             problem.as_ref().map_or(format!("{url} is in sync"), |why| format!("{url} is out of sync: {why}"))
         })
         .collect();
-    passage.push("Proxy", if states.is_empty() { vec!["None has answered".into()] } else { states });
-    Some((has_route, passage))
+    section.push("Proxy", if states.is_empty() { vec!["None has answered".into()] } else { states });
+    Some((has_route, section))
 }
 
-/// The most specific listeners of Gateways, and the classes of Ingresses.
+/// Describes the most specific Gateway listeners that match the request, and the IngressClasses that could serve it.
 fn listeners(request: &Request<'_>, config: &Config, view: &View<'_>) -> Vec<String> {
     let gateways = view.all::<ResolvedGateway>().into_iter();
     let gateways = gateways.filter(|(_, resolved)| {
         resolved.data_plane.as_ref().is_ok_and(|data_plane| data_plane.key == config.data_plane.key)
     });
     let listeners = gateways
-        .flat_map(|(key, resolved)| {
-            resolved.listeners.iter().map(move |resolved_listener| (key, resolved, resolved_listener))
-        })
-        .filter_map(|(key, resolved, resolved_listener)| {
-            let binding = resolved_listener.binding(resolved_listener.hostname.as_deref())?;
+        .flat_map(|(key, resolved)| resolved.listeners.iter().map(move |listener| (key, resolved, listener)))
+        .filter_map(|(key, resolved, listener)| {
+            let binding = listener.binding(listener.hostname.as_deref())?;
             let owner = match &resolved.parent {
                 Some(_) => {
                     format!("ListenerSet {}/{}", key.namespace(), key.name().split('/').next().unwrap_or_default())
                 }
                 None => format!("Gateway {key}"),
             };
-            let missing = resolved_listener.unresolved.as_ref().filter(|_| resolved_listener.lacks_certificate());
-            let shut =
-                resolved_listener.problem().or(missing).or_else(|| Unserved::of(view, &resolved_listener.id).next());
-            let state = match (shut, &resolved_listener.warning) {
+            let missing = listener.unresolved.as_ref().filter(|_| listener.lacks_certificate());
+            let problem = listener.problem().or(missing).or_else(|| Unserved::of(view, &listener.id).next());
+            let state = match (problem, &listener.warning) {
                 (Some(problem), _) => format!(", which is shut: {}", problem.message),
                 (None, Some(warning)) => format!(". {}", warning.message),
                 (None, None) => String::new(),
             };
             Some((
-                request.reaches(config, &binding, Wildcard::AnyDepth)?,
-                format!("{} of {owner}{state}", resolved_listener.name),
+                request.specificity_at(config, &binding, Wildcard::AnyDepth)?,
+                format!("{} of {owner}{state}", listener.name),
             ))
         });
     let listeners: Vec<_> = listeners.collect();
-    let best = listeners.iter().map(|(reach, _)| *reach).max();
+    let best = listeners.iter().map(|(specificity, _)| *specificity).max();
     let is_web = WEB_PORTS.iter().any(|&(port, transport)| {
-        request.reaches(config, &Binding { hostname: None, port, transport }, Wildcard::AnyDepth).is_some()
+        request.specificity_at(config, &Binding { hostname: None, port, transport }, Wildcard::AnyDepth).is_some()
     });
     let classes = view.all::<IngressClassBinding>().into_iter().filter(|(_, IngressClassBinding(data_plane))| {
         is_web && data_plane.as_ref().is_ok_and(|data_plane| data_plane.key == config.data_plane.key)
     });
-    let listeners = listeners.into_iter().filter(|(reach, _)| Some(*reach) == best).map(|(_, text)| text);
+    let listeners = listeners.into_iter().filter(|(specificity, _)| Some(*specificity) == best).map(|(_, text)| text);
     listeners.chain(classes.map(|(key, _)| format!("IngressClass {key}"))).collect()
 }
 
-fn say_stream(passage: &mut ExplainSection, request: &Request<'_>, config: &Config) -> bool {
-    let reached = config
+/// Describes the TCP, UDP or TLS route that matches the request, and returns whether there is one.
+fn explain_stream(section: &mut ExplainSection, request: &Request<'_>, config: &Config) -> bool {
+    let matching = config
         .streams()
         .into_iter()
-        .filter_map(|stream| Some((request.reaches(config, stream.binding, Wildcard::AnyDepth)?, stream.route)));
-    let Some((_, Some((effective, position)))) = reached.max_by_key(|(reach, _)| *reach) else { return false };
-    passage.push("Route", [title(effective, position)]);
-    effective.rules.get(position).into_iter().for_each(|rule| say_action(passage, config, effective, rule));
+        .filter_map(|stream| Some((request.specificity_at(config, stream.binding, Wildcard::AnyDepth)?, stream.route)));
+    let Some((_, Some((effective, position)))) = matching.max_by_key(|(specificity, _)| *specificity) else {
+        return false;
+    };
+    section.push("Route", [title(effective, position)]);
+    effective.rules.get(position).into_iter().for_each(|rule| explain_action(section, config, effective, rule));
     true
 }
 
-fn say_routes(passage: &mut ExplainSection, request: &Request<'_>, config: &Config, view: &View<'_>) -> bool {
+/// Describes the HTTP rules that match the request, and returns whether one of them is certain to serve it.
+fn explain_routes(section: &mut ExplainSection, request: &Request<'_>, config: &Config, view: &View<'_>) -> bool {
     let mut candidates = request.candidates(config);
     candidates
         .dedup_by_key(|Candidate { ranked, is_certain, .. }| (&ranked.effective.id, ranked.position[0], *is_certain));
     let first = candidates.iter().position(|candidate| candidate.is_certain && !candidate.is_isolated);
     let (ahead, rest) = candidates.split_at(first.unwrap_or(candidates.len()));
-    let named = |candidate: &Candidate<'_>| title(candidate.ranked.effective, candidate.ranked.position[0]);
-    let (isolated, unsure): (Vec<_>, Vec<_>) = ahead.iter().partition(|candidate| candidate.is_isolated);
-    passage.push(
+    let title_of = |candidate: &Candidate<'_>| title(candidate.ranked.effective, candidate.ranked.position[0]);
+    let (isolated, uncertain): (Vec<_>, Vec<_>) = ahead.iter().partition(|candidate| candidate.is_isolated);
+    section.push(
         "Perhaps",
-        unsure.into_iter().map(|candidate| named(candidate) + ", by a test that only the proxy can make"),
+        uncertain.into_iter().map(|candidate| title_of(candidate) + ", by a test that only the proxy can make"),
     );
     if let Some(winner @ Candidate { ranked, .. }) = rest.first() {
-        passage.push("Route", [named(winner)]);
-        passage.push("Refusal", view.derived::<Rejection>(&ranked.effective.id).map(Rejection::message));
-        say_action(passage, config, ranked.effective, ranked.rule);
+        section.push("Route", [title_of(winner)]);
+        section.push("Refusal", view.derived::<Rejection>(&ranked.effective.id).map(Rejection::message));
+        explain_action(section, config, ranked.effective, ranked.rule);
     }
-    passage.push("Shadowed", rest.iter().skip(1).chain(isolated).map(named));
+    section.push("Shadowed", rest.iter().skip(1).chain(isolated).map(title_of));
     first.is_some()
 }
 
-fn say_action(passage: &mut ExplainSection, config: &Config, effective: &EffectiveRoute, rule: &Rule) {
-    let (shares, refusal) = (effective.weighted_backends(rule), effective.route.error_status());
-    let total: u64 = shares.iter().map(|share| share.weight).sum();
-    let told = |WeightedBackend { to, weight, settings, .. }: &WeightedBackend<'_>| {
+/// Describes what a rule does with the request: a redirect, an error, or each backend with its share.
+fn explain_action(section: &mut ExplainSection, config: &Config, effective: &EffectiveRoute, rule: &Rule) {
+    let backends = effective.weighted_backends(rule);
+    let error_status = effective.route.error_status();
+    let total: u64 = backends.iter().map(|backend| backend.weight).sum();
+    let describe = |WeightedBackend { to, weight, settings, .. }: &WeightedBackend<'_>| {
         let destination = match (to, settings.and_then(|settings| settings.name.as_ref())) {
             (Some((target, _)), _) if config.endpoints_of(target).is_empty() => {
                 format!("Service {}:{}, which has no endpoint: 503", target.service, target.port)
@@ -177,16 +185,16 @@ fn say_action(passage: &mut ExplainSection, config: &Config, effective: &Effecti
                 format!("Service {}:{}, at {}{more}", target.service, target.port, shown.join(", "))
             }
             (None, Some(name)) => format!("ApisixUpstream {name}"),
-            (None, None) => format!("a backend that is missing or not permitted: {refusal}"),
+            (None, None) => format!("a backend that is missing or not permitted: {error_status}"),
         };
         format!("{}% to {destination}", weight * 100 / total)
     };
     match &rule.action {
-        Action::Redirect(redirect) => passage.push("Answer", [format!("A redirect, {}", redirect.status)]),
-        _ if shares.is_empty() => {
-            passage.push("Answer", [format!("{refusal}, since the rule has no backend or cannot be honoured")])
+        Action::Redirect(redirect) => section.push("Answer", [format!("A redirect, {}", redirect.status)]),
+        _ if backends.is_empty() => {
+            section.push("Answer", [format!("{error_status}, since the rule has no backend or cannot be honoured")])
         }
-        _ => passage.push("Backend", shares.iter().map(told)),
+        _ => section.push("Backend", backends.iter().map(describe)),
     }
 }
 

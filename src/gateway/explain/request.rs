@@ -1,4 +1,4 @@
-//! Which rules a request would meet, worked out from the model and not by a proxy.
+//! Works out from the IR which rules a request would match. No proxy is asked.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -12,19 +12,19 @@ use crate::gateway::ir::{
 pub struct Request<'a> {
     url: Url,
     method: &'a str,
-    /// By name, in lower case.
+    /// The header values, by their names in lower case.
     headers: BTreeMap<String, &'a str>,
     host: String,
     port: u16,
     transports: &'static [Transport],
 }
 
-/// A match that a request meets.
+/// A rule's match that the request satisfies, or may satisfy.
 pub struct Candidate<'a> {
     pub ranked: RankedMatch<'a>,
-    /// If not, it has a test that only the proxy can make.
+    /// False if the match has a condition that only the proxy can evaluate.
     pub is_certain: bool,
-    /// Whether a more specific listener keeps the request from it.
+    /// Whether listener isolation keeps the request from this match, because a more specific listener matches its host.
     pub is_isolated: bool,
 }
 
@@ -43,73 +43,81 @@ impl<'a> Request<'a> {
         let named = headers.iter().filter_map(|header| header.split_once(':'));
         let headers: BTreeMap<_, _> =
             named.map(|(name, value)| (name.trim().to_ascii_lowercase(), value.trim())).collect();
-        let given = headers.get("host").map(|host| host.rsplit_once(':').map_or(&**host, |(name, _)| name));
-        let host = given.or(url.host_str()).unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
+        let host_header = headers.get("host").map(|host| host.rsplit_once(':').map_or(&**host, |(name, _)| name));
+        let host = host_header.or(url.host_str()).unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
         Ok(Self { url, method, headers, host, port, transports })
     }
 
-    /// How specific a binding is, if the request arrives at it.
-    pub fn reaches(&self, config: &Config, binding: &Binding, wildcard: Wildcard) -> Option<u8> {
+    /// Returns how specific a binding's hostname is, or `None` if the request does not arrive at that binding.
+    pub fn specificity_at(&self, config: &Config, binding: &Binding, wildcard: Wildcard) -> Option<u8> {
         let name = binding.hostname.as_deref();
-        let fits = self.transports.contains(&binding.transport)
+        let arrives = self.transports.contains(&binding.transport)
             && config.port_map().real(binding.port) == config.port_map().real(self.port)
             && name.is_none_or(|name| wildcard.covers(name, &self.host));
-        fits.then(|| hostname::specificity(name))
+        arrives.then(|| hostname::specificity(name))
     }
 
-    /// The strongest first.
+    /// Returns the matches that the request may satisfy, in order of precedence.
     pub fn candidates<'c>(&self, config: &'c Config) -> Vec<Candidate<'c>> {
-        let floor = config
+        let isolated_specificity = config
             .listeners
             .isolated
             .iter()
-            .filter_map(|binding| self.reaches(config, binding, Wildcard::AnyDepth))
+            .filter_map(|binding| self.specificity_at(config, binding, Wildcard::AnyDepth))
             .max()
             .unwrap_or(0);
-        let met = config.matches_covering(&self.host).into_iter().filter_map(|ranked| {
+        let candidates = config.matches_covering(&self.host).into_iter().filter_map(|ranked| {
             let wildcard = ranked.effective.route.semantics.wildcard;
             let bindings = ranked.bindings().filter(|(_, binding)| !ranked.effective.excludes(binding, &self.host));
-            let reach = bindings.filter_map(|(_, binding)| self.reaches(config, binding, wildcard)).max()?;
-            let verdict = self.meets(ranked.matcher);
-            (verdict != Some(false))
-                .then_some((reach, Candidate { ranked, is_certain: verdict.is_some(), is_isolated: reach < floor }))
+            let specificity =
+                bindings.filter_map(|(_, binding)| self.specificity_at(config, binding, wildcard)).max()?;
+            let outcome = self.satisfies(ranked.matcher);
+            (outcome != Some(false)).then_some((
+                specificity,
+                Candidate { ranked, is_certain: outcome.is_some(), is_isolated: specificity < isolated_specificity },
+            ))
         });
-        let mut met: Vec<_> = met.collect();
-        met.sort_by_key(|(reach, _)| Reverse(*reach));
-        met.into_iter().map(|(_, candidate)| candidate).collect()
+        let mut candidates: Vec<_> = candidates.collect();
+        candidates.sort_by_key(|(specificity, _)| Reverse(*specificity));
+        candidates.into_iter().map(|(_, candidate)| candidate).collect()
     }
 
-    /// `None` if that cannot be told here.
-    fn meets(&self, matcher @ Match { path, method, headers, query, .. }: &Match) -> Option<bool> {
+    /// Whether the request satisfies a match. Returns `None` if only the proxy can tell.
+    fn satisfies(&self, matcher @ Match { path, method, headers, query, .. }: &Match) -> Option<bool> {
         let Conditions { methods, addresses, vars, function, .. } = matcher.conditions();
-        let mut verdicts = vec![
-            self.has_path(path),
+        let mut outcomes = vec![
+            self.matches_path(path),
             Some(method.as_deref().is_none_or(|method| method == self.method)),
             Some(methods.is_empty() || methods.iter().any(|method| **method == *self.method)),
             (addresses.is_empty() && vars.is_empty() && function.is_none()).then_some(true),
         ];
-        verdicts.extend(
-            headers.iter().map(|(name, text)| fits(text, self.headers.get(&name.to_ascii_lowercase()).copied())),
+        outcomes.extend(
+            headers
+                .iter()
+                .map(|(name, text)| matches_string(text, self.headers.get(&name.to_ascii_lowercase()).copied())),
         );
-        verdicts.extend(query.iter().map(|(name, text)| {
-            fits(text, self.url.query_pairs().find(|(own, _)| **own == **name).map(|(_, value)| value).as_deref())
+        outcomes.extend(query.iter().map(|(name, text)| {
+            matches_string(
+                text,
+                self.url.query_pairs().find(|(parameter, _)| **parameter == **name).map(|(_, value)| value).as_deref(),
+            )
         }));
-        if verdicts.contains(&Some(false)) { Some(false) } else { verdicts.iter().all(Option::is_some).then_some(true) }
+        if outcomes.contains(&Some(false)) { Some(false) } else { outcomes.iter().all(Option::is_some).then_some(true) }
     }
 
-    fn has_path(&self, path: &Path) -> Option<bool> {
-        let own = decoded(self.url.path());
+    fn matches_path(&self, path: &Path) -> Option<bool> {
+        let request_path = decoded(self.url.path());
         Some(match path {
-            Path::Exact(path) => own == decoded(path),
-            Path::Prefix(prefix) => {
-                own.strip_prefix(&*decoded(prefix)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-            }
-            Path::Regex(pattern) => return finds(pattern, &own),
-            Path::Starts(start) => own.starts_with(&*decoded(start)),
-            Path::Method(method) => own.splitn(3, '/').nth(2) == Some(method),
+            Path::Exact(path) => request_path == decoded(path),
+            Path::Prefix(prefix) => request_path
+                .strip_prefix(&*decoded(prefix))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/')),
+            Path::Regex(pattern) => return matches_regex(pattern, &request_path),
+            Path::Starts(start) => request_path.starts_with(&*decoded(start)),
+            Path::Method(method) => request_path.splitn(3, '/').nth(2) == Some(method),
             Path::Fallback => true,
-            Path::Uris(uris) if uris.iter().any(|uri| self.has_path(&Path::of_uri(uri)) == Some(true)) => true,
-            // APISIX has a syntax of its own for parameters.
+            Path::Uris(uris) if uris.iter().any(|uri| self.matches_path(&Path::of_uri(uri)) == Some(true)) => true,
+            // APISIX's path parameters (`:name`, or an inner `*`) are not evaluated here, so such a path is uncertain.
             Path::Uris(uris) => {
                 return uris.iter().all(|uri| !uri.trim_end_matches('*').contains(['*', ':'])).then_some(false);
             }
@@ -117,14 +125,14 @@ impl<'a> Request<'a> {
     }
 }
 
-fn fits(text: &StringMatch, value: Option<&str>) -> Option<bool> {
+fn matches_string(text: &StringMatch, value: Option<&str>) -> Option<bool> {
     match (text, value) {
         (_, None) => Some(false),
         (StringMatch::Exact(wanted), Some(value)) => Some(**wanted == *value),
-        (StringMatch::Regex(pattern), Some(value)) => finds(pattern, value),
+        (StringMatch::Regex(pattern), Some(value)) => matches_regex(pattern, value),
     }
 }
 
-fn finds(pattern: &str, text: &str) -> Option<bool> {
+fn matches_regex(pattern: &str, text: &str) -> Option<bool> {
     regex_lite::Regex::new(pattern).ok().map(|regex| regex.is_match(text))
 }

@@ -1,4 +1,4 @@
-//! What is read back from a proxy's Deployment, and from the disruption budgets beside it.
+//! Reads a managed proxy's live Deployment, and the PodDisruptionBudgets in its namespace.
 
 use std::borrow::Cow;
 
@@ -12,13 +12,14 @@ use crate::api::manifest::label_value;
 use crate::api::selector::{Labels, Selector};
 use crate::util::NAME;
 
+/// The parts of a live Deployment that affect what troupe applies next. `managedFields` tells who set each of them.
 #[derive(PartialEq, Deserialize)]
 #[serde(from = "Json")]
 pub struct Deployment {
     class: Option<String>,
-    /// The container's name and image, unless somebody else has set that image.
+    /// The container's name and image, if troupe is the field manager of that image.
     applied_image: Option<(String, String)>,
-    /// Unless somebody else has scaled it.
+    /// The replica count, if troupe is a field manager of `spec.replicas`.
     pub applied_replicas: Option<u64>,
     pub is_scaled_by_others: bool,
 }
@@ -26,34 +27,34 @@ pub struct Deployment {
 impl From<Json> for Deployment {
     fn from(live: Json) -> Self {
         let entries = live["metadata"]["managedFields"].as_array().into_iter().flatten();
-        let scales = |entry: &Json| entry["fieldsV1"]["f:spec"].get("f:replicas").is_some();
-        let ours = entries
+        let manages_replicas = |entry: &Json| entry["fieldsV1"]["f:spec"].get("f:replicas").is_some();
+        let applied_fields = entries
             .clone()
             .find(|entry| entry["manager"] == NAME)
             .map_or(&Json::Null, |entry| &entry["fieldsV1"]["f:spec"]);
         let containers = live["spec"]["template"]["spec"]["containers"].as_array().into_iter().flatten();
         let mut images = containers.filter_map(|container| {
             let (name, image) = container["name"].as_str().zip(container["image"].as_str())?;
-            let fields = &ours["f:template"]["f:spec"]["f:containers"][format!(r#"k:{{"name":"{name}"}}"#)];
+            let fields = &applied_fields["f:template"]["f:spec"]["f:containers"][format!(r#"k:{{"name":"{name}"}}"#)];
             fields.get("f:image").map(|_| (name.into(), image.into()))
         });
         Self {
             class: live["metadata"]["labels"][CLASS_LABEL].as_str().map(String::from),
             applied_image: images.next(),
-            applied_replicas: ours.get("f:replicas").and(live["spec"]["replicas"].as_u64()),
-            is_scaled_by_others: entries.into_iter().any(|entry| entry["manager"] != NAME && scales(entry)),
+            applied_replicas: applied_fields.get("f:replicas").and(live["spec"]["replicas"].as_u64()),
+            is_scaled_by_others: entries.into_iter().any(|entry| entry["manager"] != NAME && manages_replicas(entry)),
         }
     }
 }
 
 impl Resource for Deployment {
     const KIND: Kind = DEPLOYMENT;
-    /// The runtime's own selector, so that this shares the watch of what is applied.
+    /// This is the selector with which the runtime watches applied objects, so the two share one watch.
     const CACHE: Cache = Cache::Labelled(Cow::Borrowed("app.kubernetes.io/managed-by=troupe"));
 }
 
 impl Deployment {
-    /// So that one which is absent is not asked for.
+    /// Deployments are looked up through this index, so that a missing one causes no request to the API server.
     const BY_KEY: Index<Object<Self>> = Index::new("key", |deployment| vec![deployment.key.clone()]);
 
     pub fn needs(needs: &mut Needs<'_>) {
@@ -64,8 +65,9 @@ impl Deployment {
         view.find(&Self::BY_KEY, key).next().map(|(_, deployment)| &**deployment)
     }
 
-    pub fn is_for(&self, class: &str) -> bool {
-        self.class.as_ref().is_none_or(|own| *own == label_value(class))
+    /// Whether the Deployment was made for this GatewayClass. A Deployment without the class label matches any class.
+    pub fn is_for_class(&self, class: &str) -> bool {
+        self.class.as_ref().is_none_or(|label| *label == label_value(class))
     }
 
     pub fn image_of(&self, container: &str) -> Option<&str> {
@@ -96,8 +98,8 @@ impl Budget {
         needs.watch::<Self>().index(&Self::BY_NAMESPACE);
     }
 
-    /// Whether a budget under another name than the proxy's own selects its pods.
-    pub(super) fn covers(view: &View<'_>, proxy: &Proxy<'_>) -> bool {
+    /// Whether another PodDisruptionBudget than the one that troupe creates selects the proxy's pods.
+    pub(super) fn another_selects(view: &View<'_>, proxy: &Proxy<'_>) -> bool {
         let labels: Labels = serde_json::from_value(proxy.metadata()["labels"].take()).unwrap_or_default();
         let mut others =
             view.find(&Self::BY_NAMESPACE, &Key::global(proxy.key.namespace())).filter(|(key, _)| **key != proxy.key);

@@ -1,11 +1,12 @@
-//! Proxies that troupe runs: one for each Gateway, in its namespace.
+//! Runs managed proxies: one for each Gateway, in the Gateway's namespace.
 //!
 //! ```text
 //! GatewayBinding ─► Secret, Deployment, Service, autoscaler, budget
 //!                                          └─► EndpointSlices ─► DataPlaneTarget (every pod) and Rollout (the ready ones)
 //! ```
 //!
-//! A mistake holds back changes to those objects. It never removes them, and what runs is still configured.
+//! An invalid spec stops changes to those objects but never deletes them, and running pods still get their
+//! configuration.
 
 mod live;
 mod proxy;

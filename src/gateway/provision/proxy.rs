@@ -1,4 +1,4 @@
-//! One Gateway's proxy: what it is made from, and the names and labels of its objects.
+//! The inputs of one Gateway's managed proxy, and the names and labels of its objects.
 
 use std::collections::BTreeMap;
 
@@ -17,19 +17,19 @@ use crate::util::json::merged;
 pub const GATEWAY_LABEL: &str = "gateway.networking.k8s.io/gateway-name";
 pub const CLASS_LABEL: &str = "gateway.networking.k8s.io/gateway-class-name";
 
-/// All that one Gateway's proxy is made from.
+/// Everything from which one Gateway's proxy objects are built.
 pub struct Proxy<'a> {
     pub gateway: &'a Object<Gateway>,
     pub data_plane: &'a DataPlaneRef,
     pub managed: &'a ManagedRef,
     pub spec: Managed,
-    /// That of its objects.
+    /// The namespace and name that the proxy's Deployment, Service, Secret and other objects share.
     pub key: Key,
     pub sockets: BTreeMap<Socket, Transport>,
 }
 
 impl Proxy<'_> {
-    /// What the engine puts in the pod.
+    /// Returns the engine's part of the pod template.
     pub fn container(&self) -> ProxyContainer {
         self.data_plane.engine.pod(&ManagedProxy {
             sockets: &self.sockets,
@@ -46,16 +46,18 @@ impl Proxy<'_> {
         json!({"app.kubernetes.io/name": "troupe-proxy", GATEWAY_LABEL: label_value(self.gateway.key.name())})
     }
 
-    /// The labels and annotations of all of its objects and pods.
+    /// Returns the labels and annotations for all of the proxy's objects and pods.
     pub fn metadata(&self) -> Json {
-        let given = &self.gateway.spec.infrastructure;
-        // The first would pause the objects or replace the pods' configuration, and the second be fought over for ever.
+        let infrastructure = &self.gateway.spec.infrastructure;
+        // A `troupe.dev/` annotation could pause the objects or replace the pods' configuration. The Deployment
+        // controller writes `deployment.kubernetes.io/` annotations, and would fight troupe over them.
         let is_reserved =
             |name: &str| ["troupe.dev/", "deployment.kubernetes.io/"].iter().any(|prefix| name.starts_with(prefix));
-        let annotations = given.annotations.iter().filter(|(name, _)| !is_reserved(name));
-        let ours = json!({ensure::MANAGED_BY: NAME, CLASS_LABEL: label_value(&self.gateway.spec.gateway_class_name)});
+        let annotations = infrastructure.annotations.iter().filter(|(name, _)| !is_reserved(name));
+        let managed_labels =
+            json!({ensure::MANAGED_BY: NAME, CLASS_LABEL: label_value(&self.gateway.spec.gateway_class_name)});
         json!({
-            "labels": merged(merged(json!(given.labels), ours), self.selector()),
+            "labels": merged(merged(json!(infrastructure.labels), managed_labels), self.selector()),
             "annotations": annotations.collect::<BTreeMap<_, _>>(),
         })
     }
@@ -69,7 +71,8 @@ pub fn protocol((_, udp): Socket) -> &'static str {
     if udp { "UDP" } else { "TCP" }
 }
 
-/// The name of a Gateway's objects. A Service's is the most restricted, and needs room for a suffix.
+/// Returns the name of a Gateway's proxy objects. It must be a valid Service name even with the suffix of
+/// [`replacement_name`], so a Gateway name that does not fit is shortened and hashed.
 pub fn name_for(gateway: &str) -> String {
     if gateway.len() <= 52 && !gateway.contains('.') && gateway.starts_with(char::is_alphabetic) {
         return format!("{gateway}-proxy");
@@ -89,7 +92,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     #[test]
-    fn every_gateway_has_a_name_of_its_own_that_a_service_can_have() {
+    fn every_gateway_gets_a_unique_and_valid_service_name() {
         let gateways =
             ["edge".into(), "a.b".into(), "a-b".into(), "1st".into(), "a".repeat(52), "a".repeat(53), "a".repeat(253)];
         let names: BTreeSet<_> = gateways.iter().map(|gateway| name_for(gateway)).collect();

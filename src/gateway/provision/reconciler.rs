@@ -1,4 +1,4 @@
-//! Keeps each managed Gateway's objects as they should be, and publishes how far its proxy has come.
+//! Applies the objects of each Gateway's managed proxy, and publishes the state of its rollout.
 
 use std::collections::BTreeSet;
 
@@ -20,21 +20,21 @@ use crate::module::rbac::{OWN, Permission};
 
 const KINDS: [Kind; 4] = [DEPLOYMENT, SERVICE, AUTOSCALER, BUDGET];
 
-/// What the gateway module needs besides, unless it starts no proxies.
+/// Declares the extra permissions that the gateway module needs unless managed proxies are disabled.
 pub fn managed_proxies() -> Declaration {
     let permissions = KINDS.into_iter().map(|kind| Permission::everywhere(kind, OWN));
     let permissions = permissions.chain([Permission::everywhere(SECRET, &["create"])]).collect();
     Declaration { crds: Vec::new(), permissions, webhooks: Vec::new() }
 }
 
-/// How far a Gateway's own proxy has come. Published under its plane's key.
+/// The state of a managed proxy's rollout. It is published under the data plane's key.
 #[derive(PartialEq)]
 pub struct Rollout {
-    /// That of its objects.
+    /// The namespace and name of the proxy's objects.
     pub name: Key,
-    /// Why they are not as they should be.
+    /// Why the proxy's objects could not be applied.
     pub problem: Option<Problem>,
-    /// The ports on which its Service leads to a pod.
+    /// The ports on which the proxy's Service has a ready endpoint.
     pub ready: BTreeSet<Socket>,
 }
 
@@ -60,8 +60,14 @@ impl Reconciler for Provisioner {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some(gateway) = view.get::<Gateway>(key) else { return plan };
-        let (binding, key) = (view.derived::<GatewayBinding>(key), key.sibling(&name_for(key.name())));
+        let binding = view.derived::<GatewayBinding>(key);
+        let key = key.sibling(&name_for(key.name()));
         let class = &gateway.spec.gateway_class_name;
+        let has_changed_class = || {
+            Deployment::at(view, &key).is_some_and(|live| {
+                !live.is_for_class(class) && view.get::<GatewayClass>(&Key::global(class)).is_some()
+            })
+        };
         match binding.map(|binding| (binding.data_plane.as_ref(), &binding.sockets)) {
             Some((Ok(data_plane @ DataPlaneRef { managed: Some(managed), .. }), sockets)) => {
                 let mut sockets = sockets.clone();
@@ -71,11 +77,10 @@ impl Reconciler for Provisioner {
                     None => _ = plan.keep_owned(),
                 }
             }
-            // Only its owner can give up a proxy and its address: by naming an external one, or another class.
+            // An empty plan deletes the proxy and releases its address. That happens only when the Gateway's owner
+            // chooses it, by naming an external data plane or another class.
             Some((Ok(_), _)) => {}
-            None if Deployment::at(view, &key)
-                .is_some_and(|live| !live.is_for(class) && view.get::<GatewayClass>(&Key::global(class)).is_some()) => {
-            }
+            None if has_changed_class() => {}
             _ => _ = plan.keep_owned(),
         }
         plan
@@ -85,30 +90,29 @@ impl Reconciler for Provisioner {
 impl Proxy<'_> {
     fn plan(&self, plan: &mut Plan, view: &View<'_>) {
         let secret = AdminSecret::read(view, self);
-        let problem = self.converge(plan, view, &secret).err();
+        let problem = self.plan_objects(plan, view, &secret).err();
         if let Some(problem) = &problem {
             plan.keep_owned().event(problem.event());
         }
         let failure = view.lasting_failure().map(|failure| {
-            // A Service can be invalid for other reasons, and the API server quotes the value that it refuses.
+            // A Service can be invalid for other reasons than its address. The API server quotes the value that it
+            // rejects, so the failure is about the address only if the message contains it.
             let is_about_address = failure.kind() == SERVICE
                 && self
-                    .asked_address()
-                    .is_ok_and(|asked| asked.is_some_and(|ip| failure.to_string().contains(&ip.to_string())));
-            Problem::new(
-                if is_about_address { Reason::AddressNotUsable } else { Reason::NoResources },
-                failure.to_string(),
-            )
+                    .requested_address()
+                    .is_ok_and(|address| address.is_some_and(|ip| failure.to_string().contains(&ip.to_string())));
+            let reason = if is_about_address { Reason::AddressNotUsable } else { Reason::NoResources };
+            Problem::new(reason, failure.to_string())
         });
 
         let service_state = ServiceState::of(view, self);
         let secret = secret.ok().flatten();
-        let instances = secret
-            .iter()
-            .flat_map(|secret| service_state.pods.iter().map(|pod| secret.access(view, self.data_plane.engine, *pod)));
+        let instances = secret.iter().flat_map(|secret| {
+            service_state.pods.iter().map(|pod| secret.admin_endpoint(view, self.data_plane.engine, *pod))
+        });
         let target = DataPlaneTarget {
             engine: self.data_plane.engine,
-            instances: instances.map(|access| (access.url.clone(), access)).collect(),
+            instances: instances.map(|endpoint| (endpoint.url.clone(), endpoint)).collect(),
             problem: None,
             port_map: self.data_plane.ports.clone(),
             globals: self.container().globals,
@@ -122,17 +126,17 @@ impl Proxy<'_> {
             .publish(data_plane.clone(), rollout);
     }
 
-    /// Plans the proxy's objects, or none of them.
-    fn converge(
+    /// Adds all of the proxy's objects to the plan, or none of them if there is a problem.
+    fn plan_objects(
         &self,
         plan: &mut Plan,
         view: &View<'_>,
         secret: &Result<Option<AdminSecret>, Problem>,
     ) -> Result<(), Problem> {
-        if let Some(mistake) = self.spec.mistake() {
-            return Err(Problem::new(Reason::Invalid, format!("In {}, {mistake}", self.data_plane.title)));
+        if let Some(error) = self.spec.mistake() {
+            return Err(Problem::new(Reason::Invalid, format!("In {}, {error}", self.data_plane.title)));
         }
-        let (address, secret) = (self.asked_address()?, secret.as_ref().map_err(Clone::clone)?);
+        let (address, secret) = (self.requested_address()?, secret.as_ref().map_err(Clone::clone)?);
         if self.gateway.meta.deleting || self.sockets.is_empty() {
             plan.keep_owned();
             return Ok(());
@@ -141,7 +145,7 @@ impl Proxy<'_> {
             AdminSecret::create(plan.keep_owned(), view, self);
             return Ok(());
         };
-        // The Service comes last, so that an address which cannot be had holds nothing else up.
+        // The Service is applied last, so that an unavailable address does not block the other objects.
         let mut manifests = self.workload(view, secret);
         manifests.extend(self.service(plan, view, address));
         if let Some(foreign) = manifests.iter().find(|manifest| manifest.ownership(view) == Ownership::Foreign) {

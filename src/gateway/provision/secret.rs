@@ -1,4 +1,5 @@
-//! A proxy's Secret: the certificate and the token of its admin endpoint. Its keys are a stored format.
+//! A managed proxy's Secret, which holds the certificate and token of its admin endpoint. Existing Secrets are read
+//! back after an upgrade, so the names of their keys must not change.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -25,9 +26,11 @@ use crate::module::ensure;
 use crate::util::json::merged;
 use crate::util::{NAME, tls};
 
-/// Nothing else trusts its CA, and renewing it would restart the proxy. Deleting the Secret replaces it.
+/// The certificates last a century, because nothing else trusts their CA and a renewal would restart the proxy. To
+/// rotate them, delete the Secret.
 const LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
+/// A Secret with its labels, which tell whether troupe made it for this Gateway.
 #[derive(PartialEq, Deserialize)]
 struct Stored {
     metadata: Labelled,
@@ -51,11 +54,11 @@ impl AdminSecret {
         needs.watch::<Stored>();
     }
 
-    /// `None` if the Secret has yet to be made.
+    /// Reads the proxy's Secret. Returns `None` if it has not been created yet.
     pub(super) fn read(view: &View<'_>, proxy: &Proxy<'_>) -> Result<Option<Self>, Problem> {
         let Some(stored) = view.get::<Stored>(&proxy.key) else { return Ok(None) };
         let (key, Stored { metadata, secret }) = (&stored.key, &**stored);
-        // By its label and not its owner, which a restore from a backup changes.
+        // The Secret is recognized by its label, because a restore from a backup changes owner references.
         if metadata.labels.get(GATEWAY_LABEL).is_none_or(|name| proxy.selector()[GATEWAY_LABEL] != **name) {
             return Err(Problem::new(
                 Reason::NoResources,
@@ -66,7 +69,10 @@ impl AdminSecret {
             let name = certificate::from_pair(key, secret, ["tls.crt", "tls.key"]).ok()?.names.first()?.to_string();
             Some(Self {
                 pin: TlsPin { name, ca: certificate::bundle(secret.text("ca.crt")?).ok()? }.into(),
-                token: secret.text("token").filter(|token| secret.text("users") == Some(&users(token)))?.into(),
+                token: secret
+                    .text("token")
+                    .filter(|token| secret.text("users") == Some(&htpasswd_entry(token)))?
+                    .into(),
                 default_certificate: certificate::from_pair(key, secret, ["default.crt", "default.key"]).ok()?,
             })
         };
@@ -76,20 +82,20 @@ impl AdminSecret {
     }
 
     pub(super) fn create(plan: &mut Plan, view: &View<'_>, proxy: &Proxy<'_>) {
-        let (metadata, now) =
-            (merged(proxy.metadata(), json!({"ownerReferences": [ensure::owner(proxy.gateway)]})), view.now());
+        let metadata = merged(proxy.metadata(), json!({"ownerReferences": [ensure::owner(proxy.gateway)]}));
+        let now = view.now();
         plan.create_if_absent::<Stored>(proxy.key.clone(), move || {
             let data = generate(now).map_err(|error| format!("cannot make its keys: {error}"))?;
             Ok(json!({"metadata": metadata, "immutable": true, "stringData": data}))
         });
     }
 
-    /// Tells these from any others, so that new keys bring new pods.
+    /// Returns a hash of the CA for the pod template, so that a new Secret rolls the pods.
     pub fn fingerprint(&self) -> String {
         format!("{:016x}", xxhash_rust::xxh3::xxh3_64(self.pin.ca.as_bytes()))
     }
 
-    pub fn access(&self, view: &View<'_>, engine: &dyn Engine, pod: IpAddr) -> AdminEndpoint {
+    pub fn admin_endpoint(&self, view: &View<'_>, engine: &dyn Engine, pod: IpAddr) -> AdminEndpoint {
         AdminEndpoint {
             url: format!("https://{}", SocketAddr::new(pod, ADMIN_PORT)),
             credentials: Some(engine.managed_credentials(&self.token)),
@@ -106,7 +112,8 @@ fn generate(now: Timestamp) -> Result<Json, Box<dyn std::error::Error>> {
             ring::rand::generate::<[u8; 24]>(&SystemRandom::new()).map_err(|_| "there are no random numbers")?;
         Ok::<String, &str>(HEXLOWER.encode(&bytes.expose()))
     };
-    // Traefik picks certificates by name on every port, so this one's must be one that no tenant can claim.
+    // Traefik picks certificates by name on every port, so the admin certificate gets a random name that no tenant can
+    // use.
     let admin = tls::issue(&format!("admin.x{}.invalid", random()?), now, LIFETIME)?;
     let (default_certificate, token) = (tls::issue("default.invalid", now, LIFETIME)?, random()?);
     Ok(json!({
@@ -115,12 +122,13 @@ fn generate(now: Timestamp) -> Result<Json, Box<dyn std::error::Error>> {
         "tls.key": admin.key,
         "default.crt": default_certificate.certificate,
         "default.key": default_certificate.key,
-        "users": users(&token),
+        "users": htpasswd_entry(&token),
         "token": token,
     }))
 }
 
-/// As htpasswd writes it. The token is random, so a slow hash would only slow every poll.
-fn users(token: &str) -> String {
+/// Returns the token's entry in htpasswd format. The token is random, so a slow hash would add no safety and would slow
+/// every poll.
+fn htpasswd_entry(token: &str) -> String {
     format!("{NAME}:{{SHA}}{}", STANDARD.encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, token.as_bytes())))
 }

@@ -1,4 +1,4 @@
-//! A proxy's Service, and what it says about the proxy's address and pods.
+//! Builds a managed proxy's Service, and reads the proxy's addresses and pods from the live one.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -17,9 +17,10 @@ use crate::gateway::resolve::backend;
 use crate::gateway::resolve::data_plane::Addresses;
 
 impl Proxy<'_> {
-    pub(super) fn asked_address(&self) -> Result<Option<IpAddr>, Problem> {
+    /// Returns the IP address in the Gateway's `spec.addresses`, if there is one.
+    pub(super) fn requested_address(&self) -> Result<Option<IpAddr>, Problem> {
         let unusable = |why: String| Problem::new(Reason::AddressNotUsable, why);
-        let mut values = self.gateway.spec.addresses.iter().filter_map(|asked| asked.value.as_deref());
+        let mut values = self.gateway.spec.addresses.iter().filter_map(|address| address.value.as_deref());
         let first =
             values.next().map(|value| value.parse().map_err(|_| unusable(format!("{value:?} is no IP address"))));
         match values.next() {
@@ -28,40 +29,44 @@ impl Proxy<'_> {
         }
     }
 
-    /// Never with `externalIPs`, by which a Gateway's author could take any address's traffic.
+    /// Returns the Service to apply, or `None` while a Service is being deleted for a change of cluster IP. It never
+    /// sets `externalIPs`, with which a Gateway's author could capture the traffic of any address.
     pub(super) fn service(&self, plan: &mut Plan, view: &View<'_>, address: Option<IpAddr>) -> Option<Manifest> {
-        let (kind, given) = (self.spec.service_type(), self.spec.service.clone().unwrap_or_default());
+        let (kind, settings) = (self.spec.service_type(), self.spec.service.clone().unwrap_or_default());
         let ports = self.sockets.keys().map(|socket| {
             json!({"name": port_name(*socket), "port": socket.0, "protocol": protocol(*socket), "targetPort": port_name(*socket)})
         });
-        let (ports, is_balanced) = (ports.collect::<Json>(), kind == ServiceType::LoadBalancer);
-        let cluster_ip = address.filter(|_| !is_balanced);
+        let (ports, is_load_balancer) = (ports.collect::<Json>(), kind == ServiceType::LoadBalancer);
+        let cluster_ip = address.filter(|_| !is_load_balancer);
         let spec = json!({
             "type": kind,
             "selector": self.selector(),
             "ports": ports,
             "clusterIP": cluster_ip,
-            "loadBalancerIP": address.filter(|_| is_balanced),
-            "loadBalancerClass": given.load_balancer_class.filter(|_| is_balanced),
-            "externalTrafficPolicy": given.external_traffic_policy.filter(|_| kind != ServiceType::ClusterIp),
+            "loadBalancerIP": address.filter(|_| is_load_balancer),
+            "loadBalancerClass": settings.load_balancer_class.filter(|_| is_load_balancer),
+            "externalTrafficPolicy": settings.external_traffic_policy.filter(|_| kind != ServiceType::ClusterIp),
         });
-        let body = json!({"metadata": {"annotations": given.annotations.unwrap_or_default()}, "spec": spec});
+        let body = json!({"metadata": {"annotations": settings.annotations.unwrap_or_default()}, "spec": spec});
         let service = self.object(SERVICE, &self.key, body);
 
-        // A cluster IP cannot be changed. The Service is replaced only once a spare has shown that the new one can be had.
+        // A cluster IP is immutable, so the Service must be recreated. It is deleted only after a temporary Service has
+        // reserved the new address, which proves that the address is available.
         let replacement = self.key.sibling(&replacement_name(self.key.name()));
-        let [own, reserved] = [&self.key, &replacement].map(|key| held(view, key).and_then(Service::cluster_ip));
-        match cluster_ip.filter(|wanted| own != Some(*wanted)) {
+        let [current, reserved] =
+            [&self.key, &replacement].map(|key| controlled_service(view, key).and_then(Service::cluster_ip));
+        match cluster_ip.filter(|wanted| current != Some(*wanted)) {
             Some(wanted) if reserved.is_some() => {
-                // One goes at a time, so the spare holds the address for as long as the old Service takes to go.
-                match (reserved == Some(wanted), own) {
+                // Only one Service is deleted at a time, so the temporary one holds the address until the old one is
+                // gone.
+                match (reserved == Some(wanted), current) {
                     (true, Some(_)) => _ = plan.retain(SERVICE, replacement),
                     (true, None) => {}
                     (false, _) => _ = plan.retain(SERVICE, self.key.clone()),
                 }
                 None
             }
-            Some(wanted) if own.is_some() => {
+            Some(wanted) if current.is_some() => {
                 plan.retain(SERVICE, self.key.clone());
                 Some(self.object(SERVICE, &replacement, json!({"spec": {"clusterIP": wanted, "ports": ports}})))
             }
@@ -70,21 +75,23 @@ impl Proxy<'_> {
     }
 }
 
-/// The Service at `key`, if it is the reconciled Gateway's.
-fn held<'a>(view: &View<'a>, key: &Key) -> Option<&'a Service> {
+/// Returns the Service at `key`, if the Gateway that is being reconciled controls it.
+fn controlled_service<'a>(view: &View<'a>, key: &Key) -> Option<&'a Service> {
     view.controlled(SERVICE).contains(&key).then(|| view.get::<Service>(key)).flatten().map(|service| &**service)
 }
 
 pub struct ServiceState {
     pub addresses: Addresses,
-    /// Ready or not, since a pod becomes ready by being configured.
+    /// The addresses of the pods that are not terminating. Unready pods are included, because a pod becomes ready only
+    /// once it is configured.
     pub pods: BTreeSet<IpAddr>,
+    /// The ports that have a ready endpoint.
     pub ready: BTreeSet<Socket>,
 }
 
 impl ServiceState {
     pub(super) fn of(view: &View<'_>, proxy: &Proxy<'_>) -> Self {
-        let Some(service) = held(view, &proxy.key) else {
+        let Some(service) = controlled_service(view, &proxy.key) else {
             return Self { addresses: Addresses::listing([]), pods: BTreeSet::new(), ready: BTreeSet::new() };
         };
         let addresses = match service.is_load_balancer() {
@@ -92,10 +99,10 @@ impl ServiceState {
             false => Addresses::listing(service.cluster_ip().map(|ip| ip.to_string()).as_deref()),
         };
         let endpoints = view.find(&EndpointSlice::BY_SERVICE, &proxy.key).flat_map(|(_, slice)| &slice.endpoints);
-        let staying = endpoints.filter(|endpoint| !endpoint.conditions.is_terminating());
+        let not_terminating = endpoints.filter(|endpoint| !endpoint.conditions.is_terminating());
         let mut pods: BTreeSet<IpAddr> =
-            staying.filter_map(|endpoint| endpoint.addresses.first()?.parse().ok()).collect();
-        // A dual-stack pod counts once.
+            not_terminating.filter_map(|endpoint| endpoint.addresses.first()?.parse().ok()).collect();
+        // Only one IP family is kept, so that a dual-stack pod counts once.
         let has_v4 = pods.iter().any(IpAddr::is_ipv4);
         pods.retain(|pod| pod.is_ipv4() == has_v4);
 

@@ -1,4 +1,4 @@
-//! What a data plane's owner is told.
+//! Writes the status, finalizer and Events of DataPlanes, and the Events of GatewayProxies.
 
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Status, View};
 
@@ -8,7 +8,8 @@ use crate::config::{GatewaySettings, Managed};
 use crate::gateway::ir::{Rejection, SyncStatus};
 use crate::gateway::resolve::data_plane::{self, DataPlane, DataPlaneInUse, DataPlaneKind, DataPlaneTarget};
 
-/// Keeps a DataPlane, and so its proxy's configuration, for as long as a Gateway or an IngressClass uses it.
+/// This finalizer keeps a DataPlane, and so its proxy's configuration, for as long as a Gateway or an IngressClass uses
+/// it.
 const FINALIZER: &str = "troupe.dev/in-use";
 
 pub struct DataPlaneStatuses;
@@ -35,24 +36,24 @@ impl Reconciler for DataPlaneStatuses {
             plan.hold_finalizer(FINALIZER);
         }
 
-        if let Some(own) = data_plane.managed() {
-            let mistake = |managed: Managed| {
+        if let Some(spec) = data_plane.managed() {
+            let validate = |managed: Managed| {
                 Some(Problem::new(Reason::InvalidSpec, format!("spec.managed.{}", managed.mistake()?)))
             };
-            let problem = data_plane::with_defaults(view, own).map_or_else(Some, mistake);
+            let problem = data_plane::with_defaults(view, spec).map_or_else(Some, validate);
             let accepted = condition("Accepted", problem.as_ref(), "Each Gateway that names this gets a proxy");
             plan.status(Status::new().condition(accepted).without_condition("Ready"));
-        } else if let Some((target, unready)) = assess(key, view, &mut plan) {
-            let conflict = unready.as_ref().filter(|problem| problem.reason == Reason::Conflicted);
+        } else if let Some((target, not_ready)) = check_readiness(key, view, &mut plan) {
+            let conflict = not_ready.as_ref().filter(|problem| problem.reason == Reason::Conflicted);
             let accepted = condition("Accepted", target.problem.as_ref().or(conflict), "The spec is valid");
-            let ready = condition("Ready", unready.as_ref(), "Every instance holds the current configuration");
+            let ready = condition("Ready", not_ready.as_ref(), "Every instance holds the current configuration");
             plan.status(Status::new().condition(accepted).condition(ready));
         }
         plan
     }
 }
 
-/// A GatewayProxy has no status, so it gets only the Events.
+/// Reports a GatewayProxy's problems as Events, because that kind has no status.
 pub struct GatewayProxyEvents;
 
 impl Reconciler for GatewayProxyEvents {
@@ -65,11 +66,11 @@ impl Reconciler for GatewayProxyEvents {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let (mut plan, data_plane) = (Plan::new(), GatewayProxy::data_plane(key));
-        let Some((target, _)) = assess(&data_plane, view, &mut plan) else { return plan };
-        if let Some(refusal) = view.derived::<Rejection>(&data_plane) {
-            plan.event(Event::warning(Reason::Rejected.as_str(), refusal.problem.clone()));
+        let Some((target, _)) = check_readiness(&data_plane, view, &mut plan) else { return plan };
+        if let Some(rejection) = view.derived::<Rejection>(&data_plane) {
+            plan.event(Event::warning(Reason::Rejected.as_str(), rejection.problem.clone()));
         }
-        if target.instances.values().any(|access| access.url.starts_with("https://") && !access.verifies_tls) {
+        if target.instances.values().any(|endpoint| endpoint.url.starts_with("https://") && !endpoint.verifies_tls) {
             plan.event(Event::warning(
                 "UnverifiedTLS",
                 "The admin key is sent to whoever answers; set tlsVerify to true",
@@ -79,26 +80,33 @@ impl Reconciler for GatewayProxyEvents {
     }
 }
 
-/// Why the plane's instances are not all up to date, once that is known.
-fn assess<'a>(data_plane: &Key, view: &View<'a>, plan: &mut Plan) -> Option<(&'a DataPlaneTarget, Option<Problem>)> {
-    let (target, report) = view.derived::<DataPlaneTarget>(data_plane).zip(view.derived::<SyncStatus>(data_plane))?;
-    // The report is for other instances than the spec now names, and its successor is on the way.
-    if !report.instances.keys().eq(target.instances.keys()) {
+/// Returns the data plane's target and why it is not ready, and adds any problem to `plan` as an Event. Returns `None`
+/// until the current instances have a sync status.
+fn check_readiness<'a>(
+    data_plane: &Key,
+    view: &View<'a>,
+    plan: &mut Plan,
+) -> Option<(&'a DataPlaneTarget, Option<Problem>)> {
+    let (target, sync_status) =
+        view.derived::<DataPlaneTarget>(data_plane).zip(view.derived::<SyncStatus>(data_plane))?;
+    // The sync status is for an earlier set of instances. A new one will follow and trigger another reconcile.
+    if !sync_status.instances.keys().eq(target.instances.keys()) {
         return None;
     }
-    let failing = report.instances.iter().filter_map(|(url, problem)| Some(format!("{url}: {}", problem.as_ref()?)));
+    let failing =
+        sync_status.instances.iter().filter_map(|(url, problem)| Some(format!("{url}: {}", problem.as_ref()?)));
     let failing: Vec<_> = failing.collect();
-    let unready = if target.instances.is_empty() {
+    let not_ready = if target.instances.is_empty() {
         Some(
             target.problem.clone().unwrap_or_else(|| Problem::new(Reason::NoInstances, "The Service has no endpoints")),
         )
-    } else if let Some(conflict) = &report.conflict {
+    } else if let Some(conflict) = &sync_status.conflict {
         Some(Problem::new(Reason::Conflicted, conflict))
     } else {
         (!failing.is_empty()).then(|| Problem::new(Reason::OutOfSync, failing.join("; ")))
     };
-    if let Some(problem) = unready.as_ref().or(target.problem.as_ref()) {
+    if let Some(problem) = not_ready.as_ref().or(target.problem.as_ref()) {
         plan.event(problem.event());
     }
-    Some((target, unready))
+    Some((target, not_ready))
 }

@@ -1,4 +1,4 @@
-//! Gateway status: what its listeners allow, how many routes took that up, and what the proxy made of it.
+//! Writes a Gateway's status: its conditions, its addresses and the entries of its listeners.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -14,8 +14,8 @@ use crate::gateway::source::gateway::ResolvedGateway;
 use crate::gateway::source::ignored::report_ignored;
 
 const INSECURE: &str = "InsecureFrontendValidationMode";
-/// The CRD takes no more, and would refuse the whole status.
-const MOST_ADDRESSES: usize = 16;
+/// The CRD allows at most this many addresses, and the API server would reject a status with more.
+const MAX_ADDRESSES: usize = 16;
 
 pub struct GatewayStatuses;
 
@@ -34,43 +34,50 @@ impl Reconciler for GatewayStatuses {
         let Some((gateway, resolved)) = view.get::<Gateway>(key).zip(view.derived::<ResolvedGateway>(key)) else {
             return plan;
         };
-        let Some(ListenerStatuses { status, refused, can_serve, outage, warnings }) =
+        let Some(ListenerStatuses { status, invalid_listeners, can_serve, outage, warnings }) =
             ListenerStatuses::of(view, resolved)
         else {
             return plan;
         };
         warnings.iter().for_each(|warning| _ = plan.event(warning.event()));
-        let (data_plane, none_valid) = (resolved.data_plane.as_ref(), refused.len() == resolved.listeners.len());
+        let data_plane = resolved.data_plane.as_ref();
+        let is_managed = data_plane.is_ok_and(|data_plane| data_plane.managed.is_some());
+        let none_valid = invalid_listeners.len() == resolved.listeners.len();
 
-        let refusal = data_plane
-            .map_or_else(|problem| Some(problem.clone()), |data_plane| unsupported_address(gateway, data_plane));
-        let accepted = match (&refusal, format!("These listeners are not valid: {}", refused.join(", "))) {
-            (Some(_), _) => condition("Accepted", refusal.as_ref(), ""),
-            _ if refused.is_empty() => condition("Accepted", None, "The Gateway is valid"),
+        let not_accepted = match data_plane {
+            Ok(data_plane) => unsupported_address(gateway, data_plane),
+            Err(problem) => Some(problem.clone()),
+        };
+        let accepted = match (&not_accepted, format!("These listeners are not valid: {}", invalid_listeners.join(", ")))
+        {
+            (Some(_), _) => condition("Accepted", not_accepted.as_ref(), ""),
+            _ if invalid_listeners.is_empty() => condition("Accepted", None, "The Gateway is valid"),
             (_, message) if none_valid => Condition::no("Accepted", "ListenersNotValid", message),
             (_, message) => Condition::yes("Accepted", "ListenersNotValid", message),
         };
         let addresses = data_plane
             .map(|data_plane| Addresses::of(view, &data_plane.key, data_plane.key.namespace(), None))
             .unwrap_or_default();
-        let (sets, shown) = (view.count(&ResolvedGateway::ATTACHED, key), shown(gateway, &addresses));
-        if shown.len() < addresses.len() {
+        let listener_sets = view.count(&ResolvedGateway::ATTACHED, key);
+        let listed = status_addresses(gateway, &addresses);
+        if listed.len() < addresses.len() {
             let message =
-                format!("The proxy has {} addresses, and a status can list only {MOST_ADDRESSES}", addresses.len());
+                format!("The proxy has {} addresses, and a status can list only {MAX_ADDRESSES}", addresses.len());
             plan.event(Event::normal("TooManyAddresses", message));
         }
-        let not_programmed = (refusal.map(|refusal| Problem::new(Reason::Invalid, refusal.message)))
+        let not_programmed = not_accepted
+            .map(|problem| Problem::new(Reason::Invalid, problem.message))
             .or_else(|| none_valid.then(|| Problem::new(Reason::Invalid, "No listener is valid")))
             .or(outage)
-            .or_else(|| (!can_serve && sets == 0).then(|| Problem::new(Reason::Invalid, "No listener can be served")))
             .or_else(|| {
-                missing_address(gateway, &addresses, data_plane.is_ok_and(|data_plane| data_plane.managed.is_some()))
-            });
+                (!can_serve && listener_sets == 0).then(|| Problem::new(Reason::Invalid, "No listener can be served"))
+            })
+            .or_else(|| missing_address(gateway, &addresses, is_managed));
         let status = status
             .condition(accepted)
             .condition(condition("Programmed", not_programmed.as_ref(), "The proxy serves this Gateway"))
-            .field("addresses", (!shown.is_empty()).then_some(shown))
-            .field("attachedListenerSets", (sets > 0).then_some(sets));
+            .field("addresses", (!listed.is_empty()).then_some(listed))
+            .field("attachedListenerSets", (listener_sets > 0).then_some(listener_sets));
 
         let status = match gateway.spec.tls.backend.client_certificate_ref {
             Some(_) => status.condition(condition(
@@ -94,10 +101,11 @@ impl Reconciler for GatewayStatuses {
     }
 }
 
+/// Lists the fields of a Gateway's spec that have no effect.
 fn ignored(gateway: &Gateway, is_external: bool) -> impl Iterator<Item = String> {
     let infrastructure = &gateway.spec.infrastructure;
     let unused = [("labels", &infrastructure.labels), ("annotations", &infrastructure.annotations)].into_iter();
-    let unused = unused.filter(move |(_, given)| is_external && !given.is_empty());
+    let unused = unused.filter(move |(_, entries)| is_external && !entries.is_empty());
     (gateway.spec.other.names().map(String::from))
         .chain(gateway.spec.tls.other.names().map(|name| format!("tls.{name}")))
         .chain(unused.map(|(name, _)| format!("infrastructure.{name}")))
@@ -107,25 +115,28 @@ fn ignored(gateway: &Gateway, is_external: bool) -> impl Iterator<Item = String>
 fn unsupported_address(gateway: &Gateway, data_plane: &DataPlaneRef) -> Option<Problem> {
     let is_known = |kind: &&str| *kind == "IPAddress" || (*kind == "Hostname" && data_plane.managed.is_none());
     let unknown =
-        gateway.spec.addresses.iter().filter_map(|asked| asked.r#type.as_deref()).find(|kind| !is_known(kind))?;
+        gateway.spec.addresses.iter().filter_map(|address| address.r#type.as_deref()).find(|kind| !is_known(kind))?;
     Some(Problem::new(Reason::UnsupportedAddress, format!("The proxy cannot have an address of type {unknown}")))
 }
 
-fn missing_address(gateway: &Gateway, offered: &BTreeSet<&str>, is_managed: bool) -> Option<Problem> {
-    let asked = &gateway.spec.addresses;
-    if offered.is_empty() && (is_managed || asked.iter().any(|asked| asked.value.is_none())) {
-        let lacking = if is_managed { "The proxy's Service" } else { "The data plane" };
-        return Some(Problem::new(Reason::AddressNotAssigned, format!("{lacking} has no address")));
+/// Returns a problem if the Gateway needs an address that the data plane does not have.
+fn missing_address(gateway: &Gateway, available: &BTreeSet<&str>, is_managed: bool) -> Option<Problem> {
+    let requested = &gateway.spec.addresses;
+    if available.is_empty() && (is_managed || requested.iter().any(|address| address.value.is_none())) {
+        let subject = if is_managed { "The proxy's Service" } else { "The data plane" };
+        return Some(Problem::new(Reason::AddressNotAssigned, format!("{subject} has no address")));
     }
-    let missing = asked.iter().filter_map(|asked| asked.value.as_deref()).find(|value| !offered.contains(value))?;
+    let missing =
+        requested.iter().filter_map(|address| address.value.as_deref()).find(|value| !available.contains(value))?;
     Some(Problem::new(Reason::AddressNotUsable, format!("{missing} is not among the data plane's addresses")))
 }
 
-/// As many as fit, of which none that the Gateway asks for is left out.
-fn shown(gateway: &Gateway, addresses: &BTreeSet<&str>) -> Vec<Value> {
+/// Returns the entries of `status.addresses`. If not all addresses fit, those that the Gateway's spec requests are
+/// kept.
+fn status_addresses(gateway: &Gateway, addresses: &BTreeSet<&str>) -> Vec<Value> {
     let mut addresses = Vec::from_iter(addresses.iter().copied());
-    addresses.sort_by_key(|own| gateway.spec.addresses.iter().all(|asked| asked.value.as_deref() != Some(own)));
-    addresses.truncate(MOST_ADDRESSES);
+    addresses.sort_by_key(|value| gateway.spec.addresses.iter().all(|address| address.value.as_deref() != Some(value)));
+    addresses.truncate(MAX_ADDRESSES);
     addresses.sort_unstable();
     let kind = |value: &str| if value.parse::<IpAddr>().is_ok() { "IPAddress" } else { "Hostname" };
     addresses.into_iter().map(|value| json!({"type": kind(value), "value": value})).collect()

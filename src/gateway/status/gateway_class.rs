@@ -1,4 +1,4 @@
-//! A GatewayClass's status and finalizer.
+//! Writes a GatewayClass's status and finalizer.
 
 use std::ops::RangeInclusive;
 
@@ -14,7 +14,8 @@ use crate::gateway::ir::COMMON_FEATURES;
 use crate::gateway::resolve::{data_plane, gateway_class};
 use crate::module::rbac::{Permission, WATCH};
 
-/// apisix-ingress-controller's, so that either controller can release what the other has held.
+/// This is apisix-ingress-controller's finalizer, so that after a migration either controller can remove the one that
+/// the other added.
 const FINALIZER: &str = "apisix.apache.org/gc-protection";
 const SUPPORTED_VERSION: &str = "SupportedVersion";
 const CRD: &str = "gatewayclasses.gateway.networking.k8s.io";
@@ -34,7 +35,8 @@ impl Reconciler for GatewayClassStatuses {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some(class) = gateway_class::find(view, key) else { return plan };
-        // The chart's class is deleted together with troupe, which could then not release it.
+        // The Helm chart's class gets no finalizer, because it is uninstalled together with troupe, which could then
+        // not remove one.
         if view.count(&Gateway::BY_CLASS, key) == 0 || class.metadata.annotations.managed.is_some() {
             plan.release_finalizer(FINALIZER);
         } else {
@@ -45,7 +47,8 @@ impl Reconciler for GatewayClassStatuses {
         }
 
         let data_plane = data_plane::of_class(view, class);
-        // Where the class names no proxy, each Gateway picks its own engine.
+        // If the class names no data plane, each Gateway picks its engine, so only the features of all engines are
+        // listed.
         let features = match &data_plane {
             Some(Ok(data_plane)) => data_plane.capabilities().supported_features(data_plane.managed.is_some()),
             _ => COMMON_FEATURES.iter().copied().collect(),
@@ -62,7 +65,7 @@ impl Reconciler for GatewayClassStatuses {
     }
 }
 
-/// Only for the annotation that says which release of Gateway API it is from.
+/// A Gateway API CRD. It is read only for its `bundle-version` annotation, which names the installed release.
 #[derive(PartialEq, Deserialize)]
 struct Bundle {
     metadata: Metadata,
@@ -73,11 +76,12 @@ impl Resource for Bundle {
     const CACHE: Cache = Cache::Named;
 }
 
+/// The permission to watch the one CRD from which the installed Gateway API version is read.
 pub fn permission() -> Permission {
     Permission::everywhere(Crd::KIND, WATCH).named(CRD)
 }
 
-/// Absent where the role may not read the CRD.
+/// Returns the `SupportedVersion` condition, or `None` if troupe's role may not read the CRD.
 fn supported_version(view: &View<'_>) -> Option<Condition> {
     let crd = view.try_get::<Bundle>(&Key::global(CRD)).ok()??;
     let version = crd.metadata.annotation("gateway.networking.k8s.io/bundle-version").unwrap_or("of no known release");

@@ -1,4 +1,4 @@
-//! ListenerSet status.
+//! Writes a ListenerSet's status.
 
 use troupe_actors::{Condition, Key, Needs, Plan, Reconciler, Status, View};
 
@@ -9,6 +9,7 @@ use crate::api::{Problem, Reason, condition};
 use crate::gateway::source::gateway::ResolvedGateway;
 use crate::gateway::source::ignored::report_ignored;
 
+/// The message of a true `Accepted` condition. It is also how troupe recognizes a status that it wrote.
 const ATTACHED: &str = "troupe has attached the set";
 
 pub struct ListenerSetStatuses;
@@ -25,10 +26,13 @@ impl Reconciler for ListenerSetStatuses {
         let mut plan = Plan::new();
         let Some(set) = view.get::<ListenerSet>(key) else { return plan };
         let Some(resolved @ ResolvedGateway { parent: Some(parent), .. }) = ResolvedGateway::of_set(view, set) else {
-            // Nothing in a set's status says whose it is, and with no Gateway nobody else would take it back.
-            let was_ours =
+            // Once the parent Gateway is deleted, no controller would correct the ListenerSet's status. That status has
+            // no `controllerName`, so troupe corrects it only if it holds troupe's message.
+            let was_accepted_by_troupe =
                 || view.stored_status().is_some_and(|status| status["conditions"].to_string().contains(ATTACHED));
-            if ListenerSet::gateway(set).is_some_and(|gateway| view.get::<Gateway>(&gateway).is_none()) && was_ours() {
+            if ListenerSet::gateway(set).is_some_and(|gateway| view.get::<Gateway>(&gateway).is_none())
+                && was_accepted_by_troupe()
+            {
                 let orphaned = |kind| Condition::no(kind, "ParentNotAccepted", "Its Gateway does not exist");
                 plan.status(
                     Status::new()
@@ -44,7 +48,7 @@ impl Reconciler for ListenerSetStatuses {
             return plan;
         };
         warnings.iter().for_each(|warning| _ = plan.event(warning.event()));
-        let refusal = if !parent.allows {
+        let not_accepted = if !parent.allows {
             Some(Problem::new(
                 Reason::NotAllowed,
                 format!("Gateway {} allows no ListenerSet from this namespace", parent.gateway),
@@ -59,8 +63,8 @@ impl Reconciler for ListenerSetStatuses {
         };
         let outage = outage.map(|outage| Problem::new(Reason::Pending, outage.message));
         let programmed =
-            condition("Programmed", refusal.as_ref().or(outage.as_ref()), "The proxy serves these listeners");
-        plan.status(status.condition(condition("Accepted", refusal.as_ref(), ATTACHED)).condition(programmed));
+            condition("Programmed", not_accepted.as_ref().or(outage.as_ref()), "The proxy serves these listeners");
+        plan.status(status.condition(condition("Accepted", not_accepted.as_ref(), ATTACHED)).condition(programmed));
         report_ignored(
             &mut plan,
             set.spec.other.names().map(String::from).chain(listeners::ignored(&set.spec.listeners)),

@@ -1,4 +1,4 @@
-//! The part of their status that a Gateway and a ListenerSet share: how their listeners fare on the proxy.
+//! Builds `status.listeners`, which Gateways and ListenerSets have in common.
 
 use std::time::Duration;
 
@@ -12,7 +12,8 @@ use crate::gateway::resolve::data_plane::{DataPlaneRef, DataPlaneTarget};
 use crate::gateway::source::gateway::{ResolvedGateway, ResolvedListener};
 use crate::gateway::source::route::Attached;
 
-/// `attachedRoutes` changes with every route, so in a storm it would double the writes.
+/// The least time between status writes. `attachedRoutes` changes with every route, so a burst of routes would
+/// otherwise double the number of writes.
 const PACE: Duration = Duration::from_millis(500);
 const OVERLAPPING: &str = "OverlappingTLSConfig";
 
@@ -28,119 +29,114 @@ pub fn needs(needs: &mut Needs<'_>) {
 }
 
 pub struct ListenerStatuses<'a> {
-    /// With nothing but the listeners' entries.
+    /// A status that holds only `listeners`. The caller adds the rest.
     pub status: Status,
-    /// The names of those that are not accepted.
-    pub refused: Vec<&'a str>,
-    /// Whether any of the others has what it needs to be served.
+    /// The names of the listeners that are not accepted.
+    pub invalid_listeners: Vec<&'a str>,
+    /// Whether at least one listener is accepted and has the certificate that it needs.
     pub can_serve: bool,
-    /// Why the proxy does not serve all the others.
+    /// Why the proxy does not serve all of the accepted listeners.
     pub outage: Option<Problem>,
-    /// What is wrong with their certificates.
+    /// The problems with the listeners' certificates.
     pub warnings: Vec<Problem>,
 }
 
-struct Proxy<'a> {
+/// What is known about the proxy that serves the listeners.
+struct ProxyState<'a> {
     data_plane: &'a DataPlaneRef,
     target: &'a DataPlaneTarget,
-    report: &'a SyncStatus,
+    sync_status: &'a SyncStatus,
+    /// Only a managed proxy has a rollout.
     rollout: Option<&'a Rollout>,
 }
 
 impl<'a> ListenerStatuses<'a> {
-    /// `None` until the proxy has been asked: the status that the last leader wrote is then the best there is.
+    /// Returns `None` until the proxy has been read. Until then, the status that the last leader wrote should stay.
     pub fn of(view: &View<'a>, resolved: &'a ResolvedGateway) -> Option<Self> {
         let proxy = match &resolved.data_plane {
             Ok(data_plane) => {
-                let (target, report) = view.derived(&data_plane.key).zip(view.derived(&data_plane.key))?;
-                Ok(Proxy { data_plane, target, report, rollout: view.derived(&data_plane.key) })
+                let (target, sync_status) = view.derived(&data_plane.key).zip(view.derived(&data_plane.key))?;
+                Ok(ProxyState { data_plane, target, sync_status, rollout: view.derived(&data_plane.key) })
             }
             Err(problem) => Err(Problem::new(Reason::Invalid, &problem.message)),
         };
-        let general = proxy.as_ref().map_or_else(|problem| Some(problem.clone()), Proxy::outage);
+        let proxy_outage = proxy.as_ref().map_or_else(|problem| Some(problem.clone()), ProxyState::outage);
         let (proxy, mut entries) = (proxy.ok(), Vec::new());
-        let mut all = Self {
+        let mut statuses = Self {
             status: Status::new(),
-            refused: Vec::new(),
+            invalid_listeners: Vec::new(),
             can_serve: false,
-            outage: general.clone(),
+            outage: proxy_outage.clone(),
             warnings: Vec::new(),
         };
-        for resolved_listener in &resolved.listeners {
-            let state = State::of(view, resolved_listener, proxy.as_ref());
-            let starting = proxy
-                .as_ref()
-                .filter(|_| state.refusal.is_none())
-                .and_then(|proxy| proxy.awaits_port(resolved_listener));
+        for listener in &resolved.listeners {
+            let state = ListenerState::of(view, listener, proxy.as_ref());
+            let port_pending =
+                proxy.as_ref().filter(|_| state.not_accepted.is_none()).and_then(|proxy| proxy.awaits_port(listener));
             let not_programmed = match &state.conflict {
                 Some(conflict) if resolved.parent.is_some() => Some(conflict.clone()),
                 _ => state.invalid().map(|invalid| Problem::new(Reason::Invalid, &invalid.message)),
             };
-            all.can_serve |= not_programmed.is_none();
-            all.refused.extend(state.refusal.as_ref().map(|_| &*resolved_listener.name));
-            all.warnings.extend(resolved_listener.warning.iter().chain(&state.rejected).map(
-                |Problem { reason, message }| {
-                    Problem::new(*reason, format!("Listener {}: {message}", resolved_listener.name))
-                },
-            ));
-            let not_programmed = not_programmed.or(general.clone()).or(starting.clone());
-            all.outage = all.outage.or(starting);
-            entries
-                .push(state.entry(not_programmed.as_ref(), view.count(&Attached::BY_LISTENER, &resolved_listener.id)));
+            statuses.can_serve |= not_programmed.is_none();
+            statuses.invalid_listeners.extend(state.not_accepted.as_ref().map(|_| &*listener.name));
+            for Problem { reason, message } in listener.warning.iter().chain(&state.rejected_certificate) {
+                statuses.warnings.push(Problem::new(*reason, format!("Listener {}: {message}", listener.name)));
+            }
+            let not_programmed = not_programmed.or(proxy_outage.clone()).or(port_pending.clone());
+            statuses.outage = statuses.outage.or(port_pending);
+            entries.push(state.entry(not_programmed.as_ref(), view.count(&Attached::BY_LISTENER, &listener.id)));
         }
-        Some(Self { status: Status::new().list("listeners", "name", entries).paced(PACE), ..all })
+        Some(Self { status: Status::new().list("listeners", "name", entries).paced(PACE), ..statuses })
     }
 }
 
-/// A listener, with what its data plane says about it.
-struct State<'a> {
-    resolved_listener: &'a ResolvedListener,
-    refusal: Option<Problem>,
+/// A listener, with the problems that its data plane has found.
+struct ListenerState<'a> {
+    listener: &'a ResolvedListener,
+    not_accepted: Option<Problem>,
     conflict: Option<Problem>,
-    /// A certificate of its that the proxy does not present.
-    rejected: Option<Problem>,
+    /// Why the proxy rejected one of the listener's certificates.
+    rejected_certificate: Option<Problem>,
 }
 
-impl<'a> State<'a> {
-    fn of(view: &View<'_>, resolved_listener: &'a ResolvedListener, proxy: Option<&Proxy<'_>>) -> Self {
-        let denied = Unserved::of(view, &resolved_listener.id).next();
+impl<'a> ListenerState<'a> {
+    fn of(view: &View<'_>, listener: &'a ResolvedListener, proxy: Option<&ProxyState<'_>>) -> Self {
+        let unserved = Unserved::of(view, &listener.id).next();
         Self {
-            resolved_listener,
-            refusal: resolved_listener.problem().or(denied).cloned().or_else(|| proxy?.lacks_port(resolved_listener)),
-            conflict: resolved_listener
+            listener,
+            not_accepted: listener.problem().or(unserved).cloned().or_else(|| proxy?.lacks_port(listener)),
+            conflict: listener
                 .conflict
                 .as_ref()
-                .or(denied.filter(|denied| denied.reason == Reason::HostnameConflict))
+                .or(unserved.filter(|unserved| unserved.reason == Reason::HostnameConflict))
                 .cloned(),
-            rejected: view
-                .derived::<Rejection>(&resolved_listener.id)
-                .map(|own| Problem::new(Reason::InvalidCertificateRef, &own.problem)),
+            rejected_certificate: view
+                .derived::<Rejection>(&listener.id)
+                .map(|rejection| Problem::new(Reason::InvalidCertificateRef, &rejection.problem)),
         }
     }
 
-    /// Why it cannot be served. With several certificates, it is served with those that the proxy takes.
+    /// Returns why the listener cannot be served. A rejected certificate counts only if it is the listener's only one,
+    /// because the proxy serves the others.
     fn invalid(&self) -> Option<&Problem> {
-        let missing = self.resolved_listener.unresolved.as_ref().filter(|_| self.resolved_listener.lacks_certificate());
-        self.refusal
+        let missing = self.listener.unresolved.as_ref().filter(|_| self.listener.lacks_certificate());
+        self.not_accepted
             .as_ref()
             .or(missing)
-            .or(self.rejected.as_ref().filter(|_| self.resolved_listener.certificates == 1))
+            .or(self.rejected_certificate.as_ref().filter(|_| self.listener.certificates == 1))
     }
 
     fn entry(&self, not_programmed: Option<&Problem>, attached: usize) -> Status {
-        let resolved_listener = self.resolved_listener;
-        let unresolved = resolved_listener
-            .unresolved
-            .as_ref()
-            .or(self.rejected.as_ref())
-            .or(resolved_listener.invalid_kinds.as_ref());
-        let accepted = match resolved_listener.warning.as_ref().filter(|_| self.refusal.is_none()) {
+        let listener = self.listener;
+        let unresolved =
+            listener.unresolved.as_ref().or(self.rejected_certificate.as_ref()).or(listener.invalid_kinds.as_ref());
+        let accepted = match listener.warning.as_ref().filter(|_| self.not_accepted.is_none()) {
             Some(warning) => Condition::yes("Accepted", "Accepted", warning.message.clone()),
-            None => condition("Accepted", self.refusal.as_ref(), "The listener is valid"),
+            None => condition("Accepted", self.not_accepted.as_ref(), "The listener is valid"),
         };
         let entry = Status::new()
-            .field("name", &resolved_listener.name)
-            .field("supportedKinds", &resolved_listener.kinds)
+            .field("name", &listener.name)
+            .field("supportedKinds", &listener.kinds)
             .field("attachedRoutes", attached)
             .condition(accepted)
             .condition(condition("Programmed", not_programmed, "The proxy serves this listener"))
@@ -149,7 +145,7 @@ impl<'a> State<'a> {
                 Some(conflict) => Condition::yes("Conflicted", conflict.reason.as_str(), conflict.message.clone()),
                 None => Condition::no("Conflicted", "NoConflicts", "No other listener conflicts with this one"),
             });
-        match resolved_listener.overlaps {
+        match listener.overlaps {
             true => entry.condition(Condition::yes(
                 OVERLAPPING,
                 "OverlappingHostnames",
@@ -160,14 +156,15 @@ impl<'a> State<'a> {
     }
 }
 
-impl Proxy<'_> {
-    /// An external proxy's details stay on its data plane, which may belong to somebody else.
+impl ProxyState<'_> {
+    /// Returns why the proxy is not serving. The message has no details of an external proxy, because its data plane
+    /// may belong to another tenant.
     fn outage(&self) -> Option<Problem> {
         let message = match self.rollout {
             Some(Rollout { problem: Some(problem), .. }) => return Some(problem.clone()),
-            _ if self.report.is_serving() => return None,
+            _ if self.sync_status.is_serving() => return None,
             Some(Rollout { name, .. }) => {
-                let why = self.report.instances.values().flatten().next().map(|why| format!(". The first: {why}"));
+                let why = self.sync_status.instances.values().flatten().next().map(|why| format!(". The first: {why}"));
                 format!("No pod of Deployment {name} holds the configuration{}", why.unwrap_or_default())
             }
             None => format!("No proxy of {} holds the configuration; its Events say why", self.data_plane.title),
@@ -175,29 +172,34 @@ impl Proxy<'_> {
         Some(Problem::new(Reason::Pending, message))
     }
 
-    fn socket(&self, resolved_listener: &ResolvedListener) -> (Socket, String) {
-        let (port, udp) =
-            (self.target.port_map.real(resolved_listener.port), resolved_listener.transport == Some(Transport::Udp));
+    /// Returns the proxy's socket for a listener, and a description of it for messages.
+    fn socket(&self, listener: &ResolvedListener) -> (Socket, String) {
+        let port = self.target.port_map.real(listener.port);
+        let udp = listener.transport == Some(Transport::Udp);
         ((port, udp), format!("{}port {port}", if udp { "UDP " } else { "" }))
     }
 
-    fn lacks_port(&self, resolved_listener: &ResolvedListener) -> Option<Problem> {
-        let (ports, (socket, port)) =
-            (self.report.features.ports.as_ref().filter(|_| self.rollout.is_none())?, self.socket(resolved_listener));
+    /// Returns a problem if an external proxy does not listen on the listener's port.
+    fn lacks_port(&self, listener: &ResolvedListener) -> Option<Problem> {
+        let ports = self.sync_status.features.ports.as_ref().filter(|_| self.rollout.is_none())?;
+        let (socket, port) = self.socket(listener);
         let message = || format!("The proxy of {} does not listen on {port}", self.data_plane.title);
         (!ports.contains(&socket)).then(|| Problem::new(Reason::PortUnavailable, message()))
     }
 
-    fn awaits_port(&self, resolved_listener: &ResolvedListener) -> Option<Problem> {
-        let (Rollout { name, ready, .. }, (socket, port)) = (self.rollout?, self.socket(resolved_listener));
+    /// Returns a problem while a managed proxy has no ready pod on the listener's port.
+    fn awaits_port(&self, listener: &ResolvedListener) -> Option<Problem> {
+        let Rollout { name, ready, .. } = self.rollout?;
+        let (socket, port) = self.socket(listener);
         (!ready.contains(&socket))
             .then(|| Problem::new(Reason::Pending, format!("No pod of Deployment {name} is ready on {port}")))
     }
 }
 
-/// The fields of listeners that have no effect.
+/// Lists the listener fields that have no effect.
 pub fn ignored(listeners: &[Listener]) -> impl Iterator<Item = String> {
-    // Azure's are for the `app-routing` module, or for its like.
+    // Azure's certificate options are not reported, because the `app-routing` module or Azure's own operator acts on
+    // them.
     let is_unknown = |name: &str| !name.starts_with("kubernetes.azure.com/tls-cert-");
     let with_options =
         listeners.iter().enumerate().filter(move |(_, listener)| listener.tls.options.names().any(is_unknown));

@@ -1,4 +1,5 @@
-//! The status of Gateways, ListenerSets, GatewayClasses, DataPlanes and policies. A route's source writes its own.
+//! Writes the status of Gateways, ListenerSets, GatewayClasses, DataPlanes and policies. A route's status is written by
+//! its reconciler in `source`.
 
 mod data_plane;
 mod gateway;

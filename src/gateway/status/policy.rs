@@ -1,4 +1,4 @@
-//! A policy's entries in `status.ancestors`.
+//! Writes troupe's entries in a policy's `status.ancestors`.
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
@@ -11,8 +11,8 @@ use crate::gateway::engine::engines_with;
 use crate::gateway::ir::id_of;
 use crate::gateway::resolve::policy::{self, AttachedPolicies, Policy, PolicyAncestor, PolicyResult};
 
-/// The CRDs take no more.
-const MOST_ANCESTORS: usize = 16;
+/// The policy CRDs allow at most this many ancestors, counting those of other controllers.
+const MAX_ANCESTORS: usize = 16;
 
 pub struct PolicyStatuses<P>(pub PhantomData<P>);
 
@@ -28,26 +28,27 @@ impl<P: Policy> Reconciler for PolicyStatuses<P> {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let (mut plan, id) = (Plan::new(), id_of(P::KIND, key));
         let mut ancestors = BTreeMap::<_, Vec<Problem>>::new();
-        for (_, AttachedPolicies { policy_results, ancestors: of_route }) in
+        for (_, AttachedPolicies { policy_results, ancestors: route_ancestors }) in
             view.find(&AttachedPolicies::BY_POLICY, &id)
         {
-            for ancestor in of_route {
-                // Until the proxy has been asked, the status that the last leader wrote is the best there is.
+            for ancestor in route_ancestors {
+                // Until the proxy has been read, the status that the last leader wrote should stay.
                 let Some(is_rejected) = ancestor.is_rejected else { return plan };
-                let known = ancestors.entry(&ancestor.ancestor).or_default();
+                let problems = ancestors.entry(&ancestor.ancestor).or_default();
                 for result in policy_results.iter().filter(|result| result.policy == id) {
-                    known.extend(problem(result, ancestor, is_rejected).filter(|problem| !known.contains(problem)));
+                    problems
+                        .extend(problem(result, ancestor, is_rejected).filter(|problem| !problems.contains(problem)));
                 }
             }
         }
         let controller = GatewaySettings::of(view).controller_name.shared();
         let stored = view.stored_status().unwrap_or_default();
-        let foreign = stored["ancestors"]
+        let of_other_controllers = stored["ancestors"]
             .as_array()
             .into_iter()
             .flatten()
             .filter(|entry| entry["controllerName"] != **controller);
-        let room = MOST_ANCESTORS.saturating_sub(foreign.count());
+        let room = MAX_ANCESTORS.saturating_sub(of_other_controllers.count());
         if let Some(left_out) = ancestors.keys().nth(room) {
             let (count, name) = (ancestors.len() - room, &left_out.name);
             let message = format!(
@@ -69,6 +70,7 @@ impl<P: Policy> Reconciler for PolicyStatuses<P> {
     }
 }
 
+/// Returns why a policy is not in effect on one route under one ancestor.
 fn problem(result: &PolicyResult, ancestor: &PolicyAncestor, is_rejected: bool) -> Option<Problem> {
     result.problem.clone().or_else(|| match result.required_capability {
         Some(required) if !required.is_in(ancestor.engine.capabilities()) => {
@@ -78,7 +80,7 @@ fn problem(result: &PolicyResult, ancestor: &PolicyAncestor, is_rejected: bool) 
                 format!("The policy needs {needed}, and the proxy is {}", ancestor.engine),
             ))
         }
-        // The route is not named: it may be a stranger's.
+        // The message does not name the route, because it may belong to another tenant.
         _ => is_rejected.then(|| {
             Problem::new(Reason::Invalid, "A route that it applies to is not served as it asks, and says why")
         }),

@@ -1,4 +1,5 @@
-//! ApisixConsumer and Consumer. Deleting its Secret is one way to shut a client out, so no credential outlives that.
+//! Translates ApisixConsumers and Consumers. Deleting a Secret is one way to revoke a client's access, so a credential
+//! is never kept after its Secret is gone.
 
 use troupe_actors::{Key, Kind, Needs, Resource, View};
 
@@ -21,17 +22,17 @@ impl ApisixKind for ApisixConsumer {
     }
 
     fn translate(&self, context @ TranslationContext { key, view, .. }: &TranslationContext<'_>) -> Translated {
-        let given = self.spec.auth_parameter.as_ref().map(credential::given).unwrap_or_default();
+        let credentials = self.spec.auth_parameter.as_ref().map(credential::by_precedence).unwrap_or_default();
         let mut translated = build_consumer(Self::KIND, &self.metadata, context, |consumer| {
-            if let Some(first) = given.first() {
+            if let Some(first) = credentials.first() {
                 consumer.plugins.insert(first.plugin().into(), first.settings(view, key)?);
             }
-            let own = plugin::enabled(self.spec.plugins.as_deref().unwrap_or_default());
-            consumer.plugins.extend(plugin::resolve(view, key, own)?.settings);
+            let enabled = plugin::enabled(self.spec.plugins.as_deref().unwrap_or_default());
+            consumer.plugins.extend(plugin::resolve(view, key, enabled)?.settings);
             Ok(())
         });
-        translated.warnings.extend(given.iter().skip(1).map(|other| {
-            let (other, first) = (other.plugin(), given[0].plugin());
+        translated.warnings.extend(credentials.iter().skip(1).map(|other| {
+            let (other, first) = (other.plugin(), credentials[0].plugin());
             Problem::new(
                 Reason::UnsupportedField,
                 format!("The credential for {other} has no effect beside that for {first}"),
@@ -58,17 +59,23 @@ impl ApisixKind for Consumer {
         let reference = self.spec.gateway_ref.as_ref()?;
         let is_gateway = non_empty(&reference.kind).is_none_or(|kind| kind == Gateway::KIND.name());
         let gateway = Key::new(non_empty(&reference.namespace).unwrap_or(key.namespace()), &reference.name);
-        let claim = view.derived::<GatewayBinding>(&gateway).filter(|_| is_gateway)?;
-        Some(grant::check(view, (Self::KIND, key.namespace()), (Gateway::KIND, &gateway)).and(claim.data_plane.clone()))
+        let binding = view.derived::<GatewayBinding>(&gateway).filter(|_| is_gateway)?;
+        Some(
+            grant::check(view, (Self::KIND, key.namespace()), (Gateway::KIND, &gateway))
+                .and(binding.data_plane.clone()),
+        )
     }
 
     fn translate(&self, context @ TranslationContext { key, view, .. }: &TranslationContext<'_>) -> Translated {
         let mut problems = Vec::new();
         let mut translated = build_consumer(Self::KIND, &self.metadata, context, |consumer| {
             consumer.plugins = plugin::resolve(view, key, self.spec.plugins.iter().flatten().map(Into::into))?.settings;
-            let each = self.spec.credentials.iter().flatten().map(|source| credential::named(source, view, key));
-            consumer.credentials =
-                each.filter_map(|found| found.map_err(|problem| problems.push(problem)).ok()).collect();
+            for source in self.spec.credentials.iter().flatten() {
+                match credential::of_consumer(source, view, key) {
+                    Ok(credential) => consumer.credentials.push(credential),
+                    Err(problem) => problems.push(problem),
+                }
+            }
             Ok(())
         });
         translated.problems.extend(problems);
@@ -76,6 +83,8 @@ impl ApisixKind for Consumer {
     }
 }
 
+/// Builds the IR consumer for either kind. `fill` adds its plugins and credentials, and if that fails, no consumer is
+/// published.
 fn build_consumer(
     kind: Kind,
     metadata: &Labelled,
@@ -85,14 +94,14 @@ fn build_consumer(
     if key.name().contains('.') {
         return Err(Problem::new(Reason::InvalidSpec, "APISIX takes no dot in a consumer's name")).into();
     }
-    let (id, labels, (plugins, credentials)) = (id_of(kind, key), metadata.labels.clone(), Default::default());
+
     let mut consumer = ir::Consumer {
         data_plane: data_plane.key.clone(),
-        id,
+        id: id_of(kind, key),
         origin: Origin::new(kind, key, meta.created),
-        labels,
-        plugins,
-        credentials,
+        labels: metadata.labels.clone(),
+        plugins: Default::default(),
+        credentials: Default::default(),
     };
     match context.require_extensions("Consumers").and_then(|()| fill(&mut consumer)) {
         Ok(()) => Translated { value: Some(IrValue::Consumer(consumer)), ..Translated::default() },

@@ -1,4 +1,4 @@
-//! A consumer's credential, as the settings of its plugin.
+//! Turns a consumer's credential into the settings of an APISIX authentication plugin.
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -11,7 +11,7 @@ use crate::gateway::ir;
 use crate::gateway::resolve::plugin::Entry;
 use crate::gateway::resolve::{certificate, grant};
 
-/// One way to authenticate.
+/// An authentication plugin, with the names of the settings that it takes from a credential.
 struct Scheme {
     plugin: &'static str,
     required: &'static [&'static str],
@@ -42,36 +42,41 @@ const HMAC: Scheme = Scheme {
 };
 const LDAP: Scheme = Scheme { plugin: "ldap-auth", required: &["user_dn"], optional: &[] };
 
-/// A credential of any scheme.
-pub struct Given<'a> {
+/// One entry of an ApisixConsumer's `authParameter`. Its settings are either inline or in a Secret.
+pub struct AuthParameter<'a> {
     scheme: Scheme,
     value: Value,
     secret: Option<&'a LocalRef>,
 }
 
-/// In order of precedence.
-pub fn given(all: &Credentials) -> Vec<Given<'_>> {
-    fn one<V: Serialize>(scheme: Scheme, credential: &Option<Credential<V>>) -> Option<Given<'_>> {
-        credential.as_ref().map(|own| Given { scheme, value: json!(own.value), secret: own.secret_ref.as_ref() })
+/// Lists the credentials in an ApisixConsumer's `authParameter`, in order of precedence. Only the first takes effect.
+pub fn by_precedence(all: &Credentials) -> Vec<AuthParameter<'_>> {
+    fn parameter<V: Serialize>(scheme: Scheme, credential: &Option<Credential<V>>) -> Option<AuthParameter<'_>> {
+        credential.as_ref().map(|source| AuthParameter {
+            scheme,
+            value: json!(source.value),
+            secret: source.secret_ref.as_ref(),
+        })
     }
 
-    let each = [
-        one(KEY, &all.key_auth),
-        one(BASIC, &all.basic_auth),
-        one(JWT, &all.jwt_auth),
-        one(WOLF, &all.wolf_rbac),
-        one(HMAC, &all.hmac_auth),
-        one(LDAP, &all.ldap_auth),
+    let parameters = [
+        parameter(KEY, &all.key_auth),
+        parameter(BASIC, &all.basic_auth),
+        parameter(JWT, &all.jwt_auth),
+        parameter(WOLF, &all.wolf_rbac),
+        parameter(HMAC, &all.hmac_auth),
+        parameter(LDAP, &all.ldap_auth),
     ];
-    each.into_iter().flatten().collect()
+    parameters.into_iter().flatten().collect()
 }
 
-impl Given<'_> {
+impl AuthParameter<'_> {
     pub fn plugin(&self) -> &'static str {
         self.scheme.plugin
     }
 
-    /// The error never quotes a value.
+    /// Returns the plugin's settings. An error never quotes a value, because errors appear in status and values are
+    /// secret.
     pub fn settings(&self, view: &View<'_>, owner: &Key) -> Result<Value, Problem> {
         let (source, settings) = match (&self.value, self.secret) {
             (Value::Object(fields), _) => ("The value".into(), Ok(fields.clone())),
@@ -91,7 +96,7 @@ impl Given<'_> {
 impl Scheme {
     fn read(&self, secret: &Secret) -> Result<Map<String, Value>, String> {
         let known = secret.keys().filter(|name| self.required.contains(name) || self.optional.contains(name));
-        let mut settings = fields(secret, known)?;
+        let mut settings = secret_fields(secret, known)?;
         if self.plugin == HMAC.plugin {
             settings.entry("algorithm").or_insert("hmac-sha256".into());
             settings.entry("encode_uri_params").or_insert(true.into());
@@ -99,8 +104,9 @@ impl Scheme {
         Ok(settings)
     }
 
+    /// Applies defaults to `settings`, and checks that every required setting is present.
     fn complete(&self, mut settings: Map<String, Value>) -> Result<Value, String> {
-        // As for apisix-ingress-controller, these are as good as absent.
+        // Empty and zero values count as absent, as they do in apisix-ingress-controller.
         settings.retain(|_, value| ![Value::Null, json!(""), json!(0), json!([])].contains(value));
         if let Some(id) = settings.remove("access_key") {
             settings.entry("key_id").or_insert(id);
@@ -115,8 +121,9 @@ impl Scheme {
     }
 }
 
-/// One of a Consumer's. Its settings are not looked into, as they are in APISIX's terms.
-pub fn named(source: &NamedCredential, view: &View<'_>, owner: &Key) -> Result<ir::Credential, Problem> {
+/// Translates one of a Consumer's `spec.credentials`. The settings are already in APISIX's terms, so they are not
+/// validated here.
+pub fn of_consumer(source: &NamedCredential, view: &View<'_>, owner: &Key) -> Result<ir::Credential, Problem> {
     let name = source.name.clone().unwrap_or_default();
     let settings = match &source.secret_ref {
         None => Entry { name: &source.r#type, config: source.config.as_ref(), secret: None }.settings(view, owner)?,
@@ -124,7 +131,7 @@ pub fn named(source: &NamedCredential, view: &View<'_>, owner: &Key) -> Result<i
             let key = Key::new(non_empty(&reference.namespace).unwrap_or(owner.namespace()), &reference.name);
             grant::check(view, (Consumer::KIND, owner.namespace()), (Secret::KIND, &key))?;
             let secret = certificate::secret(view, &key)?;
-            let settings = fields(secret, secret.keys());
+            let settings = secret_fields(secret, secret.keys());
             let mut settings =
                 settings.map_err(|why| Problem::new(Reason::InvalidSpec, format!("Secret {key} {why}")))?;
             settings.retain(|_, value| !value.is_null());
@@ -134,16 +141,17 @@ pub fn named(source: &NamedCredential, view: &View<'_>, owner: &Key) -> Result<i
     Ok(ir::Credential { name, plugin: source.r#type.clone(), settings })
 }
 
-fn fields<'a>(secret: &Secret, names: impl Iterator<Item = &'a str>) -> Result<Map<String, Value>, String> {
+fn secret_fields<'a>(secret: &Secret, names: impl Iterator<Item = &'a str>) -> Result<Map<String, Value>, String> {
     let field = |name: &str| {
-        let value = secret.text(name).and_then(|text| typed(name, text));
+        let value = secret.text(name).and_then(|text| parse_setting(name, text));
         Ok((name.into(), value.ok_or_else(|| format!("has a value for {name} that cannot be read"))?))
     };
     names.map(field).collect()
 }
 
-/// A Secret holds only text.
-fn typed(name: &str, text: &str) -> Option<Value> {
+/// Converts a Secret's value to the JSON type that APISIX expects for the setting `name`, because a Secret holds only
+/// text.
+fn parse_setting(name: &str, text: &str) -> Option<Value> {
     Some(match name {
         _ if text.is_empty() => Value::Null,
         "exp" | "lifetime_grace_period" | "clock_skew" | "max_req_body" => text.trim().parse::<i64>().ok()?.into(),

@@ -1,4 +1,4 @@
-//! ApisixGlobalRule.
+//! Translates ApisixGlobalRules, whose plugins run for every request of a data plane.
 
 use troupe_actors::{Key, Resource, View};
 
@@ -20,7 +20,8 @@ impl ApisixKind for ApisixGlobalRule {
         &self,
         context @ TranslationContext { key, meta, view, data_plane }: &TranslationContext<'_>,
     ) -> Translated {
-        // On another engine it is offered all the same, so that a protection in it closes the routes.
+        // The rule is published even if the engine has no plugins, so that routes fail closed if it holds access
+        // control.
         let mut problems = Vec::from_iter(context.require_extensions("Plugins").err());
         let (id, plugins) = (id_of(Self::KIND, key), Default::default());
         let mut rule =

@@ -1,4 +1,4 @@
-//! What each of APISIX's kinds must provide.
+//! The trait that each APISIX kind implements, and the input and output of its translation.
 
 use troupe_actors::{Key, Meta, Needs, Resource, View};
 
@@ -9,7 +9,9 @@ use crate::gateway::resolve::data_plane::DataPlaneRef;
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
 use crate::gateway::source::translator::RouteTranslator;
 
+/// An `apisix.apache.org` kind that the shared reconciler and admission webhook can handle.
 pub trait ApisixKind: Resource {
+    /// The name of the kind's reconciler.
     const NAME: &str;
     const CONDITION: ConditionNames = ConditionNames {
         kind: "Accepted",
@@ -18,10 +20,10 @@ pub trait ApisixKind: Resource {
         rejected: Reason::SyncFailed,
     };
 
-    /// Declares what it reads, besides what every route and its IngressClass does.
+    /// Declares what this kind reads, beyond what [`needs`] declares for every kind.
     fn needs(_: &mut Needs<'_>) {}
 
-    /// `None` if the object is not troupe's.
+    /// Returns the data plane that the object is for, or `None` if the object belongs to another controller.
     fn data_plane(&self, key: &Key, view: &View<'_>) -> Option<Result<DataPlaneRef, Problem>>;
 
     fn translate(&self, context: &TranslationContext<'_>) -> Translated;
@@ -32,11 +34,11 @@ pub struct ConditionNames {
     pub kind: &'static str,
     pub valid: &'static str,
     pub invalid: Reason,
-    /// For an object that the proxy has rejected.
+    /// The reason for a valid object that the proxy has rejected or does not hold.
     pub rejected: Reason,
 }
 
-/// The object that is being translated, which need not be stored yet.
+/// The object that is being translated. During admission it is not stored yet, so it cannot be read from `view`.
 #[derive(Clone, Copy)]
 pub struct TranslationContext<'a> {
     pub key: &'a Key,
@@ -47,11 +49,11 @@ pub struct TranslationContext<'a> {
 
 #[derive(Default)]
 pub struct Translated {
-    /// `None` if the object is invalid, or only holds settings for others.
+    /// The value to publish. It is `None` if the object is invalid, or only holds settings that other objects use.
     pub value: Option<IrValue>,
-    /// What keeps it from being served as it asks, besides its route's fault.
+    /// Why the object is not served as written. A route's `validation_error` is not repeated here.
     pub problems: Vec<Problem>,
-    /// What it is served in spite of.
+    /// Problems that do not stop the object from being served.
     pub warnings: Vec<Problem>,
 }
 
@@ -70,19 +72,20 @@ impl From<Result<(), Problem>> for Translated {
 }
 
 impl TranslationContext<'_> {
-    /// `what` is in the plural.
-    pub(super) fn require_extensions(&self, what: &str) -> Result<(), Problem> {
+    /// Fails if the data plane's engine takes no APISIX extensions. `features` is the plural subject of the message.
+    pub(super) fn require_extensions(&self, features: &str) -> Result<(), Problem> {
         let DataPlaneRef { engine, title, .. } = self.data_plane;
         if engine.capabilities().extensions {
             return Ok(());
         }
         let needed = engines_with(|capabilities| capabilities.extensions);
-        Err(Problem::new(Reason::UnsupportedValue, format!("{what} need {needed}, and {title} is a {engine}")))
+        Err(Problem::new(Reason::UnsupportedValue, format!("{features} need {needed}, and {title} is a {engine}")))
     }
 }
 
+/// Returns the data plane of an object's `ingressClassName`, or `None` if the class belongs to another controller.
 pub(super) fn data_plane_of_class(class: &Option<String>, view: &View<'_>) -> Option<Result<DataPlaneRef, Problem>> {
-    IngressClassBinding::of_apisix_kind(view, non_empty(class)).map(|serving| serving.0.clone())
+    IngressClassBinding::of_apisix_kind(view, non_empty(class)).map(|binding| binding.0.clone())
 }
 
 /// Declares what [`ApisixKind::data_plane`] and [`ApisixKind::translate`] read.

@@ -1,4 +1,5 @@
-//! APISIX's own kinds, apart from its policies. Each kind translates itself, and one reconciler does the rest.
+//! Translates APISIX's kinds, apart from its policies. Each kind implements [`ApisixKind`], and one generic reconciler
+//! publishes the result and writes the status.
 
 mod consumer;
 mod credential;

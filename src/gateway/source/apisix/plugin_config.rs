@@ -1,4 +1,5 @@
-//! ApisixPluginConfig, whose plugins are copied into the routes that name it. What APISIX makes of them shows there.
+//! Validates ApisixPluginConfigs. Their plugins are copied into the routes that name them, so if APISIX rejects a
+//! plugin, the route's status reports it.
 
 use troupe_actors::{Key, View};
 

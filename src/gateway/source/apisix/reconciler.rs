@@ -26,11 +26,8 @@ impl<N: ApisixKind> Reconciler for ApisixKinds<N> {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((object, data_plane)) =
-            view.get::<N>(key).and_then(|object| Some((object, object.data_plane(key, view)?)))
-        else {
-            return plan;
-        };
+        let Some(object) = view.get::<N>(key) else { return plan };
+        let Some(data_plane) = object.data_plane(key, view) else { return plan };
         let ConditionNames { kind, valid, invalid, rejected } = N::CONDITION;
         let data_plane = match data_plane {
             Ok(data_plane) => data_plane,
@@ -41,25 +38,30 @@ impl<N: ApisixKind> Reconciler for ApisixKinds<N> {
         };
         let context = TranslationContext { key, meta: &object.meta, data_plane: &data_plane, view };
         let Translated { value, mut problems, mut warnings } = object.translate(&context);
-        let is_faulty = matches!(&value, Some(IrValue::Route(route)) if route.validation_error.is_some());
-        let id = value
-            .as_ref()
-            .map(|value| if let IrValue::Route(route) = value { route.id() } else { id_of(N::KIND, key) });
+        let has_validation_error = matches!(&value, Some(IrValue::Route(route)) if route.validation_error.is_some());
+        let id = value.as_ref().map(|value| match value {
+            IrValue::Route(route) => route.id(),
+            _ => id_of(N::KIND, key),
+        });
         for problem in id.iter().flat_map(|id| Unserved::of(view, id)) {
-            if problem.reason == Reason::Shadowed { &mut warnings } else { &mut problems }.push(problem.clone());
+            match problem.reason {
+                Reason::Shadowed => warnings.push(problem.clone()),
+                _ => problems.push(problem.clone()),
+            }
         }
         warnings.iter().for_each(|warning| _ = plan.event(warning.event()));
 
-        let rejection = match value.map_or(Delivered::Accepted, |value| publish_value::<N>(&context, value, &mut plan))
-        {
-            // Writing now could undo what the last leader had learnt from the proxy, only to write it again.
+        let delivered = value.map_or(Delivered::Accepted, |value| publish_value::<N>(&context, value, &mut plan));
+        let rejection = match delivered {
+            // The stored status may hold a rejection that the last leader learnt from the proxy. Writing before the
+            // proxy has been read would remove that rejection, only to put it back.
             Delivered::Pending => return plan,
             Delivered::Accepted => None,
             Delivered::Rejected(why) => Some(why),
         };
-        let is_unsent = || id.is_some() && view.derived::<Outage>(&data_plane.key).is_some();
-        let outage = || is_unsent().then(|| format!("No proxy of {} holds the configuration", data_plane.title));
-        let reason = if problems.is_empty() && !is_faulty { rejected } else { invalid };
+        let has_outage = || id.is_some() && view.derived::<Outage>(&data_plane.key).is_some();
+        let outage = || has_outage().then(|| format!("No proxy of {} holds the configuration", data_plane.title));
+        let reason = if problems.is_empty() && !has_validation_error { rejected } else { invalid };
         problems.splice(..0, rejection.or_else(outage).map(|why| Problem::new(rejected, why)));
         let condition = match (Problem::all(&problems), Problem::all(&warnings)) {
             (Some(problem), _) => Condition::no(kind, reason.as_str(), problem.message),
@@ -71,6 +73,7 @@ impl<N: ApisixKind> Reconciler for ApisixKinds<N> {
     }
 }
 
+/// The proxy's answer to a published value.
 enum Delivered {
     /// The proxy has not been read yet.
     Pending,
@@ -78,7 +81,8 @@ enum Delivered {
     Rejected(String),
 }
 
-/// Publishes an object's translation to its data plane, and returns what the proxy has made of it.
+/// Publishes an object's translation to its data plane. Returns `Pending` until the proxy has been read, then
+/// `Accepted` or `Rejected`.
 fn publish_value<N: ApisixKind>(context: &TranslationContext<'_>, value: IrValue, plan: &mut Plan) -> Delivered {
     let TranslationContext { key, meta, data_plane, view } = *context;
     let id = id_of(N::KIND, key);

@@ -1,4 +1,4 @@
-//! ApisixTls.
+//! Translates an ApisixTls to a frontend: a certificate for its hosts and, with `spec.client`, mutual TLS.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -29,29 +29,35 @@ impl ApisixKind for ApisixTls {
     ) -> Translated {
         let hostnames: BTreeSet<_> =
             self.spec.hosts.iter().map(|host| host.to_ascii_lowercase().into_boxed_str()).collect();
-        let (hostnames, mut translated) = (Vec::from_iter(hostnames), Translated::default());
+        let hostnames = Vec::from_iter(hostnames);
+        let mut translated = Translated::default();
         let certificate =
-            permitted(&self.spec.secret, context).and_then(|key| certificate::from_either_pair(view, &key));
-        let checks = self.spec.client.as_ref().map_or(Ok(Vec::new()), |clients| checks(clients, &hostnames, context));
+            permitted_secret(&self.spec.secret, context).and_then(|key| certificate::from_either_pair(view, &key));
+        let validations = self
+            .spec
+            .client
+            .as_ref()
+            .map_or(Ok(Vec::new()), |clients| client_validations(clients, &hostnames, context));
         let mut frontend =
             Frontend::new(&data_plane.key, Origin::new(Self::KIND, key, meta.created), FrontendScope::Hostnames);
         let id = id_of(Self::KIND, key);
-        let listener = |name| Binding { hostname: Some(name), port: 443, transport: Transport::Https };
-        frontend.claims = hostnames.iter().map(|name| (id.clone(), listener(name.clone()))).collect();
-        match (certificate, checks) {
-            (Ok(certificate), Ok(checks)) => {
-                let presented =
+        let https_binding = |name| Binding { hostname: Some(name), port: 443, transport: Transport::Https };
+        frontend.claims = hostnames.iter().map(|name| (id.clone(), https_binding(name.clone()))).collect();
+        match (certificate, validations) {
+            (Ok(certificate), Ok(validations)) => {
+                let server_certificate =
                     ServerCertificate::new(view, &id, String::new(), self.spec.secret.key(), hostnames, certificate);
-                translated.warnings.extend(presented.warning(view));
-                // It is for the hosts that it names, and for none of the certificate's others.
-                frontend.certificates.push(ServerCertificate { covered_names: Vec::new(), ..presented });
-                frontend.client_validations = checks;
+                translated.warnings.extend(server_certificate.warning(view));
+                // The certificate is served only for `spec.hosts`, even if it covers other names.
+                frontend.certificates.push(ServerCertificate { covered_names: Vec::new(), ..server_certificate });
+                frontend.client_validations = validations;
             }
-            (certificate, checks) => {
-                translated.problems.extend(certificate.err().into_iter().chain(checks.err()));
-                // Another certificate may cover these names, and would let everybody in.
+            (certificate, validations) => {
+                translated.problems.extend(certificate.err().into_iter().chain(validations.err()));
+                // Hosts that need mutual TLS are blocked, because another certificate may cover them and would admit
+                // clients without validation.
                 frontend.blocked_hostnames = hostnames.into_iter().filter(|_| self.spec.client.is_some()).collect();
-                frontend.isolated = frontend.blocked_hostnames.iter().cloned().map(listener).collect();
+                frontend.isolated = frontend.blocked_hostnames.iter().cloned().map(https_binding).collect();
             }
         }
         if !data_plane.capabilities().limits_chain_depth
@@ -66,12 +72,13 @@ impl ApisixKind for ApisixTls {
     }
 }
 
-fn permitted(secret: &SecretName, context: &TranslationContext<'_>) -> Result<Key, Problem> {
+/// Returns the Secret's key, if the ApisixTls may refer to it. A Secret in another namespace needs a ReferenceGrant.
+fn permitted_secret(secret: &SecretName, context: &TranslationContext<'_>) -> Result<Key, Problem> {
     let key = secret.key();
     grant::check(context.view, (ApisixTls::KIND, context.key.namespace()), (Secret::KIND, &key)).map(|()| key)
 }
 
-fn checks(
+fn client_validations(
     clients: &Clients,
     hostnames: &[Box<str>],
     context: &TranslationContext<'_>,
@@ -85,14 +92,14 @@ fn checks(
     let depth = u8::try_from(clients.depth.filter(|depth| *depth != 0).unwrap_or(1));
     let depth = Some(depth.map_err(|_| invalid("spec.client.depth is not between 0 and 255".into()))?);
 
-    let key =
-        permitted(clients.ca_secret.as_ref().ok_or_else(|| invalid("spec.client has no caSecret".into()))?, context)?;
+    let ca_secret = clients.ca_secret.as_ref().ok_or_else(|| invalid("spec.client has no caSecret".into()))?;
+    let key = permitted_secret(ca_secret, context)?;
     let secret = certificate::secret(context.view, &key)?;
     let ca = ["cert", "tls.crt", "ca.crt"].into_iter().find_map(|name| secret.text(name)).unwrap_or_default();
     let ca =
         certificate::bundle(ca).map_err(|why| invalid(format!("Secret {key} has {why} in cert, tls.crt or ca.crt")));
     let ca: Arc<str> = ca?.into();
-    let check = |hostname: &_| ClientValidation {
+    let validation = |hostname: &_| ClientValidation {
         hostname: Some(Box::clone(hostname)),
         port: 443,
         ca: ca.clone(),
@@ -100,5 +107,5 @@ fn checks(
         exempt: exempt.clone(),
         is_lenient: false,
     };
-    Ok(hostnames.iter().map(check).collect())
+    Ok(hostnames.iter().map(validation).collect())
 }

@@ -1,4 +1,5 @@
-//! ApisixUpstream, whose settings are copied into the ApisixRoutes that use it. What APISIX makes of them shows there.
+//! Validates ApisixUpstreams and reads their settings. The settings are copied into the ApisixRoutes that use them, so
+//! if APISIX rejects a setting, the route's status reports it.
 
 use serde_json::{Value, json};
 use troupe_actors::{Key, Resource, View};
@@ -20,18 +21,19 @@ impl ApisixKind for ApisixUpstream {
     }
 
     fn translate(&self, context @ TranslationContext { key, view, .. }: &TranslationContext<'_>) -> Translated {
-        let ports = self.spec.port_level_settings.iter().flatten().map(|own| Some(own.port));
+        let ports = self.spec.port_level_settings.iter().flatten().map(|entry| Some(entry.port));
         let settings = ports
             .chain([None])
             .try_fold(UpstreamSettings::default(), |_, port| self.upstream_settings(key, port, view));
         let nodes = settings.and_then(|settings| self.nodes(key, &settings, view));
         let has_only_subsets =
             self.spec.settings == Settings { subsets: self.spec.settings.subsets.clone(), ..Settings::default() };
-        nodes
-            .and_then(|nodes| {
-                if has_only_subsets && nodes.is_empty() { Ok(()) } else { context.require_extensions("These settings") }
-            })
-            .into()
+        let outcome = match nodes {
+            Ok(nodes) if has_only_subsets && nodes.is_empty() => Ok(()),
+            Ok(_) => context.require_extensions("These settings"),
+            Err(problem) => Err(problem),
+        };
+        outcome.into()
     }
 }
 
@@ -40,17 +42,19 @@ fn invalid(key: &Key, why: &str) -> Problem {
 }
 
 impl ApisixUpstream {
-    /// The port's own settings if it has any, and then those of the whole.
+    /// Returns the settings that apply to a port, most specific first: its `portLevelSettings` entry if it has one, and
+    /// then the top-level settings.
     fn layers(&self, port: Option<u16>) -> impl Iterator<Item = &Settings> + Clone {
-        let own = self.spec.port_level_settings.iter().flatten().rfind(|own| Some(own.port) == port);
-        own.map(|own| &own.settings).into_iter().chain([&self.spec.settings])
+        let port_level = self.spec.port_level_settings.iter().flatten().rfind(|entry| Some(entry.port) == port);
+        port_level.map(|entry| &entry.settings).into_iter().chain([&self.spec.settings])
     }
 
     pub(super) fn subset(&self, port: u16, name: &str) -> Option<&Subset> {
         self.layers(Some(port)).flat_map(|layer| layer.subsets.iter().flatten()).find(|subset| subset.name == name)
     }
 
-    /// For a port of the Service of its name.
+    /// Returns the settings for one port of the Service that has this ApisixUpstream's name. With no port, only the
+    /// top-level settings apply.
     pub(super) fn upstream_settings(
         &self,
         key: &Key,
@@ -58,12 +62,15 @@ impl ApisixUpstream {
         view: &View<'_>,
     ) -> Result<UpstreamSettings, Problem> {
         let (layers, mut settings) = (self.layers(port), UpstreamSettings::default());
-        let own = layers.clone().next().unwrap_or(&self.spec.settings);
-        settings.set("scheme", non_empty(&own.scheme));
-        settings.balance(own.loadbalancer.as_ref());
+        let most_specific = layers.clone().next().unwrap_or(&self.spec.settings);
+        settings.set("scheme", non_empty(&most_specific.scheme));
+        settings.balance(most_specific.loadbalancer.as_ref());
         let outcomes = [
-            settings.set_retries_and_timeouts(own.retries, layers.clone().find_map(|layer| layer.timeout.as_ref())),
-            settings.pass_host(&own.pass_host, &own.upstream_host),
+            settings.set_retries_and_timeouts(
+                most_specific.retries,
+                layers.clone().find_map(|layer| layer.timeout.as_ref()),
+            ),
+            settings.pass_host(&most_specific.pass_host, &most_specific.upstream_host),
             settings.check_health(layers.clone().find_map(|layer| layer.health_check.as_ref()), ShortInterval::Refused),
         ];
         outcomes.into_iter().collect::<Result<(), _>>().map_err(|why| invalid(key, &why))?;
@@ -80,8 +87,8 @@ impl ApisixUpstream {
         Ok(settings)
     }
 
-    /// For a rule that names it in place of a Service.
-    pub(super) fn standing_alone(&self, key: &Key, view: &View<'_>) -> Result<UpstreamSettings, Problem> {
+    /// Returns the settings and nodes for a rule that lists this ApisixUpstream in `upstreams`, in place of a Service.
+    pub(super) fn standalone_settings(&self, key: &Key, view: &View<'_>) -> Result<UpstreamSettings, Problem> {
         let mut settings = self.upstream_settings(key, None, view)?;
         let nodes = self.nodes(key, &settings, view)?;
         if nodes.is_empty() && self.spec.settings.discovery.is_none() {
@@ -93,14 +100,16 @@ impl ApisixUpstream {
     }
 
     fn nodes(&self, key: &Key, settings: &UpstreamSettings, view: &View<'_>) -> Result<Vec<Value>, Problem> {
-        let usual = if matches!(settings.scheme(), Some("https" | "grpcs")) { 443 } else { 80 };
+        let default_port = if matches!(settings.scheme(), Some("https" | "grpcs")) { 443 } else { 80 };
         let mut nodes: Vec<((&str, u16), i64)> = Vec::new();
         for node in self.spec.external_nodes.iter().flatten() {
-            let (address, weight) = ((host(node, key, view)?, node.port.unwrap_or(usual)), node.weight.unwrap_or(100));
+            let (address, weight) =
+                ((host(node, key, view)?, node.port.unwrap_or(default_port)), node.weight.unwrap_or(100));
             if !(0..=i32::MAX.into()).contains(&weight) {
                 return Err(invalid(key, &format!("has the weight {weight}")));
             }
-            // APISIX neither sums the weights of a repeated node, nor spares those of weight 0 if all are.
+            // Repeated nodes are merged here, because APISIX does not sum their weights. Nodes of weight 0 are dropped,
+            // because APISIX would send them traffic if every node had weight 0.
             match nodes.iter_mut().find(|(earlier, _)| *earlier == address) {
                 Some((_, earlier)) => *earlier += weight,
                 None => nodes.extend((weight > 0).then_some((address, weight))),
@@ -113,6 +122,8 @@ impl ApisixUpstream {
     }
 }
 
+/// Returns an external node's hostname: its `name` for the type `Domain`, and otherwise the target of the ExternalName
+/// Service that it names.
 fn host<'a>(node: &'a ExternalNode, key: &Key, view: &View<'a>) -> Result<&'a str, Problem> {
     let name = non_empty(&node.name).unwrap_or_default();
     if non_empty(&node.r#type) == Some("Domain") {

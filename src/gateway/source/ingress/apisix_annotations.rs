@@ -1,4 +1,5 @@
-//! apisix-ingress-controller's annotations. Their text is in APISIX's terms, variables included, and is passed on as it is.
+//! Parses apisix-ingress-controller's annotations. Their values are in APISIX's terms and may hold its variables, so
+//! they are passed on unchanged.
 
 use std::str::FromStr;
 
@@ -19,17 +20,18 @@ pub struct ParsedAnnotations {
     pub use_regex: bool,
     pub backend_namespace: Option<String>,
     pub plugin_config: Option<String>,
-    /// What is wrong with annotations that can be done without.
+    /// Errors in annotations that the Ingress can safely be served without.
     pub ignored: Vec<String>,
-    /// What is wrong with those that keep somebody out.
+    /// Errors in annotations that enforce access control. With any of these, the Ingress fails closed.
     pub fatal: Vec<String>,
-    /// The one fatal mistake for which the webhook denies the Ingress, as apisix-ingress-controller's does.
+    /// The one fatal error for which the webhook denies the Ingress, as apisix-ingress-controller's webhook does.
     pub denial: Option<&'static str>,
 }
 
-/// Takes those that it knows out of `annotations`.
+/// Parses the supported annotations and removes them from `annotations`, so that the caller can report the rest as
+/// unsupported.
 pub fn take(annotations: &mut Strings) -> ParsedAnnotations {
-    let mut reader = Reader { annotations, asked: ParsedAnnotations::default() };
+    let mut reader = Reader { annotations, parsed: ParsedAnnotations::default() };
     let plugins = [
         ("cors", reader.cors()),
         ("csrf", reader.csrf()),
@@ -42,14 +44,15 @@ pub fn take(annotations: &mut Strings) -> ParsedAnnotations {
     let settings = plugins.map(|(name, settings)| (name.into(), without_nulls(settings))).collect();
     let mut filters = Filters { websocket: reader.flag("enable-websocket").then_some(true), ..Filters::default() };
     filters.plugins.settings = settings;
-    filters.access = [reader.ip_rules(), reader.external_auth(), reader.login()].into_iter().flatten().collect();
+    filters.access =
+        [reader.ip_rules(), reader.external_auth(), reader.authentication()].into_iter().flatten().collect();
     ParsedAnnotations {
         filters,
         settings: reader.upstream_settings(),
         use_regex: reader.flag("use-regex"),
         backend_namespace: reader.text("svc-namespace"),
         plugin_config: reader.text("plugin-config-name"),
-        ..reader.asked
+        ..reader.parsed
     }
 }
 
@@ -64,11 +67,11 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 
 struct Reader<'a> {
     annotations: &'a mut Strings,
-    asked: ParsedAnnotations,
+    parsed: ParsedAnnotations,
 }
 
 impl Reader<'_> {
-    /// An empty one counts as absent.
+    /// Removes an annotation and returns its value. An empty value counts as absent.
     fn text(&mut self, name: &str) -> Option<String> {
         self.annotations.remove(&format!("{PREFIX}{name}")).filter(|text| !text.is_empty())
     }
@@ -77,35 +80,36 @@ impl Reader<'_> {
         Some(items(&self.text(name)?).map(String::from).collect())
     }
 
-    fn parsed<T>(&mut self, name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+    /// Removes and parses an annotation. An invalid value is recorded as an error that says what was `expected`.
+    fn parse_with<T>(&mut self, name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
         let text = self.text(name)?;
         parse(&text).or_else(|| {
             let is_fatal =
                 ["enable-csrf", "auth-type", "allowlist-source-range", "blocklist-source-range"].contains(&name);
-            let problems = if is_fatal { &mut self.asked.fatal } else { &mut self.asked.ignored };
+            let problems = if is_fatal { &mut self.parsed.fatal } else { &mut self.parsed.ignored };
             problems.push(format!("{PREFIX}{name} is {text:?}, and not {expected}"));
             None
         })
     }
 
     fn boolean(&mut self, name: &str) -> Option<bool> {
-        self.parsed(name, "true or false", |text| text.parse().ok())
+        self.parse_with(name, "true or false", |text| text.parse().ok())
     }
 
     fn flag(&mut self, name: &str) -> bool {
         self.boolean(name).unwrap_or(false)
     }
 
-    fn number<T: FromStr + PartialOrd>(&mut self, name: &str, expected: &str, [least, most]: [T; 2]) -> Option<T> {
-        self.parsed(name, expected, |text| text.parse().ok().filter(|number| (&least..=&most).contains(&number)))
+    fn number<T: FromStr + PartialOrd>(&mut self, name: &str, expected: &str, [min, max]: [T; 2]) -> Option<T> {
+        self.parse_with(name, expected, |text| text.parse().ok().filter(|number| (&min..=&max).contains(&number)))
     }
 
     fn upstream_settings(&mut self) -> UpstreamSettings {
-        let scheme = self.parsed("upstream-scheme", "http, https, grpc or grpcs", |text| {
+        let scheme = self.parse_with("upstream-scheme", "http, https, grpc or grpcs", |text| {
             ["http", "https", "grpc", "grpcs"].into_iter().find(|scheme| scheme.eq_ignore_ascii_case(text))
         });
         let timeouts = ["connect", "send", "read"].map(|phase| {
-            let seconds = self.parsed(&format!("upstream-{phase}-timeout"), "a number of seconds", |text| {
+            let seconds = self.parse_with(&format!("upstream-{phase}-timeout"), "a number of seconds", |text| {
                 text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|seconds| (0.0..=1e6).contains(seconds))
             });
             seconds.filter(|seconds| *seconds > 0.0)
@@ -128,22 +132,22 @@ impl Reader<'_> {
     fn csrf(&mut self) -> Option<Value> {
         let (is_enabled, key) = (self.flag("enable-csrf"), self.text("csrf-key"));
         if is_enabled && key.is_none() {
-            self.asked.denial = Some(KEYLESS_CSRF);
+            self.parsed.denial = Some(KEYLESS_CSRF);
         }
         is_enabled.then_some(json!({"key": key?}))
     }
 
     fn redirect(&mut self) -> Option<Value> {
         let status = self.number("http-redirect-code", "a status from 301 to 308", [301, 308]).unwrap_or(301);
-        let elsewhere = self.text("http-redirect").map(|uri| json!({"uri": uri, "ret_code": status}));
-        self.flag("http-to-https").then(|| json!({"http_to_https": true})).or(elsewhere)
+        let to_uri = self.text("http-redirect").map(|uri| json!({"uri": uri, "ret_code": status}));
+        self.flag("http-to-https").then(|| json!({"http_to_https": true})).or(to_uri)
     }
 
     fn rewrite(&mut self) -> Option<Value> {
         let [uri, pattern, template] =
             ["", "-regex", "-regex-template"].map(|part| self.text(&format!("rewrite-target{part}")));
         if pattern.is_some() != template.is_some() {
-            self.asked.ignored.push(format!("{PREFIX}rewrite-target-regex and its template need each other"));
+            self.parsed.ignored.push(format!("{PREFIX}rewrite-target-regex and its template need each other"));
         }
         let substitution = pattern.zip(template);
         (uri.is_some() || substitution.is_some()).then(|| json!({"uri": uri, "regex_uri": substitution}))
@@ -151,7 +155,7 @@ impl Reader<'_> {
 
     fn response_rewrite(&mut self) -> Option<Value> {
         let name = |part| format!("response-rewrite-{part}");
-        let set = self.parsed(&name("set-header"), "a list of Name:value", |text| {
+        let set = self.parse_with(&name("set-header"), "a list of Name:value", |text| {
             let pairs = text.split(',').map(|pair| pair.split_once(':'));
             pairs
                 .map(|pair| pair.map(|(name, value)| (name.trim().into(), value.trim().into())))
@@ -174,7 +178,7 @@ impl Reader<'_> {
             ["request", "upstream", "client"].map(|part| self.list(&format!("auth-{part}-headers")));
         let (verify, uri) = (self.boolean("auth-ssl-verify").unwrap_or(true), self.text("auth-uri"));
         if uri.is_none() && [&request, &upstream, &client].iter().any(|headers| headers.is_some()) {
-            self.asked.fatal.push(format!(
+            self.parsed.fatal.push(format!(
                 "{PREFIX}auth-request-headers, auth-upstream-headers and auth-client-headers need auth-uri"
             ));
         }
@@ -190,7 +194,7 @@ impl Reader<'_> {
     fn ip_rules(&mut self) -> Option<AccessPolicy> {
         let [allow, deny] = ["allow", "block"].map(|list| {
             let parse = |text: &str| items(text).map(parse_range).collect();
-            self.parsed(&format!("{list}list-source-range"), "a list of addresses and ranges", parse)
+            self.parse_with(&format!("{list}list-source-range"), "a list of addresses and ranges", parse)
         });
         (allow.is_some() || deny.is_some()).then_some(AccessPolicy::IpRules { allow, deny })
     }
@@ -200,13 +204,13 @@ impl Reader<'_> {
             let methods = self.list(&format!("http-{list}-methods"))?;
             Some(methods.iter().map(|method| method.to_ascii_uppercase()).collect::<Vec<_>>())
         });
-        let refused = allowed.map(|methods| json!(["request_method", "!", "in", methods]));
-        let refused = refused.or(blocked.map(|methods| json!(["request_method", "in", methods])))?;
-        Some(json!({"abort": {"http_status": 405, "vars": [[refused]]}}))
+        let abort_when = allowed.map(|methods| json!(["request_method", "!", "in", methods]));
+        let abort_when = abort_when.or(blocked.map(|methods| json!(["request_method", "in", methods])))?;
+        Some(json!({"abort": {"http_status": 405, "vars": [[abort_when]]}}))
     }
 
-    fn login(&mut self) -> Option<AccessPolicy> {
-        self.parsed("auth-type", "basicAuth or keyAuth", |text| match text {
+    fn authentication(&mut self) -> Option<AccessPolicy> {
+        self.parse_with("auth-type", "basicAuth or keyAuth", |text| match text {
             "basicAuth" => Some(AccessPolicy::BasicAuth),
             "keyAuth" => Some(AccessPolicy::ApiKey { header: None }),
             _ => None,
@@ -220,14 +224,14 @@ mod tests {
 
     fn read(pairs: &[(&str, &str)]) -> ParsedAnnotations {
         let mut annotations = pairs.iter().map(|(name, value)| (format!("{PREFIX}{name}"), (*value).into())).collect();
-        let asked = take(&mut annotations);
+        let parsed = take(&mut annotations);
         assert_eq!(annotations, Strings::new());
-        asked
+        parsed
     }
 
     #[test]
-    fn one_annotation_wins_over_its_rival_and_a_zero_is_kept() {
-        let asked = read(&[
+    fn conflicting_annotations_follow_precedence_and_zero_retries_is_kept() {
+        let parsed = read(&[
             ("http-to-https", "true"),
             ("http-redirect", "/elsewhere"),
             ("http-allow-methods", "get, HEAD"),
@@ -239,13 +243,13 @@ mod tests {
         ]);
         let abort = json!({"http_status": 405, "vars": [[["request_method", "!", "in", ["GET", "HEAD"]]]]});
         let expected = json!({"redirect": {"http_to_https": true}, "fault-injection": {"abort": abort}});
-        assert_eq!(json!(asked.filters.plugins.settings), expected);
+        assert_eq!(json!(parsed.filters.plugins.settings), expected);
         let timeout = json!({"connect": 60.0, "send": 60.0, "read": 1.5});
-        assert_eq!(json!(asked.settings.fields), json!({"retries": 0, "timeout": timeout}));
+        assert_eq!(json!(parsed.settings.fields), json!({"retries": 0, "timeout": timeout}));
     }
 
     #[test]
-    fn a_mistake_is_named_and_is_fatal_only_in_a_protection() {
+    fn an_invalid_annotation_is_reported_and_is_fatal_only_for_access_control() {
         for (name, value, is_fatal) in [
             ("auth-type", "jwtAuth", true),
             ("enable-csrf", "true", true),

@@ -10,17 +10,17 @@ use crate::gateway::ir::{InitialSyncDone, WEB_PORTS};
 use crate::gateway::resolve::data_plane::{self, DataPlaneInUse, DataPlaneRef};
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
 
-/// The proxy that a class names; `None` if the class is another controller's.
+/// Returns the data plane that an IngressClass names, or `None` if the class belongs to another controller.
 pub fn data_plane_of(view: &View<'_>, key: &Key, class: &IngressClass) -> Option<Result<DataPlaneRef, Problem>> {
     if *class.spec.controller != *GatewaySettings::of(view).controller_name {
         return None;
     }
-    let Some(reference) = reference(class) else {
+    let Some(parameters_ref) = parameters_ref(class) else {
         let message =
             format!("IngressClass {key} names no proxy: set its spec.parameters to a DataPlane or a GatewayProxy");
         return Some(Err(Problem::new(Reason::Pending, message)));
     };
-    Some(data_plane::find(view, &reference, None).and_then(|data_plane| match data_plane.managed {
+    Some(data_plane::find(view, &parameters_ref, None).and_then(|data_plane| match data_plane.managed {
         None => Ok(data_plane),
         Some(_) => Err(Problem::new(
             Reason::InvalidParameters,
@@ -29,13 +29,13 @@ pub fn data_plane_of(view: &View<'_>, key: &Key, class: &IngressClass) -> Option
     }))
 }
 
-fn reference(class: &IngressClass) -> Option<ParametersRef> {
+fn parameters_ref(class: &IngressClass) -> Option<ParametersRef> {
     let parameters = class.spec.parameters.as_ref()?;
     let (group, kind, name) = (parameters.api_group.clone(), parameters.kind.clone(), parameters.name.clone());
     Some(ParametersRef { group, kind, name, namespace: Some(class.parameters_namespace().into()) })
 }
 
-/// Why no Ingress on this proxy gets any traffic.
+/// Returns a problem if the proxy listens on neither port 80 nor port 443, since no Ingress then gets any traffic.
 pub fn missing_ports(view: &View<'_>, data_plane: &DataPlaneRef) -> Option<Problem> {
     let ports = view.derived::<InitialSyncDone>(&data_plane.key)?.0.ports.as_ref()?;
     let message = format!(
@@ -66,13 +66,16 @@ impl Reconciler for IngressClasses {
         let mut plan = Plan::new();
         let Some(class) = view.get::<IngressClass>(key) else { return plan };
         let Some(data_plane) = data_plane_of(view, key, class) else { return plan };
-        if let Some(used) = reference(class).and_then(|reference| DataPlaneInUse::of(view, &reference, None)) {
-            plan.publish(key.clone(), used);
-        }
-        if let Some(problem) = data_plane
-            .as_ref()
-            .map_or_else(|problem| Some(problem.clone()), |data_plane| missing_ports(view, data_plane))
+        if let Some(in_use) =
+            parameters_ref(class).and_then(|parameters_ref| DataPlaneInUse::of(view, &parameters_ref, None))
         {
+            plan.publish(key.clone(), in_use);
+        }
+        let problem = match &data_plane {
+            Ok(data_plane) => missing_ports(view, data_plane),
+            Err(problem) => Some(problem.clone()),
+        };
+        if let Some(problem) = problem {
             plan.event(problem.event());
         }
         plan.publish(key.clone(), IngressClassBinding(data_plane));

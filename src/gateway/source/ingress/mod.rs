@@ -1,4 +1,4 @@
-//! Ingresses and IngressClasses.
+//! Translates Ingresses to the IR, and binds IngressClasses to data planes.
 
 mod apisix_annotations;
 mod class;

@@ -1,4 +1,5 @@
-//! Ingress. It has no conditions, so its problems are Events.
+//! Publishes each Ingress's route and certificates, and writes its addresses. An Ingress has no conditions, so its
+//! problems are reported as Events.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -35,23 +36,16 @@ impl Reconciler for Ingresses {
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        let Some((ingress, serving)) = view
-            .get::<Ingress>(key)
-            .and_then(|ingress| Some((ingress, IngressClassBinding::of(view, ingress.class())?)))
-        else {
-            return plan;
-        };
-        let (problems, addresses) = match &serving.0 {
+        let Some(ingress) = view.get::<Ingress>(key) else { return plan };
+        let Some(binding) = IngressClassBinding::of(view, ingress.class()) else { return plan };
+        let (problems, addresses) = match &binding.0 {
             Ok(data_plane) => {
                 let addresses = Addresses::of(view, &data_plane.key, key.namespace(), Some(key));
+                // An address in the status is the only record that an Ingress was served. If the data plane has no
+                // address, there can be no such record, so the Ingress is assumed to have been served.
                 let was_served = addresses.is_empty() || ingress.status.addresses().next().is_some();
-                let mut problems = publish_rules(
-                    ingress,
-                    data_plane,
-                    ingress.meta.paused.then_some(RoutePause { was_served }),
-                    view,
-                    &mut plan,
-                );
+                let pause = ingress.meta.paused.then_some(RoutePause { was_served });
+                let mut problems = publish_rules(ingress, data_plane, pause, view, &mut plan);
                 problems.extend(publish_certificates(ingress, data_plane, view, &mut plan));
                 (problems, addresses)
             }
@@ -63,10 +57,8 @@ impl Reconciler for Ingresses {
             if address.parse::<IpAddr>().is_ok() { json!({"ip": address}) } else { json!({"hostname": address}) }
         };
         let entries: Vec<_> = addresses.iter().map(entry).collect();
-        plan.status(
-            Status::new()
-                .field("loadBalancer", if entries.is_empty() { json!({}) } else { json!({"ingress": entries}) }),
-        );
+        let load_balancer = if entries.is_empty() { json!({}) } else { json!({"ingress": entries}) };
+        plan.status(Status::new().field("loadBalancer", load_balancer));
         plan
     }
 }
@@ -86,10 +78,10 @@ fn publish_rules(
     let route = restricted.to_route(&data_plane.key, (Ingress::KIND, key), &ingress.meta, SEMANTICS);
     problems.extend(Unserved::of(view, &route.id()).cloned());
     let programmed = publish_route(plan, view, Route { pause, ..route });
-    if let ProgrammedState::Rejected(refusal) = programmed {
-        problems.push(Problem::new(Reason::Rejected, refusal.message()));
+    if let ProgrammedState::Rejected(rejection) = programmed {
+        problems.push(Problem::new(Reason::Rejected, rejection.message()));
     }
-    problems.extend(restricted.refusal().map(|refusal| Problem::new(Reason::UnsupportedValue, refusal)));
+    problems.extend(restricted.refusal().map(|message| Problem::new(Reason::UnsupportedValue, message)));
     problems.extend(restricted.unresolved_on(view, data_plane));
     problems.extend(class::missing_ports(view, data_plane).filter(|_| !restricted.rules.is_empty()));
 
@@ -115,9 +107,11 @@ fn publish_certificates(
     view: &View<'_>,
     plan: &mut Plan,
 ) -> Vec<Problem> {
-    let (id, (certificates, mut problems)) = (certificates_id(&ingress.key), certificates(&ingress.key, ingress, view));
+    let id = certificates_id(&ingress.key);
+    let (certificates, mut problems) = certificates(&ingress.key, ingress, view);
     if !certificates.is_empty() {
-        problems.extend(view.derived::<Rejection>(&id).map(|refusal| Problem::new(Reason::Rejected, &refusal.problem)));
+        problems
+            .extend(view.derived::<Rejection>(&id).map(|rejection| Problem::new(Reason::Rejected, &rejection.problem)));
         problems.extend(Unserved::of(view, &id).cloned());
         let origin = Origin::new(Ingress::KIND, &ingress.key, ingress.meta.created);
         let frontend = Frontend { certificates, ..Frontend::new(&data_plane.key, origin, FrontendScope::Route) };

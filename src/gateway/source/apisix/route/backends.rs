@@ -1,8 +1,8 @@
-//! An ApisixRoute's backends.
+//! Translates an ApisixRoute's backends: Services, and ApisixUpstreams that list their own nodes.
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::context::Rules;
+use super::context::RuleBuilder;
 use crate::api::apisix::route::{HttpBackend, HttpRule, StreamBackend, StreamRule};
 use crate::api::apisix::upstream::ApisixUpstream;
 use crate::api::{Problem, Reason, non_empty};
@@ -10,29 +10,31 @@ use crate::gateway::engine::engines_with;
 use crate::gateway::ir::{Backend, EndpointSelector, ServicePort, UpstreamSettings};
 use crate::gateway::resolve::backend;
 
-impl Rules<'_> {
+impl RuleBuilder<'_> {
     pub(super) fn backends(&mut self, rule: &HttpRule) -> Box<[Backend]> {
         let (services, mut all) = (rule.backends.as_deref().unwrap_or_default(), Vec::new());
         for (position, source) in services.iter().enumerate() {
-            let way = |backend: &HttpBackend| {
+            let identity = |backend: &HttpBackend| {
                 (
                     backend.service_name.clone(),
                     backend.service_port.clone(),
                     non_empty(&backend.subset).map(String::from),
                 )
             };
-            if services[..position].iter().any(|earlier| way(earlier) == way(source)) {
-                self.invalid(&rule.name, &format!("has Service {} twice", source.service_name));
+            if services[..position].iter().any(|earlier| identity(earlier) == identity(source)) {
+                self.note_invalid(&rule.name, &format!("has Service {} twice", source.service_name));
             }
-            let found = self.service(source, false);
-            all.push(self.backend(&rule.name, source.weight, found));
+            let resolved = self.service(source, false);
+            all.push(self.backend(&rule.name, source.weight, resolved));
         }
         for source in rule.upstreams.iter().flatten() {
             let (key, view) =
                 (self.context.key.sibling(non_empty(&source.name).unwrap_or_default()), self.context.view);
             let missing = || Problem::new(Reason::BackendNotFound, format!("ApisixUpstream {key} does not exist"));
-            let settings =
-                view.get::<ApisixUpstream>(&key).ok_or_else(missing).and_then(|found| found.standing_alone(&key, view));
+            let settings = view
+                .get::<ApisixUpstream>(&key)
+                .ok_or_else(missing)
+                .and_then(|upstream| upstream.standalone_settings(&key, view));
             all.push(self.backend(&rule.name, source.weight, settings.map(|settings| (None, settings))));
         }
         // A lone backend gets all the traffic even at weight 0, because no other backend can take it.
@@ -44,25 +46,27 @@ impl Rules<'_> {
 
     pub(super) fn stream_backend(&mut self, rule: &StreamRule, udp: bool) -> Backend {
         let StreamBackend { service_name, service_port, resolve_granularity, subset } = rule.backend.clone();
-        let found =
+        let resolved =
             self.service(&HttpBackend { service_name, service_port, resolve_granularity, subset, weight: None }, udp);
-        self.backend(&rule.name, None, found)
+        self.backend(&rule.name, None, resolved)
     }
 
+    /// Builds a backend, and records why it could not be resolved. An unresolved backend keeps its weight, so its share
+    /// of the requests gets an error.
     fn backend(
         &mut self,
         rule: &str,
         weight: Option<i64>,
-        found: Result<(Option<ServicePort>, UpstreamSettings), Problem>,
+        resolved: Result<(Option<ServicePort>, UpstreamSettings), Problem>,
     ) -> Backend {
         let weight = u32::try_from(weight.unwrap_or(100)).unwrap_or_else(|_| {
-            self.invalid(rule, "has a weight that is negative, or too large");
+            self.note_invalid(rule, "has a weight that is negative, or too large");
             0
         });
-        let (target, settings) = found.unwrap_or_else(|problem| {
+        let (target, settings) = resolved.unwrap_or_else(|problem| {
             match problem.reason {
                 Reason::InvalidSpec => {
-                    self.invalid(rule, &format!("has a backend that cannot be used: {}", problem.message))
+                    self.note_invalid(rule, &format!("has a backend that cannot be used: {}", problem.message))
                 }
                 _ => self.translator.note_unresolved(problem),
             }
@@ -71,7 +75,7 @@ impl Rules<'_> {
         Backend::new(weight, target, settings)
     }
 
-    /// With the settings of the ApisixUpstream of its name.
+    /// Resolves a backend's Service port, and reads its settings from the ApisixUpstream that has the Service's name.
     fn service(&mut self, source: &HttpBackend, udp: bool) -> Result<(Option<ServicePort>, UpstreamSettings), Problem> {
         let (key, view) = (self.context.key.sibling(&source.service_name), self.context.view);
         let invalid = |why: String| Problem::new(Reason::InvalidSpec, why);

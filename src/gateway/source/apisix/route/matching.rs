@@ -1,4 +1,5 @@
-//! An ApisixRoute's matches. An engine that takes extensions gets them as they are written, and any other gets typed matches.
+//! Translates an ApisixRoute's matches. An engine that takes APISIX extensions gets them as they are written, and any
+//! other engine gets the IR's typed matches.
 
 use std::collections::BTreeSet;
 
@@ -10,21 +11,22 @@ use crate::gateway::ir::{Conditions, InvalidCondition, Match, Path, StringMatch,
 
 const METHODS: [&str; 10] = ["GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS", "CONNECT", "TRACE", "PURGE"];
 
-/// The hosts, the matches, and the first mistake. A wrong test is left out, so that the matches can still refuse requests.
+/// Returns a rule's hosts, its matches and its first validation error. An invalid condition is left out, so that the
+/// remaining matches can still be used to answer requests with an error.
 pub fn translate(source: Option<&HttpMatch>, takes_extensions: bool) -> (Vec<String>, Box<[Match]>, Option<String>) {
     let Some(source) = source.filter(|source| !source.paths.is_empty()) else {
         return (Vec::new(), Box::default(), Some("has no paths".into()));
     };
     let mut problem = None;
-    let mut valid = |given: &Option<Vec<String>>, noun: &str, is_valid: fn(&str) -> bool| {
-        let all = distinct(given.iter().flatten().cloned());
+    let mut validated = |values: &Option<Vec<String>>, noun: &str, is_valid: fn(&str) -> bool| {
+        let all = distinct(values.iter().flatten().cloned());
         let wrong = all.iter().find(|text| !is_valid(text)).map(|text| format!("has {text:?} for {noun}"));
         let all = if wrong.is_some() { Vec::new() } else { all };
         problem = problem.take().or(wrong);
         all
     };
-    let methods = valid(&source.methods, "a method", |method| METHODS.contains(&method));
-    let addresses = valid(&source.remote_addrs, "an address", is_range);
+    let methods = validated(&source.methods, "a method", |method| METHODS.contains(&method));
+    let addresses = validated(&source.remote_addrs, "an address", is_range);
     let mut invalid = match source.remote_addrs.iter().flatten().all(|text| is_range(text)) {
         true => problem.as_ref().map(|_| InvalidCondition::Other),
         false => Some(InvalidCondition::Addresses),
@@ -32,6 +34,7 @@ pub fn translate(source: Option<&HttpMatch>, takes_extensions: bool) -> (Vec<Str
     let mut hosts = distinct(source.hosts.iter().flatten().map(|host| host.to_ascii_lowercase()));
     let wrong: Vec<_> = hosts.extract_if(.., |host| !is_host(host)).collect();
     problem = problem.or(wrong.first().map(|host| format!("has {host:?} for a host")));
+    // An empty list of hosts would match every host, so a rule whose hosts are all invalid gets no matches.
     if hosts.is_empty() && !wrong.is_empty() {
         return (hosts, Box::default(), problem);
     }
@@ -40,20 +43,23 @@ pub fn translate(source: Option<&HttpMatch>, takes_extensions: bool) -> (Vec<Str
     }
 
     let function = non_empty(&source.filter_func).map(String::from);
-    let (mut conditions, mut headers, mut query) =
-        (Conditions { addresses, function, ..Conditions::default() }, Vec::new(), Vec::new());
+    let mut conditions = Conditions { addresses, function, ..Conditions::default() };
+    let (mut headers, mut query) = (Vec::new(), Vec::new());
     for expression in source.exprs.iter().flatten() {
-        match (test(expression), neutral(expression).filter(|_| !takes_extensions)) {
-            (Err(why), _) => (problem, invalid) = (problem.or(Some(why)), invalid.or(Some(InvalidCondition::Other))),
-            (Ok(_), Some(neutral)) if expression.subject.scope == Scope::Header => headers.push(neutral),
-            (Ok(_), Some(neutral)) => query.push(neutral),
-            (Ok(test), None) => conditions.vars.push(test),
+        match (to_var(expression), to_typed_match(expression).filter(|_| !takes_extensions)) {
+            (Err(why), _) => {
+                problem = problem.or(Some(why));
+                invalid = invalid.or(Some(InvalidCondition::Other));
+            }
+            (Ok(_), Some(typed)) if expression.subject.scope == Scope::Header => headers.push(typed),
+            (Ok(_), Some(typed)) => query.push(typed),
+            (Ok(var), None) => conditions.vars.push(var),
         }
     }
 
-    let (uris, methods) =
-        (distinct(source.paths.iter().map(|path| Box::from(&**path))), methods.into_iter().map(Box::from));
-    let ways: Vec<_> = if takes_extensions {
+    let uris = distinct(source.paths.iter().map(|path| Box::from(&**path)));
+    let methods = methods.into_iter().map(Box::from);
+    let paths_and_methods: Vec<_> = if takes_extensions {
         conditions.methods = methods.collect();
         vec![(Path::Uris(uris.into()), None)]
     } else {
@@ -69,10 +75,10 @@ pub fn translate(source: Option<&HttpMatch>, takes_extensions: bool) -> (Vec<Str
         query: query.clone().into(),
         conditions: conditions.clone(),
     };
-    (hosts, ways.into_iter().map(matcher).collect(), problem)
+    (hosts, paths_and_methods.into_iter().map(matcher).collect(), problem)
 }
 
-/// In their order.
+/// Removes repeated items, and keeps the order of the rest.
 fn distinct<T: Clone + Ord>(all: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = BTreeSet::new();
     all.filter(|item| seen.insert(item.clone())).collect()
@@ -90,7 +96,8 @@ fn path(uri: &str) -> Path {
     Path::Regex(format!("^{}$", uri.split('*').map(regex_syntax::escape).collect::<Vec<_>>().join(".*")).into())
 }
 
-fn test(Expression { subject, op, value, set }: &Expression) -> Result<Value, String> {
+/// Converts an expression to an entry of an APISIX route's `vars`.
+fn to_var(Expression { subject, op, value, set }: &Expression) -> Result<Value, String> {
     let variable = match (subject.scope, non_empty(&subject.name)) {
         (Scope::Path, _) => "uri".into(),
         (scope, None) => return Err(format!("has an expression on a {scope:?} with no name")),
@@ -125,8 +132,9 @@ fn test(Expression { subject, op, value, set }: &Expression) -> Result<Value, St
     Ok([json!(variable)].into_iter().chain(operators.iter().map(|operator| json!(operator))).chain([operand]).collect())
 }
 
-/// The same as a test of a header or a query parameter that every engine has.
-fn neutral(Expression { subject, op, value, .. }: &Expression) -> Option<(Box<str>, StringMatch)> {
+/// Converts an expression to a header or query parameter match, which every engine supports. Returns `None` if the
+/// expression has no such equivalent.
+fn to_typed_match(Expression { subject, op, value, .. }: &Expression) -> Option<(Box<str>, StringMatch)> {
     let name = match subject.scope {
         Scope::Header => subject.name.as_ref()?.to_ascii_lowercase(),
         Scope::Query => subject.name.clone()?,
@@ -150,7 +158,7 @@ mod tests {
     }
 
     #[test]
-    fn every_scope_and_operator_has_its_form() {
+    fn every_scope_and_operator_translates_to_an_apisix_var() {
         for (scope, op, expected) in [
             ("Header", "Equal", json!(["http_x_a", "==", "1"])),
             ("Query", "NotEqual", json!(["arg_X-A", "~=", "1"])),
@@ -172,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn a_mistake_is_named_and_never_reaches_the_proxy() {
+    fn an_invalid_condition_is_reported_and_left_out() {
         let expression =
             |op, value: Value| json!({"exprs": [{"subject": {"scope": "Path"}, "op": op, "value": value}]});
         for (source, mention) in [

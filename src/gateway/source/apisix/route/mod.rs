@@ -1,4 +1,4 @@
-//! ApisixRoute, translated to the routing model.
+//! Translates ApisixRoutes to IR routes.
 
 mod backends;
 mod context;
@@ -17,7 +17,7 @@ use crate::api::{Problem, Reason};
 use crate::gateway::ir::{Ports, Route, RouteProtocol, Semantics, Wildcard};
 use crate::gateway::resolve::data_plane::DataPlaneRef;
 use crate::gateway::source::translator::RouteTranslator;
-use context::Rules;
+use context::RuleBuilder;
 use rules::BY_SOCKET;
 
 const SEMANTICS: Semantics = Semantics {
@@ -43,23 +43,27 @@ impl ApisixKind for ApisixRoute {
         &self,
         context @ TranslationContext { key, meta, data_plane, view }: &TranslationContext<'_>,
     ) -> Translated {
-        let mut rules = Rules { context, translator: RouteTranslator::new(view, Self::KIND, key) };
+        let mut builder = RuleBuilder { context, translator: RouteTranslator::new(view, Self::KIND, key) };
         let (http, stream) =
             (self.spec.http.as_deref().unwrap_or_default(), self.spec.stream.as_deref().unwrap_or_default());
         let mut names = BTreeSet::new();
-        let all = http.iter().map(|rule| &rule.name).chain(stream.iter().map(|rule| &rule.name));
-        all.filter(|name| !names.insert(*name)).for_each(|name| rules.invalid(name, "is not the only one of its name"));
+        for name in http.iter().map(|rule| &rule.name).chain(stream.iter().map(|rule| &rule.name)) {
+            if !names.insert(name) {
+                builder.note_invalid(name, "is not the only one of its name");
+            }
+        }
 
-        let mut all: Vec<_> = http.iter().map(|rule| rules.http(rule)).collect();
-        all.extend(stream.iter().enumerate().filter_map(|(position, rule)| rules.stream(rule, &stream[..position])));
-        let translation = rules.translator.finish(all);
+        let mut rules: Vec<_> = http.iter().map(|rule| builder.http(rule)).collect();
+        rules
+            .extend(stream.iter().enumerate().filter_map(|(position, rule)| builder.stream(rule, &stream[..position])));
+        let translation = builder.translator.finish(rules);
         let restricted = translation.restrict_to(data_plane.engine);
 
-        let refused = restricted.refusal().map(|refused| Problem::new(Reason::UnsupportedValue, refused));
+        let unsupported = restricted.refusal().map(|message| Problem::new(Reason::UnsupportedValue, message));
         let route = restricted.to_route(&data_plane.key, (Self::KIND, key), meta, SEMANTICS);
         Translated {
             value: Some(IrValue::Route(Route { labels: self.metadata.labels.clone(), ..route })),
-            problems: restricted.unresolved_on(view, data_plane).into_iter().chain(refused).collect(),
+            problems: restricted.unresolved_on(view, data_plane).into_iter().chain(unsupported).collect(),
             ..Translated::default()
         }
     }

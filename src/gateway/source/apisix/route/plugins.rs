@@ -1,4 +1,4 @@
-//! An ApisixRoute's plugins.
+//! Translates an ApisixRoute's plugins and authentication to filters.
 
 use serde_json::{Value, json};
 use troupe_actors::{Key, Resource};
@@ -10,12 +10,15 @@ use crate::gateway::ir::{AccessPolicy, Filters, Plugins};
 use crate::gateway::resolve::{grant, plugin};
 use crate::gateway::source::apisix::kind::TranslationContext;
 
-pub fn listed(plugins: &Option<Vec<Switchable>>, context: &TranslationContext<'_>) -> Result<Plugins, Problem> {
+pub fn resolve_enabled(
+    plugins: &Option<Vec<Switchable>>,
+    context: &TranslationContext<'_>,
+) -> Result<Plugins, Problem> {
     plugin::resolve(context.view, context.key, plugin::enabled(plugins.as_deref().unwrap_or_default()))
 }
 
-/// Adds the plugins of the rule's plugin config, then its own, and then its authentication. Each replaces an earlier
-/// one of the same name.
+/// Adds the plugins of the rule's ApisixPluginConfig, then the rule's `plugins`, and then its `authentication`. A later
+/// plugin replaces an earlier one of the same name.
 pub fn add_to(mut filters: Filters, rule: &HttpRule, context: &TranslationContext<'_>) -> Result<Filters, Problem> {
     let TranslationContext { key, view, .. } = context;
     if let Some(name) = non_empty(&rule.plugin_config_name) {
@@ -23,14 +26,14 @@ pub fn add_to(mut filters: Filters, rule: &HttpRule, context: &TranslationContex
         grant::check(view, (ApisixRoute::KIND, key.namespace()), (ApisixPluginConfig::KIND, &config))?;
         filters.plugins = plugin::of_apisix_plugin_config(view, &config)?;
     }
-    filters.plugins.extend(listed(&rule.plugins, context)?);
+    filters.plugins.extend(resolve_enabled(&rule.plugins, context)?);
     if let Some(authentication) = rule.authentication.as_ref().filter(|authentication| authentication.enable) {
         add_authentication(&mut filters, authentication)?;
     }
     Ok(filters)
 }
 
-/// The types that the IR has a policy for become that policy, and the others become plugins.
+/// Adds a rule's `authentication` as a typed access policy if the IR has one for it, and otherwise as an APISIX plugin.
 fn add_authentication(filters: &mut Filters, source: &Authentication) -> Result<(), Problem> {
     let text = |field: Option<&Option<String>>| field.and_then(non_empty).map(String::from);
     let mut add_plugin = |name: &str, settings: Value| {
