@@ -48,7 +48,7 @@ impl Assembly {
         &self.routes
     }
 
-    /// Returns the version that it replaces.
+    /// Adds, replaces or removes a route, and returns its previous version.
     pub fn set_route(&mut self, id: &Key, resolved: Option<ResolvedRoute>) -> Option<ResolvedRoute> {
         self.affected.insert(id.clone());
         self.refused.remove(id);
@@ -58,7 +58,7 @@ impl Assembly {
         }
     }
 
-    /// `left_out` has the consumers that are not among the `extensions`, with the reason.
+    /// Replaces the proxy's extensions. `left_out` has the consumers that are not among them, each with the reason.
     pub fn set_extensions(&mut self, extensions: ProxyExtensions, left_out: Vec<(Key, Problem)>, engine: &dyn Engine) {
         let global_problem = protection::missing_global_access_control(&extensions, engine);
         if std::mem::replace(&mut self.global_problem, global_problem) != self.global_problem {
@@ -72,7 +72,7 @@ impl Assembly {
         self.refused.extend(left_out.into_iter().map(|(id, problem)| (id, vec![problem])));
     }
 
-    /// `frontends` have lost whatever `decisions` denies them.
+    /// Replaces the ownership decisions. `frontends` must already be without whatever `decisions` denies them.
     pub fn set_decisions(&mut self, decisions: Decisions, frontends: Vec<Frontend>) {
         let routes = self.routes.values().map(|resolved| &*resolved.effective);
         let blocked_hosts = BlockedHosts::new(&frontends, routes, &decisions);

@@ -8,12 +8,13 @@ use crate::gateway::engine::Rejected;
 use crate::gateway::ir::{Action, Config, EffectiveRoute, Rule};
 use crate::util::impact::Impact;
 
-/// `replaced` has the objects whose routes the push changes, with what those match now.
+/// Finds the requests that routes would stop serving. `replaced` has the objects whose routes the push changes, with
+/// the requests that those routes match now.
 pub fn of_routes(config: &Config, replaced: BTreeMap<(String, Key), BTreeSet<String>>) -> Vec<Impact> {
     let routes: HashMap<_, _> =
         config.routes.iter().map(|it| ((it.route.origin.kind.name(), &it.route.origin.key), it)).collect();
     let mut losses = Vec::new();
-    // A Gateway's own routes only refuse.
+    // A Gateway's routes in the proxy only answer 404 to isolate listeners, so replacing them loses no traffic.
     for ((kind, key), before) in
         replaced.into_iter().filter(|((kind, _), _)| kind.ends_with("Route") || kind == "Ingress")
     {
@@ -59,12 +60,12 @@ fn refused_shares(effective: &EffectiveRoute, rule: &Rule) -> Refused {
     }
 }
 
-/// The certificates that the proxy would not present. It does not show which ones it presents now.
+/// Lists every certificate that the proxy would not present, since a proxy does not show which ones it presents now.
 pub fn of_certificates(config: &Config, rejected: &Rejected) -> Vec<Impact> {
     let skipped = config.frontends.iter().flat_map(|frontend| {
-        let skipped = frontend.certificates.iter().filter(|presented| rejected.contains_key(&presented.id));
-        skipped.map(|presented| {
-            let hosts = presented.named_for().map(|host| host.to_string());
+        let skipped = frontend.certificates.iter().filter(|server_cert| rejected.contains_key(&server_cert.id));
+        skipped.map(|server_cert| {
+            let hosts = server_cert.named_for().map(|host| host.to_string());
             Impact::new(frontend.origin.kind.name(), &frontend.origin.key, hosts, "its certificate is not presented")
                 .refusal()
         })

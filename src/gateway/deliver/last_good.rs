@@ -17,7 +17,7 @@ const MEMO_LIMIT: usize = 512 << 10;
 
 #[derive(Default)]
 pub struct LastGoodCache {
-    /// By route id.
+    /// What is known of each route, by the route's id.
     pub entries: BTreeMap<Key, Entry>,
 }
 

@@ -109,7 +109,7 @@ async fn expected_rejections(connection: &mut dyn Connection, config: &Arc<Confi
     if update.is_in_sync() { update.rejections().await } else { Ok(update.skipped()) }
 }
 
-/// `None` if the proxy is in sync.
+/// Returns what a push of `config` would change, or `None` if the proxy is in sync.
 async fn diff(connection: &mut dyn Connection, config: &Arc<Config>) -> Result<Option<Diff>, Failure> {
     let mut update = connection.prepare(config, None).await?;
     if update.is_in_sync() { Ok(None) } else { update.diff().await.map(Some) }

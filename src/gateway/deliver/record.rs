@@ -20,17 +20,17 @@ use crate::module::rbac::Permission;
 use crate::module::{Installation, ModuleName, ModuleProblems};
 use crate::util::NAME;
 
-/// The name of a route's entry is this, and then the route's id.
+/// The prefix of a route's entry name. The route's id follows it.
 const ROUTE: &str = "route ";
 const FIELD: &str = "record.json";
-/// An object is rewritten for each change to it, so it takes no more entries past this size.
+/// The size past which an object takes no more entries, because every change rewrites the whole object.
 const FULL: usize = 128 << 10;
-/// An object holds 1 MiB.
+/// Entries larger than this are not stored, because a ConfigMap or Secret holds at most 1 MiB.
 const LARGEST_ENTRY: usize = 768 << 10;
 
 type Entries = BTreeMap<String, Json>;
 
-/// Published under a data plane's key, by the leader.
+/// A data plane's hostname owners and last good rules. The leader publishes it under the data plane's key.
 #[derive(Clone, Default, PartialEq)]
 pub struct Record {
     pub public: Entries,
@@ -52,7 +52,7 @@ impl Record {
         record
     }
 
-    /// An entry that cannot be read is left out.
+    /// Decodes the record into hostname owners and last good rules. An entry that cannot be read is left out.
     pub fn into_parts(self) -> (Owners, LastGoodCache) {
         let (mut owners, mut cache) = (Owners::default(), LastGoodCache::default());
         for (name, value) in self.public.into_iter().chain(self.secret) {
@@ -150,7 +150,7 @@ impl Records {
         for (number, entries) in parts.iter().enumerate() {
             let data = || json!({FIELD: P::encode(json!(entries).to_string())});
             match live.get(number) {
-                Some((_, held)) if held == entries => {}
+                Some((_, stored)) if stored == entries => {}
                 Some((part, _)) => _ = plan.patch(part, json!({"data": data()})),
                 None => {
                     let labels =
@@ -162,21 +162,21 @@ impl Records {
                 }
             }
         }
-        // The last first, since a reader stops at the first number that is missing.
+        // Surplus objects are deleted from the highest number down, since a reader stops at the first missing number.
         live.iter().skip(parts.len()).rev().for_each(|(part, _)| _ = plan.delete(part));
     }
 }
 
-/// The entries of each object, given those that they have.
-fn spread<'a>(held: impl Iterator<Item = &'a Entries>, wanted: &Entries) -> Vec<Entries> {
+/// Distributes the `wanted` entries over objects. An entry stays in the object in which it is `stored`, if it fits.
+fn spread<'a>(stored: impl Iterator<Item = &'a Entries>, wanted: &Entries) -> Vec<Entries> {
     let mut unplaced: BTreeMap<_, _> =
         wanted.iter().map(|(name, value)| (name, (value, name.len() + value.to_string().len()))).collect();
     unplaced.retain(|_, (_, size)| *size <= LARGEST_ENTRY);
     let mut parts: Vec<(usize, Entries)> = Vec::new();
-    for entries in held {
+    for entries in stored {
         let (mut total, mut kept) = (0, Entries::new());
         for name in entries.keys() {
-            // One that has grown too much for its object moves to another.
+            // An entry that has grown too large for its object moves to another object.
             if let Some(&(value, size)) = unplaced.get(name).filter(|(_, size)| total + size <= FULL + LARGEST_ENTRY) {
                 total += size;
                 kept.insert(name.clone(), value.clone());
@@ -209,7 +209,8 @@ impl Reconciler for Records {
 
     fn reconcile(&self, data_plane: &Key, view: &View<'_>) -> Plan {
         let (mut plan, nothing) = (Plan::new(), Record::default());
-        // A record is also withdrawn when this replica stops leading, and while a plane that is in use is missing.
+        // A withdrawn record is not enough to delete the objects: it is also withdrawn when this replica stops leading,
+        // and while a data plane that is in use is missing.
         let is_gone =
             || view.derived::<DataPlaneTarget>(data_plane).is_none() && !DataPlaneInUse::is_awaited(view, data_plane);
         let Some(record) = view.derived::<Record>(data_plane).or_else(|| is_gone().then_some(&nothing)) else {

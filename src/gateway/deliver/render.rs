@@ -7,7 +7,7 @@ use troupe_actors::Simulation;
 use super::simulated::SimulatedDataPlane;
 use crate::gateway::ir::ProxyFeatures;
 
-/// Its JSON is an interface.
+/// One data plane's configuration, as `troupe render` prints it. Users depend on its JSON field names.
 #[derive(Serialize)]
 pub struct RenderedProxy {
     #[serde(rename = "plane")]

@@ -192,7 +192,7 @@ impl DataPlaneState {
         self.choose_again(again)
     }
 
-    /// Returns whether there are any `ids`.
+    /// Has the next update choose the rules of these routes again. Returns whether there are any `ids`.
     fn choose_again(&mut self, ids: Vec<Key>) -> bool {
         let has_any = !ids.is_empty();
         self.is_memo_stale |= has_any;
@@ -257,7 +257,7 @@ impl DataPlaneState {
         self.stale.extend(ids.filter(|id| !self.assembly.routes().contains_key(id)).cloned().map(Input::Route));
     }
 
-    /// Returns whether the route exists.
+    /// Reads one route, chooses its rules and resolves its backends. Returns whether the route exists.
     fn read_route(&mut self, view: &View<'_>, id: &Key, engine: &dyn Engine) -> bool {
         let route = view.derived::<PublishedRoute>(id).map(|published| &published.0);
         if route.is_none_or(|route| route.only_claims()) {

@@ -17,10 +17,10 @@ use crate::util::NAME;
 const CONNECT_LIMIT: Duration = Duration::from_secs(1);
 const READ_LIMIT: Duration = Duration::from_secs(5);
 const WRITE_LIMIT: Duration = Duration::from_secs(30);
-/// APISIX gives its whole configuration in one answer. This only bounds a server that never stops.
+/// APISIX returns its whole configuration in one answer, so this limit only guards against a server that never stops.
 const ANSWER_LIMIT: usize = 512 << 20;
 
-/// Its text goes into a status, so it is stable, and never quotes what an unknown server answered.
+/// Why a request to a proxy failed. The text goes into a status, so it is stable and never quotes an unknown server.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Failure {
     #[error("cannot be reached: {0}")]
@@ -42,7 +42,8 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
-/// rustls says how many seconds ago a certificate expired, which would make every second a new status and Event.
+/// Removes the time from a TLS error. rustls says how long ago a certificate expired, which would cause a new status
+/// and Event every second.
 fn timeless(cause: &str) -> &str {
     cause.split_once(": verification time").map_or(cause, |(cause, _)| cause)
 }
@@ -79,13 +80,13 @@ impl Admin {
         &self.endpoint.controller
     }
 
-    /// `None` for a 404.
+    /// Reads and decodes the JSON at `path`. Returns `None` for a 404.
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Failure> {
         let answer = self.ask(Method::GET, path, None).await?;
         if answer.status == StatusCode::NOT_FOUND { Ok(None) } else { answer.ok()?.json().map(Some) }
     }
 
-    /// A request that changes nothing.
+    /// Sends a request that changes nothing in the proxy, and so needs no permit.
     pub async fn ask(&self, method: Method, path: &str, json: Option<Bytes>) -> Result<Answer, Failure> {
         let limit = if json.is_some() { WRITE_LIMIT } else { READ_LIMIT };
         self.send(self.request(method, path, json).timeout(limit), path).await
@@ -144,7 +145,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// Fails unless the status is one of success.
+    /// Turns an answer whose status is not 2xx into a failure.
     pub fn ok(self) -> Result<Self, Failure> {
         if self.status.is_success() { Ok(self) } else { Err(self.into_failure()) }
     }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 #[derive(Clone, PartialEq)]
 pub struct AdminEndpoint {
-    /// Without a final slash.
+    /// The admin API's base URL, without a final slash.
     pub url: String,
     pub credentials: Option<Credentials>,
     pub verifies_tls: bool,
-    /// Present if troupe runs the proxy.
+    /// The certificate to expect. It is known only if troupe runs the proxy.
     pub pin: Option<Arc<TlsPin>>,
     /// The controller name, which tells troupe's objects in the proxy from other controllers'.
     pub controller: Arc<str>,
@@ -21,7 +21,7 @@ pub struct TlsPin {
     pub ca: String,
 }
 
-/// Not `Debug`, so that it cannot reach a log.
+/// The credentials for an admin API. The type is not `Debug`, so that they cannot reach a log.
 #[derive(Clone, PartialEq)]
 pub enum Credentials {
     Basic { username: String, password: String },

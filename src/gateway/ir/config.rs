@@ -21,7 +21,7 @@ use super::service_port::ServicePort;
 #[derive(Clone)]
 pub struct Config {
     pub data_plane: Arc<DataPlaneInfo>,
-    /// The oldest first.
+    /// The listeners and certificates of each object, starting with the oldest object.
     pub frontends: Arc<[Frontend]>,
     /// A summary of `frontends`.
     pub listeners: Arc<Listeners>,

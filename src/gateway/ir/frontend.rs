@@ -83,7 +83,7 @@ pub struct Listeners {
     pub ports: BTreeSet<(Transport, u16)>,
     pub isolated: Vec<Binding>,
     pub tls_ports: Vec<u16>,
-    /// The oldest object's first.
+    /// The client validations of all frontends, starting with those of the oldest object.
     pub client_validations: Vec<ClientValidation>,
     pub client_certificates: Vec<Arc<Certificate>>,
     /// By virtual host and the proxy's port, the position of the first of `client_validations` that is for them.

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-/// The narrower of two names, if they overlap.
+/// Returns the narrower of two hostnames, or `None` if they have no host in common.
 pub fn intersect<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
     if covers(one, other) { Some(other) } else { covers(other, one).then_some(one) }
 }
@@ -17,7 +17,7 @@ pub fn is_listed(list: &[impl Deref<Target = str>], name: &str) -> bool {
     list.iter().any(|entry| covers(entry, name))
 }
 
-/// As the wildcards of certificates and Ingresses do.
+/// Whether `wide` covers `narrow` when a wildcard stands for exactly one label, as in certificates and Ingresses.
 pub fn covers_by_one_label(wide: &str, narrow: &str) -> bool {
     covers(wide, narrow) && wide.matches('.').count() == narrow.matches('.').count()
 }
@@ -36,7 +36,7 @@ pub fn pattern<'a>(names: impl IntoIterator<Item = &'a Box<str>>) -> String {
     format!(r"^(?:{})\.?$", names.into_iter().map(|name| one(name)).collect::<Vec<_>>().join("|"))
 }
 
-/// Higher for the name that wins when two match a request: exact names, then longer wildcards, then no name at all.
+/// Ranks hostnames that match the same request. Exact names rank highest, then longer wildcards, then no name at all.
 pub fn specificity(name: Option<&str>) -> u8 {
     match name {
         None => 0,

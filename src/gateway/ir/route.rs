@@ -17,7 +17,7 @@ pub struct Route {
     pub uid: Box<str>,
     pub generation: i64,
     pub semantics: Semantics,
-    /// Sorted, without repeats.
+    /// The hostnames and ports on which the route is served, sorted and without repeats.
     pub bindings: Box<[Binding]>,
     /// The listeners that it is attached to. Those that serve no traffic are included, so that it keeps its hostnames.
     pub listeners: Box<[ListenerBinding]>,

@@ -5,7 +5,7 @@ use troupe_actors::{Derived, Key, View};
 use super::binding::ListenerBinding;
 use crate::api::Problem;
 
-/// Published under the id of a route, a listener or a certificate.
+/// The traffic that an object loses. It is published under the id of a route, a listener, a certificate or a consumer.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Unserved(pub Vec<Loss>);
 
@@ -13,7 +13,7 @@ impl Derived for Unserved {}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Loss {
-    /// Present if a Gateway API route loses only this binding.
+    /// The one binding that a Gateway API route loses. It is `None` if the loss is not tied to a listener.
     pub at: Option<ListenerBinding>,
     pub problem: Problem,
 }
@@ -27,7 +27,7 @@ impl Unserved {
         }
     }
 
-    /// Why what has this id gets no traffic, or only a part of it.
+    /// Reads why the object with this id gets no traffic, or only a part of it.
     pub fn of<'a>(view: &View<'a>, id: &Key) -> impl Iterator<Item = &'a Problem> + use<'a> {
         view.derived::<Self>(id).into_iter().flat_map(Self::problems)
     }

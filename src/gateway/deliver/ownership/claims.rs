@@ -1,4 +1,4 @@
-//! Who has claimed what on one proxy, and in which order.
+//! Records which namespaces have claimed each hostname, port and certificate on one proxy, and in which order.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
@@ -9,7 +9,7 @@ use troupe_actors::Key;
 use crate::config::SharedHostname;
 use crate::gateway::ir::{Capabilities, Socket, Transport, hostname};
 
-/// What can be claimed. As text, these are a stored format.
+/// Something that a namespace can claim. The `Display` text is stored in the record, so it must not change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subject<'a> {
     /// An exact name, or a wildcard.
@@ -18,12 +18,12 @@ pub enum Subject<'a> {
     AnyHost(Option<Socket>),
     /// The protocol of a port.
     Port(u16),
-    /// Presenting a certificate for a wildcard; or for `*`, the default certificate.
+    /// The right to present a certificate for a wildcard. The name `*` stands for the default certificate.
     Certificate(&'a str),
 }
 
 impl<'a> Subject<'a> {
-    /// The entry of `gateway.sharedHostnames` that shares it.
+    /// The entry of `gateway.sharedHostnames` that would let namespaces share this subject.
     pub fn shared_as(self) -> Option<&'a str> {
         match self {
             Self::Hostname(name) => Some(name),
@@ -58,7 +58,7 @@ impl Owners {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Claimant<'a> {
     pub namespace: &'a str,
-    /// The Gateway that the claim is made through. Whoever uses a Gateway consents to its other users.
+    /// The Gateway that the claim is made through. Namespaces that use the same Gateway share their claims.
     pub gateway: Option<&'a Key>,
 }
 
@@ -72,7 +72,7 @@ struct Claim<'a> {
 #[derive(Default)]
 struct Queue<'a> {
     claims: Vec<Claim<'a>>,
-    /// Those that the owner claims through.
+    /// The Gateways through which the owner claims the subject. Their other users are admitted too.
     gateways: Vec<&'a Key>,
     /// For a port, the claims that were granted, by protocol.
     protocols: Vec<(Claimant<'a>, Transport)>,
@@ -84,19 +84,21 @@ impl<'a> Queue<'a> {
     }
 
     fn admits(&self, Claimant { namespace, gateway }: Claimant<'_>) -> bool {
-        self.owner().is_none_or(|owner| owner == namespace) || gateway.is_some_and(|own| self.gateways.contains(&own))
+        self.owner().is_none_or(|owner| owner == namespace)
+            || gateway.is_some_and(|gateway| self.gateways.contains(&gateway))
     }
 
-    /// A conflict within a namespace or a Gateway is settled by the listeners themselves.
+    /// Whether the port can carry `transport` for `claimant`. A conflict within one namespace or Gateway is ignored
+    /// here, because listener validation settles it.
     fn carries(&self, claimant: Claimant<'_>, transport: Transport, capabilities: &Capabilities) -> bool {
-        self.protocols.iter().all(|(holder, held)| {
-            capabilities.can_share_port(*held, transport)
+        self.protocols.iter().all(|(holder, granted_transport)| {
+            capabilities.can_share_port(*granted_transport, transport)
                 || holder.namespace == claimant.namespace
                 || holder.gateway == claimant.gateway
         })
     }
 
-    /// Namespaces keep the places that they had. Age decides only among those that are new.
+    /// Puts the claims in order. Namespaces keep their stored places, and age decides only among new namespaces.
     fn settle(&mut self, subject: Subject<'_>, stored: &Owners, capabilities: &Capabilities) {
         let is_contested = self.claims.iter().any(|claim| Some(claim.claimant.namespace) != self.owner());
         if is_contested {
@@ -107,12 +109,12 @@ impl<'a> Queue<'a> {
             });
         }
         let owner = self.owner();
-        let own = self.claims.iter().filter(|claim| Some(claim.claimant.namespace) == owner);
-        self.gateways = own.filter_map(|claim| claim.claimant.gateway).collect();
+        let owner_claims = self.claims.iter().filter(|claim| Some(claim.claimant.namespace) == owner);
+        self.gateways = owner_claims.filter_map(|claim| claim.claimant.gateway).collect();
         self.gateways.sort_unstable();
         self.gateways.dedup();
 
-        // Those that are served go ahead, so that none of them loses to a denied claim when the owner leaves.
+        // Granted claims go first, so that none of them loses to a denied claim when the owner leaves.
         let is_port = matches!(subject, Subject::Port(_));
         let is_served = |queue: &mut Self, Claim { claimant, transport, .. }: &Claim<'a>| match is_port {
             true if queue.carries(*claimant, *transport, capabilities) => {
@@ -121,13 +123,14 @@ impl<'a> Queue<'a> {
             }
             true => false,
             false => {
-                Some(claimant.namespace) == owner || queue.gateways.iter().any(|own| claimant.gateway == Some(own))
+                Some(claimant.namespace) == owner
+                    || queue.gateways.iter().any(|gateway| claimant.gateway == Some(gateway))
             }
         };
         if is_contested || is_port {
-            let (effective, denied): (Vec<_>, Vec<_>) =
+            let (granted, denied): (Vec<_>, Vec<_>) =
                 std::mem::take(&mut self.claims).into_iter().partition(|claim| is_served(self, claim));
-            self.claims = effective.into_iter().chain(denied).collect();
+            self.claims = granted.into_iter().chain(denied).collect();
         }
     }
 }
@@ -148,7 +151,7 @@ impl<'a> Claims<'a> {
         self.queues.entry(subject).or_default().claims.push(Claim { claimant, created, transport });
     }
 
-    /// Call this after the last [`add`](Self::add), and before any question.
+    /// Puts all claims in order. Call it after the last [`add`](Self::add), and before asking what is allowed.
     pub fn settle(&mut self, stored: &Owners, capabilities: &Capabilities) {
         self.queues.iter_mut().for_each(|(subject, queue)| queue.settle(*subject, stored, capabilities));
         self.wildcards = self.hostnames().filter(|name| name.starts_with('*')).collect();

@@ -16,7 +16,7 @@ use crate::module::Requirement;
 
 /// The objects that claim hostnames and ports on one data plane.
 pub struct Claimants<'a> {
-    /// The oldest first.
+    /// The data plane's frontends, starting with the oldest.
     pub frontends: &'a [Arc<Frontend>],
     pub routes: Vec<&'a EffectiveRoute>,
     pub port_map: &'a PortMap,
@@ -51,7 +51,7 @@ impl<'a> Decider<'a> {
         Self { claimants, claims, denied_listeners, exclusions, unserved, view, stored }
     }
 
-    /// What a binding claims. `port` is as the proxy numbers it.
+    /// Returns the subject that a binding claims. `port` is the proxy's number for the binding's port.
     pub fn subject(&self, binding: &'a Binding, port: u16) -> Subject<'a> {
         let Capabilities { routes_by_port, mixes_protocols, .. } = *self.claimants.capabilities;
         match &binding.hostname {

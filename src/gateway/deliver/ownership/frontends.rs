@@ -8,7 +8,8 @@ use crate::api::{Problem, Reason};
 use crate::gateway::ir::{Binding, Frontend, FrontendScope};
 
 impl Frontend {
-    /// For the listener or the certificate with this id. A ListenerSet claims for its own namespace.
+    /// The claimant for the listener or certificate with this id. A ListenerSet claims for its namespace, and not for
+    /// its Gateway's.
     pub(super) fn claimant<'a>(&'a self, id: &'a Key) -> Claimant<'a> {
         Claimant {
             namespace: id.namespace(),
@@ -30,7 +31,7 @@ impl<'a> Decider<'a> {
         self.claim_for_certificates(frontend);
     }
 
-    /// The frontage, less what its denied claims ask for.
+    /// Returns the frontend without the listeners, certificates and validations of its denied claims.
     pub(super) fn restrict_frontend(&mut self, frontend: &'a Frontend) -> Frontend {
         let mut allowed = frontend.clone();
         for (id, binding) in &frontend.claims {
@@ -57,12 +58,13 @@ impl<'a> Decider<'a> {
 impl Frontend {
     fn withdraw(&mut self, id: &Key, binding: &Binding) {
         let is_denied = |name: &str| binding.hostname.as_deref() == Some(name);
-        self.claims.retain(|(own, claimed)| (own, claimed) != (id, binding));
-        self.certificates.retain_mut(|presented| {
-            presented.hostnames.retain(|name| presented.id != *id || !is_denied(name));
-            presented.id != *id || !presented.hostnames.is_empty()
+        self.claims.retain(|(claim_id, claimed)| (claim_id, claimed) != (id, binding));
+        self.certificates.retain_mut(|server_cert| {
+            server_cert.hostnames.retain(|name| server_cert.id != *id || !is_denied(name));
+            server_cert.id != *id || !server_cert.hostnames.is_empty()
         });
-        self.client_validations.retain(|check| (&check.hostname, check.port) != (&binding.hostname, binding.port));
+        self.client_validations
+            .retain(|validation| (&validation.hostname, validation.port) != (&binding.hostname, binding.port));
         self.blocked_hostnames.retain(|name| !is_denied(name));
         self.isolated.retain(|isolated| isolated != binding);
         self.tls_ports.retain(|port| self.claims.iter().any(|(_, claimed)| claimed.port == *port));

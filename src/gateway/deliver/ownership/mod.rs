@@ -22,9 +22,9 @@ pub use routes::have_same_claims;
 /// What has been denied to a data plane's objects. Only those that lose something have an entry.
 #[derive(Default)]
 pub struct Decisions {
-    /// By route id.
+    /// What each route must do without, by the route's id.
     pub restrictions: BTreeMap<Key, Restrictions>,
-    /// By the id of the route, listener or certificate.
+    /// Why traffic is lost, by the id of the route, listener or certificate.
     pub unserved: BTreeMap<Key, Unserved>,
 }
 
@@ -38,7 +38,8 @@ impl Decisions {
     }
 }
 
-/// Also returns the frontends without what they are denied, and the owners as they now are. `stored` are those from before.
+/// Decides every claim, starting from the `stored` owners. Returns the decisions, the frontends without what they are
+/// denied, and the new owners.
 pub fn decide(claimants: &Claimants<'_>, stored: &Owners, view: &View<'_>) -> (Decisions, Vec<Frontend>, Owners) {
     let mut decider = Decider::new(claimants, stored, view);
     claimants.frontends.iter().for_each(|frontend| decider.claim_for_frontend(frontend));

@@ -11,22 +11,25 @@ use crate::gateway::ir::{Binding, EffectiveRoute, ListenerBinding, Match, Restri
 /// How many hostnames one route may have to leave out, counted once for each of its matches and bindings.
 const MOST_EXCLUSIONS: usize = 50_000;
 
-/// Each binding that a route asks for. One that is served with its last good rules asks for theirs too.
-fn asked(effective: &EffectiveRoute) -> impl Iterator<Item = (Claimant<'_>, &Binding, Option<&ListenerBinding>)> {
+/// Each binding that a route asks for. A route that is served with its last good rules also asks for those rules'
+/// bindings.
+fn requested_bindings(
+    effective: &EffectiveRoute,
+) -> impl Iterator<Item = (Claimant<'_>, &Binding, Option<&ListenerBinding>)> {
     let (route, namespace) = (&effective.route, effective.route.origin.key.namespace());
     let attached = route
         .listeners
         .iter()
         .map(move |at| (Claimant { namespace, gateway: Some(&at.gateway) }, &at.binding, Some(at)));
     let earlier = effective.rules.iter().filter(|_| !effective.has_own_rules);
-    let earlier = earlier.flat_map(|rule| &rule.hosts).flat_map(|scope| &scope.bindings);
-    let own = route.bindings.iter().filter(|_| route.listeners.is_empty()).chain(earlier);
-    attached.chain(own.map(move |binding| (Claimant { namespace, gateway: None }, binding, None)))
+    let earlier = earlier.flat_map(|rule| &rule.hosts).flat_map(|hosts| &hosts.bindings);
+    let unattached = route.bindings.iter().filter(|_| route.listeners.is_empty()).chain(earlier);
+    attached.chain(unattached.map(move |binding| (Claimant { namespace, gateway: None }, binding, None)))
 }
 
 impl<'a> Decider<'a> {
     pub(super) fn claim_for_route(&mut self, effective: &'a EffectiveRoute) {
-        for (claimant, binding, _) in asked(effective) {
+        for (claimant, binding, _) in requested_bindings(effective) {
             let subject = self.subject(binding, effective.route.real_port(binding, self.claimants.port_map));
             self.claims.add(subject, claimant, effective.route.origin.created, binding.transport);
         }
@@ -34,8 +37,8 @@ impl<'a> Decider<'a> {
 
     pub(super) fn restrict_route(&mut self, effective: &'a EffectiveRoute) -> Restrictions {
         let matches = count_matches(effective);
-        let (mut allowed, mut granted, mut exclusions) = (Restrictions::default(), Vec::new(), 0);
-        for (claimant, binding, at) in asked(effective) {
+        let (mut restrictions, mut granted, mut exclusions) = (Restrictions::default(), Vec::new(), 0);
+        for (claimant, binding, at) in requested_bindings(effective) {
             let port = effective.route.real_port(binding, self.claimants.port_map);
             let of_listener = at.and_then(|at| self.denied_listeners.get(&at.listener)).cloned();
             let problem = of_listener.or_else(|| self.conflict(self.subject(binding, port), claimant)).or_else(|| {
@@ -44,20 +47,20 @@ impl<'a> Decider<'a> {
                 if exclusions > MOST_EXCLUSIONS {
                     return Some(too_wide(binding, excluded.len()));
                 }
-                allowed.excluded.insert(binding.clone(), excluded);
+                restrictions.excluded.insert(binding.clone(), excluded);
                 None
             });
             match problem {
                 Some(problem) => {
-                    allowed.denied.insert(binding.clone());
+                    restrictions.denied.insert(binding.clone());
                     self.report(&effective.id, at, problem);
                 }
                 None => granted.push(binding),
             }
         }
-        // One Gateway that grants a binding is enough.
-        allowed.denied.retain(|binding| !granted.contains(&binding));
-        allowed
+        // A binding is served if any one of the route's Gateways grants it.
+        restrictions.denied.retain(|binding| !granted.contains(&binding));
+        restrictions
     }
 
     /// The hostnames of other namespaces whose requests would otherwise fall through to a wider binding.
@@ -95,10 +98,12 @@ impl<'a> Decider<'a> {
                 for binding in complete_bindings(effective) {
                     let exact = binding.hostname.as_deref().filter(|name| hostname::specificity(Some(name)) == u8::MAX);
                     let is_granted = |name: &&'a str| {
-                        asked(effective).filter(|(_, own, _)| *own == binding).any(|(claimant, _, at)| {
-                            self.claims.allows(Subject::Hostname(name), claimant)
-                                && at.is_none_or(|at| !self.denied_listeners.contains_key(&at.listener))
-                        })
+                        requested_bindings(effective).filter(|(_, requested, _)| *requested == binding).any(
+                            |(claimant, _, at)| {
+                                self.claims.allows(Subject::Hostname(name), claimant)
+                                    && at.is_none_or(|at| !self.denied_listeners.contains_key(&at.listener))
+                            },
+                        )
                     };
                     let port = self.claimants.port_map.real(binding.port);
                     complete.extend(exact.filter(is_granted).map(|name| (name, port, binding.transport)));
@@ -121,10 +126,12 @@ fn count_matches(effective: &EffectiveRoute) -> usize {
 
 /// Whether two versions of a route are alike in all that ownership and blocked hosts depend on. Most edits are.
 pub fn have_same_claims(old: &EffectiveRoute, new: &EffectiveRoute) -> bool {
-    let is_wide =
-        || asked(new).any(|(_, binding, _)| binding.hostname.as_ref().is_none_or(|name| name.starts_with('*')));
+    let is_wide = || {
+        requested_bindings(new)
+            .any(|(_, binding, _)| binding.hostname.as_ref().is_none_or(|name| name.starts_with('*')))
+    };
     (&old.route.origin, old.route.blocks_hosts) == (&new.route.origin, new.route.blocks_hosts)
-        && asked(old).eq(asked(new))
+        && requested_bindings(old).eq(requested_bindings(new))
         && complete_bindings(old).eq(complete_bindings(new))
         && (count_matches(old) == count_matches(new) || !is_wide())
         && (!new.route.blocks_hosts || old.rules == new.rules)

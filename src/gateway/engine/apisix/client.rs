@@ -22,12 +22,13 @@ use crate::gateway::engine::push::AdminClient;
 use crate::gateway::engine::translation::Rejected;
 use crate::gateway::ir::{Config, ProxyFeatures};
 
-/// Each round isolates every bad item that it meets, so more than a few means that the proxy changes its mind.
+/// The most writes in one push. Each write finds every invalid item in it, so needing more means that the proxy's
+/// answers are inconsistent.
 const MOST_ROUNDS: usize = 8;
 
 pub struct ApisixClient {
     admin: Admin,
-    /// Absent until the proxy has answered, and again after a failure, when what it holds is in doubt.
+    /// Which admin API the proxy has. It is `None` until the proxy has answered, and again after a failed read.
     mode: Option<Mode>,
     live: LiveConfig,
     /// Why the proxy rejected an item, by the item's hash.
@@ -53,17 +54,17 @@ impl AdminClient for ApisixClient {
         let mut mode = match self.mode.take() {
             Some(mode) => mode,
             None => {
-                // It may have restarted with other plugins.
+                // The proxy may have restarted with other plugins, so its earlier rejections no longer hold.
                 self.bad.clear();
                 self.detect().await?
             }
         };
-        let news = match &mut mode {
+        let changed_lists = match &mut mode {
             Mode::Standalone(api) => api.read_if_changed(&self.admin).await?,
             Mode::Etcd(api) => api.read_if_changed(&self.admin, &self.live).await?,
         };
         self.mode = Some(mode);
-        if let Some(lists) = news {
+        if let Some(lists) = changed_lists {
             let live = LiveConfig::classify(lists, self.admin.controller());
             if live.ours.is_empty() {
                 self.bad.clear();

@@ -51,7 +51,7 @@ impl<'a> Destination<'a> {
         plugins.extend(self.abort(&backends));
         plugins.extend(filters.mirrors.first().and_then(|mirror| self.mirror(encoder.config, mirror)));
 
-        let labels = naming::with_own(encoder.labels(&route.origin), &route.labels);
+        let labels = naming::with_object_labels(encoder.labels(&route.origin), &route.labels);
         let mut fields = json!({"service_id": service, "plugins": plugins, "labels": labels});
         let expects_websockets = || valid.iter().any(|it| it.to.is_some_and(|(_, upstream)| upstream.websocket));
         if filters.websocket.unwrap_or_else(expects_websockets) {
@@ -160,7 +160,7 @@ impl<'a> Destination<'a> {
 
 /// Adds a service and an upstream with no nodes, which close their connections, and returns their id.
 pub fn add_closed_service(encoder: &mut Encoder<'_, '_>) -> Arc<str> {
-    let (id, labels) = ("troupe-closed".into(), naming::own_labels(&encoder.data_plane));
+    let (id, labels) = ("troupe-closed".into(), naming::owner_labels(&encoder.data_plane));
     encoder.add_idle_service(&id, &id, upstream::stream(&[], false), &labels);
     id
 }

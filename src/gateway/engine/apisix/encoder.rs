@@ -18,12 +18,12 @@ pub struct Encoder<'a, 'b> {
     pub items: &'a mut Batch<Id, Item>,
     /// The data plane's key, as its label holds it.
     pub data_plane: String,
-    /// What is not sent, because APISIX would take it and then fail: whose it is, and why.
+    /// What is left out because APISIX would accept it and then fail, as the owner's id and the reason.
     pub skipped: Vec<(Key, String)>,
 }
 
 impl Encoder<'_, '_> {
-    /// `owner` is the id that is told if APISIX rejects the item.
+    /// Adds an item. If APISIX rejects it, the rejection is published under `owner`.
     pub fn add(&mut self, list: List, id: &Arc<str>, object: Value, owner: Option<&Key>) {
         let id = (list, id.clone());
         let item = Item::at(&id, object, owner.cloned());
@@ -34,7 +34,8 @@ impl Encoder<'_, '_> {
         naming::labels(&self.data_plane, &self.config.data_plane.controller, origin)
     }
 
-    /// `further_of` is the service whose second or later backend this is.
+    /// Adds an upstream, which is rebuilt when its endpoints change. For a rule's second or later backend, `further_of`
+    /// is the rule's service.
     pub fn add_upstream(
         &mut self,
         id: &Arc<str>,

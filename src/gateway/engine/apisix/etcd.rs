@@ -17,20 +17,21 @@ use super::{naming, stamp};
 use crate::gateway::engine::admin::{Admin, Failure};
 
 const CONCURRENCY: usize = 8;
-/// Nothing short of listing everything shows drift. It is done this often, or less where it takes long.
+/// How often everything is listed, which is the only way to see drift. A proxy that is slow to list is listed less
+/// often.
 const LIST_EVERY: Duration = Duration::from_secs(5);
 const LISTING_SHARE: u32 = 50;
 
 #[derive(Default)]
 pub struct Etcd {
-    /// Absent when what the proxy holds is in doubt.
+    /// When to list everything again. It is `None` when the proxy's content is in doubt, which forces a listing.
     list_again_at: Option<Instant>,
 }
 
 enum Outcome {
     Done,
     Rejected(String),
-    /// Something of somebody else's still refers to it.
+    /// APISIX refused to delete the item, because a foreign item still refers to it.
     InUse,
 }
 
@@ -39,7 +40,7 @@ fn path((list, id): &Id) -> String {
 }
 
 impl Etcd {
-    /// What the proxy holds, when it is time to look, or its stamp shows that it has been emptied.
+    /// Lists the proxy's items if a listing is due, or if its stamp has appeared or gone. Otherwise returns `None`.
     pub async fn read_if_changed(&mut self, admin: &Admin, live: &LiveConfig) -> Result<Option<Lists>, Failure> {
         if self.list_again_at.is_some_and(|at| Instant::now() < at) {
             let stamp = (List::PluginConfigs, stamp::ID.into());
@@ -50,14 +51,14 @@ impl Etcd {
         let (began, mut lists) = (Instant::now(), Lists::new());
         for list in List::ALL {
             let answer = admin.ask(Method::GET, &format!("/apisix/admin/{}", list.name()), None).await?;
-            // Which is the answer while streams are switched off.
+            // APISIX answers 400 for stream routes while its stream proxy is switched off.
             if list != List::StreamRoutes || answer.status != StatusCode::BAD_REQUEST {
                 lists.insert(list, entries(answer.ok()?.json()?));
             }
         }
         let consumers = lists.entry(List::Consumers).or_default();
-        let holders: Vec<_> = consumers.iter().filter_map(naming::consumer_with_credentials).collect();
-        let mut listings = stream::iter(holders).map(|holder| credentials(admin, holder)).buffered(CONCURRENCY);
+        let usernames: Vec<_> = consumers.iter().filter_map(naming::consumer_with_credentials).collect();
+        let mut listings = stream::iter(usernames).map(|username| credentials(admin, username)).buffered(CONCURRENCY);
         while let Some(listed) = listings.next().await {
             consumers.extend(listed?);
         }
@@ -65,7 +66,8 @@ impl Etcd {
         Ok(Some(lists))
     }
 
-    /// Stops after a list in which anything was rejected, since later ones may refer to that.
+    /// Sends the differences from `live` to `next`. It stops after a list with a rejected item, since later lists may
+    /// refer to that item.
     pub async fn write(
         &mut self,
         admin: &Admin,
@@ -81,7 +83,7 @@ impl Etcd {
             None => (2, None),
         };
         changes.sort_by_key(stage);
-        // Until all is done, so that a failure or a cancellation leads to a fresh look.
+        // The time is cleared until the write ends, so that a failure or a cancellation forces a new listing.
         let list_again_at = self.list_again_at.take();
         let mut rejected = Vec::new();
         for batch in changes.chunk_by(|one, other| one.0.0 == other.0.0 && stage(one) == stage(other)) {
@@ -111,13 +113,13 @@ fn entries(mut page: Value) -> Vec<Value> {
     entries.filter_map(|entry| Some(entry.get_mut("value")?.take())).filter(Value::is_object).collect()
 }
 
-/// With the ids that the standalone API has for them.
-async fn credentials(admin: &Admin, holder: Arc<str>) -> Result<Vec<Value>, Failure> {
-    let page = admin.get(&format!("/apisix/admin/consumers/{holder}/credentials")).await?;
+/// Lists a consumer's credentials, with the ids that the standalone API would give them.
+async fn credentials(admin: &Admin, username: Arc<str>) -> Result<Vec<Value>, Failure> {
+    let page = admin.get(&format!("/apisix/admin/consumers/{username}/credentials")).await?;
     let mut listed = entries(page.unwrap_or_default());
     for credential in &mut listed {
         let id = id_text(&credential["id"]).unwrap_or_default();
-        credential["id"] = format!("{holder}/credentials/{}", id.rsplit('/').next().unwrap_or_default()).into();
+        credential["id"] = format!("{username}/credentials/{}", id.rsplit('/').next().unwrap_or_default()).into();
     }
     Ok(listed)
 }
@@ -140,7 +142,7 @@ async fn send(admin: &Admin, permit: &Permit, id: &Id, item: Option<&Item>) -> R
         (status, ..) if status.is_success() => Ok(Outcome::Done),
         (StatusCode::NOT_FOUND, None, _) => Ok(Outcome::Done),
         (StatusCode::BAD_REQUEST, None, Some(_)) => Ok(Outcome::InUse),
-        // What it refers to has gone behind our back, which is not the item's fault.
+        // "failed to fetch" means that someone else has deleted what the item refers to, which is not the item's fault.
         (StatusCode::BAD_REQUEST, Some(_), Some(why)) if !why.starts_with("failed to fetch") => {
             Ok(Outcome::Rejected(why))
         }

@@ -24,22 +24,22 @@ pub struct GlobalItems {
 pub fn encode(encoder: &mut Encoder<'_, '_>) -> GlobalItems {
     let ProxyExtensions { globals, global_rules, consumers: _ } = &*encoder.config.extensions;
     let (data_plane, mut encoded) = (&encoder.config.data_plane.key, GlobalItems::default());
-    let own = [(List::GlobalRules, &globals.plugins), (List::PluginMetadata, &globals.metadata)].into_iter();
-    let own =
-        own.flat_map(|(list, all)| all.iter().map(move |(name, settings)| (list, data_plane, name, Some(settings))));
+    let of_data_plane = [(List::GlobalRules, &globals.plugins), (List::PluginMetadata, &globals.metadata)].into_iter();
+    let of_data_plane = of_data_plane
+        .flat_map(|(list, all)| all.iter().map(move |(name, settings)| (list, data_plane, name, Some(settings))));
     let contributed = global_rules.iter().flat_map(|rule| {
         rule.plugins.iter().map(|(name, settings)| (List::GlobalRules, &rule.id, name, settings.as_ref()))
     });
 
     let mut taken = BTreeSet::new();
-    for (list, owner, name, settings) in own.chain(contributed) {
+    for (list, owner, name, settings) in of_data_plane.chain(contributed) {
         let problem = match list {
             _ if !is_plugin_name(name) => Some("is not the name of a plugin"),
             _ if !taken.insert((list, name)) => Some("is already set by the GatewayProxy or an older ApisixGlobalRule"),
             List::PluginMetadata if !settings.is_some_and(|settings| settings.is_object()) => {
                 Some("has settings that are not a map")
             }
-            // It would run in neither.
+            // APISIX runs a plugin that is in two global rules in neither of them.
             List::GlobalRules if encoder.ids.foreign().global_plugins.contains(name) => {
                 Some("is already in a global rule that is not troupe's")
             }

@@ -24,7 +24,7 @@ pub struct Ids {
     by_unit: BTreeMap<Unit, Box<[ShortId]>>,
 }
 
-/// Who has a short id.
+/// The holder of a short id.
 #[derive(PartialEq)]
 enum Holder {
     Unit(Unit),
@@ -134,7 +134,7 @@ mod tests {
     }
 
     #[test]
-    fn each_list_has_ids_of_its_own() {
+    fn each_list_has_separate_ids() {
         let mut ids = Ids::new(ForeignItems::default());
         let service = take(&mut ids, Unit::Streams, List::Services, "default_httpbin_0").0;
         assert_eq!(take(&mut ids, Unit::Listeners, List::Routes, "default_httpbin_0").0, service);

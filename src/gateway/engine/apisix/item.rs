@@ -21,13 +21,14 @@ pub enum List {
     Ssls,
     Upstreams,
     Consumers,
-    /// Before the routes, which they may be there to protect.
+    /// Global rules are written before routes, because they may hold the routes' access control.
     GlobalRules,
     PluginMetadata,
     Services,
     Routes,
     StreamRoutes,
-    /// Last, since the stamp that is kept here says which global rules and metadata are ours.
+    /// Plugin configs are written last, since the stamp among them lists the global rules and metadata that are
+    /// troupe's.
     PluginConfigs,
 }
 
@@ -76,26 +77,27 @@ pub fn consumer_of((list, id): &Id) -> Option<Id> {
 pub struct Item {
     /// The object as the standalone API takes it, with its index.
     pub json: Arc<RawValue>,
-    /// Equal for an item as it is sent and as it is read back.
+    /// A hash of the content, which is the same for the item as it is sent and as it is read back.
     pub hash: u64,
     pub refers_to: Arc<[Id]>,
-    /// Who is told if it is rejected. Absent for one that is shared, or was read from the proxy.
+    /// The id under which a rejection is published. It is `None` for an item that is shared, or was read from the
+    /// proxy.
     pub owner: Option<Key>,
 }
 
-/// All that should be ours in a proxy.
+/// All the items that troupe should have in a proxy.
 #[derive(Default)]
 pub struct Document {
     pub items: Items,
     pub revision: u64,
-    /// What is not sent, since APISIX would take it and then fail: whose it is, and why.
+    /// What is left out because APISIX would accept it and then fail, as the owner's id and the reason.
     pub skipped: Vec<(Key, String)>,
     /// Global rules whose settings are not known.
     pub unresolved: Vec<Id>,
 }
 
 impl Item {
-    /// `object` loses the fields that APISIX adds, and would refuse if they were sent back.
+    /// Builds an item from `object`, without the fields that APISIX adds and would refuse if they were sent back.
     pub fn new(list: List, mut object: Value, owner: Option<Key>) -> Self {
         if let Some(fields) = object.as_object_mut() {
             fields.retain(|name, _| ![INDEX, "create_time", "update_time"].contains(&name.as_str()));
@@ -133,7 +135,8 @@ impl Item {
     }
 }
 
-/// Ignores what a trip through Lua changes: the order of keys, the form of numbers, and whether an empty table is a list.
+/// Hashes a value, ignoring what APISIX's Lua changes: the order of keys, the form of numbers, and whether an empty
+/// table is a list.
 fn digest(value: &Value, hasher: &mut Xxh3) {
     match value {
         Value::Object(fields) => {
@@ -163,12 +166,13 @@ fn text(string: &str, hasher: &mut Xxh3) {
     hasher.update(string.as_bytes());
 }
 
-/// An id can also be a number.
+/// Returns an id as text. APISIX also allows an id to be a number.
 pub fn id_text(id: &Value) -> Option<Arc<str>> {
     id.as_str().map(Arc::from).or_else(|| Some(id.as_u64()?.to_string().into()))
 }
 
-/// Only where APISIX reads an id. Anywhere else, such a name is a header's or a plugin's own.
+/// Returns the items that `object` refers to. It looks only where APISIX reads an id, since elsewhere a header or a
+/// plugin setting can have the same name.
 fn references(object: &Value) -> Arc<[Id]> {
     let rules = object["plugins"]["traffic-split"]["rules"].as_array().into_iter().flatten();
     let shares = rules.flat_map(|rule| rule["weighted_upstreams"].as_array().into_iter().flatten());

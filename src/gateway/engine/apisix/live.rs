@@ -1,4 +1,4 @@
-//! What a proxy holds, whose each item is, and what should replace ours.
+//! The items that a proxy holds, which of them are troupe's, and what should replace those.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -14,7 +14,8 @@ use crate::gateway::engine::marker::OwnershipMarker;
 use crate::gateway::engine::resources::to_json;
 use crate::gateway::ir::is_access_control;
 
-/// The global rule that refuses every request, in place of a protection that the proxy has rejected.
+/// The id of the global rule that refuses every request, in place of an access control plugin that the proxy has
+/// rejected.
 const CLOSED: &str = "troupe-closed";
 
 /// The items of each of [`List::ALL`], as a proxy gives them.
@@ -23,10 +24,10 @@ pub type Lists = BTreeMap<List, Vec<Value>>;
 #[derive(Default)]
 pub struct LiveConfig {
     pub ours: Items,
-    /// Each is kept as it was given, to be sent back unchanged.
+    /// The items that are not troupe's. Each is kept as it was read, so that it can be sent back unchanged.
     pub foreign: BTreeMap<Id, Box<RawValue>>,
     pub foreign_items: ForeignItems,
-    /// What foreign items refer to, which therefore stays.
+    /// The ids that foreign items refer to. Those items must not be deleted.
     pub pinned: BTreeSet<Id>,
 }
 
@@ -45,20 +46,22 @@ impl LiveConfig {
         for (list, object) in
             lists.into_iter().flat_map(|(list, objects)| objects.into_iter().map(move |object| (list, object)))
         {
-            // One with no id cannot be ours, and still needs a place of its own.
+            // An item with no id cannot be troupe's, and gets a made-up key so that it is still sent back.
             let id =
                 id_text(&object["username"]).filter(|_| list == List::Consumers).or_else(|| id_text(&object["id"]));
             let id = (list, id.unwrap_or_else(|| format!("/{}", live.foreign.len()).into()));
             let labels = &object["labels"];
             let is_ours = match list {
                 List::GlobalRules | List::PluginMetadata => stamp.lists(&id) || &*id.1 == CLOSED,
-                // apisix-ingress-controller's say no more than this. One that its other objects use is pinned by them.
+                // apisix-ingress-controller's upstreams have no label that names a controller. An upstream that another
+                // controller's objects use is pinned by them.
                 List::Upstreams if labels["managed-by"] == MANAGER => true,
-                // Nor do the stream routes of its ApisixRoutes.
+                // The stream routes of apisix-ingress-controller's ApisixRoutes name no controller either, so their
+                // service decides.
                 List::StreamRoutes if labels["managed-by"] == MANAGER => {
                     id_text(&object["service_id"]).is_some_and(|service| services.contains(&service))
                 }
-                // And its credentials say nothing at all.
+                // apisix-ingress-controller's credentials have no labels, so their consumer decides.
                 _ if consumer_of(&id).is_some_and(|holder| with_credentials.contains(&holder.1)) => true,
                 _ => naming::is_ours(labels, controller),
             };
@@ -80,7 +83,7 @@ impl LiveConfig {
         live
     }
 
-    /// A digest of our consumers.
+    /// A digest of troupe's consumers in the proxy.
     pub fn consumers(&self) -> u64 {
         let all = self.ours.iter().filter(|((list, _), _)| *list == List::Consumers);
         all.fold(0, |sum, (_, item)| sum.wrapping_add(item.hash))
@@ -91,10 +94,11 @@ impl LiveConfig {
         Stamp::read(&item.parsed()).map(|stamp| stamp.marker)
     }
 
-    /// What should be ours next: the document, except that whoever has a bad item keeps what they have.
+    /// The items that troupe should have in the proxy next. They are the document's, except that an owner with a
+    /// rejected item keeps its live items.
     pub fn next(&self, document: &Document, bad: &HashMap<u64, String>) -> Items {
         let is_bad = |item: &Item| bad.contains_key(&item.hash);
-        // Certificates and global plugins stand alone, and one does not wait for another.
+        // A route's items change together. Certificates and global plugins are independent, so none waits for another.
         let is_part_of_a_route =
             |list: List| matches!(list, List::Upstreams | List::Services | List::Routes | List::StreamRoutes);
         let stopped = document.items.iter().filter(|((list, _), item)| is_part_of_a_route(*list) && is_bad(item));
@@ -116,7 +120,8 @@ impl LiveConfig {
                 wanted_by_others.extend(kept.refers_to.iter().cloned());
                 next.insert(id.clone(), kept.clone());
             } else if id.0 == List::GlobalRules && is_access_control(&id.1) && !self.foreign.contains_key(id) {
-                // Not `fault-injection`: a plugin can be in one global rule only, and users have a use for that one.
+                // The refusal uses `mocking`, because a plugin can be in only one global rule and users may need
+                // `fault-injection`.
                 let refusal = json!({"response_status": 500, "response_example": "", "with_mock_header": false});
                 let closed = json!({"id": CLOSED, "plugins": {"mocking": refusal}});
                 next.insert((List::GlobalRules, CLOSED.into()), Item::new(List::GlobalRules, closed, None));
@@ -131,7 +136,8 @@ impl LiveConfig {
         next.iter().filter(|(id, item)| self.ours.get(*id).is_none_or(|live| live.hash != item.hash))
     }
 
-    /// Those, and then with `None` the items to delete, in order.
+    /// The items to write, followed by the ids to delete, which have `None`. Both are in an order that keeps references
+    /// valid.
     pub fn differences<'a>(&'a self, next: &'a Items) -> impl Iterator<Item = (&'a Id, Option<&'a Item>)> {
         let deleted = self.ours.keys().rev().filter(|id| !next.contains_key(*id));
         self.written(next).map(|(id, item)| (id, Some(item))).chain(deleted.map(|id| (id, None)))
@@ -140,10 +146,10 @@ impl LiveConfig {
 
 /// Whether `kept` is a consumer whose credential has been replaced. It must stop working, even if its successor cannot.
 fn is_revoked(list: List, kept: &Item, wanted: Option<&Item>) -> bool {
-    let protections = |item: &Item| {
+    let access_control = |item: &Item| {
         let mut plugins = item.parsed().get("plugins").cloned().unwrap_or(json!({}));
         plugins.as_object_mut()?.retain(|name, _| is_access_control(name));
         Some(plugins)
     };
-    list == List::Consumers && protections(kept) != wanted.and_then(protections)
+    list == List::Consumers && access_control(kept) != wanted.and_then(access_control)
 }

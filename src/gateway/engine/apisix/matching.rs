@@ -12,7 +12,8 @@ pub struct Uris {
     pub test: Option<Value>,
 }
 
-/// The router gives some other characters a meaning, and fails to match others still.
+/// Whether a character is safe in `uris`. APISIX's router gives some other characters a meaning, and never matches the
+/// rest.
 fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || "/.~-_@,=!&;".contains(c)
 }
@@ -50,7 +51,8 @@ pub fn no_dot_segment() -> Value {
     json!(["real_request_uri", "!", "~*", r"^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)"])
 }
 
-/// All tests but those of the path. Their values are never expanded.
+/// Returns a match's header, query and `vars` conditions. APISIX expands no variables in their values, so they need no
+/// escaping.
 pub fn vars(matcher: &Match) -> impl Iterator<Item = Value> {
     let Match { headers, query, path: _, method: _, conditions: _ } = matcher;
     let headers = headers.iter().map(|(name, text)| (format!("http_{}", name.replace('-', "_")), text));
@@ -75,7 +77,7 @@ pub fn check(matcher: &Match) -> Result<(), String> {
     }
     matcher.regexes().try_for_each(|pattern| {
         check_pcre(pattern)?;
-        // That leaves out the checks that need Unicode's tables.
+        // `check_pcre` skips the checks that need Unicode's tables, so the pattern is parsed again in full.
         let parsed = regex_syntax::ParserBuilder::new().octal(true).build().parse(pattern);
         let invalid = matches!(parsed, Err(regex_syntax::Error::Translate(_)));
         let mut escapes = pattern.split(r"\\").flat_map(|part| part.split('\\').skip(1));

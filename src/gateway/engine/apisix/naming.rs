@@ -12,17 +12,18 @@ use crate::gateway::ir::{Labels, Origin, Route, RouteProtocol, Rule, Transport, 
 pub const MANAGER: &str = "apisix-ingress-controller";
 const OWNER: &str = "troupe.dev/owner";
 
-/// The most that a name or a label may hold.
+/// Truncates `text` to the 256 bytes that APISIX allows in a name or a label.
 pub fn cut(text: &str) -> &str {
     &text[..text.floor_char_boundary(256)]
 }
 
-/// Those that say only that an item is troupe's.
-pub fn own_labels(data_plane: &str) -> Value {
+/// The labels that mark an item as troupe's, without naming a Kubernetes object.
+pub fn owner_labels(data_plane: &str) -> Value {
     json!({OWNER: cut(data_plane)})
 }
 
-/// `further_of` is the service of a rule's second or later backend. apisix-ingress-controller finds it by that label.
+/// An upstream's labels. For a rule's second or later backend, `further_of` is the rule's service, by which
+/// apisix-ingress-controller finds the upstream.
 pub fn upstream_labels(data_plane: &str, further_of: Option<&str>) -> Value {
     let mut labels = json!({OWNER: cut(data_plane), "managed-by": MANAGER});
     further_of.into_iter().for_each(|service| labels["__ADC_UPSTREAM_SERVICE_ID"] = service.into());
@@ -40,20 +41,21 @@ pub fn labels(data_plane: &str, controller: &str, Origin { kind, key, created: _
     })
 }
 
-/// Adds an object's own labels to those that say whose an item is. APISIX refuses an empty one.
-pub fn with_own(mut labels: Value, own: &Labels) -> Value {
-    for (name, value) in own.iter().filter(|(_, value)| !value.is_empty()) {
+/// Adds a Kubernetes object's labels to an item's ownership labels. Empty values are left out, because APISIX refuses
+/// them.
+pub fn with_object_labels(mut labels: Value, object_labels: &Labels) -> Value {
+    for (name, value) in object_labels.iter().filter(|(_, value)| !value.is_empty()) {
         labels.as_object_mut().map(|labels| labels.entry(&**name).or_insert(json!(value)));
     }
     labels
 }
 
 pub fn is_ours(labels: &Value, controller: &str) -> bool {
-    is_troupes(labels) || labels["k8s/controller-name"] == controller
+    is_written_by_troupe(labels) || labels["k8s/controller-name"] == controller
 }
 
 /// Whether troupe wrote an item, and not apisix-ingress-controller.
-pub fn is_troupes(labels: &Value) -> bool {
+pub fn is_written_by_troupe(labels: &Value) -> bool {
     labels[OWNER].is_string()
 }
 
@@ -62,7 +64,8 @@ pub fn consumer_with_credentials(consumer: &Value) -> Option<Arc<str>> {
     consumer["username"].as_str().filter(|_| consumer["labels"]["k8s/kind"] == "Consumer").map(Arc::from)
 }
 
-/// `same_name` counts the earlier credentials that have its name.
+/// The id of a credential. `same_name` counts the consumer's earlier credentials with the same name, which keeps ids
+/// unique.
 pub fn credential(username: &str, name: &str, same_name: usize) -> Arc<str> {
     let identity = format!("{username}.{name}") + &"\n".repeat(same_name);
     let digest = digest(&SHA1_FOR_LEGACY_USE_ONLY, identity.as_bytes());

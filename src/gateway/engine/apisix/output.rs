@@ -27,7 +27,8 @@ pub fn changes(config: &Config, live: &LiveConfig, next: &Items) -> Vec<Change> 
     let differences = live.differences(next).filter(|((_, id), _)| &**id != stamp::ID);
     let changes = differences.map(|(id @ (list, name), item)| {
         let side = |item: &Item, has_secrets| Side::new(item.parsed(), |object| hide(object, *list, has_secrets));
-        // Nothing says whether an item that was read back took a setting from a Secret.
+        // An item that was read back does not show whether a setting came from a Secret, so its plugins are always
+        // redacted.
         let before = live.ours.get(id).map(|old| side(old, true));
         Change::new(
             format!("{} {name}", list.noun()),

@@ -13,7 +13,7 @@ const USUAL_PORTS: [(u16, u16); 2] = [(80, 9080), (443, 9443)];
 
 /// Several bindings of a match, which one APISIX route can serve.
 pub struct Place<'a> {
-    /// Empty for every host.
+    /// The hostnames of the bindings. An empty list matches every host.
     pub hostnames: Vec<&'a str>,
     /// One of the bindings. They all redirect to the same scheme and port.
     pub binding: &'a Binding,

@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 use super::access;
 use crate::gateway::ir::{Action, Binding, Cors, Filters, Headers, Match, NewPath, Redirect, Rule, decoded, encoded};
 
-/// Those for one match, less the ones that depend on backends. `binding` is the one that a redirect is for.
+/// The plugins for one match, except those that depend on backends. A redirect takes its default scheme and port from
+/// `binding`.
 pub fn of(rule: &Rule, matcher: &Match, binding: &Binding) -> Map<String, Value> {
     let (filters, mut plugins, mut rewrite) = (rule.filters(), Map::new(), Map::new());
     let mut path = filters.path.as_ref();
@@ -36,7 +37,7 @@ pub fn of(rule: &Rule, matcher: &Match, binding: &Binding) -> Map<String, Value>
             .as_ref()
             .map(|headers| ("response-rewrite".into(), json!({"headers": header_changes(headers, true)}))),
     );
-    plugins.extend(filters.cors.as_ref().map(|own| ("cors".into(), cors(own))));
+    plugins.extend(filters.cors.as_ref().map(|settings| ("cors".into(), cors(settings))));
     plugins
 }
 
@@ -46,7 +47,8 @@ pub fn add_policies(all: &mut Map<String, Value>, filters: &Filters) {
     for (name, settings) in &access::as_plugins(filters) {
         let merged = match (name.as_str(), all.remove(name)) {
             (_, None) => settings.clone(),
-            // One abort is all that it has. The user's may keep somebody out, so it gives way only to a full refusal.
+            // `fault-injection` has only one abort. The user's abort may be access control, so only a refusal of every
+            // request replaces it.
             ("fault-injection", Some(needed)) if needed["abort"]["percentage"].is_null() => needed,
             ("fault-injection", Some(_)) => settings.clone(),
             (_, Some(needed)) => merged(settings.clone(), needed),
@@ -55,20 +57,24 @@ pub fn add_policies(all: &mut Map<String, Value>, filters: &Filters) {
     }
 }
 
-fn merged(mut own: Value, mut needed: Value) -> Value {
-    // Each of these would undo the other side's new path.
+fn merged(mut from_user: Value, mut needed: Value) -> Value {
+    // The user's `uri` would override the filter's new path, and `use_real_request_uri_unsafe` would override the
+    // user's.
     match needed.get("regex_uri") {
-        Some(_) => own.as_object_mut().and_then(|fields| fields.remove("uri")),
+        Some(_) => from_user.as_object_mut().and_then(|fields| fields.remove("uri")),
         None => needed.as_object_mut().and_then(|fields| fields.remove("use_real_request_uri_unsafe")),
     };
-    // The user's come first: the first rule of `traffic-split` that matches is used, and that of the backends always does.
+    // The user's entries go first, because `traffic-split` uses the first rule that matches, and the backends' rule
+    // always matches.
     for list in ["/rules", "/headers/add", "/headers/remove"] {
-        if let (Some(Value::Array(items)), Some(Value::Array(first))) = (needed.pointer_mut(list), own.pointer(list)) {
+        if let (Some(Value::Array(items)), Some(Value::Array(first))) =
+            (needed.pointer_mut(list), from_user.pointer(list))
+        {
             items.splice(..0, first.iter().cloned());
         }
     }
-    json_patch::merge(&mut own, &needed);
-    own
+    json_patch::merge(&mut from_user, &needed);
+    from_user
 }
 
 /// Answers with `status`: always, or for some of the requests, at random.
@@ -78,7 +84,8 @@ pub fn abort(status: u16, percent: Option<u64>) -> (String, Value) {
     ("fault-injection".into(), json!({"abort": abort}))
 }
 
-/// APISIX has no escape for these, but an unset variable can have them as its default.
+/// Keeps APISIX from expanding `text`. It has no escape for `$` and `\`, so each is written as the default of an unset
+/// variable.
 fn literal(text: &str) -> String {
     text.chars().map(|c| if matches!(c, '$' | '\\') { default_to(c) } else { c.into() }).collect()
 }
@@ -102,7 +109,7 @@ fn header_changes(Headers { set, add, remove }: &Headers, of_response: bool) -> 
         ("add", !add.is_empty(), added),
         ("remove", !remove.is_empty(), json!(remove)),
     ];
-    // An empty part is refused.
+    // APISIX refuses an empty `set`, `add` or `remove`.
     parts
         .into_iter()
         .filter(|(_, is_used, _)| *is_used)
@@ -118,7 +125,8 @@ fn substitutions(path: &NewPath, matcher: &Match) -> Vec<String> {
         NewPath::Whole(path) => return vec![r"(?s)^.*".into(), path.replace('$', "$$")],
         NewPath::Prefix(new) => encoded(new).replace('$', "$$"),
     };
-    // The router has matched these segments, however the request spells them.
+    // The prefix is removed by counting segments, because the request may percent-encode them differently from the
+    // route.
     let segments = decoded(matcher.prefix()).matches('/').count();
     let old = format!("^(?:{SLASH}+(?:(?!{SLASH})[^?])++){{{segments}}}");
     vec![format!("{old}{SLASH}"), format!("{new}/"), old, if new.is_empty() { "/".into() } else { new }]
@@ -146,10 +154,10 @@ mod tests {
 
     #[test]
     fn a_merge_loses_no_header_change_and_keeps_the_filters_path() {
-        let own = json!({"uri": "/own", "method": "GET", "headers": {"remove": ["x-user"]}});
+        let from_user = json!({"uri": "/own", "method": "GET", "headers": {"remove": ["x-user"]}});
         let needed = json!({"regex_uri": ["^", "/new"], "headers": {"remove": ["x-debug"]}});
         let expected =
             json!({"regex_uri": ["^", "/new"], "method": "GET", "headers": {"remove": ["x-user", "x-debug"]}});
-        assert_eq!(merged(own, needed), expected);
+        assert_eq!(merged(from_user, needed), expected);
     }
 }

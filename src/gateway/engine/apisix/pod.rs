@@ -15,7 +15,8 @@ const IDLE_PORTS: [u16; 2] = [61004, 61005];
 const TOKEN: &str = "@TOKEN@";
 
 pub fn container(proxy: &ManagedProxy<'_>) -> ProxyContainer {
-    // Not by a variable: a plugin's settings can name any that APISIX has.
+    // The token is written into the file and not passed in the environment, because a plugin's settings can read any
+    // environment variable.
     let fill_in = format!(
         r#"sed "s/{TOKEN}/$(cat {MOUNT_PATH}/token)/" {MOUNT_PATH}/config.yaml >/usr/local/apisix/conf/config.yaml"#
     );
@@ -85,8 +86,8 @@ fn listeners(proxy: &ManagedProxy<'_>) -> Json {
     let is_proxied = proxy.proxy_protocol;
     let [plain, secure] =
         [(Transport::Http, IDLE_PORTS[0]), (Transport::Https, IDLE_PORTS[1])].map(|(transport, idle)| {
-            let own = of(transport).filter(|_| !is_proxied).map(|port| json!({"port": port}));
-            own.chain([json!({"ip": "127.0.0.1", "port": idle})]).collect::<Json>()
+            let direct = of(transport).filter(|_| !is_proxied).map(|port| json!({"port": port}));
+            direct.chain([json!({"ip": "127.0.0.1", "port": idle})]).collect::<Json>()
         });
     let proxied = [(Transport::Http, ""), (Transport::Https, " ssl")].into_iter().filter(|_| is_proxied);
     let proxied = proxied

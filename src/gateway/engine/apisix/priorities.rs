@@ -13,9 +13,9 @@ use super::matching;
 use super::place::places;
 use crate::gateway::ir::{Changes, Config, EffectiveRoute, RankedMatch, Rule};
 
-/// Above the 0 of routes that others have made.
+/// The priority of a rule that asks for none. It is above 0, which foreign routes have by default.
 const TOP: i64 = 1_000_000;
-/// APISIX keeps 14 digits of a number.
+/// The bound on priorities, because APISIX keeps only 14 digits of a number.
 const LIMIT: i64 = 10_i64.pow(13);
 
 #[derive(Default)]
@@ -73,7 +73,7 @@ fn requested(rule: &Rule) -> i64 {
     rule.priority.unwrap_or(TOP).clamp(-LIMIT, LIMIT)
 }
 
-/// Returns whether the entry has changed.
+/// Sets or removes an entry, and returns whether it has changed.
 fn set<K: Ord, V: PartialEq>(map: &mut BTreeMap<K, V>, key: K, value: Option<V>) -> bool {
     let has_changed = map.remove(&key) != value;
     map.extend(value.map(|value| (key, value)));
@@ -105,7 +105,7 @@ fn linked_to<'a>(
 /// By route id and position, each rule with the priorities of its places, in the order of its matches.
 type ByRule<'a> = BTreeMap<(&'a Key, usize), (&'a Rule, Vec<i64>)>;
 
-/// Also returns the lowest priority that was given, by virtual host and URI.
+/// Gives a priority to each APISIX route of `rules`. Also returns the lowest priority, by virtual host and URI.
 fn number<'a>(config: &Config, rules: Vec<RuleAt<'a>>) -> (ByRule<'a>, HashMap<(&'a str, String), i64>) {
     let mut all = RankedMatch::sorted(rules);
     all.sort_by_key(|ranked| Reverse(ranked.rule.priority.unwrap_or(0)));

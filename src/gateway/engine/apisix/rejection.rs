@@ -28,10 +28,11 @@ pub fn is_clash(reason: &str) -> bool {
     reason.starts_with("duplicate ") && reason.contains(" found with ")
 }
 
-/// `has_secrets` says that the item has a setting from a Secret, which the reason could quote.
+/// Makes a reason safe to show in a status. `has_secrets` says that the item has a setting from a Secret, which the
+/// reason could quote.
 pub fn explain(reason: &str, has_secrets: bool) -> String {
     if is_clash(reason) {
-        // The reason names the other, who may be a stranger.
+        // APISIX's reason names the other consumer, which may belong to another tenant.
         "another consumer has the same credential".into()
     } else if has_secrets {
         without_values(reason)
@@ -78,8 +79,8 @@ mod tests {
             ),
             ("unknown plugin [a]".into(), "unknown plugin [a]".into()),
         ] {
-            let told = without_values(&reason);
-            assert!(told.starts_with(&expected) && !told.contains("hunter2"), "{told}");
+            let message = without_values(&reason);
+            assert!(message.starts_with(&expected) && !message.contains("hunter2"), "{message}");
         }
     }
 }

@@ -12,48 +12,50 @@ use crate::gateway::ir::{ClientValidation, Frontend, FrontendScope, ServerCertif
 /// How many intermediate CAs a client's chain may have.
 const CHAIN_DEPTH: u8 = 4;
 
-fn check_of<'a>(frontend: &'a Frontend, presented: &ServerCertificate) -> Option<&'a ClientValidation> {
+fn validation_of<'a>(frontend: &'a Frontend, server_cert: &ServerCertificate) -> Option<&'a ClientValidation> {
     frontend
         .client_validations
         .iter()
-        .find(|check| check.hostname.as_ref().is_some_and(|name| presented.hostnames.contains(name)))
+        .find(|validation| validation.hostname.as_ref().is_some_and(|name| server_cert.hostnames.contains(name)))
 }
 
 pub fn encode(encoder: &mut Encoder<'_, '_>) {
     let frontends = encoder.config.frontends.iter();
     let mut all: Vec<_> = frontends
-        .flat_map(|frontend| frontend.certificates.iter().map(move |presented| (frontend, presented)))
+        .flat_map(|frontend| frontend.certificates.iter().map(move |server_cert| (frontend, server_cert)))
         .collect();
-    // Those that check clients go first, or an older certificate for the name would let everybody in.
-    all.sort_by_key(|(frontend, presented)| check_of(frontend, presented).is_none());
+    // Certificates with client validation go first. Otherwise an older certificate for the same name would admit every
+    // client.
+    all.sort_by_key(|(frontend, server_cert)| validation_of(frontend, server_cert).is_none());
 
-    let names = Names::share(&all.iter().map(|(_, presented)| *presented).collect::<Vec<_>>());
-    for (position, (frontend, presented)) in all.iter().enumerate() {
+    let names = Names::share(&all.iter().map(|(_, server_cert)| *server_cert).collect::<Vec<_>>());
+    for (position, (frontend, server_cert)) in all.iter().enumerate() {
         let (owner, hostnames, certificate, secret) =
-            (&presented.id, &presented.hostnames, &presented.certificate, &presented.secret);
-        let check = check_of(frontend, presented);
+            (&server_cert.id, &server_cert.hostnames, &server_cert.certificate, &server_cert.secret);
+        let validation = validation_of(frontend, server_cert);
         let is_lost = |name: &&Box<str>| {
-            let (holder, theirs) = all[names.holders.get(&***name).copied().unwrap_or(position)];
-            let has_other_clients =
-                check.is_some_and(|own| check_of(holder, theirs).is_none_or(|its| its.ca != own.ca));
-            theirs.certificate.fingerprint != certificate.fingerprint || has_other_clients
+            let (holder, holder_cert) = all[names.holders.get(&***name).copied().unwrap_or(position)];
+            let has_other_clients = validation.is_some_and(|validation| {
+                validation_of(holder, holder_cert).is_none_or(|other| other.ca != validation.ca)
+            });
+            holder_cert.certificate.fingerprint != certificate.fingerprint || has_other_clients
         };
         // Several namespaces may each have their own copy of a wildcard, for their own hosts.
         let is_spare = |name: &&Box<str>| {
             name.starts_with('*') && frontend.scope != FrontendScope::Hostnames && !names.of[position].is_empty()
         };
         if let Some(name) =
-            hostnames.iter().chain(&presented.route_hostnames).filter(|name| !is_spare(name)).find(is_lost)
+            hostnames.iter().chain(&server_cert.route_hostnames).filter(|name| !is_spare(name)).find(is_lost)
         {
             let problem = format!("Another certificate than the one in Secret {secret} is presented for {name}");
             encoder.skipped.push((owner.clone(), problem));
         }
         let (default, names) = (names.default == Some(position), &names.of[position]);
 
-        let name = naming::ssl(&frontend.origin, &presented.name);
+        let name = naming::ssl(&frontend.origin, &server_cert.name);
         let labels = encoder.labels(&frontend.origin);
         let mut object = json!({"cert": certificate.chain, "key": certificate.key, "labels": labels});
-        if let Some(ClientValidation { ca, depth, exempt, hostname: _, port: _, is_lenient: _ }) = check {
+        if let Some(ClientValidation { ca, depth, exempt, hostname: _, port: _, is_lenient: _ }) = validation {
             object["client"] = json!({"ca": ca, "depth": depth.unwrap_or(CHAIN_DEPTH)});
             if !exempt.is_empty() {
                 object["client"]["skip_mtls_uri_regex"] = json!(exempt);
@@ -82,35 +84,35 @@ struct Names<'a> {
 impl<'a> Names<'a> {
     /// APISIX presents the `ssl` that has the host, or else a wildcard of one label for it, or else the default.
     fn share(all: &[&'a ServerCertificate]) -> Self {
-        let default = all.iter().position(|presented| presented.is_default);
+        let default = all.iter().position(|server_cert| server_cert.is_default);
         let mut names = Self { holders: HashMap::new(), of: vec![Vec::new(); all.len()], default };
         let each = |list: fn(&'a ServerCertificate) -> &'a [Box<str>]| {
             all.iter()
                 .enumerate()
-                .flat_map(move |(position, own)| list(own).iter().map(move |name| (position, &**name)))
+                .flat_map(move |(position, server_cert)| list(server_cert).iter().map(move |name| (position, &**name)))
         };
-        each(|own| &own.hostnames).for_each(|(position, name)| names.give(position, name));
+        each(|server_cert| &server_cert.hostnames).for_each(|(position, name)| names.assign(position, name));
         // A certificate that merely lists a host must not take it from the one that the host names.
-        let named: HashSet<_> = each(|own| &own.route_hostnames).collect();
+        let named: HashSet<_> = each(|server_cert| &server_cert.route_hostnames).collect();
         let hosts: HashSet<_> = named.iter().map(|(_, host)| *host).collect();
-        for (position, name) in each(|own| &own.covered_names) {
+        for (position, name) in each(|server_cert| &server_cert.covered_names) {
             if named.contains(&(position, name)) || !hosts.contains(name) {
-                names.give(position, name);
+                names.assign(position, name);
             }
         }
-        for (position, host) in each(|own| &own.route_hostnames) {
+        for (position, host) in each(|server_cert| &server_cert.route_hostnames) {
             let wildcard = hostname::parent_wildcard(host).and_then(|wildcard| names.holders.get(&*wildcard).copied());
             if wildcard
                 .or(default)
-                .is_none_or(|own| all[own].certificate.fingerprint != all[position].certificate.fingerprint)
+                .is_none_or(|holder| all[holder].certificate.fingerprint != all[position].certificate.fingerprint)
             {
-                names.give(position, host);
+                names.assign(position, host);
             }
         }
         names
     }
 
-    fn give(&mut self, position: usize, name: &'a str) {
+    fn assign(&mut self, position: usize, name: &'a str) {
         self.holders.entry(name).or_insert_with(|| {
             self.of[position].push(name);
             position

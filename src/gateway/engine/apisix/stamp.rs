@@ -1,4 +1,4 @@
-//! troupe's notes in a proxy: a plugin config that no route uses. This is a stored format.
+//! The stamp: a plugin config that no route uses, and that holds troupe's ownership marker. This is a stored format.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -15,7 +15,8 @@ pub const ID: &str = "troupe-stamp";
 pub struct Stamp {
     #[serde(flatten)]
     pub marker: OwnershipMarker,
-    /// These two kinds have no labels to say whose they are.
+    /// The ids of troupe's global rules. They and plugin metadata have no labels to mark their owner, so the stamp
+    /// lists them.
     pub global_rules: Vec<String>,
     pub plugin_metadata: Vec<String>,
 }
@@ -23,12 +24,12 @@ pub struct Stamp {
 impl Stamp {
     pub fn lists(&self, (list, id): &Id) -> bool {
         let ids = if *list == List::GlobalRules { &self.global_rules } else { &self.plugin_metadata };
-        ids.iter().any(|own| **own == **id)
+        ids.iter().any(|listed| **listed == **id)
     }
 
     /// A label holds at most 256 characters and no space, so the text is encoded and split.
     pub fn write(&self) -> Value {
-        let mut labels = naming::own_labels(&self.marker.owner);
+        let mut labels = naming::owner_labels(&self.marker.owner);
         for (position, part) in json!(self).to_string().as_bytes().chunks(192).enumerate() {
             labels[format!("note-{position}")] = URL_SAFE_NO_PAD.encode(part).into();
         }
@@ -46,7 +47,7 @@ impl Stamp {
 mod tests {
     use super::*;
 
-    /// A later release must still read this.
+    /// Proxies hold stamps across upgrades, so every later release must read this one.
     #[test]
     fn a_stored_stamp_is_read_and_a_long_one_fits_its_labels() {
         let stored = "eyJvd25lciI6ImEvYiIsIm1lbW8iOiIiLCJnbG9iYWxfcnVsZXMiOlsiY29ycyJdLCJwbHVnaW5fbWV0YWRhdGEiOltdfQ";

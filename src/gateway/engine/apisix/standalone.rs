@@ -19,27 +19,29 @@ use crate::gateway::engine::admin::{Admin, Failure};
 use crate::gateway::engine::resources::to_json;
 
 pub const PATH: &str = "/apisix/admin/configs";
-/// Workers apply each list on a 100 ms timer of its own.
+/// How long APISIX may take to apply a document. Its workers apply each list on a separate 100 ms timer.
 pub const APPLIED_AFTER: Duration = Duration::from_millis(150);
-/// No proxy restarts faster than this.
+/// A proxy that answered this recently cannot have restarted since, so it is not asked again before a write.
 const NO_RESTART_WITHIN: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub struct Standalone {
-    /// Absent until the document has been read, and again when that is in doubt.
+    /// What identifies the proxy's document. It is `None` until the document has been read, and whenever it is in
+    /// doubt.
     seen: Option<Seen>,
-    /// By the name of the list.
+    /// The version of each list, by the list's name.
     versions: BTreeMap<String, f64>,
     /// The lists that troupe never writes to, as JSON, in case all must be put back.
     untouched: BTreeMap<String, Box<RawValue>>,
-    /// Streams miss the second of two documents in one second, so it is sent again after this.
+    /// When to send the document again. APISIX's stream workers miss the second of two documents that arrive within one
+    /// second.
     pub repeat_at: Option<Instant>,
     /// The size of a document that the proxy had no room for.
     too_large: Option<usize>,
 }
 
 struct Seen {
-    /// Absent while the proxy holds nothing.
+    /// The document's digest, which is `None` while the proxy holds nothing.
     digest: Option<String>,
     modified: Option<String>,
     at: Instant,
@@ -52,13 +54,13 @@ fn no_room() -> Failure {
 }
 
 impl Standalone {
-    /// What the proxy holds, if that is not what it was last known to.
+    /// Reads the proxy's items, unless its digest shows that they have not changed.
     pub async fn read_if_changed(&mut self, admin: &Admin) -> Result<Option<Lists>, Failure> {
         if self.is_unchanged(admin).await? {
             return Ok(None);
         }
         let answer = admin.ask(Method::GET, PATH, None).await?.ok()?;
-        // With nothing stored, it may be any empty thing.
+        // A proxy with no document may answer with an empty value of any JSON type.
         let mut document = if let Value::Object(document) = answer.json()? { document } else { Map::new() };
         let mut take =
             |list: List| if let Some(Value::Array(items)) = document.remove(list.name()) { items } else { Vec::new() };
@@ -87,13 +89,15 @@ impl Standalone {
         Ok(seen.digest == digest)
     }
 
-    /// A proxy is not ready until it has had one document, however empty.
+    /// Whether a document must be sent even if no item differs. A proxy is not ready until it has had one, and a repeat
+    /// may be due.
     pub fn needs_a_put(&self) -> bool {
         self.seen.as_ref().is_none_or(|seen| seen.digest.is_none())
             || self.repeat_at.is_some_and(|at| at <= Instant::now())
     }
 
-    /// One document is not applied at once, so a route that changes never meets an upstream that has yet to come, or has gone.
+    /// Writes `next` in up to three stages. APISIX does not apply a document atomically, so a changed route could
+    /// otherwise refer to an upstream that is missing.
     pub async fn write(
         &mut self,
         admin: &Admin,
@@ -155,7 +159,8 @@ impl Standalone {
 
         let mut versions = self.versions.clone();
         for list in &changed {
-            // By the clock, as apisix-ingress-controller counts, so that either can follow the other.
+            // Versions are times in milliseconds, as apisix-ingress-controller's are, so that either controller can
+            // take over from the other.
             let version = versions.entry(list.name().into()).or_default();
             *version = (*version + 1.0).max(jiff::Timestamp::now().as_millisecond() as f64).floor();
         }
@@ -170,11 +175,11 @@ impl Standalone {
                 self.repeat_at = next_second().filter(|_| in_the_same_second);
                 live.foreign.retain(|id, _| !next.contains_key(id));
                 (self.versions, live.ours) = (versions, next);
-                // It was slow enough for a restart to have come in between.
+                // After a slow write the document is read again, because the proxy may have restarted in between.
                 self.seen.take_if(|_| sent.elapsed() > NO_RESTART_WITHIN * 4);
                 Ok(Vec::new())
             }
-            // A refused document names no item.
+            // APISIX does not say which item it refuses, so the changed items are validated separately.
             Sent::Invalid(why) => match find_invalid(admin, live.written(&next).collect()).await? {
                 rejected if rejected.is_empty() => {
                     self.seen = None;
@@ -183,7 +188,8 @@ impl Standalone {
                 rejected => Ok(rejected),
             },
             Sent::NoRoom => {
-                // That has erased the stored document, and the next reload would find no routes.
+                // The failed write has erased the stored document. It is put back, or the next reload would find no
+                // routes.
                 let everything = document(&self.versions, &List::ALL.into(), live, &live.ours, Some(&self.untouched));
                 self.send(admin, permit, everything).await?;
                 self.too_large = Some(size(&next));
@@ -193,7 +199,7 @@ impl Standalone {
     }
 
     async fn send(&mut self, admin: &Admin, permit: &Permit, document: String) -> Result<Sent, Failure> {
-        // Always new: the proxy ignores a document whose digest it already has.
+        // The digest is different each time, because APISIX ignores a document whose digest it already has.
         let digest = format!(
             "troupe-{:016x}-{}",
             xxhash_rust::xxh3::xxh3_64(document.as_bytes()),
@@ -244,7 +250,8 @@ fn without_growth(live: &Items, next: &Items) -> Items {
     kept.collect()
 }
 
-/// Every version is given: a list that is left out is kept only if its version is the stored one.
+/// Builds a document that replaces `lists`. It has every list's version, because APISIX keeps an omitted list only if
+/// its version is the stored one.
 fn document(
     versions: &BTreeMap<String, f64>,
     lists: &BTreeSet<List>,

@@ -24,7 +24,7 @@ pub fn encode(encoder: &mut Encoder<'_, '_>) {
                 (encoder.ids.take(&[List::StreamRoutes], &destination.service_name(), None, || detail), fields.clone())
             }
             None => {
-                let (name, labels) = (format!("closed {detail}"), naming::own_labels(&encoder.data_plane));
+                let (name, labels) = (format!("closed {detail}"), naming::owner_labels(&encoder.data_plane));
                 let service = add_closed_service(encoder);
                 (naming::long_id(&detail), json!({"name": naming::cut(&name), "service_id": service, "labels": labels}))
             }

@@ -38,17 +38,19 @@ fn texts(list: &Value) -> Vec<&str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str).collect()
 }
 
-/// Empty unless the proxy holds services that apisix-ingress-controller wrote.
+/// Lists the rules that troupe serves differently from apisix-ingress-controller. There are none unless the proxy holds
+/// services which that controller wrote.
 pub fn differences(config: &Config, live: &LiveConfig, next: &Items) -> Vec<Impact> {
     let mut services = live.ours.iter().filter(|((list, _), _)| *list == List::Services);
-    if services.all(|(_, service)| naming::is_troupes(&service.parsed()["labels"])) {
+    if services.all(|(_, service)| naming::is_written_by_troupe(&service.parsed()["labels"])) {
         return Vec::new();
     }
     let mut found = BTreeMap::<(&Key, String), BTreeSet<String>>::new();
     let takes_any_port = has_one_unknown_stream_port(config);
     for effective in config.routes.iter() {
         for rule in effective.rules.iter().filter(|rule| rule.action != Action::DirectResponse) {
-            let is_guess = |own: &Binding| !own.transport.is_http() && !config.port_map().is_known(own.port);
+            let is_guess =
+                |binding: &Binding| !binding.transport.is_http() && !config.port_map().is_known(binding.port);
             let is_unmapped = !takes_any_port
                 && effective.route.semantics.ports != Ports::Proxy
                 && effective.bindings_of(rule).iter().any(is_guess);

@@ -33,7 +33,7 @@ pub struct ApisixTranslator {
 }
 
 impl ApisixTranslator {
-    /// Returns the units whose ids have changed as a result.
+    /// Translates one unit again, and returns the other units whose ids change as a result.
     fn translate(&mut self, unit: &Unit, config: &Config) -> Vec<Unit> {
         let Self { resources, ids, priorities, skipped, globals, units: _, mirrored: _ } = self;
         ids.replace(unit, |ids| {
@@ -68,7 +68,7 @@ impl ApisixTranslator {
         self.mirrored.remove(id);
         let mirrored = effective.map(mirrored_endpoints).filter(|targets| !targets.is_empty());
         self.mirrored.extend(mirrored.map(|targets| (id.clone(), targets)));
-        // The new one first, so that of two equal units, only one allocation stays.
+        // The new unit comes first, so that a set of stale units keeps the allocation that `units` already holds.
         new.into_iter().chain(old)
     }
 }

@@ -78,7 +78,8 @@ pub fn scheme(route: &Route, upstream: &Upstream) -> &'static str {
     scheme_for(route, *protocol == Protocol::Https)
 }
 
-/// Not h2c: nginx's one way to speak HTTP/2 to a backend would call every request `application/grpc`.
+/// Chooses an upstream's scheme. It is never h2c, because nginx speaks HTTP/2 to a backend only as gRPC, which would
+/// mark every request `application/grpc`.
 fn scheme_for(route: &Route, is_secure: bool) -> &'static str {
     match (route.semantics.protocol == RouteProtocol::Grpc, is_secure) {
         (true, true) => "grpcs",
@@ -88,7 +89,8 @@ fn scheme_for(route: &Route, is_secure: bool) -> &'static str {
     }
 }
 
-/// With `once`, a request is not tried again on another node, which would multiply its time-out.
+/// The upstream for one HTTP backend. With `once`, a request is not retried on another node, which would multiply its
+/// time-out.
 pub fn http(route: &Route, backend: &WeightedBackend<'_>, once: bool) -> UpstreamTemplate {
     let scheme = match backend.settings.and_then(UpstreamSettings::scheme) {
         Some(grpc @ ("grpc" | "grpcs")) => grpc,
@@ -98,7 +100,8 @@ pub fn http(route: &Route, backend: &WeightedBackend<'_>, once: bool) -> Upstrea
     UpstreamTemplate::new(&[backend], if once { json!({"retries": 0}) } else { json!({}) }, scheme)
 }
 
-/// For a rule that forwards nothing. apisix-ingress-controller cannot read a service with no upstream.
+/// An upstream with no nodes, for a rule that forwards nothing. apisix-ingress-controller cannot read a service with no
+/// upstream.
 pub fn none() -> UpstreamTemplate {
     UpstreamTemplate::new(&[], json!({}), "http")
 }
@@ -114,8 +117,8 @@ pub fn stream(backends: &[&WeightedBackend<'_>], udp: bool) -> UpstreamTemplate 
 }
 
 /// The `traffic-split` plugin. Its first share is that of the service's own upstream.
-pub fn split(own: u64, others: &[(Arc<str>, u64)]) -> (String, Value) {
+pub fn split(first_weight: u64, others: &[(Arc<str>, u64)]) -> (String, Value) {
     let others = others.iter().map(|(id, weight)| json!({"upstream_id": id, "weight": weight}));
-    let shares: Vec<_> = [json!({"weight": own})].into_iter().chain(others).collect();
+    let shares: Vec<_> = [json!({"weight": first_weight})].into_iter().chain(others).collect();
     ("traffic-split".into(), json!({"rules": [{"weighted_upstreams": shares}]}))
 }

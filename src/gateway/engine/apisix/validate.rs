@@ -11,26 +11,30 @@ use crate::gateway::engine::admin::{Admin, Failure};
 /// The header that carries the admin key.
 pub const KEY_HEADER: &str = "x-api-key";
 const VALIDATE: &str = "/apisix/admin/configs/validate";
-/// Below the 1.5 MiB that `validate` takes.
+/// The most bytes in one request, which is below the 1.5 MiB that APISIX's `validate` accepts.
 const VALIDATE_LIMIT: usize = 1_400_000;
 
-/// The items that `validate` finds fault with. They must be in order.
+/// Returns the items that APISIX finds invalid, with the reasons. `items` must be sorted by list, since each request
+/// holds one list.
 pub async fn find_invalid(admin: &Admin, items: Vec<(&Id, &Item)>) -> Result<RejectedItems, Failure> {
     #[derive(Deserialize)]
-    struct Report {
+    struct ValidationReport {
         #[serde(default)]
-        errors: Vec<Fault>,
+        errors: Vec<ValidationError>,
     }
 
     #[derive(Deserialize)]
-    struct Fault {
+    struct ValidationError {
         index: Option<usize>,
         error: String,
     }
 
     let mut batches: Vec<(List, usize, Vec<&Item>)> = Vec::new();
     for (list, item) in items.into_iter().map(|((list, _), item)| (*list, item)) {
-        match batches.last_mut().filter(|(own, size, _)| *own == list && size + item.size() < VALIDATE_LIMIT) {
+        match batches
+            .last_mut()
+            .filter(|(batch_list, size, _)| *batch_list == list && size + item.size() < VALIDATE_LIMIT)
+        {
             Some((_, size, items)) => {
                 *size += item.size() + 1;
                 items.push(item);
@@ -46,9 +50,10 @@ pub async fn find_invalid(admin: &Admin, items: Vec<(&Id, &Item)>) -> Result<Rej
             answer.ok()?;
             continue;
         }
-        let faults = answer.json::<Report>()?.errors.into_iter();
-        rejected
-            .extend(faults.filter_map(|Fault { index, error }| Some(((*items.get(index?)?).clone(), reason(&error)))));
+        let errors = answer.json::<ValidationReport>()?.errors.into_iter();
+        rejected.extend(
+            errors.filter_map(|ValidationError { index, error }| Some(((*items.get(index?)?).clone(), reason(&error)))),
+        );
     }
     Ok(rejected)
 }

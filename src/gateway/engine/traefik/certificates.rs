@@ -10,9 +10,10 @@ use crate::gateway::ir::{Certificate, Config, ServerCertificate, hostname};
 
 pub struct Choice<'a> {
     pub sent: Vec<Candidate<'a>>,
-    /// For clients that ask for a name which no certificate has. On somebody else's Traefik, that is theirs to set.
+    /// The certificate for clients that ask for a name which no certificate has. It is `None` for an external Traefik,
+    /// whose administrator sets the default.
     pub default: Option<&'a Certificate>,
-    /// What is not presented as it was asked for, by id, and why.
+    /// Why each certificate is not presented as it was asked for, by the certificate's id.
     pub skipped: Rejected,
 }
 
@@ -20,7 +21,7 @@ pub struct Choice<'a> {
 pub struct Candidate<'a> {
     pub certificate: &'a Certificate,
     pub users: Vec<&'a ServerCertificate>,
-    /// Why it is not sent. It completes "the certificate in Secret …".
+    /// Why the certificate is not sent. The text completes "The certificate in Secret …".
     skipped: Option<String>,
 }
 
@@ -44,23 +45,23 @@ struct Store<'a> {
 
 pub fn choose(config: &Config) -> Choice<'_> {
     let mut store = Store::new(config);
-    store.withhold_listers_of_others_hosts();
+    store.skip_displacing_certificates();
     store.break_ties();
     store.keep_one_for_each_list_of_names();
 
     let (sent, unsent): (Vec<_>, Vec<_>) = store.all.into_iter().partition(|candidate| candidate.skipped.is_none());
-    let is_for_other_names = |own: &&ServerCertificate| {
-        !own.hostnames.is_empty() && !own.hostnames.iter().any(|name| own.certificate.overlaps(name))
+    let is_for_other_names = |user: &&ServerCertificate| {
+        !user.hostnames.is_empty() && !user.hostnames.iter().any(|name| user.certificate.overlaps(name))
     };
     let for_other_names = || sent.iter().flat_map(|candidate| &candidate.users).copied().filter(is_for_other_names);
     let default = config.data_plane.default_certificate.as_deref().map(|default_certificate| {
-        let asked = config.frontends.iter().flat_map(|frontend| &frontend.certificates).find(|own| own.is_default);
-        asked.or_else(|| for_other_names().next()).map_or(default_certificate, |own| &own.certificate)
+        let asked = config.frontends.iter().flat_map(|frontend| &frontend.certificates).find(|user| user.is_default);
+        asked.or_else(|| for_other_names().next()).map_or(default_certificate, |user| &user.certificate)
     });
 
     let collided =
         unsent.iter().flat_map(|candidate| candidate.users.iter().map(|user| (*user, candidate.skipped.as_deref())));
-    let unpicked = for_other_names().filter(|own| default.is_none_or(|default| *default != *own.certificate));
+    let unpicked = for_other_names().filter(|user| default.is_none_or(|default| *default != *user.certificate));
     let skipped = collided.chain(unpicked.map(|user| (user, None))).map(|(user, why)| {
         let why = why.unwrap_or("lists none of the hostnames that it is named for");
         (
@@ -74,42 +75,43 @@ pub fn choose(config: &Config) -> Choice<'_> {
 impl<'a> Store<'a> {
     fn new(config: &'a Config) -> Self {
         let (mut all, mut positions) = (Vec::<Candidate<'a>>::new(), HashMap::new());
-        for presented in config.frontends.iter().flat_map(|frontend| &frontend.certificates) {
-            let certificate = &*presented.certificate;
+        for user in config.frontends.iter().flat_map(|frontend| &frontend.certificates) {
+            let certificate = &*user.certificate;
             let position = *positions.entry(&certificate.fingerprint).or_insert_with(|| {
                 all.push(Candidate { certificate, users: Vec::new(), skipped: None });
                 all.len() - 1
             });
-            all[position].users.push(presented);
+            all[position].users.push(user);
             // Copies of one certificate may come with and without their intermediates.
             if certificate.chain.len() > all[position].certificate.chain.len() {
                 all[position].certificate = certificate;
             }
         }
 
-        let (mut listing, mut named, mut unasked) =
+        let (mut listing, mut named, mut only_covered) =
             (HashMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
         for (position, Candidate { certificate, users, .. }) in all.iter().enumerate() {
             certificate.listed.iter().for_each(|name| listing.entry(&**name).or_default().push(position));
             for user in users {
                 let hosts = user.named_for().filter(|host| certificate.covers(host));
                 hosts.for_each(|host| named.entry(&**host).or_default().push(position));
-                user.covered_names.iter().for_each(|host| unasked.entry(&**host).or_default().push(position));
+                user.covered_names.iter().for_each(|host| only_covered.entry(&**host).or_default().push(position));
             }
         }
         // A listener with a wildcard or no hostname names its certificate for the hosts that name no other.
-        unasked.into_iter().for_each(|(host, positions)| _ = named.entry(host).or_insert(positions));
+        only_covered.into_iter().for_each(|(host, positions)| _ = named.entry(host).or_insert(positions));
         Self { all, listing, named }
     }
 
-    /// Those that are still to be sent.
+    /// The positions of the candidates that list `name` and have not been skipped.
     fn listing(&self, name: &str) -> Vec<usize> {
         let all = self.listing.get(name).into_iter().flatten().copied();
         all.filter(|position| self.all[*position].skipped.is_none()).collect()
     }
 
-    /// The newest goes first, so of two in one namespace that list each other's hosts, the older stays and serves both.
-    fn withhold_listers_of_others_hosts(&mut self) {
+    /// Skips the certificates that Traefik would present for another certificate's host. The newest is skipped first,
+    /// so of two in one namespace that list each other's hosts, the older stays and serves both.
+    fn skip_displacing_certificates(&mut self) {
         let mut order: Vec<_> = (0..self.all.len()).rev().collect();
         order.sort_by_key(|position| !self.all[*position].has_expired());
         for position in order {
@@ -132,8 +134,8 @@ impl<'a> Store<'a> {
                 [Some(host), wildcard.as_deref()].into_iter().flatten().filter_map(|name| self.listing.get(name));
             return others.flatten().any(|other| *other != position && !self.all[*other].is_foreign(host));
         }
-        let mut own = named.into_iter().flatten().map(|own| &self.all[*own]);
-        own.any(|own| own.skipped.is_none() && (!own.has_expired() || candidate.has_expired()))
+        let mut for_host = named.into_iter().flatten().map(|other| &self.all[*other]);
+        for_host.any(|other| other.skipped.is_none() && (!other.has_expired() || candidate.has_expired()))
     }
 
     fn break_ties(&mut self) {
@@ -143,11 +145,15 @@ impl<'a> Store<'a> {
                 _ => host.into(),
             };
             let tied = self.listing(&name);
-            // Where the host names them all, any of them will do, unless a client might not take its type of key.
-            let key_type = |own: &usize| &self.all[*own].certificate.key_type;
-            let will_do =
-                |own| named.contains(own) && !self.all[*own].has_expired() && key_type(own) == key_type(&tied[0]);
-            if !tied.iter().all(will_do) {
+            // If the host names all the tied certificates, Traefik may pick any of them, unless one has expired or
+            // their key types differ, since a client might not accept every type.
+            let key_type = |position: &usize| &self.all[*position].certificate.key_type;
+            let is_acceptable = |position| {
+                named.contains(position)
+                    && !self.all[*position].has_expired()
+                    && key_type(position) == key_type(&tied[0])
+            };
+            if !tied.iter().all(is_acceptable) {
                 self.keep_best(&tied, &name);
             }
         }
@@ -156,7 +162,7 @@ impl<'a> Store<'a> {
     /// Traefik's store holds one certificate for a list of names, so it cannot serve an RSA and an ECDSA key side by side.
     fn keep_one_for_each_list_of_names(&mut self) {
         let mut alike = BTreeMap::<_, Vec<_>>::new();
-        for (position, candidate) in self.all.iter().enumerate().filter(|(_, own)| own.skipped.is_none()) {
+        for (position, candidate) in self.all.iter().enumerate().filter(|(_, candidate)| candidate.skipped.is_none()) {
             alike.entry(&candidate.certificate.listed[..]).or_default().push(position);
         }
         for (names, tied) in alike {
@@ -165,8 +171,10 @@ impl<'a> Store<'a> {
     }
 
     fn keep_best(&mut self, tied: &[usize], name: &str) {
-        let best = tied.iter().min_by_key(|own| (self.all[**own].has_expired(), self.all[**own].is_foreign(name)));
-        for loser in tied.iter().filter(|own| Some(*own) != best) {
+        let best = tied
+            .iter()
+            .min_by_key(|position| (self.all[**position].has_expired(), self.all[**position].is_foreign(name)));
+        for loser in tied.iter().filter(|position| Some(*position) != best) {
             let fault = if self.all[*loser].has_expired() { "has expired, and " } else { "" };
             self.all[*loser].skipped = Some(format!("{fault}shares the name {name} with another certificate"));
         }

@@ -37,9 +37,9 @@ pub struct TraefikClient {
     known: Option<(String, EntryPoints)>,
     /// How long the last push took to be served.
     apply_time: Duration,
-    /// Absent until it has been read, and if it is not a release's.
+    /// Traefik's version. It is `None` until it has been read, and for a build that is not a release.
     version: Option<[u32; 3]>,
-    /// The fingerprints of the certificates that it had loaded when it was last asked.
+    /// The fingerprints of the certificates that Traefik had loaded when it was last asked.
     loaded: BTreeSet<String>,
 }
 
@@ -54,7 +54,7 @@ impl AdminClient for TraefikClient {
     async fn inspect(&mut self) -> Result<(Inspection, EntryPoints), Failure> {
         let stamp = self.stamp().await?;
         let revision = stamp.as_ref().map(|stamp| &stamp.revision);
-        // With no stamp on one side or the other, this may be a new process.
+        // If the proxy has no stamp now, or had none last time, it may have restarted as another version.
         if revision.is_none() || self.known.is_none() {
             (self.version, self.loaded) = (self.version().await?, BTreeSet::new());
         }
@@ -78,7 +78,8 @@ impl AdminClient for TraefikClient {
         Ok(diff::between(&running.unwrap_or_default(), &serde_json::from_slice(&document.json).unwrap_or_default()))
     }
 
-    /// A 200 only means received, so this waits for the new stamp to show in the running configuration.
+    /// Sends the document, and waits until its stamp shows in the running configuration. A 200 only means that Traefik
+    /// has received it.
     async fn push(&mut self, document: &Document, permit: &Permit) -> Result<(), Failure> {
         let started = Instant::now();
         let mut patience = Duration::from_secs(1).max(self.apply_time * 3);
@@ -87,9 +88,9 @@ impl AdminClient for TraefikClient {
             let answer = self.admin.write(permit, Method::PUT, "/api/providers/rest", json, HeaderMap::new()).await?;
             answer.ok().map_err(explain_missing_provider)?;
             let sent = Instant::now();
-            // Asking takes CPU from a proxy that is busy applying.
+            // The first poll is delayed, because polling takes CPU from a proxy that is busy applying the document.
             sleep((self.apply_time * 3 / 4).min(LONGEST_FIRST_WAIT)).await;
-            // Past this, the proxy may have restarted and lost the push. Sending it twice is harmless.
+            // When the wait runs out, the proxy may have restarted and lost the push. Sending it twice is harmless.
             while sent.elapsed() < patience {
                 sleep((sent.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(50))).await;
                 if self.stamp().await?.is_some_and(|stamp| stamp.revision == document.revision) {
@@ -111,7 +112,8 @@ impl AdminClient for TraefikClient {
 }
 
 impl TraefikClient {
-    /// Traefik only logs a certificate that it cannot load.
+    /// Finds the certificates that are missing from Traefik's list, since it reports a failure to load one only in its
+    /// log.
     async fn unloaded_certificates(&mut self, document: &Document) -> Result<Rejected, Failure> {
         #[derive(Deserialize)]
         struct Loaded {
@@ -124,7 +126,7 @@ impl TraefikClient {
             self.loaded = listed.into_iter().map(|certificate| certificate.name).collect();
         }
         let unloaded = document.tls.users.iter().filter(|(fingerprint, _)| !self.loaded.contains(*fingerprint));
-        let told = |(id, secret): &(Key, Key)| {
+        let to_rejection = |(id, secret): &(Key, Key)| {
             (
                 id.clone(),
                 format!(
@@ -132,7 +134,7 @@ impl TraefikClient {
                 ),
             )
         };
-        Ok(unloaded.flat_map(|(_, users)| users).map(told).collect())
+        Ok(unloaded.flat_map(|(_, users)| users).map(to_rejection).collect())
     }
 
     async fn disabled_routes(&self, config: &Config) -> Result<Rejected, Failure> {
@@ -148,9 +150,10 @@ impl TraefikClient {
         let mut problems = HashMap::new();
         for Disabled { name, error } in disabled.iter().flatten() {
             let Some(route) = name.strip_suffix("@rest").and_then(names::route_of_router) else { continue };
-            // Only a bad rule is the route's own fault. Anything else would be blamed on it for good.
+            // Only a rule that does not parse is the route's fault. Any other error fails the attempt, because a
+            // rejection would stay with the route until it is edited.
             let problem = error.iter().find(|problem| problem.contains("error while parsing rule"));
-            // The cause comes last, after the whole rule.
+            // Traefik's message quotes the whole rule and then gives the cause, so only its end is kept.
             let problem = problem
                 .and_then(|problem| problem.rsplit_once("error while "))
                 .map(|(_, cause)| format!("Traefik failed {cause}"));

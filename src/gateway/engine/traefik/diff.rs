@@ -22,7 +22,7 @@ const SECTIONS: [(&str, &str); 8] = [
     ("udpServices", "/udp/services"),
 ];
 
-/// Defaults and reports of Traefik's own, which troupe never sets.
+/// The fields that Traefik adds as defaults or as status. troupe never sets them, so they are not compared.
 const ADDED: [&str; 10] = [
     "error",
     "observability",
@@ -39,17 +39,17 @@ const ADDED: [&str; 10] = [
 pub fn between(running: &Value, wanted: &Value) -> Diff {
     let mut changes = Diff::default();
     for (section, place) in SECTIONS {
-        let [held, wanted] = [(running.get(section), "@rest"), (wanted.pointer(place), "")].map(|(items, suffix)| {
+        let [live, wanted] = [(running.get(section), "@rest"), (wanted.pointer(place), "")].map(|(items, suffix)| {
             let items = items.and_then(Value::as_object).into_iter().flatten();
             items.filter_map(|(name, item)| Some((name.strip_suffix(suffix)?, item))).collect::<BTreeMap<_, _>>()
         });
-        for name in held.keys().chain(wanted.keys()).filter(|name| **name != STAMP).collect::<BTreeSet<_>>() {
-            let (before, after) = (held.get(name), wanted.get(name));
+        for name in live.keys().chain(wanted.keys()).filter(|name| **name != STAMP).collect::<BTreeSet<_>>() {
+            let (before, after) = (live.get(name), wanted.get(name));
             let [before, after] = match before.zip(after) {
-                // A middleware is named after its content.
+                // A middleware is named after its content, so two with the same name are equal.
                 Some(_) if section == "middlewares" => continue,
-                Some((before, after)) if plain(before) == plain(after) => continue,
-                Some((before, after)) => [before, after].map(|item| Some(plain(item))),
+                Some((before, after)) if normalize(before) == normalize(after) => continue,
+                Some((before, after)) => [before, after].map(|item| Some(normalize(item))),
                 None => [before, after].map(|item| item.copied().cloned()),
             };
             if let Some((router, object)) =
@@ -68,8 +68,8 @@ pub fn between(running: &Value, wanted: &Value) -> Diff {
     changes
 }
 
-/// Without what a trip through Traefik adds or drops.
-fn plain(value: &Value) -> Value {
+/// Removes the fields and suffixes that Traefik adds or drops, so that a sent object equals the one that is read back.
+fn normalize(value: &Value) -> Value {
     let is_default = |name: &str, member: &Value| match member {
         Value::Array(items) => items.is_empty(),
         Value::Bool(flag) => !flag,
@@ -77,11 +77,11 @@ fn plain(value: &Value) -> Value {
     };
     match value {
         Value::Object(members) => {
-            let own =
+            let significant =
                 members.iter().filter(|(name, member)| !ADDED.contains(&name.as_str()) && !is_default(name, member));
-            own.map(|(name, member)| (name.clone(), plain(member))).collect()
+            significant.map(|(name, member)| (name.clone(), normalize(member))).collect()
         }
-        Value::Array(items) => items.iter().map(plain).collect(),
+        Value::Array(items) => items.iter().map(normalize).collect(),
         Value::String(text) => text.strip_suffix("@rest").unwrap_or(text).into(),
         _ => value.clone(),
     }

@@ -22,13 +22,13 @@ impl Middlewares<'_> {
     }
 
     pub fn remove_header(&mut self, name: &str) -> String {
-        // Only this middleware can keep the proxy from adding X-Forwarded-For afresh.
+        // Only the `headers` middleware can keep Traefik from adding X-Forwarded-For again.
         self.add(json!({"headers": {"customRequestHeaders": {name: ""}}}))
     }
 
     pub fn of(&mut self, filters: &Filters, matcher: &Match) -> Vec<String> {
         let of_responses = [
-            filters.response_headers.as_ref().map(|own| json!({"responseHeaderModifier": headers(own)})),
+            filters.response_headers.as_ref().map(|changes| json!({"responseHeaderModifier": headers(changes)})),
             filters.cors.as_ref().map(cors),
         ];
         let mut names: Vec<_> = of_responses.into_iter().flatten().map(|middleware| self.add(middleware)).collect();
@@ -36,9 +36,9 @@ impl Middlewares<'_> {
         if let Some(prefix) = self.replace_prefix(filters.path.as_ref(), matcher) {
             names.extend([prefix, self.remove_header("X-Replaced-Path")]);
         }
-        if let Some(own) = &filters.request_headers {
-            names.push(self.add(json!({"requestHeaderModifier": headers(own)})));
-            let is_removed = own.remove.contains(&"x-forwarded-for".into());
+        if let Some(changes) = &filters.request_headers {
+            names.push(self.add(json!({"requestHeaderModifier": headers(changes)})));
+            let is_removed = changes.remove.contains(&"x-forwarded-for".into());
             names.extend(is_removed.then(|| self.remove_header("X-Forwarded-For")));
         }
         if filters.host.is_some() || whole.is_some() {
@@ -47,7 +47,8 @@ impl Middlewares<'_> {
         names
     }
 
-    /// Traefik knows neither the listener's scheme nor its port, so both are always given.
+    /// Adds the middlewares for a redirect. Traefik knows neither the listener's scheme nor its port, so both are
+    /// always set.
     pub fn redirect(&mut self, redirect: &Redirect, matcher: &Match, binding: &Binding) -> Vec<String> {
         let Redirect { status, host, path, https: _, port: _ } = redirect;
         let (scheme, port) = redirect.scheme_and_port(binding);
@@ -62,10 +63,12 @@ impl Middlewares<'_> {
         prefix.into_iter().chain([self.add(json!({"requestRedirect": settings}))]).collect()
     }
 
-    /// Traefik's own prefix rewrites decode the rest of the path, so that `..%2F` would lead out of the new prefix.
+    /// Adds a middleware that replaces the matched prefix by a regular expression. Traefik's prefix middlewares decode
+    /// the rest of the path, so `..%2F` would lead out of the new prefix.
     fn replace_prefix(&mut self, path: Option<&NewPath>, matcher: &Match) -> Option<String> {
         let Some(NewPath::Prefix(new)) = path else { return None };
-        // The router has matched these segments, however the request spells them.
+        // The prefix is removed by counting segments, because the request may percent-encode them differently from the
+        // route.
         let old = format!("^(?:/[^/]*){{{}}}", matcher.prefix().matches('/').count());
         let (regex, replacement) = match encoded(new).replace('$', "$$") {
             new if new.is_empty() => (old + "/?(.*)", "/${1}".into()),

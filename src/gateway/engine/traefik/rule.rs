@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::gateway::ir::{Match, Path, StringMatch, Wildcard, hostname};
 
-/// `.` or `..` between anything that some backend takes for the edge of a segment.
+/// Matches `.` or `..` between any characters that some backend takes for the edge of a path segment.
 pub const DOT_SEGMENT: &str = r"(?:/|%2F|\\)\.\.?(?:/|%2F|\\|;|%3B|$)";
 const SLASHES: &str = r"(?:/|%2F|\\)+";
 
@@ -16,10 +16,10 @@ pub fn rule(hostname: Option<&str>, wildcard: Wildcard, matcher: &Match) -> Stri
         Path::Regex(pattern) => format!("PathRegexp({})", quote(&**pattern)),
         Path::Starts(start) => format!("PathPrefix({})", quote(routing_path(start))),
         Path::Method(method) => format!("PathRegexp({})", quote(format!("^/[^/]+/{}$", regex_syntax::escape(method)))),
-        // APISIX's own are never offered to Traefik.
+        // A rule with APISIX's URI patterns is refused for Traefik, so `Uris` needs no translation.
         Path::Fallback | Path::Uris(_) => r#"PathPrefix("/")"#.into(),
         Path::Prefix(prefix) if prefix.is_empty() => r#"PathPrefix("/")"#.into(),
-        // Traefik's own prefixes go by characters, so that `/app` would match `/apple`.
+        // Traefik's `PathPrefix` compares characters and not segments, so on its own `/app` would match `/apple`.
         Path::Prefix(prefix) => {
             let below = routing_path(&format!("{prefix}/"));
             format!("(Path({}) || PathPrefix({}))", quote(routing_path(prefix)), quote(below))
@@ -45,12 +45,13 @@ pub fn host(function: &str, name: &str, wildcard: Wildcard) -> String {
     format!("{function}Regexp({})", quote(format!(r"^{labels}{}\.?$", regex_syntax::escape(suffix))))
 }
 
-/// What follows a rule that must leave `names` alone.
+/// The text to append to a rule so that it matches none of the hostnames in `names`.
 pub fn except(function: &str, names: &[Box<str>]) -> String {
     if names.is_empty() { String::new() } else { format!(" && !{function}Regexp({})", quote(hostname::pattern(names))) }
 }
 
-/// The match, for every spelling of its path that a backend might take for the same. A refusal must not be got round.
+/// Widens a match to every spelling of its path that a backend might treat as the same, so that a client cannot bypass
+/// a rule that refuses requests.
 pub fn in_any_spelling(matcher: &Match) -> Option<Match> {
     let (path, end) = match &matcher.path {
         Path::Exact(path) => (path, "(?:;|%3B|$)"),
@@ -63,7 +64,7 @@ pub fn in_any_spelling(matcher: &Match) -> Option<Match> {
     Some(Match { path: Path::Regex(format!("^{}{end}", segments.join(SLASHES)).into()), ..matcher.clone() })
 }
 
-/// A Go string literal, in printable ASCII.
+/// Quotes `text` as a Go string literal in printable ASCII, so that it cannot inject anything into a rule.
 fn quote(text: impl AsRef<[u8]>) -> String {
     let mut literal = String::from('"');
     for byte in text.as_ref() {

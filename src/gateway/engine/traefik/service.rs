@@ -31,7 +31,7 @@ pub enum Requests {
 }
 
 impl Requests {
-    /// Those that a rule tells apart. A later one wins.
+    /// The kinds of request that a rule needs separate routers for. A later kind gets a higher priority.
     pub fn of(effective: &EffectiveRoute, rule: &Rule) -> Vec<Self> {
         let mut upstreams = rule.backends().iter().filter_map(|backend| effective.upstream(backend.target.as_ref()?));
         let special = [

@@ -8,7 +8,7 @@ use crate::gateway::engine::marker::OwnershipMarker;
 pub const STAMP: &str = "troupe-stamp";
 const HEADER: &str = "X-Troupe-Stamp";
 
-/// This is a stored format.
+/// The content of the stamp. Proxies hold it across upgrades of troupe, so it is a stored format.
 #[derive(Deserialize, Serialize)]
 pub struct Stamp {
     /// A digest of the rest of the configuration.

@@ -79,7 +79,7 @@ impl Translator for TraefikTranslator {
         document.tls.skipped.clone()
     }
 
-    /// One with an entry point for every port that the configuration uses.
+    /// Assumes a Traefik that has an entry point for every port that the configuration uses.
     fn assumed_proxy(config: &Config) -> EntryPoints {
         let Config { routes, listeners, data_plane, frontends: _, extensions: _, endpoints: _, memo: _ } = config;
         let bindings = routes.iter().flat_map(|effective| &effective.route.bindings).chain(&listeners.isolated);
