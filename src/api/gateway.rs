@@ -133,7 +133,7 @@ pub struct Validation {
 
 impl Validation {
     /// Whether clients without a valid certificate may connect. An unknown mode fails closed.
-    pub fn lets_everybody_in(&self) -> bool {
+    pub fn allows_insecure_fallback(&self) -> bool {
         self.mode.as_deref() == Some("AllowInsecureFallback")
     }
 }

@@ -137,7 +137,7 @@ impl Managed {
     }
 
     /// The first validation error. Its message begins with the field's name.
-    pub fn mistake(&self) -> Option<String> {
+    pub fn validation_error(&self) -> Option<String> {
         let Self { autoscaling, disruption_budget: budget, .. } = self;
         let rules = [
             (self.replicas.is_some() && autoscaling.is_some(), "replicas cannot be set beside autoscaling"),
@@ -219,9 +219,9 @@ mod tests {
             (json!({"placement": {"affinity": {"nodeAfinity": {}}}}), "nodeAfinity"),
             (json!({"placement": {"tolerations": [{"key": 7}]}}), "placement.tolerations"),
         ] {
-            assert!(managed(spec).mistake().unwrap().contains(expected), "{expected}");
+            assert!(managed(spec).validation_error().unwrap().contains(expected), "{expected}");
         }
         let placement = json!({"tolerations": [{"operator": "Exists"}], "affinity": {"nodeAffinity": {}}});
-        assert_eq!(managed(json!({"placement": placement, "trustedProxies": ["::1"]})).mistake(), None);
+        assert_eq!(managed(json!({"placement": placement, "trustedProxies": ["::1"]})).validation_error(), None);
     }
 }

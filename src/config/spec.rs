@@ -200,7 +200,7 @@ impl Spec {
         if let Some(message) = spec.gateway.namespace_selector.problem() {
             return Err(Invalid { path: vec!["gateway".into(), "namespaceSelector".into()], message });
         }
-        if let Some(message) = spec.gateway.proxy_defaults.mistake() {
+        if let Some(message) = spec.gateway.proxy_defaults.validation_error() {
             return Err(Invalid { path: vec!["gateway".into(), "proxyDefaults".into()], message });
         }
         if let Some((field, message)) = spec.app_routing.problem() {

@@ -128,7 +128,7 @@ fn a_url_leads_where_the_proxy_sends_it() -> Result<()> {
         &[&url],
         &[&format!("Listener http of Gateway {namespace}/edge"), &shadowed, "is in sync"],
     )?;
-    expect_explanation(cluster, &[&format!("http://elsewhere.org:{port}/")], &["Route None is sure to take it"])?;
+    expect_explanation(cluster, &[&format!("http://elsewhere.org:{port}/")], &["Route No route is certain to match"])?;
     expect_explanation(cluster, &["https://shop.example.com:1/"], &["No listener"])?;
     env.proxy.stop();
     expect_explanation(cluster, &[&url], &["is out of sync"]).map(drop)

@@ -29,6 +29,7 @@ mod schemas;
 mod statuses;
 mod telemetry;
 mod traffic;
+mod upgrade;
 mod webhooks;
 
 use std::path::Path;

@@ -214,6 +214,7 @@ impl RenderRun {
             }
             let mut warnings = present.missing_references(outcome);
             if outcome.kind.name() == "Gateway"
+                && subject.location.is_some()
                 && outcome.status().is_none()
                 && !self.findings.refuses(&subject)
                 && warnings.is_empty()

@@ -12,6 +12,7 @@ use super::certificates;
 use super::review::{Review, name_conflicting, warn};
 use crate::api::Reason;
 use crate::api::apisix::consumer;
+use crate::config::{GatewaySettings, Section};
 use crate::gateway::deliver::{ResolvedRoute, read_endpoints};
 use crate::gateway::engine::Engine;
 use crate::gateway::ir::{Config, Consumer, Origin, ProxyExtensions, PublishedConsumer, Route};
@@ -47,7 +48,8 @@ impl<N: ApisixKind> Review for ApisixValidator<N> {
             .into_iter()
             .partition(|problem| [Reason::InvalidSpec, Reason::InvalidPlugin].contains(&problem.reason));
         let mut response = warn(unresolved.into_iter().chain(warnings));
-        let (mut config, mut denials) = (Config::empty(data_plane.key.clone()), Vec::new());
+        let controller = GatewaySettings::of(view).controller_name.shared().clone();
+        let (mut config, mut denials) = (Config::empty(data_plane.key.clone(), controller), Vec::new());
         match value {
             Some(IrValue::Route(route)) => {
                 denials.extend(route.validation_error.clone());

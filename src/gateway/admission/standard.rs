@@ -27,14 +27,14 @@ impl<R: Translate> Review for RouteValidator<R> {
     type Object = R;
 
     fn needs(needs: &mut Needs<'_>) {
-        route::needs_for_parents(needs);
+        route::needs_wrong_namespace_hint(needs);
         RouteTranslator::needs(needs);
     }
 
     fn review(route: &R, key: &Key, view: &View<'_>) -> Option<Response> {
         let parents = || route.spec().parent_refs.iter();
         let mut problems: Vec<_> =
-            parents().filter_map(|parent| route::misplaced(view, parent, key.namespace())).collect();
+            parents().filter_map(|parent| route::wrong_namespace_hint(view, parent, key.namespace())).collect();
         let mut gateways = parents().filter_map(|parent| parent.gateway(key.namespace()));
         if gateways.any(|gateway| view.derived::<GatewayBinding>(&gateway).is_some()) {
             let mut translator = RouteTranslator::new(view, R::KIND, key);
@@ -120,7 +120,7 @@ impl Review for Validator<GatewayProxy> {
     }
 
     fn review(proxy: &GatewayProxy, key: &Key, view: &View<'_>) -> Option<Response> {
-        let service = proxy.admins().service.map(|(name, port)| ServicePort::new(key.sibling(name), port, false));
+        let service = proxy.admin_api().service.map(|(name, port)| ServicePort::new(key.sibling(name), port, false));
         let missing = service.and_then(|service| backend::find(view, &service).err());
         let credentials = proxy.credentials(key, view);
         // Addresses that the stored object already has are skipped, so that an existing conflict does not block an

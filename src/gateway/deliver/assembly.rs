@@ -39,7 +39,7 @@ impl Assembly {
     pub fn new(key: Key) -> Self {
         let (routes, decisions, blocked_hosts, global_problem, refused, shadowing, affected, unserved) =
             Default::default();
-        let draft = Config::empty(key);
+        let draft = Config::empty(key, Arc::default());
         let config = draft.clone().into();
         Self { draft, routes, decisions, blocked_hosts, global_problem, refused, shadowing, affected, config, unserved }
     }

@@ -212,7 +212,7 @@ impl Reconciler for Records {
         // A withdrawn record is not enough to delete the objects: it is also withdrawn when this replica stops leading,
         // and while a data plane that is in use is missing.
         let is_gone =
-            || view.derived::<DataPlaneTarget>(data_plane).is_none() && !DataPlaneInUse::is_awaited(view, data_plane);
+            || view.derived::<DataPlaneTarget>(data_plane).is_none() && !DataPlaneInUse::is_missing(view, data_plane);
         let Some(record) = view.derived::<Record>(data_plane).or_else(|| is_gone().then_some(&nothing)) else {
             return plan;
         };

@@ -57,6 +57,8 @@ pub struct DataPlaneState {
     is_record_stale: bool,
     /// The last snapshot that a proxy has reported on.
     applied: Option<Arc<Config>>,
+    /// The routes that have been read since a proxy last reported on them. They may look the same as they did then.
+    unreported: BTreeSet<Key>,
 }
 
 #[derive(PartialEq)]
@@ -97,6 +99,7 @@ impl DataPlaneState {
             is_memo_stale: true,
             is_record_stale: true,
             applied: None,
+            unreported: BTreeSet::new(),
         }
     }
 
@@ -180,8 +183,10 @@ impl DataPlaneState {
     pub fn applied(&mut self, config: &Arc<Config>, rejected: &Rejected) -> bool {
         let earlier = self.applied.replace(config.clone()).map(|it| it.routes.by_id.clone()).unwrap_or_default();
         let changed = differences(&earlier, &config.routes.by_id).map(|(id, _)| id);
+        let is_current = |id: &Key| config.routes.by_id.get(id) == self.assembly.config.routes.by_id.get(id);
+        let read_again: Vec<_> = self.unreported.extract_if(.., is_current).collect();
         let mut again = Vec::new();
-        for effective in changed.chain(rejected.keys()).filter_map(|id| config.routes.get(id)) {
+        for effective in changed.chain(&read_again).chain(rejected.keys()).filter_map(|id| config.routes.get(id)) {
             // What was served in a route's place says nothing about the route, and a deleted route stays forgotten.
             let id = &effective.id;
             let counts = effective.has_own_rules && self.assembly.routes().contains_key(id);
@@ -262,6 +267,9 @@ impl DataPlaneState {
         let route = view.derived::<PublishedRoute>(id).map(|published| &published.0);
         if route.is_none_or(|route| route.only_claims()) {
             self.is_memo_stale |= self.last_good.entries.remove(id).is_some_and(|entry| entry.is_retried);
+            self.unreported.remove(id);
+        } else {
+            self.unreported.insert(id.clone());
         }
         let (resolved, rejection) = route
             .map(|route| {

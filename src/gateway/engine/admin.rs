@@ -17,8 +17,9 @@ use crate::util::NAME;
 const CONNECT_LIMIT: Duration = Duration::from_secs(1);
 const READ_LIMIT: Duration = Duration::from_secs(5);
 const WRITE_LIMIT: Duration = Duration::from_secs(30);
-/// APISIX returns its whole configuration in one answer, so this limit only guards against a server that never stops.
-const ANSWER_LIMIT: usize = 512 << 20;
+/// A proxy returns its whole configuration in one answer. The limit is well under the chart's memory limit, so that an
+/// answer which never ends gives a status and does not get troupe killed.
+const ANSWER_LIMIT: usize = 96 << 20;
 
 /// Why a request to a proxy failed. The text goes into a status, so it is stable and never quotes an unknown server.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -17,7 +17,7 @@ mod translation;
 use crate::gateway::ir::Capabilities;
 
 pub use admin::Failure;
-pub use apisix::Apisix;
+pub use apisix::{Apisix, as_plugins};
 pub use delivery::{Connection, Delivery, Diff, Inspection, Update};
 pub use endpoint::{AdminEndpoint, Credentials, TlsPin};
 pub use interface::Engine;

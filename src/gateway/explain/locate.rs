@@ -80,7 +80,7 @@ fn explain_data_plane(request: &Request<'_>, config: &Config, view: &View<'_>) -
     if section.lines.is_empty() {
         return None;
     }
-    section.push("Route", (!has_route).then(|| "None is sure to take it".into()));
+    section.push("Route", (!has_route).then(|| "No route is certain to match".into()));
     let instances =
         view.derived::<SyncStatus>(&config.data_plane.key).into_iter().flat_map(|sync_status| &sync_status.instances);
     let states: Vec<_> = instances
@@ -111,7 +111,7 @@ fn listeners(request: &Request<'_>, config: &Config, view: &View<'_>) -> Vec<Str
             let missing = listener.unresolved.as_ref().filter(|_| listener.lacks_certificate());
             let problem = listener.problem().or(missing).or_else(|| Unserved::of(view, &listener.id).next());
             let state = match (problem, &listener.warning) {
-                (Some(problem), _) => format!(", which is shut: {}", problem.message),
+                (Some(problem), _) => format!(", which is not served: {}", problem.message),
                 (None, Some(warning)) => format!(". {}", warning.message),
                 (None, None) => String::new(),
             };
@@ -161,7 +161,7 @@ fn explain_routes(section: &mut ExplainSection, request: &Request<'_>, config: &
     );
     if let Some(winner @ Candidate { ranked, .. }) = rest.first() {
         section.push("Route", [title_of(winner)]);
-        section.push("Refusal", view.derived::<Rejection>(&ranked.effective.id).map(Rejection::message));
+        section.push("Rejected", view.derived::<Rejection>(&ranked.effective.id).map(Rejection::message));
         explain_action(section, config, ranked.effective, ranked.rule);
     }
     section.push("Shadowed", rest.iter().skip(1).chain(isolated).map(title_of));

@@ -43,8 +43,14 @@ impl<'a> Request<'a> {
         let named = headers.iter().filter_map(|header| header.split_once(':'));
         let headers: BTreeMap<_, _> =
             named.map(|(name, value)| (name.trim().to_ascii_lowercase(), value.trim())).collect();
-        let host_header = headers.get("host").map(|host| host.rsplit_once(':').map_or(&**host, |(name, _)| name));
-        let host = host_header.or(url.host_str()).unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
+        let host_header = headers.get("host").and_then(|host| host.parse::<http::uri::Authority>().ok());
+        let host = host_header
+            .as_ref()
+            .map(|authority| authority.host())
+            .or(url.host_str())
+            .unwrap_or_default()
+            .trim_end_matches('.')
+            .to_ascii_lowercase();
         Ok(Self { url, method, headers, host, port, transports })
     }
 

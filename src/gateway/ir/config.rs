@@ -98,8 +98,8 @@ impl Routes {
 
 impl Config {
     /// A configuration that serves nothing.
-    pub fn empty(key: Key) -> Self {
-        let (controller, port_map, proxy_digest) = Default::default();
+    pub fn empty(key: Key, controller: Arc<str>) -> Self {
+        let (port_map, proxy_digest) = Default::default();
         let data_plane = DataPlaneInfo { key, controller, port_map, default_certificate: None, proxy_digest }.into();
         let (frontends, listeners, extensions, routes, endpoints, memo) = Default::default();
         Self { data_plane, frontends, listeners, extensions, routes, endpoints, memo }

@@ -139,7 +139,7 @@ pub struct Timeouts {
 
 impl Timeouts {
     /// A phase that is not set, or is zero, gets a minute: the proxy demands all three.
-    pub fn or_a_minute(phases: [Option<f64>; 3]) -> Self {
+    pub fn with_defaults(phases: [Option<f64>; 3]) -> Self {
         let [connect, send, read] = phases.map(|seconds| seconds.filter(|seconds| *seconds > 0.0).unwrap_or(60.0));
         Self { connect, send, read }
     }

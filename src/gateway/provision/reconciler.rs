@@ -133,7 +133,7 @@ impl Proxy<'_> {
         view: &View<'_>,
         secret: &Result<Option<AdminSecret>, Problem>,
     ) -> Result<(), Problem> {
-        if let Some(error) = self.spec.mistake() {
+        if let Some(error) = self.spec.validation_error() {
             return Err(Problem::new(Reason::Invalid, format!("In {}, {error}", self.data_plane.title)));
         }
         let (address, secret) = (self.requested_address()?, secret.as_ref().map_err(Clone::clone)?);

@@ -10,18 +10,18 @@ use crate::api::core::{AddressType, Endpoint, EndpointConditions, EndpointSlice,
 use crate::api::{Problem, Reason};
 use crate::gateway::ir::{EndpointSelector, Protocol, ServicePort};
 
-/// Declares what [`permit`], [`find`] and [`Found::external_names`] read.
+/// Declares what [`permit`], [`find`] and [`ResolvedServicePort::external_names`] read.
 pub fn needs_services(needs: &mut Needs<'_>) {
     grant::needs(needs.watch::<Service>().watch::<EndpointSlice>().index(&EndpointSlice::FQDN_BY_SERVICE));
 }
 
-/// Declares what [`Found`]'s methods read.
+/// Declares what [`ResolvedServicePort`]'s methods read.
 pub fn needs_endpoints(needs: &mut Needs<'_>) {
     needs.watch::<EndpointSlice>().index(&EndpointSlice::BY_SERVICE).watch::<PodLabels>();
 }
 
 /// A Service port that exists.
-pub struct Found<'a> {
+pub struct ResolvedServicePort<'a> {
     target: &'a ServicePort,
     service: &'a Service,
     /// `None` if an ExternalName Service does not list the port, or a headless Service lists no ports. Both accept any
@@ -34,7 +34,7 @@ pub fn permit(view: &View<'_>, kind: Kind, namespace: &str, service: &Key) -> Re
     grant::check(view, (kind, namespace), (Service::KIND, service))
 }
 
-pub fn find<'a>(view: &View<'a>, target: &'a ServicePort) -> Result<Found<'a>, Problem> {
+pub fn find<'a>(view: &View<'a>, target: &'a ServicePort) -> Result<ResolvedServicePort<'a>, Problem> {
     let ServicePort { service: key, port: number, udp, selector } = target;
     let not_found = |message| Problem::new(Reason::BackendNotFound, message);
     let service = view.get::<Service>(key).ok_or_else(|| not_found(format!("Service {key} does not exist")))?;
@@ -49,7 +49,7 @@ pub fn find<'a>(view: &View<'a>, target: &'a ServicePort) -> Result<Found<'a>, P
     {
         return Err(not_found(format!("Service {key} has no cluster IP to resolve to")));
     }
-    Ok(Found { target, service, port })
+    Ok(ResolvedServicePort { target, service, port })
 }
 
 /// Looks up the number of a Service's named port.
@@ -60,7 +60,7 @@ pub fn named_port(view: &View<'_>, service: &Key, name: &str) -> Result<u16, Pro
     })
 }
 
-impl<'a> Found<'a> {
+impl<'a> ResolvedServicePort<'a> {
     /// The DNS names that stand in for pods: an ExternalName, or the addresses in FQDN slices.
     pub fn external_names(&self, view: &View<'a>) -> Vec<&'a str> {
         if let Some(name) = self.service.external_name() {

@@ -18,7 +18,7 @@ impl UpstreamSettings {
         }
     }
 
-    pub fn balance(&mut self, balancer: Option<&Balancer>) {
+    pub fn set_load_balancer(&mut self, balancer: Option<&Balancer>) {
         let Some(balancer) = balancer else { return };
         self.set("type", &balancer.r#type);
         if balancer.r#type == "chash" {
@@ -49,7 +49,7 @@ impl UpstreamSettings {
         Ok(())
     }
 
-    pub fn check_health(
+    pub fn set_health_check(
         &mut self,
         check: Option<&impl Serialize>,
         short_interval: ShortInterval,
@@ -70,14 +70,14 @@ impl UpstreamSettings {
 /// What to do with a health check interval of under a second: return an error, or raise it to one second.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ShortInterval {
-    Refused,
-    Slowed,
+    Reject,
+    RoundUp,
 }
 
 pub fn timeouts(source: &api::Timeouts) -> Result<Timeouts, String> {
     let [connect, send, read] =
         [&source.connect, &source.send, &source.read].map(|text| non_empty(text).map(seconds).transpose());
-    Ok(Timeouts::or_a_minute([connect?, send?, read?]))
+    Ok(Timeouts::with_defaults([connect?, send?, read?]))
 }
 
 fn seconds(text: &str) -> Result<f64, String> {
@@ -97,7 +97,7 @@ fn to_apisix_check(part: Value, path: &str, short_interval: ShortInterval) -> Re
         let (name, value) = match name.as_str() {
             "healthy" | "unhealthy" => (&*name, to_apisix_check(value, &format!("{path}.{name}"), short_interval)?),
             "interval" => match seconds(value.as_str().unwrap_or_default())? {
-                ..1.0 if short_interval == ShortInterval::Refused => {
+                ..1.0 if short_interval == ShortInterval::Reject => {
                     return Err(format!("has a healthCheck.{path}.interval of under a second"));
                 }
                 interval => ("interval", (interval.max(1.0) as u64).into()),
@@ -136,14 +136,14 @@ mod tests {
 
     fn checks(check: Value, short_interval: ShortInterval) -> Result<Value, String> {
         let mut settings = UpstreamSettings::default();
-        settings.check_health(Some(&check), short_interval).map(|()| settings.fields["checks"].clone())
+        settings.set_health_check(Some(&check), short_interval).map(|()| settings.fields["checks"].clone())
     }
 
     #[test]
     fn a_probe_timeout_is_converted_to_seconds() {
         for timeout in [json!(2), json!(2_000_000_000), json!("2000ms")] {
             assert_eq!(
-                checks(json!({"active": {"timeout": timeout}}), ShortInterval::Refused).unwrap()["active"]["timeout"],
+                checks(json!({"active": {"timeout": timeout}}), ShortInterval::Reject).unwrap()["active"]["timeout"],
                 2.0
             );
         }
@@ -158,13 +158,13 @@ mod tests {
             "active": {"https_verify_certificate": false, "unhealthy": {"timeouts": 3}},
             "passive": {"unhealthy": {"tcp_failures": 0, "timeouts": 3}},
         });
-        assert_eq!(checks(check, ShortInterval::Refused), Ok(expected));
+        assert_eq!(checks(check, ShortInterval::Reject), Ok(expected));
     }
 
     #[test]
     fn an_interval_under_a_second_is_rejected_or_raised() {
         let check = json!({"active": {"healthy": {"interval": "500ms"}}});
-        assert!(checks(check.clone(), ShortInterval::Refused).unwrap_err().contains("active.healthy.interval"));
-        assert_eq!(checks(check, ShortInterval::Slowed).unwrap()["active"]["healthy"]["interval"], 1);
+        assert!(checks(check.clone(), ShortInterval::Reject).unwrap_err().contains("active.healthy.interval"));
+        assert_eq!(checks(check, ShortInterval::RoundUp).unwrap()["active"]["healthy"]["interval"], 1);
     }
 }

@@ -65,9 +65,9 @@ const HOST_WIDE_PHRASES: [&str; 7] = [
 pub struct UnsupportedAnnotations<'a> {
     pub names: Vec<&'a str>,
     /// The first annotation that asks for access control.
-    pub protection: Option<&'a str>,
+    pub access_control: Option<&'a str>,
     /// Whether any annotation asks for access control on a whole host.
-    pub protects_hosts: bool,
+    pub blocks_hosts: bool,
     /// The annotation that makes an Ingress a canary, which should get only a share of another Ingress's requests.
     pub canary: Option<&'a str>,
 }
@@ -89,15 +89,15 @@ impl<'a> UnsupportedAnnotations<'a> {
                 found.canary = Some(name);
             }
             if is_access_control(domain, setting, value) {
-                found.protection.get_or_insert(name);
-                found.protects_hosts |= HOST_WIDE_PHRASES.iter().any(|phrase| setting.contains(phrase));
+                found.access_control.get_or_insert(name);
+                found.blocks_hosts |= HOST_WIDE_PHRASES.iter().any(|phrase| setting.contains(phrase));
             }
         }
         found
     }
 
     pub fn problem(&self) -> Option<Problem> {
-        let consequence = match (self.canary, self.protection) {
+        let consequence = match (self.canary, self.access_control) {
             (Some(name), _) => format!("It gets no traffic, rather than all of it, because it has {name}. "),
             (_, Some(name)) => format!("Every request is answered with 500, rather than served without {name}. "),
             (None, None) => String::new(),
@@ -169,7 +169,7 @@ mod tests {
     fn effect(name: &str, value: &str) -> [bool; 3] {
         let annotations = Strings::from([(name.into(), value.into())]);
         let found = UnsupportedAnnotations::among(&annotations);
-        [found.problem().is_some(), found.protection.is_some(), found.protects_hosts]
+        [found.problem().is_some(), found.access_control.is_some(), found.blocks_hosts]
     }
 
     #[test]

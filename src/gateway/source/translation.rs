@@ -18,7 +18,7 @@ pub struct TranslatedRules {
     /// Why the rules cannot be served at all.
     pub validation_error: Option<String>,
     /// The reason for each rule that answers its requests with 500.
-    pub refused: Vec<String>,
+    pub error_rules: Vec<String>,
     /// The problems to report in the `ResolvedRefs` condition.
     pub unresolved: Vec<Problem>,
     pub policy_results: Vec<PolicyResult>,
@@ -36,8 +36,8 @@ pub struct TranslatedRules {
 
 impl TranslatedRules {
     /// A status message about the rules that answer with 500, if there are any.
-    pub fn refusal(&self) -> Option<String> {
-        let mut reasons = self.refused.clone();
+    pub fn error_rules_message(&self) -> Option<String> {
+        let mut reasons = self.error_rules.clone();
         reasons.dedup();
         (!reasons.is_empty()).then(|| format!("{}. Requests that match are answered with 500", reasons.join("; ")))
     }
@@ -96,7 +96,7 @@ impl TranslatedRules {
                     true => restricted
                         .unresolved
                         .push(Problem::new(Reason::UnsupportedValue, format!("{why}, and is left out"))),
-                    false => restricted.refused.push(why),
+                    false => restricted.error_rules.push(why),
                 }
                 Arc::make_mut(&mut restricted.rules)[position] = error_rule;
             }

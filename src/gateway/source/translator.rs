@@ -65,8 +65,8 @@ impl<'a> RouteTranslator<'a> {
     }
 
     /// Notes why a rule answers its requests with 500.
-    pub fn note_refused(&mut self, why: String) {
-        self.translation.refused.push(why);
+    pub fn note_error_rule(&mut self, why: String) {
+        self.translation.error_rules.push(why);
     }
 
     fn note_unverifiable(&mut self, problem: Problem) {
@@ -83,8 +83,8 @@ impl<'a> RouteTranslator<'a> {
     /// Makes every rule fail closed if the route has an Ingress annotation for access control, which troupe cannot
     /// enforce.
     pub fn apply_unsupported_annotations(&mut self, annotations: &UnsupportedAnnotations<'_>, rules: &mut [Rule]) {
-        let Some(name) = annotations.protection else { return };
-        self.translation.refused = vec![format!("The annotation {name} is not honoured on a route"); rules.len()];
+        let Some(name) = annotations.access_control else { return };
+        self.translation.error_rules = vec![format!("The annotation {name} is not honoured on a route"); rules.len()];
         rules.iter_mut().for_each(|rule| *rule = rule.fail_closed());
     }
 
@@ -117,7 +117,7 @@ impl<'a> RouteTranslator<'a> {
     }
 
     /// Notes any problem with a Service port, and returns the port unchanged.
-    pub fn checked(&mut self, target: ServicePort) -> ServicePort {
+    pub fn check_service_port(&mut self, target: ServicePort) -> ServicePort {
         let permitted = backend::permit(self.view, self.kind, self.key.namespace(), &target.service);
         match permitted.and_then(|()| Ok(backend::find(self.view, &target)?.protocol().0)) {
             Ok(Protocol::H2c) if [HttpRoute::KIND, Ingress::KIND].contains(&self.kind) => {

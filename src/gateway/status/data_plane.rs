@@ -25,7 +25,7 @@ impl Reconciler for DataPlaneStatuses {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some(data_plane) = view.get::<DataPlane>(key) else { return plan };
-        if !DataPlaneInUse::exists_of(view, key) {
+        if !DataPlaneInUse::is_in_use(view, key) {
             plan.release_finalizer(FINALIZER);
         } else if data_plane.meta.deleting {
             plan.event(Event::warning(
@@ -38,7 +38,7 @@ impl Reconciler for DataPlaneStatuses {
 
         if let Some(spec) = data_plane.managed() {
             let validate = |managed: Managed| {
-                Some(Problem::new(Reason::InvalidSpec, format!("spec.managed.{}", managed.mistake()?)))
+                Some(Problem::new(Reason::InvalidSpec, format!("spec.managed.{}", managed.validation_error()?)))
             };
             let problem = data_plane::with_defaults(view, spec).map_or_else(Some, validate);
             let accepted = condition("Accepted", problem.as_ref(), "Each Gateway that names this gets a proxy");

@@ -88,7 +88,7 @@ impl Reconciler for GatewayStatuses {
             None => status.without_condition("ResolvedRefs"),
         };
         let mut validations = gateway.spec.listeners.iter().filter_map(|listener| gateway.spec.validation(listener));
-        plan.status(match validations.any(Validation::lets_everybody_in) {
+        plan.status(match validations.any(Validation::allows_insecure_fallback) {
             true => status.condition(Condition::yes(
                 INSECURE,
                 "ConfigurationChanged",
@@ -126,8 +126,11 @@ fn missing_address(gateway: &Gateway, available: &BTreeSet<&str>, is_managed: bo
         let subject = if is_managed { "The proxy's Service" } else { "The data plane" };
         return Some(Problem::new(Reason::AddressNotAssigned, format!("{subject} has no address")));
     }
-    let missing =
-        requested.iter().filter_map(|address| address.value.as_deref()).find(|value| !available.contains(value))?;
+    // An IPv6 address has many spellings.
+    let canonical = |value: &str| value.parse::<IpAddr>().map_or(value.into(), |address| address.to_string());
+    let available: BTreeSet<String> = available.iter().copied().map(canonical).collect();
+    let mut requested = requested.iter().filter_map(|address| address.value.as_deref());
+    let missing = requested.find(|value| !available.contains(&canonical(value)))?;
     Some(Problem::new(Reason::AddressNotUsable, format!("{missing} is not among the data plane's addresses")))
 }
 

@@ -58,7 +58,7 @@ impl<P: Policy> Reconciler for PolicyStatuses<P> {
         }
         let entries = ancestors.into_iter().take(room).map(|(ancestor, problems)| {
             let accepted = condition("Accepted", Problem::all(&problems).as_ref(), "The policy is applied");
-            P::complete(Status::new().field("ancestorRef", ancestor).condition(accepted), key, view)
+            P::add_conditions(Status::new().field("ancestorRef", ancestor).condition(accepted), key, view)
         });
         plan.status(Status::new().shared_list(
             "ancestors",

@@ -9,6 +9,7 @@ use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::http_route::HttpRoute;
 use crate::api::ingress::IngressClass;
 use crate::gateway::deliver::{DataPlaneState, Input, Record};
+use crate::gateway::engine::Rejected;
 use crate::gateway::ir::{Config, EffectiveRoute, InitialSyncDone, SyncStatus};
 use crate::gateway::resolve::data_plane::DataPlane;
 use crate::module::Installation;
@@ -81,6 +82,12 @@ impl GatewayHarness {
     pub fn config(&mut self) -> Arc<Config> {
         assert!(self.cluster.read_by_key(&mut self.reads, |view| self.state.update(view)));
         self.state.config().clone()
+    }
+
+    /// Reports that the proxy holds the current configuration, apart from what it has `rejected`.
+    pub fn report(&mut self, rejected: Rejected) {
+        let config = self.config();
+        self.state.applied(&config, &rejected);
     }
 
     /// The state that a new leader would work out, from the stored `record`.

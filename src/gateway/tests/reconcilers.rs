@@ -220,11 +220,10 @@ fn an_ingress_that_comes_to_ask_for_protection_does_not_fall_back_to_open_rules(
         json!({"metadata": {"generation": generation, "annotations": annotations}, "spec": {"ingressClassName": "ours", "rules": [{"http": {"paths": paths}}]}})
     };
     harness.put::<Ingress>("shop", ingress(1, "/old", json!({})));
-    let config = harness.config();
-    harness.state.applied(&config, &Rejected::new());
+    harness.report(Rejected::new());
     harness.put::<Ingress>("shop", ingress(2, "/new", json!({"nginx.ingress.kubernetes.io/auth-type": "basic"})));
-    let (config, id) = (harness.config(), harness.only_route().id);
-    harness.state.applied(&config, &[(id, "no".into())].into());
+    let id = harness.only_route().id;
+    harness.report([(id, "no".into())].into());
     let actions = |harness: &mut GatewayHarness| {
         harness.only_route().rules.iter().map(|rule| rule.action.clone()).collect::<Vec<_>>()
     };
@@ -288,12 +287,74 @@ fn a_paused_route_does_not_reach_another_engine_without_its_authentication() {
     let rule = json!({"name": "a", "match": {"paths": ["/"]}, "backends": backends, "authentication": {"enable": true, "type": "keyAuth"}});
     let route = |annotations| json!({"metadata": {"annotations": annotations}, "spec": {"ingressClassName": "ours", "http": [rule]}});
     harness.put::<ApisixRoute>("a", route(json!({})));
-    let config = harness.config();
-    harness.state.applied(&config, &Rejected::new());
+    harness.report(Rejected::new());
     assert_eq!(harness.only_route().rules[0].filters().access, [AccessPolicy::ApiKey { header: None }]);
 
     harness.put::<ApisixRoute>("a", route(json!({"troupe.dev/paused": "true"})));
     assert!(harness.only_route().route.pause.is_some());
+    // An earlier release reads the memo after a rollback, and knows authentication only as a plugin.
+    assert!(harness.config().memo.contains(r#""plugins":{"settings":{"key-auth":{}}"#));
     harness.set_engine("Traefik");
     assert_eq!(Vec::from_iter(harness.only_route().rules.iter().map(|rule| &rule.action)), [&Action::DirectResponse]);
+}
+
+fn prefix_route(harness: &mut GatewayHarness, generation: u8, path_type: &str, path: &str) {
+    let spec = json!({"parentRefs": [{"name": "edge"}], "rules": [{"matches": [{"path": {"type": path_type, "value": path}}]}]});
+    harness.put::<HttpRoute>("r", json!({"metadata": {"generation": generation}, "spec": spec}));
+}
+
+/// Breaks the route, and returns the path of the last good rule that is served in its place.
+fn last_good_path(harness: &mut GatewayHarness) -> Option<String> {
+    prefix_route(harness, 9, "RegularExpression", "(");
+    harness.only_route().rules.first().map(|rule| rule.matches[0].prefix().into())
+}
+
+#[test]
+fn rules_that_a_restarted_proxy_accepts_become_the_last_good_ones() {
+    let mut harness = GatewayHarness::plain();
+    prefix_route(&mut harness, 1, "PathPrefix", "/first");
+    harness.report(Rejected::new());
+    prefix_route(&mut harness, 2, "PathPrefix", "/second");
+    let id = harness.only_route().id;
+    harness.report([(id, "no".into())].into());
+
+    harness.state.clear_rejections();
+    harness.report(Rejected::new());
+    assert_eq!(last_good_path(&mut harness).as_deref(), Some("/second"));
+}
+
+#[test]
+fn a_route_that_is_withdrawn_and_returns_between_two_pushes_has_last_good_rules() {
+    let mut harness = GatewayHarness::plain();
+    prefix_route(&mut harness, 1, "PathPrefix", "/first");
+    harness.report(Rejected::new());
+    harness.cluster.remove::<HttpRoute>(&key("r"));
+    harness.cluster.settle();
+    assert!(harness.config().routes.by_id.is_empty());
+
+    prefix_route(&mut harness, 1, "PathPrefix", "/first");
+    harness.report(Rejected::new());
+    assert_eq!(last_good_path(&mut harness).as_deref(), Some("/first"));
+}
+
+#[test]
+fn cors_with_credentials_exposes_the_headers_that_are_listed_beside_a_wildcard() {
+    let mut harness = GatewayHarness::plain();
+    let cors = json!({"allowCredentials": true, "exposeHeaders": ["*", "X-Total"]});
+    harness.route("r", json!({"rules": [{"filters": [{"type": "CORS", "cors": cors}]}]}));
+    assert_eq!(harness.only_route().rules[0].filters().cors.as_ref().unwrap().exposed, ["X-Total".into()]);
+}
+
+#[test]
+fn a_gateway_may_spell_its_ipv6_address_in_any_way() {
+    let mut harness = GatewayHarness::plain();
+    let external = json!({"endpoints": ["http://proxy"], "addresses": ["2001:db8::1"]});
+    harness.put::<DataPlane>("edge", json!({"spec": {"engine": "Traefik", "external": external}}));
+    let (listeners, addresses) =
+        (json!([{"name": "http", "protocol": "HTTP", "port": 80}]), json!([{"value": "2001:DB8:0::1"}]));
+    harness.put::<Gateway>(
+        "edge",
+        json!({"spec": {"gatewayClassName": "ours", "listeners": listeners, "addresses": addresses}}),
+    );
+    assert_eq!(reason(&harness.cluster.status::<Gateway>(&key("edge")), "Programmed"), "Programmed");
 }

@@ -17,6 +17,7 @@ mod recovery;
 mod reviews;
 mod routes;
 mod tls;
+mod upgrade;
 mod upstreams;
 mod writes;
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use troupe_actors::Key;
 
 use super::v1;
-use crate::gateway::ir;
+use crate::gateway::{engine, ir};
 
 pub trait Convert<T> {
     fn convert(&self) -> T;
@@ -75,11 +75,6 @@ structs! {
     ServicePort = ServicePort { service = service, port = port, udp = udp, selector = pick }
     UpstreamSettings = Tuning { fields = fields, name = name }
     Redirect = Redirect { status = status, https = https, host = host, port = port, path = path }
-    Filters = Filters {
-        access = access, request_headers = request_headers, response_headers = response_headers, host = host,
-        path = path, mirrors = mirrors, cors = cors, timeout_ms = timeout_ms, websocket = websocket,
-        plugins = plugins, timeouts = timeouts
-    }
     Headers = Headers { set = set, add = add, remove = remove }
     Mirror = Mirror { target = target, share = share }
     Cors = Cors {
@@ -88,10 +83,6 @@ structs! {
     }
     Plugins = Plugins { settings = settings, holds_secrets = holds_secrets }
     Timeouts = Timeouts { connect = connect, send = send, read = read }
-    ExternalAuth = ExternalAuth {
-        url = url, verifies_tls = verifies_tls, request_headers = request_headers,
-        upstream_headers = upstream_headers, client_headers = client_headers
-    }
 }
 
 enums! {
@@ -105,14 +96,60 @@ enums! {
     Action = Action { Forward = Forward(backends), DirectResponse = Refuse, Redirect = Redirect(redirect) }
     EndpointSelector = Pick { ClusterIp = ClusterIp, Pods = Pods(labels) }
     NewPath = NewPath { Whole = Whole(path), Prefix = Prefix(path) }
-    AccessPolicy = AccessPolicy {
-        IpRules = IpRules { allow, deny }, BasicAuth = BasicAuth, ApiKey = ApiKey { header },
-        Jwt = Jwt { header, query, cookie }, ExternalAuth = ExternalAuth(settings)
+}
+
+unchanged!(bool, u16, u32, u64, i64, f64, String, Box<str>, Key, Value, ir::Labels);
+unchanged!(serde_json::Map<String, Value>, BTreeMap<String, Value>);
+
+/// The stored form has access policies as the plugins that enforce them. An earlier release ignores a field that it does
+/// not know, and after a rollback would serve the rules without their access control.
+impl Convert<v1::Filters> for ir::Filters {
+    fn convert(&self) -> v1::Filters {
+        let Self {
+            access: _,
+            plugins,
+            request_headers,
+            response_headers,
+            host,
+            path,
+            mirrors,
+            cors,
+            timeout_ms,
+            websocket,
+            timeouts,
+        } = self;
+        v1::Filters {
+            plugins: v1::Plugins { settings: engine::as_plugins(self), holds_secrets: plugins.holds_secrets },
+            request_headers: request_headers.convert(),
+            response_headers: response_headers.convert(),
+            host: host.convert(),
+            path: path.convert(),
+            mirrors: mirrors.convert(),
+            cors: cors.convert(),
+            timeout_ms: *timeout_ms,
+            websocket: *websocket,
+            timeouts: timeouts.convert(),
+        }
     }
 }
 
-unchanged!(bool, u16, u32, u64, i64, f64, String, Box<str>, Key, Value, ipnet::IpNet, ir::Labels);
-unchanged!(serde_json::Map<String, Value>, BTreeMap<String, Value>);
+impl Convert<ir::Filters> for v1::Filters {
+    fn convert(&self) -> ir::Filters {
+        ir::Filters {
+            access: Vec::new(),
+            plugins: self.plugins.convert(),
+            request_headers: self.request_headers.convert(),
+            response_headers: self.response_headers.convert(),
+            host: self.host.convert(),
+            path: self.path.convert(),
+            mirrors: self.mirrors.convert(),
+            cors: self.cors.convert(),
+            timeout_ms: self.timeout_ms,
+            websocket: self.websocket,
+            timeouts: self.timeouts.convert(),
+        }
+    }
+}
 
 pub fn all<A: Convert<B>, B, C: FromIterator<B>>(values: &[A]) -> C {
     values.iter().map(Convert::convert).collect()

@@ -1,4 +1,6 @@
-//! A stored format. No name, order or default here may change. A new field must be optional, and left out when empty.
+//! A stored format. No name, order or default here may change.
+//!
+//! A new field must be optional, and left out when empty. It must not restrict access, since earlier releases ignore it.
 
 use std::collections::BTreeMap;
 use std::ops::Not;
@@ -158,8 +160,6 @@ pub struct Filters {
     pub websocket: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeouts: Option<Timeouts>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub access: Vec<AccessPolicy>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -208,22 +208,4 @@ pub struct Timeouts {
     pub connect: f64,
     pub send: f64,
     pub read: f64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum AccessPolicy {
-    IpRules { allow: Option<Vec<ipnet::IpNet>>, deny: Option<Vec<ipnet::IpNet>> },
-    BasicAuth,
-    ApiKey { header: Option<String> },
-    Jwt { header: Option<String>, query: Option<String>, cookie: Option<String> },
-    ExternalAuth(ExternalAuth),
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ExternalAuth {
-    pub url: String,
-    pub verifies_tls: bool,
-    pub request_headers: Option<Vec<String>>,
-    pub upstream_headers: Option<Vec<String>>,
-    pub client_headers: Option<Vec<String>>,
 }

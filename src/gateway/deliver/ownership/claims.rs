@@ -75,7 +75,7 @@ struct Queue<'a> {
     /// The Gateways through which the owner claims the subject. Their other users are admitted too.
     gateways: Vec<&'a Key>,
     /// For a port, the claims that were granted, by protocol.
-    protocols: Vec<(Claimant<'a>, Transport)>,
+    protocols: HashSet<(Claimant<'a>, Transport)>,
 }
 
 impl<'a> Queue<'a> {
@@ -118,7 +118,7 @@ impl<'a> Queue<'a> {
         let is_port = matches!(subject, Subject::Port(_));
         let is_served = |queue: &mut Self, Claim { claimant, transport, .. }: &Claim<'a>| match is_port {
             true if queue.carries(*claimant, *transport, capabilities) => {
-                queue.protocols.push((*claimant, *transport));
+                queue.protocols.insert((*claimant, *transport));
                 true
             }
             true => false,

@@ -29,7 +29,7 @@ async fn attempt(data_plane: &Key, engine: &dyn Engine, endpoint: &AdminEndpoint
     let mut connection = engine.delivery().connect(endpoint)?;
     let marker = connection.inspect().await?.marker;
     let Some(permit) = gate.permit().filter(|_| marker.is_some_and(is_ours)) else { return Ok(()) };
-    let empty = Config::empty(data_plane.clone()).into();
+    let empty = Config::empty(data_plane.clone(), endpoint.controller.clone()).into();
     connection.prepare(&empty, None).await?.push(&permit).await?;
     if let Some(later) = connection.repeat_at() {
         sleep_until(later).await;

@@ -140,7 +140,18 @@ impl Coordinator {
     }
 
     /// Notes that a proxy holds `config`, apart from what it has `rejected`. Returns false if another one must follow.
-    pub fn applied(&mut self, url: &str, config: &Arc<Config>, rejected: &Rejected, cause: Option<Cause>) -> bool {
+    pub fn applied(
+        &mut self,
+        url: &str,
+        engine: &dyn Engine,
+        config: &Arc<Config>,
+        rejected: &Rejected,
+        cause: Option<Cause>,
+    ) -> bool {
+        // After a change of engine, what the old one has rejected says nothing about the new one.
+        if self.state.as_ref().and_then(DataPlaneState::engine).map(Engine::name) != Some(engine.name()) {
+            return true;
+        }
         let rejections = other_rejections(config, rejected);
         if let Some(instance) = self.instance(url).filter(|instance| instance.rejections != rejections) {
             instance.rejections = rejections;

@@ -177,8 +177,13 @@ impl Instance {
         self.causes = Causes::default();
         if !self.is_verified {
             let rejected = update.rejections().await?;
-            self.is_verified =
-                self.context.coordinator.borrow_mut().applied(&self.context.url, config, &rejected, self.cause);
+            self.is_verified = self.context.coordinator.borrow_mut().applied(
+                &self.context.url,
+                self.context.engine,
+                config,
+                &rejected,
+                self.cause,
+            );
         }
         if self.is_verified {
             return Ok(Progress::InSync);

@@ -51,7 +51,7 @@ impl DataPlaneManager {
     }
 
     fn sync_data_planes(&mut self, causes: &Causes, context: &mut Context<Self>) {
-        let known = self.subscription.read(|view| (DataPlaneTarget::all(view), DataPlaneInUse::awaited(view)));
+        let known = self.subscription.read(|view| (DataPlaneTarget::all(view), DataPlaneInUse::missing(view)));
         let Some((targets, still_named)) = known.filter(|_| self.runtime.gate().permit().is_some()) else { return };
 
         for (key, Running { actor, mut last_known, .. }) in

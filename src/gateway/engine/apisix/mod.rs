@@ -54,6 +54,8 @@ use crate::gateway::ir::{
 use client::ApisixClient;
 use translator::ApisixTranslator;
 
+pub use access::as_plugins;
+
 const CAPABILITIES: Capabilities = Capabilities {
     features: &[
         "HTTPRoute303RedirectStatusCode",

@@ -39,22 +39,22 @@ impl DataPlaneInUse {
         reference.is(P::KIND).then(|| Self { data_plane: P::data_plane(key), exists: view.get::<P>(key).is_some() })
     }
 
-    /// Declares what [`exists_of`](Self::exists_of) and [`awaited`](Self::awaited) read.
+    /// Declares what [`is_in_use`](Self::is_in_use) and [`awaited`](Self::awaited) read.
     pub fn needs(needs: &mut Needs<'_>) {
         needs.read::<Self>().index(&BY_DATA_PLANE).index(&MISSING);
     }
 
     /// Whether any Gateway or IngressClass names `data_plane`.
-    pub fn exists_of(view: &View<'_>, data_plane: &Key) -> bool {
+    pub fn is_in_use(view: &View<'_>, data_plane: &Key) -> bool {
         view.count(&BY_DATA_PLANE, data_plane) > 0
     }
 
     /// The data planes that are named but do not exist.
-    pub fn awaited(view: &View<'_>) -> BTreeSet<Key> {
+    pub fn missing(view: &View<'_>) -> BTreeSet<Key> {
         view.find(&MISSING, &missing_term()).map(|(_, in_use)| in_use.data_plane.clone()).collect()
     }
 
-    pub fn is_awaited(view: &View<'_>, data_plane: &Key) -> bool {
-        Self::awaited(view).contains(data_plane)
+    pub fn is_missing(view: &View<'_>, data_plane: &Key) -> bool {
+        Self::missing(view).contains(data_plane)
     }
 }

@@ -40,14 +40,14 @@ pub trait DataPlaneKind: Resource {
     /// collide.
     fn data_plane(key: &Key) -> Key;
     fn engine(&self) -> EngineKind;
-    fn admins(&self) -> AdminApi<'_>;
+    fn admin_api(&self) -> AdminApi<'_>;
     fn credentials(&self, key: &Key, view: &View<'_>) -> Result<Option<Credentials>, Problem>;
     /// The addresses that the spec lists, and the Service whose addresses are used if it lists none.
     fn addresses(&self) -> (&[String], Option<&str>);
 
     /// Keys for the admin URLs and the Service. Two data planes that share a key name the same proxy.
     fn proxies(&self, key: &Key) -> Vec<Key> {
-        let admins = self.admins();
+        let admins = self.admin_api();
         let urls = admins.urls.iter().filter_map(|url| admin_url(url).ok()).map(|url| Key::global(&url));
         urls.chain(admins.service.map(|(name, _)| key.sibling(name))).collect()
     }
@@ -91,7 +91,7 @@ impl DataPlaneKind for DataPlane {
         self.spec.engine
     }
 
-    fn admins(&self) -> AdminApi<'_> {
+    fn admin_api(&self) -> AdminApi<'_> {
         let external = self.external();
         AdminApi {
             field: "spec.external.endpoints",
@@ -146,7 +146,7 @@ impl DataPlaneKind for GatewayProxy {
         EngineKind::OF_GATEWAY_PROXY
     }
 
-    fn admins(&self) -> AdminApi<'_> {
+    fn admin_api(&self) -> AdminApi<'_> {
         let control_plane = self.control_plane();
         AdminApi {
             field: "spec.provider.controlPlane.endpoints",

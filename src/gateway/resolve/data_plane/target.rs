@@ -63,7 +63,7 @@ impl<P: DataPlaneKind> DataPlaneTargets<P> {
     pub const BY_PROXY: Index<Object<P>> = Index::new("proxy", |data_plane| data_plane.proxies(&data_plane.key));
 
     fn is_served(view: &View<'_>, key: &Key) -> bool {
-        P::IS_ALWAYS_OURS || DataPlaneInUse::exists_of(view, &P::data_plane(key))
+        P::IS_ALWAYS_OURS || DataPlaneInUse::is_in_use(view, &P::data_plane(key))
     }
 
     /// The creation time and title of the oldest served object of this kind that names `proxy`.
@@ -150,7 +150,7 @@ fn instances<P: DataPlaneKind>(
         }
     }
 
-    let (admin_api, mut urls) = (data_plane.admins(), Vec::new());
+    let (admin_api, mut urls) = (data_plane.admin_api(), Vec::new());
     for (position, url) in admin_api.urls.iter().enumerate() {
         // The message leaves the URL out, because it may contain a password.
         let invalid = |why| Problem::new(Reason::InvalidEndpoint, format!("{}[{position}] {why}", admin_api.field));

@@ -13,19 +13,19 @@ use crate::gateway::ir::{ServicePort, Verification};
 use crate::gateway::resolve::certificate;
 
 pub fn needs(needs: &mut Needs<'_>) {
-    needs.watch::<BackendTlsPolicy>().index(&BackendTlsPolicy::BY_TARGET).read::<Checked>();
+    needs.watch::<BackendTlsPolicy>().index(&BackendTlsPolicy::BY_TARGET).read::<ValidatedPolicy>();
 }
 
 /// A validated BackendTLSPolicy. It is published under the policy's key, so that the CAs are parsed once and not for
 /// each route.
 #[derive(PartialEq)]
-struct Checked {
+struct ValidatedPolicy {
     verification: Result<Arc<Verification>, Problem>,
     /// The problem with the first CA reference that cannot be used.
     unresolved: Option<Problem>,
 }
 
-impl Derived for Checked {}
+impl Derived for ValidatedPolicy {}
 
 impl Policy for BackendTlsPolicy {
     const NAME: &str = "backendtlspolicy";
@@ -38,8 +38,8 @@ impl Policy for BackendTlsPolicy {
         Some(RequiredCapability::VerifiesBackends)
     }
 
-    fn complete(entry: Status, key: &Key, view: &View<'_>) -> Status {
-        let unresolved = view.derived::<Checked>(key).and_then(|checked| checked.unresolved.as_ref());
+    fn add_conditions(entry: Status, key: &Key, view: &View<'_>) -> Status {
+        let unresolved = view.derived::<ValidatedPolicy>(key).and_then(|checked| checked.unresolved.as_ref());
         entry.condition(condition("ResolvedRefs", unresolved, "All references are resolved"))
     }
 }
@@ -52,7 +52,7 @@ impl Reconciler for TlsChecks {
     const NAME: &str = "backendtlspolicy-check";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        certificate::needs_cas(needs.publish::<Checked>());
+        certificate::needs_cas(needs.publish::<ValidatedPolicy>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
@@ -61,7 +61,7 @@ impl Reconciler for TlsChecks {
         let references = &policy.spec.validation.ca_certificate_refs;
         let (ca, unresolved) =
             certificate::cas(view, (BackendTlsPolicy::KIND, key.namespace()), references, Reason::InvalidKind);
-        plan.publish(key.clone(), Checked { verification: verification(policy, ca).map(Arc::new), unresolved });
+        plan.publish(key.clone(), ValidatedPolicy { verification: verification(policy, ca).map(Arc::new), unresolved });
         plan
     }
 }
@@ -97,7 +97,7 @@ impl PolicyResolver<'_> {
     pub fn backend_tls(&mut self, target: &ServicePort) -> BackendTls {
         let mut tls = BackendTls::Unspecified;
         for policy in self.attached_to_port::<BackendTlsPolicy>(target, Reason::TargetNotFound, |_| Ok(())) {
-            let checked = self.view.derived::<Checked>(&policy.key).map(|checked| &checked.verification);
+            let checked = self.view.derived::<ValidatedPolicy>(&policy.key).map(|checked| &checked.verification);
             self.record(policy, checked.and_then(|checked| checked.clone().err()));
             tls = checked.and_then(|checked| checked.clone().ok()).map_or(BackendTls::Invalid, BackendTls::Verified);
         }

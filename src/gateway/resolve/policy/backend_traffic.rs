@@ -27,9 +27,9 @@ fn upstream_settings(spec: &BackendPolicySpec) -> Result<UpstreamSettings, Strin
     let mut settings = UpstreamSettings::default();
     // The API server defaults `scheme` to `http`, so that value is treated as unset.
     settings.set("scheme", non_empty(&spec.scheme).filter(|scheme| *scheme != "http"));
-    settings.balance(spec.loadbalancer.as_ref());
+    settings.set_load_balancer(spec.loadbalancer.as_ref());
     settings.set_retries_and_timeouts(spec.retries, spec.timeout.as_ref())?;
     settings.pass_host(&spec.pass_host, &spec.upstream_host)?;
-    settings.check_health(spec.health_check.as_ref(), ShortInterval::Slowed)?;
+    settings.set_health_check(spec.health_check.as_ref(), ShortInterval::RoundUp)?;
     Ok(settings)
 }

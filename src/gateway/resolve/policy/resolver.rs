@@ -26,7 +26,7 @@ pub trait Policy: Resource {
     }
 
     /// Adds any conditions other than `Accepted` to one ancestor's entry in the policy's status.
-    fn complete(entry: Status, _: &Key, _: &View<'_>) -> Status {
+    fn add_conditions(entry: Status, _: &Key, _: &View<'_>) -> Status {
         entry
     }
 }

@@ -64,14 +64,15 @@ impl ApisixUpstream {
         let (layers, mut settings) = (self.layers(port), UpstreamSettings::default());
         let most_specific = layers.clone().next().unwrap_or(&self.spec.settings);
         settings.set("scheme", non_empty(&most_specific.scheme));
-        settings.balance(most_specific.loadbalancer.as_ref());
+        settings.set_load_balancer(most_specific.loadbalancer.as_ref());
         let outcomes = [
             settings.set_retries_and_timeouts(
                 most_specific.retries,
                 layers.clone().find_map(|layer| layer.timeout.as_ref()),
             ),
             settings.pass_host(&most_specific.pass_host, &most_specific.upstream_host),
-            settings.check_health(layers.clone().find_map(|layer| layer.health_check.as_ref()), ShortInterval::Refused),
+            settings
+                .set_health_check(layers.clone().find_map(|layer| layer.health_check.as_ref()), ShortInterval::Reject),
         ];
         outcomes.into_iter().collect::<Result<(), _>>().map_err(|why| invalid(key, &why))?;
         if let Some(discovery) = layers.clone().find_map(|layer| layer.discovery.as_ref()) {
@@ -111,7 +112,7 @@ impl ApisixUpstream {
             // Repeated nodes are merged here, because APISIX does not sum their weights. Nodes of weight 0 are dropped,
             // because APISIX would send them traffic if every node had weight 0.
             match nodes.iter_mut().find(|(earlier, _)| *earlier == address) {
-                Some((_, earlier)) => *earlier += weight,
+                Some((_, earlier)) => *earlier = (*earlier + weight).min(i32::MAX.into()),
                 None => nodes.extend((weight > 0).then_some((address, weight))),
             }
         }

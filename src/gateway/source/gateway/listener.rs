@@ -60,7 +60,7 @@ pub fn transport_of(listener: &Listener) -> Option<Transport> {
 
 /// Whether the listener admits only clients that have a valid certificate.
 pub(super) fn validates_clients(gateway: &Gateway, listener: &Listener) -> bool {
-    gateway.spec.validation(listener).is_some_and(|validation| !validation.lets_everybody_in())
+    gateway.spec.validation(listener).is_some_and(|validation| !validation.allows_insecure_fallback())
 }
 
 fn route_kinds(transport: Transport) -> &'static [Kind] {

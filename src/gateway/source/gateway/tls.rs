@@ -46,7 +46,7 @@ pub fn resolve(
         resolved.refusal =
             Some(Problem::new(Reason::NoValidCACertificate, "None of the CAs for client certificates can be used"));
     }
-    let is_lenient = validation.lets_everybody_in();
+    let is_lenient = validation.allows_insecure_fallback();
     let client_validation = ca
         .filter(|_| !is_lenient || data_plane.is_some_and(DataPlaneRef::validates_whole_ports))
         .map(|ca| ClientValidation {

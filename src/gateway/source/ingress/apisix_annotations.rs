@@ -118,7 +118,7 @@ impl Reader<'_> {
         let mut settings = UpstreamSettings::default();
         settings.set("scheme", scheme);
         settings.set("retries", retries);
-        settings.set("timeout", timeouts.iter().any(Option::is_some).then(|| Timeouts::or_a_minute(timeouts)));
+        settings.set("timeout", timeouts.iter().any(Option::is_some).then(|| Timeouts::with_defaults(timeouts)));
         settings
     }
 

@@ -81,7 +81,7 @@ fn publish_rules(
     if let ProgrammedState::Rejected(rejection) = programmed {
         problems.push(Problem::new(Reason::Rejected, rejection.message()));
     }
-    problems.extend(restricted.refusal().map(|message| Problem::new(Reason::UnsupportedValue, message)));
+    problems.extend(restricted.error_rules_message().map(|message| Problem::new(Reason::UnsupportedValue, message)));
     problems.extend(restricted.unresolved_on(view, data_plane));
     problems.extend(class::missing_ports(view, data_plane).filter(|_| !restricted.rules.is_empty()));
 

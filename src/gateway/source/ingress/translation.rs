@@ -70,7 +70,7 @@ impl Annotations {
         fatal.iter_mut().for_each(|problem| problem.message += FAILS_CLOSED);
 
         let unsupported = UnsupportedAnnotations::among(&remaining);
-        let fails_closed = !fatal.is_empty() || parsed.denial.is_some() || unsupported.protection.is_some();
+        let fails_closed = !fatal.is_empty() || parsed.denial.is_some() || unsupported.access_control.is_some();
         let ignored = parsed
             .ignored
             .iter()
@@ -80,7 +80,7 @@ impl Annotations {
             parsed,
             problems,
             fails_closed,
-            blocks_hosts: unsupported.protects_hosts,
+            blocks_hosts: unsupported.blocks_hosts,
             is_canary: unsupported.canary.is_some(),
         }
     }
@@ -101,7 +101,7 @@ pub fn translate(key: &Key, ingress: &Ingress, capabilities: &Capabilities, view
     let mut rules = Vec::new();
     let mut add_rule = |hostname: Option<&str>, name: String, path, backend| {
         let target = target(key, &parsed, backend, view).map_err(|problem| translator.note_unresolved(problem));
-        let target = target.ok().map(|target| translator.checked(target));
+        let target = target.ok().map(|target| translator.check_service_port(target));
         let mut settings = translator.upstream_settings(target.as_ref());
         settings.fields.extend(parsed.settings.fields.clone());
         let mut hosts = RuleHosts::web(&name, hostname.as_slice());

@@ -109,14 +109,14 @@ fn lacks_port(view: &View<'_>, data_plane: &DataPlaneRef, binding: &Binding) -> 
     ports.is_some_and(|ports| !ports.contains(&socket))
 }
 
-/// Declares what [`misplaced`] reads.
-pub fn needs_for_parents(needs: &mut Needs<'_>) {
+/// Declares what [`wrong_namespace_hint`] reads.
+pub fn needs_wrong_namespace_hint(needs: &mut Needs<'_>) {
     needs.watch::<Gateway>().read::<GatewayBinding>().index(&GatewayBinding::BY_NAME);
 }
 
 /// Suggests a fix for a `parentRef` to a missing Gateway, if one of troupe's Gateways in another namespace has that
 /// name.
-pub fn misplaced(view: &View<'_>, reference: &ParentRef, namespace: &str) -> Option<Problem> {
+pub fn wrong_namespace_hint(view: &View<'_>, reference: &ParentRef, namespace: &str) -> Option<Problem> {
     let key = reference.gateway(namespace).filter(|key| view.get::<Gateway>(key).is_none())?;
     let (same_name, _) = view.find(&GatewayBinding::BY_NAME, &Key::global(key.name())).next()?;
     let message =

@@ -161,14 +161,14 @@ fn cors(source: &api::Cors) -> Result<Cors, String> {
         None if names.contains(&"*".into()) => Ok(vec!["*".into()]),
         None => Ok(names.to_vec()),
     };
-    let mut exposed = names(&source.expose_headers)?;
+    let mut exposed = source.expose_headers.to_vec();
     // In a request with credentials, browsers read `*` as a literal header name.
     exposed.retain(|name| !source.allow_credentials || &**name != "*");
     Ok(Cors {
         origins: source.allow_origins.iter().map(|origin| origin_pattern(origin)).collect(),
         methods: names(&source.allow_methods)?,
         headers: names(&source.allow_headers)?,
-        exposed,
+        exposed: names(&exposed)?,
         credentials: source.allow_credentials,
         max_age: source.max_age.unwrap_or(5),
     })

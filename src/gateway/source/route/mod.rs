@@ -10,6 +10,6 @@ mod rule;
 mod status;
 mod stream;
 
-pub use attach::{misplaced, needs_for_parents};
+pub use attach::{needs_wrong_namespace_hint, wrong_namespace_hint};
 pub use kind::Translate;
 pub use reconciler::{Attached, RouteReconciler};

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use troupe_actors::{Derived, Index, Key, Needs, Plan, Reconciler, View};
 
-use super::attach::{Parent, RouteObject, misplaced, needs_for_parents};
+use super::attach::{Parent, RouteObject, needs_wrong_namespace_hint, wrong_namespace_hint};
 use super::kind::Translate;
 use super::status::{self, ParentStatus};
 use crate::api::core::Namespace;
@@ -42,7 +42,7 @@ impl<R: Translate> Reconciler for RouteReconciler<R> {
 
     fn needs(&self, needs: &mut Needs<'_>) {
         RouteTranslator::needs(needs.watch::<Namespace>().watch::<ListenerSet>().read::<ResolvedGateway>());
-        needs_for_parents(needs);
+        needs_wrong_namespace_hint(needs);
         publish::needs(needs.publish::<Attached>().publish::<AttachedPolicies>());
     }
 
@@ -63,7 +63,9 @@ impl<R: Translate> Reconciler for RouteReconciler<R> {
         let mut plan = plan(&source, &parents, &translator.finish(rules), view);
         report_ignored(&mut plan, other.names().filter(|_| !parents.is_empty()));
         if parents.len() < parent_refs.len() {
-            for problem in parent_refs.iter().filter_map(|reference| misplaced(view, reference, key.namespace())) {
+            for problem in
+                parent_refs.iter().filter_map(|reference| wrong_namespace_hint(view, reference, key.namespace()))
+            {
                 plan.event(problem.event());
             }
         }

@@ -24,7 +24,7 @@ pub struct RuleParts<'a> {
 impl RouteTranslator<'_> {
     /// Builds a rule that answers with 500 because it uses `feature`, and notes why.
     pub(super) fn unsupported_rule(&mut self, position: usize, matches: Box<[Match]>, feature: &str) -> Rule {
-        self.note_refused(format!("spec.rules[{position}] uses {feature}, which is not supported"));
+        self.note_error_rule(format!("spec.rules[{position}] uses {feature}, which is not supported"));
         Rule::new(matches, Action::DirectResponse)
     }
 
@@ -73,7 +73,9 @@ impl RouteTranslator<'_> {
                 )
             }
             None => Problem::new(Reason::BackendNotFound, format!("Backend {name} has no port")),
-            Some(port) => return Some(self.checked(ServicePort::new(reference.key(self.key.namespace()), port, udp))),
+            Some(port) => {
+                return Some(self.check_service_port(ServicePort::new(reference.key(self.key.namespace()), port, udp)));
+            }
         };
         self.note_unresolved(problem);
         None

@@ -23,7 +23,7 @@ enum Acceptance {
 impl Acceptance {
     fn new(parent: &Parent<'_>, translation: &TranslatedRules, programmed: Option<&ProgrammedState<'_>>) -> Self {
         let unsupported = |message: String| Self::Rejected(Problem::new(Reason::UnsupportedValue, message));
-        let error_rules_message = || translation.refusal().unwrap_or_default();
+        let error_rules_message = || translation.error_rules_message().unwrap_or_default();
         match (&parent.attachments, programmed) {
             (Err(problem), _) => Self::Rejected(problem.clone()),
             (_, Some(ProgrammedState::Rejected(Rejection { problem, serving: Some(generation), .. }))) => {
@@ -35,8 +35,8 @@ impl Acceptance {
                 unsupported(format!("{problem}. No earlier version is being served"))
             }
             (_, None) if let Some(error) = &translation.validation_error => unsupported(error.clone()),
-            _ if translation.refused.is_empty() => Self::Accepted,
-            _ if translation.refused.len() == translation.rules.len() => unsupported(error_rules_message()),
+            _ if translation.error_rules.is_empty() => Self::Accepted,
+            _ if translation.error_rules.len() == translation.rules.len() => unsupported(error_rules_message()),
             _ => Self::PartiallyInvalid(format!("Dropped Rule: {}", error_rules_message())),
         }
     }

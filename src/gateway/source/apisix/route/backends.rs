@@ -110,6 +110,6 @@ impl RuleBuilder<'_> {
             }
         };
         let target = ServicePort { selector: selector.map(Box::new), ..ServicePort::new(key, port, udp) };
-        Ok((Some(self.translator.checked(target)), settings))
+        Ok((Some(self.translator.check_service_port(target)), settings))
     }
 }

@@ -59,7 +59,8 @@ impl ApisixKind for ApisixRoute {
         let translation = builder.translator.finish(rules);
         let restricted = translation.restrict_to(data_plane.engine);
 
-        let unsupported = restricted.refusal().map(|message| Problem::new(Reason::UnsupportedValue, message));
+        let unsupported =
+            restricted.error_rules_message().map(|message| Problem::new(Reason::UnsupportedValue, message));
         let route = restricted.to_route(&data_plane.key, (Self::KIND, key), meta, SEMANTICS);
         Translated {
             value: Some(IrValue::Route(Route { labels: self.metadata.labels.clone(), ..route })),
