@@ -25,11 +25,17 @@ fn set_uid(stamp: &mut Value, uid: &str) -> Result<()> {
     Ok(())
 }
 
-/// What identifies each item, and what decides which requests it serves.
+/// What identifies each item, and what decides which requests a route serves.
 fn summary(admin: &ApisixAdmin) -> Vec<Value> {
-    let fields = ["name", "uris", "uri", "hosts", "service_id", "upstream_id", "nodes", "server_port"];
-    let items = ["routes", "services", "upstreams", "stream_routes"].into_iter().flat_map(|list| admin.live(list));
-    items.map(|(id, item)| json!([id, fields.map(|field| &item[field]), item["plugins"]["key-auth"]])).collect()
+    let lists: [(_, &[_]); 4] = [
+        ("routes", &["name", "uris", "hosts", "plugins", "service_id"]),
+        ("stream_routes", &["name", "server_port", "service_id"]),
+        ("services", &["name", "upstream_id"]),
+        ("upstreams", &["name", "nodes"]),
+    ];
+    let items =
+        lists.into_iter().flat_map(|(list, fields)| admin.live(list).into_iter().map(move |item| (item, fields)));
+    items.map(|((id, item), fields)| json!([id, Vec::from_iter(fields.iter().map(|field| &item[field]))])).collect()
 }
 
 #[test]
@@ -61,7 +67,7 @@ fn a_released_configuration_keeps_its_ids_and_its_last_good_rules() -> Result<()
     env.wait_for_message("ApisixRoute", "shop", "Its last good rules are served")?;
     env.wait_until_idle()?;
     let after = summary(&env.admin);
-    assert_eq!(Vec::from_iter(before.iter().filter(|item| !after.contains(item))), [&Value::Null; 0], "{after:#?}");
+    assert_eq!(Vec::from_iter(before.iter().filter(|item| !after.contains(item))), [&Value::Null; 0]);
     assert_eq!(env.violations(), [""; 0]);
     Ok(())
 }
