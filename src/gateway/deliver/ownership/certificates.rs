@@ -109,7 +109,7 @@ impl<'a> Decider<'a> {
         let foreign: BTreeSet<_> = names.filter(|name| is_foreign(name)).collect();
         server_cert.is_default &= self.claims.allows(DEFAULT, claimant);
         server_cert.covered_names.retain(|name| !foreign.contains(name));
-        server_cert.foreign_names = foreign.iter().map(|name| Box::clone(name)).collect();
+        server_cert.foreign_names = foreign.iter().copied().cloned().collect();
 
         // The hostnames of a listener or an ApisixTls are claims, and have been decided already. An Ingress's
         // `tls.hosts` are not claims, so their conflicts are reported here.

@@ -30,23 +30,20 @@ pub fn encode(encoder: &mut Encoder<'_, '_>) {
 
     let names = Names::share(&all.iter().map(|(_, server_cert)| *server_cert).collect::<Vec<_>>());
     for (position, (frontend, server_cert)) in all.iter().enumerate() {
-        let (owner, hostnames, certificate, secret) =
-            (&server_cert.id, &server_cert.hostnames, &server_cert.certificate, &server_cert.secret);
+        let (owner, certificate, secret) = (&server_cert.id, &server_cert.certificate, &server_cert.secret);
         let validation = validation_of(frontend, server_cert);
-        let is_lost = |name: &&Box<str>| {
-            let (holder, holder_cert) = all[names.holders.get(&***name).copied().unwrap_or(position)];
+        let is_lost = |name: &&str| {
+            let (holder, holder_cert) = all[names.holders.get(*name).copied().unwrap_or(position)];
             let has_other_clients = validation.is_some_and(|validation| {
                 validation_of(holder, holder_cert).is_none_or(|other| other.ca != validation.ca)
             });
             holder_cert.certificate.fingerprint != certificate.fingerprint || has_other_clients
         };
         // Several namespaces may each have their own copy of a wildcard, for their own hosts.
-        let is_spare = |name: &&Box<str>| {
+        let is_spare = |name: &&str| {
             name.starts_with('*') && frontend.scope != FrontendScope::Hostnames && !names.of[position].is_empty()
         };
-        if let Some(name) =
-            hostnames.iter().chain(&server_cert.route_hostnames).filter(|name| !is_spare(name)).find(is_lost)
-        {
+        if let Some(name) = server_cert.named_for().map(|name| &**name).filter(|name| !is_spare(name)).find(is_lost) {
             let problem = format!("Another certificate than the one in Secret {secret} is presented for {name}");
             encoder.skipped.push((owner.clone(), problem));
         }
