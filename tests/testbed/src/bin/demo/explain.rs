@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use testbed::{Traefik, output, until_mentions};
+use testbed::{SETTINGS, Traefik, output, until_mentions};
 
 use crate::Summary;
 
@@ -17,7 +17,9 @@ pub fn run(binary: &Path, kubeconfig: &Path, flags: &[&str], proxy: &Traefik) ->
     ];
     for (line, expected) in &commands {
         until_mentions(line, expected, || {
-            output(Command::new(binary).env("KUBECONFIG", kubeconfig).args(line.split(' ')))
+            output(
+                Command::new(binary).env("KUBECONFIG", kubeconfig).env("TROUPE_CONFIG", SETTINGS).args(line.split(' ')),
+            )
         })?;
     }
     let to_try = commands.iter().map(|(line, _)| format!("troupe {line}")).collect();

@@ -89,6 +89,7 @@ fn demo(arguments: &Arguments) -> Result<()> {
     let [programs, binaries] = [&kubectl, &binary].map(|program| program.parent().unwrap_or(program).display());
     println!("\nIn another shell:");
     println!("    export KUBECONFIG='{}' PATH='{binaries}:{programs}':\"$PATH\"", kubeconfig.display());
+    println!("    export TROUPE_CONFIG='{}'", testbed::SETTINGS);
     for (module, Summary { outcome, to_try }) in summaries {
         println!("\n{module}: {outcome}");
         to_try.iter().for_each(|command| println!("    {command}"));
