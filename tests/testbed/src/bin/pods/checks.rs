@@ -321,8 +321,10 @@ impl Checks<'_> {
             Ref::new("Namespace", "", fixtures::NAMESPACE),
             Ref::new("GatewayClass", "", "hello"),
         ];
-        // troupe is uninstalled, so nothing else would remove the GatewayClass's finalizer.
-        api.patch(&last[3], &json!({"metadata": {"finalizers": null}}))?;
+        // The manual's step for objects that were in use: troupe is uninstalled, so nothing else removes their finalizers.
+        for in_use in [&last[3], &Ref::new("DataPlane", fixtures::NAMESPACE, "edge")] {
+            api.patch(in_use, &json!({"metadata": {"finalizers": null}}))?;
+        }
         last.iter().try_for_each(|object| api.delete(object))?;
         last.iter().try_for_each(|object| until(&format!("{object:?} to go"), false, || api.exists(object)))
     }
