@@ -4,7 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use testbed::{Cluster, GatewayEnv, Jaeger, PooledCluster, Ref, Relay, RelayAction, eventually, until, until_mentions};
+use testbed::{
+    Backend, Cluster, GatewayEnv, Jaeger, PooledCluster, Ref, Relay, RelayAction, eventually, until, until_mentions,
+};
 
 use crate::{command, exclusive_cluster, gateway_env, launch, shared_cluster};
 
@@ -48,7 +50,8 @@ fn an_explanation_has_the_trigger_missing_references_last_error_and_trace() -> R
             RelayAction::Forward
         }
     });
-    env.service("app")?;
+    // The Service has no EndpointSlice, which would come by another watch and could be the last to wake the route.
+    env.api.apply(&Backend::service(&env.namespace, "app"))?;
     let expected = [
         &format!("Woken by A change to {service}"),
         "To write its status",
