@@ -61,5 +61,5 @@ pub use state::{KeyedReads, KeyedView};
 pub use store::Index;
 pub use types::{
     Backoff, Cache, Condition, Derived, Error, Event, Key, Kind, LeaseTiming, Meta, Nothing, Object, Resource,
-    Settings, Status, Stored, Unreadable,
+    Settings, Status, Stored, Unreadable, WatchPosition,
 };

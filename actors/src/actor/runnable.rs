@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use troupe_observability::{Cause, Causes};
 
 use super::crash_guard::{CrashGuard, FatalErrors};
+use super::watch::Freshness;
 use crate::client::Api;
 use crate::gate::Gate;
 use crate::reconcile::{Declared, Needs, View};
@@ -17,7 +18,7 @@ use crate::state::{
     Urgency,
 };
 use crate::store::TableName;
-use crate::types::{Derived, Error, Key, Unreadable, Value};
+use crate::types::{Derived, Error, Key, Unreadable, Value, WatchPosition};
 
 /// A part of an operator that talks to something other than the API server.
 ///
@@ -40,12 +41,13 @@ pub struct Handle {
     pub(crate) gate: Gate,
     pub(crate) fatal_errors: FatalErrors,
     pub(crate) api: Api,
+    pub(crate) freshness: Freshness,
 }
 
 impl Handle {
     /// Starts a subscription, which reads the store and reports when what it read changes.
     pub fn subscribe(&self) -> Subscription {
-        let id = self.state.borrow_mut().subscribers.insert(Subscriber::new(self.barrier.clone()));
+        let id = self.state.borrow_mut().subscribers.insert(Subscriber::new(self.barrier.for_subscription()));
         Subscription(Rc::new(Registration { state: self.state.clone(), id }))
     }
 
@@ -71,6 +73,16 @@ impl Handle {
             Some(404) => Unreadable::NotServed,
             _ => Unreadable::Failed(error.to_string()),
         })
+    }
+
+    /// Whether every watch is connected, and has delivered what it missed while it was not.
+    pub fn is_fresh(&self) -> bool {
+        self.freshness.is_fresh()
+    }
+
+    /// How far the watch of each kind has got. A kind that is watched twice is listed twice.
+    pub fn watch_positions(&self) -> Vec<WatchPosition> {
+        self.state.borrow().store.tables().filter_map(|(_, table)| table.position()).collect()
     }
 
     /// The gate that every write must go through.

@@ -109,6 +109,11 @@ impl Gate {
         state.is_live().then_some(state.term)
     }
 
+    /// Whether the group is paused, on any replica.
+    pub fn is_paused(&self) -> bool {
+        self.pause.is_on()
+    }
+
     /// A permit for the current term, if there is one.
     pub fn permit(&self) -> Option<Permit> {
         let state = self.state.borrow();

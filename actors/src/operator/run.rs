@@ -69,6 +69,7 @@ impl Operator {
                 config,
                 manager: name,
                 lease,
+                annotations: settings.lease_annotations.clone(),
                 timing: settings.lease_timing,
                 gate_writer,
                 group_leases,
@@ -114,6 +115,7 @@ pub(crate) fn start_actors(
             gate: gate.with(&pause),
             fatal_errors: fatal_errors.clone(),
             api: api.clone(),
+            freshness: freshness.clone(),
         })?;
     }
     let (ticks, progress) = watch::channel(());

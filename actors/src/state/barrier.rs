@@ -10,6 +10,8 @@ use crate::types::Error;
 
 /// The longest that a reader waits for upstream reconcilers to become idle, so that constant changes cannot starve it.
 const SETTLE_LIMIT: Duration = Duration::from_secs(1);
+/// The same for a subscription's first read. It has no earlier state, so it would take what is unfinished for absent.
+const FIRST_SETTLE_LIMIT: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
 pub(crate) struct Barrier {
@@ -17,6 +19,7 @@ pub(crate) struct Barrier {
     /// The positions of the reconcilers whose derived values are read, directly or indirectly.
     upstream: Vec<usize>,
     blocked_since: Option<Instant>,
+    limit: Duration,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -40,12 +43,17 @@ impl Barrier {
                 }
             }
         }
-        Self { reads: declared.reads.clone(), upstream, blocked_since: None }
+        Self { reads: declared.reads.clone(), upstream, blocked_since: None, limit: SETTLE_LIMIT }
     }
 
     /// Builds the barrier of a reader that waits for no reconciler.
     pub fn without_upstream(reads: Vec<TableId>) -> Self {
-        Self { reads, upstream: Vec::new(), blocked_since: None }
+        Self { reads, upstream: Vec::new(), blocked_since: None, limit: SETTLE_LIMIT }
+    }
+
+    /// A copy for a new subscription.
+    pub fn for_subscription(&self) -> Self {
+        Self { limit: FIRST_SETTLE_LIMIT, ..self.clone() }
     }
 
     /// Rejects a reconciler that reads what it publishes, directly or indirectly, because its barrier could never open.
@@ -71,21 +79,41 @@ impl Barrier {
         if !self.reads.iter().all(|table| store[*table].listed) || !upstream.clone().all(has_run_all) {
             return BarrierState::Blocked(None);
         }
-        let limit = self.blocked_since.unwrap_or(now) + SETTLE_LIMIT;
+        let limit = self.blocked_since.unwrap_or(now) + self.limit;
         if now < limit && upstream.any(has_waiting) { BarrierState::Blocked(Some(limit)) } else { BarrierState::Open }
     }
 
-    /// Records that the reader has work and is blocked, which starts the clock for `SETTLE_LIMIT`.
+    /// Records that the reader has work and is blocked, which starts the clock for its limit.
     pub fn mark_blocked(&mut self, now: Instant) {
         self.blocked_since.get_or_insert(now);
     }
 
     /// Records that the reader has caught up.
     pub fn release(&mut self) {
-        self.blocked_since = None;
+        (self.blocked_since, self.limit) = (None, SETTLE_LIMIT);
     }
 
     pub fn is_blocked(&self) -> bool {
         self.blocked_since.is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_subscription_waits_longer_for_busy_reconcilers_but_only_once() {
+        let mut barrier = Barrier { upstream: vec![0], ..Barrier::without_upstream(Vec::new()) }.for_subscription();
+        let (store, began) = (Store::default(), Instant::now());
+        for limit in [FIRST_SETTLE_LIMIT, SETTLE_LIMIT] {
+            barrier.mark_blocked(began);
+            let after = |waited| barrier.check(&store, began + waited, |_| true, |_| true);
+            assert_eq!(
+                [after(limit / 2), after(limit)],
+                [BarrierState::Blocked(Some(began + limit)), BarrierState::Open]
+            );
+            barrier.release();
+        }
     }
 }

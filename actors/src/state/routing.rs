@@ -57,6 +57,13 @@ impl RuntimeState {
         let listed = Origin::Watch { event: "listed", urgency: Urgency::Bulk };
         let live = |event| Origin::Watch { event, urgency: Urgency::Edit };
         for change in changes {
+            let last_change = &mut self.store[table].last_change;
+            *last_change = match &change {
+                Change::ListStarted => 0,
+                Change::Listed(observed) | Change::Put(observed) => observed.version.number().max(*last_change),
+                Change::Removed(_, version) => version.number(),
+                _ => *last_change,
+            };
             match change {
                 Change::ServedAs(kind) => self.store[table].spec.iter_mut().for_each(|spec| spec.kind = kind),
                 Change::ListStarted => self.store[table].begin_list(),

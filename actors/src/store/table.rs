@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 use super::index::IndexData;
 use super::topic::{ReadScope, Topic, Topics};
 use crate::client::{Content, ObservedObject, WatchSpec};
-use crate::types::{Cache, Key, Kind, Meta, ResourceVersion, Unreadable, Value};
+use crate::types::{Cache, Key, Kind, Meta, ResourceVersion, Unreadable, Value, WatchPosition};
 
 /// Identifies a table by what it stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +82,8 @@ pub(crate) struct Table {
     pub paused: HashSet<Key>,
     /// The table contains every change up to this version.
     pub version: ResourceVersion,
+    /// The newest version that an object has been seen with, or deleted at, since the last list began.
+    pub last_change: u64,
     /// For `Cache::Named`, where each object has its own watch, this takes the place of `version`.
     named_watches: HashMap<Key, NamedWatch>,
     rows: HashMap<Key, Row>,
@@ -104,6 +106,7 @@ impl Table {
             is_unserved: false,
             paused: HashSet::new(),
             version: ResourceVersion::default(),
+            last_change: 0,
             named_watches: HashMap::new(),
             rows: HashMap::new(),
             fetched: HashMap::new(),
@@ -121,6 +124,12 @@ impl Table {
 
     pub fn is_named(&self) -> bool {
         *self.cache() == Cache::Named
+    }
+
+    /// `None` unless the table follows every object of a kind.
+    pub fn position(&self) -> Option<WatchPosition> {
+        let spec = self.spec.as_ref().filter(|spec| matches!(spec.cache, Cache::All | Cache::OnDemand))?;
+        Some(WatchPosition { kind: spec.kind, last_change: self.last_change, reached: self.version.number() })
     }
 
     /// Whether the table reflects the write that gave `key` this `version`.

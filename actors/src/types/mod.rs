@@ -14,6 +14,7 @@ mod status;
 mod status_merge;
 #[cfg(test)]
 pub(crate) mod testing;
+mod watch_position;
 
 pub use backoff::Backoff;
 pub use condition::Condition;
@@ -28,3 +29,4 @@ pub use object::{Cache, Derived, Meta, Nothing, Object, Resource, Stored, Unread
 pub(crate) use resource_version::ResourceVersion;
 pub use settings::{LeaseTiming, Settings};
 pub use status::Status;
+pub use watch_position::WatchPosition;

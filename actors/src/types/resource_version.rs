@@ -9,6 +9,13 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub(crate) struct ResourceVersion(pub CompactString);
 
+impl ResourceVersion {
+    /// 0 for a version that is empty or no number.
+    pub fn number(&self) -> u64 {
+        self.0.parse().unwrap_or_default()
+    }
+}
+
 impl Ord for ResourceVersion {
     fn cmp(&self, other: &Self) -> Ordering {
         (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0))

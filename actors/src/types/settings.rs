@@ -21,6 +21,8 @@ pub struct Settings {
     pub namespace: Option<String>,
     /// The Lease's name. By default it is the operator's name.
     pub lease_name: Option<String>,
+    /// What this replica puts on the Lease while it holds it, for the standbys to read.
+    pub lease_annotations: Vec<(String, String)>,
     /// For some [groups](crate::Operator::pausable), a second Lease that they must hold to write, such as that of the
     /// operator which they replace. Each Lease must already exist. Only the leader tries to acquire them, under an
     /// identity that ends in `_` and the operator's name.

@@ -27,6 +27,7 @@ pub(crate) struct ElectionConfig {
     pub manager: &'static str,
     /// The operator's Lease. With `None`, election is skipped and this replica always leads.
     pub lease: Option<Key>,
+    pub annotations: Vec<(String, String)>,
     pub timing: LeaseTiming,
     pub gate_writer: GateWriter,
     /// The further Leases that some groups need, each with the writer of that group's gate.
@@ -97,10 +98,10 @@ impl ElectionConfig {
         let identity = format!("{replica}_{:016x}", fastrand::u64(..));
         tracing::info!(%lease, identity, "standing for election");
         let (api, freshness, timing) = (Api::connect(self.config, self.manager)?, &self.freshness, self.timing);
-        let lock = |key| LeaseLock { api: api.clone(), key, changed: Notify::new() };
+        let lock = |key| LeaseLock { api: api.clone(), key, annotations: Vec::new(), changed: Notify::new() };
         let ended = watch::Sender::new(false);
         let operator_election = async {
-            let lock = lock(lease);
+            let lock = LeaseLock { annotations: self.annotations.clone(), ..lock(lease) };
             let elector = LeaderElector::new(&lock, &self.gate_writer, freshness, identity.clone(), timing);
             let outcome = lock.while_watching(freshness, elector.run(shutdown)).await;
             ended.send_replace(true);
@@ -129,6 +130,7 @@ async fn check_connection(api: &Api, freshness: &Freshness) {
 struct LeaseLock {
     api: Api,
     key: Key,
+    annotations: Vec<(String, String)>,
     changed: Notify,
 }
 
@@ -163,6 +165,9 @@ impl ResourceLock for LeaseLock {
 
     async fn write(&self, mut lease: Lease) -> Result<Lease, ApiError> {
         lease.metadata.name = Some(self.key.name().into());
+        for (name, value) in &self.annotations {
+            lease.metadata.annotations.get_or_insert_default().insert(name.clone(), value.clone());
+        }
         let (method, path) = match lease.metadata.resource_version {
             Some(_) => (Method::PUT, LEASES.path(&self.key)),
             None => (Method::POST, LEASES.collection(self.key.namespace())),
