@@ -122,6 +122,7 @@ spec:
               engine:
                 description: The kind of proxy.
                 enum:
+                - Envoy
                 - Traefik
                 - APISIX
                 type: string
@@ -129,6 +130,10 @@ spec:
                 description: A proxy that somebody else runs.
                 nullable: true
                 properties:
+                  accessLogs:
+                    description: 'For Envoy: logs each request to standard output.'
+                    nullable: true
+                    type: boolean
                   addresses:
                     description: The IP addresses or hostnames at which clients reach
                       the proxy. Gateways report them in their status.
@@ -141,7 +146,7 @@ spec:
                   credentialsRef:
                     description: |-
                       A Secret in this namespace, with `username` and `password`, or with a `token`: a bearer token for Traefik,
-                      the admin key for APISIX.
+                      the admin key for APISIX. For Envoy it is `NAME-xds` by default, and `troupe bootstrap` creates it.
                     nullable: true
                     properties:
                       name:
@@ -152,7 +157,8 @@ spec:
                     - name
                     type: object
                   endpoints:
-                    description: The admin URL of each instance, such as `http://10.0.0.7:8080`.
+                    description: 'The admin URL of each instance, such as `http://10.0.0.7:8080`.
+                      An Envoy needs none: it connects to troupe.'
                     items:
                       maxLength: 2048
                       pattern: ^https?://
@@ -161,6 +167,11 @@ spec:
                     minItems: 1
                     nullable: true
                     type: array
+                  mergeSlashes:
+                    description: 'For Envoy: whether `//` in a path is turned into `/`,
+                      as it is by default.'
+                    nullable: true
+                    type: boolean
                   ports:
                     description: Listener ports that reach the proxy on another port,
                       as behind a Service that maps 80 to 8000.
@@ -187,6 +198,11 @@ spec:
                     x-kubernetes-list-map-keys:
                     - port
                     x-kubernetes-list-type: map
+                  proxyProtocol:
+                    description: 'For Envoy: expects the PROXY protocol from `trustedProxies`,
+                      on every TCP port.'
+                    nullable: true
+                    type: boolean
                   service:
                     description: A Service in this namespace whose pods are the instances.
                       Unready pods are configured too, over plain HTTP.
@@ -206,10 +222,106 @@ spec:
                     - name
                     - port
                     type: object
+                  traffic:
+                    description: Settings for all of a proxy's traffic. The defaults
+                      are Envoy's. An Event names any that another engine cannot honour.
+                    nullable: true
+                    properties:
+                      accessLogFields:
+                        additionalProperties:
+                          type: string
+                        description: The fields of the access log, each with a format
+                          string of Envoy's, in place of the default ones.
+                        nullable: true
+                        type: object
+                      compression:
+                        description: Compresses text with gzip, for clients that accept
+                          it.
+                        nullable: true
+                        type: boolean
+                      idleConnectionTimeout:
+                        description: How long a connection may have no request. `1h`
+                          by default, and `0s` for no limit.
+                        nullable: true
+                        type: string
+                      idleStreamTimeout:
+                        description: How long a request or a WebSocket may pass no byte.
+                          `1h` by default, and `0s` for no limit.
+                        nullable: true
+                        type: string
+                      maxRequestHeadersKiB:
+                        description: A request whose headers are larger is answered
+                          with 431. 60 by default.
+                        format: int32
+                        maximum: 8192
+                        minimum: 1
+                        nullable: true
+                        type: integer
+                      maxTLSVersion:
+                        description: The newest version of TLS that clients may use.
+                          `1.3` by default.
+                        enum:
+                        - "1.2"
+                        - "1.3"
+                        - null
+                        nullable: true
+                        type: string
+                      minTLSVersion:
+                        description: The oldest version of TLS that clients may use.
+                          `1.2` by default.
+                        enum:
+                        - "1.2"
+                        - "1.3"
+                        - null
+                        nullable: true
+                        type: string
+                      requestHeadersTimeout:
+                        description: How long a client may take to send a request's
+                          headers. `1m` by default, and `0s` for no limit.
+                        nullable: true
+                        type: string
+                      routeMetrics:
+                        description: Counts and times the requests of each route and
+                          each backend. On by default.
+                        nullable: true
+                        type: boolean
+                      tracing:
+                        description: Sends spans of requests to a collector, by OTLP
+                          over gRPC without TLS.
+                        nullable: true
+                        properties:
+                          host:
+                            description: The collector's DNS name or IPv4 address.
+                            type: string
+                          percent:
+                            description: The share of requests that is traced. 100 by
+                              default.
+                            format: double
+                            maximum: 100
+                            minimum: 0
+                            nullable: true
+                            type: number
+                          port:
+                            description: 4317 by default.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            nullable: true
+                            type: integer
+                        required:
+                        - host
+                        type: object
+                    type: object
+                  trustedProxies:
+                    description: 'For Envoy: the addresses or ranges of load balancers
+                      whose word on the client''s address is believed.'
+                    items:
+                      maxLength: 43
+                      type: string
+                    maxItems: 64
+                    nullable: true
+                    type: array
                 type: object
-                x-kubernetes-validations:
-                - message: set either endpoints or service
-                  rule: has(self.endpoints) != has(self.service)
               managed:
                 description: How troupe runs a proxy for each Gateway, in that Gateway's
                   namespace.
@@ -265,13 +377,13 @@ spec:
                     nullable: true
                     type: integer
                   mergeSlashes:
-                    description: Whether Traefik turns `//` in a path into `/`, as it
-                      does by default. If not, paths with `.` or `..` get 400.
+                    description: Whether Envoy and Traefik turn `//` in a path into
+                      `/`, as they do by default.
                     nullable: true
                     type: boolean
                   metrics:
                     description: Serves Prometheus metrics on each pod's port `metrics`,
-                      with no authentication.
+                      with no authentication. On by default for Envoy.
                     nullable: true
                     type: boolean
                   placement:
@@ -344,9 +456,24 @@ spec:
                         - null
                         nullable: true
                         type: string
+                      ipFamilyPolicy:
+                        enum:
+                        - SingleStack
+                        - PreferDualStack
+                        - RequireDualStack
+                        - null
+                        nullable: true
+                        type: string
                       loadBalancerClass:
                         nullable: true
                         type: string
+                      loadBalancerSourceRanges:
+                        items:
+                          maxLength: 43
+                          type: string
+                        maxItems: 256
+                        nullable: true
+                        type: array
                       type:
                         enum:
                         - LoadBalancer
@@ -355,6 +482,96 @@ spec:
                         - null
                         nullable: true
                         type: string
+                    type: object
+                  traffic:
+                    description: Settings for all of a proxy's traffic. The defaults
+                      are Envoy's. An Event names any that another engine cannot honour.
+                    nullable: true
+                    properties:
+                      accessLogFields:
+                        additionalProperties:
+                          type: string
+                        description: The fields of the access log, each with a format
+                          string of Envoy's, in place of the default ones.
+                        nullable: true
+                        type: object
+                      compression:
+                        description: Compresses text with gzip, for clients that accept
+                          it.
+                        nullable: true
+                        type: boolean
+                      idleConnectionTimeout:
+                        description: How long a connection may have no request. `1h`
+                          by default, and `0s` for no limit.
+                        nullable: true
+                        type: string
+                      idleStreamTimeout:
+                        description: How long a request or a WebSocket may pass no byte.
+                          `1h` by default, and `0s` for no limit.
+                        nullable: true
+                        type: string
+                      maxRequestHeadersKiB:
+                        description: A request whose headers are larger is answered
+                          with 431. 60 by default.
+                        format: int32
+                        maximum: 8192
+                        minimum: 1
+                        nullable: true
+                        type: integer
+                      maxTLSVersion:
+                        description: The newest version of TLS that clients may use.
+                          `1.3` by default.
+                        enum:
+                        - "1.2"
+                        - "1.3"
+                        - null
+                        nullable: true
+                        type: string
+                      minTLSVersion:
+                        description: The oldest version of TLS that clients may use.
+                          `1.2` by default.
+                        enum:
+                        - "1.2"
+                        - "1.3"
+                        - null
+                        nullable: true
+                        type: string
+                      requestHeadersTimeout:
+                        description: How long a client may take to send a request's
+                          headers. `1m` by default, and `0s` for no limit.
+                        nullable: true
+                        type: string
+                      routeMetrics:
+                        description: Counts and times the requests of each route and
+                          each backend. On by default.
+                        nullable: true
+                        type: boolean
+                      tracing:
+                        description: Sends spans of requests to a collector, by OTLP
+                          over gRPC without TLS.
+                        nullable: true
+                        properties:
+                          host:
+                            description: The collector's DNS name or IPv4 address.
+                            type: string
+                          percent:
+                            description: The share of requests that is traced. 100 by
+                              default.
+                            format: double
+                            maximum: 100
+                            minimum: 0
+                            nullable: true
+                            type: number
+                          port:
+                            description: 4317 by default.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            nullable: true
+                            type: integer
+                        required:
+                        - host
+                        type: object
                     type: object
                   trustedProxies:
                     description: The addresses or ranges of load balancers whose word
@@ -372,6 +589,10 @@ spec:
             x-kubernetes-validations:
             - message: set either external or managed
               rule: has(self.external) != has(self.managed)
+            - fieldPath: .external
+              message: set either endpoints or service
+              rule: '!has(self.external) || self.engine == ''Envoy'' || has(self.external.endpoints)
+                != has(self.external.service)'
           status:
             description: What troupe last saw of the proxy.
             nullable: true
@@ -418,6 +639,19 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              xds:
+                description: Where an Envoy finds troupe. `troupe bootstrap` reads this.
+                nullable: true
+                properties:
+                  ca:
+                    description: The CA of troupe's certificate, as PEM.
+                    type: string
+                  url:
+                    type: string
+                required:
+                - ca
+                - url
+                type: object
             type: object
         required:
         - spec
@@ -3861,14 +4095,13 @@ spec:
                         nullable: true
                         type: integer
                       mergeSlashes:
-                        description: Whether Traefik turns `//` in a path into `/`,
-                          as it does by default. If not, paths with `.` or `..` get
-                          400.
+                        description: Whether Envoy and Traefik turn `//` in a path into
+                          `/`, as they do by default.
                         nullable: true
                         type: boolean
                       metrics:
                         description: Serves Prometheus metrics on each pod's port `metrics`,
-                          with no authentication.
+                          with no authentication. On by default for Envoy.
                         nullable: true
                         type: boolean
                       placement:
@@ -3942,9 +4175,24 @@ spec:
                             - null
                             nullable: true
                             type: string
+                          ipFamilyPolicy:
+                            enum:
+                            - SingleStack
+                            - PreferDualStack
+                            - RequireDualStack
+                            - null
+                            nullable: true
+                            type: string
                           loadBalancerClass:
                             nullable: true
                             type: string
+                          loadBalancerSourceRanges:
+                            items:
+                              maxLength: 43
+                              type: string
+                            maxItems: 256
+                            nullable: true
+                            type: array
                           type:
                             enum:
                             - LoadBalancer
@@ -3953,6 +4201,97 @@ spec:
                             - null
                             nullable: true
                             type: string
+                        type: object
+                      traffic:
+                        description: Settings for all of a proxy's traffic. The defaults
+                          are Envoy's. An Event names any that another engine cannot
+                          honour.
+                        nullable: true
+                        properties:
+                          accessLogFields:
+                            additionalProperties:
+                              type: string
+                            description: The fields of the access log, each with a format
+                              string of Envoy's, in place of the default ones.
+                            nullable: true
+                            type: object
+                          compression:
+                            description: Compresses text with gzip, for clients that
+                              accept it.
+                            nullable: true
+                            type: boolean
+                          idleConnectionTimeout:
+                            description: How long a connection may have no request.
+                              `1h` by default, and `0s` for no limit.
+                            nullable: true
+                            type: string
+                          idleStreamTimeout:
+                            description: How long a request or a WebSocket may pass
+                              no byte. `1h` by default, and `0s` for no limit.
+                            nullable: true
+                            type: string
+                          maxRequestHeadersKiB:
+                            description: A request whose headers are larger is answered
+                              with 431. 60 by default.
+                            format: int32
+                            maximum: 8192
+                            minimum: 1
+                            nullable: true
+                            type: integer
+                          maxTLSVersion:
+                            description: The newest version of TLS that clients may
+                              use. `1.3` by default.
+                            enum:
+                            - "1.2"
+                            - "1.3"
+                            - null
+                            nullable: true
+                            type: string
+                          minTLSVersion:
+                            description: The oldest version of TLS that clients may
+                              use. `1.2` by default.
+                            enum:
+                            - "1.2"
+                            - "1.3"
+                            - null
+                            nullable: true
+                            type: string
+                          requestHeadersTimeout:
+                            description: How long a client may take to send a request's
+                              headers. `1m` by default, and `0s` for no limit.
+                            nullable: true
+                            type: string
+                          routeMetrics:
+                            description: Counts and times the requests of each route
+                              and each backend. On by default.
+                            nullable: true
+                            type: boolean
+                          tracing:
+                            description: Sends spans of requests to a collector, by
+                              OTLP over gRPC without TLS.
+                            nullable: true
+                            properties:
+                              host:
+                                description: The collector's DNS name or IPv4 address.
+                                type: string
+                              percent:
+                                description: The share of requests that is traced. 100
+                                  by default.
+                                format: double
+                                maximum: 100
+                                minimum: 0
+                                nullable: true
+                                type: number
+                              port:
+                                description: 4317 by default.
+                                format: int32
+                                maximum: 65535
+                                minimum: 1
+                                nullable: true
+                                type: integer
+                            required:
+                            - host
+                            type: object
                         type: object
                       trustedProxies:
                         description: The addresses or ranges of load balancers whose
@@ -3969,6 +4308,11 @@ spec:
                       it, a proxy keeps the image that it was started with.
                     properties:
                       apisix:
+                        maxLength: 253
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      envoy:
                         maxLength: 253
                         minLength: 1
                         nullable: true
@@ -4460,13 +4804,13 @@ spec:
                     nullable: true
                     type: integer
                   mergeSlashes:
-                    description: Whether Traefik turns `//` in a path into `/`, as it
-                      does by default. If not, paths with `.` or `..` get 400.
+                    description: Whether Envoy and Traefik turn `//` in a path into
+                      `/`, as they do by default.
                     nullable: true
                     type: boolean
                   metrics:
                     description: Serves Prometheus metrics on each pod's port `metrics`,
-                      with no authentication.
+                      with no authentication. On by default for Envoy.
                     nullable: true
                     type: boolean
                   placement:
@@ -4539,9 +4883,24 @@ spec:
                         - null
                         nullable: true
                         type: string
+                      ipFamilyPolicy:
+                        enum:
+                        - SingleStack
+                        - PreferDualStack
+                        - RequireDualStack
+                        - null
+                        nullable: true
+                        type: string
                       loadBalancerClass:
                         nullable: true
                         type: string
+                      loadBalancerSourceRanges:
+                        items:
+                          maxLength: 43
+                          type: string
+                        maxItems: 256
+                        nullable: true
+                        type: array
                       type:
                         enum:
                         - LoadBalancer
@@ -4550,6 +4909,96 @@ spec:
                         - null
                         nullable: true
                         type: string
+                    type: object
+                  traffic:
+                    description: Settings for all of a proxy's traffic. The defaults
+                      are Envoy's. An Event names any that another engine cannot honour.
+                    nullable: true
+                    properties:
+                      accessLogFields:
+                        additionalProperties:
+                          type: string
+                        description: The fields of the access log, each with a format
+                          string of Envoy's, in place of the default ones.
+                        nullable: true
+                        type: object
+                      compression:
+                        description: Compresses text with gzip, for clients that accept
+                          it.
+                        nullable: true
+                        type: boolean
+                      idleConnectionTimeout:
+                        description: How long a connection may have no request. `1h`
+                          by default, and `0s` for no limit.
+                        nullable: true
+                        type: string
+                      idleStreamTimeout:
+                        description: How long a request or a WebSocket may pass no byte.
+                          `1h` by default, and `0s` for no limit.
+                        nullable: true
+                        type: string
+                      maxRequestHeadersKiB:
+                        description: A request whose headers are larger is answered
+                          with 431. 60 by default.
+                        format: int32
+                        maximum: 8192
+                        minimum: 1
+                        nullable: true
+                        type: integer
+                      maxTLSVersion:
+                        description: The newest version of TLS that clients may use.
+                          `1.3` by default.
+                        enum:
+                        - "1.2"
+                        - "1.3"
+                        - null
+                        nullable: true
+                        type: string
+                      minTLSVersion:
+                        description: The oldest version of TLS that clients may use.
+                          `1.2` by default.
+                        enum:
+                        - "1.2"
+                        - "1.3"
+                        - null
+                        nullable: true
+                        type: string
+                      requestHeadersTimeout:
+                        description: How long a client may take to send a request's
+                          headers. `1m` by default, and `0s` for no limit.
+                        nullable: true
+                        type: string
+                      routeMetrics:
+                        description: Counts and times the requests of each route and
+                          each backend. On by default.
+                        nullable: true
+                        type: boolean
+                      tracing:
+                        description: Sends spans of requests to a collector, by OTLP
+                          over gRPC without TLS.
+                        nullable: true
+                        properties:
+                          host:
+                            description: The collector's DNS name or IPv4 address.
+                            type: string
+                          percent:
+                            description: The share of requests that is traced. 100 by
+                              default.
+                            format: double
+                            maximum: 100
+                            minimum: 0
+                            nullable: true
+                            type: number
+                          port:
+                            description: 4317 by default.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            nullable: true
+                            type: integer
+                        required:
+                        - host
+                        type: object
                     type: object
                   trustedProxies:
                     description: The addresses or ranges of load balancers whose word
@@ -4566,6 +5015,11 @@ spec:
                   a proxy keeps the image that it was started with.
                 properties:
                   apisix:
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  envoy:
                     maxLength: 253
                     minLength: 1
                     nullable: true

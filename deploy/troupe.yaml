@@ -509,6 +509,7 @@ spec:
     app.kubernetes.io/instance: "troupe"
   ports:
     - {name: metrics, port: 8080, targetPort: metrics}
+    - {name: xds, port: 18000, targetPort: xds}
     - {name: webhooks, port: 443, targetPort: webhooks}
 
 ---
@@ -557,11 +558,13 @@ spec:
             - {name: TROUPE_CONFIG, value: /etc/troupe/config.yaml}
             - {name: TROUPE_LOG_FORMAT, value: json}
             - {name: TROUPE_LOG_LEVEL, value: info}
+            - {name: TROUPE_POD_IP, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: status.podIP}}}
             - {name: TROUPE_WEBHOOK_CA, value: auto}
             - {name: TROUPE_WEBHOOK_DRAIN, value: 5s}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 8081}
+            - {name: xds, containerPort: 18000}
             - {name: webhooks, containerPort: 9443}
           readinessProbe:
             httpGet: {path: /readyz, port: probes}
@@ -604,6 +607,23 @@ spec:
               app.kubernetes.io/name: troupe
               app.kubernetes.io/instance: "troupe"
           matchLabelKeys: [pod-template-hash]
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata:
+  name: "troupe"
+  labels:
+    app.kubernetes.io/name: troupe
+    app.kubernetes.io/instance: "troupe"
+    app.kubernetes.io/version: "0.1.0"
+  # Annotations in place of a DataPlane, which Helm could not create in the same release as its CRD.
+  annotations:
+    troupe.dev/managed: Envoy
+    troupe.dev/proxy-namespace: "troupe-system"
+    troupe.dev/redirect-to-https: "true"
+spec:
+  controller: "apisix.apache.org/apisix-ingress-controller"
+
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

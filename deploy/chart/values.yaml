@@ -29,8 +29,14 @@ gatewayClass:
   enabled: true
   # The release's name by default.
   name: ""
-  # Traefik or APISIX.
-  engine: Traefik
+  # Envoy, Traefik or APISIX, for all of its Gateways. By default a new one gets Envoy, and the others keep theirs.
+  engine: ""
+
+# Its Ingresses share one Envoy in this namespace, which starts with the first of them. It is not the cluster's default.
+ingressClass:
+  enabled: true
+  # The release's name by default.
+  name: ""
 
 crds:
   # A CRD that exists and is not this release's is left as it is. None is ever deleted.

@@ -4,7 +4,7 @@ apiVersion: troupe.dev/v1alpha1
 kind: DataPlane
 metadata: {name: production, namespace: default}
 spec:
-  engine: Traefik
+  engine: Envoy
   managed:
     autoscaling: {minReplicas: 2, maxReplicas: 10}
     disruptionBudget: {maxUnavailable: 1}

@@ -46,6 +46,7 @@ fn routing_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Str
     let mut annotations: Strings = nullable(deserializer)?;
     annotations.retain(|name, _| {
         name.contains("ingress")
+            || ["troupe.dev/managed", "troupe.dev/proxy-namespace", "troupe.dev/redirect-to-https"].contains(&&**name)
             || name.contains("apisix.apache.org/")
             || name.starts_with("kubernetes.azure.com/")
             || controller_setting(name).is_some()

@@ -37,6 +37,9 @@ pub struct ClassAnnotations {
     /// plane.
     #[serde(rename = "troupe.dev/managed")]
     pub managed: Option<Box<str>>,
+    /// Takes the place of that for a Gateway with no proxy yet. A Gateway that has one then keeps its engine.
+    #[serde(rename = "troupe.dev/new-gateways")]
+    pub new_gateways: Option<Box<str>>,
 }
 
 #[derive(PartialEq, Deserialize)]

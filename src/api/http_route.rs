@@ -46,8 +46,18 @@ pub struct HttpRule {
     pub filters: Box<[Filter]>,
     pub backend_refs: Box<[BackendRef]>,
     pub timeouts: Option<Box<Timeouts>>,
+    /// This is in Gateway API's experimental channel.
+    pub retry: Option<Box<Retry>>,
     #[serde(flatten)]
     pub other: OtherFields,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Retry {
+    pub codes: Vec<u16>,
+    pub attempts: Option<u32>,
+    pub backoff: Option<Box<str>>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]

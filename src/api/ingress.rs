@@ -49,6 +49,10 @@ impl IngressClass {
         Key::global("default")
     }
 
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        self.metadata.annotations.get(name).map(String::as_str)
+    }
+
     pub fn parameters_namespace(&self) -> &str {
         let annotated = self.metadata.annotations.get("apisix.apache.org/parameters-namespace").map(String::as_str);
         annotated.or_else(|| self.spec.parameters.as_ref()?.namespace.as_deref()).unwrap_or("default")
@@ -133,6 +137,10 @@ impl Resource for Ingress {
 }
 
 impl Ingress {
+    /// An Ingress that names no class is under the empty name.
+    pub const BY_CLASS: Index<Object<Self>> =
+        Index::new("class", |ingress| vec![Key::global(ingress.class().unwrap_or_default())]);
+
     pub const BY_BACKEND: Index<Object<Self>> = Index::new("backend", |ingress| {
         let paths = ingress.spec.rules.iter().flat_map(|rule| &rule.http.paths).map(|path| &path.backend);
         let services = paths.chain(&ingress.spec.default_backend).filter_map(|backend| backend.service.as_ref());

@@ -1,6 +1,7 @@
 //! The commands and their flags. Doc comments on these types become `--help`.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use tracing::Level;
 use troupe_observability::LogFormat;
 
 use super::compat::{self, ReplacedOperator};
-use super::values::{Address, address, header, log_format, object_name, webhook_url};
+use super::values::{Address, address, header, log_format, object_name, webhook_url, xds_url};
 use crate::config::{self, Ca, ControllerName};
 use crate::manager::ReplacedLease;
 use crate::module::ModuleName;
@@ -33,6 +34,8 @@ pub enum Command {
     Plan(Box<Plan>),
     /// Ask the running leader why an object is as it is, or where a URL leads
     Explain(Explain),
+    /// Print the file that starts an Envoy of your own for a DataPlane. It holds a token
+    Bootstrap(Bootstrap),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Run on the command line, Lease and ports of an operator that troupe replaces
@@ -176,6 +179,40 @@ pub struct Explain {
 }
 
 #[derive(Args)]
+#[command(
+    after_help = "Example:\n  troupe bootstrap edge -n shop > envoy.json && envoy -c envoy.json --drain-strategy immediate"
+)]
+pub struct Bootstrap {
+    /// The name of a DataPlane with `engine: Envoy` and `external`
+    #[arg(value_parser = object_name)]
+    pub dataplane: String,
+
+    /// Where the DataPlane is [default: the kubeconfig's namespace]
+    #[arg(short = 'n', long, alias = "namespace", env = "TROUPE_IN_NAMESPACE", value_name = "NAMESPACE", value_parser = object_name)]
+    pub in_namespace: Option<String>,
+
+    /// The kubeconfig [default: the one kubectl uses]
+    #[arg(long, env = "TROUPE_KUBECONFIG", value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// The address on which Envoy opens the listeners' ports; :: for IPv4 and IPv6
+    #[arg(long, env = "TROUPE_LISTEN_ADDRESS", value_name = "IP", default_value = "0.0.0.0")]
+    pub listen_address: IpAddr,
+
+    /// Where Envoy serves /alive, /ready and /metrics; 0 for nowhere
+    #[arg(long, env = "TROUPE_ENVOY_PROBE_ADDR", value_name = "ADDR", value_parser = address, default_value = "0")]
+    pub envoy_probe_addr: Address,
+
+    /// Make a new token. The last one stays valid until the next rotation
+    #[arg(long, env = "TROUPE_ROTATE")]
+    pub rotate: bool,
+
+    /// How long to wait for troupe to see a new DataPlane
+    #[arg(long, env = "TROUPE_TIMEOUT", value_name = "TIME", value_parser = humantime::parse_duration, default_value = "15s")]
+    pub timeout: Duration,
+}
+
+#[derive(Args)]
 #[command(after_help = "Tracing is set by the standard OTEL_* variables, and is off without an endpoint.")]
 pub struct Run {
     /// The kubeconfig [default: the one kubectl uses, or else the pod's service account]
@@ -215,6 +252,18 @@ pub struct Run {
     #[arg(long, env = "TROUPE_WEBHOOK_DRAIN", value_name = "TIME", value_parser = humantime::parse_duration)]
     #[arg(default_value = "0s")]
     pub webhook_drain: Duration,
+
+    /// Where to serve Envoys their configuration; 0 for nowhere. The port is opened only once a data plane is an Envoy
+    #[arg(long, env = "TROUPE_XDS_ADDR", value_name = "ADDR", value_parser = address, default_value = ":18000")]
+    pub xds_addr: Address,
+
+    /// Where Envoys find that, as https://HOST:PORT [default: the webhooks' Service, on port 18000]
+    #[arg(long, env = "TROUPE_XDS_URL", value_name = "URL", value_parser = xds_url)]
+    pub xds_url: Option<Url>,
+
+    /// Where other replicas reach this one, if --xds-addr names no address [default: 127.0.0.1]
+    #[arg(long, env = "TROUPE_POD_IP", value_name = "IP")]
+    pub pod_ip: Option<IpAddr>,
 
     /// The Lease that replicas contend for
     #[arg(long, env = "TROUPE_LEASE_NAME", value_name = "NAME", value_parser = object_name, default_value = crate::util::NAME)]

@@ -4,27 +4,22 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use http::header::CONTENT_TYPE;
-use http::{Request as Http, StatusCode};
-use kube::Client;
+use http::Method;
 use serde_json::{Value as Json, json};
 use tokio::time::{sleep, timeout};
-use troupe_actors::{ExplainSection, Resource, Settings};
-use troupe_observability::root_cause;
+use troupe_actors::{ExplainSection, Resource};
 
 use super::args::Explain;
+use super::client::Client;
 use crate::cli::output::print;
 use crate::explain::{Answer, Explanation, Question, Request, Subject};
 
-const REQUEST_LIMIT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(100);
 
 pub fn run(arguments: Explain) -> Result<()> {
-    let mut settings = Settings::default();
-    settings.kubeconfig.clone_from(&arguments.kubeconfig);
     let runtime = crate::util::tokio::new()?;
     let sections = runtime.block_on(async {
-        let client = Client::try_from(settings.load_config().await?)?;
+        let client = Client::new(arguments.kubeconfig.clone()).await?;
         let namespace = arguments.in_namespace.as_deref().unwrap_or(client.default_namespace());
         let explain = ExplainClient {
             client: &client,
@@ -63,14 +58,14 @@ struct ExplainClient<'a> {
 impl ExplainClient<'_> {
     async fn ask(&self, namespace: &str) -> Result<Answer> {
         let kind = Explanation::KIND;
-        let collection = format!("/apis/{}/namespaces/{namespace}/{}", kind.api_version(), kind.plural());
         let manifest = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": {"generateName": "explain-"}, "spec": self.question});
-        let created = self.send(Http::post(&collection), manifest).await.context("cannot ask")?;
-        let path = format!("{collection}/{}", created["metadata"]["name"].as_str().unwrap_or_default());
+        let created = self.client.send(Method::POST, kind, [namespace, ""], manifest).await.context("cannot ask")?;
+        let key = [namespace, created["metadata"]["name"].as_str().unwrap_or_default()];
         let answered = async {
             loop {
                 sleep(POLL).await;
-                let read = self.send(Http::get(&path), Json::Null).await.context("cannot read the answer")?;
+                let read =
+                    self.client.send(Method::GET, kind, key, Json::Null).await.context("cannot read the answer")?;
                 if let Some(answer) = read.pointer("/status/answer") {
                     return serde_json::from_value(answer.clone())
                         .context("the answer is from another release of troupe");
@@ -79,23 +74,10 @@ impl ExplainClient<'_> {
         };
         let answer = timeout(self.time_limit, answered).await;
         // If this fails, the leader deletes the Explanation after a minute.
-        _ = self.send(Http::delete(&path), Json::Null).await;
+        _ = self.client.send(Method::DELETE, kind, key, Json::Null).await;
         answer.map_err(|_| {
             anyhow!("no answer in {:?}; is troupe running, and may it watch Explanations?", self.time_limit)
         })?
-    }
-
-    async fn send(&self, request: http::request::Builder, body: Json) -> Result<Json> {
-        let body = if body.is_null() { Vec::new() } else { body.to_string().into() };
-        let request = request.header(CONTENT_TYPE, "application/json").body(body)?;
-        let answer = timeout(REQUEST_LIMIT, self.client.request(request)).await;
-        answer.map_err(|_| anyhow!("the API server did not answer in time"))?.map_err(|error| match error {
-            kube::Error::Api(status) if status.code == StatusCode::NOT_FOUND && status.details.is_none() => {
-                anyhow!("the cluster lacks the CRD of Explanations, which `troupe crds` prints")
-            }
-            kube::Error::Api(status) => anyhow!("{}", status.message),
-            other => anyhow!("the API server cannot be reached: {}", root_cause(&other)),
-        })
     }
 }
 

@@ -1,6 +1,8 @@
 //! The command line: `args` declares it, and each command has a file or a folder.
 
 mod args;
+mod bootstrap;
+mod client;
 mod compat;
 mod crds;
 mod explain;
@@ -42,6 +44,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::As(replaced) => replaced.run_options()?.map_or(Ok(()), RunOptions::run)?,
         Command::Plan(arguments) => return plan::run(*arguments),
         Command::Explain(arguments) => explain::run(arguments)?,
+        Command::Bootstrap(arguments) => bootstrap::run(&arguments)?,
         Command::Crds(arguments) => crds::run(arguments)?,
         Command::Render(arguments) => return render::run(&arguments),
         Command::Completions { shell } => {

@@ -1,9 +1,12 @@
 //! `troupe run`: turns its flags into the operator's options.
 
+use std::net::Ipv4Addr;
+
 use anyhow::ensure;
 use troupe_actors::LeaseTiming;
 
 use super::args::Run;
+use crate::gateway::LEADER_ADDRESS;
 use crate::manager::{ReplacedLease, RunOptions};
 
 pub fn run_options(arguments: Run) -> anyhow::Result<RunOptions> {
@@ -13,6 +16,8 @@ pub fn run_options(arguments: Run) -> anyhow::Result<RunOptions> {
         webhook_service: arguments.webhooks.webhook_service,
         webhook_url: arguments.webhooks.webhook_url,
         ca: arguments.webhook_ca.chosen(),
+        xds_address: arguments.xds_addr.0,
+        xds_url: arguments.xds_url,
         replaced: arguments.replace,
         trace_prefix: arguments.trace_url.unwrap_or_default(),
         ..RunOptions::new(arguments.modules.each())
@@ -28,6 +33,11 @@ pub fn run_options(arguments: Run) -> anyhow::Result<RunOptions> {
     settings.lease_timing =
         LeaseTiming::new(arguments.lease_duration, arguments.renew_deadline, arguments.retry_period)?;
     settings.lease_name = Some(arguments.lease_name);
+    if let Some(mut address) = arguments.xds_addr.0 {
+        let pod_ip = arguments.pod_ip.unwrap_or(Ipv4Addr::LOCALHOST.into());
+        address.set_ip(if address.ip().is_unspecified() { pod_ip } else { address.ip() });
+        settings.lease_annotations.push((LEADER_ADDRESS.into(), address.to_string()));
+    }
     settings.namespace = arguments.namespace;
     settings.kubeconfig = arguments.kubeconfig;
 

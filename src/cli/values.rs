@@ -43,6 +43,12 @@ pub fn webhook_url(text: &str) -> Result<Url, &'static str> {
     url.ok_or("expected https://HOST[:PORT][/PATH], with no credentials or query")
 }
 
+/// Parses where Envoys find troupe. The scheme may be left out, since the connection always has TLS.
+pub fn xds_url(text: &str) -> Result<Url, &'static str> {
+    let url = webhook_url(&if text.contains("://") { text.into() } else { format!("https://{text}") }).ok();
+    url.filter(|url| url.path() == "/").ok_or("expected https://HOST[:PORT]")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

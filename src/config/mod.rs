@@ -9,6 +9,7 @@ mod proxy;
 mod resource;
 mod section;
 mod spec;
+mod traffic;
 mod values;
 
 pub use app_routing::{AppRoutingSettings, DefaultController, Zone};
@@ -18,4 +19,5 @@ pub use proxy::{Managed, ProxyImages, ServiceType};
 pub use resource::{CRD, OperatorConfig, SINGLETON};
 pub use section::{ConfigState, Section};
 pub use spec::{Conversion, GatewaySettings, GuardSettings, GuardedCrd, Invalid, Spec, Whole, decode};
+pub use traffic::{TlsVersion, Traffic};
 pub use values::{Ca, ControllerName, SharedHostname};

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
+use super::traffic::{Traffic, trusted_proxies_error};
 use super::values::Image;
 use crate::api::{Anything, Resources, parse_range};
 use crate::util::json::{merge_patch, merged};
@@ -17,6 +18,7 @@ use crate::util::json::{merge_patch, merged};
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProxyImages {
+    pub envoy: Option<Image>,
     pub traefik: Option<Image>,
     pub apisix: Option<Image>,
 }
@@ -40,15 +42,16 @@ pub struct Managed {
     pub trusted_proxies: Option<Vec<String>>,
     /// Expects the PROXY protocol from `trustedProxies`, on every TCP port.
     pub proxy_protocol: Option<bool>,
-    /// Whether Traefik turns `//` in a path into `/`, as it does by default. If not, paths with `.` or `..` get 400.
+    /// Whether Envoy and Traefik turn `//` in a path into `/`, as they do by default.
     pub merge_slashes: Option<bool>,
     /// Logs each request to standard output.
     pub access_logs: Option<bool>,
-    /// Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
+    /// Serves Prometheus metrics on each pod's port `metrics`, with no authentication. On by default for Envoy.
     pub metrics: Option<bool>,
     /// How long a stopping pod still takes connections, while load balancers drop it. 10 by default.
     #[schemars(with = "Option<i32>", range(min = 0, max = 3600))]
     pub drain_seconds: Option<u16>,
+    pub traffic: Option<Traffic>,
 }
 
 /// A HorizontalPodAutoscaler.
@@ -94,6 +97,9 @@ pub struct ProxyService {
     pub r#type: Option<ServiceType>,
     pub external_traffic_policy: Option<TrafficPolicy>,
     pub load_balancer_class: Option<String>,
+    #[schemars(length(max = 256), inner(length(max = 43)))]
+    pub load_balancer_source_ranges: Option<Vec<String>>,
+    pub ip_family_policy: Option<IpFamilyPolicy>,
     /// They win over a Gateway's own.
     pub annotations: Option<BTreeMap<String, String>>,
 }
@@ -113,6 +119,14 @@ pub enum TrafficPolicy {
     Local,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[expect(clippy::enum_variant_names, reason = "they are Kubernetes' own")]
+pub enum IpFamilyPolicy {
+    SingleStack,
+    PreferDualStack,
+    RequireDualStack,
+}
+
 impl Managed {
     /// These settings, with the fields that they leave out taken from `defaults`.
     pub fn over(&self, defaults: &Self) -> Self {
@@ -126,6 +140,11 @@ impl Managed {
 
     pub fn service_type(&self) -> ServiceType {
         self.service.as_ref().and_then(|service| service.r#type).unwrap_or(ServiceType::LoadBalancer)
+    }
+
+    pub fn is_dual_stack(&self) -> bool {
+        let policy = self.service.as_ref().and_then(|service| service.ip_family_policy);
+        policy.is_some_and(|policy| policy != IpFamilyPolicy::SingleStack)
     }
 
     pub fn trusted(&self) -> &[String] {
@@ -151,12 +170,14 @@ impl Managed {
                     .is_some_and(|budget| budget.min_available.is_some() == budget.max_unavailable.is_some()),
                 "disruptionBudget needs either minAvailable or maxUnavailable",
             ),
-            (self.proxy_protocol == Some(true) && self.trusted().is_empty(), "proxyProtocol needs trustedProxies"),
         ];
         let broken = rules.into_iter().find_map(|(is_broken, why)| is_broken.then(|| why.to_owned()));
-        let range = self.trusted().iter().find(|range| parse_range(range).is_none());
+        let mut sources = self.service.iter().flat_map(|service| service.load_balancer_source_ranges.iter().flatten());
+        let source = sources.find(|range| !range.contains('/') || parse_range(range).is_none());
         broken
-            .or(range.map(|range| format!("trustedProxies has {range:?}, which is no IP address or range")))
+            .or_else(|| trusted_proxies_error(self.trusted(), self.proxy_protocol))
+            .or(source.map(|range| format!("service.loadBalancerSourceRanges has {range:?}, which is no range")))
+            .or_else(|| self.traffic.as_ref()?.validation_error())
             .or_else(|| self.placement.as_ref()?.validation_error())
     }
 }
@@ -216,6 +237,10 @@ mod tests {
             (json!({"disruptionBudget": {}}), "disruptionBudget needs"),
             (json!({"proxyProtocol": true}), "proxyProtocol needs"),
             (json!({"trustedProxies": ["10.0.0.0/8;"]}), "trustedProxies has"),
+            (json!({"service": {"loadBalancerSourceRanges": ["10.0.0.1"]}}), "service.loadBalancerSourceRanges"),
+            (json!({"traffic": {"idleStreamTimeout": "5"}}), "traffic.idleStreamTimeout"),
+            (json!({"traffic": {"minTLSVersion": "1.3", "maxTLSVersion": "1.2"}}), "traffic.maxTLSVersion"),
+            (json!({"traffic": {"tracing": {"host": "http://a"}}}), "traffic.tracing.host"),
             (json!({"placement": {"affinity": {"nodeAfinity": {}}}}), "nodeAfinity"),
             (json!({"placement": {"tolerations": [{"key": 7}]}}), "placement.tolerations"),
         ] {

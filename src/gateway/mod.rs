@@ -54,8 +54,8 @@ use crate::module::rbac::{Permission, READ, WATCH};
 use crate::module::{Declaration, Installation};
 use deliver::{Pusher, Records};
 use explain::Locator;
-use provision::Provisioner;
-use resolve::data_plane::{self, DataPlaneTargets};
+use provision::{DataPlaneProxies, GatewayProxies, IngressClassProxies, RunningEngines, XdsSecret};
+use resolve::data_plane::{self, DataPlaneTargets, Xds};
 use resolve::namespaces::Filtered;
 use resolve::policy::TlsChecks;
 use source::apisix::ApisixKinds;
@@ -66,21 +66,30 @@ use status::{
     DataPlaneStatuses, GatewayClassStatuses, GatewayProxyEvents, GatewayStatuses, ListenerSetStatuses, PolicyStatuses,
 };
 
-pub use deliver::{PlannedPush, diff_live, record_requirements, render};
+pub use deliver::{LEADER_ADDRESS, PlannedDelivery, PlannedPush, diff_live, record_requirements, render};
+pub use engine::xds::ExternalProxy;
 pub use provision::managed_proxies;
-pub use resolve::data_plane::DataPlane;
+pub use resolve::data_plane::{DataPlane, PREVIOUS_TOKEN, TOKEN, XdsStatus};
 
 /// Registers the module's reconcilers, and the task that pushes configuration to proxies.
 pub fn install(operator: Operator, installation: &Installation) -> Operator {
-    let base = &installation.base.gateway;
-    let operator = if base.disable_managed_proxies { operator } else { operator.reconciler(Provisioner) };
+    let xds = Xds::of(installation);
+    let operator = match installation.base.gateway.disable_managed_proxies {
+        true => operator,
+        false => operator
+            .reconciler(RunningEngines)
+            .reconciler(GatewayProxies(xds.clone()))
+            .reconciler(DataPlaneProxies(xds.clone()))
+            .reconciler(IngressClassProxies(xds.clone())),
+    };
     operator
         .reconciler(GatewayClassStatuses)
         .reconciler(Filtered(GatewayBindings))
         .reconciler(IngressClasses)
         .reconciler(DataPlaneTargets::<DataPlane>(PhantomData))
         .reconciler(DataPlaneTargets::<GatewayProxy>(PhantomData))
-        .reconciler(DataPlaneStatuses)
+        .reconciler(DataPlaneStatuses(xds.clone()))
+        .reconciler(XdsSecret(xds.clone()))
         .reconciler(GatewayProxyEvents)
         .reconciler(GatewayResolver)
         .reconciler(TlsChecks)
@@ -105,7 +114,7 @@ pub fn install(operator: Operator, installation: &Installation) -> Operator {
         .reconciler(Filtered(ListenerSetStatuses))
         .reconciler(Locator { operator_namespace: installation.namespace.clone() })
         .reconciler(Records::of(installation))
-        .runnable(Pusher(Records::of(installation)))
+        .runnable(Pusher { records: Records::of(installation), xds })
 }
 
 /// Declares the module's CRDs, permissions and webhooks.

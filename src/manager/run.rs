@@ -31,6 +31,8 @@ pub struct RunOptions {
     pub webhook_service: Option<String>,
     pub webhook_url: Option<Url>,
     pub ca: Option<Ca>,
+    pub xds_address: Option<SocketAddr>,
+    pub xds_url: Option<Url>,
     /// If this is set, something else issues the webhooks' certificate and registers them.
     pub mounted: Option<Mounted>,
     /// Kinds that troupe runs without if its role does not cover them.
@@ -64,6 +66,8 @@ impl RunOptions {
             webhook_service: None,
             webhook_url: None,
             ca: None,
+            xds_address: None,
+            xds_url: None,
             mounted: None,
             optional: Vec::new(),
             warnings: Vec::new(),
@@ -107,6 +111,8 @@ impl RunOptions {
             service: self.webhook_service.clone(),
             url: self.webhook_url.clone(),
             ca: self.ca,
+            xds_address: self.xds_address,
+            xds_url: self.xds_url.clone(),
             registers_webhooks: self.mounted.is_none(),
             health: settings.health.clone(),
             base: Spec::layered(&self.base, &Json::Null).unwrap_or_default(),

@@ -1,6 +1,7 @@
 //! One installation of troupe: where it is, and the names of what belongs to it.
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -22,6 +23,10 @@ pub struct Installation {
     /// Who issues the webhooks' certificate. `None` means that it is detected.
     pub ca: Option<Ca>,
     pub under_olm: bool,
+    /// Where proxies that subscribe to their configuration are served, if anywhere.
+    pub xds_address: Option<SocketAddr>,
+    /// Where they find that, if a flag set it.
+    pub xds_url: Option<Url>,
     /// False if something else registers the webhooks, with its own selectors and failure policy.
     pub registers_webhooks: bool,
     pub health: Health,
@@ -44,6 +49,8 @@ impl Installation {
             url: None,
             ca: None,
             under_olm: false,
+            xds_address: None,
+            xds_url: None,
             registers_webhooks: true,
             health: Health::default(),
             base: Spec::default(),

@@ -16,3 +16,9 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub fn literal(text: &str) -> String {
     text.replace('$', "$$")
 }
+
+/// A secret that cannot be guessed, in hex.
+pub fn random_token() -> Result<String, &'static str> {
+    let bytes = ring::rand::generate::<[u8; 24]>(&ring::rand::SystemRandom::new());
+    Ok(data_encoding::HEXLOWER.encode(&bytes.map_err(|_| "there are no random numbers")?.expose()))
+}

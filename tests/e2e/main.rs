@@ -1,4 +1,4 @@
-//! troupe against a real API server, Traefik and Jaeger.
+//! troupe against a real API server, Envoy, Traefik and Jaeger.
 
 mod api_server;
 mod apisix;
@@ -11,6 +11,7 @@ mod cloud_sql;
 mod command_line;
 mod dashboards;
 mod data_planes;
+mod envoy;
 mod explain;
 mod faults;
 mod fence;

@@ -125,6 +125,7 @@ impl MigrationEnv {
                 ("TROUPE_CONFIG", &*config.display().to_string()),
                 ("TROUPE_NAMESPACE", NAMESPACE),
                 ("TROUPE_WEBHOOK_DRAIN", "0s"),
+                ("TROUPE_POD_IP", "127.0.0.1"),
             ]
             .map(|(name, value)| (name.into(), value.into()));
             variables.extend(overrides);

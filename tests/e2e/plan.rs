@@ -10,9 +10,13 @@ use crate::{CommandOutput, binary, command, configure, elements, exclusive_clust
 
 /// Runs `troupe plan` under the chart's roles, and checks that it made no write and no request for a Lease.
 pub fn plan(cluster: &Cluster, arguments: &[&str]) -> Result<CommandOutput> {
-    let relay = Relay::to_cluster(cluster)?;
-    let result =
-        command(&cluster.kubeconfig(&cluster.new_operator(), Some(&relay.url()))?, &[&["plan"], arguments].concat())?;
+    let (relay, xds) = (Relay::to_cluster(cluster)?, format!("--xds-url=https://{}", cluster.xds));
+    // `as` takes the replaced operator's flags alone.
+    let own = if arguments.contains(&"as") { &[][..] } else { &[&*xds] };
+    let result = command(
+        &cluster.kubeconfig(&cluster.new_operator(), Some(&relay.url()))?,
+        &[&["plan"], own, arguments].concat(),
+    )?;
     let unwanted: Vec<_> =
         relay.requests().into_iter().filter(|request| request.is_write() || request.is_lease()).collect();
     ensure!(unwanted.is_empty(), "{unwanted:?}");

@@ -160,6 +160,7 @@ crds:
                 engine:
                   description: The kind of proxy.
                   enum:
+                  - Envoy
                   - Traefik
                   - APISIX
                   type: string
@@ -167,6 +168,10 @@ crds:
                   description: A proxy that somebody else runs.
                   nullable: true
                   properties:
+                    accessLogs:
+                      description: "For Envoy: logs each request to standard output."
+                      nullable: true
+                      type: boolean
                     addresses:
                       description: >-
                         The IP addresses or hostnames at which clients reach the proxy. Gateways report
@@ -180,7 +185,7 @@ crds:
                     credentialsRef:
                       description: |-
                         A Secret in this namespace, with `username` and `password`, or with a `token`: a bearer token for Traefik,
-                        the admin key for APISIX.
+                        the admin key for APISIX. For Envoy it is `NAME-xds` by default, and `troupe bootstrap` creates it.
                       nullable: true
                       properties:
                         name:
@@ -191,7 +196,7 @@ crds:
                       - name
                       type: object
                     endpoints:
-                      description: The admin URL of each instance, such as `http://10.0.0.7:8080`.
+                      description: "The admin URL of each instance, such as `http://10.0.0.7:8080`. An Envoy needs none: it connects to troupe."
                       items:
                         maxLength: 2048
                         pattern: ^https?://
@@ -200,6 +205,10 @@ crds:
                       minItems: 1
                       nullable: true
                       type: array
+                    mergeSlashes:
+                      description: "For Envoy: whether `//` in a path is turned into `/`, as it is by default."
+                      nullable: true
+                      type: boolean
                     ports:
                       description: >-
                         Listener ports that reach the proxy on another port, as behind a Service that
@@ -227,6 +236,10 @@ crds:
                       x-kubernetes-list-map-keys:
                       - port
                       x-kubernetes-list-type: map
+                    proxyProtocol:
+                      description: "For Envoy: expects the PROXY protocol from `trustedProxies`, on every TCP port."
+                      nullable: true
+                      type: boolean
                     service:
                       description: >-
                         A Service in this namespace whose pods are the instances. Unready pods are
@@ -247,10 +260,103 @@ crds:
                       - name
                       - port
                       type: object
+                    traffic:
+                      description: >-
+                        Settings for all of a proxy's traffic. The defaults are Envoy's. An Event names
+                        any that another engine cannot honour.
+                      nullable: true
+                      properties:
+                        accessLogFields:
+                          additionalProperties:
+                            type: string
+                          description: >-
+                            The fields of the access log, each with a format string of Envoy's, in place of
+                            the default ones.
+                          nullable: true
+                          type: object
+                        compression:
+                          description: Compresses text with gzip, for clients that accept it.
+                          nullable: true
+                          type: boolean
+                        idleConnectionTimeout:
+                          description: >-
+                            How long a connection may have no request. `1h` by default, and `0s` for no
+                            limit.
+                          nullable: true
+                          type: string
+                        idleStreamTimeout:
+                          description: >-
+                            How long a request or a WebSocket may pass no byte. `1h` by default, and `0s`
+                            for no limit.
+                          nullable: true
+                          type: string
+                        maxRequestHeadersKiB:
+                          description: A request whose headers are larger is answered with 431. 60 by default.
+                          format: int32
+                          maximum: 8192.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        maxTLSVersion:
+                          description: The newest version of TLS that clients may use. `1.3` by default.
+                          enum:
+                          - "1.2"
+                          - "1.3"
+                          - null
+                          nullable: true
+                          type: string
+                        minTLSVersion:
+                          description: The oldest version of TLS that clients may use. `1.2` by default.
+                          enum:
+                          - "1.2"
+                          - "1.3"
+                          - null
+                          nullable: true
+                          type: string
+                        requestHeadersTimeout:
+                          description: >-
+                            How long a client may take to send a request's headers. `1m` by default, and
+                            `0s` for no limit.
+                          nullable: true
+                          type: string
+                        routeMetrics:
+                          description: Counts and times the requests of each route and each backend. On by default.
+                          nullable: true
+                          type: boolean
+                        tracing:
+                          description: Sends spans of requests to a collector, by OTLP over gRPC without TLS.
+                          nullable: true
+                          properties:
+                            host:
+                              description: The collector's DNS name or IPv4 address.
+                              type: string
+                            percent:
+                              description: The share of requests that is traced. 100 by default.
+                              format: double
+                              maximum: 100.0
+                              minimum: 0.0
+                              nullable: true
+                              type: number
+                            port:
+                              description: 4317 by default.
+                              format: int32
+                              maximum: 65535.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                          required:
+                          - host
+                          type: object
+                      type: object
+                    trustedProxies:
+                      description: "For Envoy: the addresses or ranges of load balancers whose word on the client's address is believed."
+                      items:
+                        maxLength: 43
+                        type: string
+                      maxItems: 64
+                      nullable: true
+                      type: array
                   type: object
-                  x-kubernetes-validations:
-                  - message: set either endpoints or service
-                    rule: has(self.endpoints) != has(self.service)
                 managed:
                   description: How troupe runs a proxy for each Gateway, in that Gateway's namespace.
                   nullable: true
@@ -306,13 +412,13 @@ crds:
                       nullable: true
                       type: integer
                     mergeSlashes:
-                      description: >-
-                        Whether Traefik turns `//` in a path into `/`, as it does by default. If not,
-                        paths with `.` or `..` get 400.
+                      description: Whether Envoy and Traefik turn `//` in a path into `/`, as they do by default.
                       nullable: true
                       type: boolean
                     metrics:
-                      description: Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
+                      description: >-
+                        Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
+                        On by default for Envoy.
                       nullable: true
                       type: boolean
                     placement:
@@ -386,9 +492,24 @@ crds:
                           - null
                           nullable: true
                           type: string
+                        ipFamilyPolicy:
+                          enum:
+                          - SingleStack
+                          - PreferDualStack
+                          - RequireDualStack
+                          - null
+                          nullable: true
+                          type: string
                         loadBalancerClass:
                           nullable: true
                           type: string
+                        loadBalancerSourceRanges:
+                          items:
+                            maxLength: 43
+                            type: string
+                          maxItems: 256
+                          nullable: true
+                          type: array
                         type:
                           enum:
                           - LoadBalancer
@@ -397,6 +518,94 @@ crds:
                           - null
                           nullable: true
                           type: string
+                      type: object
+                    traffic:
+                      description: >-
+                        Settings for all of a proxy's traffic. The defaults are Envoy's. An Event names
+                        any that another engine cannot honour.
+                      nullable: true
+                      properties:
+                        accessLogFields:
+                          additionalProperties:
+                            type: string
+                          description: >-
+                            The fields of the access log, each with a format string of Envoy's, in place of
+                            the default ones.
+                          nullable: true
+                          type: object
+                        compression:
+                          description: Compresses text with gzip, for clients that accept it.
+                          nullable: true
+                          type: boolean
+                        idleConnectionTimeout:
+                          description: >-
+                            How long a connection may have no request. `1h` by default, and `0s` for no
+                            limit.
+                          nullable: true
+                          type: string
+                        idleStreamTimeout:
+                          description: >-
+                            How long a request or a WebSocket may pass no byte. `1h` by default, and `0s`
+                            for no limit.
+                          nullable: true
+                          type: string
+                        maxRequestHeadersKiB:
+                          description: A request whose headers are larger is answered with 431. 60 by default.
+                          format: int32
+                          maximum: 8192.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        maxTLSVersion:
+                          description: The newest version of TLS that clients may use. `1.3` by default.
+                          enum:
+                          - "1.2"
+                          - "1.3"
+                          - null
+                          nullable: true
+                          type: string
+                        minTLSVersion:
+                          description: The oldest version of TLS that clients may use. `1.2` by default.
+                          enum:
+                          - "1.2"
+                          - "1.3"
+                          - null
+                          nullable: true
+                          type: string
+                        requestHeadersTimeout:
+                          description: >-
+                            How long a client may take to send a request's headers. `1m` by default, and
+                            `0s` for no limit.
+                          nullable: true
+                          type: string
+                        routeMetrics:
+                          description: Counts and times the requests of each route and each backend. On by default.
+                          nullable: true
+                          type: boolean
+                        tracing:
+                          description: Sends spans of requests to a collector, by OTLP over gRPC without TLS.
+                          nullable: true
+                          properties:
+                            host:
+                              description: The collector's DNS name or IPv4 address.
+                              type: string
+                            percent:
+                              description: The share of requests that is traced. 100 by default.
+                              format: double
+                              maximum: 100.0
+                              minimum: 0.0
+                              nullable: true
+                              type: number
+                            port:
+                              description: 4317 by default.
+                              format: int32
+                              maximum: 65535.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                          required:
+                          - host
+                          type: object
                       type: object
                     trustedProxies:
                       description: >-
@@ -415,6 +624,9 @@ crds:
               x-kubernetes-validations:
               - message: set either external or managed
                 rule: has(self.external) != has(self.managed)
+              - fieldPath: .external
+                message: set either endpoints or service
+                rule: "!has(self.external) || self.engine == 'Envoy' || has(self.external.endpoints) != has(self.external.service)"
             status:
               description: What troupe last saw of the proxy.
               nullable: true
@@ -461,6 +673,19 @@ crds:
                   x-kubernetes-list-map-keys:
                   - type
                   x-kubernetes-list-type: map
+                xds:
+                  description: Where an Envoy finds troupe. `troupe bootstrap` reads this.
+                  nullable: true
+                  properties:
+                    ca:
+                      description: The CA of troupe's certificate, as PEM.
+                      type: string
+                    url:
+                      type: string
+                  required:
+                  - ca
+                  - url
+                  type: object
               type: object
           required:
           - spec

@@ -439,13 +439,13 @@ crds:
                           nullable: true
                           type: integer
                         mergeSlashes:
-                          description: >-
-                            Whether Traefik turns `//` in a path into `/`, as it does by default. If not,
-                            paths with `.` or `..` get 400.
+                          description: Whether Envoy and Traefik turn `//` in a path into `/`, as they do by default.
                           nullable: true
                           type: boolean
                         metrics:
-                          description: Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
+                          description: >-
+                            Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
+                            On by default for Envoy.
                           nullable: true
                           type: boolean
                         placement:
@@ -519,9 +519,24 @@ crds:
                               - null
                               nullable: true
                               type: string
+                            ipFamilyPolicy:
+                              enum:
+                              - SingleStack
+                              - PreferDualStack
+                              - RequireDualStack
+                              - null
+                              nullable: true
+                              type: string
                             loadBalancerClass:
                               nullable: true
                               type: string
+                            loadBalancerSourceRanges:
+                              items:
+                                maxLength: 43
+                                type: string
+                              maxItems: 256
+                              nullable: true
+                              type: array
                             type:
                               enum:
                               - LoadBalancer
@@ -530,6 +545,94 @@ crds:
                               - null
                               nullable: true
                               type: string
+                          type: object
+                        traffic:
+                          description: >-
+                            Settings for all of a proxy's traffic. The defaults are Envoy's. An Event names
+                            any that another engine cannot honour.
+                          nullable: true
+                          properties:
+                            accessLogFields:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                The fields of the access log, each with a format string of Envoy's, in place of
+                                the default ones.
+                              nullable: true
+                              type: object
+                            compression:
+                              description: Compresses text with gzip, for clients that accept it.
+                              nullable: true
+                              type: boolean
+                            idleConnectionTimeout:
+                              description: >-
+                                How long a connection may have no request. `1h` by default, and `0s` for no
+                                limit.
+                              nullable: true
+                              type: string
+                            idleStreamTimeout:
+                              description: >-
+                                How long a request or a WebSocket may pass no byte. `1h` by default, and `0s`
+                                for no limit.
+                              nullable: true
+                              type: string
+                            maxRequestHeadersKiB:
+                              description: A request whose headers are larger is answered with 431. 60 by default.
+                              format: int32
+                              maximum: 8192.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            maxTLSVersion:
+                              description: The newest version of TLS that clients may use. `1.3` by default.
+                              enum:
+                              - "1.2"
+                              - "1.3"
+                              - null
+                              nullable: true
+                              type: string
+                            minTLSVersion:
+                              description: The oldest version of TLS that clients may use. `1.2` by default.
+                              enum:
+                              - "1.2"
+                              - "1.3"
+                              - null
+                              nullable: true
+                              type: string
+                            requestHeadersTimeout:
+                              description: >-
+                                How long a client may take to send a request's headers. `1m` by default, and
+                                `0s` for no limit.
+                              nullable: true
+                              type: string
+                            routeMetrics:
+                              description: Counts and times the requests of each route and each backend. On by default.
+                              nullable: true
+                              type: boolean
+                            tracing:
+                              description: Sends spans of requests to a collector, by OTLP over gRPC without TLS.
+                              nullable: true
+                              properties:
+                                host:
+                                  description: The collector's DNS name or IPv4 address.
+                                  type: string
+                                percent:
+                                  description: The share of requests that is traced. 100 by default.
+                                  format: double
+                                  maximum: 100.0
+                                  minimum: 0.0
+                                  nullable: true
+                                  type: number
+                                port:
+                                  description: 4317 by default.
+                                  format: int32
+                                  maximum: 65535.0
+                                  minimum: 1.0
+                                  nullable: true
+                                  type: integer
+                              required:
+                              - host
+                              type: object
                           type: object
                         trustedProxies:
                           description: >-
@@ -548,6 +651,11 @@ crds:
                         image that it was started with.
                       properties:
                         apisix:
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        envoy:
                           maxLength: 253
                           minLength: 1
                           nullable: true
@@ -1046,13 +1154,13 @@ crds:
                       nullable: true
                       type: integer
                     mergeSlashes:
-                      description: >-
-                        Whether Traefik turns `//` in a path into `/`, as it does by default. If not,
-                        paths with `.` or `..` get 400.
+                      description: Whether Envoy and Traefik turn `//` in a path into `/`, as they do by default.
                       nullable: true
                       type: boolean
                     metrics:
-                      description: Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
+                      description: >-
+                        Serves Prometheus metrics on each pod's port `metrics`, with no authentication.
+                        On by default for Envoy.
                       nullable: true
                       type: boolean
                     placement:
@@ -1126,9 +1234,24 @@ crds:
                           - null
                           nullable: true
                           type: string
+                        ipFamilyPolicy:
+                          enum:
+                          - SingleStack
+                          - PreferDualStack
+                          - RequireDualStack
+                          - null
+                          nullable: true
+                          type: string
                         loadBalancerClass:
                           nullable: true
                           type: string
+                        loadBalancerSourceRanges:
+                          items:
+                            maxLength: 43
+                            type: string
+                          maxItems: 256
+                          nullable: true
+                          type: array
                         type:
                           enum:
                           - LoadBalancer
@@ -1137,6 +1260,94 @@ crds:
                           - null
                           nullable: true
                           type: string
+                      type: object
+                    traffic:
+                      description: >-
+                        Settings for all of a proxy's traffic. The defaults are Envoy's. An Event names
+                        any that another engine cannot honour.
+                      nullable: true
+                      properties:
+                        accessLogFields:
+                          additionalProperties:
+                            type: string
+                          description: >-
+                            The fields of the access log, each with a format string of Envoy's, in place of
+                            the default ones.
+                          nullable: true
+                          type: object
+                        compression:
+                          description: Compresses text with gzip, for clients that accept it.
+                          nullable: true
+                          type: boolean
+                        idleConnectionTimeout:
+                          description: >-
+                            How long a connection may have no request. `1h` by default, and `0s` for no
+                            limit.
+                          nullable: true
+                          type: string
+                        idleStreamTimeout:
+                          description: >-
+                            How long a request or a WebSocket may pass no byte. `1h` by default, and `0s`
+                            for no limit.
+                          nullable: true
+                          type: string
+                        maxRequestHeadersKiB:
+                          description: A request whose headers are larger is answered with 431. 60 by default.
+                          format: int32
+                          maximum: 8192.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        maxTLSVersion:
+                          description: The newest version of TLS that clients may use. `1.3` by default.
+                          enum:
+                          - "1.2"
+                          - "1.3"
+                          - null
+                          nullable: true
+                          type: string
+                        minTLSVersion:
+                          description: The oldest version of TLS that clients may use. `1.2` by default.
+                          enum:
+                          - "1.2"
+                          - "1.3"
+                          - null
+                          nullable: true
+                          type: string
+                        requestHeadersTimeout:
+                          description: >-
+                            How long a client may take to send a request's headers. `1m` by default, and
+                            `0s` for no limit.
+                          nullable: true
+                          type: string
+                        routeMetrics:
+                          description: Counts and times the requests of each route and each backend. On by default.
+                          nullable: true
+                          type: boolean
+                        tracing:
+                          description: Sends spans of requests to a collector, by OTLP over gRPC without TLS.
+                          nullable: true
+                          properties:
+                            host:
+                              description: The collector's DNS name or IPv4 address.
+                              type: string
+                            percent:
+                              description: The share of requests that is traced. 100 by default.
+                              format: double
+                              maximum: 100.0
+                              minimum: 0.0
+                              nullable: true
+                              type: number
+                            port:
+                              description: 4317 by default.
+                              format: int32
+                              maximum: 65535.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                          required:
+                          - host
+                          type: object
                       type: object
                     trustedProxies:
                       description: >-
@@ -1155,6 +1366,11 @@ crds:
                     image that it was started with.
                   properties:
                     apisix:
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    envoy:
                       maxLength: 253
                       minLength: 1
                       nullable: true

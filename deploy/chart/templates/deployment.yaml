@@ -43,6 +43,7 @@ spec:
             - {name: TROUPE_CONFIG, value: /etc/troupe/config.yaml}
             - {name: TROUPE_LOG_FORMAT, value: {{ .Values.logs.format }}}
             - {name: TROUPE_LOG_LEVEL, value: {{ .Values.logs.level }}}
+            - {name: TROUPE_POD_IP, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: status.podIP}}}
             {{- $replaced := list }}
             {{- range $module, $old := .Values.replace }}
             {{- if and $old.enabled (get $.Values.modules $module) }}
@@ -69,6 +70,9 @@ spec:
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 8081}
+            {{- if .Values.modules.gateway }}
+            - {name: xds, containerPort: 18000}
+            {{- end }}
             {{- if include "troupe.hasWebhooks" . }}
             - {name: webhooks, containerPort: 9443}
             {{- end }}

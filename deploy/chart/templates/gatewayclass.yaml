@@ -15,6 +15,10 @@ metadata:
     {{- include "troupe.labels" . | nindent 4 }}
   annotations:
     troupe.dev/managed: {{ $class.engine | default "Traefik" }}
+    {{- if not $class.engine }}
+    # troupe gives Envoy to a Gateway with no proxy yet, and leaves every other with the engine that it runs.
+    troupe.dev/new-gateways: Envoy
+    {{- end }}
 spec:
   controllerName: {{ quote $controller }}
 {{- end }}

@@ -12,6 +12,9 @@ spec:
     {{- include "troupe.selector" . | nindent 4 }}
   ports:
     - {name: metrics, port: 8080, targetPort: metrics}
+    {{- if .Values.modules.gateway }}
+    - {name: xds, port: 18000, targetPort: xds}
+    {{- end }}
     {{- if $webhooks }}
     - {name: webhooks, port: 443, targetPort: webhooks}
     {{- end }}

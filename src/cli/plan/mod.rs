@@ -14,7 +14,7 @@ use super::run::run_options;
 use crate::app_routing;
 use crate::cli::args::{Plan, PlanAs, PlanOutput};
 use crate::cli::output::print;
-use crate::gateway::{self, PlannedPush};
+use crate::gateway::{self, PlannedDelivery};
 use crate::manager::RunOptions;
 use crate::module::{ModuleName, Requirement, Requirements};
 use report::Report;
@@ -44,7 +44,7 @@ pub fn run(arguments: Plan) -> Result<ExitCode> {
         .iter()
         .for_each(|module| eprintln!("warning: the module {} is paused, and would write nothing", module.name()));
 
-    let report = Report::new(&first.simulation, &second.simulation, first.pushes, requirements.into());
+    let report = Report::new(&first.simulation, &second.simulation, first.delivery, requirements.into());
     let text = match arguments.output {
         PlanOutput::Text => report.to_string(),
         PlanOutput::Json => serde_json::to_string_pretty(&report)? + "\n",
@@ -67,7 +67,7 @@ fn requirements(options: &RunOptions, snapshot: &Snapshot, now: Timestamp) -> Re
 
 struct Simulated {
     simulation: Simulation,
-    pushes: Vec<PlannedPush>,
+    delivery: PlannedDelivery,
     paused: Vec<ModuleName>,
     /// Whether the default domain's certificate could be read, if it is needed.
     certificate: Result<(), String>,
@@ -86,8 +86,8 @@ fn simulate(options: &RunOptions, snapshot: &Snapshot, runtime: &Runtime, now: T
         true => app_routing::fetch_certificate_once(&mut simulation, &built.installation.base.app_routing, runtime),
         false => Ok(()),
     };
-    let pushes = active
+    let delivery = active
         .contains(&ModuleName::Gateway)
         .then(|| gateway::diff_live(&mut simulation, &built.installation, runtime));
-    Ok(Simulated { simulation, pushes: pushes.unwrap_or_default(), paused, certificate })
+    Ok(Simulated { simulation, delivery: delivery.unwrap_or_default(), paused, certificate })
 }

@@ -12,13 +12,15 @@ use super::requirements::Required;
 use crate::cli::output;
 use crate::cli::severity::reported_problems;
 use crate::cloud_sql;
-use crate::gateway::PlannedPush;
+use crate::gateway::{PlannedDelivery, PlannedPush};
 use crate::util::diff::{Action, Change, Side};
 use crate::util::impact::Impact;
 
 #[derive(Serialize)]
 pub struct Report {
     impacts: Vec<Impact>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    refusals: Vec<Impact>,
     required: Required,
     objects: Vec<Write>,
     proxies: Vec<PlannedPush>,
@@ -48,12 +50,13 @@ impl Report {
     pub fn new(
         simulation: &Simulation,
         second: &Simulation,
-        mut proxies: Vec<PlannedPush>,
+        PlannedDelivery { pushes: mut proxies, mut refusals }: PlannedDelivery,
         required: Required,
     ) -> Self {
         let mut impacts = cloud_sql::refusals(simulation);
         impacts.extend(proxies.iter_mut().flat_map(|push| push.impacts.drain(..)));
         add_reasons(&mut impacts, simulation);
+        add_reasons(&mut refusals, simulation);
         // Every instance of a proxy reports the same impacts.
         impacts.dedup();
         let second: HashMap<_, _> = second.outcomes().map(|again| ((again.kind, &again.key), again)).collect();
@@ -74,7 +77,7 @@ impl Report {
             restart: objects.iter().filter(|write| write.restarts).count(),
             push: proxies.iter().filter(|push| push.error.is_none()).count(),
         };
-        Self { impacts, required, objects, proxies, problems: problems.collect(), summary }
+        Self { impacts, refusals, required, objects, proxies, problems: problems.collect(), summary }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -125,9 +128,13 @@ impl Write {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.impacts.is_empty() {
-            writeln!(f, "This changes what is served today:")?;
-            self.impacts.iter().try_for_each(|impact| write!(f, "{impact}"))?;
+        let lists = [
+            ("This changes what is served today:", &self.impacts),
+            ("This is refused, now or already:", &self.refusals),
+        ];
+        for (heading, impacts) in lists.iter().filter(|(_, impacts)| !impacts.is_empty()) {
+            writeln!(f, "{heading}")?;
+            impacts.iter().try_for_each(|impact| write!(f, "{impact}"))?;
             writeln!(f)?;
         }
         write!(f, "{}", self.required)?;

@@ -1,12 +1,13 @@
 //! Combines resolved routes with what other objects take away from them, into the next snapshot of a data plane.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use imbl::OrdMap;
 use troupe_actors::Key;
 
-use super::ownership::Decisions;
+use super::ownership::{self, Decisions, Owners};
 use super::protection::{self, BlockedHosts};
 use super::resolved_route::ResolvedRoute;
 use super::shadowing::Shadowing;
@@ -82,6 +83,16 @@ impl Assembly {
         self.affected.extend(self.decisions.differences(&decisions).cloned());
         self.decisions = decisions;
         self.draft.set_frontends(frontends);
+    }
+
+    /// Grants a new route's claims, if that changes no decision. Returns whether it has.
+    pub fn claim_new_hostnames(&mut self, route: &EffectiveRoute, owners: &mut Owners) -> bool {
+        match ownership::claim_new_hostnames(route, &self.decisions, &self.draft.frontends, owners) {
+            Some(Cow::Owned(frontends)) => self.draft.set_frontends(frontends),
+            Some(Cow::Borrowed(_)) => {}
+            None => return false,
+        }
+        true
     }
 
     /// Makes the draft the last snapshot. If nothing has changed, that stays the very same `Arc`.

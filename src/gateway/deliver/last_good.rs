@@ -107,6 +107,25 @@ impl LastGoodCache {
         if entries.is_empty() { String::new() } else { serde_json::to_string(&entries).unwrap_or_default() }
     }
 
+    /// Replaces entries with another replica's, and returns the ids of those that differed.
+    pub fn replace(&mut self, entries: impl IntoIterator<Item = (Key, Entry)>) -> Vec<Key> {
+        let differs =
+            |(id, entry): (Key, Entry)| (self.entries.insert(id.clone(), entry.clone()) != Some(entry)).then_some(id);
+        entries.into_iter().filter_map(differs).collect()
+    }
+
+    /// Takes the entries of a memo that reject the current rules of their `route`, where this replica did not know that.
+    pub fn learn_rejections<'a>(&mut self, memo: &str, route: impl Fn(&Key) -> Option<&'a Route>) -> Vec<Key> {
+        let mut entries = serde_json::from_str::<BTreeMap<Key, Entry>>(memo).unwrap_or_default();
+        entries.retain(|id, entry| {
+            let rejects = |entry: &Entry| {
+                route(id).is_some_and(|it| it.uid == entry.uid && reason_for_rejection(entry, it).is_some())
+            };
+            rejects(entry) && !self.entries.get(id).is_some_and(rejects)
+        });
+        self.replace(entries)
+    }
+
     /// Adds a memo that was found in a proxy, and returns the ids in it. What this process has seen itself comes first.
     pub fn restore(&mut self, memo: &str) -> Vec<Key> {
         let stored = serde_json::from_str::<BTreeMap<Key, Entry>>(memo).unwrap_or_default();

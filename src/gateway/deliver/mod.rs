@@ -21,8 +21,8 @@ mod simulated;
 mod state;
 
 pub use current::CurrentConfig;
-pub use plan::{PlannedPush, diff_live, record_requirements};
-pub use push::Pusher;
+pub use plan::{PlannedDelivery, PlannedPush, diff_live, record_requirements};
+pub use push::{LEADER_ADDRESS, Pusher};
 pub use record::Records;
 pub use render::render;
 pub use resolved_route::{ResolvedRoute, read_endpoints};

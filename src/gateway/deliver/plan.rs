@@ -37,19 +37,46 @@ pub fn record_requirements(simulation: &mut Simulation, installation: &Installat
     }
 }
 
-/// Delivers in a settled simulation as if every push went through, and settles it again.
-pub fn diff_live(simulation: &mut Simulation, installation: &Installation, runtime: &Runtime) -> Vec<PlannedPush> {
-    let data_planes = SimulatedDataPlane::all(simulation, Some(&Records::of(installation)));
-    let pushes = data_planes.into_iter().flat_map(|it| runtime.block_on(plan(it, simulation))).collect();
-    simulation.settle();
-    pushes
+#[derive(Default)]
+pub struct PlannedDelivery {
+    pub pushes: Vec<PlannedPush>,
+    /// All that would be refused by proxies that subscribe. Those cannot be asked what they refuse already.
+    pub refusals: Vec<Impact>,
 }
 
-async fn plan(mut data_plane: SimulatedDataPlane, simulation: &mut Simulation) -> Vec<PlannedPush> {
-    let (key, delivery) = (data_plane.key.clone(), data_plane.target.engine.delivery());
+/// Delivers in a settled simulation as if every push went through, and settles it again.
+pub fn diff_live(simulation: &mut Simulation, installation: &Installation, runtime: &Runtime) -> PlannedDelivery {
+    let mut planned = PlannedDelivery::default();
+    for data_plane in SimulatedDataPlane::all(simulation, Some(&Records::of(installation))) {
+        match data_plane.target.engine.delivery() {
+            Some(delivery) => planned.pushes.extend(runtime.block_on(plan(data_plane, &*delivery, simulation))),
+            None => planned.refusals.extend(plan_subscription(data_plane, simulation)),
+        }
+    }
+    simulation.settle();
+    planned
+}
+
+/// Nothing that depends on the proxies' answers is planned.
+fn plan_subscription(mut data_plane: SimulatedDataPlane, simulation: &mut Simulation) -> Vec<Impact> {
+    let (config, engine) = (data_plane.config(simulation), data_plane.target.engine);
+    let skipped = engine.xds().map(|xds| xds.source().translate(&config).skipped.clone()).unwrap_or_default();
+    data_plane.state.take_record().into_iter().for_each(|record| simulation.publish(&data_plane.key, record));
+    data_plane.publish_outcomes(simulation, &skipped, ProxyFeatures::default());
+    let origins = config.routes.iter().map(|effective| &effective.route.origin);
+    let all = origins.map(|origin| ((origin.kind.name().into(), origin.key.clone()), Default::default()));
+    impact::of_routes(&config, all.collect()).into_iter().chain(impact::of_certificates(&config, &skipped)).collect()
+}
+
+async fn plan(
+    mut data_plane: SimulatedDataPlane,
+    delivery: &dyn Delivery,
+    simulation: &mut Simulation,
+) -> Vec<PlannedPush> {
+    let key = data_plane.key.clone();
     let (mut outcomes, mut proxies) = (BTreeMap::new(), Vec::new());
     for (url, endpoint) in data_plane.target.instances.clone() {
-        match inspect(&*delivery, &endpoint, &key, simulation).await {
+        match inspect(delivery, &endpoint, &key, simulation).await {
             Ok((connection, inspection)) => proxies.push((url, connection, inspection)),
             Err(failure) => _ = outcomes.insert(url, Err(failure)),
         }

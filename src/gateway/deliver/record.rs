@@ -4,11 +4,14 @@
 //! stays in the object that has it, so no write can lose one. The objects' names and contents are a stored format.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use imbl::OrdMap;
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
+use serde_json::json;
+use serde_json::value::RawValue;
 use troupe_actors::{Cache, Derived, Key, Kind, Needs, Nothing, Object, Plan, Reconciler, Resource, View};
 
 use super::last_good::{LastGoodCache, has_secrets};
@@ -24,11 +27,14 @@ use crate::util::NAME;
 const ROUTE: &str = "route ";
 const FIELD: &str = "record.json";
 /// The size past which an object takes no more entries, because every change rewrites the whole object.
-const FULL: usize = 128 << 10;
+const FULL: usize = 32 << 10;
 /// Entries larger than this are not stored, because a ConfigMap or Secret holds at most 1 MiB.
 const LARGEST_ENTRY: usize = 768 << 10;
 
-type Entries = BTreeMap<String, Json>;
+/// By name, as JSON text.
+type Entries = OrdMap<Arc<str>, Arc<str>>;
+/// The entries of one object, sorted by name.
+type Stored = Arc<[(Arc<str>, Arc<str>)]>;
 
 /// A data plane's hostname owners and last good rules. The leader publishes it under the data plane's key.
 #[derive(Clone, Default, PartialEq)]
@@ -42,25 +48,22 @@ impl Derived for Record {}
 impl Record {
     /// Holds the hostnames' owners, and the last good rules of the routes with these ids and of those being retried.
     pub fn new<'a>(owners: &Owners, cache: &'a LastGoodCache, ids: impl Iterator<Item = &'a Key>) -> Self {
-        let mut record = Self::default();
-        record.public.extend(owners.0.iter().map(|(subject, namespaces)| (subject.clone(), json!(namespaces))));
+        let mut record = Self { public: owners.0.clone(), secret: Entries::new() };
         let retried = cache.entries.iter().filter(|(_, entry)| entry.is_retried);
         for (id, entry) in ids.filter_map(|id| cache.entries.get_key_value(id)).chain(retried) {
             let part = if has_secrets(entry) { &mut record.secret } else { &mut record.public };
-            part.insert(format!("{ROUTE}{id}"), json!(entry));
+            part.insert(format!("{ROUTE}{id}").into(), json!(entry).to_string().into());
         }
         record
     }
 
     /// Decodes the record into hostname owners and last good rules. An entry that cannot be read is left out.
     pub fn into_parts(self) -> (Owners, LastGoodCache) {
-        let (mut owners, mut cache) = (Owners::default(), LastGoodCache::default());
-        for (name, value) in self.public.into_iter().chain(self.secret) {
-            match name.strip_prefix(ROUTE).and_then(|id| id.split_once('/')) {
-                Some((namespace, id)) => {
-                    cache.entries.extend(serde_json::from_value(value).map(|entry| (Key::new(namespace, id), entry)))
-                }
-                None => owners.0.extend(serde_json::from_value(value).map(|namespaces| (name, namespaces))),
+        let (mut owners, mut cache) = (Owners(self.public.clone()), LastGoodCache::default());
+        for (name, text) in self.public.iter().chain(&self.secret) {
+            if let Some((namespace, id)) = name.strip_prefix(ROUTE).and_then(|id| id.split_once('/')) {
+                owners.0.remove(name);
+                cache.entries.extend(serde_json::from_str(text).map(|entry| (Key::new(namespace, id), entry)));
             }
         }
         (owners, cache)
@@ -69,17 +72,35 @@ impl Record {
 
 /// An object that holds part of a record.
 trait Part: Resource {
-    fn text(&self) -> Option<&str>;
+    fn entries(&self) -> Stored;
     fn encode(text: String) -> String;
-
-    fn entries(&self) -> Entries {
-        self.text().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
-    }
 }
 
+fn parse(text: Option<&str>) -> Stored {
+    let entries: BTreeMap<Arc<str>, &RawValue> =
+        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    entries.into_iter().map(|(name, value)| (name, value.get().into())).collect()
+}
+
+fn to_text(entries: &[(&str, &str)]) -> String {
+    let members: Vec<_> = entries.iter().map(|(name, value)| format!("{}:{value}", json!(name))).collect();
+    format!("{{{}}}", members.join(","))
+}
+
+/// It is parsed when it is fetched, because every change to a record is compared with all of its objects.
 #[derive(PartialEq, Deserialize)]
-struct RecordMap {
+#[serde(from = "ConfigMap")]
+struct RecordMap(Stored);
+
+#[derive(Deserialize)]
+struct ConfigMap {
     data: Option<BTreeMap<String, String>>,
+}
+
+impl From<ConfigMap> for RecordMap {
+    fn from(ConfigMap { data }: ConfigMap) -> Self {
+        Self(parse(data.as_ref().and_then(|data| data.get(FIELD)).map(String::as_str)))
+    }
 }
 
 impl Resource for RecordMap {
@@ -88,8 +109,8 @@ impl Resource for RecordMap {
 }
 
 impl Part for RecordMap {
-    fn text(&self) -> Option<&str> {
-        self.data.as_ref()?.get(FIELD).map(String::as_str)
+    fn entries(&self) -> Stored {
+        self.0.clone()
     }
 
     fn encode(text: String) -> String {
@@ -98,8 +119,8 @@ impl Part for RecordMap {
 }
 
 impl Part for Secret {
-    fn text(&self) -> Option<&str> {
-        self.text(FIELD)
+    fn entries(&self) -> Stored {
+        parse(self.text(FIELD))
     }
 
     fn encode(text: String) -> String {
@@ -129,10 +150,11 @@ impl Records {
     }
 
     pub fn read(&self, view: &View<'_>, data_plane: &Key) -> Record {
-        Record {
-            public: self.parts::<RecordMap>(view, data_plane).flat_map(|part| part.entries()).collect(),
-            secret: self.parts::<Secret>(view, data_plane).flat_map(|part| part.entries()).collect(),
-        }
+        Record { public: self.entries::<RecordMap>(view, data_plane), secret: self.entries::<Secret>(view, data_plane) }
+    }
+
+    fn entries<P: Part>(&self, view: &View<'_>, data_plane: &Key) -> Entries {
+        self.parts::<P>(view, data_plane).flat_map(|part| part.entries().to_vec()).collect()
     }
 
     fn key(&self, data_plane: &Key, number: usize) -> Key {
@@ -146,11 +168,12 @@ impl Records {
 
     fn ensure<P: Part>(&self, plan: &mut Plan, view: &View<'_>, data_plane: &Key, wanted: &Entries) {
         let live: Vec<_> = self.parts::<P>(view, data_plane).map(|part| (part, part.entries())).collect();
-        let parts = spread(live.iter().map(|(_, entries)| entries), wanted);
+        let parts = spread(&Vec::from_iter(live.iter().map(|(_, entries)| entries.clone())), wanted);
         for (number, entries) in parts.iter().enumerate() {
-            let data = || json!({FIELD: P::encode(json!(entries).to_string())});
+            let data = || json!({FIELD: P::encode(to_text(entries))});
             match live.get(number) {
-                Some((_, stored)) if stored == entries => {}
+                Some((_, stored))
+                    if stored.iter().map(|(name, value)| (&**name, &**value)).eq(entries.iter().copied()) => {}
                 Some((part, _)) => _ = plan.patch(part, json!({"data": data()})),
                 None => {
                     let labels =
@@ -168,31 +191,34 @@ impl Records {
 }
 
 /// Distributes the `wanted` entries over objects. An entry stays in the object in which it is `stored`, if it fits.
-fn spread<'a>(stored: impl Iterator<Item = &'a Entries>, wanted: &Entries) -> Vec<Entries> {
-    let mut unplaced: BTreeMap<_, _> =
-        wanted.iter().map(|(name, value)| (name, (value, name.len() + value.to_string().len()))).collect();
-    unplaced.retain(|_, (_, size)| *size <= LARGEST_ENTRY);
-    let mut parts: Vec<(usize, Entries)> = Vec::new();
-    for entries in stored {
-        let (mut total, mut kept) = (0, Entries::new());
-        for name in entries.keys() {
-            // An entry that has grown too large for its object moves to another object.
-            if let Some(&(value, size)) = unplaced.get(name).filter(|(_, size)| total + size <= FULL + LARGEST_ENTRY) {
-                total += size;
-                kept.insert(name.clone(), value.clone());
-                unplaced.remove(name);
+fn spread<'a>(stored: &[Stored], wanted: &'a Entries) -> Vec<Vec<(&'a str, &'a str)>> {
+    // Every object is sorted as `wanted` is, so sorting them together only merges them.
+    let all =
+        stored.iter().enumerate().flat_map(|(number, entries)| entries.iter().map(move |(name, _)| (&**name, number)));
+    let mut homes: Vec<_> = all.collect();
+    homes.sort();
+    let (mut homes, mut parts, mut unplaced) =
+        (homes.into_iter().peekable(), vec![(0, Vec::new()); stored.len()], Vec::new());
+    for entry @ (name, value) in wanted.iter().map(|(name, value)| (&**name, &**value)) {
+        while homes.next_if(|(stored, _)| *stored < name).is_some() {}
+        let (size, home) = (name.len() + value.len(), homes.next_if(|(stored, _)| *stored == name));
+        match home.map(|(_, number)| &mut parts[number]) {
+            _ if size > LARGEST_ENTRY => {}
+            Some((total, entries)) if *total + size <= FULL + LARGEST_ENTRY => {
+                *total += size;
+                entries.push(entry);
             }
+            // An entry that has grown too large for its object moves to another object.
+            _ => unplaced.push((entry, size)),
         }
-        parts.push((total, kept));
     }
-    for (name, (value, size)) in unplaced {
-        if parts.iter().all(|(total, _)| *total >= FULL) {
-            parts.push(Default::default());
-        }
-        if let Some((total, entries)) = parts.iter_mut().find(|(total, _)| *total < FULL) {
-            *total += size;
-            entries.insert(name.clone(), value.clone());
-        }
+    let mut first_with_room = 0;
+    for (entry, size) in unplaced {
+        first_with_room += parts[first_with_room..].iter().take_while(|(total, _)| *total >= FULL).count();
+        parts.resize(parts.len().max(first_with_room + 1), (0, Vec::new()));
+        let (total, entries) = &mut parts[first_with_room];
+        *total += size;
+        entries.insert(entries.partition_point(|earlier| *earlier < entry), entry);
     }
     while parts.pop_if(|(_, entries)| entries.is_empty()).is_some() {}
     parts.into_iter().map(|(_, entries)| entries).collect()
@@ -229,14 +255,16 @@ mod tests {
 
     #[test]
     fn an_entry_stays_in_its_object_and_only_the_last_objects_go() {
-        let entries = |range: std::ops::Range<u32>| -> Entries {
-            range.map(|number| (format!("hostname {number:05}.example.com"), json!(["shop"]))).collect()
+        let stored = |before: &[Stored], range: std::ops::Range<u32>| -> Vec<Stored> {
+            let wanted: Entries =
+                range.map(|number| (format!("hostname {number:05}.\"a\".example.com"), r#"["shop"]"#)).collect();
+            spread(before, &wanted).iter().map(|entries| parse(Some(&to_text(entries)))).collect()
         };
-        let first = spread([].iter(), &entries(0..10_000));
-        assert_eq!((first.len(), first.iter().map(Entries::len).sum()), (3, 10_000));
+        let first = stored(&[], 0..2_000);
+        assert_eq!((first.len(), first.iter().map(|entries| entries.len()).sum()), (3, 2_000));
 
-        let second = spread(first.iter(), &entries(5_000..10_001));
-        assert_eq!((&second[0], &second[2]), (&entries(10_000..10_001), &first[2]));
-        assert_eq!(spread(second.iter(), &entries(10_000..10_001)), [entries(10_000..10_001)]);
+        let (second, only_new) = (stored(&first, 1_000..2_001), stored(&[], 2_000..2_001));
+        assert_eq!((&second[0], &second[2]), (&only_new[0], &first[2]));
+        assert_eq!(stored(&second, 2_000..2_001), only_new);
     }
 }

@@ -9,10 +9,12 @@ use troupe_actors::{Key, View};
 use super::protection;
 use crate::api::Problem;
 use crate::gateway::engine::Engine;
-use crate::gateway::ir::{EffectiveRoute, Protocol, Restrictions, Route, Rule, ServicePort, Upstream, Verification};
+use crate::gateway::ir::{
+    Capabilities, EffectiveRoute, Protocol, Restrictions, Route, Rule, ServicePort, Upstream, Verification,
+};
 use crate::gateway::resolve::backend;
 use crate::gateway::resolve::external::{self, External, ExternalSource};
-use crate::gateway::resolve::policy::{BackendTls, PolicyResolver};
+use crate::gateway::resolve::policy::{BackendTls, PolicyResolver, RequiredCapability};
 
 /// A route before other objects are taken into account.
 pub struct ResolvedRoute {
@@ -38,7 +40,7 @@ impl ResolvedRoute {
         let allowed =
             targets.into_iter().filter(|it| !forbidden_services.contains(&&it.service) && is_permitted(&it.service));
         let upstreams = allowed
-            .filter_map(|target| Some((target.clone(), upstream(view, route, target, verifies_backends)?)))
+            .filter_map(|target| Some((target.clone(), upstream(view, route, target, engine.capabilities())?)))
             .collect();
 
         let mut effective = EffectiveRoute {
@@ -60,19 +62,21 @@ impl ResolvedRoute {
 }
 
 /// `None` if the port does not exist, or could only be reached with less protection than its policy demands.
-fn upstream(view: &View<'_>, route: &Route, target: &ServicePort, verifies_backends: bool) -> Option<Upstream> {
+fn upstream(view: &View<'_>, route: &Route, target: &ServicePort, capabilities: &Capabilities) -> Option<Upstream> {
     let found = backend::find(view, target).ok()?;
     let (protocol, websocket) = found.protocol();
     let policy = route.semantics.uses_backend_tls.then(|| PolicyResolver::new(view).backend_tls(target));
     let verification = match policy.unwrap_or(BackendTls::Unspecified) {
-        BackendTls::Verified(verification) if verifies_backends => Some(verification),
+        BackendTls::Verified(verification) if RequiredCapability::to_verify(&verification).is_in(capabilities) => {
+            Some(verification)
+        }
         BackendTls::Verified(_) | BackendTls::Invalid => return None,
         // HTTPS to an external name is verified against that name, even with no policy.
         BackendTls::Unspecified => {
             let is_https = protocol == Protocol::Https && route.bindings.iter().any(|at| at.transport.is_http());
             let must_verify =
                 is_https && found.external_names(view).iter().any(|name| external::must_verify(view, name));
-            must_verify.then(|| Verification { ca: None, hostname: "".into(), uri: None }.into())
+            must_verify.then(|| Verification { ca: None, hostname: "".into(), subject_alt_names: Vec::new() }.into())
         }
     };
     Some(Upstream { protocol, verification, websocket, cluster_address: found.cluster_address() })

@@ -35,12 +35,19 @@ impl SimulatedDataPlane {
 
     /// Publishes what a running operator would, once every proxy holds the configuration, apart from what is `rejected`.
     pub fn publish_in_sync(&self, simulation: &mut Simulation, rejected: &Rejected, features: ProxyFeatures) {
+        let is_assumed = self.target.engine.xds().is_some() && self.target.external.is_some();
+        let names = self.target.instances.keys().cloned().chain(is_assumed.then(|| "assumed".into()));
+        let instances = names.map(|name| (name, None)).collect();
+        simulation.publish(&self.key, SyncStatus { instances, features: features.clone(), conflict: None });
+        self.publish_outcomes(simulation, rejected, features);
+    }
+
+    /// Publishes what becomes of the routes and certificates, and nothing about the proxies.
+    pub fn publish_outcomes(&self, simulation: &mut Simulation, rejected: &Rejected, features: ProxyFeatures) {
         let rejections =
             self.state.rejections().clone().into_iter().chain(other_rejections(self.state.config(), rejected));
         rejections.for_each(|(id, rejection)| simulation.publish(&id, rejection));
         self.state.unserved().iter().for_each(|(id, unserved)| simulation.publish(id, unserved.clone()));
-        let instances = self.target.instances.keys().map(|url| (url.clone(), None)).collect();
-        simulation.publish(&self.key, SyncStatus { instances, features: features.clone(), conflict: None });
         simulation.publish(&self.key, InitialSyncDone(features));
     }
 }

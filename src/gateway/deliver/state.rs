@@ -15,8 +15,8 @@ use super::resolved_route::{ResolvedRoute, read_endpoints};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::{Engine, Rejected};
 use crate::gateway::ir::{
-    Config, DataPlaneInfo, Frontend, Globals, ProxyExtensions, PublishedConsumer, PublishedFrontend,
-    PublishedGlobalRule, PublishedRoute, Rejection, ServicePort, Unserved, differences,
+    Config, DataPlaneInfo, EffectiveRoute, Frontend, FrontendScope, Globals, ProxyExtensions, PublishedConsumer,
+    PublishedFrontend, PublishedGlobalRule, PublishedRoute, Rejection, ServicePort, Unserved, differences,
 };
 use crate::gateway::resolve::data_plane::DataPlaneTarget;
 use crate::gateway::resolve::{backend, policy};
@@ -164,13 +164,37 @@ impl DataPlaneState {
     /// What has to be stored in the cluster, if that may have changed since the last call.
     pub fn take_record(&mut self) -> Option<Record> {
         let is_stale = std::mem::take(&mut self.is_record_stale);
-        is_stale.then(|| Record::new(&self.owners, &self.last_good, self.stored_routes.iter()))
+        let owners = if self.stores_owners() { &self.owners } else { &Owners::default() };
+        is_stale.then(|| Record::new(owners, &self.last_good, self.stored_routes.iter()))
+    }
+
+    /// All users of a Gateway's own proxy share their hostnames. The Ingresses on a managed proxy do not.
+    fn stores_owners(&self) -> bool {
+        self.proxy.as_ref().is_some_and(|proxy| proxy.is_external)
+            || !self.frontends.iter().any(|frontend| frontend.scope == FrontendScope::Listeners)
     }
 
     /// Adds the last good rules in a memo that was found in a proxy.
     pub fn restore(&mut self, memo: &str) {
         let ids = self.last_good.restore(memo);
         self.choose_again(ids);
+    }
+
+    /// Takes over what the leader has stored, so that a standby serves its proxies the same.
+    pub fn follow(&mut self, record: Record) {
+        let (owners, stored) = record.into_parts();
+        if self.stores_owners() && std::mem::replace(&mut self.owners, owners) != self.owners {
+            self.stale.insert(Input::Ownership);
+        }
+        let ids = self.last_good.replace(stored.entries);
+        self.choose_again(ids);
+    }
+
+    /// Takes over the rejections in a standby's memo that are of the routes' current rules. Returns whether any is new.
+    pub fn learn_rejections(&mut self, memo: &str) -> bool {
+        let route = |id: &Key| self.assembly.routes().get(id).map(|resolved| &*resolved.effective.route);
+        let ids = self.last_good.learn_rejections(memo, route);
+        self.choose_again(ids)
     }
 
     /// Has rejected rules tried again. Returns whether there were any.
@@ -212,6 +236,7 @@ impl DataPlaneState {
                 key: self.key.clone(),
                 controller: GatewaySettings::of(view).controller_name.shared().clone(),
                 port_map: target.port_map.clone(),
+                settings: target.settings.clone(),
                 default_certificate: target.default_certificate.clone(),
                 proxy_digest: target.external.as_ref().map(|external| external.digest.clone()).unwrap_or_default(),
             };
@@ -225,6 +250,7 @@ impl DataPlaneState {
         }
         if *self.assembly.draft.data_plane != info || self.proxy.as_ref() != Some(&proxy) {
             self.stale.extend([Input::Extensions, Input::Ownership]);
+            self.is_record_stale = true;
         }
         if *self.assembly.draft.data_plane != info {
             self.assembly.draft.data_plane = info.into();
@@ -258,8 +284,14 @@ impl DataPlaneState {
 
     /// A route that has been edited or deleted is stale through its own input, so this looks only for new ones.
     fn read_route_ids(&mut self, view: &View<'_>) {
-        let ids = view.keys(&PublishedRoute::BY_DATA_PLANE, &self.key);
-        self.stale.extend(ids.filter(|id| !self.assembly.routes().contains_key(id)).cloned().map(Input::Route));
+        // Both lists are sorted, and a key that they share is compared by its address alone.
+        let mut known = self.assembly.routes().keys().peekable();
+        for id in view.keys(&PublishedRoute::BY_DATA_PLANE, &self.key) {
+            while known.next_if(|other| *other != id && *other < id).is_some() {}
+            if known.next_if_eq(&id).is_none() {
+                self.stale.insert(Input::Route(id.clone()));
+            }
+        }
     }
 
     /// Reads one route, chooses its rules and resolves its backends. Returns whether the route exists.
@@ -290,12 +322,21 @@ impl DataPlaneState {
         resolved.iter().flat_map(ResolvedRoute::targets).for_each(|target| self.use_backend(target));
         let old = self.assembly.set_route(id, resolved);
         old.iter().flat_map(ResolvedRoute::targets).for_each(|target| self.release_backend(target));
-        let has_same_claims = match (&old, &new) {
+        let is_decided = match (&old, &new) {
             (Some(old), Some(new)) => ownership::have_same_claims(&old.effective, new),
-            (old, new) => old.is_none() && new.is_none(),
+            (None, Some(new)) => self.claim_alone(new),
+            (old, None) => old.is_none(),
         };
-        self.stale.extend((!has_same_claims).then_some(Input::Ownership));
+        self.stale.extend((!is_decided).then_some(Input::Ownership));
         new.is_some()
+    }
+
+    /// Decides a new route's claims without the others', if it can. For several routes, one pass over all is cheaper.
+    fn claim_alone(&mut self, route: &EffectiveRoute) -> bool {
+        let is_alone = self.stale.first().is_none_or(|next| matches!(next, Input::Endpoints(_)));
+        let has_claimed = is_alone && self.assembly.claim_new_hostnames(route, &mut self.owners);
+        self.is_record_stale |= has_claimed;
+        has_claimed
     }
 
     fn use_backend(&mut self, target: &ServicePort) {
@@ -322,9 +363,6 @@ impl DataPlaneState {
         };
         let (decisions, frontends, owners) = ownership::decide(&claimants, &self.owners, view);
         self.assembly.set_decisions(decisions, frontends);
-        // A managed proxy has one Gateway, whose users all share their hostnames, so no owner needs to be stored.
-        let owners =
-            if self.proxy.as_ref().is_some_and(|proxy| proxy.is_external) { owners } else { Owners::default() };
         self.is_record_stale |= std::mem::replace(&mut self.owners, owners) != self.owners;
     }
 }

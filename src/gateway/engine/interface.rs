@@ -8,6 +8,7 @@ use super::admin::Failure;
 use super::delivery::Delivery;
 use super::endpoint::{AdminEndpoint, Credentials};
 use super::translation::Renderer;
+use super::xds::XdsEngine;
 use crate::gateway::ir::{Capabilities, Config, Consumer, Filters, ManagedProxy, ProxyContainer, Rule};
 
 pub trait Engine: Sync {
@@ -41,10 +42,19 @@ pub trait Engine: Sync {
     fn pod(&self, proxy: &ManagedProxy<'_>) -> ProxyContainer;
 
     /// The credentials with which that container's admin API takes `token`.
-    fn managed_credentials(&self, token: &str) -> Credentials;
+    fn managed_credentials(&self, token: &str) -> Credentials {
+        Credentials::Token(token.into())
+    }
 
-    /// Starts delivering to the proxies of one data plane.
-    fn delivery(&self) -> Box<dyn Delivery>;
+    /// Starts pushing to the proxies of one data plane. An engine has either this or [`xds`](Self::xds).
+    fn delivery(&self) -> Option<Box<dyn Delivery>> {
+        None
+    }
+
+    /// Present if its proxies have no admin URL, and subscribe to their configuration instead.
+    fn xds(&self) -> Option<&'static dyn XdsEngine> {
+        None
+    }
 
     /// Starts translating for a proxy that is assumed to be empty.
     fn renderer(&self) -> Box<dyn Renderer>;

@@ -16,9 +16,11 @@ pub struct Resources<Unit, Name, Resource> {
     templates: BTreeMap<(Name, Option<Unit>), Template<Resource>>,
     /// Each shared resource, as the first of the units that ask for it defines it.
     shared: BTreeMap<Name, Built<Unit, Resource>>,
-    /// The shared resources that hold each Service port's endpoints.
-    by_backend: BTreeMap<ServicePort, BTreeSet<Name>>,
+    /// The shared resources that hold each Service port's endpoints. `None` only starts a range.
+    by_backend: BTreeSet<(ServicePort, Option<Name>)>,
     translated: usize,
+    /// The shared resources that have been built or removed since they were last asked for.
+    built: Vec<Name>,
 }
 
 struct UnitResources<Name, Resource> {
@@ -68,7 +70,7 @@ impl<Name: Ord, Resource> Batch<Name, Resource> {
 impl<Unit, Name, Resource> Default for Resources<Unit, Name, Resource> {
     fn default() -> Self {
         let (units, templates, shared, by_backend) = Default::default();
-        Self { units, templates, shared, by_backend, translated: 0 }
+        Self { units, templates, shared, by_backend, translated: 0, built: Vec::new() }
     }
 }
 
@@ -108,8 +110,10 @@ impl<Unit: Ord + Clone, Name: Ord + Clone, Resource> Resources<Unit, Name, Resou
 
     /// Builds again the resources that hold the endpoints of `backends`.
     pub fn update_endpoints(&mut self, backends: &[ServicePort], config: &Config) {
-        let names: BTreeSet<_> =
-            backends.iter().filter_map(|backend| self.by_backend.get(backend)).flatten().cloned().collect();
+        let holders = backends.iter().flat_map(|backend| {
+            self.by_backend.range((backend.clone(), None)..).take_while(move |(found, _)| found == backend)
+        });
+        let names: BTreeSet<_> = holders.filter_map(|(_, name)| name.clone()).collect();
         names.iter().for_each(|name| self.build(name, config));
     }
 
@@ -119,23 +123,30 @@ impl<Unit: Ord + Clone, Name: Ord + Clone, Resource> Resources<Unit, Name, Resou
         exclusive.chain(self.shared.iter().map(|(name, built)| (name, &built.resource)))
     }
 
-    /// How many resources have been translated since the last call.
+    pub fn shared(&self, name: &Name) -> Option<&Resource> {
+        self.shared.get(name).map(|built| &built.resource)
+    }
+
+    /// The names of the shared resources that have been built or removed in this update.
+    pub fn take_built(&mut self) -> Vec<Name> {
+        std::mem::take(&mut self.built)
+    }
+
+    /// Ends an update, and returns how many resources it has translated.
     pub fn take_translated(&mut self) -> usize {
+        self.built = Vec::new();
         std::mem::take(&mut self.translated)
     }
 
     /// Builds a shared resource from the first template for it, or removes it if no unit asks for it any more.
     fn build(&mut self, name: &Name, config: &Config) {
+        self.built.push(name.clone());
         for backend in self.shared.remove(name).map(|old| old.backends).unwrap_or_default() {
-            if self.by_backend.get_mut(&backend).is_some_and(|names| names.remove(name) && names.is_empty()) {
-                self.by_backend.remove(&backend);
-            }
+            self.by_backend.remove(&(backend, Some(name.clone())));
         }
         let first = self.templates.range((name.clone(), None)..).next().filter(|((found, _), _)| found == name);
         let Some(((_, Some(unit)), Template { backends, build })) = first else { return };
-        for backend in backends {
-            self.by_backend.entry(backend.clone()).or_default().insert(name.clone());
-        }
+        self.by_backend.extend(backends.iter().map(|backend| (backend.clone(), Some(name.clone()))));
         let built = Built { unit: unit.clone(), backends: backends.clone(), resource: build(config) };
         self.shared.insert(name.clone(), built);
         self.translated += 1;

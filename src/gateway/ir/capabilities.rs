@@ -12,6 +12,8 @@ pub struct Capabilities {
     pub extensions: bool,
     /// Whether it can verify a backend's certificate.
     pub verifies_backends: bool,
+    /// Whether it can accept any one of several names in that certificate. If not, it checks only one.
+    pub verifies_any_name: bool,
     /// Whether it can route TLS by server name without terminating it.
     pub tls_passthrough: bool,
     /// Whether one port number can carry TCP and UDP, and HTTPS beside TLS.
@@ -26,6 +28,8 @@ pub struct Capabilities {
     pub h2c: bool,
     /// Whether it can mirror a gRPC call without holding up the stream.
     pub mirrors_grpc: bool,
+    /// Whether it applies all of a data plane's [`ProxySettings`](super::ProxySettings), whoever runs the proxy.
+    pub proxy_settings: bool,
     pub managed: ManagedCapabilities,
 }
 
@@ -37,6 +41,10 @@ pub struct ManagedCapabilities {
     pub validates_whole_ports: bool,
     /// Whether it can present a certificate to backends.
     pub client_certificate: bool,
+    /// Whether its pods serve metrics unless they are told not to.
+    pub metrics_by_default: bool,
+    /// The fields under a data plane's `traffic` that it cannot honour.
+    pub lacking_traffic_settings: &'static [&'static str],
     /// The ports that the proxy needs for itself.
     pub reserved_ports: RangeInclusive<u16>,
 }

@@ -20,6 +20,8 @@ pub struct Certificate {
     pub listed: Vec<Box<str>>,
     /// The OID of the key's algorithm.
     pub key_type: String,
+    /// Whether the key is RSA of at least 2,048 bits, or ECDSA on P-256, P-384 or P-521.
+    pub has_common_key: bool,
     pub not_before: Timestamp,
     pub not_after: Timestamp,
 }

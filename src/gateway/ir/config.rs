@@ -13,6 +13,7 @@ use super::extension::ProxyExtensions;
 use super::frontend::{ClientValidation, Frontend, Listeners};
 use super::rule::Rule;
 use super::service_port::ServicePort;
+use super::settings::ProxySettings;
 
 /// A snapshot of a data plane's IR.
 ///
@@ -39,6 +40,7 @@ pub struct DataPlaneInfo {
     /// The controller name, with which objects in a proxy are labelled.
     pub controller: Arc<str>,
     pub port_map: PortMap,
+    pub settings: ProxySettings,
     /// For clients that ask for a name which no certificate has. It is present exactly if troupe runs the proxy.
     pub default_certificate: Option<Arc<Certificate>>,
     /// A digest of how the data plane names its proxy. It is empty if troupe runs the proxy.
@@ -99,8 +101,9 @@ impl Routes {
 impl Config {
     /// A configuration that serves nothing.
     pub fn empty(key: Key, controller: Arc<str>) -> Self {
-        let (port_map, proxy_digest) = Default::default();
-        let data_plane = DataPlaneInfo { key, controller, port_map, default_certificate: None, proxy_digest }.into();
+        let (port_map, settings, proxy_digest) = Default::default();
+        let data_plane =
+            DataPlaneInfo { key, controller, port_map, settings, default_certificate: None, proxy_digest }.into();
         let (frontends, listeners, extensions, routes, endpoints, memo) = Default::default();
         Self { data_plane, frontends, listeners, extensions, routes, endpoints, memo }
     }
@@ -126,11 +129,8 @@ impl Config {
 
     /// The validation that the clients of a binding must pass, whichever object asked for it.
     pub fn client_validation(&self, binding: &Binding) -> Option<&ClientValidation> {
-        let Listeners { client_validations, validation_index, .. } = &*self.listeners;
-        let port = self.port_map().real(binding.port);
-        let positions = ["", binding.virtual_host()].map(|host| validation_index.get(host)?.get(&port));
-        let first = positions.into_iter().flatten().min().filter(|_| binding.transport == Transport::Https)?;
-        client_validations.get(*first)
+        let validation = self.listeners.validation_at(self.port_map().real(binding.port), binding.virtual_host());
+        validation.filter(|_| binding.transport == Transport::Https)
     }
 
     /// The ids of the routes, global rules and consumers that have a credential, or a setting from a Secret.

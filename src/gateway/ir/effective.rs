@@ -34,7 +34,8 @@ pub struct Restrictions {
     pub denied: BTreeSet<Binding>,
     /// The HTTPS bindings whose clients must be validated, and cannot be.
     pub blocked: BTreeSet<Binding>,
-    /// For a binding with a wildcard or no hostname, the hostnames under it that belong to another namespace.
+    /// For a binding with a wildcard or no hostname, the hostnames under it that belong to another namespace. They
+    /// are sorted [by suffix](hostname::by_suffix).
     pub excluded: BTreeMap<Binding, Arc<[Box<str>]>>,
 }
 
@@ -123,6 +124,11 @@ impl EffectiveRoute {
     }
 
     pub fn excludes(&self, binding: &Binding, host: &str) -> bool {
-        self.excluded_from(binding).iter().any(|name| hostname::covers(name, host))
+        hostname::covering(host).any(|name| self.excludes_exactly(binding, &name))
+    }
+
+    /// Whether `name` itself, and not only a wildcard over it, is among the hostnames that the route must leave alone.
+    pub fn excludes_exactly(&self, binding: &Binding, name: &str) -> bool {
+        self.excluded_from(binding).binary_search_by(|other| hostname::by_suffix(other, name)).is_ok()
     }
 }

@@ -107,4 +107,10 @@ impl Listeners {
         }
         all
     }
+
+    /// The validation for a virtual host on one of the proxy's ports: its own or the whole port's, whichever is older.
+    pub fn validation_at(&self, port: u16, host: &str) -> Option<&ClientValidation> {
+        let positions = ["", host].map(|host| self.validation_index.get(host)?.get(&port));
+        self.client_validations.get(*positions.into_iter().flatten().min()?)
+    }
 }

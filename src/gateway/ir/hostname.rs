@@ -1,5 +1,7 @@
 //! Gateway API's hostnames: exact names, and wildcards that cover one or more labels.
 
+use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::ops::Deref;
 
 /// Returns the narrower of two hostnames, or `None` if they have no host in common.
@@ -10,6 +12,17 @@ pub fn intersect<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
 pub fn covers(wide: &str, narrow: &str) -> bool {
     wide == narrow
         || wide.strip_prefix('*').is_some_and(|suffix| narrow.len() > suffix.len() && narrow.ends_with(suffix))
+}
+
+/// The hostnames that cover `host`, from itself through ever wider wildcards to the empty name, which stands for none.
+pub fn covering(host: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let wildcards = host.match_indices('.').map(|(dot, _)| format!("*{}", &host[dot..]).into());
+    [host.into()].into_iter().chain(wildcards).chain(["".into()])
+}
+
+/// An order in which the names under a wildcard stand together.
+pub fn by_suffix(one: &str, other: &str) -> Ordering {
+    one.bytes().rev().cmp(other.bytes().rev())
 }
 
 /// Whether a list in the settings covers `name`. There, `*` alone covers every name.

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde_json::Value;
+use troupe_actors::Key;
 
 use super::binding::{Socket, Transport};
 use super::extension::Globals;
+use super::settings::ProxySettings;
 
 /// These are above the range from which Linux picks the ports of outgoing connections.
 pub const ADMIN_PORT: u16 = 61001;
@@ -20,16 +22,29 @@ pub const MOUNT_PATH: &str = "/etc/troupe";
 pub const FINISH_SECONDS: u32 = 30;
 
 pub struct ManagedProxy<'a> {
+    pub data_plane: &'a Key,
+    /// The name of the Secret with its keys, and a hash of them.
+    pub secret: &'a str,
+    pub keys_fingerprint: &'a str,
+    /// Present for a proxy that subscribes to its configuration.
+    pub xds_server: Option<&'a XdsServer>,
+    /// Whether its pods have IPv6 addresses.
+    pub has_ipv6: bool,
     /// The ports to listen on.
     pub sockets: &'a BTreeMap<Socket, Transport>,
-    /// The address ranges whose forwarded headers, or PROXY protocol, are believed.
+    pub settings: &'a ProxySettings,
+    /// The settings' trusted proxies as they were written, so that a pod's arguments stay as its user spelled them.
     pub trusted_proxies: &'a [String],
-    pub proxy_protocol: bool,
-    pub merge_slashes: bool,
-    pub access_logs: bool,
     pub metrics: bool,
     /// How long a terminating pod goes on taking connections.
     pub drain_seconds: u16,
+}
+
+/// Where a proxy finds troupe, and the CA of troupe's certificate, as PEM.
+pub struct XdsServer {
+    pub host: String,
+    pub port: u16,
+    pub ca: String,
 }
 
 /// What an engine puts in a managed proxy's pod.

@@ -22,6 +22,7 @@ mod published;
 mod route;
 mod rule;
 mod service_port;
+mod settings;
 mod sync;
 mod unserved;
 
@@ -36,10 +37,11 @@ pub use extension::{
     Conditions, Consumer, Credential, GlobalRule, Globals, InvalidCondition, Plugins, ProxyExtensions, Timeouts,
     UpstreamSettings, is_access_control,
 };
-pub use filter::{Cors, Filters, Headers, Mirror, NewPath, Redirect};
+pub use filter::{Cors, Filters, Headers, Mirror, NewPath, Redirect, Retry};
 pub use frontend::{ClientValidation, Frontend, FrontendScope, Listeners};
 pub use managed::{
     ADMIN_PORT, FINISH_SECONDS, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, RESERVED_PORTS,
+    XdsServer,
 };
 pub use matching::{Match, Path, StringMatch, decoded, encoded};
 pub use origin::{Labels, Origin, id_of};
@@ -48,6 +50,7 @@ pub use precedence::{RankedMatch, Stream};
 pub use published::{PublishedConsumer, PublishedFrontend, PublishedGlobalRule, PublishedRoute};
 pub use route::{Ports, Route, RoutePause, RouteProtocol, Semantics, Wildcard};
 pub use rule::{Action, Backend, Rule, RuleHosts};
-pub use service_port::{EndpointSelector, Protocol, ServicePort, Upstream, Verification};
+pub use service_port::{EndpointSelector, Protocol, ServicePort, SubjectAltName, Upstream, Verification};
+pub use settings::{ProxySettings, TlsVersion, Tracing};
 pub use sync::{InitialSyncDone, Outage, ProxyFeatures, Rejection, SyncStatus};
 pub use unserved::Unserved;

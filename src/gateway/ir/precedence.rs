@@ -7,6 +7,7 @@ use super::binding::{Binding, Transport};
 use super::config::Config;
 use super::effective::EffectiveRoute;
 use super::extension::Conditions;
+use super::hostname;
 use super::matching::{Match, Path};
 use super::rule::Rule;
 
@@ -83,9 +84,7 @@ impl Config {
 
     /// The matches of every virtual host whose name could cover `host`, the strongest first.
     pub fn matches_covering(&self, host: &str) -> Vec<RankedMatch<'_>> {
-        let wildcards = host.match_indices('.').map(|(dot, _)| format!("*{}", &host[dot..]));
-        let names = [String::new(), host.into()].into_iter().chain(wildcards);
-        let rules = names.flat_map(|name| self.routes.rules_on(&name));
+        let rules = hostname::covering(host).flat_map(|name| self.routes.rules_on(&name));
         let distinct: BTreeMap<_, _> = rules.map(|rule| ((&rule.0.id, rule.1), rule)).collect();
         RankedMatch::sorted(distinct.into_values())
     }

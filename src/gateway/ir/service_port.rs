@@ -56,6 +56,24 @@ pub struct Verification {
     pub ca: Option<String>,
     /// The server name that is sent and verified. If it is empty, each endpoint's own name is used.
     pub hostname: Box<str>,
-    /// A URI that the certificate must hold, in place of `hostname`.
-    pub uri: Option<Box<str>>,
+    /// If there are any, the certificate must hold one of these in place of `hostname`.
+    pub subject_alt_names: Vec<SubjectAltName>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SubjectAltName {
+    Hostname(Box<str>),
+    Uri(Box<str>),
+}
+
+impl Verification {
+    /// What a proxy that checks only one name must check: `hostname`, or else a URI. Any of the names would do, so
+    /// checking one is stricter, never looser. `None` if it would have to send one hostname and check another.
+    pub fn single_name(&self) -> Option<SubjectAltName> {
+        let own = SubjectAltName::Hostname(self.hostname.clone());
+        if self.subject_alt_names.is_empty() || self.subject_alt_names.contains(&own) {
+            return Some(own);
+        }
+        self.subject_alt_names.iter().find(|name| matches!(name, SubjectAltName::Uri(_))).cloned()
+    }
 }

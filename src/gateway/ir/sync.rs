@@ -9,7 +9,7 @@ use super::binding::Socket;
 /// The state of a data plane's proxies. It is published once each of them has been asked.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SyncStatus {
-    /// For each instance's URL, why it does not hold the current configuration; `None` if it does.
+    /// For each instance's URL, or the address that it has connected from, why it does not hold the current configuration; `None` if it does.
     pub instances: BTreeMap<String, Option<String>>,
     /// What all the instances that have ever answered can do.
     pub features: ProxyFeatures,
@@ -43,6 +43,8 @@ impl Derived for Outage {}
 pub struct ProxyFeatures {
     /// The ports on which it can serve routes, if it reports them.
     pub ports: Option<BTreeSet<Socket>>,
+    /// The ports that it has been asked to listen on and cannot, each with the reason.
+    pub unavailable_ports: BTreeMap<Socket, String>,
     /// Present if it ignores the time-outs of h2c backends. It holds the first version that does not.
     pub h2c_timeouts_from: Option<&'static str>,
 }
@@ -51,6 +53,7 @@ impl ProxyFeatures {
     pub fn common_to<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> Self {
         Self {
             ports: all.clone().filter_map(|one| one.ports.clone()).reduce(|common, next| &common & &next),
+            unavailable_ports: all.clone().flat_map(|one| one.unavailable_ports.clone()).collect(),
             h2c_timeouts_from: all.into_iter().find_map(|one| one.h2c_timeouts_from),
         }
     }

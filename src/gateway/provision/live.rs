@@ -10,6 +10,8 @@ use super::proxy::{CLASS_LABEL, Proxy};
 use crate::api::kinds::{BUDGET, DEPLOYMENT};
 use crate::api::manifest::label_value;
 use crate::api::selector::{Labels, Selector};
+use crate::gateway::ir::MOUNT_PATH;
+use crate::gateway::resolve::data_plane::EngineKind;
 use crate::util::NAME;
 
 /// The parts of a live Deployment that affect what troupe applies next. `managedFields` tells who set each of them.
@@ -17,6 +19,8 @@ use crate::util::NAME;
 #[serde(from = "Json")]
 pub struct Deployment {
     class: Option<String>,
+    /// The engine of the container that has troupe's volume, whoever has set its image.
+    engine: Option<EngineKind>,
     /// The container's name and image, if troupe is the field manager of that image.
     applied_image: Option<(String, String)>,
     /// The replica count, if troupe is a field manager of `spec.replicas`.
@@ -33,6 +37,11 @@ impl From<Json> for Deployment {
             .find(|entry| entry["manager"] == NAME)
             .map_or(&Json::Null, |entry| &entry["fieldsV1"]["f:spec"]);
         let containers = live["spec"]["template"]["spec"]["containers"].as_array().into_iter().flatten();
+        let has_volume = |container: &&Json| {
+            container["volumeMounts"].as_array().into_iter().flatten().any(|mount| mount["mountPath"] == MOUNT_PATH)
+        };
+        let engine =
+            containers.clone().filter(has_volume).find_map(|it| EngineKind::of_container(it["name"].as_str()?));
         let mut images = containers.filter_map(|container| {
             let (name, image) = container["name"].as_str().zip(container["image"].as_str())?;
             let fields = &applied_fields["f:template"]["f:spec"]["f:containers"][format!(r#"k:{{"name":"{name}"}}"#)];
@@ -40,6 +49,7 @@ impl From<Json> for Deployment {
         });
         Self {
             class: live["metadata"]["labels"][CLASS_LABEL].as_str().map(String::from),
+            engine,
             applied_image: images.next(),
             applied_replicas: applied_fields.get("f:replicas").and(live["spec"]["replicas"].as_u64()),
             is_scaled_by_others: entries.into_iter().any(|entry| entry["manager"] != NAME && manages_replicas(entry)),
@@ -68,6 +78,10 @@ impl Deployment {
     /// Whether the Deployment was made for this GatewayClass. A Deployment without the class label matches any class.
     pub fn is_for_class(&self, class: &str) -> bool {
         self.class.as_ref().is_none_or(|label| *label == label_value(class))
+    }
+
+    pub fn engine(&self) -> Option<EngineKind> {
+        self.engine
     }
 
     pub fn image_of(&self, container: &str) -> Option<&str> {

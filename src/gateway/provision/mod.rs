@@ -1,4 +1,4 @@
-//! Runs managed proxies: one for each Gateway, in the Gateway's namespace.
+//! Runs managed proxies: one for each Gateway, in the Gateway's namespace, and one for the Ingresses of each data plane.
 //!
 //! ```text
 //! GatewayBinding ─► Secret, Deployment, Service, autoscaler, budget
@@ -9,10 +9,14 @@
 //! configuration.
 
 mod live;
+mod plan;
 mod proxy;
 mod reconciler;
 mod secret;
 mod service;
 mod workload;
+mod xds_secret;
 
-pub use reconciler::{Provisioner, Rollout, managed_proxies};
+pub use plan::{Rollout, managed_proxies};
+pub use reconciler::{DataPlaneProxies, GatewayProxies, IngressClassProxies, RunningEngines};
+pub use xds_secret::XdsSecret;

@@ -7,30 +7,27 @@ use std::time::Duration;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use data_encoding::HEXLOWER;
 use jiff::Timestamp;
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
-use ring::rand::SystemRandom;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Cache, Kind, Needs, Plan, Resource, View};
 
-use super::proxy::{GATEWAY_LABEL, Proxy};
+use super::proxy::Proxy;
 use crate::api::core::{Labelled, Secret};
 use crate::api::{Problem, Reason};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::{AdminEndpoint, Engine, TlsPin};
 use crate::gateway::ir::{ADMIN_PORT, Certificate};
 use crate::gateway::resolve::certificate;
-use crate::module::ensure;
 use crate::util::json::merged;
-use crate::util::{NAME, tls};
+use crate::util::{NAME, random_token, tls};
 
 /// The certificates last a century, because nothing else trusts their CA and a renewal would restart the proxy. To
 /// rotate them, delete the Secret.
-const LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+pub const LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
-/// A Secret with its labels, which tell whether troupe made it for this Gateway.
+/// A Secret with its labels, which tell whether troupe made it for this proxy.
 #[derive(PartialEq, Deserialize)]
 struct Stored {
     metadata: Labelled,
@@ -45,7 +42,7 @@ impl Resource for Stored {
 
 pub struct AdminSecret {
     pin: Arc<TlsPin>,
-    token: String,
+    pub token: String,
     pub default_certificate: Arc<Certificate>,
 }
 
@@ -59,7 +56,8 @@ impl AdminSecret {
         let Some(stored) = view.get::<Stored>(&proxy.key) else { return Ok(None) };
         let (key, Stored { metadata, secret }) = (&stored.key, &**stored);
         // The Secret is recognized by its label, because a restore from a backup changes owner references.
-        if metadata.labels.get(GATEWAY_LABEL).is_none_or(|name| proxy.selector()[GATEWAY_LABEL] != **name) {
+        let (label, value) = &proxy.owner.label;
+        if metadata.labels.get(*label).is_none_or(|found| **found != **value) {
             return Err(Problem::new(
                 Reason::NoResources,
                 format!("Secret {key} already exists, and belongs to somebody else"),
@@ -82,7 +80,7 @@ impl AdminSecret {
     }
 
     pub(super) fn create(plan: &mut Plan, view: &View<'_>, proxy: &Proxy<'_>) {
-        let metadata = merged(proxy.metadata(), json!({"ownerReferences": [ensure::owner(proxy.gateway)]}));
+        let metadata = merged(proxy.metadata(), json!({"ownerReferences": [proxy.owner.reference]}));
         let now = view.now();
         plan.create_if_absent::<Stored>(proxy.key.clone(), move || {
             let data = generate(now).map_err(|error| format!("cannot make its keys: {error}"))?;
@@ -107,15 +105,10 @@ impl AdminSecret {
 }
 
 fn generate(now: Timestamp) -> Result<Json, Box<dyn std::error::Error>> {
-    let random = || {
-        let bytes =
-            ring::rand::generate::<[u8; 24]>(&SystemRandom::new()).map_err(|_| "there are no random numbers")?;
-        Ok::<String, &str>(HEXLOWER.encode(&bytes.expose()))
-    };
     // Traefik picks certificates by name on every port, so the admin certificate gets a random name that no tenant can
     // use.
-    let admin = tls::issue(&format!("admin.x{}.invalid", random()?), now, LIFETIME)?;
-    let (default_certificate, token) = (tls::issue("default.invalid", now, LIFETIME)?, random()?);
+    let admin = tls::issue(&format!("admin.x{}.invalid", random_token()?), now, LIFETIME)?;
+    let (default_certificate, token) = (tls::issue("default.invalid", now, LIFETIME)?, random_token()?);
     Ok(json!({
         "ca.crt": admin.ca,
         "tls.crt": admin.certificate,

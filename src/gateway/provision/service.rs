@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Plan, View};
 
-use super::proxy::{Proxy, protocol, replacement_name};
+use super::proxy::{Proxy, protocol};
 use crate::api::core::{EndpointConditions, EndpointSlice, Service};
 use crate::api::kinds::SERVICE;
 use crate::api::manifest::Manifest;
@@ -14,13 +14,18 @@ use crate::api::{Problem, Reason};
 use crate::config::ServiceType;
 use crate::gateway::ir::{ServicePort, Socket, port_name};
 use crate::gateway::resolve::backend;
-use crate::gateway::resolve::data_plane::Addresses;
+use crate::gateway::resolve::data_plane::{Addresses, name};
 
 impl Proxy<'_> {
     /// Returns the IP address in the Gateway's `spec.addresses`, if there is one.
     pub(super) fn requested_address(&self) -> Result<Option<IpAddr>, Problem> {
         let unusable = |why: String| Problem::new(Reason::AddressNotUsable, why);
-        let mut values = self.gateway.spec.addresses.iter().filter_map(|address| address.value.as_deref());
+        let mut values = self
+            .owner
+            .gateway
+            .iter()
+            .flat_map(|gateway| &gateway.spec.addresses)
+            .filter_map(|address| address.value.as_deref());
         let first =
             values.next().map(|value| value.parse().map_err(|_| unusable(format!("{value:?} is no IP address"))));
         match values.next() {
@@ -45,6 +50,8 @@ impl Proxy<'_> {
             "clusterIP": cluster_ip,
             "loadBalancerIP": address.filter(|_| is_load_balancer),
             "loadBalancerClass": settings.load_balancer_class.filter(|_| is_load_balancer),
+            "loadBalancerSourceRanges": settings.load_balancer_source_ranges.filter(|_| is_load_balancer),
+            "ipFamilyPolicy": settings.ip_family_policy,
             "externalTrafficPolicy": settings.external_traffic_policy.filter(|_| kind != ServiceType::ClusterIp),
         });
         let body = json!({"metadata": {"annotations": settings.annotations.unwrap_or_default()}, "spec": spec});
@@ -52,7 +59,7 @@ impl Proxy<'_> {
 
         // A cluster IP is immutable, so the Service must be recreated. It is deleted only after a temporary Service has
         // reserved the new address, which proves that the address is available.
-        let replacement = self.key.sibling(&replacement_name(self.key.name()));
+        let replacement = self.key.sibling(&name::replacement(self.key.name()));
         let [current, reserved] =
             [&self.key, &replacement].map(|key| controlled_service(view, key).and_then(Service::cluster_ip));
         match cluster_ip.filter(|wanted| current != Some(*wanted)) {
@@ -75,7 +82,7 @@ impl Proxy<'_> {
     }
 }
 
-/// Returns the Service at `key`, if the Gateway that is being reconciled controls it.
+/// Returns the Service at `key`, if the object that is being reconciled controls it.
 fn controlled_service<'a>(view: &View<'a>, key: &Key) -> Option<&'a Service> {
     view.controlled(SERVICE).contains(&key).then(|| view.get::<Service>(key)).flatten().map(|service| &**service)
 }

@@ -4,17 +4,20 @@
 //! unchanged until somebody sets it. A test compares the template with a golden file.
 
 use serde_json::{Value as Json, json};
-use troupe_actors::{Ownership, View};
+use troupe_actors::{Key, Ownership, View};
 
 use super::live::{Budget, Deployment};
 use super::proxy::{Proxy, protocol};
 use super::secret::AdminSecret;
+use crate::api::core::Service;
 use crate::api::kinds::{AUTOSCALER, BUDGET, DEPLOYMENT};
 use crate::api::manifest::{Manifest, as_stored, toleration};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::ir::{
-    ADMIN_PORT, FINISH_SECONDS, METRICS_PORT, MOUNT_PATH, PROBES_PORT, ProxyContainer, port_name,
+    ADMIN_PORT, FINISH_SECONDS, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, XdsServer,
+    port_name,
 };
+use crate::gateway::resolve::data_plane::settings;
 use crate::util::json::merged;
 
 /// Two replicas keep the Gateway serving when one pod is lost.
@@ -24,9 +27,38 @@ const DEFAULT_REPLICAS: u16 = 2;
 const CONFIG_ANNOTATION: &str = "troupe.dev/config";
 
 impl Proxy<'_> {
-    pub(super) fn workload(&self, view: &View<'_>, secret: &AdminSecret) -> Vec<Manifest> {
+    /// Returns the engine's part of the pod template.
+    pub(super) fn container(
+        &self,
+        view: &View<'_>,
+        keys_fingerprint: &str,
+        xds_server: Option<&XdsServer>,
+    ) -> ProxyContainer {
+        // The API server's own Service has an address of the cluster's first family.
+        let first_family = view.get::<Service>(&Key::new("default", "kubernetes")).and_then(|it| it.cluster_ip());
+        self.data_plane.engine.pod(&ManagedProxy {
+            data_plane: &self.data_plane.key,
+            secret: self.key.name(),
+            keys_fingerprint,
+            xds_server,
+            has_ipv6: self.spec.is_dual_stack() || first_family.is_some_and(|address| address.is_ipv6()),
+            sockets: &self.sockets,
+            trusted_proxies: self.spec.trusted(),
+            settings: &settings::translate(&self.spec),
+            metrics: self.has_metrics(),
+            drain_seconds: self.spec.drain(),
+        })
+    }
+
+    pub(super) fn workload(
+        &self,
+        view: &View<'_>,
+        secret: &AdminSecret,
+        xds_server: Option<&XdsServer>,
+    ) -> Vec<Manifest> {
         let (images, live) = (&GatewaySettings::of(view).proxy_images, Deployment::at(view, &self.key));
-        let (container_spec, image) = (self.container(), self.managed.engine.configured_image(images));
+        let (container_spec, image) =
+            (self.container(view, &secret.fingerprint(), xds_server), self.managed.engine.configured_image(images));
         // The running image is preferred to the default, so that an upgrade of troupe with a new default restarts no
         // proxy.
         let image = image.or_else(|| live?.image_of(container_spec.name)).unwrap_or(container_spec.default_image);
@@ -70,11 +102,13 @@ impl Proxy<'_> {
     fn template(&self, container_spec: ProxyContainer, image: &str, secret: &AdminSecret) -> Json {
         let ProxyContainer { name, user, probes: [liveness_path, readiness_path], config, container, .. } =
             container_spec;
-        let has_metrics = self.spec.metrics == Some(true);
-        let built_in = [("admin", ADMIN_PORT), ("probes", PROBES_PORT)]
-            .into_iter()
-            .chain(has_metrics.then_some(("metrics", METRICS_PORT)));
-        let built_in = built_in.map(|(name, port)| (name.to_owned(), (port, false)));
+        let (has_metrics, has_admin_api) = (self.has_metrics(), self.data_plane.engine.xds().is_none());
+        let built_in = [
+            has_admin_api.then_some(("admin", ADMIN_PORT)),
+            Some(("probes", PROBES_PORT)),
+            has_metrics.then_some(("metrics", METRICS_PORT)),
+        ];
+        let built_in = built_in.into_iter().flatten().map(|(name, port)| (name.to_owned(), (port, false)));
         let ports = self.sockets.keys().map(|socket| (port_name(*socket), *socket)).chain(built_in);
         let ports =
             ports.map(|(name, socket)| json!({"name": name, "containerPort": socket.0, "protocol": protocol(socket)}));

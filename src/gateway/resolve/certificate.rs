@@ -10,7 +10,9 @@ use data_encoding::HEXLOWER;
 use ring::digest::{SHA256, digest};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use troupe_actors::{Key, Kind, Needs, Resource, View};
+use x509_parser::oid_registry::{OID_EC_P256, OID_NIST_EC_P384, OID_NIST_EC_P521};
 use x509_parser::prelude::X509Certificate;
+use x509_parser::public_key::PublicKey;
 
 use super::grant;
 use crate::api::core::{ConfigMap, Secret};
@@ -108,9 +110,18 @@ fn read(chain: &str, key: &str) -> Result<Certificate, String> {
         names,
         listed: listed_names(&leaf),
         key_type: leaf.public_key().algorithm.algorithm.to_id_string(),
+        has_common_key: has_common_key(&leaf),
         not_before,
         not_after,
     })
+}
+
+fn has_common_key(leaf: &X509Certificate<'_>) -> bool {
+    let curve = leaf.public_key().algorithm.parameters.as_ref().and_then(|parameters| parameters.as_oid().ok());
+    match leaf.public_key().parsed() {
+        Ok(PublicKey::RSA(key)) => key.key_size() >= 2048,
+        _ => curve.is_some_and(|curve| [OID_EC_P256, OID_NIST_EC_P384, OID_NIST_EC_P521].contains(&curve)),
+    }
 }
 
 /// The common name and SANs, for each of which Traefik selects the certificate. Traefik joins them with commas, so a

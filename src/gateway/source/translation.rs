@@ -9,7 +9,7 @@ use crate::api::{Problem, Reason};
 use crate::gateway::engine::Engine;
 use crate::gateway::ir::{Conditions, InitialSyncDone, Route, Rule, Semantics};
 use crate::gateway::resolve::data_plane::DataPlaneRef;
-use crate::gateway::resolve::policy::PolicyResult;
+use crate::gateway::resolve::policy::{PolicyResult, RequiredCapability};
 
 /// A route's rules in the IR, with the problems that its status must report.
 #[derive(Clone, Default)]
@@ -28,8 +28,8 @@ pub struct TranslatedRules {
     pub(super) timed_h2c: Option<Key>,
     /// A Service that asks for HTTP/2 without TLS, for requests that need not be gRPC.
     pub(super) h2c: Option<Key>,
-    /// Problems that join `unresolved` if the engine cannot verify backends' certificates.
-    pub(super) unverifiable: Vec<Problem>,
+    /// Problems that join `unresolved` if the engine cannot verify a backend's certificate as it has to.
+    pub(super) unverifiable: Vec<(RequiredCapability, Problem)>,
     /// Whether a GRPCRoute has a mirror.
     pub(super) mirrors_grpc: bool,
 }
@@ -73,8 +73,8 @@ impl TranslatedRules {
             );
             restricted.to_mut().unresolved.push(Problem::new(Reason::UnsupportedProtocol, message));
         }
-        if !capabilities.verifies_backends && !self.unverifiable.is_empty() {
-            restricted.to_mut().unresolved.extend(self.unverifiable.iter().cloned());
+        for (_, problem) in self.unverifiable.iter().filter(|(required, _)| !required.is_in(capabilities)) {
+            restricted.to_mut().unresolved.push(problem.clone());
         }
         if self.mirrors_grpc && !capabilities.mirrors_grpc {
             let message = format!("{engine} would hold up a gRPC stream in order to mirror it, so no call is mirrored");

@@ -10,7 +10,7 @@ use crate::api::ingress::Ingress;
 use crate::api::{Problem, Reason};
 use crate::gateway::ir::{Protocol, Rule, ServicePort, UpstreamSettings};
 use crate::gateway::resolve::external::External;
-use crate::gateway::resolve::policy::{self, BackendTls, PolicyResolver};
+use crate::gateway::resolve::policy::{self, BackendTls, PolicyResolver, RequiredCapability};
 use crate::gateway::resolve::{backend, plugin};
 
 pub struct RouteTranslator<'a> {
@@ -42,7 +42,7 @@ impl<'a> RouteTranslator<'a> {
                 self.note_unresolved(problem);
             }
             if let Some(problem) = external.unverifiable(view) {
-                self.note_unverifiable(problem);
+                self.note_unverifiable(RequiredCapability::VerifiesBackends, problem);
             }
         }
         let rules_with_timeout = rules.iter().filter(|rule| rule.filters().timeout_ms.is_some_and(|ms| ms > 0));
@@ -69,9 +69,9 @@ impl<'a> RouteTranslator<'a> {
         self.translation.error_rules.push(why);
     }
 
-    fn note_unverifiable(&mut self, problem: Problem) {
-        if !self.translation.unverifiable.contains(&problem) {
-            self.translation.unverifiable.push(problem);
+    fn note_unverifiable(&mut self, required: RequiredCapability, problem: Problem) {
+        if !self.translation.unverifiable.iter().any(|(_, noted)| *noted == problem) {
+            self.translation.unverifiable.push((required, problem));
         }
     }
 
@@ -103,14 +103,18 @@ impl<'a> RouteTranslator<'a> {
             if backend::permit(self.view, self.kind, self.key.namespace(), &target.service).is_err() {
                 continue;
             }
-            let problem = |why| {
+            let problem = |why: &str| {
                 let message =
                     format!("The BackendTLSPolicy of Service {} {why}, so it gets no traffic", target.service);
                 Problem::new(Reason::UnsupportedProtocol, message)
             };
             match self.policies.backend_tls(target) {
                 BackendTls::Unspecified => {}
-                BackendTls::Verified(_) => self.note_unverifiable(problem("needs a proxy that verifies backends")),
+                BackendTls::Verified(verification) => {
+                    let required = RequiredCapability::to_verify(&verification);
+                    let names = if required == RequiredCapability::VerifiesAnyName { " by other names" } else { "" };
+                    self.note_unverifiable(required, problem(&format!("needs a proxy that verifies backends{names}")));
+                }
                 BackendTls::Invalid => self.note_unresolved(problem("cannot be used, as its status says")),
             }
         }

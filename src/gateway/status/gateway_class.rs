@@ -46,7 +46,7 @@ impl Reconciler for GatewayClassStatuses {
             }
         }
 
-        let data_plane = data_plane::of_class(view, class);
+        let data_plane = data_plane::of_class(view, class, None);
         // If the class names no data plane, each Gateway picks its engine, so only the features of all engines are
         // listed.
         let features = match &data_plane {

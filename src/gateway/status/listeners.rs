@@ -179,10 +179,16 @@ impl ProxyState<'_> {
         ((port, udp), format!("{}port {port}", if udp { "UDP " } else { "" }))
     }
 
-    /// Returns a problem if an external proxy does not listen on the listener's port.
+    /// Returns a problem if the proxy cannot open the listener's port, or is an external one that does not listen there.
     fn lacks_port(&self, listener: &ResolvedListener) -> Option<Problem> {
-        let ports = self.sync_status.features.ports.as_ref().filter(|_| self.rollout.is_none())?;
         let (socket, port) = self.socket(listener);
+        if let Some(why) = self.sync_status.features.unavailable_ports.get(&socket) {
+            return Some(Problem::new(
+                Reason::PortUnavailable,
+                format!("The proxy has refused to set up {port}: {why}"),
+            ));
+        }
+        let ports = self.sync_status.features.ports.as_ref().filter(|_| self.rollout.is_none())?;
         let message = || format!("The proxy of {} does not listen on {port}", self.data_plane.title);
         (!ports.contains(&socket)).then(|| Problem::new(Reason::PortUnavailable, message()))
     }

@@ -1,11 +1,13 @@
 //! Work follows the change, and gives the same result as starting afresh.
 
-use proptest::prelude::{ProptestConfig, Strategy, any, prop, prop_assert_eq, prop_oneof, proptest};
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use proptest::prelude::{ProptestConfig, Strategy, any, prop, prop_assert, prop_assert_eq, prop_oneof, proptest};
 use serde_json::{Value, json};
 use troupe_actors::{Meta, Resource};
 
 use super::harness::{GatewayHarness, key};
-use crate::api::core::{EndpointSlice, Service};
+use crate::api::core::{EndpointSlice, Secret, Service};
 use crate::api::http_route::HttpRoute;
 use crate::api::ingress::Ingress;
 use crate::gateway::deliver::Record;
@@ -84,7 +86,7 @@ fn among_50_000_routes_a_change_translates_only_what_it_touches() {
 }
 
 const NAMES: [&str; 4] = ["shop/a", "shop/b", "blog/a", "blog/b"];
-const HOSTS: [Option<&str>; 4] = [None, Some("*.test"), Some("a.test"), Some("b.test")];
+const HOSTS: [Option<&str>; 5] = [None, Some("*.test"), Some("a.test"), Some("b.test"), Some("c.test")];
 const PATHS: [&str; 3] = ["/", "/a", "/a/b"];
 
 #[derive(Clone, Debug)]
@@ -154,8 +156,15 @@ proptest! {
         engine in 0..ENGINES.len(),
         edits in prop::collection::vec(any_edit(), 1..24),
     ) {
-        let listener = json!({"name": "http", "protocol": "HTTP", "port": 80, "allowedRoutes": {"namespaces": {"from": "All"}}});
-        let (mut harness, engine) = (GatewayHarness::new(json!([listener])), ENGINES[engine]);
+        let (all, tls) = (json!({"namespaces": {"from": "All"}}), json!({"certificateRefs": [{"name": "tls"}]}));
+        let listeners = json!([
+            {"name": "http", "protocol": "HTTP", "port": 80, "allowedRoutes": all},
+            {"name": "https", "protocol": "HTTPS", "port": 443, "allowedRoutes": all, "tls": tls},
+        ]);
+        let (mut harness, engine) = (GatewayHarness::new(listeners), ENGINES[engine]);
+        let pair = rcgen::generate_simple_self_signed(["*.test".into(), "b.test".into()]).unwrap();
+        let [chain, private_key] = [pair.cert.pem(), pair.signing_key.serialize_pem()].map(|pem| STANDARD.encode(pem));
+        harness.put::<Secret>("tls", json!({"type": "kubernetes.io/tls", "data": {"tls.crt": chain, "tls.key": private_key}}));
         harness.set_engine(engine.name());
         harness.serve_ingresses();
         NAMES.into_iter().for_each(|name| put_service(&mut harness, name));
@@ -164,7 +173,9 @@ proptest! {
             apply(&mut harness, edit);
             let config = harness.config();
             stored = harness.state.take_record().unwrap_or(stored);
-            let fresh = harness.new_state(stored.clone());
+            let mut fresh = harness.new_state(stored.clone());
+            prop_assert!(config.frontends == fresh.config().frontends && !config.frontends[0].certificates.is_empty());
+            prop_assert!(fresh.take_record().as_ref() == Some(&stored));
             prop_assert_eq!(renderer.render(&config), engine.renderer().render(fresh.config()));
             prop_assert_eq!(harness.state.unserved(), fresh.unserved());
         }

@@ -137,7 +137,7 @@ fn a_field_that_is_not_honoured_is_reported() {
     assert_eq!(parent_reasons(&harness, "r", "Accepted"), ["Accepted"]);
     assert_eq!(
         status["parents"][0]["conditions"][2]["message"],
-        "Dropped Rule: spec.rules[1] uses retry, which is not supported. Requests that match are answered with 500"
+        "Dropped Rule: spec.rules[1] uses retry, which Traefik cannot do. Requests that match are answered with 500"
     );
 }
 

@@ -10,6 +10,6 @@ mod x509;
 pub use encoding::{certificates, private_key, to_pem};
 pub use issue::{Issued, issue};
 pub use key_pair::{KeyPair, key_matches};
-pub use provider::server;
+pub use provider::{client, server};
 pub use serving::ServingCertificate;
 pub use x509::{addresses, dns_names, parse, validity};

@@ -133,6 +133,7 @@ fn a_takeover_keeps_every_id_and_deletes_only_what_has_no_object() -> Result<()>
         env.apply_apisix_route("crd", &[super::env::apisix_rule("rule", json!({}))])?;
         env.classes("DataPlane")?;
         env.wait_for("Gateway", "edge", "Accepted", "False")?;
+        testbed::until("the Ingress's warning", false, || Ok(env.api.events(&env.namespace, "web")?.is_empty()))?;
         env.data_plane(&[env.admin.url()])?;
         env.wait_for("DataPlane", "edge", "Ready", "True")?;
         env.wait_until_idle()?;

@@ -1,6 +1,6 @@
 metadata:
   annotations:
-    troupe.dev/config: "{\"apisix\":{\"enable_control\":false,\"enable_ipv6\":false,\"node_listen\":[{\"port\":80},{\"ip\":\"127.0.0.1\",\"port\":61004}],\"proxy_mode\":\"http&stream\",\"ssl\":{\"listen\":[{\"port\":443},{\"ip\":\"127.0.0.1\",\"port\":61005}]},\"status\":{\"ip\":\"0.0.0.0\",\"port\":61002},\"stream_proxy\":{\"tcp\":[{\"addr\":22,\"proxy_protocol\":false,\"tls\":false},{\"addr\":853,\"proxy_protocol\":false,\"tls\":true}],\"udp\":[53]},\"trusted_addresses\":[\"255.255.255.255\"]},\"deployment\":{\"admin\":{\"admin_api_mtls\":{\"admin_ssl_cert\":\"/etc/troupe/tls.crt\",\"admin_ssl_cert_key\":\"/etc/troupe/tls.key\"},\"admin_key\":[{\"key\":\"@TOKEN@\",\"name\":\"troupe\",\"role\":\"admin\"}],\"admin_listen\":{\"ip\":\"0.0.0.0\",\"port\":61001},\"allow_admin\":[\"0.0.0.0/0\"],\"enable_admin_cors\":false,\"enable_admin_ui\":false,\"https_admin\":true},\"role\":\"traditional\",\"role_traditional\":{\"config_provider\":\"yaml\"}},\"nginx_config\":{\"http\":{\"enable_access_log\":false,\"real_ip_from\":[\"255.255.255.255\"],\"real_ip_header\":\"X-Forwarded-For\",\"real_ip_recursive\":\"on\"},\"http_server_configuration_snippet\":\"\",\"stream\":{\"enable_access_log\":false,\"real_ip_from\":[\"255.255.255.255\"]},\"worker_shutdown_timeout\":\"30s\"},\"plugin_attr\":{\"prometheus\":{\"enable_export_server\":false,\"export_addr\":{\"ip\":\"0.0.0.0\",\"port\":61003},\"export_uri\":\"/metrics\"}}}"
+    troupe.dev/config: "{\"apisix\":{\"enable_control\":false,\"enable_ipv6\":false,\"node_listen\":[{\"port\":80},{\"ip\":\"127.0.0.1\",\"port\":61004}],\"proxy_mode\":\"http&stream\",\"ssl\":{\"fallback_sni\":\"default.invalid\",\"listen\":[{\"port\":443},{\"ip\":\"127.0.0.1\",\"port\":61005}]},\"status\":{\"ip\":\"0.0.0.0\",\"port\":61002},\"stream_proxy\":{\"tcp\":[{\"addr\":22,\"proxy_protocol\":false,\"tls\":false},{\"addr\":853,\"proxy_protocol\":false,\"tls\":true}],\"udp\":[53]},\"trusted_addresses\":[\"255.255.255.255\"]},\"deployment\":{\"admin\":{\"admin_api_mtls\":{\"admin_ssl_cert\":\"/etc/troupe/tls.crt\",\"admin_ssl_cert_key\":\"/etc/troupe/tls.key\"},\"admin_key\":[{\"key\":\"@TOKEN@\",\"name\":\"troupe\",\"role\":\"admin\"}],\"admin_listen\":{\"ip\":\"0.0.0.0\",\"port\":61001},\"allow_admin\":[\"0.0.0.0/0\"],\"enable_admin_cors\":false,\"enable_admin_ui\":false,\"https_admin\":true},\"role\":\"traditional\",\"role_traditional\":{\"config_provider\":\"yaml\"}},\"nginx_config\":{\"http\":{\"enable_access_log\":false,\"real_ip_from\":[\"255.255.255.255\"],\"real_ip_header\":\"X-Forwarded-For\",\"real_ip_recursive\":\"on\"},\"http_server_configuration_snippet\":\"\",\"stream\":{\"enable_access_log\":false,\"real_ip_from\":[\"255.255.255.255\"]},\"worker_shutdown_timeout\":\"30s\"},\"plugin_attr\":{\"prometheus\":{\"enable_export_server\":false,\"export_addr\":{\"ip\":\"0.0.0.0\",\"port\":61003},\"export_uri\":\"/metrics\"}}}"
     troupe.dev/keys: null
   labels:
     app.kubernetes.io/managed-by: troupe
@@ -13,9 +13,13 @@ spec:
   - command:
     - sh
     - -c
-    - >-
-      sed "s/@TOKEN@/$$(cat /etc/troupe/token)/" /etc/troupe/config.yaml
-      >/usr/local/apisix/conf/config.yaml && exec /docker-entrypoint.sh docker-start
+    - "sed \"s/@TOKEN@/$$(cat /etc/troupe/token)/\" /etc/troupe/config.yaml >/usr/local/apisix/conf/config.yaml && export APISIX_WORKER_PROCESSES=$$((CPUS > 2 ? CPUS : 2)) && exec /docker-entrypoint.sh docker-start"
+    env:
+    - name: CPUS
+      valueFrom:
+        resourceFieldRef:
+          divisor: "1"
+          resource: requests.cpu
     image: apache/apisix:3.18.0-debian
     imagePullPolicy: IfNotPresent
     lifecycle:
@@ -127,7 +131,7 @@ metadata:
   annotations:
     prometheus.io/port: "61003"
     prometheus.io/scrape: "true"
-    troupe.dev/config: "{\"apisix\":{\"enable_control\":false,\"enable_ipv6\":false,\"node_listen\":[{\"ip\":\"127.0.0.1\",\"port\":61004}],\"proxy_mode\":\"http&stream\",\"ssl\":{\"listen\":[{\"ip\":\"127.0.0.1\",\"port\":61005}]},\"status\":{\"ip\":\"0.0.0.0\",\"port\":61002},\"stream_proxy\":{\"tcp\":[{\"addr\":22,\"proxy_protocol\":true,\"tls\":false},{\"addr\":853,\"proxy_protocol\":true,\"tls\":true}],\"udp\":[53]},\"trusted_addresses\":[\"10.0.0.0/8\"]},\"deployment\":{\"admin\":{\"admin_api_mtls\":{\"admin_ssl_cert\":\"/etc/troupe/tls.crt\",\"admin_ssl_cert_key\":\"/etc/troupe/tls.key\"},\"admin_key\":[{\"key\":\"@TOKEN@\",\"name\":\"troupe\",\"role\":\"admin\"}],\"admin_listen\":{\"ip\":\"0.0.0.0\",\"port\":61001},\"allow_admin\":[\"0.0.0.0/0\"],\"enable_admin_cors\":false,\"enable_admin_ui\":false,\"https_admin\":true},\"role\":\"traditional\",\"role_traditional\":{\"config_provider\":\"yaml\"}},\"nginx_config\":{\"http\":{\"enable_access_log\":true,\"real_ip_from\":[\"10.0.0.0/8\"],\"real_ip_header\":\"proxy_protocol\",\"real_ip_recursive\":\"on\"},\"http_server_configuration_snippet\":\"listen 80 proxy_protocol;listen 443 ssl proxy_protocol;\",\"stream\":{\"enable_access_log\":true,\"real_ip_from\":[\"10.0.0.0/8\"]},\"worker_shutdown_timeout\":\"30s\"},\"plugin_attr\":{\"prometheus\":{\"enable_export_server\":true,\"export_addr\":{\"ip\":\"0.0.0.0\",\"port\":61003},\"export_uri\":\"/metrics\"}}}"
+    troupe.dev/config: "{\"apisix\":{\"enable_control\":false,\"enable_ipv6\":false,\"node_listen\":[{\"ip\":\"127.0.0.1\",\"port\":61004}],\"proxy_mode\":\"http&stream\",\"ssl\":{\"fallback_sni\":\"default.invalid\",\"listen\":[{\"ip\":\"127.0.0.1\",\"port\":61005}]},\"status\":{\"ip\":\"0.0.0.0\",\"port\":61002},\"stream_proxy\":{\"tcp\":[{\"addr\":22,\"proxy_protocol\":true,\"tls\":false},{\"addr\":853,\"proxy_protocol\":true,\"tls\":true}],\"udp\":[53]},\"trusted_addresses\":[\"10.0.0.0/8\"]},\"deployment\":{\"admin\":{\"admin_api_mtls\":{\"admin_ssl_cert\":\"/etc/troupe/tls.crt\",\"admin_ssl_cert_key\":\"/etc/troupe/tls.key\"},\"admin_key\":[{\"key\":\"@TOKEN@\",\"name\":\"troupe\",\"role\":\"admin\"}],\"admin_listen\":{\"ip\":\"0.0.0.0\",\"port\":61001},\"allow_admin\":[\"0.0.0.0/0\"],\"enable_admin_cors\":false,\"enable_admin_ui\":false,\"https_admin\":true},\"role\":\"traditional\",\"role_traditional\":{\"config_provider\":\"yaml\"}},\"nginx_config\":{\"http\":{\"enable_access_log\":true,\"real_ip_from\":[\"10.0.0.0/8\"],\"real_ip_header\":\"proxy_protocol\",\"real_ip_recursive\":\"on\"},\"http_server_configuration_snippet\":\"listen 80 proxy_protocol;listen 443 ssl proxy_protocol;\",\"stream\":{\"enable_access_log\":true,\"real_ip_from\":[\"10.0.0.0/8\"]},\"worker_shutdown_timeout\":\"30s\"},\"plugin_attr\":{\"prometheus\":{\"enable_export_server\":true,\"export_addr\":{\"ip\":\"0.0.0.0\",\"port\":61003},\"export_uri\":\"/metrics\"}}}"
     troupe.dev/keys: null
   labels:
     app.kubernetes.io/managed-by: troupe
@@ -148,9 +152,13 @@ spec:
   - command:
     - sh
     - -c
-    - >-
-      sed "s/@TOKEN@/$$(cat /etc/troupe/token)/" /etc/troupe/config.yaml
-      >/usr/local/apisix/conf/config.yaml && exec /docker-entrypoint.sh docker-start
+    - "sed \"s/@TOKEN@/$$(cat /etc/troupe/token)/\" /etc/troupe/config.yaml >/usr/local/apisix/conf/config.yaml && export APISIX_WORKER_PROCESSES=$$((CPUS > 2 ? CPUS : 2)) && exec /docker-entrypoint.sh docker-start"
+    env:
+    - name: CPUS
+      valueFrom:
+        resourceFieldRef:
+          divisor: "1"
+          resource: requests.cpu
     image: apache/apisix:3.18.0-debian
     imagePullPolicy: IfNotPresent
     lifecycle:

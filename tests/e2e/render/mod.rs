@@ -164,9 +164,19 @@ fn no_secret_is_printed() -> Result<()> {
             .manifest(json!({"spec": {"gatewayClassName": "production", "listeners": [https]}})),
     );
 
+    let traefik = json!({"parametersRef": {"group": "troupe.dev", "kind": "DataPlane", "name": "traefik"}});
+    objects.extend([
+        Ref::new("DataPlane", "default", "traefik").manifest(json!({"spec": {"engine": "Traefik", "managed": {}}})),
+        Ref::new("Gateway", "default", "other").manifest(
+            json!({"spec": {"gatewayClassName": "production", "infrastructure": traefik, "listeners": [https]}}),
+        ),
+    ]);
+
     let rendered = render(&["-f", "apisix.yaml", "plugins.yaml", "managed.yaml", "-", "-o", "json"], stream(&objects))?;
     assert_eq!(rendered.code, Some(0), "{}", rendered.stderr);
-    for shown in ["\"csrf\"", "\"key-auth\"", "\"ssls\"", "\"keyFile\"", "\"time_window\": 60"] {
+    for shown in
+        ["\"csrf\"", "\"key-auth\"", "\"ssls\"", "\"keyFile\"", "Secret/default/hello-tls", "\"time_window\": 60"]
+    {
         assert!(rendered.text.contains(shown), "{shown} is missing from {}", rendered.text);
     }
     assert!(!rendered.text.contains("hunter2") && !rendered.text.contains("PRIVATE KEY"), "{}", rendered.text);

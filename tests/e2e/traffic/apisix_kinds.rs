@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https, Tcp, Udp};
 use testbed::{Authority, Backend, Call};
 
-use super::capability::Capability::{CertificatePerHostname, Plugins, StreamRules, UpstreamSettings};
+use super::capability::Capability::{CertificatePerHostname, Plugins, StreamRules, Subscribes, UpstreamSettings};
 use super::env::TrafficEnv;
 use super::expect::{backend_or_refused, certificate, sent_headers, target};
 use super::manifests::{listener, merged, prefix, rule, section};
@@ -195,10 +195,12 @@ fn stream_rules_and_their_plugins_are_served_or_refused_in_status() -> Result<()
     ];
     env.apply_with_class(ROUTE, "streams", json!({"stream": rules}))?;
     env.route_with("TCPRoute", "raw", section("raw", "db"))?;
+    // A proxy that subscribes opens only the ports that it has been told of.
+    let closed = Subscribes.pick("unopened", "closed");
     env.expect_responses(&[
-        ("tcp://any.test:7001", StreamRules.pick("db", "closed")),
+        ("tcp://any.test:7001", StreamRules.pick("db", closed)),
         ("udp://any.test:7002", StreamRules.pick("dns", "closed")),
-        ("tcp://any.test:7003", "closed"),
+        ("tcp://any.test:7003", closed),
         ("tcp://any.test:7004", "db"),
     ])?;
     env.wait_for_condition(ROUTE, "streams", StreamRules.pick("Accepted True Accepted", "Accepted False InvalidSpec"))?;

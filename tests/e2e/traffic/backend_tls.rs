@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use testbed::Protocol::{Http, Tls};
 use testbed::{Authority, Backend};
 
-use super::capability::Capability::BackendTls;
+use super::capability::Capability::{AnySubjectAltName, BackendTls};
 use super::env::TrafficEnv;
 use super::expect::backend_or_refused;
 use super::manifests::{backend, ingress_rule, listener, merged, prefix, rule, secure};
@@ -55,19 +55,32 @@ fn a_backend_is_reached_only_with_the_right_name_and_ca() -> Result<()> {
 }
 
 #[test]
+fn a_backend_may_have_any_one_of_the_listed_names_or_the_policy_is_refused() -> Result<()> {
+    let env = start_env(&["second.test"])?;
+    let listing = |names: [&str; 2]| {
+        let names = names.map(|name| json!({"type": "Hostname", "hostname": name}));
+        policy("app", merged(ca("ca", "sni.test"), json!({"subjectAltNames": names})))
+    };
+    env.apply(KIND, "app", listing(["first.test", "second.test"]))?;
+    env.wait_for_condition(KIND, "app", "ResolvedRefs True ResolvedRefs")?;
+    env.wait_for_condition(KIND, "app", AnySubjectAltName.pick("Accepted True Accepted", "Accepted False Invalid"))?;
+    env.expect_responses(&[("/", AnySubjectAltName.pick("app", "500"))])?;
+    env.apply(KIND, "app", listing(["first.test", "third.test"]))?;
+    env.expect_output(backend_or_refused, &[("/", "refused")])
+}
+
+#[test]
 fn an_unsupported_policy_blocks_its_backend_for_routes_and_reports_why() -> Result<()> {
     let env = TrafficEnv::http(&["app"])?;
     let _class = env.ingress_class()?;
     env.route("app", &[rule(prefix("/"), "app")])?;
     env.ingress("app", json!({}), json!({"rules": [ingress_rule("ingress.test", &[("Prefix", "/", "app")])]}))?;
     env.apply("ConfigMap", "ca", json!({"data": {"ca.crt": env.authority.pem()}}))?;
-    let names = json!({"subjectAltNames": [{"type": "Hostname", "hostname": "other.test"}]});
     let widget =
         json!({"hostname": "a.test", "caCertificateRefs": [{"group": "example.com", "kind": "Widget", "name": "ca"}]});
     for (validation, accepted, resolved) in [
         (ca("missing", "a.test"), "NoValidCACertificate", "False InvalidCACertificateRef"),
         (widget, "NoValidCACertificate", "False InvalidKind"),
-        (merged(ca("ca", "a.test"), names), "Invalid", "True ResolvedRefs"),
     ] {
         env.apply(KIND, "app", policy("app", validation))?;
         env.wait_for_condition(KIND, "app", &format!("ResolvedRefs {resolved}"))?;

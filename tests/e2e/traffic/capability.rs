@@ -42,12 +42,20 @@ pub enum Capability {
     AllRedirectCodes,
     /// Mirrors gRPC calls.
     GrpcMirror,
+    /// Accepts a backend whose certificate has any one of a policy's `subjectAltNames`.
+    AnySubjectAltName,
+    /// Answers 421 to a request for another listener's host.
+    MisdirectedRequests,
+    /// Has a default certificate for each port.
+    DefaultCertificatePerPort,
+    /// Asks troupe for its configuration, and has no admin port for troupe to push to and read.
+    Subscribes,
 }
 
 impl Capability {
     /// Whether the engine under test has this capability.
     pub fn is_supported(self) -> bool {
-        let engine = match self {
+        let engines: &[_] = match self {
             Self::BackendTls
             | Self::H2cBackends
             | Self::MultipleMirrors
@@ -58,17 +66,18 @@ impl Capability {
             | Self::RegexBeforePrefix
             | Self::TcpAndUdpOnOnePort
             | Self::HttpsAndTlsOnOnePort
-            | Self::TlsPassthrough => Engine::Traefik,
-            Self::Plugins
-            | Self::StreamRules
-            | Self::UpstreamSettings
-            | Self::CertificatePerHostname
+            | Self::TlsPassthrough => &[Engine::Envoy, Engine::Traefik],
+            Self::CertificatePerHostname
             | Self::CorsWildcardWithCredentials
-            | Self::DecodedPathMatching
             | Self::AllRedirectCodes
-            | Self::GrpcMirror => Engine::Apisix,
+            | Self::GrpcMirror => &[Engine::Envoy, Engine::Apisix],
+            Self::Plugins | Self::StreamRules | Self::UpstreamSettings | Self::DecodedPathMatching => &[Engine::Apisix],
+            Self::AnySubjectAltName
+            | Self::MisdirectedRequests
+            | Self::DefaultCertificatePerPort
+            | Self::Subscribes => &[Engine::Envoy],
         };
-        Engine::chosen() == engine
+        engines.contains(&Engine::chosen())
     }
 
     /// Picks what to expect from the engine under test.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use testbed::{Api, Authority, Backend, CLASS, CONTROLLER, Cluster, Protocol, Proxy, Ref, eventually};
 
 use super::manifests::{listener, merged};
-use crate::shared_cluster;
+use crate::{binary, shared_cluster};
 
 pub struct TrafficEnv {
     pub api: Api,
@@ -30,18 +30,18 @@ impl TrafficEnv {
         Self::in_cluster(shared_cluster()?, proxy)
     }
 
-    pub fn in_cluster(cluster: &Cluster, proxy: Proxy) -> Result<Self> {
+    pub fn in_cluster(cluster: &Cluster, mut proxy: Proxy) -> Result<Self> {
         let namespace = cluster.namespace("traffic")?;
-        let env = Self {
+        proxy.manifests(&namespace, "edge").iter().try_for_each(|object| cluster.api.apply(object).map(drop))?;
+        proxy.connect(binary(), cluster, [&namespace, "edge"])?;
+        Ok(Self {
             api: cluster.api.clone(),
             proxy_namespace: namespace.clone(),
             namespace,
             proxy: proxy.into(),
             authority: Authority::new("servers")?,
             backends: RefCell::default(),
-        };
-        env.proxy.manifests(&env.namespace, "edge").iter().try_for_each(|object| env.api.apply(object).map(drop))?;
-        Ok(env)
+        })
     }
 
     /// Creates another namespace, whose Ingresses and Gateways use the same proxy.

@@ -149,3 +149,21 @@ fn nginx_annotations_are_reported_and_those_for_access_control_fail_closed() -> 
     env.ingress("auth-url", json!({}), whole_host("auth-url"))?;
     env.expect_responses(&[("http://auth-url.test/", "app"), ("http://other.test/", "default")])
 }
+
+#[test]
+fn a_class_can_redirect_tls_hosts_to_https_apart_from_acme_challenges() -> Result<()> {
+    let env = TrafficEnv::for_ingresses(&["app"])?;
+    env.api.patch(
+        &env.ingress_class()?,
+        &json!({"metadata": {"annotations": {"troupe.dev/redirect-to-https": "true"}}}),
+    )?;
+    env.certificate("tls", "shop", &["shop.test"])?;
+    let paths = [("Prefix", "/", "app"), ("Exact", "/.well-known/acme-challenge/x", "app")];
+    let rules = ["shop.test", "plain.test"].map(|host| ingress_rule(host, &paths));
+    env.ingress("shop", json!({}), json!({"tls": [{"hosts": ["shop.test"], "secretName": "tls"}], "rules": rules}))?;
+    let served = ["https://shop.test/", "http://plain.test/", "http://shop.test/.well-known/acme-challenge/x"];
+    env.expect_responses(&served.map(|url| (url, "app")))?;
+    let expected =
+        format!("{} https://shop.test/pay?a=1", super::capability::Capability::AllRedirectCodes.pick(308, 301));
+    env.expect_output(super::expect::location, &[("http://shop.test/pay?a=1", &expected)])
+}

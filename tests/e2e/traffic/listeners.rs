@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 use serde_json::json;
+use testbed::Call;
 use testbed::Protocol::{Http, Https};
 
+use super::capability::Capability::MisdirectedRequests;
 use super::env::TrafficEnv;
 use super::manifests::{listener, merged, prefix, rule, section, secure};
 
@@ -86,4 +88,24 @@ fn a_younger_gateway_cannot_take_a_port_for_another_protocol() -> Result<()> {
     env.wait_for_listener("edge", "http", "Accepted True Accepted")?;
     env.route("later", &[rule(prefix("/later"), "takeover")])?;
     env.expect_responses(&[("/", "app"), ("/later", "takeover")])
+}
+
+#[test]
+fn a_request_on_another_listeners_connection_is_sent_back_or_served_by_its_own_listener() -> Result<()> {
+    let env = TrafficEnv::start(&[(443, Https)])?;
+    let hosts = [("one", "one.a.test"), ("many", "*.a.test"), ("other", "b.test")];
+    env.gateway(&hosts.map(|(name, hostname)| secure(name, "HTTPS", 443, hostname)))?;
+    for (name, hostname) in hosts {
+        env.services(&[name])?;
+        env.certificate(name, name, &[hostname])?;
+        env.route_with("HTTPRoute", name, section(name, name))?;
+    }
+    let call = |host, sni| Call::from(format!("h2://{host}/")).sni(sni);
+    env.expect_responses(&[
+        (call("x.a.test", "y.a.test"), "many"),
+        (call("one.a.test", "y.a.test"), MisdirectedRequests.pick("421", "one")),
+        (call("x.a.test", "one.a.test"), MisdirectedRequests.pick("421", "many")),
+        (call("b.test", "one.a.test"), MisdirectedRequests.pick("421", "other")),
+        (call("c.test", "one.a.test"), "404"),
+    ])
 }

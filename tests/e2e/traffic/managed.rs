@@ -1,15 +1,16 @@
-//! Traefik as troupe runs it, with a stand-in for the kubelet.
+//! A proxy as troupe runs it, with a stand-in for the kubelet.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Authority, Backend, Call, Pod, Proxy, Reply, decoded, until, until_mentions};
+use testbed::{Authority, Backend, Call, Jaeger, Pod, Proxy, Reply, decoded, until, until_mentions};
 
 use super::backend_tls::{ca, policy};
+use super::capability::Capability::{DefaultCertificatePerPort, Subscribes};
 use super::env::{TrafficEnv, slice};
-use super::expect::{backend_or_refused, certificate, sent_headers, target};
+use super::expect::{backend_or_refused, certificate, returned_headers, sent_headers, target};
 use super::manifests::{client_validation, listener, merged, prefix, rule, secure};
 
 /// Creates the Gateway `edge` and starts its pod. The pod is in no EndpointSlice yet, so troupe has not configured it.
@@ -37,7 +38,7 @@ fn plain() -> Value {
 fn a_pod_is_ready_once_it_is_configured_and_the_gateway_programmed_once_it_is_ready() -> Result<()> {
     let (mut env, pod) = start_env(json!({}), plain())?;
     env.wait_for_condition("Gateway", "edge", "Programmed False Pending")?;
-    assert!(!pod.is_ready()?);
+    assert!(Subscribes.is_supported() || !pod.is_ready()?);
 
     pod.publish(false)?;
     until("the probe", true, || pod.is_ready())?;
@@ -75,7 +76,7 @@ fn a_pod_is_ready_once_it_is_configured_and_the_gateway_programmed_once_it_is_re
 #[test]
 fn a_route_to_the_admin_port_is_unauthorized_and_another_gateways_pod_gets_no_push() -> Result<()> {
     let (mut env, pod) = start_env(json!({}), plain())?;
-    let admin = pod.port("admin")?;
+    let admin = pod.port(Subscribes.pick("probes", "admin"))?;
     env.proxy = Proxy::managed(Some(pod.wait_until_ready()?)).into();
     for scheme in ["http", "https"] {
         let port = json!({"name": "main", "port": 80, "appProtocol": scheme});
@@ -85,6 +86,17 @@ fn a_route_to_the_admin_port_is_unauthorized_and_another_gateways_pod_gets_no_pu
         env.apply("Service", scheme, json!({"spec": {"clusterIP": "None", "ports": [port]}}))?;
         let spec = json!({"hostnames": [format!("{scheme}.test")], "rules": [rule(prefix("/"), scheme)]});
         env.route_with("HTTPRoute", scheme, spec)?;
+    }
+    if Subscribes.is_supported() {
+        let calls = [
+            ("", "/ready", "200"),
+            ("", "/config_dump", "404"),
+            ("POST ", "/quitquitquit", "404"),
+            ("", "/drain/", "404"),
+        ];
+        return env.expect_responses(
+            &calls.map(|(method, path, status)| (format!("{method}http://http.test:8080{path}"), status)),
+        );
     }
     env.expect_responses(&[
         ("http://https.test:8080/api/rawdata", "401"),
@@ -159,7 +171,13 @@ fn a_whole_port_checks_its_clients_and_a_listener_with_no_hostname_has_the_defau
             (Call::from("https://a.test:8443/").sni("c.test"), "refused"),
         ],
     )?;
-    env.expect_output(certificate, &[("https://unknown.test:9443/", "any"), ("https://c.test:9443/", "open")])
+    env.expect_output(
+        certificate,
+        &[
+            ("https://unknown.test:9443/", DefaultCertificatePerPort.pick("open", "any")),
+            ("https://c.test:9443/", "open"),
+        ],
+    )
 }
 
 #[test]
@@ -216,4 +234,38 @@ fn semicolons_in_a_query_are_kept_and_so_are_double_slashes_if_that_is_asked_for
             ("http://a.test:8080/?a=1;b=2", "a.test:8080/?a=1;b=2"),
         ],
     )
+}
+
+#[test]
+fn the_settings_for_all_traffic_are_applied() -> Result<()> {
+    let jaeger = Jaeger::start()?;
+    let port: u16 = jaeger.collector.url().rsplit(':').next().unwrap_or_default().parse()?;
+    let traffic = json!({
+        "maxRequestHeadersKiB": 2,
+        "idleConnectionTimeout": "1s",
+        "minTLSVersion": "1.3",
+        "compression": true,
+        "tracing": {"host": "127.0.0.1", "port": port},
+    });
+    let listeners = [listener("http", "HTTP", 8080, ""), secure("any", "HTTPS", 8443, "")];
+    let env = serving(json!({"traffic": traffic}), json!({"listeners": listeners}))?;
+    env.certificate("any", "any", &["a.test"])?;
+    let large = format!("http://a.test:8080/ | x-large: {}", "a".repeat(16_000));
+    env.expect_responses(&[(&*large, "431"), ("https://a.test:8443/", "app")])?;
+    let zipped = format!(
+        "http://a.test:8080/ | accept-encoding: gzip | x-reply-content-type: application/json | x-filler: {}",
+        "a".repeat(1200)
+    );
+    env.expect_output(returned_headers(&["content-encoding"]), &[(&*zipped, "gzip")])?;
+
+    let old_client = reqwest::blocking::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true);
+    let old_client = old_client.tls_version_max(reqwest::tls::Version::TLS_1_2).build()?;
+    let refusal = old_client.get(format!("https://{}/", env.proxy.address(8443)?)).send().unwrap_err();
+    assert!(format!("{refusal:?}").contains("ProtocolVersion"), "{refusal:?}");
+
+    let mut idle = TcpStream::connect(env.proxy.address(8080)?)?;
+    idle.set_read_timeout(Some(std::time::Duration::from_secs(120)))?;
+    idle.write_all(b"GET / HTTP/1.1\r\nhost: a.test\r\n\r\n")?;
+    idle.read_to_end(&mut Vec::new())?;
+    until_mentions("a span", &env.namespace, || Ok(jaeger.0("/api/services")?.to_string()))
 }

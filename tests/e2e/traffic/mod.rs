@@ -1,4 +1,4 @@
-//! What clients see, on either engine: Traefik, or the APISIX that `TROUPE_APISIX` runs.
+//! What clients see, on any engine: Envoy, Traefik if `TROUPE_TRAEFIK` is set, or the APISIX that `TROUPE_APISIX` runs.
 
 mod access_control;
 mod acme;
@@ -8,7 +8,7 @@ mod backends;
 mod capability;
 mod certificates;
 mod env;
-mod expect;
+pub mod expect;
 mod filters;
 mod grpc;
 mod hostnames;
@@ -16,7 +16,7 @@ mod ingress;
 mod listeners;
 mod literals;
 mod managed;
-mod manifests;
+pub mod manifests;
 mod matching;
 mod paths;
 mod plugins;
@@ -27,4 +27,5 @@ mod streams;
 mod tenants;
 mod tls;
 
+pub use env::{TrafficEnv, slice};
 pub use manifests::extension;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use testbed::Protocol::Http;
 use testbed::{Backend, Cluster, Proxy, Troupe, documents, until};
 
+use super::capability::Capability::Subscribes;
 use super::env::TrafficEnv;
 use super::manifests::{backend, ingress_rule, listener, merged, prefix, rule};
 use crate::plan::plan;
@@ -101,7 +102,8 @@ fn the_plan_begins_with_the_requests_that_would_be_refused() -> Result<()> {
     let printed = plan(&cluster, &[])?.out;
     let opening: Vec<_> = printed.lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
     let refused = format!("Ingress {}/shop: these requests are refused", shop.namespace);
-    assert_eq!(opening[..3], ["This changes what is served today:", &refused, "shop.test/cart/*"], "{printed}");
+    let heading = Subscribes.pick("This is refused, now or already:", "This changes what is served today:");
+    assert_eq!(opening[..3], [heading, &refused, "shop.test/cart/*"], "{printed}");
     assert!(opening.len() == 4 && opening[3].contains(guard), "{printed}");
     Ok(())
 }

@@ -12,7 +12,7 @@ changed:
         name: edge
         namespace: shop
       conditions:
-      - message: The policy needs Traefik, and the proxy is APISIX
+      - message: The policy needs Envoy or Traefik, and the proxy is APISIX
         observedGeneration: 1
         reason: Invalid
         status: "False"
@@ -1789,7 +1789,7 @@ refused:
   message: "Dropped Rule: spec.rules[1] uses a filter on a backend, which APISIX cannot do. Requests that match are answered with 500"
   object: HTTPRoute shop/shop-shadowed
 - at: standard input:281
-  message: The policy needs Traefik, and the proxy is APISIX
+  message: The policy needs Envoy or Traefik, and the proxy is APISIX
   object: BackendTLSPolicy shop/vault
 warnings:
 - at: standard input:187

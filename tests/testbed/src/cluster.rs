@@ -29,6 +29,8 @@ pub struct Cluster {
     pub(crate) etcd: Mutex<Etcd>,
     pub(crate) certificate: String,
     pub port: Port,
+    /// Where its operators serve xDS unless they are told otherwise. Of several, the first to ask gets the port.
+    pub xds: Port,
     /// A random prefix of every token, so that the machine's other users cannot guess them.
     secret: String,
     next_user: AtomicUsize,
@@ -98,8 +100,20 @@ impl Cluster {
 
         let api = Api::new(format!("https://{port}"), &certificate, format!("{secret}-admin"))?;
         let (server, next_user, clients, audit_start) = Default::default();
-        let cluster =
-            Self { api, server, etcd, certificate, port, secret, next_user, options, clients, audit_start, scratch };
+        let cluster = Self {
+            api,
+            server,
+            etcd,
+            certificate,
+            port,
+            xds: Port::reserve()?,
+            secret,
+            next_user,
+            options,
+            clients,
+            audit_start,
+            scratch,
+        };
         cluster.start_api_server()?;
         Ok(cluster)
     }

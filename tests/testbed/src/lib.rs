@@ -1,4 +1,4 @@
-//! Real programs for troupe's tests, demo and benchmarks: etcd, kube-apiserver, Traefik and Jaeger, on loopback and
+//! Real programs for troupe's tests, demo and benchmarks: etcd, kube-apiserver, Envoy, Traefik and Jaeger, on loopback and
 //! without root.
 //!
 //! Each program stops when its handle is dropped, or when the process that started it dies.
@@ -13,6 +13,7 @@ pub mod chart;
 mod client;
 mod cluster;
 mod crds;
+mod envoy;
 mod etcd;
 mod faults;
 mod gateway_env;
@@ -33,6 +34,8 @@ mod traefik;
 mod troupe;
 mod tunnel;
 mod wait;
+mod wheel;
+mod xds_client;
 
 pub use api::{Api, Ref, condition, documents};
 pub use apisix_admin::{AdminMode, AdminWrite, ApisixAdmin};
@@ -40,6 +43,7 @@ pub use backend::{Backend, Received};
 pub use client::{Call, Reply, decoded};
 pub use cluster::{AuditedWrite, Cluster, printed_crds};
 pub use crds::{GatewayCrds, oracles, required_oracles, stand_in_crd};
+pub use envoy::Envoy;
 pub use etcd::Backup;
 pub use faults::{FaultEnv, FaultGroup, Scenario};
 pub use gateway_env::{CLASS, CONTROLLER, GatewayEnv};
@@ -59,3 +63,4 @@ pub use traefik::{Answer, Traefik, Traffic};
 pub use troupe::{Launch, SETTINGS, Troupe, build_troupe, sum, without_cargo_env};
 pub use tunnel::Tunnel;
 pub use wait::{eventually, until, until_mentions};
+pub use xds_client::XdsClient;

@@ -1,4 +1,4 @@
-//! Stands in for a kubelet: runs a managed Traefik as its Deployment says, on a loopback address of its own.
+//! Stands in for a kubelet: runs a managed Envoy or Traefik as its Deployment says, on a loopback address of its own.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::Command;
@@ -37,18 +37,23 @@ impl Pod {
         let address = Ipv4Addr::new(127, 1 + (std::process::id() % 63) as u8, PODS.fetch_add(1, Ordering::Relaxed), 1);
         let (mount, folder) =
             (text(&container["volumeMounts"][0]["mountPath"]), scratch.path("").display().to_string());
-        let local = |argument: &Value| {
-            text(argument).replace(mount, &folder).replace(".address=:", &format!(".address={address}:"))
-        };
-
         let secret = api.get(&Ref::new("Secret", namespace, name))?;
         for (file, content) in secret["data"].as_object().context("the Secret is empty")? {
             scratch.write(file, STANDARD.decode(text(content))?)?;
         }
+        let token = std::fs::read_to_string(scratch.path("token"))?;
+        // All pods share this machine's ports and abstract sockets.
+        let local = |argument: &Value| {
+            let argument = text(argument).replace(mount, &folder).replace("$(TOKEN)", &token);
+            let argument = argument.replace(".address=:", &format!(".address={address}:"));
+            argument.replace("0.0.0.0", &address.to_string()).replace("@troupe-", &format!("@{address}-"))
+        };
         scratch.write("config.yaml", local(&template["metadata"]["annotations"]["troupe.dev/config"]))?;
-        let mut command = Command::new(program("traefik")?);
+        let engine = text(&container["name"]);
+        let mut command = Command::new(program(engine)?);
         command.args(container["args"].as_array().into_iter().flatten().map(local)).current_dir(&folder);
-        let process = Process::start(&mut command, scratch.path("traefik.log"))?;
+        command.args(["--concurrency", "1"].into_iter().filter(|_| engine == "envoy"));
+        let process = Process::start(&mut command, scratch.path("proxy.log"))?;
 
         let slice = Ref::new("EndpointSlice", namespace, &format!("{name}-{address}"));
         let mut pod =
@@ -71,8 +76,13 @@ impl Pod {
             .with_context(|| format!("it has no port {name}"))
     }
 
-    fn probe(&self, name: &str) -> Result<String> {
-        let get = &self.container[name]["httpGet"];
+    /// Calls the container's preStop hook, and returns when that does.
+    pub fn pre_stop(&self) -> Result<()> {
+        Ok(http().get(self.probe("lifecycle/preStop")?).send()?.error_for_status().map(drop)?)
+    }
+
+    fn probe(&self, path: &str) -> Result<String> {
+        let get = self.container.pointer(&format!("/{path}/httpGet")).with_context(|| format!("it has no {path}"))?;
         Ok(format!("http://{}{}", self.port(text(&get["port"]))?, text(&get["path"])))
     }
 

@@ -1,24 +1,43 @@
-//! A proxy of either engine, with the ports that a test asks for.
+//! A proxy of any engine, with the ports that a test asks for.
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use crate::apisix::{self, Apisix};
-use crate::{Pod, Port, Ref, Traefik};
+use crate::{Cluster, Envoy, Pod, Port, Ref, Traefik};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Engine {
+    Envoy,
     Traefik,
     Apisix,
 }
 
 impl Engine {
-    /// The engine under test: APISIX if `TROUPE_APISIX` is set, and Traefik otherwise.
+    /// The engine under test: APISIX if `TROUPE_APISIX` is set, Traefik if `TROUPE_TRAEFIK` is, and otherwise Envoy.
     pub fn chosen() -> Self {
-        if apisix::command().is_some() { Self::Apisix } else { Self::Traefik }
+        match () {
+            () if apisix::command().is_some() => Self::Apisix,
+            () if std::env::var_os("TROUPE_TRAEFIK").is_some() => Self::Traefik,
+            () => Self::Envoy,
+        }
+    }
+
+    /// The engine under test as a managed proxy. No stand-in for the kubelet can run APISIX.
+    pub fn chosen_to_manage() -> Self {
+        if Self::chosen() == Self::Envoy { Self::Envoy } else { Self::Traefik }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Envoy => "Envoy",
+            Self::Traefik => "Traefik",
+            Self::Apisix => "APISIX",
+        }
     }
 }
 
@@ -33,6 +52,8 @@ pub enum Protocol {
 }
 
 enum Program {
+    /// `None` until it has been [connected](Proxy::connect).
+    Envoy(Option<Box<Envoy>>),
     Traefik(Traefik),
     Apisix(Apisix),
     /// A managed proxy, and its pod once that has been started.
@@ -50,6 +71,10 @@ pub struct Proxy {
 impl Proxy {
     /// Starts the [chosen](Engine::chosen) engine.
     pub fn start(ports: &[(u16, Protocol)]) -> Result<Self> {
+        Self::start_engine(Engine::chosen(), ports)
+    }
+
+    pub fn start_engine(engine: Engine, ports: &[(u16, Protocol)]) -> Result<Self> {
         let mut reserved: BTreeMap<_, _> =
             ports.iter().map(|(port, _)| Ok((*port, Port::reserve()?))).collect::<Result<_>>()?;
         let addresses: BTreeMap<_, SocketAddr> =
@@ -58,11 +83,25 @@ impl Proxy {
         reserved.retain(|port, _| !ports.contains(&(*port, Protocol::Udp)));
 
         let sockets: Vec<_> = ports.iter().map(|(port, protocol)| (addresses[port], *protocol)).collect();
-        let program = match Engine::chosen() {
+        let program = match engine {
+            Engine::Envoy => Program::Envoy(None),
             Engine::Traefik => Program::Traefik(traefik(&sockets)?),
             Engine::Apisix => Program::Apisix(Apisix::start(&sockets)?),
         };
         Ok(Self { program, addresses, _reserved: reserved })
+    }
+
+    /// Starts an Envoy, which needs its DataPlane to exist first. Other engines are running already.
+    pub fn connect(&mut self, troupe: &Path, cluster: &Cluster, data_plane: [&str; 2]) -> Result<()> {
+        if let Program::Envoy(envoy) = &mut self.program {
+            *envoy = Some(Envoy::start(troupe, cluster, data_plane, &[])?.into());
+        }
+        Ok(())
+    }
+
+    /// The Envoy that [`connect`](Self::connect) has started.
+    pub fn envoy(&self) -> Result<&Envoy> {
+        if let Program::Envoy(Some(envoy)) = &self.program { Ok(envoy) } else { bail!("the proxy is no Envoy") }
     }
 
     pub fn managed(pod: Option<Pod>) -> Self {
@@ -78,19 +117,23 @@ impl Proxy {
     /// The DataPlane for this proxy, preceded by its credentials' Secret if it needs one.
     pub fn manifests(&self, namespace: &str, name: &str) -> Vec<Value> {
         let ports = self.addresses.iter().map(|(port, real)| json!({"port": port, "targetPort": real.port()}));
-        let plane = |engine: &str, admin: &Port| {
-            let ports: Vec<_> = ports.clone().collect();
-            let external = json!({"endpoints": [admin.url()], "addresses": ["127.0.0.1"], "ports": ports});
-            Ref::new("DataPlane", namespace, name).manifest(json!({"spec": {"engine": engine, "external": external}}))
+        let plane = |engine: Engine, admin: Option<&Port>| {
+            let (ports, endpoints): (Vec<_>, _) = (ports.clone().collect(), admin.map(|admin| [admin.url()]));
+            let mut external = json!({"addresses": ["127.0.0.1"], "ports": ports});
+            endpoints.into_iter().for_each(|endpoints| external["endpoints"] = json!(endpoints));
+            let spec = json!({"engine": engine.name(), "external": external});
+            Ref::new("DataPlane", namespace, name).manifest(json!({"spec": spec}))
         };
         match &self.program {
+            Program::Envoy(_) => vec![plane(Engine::Envoy, None)],
             Program::Managed(_) => {
-                let spec = json!({"engine": "Traefik", "managed": {"service": {"type": "ClusterIP"}}});
+                let spec =
+                    json!({"engine": Engine::chosen_to_manage().name(), "managed": {"service": {"type": "ClusterIP"}}});
                 vec![Ref::new("DataPlane", namespace, name).manifest(json!({"spec": spec}))]
             }
-            Program::Traefik(traefik) => vec![plane("Traefik", &traefik.admin)],
+            Program::Traefik(traefik) => vec![plane(Engine::Traefik, Some(&traefik.admin))],
             Program::Apisix(apisix) => {
-                let mut plane = plane("APISIX", &apisix.admin);
+                let mut plane = plane(Engine::Apisix, Some(&apisix.admin));
                 plane["spec"]["external"]["credentialsRef"] = json!({"name": name});
                 vec![Ref::new("Secret", namespace, name).manifest(json!({"stringData": {"token": apisix.key}})), plane]
             }
@@ -99,13 +142,14 @@ impl Proxy {
 
     pub fn log_tail(&self) -> String {
         match &self.program {
+            Program::Envoy(envoy) => envoy.iter().map(|envoy| envoy.process.log_tail()).collect(),
             Program::Traefik(traefik) => traefik.process().map(|process| process.log_tail()).unwrap_or_default(),
             Program::Apisix(apisix) => apisix.process.log_tail(),
             Program::Managed(pod) => pod.iter().map(|pod| pod.process.log_tail()).collect(),
         }
     }
 
-    pub(crate) fn address(&self, port: u16) -> Result<SocketAddr> {
+    pub fn address(&self, port: u16) -> Result<SocketAddr> {
         self.addresses.get(&port).copied().with_context(|| format!("the proxy was started without port {port}"))
     }
 }

@@ -53,6 +53,9 @@ impl<'a> Launch<'a> {
     pub fn new(binary: &Path, cluster: &'a Cluster) -> Self {
         let mut command = Command::new(binary);
         command.arg("run").env_clear().env("TROUPE_CONFIG", SETTINGS);
+        command
+            .env("TROUPE_XDS_ADDR", cluster.xds.to_string())
+            .env("TROUPE_XDS_URL", format!("https://{}", cluster.xds));
         Self { cluster, command, user: cluster.new_operator(), relay: None, token: None, registers_webhooks: false }
     }
 

@@ -12,6 +12,7 @@ use crate::{Port, runtime};
 pub struct Tunnel {
     pub port: Port,
     silences: watch::Sender<()>,
+    target: watch::Sender<String>,
     task: AbortHandle,
 }
 
@@ -28,13 +29,33 @@ impl Tunnel {
     fn start(target: String, is_proxy: bool) -> Result<Self> {
         let (port, silences) = (Port::reserve()?, watch::Sender::new(()));
         let (listener, sender) = (runtime().block_on(TcpListener::bind(port.to_string()))?, silences.clone());
+        let (target, targets) = watch::channel(target);
         let task = runtime().spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
-                connections.spawn(forward(client, target.clone(), is_proxy, sender.subscribe()));
+                connections.spawn(forward(client, targets.clone(), is_proxy, sender.subscribe()));
             }
         });
-        Ok(Self { port, silences, task: task.abort_handle() })
+        Ok(Self { port, silences, target, task: task.abort_handle() })
+    }
+
+    /// Closes the open connections, and leads new ones to `target`.
+    pub fn retarget(&self, target: String) {
+        self.lead_to(target);
+        self.cut();
+    }
+
+    /// Leads new connections to `target`, and leaves the open ones alone.
+    pub fn lead_to(&self, target: String) {
+        self.target.send_if_modified(|old| {
+            *old = target;
+            false
+        });
+    }
+
+    /// Closes the open connections.
+    pub fn cut(&self) {
+        self.target.send_modify(|_| {});
     }
 
     /// Stops forwarding on the open connections, without closing them. New connections work.
@@ -49,7 +70,13 @@ impl Drop for Tunnel {
     }
 }
 
-async fn forward(client: TcpStream, target: String, is_proxy: bool, mut silences: watch::Receiver<()>) -> Result<()> {
+async fn forward(
+    client: TcpStream,
+    mut targets: watch::Receiver<String>,
+    is_proxy: bool,
+    mut silences: watch::Receiver<()>,
+) -> Result<()> {
+    let target = targets.borrow_and_update().clone();
     let (mut client, mut server) = (BufReader::new(client), TcpStream::connect(target).await?);
     if is_proxy {
         while client.read_line(&mut String::new()).await? > "\r\n".len() {}
@@ -57,6 +84,7 @@ async fn forward(client: TcpStream, target: String, is_proxy: bool, mut silences
     }
     tokio::select! {
         _ = copy_bidirectional(&mut client, &mut server) => Ok(()),
+        Ok(()) = targets.changed() => Ok(()),
         _ = silences.changed() => std::future::pending().await,
     }
 }

@@ -77,6 +77,9 @@ structs! {
     Redirect = Redirect { status = status, https = https, host = host, port = port, path = path }
     Headers = Headers { set = set, add = add, remove = remove }
     Mirror = Mirror { target = target, share = share }
+    Retry = Retry {
+        codes = codes, attempts = attempts, backoff_ms = backoff_ms, attempt_timeout_ms = attempt_timeout_ms
+    }
     Cors = Cors {
         origins = origins, methods = methods, headers = headers, exposed = exposed, credentials = credentials,
         max_age = max_age
@@ -115,6 +118,7 @@ impl Convert<v1::Filters> for ir::Filters {
             mirrors,
             cors,
             timeout_ms,
+            retry,
             websocket,
             timeouts,
         } = self;
@@ -127,6 +131,7 @@ impl Convert<v1::Filters> for ir::Filters {
             mirrors: mirrors.convert(),
             cors: cors.convert(),
             timeout_ms: *timeout_ms,
+            retry: retry.convert(),
             websocket: *websocket,
             timeouts: timeouts.convert(),
         }
@@ -145,6 +150,7 @@ impl Convert<ir::Filters> for v1::Filters {
             mirrors: self.mirrors.convert(),
             cors: self.cors.convert(),
             timeout_ms: self.timeout_ms,
+            retry: self.retry.convert(),
             websocket: self.websocket,
             timeouts: self.timeouts.convert(),
         }

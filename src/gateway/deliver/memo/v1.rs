@@ -160,6 +160,16 @@ pub struct Filters {
     pub websocket: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeouts: Option<Timeouts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry: Option<Retry>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Retry {
+    pub codes: Vec<u16>,
+    pub attempts: u32,
+    pub backoff_ms: Option<u64>,
+    pub attempt_timeout_ms: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -126,7 +126,7 @@ impl<'a> Decider<'a> {
 type HostnamesByKey<'a> = HashMap<&'a Key, BTreeSet<&'a str>>;
 
 /// Adds `host` to the certificates that should serve it, among those of one listener or Ingress.
-fn assign(certificates: &mut [ServerCertificate], host: &str, is_ingress: bool) {
+pub(super) fn assign(certificates: &mut [ServerCertificate], host: &str, is_ingress: bool) {
     let is_named = |server_cert: &ServerCertificate| match &server_cert.hostnames[..] {
         _ if !is_ingress => true,
         [] => server_cert.certificate.covers(host),

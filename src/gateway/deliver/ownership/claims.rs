@@ -1,8 +1,10 @@
 //! Records which namespaces have claimed each hostname, port and certificate on one proxy, and in which order.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fmt;
+use std::sync::Arc;
 
+use imbl::OrdMap;
 use jiff::Timestamp;
 use troupe_actors::Key;
 
@@ -46,12 +48,28 @@ impl fmt::Display for Subject<'_> {
 }
 
 /// For each subject, the namespaces that claim it. The first owns it, and the others follow in their order.
+///
+/// Each list is kept as the JSON text that is stored, so that a record shares this map.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Owners(pub BTreeMap<String, Vec<String>>);
+pub struct Owners(pub OrdMap<Arc<str>, Arc<str>>);
 
 impl Owners {
     pub fn knows(&self, subject: Subject<'_>) -> bool {
-        self.0.contains_key(&subject.to_string())
+        self.0.contains_key(&*subject.to_string())
+    }
+
+    fn of(&self, subject: Subject<'_>) -> Vec<&str> {
+        let stored = self.0.get(&*subject.to_string());
+        stored.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    }
+
+    /// Returns the name of the subject's entry.
+    pub fn set(&mut self, subject: Subject<'_>, namespaces: &[&str]) -> String {
+        let (name, text) = (subject.to_string(), serde_json::to_string(namespaces).unwrap_or_default());
+        if self.0.get(&*name).is_none_or(|stored| **stored != text) {
+            self.0.insert(Arc::from(&*name), text.into());
+        }
+        name
     }
 }
 
@@ -102,8 +120,7 @@ impl<'a> Queue<'a> {
     fn settle(&mut self, subject: Subject<'_>, stored: &Owners, capabilities: &Capabilities) {
         let is_contested = self.claims.iter().any(|claim| Some(claim.claimant.namespace) != self.owner());
         if is_contested {
-            let before = stored.0.get(&subject.to_string()).into_iter().flatten();
-            let places: HashMap<_, _> = before.enumerate().map(|(place, namespace)| (&**namespace, place)).collect();
+            let places: HashMap<_, _> = stored.of(subject).into_iter().zip(0..).collect();
             self.claims.sort_by_key(|Claim { claimant: Claimant { namespace, .. }, created, .. }| {
                 (places.get(namespace).copied().unwrap_or(usize::MAX), *created, *namespace)
             });
@@ -148,7 +165,10 @@ impl<'a> Claims<'a> {
     }
 
     pub fn add(&mut self, subject: Subject<'a>, claimant: Claimant<'a>, created: Timestamp, transport: Transport) {
-        self.queues.entry(subject).or_default().claims.push(Claim { claimant, created, transport });
+        // Most subjects have one claim, and a `Vec` would make room for four.
+        let queue =
+            self.queues.entry(subject).or_insert_with(|| Queue { claims: Vec::with_capacity(1), ..Queue::default() });
+        queue.claims.push(Claim { claimant, created, transport });
     }
 
     /// Puts all claims in order. Call it after the last [`add`](Self::add), and before asking what is allowed.
@@ -186,11 +206,19 @@ impl<'a> Claims<'a> {
         }
     }
 
-    pub fn owners(&self) -> Owners {
-        let namespaces = |queue: &Queue<'_>| {
-            let (mut seen, all) = (HashSet::new(), queue.claims.iter().map(|claim| claim.claimant.namespace));
-            all.filter(|namespace| seen.insert(*namespace)).map(String::from).collect()
-        };
-        Owners(self.queues.iter().map(|(subject, queue)| (subject.to_string(), namespaces(queue))).collect())
+    /// The new owners, which share with `stored` all that has not changed.
+    pub fn owners(&self, stored: &Owners) -> Owners {
+        let (mut owners, mut seen) = (stored.clone(), HashSet::new());
+        let names = self.queues.iter().map(|(subject, queue)| {
+            seen.clear();
+            let all = queue.claims.iter().map(|claim| claim.claimant.namespace);
+            owners.set(*subject, &Vec::from_iter(all.filter(|namespace| seen.insert(*namespace))))
+        });
+        let names: Vec<_> = names.collect();
+        if owners.0.len() > names.len() {
+            let names: HashSet<_> = names.iter().map(String::as_str).collect();
+            stored.0.keys().filter(|name| !names.contains(&***name)).for_each(|name| _ = owners.0.remove(name));
+        }
+        owners
     }
 }

@@ -5,38 +5,21 @@
 mod certificates;
 mod claims;
 mod decider;
+mod decisions;
 mod frontends;
+mod new_route;
 mod routes;
 
-use std::collections::BTreeMap;
+use troupe_actors::View;
 
-use troupe_actors::{Key, View};
-
-use crate::gateway::ir::{Frontend, Restrictions, Unserved};
+use crate::gateway::ir::{Frontend, Restrictions};
 use decider::Decider;
 
 pub use claims::Owners;
 pub use decider::Claimants;
+pub use decisions::Decisions;
+pub use new_route::claim_new_hostnames;
 pub use routes::have_same_claims;
-
-/// What has been denied to a data plane's objects. Only those that lose something have an entry.
-#[derive(Default)]
-pub struct Decisions {
-    /// What each route must do without, by the route's id.
-    pub restrictions: BTreeMap<Key, Restrictions>,
-    /// Why traffic is lost, by the id of the route, listener or certificate.
-    pub unserved: BTreeMap<Key, Unserved>,
-}
-
-impl Decisions {
-    /// The ids about which `other` decides differently.
-    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Key> {
-        let ids = [self, other].into_iter().flat_map(|all| all.restrictions.keys().chain(all.unserved.keys()));
-        ids.filter(|id| {
-            (self.restrictions.get(id), self.unserved.get(id)) != (other.restrictions.get(id), other.unserved.get(id))
-        })
-    }
-}
 
 /// Decides every claim, starting from the `stored` owners. Returns the decisions, the frontends without what they are
 /// denied, and the new owners.
@@ -52,6 +35,14 @@ pub fn decide(claimants: &Claimants<'_>, stored: &Owners, view: &View<'_>) -> (D
     let restrictions = restrictions.filter(|(_, restrictions)| *restrictions != Restrictions::default());
     let restrictions = restrictions.map(|(id, restrictions)| (id.clone(), restrictions)).collect();
     decider.name_certificates(&mut frontends, &restrictions);
-    let owners = decider.claims.owners();
-    (Decisions { restrictions, unserved: decider.unserved }, frontends, owners)
+    let owners = decider.claims.owners(stored);
+    (
+        Decisions {
+            restrictions,
+            wide_claimants: routes::wide_claimants(&claimants.routes),
+            unserved: decider.unserved,
+        },
+        frontends,
+        owners,
+    )
 }

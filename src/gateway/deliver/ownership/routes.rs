@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use troupe_actors::Key;
+
 use super::claims::{Claimant, Subject};
 use super::decider::Decider;
 use crate::api::{Problem, Reason};
@@ -84,7 +86,7 @@ impl<'a> Decider<'a> {
     fn under(&self, suffix: &'a str) -> impl Iterator<Item = &'a str> {
         let all = self.exclusions.hostnames.get_or_init(|| {
             let mut all: Vec<_> = self.claims.hostnames().collect();
-            all.sort_unstable_by(|one, other| one.bytes().rev().cmp(other.bytes().rev()));
+            all.sort_unstable_by(|one, other| hostname::by_suffix(one, other));
             all
         });
         let start = all.partition_point(|name| name.bytes().rev().le(suffix.bytes().rev()));
@@ -114,6 +116,18 @@ impl<'a> Decider<'a> {
     }
 }
 
+/// See [`Decisions::wide_claimants`](super::Decisions).
+pub(super) fn wide_claimants(routes: &[&EffectiveRoute]) -> Vec<(Box<str>, Option<Key>)> {
+    let requested = routes.iter().flat_map(|effective| requested_bindings(effective));
+    let claimants: HashSet<_> =
+        requested.filter(|(_, binding, _)| is_wide(binding)).map(|(claimant, ..)| claimant).collect();
+    claimants.into_iter().map(|claimant| (claimant.namespace.into(), claimant.gateway.cloned())).collect()
+}
+
+fn is_wide(binding: &Binding) -> bool {
+    binding.hostname.as_ref().is_none_or(|name| name.starts_with('*'))
+}
+
 /// The bindings on which a route has a rule for every request.
 fn complete_bindings(effective: &EffectiveRoute) -> impl Iterator<Item = &Binding> {
     let complete = effective.rules.iter().filter(|rule| rule.matches.iter().any(Match::takes_every_request));
@@ -126,14 +140,11 @@ fn count_matches(effective: &EffectiveRoute) -> usize {
 
 /// Whether two versions of a route are alike in all that ownership and blocked hosts depend on. Most edits are.
 pub fn have_same_claims(old: &EffectiveRoute, new: &EffectiveRoute) -> bool {
-    let is_wide = || {
-        requested_bindings(new)
-            .any(|(_, binding, _)| binding.hostname.as_ref().is_none_or(|name| name.starts_with('*')))
-    };
     (&old.route.origin, old.route.blocks_hosts) == (&new.route.origin, new.route.blocks_hosts)
         && requested_bindings(old).eq(requested_bindings(new))
         && complete_bindings(old).eq(complete_bindings(new))
-        && (count_matches(old) == count_matches(new) || !is_wide())
+        && (count_matches(old) == count_matches(new)
+            || !requested_bindings(new).any(|(_, binding, _)| is_wide(binding)))
         && (!new.route.blocks_hosts || old.rules == new.rules)
 }
 

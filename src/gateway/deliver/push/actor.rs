@@ -1,27 +1,32 @@
-//! The actor for one data plane. It runs a task for each of its proxies, and wakes them when anything changes.
+//! The actor for one data plane. It runs the tasks that serve its proxies, and wakes them when anything changes.
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use actix::{Actor, ActorContext, AsyncContext, Context, Handler, Message, SpawnHandle, StreamHandler, WrapFuture};
-use troupe_actors::{Changed, CrashGuard, Gate, Handle, Key, Worker};
+use troupe_actors::{Changed, CrashGuard, Key};
 use troupe_observability::Causes;
 
 use super::coordinator::Coordinator;
+use super::feed::{FeedTask, XDS};
 use super::instance::{self, InstanceContext};
-use super::metrics;
-use crate::gateway::deliver::record::Records;
-use crate::gateway::engine::{AdminEndpoint, Delivery, Engine};
+use super::shared::Shared;
+use crate::gateway::engine::xds::Feed;
+use crate::gateway::engine::{AdminEndpoint, Delivery, Engine, metrics};
 use crate::gateway::resolve::data_plane::DataPlaneTarget;
 
 pub struct DataPlaneActor {
     key: Key,
     coordinator: Rc<RefCell<Coordinator>>,
-    gate: Gate,
-    worker: Worker,
+    shared: Rc<Shared>,
     /// `None` until the first [`SetTarget`].
-    delivery: Option<(&'static dyn Engine, Box<dyn Delivery>)>,
+    engine: Option<&'static dyn Engine>,
+    /// For proxies with an admin API: what they share, and the task of each.
+    delivery: Option<Box<dyn Delivery>>,
     tasks: Vec<(AdminEndpoint, SpawnHandle)>,
+    /// For proxies that subscribe.
+    feed: Option<(Arc<Feed>, SpawnHandle)>,
     crash_guard: CrashGuard,
 }
 
@@ -39,16 +44,22 @@ pub enum Stop {
 }
 
 impl DataPlaneActor {
-    pub fn new(key: Key, runtime: &Handle, worker: Worker, records: Records) -> Self {
+    pub fn new(key: Key, shared: Rc<Shared>) -> Self {
         Self {
-            coordinator: Rc::new(Coordinator::new(key.clone(), runtime.clone(), records).into()),
-            crash_guard: runtime.crash_guard(&format!("DataPlane {key}")),
-            gate: runtime.gate().clone(),
+            coordinator: Rc::new(Coordinator::new(key.clone(), shared.runtime.clone(), shared.records.clone()).into()),
+            crash_guard: shared.runtime.crash_guard(&format!("DataPlane {key}")),
             key,
-            worker,
+            shared,
+            engine: None,
             delivery: None,
             tasks: Vec::new(),
+            feed: None,
         }
+    }
+
+    fn cancel_tasks(&mut self, context: &mut Context<Self>) {
+        let tasks = self.tasks.drain(..).map(|(_, task)| task).chain(self.feed.take().map(|(_, task)| task));
+        tasks.for_each(|task| _ = context.cancel_future(task));
     }
 }
 
@@ -70,17 +81,27 @@ impl Handler<SetTarget> for DataPlaneActor {
     type Result = ();
 
     fn handle(&mut self, SetTarget(target, causes): SetTarget, context: &mut Context<Self>) {
-        let DataPlaneTarget { engine, mut instances, .. } = target;
-        let has_new_engine = self.delivery.take_if(|(earlier, _)| *earlier != engine).is_some();
-        let is_obsolete =
-            |(endpoint, _): &mut (AdminEndpoint, _)| has_new_engine || instances.get(&endpoint.url) != Some(endpoint);
+        let DataPlaneTarget { engine, mut instances, tokens, .. } = target;
+        if self.engine.replace(engine) != Some(engine) {
+            self.cancel_tasks(context);
+            self.delivery = engine.delivery();
+        }
+        let is_obsolete = |(endpoint, _): &mut (AdminEndpoint, _)| instances.get(&endpoint.url) != Some(endpoint);
         self.tasks.extract_if(.., is_obsolete).for_each(|(_, task)| _ = context.cancel_future(task));
         self.tasks.iter().for_each(|(endpoint, _)| _ = instances.remove(&endpoint.url));
 
         let mut coordinator = self.coordinator.borrow_mut();
-        coordinator.retain_instances(|url| self.tasks.iter().any(|(endpoint, _)| endpoint.url == url));
+        coordinator.retain_instances(|url| self.feed.is_some() || self.tasks.iter().any(|(it, _)| it.url == url));
+        if engine.xds().is_none() {
+            coordinator.forget_rejected_backends();
+        }
+        if let Some(xds) = engine.xds().filter(|_| self.feed.is_none()) {
+            let task = FeedTask::new(self.key.clone(), (engine, xds), self.shared.clone(), self.coordinator.clone());
+            self.feed = Some((task.feed(), context.spawn(task.run(coordinator.add_instance(XDS)).into_actor(self))));
+        }
+        self.feed.iter().for_each(|(feed, _)| _ = feed.tokens.send_replace(tokens.clone()));
         for (url, endpoint) in instances {
-            let (_, delivery) = self.delivery.get_or_insert_with(|| (engine, engine.delivery()));
+            let Some(delivery) = &self.delivery else { break };
             let connection = delivery.connect(&endpoint);
             let instance = InstanceContext {
                 data_plane: self.key.to_string(),
@@ -88,8 +109,8 @@ impl Handler<SetTarget> for DataPlaneActor {
                 url,
                 engine,
                 coordinator: self.coordinator.clone(),
-                gate: self.gate.clone(),
-                worker: self.worker.clone(),
+                gate: self.shared.runtime.gate().clone(),
+                worker: self.shared.worker.clone(),
             };
             let task = context.spawn(instance::run(instance, connection).into_actor(self));
             self.tasks.push((endpoint, task));
@@ -103,7 +124,7 @@ impl Handler<Stop> for DataPlaneActor {
 
     fn handle(&mut self, stop: Stop, context: &mut Context<Self>) {
         // A task that ran once more before the actor stops would publish again.
-        self.tasks.drain(..).for_each(|(_, task)| _ = context.cancel_future(task));
+        self.cancel_tasks(context);
         let mut coordinator = self.coordinator.borrow_mut();
         coordinator.withdraw();
         if matches!(stop, Stop::Deleted) {

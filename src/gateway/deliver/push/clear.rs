@@ -26,7 +26,8 @@ pub async fn clear(data_plane: Key, engine: &dyn Engine, endpoint: AdminEndpoint
 
 async fn attempt(data_plane: &Key, engine: &dyn Engine, endpoint: &AdminEndpoint, gate: &Gate) -> Result<(), Failure> {
     let is_ours = |marker: OwnershipMarker| marker.owner == data_plane.to_string();
-    let mut connection = engine.delivery().connect(endpoint)?;
+    let Some(delivery) = engine.delivery() else { return Ok(()) };
+    let mut connection = delivery.connect(endpoint)?;
     let marker = connection.inspect().await?.marker;
     let Some(permit) = gate.permit().filter(|_| marker.is_some_and(is_ours)) else { return Ok(()) };
     let empty = Config::empty(data_plane.clone(), endpoint.controller.clone()).into();

@@ -40,6 +40,7 @@ pub struct Coordinator {
     served_at: Option<Instant>,
     /// By URL. `None` until the data plane's proxies are known.
     instances: Option<BTreeMap<String, InstanceState>>,
+    rejected_backends: BTreeMap<Key, Rejection>,
     published_rejections: OrdMap<Key, Rejection>,
     published_unserved: OrdMap<Key, Unserved>,
 }
@@ -69,6 +70,7 @@ impl Coordinator {
             has_answer: false,
             served_at: None,
             instances: None,
+            rejected_backends: BTreeMap::new(),
             published_rejections: OrdMap::new(),
             published_unserved: OrdMap::new(),
         }
@@ -82,6 +84,11 @@ impl Coordinator {
     /// Returns what wakes the proxy's task when there may be something new to push.
     pub fn add_instance(&mut self, url: &str) -> Rc<Notify> {
         self.instances.get_or_insert_default().entry(url.into()).or_default().wake.clone()
+    }
+
+    /// Has the next [`pull`](Self::pull) wait for the reconcilers, and read what has changed, even if nothing has said so.
+    pub fn mark_stale(&mut self) {
+        self.is_current = false;
     }
 
     /// Notes a change. The state is updated only when a proxy asks, which paces the work by what the proxies can take.
@@ -177,13 +184,55 @@ impl Coordinator {
         self.publish_status(cause);
     }
 
-    /// Withdraws all that has been published about the data plane.
-    pub fn withdraw(&mut self) {
-        self.instances = None;
+    /// Notes why a proxy has rejected a backend of each of these routes, which keep their rules.
+    pub fn set_rejected_backends(&mut self, config: &Config, problems: Rejected, cause: Option<Cause>) {
+        let rejections = problems.into_iter().filter_map(|(id, problem)| {
+            let generation = config.routes.get(&id)?.route.generation;
+            Some((id, Rejection { generation, problem, serving: Some(generation) }))
+        });
+        if std::mem::replace(&mut self.rejected_backends, rejections.collect()) != self.rejected_backends {
+            self.publish_rejections(cause);
+        }
+    }
+
+    pub fn forget_rejected_backends(&mut self) {
+        self.rejected_backends.clear();
+    }
+
+    /// Has the state take over the leader's record.
+    pub fn follow(&mut self, record: Record) {
+        self.state.iter_mut().for_each(|state| state.follow(record.clone()));
+        self.invalidate(&Causes::default());
+    }
+
+    pub fn learn_rejections(&mut self, memo: &str) {
+        if self.state.as_mut().is_some_and(|state| state.learn_rejections(memo)) {
+            self.invalidate(&Causes::default());
+        }
+    }
+
+    /// Publishes the state of the proxies, for the reconcilers that write status.
+    pub fn publish_sync_status(&mut self, status: SyncStatus, cause: Option<Cause>) {
+        self.served_at = status.is_serving().then(Instant::now).or(self.served_at);
+        let is_down = status.instances.is_empty() || self.served_at.is_none_or(|at| at.elapsed() > OUTAGE_AFTER);
+        let features = status.features.clone();
+        self.runtime.publish(&self.key, is_down.then_some(Outage), cause);
+        self.runtime.publish(&self.key, Some(status), cause);
+        self.runtime.publish(&self.key, Some(InitialSyncDone(features)), cause);
+    }
+
+    pub fn withdraw_sync_status(&self) {
         self.runtime.publish::<SyncStatus>(&self.key, None, None);
         self.runtime.publish::<InitialSyncDone>(&self.key, None, None);
-        self.runtime.publish::<CurrentConfig>(&self.key, None, None);
         self.runtime.publish::<Outage>(&self.key, None, None);
+    }
+
+    /// Withdraws all that has been published about the data plane.
+    pub fn withdraw(&mut self) {
+        self.rejected_backends.clear();
+        self.instances = None;
+        self.withdraw_sync_status();
+        self.runtime.publish::<CurrentConfig>(&self.key, None, None);
         self.runtime.publish::<Record>(&self.key, None, None);
         publish_differences(&self.runtime, &mut self.published_rejections, OrdMap::new(), None);
         publish_differences(&self.runtime, &mut self.published_unserved, OrdMap::new(), None);
@@ -218,6 +267,7 @@ impl Coordinator {
         // Until a proxy has answered, it may hold last good rules that this process has not seen.
         let Some(state) = self.state.as_ref().filter(|_| self.has_answer) else { return };
         let mut all = state.rejections().clone();
+        self.rejected_backends.iter().for_each(|(id, it)| _ = all.entry(id.clone()).or_insert_with(|| it.clone()));
         all.extend(self.instances.iter().flatten().flat_map(|(_, instance)| instance.rejections.clone()));
         publish_differences(&self.runtime, &mut self.published_rejections, all, cause);
     }
@@ -235,12 +285,7 @@ impl Coordinator {
             Some(Err(Failure::Conflicted(why))) => Some(format!("{url}: {why}")),
             _ => None,
         });
-        let status = SyncStatus { instances, features: features.clone(), conflict };
-        self.served_at = status.is_serving().then(Instant::now).or(self.served_at);
-        let is_down = status.instances.is_empty() || self.served_at.is_none_or(|at| at.elapsed() > OUTAGE_AFTER);
-        self.runtime.publish(&self.key, is_down.then_some(Outage), cause);
-        self.runtime.publish(&self.key, Some(status), cause);
-        self.runtime.publish(&self.key, Some(InitialSyncDone(features)), cause);
+        self.publish_sync_status(SyncStatus { instances, features, conflict }, cause);
     }
 
     fn instance(&mut self, url: &str) -> Option<&mut InstanceState> {

@@ -12,8 +12,8 @@ use troupe_actors::{Backoff, Gate, Permit, Worker};
 use troupe_observability::{Cause, Causes, Interest};
 
 use super::coordinator::Coordinator;
-use super::metrics::{IN_SYNC, PUSH_SECONDS, PUSHES};
 use crate::gateway::deliver::conflict::Conflict;
+use crate::gateway::engine::metrics::{IN_SYNC, PUSH_SECONDS, PUSHES};
 use crate::gateway::engine::{Connection, Engine, Failure, Inspection, OwnershipMarker, Update};
 use crate::gateway::ir::{Config, ProxyFeatures};
 

@@ -1,21 +1,21 @@
-//! Keeps one [`DataPlaneActor`] running for each data plane, for as long as this replica leads.
+//! Keeps one [`DataPlaneActor`] running for each data plane, for as long as this replica serves it.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use actix::{Actor, ActorFutureExt, Addr, AsyncContext, Context, SpawnHandle, StreamHandler, WrapFuture};
-use troupe_actors::{Changed, CrashGuard, Handle, Key, Leadership, Subscription, Worker};
+use tokio::time::Instant;
+use troupe_actors::{Changed, CrashGuard, Key, Leadership, Subscription};
 use troupe_observability::Causes;
 
 use super::actor::{DataPlaneActor, SetTarget, Stop};
 use super::clear::clear;
-use crate::gateway::deliver::record::Records;
+use super::shared::Shared;
 use crate::gateway::engine::{AdminEndpoint, Engine};
 use crate::gateway::resolve::data_plane::{DataPlaneInUse, DataPlaneTarget};
 
 pub struct DataPlaneManager {
-    runtime: Handle,
-    worker: Worker,
-    records: Records,
+    shared: Rc<Shared>,
     subscription: Subscription,
     running: BTreeMap<Key, Running>,
     /// The proxies of deleted data planes that something still names. They go on serving until nothing does.
@@ -36,13 +36,11 @@ struct Running {
 type Proxies = Vec<(&'static dyn Engine, AdminEndpoint)>;
 
 impl DataPlaneManager {
-    pub fn new(runtime: Handle, worker: Worker, records: Records) -> Self {
+    pub fn new(shared: Rc<Shared>) -> Self {
         Self {
-            subscription: runtime.subscribe(),
-            _crash_guard: runtime.crash_guard("data-plane manager"),
-            runtime,
-            worker,
-            records,
+            subscription: shared.runtime.subscribe(),
+            _crash_guard: shared.runtime.crash_guard("data-plane manager"),
+            shared,
             running: BTreeMap::new(),
             orphaned: BTreeMap::new(),
             clearing: BTreeMap::new(),
@@ -52,7 +50,15 @@ impl DataPlaneManager {
 
     fn sync_data_planes(&mut self, causes: &Causes, context: &mut Context<Self>) {
         let known = self.subscription.read(|view| (DataPlaneTarget::all(view), DataPlaneInUse::missing(view)));
-        let Some((targets, still_named)) = known.filter(|_| self.runtime.gate().permit().is_some()) else { return };
+        let Some((mut targets, still_named)) = known else { return };
+        if self.shared.runtime.gate().permit().is_none() {
+            // Answering a proxy that subscribes needs no permit. A pause leaves the other data planes as they are.
+            targets.retain(|_, target| target.engine.xds().is_some());
+            let gone =
+                self.running.extract_if(.., |key, it| it.target.engine.xds().is_some() && !targets.contains_key(key));
+            gone.for_each(|(_, running)| running.actor.do_send(Stop::Deleted));
+            return targets.into_iter().for_each(|(key, target)| self.set_target(key, target, causes));
+        }
 
         for (key, Running { actor, mut last_known, .. }) in
             self.running.extract_if(.., |key, _| !targets.contains_key(key))
@@ -81,7 +87,7 @@ impl DataPlaneManager {
         let (actor, earlier, mut last_known) = match self.running.remove(&key) {
             Some(Running { actor, target, last_known }) => (actor, Some(target), last_known),
             None => {
-                let actor = DataPlaneActor::new(key.clone(), &self.runtime, self.worker.clone(), self.records.clone());
+                let actor = DataPlaneActor::new(key.clone(), self.shared.clone());
                 (actor.start(), None, Proxies::new())
             }
         };
@@ -102,7 +108,7 @@ impl DataPlaneManager {
         context: &mut Context<Self>,
     ) {
         let (url, cleared) = (endpoint.url.clone(), endpoint.url.clone());
-        let task = clear(key, engine, endpoint, self.runtime.gate().clone()).into_actor(self);
+        let task = clear(key, engine, endpoint, self.shared.runtime.gate().clone()).into_actor(self);
         self.clearing.insert(url, context.spawn(task.map(move |(), manager, _| _ = manager.clearing.remove(&cleared))));
     }
 }
@@ -112,7 +118,7 @@ impl Actor for DataPlaneManager {
 
     fn started(&mut self, context: &mut Context<Self>) {
         context.add_stream(self.subscription.changes());
-        context.add_stream(self.runtime.gate().changes());
+        context.add_stream(self.shared.runtime.gate().changes());
     }
 }
 
@@ -125,9 +131,11 @@ impl StreamHandler<Changed> for DataPlaneManager {
 impl StreamHandler<Leadership> for DataPlaneManager {
     /// Every term starts from what the proxies hold, since another leader may have pushed. A pause is not a new term.
     fn handle(&mut self, _: Leadership, context: &mut Context<Self>) {
-        let term = self.runtime.gate().term();
+        let term = self.shared.runtime.gate().term();
         if std::mem::replace(&mut self.term, term) != term {
-            std::mem::take(&mut self.running).into_values().for_each(|it| it.actor.do_send(Stop::LeadershipLost));
+            self.shared.term_started.set(Instant::now());
+            let pushing = self.running.extract_if(.., |_, running| running.target.engine.xds().is_none());
+            pushing.for_each(|(_, running)| running.actor.do_send(Stop::LeadershipLost));
         }
         self.sync_data_planes(&Causes::default(), context);
     }

@@ -44,7 +44,7 @@ use futures::future::BoxFuture;
 
 use super::admin::Failure;
 use super::delivery::Delivery;
-use super::endpoint::{AdminEndpoint, Credentials};
+use super::endpoint::AdminEndpoint;
 use super::interface::Engine;
 use super::push::Push;
 use super::translation::{Offline, Renderer};
@@ -66,6 +66,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     extensions: true,
     // APISIX takes any certificate from a backend, whatever it is told.
     verifies_backends: false,
+    verifies_any_name: false,
     tls_passthrough: false,
     // Its stream routes cannot tell TCP from UDP, and each of its ports has one protocol.
     mixes_protocols: false,
@@ -74,10 +75,20 @@ const CAPABILITIES: Capabilities = Capabilities {
     limits_chain_depth: true,
     h2c: false,
     mirrors_grpc: true,
+    proxy_settings: false,
     managed: ManagedCapabilities {
         features: &[],
         validates_whole_ports: false,
         client_certificate: false,
+        metrics_by_default: false,
+        lacking_traffic_settings: &[
+            "idleStreamTimeout",
+            "maxRequestHeadersKiB",
+            "accessLogFields",
+            "compression",
+            "tracing",
+            "routeMetrics",
+        ],
         reserved_ports: RESERVED_PORTS,
     },
 };
@@ -117,12 +128,8 @@ impl Engine for Apisix {
         pod::container(proxy)
     }
 
-    fn managed_credentials(&self, token: &str) -> Credentials {
-        Credentials::Token(token.into())
-    }
-
-    fn delivery(&self) -> Box<dyn Delivery> {
-        Push::<ApisixClient>::boxed()
+    fn delivery(&self) -> Option<Box<dyn Delivery>> {
+        Some(Push::<ApisixClient>::boxed())
     }
 
     fn renderer(&self) -> Box<dyn Renderer> {

@@ -1,11 +1,13 @@
 //! APISIX, standalone, as a Gateway's own proxy. The paths and the user are those of its official image.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
 use crate::gateway::ir::{
-    ADMIN_PORT, FINISH_SECONDS, Globals, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, Transport,
+    ADMIN_PORT, FINISH_SECONDS, Globals, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer,
+    ProxySettings, TlsVersion, Transport,
 };
 use crate::util::json::merged;
 use crate::util::{NAME, literal};
@@ -20,8 +22,11 @@ pub fn container(proxy: &ManagedProxy<'_>) -> ProxyContainer {
     let fill_in = format!(
         r#"sed "s/{TOKEN}/$(cat {MOUNT_PATH}/token)/" {MOUNT_PATH}/config.yaml >/usr/local/apisix/conf/config.yaml"#
     );
+    // APISIX would start a worker for each CPU of the node, and each holds the whole configuration.
+    let workers = "export APISIX_WORKER_PROCESSES=$((CPUS > 2 ? CPUS : 2))";
     let container = json!({
-        "command": ["sh", "-c", literal(&format!("{fill_in} && exec /docker-entrypoint.sh docker-start"))],
+        "env": [{"name": "CPUS", "valueFrom": {"resourceFieldRef": {"resource": "requests.cpu", "divisor": "1"}}}],
+        "command": ["sh", "-c", literal(&format!("{fill_in} && {workers} && exec /docker-entrypoint.sh docker-start"))],
         "lifecycle": {"preStop": {"exec": {"command": ["sleep", proxy.drain_seconds.to_string()]}}},
     });
     ProxyContainer {
@@ -29,7 +34,7 @@ pub fn container(proxy: &ManagedProxy<'_>) -> ProxyContainer {
         default_image: "apache/apisix:3.18.0-debian",
         user: 636,
         probes: ["/status", "/status/ready"],
-        config: merged(config(proxy), listeners(proxy)),
+        config: merged(merged(config(proxy), listeners(proxy)), traffic(proxy.settings)),
         container,
         // APISIX counts only the requests that this plugin runs for.
         globals: Globals {
@@ -40,16 +45,20 @@ pub fn container(proxy: &ManagedProxy<'_>) -> ProxyContainer {
 }
 
 fn config(proxy: &ManagedProxy<'_>) -> Json {
-    // APISIX forwards a path as the client wrote it, so it never merges slashes.
     let ManagedProxy {
         trusted_proxies,
-        proxy_protocol,
-        access_logs,
+        settings,
         metrics,
-        merge_slashes: _,
         sockets: _,
         drain_seconds: _,
+        // These are for a proxy that subscribes to its configuration.
+        data_plane: _,
+        secret: _,
+        keys_fingerprint: _,
+        xds_server: _,
+        has_ipv6: _,
     } = *proxy;
+    let (proxy_protocol, access_logs) = (settings.proxy_protocol, settings.access_log.is_some());
     let everywhere = |port| json!({"ip": "0.0.0.0", "port": port});
     let header = if proxy_protocol { "proxy_protocol" } else { "X-Forwarded-For" };
     let metrics =
@@ -80,10 +89,42 @@ fn config(proxy: &ManagedProxy<'_>) -> Json {
     })
 }
 
+/// What is left at its default is `null`, which a merge leaves out.
+fn traffic(settings: &ProxySettings) -> Json {
+    let ProxySettings {
+        request_headers_timeout,
+        idle_connection_timeout,
+        tls_versions,
+        // `config` applies these.
+        trusted_proxies: _,
+        proxy_protocol: _,
+        access_log: _,
+        // APISIX forwards a path as the client wrote it, so it never merges slashes.
+        merge_slashes: _,
+        // APISIX has plugins for these, or nothing.
+        idle_stream_timeout: _,
+        max_request_headers_kib: _,
+        compression: _,
+        tracing: _,
+        route_metrics: _,
+    } = settings;
+    // To nginx, zero means at once. It takes at most 24 days.
+    let time = |limit: &Option<Duration>| {
+        limit.map(|it| if it.is_zero() { "24d".into() } else { format!("{}ms", it.as_millis()) })
+    };
+    let protocols = match tls_versions {
+        [TlsVersion::V1_2, TlsVersion::V1_3] => None,
+        [TlsVersion::V1_3, _] => Some("TLSv1.3"),
+        [_, TlsVersion::V1_2] => Some("TLSv1.2"),
+    };
+    let http = json!({"client_header_timeout": time(request_headers_timeout), "keepalive_timeout": time(idle_connection_timeout)});
+    json!({"apisix": {"ssl": {"ssl_protocols": protocols}}, "nginx_config": {"http": http}})
+}
+
 fn listeners(proxy: &ManagedProxy<'_>) -> Json {
     let of =
         |wanted| proxy.sockets.iter().filter(move |(_, transport)| **transport == wanted).map(|((port, _), _)| *port);
-    let is_proxied = proxy.proxy_protocol;
+    let is_proxied = proxy.settings.proxy_protocol;
     let [plain, secure] =
         [(Transport::Http, IDLE_PORTS[0]), (Transport::Https, IDLE_PORTS[1])].map(|(transport, idle)| {
             let direct = of(transport).filter(|_| !is_proxied).map(|port| json!({"port": port}));
@@ -93,7 +134,8 @@ fn listeners(proxy: &ManagedProxy<'_>) -> Json {
     let proxied = proxied
         .flat_map(|(transport, ssl)| of(transport).map(move |port| format!("listen {port}{ssl} proxy_protocol;")));
     let mut settings = json!({
-        "apisix": {"node_listen": plain, "ssl": {"listen": secure}},
+        // With no fallback, a client that sends no server name would not get the default certificate.
+        "apisix": {"node_listen": plain, "ssl": {"listen": secure, "fallback_sni": "default.invalid"}},
         "nginx_config": {"http_server_configuration_snippet": proxied.collect::<String>()},
     });
 

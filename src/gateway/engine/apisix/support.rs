@@ -31,6 +31,7 @@ pub fn unsupported_feature(rule: &Rule) -> Option<&'static str> {
         response_headers,
         path,
         mirrors,
+        retry,
         access: _,
         host: _,
         cors: _,
@@ -49,6 +50,8 @@ pub fn unsupported_feature(rule: &Rule) -> Option<&'static str> {
     let mut written = request_headers.iter().chain(response_headers).flat_map(|it| it.add.iter().chain(&it.set));
     if mirrors.len() > 1 {
         Some("several mirrors")
+    } else if retry.is_some() {
+        Some("retry")
     } else if backends.iter().any(|Backend { filters, weight: _, target: _, settings: _ }| filters.is_some()) {
         Some("a filter on a backend")
     } else if added.any(|(_, value)| value.contains(':')) {

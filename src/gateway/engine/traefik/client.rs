@@ -65,7 +65,11 @@ impl AdminClient for TraefikClient {
         self.known = revision.map(|revision| (revision.clone(), entry_points.clone()));
         let (first_version, as_text) = H2C_TIMEOUTS;
         let h2c_timeouts_from = self.version.filter(|version| *version < first_version).map(|_| as_text);
-        let features = ProxyFeatures { ports: Some(entry_points.keys().copied().collect()), h2c_timeouts_from };
+        let features = ProxyFeatures {
+            ports: Some(entry_points.keys().copied().collect()),
+            h2c_timeouts_from,
+            ..ProxyFeatures::default()
+        };
         Ok((Inspection { marker: stamp.map(|stamp| stamp.marker), features }, entry_points))
     }
 

@@ -39,6 +39,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     ],
     extensions: false,
     verifies_backends: true,
+    verifies_any_name: false,
     tls_passthrough: true,
     mixes_protocols: true,
     routes_by_port: true,
@@ -47,6 +48,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     h2c: true,
     // Traefik reads a body to its end before it mirrors it.
     mirrors_grpc: false,
+    proxy_settings: false,
     managed: ManagedCapabilities {
         features: &[
             "GatewayBackendClientCertificate",
@@ -55,6 +57,8 @@ const CAPABILITIES: Capabilities = Capabilities {
         ],
         validates_whole_ports: true,
         client_certificate: true,
+        metrics_by_default: false,
+        lacking_traffic_settings: &["requestHeadersTimeout", "idleStreamTimeout", "accessLogFields"],
         reserved_ports: RESERVED_PORTS,
     },
 };
@@ -86,8 +90,8 @@ impl Engine for Traefik {
         Credentials::Basic { username: NAME.into(), password: token.into() }
     }
 
-    fn delivery(&self) -> Box<dyn Delivery> {
-        Push::<TraefikClient>::boxed()
+    fn delivery(&self) -> Option<Box<dyn Delivery>> {
+        Some(Push::<TraefikClient>::boxed())
     }
 
     fn renderer(&self) -> Box<dyn Renderer> {

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::entry_point::{ADMIN_ENTRY_POINT, METRICS_ENTRY_POINT, PROBES_ENTRY_POINT, READY_PATH};
 use crate::gateway::ir::{
-    ADMIN_PORT, FINISH_SECONDS, Globals, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, port_name,
+    ADMIN_PORT, FINISH_SECONDS, Globals, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer,
+    ProxySettings, Tracing, port_name,
 };
 
 const ALIVE_PATH: &str = "/alive";
@@ -17,13 +18,16 @@ pub fn container(proxy: &ManagedProxy<'_>) -> ProxyContainer {
         json!({"entryPoints": [ADMIN_ENTRY_POINT], "rule": rule, "service": service, "middlewares": ["admin"], "tls": {}})
     };
     let alive = json!({"entryPoints": [PROBES_ENTRY_POINT], "rule": format!("Path(`{ALIVE_PATH}`)"), "service": "ping@internal"});
-    let config = json!({
+    let mut config = json!({
         "http": {
             "routers": {"api": admin("/api", "api@internal"), "rest": admin("/api/providers", "rest@internal"), "alive": alive},
             "middlewares": {"admin": {"basicAuth": {"usersFile": format!("{MOUNT_PATH}/users")}}},
         },
         "tls": {"certificates": [{"certFile": format!("{MOUNT_PATH}/tls.crt"), "keyFile": format!("{MOUNT_PATH}/tls.key")}]},
     });
+    if proxy.settings.compression {
+        config["http"]["middlewares"]["compress"] = json!({"compress": {"encodings": ["gzip"]}});
+    }
     ProxyContainer {
         name: "traefik",
         default_image: "traefik:v3.7.23",
@@ -36,8 +40,35 @@ pub fn container(proxy: &ManagedProxy<'_>) -> ProxyContainer {
 }
 
 fn arguments(proxy: &ManagedProxy<'_>) -> Vec<String> {
-    let ManagedProxy { sockets, trusted_proxies, proxy_protocol, merge_slashes, access_logs, metrics, drain_seconds } =
-        *proxy;
+    let ManagedProxy {
+        sockets,
+        trusted_proxies,
+        settings,
+        metrics,
+        drain_seconds,
+        data_plane,
+        // These are for a proxy that subscribes to its configuration.
+        secret: _,
+        keys_fingerprint: _,
+        xds_server: _,
+        has_ipv6: _,
+    } = *proxy;
+    let ProxySettings {
+        proxy_protocol,
+        merge_slashes,
+        ref access_log,
+        idle_connection_timeout,
+        max_request_headers_kib,
+        compression,
+        ref tracing,
+        route_metrics,
+        trusted_proxies: _,
+        // These are pushed with the other TLS options.
+        tls_versions: _,
+        // Traefik's only such time-outs cover a whole request, and would cut uploads.
+        request_headers_timeout: _,
+        idle_stream_timeout: _,
+    } = *settings;
     let fixed = [
         "--api",
         "--api.dashboard=false",
@@ -53,8 +84,14 @@ fn arguments(proxy: &ManagedProxy<'_>) -> Vec<String> {
     ];
     let mut all = Vec::from(fixed.map(String::from));
     all.push(format!("--providers.file.filename={MOUNT_PATH}/config.yaml"));
-    all.extend(access_logs.then(|| "--accesslog.format=json".into()));
+    all.extend(access_log.as_ref().map(|_| "--accesslog.format=json".into()));
     all.extend(metrics.then(|| format!("--metrics.prometheus.entrypoint={METRICS_ENTRY_POINT}")));
+    all.extend((metrics && !route_metrics).then(|| "--metrics.prometheus.addserviceslabels=false".into()));
+    if let Some(Tracing { host, port, percent }) = tracing {
+        let otlp = [format!("otlp.grpc.endpoint={host}:{port}"), "otlp.grpc.insecure=true".into()];
+        let others = [format!("samplerate={}", percent / 100.0), format!("servicename={data_plane}")];
+        all.extend(otlp.into_iter().chain(others).map(|setting| format!("--tracing.{setting}")));
+    }
 
     let mut set = |entry_point: &str, setting: String| all.push(format!("--entrypoints.{entry_point}.{setting}"));
     let drain = || format!("transport.lifecycle.requestacceptgracetimeout={drain_seconds}s");
@@ -80,6 +117,13 @@ fn arguments(proxy: &ManagedProxy<'_>) -> Vec<String> {
         if !merge_slashes {
             set(&name, "http.sanitizepath=false".into());
         }
+        let optional = [
+            idle_connection_timeout
+                .map(|idle| format!("transport.respondingtimeouts.idletimeout={}ms", idle.as_millis())),
+            max_request_headers_kib.map(|kib| format!("http.maxheaderbytes={}", u32::from(kib) << 10)),
+            compression.then(|| "http.middlewares=compress@file".into()),
+        ];
+        optional.into_iter().flatten().for_each(|setting| set(&name, setting));
         if !trusted.is_empty() {
             let source = if proxy_protocol { "proxyprotocol" } else { "forwardedheaders" };
             set(&name, format!("{source}.trustedips={trusted}"));

@@ -8,7 +8,7 @@ use super::section::{ObjectName, Objects, Section, add_shared};
 use super::tls;
 use crate::gateway::engine::resources::to_json;
 use crate::gateway::ir::{
-    Config, EffectiveRoute, Match, Mirror, Path, Protocol, Route, RouteProtocol, Rule, ServicePort, Upstream,
+    Backend, Config, EffectiveRoute, Match, Mirror, Path, Protocol, Route, RouteProtocol, Rule, ServicePort, Upstream,
     WeightedBackend,
 };
 use crate::util::json::merged;
@@ -75,7 +75,8 @@ impl Services<'_> {
         let (route, filters, is_upgrade) = (&effective.route, rule.filters(), requests == Requests::Upgrades);
         let (name, mut shares) = (format!("{name}{}", if is_upgrade { "_upgrades" } else { "" }), Vec::new());
         for backend in effective.weighted_backends(rule) {
-            let WeightedBackend { to, weight, filters: backend_filters, position: _, settings: _ } = backend;
+            let WeightedBackend { to, weight, position, filters: _, settings: _ } = backend;
+            let Backend { filters: backend_filters, weight: _, target: _, settings: _ } = &rule.backends()[position];
             let Some((target, upstream)) = to else {
                 shares.push((self.direct_response(route.error_status()), weight));
                 continue;

@@ -9,7 +9,7 @@ use troupe_actors::Key;
 use super::certificates::{self, Choice};
 use crate::gateway::engine::resources::to_json;
 use crate::gateway::engine::translation::Rejected;
-use crate::gateway::ir::{Certificate, ClientValidation, Config, Listeners, Verification};
+use crate::gateway::ir::{Certificate, ClientValidation, Config, Listeners, SubjectAltName, TlsVersion, Verification};
 
 /// The `tls` section, with what is needed to ask Traefik whether it has loaded the certificates.
 #[derive(Default)]
@@ -34,7 +34,12 @@ impl TlsSection {
         let streams = [false, true].into_iter().filter(|_| !tls_ports.is_empty());
         let streams =
             streams.map(|h2| (stream_options(h2).into(), json!({"alpnProtocols": Vec::from_iter(h2.then_some("h2"))})));
-        let options: BTreeMap<_, _> = validated.chain(streams).collect();
+        let mut options: BTreeMap<_, _> = validated.chain(streams).collect();
+        // One set of options inherits nothing from another.
+        if let Some(versions) = versions(config.data_plane.settings.tls_versions) {
+            options.insert("default".into(), json!({}));
+            options.values_mut().for_each(|options| json_patch::merge(options, &versions));
+        }
 
         let Choice { sent, default, skipped } = certificates::choose(config);
         let certificates: Vec<_> = sent.iter().map(|candidate| key_pair(candidate.certificate)).collect();
@@ -67,12 +72,23 @@ fn options(validation: &ClientValidation) -> Value {
     json!({"clientAuth": {"caFiles": [ca], "clientAuthType": mode}, "alpnProtocols": ["h2", "http/1.1"]})
 }
 
+/// `None` for Traefik's default.
+fn versions(versions: [TlsVersion; 2]) -> Option<Value> {
+    match versions {
+        [TlsVersion::V1_2, TlsVersion::V1_3] => None,
+        [TlsVersion::V1_3, _] => Some(json!({"minVersion": "VersionTLS13"})),
+        [_, TlsVersion::V1_2] => Some(json!({"minVersion": "VersionTLS12", "maxVersion": "VersionTLS12"})),
+    }
+}
+
 fn key_pair(certificate: &Certificate) -> Value {
     json!({"certFile": certificate.chain, "keyFile": certificate.key})
 }
 
 /// A name and the TLS settings for a transport that verifies its backend, over HTTP or TCP.
-pub fn towards_backend(config: &Config, Verification { ca, hostname, uri }: &Verification) -> (String, Value) {
+pub fn towards_backend(config: &Config, verification: &Verification) -> (String, Value) {
+    let Verification { ca, hostname, subject_alt_names: _ } = verification;
+    let uri = if let Some(SubjectAltName::Uri(uri)) = verification.single_name() { Some(uri) } else { None };
     let settings = json!({
         "serverName": hostname,
         "rootCAs": ca.as_slice(),

@@ -9,7 +9,7 @@ use troupe_actors::{Key, Resource, View};
 
 use super::address::service_key;
 use super::engine::EngineKind;
-use super::spec::DataPlane;
+use super::spec::{DataPlane, PREVIOUS_TOKEN, TOKEN};
 use crate::api::apisix::gateway_proxy::{AdminKey, ControlPlane, GatewayProxy};
 use crate::api::core::{EndpointSlice, Secret, Service};
 use crate::api::{Problem, Reason};
@@ -57,6 +57,16 @@ pub trait DataPlaneKind: Resource {
         None
     }
 
+    /// An external proxy's settings for all of its traffic.
+    fn proxy_settings(&self) -> Managed {
+        Managed::default()
+    }
+
+    /// The tokens that admit a proxy which subscribes to its configuration.
+    fn tokens(&self, _: &Key, _: &View<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
     fn declared_ports(&self) -> PortMap {
         PortMap::default()
     }
@@ -92,11 +102,13 @@ impl DataPlaneKind for DataPlane {
     }
 
     fn admin_api(&self) -> AdminApi<'_> {
-        let external = self.external();
+        let external = Some(self.external()).filter(|_| self.spec.engine.engine().xds().is_none());
         AdminApi {
             field: "spec.external.endpoints",
-            urls: external.endpoints.as_deref().unwrap_or_default(),
-            service: external.service.as_ref().map(|service| (&*service.name, service.port)),
+            urls: external.and_then(|external| external.endpoints.as_deref()).unwrap_or_default(),
+            service: external
+                .and_then(|external| external.service.as_ref())
+                .map(|service| (&*service.name, service.port)),
             shares_storage: false,
             verify_tls: true,
         }
@@ -120,6 +132,16 @@ impl DataPlaneKind for DataPlane {
 
     fn managed(&self) -> Option<&Managed> {
         self.spec.managed.as_ref()
+    }
+
+    fn proxy_settings(&self) -> Managed {
+        self.external().proxy_settings()
+    }
+
+    fn tokens(&self, key: &Key, view: &View<'_>) -> Vec<String> {
+        let secret = view.get::<Secret>(&key.sibling(&self.token_secret(key.name())));
+        let tokens = [TOKEN, PREVIOUS_TOKEN].into_iter().filter_map(|name| Some(secret?.text(name)?.trim()));
+        tokens.filter(|token| !token.is_empty()).map(String::from).collect()
     }
 
     fn declared_ports(&self) -> PortMap {

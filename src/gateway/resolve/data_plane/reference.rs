@@ -1,18 +1,21 @@
 //! Follows a `parametersRef` to its data plane.
 
-use serde::Deserialize;
-use serde_json::json;
 use troupe_actors::{Key, Needs, Object, Resource, View};
 
-use super::engine::EngineKind;
+use super::engine::{EngineKind, RunningEngine};
 use super::kind::DataPlaneKind;
+use super::name;
 use super::spec::DataPlane;
 use crate::api::apisix::gateway_proxy::GatewayProxy;
 use crate::api::gateway::{GatewayClass, ParametersRef};
-use crate::api::{Problem, Reason};
+use crate::api::ingress::IngressClass;
+use crate::api::{Problem, Reason, is_dns_name};
 use crate::config::{GatewaySettings, Managed, Section};
 use crate::gateway::engine::{ENGINES, Engine};
 use crate::gateway::ir::{Capabilities, ManagedCapabilities, PortMap};
+
+const MANAGED: &str = "troupe.dev/managed";
+const PROXY_NAMESPACE: &str = "troupe.dev/proxy-namespace";
 
 /// A data plane that exists. Every route reads this, so it holds only what routes depend on.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +35,7 @@ pub struct DataPlaneRef {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ManagedRef {
     pub engine: EngineKind,
-    /// `None` for a GatewayClass that asks for a proxy by its annotation, and so gets `gateway.proxyDefaults`.
+    /// `None` for a class that asks for a proxy by its annotation, and so gets `gateway.proxyDefaults`.
     data_plane: Option<Key>,
 }
 
@@ -76,7 +79,7 @@ impl DataPlaneRef {
 
 /// Declares what [`find`] reads.
 pub fn needs(needs: &mut Needs<'_>) {
-    needs.read::<GatewaySettings>().watch::<DataPlane>().watch::<GatewayProxy>();
+    needs.read::<GatewaySettings>().watch::<DataPlane>().watch::<GatewayProxy>().read::<RunningEngine>();
 }
 
 /// Follows a `parametersRef`. For a Gateway, pass its `namespace`, which the reference cannot leave. For a class, pass
@@ -96,22 +99,49 @@ pub fn find(view: &View<'_>, reference: &ParametersRef, namespace: Option<&str>)
     look_up(view, &Key::new(namespace.ok_or_else(|| invalid("parametersRef needs a namespace".into()))?, name))
 }
 
-/// The data plane for Gateways that have no `parametersRef`: the one that their GatewayClass names, or else a managed
-/// proxy if the class has the annotation `troupe.dev/managed`.
-pub fn of_class(view: &View<'_>, class: &Object<GatewayClass>) -> Option<Result<DataPlaneRef, Problem>> {
+/// The data plane for a Gateway that has no `parametersRef`: the one that its GatewayClass names, or else a managed
+/// proxy if the class has the annotation `troupe.dev/managed`. With no `gateway`, it is the one for a new Gateway.
+pub fn of_class(
+    view: &View<'_>,
+    class: &Object<GatewayClass>,
+    gateway: Option<&Key>,
+) -> Option<Result<DataPlaneRef, Problem>> {
     if let Some(reference) = &class.spec.parameters_ref {
         return Some(find(view, reference, None));
     }
-    let name = class.metadata.annotations.managed.as_deref()?;
-    let title = format!("GatewayClass {}", class.key);
-    let Ok(engine) = EngineKind::deserialize(json!(name)) else {
-        let names = ENGINES.map(Engine::name).join(" nor ");
-        return Some(Err(invalid(format!("troupe.dev/managed on {title} is neither {names}"))));
+    let (annotations, title) = (&class.metadata.annotations, format!("GatewayClass {}", class.key));
+    let for_all = annotations.managed.as_deref()?;
+    let engine = match &annotations.new_gateways {
+        None => engine_in(MANAGED, for_all, &title),
+        Some(for_new) => match gateway.and_then(|gateway| view.derived::<RunningEngine>(&name::of_gateway(gateway))) {
+            Some(RunningEngine(running)) => Ok(*running),
+            None => engine_in("troupe.dev/new-gateways", for_new, &title),
+        },
     };
-    let ports = PortMap { is_complete: true, ..PortMap::default() };
-    let managed = Some(ManagedRef { engine, data_plane: None });
-    let data_plane = DataPlaneRef { key: class.key.clone(), engine: engine.engine(), title, ports, managed };
-    Some(check_managed_proxies_enabled(view).map(|()| data_plane))
+    Some(engine.and_then(|engine| by_annotation(view, class.key.clone(), engine, title)))
+}
+
+/// The managed proxy that an IngressClass asks for by its annotations, if it does.
+pub fn of_ingress_class(view: &View<'_>, key: &Key, class: &IngressClass) -> Option<Result<DataPlaneRef, Problem>> {
+    let title = format!("IngressClass {key}");
+    let engine = engine_in(MANAGED, class.annotation(MANAGED)?, &title);
+    let namespace = class.annotation(PROXY_NAMESPACE).filter(|name| is_dns_name(name) && !name.contains('.'));
+    let namespace = namespace.ok_or_else(|| invalid(format!("{title} needs a namespace in {PROXY_NAMESPACE}")));
+    Some(engine.and_then(|engine| {
+        by_annotation(view, Key::new(namespace?, &format!("ingressclass/{}", key.name())), engine, title)
+    }))
+}
+
+fn engine_in(annotation: &str, name: &str, title: &str) -> Result<EngineKind, Problem> {
+    let names = || ENGINES.map(Engine::name).join(" nor ");
+    EngineKind::named(name).ok_or_else(|| invalid(format!("{annotation} on {title} is neither {}", names())))
+}
+
+fn by_annotation(view: &View<'_>, key: Key, engine: EngineKind, title: String) -> Result<DataPlaneRef, Problem> {
+    check_managed_proxies_enabled(view)?;
+    let (ports, managed) =
+        (PortMap { is_complete: true, ..PortMap::default() }, ManagedRef { engine, data_plane: None });
+    Ok(DataPlaneRef { key, engine: engine.engine(), title, ports, managed: Some(managed) })
 }
 
 /// Fills a managed proxy's spec in from `gateway.proxyDefaults`.

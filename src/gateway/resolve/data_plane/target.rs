@@ -11,14 +11,14 @@ use troupe_actors::{Derived, Index, Key, Needs, Object, Plan, Reconciler, Resour
 use super::address::{Addresses, is_address, service_key};
 use super::in_use::DataPlaneInUse;
 use super::kind::{DataPlaneKind, admin_url};
-use super::reference;
 use super::spec::DataPlane;
+use super::{reference, settings};
 use crate::api::apisix::gateway_proxy::GatewayProxy;
 use crate::api::core::{EndpointConditions, Secret, Service};
 use crate::api::{Problem, Reason};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::{AdminEndpoint, Engine};
-use crate::gateway::ir::{Certificate, Globals, PortMap, ServicePort};
+use crate::gateway::ir::{Certificate, Globals, PortMap, ProxySettings, ServicePort};
 use crate::gateway::resolve::{backend, grant};
 
 /// What delivery needs in order to program a data plane. It is published under the key of each one that is served.
@@ -27,9 +27,12 @@ pub struct DataPlaneTarget {
     pub engine: &'static dyn Engine,
     /// The admin endpoint of each proxy instance, by URL.
     pub instances: BTreeMap<String, AdminEndpoint>,
+    /// For an engine whose proxies subscribe, and so are no `instances`: the tokens that admit them.
+    pub tokens: Vec<String>,
     /// The first mistake in the spec. One bad address or URL leaves the other instances served.
     pub problem: Option<Problem>,
     pub port_map: PortMap,
+    pub settings: ProxySettings,
     pub globals: Globals,
     /// The certificate for clients whose server name matches no listener. Only a managed proxy has one.
     pub default_certificate: Option<Arc<Certificate>>,
@@ -49,6 +52,19 @@ pub struct ExternalProxy {
 impl Derived for DataPlaneTarget {}
 
 impl DataPlaneTarget {
+    /// Indexes the data planes whose proxies subscribe over xDS, under one term.
+    const SUBSCRIBING: Index<Self> =
+        Index::new("xds", |target| Vec::from_iter(target.engine.xds().map(|_| Key::global("xds"))));
+
+    /// Declares what [`any_subscribes`](Self::any_subscribes) reads.
+    pub fn needs(needs: &mut Needs<'_>) {
+        needs.read::<Self>().index(&Self::SUBSCRIBING);
+    }
+
+    pub fn any_subscribes(view: &View<'_>) -> bool {
+        view.count(&Self::SUBSCRIBING, &Key::global("xds")) > 0
+    }
+
     pub fn all(view: &View<'_>) -> BTreeMap<Key, Self> {
         view.all::<Self>().into_iter().map(|(key, target)| (key.clone(), target.clone())).collect()
     }
@@ -106,15 +122,29 @@ impl<P: DataPlaneKind> Reconciler for DataPlaneTargets<P> {
             Some(_) => (None, data_plane.declared_ports()),
         };
         problem = problem.or(grant_problem);
-        let instances = instances(data_plane, view, &mut problem).unwrap_or_else(|fatal| {
+        let (engine, spec) = (data_plane.engine().engine(), data_plane.proxy_settings());
+        let invalid =
+            spec.validation_error().map(|why| Problem::new(Reason::InvalidSpec, format!("spec.external.{why}")));
+        problem = problem.or(invalid);
+        let (instances, tokens) = match engine.xds() {
+            Some(_) => (Ok(BTreeMap::new()), data_plane.tokens(key, view)),
+            None => (instances(data_plane, view, &mut problem), Vec::new()),
+        };
+        let instances = instances.unwrap_or_else(|fatal| {
             problem = Some(fatal);
             BTreeMap::new()
         });
         let digest =
             format!("{:016x}", xxhash_rust::xxh3::xxh3_64(json!(data_plane.proxies(key)).to_string().as_bytes()));
         let target = DataPlaneTarget {
-            engine: data_plane.engine().engine(),
+            engine,
             instances,
+            tokens,
+            settings: if engine.capabilities().proxy_settings {
+                settings::translate(&spec)
+            } else {
+                Default::default()
+            },
             problem,
             port_map,
             globals: data_plane.globals(),

@@ -9,7 +9,7 @@ use super::resolver::{Policy, PolicyResolver, RequiredCapability};
 use crate::api::apisix::policy::Target;
 use crate::api::backend_tls::{BackendTlsPolicy, Validation};
 use crate::api::{Problem, Reason, condition};
-use crate::gateway::ir::{ServicePort, Verification};
+use crate::gateway::ir::{ServicePort, SubjectAltName, Verification};
 use crate::gateway::resolve::certificate;
 
 pub fn needs(needs: &mut Needs<'_>) {
@@ -35,7 +35,7 @@ impl Policy for BackendTlsPolicy {
     }
 
     fn required_capability(&self) -> Option<RequiredCapability> {
-        Some(RequiredCapability::VerifiesBackends)
+        Some(RequiredCapability::to_verify(&names(self)))
     }
 
     fn add_conditions(entry: Status, key: &Key, view: &View<'_>) -> Status {
@@ -67,22 +67,23 @@ impl Reconciler for TlsChecks {
 }
 
 fn verification(policy: &BackendTlsPolicy, ca: Option<String>) -> Result<Verification, Problem> {
-    let Validation { ca_certificate_refs, well_known, hostname, subject_alt_names: names } = &policy.spec.validation;
-    let invalid = |message: String| Err(Problem::new(Reason::Invalid, message));
+    let Validation { ca_certificate_refs, well_known, .. } = &policy.spec.validation;
     if let Some(option) = policy.spec.options.names().next() {
-        return invalid(format!("The option {option} is not supported"));
+        return Err(Problem::new(Reason::Invalid, format!("The option {option} is not supported")));
     }
     if ca.is_none() && !(ca_certificate_refs.is_empty() && well_known.as_deref() == Some("System")) {
         return Err(Problem::new(Reason::NoValidCACertificate, "None of the CAs can be used"));
     }
-    // A proxy verifies only one SAN. The policy accepts any listed SAN, so checking one of them is stricter, never
-    // looser.
-    let hostname_suffices = names.is_empty() || names.iter().any(|name| name.hostname.as_ref() == Some(hostname));
-    let uri = if hostname_suffices { None } else { names.iter().find_map(|name| name.uri.clone()) };
-    if !hostname_suffices && uri.is_none() {
-        return invalid("subjectAltNames must hold either a URI or the hostname itself".into());
-    }
-    Ok(Verification { ca, hostname: hostname.clone(), uri })
+    Ok(Verification { ca, ..names(policy) })
+}
+
+/// The names that a policy checks, without its CAs.
+fn names(policy: &BackendTlsPolicy) -> Verification {
+    let Validation { hostname, subject_alt_names, .. } = &policy.spec.validation;
+    let names = subject_alt_names.iter().filter_map(|name| {
+        name.hostname.clone().map(SubjectAltName::Hostname).or(name.uri.clone().map(SubjectAltName::Uri))
+    });
+    Verification { ca: None, hostname: hostname.clone(), subject_alt_names: names.collect() }
 }
 
 /// What a BackendTLSPolicy demands of the connections to one Service port.

@@ -14,7 +14,7 @@ use troupe_actors::Needs;
 use crate::api::apisix::policy::{BackendPolicy, HttpPolicy, StreamPolicy};
 
 pub use backend_tls::{BackendTls, TlsChecks};
-pub use resolver::{AttachedPolicies, Policy, PolicyAncestor, PolicyResolver, PolicyResult};
+pub use resolver::{AttachedPolicies, Policy, PolicyAncestor, PolicyResolver, PolicyResult, RequiredCapability};
 
 /// Declares what a [`PolicyResolver`] reads.
 pub fn needs(needs: &mut Needs<'_>) {

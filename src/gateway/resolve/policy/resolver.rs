@@ -6,7 +6,7 @@ use crate::api::apisix::policy::{Ancestor, Target};
 use crate::api::core::Service;
 use crate::api::{Problem, Reason};
 use crate::gateway::engine::Engine;
-use crate::gateway::ir::{Capabilities, ServicePort, id_of};
+use crate::gateway::ir::{Capabilities, ServicePort, Verification, id_of};
 
 /// A kind of policy that attaches to other objects through `targetRefs`.
 pub trait Policy: Resource {
@@ -35,13 +35,19 @@ pub trait Policy: Resource {
 pub enum RequiredCapability {
     Extensions,
     VerifiesBackends,
+    VerifiesAnyName,
 }
 
 impl RequiredCapability {
+    pub fn to_verify(verification: &Verification) -> Self {
+        if verification.single_name().is_some() { Self::VerifiesBackends } else { Self::VerifiesAnyName }
+    }
+
     pub fn is_in(self, capabilities: &Capabilities) -> bool {
         match self {
             Self::Extensions => capabilities.extensions,
             Self::VerifiesBackends => capabilities.verifies_backends,
+            Self::VerifiesAnyName => capabilities.verifies_any_name,
         }
     }
 }

@@ -9,7 +9,7 @@ use super::kind::{ApisixKind, IrValue, Translated, TranslationContext, data_plan
 use crate::api::apisix::SecretName;
 use crate::api::apisix::tls::{ApisixTls, Clients};
 use crate::api::core::Secret;
-use crate::api::{Problem, Reason};
+use crate::api::{Problem, Reason, is_hostname};
 use crate::gateway::ir::{
     Binding, ClientValidation, Frontend, FrontendScope, Origin, ServerCertificate, Transport, check_pcre, id_of,
 };
@@ -29,8 +29,12 @@ impl ApisixKind for ApisixTls {
     ) -> Translated {
         let hostnames: BTreeSet<_> =
             self.spec.hosts.iter().map(|host| host.to_ascii_lowercase().into_boxed_str()).collect();
-        let hostnames = Vec::from_iter(hostnames);
+        // The CRD admits `*shop.test`, which no namespace can own and Envoy rejects with its whole port.
+        let (hostnames, invalid): (Vec<_>, Vec<_>) = hostnames.into_iter().partition(|name| is_hostname(name));
         let mut translated = Translated::default();
+        let problem =
+            |name| Problem::new(Reason::InvalidSpec, format!("spec.hosts has {name:?}, which is no hostname"));
+        translated.problems.extend(invalid.iter().map(problem));
         let certificate =
             permitted_secret(&self.spec.secret, context).and_then(|key| certificate::from_either_pair(view, &key));
         let validations = self

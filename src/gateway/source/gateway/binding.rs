@@ -114,7 +114,7 @@ pub fn data_plane_of(view: &View<'_>, key: &Key, gateway: &Gateway) -> Option<Re
     let class = gateway_class::find(view, &Key::global(&gateway.spec.gateway_class_name))?;
     let reference = gateway.spec.infrastructure.parameters_ref.as_ref();
     let from_gateway = reference.map(|reference| data_plane::find(view, reference, Some(key.namespace())));
-    let data_plane = from_gateway.or_else(|| data_plane::of_class(view, class)).unwrap_or_else(|| {
+    let data_plane = from_gateway.or_else(|| data_plane::of_class(view, class, Some(key))).unwrap_or_else(|| {
         let how =
             "set spec.infrastructure.parametersRef, or the class's parametersRef, to a DataPlane or a GatewayProxy";
         Err(Problem::new(Reason::Pending, format!("No proxy is named: {how}")))

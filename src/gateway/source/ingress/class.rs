@@ -15,17 +15,10 @@ pub fn data_plane_of(view: &View<'_>, key: &Key, class: &IngressClass) -> Option
     if *class.spec.controller != *GatewaySettings::of(view).controller_name {
         return None;
     }
-    let Some(parameters_ref) = parameters_ref(class) else {
-        let message =
-            format!("IngressClass {key} names no proxy: set its spec.parameters to a DataPlane or a GatewayProxy");
-        return Some(Err(Problem::new(Reason::Pending, message)));
-    };
-    Some(data_plane::find(view, &parameters_ref, None).and_then(|data_plane| match data_plane.managed {
-        None => Ok(data_plane),
-        Some(_) => Err(Problem::new(
-            Reason::InvalidParameters,
-            format!("{} is managed, and so only for Gateways", data_plane.title),
-        )),
+    let named = parameters_ref(class).map(|reference| data_plane::find(view, &reference, None));
+    Some(named.or_else(|| data_plane::of_ingress_class(view, key, class)).unwrap_or_else(|| {
+        let how = "set its spec.parameters to a DataPlane or a GatewayProxy";
+        Err(Problem::new(Reason::Pending, format!("IngressClass {key} names no proxy: {how}")))
     }))
 }
 
@@ -35,9 +28,18 @@ fn parameters_ref(class: &IngressClass) -> Option<ParametersRef> {
     Some(ParametersRef { group, kind, name, namespace: Some(class.parameters_namespace().into()) })
 }
 
-/// Returns a problem if the proxy listens on neither port 80 nor port 443, since no Ingress then gets any traffic.
+/// Returns a problem if the proxy cannot open port 80 or port 443, or listens on neither.
 pub fn missing_ports(view: &View<'_>, data_plane: &DataPlaneRef) -> Option<Problem> {
-    let ports = view.derived::<InitialSyncDone>(&data_plane.key)?.0.ports.as_ref()?;
+    let features = &view.derived::<InitialSyncDone>(&data_plane.key)?.0;
+    let mut web_ports = WEB_PORTS.iter().map(|(port, _)| data_plane.ports.real(*port));
+    if let Some((port, why)) = web_ports.find_map(|port| Some((port, features.unavailable_ports.get(&(port, false))?)))
+    {
+        return Some(Problem::new(
+            Reason::PortUnavailable,
+            format!("The proxy has refused to set up port {port}: {why}"),
+        ));
+    }
+    let ports = features.ports.as_ref()?;
     let message = format!(
         "The proxy of {} has neither port 80 nor 443, so no Ingress is served; map them in its spec",
         data_plane.title

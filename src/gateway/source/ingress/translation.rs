@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use troupe_actors::{Key, Resource, View};
 
 use super::apisix_annotations::{self, ParsedAnnotations};
-use crate::api::ingress::{HttpPath, Ingress, IngressBackend};
+use crate::api::ingress::{HttpPath, Ingress, IngressBackend, IngressClass};
 use crate::api::{Problem, Reason};
+use crate::gateway::ir::hostname::covers_by_one_label;
 use crate::gateway::ir::{
-    Action, Backend, Capabilities, Match, Path, Ports, RouteProtocol, Rule, RuleHosts, Semantics, ServerCertificate,
-    ServicePort, Transport, Wildcard,
+    Action, Backend, Binding, Capabilities, Match, Path, Ports, Redirect, RouteProtocol, Rule, RuleHosts, Semantics,
+    ServerCertificate, ServicePort, Transport, Wildcard,
 };
+use crate::gateway::resolve::ingress_class::IngressClassBinding;
 use crate::gateway::resolve::{backend, certificate, plugin};
 use crate::gateway::source::annotations::UnsupportedAnnotations;
 use crate::gateway::source::translation::TranslatedRules;
@@ -18,6 +20,11 @@ use crate::gateway::source::translator::RouteTranslator;
 
 /// Setting this annotation to `false` serves an Ingress over HTTPS only, as it does in Contour and GKE.
 const ALLOW_HTTP: &str = "kubernetes.io/ingress.allow-http";
+
+/// With this annotation at `true` on its class, an Ingress's TLS hosts are redirected from HTTP to HTTPS.
+const REDIRECT_TO_HTTPS: &str = "troupe.dev/redirect-to-https";
+/// A certificate authority asks for this over HTTP, before there is a certificate.
+const ACME_PATH: &str = "/.well-known/acme-challenge/";
 
 const FAILS_CLOSED: &str = ". Every request is answered with 500";
 
@@ -144,9 +151,35 @@ pub fn translate(key: &Key, ingress: &Ingress, capabilities: &Capabilities, view
     }
 
     translator.policies.apply_route_policies(Ingress::KIND, key, &mut rules, None);
+    let class = IngressClassBinding::class(view, ingress.class()).and_then(|key| view.get::<IngressClass>(&key));
+    if class.is_some_and(|class| class.annotation(REDIRECT_TO_HTTPS) == Some("true")) {
+        // Only 308 keeps a request's method.
+        let status = if capabilities.features.contains(&"HTTPRoute308RedirectStatusCode") { 308 } else { 301 };
+        let redirects: Vec<_> = rules.iter_mut().filter_map(|rule| redirect_to_https(rule, ingress, status)).collect();
+        rules.extend(redirects);
+    }
     let mut translation = translator.finish(rules);
     translation.blocks_hosts = blocks_hosts;
     TranslatedIngress { translation, problems, denial: parsed.denial }
+}
+
+/// Takes a TLS host's plain binding from `rule`, and returns the rule that redirects those requests.
+fn redirect_to_https(rule: &mut Rule, ingress: &Ingress, status: u16) -> Option<Rule> {
+    let is_challenge = rule.matches.iter().all(|matcher| matcher.path.to_string().starts_with(ACME_PATH));
+    let hosts = rule.hosts.as_mut().filter(|_| !is_challenge)?;
+    let has_tls =
+        |host: &str| ingress.spec.tls.iter().flat_map(|tls| &tls.hosts).any(|it| covers_by_one_label(it, host));
+    let is_redirected = |at: &Binding| at.transport == Transport::Http && at.hostname.as_deref().is_some_and(has_tls);
+    let (plain, kept): (Vec<_>, Vec<_>) = hosts.bindings.iter().cloned().partition(is_redirected);
+    hosts.bindings = kept.into();
+    let hosts = (!plain.is_empty())
+        .then(|| RuleHosts { name: format!("{}-redirect", hosts.name).into(), bindings: plain.into() })?;
+    let redirect = Redirect { status, https: Some(true), host: None, port: None, path: None };
+    Some(Rule {
+        hosts: Some(hosts.into()),
+        priority: rule.priority,
+        ..Rule::new(rule.matches.clone(), Action::Redirect(redirect.into()))
+    })
 }
 
 /// Translates a path. `ImplementationSpecific` gets the meaning that it has in the proxy's own Ingress controller.

@@ -3,10 +3,13 @@
 use super::kind::Translate;
 use super::rule::RuleParts;
 use crate::api::annotations::Annotated;
-use crate::api::http_route::{HttpMatch, HttpRoute, HttpRule, NamedMatch, RouteSpec, Timeouts};
+use crate::api::http_route::{HttpMatch, HttpRoute, HttpRule, NamedMatch, RouteSpec};
 use crate::api::parse_duration;
-use crate::gateway::ir::{Filters, Match, Path, RouteProtocol, Rule, StringMatch};
+use crate::gateway::ir::{Filters, Match, Path, Retry, RouteProtocol, Rule, StringMatch};
 use crate::gateway::source::translator::RouteTranslator;
+
+/// Gateway API leaves this to the implementation.
+const DEFAULT_RETRIES: u32 = 2;
 
 impl Translate for HttpRoute {
     const NAME: &str = "httproute";
@@ -26,16 +29,16 @@ impl Translate for HttpRoute {
         let names: Vec<_> = rules.iter().map(|rule| rule.name.as_deref()).collect();
         let rules = rules.iter().enumerate().map(|(position, rule)| {
             let matches = if rule.matches.is_empty() { &match_all[..] } else { &rule.matches };
-            let timeout = match rule.other.names().next() {
-                Some(unknown) => Err(unknown.into()),
-                None => rule.timeouts.as_deref().map_or(Ok(None), timeout_ms),
-            };
             translator.rule(RuleParts {
                 position,
                 matches: matches.iter().map(matcher).collect(),
                 filters: &rule.filters,
                 backend_refs: &rule.backend_refs,
-                base_filters: timeout.map(|timeout_ms| Filters { timeout_ms, ..Filters::default() }),
+                base_filters: rule
+                    .other
+                    .names()
+                    .next()
+                    .map_or_else(|| timeouts_and_retry(rule), |unknown| Err(unknown.into())),
             })
         });
         let mut rules: Vec<_> = rules.collect();
@@ -59,15 +62,27 @@ fn add_preflight_matches(rule: &mut Rule) {
     }
 }
 
-/// The rule's time-out. Requests are not retried, so `request` and `backendRequest` limit the same thing and the
-/// shorter wins. Zero means no limit.
-fn timeout_ms(timeouts: &Timeouts) -> Result<Option<u64>, String> {
-    let timeouts_ms = [&timeouts.request, &timeouts.backend_request].into_iter().flatten().map(|text| {
-        let parsed = parse_duration(text).and_then(|duration| u64::try_from(duration.as_millis()).ok());
-        parsed.ok_or_else(|| format!("the time-out {text:?}"))
-    });
-    // Subtracting one wraps zero to the maximum, so that any real limit wins over it.
-    Ok(timeouts_ms.collect::<Result<Vec<_>, _>>()?.into_iter().min_by_key(|ms| ms.wrapping_sub(1)))
+/// Without `retry`, `request` and `backendRequest` limit the same thing, and the shorter wins. Zero means no limit.
+fn timeouts_and_retry(rule: &HttpRule) -> Result<Filters, String> {
+    let milliseconds = |what: &str, text: Option<&str>| {
+        let parse = |text| parse_duration(text).and_then(|duration| u64::try_from(duration.as_millis()).ok());
+        text.map(|text| parse(text).ok_or_else(|| format!("the {what} {text:?}"))).transpose()
+    };
+    let timeouts = rule.timeouts.as_deref();
+    let request = milliseconds("time-out", timeouts.and_then(|timeouts| timeouts.request.as_deref()))?;
+    let attempt = milliseconds("time-out", timeouts.and_then(|timeouts| timeouts.backend_request.as_deref()))?;
+    let Some(retry) = &rule.retry else {
+        // Subtracting one wraps zero to the maximum, so that any real limit wins over it.
+        let timeout_ms = request.into_iter().chain(attempt).min_by_key(|ms| ms.wrapping_sub(1));
+        return Ok(Filters { timeout_ms, ..Filters::default() });
+    };
+    let retry = Retry {
+        codes: retry.codes.clone(),
+        attempts: retry.attempts.unwrap_or(DEFAULT_RETRIES),
+        backoff_ms: milliseconds("back-off", retry.backoff.as_deref())?,
+        attempt_timeout_ms: attempt,
+    };
+    Ok(Filters { timeout_ms: request, retry: Some(retry), ..Filters::default() })
 }
 
 /// Translates one match. The error is the name of an unknown match type.

@@ -93,7 +93,7 @@ impl Parsed<'_> {
 
 #[derive(Debug, Default)]
 pub struct Reply {
-    /// An HTTP status, a gRPC code, or `closed` if the handshake, connection or datagram got no response.
+    /// An HTTP status, a gRPC code, `closed` if the handshake, connection or datagram got no response, or `unopened`.
     pub status: String,
     pub headers: BTreeMap<String, String>,
     /// The request as a backend received it, if one did. For a stream or a WebSocket, only the backend's name is set.
@@ -138,7 +138,10 @@ impl Proxy {
             return stream::datagram(address).await;
         }
 
-        let socket = TcpStream::connect(address).await?;
+        let socket = match TcpStream::connect(address).await {
+            Err(_) if scheme == "tcp" => return Ok(Reply { status: "unopened".into(), ..Reply::default() }),
+            connected => connected?,
+        };
         socket.set_nodelay(true)?;
         let (stream, handshake): (Stream, _) = if parsed.is_secure() {
             let name = call.sni.as_deref().or(parsed.uri.host()).unwrap_or_default();

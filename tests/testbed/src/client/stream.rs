@@ -12,7 +12,7 @@ use crate::net::Stream;
 
 /// This is longer than HTTP/2's preface, because Traefik reads that much before it refuses a connection.
 const PING: &str = "a ping from the testbed's client\n";
-/// How long to wait for a datagram. UDP has no refusal, so a timeout counts as one.
+/// How long to wait for a datagram. Silence counts as a refusal, as a port that is not open does.
 const SILENCE: Duration = Duration::from_millis(500);
 
 pub async fn line(stream: Stream) -> Reply {
@@ -26,6 +26,8 @@ pub async fn datagram(address: SocketAddr) -> Result<Reply> {
     let (socket, mut answer) = (UdpSocket::bind("127.0.0.1:0").await?, [0; 512]);
     socket.connect(address).await?;
     socket.send(PING.as_bytes()).await?;
-    let Ok(length) = tokio::time::timeout(SILENCE, socket.recv(&mut answer)).await else { return Ok(Reply::closed()) };
-    Ok(Reply::echoed(&String::from_utf8_lossy(&answer[..length?]), PING))
+    let Ok(Ok(length)) = tokio::time::timeout(SILENCE, socket.recv(&mut answer)).await else {
+        return Ok(Reply::closed());
+    };
+    Ok(Reply::echoed(&String::from_utf8_lossy(&answer[..length]), PING))
 }

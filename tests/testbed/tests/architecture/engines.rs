@@ -6,7 +6,8 @@ use proc_macro2::{TokenStream, TokenTree};
 use crate::imports::{Crate, assert_none, describe};
 
 /// Each engine's folder, and the ways in which code could name it.
-const ENGINES: [(&str, [&str; 2]); 2] = [("traefik", ["Traefik", "\"Traefik\""]), ("apisix", ["Apisix", "\"APISIX\""])];
+const ENGINES: [(&str, [&str; 2]); 3] =
+    [("envoy", ["Envoy", "\"Envoy\""]), ("traefik", ["Traefik", "\"Traefik\""]), ("apisix", ["Apisix", "\"APISIX\""])];
 const PICKS_THE_ENGINE: &str = "gateway::resolve::data_plane::engine";
 /// The structs of the IR that say what to do with traffic.
 const IR_STRUCTS: [&str; 9] =

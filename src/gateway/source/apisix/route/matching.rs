@@ -84,8 +84,9 @@ fn distinct<T: Clone + Ord>(all: impl Iterator<Item = T>) -> Vec<T> {
     all.filter(|item| seen.insert(item.clone())).collect()
 }
 
+/// A wildcard must stand for whole labels. `*shop.test` would take hosts from whoever owns `*.test`.
 fn is_host(text: &str) -> bool {
-    let name = text.strip_prefix('*').unwrap_or(text);
+    let name = if text == "*" { "" } else { text.strip_prefix("*.").unwrap_or(text) };
     !text.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._[]:".contains(c))
 }
 
@@ -193,6 +194,7 @@ mod tests {
             (json!({"remoteAddrs": ["::1/+8"]}), "+8"),
             (json!({"methods": ["get"]}), "get"),
             (json!({"hosts": ["a.test", "a b"]}), "a b"),
+            (json!({"hosts": ["a.test", "*b.test"]}), "*b.test"),
         ] {
             let (matches, problem) = read(source);
             assert!(problem.is_some_and(|problem| problem.contains(mention)), "{mention}");

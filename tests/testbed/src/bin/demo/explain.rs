@@ -4,15 +4,15 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use testbed::{SETTINGS, Traefik, output, until_mentions};
+use testbed::{Port, SETTINGS, output, until_mentions};
 
 use crate::Summary;
 
 /// `flags` must be those that the replicas run with, or the plan would not be empty.
-pub fn run(binary: &Path, kubeconfig: &Path, flags: &[&str], proxy: &Traefik) -> Result<Summary> {
+pub fn run(binary: &Path, kubeconfig: &Path, flags: &[&str], web: &Port) -> Result<Summary> {
     let commands = [
         ("explain httproute/hello".into(), "Woken by"),
-        (format!("explain {}/hello", proxy.web.url()), "HTTPRoute default/hello"),
+        (format!("explain {}/hello", web.url()), "HTTPRoute default/hello"),
         (format!("plan {}", flags.join(" ")), "No changes"),
     ];
     for (line, expected) in &commands {

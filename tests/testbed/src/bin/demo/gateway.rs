@@ -1,31 +1,41 @@
-//! A route that a real Traefik serves, and its trace in Jaeger.
+//! A route that a real Envoy serves, and its trace in Jaeger.
+
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use testbed::{Api, Backend, Jaeger, Ref, Traefik, Troupe, condition, documents, until};
+use testbed::{Backend, Cluster, Envoy, Jaeger, Port, Ref, Troupe, condition, documents, http, until};
 
 use crate::Summary;
 
-const EXAMPLE: &str = include_str!("../../../../../deploy/examples/hello.yaml");
+const EXAMPLE: &str = include_str!("../../../../../deploy/examples/envoy.yaml");
 pub const GREETING: &str = "Hello from behind troupe";
 
-pub fn run(api: &Api, leader: &Troupe, proxy: &Traefik, backend: &Backend, jaeger: &Jaeger) -> Result<Summary> {
-    let example = EXAMPLE.replace("http://127.0.0.1:8080", &proxy.admin.url());
-    let mut objects = documents(&example.replace("port: 8000", &format!("port: {}", proxy.web.number)))?;
-    let route = objects.pop().context("the example is empty")?;
+/// The example's objects, with the listener on `web`. The route is the last.
+fn example(web: &Port) -> Result<Vec<serde_json::Value>> {
+    documents(&EXAMPLE.replace("port: 8000", &format!("port: {}", web.number)))
+}
+
+pub fn start_envoy(binary: &Path, cluster: &Cluster, web: &Port, backend: &Backend) -> Result<Envoy> {
+    let mut objects = example(web)?;
+    objects.pop();
     objects.extend([Backend::service("default", "hello"), backend.slice("default", "hello")]);
-    objects.iter().try_for_each(|object| api.apply(object).map(drop))?;
+    objects.iter().try_for_each(|object| cluster.api.apply(object).map(drop))?;
+    Envoy::start(binary, cluster, ["default", "edge"], &[])
+}
+
+pub fn run(cluster: &Cluster, leader: &Troupe, web: &Port, jaeger: &Jaeger) -> Result<Summary> {
     // The route is applied once troupe is idle, so that its trace shows only that change.
-    let gateway = Ref::new("Gateway", "default", "edge");
+    let (api, gateway) = (&cluster.api, Ref::new("Gateway", "default", "edge"));
     until("the Gateway", "True Programmed", || Ok(condition(&api.get(&gateway)?["status"], "Programmed")))?;
     leader.wait_until_idle()?;
-    api.apply(&route)?;
-    proxy.wait_for("/hello", GREETING)?;
+    api.apply(example(web)?.last().context("the example is empty")?)?;
+    until("the route", GREETING, || Ok(http().get(format!("{}/hello", web.url())).send()?.text()?))?;
 
     let trace = jaeger.link(&jaeger.trace_of_route("default/hello")?);
     Ok(Summary {
-        outcome: format!("Traefik serves an HTTPRoute. Its trace is at {trace}"),
+        outcome: format!("Envoy serves an HTTPRoute. Its trace is at {trace}"),
         to_try: vec![
-            format!("curl {}/hello    # {GREETING}", proxy.web.url()),
+            format!("curl {}/hello    # {GREETING}", web.url()),
             "kubectl get dataplanes,gateways,httproutes".into(),
         ],
     })

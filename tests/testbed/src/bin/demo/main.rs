@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use testbed::{Backend, Cluster, GatewayCrds, Jaeger, Launch, Traefik, build_troupe, oracles, printed_crds, program};
+use testbed::{Backend, Cluster, GatewayCrds, Jaeger, Launch, Port, build_troupe, oracles, printed_crds, program};
 use tokio::signal::unix::{SignalKind, signal};
 
 const MODULES: &str = "--modules=gateway,guard,cloud-sql,app-routing";
@@ -48,7 +48,7 @@ fn step<T>(what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 fn demo(arguments: &Arguments) -> Result<()> {
     let binary = step("Building troupe", build_troupe)?;
-    let kubectl = step("Finding etcd, Kubernetes, Jaeger and Traefik", || program("kubectl"))?;
+    let kubectl = step("Finding etcd, Kubernetes, Jaeger and Envoy", || program("envoy").and(program("kubectl")))?;
     let crds = if oracles().is_some() { "official" } else { "stand-in" };
     let (cluster, _controllers) = step(&format!("Starting Kubernetes, with {crds} Gateway API CRDs"), || {
         let cluster = Cluster::for_troupe(&binary, GatewayCrds::Best)?;
@@ -57,17 +57,19 @@ fn demo(arguments: &Arguments) -> Result<()> {
         let controllers = cluster.run_controllers(&["deployment", "replicaset", "garbage-collector"])?;
         Ok((cluster, controllers))
     })?;
-    let (jaeger, proxy, backend) = step("Starting Jaeger, Traefik and a backend", || {
-        Ok((Jaeger::start()?, Traefik::start_with_password()?, Backend::text(gateway::GREETING)?))
-    })?;
+    let (jaeger, backend) =
+        step("Starting Jaeger and a backend", || Ok((Jaeger::start()?, Backend::text(gateway::GREETING)?)))?;
     let launch = || Launch::new(&binary, &cluster).args(&[MODULES]).traced(&jaeger.collector, "grpc");
-    let (leader, standby) =
-        step("Starting two troupe replicas", || Ok((launch().with_webhooks().lead()?, launch().start()?)))?;
+    let (web, standby_xds) = (Port::reserve()?, Port::reserve()?);
+    let (leader, standby) = step("Starting two troupe replicas", || {
+        Ok((launch().with_webhooks().lead()?, launch().args(&[&format!("--xds-addr={standby_xds}")]).start()?))
+    })?;
+    let _envoy = step("Starting Envoy", || gateway::start_envoy(&binary, &cluster, &web, &backend))?;
 
     let api = &cluster.api;
     let kubeconfig = cluster.kubeconfig("admin", None)?;
     let summaries = [
-        ("gateway", step("Serving a route", || gateway::run(api, &leader, &proxy, &backend, &jaeger))?),
+        ("gateway", step("Serving a route", || gateway::run(&cluster, &leader, &web, &jaeger))?),
         ("guard", step("Deleting an admission policy", || guard::run(api))?),
         ("cloud-sql", step("Giving a Deployment its databases", || cloud_sql::run(api))?),
         ("app-routing", step("Asking for an nginx", || app_routing::run(api))?),
@@ -77,8 +79,12 @@ fn demo(arguments: &Arguments) -> Result<()> {
                 explain::run(
                     &binary,
                     &kubeconfig,
-                    &[MODULES, &format!("--webhook-url=https://{}", leader.webhooks)],
-                    &proxy,
+                    &[
+                        MODULES,
+                        &format!("--webhook-url=https://{}", leader.webhooks),
+                        &format!("--xds-url=https://{}", cluster.xds),
+                    ],
+                    &web,
                 )
             })?,
         ),

@@ -1,0 +1,193 @@
+//! Envoy's HTTP connection manager, set up for the edge.
+//!
+//! A change to it drains its connections, so it depends only on the data plane's settings. The filters that some routes
+//! need are always listed, and are off unless a route configures them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use envoy_types::pb::envoy::config::accesslog::v3::{AccessLog, access_log};
+use envoy_types::pb::envoy::config::common::mutation_rules::v3::{HeaderMutation as Mutation, header_mutation};
+use envoy_types::pb::envoy::config::core::v3::grpc_service::{EnvoyGrpc, TargetSpecifier};
+use envoy_types::pb::envoy::config::core::v3::{
+    CidrRange, GrpcService, Http1ProtocolOptions, HttpProtocolOptions, SubstitutionFormatString, TypedExtensionConfig,
+    substitution_format_string::Format,
+};
+use envoy_types::pb::envoy::config::listener::v3::Filter;
+use envoy_types::pb::envoy::config::trace::v3::{OpenTelemetryConfig, tracing as provider};
+use envoy_types::pb::envoy::extensions::access_loggers::stream::v3::{StdoutAccessLog, stdout_access_log};
+use envoy_types::pb::envoy::extensions::compression::gzip::compressor::v3::Gzip;
+use envoy_types::pb::envoy::extensions::filters::http::{compressor::v3::Compressor, cors::v3::Cors};
+use envoy_types::pb::envoy::extensions::filters::http::{lua::v3::Lua, router::v3::Router};
+use envoy_types::pb::envoy::extensions::filters::network::http_connection_manager::v3::{
+    HttpConnectionManager, HttpFilter, Rds, http_connection_manager as manager,
+};
+use envoy_types::pb::envoy::extensions::http::early_header_mutation::header_mutation::v3::HeaderMutation;
+use envoy_types::pb::envoy::extensions::http::original_ip_detection::xff::v3::{XffConfig, XffTrustedCidrs};
+use envoy_types::pb::envoy::r#type::v3::Percent;
+use envoy_types::pb::google::protobuf::value::Kind;
+use ipnet::IpNet;
+use prost::{Message, Name};
+
+use super::cluster::{TRACING_CLUSTER, http2};
+use super::headers::{APPEND, OVERWRITE, formatted};
+use super::matching::matching;
+use crate::gateway::engine::xds::proto::{
+    ads, any, boolean, default, duration, http_filter, merged, network_filter, one_field, uint,
+};
+use crate::gateway::ir::{DataPlaneInfo, ProxySettings, Tracing, port_name};
+
+pub const CORS_FILTER: &str = "cors";
+pub const LUA_FILTER: &str = "lua";
+/// Longer than the clouds' load balancers keep a connection, so that they are the ones to close it.
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(3600);
+const REQUEST_HEADERS_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The query is left out, because it can hold credentials.
+const ACCESS_LOG: [(&str, &str); 14] = [
+    ("time", "%START_TIME%"),
+    ("client", "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"),
+    ("method", "%REQ(:METHOD)%"),
+    ("host", "%REQ(:AUTHORITY)%"),
+    ("path", "%PATH(NQ:ORIG_OR_PATH)%"),
+    ("protocol", "%PROTOCOL%"),
+    ("status", "%RESPONSE_CODE%"),
+    ("details", "%RESPONSE_CODE_DETAILS%"),
+    ("duration_ms", "%DURATION%"),
+    ("bytes_received", "%BYTES_RECEIVED%"),
+    ("bytes_sent", "%BYTES_SENT%"),
+    ("route", "%ROUTE_NAME%"),
+    ("backend", "%UPSTREAM_CLUSTER_RAW%"),
+    ("endpoint", "%UPSTREAM_HOST%"),
+];
+/// What a proxy tells a backend about the client. Nobody else's word on it is passed on.
+const FORWARDED: [&str; 5] =
+    ["x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-forwarded-port", "forwarded"];
+
+/// Whose word on the client's address counts, on one filter chain.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Peer {
+    /// The connection's address is the client's. That may be one that a trusted proxy gave by the PROXY protocol.
+    Client,
+    /// A trusted proxy, whose forwarded headers are believed.
+    TrustedProxy,
+    /// A client on a port that takes the PROXY protocol, and that may have lied in it.
+    UntrustedProxy,
+}
+
+pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, peer: Peer) -> Filter {
+    let ProxySettings {
+        trusted_proxies,
+        merge_slashes,
+        access_log: log_fields,
+        request_headers_timeout,
+        idle_connection_timeout,
+        idle_stream_timeout,
+        max_request_headers_kib,
+        compression,
+        tracing,
+        // Listeners, their TLS and routes apply these.
+        proxy_protocol: _,
+        tls_versions: _,
+        route_metrics: _,
+    } = &data_plane.settings;
+    let gzip = Compressor { compressor_library: Some(extension("gzip", &Gzip::default())), ..default() };
+    let filters = [
+        compression.then(|| http_filter("compressor", &gzip)),
+        Some(HttpFilter { disabled: true, ..http_filter(CORS_FILTER, &Cors::default()) }),
+        Some(HttpFilter { disabled: true, ..http_filter(LUA_FILTER, &Lua::default()) }),
+        Some(http_filter("router", &Router { suppress_envoy_headers: true, ..default() })),
+    ];
+    let routes = Rds { config_source: ads(), route_config_name: route_configuration.into() };
+    let http1 = Http1ProtocolOptions { accept_http_10: true, default_host_for_http_10: "_".into(), ..default() };
+    // Apache HttpClient offers to upgrade every plain request to TLS, which Envoy would answer with 403.
+    let ignore_http_11_upgrade = vec![matching("TLS/.*".into())];
+    let manager = HttpConnectionManager {
+        stat_prefix: port_name((port, false)),
+        route_specifier: Some(manager::RouteSpecifier::Rds(routes)),
+        http_filters: filters.into_iter().flatten().collect(),
+        upgrade_configs: vec![manager::UpgradeConfig { upgrade_type: "websocket".into(), ..default() }],
+        http_protocol_options: Some(Http1ProtocolOptions { enable_trailers: true, ignore_http_11_upgrade, ..http1 }),
+        http2_protocol_options: Some(http2()),
+        common_http_protocol_options: Some(HttpProtocolOptions {
+            idle_timeout: duration(idle_connection_timeout.unwrap_or(IDLE_TIMEOUT)),
+            ..default()
+        }),
+        request_headers_timeout: duration(request_headers_timeout.unwrap_or(REQUEST_HEADERS_TIMEOUT)),
+        stream_idle_timeout: duration(idle_stream_timeout.unwrap_or(IDLE_TIMEOUT)),
+        max_request_headers_kb: max_request_headers_kib.and_then(|kib| uint(kib.into())),
+        normalize_path: boolean(true),
+        merge_slashes: *merge_slashes,
+        path_with_escaped_slashes_action: manager::PathWithEscapedSlashesAction::KeepUnchanged.into(),
+        strip_trailing_host_dot: true,
+        server_header_transformation: manager::ServerHeaderTransformation::PassThrough.into(),
+        access_log: log_fields.iter().map(access_log).collect(),
+        tracing: tracing.as_ref().map(|tracing| tracer(tracing, data_plane)),
+        ..client_address(peer, trusted_proxies)
+    };
+    network_filter("http", &manager)
+}
+
+pub fn cidr(range: &IpNet) -> CidrRange {
+    CidrRange { address_prefix: range.network().to_string(), prefix_len: uint(range.prefix_len().into()) }
+}
+
+/// Envoy's own way of adding to `x-forwarded-for` would put its own address in place of a client's on loopback.
+fn client_address(peer: Peer, trusted_proxies: &[IpNet]) -> HttpConnectionManager {
+    let add = |name, format, action| header_mutation::Action::Append(formatted(name, format, action));
+    let (detection, sender) = match peer {
+        Peer::Client => (None, "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"),
+        Peer::TrustedProxy | Peer::UntrustedProxy => {
+            let trusted = XffTrustedCidrs { cidrs: trusted_proxies.iter().map(cidr).collect() };
+            let xff_trusted_cidrs = (peer == Peer::TrustedProxy).then_some(trusted);
+            let detection = XffConfig { xff_trusted_cidrs, skip_xff_append: boolean(true), ..default() };
+            (Some(detection), "%DOWNSTREAM_DIRECT_REMOTE_ADDRESS_WITHOUT_PORT%")
+        }
+    };
+    let mut changes = Vec::new();
+    if peer != Peer::TrustedProxy {
+        changes.extend(FORWARDED.map(|name| header_mutation::Action::Remove(name.into())));
+        changes.push(add("x-forwarded-host", "%REQ(:AUTHORITY)%", OVERWRITE));
+    }
+    changes.push(add("x-forwarded-for", sender, APPEND));
+    let mutations = changes.into_iter().map(|action| Mutation { action: Some(action) }).collect();
+    HttpConnectionManager {
+        skip_xff_append: true,
+        use_remote_address: boolean(detection.is_none()),
+        original_ip_detection_extensions: detection.iter().map(|xff| extension("xff", xff)).collect(),
+        early_header_mutation_extensions: vec![extension("forwarded", &HeaderMutation { mutations })],
+        ..default()
+    }
+}
+
+fn access_log(fields: &BTreeMap<String, String>) -> AccessLog {
+    let chosen = fields.iter().map(|(name, format)| (&**name, &**format));
+    let each = chosen.chain(ACCESS_LOG.into_iter().filter(|_| fields.is_empty())).map(|(name, format)| {
+        let format = Some(Format::JsonFormat(one_field(name, Kind::StringValue(format.into()))));
+        let format = stdout_access_log::AccessLogFormat::LogFormat(SubstitutionFormatString { format, ..default() });
+        StdoutAccessLog { access_log_format: Some(format) }
+    });
+    let config_type = Some(access_log::ConfigType::TypedConfig(merged(each)));
+    AccessLog { name: "stdout".into(), config_type, filter: None }
+}
+
+fn tracer(tracing: &Tracing, data_plane: &DataPlaneInfo) -> manager::Tracing {
+    let collector = TargetSpecifier::EnvoyGrpc(EnvoyGrpc { cluster_name: TRACING_CLUSTER.into(), ..default() });
+    let otlp = OpenTelemetryConfig {
+        grpc_service: Some(GrpcService { target_specifier: Some(collector), ..default() }),
+        service_name: data_plane.key.to_string(),
+        ..default()
+    };
+    let config_type = Some(provider::http::ConfigType::TypedConfig(any(&otlp)));
+    manager::Tracing {
+        provider: Some(provider::Http { name: "envoy.tracers.opentelemetry".into(), config_type }),
+        random_sampling: Some(Percent { value: tracing.percent }),
+        // Otherwise any client could have all of its requests traced, by a header.
+        client_sampling: Some(Percent { value: 0.0 }),
+        ..default()
+    }
+}
+
+fn extension<M: Message + Name>(name: &str, config: &M) -> TypedExtensionConfig {
+    TypedExtensionConfig { name: name.into(), typed_config: Some(any(config)) }
+}

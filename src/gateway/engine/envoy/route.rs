@@ -1,0 +1,254 @@
+//! One match of a rule, as Envoy's routes.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use envoy_types::pb::envoy::config::core::v3::{DataSource, RuntimeFractionalPercent, data_source};
+use envoy_types::pb::envoy::config::route::v3::redirect_action::{
+    PathRewriteSpecifier, RedirectResponseCode, SchemeRewriteSpecifier,
+};
+use envoy_types::pb::envoy::config::route::v3::route_action::{
+    ClusterNotFoundResponseCode, ClusterSpecifier, HostRewriteSpecifier, RequestMirrorPolicy,
+};
+use envoy_types::pb::envoy::config::route::v3::{
+    DirectResponseAction, RedirectAction, RetryPolicy, Route, RouteAction, WeightedCluster, retry_policy, route,
+    weighted_cluster::ClusterWeight,
+};
+use envoy_types::pb::envoy::extensions::filters::http::cors::v3::CorsPolicy;
+use envoy_types::pb::envoy::extensions::filters::http::lua::v3::{LuaPerRoute, lua_per_route};
+use envoy_types::pb::envoy::extensions::retry::host::previous_hosts::v3::PreviousHostsPredicate;
+use envoy_types::pb::envoy::r#type::matcher::v3::RegexMatchAndSubstitute;
+use envoy_types::pb::envoy::r#type::v3::{FractionalPercent, fractional_percent::DenominatorType};
+use envoy_types::pb::google::protobuf::UInt64Value;
+
+use super::cluster::{Clusters, HttpVersion};
+use super::connection_manager::{CORS_FILTER, IDLE_TIMEOUT, LUA_FILTER};
+use super::headers::{APPEND, header_changes, literal};
+use super::matching::{header, matching, regex, route_match};
+use crate::gateway::engine::xds::proto::{any, boolean, default, duration, uint};
+use crate::gateway::ir::{
+    self, Action, Backend, Binding, Cors, Filters, Match, Mirror, NewPath, RankedMatch, Redirect, Retry, RouteProtocol,
+    Semantics, encoded,
+};
+
+/// No cluster has this name, so a backend's share that is sent there gets the route's error status.
+const INVALID_BACKEND: &str = "invalid-backend";
+/// Envoy tries again in these cases only while the backend has seen nothing of the request, so any method is safe.
+const UNSENT: &str = "connect-failure,refused-stream,reset-before-request";
+const CONNECT_RETRIES: u32 = 4;
+/// How much of a body is kept for a route that asks for retries. For others it is only a connection's buffer.
+const RETRIED_BODY_BYTES: u64 = 1 << 20;
+/// A redirect would otherwise keep a port that the client had put in its Host header.
+const DROP_PORT: &str = r#"function envoy_on_request(request)
+  request:headers():replace(":authority", (request:headers():get(":authority"):gsub(":%d+$", "")))
+end"#;
+
+/// The name of all of an object's routes, in the access log and in a rejection.
+pub fn name(route: &ir::Route) -> String {
+    format!("{}/{}", route.origin.kind, route.origin.key)
+}
+
+/// Translates a match that is served on `binding`. `host` is the virtual host's name, if that is an exact one.
+pub fn translate(
+    ranked: &RankedMatch<'_>,
+    binding: &Binding,
+    host: Option<&str>,
+    clusters: &mut Clusters<'_>,
+) -> Vec<Route> {
+    let RankedMatch { effective, rule, matcher, position: _ } = *ranked;
+    let Filters {
+        request_headers,
+        response_headers,
+        cors,
+        retry,
+        // `forward` translates these.
+        host: _,
+        path: _,
+        mirrors: _,
+        timeout_ms: _,
+        // A rule with these is refused for Envoy.
+        access: _,
+        plugins: _,
+        // Envoy passes WebSockets on for every route.
+        websocket: _,
+        // Sources set `timeout_ms` in its place, for an engine without extensions.
+        timeouts: _,
+    } = rule.filters();
+    let (request_headers_to_add, request_headers_to_remove) = header_changes(request_headers.as_ref());
+    let (mut response_headers_to_add, response_headers_to_remove) = header_changes(response_headers.as_ref());
+    response_headers_to_add.extend(cors.as_ref().map(|_| literal("vary", "Origin", APPEND)));
+    let name = name(&effective.route);
+    let route = Route {
+        // Envoy splits the names of its statistics at dots.
+        stat_prefix: if clusters.config.data_plane.settings.route_metrics { name.replace('.', "_") } else { default() },
+        name,
+        r#match: Some(route_match(matcher, rule.action == Action::DirectResponse)),
+        request_headers_to_add,
+        request_headers_to_remove,
+        response_headers_to_add,
+        response_headers_to_remove,
+        request_body_buffer_limit: retry.as_ref().map(|_| UInt64Value { value: RETRIED_BODY_BYTES }),
+        typed_per_filter_config: cors.iter().map(|cors| (CORS_FILTER.into(), any(&cors_policy(cors)))).collect(),
+        ..default()
+    };
+    let is_invalid = effective.weighted_backends(rule).iter().all(|backend| backend.to.is_none());
+    match &rule.action {
+        Action::Redirect(to) => vec![redirect(route, to, matcher, binding, host)],
+        Action::Forward(_) if !is_invalid => {
+            let [usual, upgrades] = [false, true].map(|is_upgrade| forward(ranked, is_upgrade, clusters));
+            // HTTP/2 has no upgrades, so they need a cluster that speaks HTTP/1.1.
+            let upgrades = (upgrades != usual).then(|| {
+                let mut route = Route { action: Some(route::Action::Route(upgrades)), ..route.clone() };
+                route.r#match.iter_mut().for_each(|it| it.headers.push(header("upgrade", matching(".+".into()))));
+                route
+            });
+            upgrades.into_iter().chain([Route { action: Some(route::Action::Route(usual)), ..route }]).collect()
+        }
+        Action::Forward(_) | Action::DirectResponse => {
+            vec![Route { action: direct_response(effective.route.error_status()), ..route }]
+        }
+    }
+}
+
+pub fn direct_response(status: u16) -> Option<route::Action> {
+    Some(route::Action::DirectResponse(DirectResponseAction { status: status.into(), ..default() }))
+}
+
+/// What every route does unless it has retries of its own: it tries another pod when one cannot be reached.
+pub fn default_retries() -> RetryPolicy {
+    let config_type = retry_policy::retry_host_predicate::ConfigType::TypedConfig(any(&PreviousHostsPredicate {}));
+    let other_pods = retry_policy::RetryHostPredicate { name: "previous_hosts".into(), config_type: Some(config_type) };
+    RetryPolicy {
+        retry_on: UNSENT.into(),
+        num_retries: uint(CONNECT_RETRIES),
+        retry_host_predicate: vec![other_pods],
+        host_selection_retry_max_attempts: CONNECT_RETRIES.into(),
+        ..default()
+    }
+}
+
+fn forward(ranked: &RankedMatch<'_>, is_upgrade: bool, clusters: &mut Clusters<'_>) -> RouteAction {
+    let (effective, rule, filters) = (ranked.effective, ranked.rule, ranked.rule.filters());
+    // Wildcards are the virtual host's concern. Ports and backend TLS are resolved already, and no route is native.
+    let Semantics { protocol, wildcard: _, ports: _, uses_backend_tls: _, is_native: _ } = effective.route.semantics;
+    let version = match protocol {
+        RouteProtocol::Grpc => HttpVersion::Http2,
+        _ if is_upgrade => HttpVersion::Http1,
+        _ => HttpVersion::AsBackendAsks,
+    };
+    let shares = effective.weighted_backends(rule).into_iter().map(|backend| {
+        let Backend { filters, weight: _, target: _, settings: _ } = &rule.backends()[backend.position];
+        let filters = filters.as_deref().unwrap_or(Filters::NONE);
+        let (request_headers_to_add, request_headers_to_remove) = header_changes(filters.request_headers.as_ref());
+        let (response_headers_to_add, response_headers_to_remove) = header_changes(filters.response_headers.as_ref());
+        ClusterWeight {
+            name: backend.to.map_or(INVALID_BACKEND.into(), |(target, to)| clusters.http(target, to, version)),
+            weight: uint(backend.weight.try_into().unwrap_or(u32::MAX)),
+            request_headers_to_add,
+            request_headers_to_remove,
+            response_headers_to_add,
+            response_headers_to_remove,
+            ..default()
+        }
+    });
+    let cluster_specifier = match &shares.collect::<Vec<_>>()[..] {
+        [only] if rule.backends().iter().all(|it| it.filters.is_none()) => ClusterSpecifier::Cluster(only.name.clone()),
+        shares => ClusterSpecifier::WeightedClusters(WeightedCluster { clusters: shares.into(), ..default() }),
+    };
+    let mirrors = filters.mirrors.iter().filter_map(|Mirror { target, share }| {
+        let million = FractionalPercent {
+            numerator: (share * 1e6).round().max(1.0) as u32,
+            denominator: DenominatorType::Million.into(),
+        };
+        Some(RequestMirrorPolicy {
+            cluster: clusters.http(target, effective.upstream(target)?, version),
+            runtime_fraction: Some(RuntimeFractionalPercent { default_value: Some(million), ..default() }),
+            disable_shadow_host_suffix_append: true,
+            ..default()
+        })
+    });
+    let (request_mirror_policies, timeout) =
+        (mirrors.collect(), Duration::from_millis(filters.timeout_ms.unwrap_or(0)));
+    let idle_timeout = clusters.config.data_plane.settings.idle_stream_timeout.unwrap_or(IDLE_TIMEOUT);
+    RouteAction {
+        cluster_specifier: Some(cluster_specifier),
+        cluster_not_found_response_code: match effective.route.error_status() {
+            500 => ClusterNotFoundResponseCode::InternalServerError.into(),
+            _ => ClusterNotFoundResponseCode::ServiceUnavailable.into(),
+        },
+        host_rewrite_specifier: filters.host.as_deref().map(|it| HostRewriteSpecifier::HostRewriteLiteral(it.into())),
+        regex_rewrite: filters.path.as_ref().map(|path| new_path(path, ranked.matcher)),
+        // Envoy's default would cut every response after 15 seconds.
+        timeout: duration(timeout),
+        idle_timeout: duration(timeout).filter(|_| timeout > idle_timeout),
+        retry_policy: filters.retry.as_ref().map(retries),
+        request_mirror_policies,
+        ..default()
+    }
+}
+
+fn retries(Retry { codes, attempts, backoff_ms, attempt_timeout_ms }: &Retry) -> RetryPolicy {
+    let milliseconds = |ms: u64| duration(Duration::from_millis(ms));
+    let back_off = |ms: u64| retry_policy::RetryBackOff { base_interval: milliseconds(ms.max(1)), max_interval: None };
+    RetryPolicy {
+        retry_on: format!("{UNSENT},reset,retriable-status-codes"),
+        num_retries: uint(*attempts),
+        retriable_status_codes: codes.iter().copied().map(u32::from).collect(),
+        retry_back_off: backoff_ms.map(back_off),
+        per_try_timeout: attempt_timeout_ms.and_then(milliseconds),
+        ..default_retries()
+    }
+}
+
+fn redirect(mut route: Route, to: &Redirect, matcher: &Match, binding: &Binding, exact_host: Option<&str>) -> Route {
+    let Redirect { status, host, path, https: _, port: _ } = to;
+    let ((scheme, port), host) = (to.scheme_and_port(binding), host.as_deref().or(exact_host));
+    if host.is_none() && port.is_none() {
+        let source =
+            DataSource { specifier: Some(data_source::Specifier::InlineString(DROP_PORT.into())), ..default() };
+        let lua = LuaPerRoute { r#override: Some(lua_per_route::Override::SourceCode(source)), ..default() };
+        route.typed_per_filter_config = HashMap::from([(LUA_FILTER.into(), any(&lua))]);
+    }
+    let response_code = match status {
+        301 => RedirectResponseCode::MovedPermanently,
+        303 => RedirectResponseCode::SeeOther,
+        307 => RedirectResponseCode::TemporaryRedirect,
+        308 => RedirectResponseCode::PermanentRedirect,
+        _ => RedirectResponseCode::Found,
+    };
+    let action = RedirectAction {
+        scheme_rewrite_specifier: Some(SchemeRewriteSpecifier::SchemeRedirect(scheme.into())),
+        host_redirect: host.unwrap_or_default().into(),
+        port_redirect: port.unwrap_or_default().into(),
+        path_rewrite_specifier: path.as_ref().map(|path| PathRewriteSpecifier::RegexRewrite(new_path(path, matcher))),
+        response_code: response_code.into(),
+        strip_query: false,
+    };
+    Route { action: Some(route::Action::Redirect(action)), ..route }
+}
+
+/// A prefix is removed by counting segments, because the request may spell them otherwise than the route does. An
+/// encoded path has no backslash, so nothing in it is read as a group.
+fn new_path(path: &NewPath, matcher: &Match) -> RegexMatchAndSubstitute {
+    let old = format!("^(?:/[^/]*){{{}}}", matcher.prefix().matches('/').count());
+    let (pattern, substitution) = match path {
+        NewPath::Whole(path) => ("^.+$".into(), encoded(path)),
+        NewPath::Prefix(new) if new.is_empty() => (old + "/?(.*)$", r"/\1".into()),
+        NewPath::Prefix(new) => (old + "(.*)$", encoded(new) + r"\1"),
+    };
+    RegexMatchAndSubstitute { pattern: Some(regex(pattern)), substitution }
+}
+
+fn cors_policy(Cors { origins, methods, headers, exposed, credentials, max_age }: &Cors) -> CorsPolicy {
+    CorsPolicy {
+        allow_origin_string_match: origins.iter().cloned().map(matching).collect(),
+        // For `*`, Envoy repeats what the preflight asks for, as a browser needs when it sends credentials.
+        allow_methods: methods.join(","),
+        allow_headers: headers.join(","),
+        expose_headers: exposed.join(","),
+        max_age: max_age.to_string(),
+        allow_credentials: boolean(*credentials),
+        forward_not_matching_preflights: boolean(false),
+        ..default()
+    }
+}
