@@ -1,7 +1,7 @@
 //! The `gateway` and `guard` modules under the fault harness.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use testbed::{Backend, FaultEnv, FaultGroup, Ref, Scenario};
 
 use crate::{binary, configure, crd, exclusive_cluster, guard, singleton};
@@ -23,7 +23,6 @@ fn the_gateway_module_survives_outages() -> Result<()> {
 
 fn run_gateway_scenario(group: FaultGroup) -> Result<()> {
     let (blue, green) = (Backend::text("blue")?, Backend::text("green")?);
-    let apply = |env: &FaultEnv, objects: &[_]| objects.iter().try_for_each(|object| env.api.apply(object).map(drop));
     Scenario::new(binary(), &["DataPlane", "Gateway", "HTTPRoute", "Service", "EndpointSlice"])
         .args(&["--modules=gateway"])
         .step(|env| apply(env, &[env.data_plane(), env.gateway(), env.route("shop", "app"), env.route("old", "app")]))
@@ -36,6 +35,46 @@ fn run_gateway_scenario(group: FaultGroup) -> Result<()> {
         .step(|env| env.api.delete(&env.at("HTTPRoute", "old")))
         .only(group)
         .survives_faults(&exclusive_cluster()?)
+}
+
+#[test]
+fn xds_survives_crashes() -> Result<()> {
+    run_xds_scenario(FaultGroup::Crashes)
+}
+
+#[test]
+fn xds_survives_bad_connections() -> Result<()> {
+    run_xds_scenario(FaultGroup::BadConnections)
+}
+
+#[test]
+fn xds_survives_outages() -> Result<()> {
+    run_xds_scenario(FaultGroup::Outages)
+}
+
+fn run_xds_scenario(group: FaultGroup) -> Result<()> {
+    let (blue, green) = (Backend::text("blue")?, Backend::text("green")?);
+    let service = |env: &FaultEnv, name| [Backend::service(&env.namespace, name), blue.slice(&env.namespace, name)];
+    Scenario::new(binary(), &["DataPlane", "Gateway", "HTTPRoute", "Service", "EndpointSlice"])
+        .args(&["--modules=gateway"])
+        .on_envoy()
+        .step(|env| {
+            apply(
+                env,
+                &[&service(env, "old")[..], &[env.data_plane(), env.gateway(), env.route("shop", "old")]].concat(),
+            )
+        })
+        .step(|env| apply(env, &[&service(env, "new")[..], &[env.route("shop", "new")]].concat()))
+        .step(|env| {
+            let rejected = env.route_with("rejected", json!({"rules": [crate::envoy::rejected_rule("new")]}));
+            apply(env, &[rejected, green.slice(&env.namespace, "new")])
+        })
+        .only(group)
+        .survives_faults(&exclusive_cluster()?)
+}
+
+fn apply(env: &FaultEnv, objects: &[Value]) -> Result<()> {
+    objects.iter().try_for_each(|object| env.api.apply(object).map(drop))
 }
 
 #[test]

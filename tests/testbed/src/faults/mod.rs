@@ -3,6 +3,7 @@
 
 mod run;
 mod schedule;
+mod xds;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use crate::{ApisixAdmin, GatewayEnv, PooledCluster, Relay, Traefik};
 use run::Run;
 use schedule::Fault;
 pub use schedule::FaultGroup;
+use xds::Subscriber;
 
 type Step<'a, T = ()> = Box<dyn Fn(&FaultEnv) -> Result<T> + 'a>;
 
@@ -23,6 +25,7 @@ pub struct Scenario<'a> {
     steps: Vec<Step<'a>>,
     extra_state: Option<ExtraState<'a>>,
     apisix: Option<&'a ApisixAdmin>,
+    uses_envoy: bool,
     skips_delays: bool,
     group: Option<FaultGroup>,
 }
@@ -38,6 +41,7 @@ pub struct FaultEnv {
     to_proxy: Relay,
     /// False once the clean run has shown that the scenario sends Traefik nothing.
     uses_traefik: bool,
+    subscriber: Option<Subscriber>,
 }
 
 impl std::ops::Deref for FaultEnv {
@@ -49,10 +53,13 @@ impl std::ops::Deref for FaultEnv {
 }
 
 impl FaultEnv {
-    /// The DataPlane, pointed at a relay so that faults affect its pushes too.
+    /// The DataPlane. Its pushes go through a relay, so that faults affect them too.
     pub fn data_plane(&self) -> serde_json::Value {
         let mut plane = self.inner.data_plane();
-        plane["spec"]["external"]["endpoints"][0] = self.to_proxy.url().into();
+        match self.subscriber {
+            Some(_) => plane["spec"] = serde_json::json!({"engine": "Envoy", "external": {"addresses": ["127.0.0.1"]}}),
+            None => plane["spec"]["external"]["endpoints"][0] = self.to_proxy.url().into(),
+        }
         plane
     }
 }
@@ -69,6 +76,7 @@ impl<'a> Scenario<'a> {
             steps,
             extra_state,
             apisix,
+            uses_envoy: false,
             skips_delays: false,
             group,
         }
@@ -83,6 +91,11 @@ impl<'a> Scenario<'a> {
     /// [`with_extra_state`](Self::with_extra_state).
     pub fn pushing_to(self, admin: &'a ApisixAdmin) -> Self {
         Self { apisix: Some(admin), ..self }
+    }
+
+    /// Uses an Envoy in place of Traefik. The first step must create the DataPlane.
+    pub fn on_envoy(self) -> Self {
+        Self { uses_envoy: true, ..self }
     }
 
     /// Skips the `Delay` faults, for a scenario whose kinds another scenario already delays, or whose outcome a delay
@@ -119,7 +132,12 @@ impl<'a> Scenario<'a> {
         let only = std::env::var("TROUPE_FAULT_ONLY").unwrap_or_default();
         let inner = GatewayEnv::bare(cluster, Traefik::start()?)?;
         let admin = self.apisix.map_or_else(|| inner.proxy.admin.url(), ApisixAdmin::url);
-        let mut env = FaultEnv { to_proxy: Relay::start(admin, None)?, inner, uses_traefik: true };
+        let (subscriber, uses_traefik) = (self.uses_envoy.then(Subscriber::new).transpose()?, !self.uses_envoy);
+        let mut env = FaultEnv { to_proxy: Relay::start(admin, None)?, inner, uses_traefik, subscriber };
+        if self.uses_envoy {
+            // Envoy listens on the same port.
+            env.inner.proxy.stop();
+        }
 
         let clean = Run::start(&self, cluster, &mut env)?.clean().context("in the clean run")?;
         if self.apisix.is_some() || env.to_proxy.requests().is_empty() {
@@ -129,7 +147,8 @@ impl<'a> Scenario<'a> {
         for (position, fault) in (0..).zip(Fault::all(self.steps.len(), &clean)) {
             let applies = match fault {
                 Fault::Delay(_) => !self.skips_delays,
-                Fault::RestartProxy => env.uses_traefik || self.apisix.is_some(),
+                Fault::RestartProxy => env.uses_traefik || self.apisix.is_some() || self.uses_envoy,
+                Fault::PauseProxy | Fault::ReconnectProxy => self.uses_envoy,
                 _ => true,
             };
             let in_group = self.group.is_none_or(|group| group == fault.group());

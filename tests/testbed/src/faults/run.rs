@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
+use super::xds::Subscriber;
 use super::{FaultEnv, Scenario};
-use crate::{Cluster, Launch, RecordedRequest, Ref, Relay, RelayAction, Troupe, eventually};
+use crate::{Cluster, Envoy, Launch, RecordedRequest, Ref, Relay, RelayAction, Troupe, Tunnel, eventually};
 
 /// How long troupe must write nothing at the end of a run. It exceeds a proxy poll and a paced status write together.
 const SILENCE: Duration = Duration::from_millis(1100);
@@ -66,10 +67,11 @@ impl<'a> Run<'a> {
     /// Starts a replica behind a new relay.
     pub fn launch(&mut self, lease: fn(Launch<'a>) -> Launch<'a>) -> Result<&Replica> {
         let relay = Relay::to_cluster(self.cluster)?;
-        let troupe = lease(Launch::new(&self.scenario.binary, self.cluster))
-            .args(&self.scenario.arguments)
-            .through(relay.url())
-            .spawn()?;
+        let mut launch = lease(Launch::new(&self.scenario.binary, self.cluster)).args(&self.scenario.arguments);
+        if let Some(subscriber) = &mut self.env.subscriber {
+            launch = subscriber.serve_from(launch)?;
+        }
+        let troupe = launch.through(relay.url()).spawn()?;
         self.replicas.push(Replica { troupe, relay });
         self.replicas.last().context("just pushed")
     }
@@ -87,9 +89,15 @@ impl<'a> Run<'a> {
         match self.scenario.apisix {
             Some(admin) => admin.restart(),
             None if self.env.uses_traefik => self.env.inner.proxy.restart()?,
-            None => {}
+            None => self.env.subscriber.iter_mut().flat_map(|it| &mut it.envoy).try_for_each(Envoy::restart)?,
         }
         Ok(())
+    }
+
+    /// The Envoy, and the tunnel through which it reaches the replicas.
+    pub fn envoy(&self) -> Result<(&Envoy, &Tunnel)> {
+        let subscriber = self.env.subscriber.as_ref();
+        subscriber.and_then(|it| Some((it.envoy.as_ref()?, &it.service))).context("the scenario has no Envoy")
     }
 
     /// The writes and pushes so far.
@@ -129,6 +137,9 @@ impl<'a> Run<'a> {
         self.launch(Launch::long_lease)?.troupe.wait_to_lead()?;
         for position in 0..self.steps() {
             self.step(position)?;
+            if let Some(subscriber) = &mut self.env.subscriber {
+                subscriber.start(&self.scenario.binary, self.cluster, &self.env.inner.namespace)?;
+            }
             self.replicas[0].troupe.wait_until_idle()?;
         }
         self.quiet_for(SILENCE, || false)?;
@@ -198,6 +209,7 @@ impl<'a> Run<'a> {
             let pushed = entries.into_iter().filter(|(name, _)| name.ends_with("@rest"));
             state.extend(pushed.map(|(name, entry)| (format!("the proxy's {name}"), entry)));
         }
+        state.extend(self.env.subscriber.as_ref().map(Subscriber::state).transpose()?.into_iter().flatten());
         state.values_mut().for_each(|value| strip(value, &names));
         Ok(state)
     }

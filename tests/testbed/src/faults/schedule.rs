@@ -31,6 +31,10 @@ pub enum Fault {
     PauseLeader,
     RestartProxy,
     RestartApiServer,
+    /// Envoy reads nothing from some step until after the last.
+    PauseProxy,
+    /// Envoy's stream is cut in the middle of every step.
+    ReconnectProxy,
 }
 
 /// Each fault is in exactly one group.
@@ -55,6 +59,8 @@ impl Fault {
             | Self::PartitionFromServer
             | Self::PauseLeader
             | Self::RestartProxy
+            | Self::PauseProxy
+            | Self::ReconnectProxy
             | Self::RestartApiServer => FaultGroup::Outages,
         }
     }
@@ -69,6 +75,8 @@ impl Fault {
             Self::PauseLeader,
             Self::RestartProxy,
             Self::RestartApiServer,
+            Self::PauseProxy,
+            Self::ReconnectProxy,
         ];
         kills.chain(gaps).chain(delays).chain(random).chain(outages)
     }
@@ -132,6 +140,21 @@ impl Fault {
                 run.restart_proxy()?;
                 run_steps(&run, at + 1..steps)?;
                 run.restart_proxy()?;
+            }
+            Self::PauseProxy => {
+                run_steps(&run, 0..at)?;
+                run.envoy()?.0.process.pause()?;
+                run_steps(&run, at..steps)?;
+                run.envoy()?.0.process.resume()?;
+            }
+            Self::ReconnectProxy => {
+                for step in 0..steps {
+                    until("Envoy to connect", true, || {
+                        Ok(step == 0 || run.replicas[0].troupe.metric("troupe_proxy_in_sync", "")? > 0.0)
+                    })?;
+                    run.step(step)?;
+                    run.envoy()?.1.cut();
+                }
             }
             Self::RestartApiServer => {
                 run_steps(&run, 0..at)?;
