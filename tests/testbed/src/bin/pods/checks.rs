@@ -17,11 +17,14 @@ const EXAMPLE: &str = include_str!("../../../../../deploy/examples/hello.yaml");
 
 type Check = fn(&Checks<'_>) -> Result<()>;
 
-pub const ALL: [(&str, Check); 16] = [
+pub const ALL: [(&str, Check); 17] = [
     ("both replicas are ready, under restricted Pod Security", |checks| checks.install()),
     ("a route is served", |checks| checks.serve()),
     ("a Gateway gets its own proxy, under restricted Pod Security", |checks| checks.managed.serve()),
-    ("restarting that proxy, and giving it another port, lose no request", |checks| checks.managed.restart()),
+    ("restarting that proxy, giving it another port and changing its engine lose no request", |checks| {
+        checks.managed.restart()
+    }),
+    ("an Ingress of the chart's class starts a proxy, and is served", |checks| checks.managed.serve_ingress()),
     ("deleting a Gateway removes all of its proxy", |checks| checks.managed.remove_another()),
     ("a Cloud SQL sidecar starts first, and its Job completes", |checks| {
         cloud_sql::run_job(checks.api(), &checks.images.name("fixtures"))
@@ -303,7 +306,8 @@ impl Checks<'_> {
             })?;
         }
         until("the pods and the certificate to go", 0, || {
-            Ok(self.pods()?.len() + api.list("Secret", NAMESPACE)?.len())
+            let secrets = api.list("Secret", NAMESPACE)?;
+            Ok(self.pods()?.len() + secrets.iter().filter(|secret| secret["metadata"]["name"] != "troupe-xds").count())
         })?;
         for kept in [
             config("v1", NAMESPACE),
@@ -322,7 +326,8 @@ impl Checks<'_> {
             Ref::new("GatewayClass", "", "hello"),
         ];
         // The manual's step for objects that were in use: troupe is uninstalled, so nothing else removes their finalizers.
-        for in_use in [&last[3], &Ref::new("DataPlane", fixtures::NAMESPACE, "edge")] {
+        let data_planes = api.list("DataPlane", "")?;
+        for in_use in data_planes.iter().map(Ref::of).chain([last[3].clone()]).collect::<Vec<_>>().iter() {
             api.patch(in_use, &json!({"metadata": {"finalizers": null}}))?;
         }
         last.iter().try_for_each(|object| api.delete(object))?;

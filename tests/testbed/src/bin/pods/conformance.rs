@@ -20,6 +20,9 @@ pub struct Conformance {
     /// Run only the core of the HTTP profile
     #[arg(long)]
     core: bool,
+    /// The engine of the chart's GatewayClass
+    #[arg(long, default_value = "Envoy", value_parser = ["Envoy", "Traefik"])]
+    engine: String,
     /// Where to write the suite's report
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -73,14 +76,21 @@ impl Conformance {
         let target = options.connect(&scratch)?;
         images.load(&target)?;
         if !target.has_gateway_api()? {
-            let crds = folder(MODULE)?.join("config/crd/standard").display().to_string();
-            target.run("kubectl", &["apply", "--server-side", "--filename", &crds])?;
+            // Only Envoy has the experimental features that the suite tests.
+            let channel = if self.engine == "Envoy" && !self.core { "experimental" } else { "standard" };
+            let crds = std::fs::read_dir(folder(MODULE)?.join("config/crd").join(channel))?;
+            let files = crds.map(|file| Ok(format!("--filename={}", file?.path().display())));
+            let mut arguments = files.collect::<Result<Vec<_>>>()?;
+            arguments.retain(|file| !file.ends_with("/kustomization.yaml"));
+            target.run("kubectl", &[vec!["apply".into(), "--server-side".into()], arguments].concat())?;
             target.run("kubectl", &["wait", "--for=condition=Established", "crd", "--all"])?;
         }
         // The local cluster has no load balancers, but the suite runs on its node and can reach cluster IPs.
         let kind = if target.is_local() { "ClusterIP" } else { "LoadBalancer" };
         let defaults = json!({"service": {"type": kind}, "resources": {"requests": {"cpu": "10m"}}, "drainSeconds": 2});
-        target.install(&scratch, &[images.values(), json!({"settings": {"gateway": {"proxyDefaults": defaults}}})])?;
+        let values =
+            json!({"gatewayClass": {"engine": self.engine}, "settings": {"gateway": {"proxyDefaults": defaults}}});
+        target.install(&scratch, &[images.values(), values])?;
 
         let status = target.command(&suite).args(self.flags(&target)?).status().context("cannot run the suite")?;
         ensure!(status.success(), "the suite has failed; troupe's logs end with:\n{}", target.report());

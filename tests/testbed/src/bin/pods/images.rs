@@ -22,7 +22,7 @@ pub struct Images<'a> {
 }
 
 impl<'a> Images<'a> {
-    /// Builds the images of troupe and Traefik.
+    /// Builds the images of troupe, Envoy and Traefik.
     pub fn build(scratch: &'a Scratch, profile: &str) -> Result<Self> {
         let mut images = Self { scratch, tag: format!("pods-{:08x}", fastrand::u32(..)), archives: Vec::new() };
         images.buildah(&["version"])?;
@@ -41,7 +41,9 @@ impl<'a> Images<'a> {
         println!("✓ troupe's image holds {:.1} MB", size as f64 / 1e6);
         ensure!(profile != "release" || size <= 40_000_000, "the image is larger than 40 MB");
         images.export(&troupe, &troupe)?;
-        images.add(&[images.name("traefik")], &[("traefik", program("traefik")?)], &["/traefik"], 0)?;
+        for name in ["envoy", "traefik"] {
+            images.add(&[images.name(name)], &[(name, program(name)?)], &[&format!("/{name}")], 0)?;
+        }
         Ok(images)
     }
 
@@ -75,7 +77,7 @@ impl<'a> Images<'a> {
     pub fn values(&self) -> Value {
         json!({
             "image": {"repository": TROUPE, "tag": self.tag, "pullPolicy": "Never"},
-            "settings": {"gateway": {"proxyImages": {"traefik": self.name("traefik")}}},
+            "settings": {"gateway": {"proxyImages": {"envoy": self.name("envoy"), "traefik": self.name("traefik")}}},
         })
     }
 

@@ -43,7 +43,7 @@ pub struct Managed<'a> {
     pub target: &'a Target,
     /// The image that holds this program.
     pub fixtures: String,
-    /// APISIX's image, if the checks are to run on APISIX in place of Traefik.
+    /// APISIX's image, if the checks are to run on APISIX in place of Envoy.
     pub apisix: Option<String>,
 }
 
@@ -120,11 +120,12 @@ impl Managed<'_> {
 
         let pod = self.api().list("Pod", NAMESPACE)?.pop().context("there is no pod")?;
         ensure!(!pod["spec"]["volumes"].to_string().contains("serviceAccountToken"), "the pod has a token");
+        let counted = if self.apisix.is_some() { r#"code="200""# } else { "HTTPRoute/troupe-fixtures/shop" };
         eventually("its metrics and its access log", || {
             self.greeting(80)?;
             let pod = pod["metadata"]["name"].as_str().unwrap_or_default();
             let metrics = self.api().read(&format!("{}/metrics", pod_port(NAMESPACE, pod, 61003)))?.text()?;
-            ensure!(metrics.contains(r#"code="200""#), "no request is counted");
+            ensure!(metrics.contains(counted), "no request is counted");
             let log = self.api().read(&format!("{}/log", Ref::new("Pod", NAMESPACE, pod).path()))?.text()?;
             ensure!(log.contains("/hello"), "no request is logged");
             Ok(())
@@ -155,6 +156,11 @@ impl Managed<'_> {
         })?;
         replace(&|| self.apply_gateway(&gateway("shop", &[80, 8080])))?;
         ensure!(self.greeting(8080)? == fixtures::GREETING, "the new port is not served");
+        if self.apisix.is_none() {
+            for engine in ["Traefik", "Envoy"] {
+                replace(&|| self.choose_engine(engine))?;
+            }
+        }
 
         let (answered, failures) = counts()?;
         ensure!(
@@ -165,6 +171,37 @@ impl Managed<'_> {
         );
         eprintln!("  {answered} requests, and none failed");
         self.api().delete(&client)
+    }
+
+    /// Names a DataPlane with this engine in the Gateway, and returns the Gateway's address.
+    fn choose_engine(&self, engine: &str) -> Result<String> {
+        let plane = Ref::new("DataPlane", NAMESPACE, "shop");
+        self.api().apply(&plane.manifest(json!({"spec": {"engine": engine, "managed": {}}})))?;
+        let mut gateway = gateway("shop", &[80, 8080]);
+        gateway["spec"]["infrastructure"]["parametersRef"] =
+            json!({"group": "troupe.dev", "kind": "DataPlane", "name": "shop"});
+        self.apply_gateway(&gateway)
+    }
+
+    /// Serves an Ingress of the chart's class, and removes the class's proxy again.
+    pub fn serve_ingress(&self) -> Result<()> {
+        let backend = json!({"service": {"name": "hello", "port": {"number": 80}}});
+        let (ingress, spec) = (
+            Ref::new("Ingress", fixtures::NAMESPACE, "hello"),
+            json!({"ingressClassName": "troupe", "defaultBackend": backend}),
+        );
+        self.api().apply(&ingress.manifest(json!({"spec": spec})))?;
+        let service = format!("/api/v1/namespaces/{}/services/troupe-ingress", crate::target::NAMESPACE);
+        until("the Ingress", fixtures::GREETING, || {
+            Ok(self.api().read(&format!("{service}:tcp-80/proxy/hello"))?.text()?)
+        })?;
+        let address = self.api().read(&service)?.json::<Value>()?["spec"]["clusterIP"].take();
+        until("its address", address, || {
+            Ok(self.api().get(&ingress)?["status"]["loadBalancer"]["ingress"][0]["ip"].clone())
+        })?;
+        self.api().delete(&ingress)?;
+        self.api().delete(&Ref::new("IngressClass", "", "troupe"))?;
+        until("only troupe's pods", 2, || Ok(self.api().list("Pod", crate::target::NAMESPACE)?.len()))
     }
 
     pub fn remove_another(&self) -> Result<()> {
