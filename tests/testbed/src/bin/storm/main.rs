@@ -4,6 +4,7 @@ mod all_modules;
 mod chart;
 mod clients;
 mod endpoints;
+mod envoy;
 mod key_vault;
 mod live;
 mod pods;
@@ -24,7 +25,7 @@ use report::Report;
 #[command(name = "cargo storm")]
 struct Arguments {
     /// Which parts to run
-    #[arg(long, value_delimiter = ',', default_value = "synthetic,live,traefik,endpoints,pods,key-vault")]
+    #[arg(long, value_delimiter = ',', default_value = "synthetic,live,traefik,endpoints,envoy,pods,key-vault")]
     parts: Vec<Part>,
     /// Seeds the order of events
     #[arg(long, default_value_t = 1)]
@@ -47,6 +48,16 @@ struct Arguments {
     /// Another troupe binary, to compare with in the `endpoints` part
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// The sizes of the `envoy` part
+    #[arg(long, value_delimiter = ',', value_name = "COUNTS", default_value = "500,5000")]
+    #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(200..=100_000))]
+    envoy_routes: Vec<usize>,
+    /// Envoy Gateway's program, statically linked, to compare with at 5,000 routes. It needs TROUPE_ORACLES
+    #[arg(long, value_name = "FILE", requires = "envoy_gateway_crds")]
+    envoy_gateway: Option<PathBuf>,
+    /// The folder with Envoy Gateway's own CRDs
+    #[arg(long, value_name = "FOLDER", requires = "envoy_gateway")]
+    envoy_gateway_crds: Option<PathBuf>,
     #[command(subcommand)]
     child: Option<Child>,
 }
@@ -61,6 +72,8 @@ enum Part {
     Traefik,
     /// One endpoint change and one route edit among 10,000 routes, beside --baseline
     Endpoints,
+    /// Changes, start-up and requests on Envoy, at several sizes and beside --envoy-gateway
+    Envoy,
     /// Pods through the cloud-sql webhook, beside one that allows everything
     Pods,
     /// Ingresses with certificates in Key Vault, beside applying their objects directly
@@ -90,6 +103,11 @@ fn storm(arguments: &Arguments) -> Result<()> {
     std::fs::create_dir_all(&arguments.out)?;
     let mut report = Report::new(arguments.seed);
     let troupe = || arguments.troupe.clone().map_or_else(testbed::build_troupe, Ok);
+    if arguments.envoy_gateway.is_some() {
+        // The namespace has no network, so whatever needs one is done first.
+        troupe().and(testbed::program("envoy")).and(testbed::program("etcd"))?;
+        envoy::enter_namespaces()?;
+    }
     if arguments.parts.contains(&Part::Synthetic) {
         synthetic::measure(&mut report, arguments.seed, arguments.small)?;
     }
@@ -105,6 +123,13 @@ fn storm(arguments: &Arguments) -> Result<()> {
     }
     if arguments.parts.contains(&Part::Endpoints) {
         endpoints::measure(&mut report, &troupe()?, arguments.baseline.as_deref(), arguments.small)?;
+    }
+    if arguments.parts.contains(&Part::Envoy) {
+        let peer = arguments.envoy_gateway.clone().zip(arguments.envoy_gateway_crds.clone());
+        let options =
+            envoy::Options { troupe: troupe()?, routes: arguments.envoy_routes.clone(), small: arguments.small, peer };
+        // The largest size may be too much for the machine, which should not cost the figures so far.
+        envoy::measure(&mut report, &options).inspect_err(|_| println!("{report}"))?;
     }
     if arguments.parts.contains(&Part::Pods) {
         pods::measure(&mut report, &troupe()?, arguments.small)?;
