@@ -47,6 +47,15 @@ impl<'a> Run<'a> {
             }
             env.api.delete(&env.at(kind, ""))?;
         }
+        // No replica has seen the data plane go, so its record is still there.
+        for kind in ["ConfigMap", "Secret"] {
+            let is_record =
+                |object: &Value| object["metadata"]["labels"]["app.kubernetes.io/component"] == "dataplane-record";
+            let mut records = env.api.list(kind, "default")?.into_iter().filter(is_record);
+            records.try_for_each(|record| {
+                env.api.delete(&Ref::new(kind, "default", record["metadata"]["name"].as_str().unwrap_or_default()))
+            })?;
+        }
         scenario.extra_state.iter().try_for_each(|extra_state| (extra_state.reset)(env))?;
         env.to_proxy.set_policy(|_| RelayAction::Forward);
         let pushes_before = env.to_proxy.requests().len();
