@@ -14,6 +14,7 @@ use opentelemetry_proto::tonic::common::v1::{KeyValue, any_value};
 use opentelemetry_proto::tonic::trace::v1::Span;
 use prost::Message;
 use serde_json::{Map, Value, json};
+use tonic::codec::CompressionEncoding;
 
 use crate::net::{Server, install_crypto};
 
@@ -32,7 +33,8 @@ impl Collector {
         install_crypto();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
         let forwarder = Forwarder(zipkin.map(|url| Arc::new((client, url))));
-        let grpc = TraceServiceServer::new(forwarder.clone());
+        // Traefik always compresses.
+        let grpc = TraceServiceServer::new(forwarder.clone()).accept_compressed(CompressionEncoding::Gzip);
         let http = async move |body: Bytes| match ExportTraceServiceRequest::decode(body) {
             Ok(request) if forwarder.forward(&request).await.is_ok() => StatusCode::OK,
             Ok(_) => StatusCode::BAD_GATEWAY,

@@ -46,7 +46,7 @@ impl Pod {
         let local = |argument: &Value| {
             let argument = text(argument).replace(mount, &folder).replace("$(TOKEN)", &token);
             let argument = argument.replace(".address=:", &format!(".address={address}:"));
-            argument.replace("0.0.0.0", &address.to_string()).replace("@troupe-", &format!("@{address}-"))
+            argument.replace("\"0.0.0.0\"", &format!("\"{address}\"")).replace("@troupe-", &format!("@{address}-"))
         };
         scratch.write("config.yaml", local(&template["metadata"]["annotations"]["troupe.dev/config"]))?;
         let engine = text(&container["name"]);
