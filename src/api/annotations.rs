@@ -2,6 +2,7 @@
 //! cached.
 
 use serde::{Deserialize, Deserializer};
+use troupe_actors::Key;
 
 use super::document::Strings;
 use super::nullable;
@@ -27,10 +28,25 @@ const CONTROLLERS: [&str; 17] = [
     "zalando.org",
 ];
 
+/// Lists the RoutePolicies without which an object must not be served.
+pub const REQUIRED_POLICIES: &str = "troupe.dev/required-policies";
+
 #[derive(Default, PartialEq, Deserialize)]
 pub struct Annotated {
     #[serde(default, deserialize_with = "routing_annotations")]
     pub annotations: Strings,
+}
+
+impl Annotated {
+    /// The policies under [`REQUIRED_POLICIES`], for an object in `namespace`. Each is `NAME` or `NAMESPACE/NAME`.
+    pub fn required_policies(&self, namespace: &str) -> Box<[Key]> {
+        let names = self.annotations.get(REQUIRED_POLICIES).into_iter().flat_map(|list| list.split([',', ' ', '\n']));
+        let names = names.map(str::trim).filter(|name| !name.is_empty());
+        names
+            .map(|name| name.split_once('/').unwrap_or((namespace, name)))
+            .map(|(at, name)| Key::new(at, name))
+            .collect()
+    }
 }
 
 /// Splits an annotation's key into its domain and its name, if it configures an ingress controller.
@@ -47,6 +63,7 @@ fn routing_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Str
     annotations.retain(|name, _| {
         name.contains("ingress")
             || ["troupe.dev/managed", "troupe.dev/proxy-namespace", "troupe.dev/redirect-to-https"].contains(&&**name)
+            || name == REQUIRED_POLICIES
             || name.contains("apisix.apache.org/")
             || name.starts_with("kubernetes.azure.com/")
             || controller_setting(name).is_some()

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use troupe_actors::{Kind, Resource};
 
 use super::OtherFields;
-use super::apisix::policy::Target;
 use super::gateway::{ObjectRef, V1};
+use super::policy::Target;
 
 #[derive(PartialEq, Deserialize)]
 pub struct BackendTlsPolicy {

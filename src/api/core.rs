@@ -54,8 +54,12 @@ impl Secret {
         self.data.keys().map(String::as_str)
     }
 
+    pub fn bytes(&self, key: &str) -> Option<&[u8]> {
+        self.data.get(key).map(|bytes| &*bytes.0)
+    }
+
     pub fn text(&self, key: &str) -> Option<&str> {
-        std::str::from_utf8(&self.data.get(key)?.0).ok()
+        std::str::from_utf8(self.bytes(key)?).ok()
     }
 }
 

@@ -6,7 +6,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use troupe_actors::{Index, Key, Kind, Object, Resource};
 
-use super::apisix::policy::Ancestor;
+use super::annotations::Annotated;
+use super::policy::Ancestor;
 use super::selector::{Labels, Selector};
 use super::{OtherFields, nullable};
 
@@ -71,6 +72,8 @@ impl Resource for GatewayClass {
 
 #[derive(PartialEq, Deserialize)]
 pub struct Gateway {
+    #[serde(default)]
+    pub metadata: Annotated,
     pub spec: GatewaySpec,
 }
 

@@ -6,7 +6,7 @@ use troupe_actors::{Kind, Resource};
 use super::OtherFields;
 use super::annotations::Annotated;
 use super::gateway::V1;
-use super::http_route::{BackendRef, Filter, NamedMatch, RouteSpec};
+use super::http_route::{BackendRef, Filter, NamedMatch, RouteSpec, SessionPersistence};
 
 #[derive(PartialEq, Deserialize)]
 pub struct GrpcRoute {
@@ -24,11 +24,11 @@ impl Resource for GrpcRoute {
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct GrpcRule {
-    /// Has no effect. It is decoded so that it is not reported as unsupported.
-    name: Option<Box<str>>,
+    pub name: Option<Box<str>>,
     pub matches: Box<[GrpcMatch]>,
     pub filters: Box<[Filter]>,
     pub backend_refs: Box<[BackendRef]>,
+    pub session_persistence: Option<Box<SessionPersistence>>,
     #[serde(flatten)]
     pub other: OtherFields,
 }

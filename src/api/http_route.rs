@@ -48,6 +48,8 @@ pub struct HttpRule {
     pub timeouts: Option<Box<Timeouts>>,
     /// This is in Gateway API's experimental channel.
     pub retry: Option<Box<Retry>>,
+    /// So is this.
+    pub session_persistence: Option<Box<SessionPersistence>>,
     #[serde(flatten)]
     pub other: OtherFields,
 }
@@ -58,6 +60,23 @@ pub struct Retry {
     pub codes: Vec<u16>,
     pub attempts: Option<u32>,
     pub backoff: Option<Box<str>>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SessionPersistence {
+    pub r#type: Option<Box<str>>,
+    pub session_name: Option<Box<str>>,
+    pub absolute_timeout: Option<Box<str>>,
+    pub cookie_config: CookieConfig,
+    #[serde(flatten)]
+    pub other: OtherFields,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CookieConfig {
+    pub lifetime_type: Option<Box<str>>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -129,6 +148,38 @@ pub struct Filter {
     pub url_rewrite: Option<UrlRewrite>,
     pub cors: Option<Cors>,
     pub extension_ref: Option<ObjectRef>,
+    /// This is in Gateway API's experimental channel.
+    pub external_auth: Option<Box<ExternalAuth>>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ExternalAuth {
+    pub protocol: Box<str>,
+    pub backend_ref: ObjectRef,
+    pub http: Option<AuthConfig>,
+    pub grpc: Option<AuthConfig>,
+    pub forward_body: Option<ForwardBody>,
+}
+
+/// The settings for either protocol. Those for gRPC have only `allowedHeaders`.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AuthConfig {
+    pub path: String,
+    pub allowed_headers: Vec<String>,
+    pub allowed_response_headers: Vec<String>,
+}
+
+impl AuthConfig {
+    pub const NONE: &Self =
+        &Self { path: String::new(), allowed_headers: Vec::new(), allowed_response_headers: Vec::new() };
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ForwardBody {
+    pub max_size: u32,
 }
 
 #[derive(Default, PartialEq, Deserialize)]

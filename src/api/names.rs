@@ -23,3 +23,8 @@ pub fn is_hostname(text: &str) -> bool {
 pub fn is_data_key(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
 }
+
+/// Whether `name` can be that of a header, a method or a cookie.
+pub fn is_token(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+}

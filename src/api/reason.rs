@@ -44,7 +44,7 @@ reasons! {
         InvalidAnnotation, InvalidCACertificateKind, InvalidCACertificateRef, InvalidCertificate,
         InvalidClientCertificateRef, InvalidCredentials, InvalidEndpoint, InvalidIdentity, InvalidInput, InvalidKind,
         InvalidParameters, InvalidPlugin, InvalidRouteKinds, InvalidSpec, MountRotationFailed, NameCollision,
-        NoResources, ProtocolConflict, Rejected, SecretRotationFailed, SyncFailed, TooManyCollisions,
+        NoResources, PolicyNotApplied, ProtocolConflict, Rejected, SecretRotationFailed, SyncFailed, TooManyCollisions,
         UnsupportedValue, WriteFailed,
     ]
     // What is missing is often created after the object that names it, as a certificate is issued after its Ingress.

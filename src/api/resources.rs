@@ -44,9 +44,22 @@ impl TryFrom<IntOrString> for Quantity {
 
 /// Whether `text` is a Kubernetes quantity, such as `500m` or `1Gi`.
 pub fn is_quantity(text: &str) -> bool {
-    const SUFFIXES: [&str; 16] = ["", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+    amount(text).is_some()
+}
+
+/// Reads a quantity as a whole number of bytes.
+pub fn parse_bytes(text: &str) -> Option<u64> {
+    amount(text).filter(|bytes| (1.0..1e18).contains(bytes)).map(|bytes| bytes as u64)
+}
+
+fn amount(text: &str) -> Option<f64> {
+    const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+    const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
     let text = text.strip_prefix('+').unwrap_or(text);
     let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let is_exponent = suffix.strip_prefix(['e', 'E']).is_some_and(|power| power.parse::<i32>().is_ok());
-    number.parse::<f64>().is_ok() && (SUFFIXES.contains(&suffix) || is_exponent)
+    let decimal = DECIMAL.iter().zip(-3..).map(|(name, power)| (*name, 1000_f64.powi(power)));
+    let mut units = decimal.chain(BINARY.iter().zip(1..).map(|(name, power)| (*name, 1024_f64.powi(power))));
+    let exponent = || Some(10_f64.powi(suffix.strip_prefix(['e', 'E'])?.parse().ok()?));
+    let unit = units.find(|(name, _)| *name == suffix).map(|(_, unit)| unit).or_else(exponent)?;
+    Some(number.parse::<f64>().ok()? * unit)
 }

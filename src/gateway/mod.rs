@@ -49,6 +49,7 @@ use crate::api::grpc_route::GrpcRoute;
 use crate::api::http_route::HttpRoute;
 use crate::api::ingress::{Ingress, IngressClass};
 use crate::api::listener_set::ListenerSet;
+use crate::api::route_policy::{self, RoutePolicy};
 use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
 use crate::module::rbac::{Permission, READ, WATCH};
 use crate::module::{Declaration, Installation};
@@ -58,12 +59,14 @@ use provision::{DataPlaneProxies, GatewayProxies, IngressClassProxies, RunningEn
 use resolve::data_plane::{self, DataPlaneTargets, Xds};
 use resolve::namespaces::Filtered;
 use resolve::policy::TlsChecks;
+use resolve::route_policy::{DocumentFetcher, RoutePolicies};
 use source::apisix::ApisixKinds;
 use source::gateway::{GatewayBindings, GatewayResolver};
 use source::ingress::{IngressClasses, Ingresses};
 use source::route::RouteReconciler;
 use status::{
     DataPlaneStatuses, GatewayClassStatuses, GatewayProxyEvents, GatewayStatuses, ListenerSetStatuses, PolicyStatuses,
+    RoutePolicyStatuses,
 };
 
 pub use deliver::{LEADER_ADDRESS, PlannedDelivery, PlannedPush, diff_live, record_requirements, render};
@@ -93,6 +96,7 @@ pub fn install(operator: Operator, installation: &Installation) -> Operator {
         .reconciler(GatewayProxyEvents)
         .reconciler(GatewayResolver)
         .reconciler(TlsChecks)
+        .reconciler(Filtered(RoutePolicies))
         .reconciler(Filtered(RouteReconciler::<HttpRoute>(PhantomData)))
         .reconciler(Filtered(RouteReconciler::<GrpcRoute>(PhantomData)))
         .reconciler(Filtered(RouteReconciler::<TcpRoute>(PhantomData)))
@@ -110,10 +114,12 @@ pub fn install(operator: Operator, installation: &Installation) -> Operator {
         .reconciler(Filtered(PolicyStatuses::<HttpPolicy>(PhantomData)))
         .reconciler(Filtered(PolicyStatuses::<StreamPolicy>(PhantomData)))
         .reconciler(Filtered(PolicyStatuses::<BackendTlsPolicy>(PhantomData)))
+        .reconciler(Filtered(RoutePolicyStatuses))
         .reconciler(GatewayStatuses)
         .reconciler(Filtered(ListenerSetStatuses))
         .reconciler(Locator { operator_namespace: installation.namespace.clone() })
         .reconciler(Records::of(installation))
+        .runnable(DocumentFetcher)
         .runnable(Pusher { records: Records::of(installation), xds })
 }
 
@@ -129,7 +135,8 @@ pub fn declaration() -> Declaration {
         ApisixConsumer::KIND,
         Consumer::KIND,
     ];
-    let policies = [BackendTlsPolicy::KIND, BackendPolicy::KIND, HttpPolicy::KIND, StreamPolicy::KIND];
+    let policies =
+        [RoutePolicy::KIND, BackendTlsPolicy::KIND, BackendPolicy::KIND, HttpPolicy::KIND, StreamPolicy::KIND];
     let reconciled = [
         &[GatewayClass::KIND, Gateway::KIND, ListenerSet::KIND, DataPlane::KIND][..],
         &routes,
@@ -155,7 +162,11 @@ pub fn declaration() -> Declaration {
     let finalizers = [GatewayClass::KIND, DataPlane::KIND].map(|kind| Permission::everywhere(kind, &["patch"]));
     let others = referenced.into_iter().chain(finalizers).chain(Records::permissions()).chain([status::permission()]);
     Declaration {
-        crds: [data_plane::crd()].into_iter().chain(apisix::crds()).map(|crd| json!(crd)).collect(),
+        crds: [data_plane::crd(), route_policy::crd()]
+            .into_iter()
+            .chain(apisix::crds())
+            .map(|crd| json!(crd))
+            .collect(),
         permissions: watches.chain(statuses).chain(others).collect(),
         webhooks: admission::webhooks(),
     }

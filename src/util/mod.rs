@@ -1,9 +1,12 @@
 //! Helpers that know no Kubernetes kind.
 
 pub mod diff;
+pub mod download;
+pub mod htpasswd;
 pub mod https;
 pub mod impact;
 pub mod json;
+pub mod jwks;
 pub mod redact;
 pub mod tls;
 pub mod tokio;
@@ -15,6 +18,21 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Escapes `text` for a container's argument or variable, in which the kubelet would otherwise expand `$(NAME)`.
 pub fn literal(text: &str) -> String {
     text.replace('$', "$$")
+}
+
+/// The SHA-256 of `parts`, in hex. No two lists of parts have the same bytes.
+pub fn digest(parts: &[&[u8]]) -> String {
+    let mut context = ring::digest::Context::new(&ring::digest::SHA256);
+    parts
+        .iter()
+        .flat_map(|part| [(part.len() as u64).to_be_bytes().to_vec(), part.to_vec()])
+        .for_each(|it| context.update(&it));
+    data_encoding::HEXLOWER.encode(context.finish().as_ref())
+}
+
+/// Compares hashes, so that the time taken tells nothing about the secret.
+pub fn is_same_secret(one: &str, other: &str) -> bool {
+    digest(&[one.as_bytes()]) == digest(&[other.as_bytes()])
 }
 
 /// A secret that cannot be guessed, in hex.

@@ -15,7 +15,7 @@ pub fn fields(value: &mut Json, name: &str) {
 
 /// Hides the values of fields that are named like credentials. It is for free-form settings, such as a plugin's.
 pub fn credentials(value: &mut Json) {
-    const SIGNS: [&str; 6] = ["secret", "password", "passwd", "token", "key", "authorization"];
+    const SIGNS: [&str; 7] = ["secret", "password", "passwd", "token", "key", "authorization", "users"];
     match value {
         Json::Object(members) => members.iter_mut().for_each(|(name, member)| {
             let name = name.to_ascii_lowercase();

@@ -7,20 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::plugins::Literal;
 use super::resource::resource;
 use super::upstream::{Balancer, HOST_MODES, HealthCheck, SCHEMES, TimeoutsLimit};
-use crate::api::{Anything, Condition};
+use crate::api::Anything;
+use crate::api::policy::{PolicyStatus, Target};
 
 resource!(BackendPolicy(BackendPolicySpec) = "v1alpha1", "BackendTrafficPolicy", "backendtrafficpolicies");
 resource!(HttpPolicy(HttpPolicySpec) = "v1alpha1", "HTTPRoutePolicy", "httproutepolicies");
 resource!(StreamPolicy(StreamPolicySpec) = "v1alpha1", "L4RoutePolicy", "l4routepolicies");
 
-// Gateway API's rules for the parts of a reference.
-const GROUP: &str = r"^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
-const KIND: &str = "^[a-zA-Z]([-a-zA-Z0-9]*[a-zA-Z0-9])?$";
-const NAMESPACE: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
-const SECTION: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 const HOSTNAME: &str = r"^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
-const CONTROLLER: &str =
-    r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\/[A-Za-z0-9\/\-._~%!$&'()*+,;=:]+$";
 
 /// The Services, and the settings.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema, CustomResource)]
@@ -100,58 +94,4 @@ pub struct StreamPolicySpec {
     ]))]
     pub target_refs: Vec<Target>,
     pub plugins: Option<Vec<Literal>>,
-}
-
-/// An object in this namespace, or a part of it.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Target {
-    #[schemars(length(max = 253), pattern(GROUP))]
-    pub group: String,
-    #[schemars(length(min = 1, max = 63), pattern(KIND))]
-    pub kind: String,
-    #[schemars(length(min = 1, max = 253))]
-    pub name: String,
-    #[schemars(length(min = 1, max = 253), pattern(SECTION))]
-    pub section_name: Option<String>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-pub struct PolicyStatus {
-    /// The Gateways and IngressClasses through which a target is in use.
-    #[schemars(length(max = 16), extend("x-kubernetes-list-type" = "atomic"))]
-    ancestors: Vec<AncestorStatus>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct AncestorStatus {
-    ancestor_ref: Ancestor,
-    #[schemars(length(min = 1, max = 253), pattern(CONTROLLER))]
-    controller_name: String,
-    /// `Accepted` is false for a policy that is `Conflicted` or `Invalid`.
-    #[schemars(length(min = 1, max = 8), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
-    conditions: Vec<Condition>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Ancestor {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 253), pattern(GROUP), extend("default" = "gateway.networking.k8s.io"))]
-    pub group: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 63), pattern(KIND), extend("default" = "Gateway"))]
-    pub kind: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 63), pattern(NAMESPACE))]
-    pub namespace: Option<String>,
-    #[schemars(length(min = 1, max = 253))]
-    pub name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 253), pattern(SECTION))]
-    pub section_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<i32>", range(min = 1, max = 65535))]
-    pub port: Option<u16>,
 }

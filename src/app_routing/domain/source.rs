@@ -17,14 +17,13 @@ use troupe_actors::{
     Backoff, Derived, Error, Files, FolderWatch, Handle, Key, Needs, Operator, Runnable, Simulation, View,
 };
 use troupe_observability::metrics::{Counter, Family, Gauge, register};
-use troupe_observability::root_cause;
 
 use crate::config::{AppRoutingSettings, Section};
+use crate::util::download::{self, failure};
 use crate::util::tls::KeyPair;
 
 const OFF: &str = "The operator's setting appRouting.enableDefaultDomain is off";
 const TIME_LIMIT: Duration = Duration::from_secs(15);
-const SIZE_LIMIT: usize = 1 << 20;
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
 
 static FETCHES: LazyLock<Family<1, Counter>> = LazyLock::new(|| {
@@ -174,23 +173,16 @@ async fn fetch(url: &str) -> Result<Option<Certificate>, String> {
         cert: ByteString,
         key: ByteString,
     }
-    let failed = |error: reqwest::Error| format!("cannot be reached: {}", root_cause(&error.without_url()));
     let client = Client::builder().no_proxy().timeout(TIME_LIMIT).user_agent(crate::util::NAME);
     // Plain HTTP needs no root CAs, and loading the system's fails in an image that has none.
     let client = if url.starts_with("http://") { client.tls_certs_only([]) } else { client };
-    let mut response = client.build().map_err(failed)?.get(url).send().await.map_err(failed)?;
+    let response = client.build().map_err(failure)?.get(url).send().await.map_err(failure)?;
     match response.status() {
         StatusCode::OK => {}
         StatusCode::NOT_FOUND => return Ok(None),
         status => return Err(format!("answers {status}")),
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(failed)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > SIZE_LIMIT {
-            return Err("answers with more than 1 MiB".into());
-        }
-    }
+    let body = download::body(response).await?;
     // The parser's error is dropped, because it could quote the key.
     let Answer { cert, key } =
         serde_json::from_slice(&body).map_err(|_| "does not answer with JSON that has cert and key in base64")?;

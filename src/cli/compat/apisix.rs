@@ -15,6 +15,7 @@ use super::{metrics, secure_metrics, template};
 use crate::api::backend_tls::BackendTlsPolicy;
 use crate::api::listener_set::ListenerSet;
 use crate::api::parse_duration;
+use crate::api::route_policy::RoutePolicy;
 use crate::cli::values;
 use crate::config::{self, Invalid};
 use crate::gateway::DataPlane;
@@ -142,7 +143,7 @@ fn run_options(document: &Json) -> Result<RunOptions, Invalid> {
     let mut options = RunOptions::new(vec![ModuleName::Gateway]);
     let (base, unknown) = config::from_flat(rest)?;
     options.base = merged(base, json!({"gateway": {"disableManagedProxies": true}}));
-    options.optional = vec![DataPlane::KIND, ListenerSet::KIND, BackendTlsPolicy::KIND];
+    options.optional = vec![DataPlane::KIND, ListenerSet::KIND, BackendTlsPolicy::KIND, RoutePolicy::KIND];
     options.warnings.extend(unknown.iter().map(|name| format!("the setting {name} is not known, and has no effect")));
     if file.enable_server == Some(true) {
         options.warnings.push("enable_server has no effect: troupe serves no debug pages".into());

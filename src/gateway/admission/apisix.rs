@@ -18,6 +18,7 @@ use crate::gateway::engine::Engine;
 use crate::gateway::ir::{Config, Consumer, Origin, ProxyExtensions, PublishedConsumer, Route};
 use crate::gateway::resolve::backend;
 use crate::gateway::resolve::data_plane::DataPlaneTarget;
+use crate::gateway::resolve::route_policy::ResolvedPolicy;
 use crate::gateway::source::apisix::{self, ApisixKind, IrValue, Translated, TranslationContext};
 use crate::module::admission::Response;
 
@@ -32,6 +33,7 @@ impl<N: ApisixKind> Review for ApisixValidator<N> {
         apisix::needs::<N>(needs.watch::<N>());
         needs.read::<PublishedConsumer>().index(&PublishedConsumer::BY_DATA_PLANE);
         certificates::needs(needs);
+        ResolvedPolicy::needs(needs);
         backend::needs_endpoints(needs.read::<DataPlaneTarget>());
     }
 
@@ -72,7 +74,7 @@ impl<N: ApisixKind> Review for ApisixValidator<N> {
 
 fn add_route(config: &mut Config, route: Route, engine: &dyn Engine, view: &View<'_>) {
     let (id, rules) = (route.id(), route.rules.clone());
-    let resolved = ResolvedRoute::read(view, &id, &route.into(), rules, engine);
+    let resolved = ResolvedRoute::read(view, &id, &route.into(), rules, engine, &config.data_plane.settings);
     config.endpoints.extend(resolved.targets().map(|target| (target.clone(), read_endpoints(view, target))));
     config.routes.set(&id, Some(resolved.effective));
 }

@@ -15,6 +15,7 @@ use crate::api::gateway::Gateway;
 use crate::api::grpc_route::GrpcRoute;
 use crate::api::http_route::HttpRoute;
 use crate::api::ingress::{Ingress, IngressClass};
+use crate::api::route_policy::RoutePolicy;
 use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
 use crate::module::admission::Webhook;
 use apisix::ApisixValidator;
@@ -27,6 +28,7 @@ pub fn webhooks() -> Vec<Webhook> {
         webhook::<Validator<GatewayProxy>>(),
         webhook::<Validator<Ingress>>(),
         webhook::<Validator<IngressClass>>(),
+        webhook::<Validator<RoutePolicy>>(),
         webhook::<RouteValidator<HttpRoute>>(),
         webhook::<RouteValidator<GrpcRoute>>(),
         webhook::<RouteValidator<TcpRoute>>(),

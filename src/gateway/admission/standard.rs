@@ -1,4 +1,4 @@
-//! Validates Gateways, Gateway API routes, Ingresses, IngressClasses and GatewayProxies.
+//! Validates Gateways, Gateway API routes, Ingresses, IngressClasses, RoutePolicies and GatewayProxies.
 
 use std::marker::PhantomData;
 
@@ -6,14 +6,16 @@ use troupe_actors::{Key, Needs, Resource, View};
 
 use super::certificates;
 use super::review::{Review, name_conflicting, warn};
+use crate::api::Reason;
 use crate::api::apisix::gateway_proxy::GatewayProxy;
 use crate::api::core::{Secret, Service};
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::ingress::{Ingress, IngressClass};
+use crate::api::route_policy::RoutePolicy;
 use crate::gateway::ir::ServicePort;
 use crate::gateway::resolve::data_plane::{self, DataPlaneKind, DataPlaneTargets};
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
-use crate::gateway::resolve::{backend, grant};
+use crate::gateway::resolve::{backend, grant, route_policy};
 use crate::gateway::source::annotations::UnsupportedAnnotations;
 use crate::gateway::source::gateway::{self, GatewayBinding};
 use crate::gateway::source::ingress::{self, TranslatedIngress};
@@ -105,6 +107,20 @@ impl Review for Validator<IngressClass> {
 
     fn review(class: &IngressClass, key: &Key, view: &View<'_>) -> Option<Response> {
         Some(warn(ingress::data_plane_of(view, key, class)?.err()))
+    }
+}
+
+impl Review for Validator<RoutePolicy> {
+    type Object = RoutePolicy;
+
+    fn needs(needs: &mut Needs<'_>) {
+        route_policy::needs_to_resolve(needs);
+    }
+
+    fn review(policy: &RoutePolicy, key: &Key, view: &View<'_>) -> Option<Response> {
+        let problems = route_policy::problems(policy, key, view).into_iter().filter(|it| it.reason != Reason::Pending);
+        let (mistakes, others): (Vec<_>, Vec<_>) = problems.partition(|problem| problem.reason == Reason::Invalid);
+        Some(Response { denials: mistakes.into_iter().map(|problem| problem.message).collect(), ..warn(others) })
     }
 }
 

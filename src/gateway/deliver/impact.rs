@@ -54,6 +54,7 @@ fn refused_shares(effective: &EffectiveRoute, rule: &Rule) -> Refused {
     let shares = effective.weighted_backends(rule);
     match shares.iter().filter(|share| share.is_invalid()).count() {
         _ if rule.action == Action::DirectResponse => Refused::All,
+        _ if effective.bindings_of(rule).iter().any(|at| effective.policies_of(rule, at).is_closed()) => Refused::All,
         0 => Refused::None,
         refused if refused == shares.len() => Refused::All,
         _ => Refused::Some,

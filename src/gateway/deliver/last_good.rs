@@ -29,7 +29,8 @@ pub struct ChosenRules {
 }
 
 impl LastGoodCache {
-    pub fn choose(&self, id: &Key, route: &Route, engine: &dyn Engine) -> ChosenRules {
+    /// `has_policy` says whether a RoutePolicy that can refuse requests targets the route.
+    pub fn choose(&self, id: &Key, route: &Route, has_policy: bool, engine: &dyn Engine) -> ChosenRules {
         let entry = self.entries.get(id).filter(|entry| entry.uid == route.uid);
         let good = entry.and_then(|entry| entry.good.as_ref());
         // The rules may have been accepted by another engine.
@@ -51,7 +52,8 @@ impl LastGoodCache {
         let Some(problem) = route.validation_error.as_ref().or(rejected) else {
             return without_rejection(route.rules.clone());
         };
-        let (rules, misses_policies) = fall_back(&route.rules, servable.map_or(&[], |(_, rules)| rules), engine);
+        let (rules, misses_policies) =
+            fall_back(&route.rules, servable.map_or(&[], |(_, rules)| rules), has_policy, engine);
         let consequence = if misses_policies { "; requests that would miss a new plugin or limit get 500" } else { "" };
         let (problem, serving) = (format!("{problem}{consequence}"), servable.map(|(generation, _)| *generation));
         ChosenRules { rules, rejection: Some(Rejection { generation: route.generation, problem, serving }) }
@@ -143,8 +145,8 @@ impl LastGoodCache {
 /// The rules to serve in place of `new`, and whether some requests are refused for want of a new policy or plugin.
 ///
 /// An edit can add access control and a mistake at once. Its requests must not go on being served by an `old` rule.
-fn fall_back(new: &[Rule], old: &[Rule], engine: &dyn Engine) -> (Arc<[Rule]>, bool) {
-    let (safe, exposed): (Vec<_>, Vec<_>) = new.iter().partition(|rule| can_fall_back(rule, old, engine));
+fn fall_back(new: &[Rule], old: &[Rule], has_policy: bool, engine: &dyn Engine) -> (Arc<[Rule]>, bool) {
+    let (safe, exposed): (Vec<_>, Vec<_>) = new.iter().partition(|rule| can_fall_back(rule, old, has_policy, engine));
     // A match that the proxy cannot read would refuse nothing, and would get the whole route rejected again.
     let is_readable =
         |rule: &&&Rule| rule.action == Action::DirectResponse || engine.validate(&rule.to_direct_response()).is_ok();
@@ -156,13 +158,15 @@ fn fall_back(new: &[Rule], old: &[Rule], engine: &dyn Engine) -> (Arc<[Rule]>, b
 }
 
 /// Whether the `old` rules can serve a rule's requests without losing a policy, a limit on addresses or a refusal.
-fn can_fall_back(rule: &Rule, old: &[Rule], engine: &dyn Engine) -> bool {
+fn can_fall_back(rule: &Rule, old: &[Rule], has_policy: bool, engine: &dyn Engine) -> bool {
     let mut predecessors = old.iter().filter(|old| old.has_the_requests_of(rule));
     let limits_addresses = rule.matches.iter().any(|matcher| matcher.conditions().limits_addresses());
     match rule.action {
         Action::DirectResponse => predecessors.any(|old| old.action == Action::DirectResponse),
-        _ if !rule.filters().has_policies() && !limits_addresses => true,
-        _ => predecessors.next().is_some_and(|old| engine.is_as_strict(old.filters(), rule.filters())),
+        _ if !rule.filters().has_policies() && !limits_addresses && !has_policy => true,
+        _ => predecessors.next().is_some_and(|old| {
+            engine.is_as_strict(old.filters(), rule.filters()) && (!has_policy || old.name == rule.name)
+        }),
     }
 }
 

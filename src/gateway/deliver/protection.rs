@@ -11,8 +11,8 @@ use crate::api::{Problem, Reason};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::{Engine, engines_with};
 use crate::gateway::ir::{
-    Binding, EffectiveRoute, Frontend, Origin, Path, Ports, ProxyExtensions, Rule, ServerCertificate, Transport,
-    hostname, is_access_control,
+    AccessPolicy, AttachedPolicy, Binding, EffectiveRoute, Frontend, Origin, Path, Ports, ProxyExtensions, Rule,
+    ServerCertificate, Transport, hostname, is_access_control,
 };
 use crate::module::Requirement;
 
@@ -118,6 +118,35 @@ pub fn refuse_privileged_rules(effective: &mut EffectiveRoute, engine: &dyn Engi
     refuse(effective, |effective, rule| {
         untrusted(view, &effective.route.data_plane, &effective.route.origin, engine.privilege_of_rule(rule)?)
     })
+}
+
+/// Returns why the route's policies close it, and makes the rules fail closed that could get round their access control.
+pub fn refuse_unprotected_rules(effective: &mut EffectiveRoute, engine: &dyn Engine) -> Vec<Problem> {
+    let not_applied = |why| Problem::new(Reason::PolicyNotApplied, format!("{why}. Requests are answered with 500"));
+    let closed = effective.policies.iter().filter_map(|AttachedPolicy { policy, .. }| {
+        let Problem { reason, message } = policy.problem.as_ref()?;
+        // A policy's Secrets and servers are no business of another namespace.
+        let is_told = policy.origin.key.namespace() == effective.route.origin.key.namespace()
+            || [Reason::UnsupportedValue, Reason::TargetNotFound].contains(reason);
+        Some(not_applied(format!(
+            "{} is not applied: {}",
+            policy.origin,
+            if is_told { message } else { "its status says why" }
+        )))
+    });
+    let mut problems: Vec<_> = closed.collect();
+    problems.extend(refuse(effective, |effective, rule| {
+        // Last good rules can name an authorization service whose grant has gone.
+        let mut services = rule.filters().access.iter().filter_map(AccessPolicy::service);
+        if let Some(target) = services.find(|target| effective.upstream(target).is_none()) {
+            return Some(not_applied(format!("Service {} cannot be asked whether a request may pass", target.service)));
+        }
+        let has_policy =
+            effective.bindings_of(rule).iter().any(|at| !effective.policies_of(rule, at).applied.is_empty());
+        let conflict = engine.conflict_with_policies(rule).filter(|_| has_policy)?;
+        Some(not_applied(format!("A RoutePolicy cannot be applied to a rule that has {conflict}")))
+    }));
+    problems
 }
 
 /// Why an object may not use a privileged `feature`, unless it is in the data plane's namespace or in a trusted one.

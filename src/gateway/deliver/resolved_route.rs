@@ -10,11 +10,11 @@ use super::protection;
 use crate::api::Problem;
 use crate::gateway::engine::Engine;
 use crate::gateway::ir::{
-    Capabilities, EffectiveRoute, Protocol, Restrictions, Route, Rule, ServicePort, Upstream, Verification,
+    Capabilities, EffectiveRoute, ProxySettings, Restrictions, Route, Rule, ServicePort, Upstream, Verification,
 };
-use crate::gateway::resolve::backend;
-use crate::gateway::resolve::external::{self, External, ExternalSource};
-use crate::gateway::resolve::policy::{BackendTls, PolicyResolver, RequiredCapability};
+use crate::gateway::resolve::external::{External, ExternalSource};
+use crate::gateway::resolve::policy::RequiredCapability;
+use crate::gateway::resolve::{backend, route_policy, server};
 
 /// A route before other objects are taken into account.
 pub struct ResolvedRoute {
@@ -24,8 +24,15 @@ pub struct ResolvedRoute {
 }
 
 impl ResolvedRoute {
-    /// Reads grants, Services and backend TLS policies, and no endpoints, so that endpoint churn leaves it alone.
-    pub fn read(view: &View<'_>, id: &Key, route: &Arc<Route>, rules: Arc<[Rule]>, engine: &dyn Engine) -> Self {
+    /// Reads grants, Services and policies, and no endpoints, so that endpoint churn leaves it alone.
+    pub fn read(
+        view: &View<'_>,
+        id: &Key,
+        route: &Arc<Route>,
+        rules: Arc<[Rule]>,
+        engine: &dyn Engine,
+        settings: &ProxySettings,
+    ) -> Self {
         let (origin, verifies_backends) = (&route.origin, engine.capabilities().verifies_backends);
         let is_permitted = |service: &Key| backend::permit(view, origin.kind, origin.key.namespace(), service).is_ok();
         let (mut forbidden_services, mut forbidden_nodes) = (Vec::new(), Vec::new());
@@ -47,39 +54,29 @@ impl ResolvedRoute {
             id: id.clone(),
             route: route.clone(),
             has_own_rules: Arc::ptr_eq(&rules, &route.rules),
+            policies: route_policy::attach(view, route, &rules, engine, settings),
             rules,
             upstreams,
             forbidden_nodes,
             restrictions: Restrictions::default(),
         };
-        let problems = protection::refuse_privileged_rules(&mut effective, engine, view);
+        let mut problems = protection::refuse_privileged_rules(&mut effective, engine, view);
+        problems.extend(protection::refuse_unprotected_rules(&mut effective, engine));
         Self { effective: effective.into(), problems }
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &ServicePort> {
-        self.effective.upstreams.iter().map(|(target, _)| target)
+        let of_policies = self.effective.policies.iter().flat_map(|attached| attached.policy.services());
+        self.effective.upstreams.iter().map(|(target, _)| target).chain(of_policies)
     }
 }
 
 /// `None` if the port does not exist, or could only be reached with less protection than its policy demands.
 fn upstream(view: &View<'_>, route: &Route, target: &ServicePort, capabilities: &Capabilities) -> Option<Upstream> {
-    let found = backend::find(view, target).ok()?;
-    let (protocol, websocket) = found.protocol();
-    let policy = route.semantics.uses_backend_tls.then(|| PolicyResolver::new(view).backend_tls(target));
-    let verification = match policy.unwrap_or(BackendTls::Unspecified) {
-        BackendTls::Verified(verification) if RequiredCapability::to_verify(&verification).is_in(capabilities) => {
-            Some(verification)
-        }
-        BackendTls::Verified(_) | BackendTls::Invalid => return None,
-        // HTTPS to an external name is verified against that name, even with no policy.
-        BackendTls::Unspecified => {
-            let is_https = protocol == Protocol::Https && route.bindings.iter().any(|at| at.transport.is_http());
-            let must_verify =
-                is_https && found.external_names(view).iter().any(|name| external::must_verify(view, name));
-            must_verify.then(|| Verification { ca: None, hostname: "".into(), subject_alt_names: Vec::new() }.into())
-        }
-    };
-    Some(Upstream { protocol, verification, websocket, cluster_address: found.cluster_address() })
+    let is_http = route.bindings.iter().any(|at| at.transport.is_http());
+    let upstream = server::upstream(view, target, route.semantics.uses_backend_tls, is_http).ok()?;
+    let can_verify = |verification: &Verification| RequiredCapability::to_verify(verification).is_in(capabilities);
+    upstream.verification.as_deref().is_none_or(can_verify).then_some(upstream)
 }
 
 /// The addresses to send to. A Service port that does not exist has none.

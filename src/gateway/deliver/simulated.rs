@@ -7,7 +7,7 @@ use troupe_actors::{Key, KeyedReads, Simulation};
 use super::record::Records;
 use super::state::{DataPlaneState, Input, other_rejections};
 use crate::gateway::engine::Rejected;
-use crate::gateway::ir::{Config, InitialSyncDone, ProxyFeatures, SyncStatus};
+use crate::gateway::ir::{AppliedPolicies, Config, InitialSyncDone, ProxyFeatures, SyncStatus};
 use crate::gateway::resolve::data_plane::DataPlaneTarget;
 
 pub struct SimulatedDataPlane {
@@ -48,6 +48,7 @@ impl SimulatedDataPlane {
             self.state.rejections().clone().into_iter().chain(other_rejections(self.state.config(), rejected));
         rejections.for_each(|(id, rejection)| simulation.publish(&id, rejection));
         self.state.unserved().iter().for_each(|(id, unserved)| simulation.publish(id, unserved.clone()));
+        simulation.publish(&self.key, AppliedPolicies(vec![self.state.config().policies.clone()]));
         simulation.publish(&self.key, InitialSyncDone(features));
     }
 }

@@ -15,10 +15,12 @@ use super::resolved_route::{ResolvedRoute, read_endpoints};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::{Engine, Rejected};
 use crate::gateway::ir::{
-    Config, DataPlaneInfo, EffectiveRoute, Frontend, FrontendScope, Globals, ProxyExtensions, PublishedConsumer,
-    PublishedFrontend, PublishedGlobalRule, PublishedRoute, Rejection, ServicePort, Unserved, differences,
+    Config, DataPlaneInfo, EffectiveRoute, Frontend, FrontendScope, Globals, PolicySet, ProxyExtensions,
+    PublishedConsumer, PublishedFrontend, PublishedGlobalRule, PublishedRoute, Rejection, ServicePort, Unserved,
+    differences, id_of,
 };
 use crate::gateway::resolve::data_plane::DataPlaneTarget;
+use crate::gateway::resolve::route_policy::ResolvedPolicy;
 use crate::gateway::resolve::{backend, policy};
 
 /// What is read together, and read again when any of that changes. Reading one can make only later ones stale.
@@ -29,6 +31,8 @@ pub enum Input {
     DataPlane,
     Extensions,
     Frontends,
+    /// Which policies there are. Each route reads its own.
+    Policies,
     /// Which routes there are.
     RouteIds,
     Route(Key),
@@ -73,6 +77,7 @@ impl DataPlaneState {
     pub fn needs(needs: &mut Needs<'_>) {
         backend::needs_services(needs);
         backend::needs_endpoints(needs);
+        ResolvedPolicy::needs(needs);
         policy::needs(needs.read::<DataPlaneTarget>().read::<GatewaySettings>());
         needs.read::<PublishedRoute>().index(&PublishedRoute::BY_DATA_PLANE);
         needs.read::<PublishedFrontend>().index(&PublishedFrontend::BY_DATA_PLANE);
@@ -82,7 +87,7 @@ impl DataPlaneState {
 
     pub fn new(key: Key, record: Record) -> Self {
         let (owners, last_good) = record.into_parts();
-        let stale = [Input::Record, Input::DataPlane, Input::Frontends, Input::RouteIds].into_iter();
+        let stale = [Input::Record, Input::DataPlane, Input::Frontends, Input::Policies, Input::RouteIds].into_iter();
         // A stored route that no longer exists has to be read too, so that it is forgotten.
         let stale = stale.chain(last_good.entries.keys().cloned().map(Input::Route)).collect();
         Self {
@@ -119,6 +124,7 @@ impl DataPlaneState {
                 Input::DataPlane => {}
                 Input::Extensions => view.read(&input, |view| self.read_extensions(view, engine)),
                 Input::Frontends => view.read(&input, |view| self.read_frontends(view)),
+                Input::Policies => view.read(&input, |view| self.read_policies(view)),
                 Input::RouteIds => view.read(&input, |view| self.read_route_ids(view)),
                 Input::Route(id) => {
                     if !view.read(&input, |view| self.read_route(view, id, engine)) {
@@ -247,6 +253,10 @@ impl DataPlaneState {
         if self.engine().is_some_and(|engine| engine != proxy.engine) {
             self.clear_rejections();
             self.stale.extend(self.assembly.routes().keys().cloned().map(Input::Route));
+        } else if self.assembly.draft.data_plane.settings != info.settings {
+            // Whether a policy can be applied may depend on them.
+            let with_policies = self.assembly.routes().iter().filter(|(_, it)| !it.effective.policies.is_empty());
+            self.stale.extend(with_policies.map(|(id, _)| Input::Route(id.clone())));
         }
         if *self.assembly.draft.data_plane != info || self.proxy.as_ref() != Some(&proxy) {
             self.stale.extend([Input::Extensions, Input::Ownership]);
@@ -282,6 +292,15 @@ impl DataPlaneState {
         self.stale.insert(Input::Ownership);
     }
 
+    fn read_policies(&mut self, view: &View<'_>) {
+        let all =
+            view.all::<ResolvedPolicy>().into_iter().map(|(key, resolved)| (key.clone(), resolved.policy.clone()));
+        let all: PolicySet = all.collect();
+        if self.assembly.draft.policies != all {
+            self.assembly.draft.policies = all;
+        }
+    }
+
     /// A route that has been edited or deleted is stale through its own input, so this looks only for new ones.
     fn read_route_ids(&mut self, view: &View<'_>) {
         // Both lists are sorted, and a key that they share is compared by its address alone.
@@ -305,8 +324,13 @@ impl DataPlaneState {
         }
         let (resolved, rejection) = route
             .map(|route| {
-                let ChosenRules { rules, rejection } = self.last_good.choose(id, route, engine);
-                (ResolvedRoute::read(view, id, route, rules, engine), rejection)
+                let policies = ResolvedPolicy::targeting(view, &id_of(route.origin.kind, &route.origin.key));
+                let has_policy = !route.required_policies.is_empty() || policies.iter().any(|(it, _)| it.restricts());
+                let ChosenRules { rules, rejection } = self.last_good.choose(id, route, has_policy, engine);
+                (
+                    ResolvedRoute::read(view, id, route, rules, engine, &self.assembly.draft.data_plane.settings),
+                    rejection,
+                )
             })
             .unzip();
         let rejection = rejection.flatten();

@@ -9,7 +9,9 @@ use super::delivery::Delivery;
 use super::endpoint::{AdminEndpoint, Credentials};
 use super::translation::Renderer;
 use super::xds::XdsEngine;
-use crate::gateway::ir::{Capabilities, Config, Consumer, Filters, ManagedProxy, ProxyContainer, Rule};
+use crate::gateway::ir::{
+    AttachedPolicy, Capabilities, Config, Consumer, Filters, ManagedProxy, ProxyContainer, ProxySettings, Rule,
+};
 
 pub trait Engine: Sync {
     /// The name that users know it by.
@@ -22,6 +24,14 @@ pub trait Engine: Sync {
 
     /// Names something that the rule does to its requests and that the proxy cannot. Such a rule fails closed.
     fn unsupported_feature(&self, rule: &Rule) -> Option<&'static str>;
+
+    /// Names a part of a policy that the proxy cannot apply faithfully. Such a policy closes its targets.
+    fn unsupported_policy(&self, attached: &AttachedPolicy, settings: &ProxySettings) -> Option<&'static str>;
+
+    /// Names something in a rule that could get round a policy. With one, such a rule fails closed.
+    fn conflict_with_policies(&self, _: &Rule) -> Option<&'static str> {
+        None
+    }
 
     /// Whether `old` is sure to refuse every client that the policies and plugins of `new` would.
     fn is_as_strict(&self, old: &Filters, new: &Filters) -> bool {

@@ -1,6 +1,6 @@
 //! The checks that the engines without extensions share.
 
-use crate::gateway::ir::{Backend, Match, Path, Rule, UpstreamSettings};
+use crate::gateway::ir::{AccessPolicy, Backend, Match, Path, Rule, UpstreamSettings};
 
 /// Finds a regular expression that RE2 and Go are sure to refuse. Their syntax differs from Rust's at the edges, so a
 /// proxy can still reject one that passes here.
@@ -13,7 +13,11 @@ pub fn check_regexes(matcher: &Match) -> Result<(), String> {
 
 /// Names an extension that a rule must not be served without.
 pub fn required_extension(rule: &Rule) -> Option<&'static str> {
-    if rule.filters().has_policies() {
+    let needs_extensions = |access: &AccessPolicy| match access {
+        AccessPolicy::ExternalAuth(external) => external.server.is_none(),
+        other => matches!(other, AccessPolicy::Consumer(_)),
+    };
+    if !rule.filters().plugins.is_empty() || rule.filters().access.iter().any(needs_extensions) {
         Some("an APISIX plugin")
     } else if rule.matches.iter().any(has_extension) {
         Some("a test in APISIX's terms")

@@ -2,11 +2,12 @@
 
 use troupe_actors::{ExplainSection, Key, Needs, Plan, Reconciler, View};
 
+use super::policies;
 use super::request::{Candidate, Request};
 use crate::explain::{self, Answer, Explanation, Question};
 use crate::gateway::deliver::CurrentConfig;
 use crate::gateway::ir::{
-    Action, Binding, Config, EffectiveRoute, Rejection, Rule, SyncStatus, Unserved, WEB_PORTS, WeightedBackend,
+    Action, Binding, Config, EffectiveRoute, Rejection, Rule, Stream, SyncStatus, Unserved, WEB_PORTS, WeightedBackend,
     Wildcard,
 };
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
@@ -137,12 +138,17 @@ fn explain_stream(section: &mut ExplainSection, request: &Request<'_>, config: &
     let matching = config
         .streams()
         .into_iter()
-        .filter_map(|stream| Some((request.specificity_at(config, stream.binding, Wildcard::AnyDepth)?, stream.route)));
-    let Some((_, Some((effective, position)))) = matching.max_by_key(|(specificity, _)| *specificity) else {
+        .filter_map(|stream| Some((request.specificity_at(config, stream.binding, Wildcard::AnyDepth)?, stream)));
+    let Some((_, Stream { binding, route: Some((effective, position)), .. })) =
+        matching.max_by_key(|(specificity, _)| *specificity)
+    else {
         return false;
     };
     section.push("Route", [title(effective, position)]);
-    effective.rules.get(position).into_iter().for_each(|rule| explain_action(section, config, effective, rule));
+    let rule = &effective.rules[position];
+    let ip_rules = policies::describe(&effective.policies_of(rule, binding), true);
+    section.push("Policy", ip_rules);
+    explain_action(section, config, effective, rule);
     true
 }
 
@@ -159,10 +165,14 @@ fn explain_routes(section: &mut ExplainSection, request: &Request<'_>, config: &
         "Perhaps",
         uncertain.into_iter().map(|candidate| title_of(candidate) + ", by a test that only the proxy can make"),
     );
-    if let Some(winner @ Candidate { ranked, .. }) = rest.first() {
+    if let Some(winner @ Candidate { ranked, binding, .. }) = rest.first() {
         section.push("Route", [title_of(winner)]);
         section.push("Rejected", view.derived::<Rejection>(&ranked.effective.id).map(Rejection::message));
-        explain_action(section, config, ranked.effective, ranked.rule);
+        let policies = ranked.policies_at(binding).at(request.path());
+        section.push("Policy", policies::describe(&policies, false));
+        if !policies.is_closed() {
+            explain_action(section, config, ranked.effective, ranked.rule);
+        }
     }
     section.push("Shadowed", rest.iter().skip(1).chain(isolated).map(title_of));
     first.is_some()

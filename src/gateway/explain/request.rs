@@ -7,6 +7,7 @@ use reqwest::Url;
 
 use crate::gateway::ir::{
     Binding, Conditions, Config, Match, Path, RankedMatch, StringMatch, Transport, Wildcard, decoded, hostname,
+    is_under,
 };
 
 pub struct Request<'a> {
@@ -22,6 +23,8 @@ pub struct Request<'a> {
 /// A rule's match that the request satisfies, or may satisfy.
 pub struct Candidate<'a> {
     pub ranked: RankedMatch<'a>,
+    /// The binding at which the request arrives.
+    pub binding: &'a Binding,
     /// False if the match has a condition that only the proxy can evaluate.
     pub is_certain: bool,
     /// Whether listener isolation keeps the request from this match, because a more specific listener matches its host.
@@ -54,6 +57,10 @@ impl<'a> Request<'a> {
         Ok(Self { url, method, headers, host, port, transports })
     }
 
+    pub fn path(&self) -> &str {
+        self.url.path()
+    }
+
     /// Returns how specific a binding's hostname is, or `None` if the request does not arrive at that binding.
     pub fn specificity_at(&self, config: &Config, binding: &Binding, wildcard: Wildcard) -> Option<u8> {
         let name = binding.hostname.as_deref();
@@ -75,12 +82,17 @@ impl<'a> Request<'a> {
         let candidates = config.matches_covering(&self.host).into_iter().filter_map(|ranked| {
             let wildcard = ranked.effective.route.semantics.wildcard;
             let bindings = ranked.bindings().filter(|(_, binding)| !ranked.effective.excludes(binding, &self.host));
-            let specificity =
-                bindings.filter_map(|(_, binding)| self.specificity_at(config, binding, wildcard)).max()?;
+            let reached = bindings.filter_map(|(_, at)| Some((self.specificity_at(config, at, wildcard)?, at)));
+            let (specificity, binding) = reached.max_by_key(|(specificity, _)| *specificity)?;
             let outcome = self.satisfies(ranked.matcher);
             (outcome != Some(false)).then_some((
                 specificity,
-                Candidate { ranked, is_certain: outcome.is_some(), is_isolated: specificity < isolated_specificity },
+                Candidate {
+                    ranked,
+                    binding,
+                    is_certain: outcome.is_some(),
+                    is_isolated: specificity < isolated_specificity,
+                },
             ))
         });
         let mut candidates: Vec<_> = candidates.collect();
@@ -115,9 +127,7 @@ impl<'a> Request<'a> {
         let request_path = decoded(self.url.path());
         Some(match path {
             Path::Exact(path) => request_path == decoded(path),
-            Path::Prefix(prefix) => request_path
-                .strip_prefix(&*decoded(prefix))
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/')),
+            Path::Prefix(prefix) => is_under(&request_path, &decoded(prefix)),
             Path::Regex(pattern) => return matches_regex(pattern, &request_path),
             Path::Starts(start) => request_path.starts_with(&*decoded(start)),
             Path::Method(method) => request_path.splitn(3, '/').nth(2) == Some(method),

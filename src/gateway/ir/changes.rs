@@ -24,6 +24,8 @@ pub struct Changes {
     pub streams: bool,
     pub frontends: bool,
     pub extensions: bool,
+    /// Whether any policy in the cluster has changed. The routes that have it are among `routes`.
+    pub policies: bool,
     /// The Service ports whose endpoints have changed.
     pub endpoints: Vec<ServicePort>,
 }
@@ -35,13 +37,20 @@ impl Changes {
             Arc::ptr_eq(&old.data_plane, &new.data_plane) && Arc::ptr_eq(&old.listeners, &new.listeners)
         };
         let Some(old) = old.filter(is_comparable) else {
-            let everything =
-                Self { is_reset: true, streams: true, frontends: true, extensions: true, ..Self::default() };
+            let everything = Self {
+                is_reset: true,
+                streams: true,
+                frontends: true,
+                extensions: true,
+                policies: true,
+                ..Self::default()
+            };
             return everything.with_routes(&OrdMap::new(), new);
         };
         let changes = Self {
             frontends: !Arc::ptr_eq(&old.frontends, &new.frontends),
             extensions: !Arc::ptr_eq(&old.extensions, &new.extensions),
+            policies: !old.policies.ptr_eq(&new.policies),
             endpoints: differences(&old.endpoints, &new.endpoints).map(|(target, _)| target.clone()).collect(),
             ..Self::default()
         };
@@ -49,7 +58,7 @@ impl Changes {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.frontends && !self.extensions && self.routes.is_empty() && self.endpoints.is_empty()
+        !self.frontends && !self.extensions && !self.policies && self.routes.is_empty() && self.endpoints.is_empty()
     }
 
     fn with_routes(mut self, old: &OrdMap<Key, Arc<EffectiveRoute>>, new: &Config) -> Self {

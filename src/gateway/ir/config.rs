@@ -10,7 +10,9 @@ use super::binding::{Binding, PortMap, Transport};
 use super::certificate::Certificate;
 use super::effective::EffectiveRoute;
 use super::extension::ProxyExtensions;
-use super::frontend::{ClientValidation, Frontend, Listeners};
+use super::frontend::{ClientValidation, Frontend, FrontendScope, Listeners};
+use super::origin::id_of;
+use super::policy::Policy;
 use super::rule::Rule;
 use super::service_port::ServicePort;
 use super::settings::ProxySettings;
@@ -28,11 +30,15 @@ pub struct Config {
     pub listeners: Arc<Listeners>,
     pub extensions: Arc<ProxyExtensions>,
     pub routes: Routes,
+    /// Every policy in the cluster, as it was when the routes were given theirs.
+    pub policies: PolicySet,
     /// For each Service port that a route sends to, its sorted `host:port`s. With none, requests get a 503.
     pub endpoints: OrdMap<ServicePort, Arc<[String]>>,
     /// Text that the engine leaves in the proxy, and hands back to the next leader.
     pub memo: Arc<str>,
 }
+
+pub type PolicySet = OrdMap<Key, Arc<Policy>>;
 
 #[derive(PartialEq)]
 pub struct DataPlaneInfo {
@@ -104,8 +110,8 @@ impl Config {
         let (port_map, settings, proxy_digest) = Default::default();
         let data_plane =
             DataPlaneInfo { key, controller, port_map, settings, default_certificate: None, proxy_digest }.into();
-        let (frontends, listeners, extensions, routes, endpoints, memo) = Default::default();
-        Self { data_plane, frontends, listeners, extensions, routes, endpoints, memo }
+        let (frontends, listeners, extensions, routes, policies, endpoints, memo) = Default::default();
+        Self { data_plane, frontends, listeners, extensions, routes, policies, endpoints, memo }
     }
 
     /// Replaces the frontends and their summary. What has not changed stays shared with earlier snapshots.
@@ -125,6 +131,18 @@ impl Config {
 
     pub fn endpoints_of(&self, target: &ServicePort) -> &[String] {
         self.endpoints.get(target).map_or(&[], |endpoints| endpoints)
+    }
+
+    /// The policies on the whole of the oldest Gateway that has any, the oldest first. Most routes begin with these.
+    pub fn gateway_policies(&self) -> Vec<Arc<Policy>> {
+        let gateways = self.frontends.iter().filter(|frontend| frontend.scope == FrontendScope::Listeners);
+        let mut each = gateways.map(|frontend| {
+            let target = (id_of(frontend.origin.kind, &frontend.origin.key), None);
+            Vec::from_iter(self.policies.values().filter(|policy| policy.targets.contains(&target)).cloned())
+        });
+        let mut policies = each.find(|policies| !policies.is_empty()).unwrap_or_default();
+        policies.sort_by_key(|policy| policy.origin.created);
+        policies
     }
 
     /// The validation that the clients of a binding must pass, whichever object asked for it.

@@ -9,6 +9,7 @@ use super::binding::Binding;
 use super::extension::UpstreamSettings;
 use super::filter::Filters;
 use super::hostname;
+use super::policy::{AttachedPolicy, Policies};
 use super::route::Route;
 use super::rule::{Backend, Rule};
 use super::service_port::{ServicePort, Upstream};
@@ -25,6 +26,8 @@ pub struct EffectiveRoute {
     /// The [`UpstreamSettings::name`]s whose nodes the route may not use.
     pub forbidden_nodes: Vec<Box<str>>,
     pub restrictions: Restrictions,
+    /// The least specific first, and then the oldest first. The engine can apply each one that is not closed.
+    pub policies: Box<[AttachedPolicy]>,
 }
 
 /// What other objects on the same proxy take away from a route.
@@ -67,6 +70,10 @@ impl EffectiveRoute {
     pub fn upstream(&self, target: &ServicePort) -> Option<&Upstream> {
         let position = self.upstreams.binary_search_by(|(candidate, _)| candidate.cmp(target)).ok()?;
         Some(&self.upstreams[position].1)
+    }
+
+    pub fn policies_of<'a>(&'a self, rule: &'a Rule, binding: &Binding) -> Policies<'a> {
+        Policies::new(&self.policies, rule, binding)
     }
 
     /// A rule's backends in order, with equal ones merged and those of weight 0 left out.

@@ -6,6 +6,7 @@ use super::access::AccessPolicy;
 use super::binding::{Binding, Transport};
 use super::extension::{Plugins, Timeouts};
 use super::service_port::ServicePort;
+use super::tuning::{Retry, SessionAffinity};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filters {
@@ -20,6 +21,7 @@ pub struct Filters {
     /// How long to wait for the backend's answer. Zero means no limit.
     pub timeout_ms: Option<u64>,
     pub retry: Option<Retry>,
+    pub session_affinity: Option<SessionAffinity>,
     /// Whether to pass WebSockets on. By default the backend's port decides.
     pub websocket: Option<bool>,
     /// An extension.
@@ -39,6 +41,7 @@ impl Filters {
         cors: None,
         timeout_ms: None,
         retry: None,
+        session_affinity: None,
         websocket: None,
         plugins: Plugins { settings: BTreeMap::new(), holds_secrets: false },
         timeouts: None,
@@ -76,18 +79,6 @@ pub struct Mirror {
     pub target: ServicePort,
     /// The fraction of requests that is copied: above 0, and at most 1.
     pub share: f64,
-}
-
-/// Sends a request again when its connection fails, or its answer has one of `codes`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Retry {
-    pub codes: Vec<u16>,
-    /// How many times a request may be sent again.
-    pub attempts: u32,
-    /// The least time before it is.
-    pub backoff_ms: Option<u64>,
-    /// How long to wait for each attempt's answer. The rule's time-out is for all of them together.
-    pub attempt_timeout_ms: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -72,6 +72,16 @@ pub enum Path {
 }
 
 impl Path {
+    /// Whether it may match a path under a prefix of whole segments.
+    pub fn can_be_under(&self, prefix: &str) -> bool {
+        match self {
+            Self::Exact(path) => is_under(&decoded(path), prefix),
+            Self::Prefix(own) => is_under(&decoded(own), prefix) || is_under(prefix, &decoded(own)),
+            Self::Starts(start) => is_under(&decoded(start), prefix) || prefix.starts_with(&decoded(start)),
+            Self::Regex(_) | Self::Method(_) | Self::Uris(_) | Self::Fallback => true,
+        }
+    }
+
     /// The meaning of one of the [`Uris`](Self::Uris), provided that it has no `*` in the middle.
     pub fn of_uri(uri: &str) -> Self {
         match uri.strip_suffix('*') {
@@ -94,6 +104,11 @@ impl fmt::Display for Path {
             Self::Fallback => f.write_str("/*"),
         }
     }
+}
+
+/// Whether `path` is `prefix`, or continues it with further segments. `prefix` has no final slash.
+pub fn is_under(path: &str, prefix: &str) -> bool {
+    path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// The characters that must be percent-encoded in a path.

@@ -13,44 +13,56 @@ mod extension;
 mod filter;
 mod frontend;
 pub mod hostname;
+mod ip_rules;
 mod managed;
 mod matching;
 mod origin;
 mod pcre;
+mod policy;
 mod precedence;
 mod published;
 mod route;
 mod rule;
 mod service_port;
+mod session_cookie;
 mod settings;
 mod sync;
+mod tuning;
 mod unserved;
 
-pub use access::{AccessPolicy, ExternalAuth};
+pub use access::{
+    AccessPolicy, ApiKey, AuthCall, BasicAuth, ClaimPath, ClaimTest, ConsumerAuth, ExternalAuth, Jwt, Oidc, Sensitive,
+};
 pub use binding::{Binding, ListenerBinding, PortMap, Socket, Transport, WEB_PORTS, port_name};
 pub use capabilities::{COMMON_FEATURES, Capabilities, ManagedCapabilities, can_be_told_apart};
 pub use certificate::{Certificate, ServerCertificate};
 pub use changes::{Changes, differences};
-pub use config::{Config, DataPlaneInfo};
+pub use config::{Config, DataPlaneInfo, PolicySet};
 pub use effective::{EffectiveRoute, Restrictions, WeightedBackend};
 pub use extension::{
     Conditions, Consumer, Credential, GlobalRule, Globals, InvalidCondition, Plugins, ProxyExtensions, Timeouts,
     UpstreamSettings, is_access_control,
 };
-pub use filter::{Cors, Filters, Headers, Mirror, NewPath, Redirect, Retry};
+pub use filter::{Cors, Filters, Headers, Mirror, NewPath, Redirect};
 pub use frontend::{ClientValidation, Frontend, FrontendScope, Listeners};
+pub use ip_rules::IpRules;
 pub use managed::{
     ADMIN_PORT, FINISH_SECONDS, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, RESERVED_PORTS,
     XdsServer,
 };
-pub use matching::{Match, Path, StringMatch, decoded, encoded};
+pub use matching::{Match, Path, StringMatch, decoded, encoded, is_under};
 pub use origin::{Labels, Origin, id_of};
 pub use pcre::check_pcre;
+pub use policy::{AttachedPolicy, Policies, Policy, PolicyScope};
 pub use precedence::{RankedMatch, Stream};
 pub use published::{PublishedConsumer, PublishedFrontend, PublishedGlobalRule, PublishedRoute};
 pub use route::{Ports, Route, RoutePause, RouteProtocol, Semantics, Wildcard};
 pub use rule::{Action, Backend, Rule, RuleHosts};
-pub use service_port::{EndpointSelector, Protocol, ServicePort, SubjectAltName, Upstream, Verification};
+pub use service_port::{
+    EndpointSelector, Protocol, Server, ServerAddress, ServicePort, SubjectAltName, Upstream, Verification,
+};
+pub use session_cookie::{SessionCookies, backend_id};
 pub use settings::{ProxySettings, TlsVersion, Tracing};
-pub use sync::{InitialSyncDone, Outage, ProxyFeatures, Rejection, SyncStatus};
+pub use sync::{AppliedPolicies, InitialSyncDone, Outage, ProxyFeatures, Rejection, SyncStatus};
+pub use tuning::{HealthCheck, OutlierDetection, RateLimit, RateLimitKey, Retry, SessionAffinity, Tuning};
 pub use unserved::Unserved;

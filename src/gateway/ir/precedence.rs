@@ -8,7 +8,9 @@ use super::config::Config;
 use super::effective::EffectiveRoute;
 use super::extension::Conditions;
 use super::hostname;
+use super::ip_rules::IpRules;
 use super::matching::{Match, Path};
+use super::policy::Policies;
 use super::rule::Rule;
 
 /// One match of one route, which can be compared with others by its [`strength`](Self::strength).
@@ -39,6 +41,10 @@ impl<'a> RankedMatch<'a> {
     /// The bindings on which the match is served, each with its position among its rule's.
     pub fn bindings(&self) -> impl Iterator<Item = (usize, &'a Binding)> + use<'a> {
         self.effective.served_bindings(self.rule)
+    }
+
+    pub fn policies_at(&self, binding: &Binding) -> Policies<'a> {
+        self.effective.policies_of(self.rule, binding)
     }
 
     /// Of two matches that a request meets, the stronger gets it, unless the other has a more specific hostname.
@@ -76,6 +82,14 @@ pub struct Stream<'a> {
     pub route: Option<(&'a EffectiveRoute, usize)>,
 }
 
+impl<'a> Stream<'a> {
+    /// The rules that a client's address must pass.
+    pub fn ip_rules(&self) -> Vec<&'a IpRules> {
+        let policies = self.route.map(|(effective, at)| effective.policies_of(&effective.rules[at], self.binding));
+        policies.map(|policies| policies.ip_rules()).unwrap_or_default()
+    }
+}
+
 impl Config {
     /// The matches of one virtual host, the strongest first.
     pub fn matches_on(&self, host: &str) -> Vec<RankedMatch<'_>> {
@@ -97,7 +111,8 @@ impl Config {
             effective.stream_bindings().map(move |(position, binding)| Stream {
                 binding,
                 port: effective.route.real_port(binding, port_map),
-                route: Some((effective, position)),
+                route: (!effective.policies_of(&effective.rules[position], binding).is_closed())
+                    .then_some((effective, position)),
             })
         });
         let isolated = self.listeners.isolated.iter().filter(|binding| !binding.transport.is_http());

@@ -27,6 +27,8 @@ pub struct Route {
     /// Why the engine cannot take these rules. The route's last good rules are served in their place.
     pub validation_error: Option<String>,
     pub pause: Option<RoutePause>,
+    /// The policies without which it must not be served.
+    pub required_policies: Box<[Key]>,
     /// The labels that the proxy should show on it.
     pub labels: Labels,
 }
@@ -106,6 +108,7 @@ impl Route {
             blocks_hosts: false,
             validation_error: None,
             pause: None,
+            required_policies: Box::default(),
             labels: Labels::new(),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::access::AccessPolicy;
 use super::binding::{Binding, WEB_PORTS};
 use super::extension::{Conditions, UpstreamSettings, is_access_control};
 use super::filter::{Filters, Redirect};
@@ -18,6 +19,8 @@ pub struct Rule {
     pub hosts: Option<Box<RuleHosts>>,
     /// Decides between rules of one host and path. `None` counts as 0.
     pub priority: Option<i64>,
+    /// The name by which a policy can target it.
+    pub name: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,7 +76,7 @@ impl RuleHosts {
 
 impl Rule {
     pub fn new(matches: Box<[Match]>, action: Action) -> Self {
-        Self { matches, action, filters: None, hosts: None, priority: None }
+        Self { matches, action, filters: None, hosts: None, priority: None, name: None }
     }
 
     pub fn filters(&self) -> &Filters {
@@ -84,10 +87,11 @@ impl Rule {
         if let Action::Forward(backends) = &self.action { backends } else { &[] }
     }
 
-    /// Every Service port that the rule sends to, as a backend or as a mirror.
+    /// Every Service port that the rule sends to, as a backend, as a mirror or to ask whether a request may pass.
     pub fn targets(&self) -> impl Iterator<Item = &ServicePort> {
         let mirrors = self.filters().mirrors.iter().map(|mirror| &mirror.target);
-        self.backends().iter().filter_map(|backend| backend.target.as_ref()).chain(mirrors)
+        let asked = self.filters().access.iter().filter_map(AccessPolicy::service);
+        self.backends().iter().filter_map(|backend| backend.target.as_ref()).chain(mirrors).chain(asked)
     }
 
     pub fn holds_secrets(&self) -> bool {
@@ -124,7 +128,7 @@ impl Rule {
             is_kept.then(|| Match { conditions: conditions.boxed(), ..matcher.clone() })
         });
         let rule = Self::new(matches.collect(), Action::DirectResponse);
-        Self { hosts: self.hosts.clone(), priority: self.priority, ..rule }
+        Self { hosts: self.hosts.clone(), priority: self.priority, name: self.name.clone(), ..rule }
     }
 
     /// Describes what the rule matches at one binding: the host with each path, or the host and port.

@@ -41,6 +41,32 @@ pub struct Upstream {
     pub cluster_address: Option<SocketAddr>,
 }
 
+/// A server that a policy has the proxy or troupe ask, and how to speak to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Server {
+    pub address: ServerAddress,
+    pub upstream: Upstream,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ServerAddress {
+    Service(ServicePort),
+    /// A `host:port` that is no Service.
+    External(String),
+}
+
+impl Server {
+    pub fn service(&self) -> Option<&ServicePort> {
+        if let ServerAddress::Service(target) = &self.address { Some(target) } else { None }
+    }
+}
+
+impl Upstream {
+    pub fn uses_tls(&self) -> bool {
+        self.verification.is_some() || self.protocol == Protocol::Https
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Protocol {
     Http1,

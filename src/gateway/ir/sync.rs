@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use troupe_actors::Derived;
 
 use super::binding::Socket;
+use super::config::PolicySet;
+use super::policy::Policy;
 
 /// The state of a data plane's proxies. It is published once each of them has been asked.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,6 +33,25 @@ impl SyncStatus {
 pub struct InitialSyncDone(pub ProxyFeatures);
 
 impl Derived for InitialSyncDone {}
+
+/// The policies that a data plane's proxies hold, as one set for each. It is published with the [`SyncStatus`].
+#[derive(Clone, Default)]
+pub struct AppliedPolicies(pub Vec<PolicySet>);
+
+impl Derived for AppliedPolicies {}
+
+impl PartialEq for AppliedPolicies {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(|(one, other)| one.ptr_eq(other))
+    }
+}
+
+impl AppliedPolicies {
+    /// Whether there are proxies, and all of them hold this version of a policy.
+    pub fn contains(&self, policy: &Policy) -> bool {
+        !self.0.is_empty() && self.0.iter().all(|set| set.get(&policy.origin.key).is_some_and(|held| **held == *policy))
+    }
+}
 
 /// Says that none of a data plane's proxies has held its configuration for a while.
 #[derive(PartialEq)]

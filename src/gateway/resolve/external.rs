@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use troupe_actors::{Key, View};
+use troupe_actors::{Key, Kind, View};
 
 use super::backend;
 use crate::api::{Problem, Reason};
@@ -60,9 +60,7 @@ impl<'a> External<'a> {
 
     /// Reports the first name that `gateway.externalNames` does not list. No engine may send to such a backend.
     pub fn unlisted(&self, view: &View<'_>) -> Option<Problem> {
-        let name = self.unlisted_names(view).next()?;
-        let message = format!("{} leads to {name}, which gateway.externalNames does not list", self.source);
-        Some(Problem::new(Reason::RefNotPermitted, message))
+        self.unlisted_names(view).next().map(|name| unlisted(&self.source, name))
     }
 
     /// Reports the first name whose certificate must be verified. An engine that cannot verify backends may not send to
@@ -96,6 +94,28 @@ impl<'a> External<'a> {
     fn names_to_verify(&self, view: &View<'_>) -> impl Iterator<Item = &String> {
         self.names.iter().filter(|name| self.uses_tls && must_verify(view, name))
     }
+}
+
+/// Checks that `gateway.externalNames` lists a name that `subject` leads to, for an object in `namespace`.
+pub fn check(
+    view: &View<'_>,
+    name: &str,
+    subject: impl fmt::Display,
+    (kind, namespace): (Kind, &str),
+) -> Result<(), Problem> {
+    let name = canonical(name);
+    if hostname::is_listed(&GatewaySettings::of(view).external_names, &name) {
+        return Ok(());
+    }
+    Requirement::setting("gateway", "externalNames", &name).record(view, format_args!("{kind} objects in {namespace}"));
+    Err(unlisted(subject, &name))
+}
+
+fn unlisted(subject: impl fmt::Display, name: &str) -> Problem {
+    Problem::new(
+        Reason::RefNotPermitted,
+        format!("{subject} leads to {name}, which gateway.externalNames does not list"),
+    )
 }
 
 /// Whether TLS to an external name must verify its certificate.

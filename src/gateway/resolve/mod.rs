@@ -12,4 +12,6 @@ pub mod ingress_class;
 pub mod namespaces;
 pub mod plugin;
 pub mod policy;
+pub mod route_policy;
+pub mod server;
 pub mod upstream_settings;

@@ -9,7 +9,7 @@ use crate::api::{Problem, Reason};
 use crate::gateway::engine::Engine;
 use crate::gateway::ir::{Conditions, InitialSyncDone, Route, Rule, Semantics};
 use crate::gateway::resolve::data_plane::DataPlaneRef;
-use crate::gateway::resolve::policy::{PolicyResult, RequiredCapability};
+use crate::gateway::resolve::policy::{AttachedPolicies, PolicyAncestor, PolicyResult, RequiredCapability};
 
 /// A route's rules in the IR, with the problems that its status must report.
 #[derive(Clone, Default)]
@@ -22,6 +22,9 @@ pub struct TranslatedRules {
     /// The problems to report in the `ResolvedRefs` condition.
     pub unresolved: Vec<Problem>,
     pub policy_results: Vec<PolicyResult>,
+    /// Whether a RoutePolicy targets the route.
+    pub(super) has_route_policy: bool,
+    pub required_policies: Box<[Key]>,
     /// Whether the route's whole hosts must fail closed. See [`Route::blocks_hosts`].
     pub blocks_hosts: bool,
     /// A Service that is sent HTTP/2 without TLS, by a rule with a time-out.
@@ -45,7 +48,17 @@ impl TranslatedRules {
     /// Builds the IR route for these rules. Its bindings come from the hosts that the rules name.
     pub fn to_route(&self, data_plane: &Key, object: (Kind, &Key), meta: &Meta, semantics: Semantics) -> Route {
         let route = Route::new(data_plane.clone(), object, meta, semantics, self.rules.clone());
-        Route { validation_error: self.validation_error.clone(), blocks_hosts: self.blocks_hosts, ..route }
+        let (validation_error, required_policies) = (self.validation_error.clone(), self.required_policies.clone());
+        Route { validation_error, blocks_hosts: self.blocks_hosts, required_policies, ..route }
+    }
+
+    /// What the route's policies need for their status, if it has any.
+    pub fn attached_policies(&self, ancestors: impl FnOnce() -> Vec<PolicyAncestor>) -> Option<AttachedPolicies> {
+        (self.has_route_policy || !self.policy_results.is_empty()).then(|| AttachedPolicies {
+            policy_results: self.policy_results.clone(),
+            rule_names: self.rules.iter().filter_map(|rule| rule.name.clone()).collect(),
+            ancestors: ancestors(),
+        })
     }
 
     /// The unresolved references, plus a problem if the data plane's proxies are too old to enforce an h2c time-out.

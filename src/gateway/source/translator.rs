@@ -8,9 +8,10 @@ use crate::api::grpc_route::GrpcRoute;
 use crate::api::http_route::HttpRoute;
 use crate::api::ingress::Ingress;
 use crate::api::{Problem, Reason};
-use crate::gateway::ir::{Protocol, Rule, ServicePort, UpstreamSettings};
+use crate::gateway::ir::{Protocol, Rule, ServicePort, UpstreamSettings, id_of};
 use crate::gateway::resolve::external::External;
 use crate::gateway::resolve::policy::{self, BackendTls, PolicyResolver, RequiredCapability};
+use crate::gateway::resolve::route_policy::ResolvedPolicy;
 use crate::gateway::resolve::{backend, plugin};
 
 pub struct RouteTranslator<'a> {
@@ -27,6 +28,7 @@ impl<'a> RouteTranslator<'a> {
         plugin::needs(needs);
         policy::needs(needs);
         backend::needs_services(needs);
+        ResolvedPolicy::needs(needs);
     }
 
     pub fn new(view: &'a View<'a>, kind: Kind, key: &'a Key) -> Self {
@@ -55,6 +57,7 @@ impl<'a> RouteTranslator<'a> {
         self.translation.timed_h2c = timed_targets.find(is_h2c).map(|target| target.service.clone());
         self.translation.mirrors_grpc =
             kind == GrpcRoute::KIND && rules.iter().any(|rule| !rule.filters().mirrors.is_empty());
+        self.translation.has_route_policy = view.count(&ResolvedPolicy::BY_TARGET, &id_of(kind, self.key)) > 0;
         TranslatedRules { rules: rules.into(), policy_results: self.policies.policy_results, ..self.translation }
     }
 

@@ -7,11 +7,13 @@ use serde_json::{Value, json};
 use troupe_actors::{Condition, Event, Key, Needs, Plan, Reconciler, View};
 
 use super::listeners::{self, ListenerStatuses};
+use super::route_policy;
 use crate::api::gateway::{Gateway, Validation};
 use crate::api::{Problem, Reason, condition};
 use crate::gateway::resolve::data_plane::{Addresses, DataPlaneRef};
 use crate::gateway::source::gateway::ResolvedGateway;
 use crate::gateway::source::ignored::report_ignored;
+use crate::gateway::source::route::NO_TRAFFIC;
 
 const INSECURE: &str = "InsecureFrontendValidationMode";
 /// The CRD allows at most this many addresses, and the API server would reject a status with more.
@@ -26,6 +28,7 @@ impl Reconciler for GatewayStatuses {
     fn needs(&self, needs: &mut Needs<'_>) {
         Addresses::needs(needs);
         listeners::needs(needs);
+        route_policy::needs_of_gateway(needs);
         needs.index(&ResolvedGateway::ATTACHED);
     }
 
@@ -86,6 +89,10 @@ impl Reconciler for GatewayStatuses {
                 "The client certificate is in use",
             )),
             None => status.without_condition("ResolvedRefs"),
+        };
+        let status = match route_policy::of_gateway(view, key, gateway, data_plane.ok().map(|it| &it.key)) {
+            Some(Problem { reason, message }) => status.condition(Condition::yes(NO_TRAFFIC, reason.as_str(), message)),
+            None => status.without_condition(NO_TRAFFIC),
         };
         let mut validations = gateway.spec.listeners.iter().filter_map(|listener| gateway.spec.validation(listener));
         plan.status(match validations.any(Validation::allows_insecure_fallback) {

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use troupe_actors::{Event, Key, Needs, Plan, Reconciler, Status, View};
 
+use crate::api::policy::Ancestor;
 use crate::api::{Problem, Reason, condition};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::engines_with;
@@ -28,7 +29,7 @@ impl<P: Policy> Reconciler for PolicyStatuses<P> {
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let (mut plan, id) = (Plan::new(), id_of(P::KIND, key));
         let mut ancestors = BTreeMap::<_, Vec<Problem>>::new();
-        for (_, AttachedPolicies { policy_results, ancestors: route_ancestors }) in
+        for (_, AttachedPolicies { policy_results, ancestors: route_ancestors, .. }) in
             view.find(&AttachedPolicies::BY_POLICY, &id)
         {
             for ancestor in route_ancestors {
@@ -41,33 +42,30 @@ impl<P: Policy> Reconciler for PolicyStatuses<P> {
                 }
             }
         }
-        let controller = GatewaySettings::of(view).controller_name.shared();
-        let stored = view.stored_status().unwrap_or_default();
-        let of_other_controllers = stored["ancestors"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry["controllerName"] != **controller);
-        let room = MAX_ANCESTORS.saturating_sub(of_other_controllers.count());
-        if let Some(left_out) = ancestors.keys().nth(room) {
-            let (count, name) = (ancestors.len() - room, &left_out.name);
-            let message = format!(
-                "The status has no room for {count} more ancestors, from {name} on. The policy applies there too"
-            );
-            plan.event(Event::warning("TooManyAncestors", message));
-        }
-        let entries = ancestors.into_iter().take(room).map(|(ancestor, problems)| {
+        let entries = ancestors.into_iter().map(|(ancestor, problems)| {
             let accepted = condition("Accepted", Problem::all(&problems).as_ref(), "The policy is applied");
-            P::add_conditions(Status::new().field("ancestorRef", ancestor).condition(accepted), key, view)
+            (ancestor, P::add_conditions(Status::new().condition(accepted), key, view))
         });
-        plan.status(Status::new().shared_list(
-            "ancestors",
-            "ancestorRef",
-            ("controllerName", controller.clone()),
-            entries,
-        ));
+        let status = with_ancestors(&mut plan, view, entries.collect());
+        plan.status(status);
         plan
     }
+}
+
+/// A status with as many of these entries as there is room for.
+pub fn with_ancestors(plan: &mut Plan, view: &View<'_>, entries: Vec<(&Ancestor, Status)>) -> Status {
+    let controller = GatewaySettings::of(view).controller_name.shared();
+    let stored = view.stored_status().unwrap_or_default();
+    let all_stored = stored["ancestors"].as_array().into_iter().flatten();
+    let room = MAX_ANCESTORS.saturating_sub(all_stored.filter(|entry| entry["controllerName"] != **controller).count());
+    if let Some((left_out, _)) = entries.get(room) {
+        let (count, name) = (entries.len() - room, &left_out.name);
+        let message =
+            format!("The status has no room for {count} more ancestors, from {name} on. The policy applies there too");
+        plan.event(Event::warning("TooManyAncestors", message));
+    }
+    let entries = entries.into_iter().take(room).map(|(ancestor, entry)| entry.field("ancestorRef", ancestor));
+    Status::new().shared_list("ancestors", "ancestorRef", ("controllerName", controller.clone()), entries)
 }
 
 /// Returns why a policy is not in effect on one route under one ancestor.

@@ -10,7 +10,7 @@ use crate::api::http_route::HttpRoute;
 use crate::api::ingress::{Ingress, IngressClass};
 use crate::api::stream_route::TcpRoute;
 use crate::gateway::engine::{Apisix, Engine, Rejected, Traefik};
-use crate::gateway::ir::{AccessPolicy, Action, InitialSyncDone, Match, Path, Rule};
+use crate::gateway::ir::{AccessPolicy, Action, ConsumerAuth, InitialSyncDone, Match, Path, Rule};
 use crate::gateway::resolve::data_plane::DataPlane;
 
 /// Each parent's reason for one of an HTTPRoute's conditions.
@@ -288,7 +288,10 @@ fn a_paused_route_does_not_reach_another_engine_without_its_authentication() {
     let route = |annotations| json!({"metadata": {"annotations": annotations}, "spec": {"ingressClassName": "ours", "http": [rule]}});
     harness.put::<ApisixRoute>("a", route(json!({})));
     harness.report(Rejected::new());
-    assert_eq!(harness.only_route().rules[0].filters().access, [AccessPolicy::ApiKey { header: None }]);
+    assert_eq!(
+        harness.only_route().rules[0].filters().access,
+        [AccessPolicy::Consumer(ConsumerAuth::Key { header: None })]
+    );
 
     harness.put::<ApisixRoute>("a", route(json!({"troupe.dev/paused": "true"})));
     assert!(harness.only_route().route.pause.is_some());

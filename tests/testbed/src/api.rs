@@ -32,7 +32,7 @@ impl Ref {
                 "GatewayProxy" | "PluginConfig" | "Consumer" => "apisix.apache.org/v1alpha1",
                 "BackendTrafficPolicy" | "HTTPRoutePolicy" | "L4RoutePolicy" => "apisix.apache.org/v1alpha1",
                 _ if kind.starts_with("Apisix") => "apisix.apache.org/v2",
-                "DataPlane" | "Explanation" => "troupe.dev/v1alpha1",
+                "DataPlane" | "Explanation" | "RoutePolicy" => "troupe.dev/v1alpha1",
                 "OperatorConfig" => "troupe.dev/v1",
                 "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet" => "apps/v1",
                 "Job" | "CronJob" => "batch/v1",

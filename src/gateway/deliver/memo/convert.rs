@@ -66,7 +66,7 @@ macro_rules! unchanged {
 }
 
 structs! {
-    Rule = Rule { matches = matches, action = action, filters = filters, hosts = scope, priority = priority }
+    Rule = Rule { matches = matches, action = action, filters = filters, hosts = scope, priority = priority, name = name }
     RuleHosts = Scope { name = name, bindings = bindings }
     Binding = Binding { hostname = hostname, port = port, transport = transport }
     Match = Match { path = path, method = method, headers = headers, query = query, conditions = tests }
@@ -78,7 +78,8 @@ structs! {
     Headers = Headers { set = set, add = add, remove = remove }
     Mirror = Mirror { target = target, share = share }
     Retry = Retry {
-        codes = codes, attempts = attempts, backoff_ms = backoff_ms, attempt_timeout_ms = attempt_timeout_ms
+        codes = codes, attempts = attempts, backoff_ms = backoff_ms, attempt_timeout_ms = attempt_timeout_ms,
+        only_unsent = only_unsent, budget_percent = budget_percent
     }
     Cors = Cors {
         origins = origins, methods = methods, headers = headers, exposed = exposed, credentials = credentials,
@@ -98,10 +99,14 @@ enums! {
     InvalidCondition = Mistaken { Addresses = Addresses, Other = Other }
     Action = Action { Forward = Forward(backends), DirectResponse = Refuse, Redirect = Redirect(redirect) }
     EndpointSelector = Pick { ClusterIp = ClusterIp, Pods = Pods(labels) }
+    SessionAffinity = SessionAffinity {
+        Cookie = Cookie { name, lifetime_seconds }, IssuedHeader = IssuedHeader(name), Header = Header(name),
+        ClientAddress = ClientAddress
+    }
     NewPath = NewPath { Whole = Whole(path), Prefix = Prefix(path) }
 }
 
-unchanged!(bool, u16, u32, u64, i64, f64, String, Box<str>, Key, Value, ir::Labels);
+unchanged!(bool, u8, u16, u32, u64, i64, f64, String, Box<str>, Key, Value, ir::Labels);
 unchanged!(serde_json::Map<String, Value>, BTreeMap<String, Value>);
 
 /// The stored form has access policies as the plugins that enforce them. An earlier release ignores a field that it does
@@ -119,6 +124,7 @@ impl Convert<v1::Filters> for ir::Filters {
             cors,
             timeout_ms,
             retry,
+            session_affinity,
             websocket,
             timeouts,
         } = self;
@@ -132,6 +138,7 @@ impl Convert<v1::Filters> for ir::Filters {
             cors: cors.convert(),
             timeout_ms: *timeout_ms,
             retry: retry.convert(),
+            session_affinity: session_affinity.convert(),
             websocket: *websocket,
             timeouts: timeouts.convert(),
         }
@@ -151,6 +158,7 @@ impl Convert<ir::Filters> for v1::Filters {
             cors: self.cors.convert(),
             timeout_ms: self.timeout_ms,
             retry: self.retry.convert(),
+            session_affinity: self.session_affinity.convert(),
             websocket: self.websocket,
             timeouts: self.timeouts.convert(),
         }

@@ -28,6 +28,8 @@ pub struct Rule {
     pub scope: Option<Box<Scope>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub priority: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Box<str>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -162,6 +164,8 @@ pub struct Filters {
     pub timeouts: Option<Timeouts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry: Option<Retry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_affinity: Option<SessionAffinity>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -170,6 +174,18 @@ pub struct Retry {
     pub attempts: u32,
     pub backoff_ms: Option<u64>,
     pub attempt_timeout_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub only_unsent: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget_percent: Option<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum SessionAffinity {
+    Cookie { name: String, lifetime_seconds: Option<u64> },
+    IssuedHeader(String),
+    Header(String),
+    ClientAddress,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -17,7 +17,8 @@ use crate::gateway::deliver::record::{Record, Records};
 use crate::gateway::deliver::state::{DataPlaneState, Input, other_rejections};
 use crate::gateway::engine::{Engine, Failure, OwnershipMarker, Rejected};
 use crate::gateway::ir::{
-    Config, InitialSyncDone, Outage, ProxyFeatures, Rejection, SyncStatus, Unserved, differences,
+    AppliedPolicies, Config, InitialSyncDone, Outage, PolicySet, ProxyFeatures, Rejection, SyncStatus, Unserved,
+    differences,
 };
 
 /// An outage changes the status of many objects, so one failed request is not taken for one.
@@ -55,6 +56,8 @@ struct InstanceState {
     features: ProxyFeatures,
     /// What its proxy last rejected, apart from routes.
     rejections: BTreeMap<Key, Rejection>,
+    /// The policies that its proxy was last seen to hold.
+    policies: PolicySet,
 }
 
 impl Coordinator {
@@ -167,6 +170,8 @@ impl Coordinator {
         let needs_update = self.state.as_mut().is_some_and(|state| state.applied(config, rejected));
         if needs_update {
             self.invalidate(&cause.into());
+        } else if let Some(instance) = self.instance(url) {
+            instance.policies = config.policies.clone();
         }
         !needs_update
     }
@@ -212,12 +217,13 @@ impl Coordinator {
     }
 
     /// Publishes the state of the proxies, for the reconcilers that write status.
-    pub fn publish_sync_status(&mut self, status: SyncStatus, cause: Option<Cause>) {
+    pub fn publish_sync_status(&mut self, status: SyncStatus, policies: AppliedPolicies, cause: Option<Cause>) {
         self.served_at = status.is_serving().then(Instant::now).or(self.served_at);
         let is_down = status.instances.is_empty() || self.served_at.is_none_or(|at| at.elapsed() > OUTAGE_AFTER);
         let features = status.features.clone();
         self.runtime.publish(&self.key, is_down.then_some(Outage), cause);
         self.runtime.publish(&self.key, Some(status), cause);
+        self.runtime.publish(&self.key, Some(policies), cause);
         self.runtime.publish(&self.key, Some(InitialSyncDone(features)), cause);
     }
 
@@ -225,6 +231,7 @@ impl Coordinator {
         self.runtime.publish::<SyncStatus>(&self.key, None, None);
         self.runtime.publish::<InitialSyncDone>(&self.key, None, None);
         self.runtime.publish::<Outage>(&self.key, None, None);
+        self.runtime.publish::<AppliedPolicies>(&self.key, None, None);
     }
 
     /// Withdraws all that has been published about the data plane.
@@ -285,7 +292,8 @@ impl Coordinator {
             Some(Err(Failure::Conflicted(why))) => Some(format!("{url}: {why}")),
             _ => None,
         });
-        self.publish_sync_status(SyncStatus { instances, features, conflict }, cause);
+        let policies = AppliedPolicies(all().map(|(_, instance)| instance.policies.clone()).collect());
+        self.publish_sync_status(SyncStatus { instances, features, conflict }, policies, cause);
     }
 
     fn instance(&mut self, url: &str) -> Option<&mut InstanceState> {

@@ -21,7 +21,7 @@ use super::coordinator::Coordinator;
 use super::shared::Shared;
 use crate::gateway::engine::xds::{Feed, ProxyReport, Published, Rejections, Source, StandbyReport, Traced, XdsEngine};
 use crate::gateway::engine::{Engine, Rejected};
-use crate::gateway::ir::{Config, ProxyFeatures, SyncStatus};
+use crate::gateway::ir::{AppliedPolicies, Config, PolicySet, ProxyFeatures, SyncStatus};
 
 /// The name under which the coordinator knows all of the subscribing proxies together.
 pub const XDS: &str = "xDS";
@@ -175,6 +175,7 @@ impl FeedTask {
         }
         self.answer(&proxies, false);
 
+        let policies = AppliedPolicies(proxies.values().map(|report| self.policies_held(report)).collect());
         let mut instances: BTreeMap<_, _> = proxies.into_iter().map(|(name, report)| (name, report.problem)).collect();
         let (now, was_serving) = (Instant::now(), self.is_serving);
         self.is_serving = instances.values().any(Option::is_none);
@@ -186,8 +187,15 @@ impl FeedTask {
         }
         instances.extend(hub.problem().map(|problem| (XDS.into(), Some(problem))));
         let status = SyncStatus { instances, features: self.features.clone(), conflict: None };
-        self.coordinator.borrow_mut().publish_sync_status(status, self.cause.take());
+        self.coordinator.borrow_mut().publish_sync_status(status, policies, self.cause.take());
         None
+    }
+
+    /// A proxy that has rejected routes goes on with an older configuration, whose policies are not known.
+    fn policies_held(&self, report: &ProxyReport) -> PolicySet {
+        let is_whole = report.problem.is_none() && report.rejections.routes.is_empty();
+        let held = self.history.iter().rfind(|offered| is_whole && Some(offered.digest) == report.digest);
+        held.map(|offered| offered.config.policies.clone()).unwrap_or_default()
     }
 
     /// Tells the coordinator of the newest snapshot that a proxy has answered for. What any proxy rejects is rejected.

@@ -24,7 +24,7 @@ use troupe_actors::{Error, Handle, Needs, Runnable, Worker};
 use super::current::CurrentConfig;
 use super::record::{Record, Records};
 use super::state::DataPlaneState;
-use crate::gateway::ir::{InitialSyncDone, Outage, Rejection, SyncStatus, Unserved};
+use crate::gateway::ir::{AppliedPolicies, InitialSyncDone, Outage, Rejection, SyncStatus, Unserved};
 use crate::gateway::resolve::data_plane::{DataPlaneInUse, Xds};
 use manager::DataPlaneManager;
 use shared::Shared;
@@ -45,7 +45,7 @@ impl Runnable for Pusher {
         Records::needs_to_read(needs);
         XdsServer::needs(needs);
         needs.publish::<SyncStatus>().publish::<InitialSyncDone>().publish::<Outage>().publish::<CurrentConfig>();
-        needs.publish::<Rejection>().publish::<Unserved>().publish::<Record>();
+        needs.publish::<Rejection>().publish::<Unserved>().publish::<Record>().publish::<AppliedPolicies>();
     }
 
     fn start(self, runtime: Handle) -> Result<(), Error> {

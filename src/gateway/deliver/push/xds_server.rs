@@ -17,7 +17,9 @@ use troupe_observability::describe;
 use super::shared::Shared;
 use crate::api::document::LEASE;
 use crate::gateway::engine::xds::{Server, ServerIdentity, report_to_leader};
+use crate::gateway::ir::{AccessPolicy, BasicAuth};
 use crate::gateway::resolve::data_plane::{DataPlaneTarget, Xds};
+use crate::gateway::resolve::route_policy::ResolvedPolicy;
 
 /// The annotation on the Lease that says where its holder serves xDS.
 pub const LEADER_ADDRESS: &str = "troupe.dev/xds-address";
@@ -53,6 +55,7 @@ impl Resource for Lease {
 struct Inputs {
     keys: Result<[String; 4], String>,
     leader: Option<SocketAddr>,
+    password_files: Vec<Arc<BasicAuth>>,
 }
 
 pub struct XdsServer {
@@ -71,6 +74,7 @@ impl XdsServer {
     pub fn needs(needs: &mut Needs<'_>) {
         DataPlaneTarget::needs(needs.watch::<Lease>());
         Xds::needs(needs);
+        ResolvedPolicy::needs(needs);
     }
 
     pub fn start(shared: Rc<Shared>, xds: Xds) {
@@ -98,7 +102,11 @@ impl XdsServer {
         DataPlaneTarget::any_subscribes(view).then(|| {
             let lease = view.try_get::<Lease>(&self.xds.lease).ok().flatten();
             let leader = lease.and_then(|lease| lease.metadata.annotations.address.as_ref()?.parse().ok());
-            Inputs { keys: self.xds.keys(view).map(|keys| keys.map(String::from)).map_err(|it| it.message), leader }
+            let access = view.all::<ResolvedPolicy>().into_iter().flat_map(|(_, resolved)| &resolved.policy.access);
+            let files =
+                access.filter_map(|it| if let AccessPolicy::BasicAuth(file) = it { Some(file.clone()) } else { None });
+            let keys = self.xds.keys(view).map(|keys| keys.map(String::from)).map_err(|it| it.message);
+            Inputs { keys, leader, password_files: files.collect() }
         })
     }
 
@@ -106,6 +114,7 @@ impl XdsServer {
         if self.inputs.as_ref().map(|old| &old.keys) != inputs.as_ref().map(|new| &new.keys) {
             (self.identity, self.reporting) = (None, None);
         }
+        self.shared.hub.password_files.set(inputs.iter().flat_map(|inputs| inputs.password_files.clone()).collect());
         self.inputs = inputs;
     }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use ipnet::IpNet;
 use serde_json::{Value, json};
 
-use crate::gateway::ir::{AccessPolicy, ExternalAuth, Filters, is_access_control};
+use crate::gateway::ir::{
+    AccessPolicy, AuthCall, ConsumerAuth, EffectiveRoute, Filters, IpRules, Policies, Rule, is_access_control,
+};
 
 /// A rule's plugins, with one for each of its access policies. A policy replaces a plugin of the same name.
 pub fn as_plugins(filters: &Filters) -> BTreeMap<String, Value> {
@@ -19,33 +21,46 @@ pub fn as_plugins(filters: &Filters) -> BTreeMap<String, Value> {
 
 fn as_plugin(policy: &AccessPolicy) -> (&'static str, Value) {
     match policy {
-        AccessPolicy::IpRules { allow, deny } => {
+        AccessPolicy::IpRules(IpRules { allow, deny }) => {
             let [allow, deny] =
                 [allow, deny].map(|ranges| Some(Vec::from_iter(ranges.as_ref()?.iter().map(range_text))));
             ("ip-restriction", json!({"whitelist": allow, "blacklist": deny}))
         }
-        AccessPolicy::BasicAuth => ("basic-auth", json!({})),
-        AccessPolicy::ApiKey { header } => ("key-auth", json!({"header": header})),
-        AccessPolicy::Jwt { header, query, cookie } => {
+        AccessPolicy::Consumer(ConsumerAuth::Password) => ("basic-auth", json!({})),
+        AccessPolicy::Consumer(ConsumerAuth::Key { header }) => ("key-auth", json!({"header": header})),
+        AccessPolicy::Consumer(ConsumerAuth::Token { header, query, cookie }) => {
             ("jwt-auth", json!({"header": header, "query": query, "cookie": cookie}))
         }
-        AccessPolicy::ExternalAuth(ExternalAuth {
-            url,
-            verifies_tls,
-            request_headers,
-            upstream_headers,
-            client_headers,
-        }) => {
+        AccessPolicy::ExternalAuth(external) if external.call == AuthCall::Get => {
             let settings = json!({
-                "uri": url,
-                "ssl_verify": verifies_tls,
-                "request_headers": request_headers,
-                "upstream_headers": upstream_headers,
-                "client_headers": client_headers,
+                "uri": external.url,
+                "ssl_verify": external.verifies_tls,
+                "request_headers": external.request_headers,
+                "upstream_headers": external.upstream_headers,
+                "client_headers": external.client_headers,
             });
             ("forward-auth", settings)
         }
+        // These are refused for APISIX, but a rule is stored in this form whatever its engine.
+        AccessPolicy::ExternalAuth(_)
+        | AccessPolicy::BasicAuth(_)
+        | AccessPolicy::ApiKey(_)
+        | AccessPolicy::Jwt(_)
+        | AccessPolicy::Oidc(_) => ("fault-injection", json!({"abort": {"http_status": 500}})),
     }
+}
+
+/// The plugin for a rule's RoutePolicies. One route serves several bindings, so it has the policies of them all.
+pub fn of_route_policies(effective: &EffectiveRoute, rule: &Rule) -> Option<(String, Value)> {
+    let all: Vec<_> =
+        effective.served_bindings(rule).map(|(_, binding)| effective.policies_of(rule, binding)).collect();
+    if all.iter().any(Policies::is_closed) && !rule.matches.is_empty() {
+        return Some(("fault-injection".into(), json!({"abort": {"http_status": effective.route.error_status()}})));
+    }
+    let rules: Vec<_> =
+        all.iter().filter(|policies| !policies.applied.is_empty()).flat_map(Policies::ip_rules).collect();
+    let admitted = (!rules.is_empty()).then(|| IpRules::admitted(rules))?;
+    Some(("ip-restriction".into(), json!({"whitelist": admitted.iter().map(range_text).collect::<Value>()})))
 }
 
 fn range_text(range: &IpNet) -> String {

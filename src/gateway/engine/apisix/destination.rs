@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::encoder::Encoder;
 use super::item::List;
 use super::upstream::{self, UpstreamTemplate};
-use super::{naming, plugins};
+use super::{access, naming, plugins};
 use crate::gateway::ir::{Action, Config, EffectiveRoute, Mirror, Rule, ServicePort, WeightedBackend};
 
 /// APISIX cannot do without a time-out, so no limit becomes a day.
@@ -79,6 +79,7 @@ impl<'a> Destination<'a> {
             plugins.extend([upstream::split(valid_weight, &[(add_closed_service(encoder), invalid.weight)])]);
         }
         plugins::add_policies(&mut plugins, self.rule.filters());
+        plugins.extend(access::of_route_policies(self.effective, self.rule));
         if !plugins.is_empty() {
             fields["plugins"] = plugins.into();
         }

@@ -49,7 +49,8 @@ use super::interface::Engine;
 use super::push::Push;
 use super::translation::{Offline, Renderer};
 use crate::gateway::ir::{
-    Capabilities, Config, Consumer, Filters, ManagedCapabilities, ManagedProxy, ProxyContainer, RESERVED_PORTS, Rule,
+    AttachedPolicy, Capabilities, Config, Consumer, Filters, ManagedCapabilities, ManagedProxy, ProxyContainer,
+    ProxySettings, RESERVED_PORTS, Rule,
 };
 use client::ApisixClient;
 use translator::ApisixTranslator;
@@ -110,6 +111,15 @@ impl Engine for Apisix {
 
     fn unsupported_feature(&self, rule: &Rule) -> Option<&'static str> {
         support::unsupported_feature(rule)
+    }
+
+    fn unsupported_policy(&self, attached: &AttachedPolicy, _: &ProxySettings) -> Option<&'static str> {
+        support::unsupported_policy(attached)
+    }
+
+    fn conflict_with_policies(&self, rule: &Rule) -> Option<&'static str> {
+        // A route has one instance of each plugin. Another, or a consumer's, can replace it or change the client's address.
+        rule.filters().has_policies().then_some("APISIX's plugins")
     }
 
     fn is_as_strict(&self, old: &Filters, new: &Filters) -> bool {

@@ -9,7 +9,7 @@ use super::encoder::Encoder;
 use super::item::List;
 use super::place::{Place, listener_vars, places};
 use super::priorities::Priorities;
-use super::{matching, naming, plugins, upstream};
+use super::{access, matching, naming, plugins, upstream};
 use crate::gateway::ir::{Binding, Conditions, EffectiveRoute, RankedMatch};
 
 pub fn encode(encoder: &mut Encoder<'_, '_>, effective: &EffectiveRoute, priorities: &Priorities) {
@@ -41,15 +41,22 @@ pub fn encode(encoder: &mut Encoder<'_, '_>, effective: &EffectiveRoute, priorit
 
 /// Completes a rule's `fields` for one match in one place.
 fn route(ranked: &RankedMatch<'_>, place: Place<'_>, mut fields: Value) -> Value {
+    let of_policies = access::of_route_policies(ranked.effective, ranked.rule);
+    let restricts = of_policies.is_some();
     if let Some(all) = fields["plugins"].as_object_mut() {
         all.extend(plugins::of(ranked.rule, ranked.matcher, place.binding));
         plugins::add_policies(all, ranked.rule.filters());
+        all.extend(of_policies);
     }
-    let uris = matching::uris(&ranked.matcher.path);
+    let mut uris = matching::uris(&ranked.matcher.path);
+    // A backend may drop a segment's parameters, and answers HEAD with the code for GET.
+    let whole = uris.keys.first().filter(|key| restricts && !key.ends_with('*'));
+    uris.keys.extend(whole.map(|key| format!("{key};*")));
+    let head = (restricts && ranked.matcher.method.as_deref() == Some("GET")).then(|| "HEAD".into());
     let vars = place.vars.into_iter().chain(uris.test).chain(matching::vars(ranked.matcher));
     (fields["uris"], fields["vars"]) = (json!(uris.keys), vars.chain([matching::no_dot_segment()]).collect());
     let Conditions { methods, addresses, function, vars: _, invalid: _ } = ranked.matcher.conditions();
-    let methods: Vec<_> = ranked.matcher.method.iter().chain(methods).collect();
+    let methods: Vec<_> = ranked.matcher.method.iter().chain(&head).chain(methods).collect();
     (fields["hosts"], fields["methods"], fields["remote_addrs"]) =
         (json!(place.hostnames), json!(methods), json!(addresses));
     function.iter().for_each(|function| fields["filter_func"] = json!(function));

@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::item::SIZE_LIMIT;
 use super::{matching, plugins};
-use crate::gateway::ir::{Action, Backend, Binding, Filters, NewPath, Rule, Transport};
+use crate::gateway::ir::{
+    AccessPolicy, Action, AttachedPolicy, AuthCall, Backend, Binding, Filters, NewPath, PolicyScope, Rule, Transport,
+};
 
 pub fn validate(rule: &Rule) -> Result<(), String> {
     match rule.matches.len() * filter_size(rule) {
@@ -25,14 +27,15 @@ fn filter_size(rule: &Rule) -> usize {
 }
 
 pub fn unsupported_feature(rule: &Rule) -> Option<&'static str> {
-    let Rule { action, matches: _, filters: _, hosts: _, priority: _ } = rule;
+    let Rule { action, matches: _, filters: _, hosts: _, priority: _, name: _ } = rule;
     let Filters {
         request_headers,
         response_headers,
         path,
         mirrors,
         retry,
-        access: _,
+        access,
+        session_affinity,
         host: _,
         cors: _,
         timeout_ms: _,
@@ -52,6 +55,10 @@ pub fn unsupported_feature(rule: &Rule) -> Option<&'static str> {
         Some("several mirrors")
     } else if retry.is_some() {
         Some("retry")
+    } else if session_affinity.is_some() {
+        Some("sessionPersistence")
+    } else if access.iter().any(|it| matches!(it, AccessPolicy::ExternalAuth(it) if it.call != AuthCall::Get)) {
+        Some("the filter ExternalAuth")
     } else if backends.iter().any(|Backend { filters, weight: _, target: _, settings: _ }| filters.is_some()) {
         Some("a filter on a backend")
     } else if added.any(|(_, value)| value.contains(':')) {
@@ -61,4 +68,13 @@ pub fn unsupported_feature(rule: &Rule) -> Option<&'static str> {
     } else {
         written.any(|(name, _)| name.contains('$')).then_some("a dollar sign in a header's name")
     }
+}
+
+/// APISIX's plugins for the other parts need consumers, count by route, or buffer a body.
+pub fn unsupported_policy(AttachedPolicy { policy, scope }: &AttachedPolicy) -> Option<&'static str> {
+    let of_access = policy.access.iter().find(|access| !matches!(access, AccessPolicy::IpRules(_)));
+    (of_access.map(AccessPolicy::name).or(policy.tuning.names().next()))
+        .or(policy.except_paths.first().map(|_| "exceptPaths"))
+        // One route serves all of a rule's listeners.
+        .or(matches!(scope, PolicyScope::Listener(_)).then_some("a policy for one listener"))
 }

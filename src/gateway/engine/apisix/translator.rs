@@ -83,7 +83,8 @@ impl Translator for ApisixTranslator {
     }
 
     fn update(&mut self, config: &Config, changes: &Changes) -> usize {
-        let Changes { routes, streams, frontends, extensions, endpoints, virtual_hosts: _, is_reset: _ } = changes;
+        let Changes { routes, streams, frontends, extensions, endpoints, virtual_hosts: _, is_reset: _, policies: _ } =
+            changes;
         let renumbered = self.priorities.update(config, changes);
         let mut stale = BTreeSet::new();
         routes.iter().for_each(|id| stale.extend(self.track(id, config)));
@@ -106,7 +107,16 @@ impl Translator for ApisixTranslator {
     }
 
     fn document(&self, config: &Config) -> Document {
-        let Config { data_plane, routes: _, frontends: _, listeners: _, extensions: _, endpoints: _, memo: _ } = config;
+        let Config {
+            data_plane,
+            routes: _,
+            frontends: _,
+            listeners: _,
+            extensions: _,
+            policies: _,
+            endpoints: _,
+            memo: _,
+        } = config;
         let mut items: Items = self.resources.iter().map(|(id, item)| (id.clone(), item.clone())).collect();
         let GlobalItems { global_rules, plugin_metadata, unresolved } = self.globals.clone();
         // An external proxy is stamped even with no routes, so that a second data plane can tell that it is taken.

@@ -4,6 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use serde_json::{Value, json};
 
+use super::cluster::NO_LIMIT;
 use crate::gateway::engine::xds::{
     DATA_PLANE_HEADER, ExternalProxy, LISTEN_ADDRESS_HEADER, READY_KEY, RUNTIME_LAYER, SERVER_NAME, TOKEN_HEADER,
 };
@@ -12,7 +13,7 @@ use crate::util::json::merged;
 
 pub const ALIVE_PATH: &str = "/alive";
 pub const READY_PATH: &str = "/ready";
-const XDS_CLUSTER: &str = "troupe-xds";
+pub const XDS_CLUSTER: &str = "troupe-xds";
 pub const ADMIN_CLUSTER: &str = "troupe-admin";
 /// RE2's default of 100 is exceeded by ordinary patterns.
 const MAX_REGEX_SIZE: u32 = 1_000_000;
@@ -113,6 +114,7 @@ impl Bootstrap<'_> {
             )
         });
         let internal = self.hook.address.iter().map(|address| self.listener("internal", address.clone(), true, false));
+        let internal_listeners = typed("extensions.bootstrap.internal_listener.v3.InternalListener", json!({}));
         let file = json!({
             "node": {"id": "envoy", "cluster": self.data_plane},
             "dynamic_resources": {"cds_config": ads, "lds_config": ads},
@@ -121,6 +123,7 @@ impl Bootstrap<'_> {
                 "clusters": clusters.collect::<Value>(),
                 "listeners": listeners.chain(internal).collect::<Value>(),
             },
+            "bootstrap_extensions": [{"name": "envoy.bootstrap.internal_listener", "typed_config": internal_listeners}],
             "cluster_manager": {"enable_deferred_cluster_creation": true},
             "deferred_stat_options": {"enable_deferred_creation_stats": true},
             "stats_config": {"stats_matcher": {"inclusion_list": {"patterns": self.statistics()}}},
@@ -141,7 +144,10 @@ impl Bootstrap<'_> {
         let options = "extensions.upstreams.http.v3.HttpProtocolOptions";
         let http = typed(options, json!({"explicit_http_config": {"http2_protocol_options": http2}}));
         let dns = typed("extensions.clusters.dns.v3.DnsCluster", json!({"dns_lookup_family": "V4_PREFERRED"}));
+        // A flood of passwords to check must leave room for the subscription.
+        let limits = json!({"max_requests": NO_LIMIT, "max_pending_requests": NO_LIMIT, "max_retries": NO_LIMIT});
         let settings = json!({
+            "circuit_breakers": {"thresholds": [limits]},
             "cluster_type": {"name": "envoy.cluster.dns", "typed_config": dns},
             "transport_socket": {"name": "tls", "typed_config": typed("extensions.transport_sockets.tls.v3.UpstreamTlsContext", tls)},
             "typed_extension_protocol_options": {format!("envoy.{options}"): http},

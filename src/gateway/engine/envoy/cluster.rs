@@ -7,12 +7,16 @@ use envoy_types::pb::envoy::config::cluster::v3::cluster::{
     ClusterDiscoveryType, CustomClusterType, DiscoveryType, EdsClusterConfig,
 };
 use envoy_types::pb::envoy::config::cluster::v3::{CircuitBreakers, Cluster, circuit_breakers::Thresholds};
-use envoy_types::pb::envoy::config::core::v3::{Http2ProtocolOptions, TransportSocket};
+use envoy_types::pb::envoy::config::core::v3::{
+    self as core, Address, EnvoyInternalAddress, Http2ProtocolOptions, TransportSocket,
+    envoy_internal_address::AddressNameSpecifier,
+};
 use envoy_types::pb::envoy::config::endpoint::v3::{
     ClusterLoadAssignment, Endpoint, LbEndpoint, LocalityLbEndpoints, lb_endpoint::HostIdentifier,
 };
 use envoy_types::pb::envoy::extensions::clusters::common::dns::v3::DnsLookupFamily;
 use envoy_types::pb::envoy::extensions::clusters::dns::v3::DnsCluster;
+use envoy_types::pb::envoy::extensions::filters::http::{lua::v3::Lua, upstream_codec::v3::UpstreamCodec};
 use envoy_types::pb::envoy::extensions::upstreams::http::v3::HttpProtocolOptions;
 use envoy_types::pb::envoy::extensions::upstreams::http::v3::http_protocol_options::{
     AutoHttpConfig, ExplicitHttpConfig, UpstreamProtocolOptions, explicit_http_config::ProtocolConfig,
@@ -20,17 +24,20 @@ use envoy_types::pb::envoy::extensions::upstreams::http::v3::http_protocol_optio
 use prost::Name as _;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::balancing::Balancing;
 use super::secret::towards_backend;
 use crate::gateway::engine::resources::Batch;
-use crate::gateway::engine::xds::proto::{address, ads, any, default, duration, socket, uint};
+use crate::gateway::engine::xds::proto::{
+    address, ads, any, boolean, default, duration, http_filter, inline, socket, uint,
+};
 use crate::gateway::engine::xds::{Name, Resource};
-use crate::gateway::ir::{Config, Protocol, ServicePort, Tracing, Upstream};
+use crate::gateway::ir::{Config, Protocol, Server, ServerAddress, ServicePort, Tracing, Upstream};
 
 pub const TRACING_CLUSTER: &str = "troupe-tracing";
 /// A pod that has gone does not refuse connections, and another is tried only after this time.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Envoy's limits of 1,024 requests and 3 retries for each cluster would refuse ordinary traffic.
-const NO_LIMIT: u32 = 1 << 30;
+pub const NO_LIMIT: u32 = 1 << 30;
 /// What Envoy holds of one connection's data while the other side is slow.
 pub const BUFFER_BYTES: u32 = 32 << 10;
 
@@ -59,12 +66,41 @@ pub fn name_of(target: &ServicePort) -> String {
     format!("{}/{}", target.service, target.port)
 }
 
+/// What a policy changes in a cluster.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterOptions {
+    pub balancing: Balancing,
+    /// Lua that runs for each request to the cluster.
+    pub script: Option<String>,
+}
+
 impl Clusters<'_> {
-    /// Adds the cluster for HTTP to a Service's port, and returns its name. The name holds all that the cluster is made
-    /// from, so a cluster that carries traffic is never changed, only replaced.
-    pub fn http(&mut self, target: &ServicePort, upstream: &Upstream, version: HttpVersion) -> String {
+    /// Adds the cluster for HTTP to a Service's port, and returns its name.
+    pub fn http(
+        &mut self,
+        target: &ServicePort,
+        upstream: &Upstream,
+        version: HttpVersion,
+        options: &ClusterOptions,
+    ) -> String {
+        self.add(ServerAddress::Service(target.clone()), upstream, version, options)
+    }
+
+    /// Adds the cluster for a server that a policy asks, and returns its name.
+    pub fn server(&mut self, server: &Server, version: HttpVersion, script: Option<String>) -> String {
+        self.add(server.address.clone(), &server.upstream, version, &ClusterOptions { script, ..default() })
+    }
+
+    /// The name holds all that the cluster is made from, so a cluster that carries traffic is never changed, only replaced.
+    fn add(
+        &mut self,
+        address: ServerAddress,
+        upstream: &Upstream,
+        version: HttpVersion,
+        options: &ClusterOptions,
+    ) -> String {
         let Upstream { protocol, verification, websocket: _, cluster_address: _ } = upstream;
-        let uses_tls = verification.is_some() || *protocol == Protocol::Https;
+        let uses_tls = upstream.uses_tls();
         let version = match version {
             HttpVersion::AsBackendAsks if *protocol == Protocol::H2c && !uses_tls => HttpVersion::Http2,
             HttpVersion::AsBackendAsks if !uses_tls => HttpVersion::Http1,
@@ -76,25 +112,61 @@ impl Clusters<'_> {
             HttpVersion::AsBackendAsks => ("/alpn", &["h2", "http/1.1"]),
         };
         let tls = uses_tls.then(|| towards_backend(self.config, verification.as_deref(), alpn));
-        let mut name = name_of(target) + suffix;
-        if uses_tls || target.selector.is_some() {
-            let variant = (tls.as_ref().map(prost::Message::encode_to_vec), &target.selector);
+        let (mut name, target) = match &address {
+            ServerAddress::Service(target) => (name_of(target) + suffix, Some(target.clone())),
+            ServerAddress::External(address) => {
+                (format!("external:{}{suffix}", address.replace(['.', ':'], "_")), None)
+            }
+        };
+        let selector = target.as_ref().and_then(|target| target.selector.as_ref());
+        let options = (*options != default()).then(|| Box::new(options.clone()));
+        if uses_tls || selector.is_some() || options.is_some() || target.is_none() {
+            let variant = (tls.as_ref().map(prost::Message::encode_to_vec), &address, &options);
             name += &format!("/{:016x}", xxh3_64(format!("{variant:?}").as_bytes()));
         }
         // The template lives as long as the routes that use it, so it holds no whole message.
-        let (shared, backend, tls) = (Name::from(&*name), target.clone(), tls.map(Box::new));
-        self.batch.add_shared(shared.clone(), std::slice::from_ref(target), move |config| {
-            let endpoints = config.endpoints_of(&backend).iter().map(|address| endpoint(address));
-            let locality = LocalityLbEndpoints { lb_endpoints: endpoints.collect(), ..default() };
-            resources(http_cluster(&shared, version, tls.as_deref().cloned()), vec![locality])
+        let (shared, tls) = (Name::from(&*name), tls.map(Box::new));
+        self.batch.add_shared(shared.clone(), target.as_slice(), move |config| {
+            let script = options.as_ref().and_then(|options| options.script.as_deref());
+            let mut cluster = http_cluster(&shared, version, tls.as_deref().cloned(), script);
+            let endpoints = match &address {
+                ServerAddress::Service(target) => {
+                    options
+                        .iter()
+                        .for_each(|it| it.balancing.apply(&mut cluster, target, version == HttpVersion::Http2));
+                    config.endpoints_of(target)
+                }
+                ServerAddress::External(address) => std::slice::from_ref(address),
+            };
+            let lb_endpoints = endpoints.iter().map(|address| endpoint(address)).collect();
+            resources(cluster, vec![LocalityLbEndpoints { lb_endpoints, ..default() }])
         });
         name
+    }
+
+    /// Adds a cluster that leads to the internal listener of the same name.
+    pub fn internal(&mut self, name: &str) {
+        let shared = Name::from(name);
+        self.batch.add_shared(shared.clone(), &[], move |_| {
+            let address_name_specifier = Some(AddressNameSpecifier::ServerListenerName(shared.to_string()));
+            let internal = EnvoyInternalAddress { address_name_specifier, ..default() };
+            let address = Some(Address { address: Some(core::address::Address::EnvoyInternalAddress(internal)) });
+            let host_identifier = Some(HostIdentifier::Endpoint(Endpoint { address, ..default() }));
+            let lb_endpoints = vec![LbEndpoint { host_identifier, ..default() }];
+            let endpoints = vec![LocalityLbEndpoints { lb_endpoints, ..default() }];
+            let load_assignment =
+                Some(ClusterLoadAssignment { cluster_name: shared.to_string(), endpoints, ..default() });
+            ClusterResources {
+                cluster: Resource::of(&Cluster { load_assignment, ..cluster(&shared) }),
+                endpoints: None,
+            }
+        });
     }
 
     pub fn tracing(&mut self, Tracing { host, port, percent: _ }: &Tracing) {
         let collector = LocalityLbEndpoints { lb_endpoints: vec![endpoint(&format!("{host}:{port}"))], ..default() };
         self.batch.add_shared(TRACING_CLUSTER.into(), &[], move |_| {
-            resources(http_cluster(TRACING_CLUSTER, HttpVersion::Http2, None), vec![collector.clone()])
+            resources(http_cluster(TRACING_CLUSTER, HttpVersion::Http2, None, None), vec![collector.clone()])
         });
     }
 }
@@ -112,20 +184,33 @@ pub fn cluster(name: &str) -> Cluster {
     }
 }
 
-fn http_cluster(name: &str, version: HttpVersion, transport_socket: Option<TransportSocket>) -> Cluster {
+fn http_cluster(
+    name: &str,
+    version: HttpVersion,
+    transport_socket: Option<TransportSocket>,
+    script: Option<&str>,
+) -> Cluster {
+    let only =
+        |protocol| UpstreamProtocolOptions::ExplicitHttpConfig(ExplicitHttpConfig { protocol_config: Some(protocol) });
     let options = match version {
-        HttpVersion::Http1 => None,
-        HttpVersion::Http2 => Some(UpstreamProtocolOptions::ExplicitHttpConfig(ExplicitHttpConfig {
-            protocol_config: Some(ProtocolConfig::Http2ProtocolOptions(http2())),
-        })),
+        HttpVersion::Http1 => script.map(|_| only(ProtocolConfig::HttpProtocolOptions(default()))),
+        HttpVersion::Http2 => Some(only(ProtocolConfig::Http2ProtocolOptions(http2()))),
         HttpVersion::AsBackendAsks => Some(UpstreamProtocolOptions::AutoConfig(AutoHttpConfig {
             http2_protocol_options: Some(http2()),
             ..default()
         })),
     };
-    let options = options.map(|options| HttpProtocolOptions { upstream_protocol_options: Some(options), ..default() });
+    let filters = script.map(|script| vec![http_filter("lua", &lua(script)), http_filter("codec", &UpstreamCodec {})]);
+    let http_filters = filters.unwrap_or_default();
+    let options =
+        options.map(|it| HttpProtocolOptions { upstream_protocol_options: Some(it), http_filters, ..default() });
     let options = options.iter().map(|options| (HttpProtocolOptions::full_name(), any(options)));
     Cluster { typed_extension_protocol_options: options.collect(), transport_socket, ..cluster(name) }
+}
+
+/// A filter that runs `script`, and leaves the request on its route whatever that changes.
+pub fn lua(script: &str) -> Lua {
+    Lua { default_source_code: inline(script), clear_route_cache: boolean(false), ..default() }
 }
 
 /// Envoy's own windows would let one connection take hundreds of megabytes.

@@ -10,13 +10,14 @@ use envoy_types::pb::envoy::config::accesslog::v3::{AccessLog, access_log};
 use envoy_types::pb::envoy::config::common::mutation_rules::v3::{HeaderMutation as Mutation, header_mutation};
 use envoy_types::pb::envoy::config::core::v3::grpc_service::{EnvoyGrpc, TargetSpecifier};
 use envoy_types::pb::envoy::config::core::v3::{
-    CidrRange, GrpcService, Http1ProtocolOptions, HttpProtocolOptions, SubstitutionFormatString, TypedExtensionConfig,
+    GrpcService, Http1ProtocolOptions, HttpProtocolOptions, SubstitutionFormatString,
     substitution_format_string::Format,
 };
 use envoy_types::pb::envoy::config::listener::v3::Filter;
 use envoy_types::pb::envoy::config::trace::v3::{OpenTelemetryConfig, tracing as provider};
 use envoy_types::pb::envoy::extensions::access_loggers::stream::v3::{StdoutAccessLog, stdout_access_log};
 use envoy_types::pb::envoy::extensions::compression::gzip::compressor::v3::Gzip;
+use envoy_types::pb::envoy::extensions::filters::http::filter_chain::v3::FilterChainConfig;
 use envoy_types::pb::envoy::extensions::filters::http::{compressor::v3::Compressor, cors::v3::Cors};
 use envoy_types::pb::envoy::extensions::filters::http::{lua::v3::Lua, router::v3::Router};
 use envoy_types::pb::envoy::extensions::filters::network::http_connection_manager::v3::{
@@ -27,17 +28,20 @@ use envoy_types::pb::envoy::extensions::http::original_ip_detection::xff::v3::{X
 use envoy_types::pb::envoy::r#type::v3::Percent;
 use envoy_types::pb::google::protobuf::value::Kind;
 use ipnet::IpNet;
-use prost::{Message, Name};
 
 use super::cluster::{TRACING_CLUSTER, http2};
 use super::headers::{APPEND, OVERWRITE, formatted};
-use super::matching::matching;
+use super::matching::{cidr, matching};
 use crate::gateway::engine::xds::proto::{
-    ads, any, boolean, default, duration, http_filter, merged, network_filter, one_field, uint,
+    ads, any, boolean, default, duration, extension, http_filter, merged, network_filter, one_field, uint,
 };
 use crate::gateway::ir::{DataPlaneInfo, ProxySettings, Tracing, port_name};
 
 pub const CORS_FILTER: &str = "cors";
+/// Each of these three runs the filters that a route, or its route configuration, lists under its name.
+pub const LIMITS_FILTER: &str = "limits";
+pub const GATEWAY_POLICIES_FILTER: &str = "gateway-policies";
+pub const POLICIES_FILTER: &str = "policies";
 pub const LUA_FILTER: &str = "lua";
 /// Longer than the clouds' load balancers keep a connection, so that they are the ones to close it.
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -92,9 +96,14 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
         route_metrics: _,
     } = &data_plane.settings;
     let gzip = Compressor { compressor_library: Some(extension("gzip", &Gzip::default())), ..default() };
+    let chain = |name| Some(HttpFilter { disabled: true, ..http_filter(name, &FilterChainConfig::default()) });
+    // A preflight has no credentials, and a browser can read a refusal only if that has CORS headers.
     let filters = [
         compression.then(|| http_filter("compressor", &gzip)),
         Some(HttpFilter { disabled: true, ..http_filter(CORS_FILTER, &Cors::default()) }),
+        chain(LIMITS_FILTER),
+        chain(GATEWAY_POLICIES_FILTER),
+        chain(POLICIES_FILTER),
         Some(HttpFilter { disabled: true, ..http_filter(LUA_FILTER, &Lua::default()) }),
         Some(http_filter("router", &Router { suppress_envoy_headers: true, ..default() })),
     ];
@@ -126,10 +135,6 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
         ..client_address(peer, trusted_proxies)
     };
     network_filter("http", &manager)
-}
-
-pub fn cidr(range: &IpNet) -> CidrRange {
-    CidrRange { address_prefix: range.network().to_string(), prefix_len: uint(range.prefix_len().into()) }
 }
 
 /// Envoy's own way of adding to `x-forwarded-for` would put its own address in place of a client's on loopback.
@@ -186,8 +191,4 @@ fn tracer(tracing: &Tracing, data_plane: &DataPlaneInfo) -> manager::Tracing {
         client_sampling: Some(Percent { value: 0.0 }),
         ..default()
     }
-}
-
-fn extension<M: Message + Name>(name: &str, config: &M) -> TypedExtensionConfig {
-    TypedExtensionConfig { name: name.into(), typed_config: Some(any(config)) }
 }

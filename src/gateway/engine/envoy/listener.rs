@@ -20,14 +20,15 @@ use envoy_types::pb::xds::r#type::matcher::v3::{Matcher, matcher};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cluster::BUFFER_BYTES;
-use super::connection_manager::{self, Peer, cidr};
+use super::connection_manager::{self, Peer};
 use super::layout::{HttpPort, Layout, Scope, route_configuration_name};
+use super::matching::cidr;
 use super::secret::{DEFAULT_CERTIFICATE, towards_clients};
 use super::server_names::{self, ServerNames};
 use super::stream;
 use crate::gateway::engine::translation::Rejected;
 use crate::gateway::engine::xds::proto::{address, any, default, duration, network_filter, socket, uint, unlimited};
-use crate::gateway::ir::{Config, Socket, Stream, Transport, hostname, port_name};
+use crate::gateway::ir::{Config, IpRules, ProxySettings, Socket, Stream, Transport, hostname, port_name};
 
 /// As long as RFC 4787 has a NAT keep a session.
 const UDP_IDLE: Duration = Duration::from_secs(120);
@@ -37,17 +38,17 @@ const KEEPALIVE_SECONDS: u32 = 60;
 
 /// What becomes of the connections for one server name.
 #[derive(Clone)]
-enum Chain {
+enum Chain<'a> {
     /// They are served by this route configuration. The number is a hash of the narrower hostnames that have their own,
     /// so that a new one drains the connections which would get 421 from then on.
     Http(Scope, Option<TransportSocket>, u64),
-    /// They are forwarded to the cluster of this name.
-    Tcp(String, Option<TransportSocket>),
+    /// They are forwarded to the cluster of this name, if their address passes the rules.
+    Tcp(String, Option<TransportSocket>, Vec<&'a IpRules>),
     Closed,
 }
 
 /// By server name. The empty name is for all other connections.
-type Chains<'a> = BTreeMap<&'a str, Chain>;
+type Chains<'a> = BTreeMap<&'a str, Chain<'a>>;
 
 pub struct Listeners {
     pub all: Vec<Listener>,
@@ -101,7 +102,7 @@ pub fn socket_of(name: &str) -> Option<Socket> {
     Some((port.parse().ok()?, protocol == "udp"))
 }
 
-fn stream_chain(config: &Config, stream: &Stream<'_>, names: &ServerNames<'_>) -> Chain {
+fn stream_chain<'a>(config: &Config, stream: &Stream<'a>, names: &ServerNames<'_>) -> Chain<'a> {
     let host = stream.binding.virtual_host();
     let cluster = stream::cluster_name((stream.port, false), host);
     let secrets = names.lookup(host).map(|entry| entry.secrets()).unwrap_or_default();
@@ -110,9 +111,9 @@ fn stream_chain(config: &Config, stream: &Stream<'_>, names: &ServerNames<'_>) -
         Transport::Tls if secrets.is_empty() => Chain::Closed,
         Transport::Tls => {
             let alpn = stream::speaks_http2(stream).then_some("h2");
-            Chain::Tcp(cluster, Some(towards_clients(config, &secrets, None, alpn.as_slice())))
+            Chain::Tcp(cluster, Some(towards_clients(config, &secrets, None, alpn.as_slice())), stream.ip_rules())
         }
-        _ => Chain::Tcp(cluster, None),
+        _ => Chain::Tcp(cluster, None, stream.ip_rules()),
     }
 }
 
@@ -157,9 +158,8 @@ fn tcp_listener(config: &Config, port: u16, is_tls: bool, mut chains: Chains<'_>
     for (name, chain) in &chains {
         let server_names = Vec::from_iter((!name.is_empty()).then(|| name.to_string()));
         let label = if let Chain::Http(_, _, narrower @ 1..) = chain { format!("{narrower:016x}") } else { default() };
-        let mut add = |filters, transport_socket: &Option<TransportSocket>, direct_source_prefix_ranges| {
-            let matcher =
-                FilterChainMatch { server_names: server_names.clone(), direct_source_prefix_ranges, ..default() };
+        let mut add = |filters, transport_socket: &Option<TransportSocket>, sources: FilterChainMatch| {
+            let matcher = FilterChainMatch { server_names: server_names.clone(), ..sources };
             filter_chains.push(FilterChain {
                 name: label.clone(),
                 filter_chain_match: Some(matcher),
@@ -174,10 +174,13 @@ fn tcp_listener(config: &Config, port: u16, is_tls: bool, mut chains: Chains<'_>
                 let manager = || {
                     connection_manager::filter(&config.data_plane, port, &route_configuration_name(port, scope), *peer)
                 };
-                add(vec![managers.entry((scope, position)).or_insert_with(manager).clone()], tls, ranges.clone());
+                let sources = FilterChainMatch { direct_source_prefix_ranges: ranges.clone(), ..default() };
+                add(vec![managers.entry((scope, position)).or_insert_with(manager).clone()], tls, sources);
             }),
-            Chain::Tcp(cluster, tls) => add(vec![tcp_proxy(port, cluster)], tls, Vec::new()),
-            Chain::Closed => add(Vec::new(), &None, Vec::new()),
+            Chain::Tcp(cluster, tls, rules) => {
+                stream_sources(rules, settings).into_iter().for_each(|it| add(vec![tcp_proxy(port, cluster)], tls, it))
+            }
+            Chain::Closed => add(Vec::new(), &None, default()),
         }
     }
     // A client that sends nothing first would wait for ever, so where one may, the header is not optional.
@@ -194,6 +197,26 @@ fn tcp_listener(config: &Config, port: u16, is_tls: bool, mut chains: Chains<'_>
         tcp_keepalive: Some(TcpKeepalive { keepalive_time: uint(KEEPALIVE_SECONDS), ..default() }),
         ..listener((port, false))
     }
+}
+
+/// The addresses whose connections a stream takes. Envoy closes a connection that no chain takes, whereas its RBAC
+/// filter would let the backend's greeting through.
+fn stream_sources(rules: &[&IpRules], settings: &ProxySettings) -> Vec<FilterChainMatch> {
+    if rules.is_empty() {
+        return vec![default()];
+    }
+    let admitted =
+        |also: Option<&IpRules>| IpRules::admitted(rules.iter().copied().chain(also)).iter().map(cidr).collect();
+    let by_client = FilterChainMatch { source_prefix_ranges: admitted(None), ..default() };
+    if !settings.proxy_protocol {
+        return vec![by_client];
+    }
+    // What others say by the PROXY protocol does not count.
+    let trusted = settings.trusted_proxies.iter().map(cidr).collect();
+    let untrusted = admitted(Some(&IpRules { allow: None, deny: Some(settings.trusted_proxies.clone()) }));
+    let through_proxy = FilterChainMatch { direct_source_prefix_ranges: trusted, ..by_client };
+    let direct = FilterChainMatch { direct_source_prefix_ranges: untrusted, ..default() };
+    [direct].into_iter().chain((!settings.trusted_proxies.is_empty()).then_some(through_proxy)).collect()
 }
 
 /// A stream may be idle for any time, since keep-alive probes find the clients that have gone.

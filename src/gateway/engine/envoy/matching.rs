@@ -1,16 +1,19 @@
-//! Matches as Envoy's route matchers.
+//! Matches as Envoy's route matchers, and the routes that only answer what they match.
 
+use envoy_types::pb::envoy::config::core::v3::CidrRange;
 use envoy_types::pb::envoy::config::route::v3::{
-    HeaderMatcher, QueryParameterMatcher, RouteMatch, header_matcher::HeaderMatchSpecifier,
-    query_parameter_matcher::QueryParameterMatchSpecifier, route_match::PathSpecifier,
+    DirectResponseAction, HeaderMatcher, QueryParameterMatcher, Route, RouteMatch,
+    header_matcher::HeaderMatchSpecifier, query_parameter_matcher::QueryParameterMatchSpecifier, route,
+    route_match::PathSpecifier,
 };
 use envoy_types::pb::envoy::r#type::matcher::v3::{RegexMatcher, StringMatcher, string_matcher::MatchPattern};
+use ipnet::IpNet;
 
 use super::pattern::{self, LENIENT_END, LENIENT_REST};
-use crate::gateway::engine::xds::proto::default;
-use crate::gateway::ir::{Match, Path, StringMatch};
+use crate::gateway::engine::xds::proto::{default, uint};
+use crate::gateway::ir::{Match, Path, StringMatch, is_under};
 
-/// A match that `refuses` its requests takes every spelling of its path, so that no client can get round it.
+/// A match that `refuses` any requests takes every spelling of its path and method, so that no client can get round it.
 pub fn route_match(matcher: &Match, refuses: bool) -> RouteMatch {
     // A match with conditions is refused for Envoy.
     let Match { path, method, headers, query, conditions: _ } = matcher;
@@ -29,12 +32,51 @@ pub fn route_match(matcher: &Match, refuses: bool) -> RouteMatch {
         let specifier = QueryParameterMatchSpecifier::StringMatch(matching(pattern));
         QueryParameterMatcher { name: name.to_string(), query_parameter_match_specifier: Some(specifier) }
     });
+    let method = method.as_deref().map(|method| match method {
+        _ if !refuses => exact(method),
+        // Backends answer HEAD with the code for GET.
+        "GET" => matching("(?i)GET|HEAD".into()),
+        _ => StringMatcher { ignore_case: true, ..exact(method) },
+    });
     RouteMatch {
         path_specifier: Some(path_specifier(path, refuses)),
-        headers: method.iter().map(|method| header(":method", exact(method))).chain(headers).collect(),
+        headers: method.into_iter().map(|method| header(":method", method)).chain(headers).collect(),
         query_parameters: query.collect(),
         ..default()
     }
+}
+
+/// Takes only those of a match's requests that are under an excepted prefix, as that is spelled.
+pub fn route_match_under(matcher: &Match, prefix: &str) -> RouteMatch {
+    let mut narrowed = route_match(matcher, false);
+    let mut also = |pattern| narrowed.headers.push(header(":path", matching(pattern)));
+    // Most routes need no regular expression for it.
+    match &matcher.path {
+        Path::Prefix(own) if is_under(prefix, own) => {
+            narrowed.path_specifier = Some(PathSpecifier::PathSeparatedPrefix(prefix.into()))
+        }
+        _ => also(format!("{}(?:[/?].*)?", regex_syntax::escape(prefix))),
+    }
+    narrowed
+}
+
+pub fn direct_response(status: u16) -> Option<route::Action> {
+    Some(route::Action::DirectResponse(DirectResponseAction { status: status.into(), ..default() }))
+}
+
+/// A route that answers the requests for these paths with `status`.
+pub fn answer(path: PathSpecifier, status: u16) -> Route {
+    let matcher = RouteMatch { path_specifier: Some(path), ..default() };
+    Route { r#match: Some(matcher), action: direct_response(status), ..default() }
+}
+
+pub fn answer_all(status: u16) -> Route {
+    answer(PathSpecifier::Prefix("/".into()), status)
+}
+
+/// Matches the requests that have a cookie whose `NAME=VALUE` begins with `start`.
+pub fn cookie(start: &str) -> HeaderMatcher {
+    header("cookie", matching(format!("(?:.*[;,] *)?{}.*", regex_syntax::escape(start))))
 }
 
 fn path_specifier(path: &Path, refuses: bool) -> PathSpecifier {
@@ -76,4 +118,8 @@ pub fn matching(pattern: String) -> StringMatcher {
 
 pub fn regex(regex: String) -> RegexMatcher {
     RegexMatcher { regex, ..default() }
+}
+
+pub fn cidr(range: &IpNet) -> CidrRange {
+    CidrRange { address_prefix: range.network().to_string(), prefix_len: uint(range.prefix_len().into()) }
 }

@@ -1,5 +1,6 @@
 //! Envoy 1.40, which subscribes to its configuration over xDS.
 
+mod balancing;
 mod bootstrap;
 mod cluster;
 mod connection_manager;
@@ -10,6 +11,7 @@ mod listener;
 mod matching;
 mod pattern;
 mod pod;
+mod policy;
 mod printable;
 mod rejection;
 mod route;
@@ -26,7 +28,8 @@ use super::interface::Engine;
 use super::translation::{Offline, Renderer, Translation};
 use super::xds::{ExternalProxy, Rejections, Source, Traced, XdsEngine};
 use crate::gateway::ir::{
-    Capabilities, Config, ManagedCapabilities, ManagedProxy, ProxyContainer, RESERVED_PORTS, Rule,
+    AttachedPolicy, Capabilities, Config, ManagedCapabilities, ManagedProxy, ProxyContainer, ProxySettings,
+    RESERVED_PORTS, Rule,
 };
 use translator::EnvoyTranslator;
 
@@ -90,6 +93,10 @@ impl Engine for Envoy {
 
     fn unsupported_feature(&self, rule: &Rule) -> Option<&'static str> {
         support::unsupported_feature(rule)
+    }
+
+    fn unsupported_policy(&self, _: &AttachedPolicy, _: &ProxySettings) -> Option<&'static str> {
+        None
     }
 
     fn pod(&self, proxy: &ManagedProxy<'_>) -> ProxyContainer {

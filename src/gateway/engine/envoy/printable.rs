@@ -4,13 +4,14 @@
 
 use envoy_types::pb::envoy::config::{cluster, endpoint, listener, route, trace};
 use envoy_types::pb::envoy::extensions::filters::{http, listener as listener_filters, network, udp};
-use envoy_types::pb::envoy::extensions::http::{early_header_mutation, original_ip_detection};
+use envoy_types::pb::envoy::extensions::http::{early_header_mutation, original_ip_detection, stateful_session};
 use envoy_types::pb::envoy::extensions::{access_loggers, clusters, compression, retry, transport_sockets, upstreams};
 use prost::Message;
 use serde_json::{Map, Value, json};
 
 use crate::gateway::engine::xds::proto::type_url;
-use crate::gateway::engine::xds::{ResourceType, Snapshot};
+use crate::gateway::engine::xds::{PASSWORD_PATH, ResourceType, Snapshot};
+use crate::util::redact;
 
 pub fn snapshot(snapshot: &Snapshot) -> Value {
     let all = |kind: ResourceType| -> Value {
@@ -44,7 +45,24 @@ fn message(url: &str, bytes: &[u8]) -> Value {
         clusters::dns::v3::DnsCluster,
         compression::gzip::compressor::v3::Gzip,
         early_header_mutation::header_mutation::v3::HeaderMutation,
+        route::v3::FilterConfig,
+        http::api_key_auth::v3::ApiKeyAuth,
+        http::basic_auth::v3::BasicAuth,
+        http::body_size_limit::v3::BodySizeLimit,
         http::compressor::v3::Compressor,
+        http::ext_authz::v3::ExtAuthz,
+        http::filter_chain::v3::FilterChainConfig,
+        http::filter_chain::v3::FilterChainConfigPerRoute,
+        http::header_mutation::v3::HeaderMutation,
+        http::jwt_authn::v3::JwtAuthentication,
+        http::local_ratelimit::v3::LocalRateLimit,
+        http::oauth2::v3::OAuth2,
+        http::rbac::v3::Rbac,
+        http::set_metadata::v3::Config,
+        http::stateful_session::v3::StatefulSession,
+        http::upstream_codec::v3::UpstreamCodec,
+        stateful_session::cookie::v3::CookieBasedSessionState,
+        stateful_session::header::v3::HeaderBasedSessionState,
         http::cors::v3::Cors,
         http::cors::v3::CorsPolicy,
         http::lua::v3::Lua,
@@ -160,8 +178,14 @@ impl<'a> Text<'a> {
     }
 }
 
-const EMPTY_MESSAGES: [&str; 4] =
-    ["AggregatedConfigSource", "Cors", "LocalityWeightedLbConfig", "PreviousHostsPredicate"];
+const EMPTY_MESSAGES: [&str; 6] = [
+    "AggregatedConfigSource",
+    "Cors",
+    "InternalListenerConfig",
+    "LocalityWeightedLbConfig",
+    "PreviousHostsPredicate",
+    "UpstreamCodec",
+];
 /// The first values of the enums in the messages that troupe builds. They are left out, like all defaults.
 const DEFAULT_CASES: &str = "ALLOW ANY APPEND_IF_EXISTS_OR_ADD AUTO DEFAULT HUNDRED LENIENT_STAPLING NONE ROUND_ROBIN \
                              SANITIZE TCP UNKNOWN UNSPECIFIED USE_CONFIGURED_PROTOCOL VERIFY_TRUST_CHAIN";
@@ -177,7 +201,7 @@ fn is_default(value: &Value) -> bool {
     }
 }
 
-/// Protobuf's own types have a short form in JSON.
+/// Protobuf's own types have a short form in JSON, and credentials are not printed.
 fn well_known(name: &str, mut fields: Map<String, Value>) -> Value {
     let mut take = |field: &str, default: Value| fields.remove(field).unwrap_or(default);
     match name {
@@ -196,7 +220,18 @@ fn well_known(name: &str, mut fields: Map<String, Value>) -> Value {
             inner["@type"] = url;
             inner
         }
-        _ => fields.into(),
+        _ => {
+            let is_password_check =
+                fields.get("path_override").and_then(Value::as_str).is_some_and(|it| it.starts_with(PASSWORD_PATH));
+            let mut message = fields.into();
+            match name {
+                "BasicAuth" => redact::fields(&mut message, "users"),
+                "Credential" => redact::fields(&mut message, "key"),
+                "HttpService" if is_password_check => redact::fields(&mut message, "path_override"),
+                _ => {}
+            }
+            message
+        }
     }
 }
 

@@ -1,9 +1,8 @@
 //! One match of a rule, as Envoy's routes.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
-use envoy_types::pb::envoy::config::core::v3::{DataSource, RuntimeFractionalPercent, data_source};
+use envoy_types::pb::envoy::config::core::v3::RuntimeFractionalPercent;
 use envoy_types::pb::envoy::config::route::v3::redirect_action::{
     PathRewriteSpecifier, RedirectResponseCode, SchemeRewriteSpecifier,
 };
@@ -11,7 +10,7 @@ use envoy_types::pb::envoy::config::route::v3::route_action::{
     ClusterNotFoundResponseCode, ClusterSpecifier, HostRewriteSpecifier, RequestMirrorPolicy,
 };
 use envoy_types::pb::envoy::config::route::v3::{
-    DirectResponseAction, RedirectAction, RetryPolicy, Route, RouteAction, WeightedCluster, retry_policy, route,
+    RedirectAction, RetryPolicy, Route, RouteAction, WeightedCluster, retry_policy, route,
     weighted_cluster::ClusterWeight,
 };
 use envoy_types::pb::envoy::extensions::filters::http::cors::v3::CorsPolicy;
@@ -21,14 +20,16 @@ use envoy_types::pb::envoy::r#type::matcher::v3::RegexMatchAndSubstitute;
 use envoy_types::pb::envoy::r#type::v3::{FractionalPercent, fractional_percent::DenominatorType};
 use envoy_types::pb::google::protobuf::UInt64Value;
 
-use super::cluster::{Clusters, HttpVersion};
+use super::balancing::Balancing;
+use super::cluster::{ClusterOptions, Clusters, HttpVersion};
 use super::connection_manager::{CORS_FILTER, IDLE_TIMEOUT, LUA_FILTER};
 use super::headers::{APPEND, header_changes, literal};
-use super::matching::{header, matching, regex, route_match};
-use crate::gateway::engine::xds::proto::{any, boolean, default, duration, uint};
+use super::matching::{direct_response, header, matching, regex, route_match, route_match_under};
+use super::policy::{GatewayPolicies, affinity};
+use crate::gateway::engine::xds::proto::{any, boolean, default, duration, inline, uint};
 use crate::gateway::ir::{
-    self, Action, Backend, Binding, Cors, Filters, Match, Mirror, NewPath, RankedMatch, Redirect, Retry, RouteProtocol,
-    Semantics, encoded,
+    self, Action, Backend, Binding, Cors, Filters, Match, Mirror, NewPath, Policies, RankedMatch, Redirect, Retry,
+    RouteProtocol, Semantics, SessionCookies, Transport, encoded,
 };
 
 /// No cluster has this name, so a backend's share that is sent there gets the route's error status.
@@ -48,11 +49,22 @@ pub fn name(route: &ir::Route) -> String {
     format!("{}/{}", route.origin.kind, route.origin.key)
 }
 
-/// Translates a match that is served on `binding`. `host` is the virtual host's name, if that is an exact one.
+/// Where a match is served.
+pub struct Place<'a> {
+    pub binding: &'a Binding,
+    /// The virtual host's name, if that is an exact one.
+    pub host: Option<&'a str>,
+    /// Whether another route there would serve a request that this one refuses.
+    pub can_be_bypassed: bool,
+    pub cookies: &'a SessionCookies<'a>,
+    pub gateway_policies: &'a GatewayPolicies,
+}
+
+/// Translates those of a match's requests that have these `policies`.
 pub fn translate(
     ranked: &RankedMatch<'_>,
-    binding: &Binding,
-    host: Option<&str>,
+    policies: &Policies<'_>,
+    place: &Place<'_>,
     clusters: &mut Clusters<'_>,
 ) -> Vec<Route> {
     let RankedMatch { effective, rule, matcher, position: _ } = *ranked;
@@ -60,14 +72,16 @@ pub fn translate(
         request_headers,
         response_headers,
         cors,
-        retry,
+        // These are among `policies`.
+        access: _,
+        retry: _,
+        session_affinity: _,
         // `forward` translates these.
         host: _,
         path: _,
         mirrors: _,
         timeout_ms: _,
         // A rule with these is refused for Envoy.
-        access: _,
         plugins: _,
         // Envoy passes WebSockets on for every route.
         websocket: _,
@@ -78,40 +92,51 @@ pub fn translate(
     let (mut response_headers_to_add, response_headers_to_remove) = header_changes(response_headers.as_ref());
     response_headers_to_add.extend(cors.as_ref().map(|_| literal("vary", "Origin", APPEND)));
     let name = name(&effective.route);
-    let route = Route {
+    let is_refused = rule.action == Action::DirectResponse || policies.is_closed();
+    let mut route = Route {
         // Envoy splits the names of its statistics at dots.
         stat_prefix: if clusters.config.data_plane.settings.route_metrics { name.replace('.', "_") } else { default() },
         name,
-        r#match: Some(route_match(matcher, rule.action == Action::DirectResponse)),
+        r#match: Some(match policies.prefix {
+            Some(prefix) => route_match_under(matcher, prefix),
+            None => route_match(matcher, rule.action == Action::DirectResponse || place.can_be_bypassed),
+        }),
         request_headers_to_add,
         request_headers_to_remove,
         response_headers_to_add,
         response_headers_to_remove,
-        request_body_buffer_limit: retry.as_ref().map(|_| UInt64Value { value: RETRIED_BODY_BYTES }),
+        request_body_buffer_limit: policies.retry().map(|_| UInt64Value { value: RETRIED_BODY_BYTES }),
         typed_per_filter_config: cors.iter().map(|cors| (CORS_FILTER.into(), any(&cors_policy(cors)))).collect(),
         ..default()
     };
-    let is_invalid = effective.weighted_backends(rule).iter().all(|backend| backend.to.is_none());
+    if is_refused {
+        place.gateway_policies.opt_out(&mut route);
+        return vec![Route { action: direct_response(effective.route.error_status()), ..route }];
+    }
+    let affinity = policies.session_affinity().map(|affinity| place.cookies.for_rule(affinity, rule));
+    let session = affinity.as_ref().and_then(|it| affinity::filter(it, place.binding.transport == Transport::Https));
+    place.gateway_policies.apply(&mut route, policies, session, clusters);
+    let backends = effective.weighted_backends(rule);
     match &rule.action {
-        Action::Redirect(to) => vec![redirect(route, to, matcher, binding, host)],
-        Action::Forward(_) if !is_invalid => {
-            let [usual, upgrades] = [false, true].map(|is_upgrade| forward(ranked, is_upgrade, clusters));
+        Action::Redirect(to) => vec![redirect(route, to, matcher, place)],
+        Action::Forward(_) if backends.iter().any(|backend| backend.to.is_some()) => {
+            let [usual, upgrades] = [false, true].map(|is_upgrade| forward(ranked, policies, is_upgrade, clusters));
             // HTTP/2 has no upgrades, so they need a cluster that speaks HTTP/1.1.
             let upgrades = (upgrades != usual).then(|| {
                 let mut route = Route { action: Some(route::Action::Route(upgrades)), ..route.clone() };
                 route.r#match.iter_mut().for_each(|it| it.headers.push(header("upgrade", matching(".+".into()))));
                 route
             });
-            upgrades.into_iter().chain([Route { action: Some(route::Action::Route(usual)), ..route }]).collect()
+            let routes = upgrades.into_iter().chain([Route { action: Some(route::Action::Route(usual)), ..route }]);
+            match &affinity {
+                Some(affinity) => routes.flat_map(|route| affinity::routes(route, affinity, &backends)).collect(),
+                None => routes.collect(),
+            }
         }
         Action::Forward(_) | Action::DirectResponse => {
             vec![Route { action: direct_response(effective.route.error_status()), ..route }]
         }
     }
-}
-
-pub fn direct_response(status: u16) -> Option<route::Action> {
-    Some(route::Action::DirectResponse(DirectResponseAction { status: status.into(), ..default() }))
 }
 
 /// What every route does unless it has retries of its own: it tries another pod when one cannot be reached.
@@ -127,7 +152,12 @@ pub fn default_retries() -> RetryPolicy {
     }
 }
 
-fn forward(ranked: &RankedMatch<'_>, is_upgrade: bool, clusters: &mut Clusters<'_>) -> RouteAction {
+fn forward(
+    ranked: &RankedMatch<'_>,
+    policies: &Policies<'_>,
+    is_upgrade: bool,
+    clusters: &mut Clusters<'_>,
+) -> RouteAction {
     let (effective, rule, filters) = (ranked.effective, ranked.rule, ranked.rule.filters());
     // Wildcards are the virtual host's concern. Ports and backend TLS are resolved already, and no route is native.
     let Semantics { protocol, wildcard: _, ports: _, uses_backend_tls: _, is_native: _ } = effective.route.semantics;
@@ -136,13 +166,16 @@ fn forward(ranked: &RankedMatch<'_>, is_upgrade: bool, clusters: &mut Clusters<'
         _ if is_upgrade => HttpVersion::Http1,
         _ => HttpVersion::AsBackendAsks,
     };
+    let options = ClusterOptions { balancing: Balancing::of(policies), script: None };
     let shares = effective.weighted_backends(rule).into_iter().map(|backend| {
         let Backend { filters, weight: _, target: _, settings: _ } = &rule.backends()[backend.position];
         let filters = filters.as_deref().unwrap_or(Filters::NONE);
         let (request_headers_to_add, request_headers_to_remove) = header_changes(filters.request_headers.as_ref());
         let (response_headers_to_add, response_headers_to_remove) = header_changes(filters.response_headers.as_ref());
         ClusterWeight {
-            name: backend.to.map_or(INVALID_BACKEND.into(), |(target, to)| clusters.http(target, to, version)),
+            name: backend
+                .to
+                .map_or(INVALID_BACKEND.into(), |(target, to)| clusters.http(target, to, version, &options)),
             weight: uint(backend.weight.try_into().unwrap_or(u32::MAX)),
             request_headers_to_add,
             request_headers_to_remove,
@@ -161,7 +194,7 @@ fn forward(ranked: &RankedMatch<'_>, is_upgrade: bool, clusters: &mut Clusters<'
             denominator: DenominatorType::Million.into(),
         };
         Some(RequestMirrorPolicy {
-            cluster: clusters.http(target, effective.upstream(target)?, version),
+            cluster: clusters.http(target, effective.upstream(target)?, version, &default()),
             runtime_fraction: Some(RuntimeFractionalPercent { default_value: Some(million), ..default() }),
             disable_shadow_host_suffix_append: true,
             ..default()
@@ -181,17 +214,19 @@ fn forward(ranked: &RankedMatch<'_>, is_upgrade: bool, clusters: &mut Clusters<'
         // Envoy's default would cut every response after 15 seconds.
         timeout: duration(timeout),
         idle_timeout: duration(timeout).filter(|_| timeout > idle_timeout),
-        retry_policy: filters.retry.as_ref().map(retries),
+        retry_policy: policies.retry().map(retries),
         request_mirror_policies,
         ..default()
     }
 }
 
-fn retries(Retry { codes, attempts, backoff_ms, attempt_timeout_ms }: &Retry) -> RetryPolicy {
+fn retries(retry: &Retry) -> RetryPolicy {
+    // The cluster keeps the budget.
+    let Retry { codes, attempts, backoff_ms, attempt_timeout_ms, only_unsent, budget_percent: _ } = retry;
     let milliseconds = |ms: u64| duration(Duration::from_millis(ms));
     let back_off = |ms: u64| retry_policy::RetryBackOff { base_interval: milliseconds(ms.max(1)), max_interval: None };
     RetryPolicy {
-        retry_on: format!("{UNSENT},reset,retriable-status-codes"),
+        retry_on: format!("{UNSENT}{},retriable-status-codes", if *only_unsent { "" } else { ",reset" }),
         num_retries: uint(*attempts),
         retriable_status_codes: codes.iter().copied().map(u32::from).collect(),
         retry_back_off: backoff_ms.map(back_off),
@@ -200,14 +235,12 @@ fn retries(Retry { codes, attempts, backoff_ms, attempt_timeout_ms }: &Retry) ->
     }
 }
 
-fn redirect(mut route: Route, to: &Redirect, matcher: &Match, binding: &Binding, exact_host: Option<&str>) -> Route {
+fn redirect(mut route: Route, to: &Redirect, matcher: &Match, place: &Place<'_>) -> Route {
     let Redirect { status, host, path, https: _, port: _ } = to;
-    let ((scheme, port), host) = (to.scheme_and_port(binding), host.as_deref().or(exact_host));
+    let ((scheme, port), host) = (to.scheme_and_port(place.binding), host.as_deref().or(place.host));
     if host.is_none() && port.is_none() {
-        let source =
-            DataSource { specifier: Some(data_source::Specifier::InlineString(DROP_PORT.into())), ..default() };
-        let lua = LuaPerRoute { r#override: Some(lua_per_route::Override::SourceCode(source)), ..default() };
-        route.typed_per_filter_config = HashMap::from([(LUA_FILTER.into(), any(&lua))]);
+        let lua = LuaPerRoute { r#override: inline(DROP_PORT).map(lua_per_route::Override::SourceCode), ..default() };
+        route.typed_per_filter_config.insert(LUA_FILTER.into(), any(&lua));
     }
     let response_code = match status {
         301 => RedirectResponseCode::MovedPermanently,

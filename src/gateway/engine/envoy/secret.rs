@@ -13,7 +13,7 @@ use envoy_types::pb::google::protobuf::Any;
 use troupe_actors::Key;
 
 use super::matching::exact;
-use crate::gateway::engine::xds::proto::{ads, any, boolean, default, uint};
+use crate::gateway::engine::xds::proto::{ads, any, boolean, default, inline, uint};
 use crate::gateway::engine::xds::{Name, Resource};
 use crate::gateway::ir::{Certificate, ClientValidation, Config, SubjectAltName, TlsVersion, Verification};
 
@@ -134,10 +134,6 @@ fn tls(context: Any) -> TransportSocket {
     TransportSocket { name: "tls".into(), config_type: Some(transport_socket::ConfigType::TypedConfig(context)) }
 }
 
-fn by_sds(name: &str) -> SdsSecretConfig {
+pub fn by_sds(name: &str) -> SdsSecretConfig {
     SdsSecretConfig { name: name.into(), sds_config: ads() }
-}
-
-fn inline(pem: &str) -> Option<DataSource> {
-    Some(DataSource { specifier: Some(Specifier::InlineString(pem.into())), ..default() })
 }

@@ -15,7 +15,7 @@ pub fn validate(matcher: &Match) -> Result<(), String> {
 }
 
 pub fn unsupported_feature(rule: &Rule) -> Option<&'static str> {
-    let Rule { action, matches: _, filters: _, hosts: _, priority: _ } = rule;
+    let Rule { action, matches: _, filters: _, hosts: _, priority: _, name: _ } = rule;
     let is_redirect = matches!(action, Action::Redirect(_));
     required_extension(rule).or((is_redirect && rule.filters().cors.is_some()).then_some("CORS on a redirect"))
 }

@@ -3,16 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use envoy_types::pb::google::protobuf::Any;
 use serde_json::Value;
+use troupe_actors::Key;
 
 use super::cluster::{ClusterResources, Clusters};
 use super::layout::{Layout, Scope, route_configuration_name};
+use super::policy::{self, GatewayPolicies, rate_limit};
 use super::virtual_host::{self, EncodedHost};
 use super::{listener, printable, secret, stream};
 use crate::gateway::engine::resources::Resources;
 use crate::gateway::engine::translation::{Rejected, Translator};
 use crate::gateway::engine::xds::{Name, Resource, ResourceType, Snapshot, Translated};
-use crate::gateway::ir::{Changes, Config, hostname};
+use crate::gateway::ir::{Changes, Config, Policy, hostname};
 
 /// What is translated together, with the clusters that it sends to.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,11 +23,17 @@ enum Unit {
     VirtualHost(Arc<str>),
     Streams,
     Tracing,
+    GatewayPolicies,
 }
 
 #[derive(Default)]
 pub struct EnvoyTranslator {
     layout: Layout,
+    gateway_policies: GatewayPolicies,
+    /// Their filters, for every route configuration.
+    gateway_filters: Option<Any>,
+    /// The policies of all routes.
+    policies: BTreeMap<Key, Arc<Policy>>,
     clusters: Resources<Unit, Name, ClusterResources>,
     virtual_hosts: BTreeMap<Scope, BTreeMap<Arc<str>, EncodedHost>>,
     /// The HTTP ports that have a listener.
@@ -45,13 +54,20 @@ impl Translator for EnvoyTranslator {
 
     fn update(&mut self, config: &Config, changes: &Changes) -> usize {
         // Envoy has no extensions. A global rule that it lacks has made the routes fail closed already.
-        let Changes { is_reset, virtual_hosts, streams, frontends, endpoints, routes: _, extensions: _ } = changes;
-        if let Some(layout) = frontends.then(|| Layout::of(config)).filter(|layout| *layout != self.layout) {
-            if !is_reset {
-                *self = Self::default();
-                return self.update(config, &Changes::between(None, config));
-            }
-            self.layout = layout;
+        let Changes { is_reset, virtual_hosts, streams, frontends, policies, endpoints, routes: _, extensions: _ } =
+            changes;
+        let layout = frontends.then(|| Layout::of(config)).filter(|layout| *layout != self.layout);
+        let gateway_policies = (*frontends || *policies).then(|| GatewayPolicies::of(config));
+        let gateway_policies = gateway_policies.filter(|policies| *policies != self.gateway_policies);
+        if !is_reset && (layout.is_some() || gateway_policies.is_some()) {
+            *self = Self::default();
+            return self.update(config, &Changes::between(None, config));
+        }
+        layout.into_iter().for_each(|layout| self.layout = layout);
+        if let Some(policies) = gateway_policies {
+            let translate = |batch: &mut _| policies.filter_config(&mut Clusters { config, batch });
+            self.gateway_filters = self.clusters.replace(Unit::GatewayPolicies, config, translate);
+            self.gateway_policies = policies;
         }
         let (mut translated, mut scopes) = (0, BTreeSet::new());
         if *is_reset {
@@ -75,7 +91,8 @@ impl Translator for EnvoyTranslator {
             self.snapshot.set(ResourceType::Endpoints, &name, built.and_then(|built| built.endpoints.clone()));
         }
         let has_new_ports = (*is_reset || !scopes.is_empty()) && self.update_open_ports();
-        if *frontends || *streams || has_new_ports {
+        let has_new_policies = (*is_reset || !virtual_hosts.is_empty()) && self.update_policies(config);
+        if *frontends || *streams || has_new_ports || has_new_policies {
             translated += self.translate_listeners(config, &mut scopes);
         }
         scopes.iter().for_each(|scope| self.join(scope));
@@ -121,13 +138,19 @@ impl EnvoyTranslator {
     /// Translates a virtual host on every port, adds the route configurations that hold it to `scopes`, and returns how
     /// many routes it has.
     fn translate_host(&mut self, config: &Config, host: &Arc<str>, scopes: &mut BTreeSet<Scope>) -> usize {
-        let Self { layout, clusters, virtual_hosts, .. } = self;
+        let Self { layout, clusters, virtual_hosts, gateway_policies, .. } = self;
         clusters.replace(Unit::VirtualHost(host.clone()), config, |batch| {
             let (candidates, mut clusters, mut routes) = (config.matches_covering(host), Clusters { config, batch }, 0);
             for (number, port) in &layout.0 {
                 let scope = (*number, Box::from(port.scope_of(host)));
                 let hosts = virtual_hosts.entry(scope.clone()).or_default();
-                let is_affected = match virtual_host::translate(host, (*number, port), &candidates, &mut clusters) {
+                let is_affected = match virtual_host::translate(
+                    host,
+                    (*number, port),
+                    &candidates,
+                    gateway_policies,
+                    &mut clusters,
+                ) {
                     Some(encoded) => {
                         routes += encoded.routes;
                         let is_same = hosts.get(host).is_some_and(|old| old.bytes == encoded.bytes);
@@ -149,10 +172,21 @@ impl EnvoyTranslator {
         std::mem::replace(&mut self.open_ports, routed.chain(declared).collect()) != self.open_ports
     }
 
+    /// Returns whether the policies in use have changed.
+    fn update_policies(&mut self, config: &Config) -> bool {
+        let hosts = self.virtual_hosts.values().flat_map(BTreeMap::values).take_while(|_| !config.policies.is_empty());
+        let used =
+            hosts.flat_map(|host| &host.policies).chain(&self.gateway_policies.0).filter(|it| it.problem.is_none());
+        let used = used.map(|policy| (policy.origin.key.clone(), policy.clone())).collect();
+        std::mem::replace(&mut self.policies, used) != self.policies
+    }
+
     fn join(&mut self, key @ (number, scope): &Scope) {
         let port = self.layout.0.get(number).filter(|_| self.scopes_in_use.contains(key));
         let hosts = self.virtual_hosts.get(key).into_iter().flat_map(BTreeMap::values);
-        let joined = port.map(|port| virtual_host::route_configuration((*number, port), scope, hosts));
+        let joined = port.map(|port| {
+            virtual_host::route_configuration((*number, port), scope, self.gateway_filters.as_ref(), hosts)
+        });
         self.snapshot.set(ResourceType::Routes, &route_configuration_name(*number, scope).into(), joined);
     }
 
@@ -161,8 +195,11 @@ impl EnvoyTranslator {
         let listeners = listener::translate(config, &self.layout, &self.open_ports);
         scopes.extend(self.scopes_in_use.symmetric_difference(&listeners.scopes).cloned());
         (self.scopes_in_use, self.skipped) = (listeners.scopes, listeners.skipped);
-        self.replace_all(ResourceType::Secret, secret::all(config));
-        let encoded = listeners.all.iter().map(|listener| (Name::from(&*listener.name), Resource::of(listener)));
+        let secrets = self.policies.values().flat_map(|policy| policy::secrets(policy));
+        let secrets = secrets.map(|secret| (Name::from(&*secret.name), Resource::of(&secret)));
+        self.replace_all(ResourceType::Secret, secrets.chain(secret::all(config)).collect());
+        let internal: Vec<_> = self.policies.values().filter_map(|policy| rate_limit::listener(policy)).collect();
+        let encoded = listeners.all.iter().chain(&internal).map(|it| (Name::from(&*it.name), Resource::of(it)));
         self.replace_all(ResourceType::Listener, encoded.collect());
         listeners.all.len()
     }

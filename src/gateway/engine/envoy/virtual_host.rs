@@ -2,25 +2,37 @@
 //! hostnames below its own.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use envoy_types::pb::envoy::config::route::v3::{
-    Route, RouteConfiguration, RouteMatch, VirtualHost, route_match::PathSpecifier,
-};
+use envoy_types::pb::envoy::config::route::v3::{Route, RouteConfiguration, VirtualHost, route_match::PathSpecifier};
+use envoy_types::pb::google::protobuf::Any;
 use prost::Message;
 
 use super::cluster::Clusters;
+use super::connection_manager::GATEWAY_POLICIES_FILTER;
 use super::headers::{OVERWRITE, formatted};
 use super::layout::{HttpPort, route_configuration_name};
-use super::matching::{header, matching, regex};
-use super::{pattern, route};
+use super::matching::{answer, answer_all, direct_response, header, matching, regex};
+use super::pattern;
+use super::policy::GatewayPolicies;
+use super::route::{self, Place};
 use crate::gateway::engine::xds::Resource;
-use crate::gateway::engine::xds::proto::{boolean, default};
-use crate::gateway::ir::{Action, Binding, NewPath, RankedMatch, Wildcard, hostname};
+use crate::gateway::engine::xds::proto::{boolean, default, disabled};
+use crate::gateway::ir::{
+    Action, Binding, NewPath, Path, Policies, Policy, RankedMatch, RouteProtocol, SessionCookies, Wildcard, hostname,
+};
+
+/// The numbers of the fields `RouteConfiguration.virtual_hosts` and `VirtualHost.routes`.
+const VIRTUAL_HOSTS_FIELD: u32 = 2;
+const ROUTES_FIELD: u32 = 3;
 
 /// A virtual host, encoded as a part of a route configuration.
 pub struct EncodedHost {
     pub bytes: Box<[u8]>,
     pub routes: usize,
+    /// The policies of its routes, some of which need listeners and secrets.
+    pub policies: Box<[Arc<Policy>]>,
 }
 
 /// The virtual host for `host` on one port, or `None` if a wider one serves that host's requests rightly. `candidates`
@@ -29,6 +41,7 @@ pub fn translate(
     host: &str,
     (number, port): (u16, &HttpPort),
     candidates: &[RankedMatch<'_>],
+    gateway_policies: &GatewayPolicies,
     clusters: &mut Clusters<'_>,
 ) -> Option<EncodedHost> {
     let specificity = |name: &str| hostname::specificity(Some(name).filter(|name| !name.is_empty()));
@@ -52,43 +65,94 @@ pub fn translate(
     is_needed.then_some(())?;
     served.sort_by_key(|(_, binding)| Reverse(specificity(binding.virtual_host())));
 
-    let mut routes = Vec::from_iter(served.iter().any(|(it, _)| can_be_escaped(it)).then(refuse_dot_segments));
+    let policies: Vec<_> = served.iter().map(|(ranked, binding)| ranked.policies_at(binding)).collect();
+    let routes = routes(host, &served, &policies, gateway_policies, clusters);
+    let used = policies.iter().flat_map(|policies| &policies.applied).map(|it| (&it.policy.origin.key, &it.policy));
+    let policies = BTreeMap::from_iter(used).into_values().cloned().collect();
+    Some(EncodedHost {
+        routes: routes.len(),
+        bytes: encode(if host.is_empty() { "*" } else { host }, routes),
+        policies,
+    })
+}
+
+/// The routes for the matches that are `served`, each of which has its entry in `policies`.
+fn routes(
+    host: &str,
+    served: &[(&RankedMatch<'_>, &Binding)],
+    policies: &[Policies<'_>],
+    gateway_policies: &GatewayPolicies,
+    clusters: &mut Clusters<'_>,
+) -> Vec<Route> {
+    let own_answer = |mut route| {
+        gateway_policies.opt_out(&mut route);
+        route
+    };
+    let refuse = |pattern: &str| own_answer(answer(PathSpecifier::SafeRegex(regex(pattern.into())), 400));
+    let is_uniform = policies.windows(2).all(|pair| pair[0].restrict_alike(&pair[1]));
+    let can_be_bypassed = |policies: &Policies<'_>| policies.restrict() && !is_uniform;
+    let can_escape = served.iter().any(|(ranked, _)| can_be_escaped(ranked))
+        || policies.iter().any(|policies| can_be_bypassed(policies) || policies.have_exceptions());
+    let mut routes = Vec::from_iter(can_escape.then(|| refuse(pattern::DOT_SEGMENT)));
+    let for_sign_on = gateway_policies.oidc_routes(policies, clusters).into_iter();
+    routes.extend(for_sign_on.map(|route| own_answer(Route { action: direct_response(404), ..route })));
+
+    let cookies = &SessionCookies::of(served.iter().map(|(ranked, binding)| (**ranked, *binding)));
     let is_exact = !host.is_empty() && !host.starts_with('*');
-    for (ranked, binding) in served {
-        let mut translated = route::translate(ranked, binding, is_exact.then_some(host), clusters);
+    for (&(ranked, binding), policies) in served.iter().zip(policies) {
+        let (semantics, can_be_bypassed) = (ranked.effective.route.semantics, can_be_bypassed(policies));
+        let place = Place { binding, host: is_exact.then_some(host), can_be_bypassed, cookies, gateway_policies };
+        let by_prefix = policies.clone().by_prefix(&ranked.matcher.path);
+        let mut translated: Vec<_> =
+            by_prefix.iter().flat_map(|it| route::translate(ranked, it, &place, clusters)).collect();
         // A wildcard among Envoy's domains stands for any number of labels.
         if let Some(suffix) = binding.virtual_host().strip_prefix('*')
             && !is_exact
-            && ranked.effective.route.semantics.wildcard == Wildcard::OneLabel
+            && semantics.wildcard == Wildcard::OneLabel
         {
             let one_label =
                 header(":authority", matching(format!(r"(?i)[^.]+{}(?::\d+)?", regex_syntax::escape(suffix))));
             translated.iter_mut().flat_map(|it| &mut it.r#match).for_each(|it| it.headers.push(one_label.clone()));
         }
         routes.extend(translated);
+        // A regular expression cannot be widened to other spellings, so weaker routes do not get those.
+        let is_regex = matches!(ranked.matcher.path, Path::Regex(_)) && semantics.protocol == RouteProtocol::Http;
+        routes.extend((can_be_bypassed && is_regex).then(|| refuse(pattern::AMBIGUOUS)));
     }
-    let (domain, count) = (if host.is_empty() { "*" } else { host }, routes.len());
-    let virtual_host = VirtualHost {
+    routes
+}
+
+/// A route's map of filters would be encoded in a random order, so each entry is encoded as a message of its own.
+fn encode(domain: &str, routes: Vec<Route>) -> Box<[u8]> {
+    let head = VirtualHost {
         // Envoy splits the names of its statistics at dots.
         name: domain.replace('.', "_"),
         domains: vec![domain.into()],
-        routes,
         retry_policy: Some(route::default_retries()),
         ..default()
     };
-    let part = RouteConfiguration { virtual_hosts: vec![virtual_host], ..default() };
-    Some(EncodedHost { bytes: part.encode_to_vec().into(), routes: count })
+    let (mut host, mut part) = (head.encode_to_vec(), Vec::new());
+    for mut route in routes {
+        let entries = BTreeMap::from_iter(route.typed_per_filter_config.drain()).into_iter();
+        let entries = entries.map(|entry| Route { typed_per_filter_config: [entry].into(), ..default() });
+        let bytes: Vec<_> = [route].into_iter().chain(entries).map(|route| route.encode_to_vec()).collect();
+        prost::encoding::bytes::encode(ROUTES_FIELD, &bytes.concat(), &mut host);
+    }
+    prost::encoding::bytes::encode(VIRTUAL_HOSTS_FIELD, &host, &mut part);
+    part.into()
 }
 
 /// Joins a scope's virtual hosts. Protobuf reads messages that follow one another as one.
 pub fn route_configuration<'a>(
     (number, port): (u16, &HttpPort),
     scope: &str,
+    gateway_filters: Option<&Any>,
     hosts: impl Iterator<Item = &'a EncodedHost>,
 ) -> Resource {
     let domains: Vec<_> = port.misdirected(scope).into_iter().map(String::from).collect();
     let misdirected = (!domains.is_empty()).then(|| {
-        let routes = vec![answer(PathSpecifier::Prefix("/".into()), 421)];
+        let off = gateway_filters.map(|_| (GATEWAY_POLICIES_FILTER.into(), disabled()));
+        let routes = vec![Route { typed_per_filter_config: off.into_iter().collect(), ..answer_all(421) }];
         VirtualHost { name: "misdirected".into(), domains, routes, ..default() }
     });
     // Backends trust these headers, so a client must not be able to choose them.
@@ -97,6 +161,10 @@ pub fn route_configuration<'a>(
         name: route_configuration_name(number, scope),
         virtual_hosts: Vec::from_iter(misdirected),
         request_headers_to_add: forwarded.map(|(name, format)| formatted(name, format, OVERWRITE)).into(),
+        typed_per_filter_config: gateway_filters
+            .map(|it| (GATEWAY_POLICIES_FILTER.into(), it.clone()))
+            .into_iter()
+            .collect(),
         most_specific_header_mutations_wins: true,
         ignore_port_in_host_matching: true,
         validate_clusters: boolean(false),
@@ -110,13 +178,4 @@ pub fn route_configuration<'a>(
 /// `..;/`. Envoy takes those for a part of a name.
 fn can_be_escaped(ranked: &RankedMatch<'_>) -> bool {
     ranked.rule.action == Action::DirectResponse || matches!(ranked.rule.filters().path, Some(NewPath::Prefix(_)))
-}
-
-fn refuse_dot_segments() -> Route {
-    answer(PathSpecifier::SafeRegex(regex(pattern::DOT_SEGMENT.into())), 400)
-}
-
-fn answer(path: PathSpecifier, status: u16) -> Route {
-    let matcher = RouteMatch { path_specifier: Some(path), ..default() };
-    Route { r#match: Some(matcher), action: route::direct_response(status), ..default() }
 }

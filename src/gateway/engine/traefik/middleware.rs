@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::rule::METHODS;
 use super::section::{ObjectName, Objects, Section, add_shared};
 use crate::gateway::engine::resources::to_json;
 use crate::gateway::ir::{Binding, Cors, Filters, Headers, Match, NewPath, Redirect, encoded};
-
-const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"];
 
 /// Adds middlewares to a unit's objects. Each is named after its content, so that routes share them.
 pub struct Middlewares<'a>(pub &'a mut Objects);
@@ -26,12 +25,14 @@ impl Middlewares<'_> {
         self.add(json!({"headers": {"customRequestHeaders": {name: ""}}}))
     }
 
-    pub fn of(&mut self, filters: &Filters, matcher: &Match) -> Vec<String> {
+    /// `access` runs after CORS, since a preflight has no credentials, and before any change to the request.
+    pub fn of(&mut self, filters: &Filters, matcher: &Match, access: Vec<String>) -> Vec<String> {
         let of_responses = [
             filters.response_headers.as_ref().map(|changes| json!({"responseHeaderModifier": headers(changes)})),
             filters.cors.as_ref().map(cors),
         ];
         let mut names: Vec<_> = of_responses.into_iter().flatten().map(|middleware| self.add(middleware)).collect();
+        names.extend(access);
         let whole = whole_path(filters.path.as_ref());
         if let Some(prefix) = self.replace_prefix(filters.path.as_ref(), matcher) {
             names.extend([prefix, self.remove_header("X-Replaced-Path")]);

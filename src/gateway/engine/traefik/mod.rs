@@ -8,6 +8,7 @@ mod entry_point;
 mod middleware;
 mod names;
 mod pod;
+mod policy;
 mod router;
 mod rule;
 mod section;
@@ -23,7 +24,10 @@ use super::endpoint::Credentials;
 use super::interface::Engine;
 use super::push::Push;
 use super::translation::{Offline, Renderer};
-use crate::gateway::ir::{Capabilities, ManagedCapabilities, ManagedProxy, ProxyContainer, RESERVED_PORTS, Rule};
+use crate::gateway::ir::{
+    AttachedPolicy, Capabilities, ManagedCapabilities, ManagedProxy, ProxyContainer, ProxySettings, RESERVED_PORTS,
+    Rule,
+};
 use crate::util::NAME;
 use client::TraefikClient;
 use translator::TraefikTranslator;
@@ -80,6 +84,10 @@ impl Engine for Traefik {
 
     fn unsupported_feature(&self, rule: &Rule) -> Option<&'static str> {
         support::unsupported_feature(rule)
+    }
+
+    fn unsupported_policy(&self, attached: &AttachedPolicy, settings: &ProxySettings) -> Option<&'static str> {
+        support::unsupported_policy(&attached.policy, settings)
     }
 
     fn pod(&self, proxy: &ManagedProxy<'_>) -> ProxyContainer {

@@ -9,11 +9,12 @@ use super::entry_point::{EntryPoint, EntryPoints, PROBES_ENTRY_POINT, READY_PATH
 use super::middleware::Middlewares;
 use super::names::route_name;
 use super::section::{ObjectName, Objects, Section, add_shared};
-use super::service::{Requests, Services};
+use super::service::{Requests, Services, sticky_cookie};
 use super::{rule, tls};
 use crate::gateway::engine::resources::to_json;
 use crate::gateway::ir::{
-    Action, Binding, Config, Match, NewPath, Path, RankedMatch, Semantics, Transport, Wildcard, hostname,
+    Action, Binding, Config, Match, NewPath, Path, Policies, RankedMatch, RouteProtocol, Semantics, SessionCookies,
+    Transport, Wildcard, hostname,
 };
 
 /// A match has a router for each kind of [`Requests`], and so takes this many ranks.
@@ -46,12 +47,14 @@ impl<'a> Routers<'a> {
 
     /// Priorities count down within the virtual host, so a new route renumbers only those that it competes with.
     pub fn virtual_host(mut self, host: &str) {
-        let mut rank = u32::MAX;
+        let (mut rank, mut served) = (u32::MAX, Vec::new());
         for ranked in self.config.matches_on(host) {
-            for (position, binding) in ranked.bindings().filter(|(_, binding)| binding.virtual_host() == host) {
-                rank -= RANKS;
-                self.route(&ranked, &position.to_string(), binding, rank);
-            }
+            let bindings = ranked.bindings().filter(|(_, binding)| binding.virtual_host() == host);
+            served.extend(bindings.map(|(position, binding)| (ranked, position, binding)));
+        }
+        let cookies = SessionCookies::of(served.iter().map(|(ranked, _, binding)| (*ranked, *binding)));
+        for (ranked, position, binding) in served {
+            self.route(&ranked, &position.to_string(), [binding; 2], &cookies, &mut rank);
         }
     }
 
@@ -94,13 +97,16 @@ impl<'a> Routers<'a> {
         let wider = config.matches_covering(hostname).into_iter().filter_map(|ranked| {
             let bindings = ranked.bindings().filter(|(_, binding)| !ranked.effective.excludes(binding, hostname));
             let wildcard = ranked.effective.route.semantics.wildcard;
-            let best = bindings.filter_map(|(_, binding)| specificity(binding, wildcard)).max()?;
-            (floor..u8::MAX).contains(&best).then_some((best, ranked))
+            let covering = bindings.filter_map(|(_, binding)| Some((specificity(binding, wildcard)?, binding)));
+            let (best, binding) = covering.max_by_key(|(specificity, _)| *specificity)?;
+            (floor..u8::MAX).contains(&best).then_some((best, ranked, binding))
         });
         let mut wider: Vec<_> = wider.collect();
-        wider.sort_by_key(|(specificity, _)| Reverse(*specificity));
-        for ((_, ranked), rank) in wider.into_iter().zip((1..u32::MAX / 2).rev().step_by(RANKS as usize)) {
-            self.route(&ranked, &format!("checked{nth}"), &validated, rank);
+        wider.sort_by_key(|(specificity, ..)| Reverse(*specificity));
+        let cookies = SessionCookies::of(wider.iter().map(|(_, ranked, binding)| (*ranked, *binding)));
+        let mut rank = u32::MAX / 2 - 1 + RANKS;
+        for (_, ranked, binding) in wider {
+            self.route(&ranked, &format!("checked{nth}"), [binding, &validated], &cookies, &mut rank);
         }
         if floor < u8::MAX {
             self.not_found(&format!("troupe-checked-{nth}"), &validated);
@@ -130,37 +136,87 @@ impl<'a> Routers<'a> {
         }
     }
 
-    /// `place` tells this binding's routers from those of the match's other bindings.
-    fn route(&mut self, ranked: &RankedMatch<'_>, place: &str, binding: &Binding, rank: u32) {
+    /// Adds the routers for a match that is attached at one binding and served at the other, below `rank`. `place` tells
+    /// them from those of the match's other bindings.
+    fn route(
+        &mut self,
+        ranked: &RankedMatch<'_>,
+        place: &str,
+        [attached_at, binding]: [&Binding; 2],
+        cookies: &SessionCookies<'_>,
+        rank: &mut u32,
+    ) {
         let RankedMatch { effective, rule, matcher, position: [nth_rule, nth_match] } = *ranked;
         // Services go by the protocol. Ports and backend TLS are resolved already, and Traefik has no native routes.
-        let Semantics { wildcard, protocol: _, ports: _, uses_backend_tls: _, is_native: _ } =
-            effective.route.semantics;
-        let Some(entry_point) = self.entry_point(binding) else { return };
+        let Semantics { wildcard, protocol, ports: _, uses_backend_tls: _, is_native: _ } = effective.route.semantics;
+        let (name, policies) =
+            (format!("{}_{nth_rule}", route_name(&effective.route)), ranked.policies_at(attached_at));
+        let text_for = |matcher: &Match, refuses| {
+            let text = if refuses { rule::in_any_spelling } else { rule::rule };
+            text(binding.hostname.as_deref(), wildcard, matcher)
+                + &rule::except("Host", effective.excluded_from(binding))
+        };
+        let restricts = policies.restrict();
+        let refuses = restricts || rule.action == Action::DirectResponse;
+        let is_rewritten = matches!(rule.filters().path, Some(NewPath::Prefix(_)));
+        if self.entry_point(binding).is_some_and(|it| refuses || is_rewritten || !it.sanitizes_paths) {
+            self.refuse_dot_segments(binding);
+        }
+        for (nth, policies) in policies.by_prefix(&matcher.path).iter().enumerate() {
+            *rank -= RANKS;
+            let Some(entry_point) = self.entry_point(binding) else { continue };
+            let (text, variant) = match policies.prefix {
+                Some(prefix) => (text_for(matcher, false) + &rule::under(prefix), format!("-except{nth}")),
+                None => (text_for(matcher, refuses), String::new()),
+            };
+            let middlewares = self.middlewares(ranked, policies, binding, entry_point);
+            let affinity = policies.session_affinity().map(|affinity| cookies.for_rule(affinity, rule));
+            let cookie = affinity.and_then(|affinity| sticky_cookie(&affinity, binding.transport == Transport::Https));
+            for (requests, above) in Requests::of(effective, rule).into_iter().zip(0..) {
+                let service = match policies.is_closed() {
+                    true => self.services().direct_response(effective.route.error_status()),
+                    false => {
+                        Services { cookie: cookie.clone(), ..self.services() }.of(effective, rule, &name, requests)
+                    }
+                };
+                let text = format!("{text}{}", requests.condition());
+                if let Some(router) = self.router(binding, *rank + above, text, service, middlewares.clone()) {
+                    self.add(&format!("{name}_{nth_match}_{place}{variant}{}", requests.suffix()), router);
+                }
+            }
+        }
+        // A regular expression cannot be widened to other spellings, so weaker routes do not get those.
+        if restricts && protocol == RouteProtocol::Http && matches!(matcher.path, Path::Regex(_)) {
+            *rank -= RANKS;
+            let (text, service) = (
+                text_for(&Match::of(Path::Regex(rule::AMBIGUOUS.into())), false),
+                self.services().direct_response(400),
+            );
+            let router = self.router(binding, *rank, text, service, Vec::new());
+            router.into_iter().for_each(|router| self.add(&format!("{name}_{nth_match}_{place}-ambiguous"), router));
+        }
+    }
+
+    fn middlewares(
+        &mut self,
+        ranked: &RankedMatch<'_>,
+        policies: &Policies<'_>,
+        binding: &Binding,
+        entry_point: &EntryPoint,
+    ) -> Vec<String> {
+        if policies.is_closed() {
+            return Vec::new();
+        }
         // Traefik passes on the X-Real-IP that came through a trusted proxy, where the client may have set it.
         let is_forgeable = entry_point.trusts_forwarded_headers && self.is_managed();
         let mut all = Middlewares(self.objects);
-        let mut middlewares = Vec::from_iter(is_forgeable.then(|| all.remove_header("X-Real-Ip")));
-        middlewares.extend(all.of(rule.filters(), matcher));
-        if let Action::Redirect(redirect) = &rule.action {
-            middlewares.extend(all.redirect(redirect, matcher, binding));
+        let mut names = Vec::from_iter(is_forgeable.then(|| all.remove_header("X-Real-Ip")));
+        let access = all.access(policies, &self.config.data_plane.settings);
+        names.extend(all.of(ranked.rule.filters(), ranked.matcher, access));
+        if let Action::Redirect(redirect) = &ranked.rule.action {
+            names.extend(all.redirect(redirect, ranked.matcher, binding));
         }
-        let is_refused = rule.action == Action::DirectResponse;
-        if is_refused || matches!(rule.filters().path, Some(NewPath::Prefix(_))) || !entry_point.sanitizes_paths {
-            self.refuse_dot_segments(binding);
-        }
-
-        let widened = is_refused.then(|| rule::in_any_spelling(matcher)).flatten();
-        let text = rule::rule(binding.hostname.as_deref(), wildcard, widened.as_ref().unwrap_or(matcher));
-        let text = text + &rule::except("Host", effective.excluded_from(binding));
-        let name = format!("{}_{nth_rule}", route_name(&effective.route));
-        for (requests, above) in Requests::of(effective, rule).into_iter().zip(0..) {
-            let service = self.services().of(effective, rule, &name, requests);
-            let text = format!("{text}{}", requests.condition());
-            if let Some(router) = self.router(binding, rank + above, text, service, middlewares.clone()) {
-                self.add(&format!("{name}_{nth_match}_{place}{}", requests.suffix()), router);
-            }
-        }
+        names
     }
 
     /// `None` if Traefik does not listen on the binding's port.
@@ -193,7 +249,7 @@ impl<'a> Routers<'a> {
     }
 
     fn services(&mut self) -> Services<'_> {
-        Services { config: self.config, objects: self.objects }
+        Services { config: self.config, objects: self.objects, cookie: None }
     }
 
     fn is_managed(&self) -> bool {

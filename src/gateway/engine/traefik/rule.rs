@@ -6,7 +6,11 @@ use crate::gateway::ir::{Match, Path, StringMatch, Wildcard, hostname};
 
 /// Matches `.` or `..` between any characters that some backend takes for the edge of a path segment.
 pub const DOT_SEGMENT: &str = r"(?:/|%2F|\\)\.\.?(?:/|%2F|\\|;|%3B|$)";
-const SLASHES: &str = r"(?:/|%2F|\\)+";
+/// Matches a path that some backend would take for another.
+pub const AMBIGUOUS: &str = r"//|%2F|\\|;|%3B";
+/// One or more of whatever some backend takes for a slash, each after any parameters of the segment before it.
+const SLASHES: &str = r"(?:(?:;[^/]*)?(?:/|%2F|\\))+";
+pub const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"];
 
 pub fn rule(hostname: Option<&str>, wildcard: Wildcard, matcher: &Match) -> String {
     let mut terms = Vec::new();
@@ -50,10 +54,26 @@ pub fn except(function: &str, names: &[Box<str>]) -> String {
     if names.is_empty() { String::new() } else { format!(" && !{function}Regexp({})", quote(hostname::pattern(names))) }
 }
 
-/// Widens a match to every spelling of its path that a backend might treat as the same, so that a client cannot bypass
-/// a rule that refuses requests.
-pub fn in_any_spelling(matcher: &Match) -> Option<Match> {
-    let (path, end) = match &matcher.path {
+/// The text to append to a rule so that it matches only under a prefix of whole segments.
+pub fn under(prefix: &str) -> String {
+    format!(" && {}", rule(None, Wildcard::AnyDepth, &Match::of(Path::Prefix(prefix.into()))))
+}
+
+/// As [`rule`], for every spelling of the path and the method that a backend might treat as the same, so that a client
+/// cannot bypass a rule that refuses requests.
+pub fn in_any_spelling(hostname: Option<&str>, wildcard: Wildcard, matcher: &Match) -> String {
+    let path = lenient_path(&matcher.path).unwrap_or_else(|| matcher.path.clone());
+    // Traefik cannot ignore a method's case, so the rule takes all but the other known ones. Backends answer HEAD with
+    // the code for GET.
+    let others = matcher.method.iter().flat_map(|own| {
+        METHODS.into_iter().filter(move |other| *other != &**own && (&**own, *other) != ("GET", "HEAD"))
+    });
+    let text = rule(hostname, wildcard, &Match { path, method: None, ..matcher.clone() });
+    others.fold(text, |text, other| format!("{text} && !Method({})", quote(other)))
+}
+
+fn lenient_path(path: &Path) -> Option<Path> {
+    let (path, end) = match path {
         Path::Exact(path) => (path, "(?:;|%3B|$)"),
         Path::Prefix(prefix) if !prefix.is_empty() => (prefix, r"(?:/|%2F|\\|;|%3B|$)"),
         Path::Starts(start) => (start, ""),
@@ -61,7 +81,7 @@ pub fn in_any_spelling(matcher: &Match) -> Option<Match> {
     };
     let path = String::from_utf8(routing_path(path)).ok()?;
     let segments: Vec<_> = path.split('/').map(regex_syntax::escape).collect();
-    Some(Match { path: Path::Regex(format!("^{}{end}", segments.join(SLASHES)).into()), ..matcher.clone() })
+    Some(Path::Regex(format!("^{}{end}", segments.join(SLASHES)).into()))
 }
 
 /// Quotes `text` as a Go string literal in printable ASCII, so that it cannot inject anything into a rule.

@@ -8,8 +8,8 @@ use super::section::{ObjectName, Objects, Section, add_shared};
 use super::tls;
 use crate::gateway::engine::resources::to_json;
 use crate::gateway::ir::{
-    Backend, Config, EffectiveRoute, Match, Mirror, Path, Protocol, Route, RouteProtocol, Rule, ServicePort, Upstream,
-    WeightedBackend,
+    Backend, Config, EffectiveRoute, Match, Mirror, Path, Protocol, Route, RouteProtocol, Rule, ServicePort,
+    SessionAffinity, Upstream, WeightedBackend,
 };
 use crate::util::json::merged;
 
@@ -67,13 +67,16 @@ impl Requests {
 pub struct Services<'a> {
     pub config: &'a Config,
     pub objects: &'a mut Objects,
+    /// The settings of the cookie that keeps a client on one pod.
+    pub cookie: Option<Value>,
 }
 
 impl Services<'_> {
     /// The name of the service for a rule's `requests`. A rule that splits or mirrors them gets services of its own.
     pub fn of(&mut self, effective: &EffectiveRoute, rule: &Rule, name: &str, requests: Requests) -> String {
         let (route, filters, is_upgrade) = (&effective.route, rule.filters(), requests == Requests::Upgrades);
-        let (name, mut shares) = (format!("{name}{}", if is_upgrade { "_upgrades" } else { "" }), Vec::new());
+        let (name, mut shares) =
+            (format!("{name}{}{}", if is_upgrade { "_upgrades" } else { "" }, self.cookie_suffix()), Vec::new());
         for backend in effective.weighted_backends(rule) {
             let WeightedBackend { to, weight, position, filters: _, settings: _ } = backend;
             let Backend { filters: backend_filters, weight: _, target: _, settings: _ } = &rule.backends()[position];
@@ -83,7 +86,7 @@ impl Services<'_> {
             };
             let mut service = self.load_balancer(route, target, upstream, filters.timeout_ms, is_upgrade);
             if let Some(backend_filters) = backend_filters {
-                let middlewares = Middlewares(self.objects).of(backend_filters, &Match::of(Path::Fallback));
+                let middlewares = Middlewares(self.objects).of(backend_filters, &Match::of(Path::Fallback), Vec::new());
                 let wrapper = merged(weighted(&[(service, 1)]), json!({"middlewares": middlewares}));
                 service = self.add(format!("{name}_backend{}", shares.len()), &wrapper);
             }
@@ -92,7 +95,14 @@ impl Services<'_> {
         let main = match shares.len() {
             0 => return self.direct_response(route.error_status()),
             1 => shares.swap_remove(0).0,
-            _ => self.add(name.clone(), &weighted(&shares)),
+            _ => {
+                let mut service = weighted(&shares);
+                if let Some(cookie) = self.cookie.clone() {
+                    let name = format!("{}-backend", cookie["name"].as_str().unwrap_or_default());
+                    service["weighted"]["sticky"] = json!({"cookie": merged(cookie, json!({"name": name}))});
+                }
+                self.add(name.clone(), &service)
+            }
         };
 
         let mirrors = filters.mirrors.iter().filter(|_| requests == Requests::Sized);
@@ -130,7 +140,7 @@ impl Services<'_> {
             Protocol::Http1 => ("http", ""),
         };
         let timeout = timeout_ms.map_or(String::new(), |ms| format!("_{ms}ms"));
-        let name = format!("{}{variant}{timeout}", upstream_name(target));
+        let name = format!("{}{variant}{timeout}{}", upstream_name(target), self.cookie_suffix());
         let object_name = ObjectName::http(Section::Services, &name);
         if self.objects.has_shared(&object_name) {
             return name;
@@ -149,12 +159,13 @@ impl Services<'_> {
         // Traefik tries again only while nothing of the request has been sent, so this is safe for every method.
         let retry =
             Middlewares(self.objects).add(json!({"retry": {"attempts": ATTEMPTS, "timeout": format!("{limit}ms")}}));
-        let backend = target.clone();
+        let (backend, cookie) = (target.clone(), self.cookie.clone().map(Box::new));
         self.objects.add_shared(object_name, std::slice::from_ref(target), move |config| {
             let endpoints = config.endpoints_of(&backend);
             let servers = endpoints.iter().map(|address| json!({"url": format!("{scheme}://{address}")}));
             let mut service = json!({"loadBalancer": {"servers": servers.collect::<Value>()}});
             transport.iter().for_each(|name| service["loadBalancer"]["serversTransport"] = json!(name));
+            cookie.iter().for_each(|cookie| service["loadBalancer"]["sticky"] = json!({"cookie": cookie}));
             if endpoints.len() > 1 {
                 service["middlewares"] = json!([retry]);
             }
@@ -174,10 +185,25 @@ impl Services<'_> {
         self.add(name, &json!({"middlewares": [nobody], "loadBalancer": {"servers": []}}))
     }
 
+    fn cookie_suffix(&self) -> String {
+        self.cookie
+            .iter()
+            .map(|cookie| format!("_{:016x}", xxhash_rust::xxh3::xxh3_64(cookie.to_string().as_bytes())))
+            .collect()
+    }
+
     fn add(&mut self, name: String, service: &Value) -> String {
         add_shared(self.objects, ObjectName::http(Section::Services, &name), service);
         name
     }
+}
+
+/// Other kinds of affinity are refused for Traefik.
+pub fn sticky_cookie(affinity: &SessionAffinity, is_https: bool) -> Option<Value> {
+    let SessionAffinity::Cookie { name, lifetime_seconds } = affinity else { return None };
+    Some(
+        json!({"name": name, "path": "/", "httpOnly": true, "secure": is_https, "maxAge": lifetime_seconds.unwrap_or(0)}),
+    )
 }
 
 pub fn weighted(shares: &[(String, u64)]) -> Value {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::entry_point::EntryPoints;
 use super::names::{route_name, upstream_name};
+use super::policy::allow_list;
 use super::section::{Layer, ObjectName, Objects, Section, add_shared};
 use super::service::weighted;
 use super::{rule, tls};
@@ -44,7 +45,8 @@ struct StreamObjects<'a> {
 }
 
 impl StreamObjects<'_> {
-    fn route(&mut self, Stream { binding, route, port: _ }: &Stream<'_>, entry_point: &str) {
+    fn route(&mut self, stream: &Stream<'_>, entry_point: &str) {
+        let Stream { binding, route, port: _ } = stream;
         let is_terminated = binding.transport == Transport::Tls;
         let suffix = if is_terminated { "_terminated" } else { "" };
         let service = route.map_or(CLOSED.into(), |(effective, _)| route_name(&effective.route) + suffix);
@@ -64,6 +66,12 @@ impl StreamObjects<'_> {
             let excluded = route.map_or(&[][..], |(effective, _)| effective.excluded_from(binding));
             router["rule"] = self.rule(binding, excluded).into();
             router["priority"] = (u16::from(hostname::specificity(binding.hostname.as_deref())) + 1).into();
+        }
+        if let rules @ [_, ..] = &stream.ip_rules()[..] {
+            let middleware = allow_list(rules.iter().copied());
+            let name = format!("troupe-{:032x}", xxhash_rust::xxh3::xxh3_128(middleware.to_string().as_bytes()));
+            self.add(Section::Middlewares, &name, &middleware);
+            router["middlewares"] = json!([name]);
         }
         if binding.transport == Transport::Passthrough {
             router["tls"] = json!({"passthrough": true});

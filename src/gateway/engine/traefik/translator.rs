@@ -46,7 +46,8 @@ impl Translator for TraefikTranslator {
 
     fn update(&mut self, config: &Config, changes: &Changes) -> usize {
         // Traefik has no extensions. A global rule that it lacks has made the routes fail closed already.
-        let Changes { is_reset, virtual_hosts, streams, frontends, endpoints, routes: _, extensions: _ } = changes;
+        let Changes { is_reset, virtual_hosts, streams, frontends, endpoints, routes: _, extensions: _, policies: _ } =
+            changes;
         let Self { entry_points, resources, tls } = self;
         for host in virtual_hosts {
             let unit = Unit::VirtualHost(host.clone());
@@ -81,7 +82,8 @@ impl Translator for TraefikTranslator {
 
     /// Assumes a Traefik that has an entry point for every port that the configuration uses.
     fn assumed_proxy(config: &Config) -> EntryPoints {
-        let Config { routes, listeners, data_plane, frontends: _, extensions: _, endpoints: _, memo: _ } = config;
+        let Config { routes, listeners, data_plane, frontends: _, extensions: _, policies: _, endpoints: _, memo: _ } =
+            config;
         let bindings = routes.iter().flat_map(|effective| &effective.route.bindings).chain(&listeners.isolated);
         let sockets = bindings.map(|binding| (binding.port, binding.transport == Transport::Udp));
         let sockets = sockets.chain(listeners.tls_ports.iter().map(|port| (*port, false)));
@@ -94,7 +96,7 @@ impl Translator for TraefikTranslator {
     fn printable(_: &Config, document: &Document) -> Value {
         let mut printable: Value = serde_json::from_slice(&document.json).unwrap_or_default();
         json_patch::merge(&mut printable, &json!({"http": {"middlewares": {STAMP: null}}}));
-        redact::fields(&mut printable, "keyFile");
+        ["keyFile", "users"].into_iter().for_each(|name| redact::fields(&mut printable, name));
         printable
     }
 }

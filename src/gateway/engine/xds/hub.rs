@@ -5,20 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use troupe_actors::WatchPosition;
 use troupe_observability::Causes;
 
+use super::passwords::PasswordFiles;
 use super::report::ProxyReport;
 use super::snapshot::Snapshot;
-
-/// Compares hashes, so that the time taken tells nothing about the secret.
-pub fn is_same_secret(one: &str, other: &str) -> bool {
-    digest(&SHA256, one.as_bytes()).as_ref() == digest(&SHA256, other.as_bytes()).as_ref()
-}
+use crate::util::is_same_secret;
 
 /// A snapshot, with where it came from.
 pub struct Published {
@@ -72,6 +68,7 @@ pub struct Hub {
     pub outgoing: watch::Sender<StandbyReports>,
     /// What each standby has told this replica, by its connection.
     incoming: Mutex<HashMap<u64, StandbyReports>>,
+    pub password_files: PasswordFiles,
     /// Why this replica serves no proxy at all.
     problem: Mutex<Option<String>>,
 }

@@ -11,6 +11,7 @@
 mod bisect;
 mod hub;
 mod identity;
+mod passwords;
 mod position;
 pub mod proto;
 mod report;
@@ -27,10 +28,11 @@ mod tests;
 
 pub use hub::{Feed, Hub, Published, StandbyReport};
 pub use identity::{SERVER_NAME, ServerIdentity};
+pub use passwords::{PASSWORD_PATH, USER_HEADER};
 pub use position::{READY_KEY, RUNTIME_LAYER};
 pub use report::{ProxyReport, Rejections};
 pub use server::Server;
 pub use service::{DATA_PLANE_HEADER, LISTEN_ADDRESS_HEADER, TOKEN_HEADER};
-pub use snapshot::{Name, Resource, ResourceType, Snapshot};
+pub use snapshot::{INTERNAL_LISTENER, Name, Resource, ResourceType, Snapshot};
 pub use source::{ExternalProxy, Source, Traced, Translated, XdsEngine};
 pub use standby::send as report_to_leader;

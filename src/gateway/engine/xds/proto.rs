@@ -1,9 +1,11 @@
 //! Shorthands for building protobuf messages.
 
 use envoy_types::pb::envoy::config::core::v3::{
-    Address, AggregatedConfigSource, ApiVersion, ConfigSource, SocketAddress, address, config_source, socket_address,
+    Address, AggregatedConfigSource, ApiVersion, ConfigSource, DataSource, SocketAddress, TypedExtensionConfig,
+    address, config_source, data_source, socket_address,
 };
 use envoy_types::pb::envoy::config::listener::v3::{Filter, filter};
+use envoy_types::pb::envoy::config::route::v3::FilterConfig;
 use envoy_types::pb::envoy::extensions::filters::network::http_connection_manager::v3::{HttpFilter, http_filter};
 use envoy_types::pb::google::protobuf::{Any, BoolValue, Duration, Struct, UInt32Value, Value, value};
 use prost::{Message, Name};
@@ -64,6 +66,19 @@ pub fn ads() -> Option<ConfigSource> {
         resource_api_version: ApiVersion::V3.into(),
         ..default()
     })
+}
+
+pub fn inline(text: &str) -> Option<DataSource> {
+    Some(DataSource { specifier: Some(data_source::Specifier::InlineString(text.into())), ..default() })
+}
+
+pub fn extension<M: Message + Name>(name: &str, config: &M) -> TypedExtensionConfig {
+    TypedExtensionConfig { name: name.into(), typed_config: Some(any(config)) }
+}
+
+/// Turns a filter off for a route.
+pub fn disabled() -> Any {
+    any(&FilterConfig { disabled: true, ..default() })
 }
 
 pub fn network_filter<M: Message + Name>(name: &str, config: &M) -> Filter {

@@ -26,6 +26,8 @@ const MAX_ANONYMOUS_CONNECTIONS: usize = 256;
 /// The time for the handshake, and again for showing a token.
 const ANONYMOUS_LIMIT: Duration = Duration::from_secs(5);
 const MAX_HEADER_BYTES: u32 = 8 << 10;
+/// Passwords are checked side by side.
+const MAX_STREAMS: u32 = 100;
 const PING_EVERY: Duration = Duration::from_secs(15);
 /// A proxy answers no ping while it loads a large configuration.
 const PING_LIMIT: Duration = Duration::from_secs(45);
@@ -78,10 +80,10 @@ async fn accept(listener: TcpListener, identity: watch::Receiver<Arc<ServerIdent
 
 async fn serve_proxy(stream: TlsStream<TcpStream>, peer: SocketAddr, hub: Arc<Hub>, permit: OwnedSemaphorePermit) {
     let (phase, mut phases) = watch::channel(Phase::Anonymous);
-    let connection = Arc::new(Connection { hub, peer, phase, anonymous: Mutex::new(Some(permit)) });
+    let connection = Arc::new(Connection { hub, peer, phase, place: Mutex::new(Some(permit)) });
     let mut http = http2::Builder::new(TokioExecutor::new());
     http.timer(TokioTimer::new()).keep_alive_interval(PING_EVERY).keep_alive_timeout(PING_LIMIT);
-    http.max_concurrent_streams(1).max_header_list_size(MAX_HEADER_BYTES);
+    http.max_concurrent_streams(MAX_STREAMS).max_header_list_size(MAX_HEADER_BYTES);
     let service = service_fn(move |request| connection.clone().respond(request));
     let mut serving = pin!(http.serve_connection(TokioIo::new(stream), service));
     let ended = async {

@@ -1,8 +1,9 @@
-//! The gRPC service. It finds out which data plane a proxy belongs to, before it reads any message.
+//! What a proxy can ask for: its configuration, and the check of a password. Its headers must entitle it to either,
+//! before any message is read.
 
 use std::convert::Infallible;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use envoy_types::pb::envoy::service::discovery::v3::aggregated_discovery_service_server::{
     AggregatedDiscoveryService, AggregatedDiscoveryServiceServer,
@@ -16,11 +17,11 @@ use http::HeaderMap;
 use hyper::body::Incoming;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
-use tokio::sync::OwnedSemaphorePermit;
-use tokio::sync::watch;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::hub::{Hub, Published};
+use super::passwords::PASSWORD_PATH;
 use super::report::ProxyReport;
 use super::stream::Proxy;
 
@@ -31,17 +32,19 @@ pub const LISTEN_ADDRESS_HEADER: &str = "troupe-listen-address";
 
 /// On one replica, so that a tenant cannot use up the connections of all data planes.
 const MAX_PROXIES_PER_DATA_PLANE: usize = 500;
+/// Each thread of a proxy has a connection for checking passwords. Further ones stay anonymous, and are soon closed.
+const MAX_CHECKING_CONNECTIONS: usize = 2048;
 /// A proxy that reconnects lists all that it holds, so the limit on a request grows with its configuration.
 const BASE_REQUEST_BYTES: usize = 4 << 20;
 const REQUEST_BYTES_PER_RESOURCE: usize = 512;
 /// One response of each type, a trial and a last error.
 const QUEUE: usize = 8;
 
-/// How far a connection has got. It carries one stream, so that a proxy's next one can reach another replica.
+/// How far a connection has got. It carries one xDS stream, so that a proxy's next one can reach another replica.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
     Anonymous,
-    Streaming,
+    Admitted,
     Ended,
 }
 
@@ -49,8 +52,8 @@ pub struct Connection {
     pub hub: Arc<Hub>,
     pub peer: SocketAddr,
     pub phase: watch::Sender<Phase>,
-    /// Its place among the connections that have yet to prove anything.
-    pub anonymous: parking_lot::Mutex<Option<OwnedSemaphorePermit>>,
+    /// Its place among the connections that have yet to prove anything, or among those that check passwords.
+    pub place: parking_lot::Mutex<Option<OwnedSemaphorePermit>>,
 }
 
 impl Connection {
@@ -58,6 +61,9 @@ impl Connection {
         self: Arc<Self>,
         request: http::Request<Incoming>,
     ) -> Result<http::Response<tonic::body::Body>, Infallible> {
+        if let Some(id) = request.uri().path().strip_prefix(PASSWORD_PATH) {
+            return Ok(self.check_password(id, request.headers()).await);
+        }
         let (proxy, published) = match self.admit(request.headers()) {
             Ok(admitted) => admitted,
             Err(refusal) => {
@@ -72,6 +78,23 @@ impl Connection {
         let service = Discovery { connection: self, proxy: proxy.into(), published };
         let service = AggregatedDiscoveryServiceServer::new(service).max_decoding_message_size(limit);
         TowerToHyperService::new(service).call(request).await
+    }
+
+    /// Only a proxy has been told a file's id, so one that is known admits the connection.
+    async fn check_password(&self, id: &str, headers: &HeaderMap) -> http::Response<tonic::body::Body> {
+        static CHECKING: LazyLock<Arc<Semaphore>> = LazyLock::new(|| Semaphore::new(MAX_CHECKING_CONNECTIONS).into());
+        let Some(file) = self.hub.password_files.get(id) else {
+            let mut response = http::Response::default();
+            *response.status_mut() = http::StatusCode::SERVICE_UNAVAILABLE;
+            return response;
+        };
+        if *self.phase.borrow() == Phase::Anonymous
+            && let Ok(place) = CHECKING.clone().try_acquire_owned()
+        {
+            *self.place.lock() = Some(place);
+            self.phase.send_replace(Phase::Admitted);
+        }
+        file.respond(headers).await
     }
 
     fn admit(&self, headers: &HeaderMap) -> Result<(Proxy, Arc<Published>), Status> {
@@ -124,8 +147,8 @@ impl AggregatedDiscoveryService for Discovery {
         request: Request<Streaming<DeltaDiscoveryRequest>>,
     ) -> Result<Response<Self::DeltaAggregatedResourcesStream>, Status> {
         let (connection, proxy, published) = (self.connection.clone(), self.proxy.clone(), self.published.clone());
-        connection.anonymous.lock().take();
-        connection.phase.send_replace(Phase::Streaming);
+        connection.place.lock().take();
+        connection.phase.send_replace(Phase::Admitted);
         let (mut responses, receiver) = mpsc::channel(QUEUE);
         tokio::spawn(async move {
             if let Err(status) = proxy.serve(published, request.into_inner(), &mut responses).await {

@@ -22,7 +22,7 @@ use super::position::{Layer, RUNTIME_LAYER};
 use super::proto::{address, any, default, type_url};
 use super::report::{Rejections, reason};
 use super::snapshot::ResourceType::{self, Cluster, Endpoints, Routes, Secret};
-use super::snapshot::{Name, Snapshot, Version};
+use super::snapshot::{INTERNAL_LISTENER, Name, Snapshot, Version};
 use super::subscription::{MAX_NAMES, Subscription, Update};
 
 pub struct Session {
@@ -267,10 +267,11 @@ fn next_nonce(responses: &mut u64) -> String {
     responses.to_string()
 }
 
-/// `suffix` is appended to each resource.
+/// `suffix` is appended to each resource, apart from internal listeners.
 fn encode(kind: ResourceType, nonce: String, updates: Vec<Update>, suffix: &[u8]) -> DeltaDiscoveryResponse {
     let mut response = DeltaDiscoveryResponse { type_url: kind.url(), nonce, ..default() };
     for (name, resource) in updates {
+        let suffix = if name.starts_with(INTERNAL_LISTENER) { &[] } else { suffix };
         match resource {
             Some(resource) => response.resources.push(discovery::Resource {
                 name: name.to_string(),

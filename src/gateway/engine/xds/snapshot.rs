@@ -12,6 +12,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::proto::type_url;
 
+/// What the name of a listener begins with if only the proxy itself connects to it. Such a listener has no address.
+pub const INTERNAL_LISTENER: &str = "internal/";
+
 pub type Name = Arc<str>;
 /// A hash of a resource's bytes, so that every replica gives the same resource the same version.
 pub type Version = u64;

@@ -15,8 +15,9 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
 
-use super::hub::{Hub, StandbyReports, is_same_secret};
+use super::hub::{Hub, StandbyReports};
 use super::identity::{SERVER_NAME, ServerIdentity};
+use crate::util::is_same_secret;
 
 const REPEAT_EVERY: Duration = Duration::from_secs(3);
 const SILENCE_LIMIT: Duration = Duration::from_secs(10);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use troupe_actors::{Derived, Key, Needs, Plan, Reconciler, Resource, Status, View};
 
 use super::resolver::{Policy, PolicyResolver, RequiredCapability};
-use crate::api::apisix::policy::Target;
 use crate::api::backend_tls::{BackendTlsPolicy, Validation};
+use crate::api::policy::Target;
 use crate::api::{Problem, Reason, condition};
 use crate::gateway::ir::{ServicePort, SubjectAltName, Verification};
 use crate::gateway::resolve::certificate;

@@ -1,7 +1,8 @@
 //! BackendTrafficPolicy, which sets load balancing, retries, time-outs and health checks for a Service.
 
 use super::resolver::{Policy, PolicyResolver};
-use crate::api::apisix::policy::{BackendPolicy, BackendPolicySpec, Target};
+use crate::api::apisix::policy::{BackendPolicy, BackendPolicySpec};
+use crate::api::policy::Target;
 use crate::api::{Reason, non_empty};
 use crate::gateway::ir::{ServicePort, UpstreamSettings};
 use crate::gateway::resolve::upstream_settings::ShortInterval;

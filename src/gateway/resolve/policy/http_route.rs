@@ -3,7 +3,8 @@
 use troupe_actors::{Key, Kind};
 
 use super::resolver::{Policy, PolicyResolver, RequiredCapability};
-use crate::api::apisix::policy::{HttpPolicy, Target};
+use crate::api::apisix::policy::HttpPolicy;
+use crate::api::policy::Target;
 use crate::gateway::ir::Rule;
 
 impl Policy for HttpPolicy {

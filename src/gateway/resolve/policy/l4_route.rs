@@ -3,7 +3,8 @@
 use troupe_actors::{Key, Kind};
 
 use super::resolver::{Policy, PolicyResolver};
-use crate::api::apisix::policy::{StreamPolicy, Target};
+use crate::api::apisix::policy::StreamPolicy;
+use crate::api::policy::Target;
 use crate::api::{Problem, Reason};
 use crate::gateway::ir::Plugins;
 use crate::gateway::resolve::plugin;

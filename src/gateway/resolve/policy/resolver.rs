@@ -2,8 +2,8 @@
 
 use troupe_actors::{Derived, Index, Key, Kind, Object, Resource, Status, View};
 
-use crate::api::apisix::policy::{Ancestor, Target};
 use crate::api::core::Service;
+use crate::api::policy::{Ancestor, Target};
 use crate::api::{Problem, Reason};
 use crate::gateway::engine::Engine;
 use crate::gateway::ir::{Capabilities, ServicePort, Verification, id_of};
@@ -64,6 +64,7 @@ pub struct PolicyResult {
 #[derive(PartialEq)]
 pub struct AttachedPolicies {
     pub policy_results: Vec<PolicyResult>,
+    pub rule_names: Vec<Box<str>>,
     pub ancestors: Vec<PolicyAncestor>,
 }
 
@@ -71,6 +72,8 @@ pub struct AttachedPolicies {
 #[derive(PartialEq)]
 pub struct PolicyAncestor {
     pub ancestor: Ancestor,
+    /// `None` if the route is on none of its listeners.
+    pub data_plane: Option<Key>,
     pub engine: &'static dyn Engine,
     /// Whether the proxy has rejected the route. `None` until that is known.
     pub is_rejected: Option<bool>,

@@ -7,7 +7,9 @@ use serde_json::{Map, Value, json};
 
 use crate::api::document::Strings;
 use crate::api::parse_range;
-use crate::gateway::ir::{AccessPolicy, ExternalAuth, Filters, Timeouts, UpstreamSettings};
+use crate::gateway::ir::{
+    AccessPolicy, ConsumerAuth, ExternalAuth, Filters, IpRules, Retry, Timeouts, UpstreamSettings,
+};
 
 const PREFIX: &str = "k8s.apisix.apache.org/";
 const KEYLESS_CSRF: &str = "k8s.apisix.apache.org/enable-csrf needs csrf-key";
@@ -54,6 +56,21 @@ pub fn take(annotations: &mut Strings) -> ParsedAnnotations {
         plugin_config: reader.text("plugin-config-name"),
         ..reader.parsed
     }
+}
+
+/// As [`take`], for an engine without extensions: only the annotations that mean the same as a part of a RoutePolicy.
+pub fn take_portable(annotations: &mut Strings, has_retries: bool) -> ParsedAnnotations {
+    let mut reader = Reader { annotations, parsed: ParsedAnnotations::default() };
+    let access = [reader.ip_rules(), reader.external_auth()].into_iter().flatten().collect();
+    let retry = has_retries.then(|| reader.retries()).flatten().map(|attempts| Retry {
+        codes: Vec::new(),
+        attempts: attempts.into(),
+        backoff_ms: None,
+        attempt_timeout_ms: None,
+        only_unsent: true,
+        budget_percent: None,
+    });
+    ParsedAnnotations { filters: Filters { access, retry, ..Filters::default() }, ..reader.parsed }
 }
 
 fn without_nulls(mut settings: Value) -> Value {
@@ -104,6 +121,10 @@ impl Reader<'_> {
         self.parse_with(name, expected, |text| text.parse().ok().filter(|number| (&min..=&max).contains(&number)))
     }
 
+    fn retries(&mut self) -> Option<u16> {
+        self.number("upstream-retries", "a whole number", [0, u16::MAX])
+    }
+
     fn upstream_settings(&mut self) -> UpstreamSettings {
         let scheme = self.parse_with("upstream-scheme", "http, https, grpc or grpcs", |text| {
             ["http", "https", "grpc", "grpcs"].into_iter().find(|scheme| scheme.eq_ignore_ascii_case(text))
@@ -114,7 +135,7 @@ impl Reader<'_> {
             });
             seconds.filter(|seconds| *seconds > 0.0)
         });
-        let retries = self.number("upstream-retries", "a whole number", [0, u16::MAX]);
+        let retries = self.retries();
         let mut settings = UpstreamSettings::default();
         settings.set("scheme", scheme);
         settings.set("retries", retries);
@@ -182,13 +203,14 @@ impl Reader<'_> {
                 "{PREFIX}auth-request-headers, auth-upstream-headers and auth-client-headers need auth-uri"
             ));
         }
-        Some(AccessPolicy::ExternalAuth(ExternalAuth {
+        Some(AccessPolicy::ExternalAuth(Box::new(ExternalAuth {
             url: uri?,
             verifies_tls: verify,
             request_headers: request,
             upstream_headers: upstream,
             client_headers: client,
-        }))
+            ..ExternalAuth::default()
+        })))
     }
 
     fn ip_rules(&mut self) -> Option<AccessPolicy> {
@@ -196,7 +218,7 @@ impl Reader<'_> {
             let parse = |text: &str| items(text).map(parse_range).collect();
             self.parse_with(&format!("{list}list-source-range"), "a list of addresses and ranges", parse)
         });
-        (allow.is_some() || deny.is_some()).then_some(AccessPolicy::IpRules { allow, deny })
+        (allow.is_some() || deny.is_some()).then_some(AccessPolicy::IpRules(IpRules { allow, deny }))
     }
 
     fn methods(&mut self) -> Option<Value> {
@@ -211,8 +233,8 @@ impl Reader<'_> {
 
     fn authentication(&mut self) -> Option<AccessPolicy> {
         self.parse_with("auth-type", "basicAuth or keyAuth", |text| match text {
-            "basicAuth" => Some(AccessPolicy::BasicAuth),
-            "keyAuth" => Some(AccessPolicy::ApiKey { header: None }),
+            "basicAuth" => Some(AccessPolicy::Consumer(ConsumerAuth::Password)),
+            "keyAuth" => Some(AccessPolicy::Consumer(ConsumerAuth::Key { header: None })),
             _ => None,
         })
     }

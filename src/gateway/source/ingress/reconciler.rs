@@ -9,8 +9,8 @@ use troupe_actors::{Key, Needs, Object, Plan, Reconciler, Resource, Status, View
 
 use super::class;
 use super::translation::{SEMANTICS, TranslatedIngress, certificates, certificates_id, denial_problem, translate};
-use crate::api::apisix::policy::Ancestor;
 use crate::api::ingress::{Ingress, IngressClass};
+use crate::api::policy::Ancestor;
 use crate::api::{Problem, Reason};
 use crate::gateway::ir::{
     Frontend, FrontendScope, Origin, PublishedFrontend, Rejection, Route, RoutePause, Unserved, id_of,
@@ -85,18 +85,16 @@ fn publish_rules(
     problems.extend(restricted.unresolved_on(view, data_plane));
     problems.extend(class::missing_ports(view, data_plane).filter(|_| !restricted.rules.is_empty()));
 
-    if let Some(class) =
-        IngressClassBinding::class(view, ingress.class()).filter(|_| !translation.policy_results.is_empty())
-    {
-        let (group, kind) = (Some(IngressClass::KIND.group().into()), Some(IngressClass::KIND.name().into()));
-        let ancestor =
-            Ancestor { group, kind, namespace: None, name: class.name().into(), section_name: None, port: None };
-        let ancestors =
-            vec![PolicyAncestor { ancestor, engine: data_plane.engine, is_rejected: programmed.is_rejected() }];
-        plan.publish(
-            id_of(Ingress::KIND, key),
-            AttachedPolicies { policy_results: translation.policy_results.clone(), ancestors },
-        );
+    if let Some(class) = IngressClassBinding::class(view, ingress.class()) {
+        let ancestors = || {
+            let (engine, is_rejected) = (data_plane.engine, programmed.is_rejected());
+            let ancestor = Ancestor::of(IngressClass::KIND.group(), IngressClass::KIND.name(), &class);
+            vec![PolicyAncestor { ancestor, data_plane: Some(data_plane.key.clone()), engine, is_rejected }]
+        };
+        translation
+            .attached_policies(ancestors)
+            .into_iter()
+            .for_each(|it| _ = plan.publish(id_of(Ingress::KIND, key), it));
     }
     problems
 }

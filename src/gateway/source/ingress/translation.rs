@@ -9,11 +9,12 @@ use crate::api::ingress::{HttpPath, Ingress, IngressBackend, IngressClass};
 use crate::api::{Problem, Reason};
 use crate::gateway::ir::hostname::covers_by_one_label;
 use crate::gateway::ir::{
-    Action, Backend, Binding, Capabilities, Match, Path, Ports, Redirect, RouteProtocol, Rule, RuleHosts, Semantics,
-    ServerCertificate, ServicePort, Transport, Wildcard,
+    AccessPolicy, Action, Backend, Binding, Capabilities, ExternalAuth, Match, Path, Ports, Redirect, RouteProtocol,
+    Rule, RuleHosts, Semantics, ServerCertificate, ServicePort, Transport, Wildcard,
 };
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
-use crate::gateway::resolve::{backend, certificate, plugin};
+use crate::gateway::resolve::route_policy::header_names;
+use crate::gateway::resolve::{backend, certificate, plugin, server};
 use crate::gateway::source::annotations::UnsupportedAnnotations;
 use crate::gateway::source::translation::TranslatedRules;
 use crate::gateway::source::translator::RouteTranslator;
@@ -61,11 +62,20 @@ struct Annotations {
 }
 
 impl Annotations {
-    fn read(key: &Key, ingress: &Ingress, takes_extensions: bool, view: &View<'_>) -> Self {
+    fn read(key: &Key, ingress: &Ingress, capabilities: &Capabilities, view: &View<'_>) -> Self {
         let mut remaining = ingress.metadata.annotations.clone();
-        let mut parsed =
-            if takes_extensions { apisix_annotations::take(&mut remaining) } else { ParsedAnnotations::default() };
+        let mut parsed = match capabilities.extensions {
+            true => apisix_annotations::take(&mut remaining),
+            false => {
+                apisix_annotations::take_portable(&mut remaining, capabilities.features.contains(&"HTTPRouteRetry"))
+            }
+        };
         let mut fatal: Vec<_> = parsed.fatal.iter().map(|why| Problem::new(Reason::InvalidAnnotation, why)).collect();
+        for access in parsed.filters.access.iter_mut().filter(|_| !capabilities.extensions) {
+            if let AccessPolicy::ExternalAuth(external) = access {
+                fatal.extend(resolve_auth_uri(external, key, view).err());
+            }
+        }
         match parsed.plugin_config.as_ref().map(|name| plugin::of_apisix_plugin_config(view, &key.sibling(name))) {
             Some(Ok(shared)) => {
                 let from_annotations = std::mem::replace(&mut parsed.filters.plugins, shared);
@@ -93,12 +103,27 @@ impl Annotations {
     }
 }
 
+/// APISIX resolves and checks these annotations itself. For other engines, that is done here.
+fn resolve_auth_uri(external: &mut ExternalAuth, key: &Key, view: &View<'_>) -> Result<(), Problem> {
+    let invalid = |name: &str, why: &str| {
+        Problem::new(Reason::InvalidAnnotation, format!("k8s.apisix.apache.org/auth-{name} {why}"))
+    };
+    let ExternalAuth { request_headers, upstream_headers, client_headers, .. } = external;
+    for (name, list) in [("request", request_headers), ("upstream", upstream_headers), ("client", client_headers)] {
+        *list = list.as_ref().map(header_names).transpose().map_err(|why| invalid(&format!("{name}-headers"), &why))?;
+    }
+    let url = server::parse_url(&external.url).map_err(|why| invalid("uri", why))?;
+    external.server = Some(server::of_url(view, (Ingress::KIND, key.namespace()), &url, None)?);
+    external.url = url.into();
+    Ok(())
+}
+
 pub fn translate(key: &Key, ingress: &Ingress, capabilities: &Capabilities, view: &View<'_>) -> TranslatedIngress {
     // An engine that takes apisix-ingress-controller's annotations also reads paths as that controller does.
     let takes_extensions = capabilities.extensions;
     let mut translator = RouteTranslator::new(view, Ingress::KIND, key);
     let Annotations { parsed, mut problems, fails_closed, blocks_hosts, is_canary } =
-        Annotations::read(key, ingress, takes_extensions, view);
+        Annotations::read(key, ingress, capabilities, view);
     if is_canary {
         return TranslatedIngress { translation: TranslatedRules::default(), problems, denial: parsed.denial };
     }
@@ -160,6 +185,7 @@ pub fn translate(key: &Key, ingress: &Ingress, capabilities: &Capabilities, view
     }
     let mut translation = translator.finish(rules);
     translation.blocks_hosts = blocks_hosts;
+    translation.required_policies = ingress.metadata.required_policies(key.namespace());
     TranslatedIngress { translation, problems, denial: parsed.denial }
 }
 

@@ -2,9 +2,9 @@
 
 use troupe_actors::{Key, Kind, Meta, Needs, Resource, View};
 
-use crate::api::apisix::policy::Ancestor;
 use crate::api::gateway::{Gateway, ParentRef};
 use crate::api::listener_set::ListenerSet;
+use crate::api::policy::Ancestor;
 use crate::api::{Problem, Reason};
 use crate::gateway::ir::{Binding, InitialSyncDone, ListenerBinding, RouteProtocol, Transport, hostname};
 use crate::gateway::resolve::data_plane::DataPlaneRef;

@@ -11,10 +11,16 @@ use crate::api::apisix::plugins::PluginConfig;
 use crate::api::http_route::{
     self as api, Filter, Header, HeaderModifier, PathModifier, RequestMirror, RequestRedirect,
 };
-use crate::api::{Problem, Reason, is_dns_name};
-use crate::gateway::ir::{Cors, Filters, Headers, Match, Mirror, NewPath, Path, Redirect};
-use crate::gateway::resolve::plugin;
+use crate::api::{Problem, Reason, is_dns_name, is_token};
+use crate::gateway::ir::{
+    AccessPolicy, AuthCall, Cors, ExternalAuth, Filters, Headers, Match, Mirror, NewPath, Path, Redirect,
+};
+use crate::gateway::resolve::route_policy::header_names;
+use crate::gateway::resolve::{plugin, server};
 use crate::gateway::source::translator::RouteTranslator;
+
+/// The proxy holds this much of each request in memory.
+const MAX_AUTH_BODY_BYTES: u32 = 1 << 20;
 
 impl RouteTranslator<'_> {
     /// Translates `sources` and adds them to `filters`. A redirect is returned separately, because it is the rule's
@@ -28,7 +34,7 @@ impl RouteTranslator<'_> {
         let (mut redirect, mut seen) = (None, BTreeSet::new());
         for source in sources {
             let kind = &*source.r#type;
-            if !seen.insert(kind) && !["RequestMirror", "ExtensionRef"].contains(&kind) {
+            if !seen.insert(kind) && !["RequestMirror", "ExtensionRef", "ExternalAuth"].contains(&kind) {
                 return Err(format!("the filter {kind} twice"));
             }
             match (kind, source) {
@@ -49,6 +55,9 @@ impl RouteTranslator<'_> {
                         (host(config.hostname.as_deref())?, new_path(config.path.as_ref(), matches)?);
                 }
                 ("CORS", Filter { cors: Some(config), .. }) => filters.cors = Some(cors(config)?),
+                ("ExternalAuth", Filter { external_auth: Some(config), .. }) => {
+                    filters.access.push(self.external_auth(config)?)
+                }
                 ("ExtensionRef", Filter { extension_ref: Some(config), .. }) if config.is(PluginConfig::KIND) => {
                     match plugin::of_plugin_config(self.view, &self.key.sibling(&config.name)) {
                         Ok(plugins) => filters.plugins.extend(plugins),
@@ -75,6 +84,42 @@ impl RouteTranslator<'_> {
         Ok((filters, redirect))
     }
 
+    fn external_auth(&mut self, source: &api::ExternalAuth) -> Result<AccessPolicy, String> {
+        let api::ExternalAuth { protocol, backend_ref, http, grpc, forward_body } = source;
+        let (call, config) = match &**protocol {
+            "HTTP" => (AuthCall::Prefixed, http),
+            "GRPC" => (AuthCall::Grpc, grpc),
+            other => return Err(format!("ExternalAuth by the protocol {other}")),
+        };
+        let (server, origin) = server::of_reference(self.view, (self.kind, self.key.namespace()), backend_ref)
+            .map_err(|problem| {
+                self.note_unresolved(problem);
+                "an ExternalAuth backend that cannot be resolved"
+            })?;
+        let api::AuthConfig { path, allowed_headers, allowed_response_headers } =
+            config.as_ref().unwrap_or(api::AuthConfig::NONE);
+        // The service is sent these two in any case.
+        let sent =
+            allowed_headers.iter().filter(|name| !["host", "content-length"].contains(&&*name.to_ascii_lowercase()));
+        let [sent, set] = [header_names(sent), header_names(allowed_response_headers)]
+            .map(|names| names.map_err(|why| format!("an ExternalAuth that {why}")));
+        let max_body_bytes = forward_body.as_ref().map_or(0, |body| body.max_size);
+        if max_body_bytes > MAX_AUTH_BODY_BYTES || !path.chars().all(|c| c.is_ascii_graphic()) {
+            return Err("an ExternalAuth with a body over 1 MiB or a path that is not encoded".into());
+        }
+        Ok(AccessPolicy::ExternalAuth(Box::new(ExternalAuth {
+            url: format!("{origin}/{}", path.trim_start_matches('/')),
+            verifies_tls: true,
+            server: Some(server),
+            call,
+            request_headers: Some(sent?),
+            upstream_headers: Some(set?),
+            copies_all_headers: call == AuthCall::Prefixed && allowed_response_headers.is_empty(),
+            max_body_bytes,
+            ..ExternalAuth::default()
+        })))
+    }
+
     /// Translates a mirror. An invalid one is dropped and does not fail the rule, because no response depends on it.
     fn mirror(&mut self, source: &RequestMirror) -> Option<Mirror> {
         let target = self.service_port(&source.backend_ref, false)?;
@@ -84,10 +129,6 @@ impl RouteTranslator<'_> {
         };
         (numerator > 0).then(|| Mirror { target, share: (f64::from(numerator) / f64::from(denominator)).min(1.0) })
     }
-}
-
-fn is_token(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }
 
 /// Translates a header modifier. If a header name is repeated, only its first entry counts, as Gateway API requires.

@@ -28,9 +28,11 @@ impl Translate for GrpcRoute {
             let matches = if rule.matches.is_empty() { &match_all[..] } else { &rule.matches };
             translator.rule(RuleParts {
                 position,
+                name: &rule.name,
                 matches: matches.iter().map(matcher).collect(),
                 filters: &rule.filters,
                 backend_refs: &rule.backend_refs,
+                session_persistence: rule.session_persistence.as_deref(),
                 base_filters: rule.other.names().next().map_or(Ok(Filters::default()), |unknown| Err(unknown.into())),
             })
         });

@@ -8,9 +8,6 @@ use crate::api::parse_duration;
 use crate::gateway::ir::{Filters, Match, Path, Retry, RouteProtocol, Rule, StringMatch};
 use crate::gateway::source::translator::RouteTranslator;
 
-/// Gateway API leaves this to the implementation.
-const DEFAULT_RETRIES: u32 = 2;
-
 impl Translate for HttpRoute {
     const NAME: &str = "httproute";
     const PROTOCOL: RouteProtocol = RouteProtocol::Http;
@@ -31,9 +28,11 @@ impl Translate for HttpRoute {
             let matches = if rule.matches.is_empty() { &match_all[..] } else { &rule.matches };
             translator.rule(RuleParts {
                 position,
+                name: &rule.name,
                 matches: matches.iter().map(matcher).collect(),
                 filters: &rule.filters,
                 backend_refs: &rule.backend_refs,
+                session_persistence: rule.session_persistence.as_deref(),
                 base_filters: rule
                     .other
                     .names()
@@ -78,9 +77,11 @@ fn timeouts_and_retry(rule: &HttpRule) -> Result<Filters, String> {
     };
     let retry = Retry {
         codes: retry.codes.clone(),
-        attempts: retry.attempts.unwrap_or(DEFAULT_RETRIES),
+        attempts: retry.attempts.unwrap_or(Retry::DEFAULT_ATTEMPTS),
         backoff_ms: milliseconds("back-off", retry.backoff.as_deref())?,
         attempt_timeout_ms: attempt,
+        only_unsent: false,
+        budget_percent: None,
     };
     Ok(Filters { timeout_ms: request, retry: Some(retry), ..Filters::default() })
 }

@@ -13,3 +13,4 @@ mod stream;
 pub use attach::{needs_wrong_namespace_hint, wrong_namespace_hint};
 pub use kind::Translate;
 pub use reconciler::{Attached, RouteReconciler};
+pub use status::NO_TRAFFIC;

@@ -60,7 +60,9 @@ impl<R: Translate> Reconciler for RouteReconciler<R> {
         if semantics(R::PROTOCOL, parents.iter().flat_map(Parent::bindings)).uses_backend_tls {
             translator.attach_backend_tls(&rules);
         }
-        let mut plan = plan(&source, &parents, &translator.finish(rules), view);
+        let mut translation = translator.finish(rules);
+        translation.required_policies = route.metadata().required_policies(key.namespace());
+        let mut plan = plan(&source, &parents, &translation, view);
         report_ignored(&mut plan, other.names().filter(|_| !parents.is_empty()));
         if parents.len() < parent_refs.len() {
             for problem in
@@ -133,21 +135,22 @@ fn plan(source: &RouteObject<'_>, parents: &[Parent<'_>], translation: &Translat
     if !listeners.is_empty() {
         plan.publish(id_of(source.kind, source.key), Attached(listeners));
     }
-    if !translation.policy_results.is_empty() {
+    let ancestors = || {
         let ancestors = parents.iter().filter(|parent| parent.attachments.is_ok()).filter_map(|parent| {
             let data_plane = parent.resolved.data_plane.as_ref().ok()?;
             let (_, programmed, _) = outcomes.get(&data_plane.key)?;
             let is_rejected = programmed.as_ref().map_or(Some(false), ProgrammedState::is_rejected);
             Some(PolicyAncestor {
                 ancestor: parent.ancestor(source.key.namespace()),
+                data_plane: programmed.as_ref().map(|_| data_plane.key.clone()),
                 engine: data_plane.engine,
                 is_rejected,
             })
         });
-        plan.publish(
-            id_of(source.kind, source.key),
-            AttachedPolicies { policy_results: translation.policy_results.clone(), ancestors: ancestors.collect() },
-        );
+        ancestors.collect()
+    };
+    if let Some(attached) = translation.attached_policies(ancestors) {
+        plan.publish(id_of(source.kind, source.key), attached);
     }
     // The status waits until every proxy has answered. Writing sooner could erase a rejection that the previous leader
     // reported, only to write it again.

@@ -11,7 +11,7 @@ use crate::gateway::source::publish::ProgrammedState;
 use crate::gateway::source::translation::TranslatedRules;
 
 /// The condition that is present while some or all of an accepted route gets no traffic.
-const NO_TRAFFIC: &str = "troupe.dev/NoTraffic";
+pub const NO_TRAFFIC: &str = "troupe.dev/NoTraffic";
 
 enum Acceptance {
     Accepted,

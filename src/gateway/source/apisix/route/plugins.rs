@@ -6,7 +6,7 @@ use troupe_actors::{Key, Resource};
 use crate::api::apisix::plugins::{ApisixPluginConfig, Switchable};
 use crate::api::apisix::route::{ApisixRoute, Authentication, HttpRule};
 use crate::api::{Problem, Reason, non_empty};
-use crate::gateway::ir::{AccessPolicy, Filters, Plugins};
+use crate::gateway::ir::{AccessPolicy, ConsumerAuth, Filters, Plugins};
 use crate::gateway::resolve::{grant, plugin};
 use crate::gateway::source::apisix::kind::TranslationContext;
 
@@ -43,13 +43,15 @@ fn add_authentication(filters: &mut Filters, source: &Authentication) -> Result<
     };
     let (key, jwt) = (source.key_auth.as_ref(), source.jwt_auth.as_ref());
     match source.r#type.as_str() {
-        "basicAuth" | "" => filters.access.push(AccessPolicy::BasicAuth),
-        "keyAuth" => filters.access.push(AccessPolicy::ApiKey { header: text(key.map(|key| &key.header)) }),
-        "jwtAuth" => filters.access.push(AccessPolicy::Jwt {
+        "basicAuth" | "" => filters.access.push(AccessPolicy::Consumer(ConsumerAuth::Password)),
+        "keyAuth" => {
+            filters.access.push(AccessPolicy::Consumer(ConsumerAuth::Key { header: text(key.map(|key| &key.header)) }))
+        }
+        "jwtAuth" => filters.access.push(AccessPolicy::Consumer(ConsumerAuth::Token {
             header: text(jwt.map(|jwt| &jwt.header)),
             query: text(jwt.map(|jwt| &jwt.query)),
             cookie: text(jwt.map(|jwt| &jwt.cookie)),
-        }),
+        })),
         "ldapAuth" => add_plugin("ldap-auth", json!(source.ldap_auth)),
         "hmacAuth" => add_plugin("hmac-auth", Value::Null),
         "wolfRBAC" => add_plugin("wolf-rbac", Value::Null),

@@ -1,0 +1,126 @@
+//! Puts the filters of a route's policies in order.
+
+use std::sync::Arc;
+
+use envoy_types::pb::envoy::config::core::v3::TypedExtensionConfig;
+use envoy_types::pb::envoy::config::route::v3::{Route, RouteMatch, route_match::PathSpecifier};
+use envoy_types::pb::envoy::extensions::filters::http::body_size_limit::v3::BodySizeLimit;
+use envoy_types::pb::envoy::extensions::filters::http::filter_chain::v3::{FilterChain, FilterChainConfigPerRoute};
+use envoy_types::pb::google::protobuf::{Any, UInt64Value};
+
+use super::header_removal::remove_headers;
+use super::{clients, credentials, external_auth, oidc, rate_limit, token};
+use crate::gateway::engine::envoy::cluster::Clusters;
+use crate::gateway::engine::envoy::connection_manager::{GATEWAY_POLICIES_FILTER, LIMITS_FILTER, POLICIES_FILTER};
+use crate::gateway::engine::envoy::matching::cookie;
+use crate::gateway::engine::xds::proto::{any, default, disabled};
+use crate::gateway::ir::{AccessPolicy, Config, Oidc, Policies, Policy, RateLimitKey};
+
+/// The access control that a route configuration runs for every route that does not opt out.
+#[derive(Default, PartialEq)]
+pub struct GatewayPolicies(pub Vec<Arc<Policy>>);
+
+impl GatewayPolicies {
+    pub fn of(config: &Config) -> Self {
+        Self(config.gateway_policies().into_iter().filter(|policy| !policy.access.is_empty()).collect())
+    }
+
+    /// The route configuration's entry for [`GATEWAY_POLICIES_FILTER`].
+    pub fn filter_config(&self, clusters: &mut Clusters<'_>) -> Option<Any> {
+        chain(self.0.iter().flat_map(|policy| &policy.access).flat_map(|access| filters(access, clusters)).collect())
+    }
+
+    pub fn opt_out(&self, route: &mut Route) {
+        route.typed_per_filter_config.extend(self.0.first().map(|_| (GATEWAY_POLICIES_FILTER.into(), disabled())));
+    }
+
+    /// Has `route` run the filters of its policies, and then `last`.
+    pub fn apply(&self, route: &mut Route, policies: &Policies<'_>, last: Option<Any>, clusters: &mut Clusters<'_>) {
+        let access: Vec<_> = policies.access().map(|(_, access)| access).collect();
+        let shared: Vec<_> = self.0.iter().flat_map(|policy| &policy.access).collect();
+        let own = access.strip_prefix(&shared[..]).unwrap_or_else(|| {
+            self.opt_out(route);
+            &access
+        });
+        // A backend trusts these headers on an excepted path too.
+        let lifted = policies.lifted.iter().flat_map(|attached| &attached.policy.access);
+        let mut all = Vec::from_iter(remove_headers(lifted.flat_map(AccessPolicy::identity_headers)));
+        all.extend(own.iter().flat_map(|access| filters(access, clusters)));
+
+        let body_limit = policies.tuning(|it| it.max_request_body).map(|(_, value)| UInt64Value { value });
+        let mut limits = Vec::from_iter(body_limit.map(|bytes| any(&BodySizeLimit { max_request_bytes: Some(bytes) })));
+        if let Some((policy, limit)) = policies.tuning(|it| it.rate_limit.as_ref()) {
+            // Wrong passwords count against their sender. A count that clients share is only for those who are admitted.
+            let list = if limit.key == RateLimitKey::ClientAddress { &mut limits } else { &mut all };
+            list.push(rate_limit::filter(policy, limit, &route.name, clusters));
+        }
+        all.extend(last);
+        let chains = [(LIMITS_FILTER, limits), (POLICIES_FILTER, all)].into_iter();
+        route.typed_per_filter_config.extend(chains.filter_map(|(name, filters)| Some((name.into(), chain(filters)?))));
+
+        let is_for_backend = |name: &&str| access.iter().any(|access| access.identity_headers().contains(name));
+        let used = access.iter().filter_map(|access| credentials::header(access)).filter(|it| !is_for_backend(it));
+        route.request_headers_to_remove.extend(used.map(String::from));
+    }
+
+    /// The routes at which browsers come back from signing on, or log out. They serve every policy on a virtual host,
+    /// whichever paths its rules match. Where policies share a path, the request's cookies tell whose it is.
+    pub fn oidc_routes(&self, served: &[Policies<'_>], clusters: &mut Clusters<'_>) -> Vec<Route> {
+        let mut all: Vec<(&Oidc, &Policies<'_>)> = Vec::new();
+        for policies in served.iter().filter(|policies| !policies.is_closed()) {
+            for (_, access) in policies.access() {
+                if let AccessPolicy::Oidc(oidc) = access
+                    && all.iter().all(|(known, _)| known.name != oidc.name)
+                {
+                    all.push((oidc, policies));
+                }
+            }
+        }
+        let mut routes = Vec::new();
+        // The Gateway's sign-on comes before a route's, so its cookies may still be there.
+        while let Some((oidc, policies)) = all.pop() {
+            let allowed = policies.ip_rules().into_iter().map(clients::filter);
+            let filters = chain(allowed.chain([oidc::filter(oidc, clusters)]).collect());
+            for (path, cookie_name) in oidc::paths(oidc) {
+                let is_shared = all.iter().flat_map(|(other, _)| oidc::paths(other)).any(|(other, _)| other == path);
+                let headers = Vec::from_iter(is_shared.then(|| cookie(&cookie_name)));
+                let matcher =
+                    RouteMatch { path_specifier: Some(PathSpecifier::Path(path.into())), headers, ..default() };
+                let typed_per_filter_config = filters.iter().map(|it| (POLICIES_FILTER.into(), it.clone())).collect();
+                routes.push(Route { r#match: Some(matcher), typed_per_filter_config, ..default() });
+            }
+        }
+        routes
+    }
+}
+
+fn filters(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Vec<Any> {
+    let mut untrusted = access.identity_headers();
+    let checks = match access {
+        AccessPolicy::IpRules(rules) => vec![clients::filter(rules)],
+        AccessPolicy::BasicAuth(basic) => credentials::basic_auth(basic),
+        AccessPolicy::ApiKey(keys) => vec![credentials::api_key(keys)],
+        AccessPolicy::Jwt(jwt) => token::filters(jwt, None),
+        AccessPolicy::Oidc(settings) => {
+            untrusted.push(oidc::ID_TOKEN_HEADER);
+            let id_token = token::filters(&settings.id_token, Some(oidc::ID_TOKEN_HEADER));
+            [oidc::filter(settings, clusters)].into_iter().chain(id_token).collect()
+        }
+        AccessPolicy::ExternalAuth(external) if let Some(server) = &external.server => {
+            untrusted.retain(|name| !external_auth::is_sent(external, name));
+            external_auth::filters(external, server, clusters)
+        }
+        // A rule with these is refused for Envoy.
+        AccessPolicy::ExternalAuth(_) | AccessPolicy::Consumer(_) => vec![clients::nobody()],
+    };
+    remove_headers(untrusted.into_iter()).into_iter().chain(checks).collect()
+}
+
+fn chain(filters: Vec<Any>) -> Option<Any> {
+    let named = |(nth, config): (usize, Any)| TypedExtensionConfig {
+        name: format!("policy-{nth}"),
+        typed_config: Some(config),
+    };
+    let filters: Vec<_> = filters.into_iter().enumerate().map(named).collect();
+    (!filters.is_empty()).then(|| any(&FilterChainConfigPerRoute { filter_chain: Some(FilterChain { filters }) }))
+}

@@ -1,0 +1,49 @@
+//! The Lua that adapts Envoy's own filters. None of it admits a request, so a script that fails opens nothing.
+
+use envoy_types::pb::envoy::extensions::filters::http::set_metadata::v3::{Config, Metadata};
+use envoy_types::pb::google::protobuf::{Any, value::Kind};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::gateway::engine::envoy::cluster::lua;
+use crate::gateway::engine::xds::proto::{any, default, one_field};
+
+/// Quotes `text` as a Lua string, so that it cannot inject anything.
+pub fn quote(text: &str) -> String {
+    let spell = |byte: u8| match byte {
+        b' '..=b'~' if !br#""\"#.contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03}"),
+    };
+    format!("\"{}\"", text.bytes().map(spell).collect::<String>())
+}
+
+/// Surrounds a filter, so that `action` runs when it answers 401, and not when a later one or the backend does. The
+/// action is given the response's `headers` and the request's `url`.
+pub fn on_401(filter: Any, action: &str) -> Vec<Any> {
+    let namespace = format!("troupe.{:016x}", xxh3_64(action.as_bytes()));
+    let script = format!(
+        r#"function envoy_on_request(request)
+  local headers = request:headers()
+  local url = (headers:get("x-forwarded-proto") or "http") .. "://" .. headers:get(":authority") .. headers:get(":path")
+  request:streamInfo():dynamicMetadata():set("{namespace}", "url", url)
+end
+function envoy_on_response(response)
+  local headers, url = response:headers(), (response:streamInfo():dynamicMetadata():get("{namespace}") or {{}}).url
+  if url and headers:get(":status") == "401" then
+    {action}
+  end
+end"#
+    );
+    let value = Some(one_field("url", Kind::BoolValue(false)));
+    let has_passed = Metadata { metadata_namespace: namespace, allow_overwrite: true, value, ..default() };
+    vec![any(&lua(&script)), filter, any(&Config { metadata: vec![has_passed], ..default() })]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_end_its_string() {
+        assert_eq!(quote("a\") os.exit(\\\n1é"), r#""a\034) os.exit(\092\0101\195\169""#);
+    }
+}
