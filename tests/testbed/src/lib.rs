@@ -8,6 +8,7 @@
 mod api;
 mod apisix;
 mod apisix_admin;
+mod auth;
 mod backend;
 pub mod chart;
 mod client;
@@ -39,8 +40,9 @@ mod xds_client;
 
 pub use api::{Api, Ref, condition, documents};
 pub use apisix_admin::{AdminMode, AdminWrite, ApisixAdmin};
+pub use auth::{AuthService, Issuer, OAuth2Proxy, OpenIdProvider};
 pub use backend::{Backend, Received};
-pub use client::{Call, Reply, decoded};
+pub use client::{Browser, Call, Reply, decoded};
 pub use cluster::{AuditedWrite, Cluster, printed_crds};
 pub use crds::{GatewayCrds, oracles, required_oracles, stand_in_crd};
 pub use envoy::Envoy;

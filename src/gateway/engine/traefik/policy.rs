@@ -72,15 +72,16 @@ impl Middlewares<'_> {
         if server.upstream.uses_tls() {
             settings["tls"] = json!({"insecureSkipVerify": server.upstream.verification.is_none()});
         }
-        let ServerAddress::Service(target) = server.address.clone() else {
+        let ServerAddress::Service(service) = &server.address else {
             return self.add(json!({"forwardAuth": settings}));
         };
         let name = format!("troupe-{:032x}", xxhash_rust::xxh3::xxh3_128(format!("{settings} {server:?}").as_bytes()));
         let (path, cluster_address) =
             (external.path().to_owned(), server.upstream.cluster_address.map(|it| it.to_string()));
+        let target = service.clone();
         self.0.add_shared(
             ObjectName::http(Section::Middlewares, &name),
-            std::slice::from_ref(&target),
+            std::slice::from_ref(service),
             move |config| {
                 let address = cluster_address.as_ref().or(config.endpoints_of(&target).first());
                 let mut settings = settings.clone();

@@ -17,11 +17,18 @@ use web::ResponseBody;
 use crate::net::Stream;
 use crate::{Identity, Ref, runtime};
 
-type Log = Arc<Mutex<Vec<Received>>>;
+type Shared = Arc<Mutex<State>>;
+
+#[derive(Default)]
+struct State {
+    received: Vec<Received>,
+    /// The status of every HTTP response, in place of 200.
+    failure: Option<u16>,
+}
 
 pub struct Backend {
     pub port: u16,
-    log: Log,
+    state: Shared,
     task: AbortHandle,
 }
 
@@ -29,14 +36,14 @@ impl Backend {
     /// A web server whose response body is its name, as plain text.
     pub fn text(name: &str) -> Result<Self> {
         let name = name.to_owned();
-        Self::accept(None, move |stream, log| web::serve(stream, name.clone(), ResponseBody::BackendName, log))
+        Self::accept(None, move |stream, state| web::serve(stream, name.clone(), ResponseBody::BackendName, state))
     }
 
     /// A web server that responds with the request as JSON. It speaks HTTP/1.1, HTTP/2, WebSocket and gRPC, over TLS if
     /// it has an identity.
     pub fn web(name: &str, identity: Option<&Identity>) -> Result<Self> {
         let name = name.to_owned();
-        Self::accept(identity, move |stream, log| web::serve(stream, name.clone(), ResponseBody::Request, log))
+        Self::accept(identity, move |stream, state| web::serve(stream, name.clone(), ResponseBody::Request, state))
     }
 
     /// A TCP server that responds to a line with its name and that line, over TLS if it has an identity.
@@ -62,7 +69,7 @@ impl Backend {
                 let _ = socket.send_to(&[name.as_bytes(), &datagram[..length]].concat(), sender).await;
             }
         });
-        Ok(Self { port, log: Log::default(), task: task.abort_handle() })
+        Ok(Self { port, state: Shared::default(), task: task.abort_handle() })
     }
 
     /// A Service with one port, 80.
@@ -83,30 +90,35 @@ impl Backend {
 
     /// How many HTTP and gRPC requests have come for this path.
     pub fn hits(&self, path: &str) -> usize {
-        self.log.lock().iter().filter(|received| received.path == path).count()
+        self.state.lock().received.iter().filter(|received| received.path == path).count()
     }
 
-    fn accept<F>(identity: Option<&Identity>, serve: impl Fn(Stream, Log) -> F + Clone + Send + 'static) -> Result<Self>
+    /// Answers HTTP requests with this status from now on, or as usual for `None`.
+    pub fn fail_with(&self, status: Option<u16>) {
+        self.state.lock().failure = status;
+    }
+
+    fn accept<F>(identity: Option<&Identity>, serve: impl Fn(Stream, Shared) -> F + Clone + Send + 'static) -> Result<Self>
     where
         F: Future<Output = Result<()>> + Send,
     {
-        let (listener, log) = (runtime().block_on(TcpListener::bind("127.0.0.1:0"))?, Log::default());
+        let (listener, state) = (runtime().block_on(TcpListener::bind("127.0.0.1:0"))?, Shared::default());
         let (port, tls, shared) =
-            (listener.local_addr()?.port(), identity.map(Identity::acceptor).transpose()?, log.clone());
+            (listener.local_addr()?.port(), identity.map(Identity::acceptor).transpose()?, state.clone());
         let task = runtime().spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                let (tls, serve, log) = (tls.clone(), serve.clone(), shared.clone());
+                let (tls, serve, state) = (tls.clone(), serve.clone(), shared.clone());
                 tokio::spawn(async move {
                     stream.set_nodelay(true)?;
                     let stream: Stream = match tls {
                         Some(tls) => Box::new(tls.accept(stream).await?),
                         None => Box::new(stream),
                     };
-                    serve(stream, log).await
+                    serve(stream, state).await
                 });
             }
         });
-        Ok(Self { port, log, task: task.abort_handle() })
+        Ok(Self { port, state, task: task.abort_handle() })
     }
 }
 

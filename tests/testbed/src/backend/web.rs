@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use axum::body::Body;
 use futures::{SinkExt, StreamExt};
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::{Request, Response};
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -17,7 +18,7 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 use tonic_prost::ProstCodec;
 
-use super::Log;
+use super::Shared;
 use crate::net::Stream;
 
 /// A request, as its backend saw it.
@@ -40,11 +41,12 @@ pub enum ResponseBody {
     Request,
 }
 
-pub async fn serve(stream: Stream, name: String, body: ResponseBody, log: Log) -> Result<()> {
+pub async fn serve(stream: Stream, name: String, body: ResponseBody, state: Shared) -> Result<()> {
     let service = hyper::service::service_fn(move |request| {
         let received = describe(&name, &request);
-        log.lock().push(received.clone());
-        respond(request, received, body)
+        let mut state = state.lock();
+        state.received.push(received.clone());
+        respond(request, received, body, state.failure.unwrap_or(200))
     });
     let server = auto::Builder::new(TokioExecutor::new());
     server.serve_connection_with_upgrades(TokioIo::new(stream), service).await.map_err(|error| anyhow!(error))
@@ -64,7 +66,7 @@ fn describe(name: &str, request: &Request<Incoming>) -> Received {
 
 /// The request header `x-delay` delays the response by that many milliseconds, and `x-reply-NAME` sets the response
 /// header `NAME`.
-async fn respond(request: Request<Incoming>, received: Received, body: ResponseBody) -> Result<Response<Body>> {
+async fn respond(request: Request<Incoming>, received: Received, body: ResponseBody, status: u16) -> Result<Response<Body>> {
     if let Some(delay) = received.headers.get("x-delay") {
         tokio::time::sleep(Duration::from_millis(delay.parse()?)).await;
     }
@@ -78,12 +80,13 @@ async fn respond(request: Request<Incoming>, received: Received, body: ResponseB
         let mut server = tonic::server::Grpc::new(ProstCodec::<String, String>::default());
         return Ok(server.unary(method, request).await.map(Body::new));
     }
+    request.into_body().collect().await?;
     let body = match body {
         ResponseBody::BackendName => received.backend.clone(),
         ResponseBody::Request => description,
     };
     let headers = received.headers.iter().filter_map(|(name, value)| Some((name.strip_prefix("x-reply-")?, value)));
-    Ok(headers.fold(Response::builder(), |reply, (name, value)| reply.header(name, value)).body(body.into())?)
+    Ok(headers.fold(Response::builder().status(status), |reply, (name, value)| reply.header(name, value)).body(body.into())?)
 }
 
 /// Accepts a WebSocket, and responds to each message with the backend's name and that message.

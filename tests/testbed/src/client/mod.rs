@@ -1,24 +1,30 @@
 //! Clients for every protocol that a [`Proxy`] carries. Each call has a connection of its own.
 
+mod browser;
 mod stream;
 mod tls;
 mod web;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use hyper::Uri;
-use tokio::net::TcpStream;
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpSocket, TcpStream};
+
+pub use browser::Browser;
 
 use crate::net::Stream;
 use crate::{Identity, Proxy, Received, runtime};
 
-/// One request, written as `[METHOD ]URL[ | header: value]...`.
+/// One request, written as `[METHOD ]URL[ from ADDRESS][ for ADDRESS][ | header: value]...`.
 ///
 /// The scheme picks the client: `http`, `https`, `h2c`, `h2`, `ws`, `wss`, `grpc`, `grpcs`, `tcp`, `tls` or `udp`. The
-/// host is sent to the proxy and never resolved. A bare path means `http://any.test`.
+/// host is sent to the proxy and never resolved. A bare path means `http://any.test`. The connection is made `from` a
+/// loopback address, and begins with a PROXY protocol header if it is `for` another.
 #[derive(Clone)]
 pub struct Call {
     text: String,
@@ -51,11 +57,17 @@ impl Call {
 
     fn parse(&self) -> Result<Parsed<'_>> {
         let mut parts = self.text.split(" | ");
-        let first = parts.next().unwrap_or_default();
+        let mut first = parts.next().unwrap_or_default();
+        let [proxied, source] = [" for ", " from "].map(|word| {
+            let address;
+            (first, address) = first.split_once(word)?;
+            Some(address.parse())
+        });
         let (method, url) = first.split_once(' ').unwrap_or(("GET", first));
         let uri = if url.starts_with('/') { format!("http://any.test{url}").parse() } else { url.parse() }?;
         let headers = parts.map(|header| header.split_once(": ").context("a header has no value"));
-        Ok(Parsed { method, uri, headers: headers.collect::<Result<_>>()? })
+        let (source, proxied) = (source.transpose()?, proxied.transpose()?);
+        Ok(Parsed { method, uri, source, proxied, headers: headers.collect::<Result<_>>()? })
     }
 }
 
@@ -70,6 +82,8 @@ impl fmt::Display for Call {
 struct Parsed<'a> {
     method: &'a str,
     uri: Uri,
+    source: Option<IpAddr>,
+    proxied: Option<IpAddr>,
     headers: Vec<(&'a str, &'a str)>,
 }
 
@@ -78,8 +92,21 @@ impl Parsed<'_> {
         matches!(self.uri.scheme_str(), Some("https" | "h2" | "wss" | "grpcs" | "tls"))
     }
 
+    /// A `host` header replaces the URL's, whose port still picks the listener.
     fn authority(&self) -> &str {
-        self.uri.authority().map_or("", |authority| authority.as_str())
+        let header = self.headers.iter().find(|(name, _)| *name == "host");
+        header.map_or_else(|| self.uri.authority().map_or("", |authority| authority.as_str()), |(_, host)| host)
+    }
+
+    async fn connect(&self, address: SocketAddr) -> std::io::Result<TcpStream> {
+        let socket = TcpSocket::new_v4()?;
+        self.source.map_or(Ok(()), |source| socket.bind((source, 0).into()))?;
+        let mut stream = socket.connect(address).await?;
+        if let Some(client) = self.proxied {
+            let family = if client.is_ipv4() { "TCP4" } else { "TCP6" };
+            stream.write_all(format!("PROXY {family} {client} {client} 1234 80\r\n").as_bytes()).await?;
+        }
+        Ok(stream)
     }
 
     fn origin(&self) -> String {
@@ -96,6 +123,8 @@ pub struct Reply {
     /// An HTTP status, a gRPC code, `closed` if the handshake, connection or datagram got no response, or `unopened`.
     pub status: String,
     pub headers: BTreeMap<String, String>,
+    /// Each Set-Cookie header.
+    pub cookies: Vec<String>,
     /// The request as a backend received it, if one did. For a stream or a WebSocket, only the backend's name is set.
     pub received: Option<Received>,
     /// The name of the server's certificate, if a test issued it.
@@ -138,7 +167,7 @@ impl Proxy {
             return stream::datagram(address).await;
         }
 
-        let socket = match TcpStream::connect(address).await {
+        let socket = match parsed.connect(address).await {
             Err(_) if scheme == "tcp" => return Ok(Reply { status: "unopened".into(), ..Reply::default() }),
             connected => connected?,
         };
@@ -176,7 +205,8 @@ impl Proxy {
         };
         // In TLS 1.3, a client learns that its certificate was refused only when it uses the connection.
         let reply = reply.or_else(|error| if error.is::<hyper::Error>() { Ok(Reply::closed()) } else { Err(error) })?;
-        Ok(Reply { status: reply.status, headers: reply.headers, received: reply.received, ..handshake })
+        let Reply { certificate, chain_length, negotiated, .. } = handshake;
+        Ok(Reply { certificate, chain_length, negotiated, ..reply })
     }
 }
 

@@ -78,6 +78,7 @@ pub async fn grpc(stream: Stream, call: &Parsed<'_>) -> Result<Reply> {
 fn request(call: &Parsed<'_>) -> Builder {
     call.headers
         .iter()
+        .filter(|(name, _)| *name != "host")
         .fold(Request::builder().method(call.method), |request, (name, value)| request.header(*name, *value))
 }
 
@@ -91,5 +92,6 @@ async fn read(response: Response<Incoming>) -> Result<Reply> {
     let (head, body) = response.into_parts();
     let body = body.collect().await?.to_bytes();
     let received = serde_json::from_slice(&body).ok().filter(|_| head.status == 200);
-    Ok(Reply { status: head.status.as_str().into(), headers: joined(&head.headers), received, ..Reply::default() })
+    let cookies = head.headers.get_all("set-cookie").iter().flat_map(|it| it.to_str()).map(Into::into).collect();
+    Ok(Reply { status: head.status.as_str().into(), headers: joined(&head.headers), cookies, received, ..Reply::default() })
 }
