@@ -24,6 +24,7 @@ mod operator_config;
 mod pausing;
 mod plan;
 mod render;
+mod route_policy;
 mod routing;
 mod runtime;
 mod schemas;

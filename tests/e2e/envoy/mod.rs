@@ -4,6 +4,7 @@ mod bootstrap;
 mod changes;
 mod limits;
 mod managed;
+mod policies;
 mod rejections;
 mod replicas;
 mod settings;

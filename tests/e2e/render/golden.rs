@@ -26,7 +26,7 @@ fn assert_renders(name: &str, files: &[&str], engine: &str) -> Result<()> {
 
 #[test]
 fn the_golden_files_of_every_source_kind_are_current() -> Result<()> {
-    for name in ["gateway-api", "ingress", "apisix-kinds"] {
+    for name in ["gateway-api", "ingress", "apisix-kinds", "policies"] {
         let files = ["tests/golden/input/base.yaml", &format!("tests/golden/input/{name}.yaml")];
         ENGINES.iter().try_for_each(|engine| assert_renders(name, &files, engine))?;
     }

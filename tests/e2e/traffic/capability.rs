@@ -50,6 +50,10 @@ pub enum Capability {
     DefaultCertificatePerPort,
     /// Asks troupe for its configuration, and has no admin port for troupe to push to and read.
     Subscribes,
+    /// Applies `basicAuth`, `externalAuth` over HTTP, affinity by a cookie, `exceptPaths` and a listener's policy.
+    CommonPolicies,
+    /// Applies every part of a RoutePolicy, and Gateway API's fields that mean the same.
+    AllPolicies,
 }
 
 impl Capability {
@@ -66,7 +70,8 @@ impl Capability {
             | Self::RegexBeforePrefix
             | Self::TcpAndUdpOnOnePort
             | Self::HttpsAndTlsOnOnePort
-            | Self::TlsPassthrough => &[Engine::Envoy, Engine::Traefik],
+            | Self::TlsPassthrough
+            | Self::CommonPolicies => &[Engine::Envoy, Engine::Traefik],
             Self::CertificatePerHostname
             | Self::CorsWildcardWithCredentials
             | Self::AllRedirectCodes
@@ -75,7 +80,8 @@ impl Capability {
             Self::AnySubjectAltName
             | Self::MisdirectedRequests
             | Self::DefaultCertificatePerPort
-            | Self::Subscribes => &[Engine::Envoy],
+            | Self::Subscribes
+            | Self::AllPolicies => &[Engine::Envoy],
         };
         engines.contains(&Engine::chosen())
     }

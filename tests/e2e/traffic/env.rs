@@ -49,9 +49,7 @@ impl TrafficEnv {
         let (proxy_namespace, namespace) =
             (self.proxy_namespace.clone(), format!("{}-{:x}", self.proxy_namespace, fastrand::u16(..)));
         self.api.create(&Ref::new("Namespace", "", &namespace).manifest(json!({})))?;
-        let plane = json!({"group": "troupe.dev", "kind": "DataPlane", "name": "edge", "namespace": proxy_namespace});
-        let class = json!({"spec": {"controllerName": CONTROLLER, "parametersRef": plane}});
-        self.api.apply(&Ref::new("GatewayClass", "", &proxy_namespace).manifest(class))?;
+        self.gateway_class()?;
         let (api, proxy, authority) = (self.api.clone(), self.proxy.clone(), Authority::new("neighbours")?);
         Ok(Self { api, namespace, proxy_namespace, proxy, authority, backends: RefCell::default() })
     }
@@ -106,6 +104,14 @@ impl TrafficEnv {
         self.apply(kind, name, json!({"spec": merged(json!({"parentRefs": [{"name": "edge"}]}), spec)}))
     }
 
+    /// Applies a GatewayClass for this proxy, named after its namespace.
+    pub fn gateway_class(&self) -> Result<()> {
+        let plane =
+            json!({"group": "troupe.dev", "kind": "DataPlane", "name": "edge", "namespace": self.proxy_namespace});
+        let class = json!({"spec": {"controllerName": CONTROLLER, "parametersRef": plane}});
+        self.api.apply(&Ref::new("GatewayClass", "", &self.proxy_namespace).manifest(class)).map(drop)
+    }
+
     /// Applies an IngressClass for this proxy. It is named after the namespace, because tests share the cluster.
     pub fn ingress_class(&self) -> Result<Ref> {
         let (class, namespace) = (Ref::new("IngressClass", "", &self.namespace), &self.namespace);
@@ -142,13 +148,23 @@ impl TrafficEnv {
     /// Creates a Service with one port, 80, merged with `port`. It is headless, because no kube-proxy routes cluster
     /// IPs here.
     pub fn service_in(&self, namespace: &str, name: &str, backend: Backend, port: Value) -> Result<Rc<Backend>> {
-        let (backend, port) = (Rc::new(backend), merged(json!({"name": "main", "port": 80}), port));
-        let target = merged(port.clone(), json!({"port": backend.port}));
-        self.api.apply(&Ref::new("EndpointSlice", namespace, name).manifest(slice(name, &[target], json!({}))))?;
-        let spec = json!({"clusterIP": "None", "ports": [port]});
-        self.api.apply(&Ref::new("Service", namespace, name).manifest(json!({"spec": spec})))?;
+        let backend = Rc::new(backend);
+        self.expose(namespace, name, backend.port, port)?;
         self.backends.borrow_mut().push(backend.clone());
         Ok(backend)
+    }
+
+    /// Creates a Service for a server that listens on loopback.
+    pub fn service_at(&self, name: &str, target_port: u16) -> Result<()> {
+        self.expose(&self.namespace, name, target_port, json!({}))
+    }
+
+    fn expose(&self, namespace: &str, name: &str, target_port: u16, port: Value) -> Result<()> {
+        let port = merged(json!({"name": "main", "port": 80}), port);
+        let target = merged(port.clone(), json!({"port": target_port}));
+        self.api.apply(&Ref::new("EndpointSlice", namespace, name).manifest(slice(name, &[target], json!({}))))?;
+        let spec = json!({"clusterIP": "None", "ports": [port]});
+        self.api.apply(&Ref::new("Service", namespace, name).manifest(json!({"spec": spec}))).map(drop)
     }
 
     /// Waits until a new object would be younger than this one. Creation timestamps have whole seconds.

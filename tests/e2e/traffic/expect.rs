@@ -20,18 +20,29 @@ impl TrafficEnv {
         view: impl Fn(&Reply) -> String,
         table: &[(impl Into<Call> + Clone, &str)],
     ) -> Result<()> {
-        let check = || {
-            let wrong = table.iter().filter_map(|(call, expected)| {
-                let call = call.clone().into();
-                let seen = self.proxy.send(&call).map_or_else(|error| format!("{error:#}"), |reply| view(&reply));
-                (seen != *expected).then(|| format!("{call}: expected {expected:?}, and saw {seen:?}"))
-            });
-            let wrong: Vec<_> = wrong.collect();
-            ensure!(wrong.is_empty(), "{}", wrong.join("\n"));
-            Ok(())
-        };
+        let check = || self.check_output(&view, table);
         // The table must pass twice. In one pass, an early refusal could come from the proxy's previous configuration.
         eventually("the proxy's replies", || check().and_then(|()| check())).with_context(|| self.diagnosis())
+    }
+
+    /// As [`expect_responses`](Self::expect_responses), but sends each call once, and does not wait.
+    pub fn check_responses(&self, table: &[(impl Into<Call> + Clone, &str)]) -> Result<()> {
+        self.check_output(Reply::answer, table).with_context(|| self.diagnosis())
+    }
+
+    pub fn check_output(
+        &self,
+        view: impl Fn(&Reply) -> String,
+        table: &[(impl Into<Call> + Clone, &str)],
+    ) -> Result<()> {
+        let wrong = table.iter().filter_map(|(call, expected)| {
+            let call = call.clone().into();
+            let seen = self.proxy.send(&call).map_or_else(|error| format!("{error:#}"), |reply| view(&reply));
+            (seen != *expected).then(|| format!("{call}: expected {expected:?}, and saw {seen:?}"))
+        });
+        let wrong: Vec<_> = wrong.collect();
+        ensure!(wrong.is_empty(), "{}", wrong.join("\n"));
+        Ok(())
     }
 
     /// Waits until `call` gets only these responses, each within 8 points of its percentage.
@@ -106,7 +117,7 @@ impl TrafficEnv {
         })
     }
 
-    fn diagnosis(&self) -> String {
+    pub fn diagnosis(&self) -> String {
         let plane = self.status("DataPlane", "edge").unwrap_or_default();
         format!("the DataPlane says {plane}, and the proxy's log ends with:\n{}", self.proxy.log_tail())
     }

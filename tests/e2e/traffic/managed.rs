@@ -24,13 +24,13 @@ fn start_env(managed: Value, gateway: Value) -> Result<(TrafficEnv, Pod)> {
     Ok((env, pod))
 }
 
-fn serving(managed: Value, gateway: Value) -> Result<TrafficEnv> {
+pub(super) fn serving(managed: Value, gateway: Value) -> Result<TrafficEnv> {
     let (mut env, pod) = start_env(managed, gateway)?;
     env.proxy = Proxy::managed(Some(pod.wait_until_ready()?)).into();
     Ok(env)
 }
 
-fn plain() -> Value {
+pub(super) fn plain() -> Value {
     json!({"listeners": [listener("http", "HTTP", 8080, "")]})
 }
 

@@ -20,6 +20,7 @@ pub mod manifests;
 mod matching;
 mod paths;
 mod plugins;
+pub mod policies;
 mod redirects;
 mod restarts;
 mod sets;

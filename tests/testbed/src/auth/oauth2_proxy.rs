@@ -27,7 +27,8 @@ impl OAuth2Proxy {
             format!("--whitelist-domain={host}"),
         ]);
         let mut process = Process::start(command.env_clear(), scratch.path("oauth2-proxy.log"))?;
-        process.wait_until_up(|| Ok(http().get(format!("{}/ping", port.url())).send()?.error_for_status().map(drop)?))?;
+        process
+            .wait_until_up(|| Ok(http().get(format!("{}/ping", port.url())).send()?.error_for_status().map(drop)?))?;
         Ok(Self { port, _process: process, _scratch: scratch })
     }
 }

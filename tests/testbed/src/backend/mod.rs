@@ -98,7 +98,10 @@ impl Backend {
         self.state.lock().failure = status;
     }
 
-    fn accept<F>(identity: Option<&Identity>, serve: impl Fn(Stream, Shared) -> F + Clone + Send + 'static) -> Result<Self>
+    fn accept<F>(
+        identity: Option<&Identity>,
+        serve: impl Fn(Stream, Shared) -> F + Clone + Send + 'static,
+    ) -> Result<Self>
     where
         F: Future<Output = Result<()>> + Send,
     {

@@ -66,7 +66,12 @@ fn describe(name: &str, request: &Request<Incoming>) -> Received {
 
 /// The request header `x-delay` delays the response by that many milliseconds, and `x-reply-NAME` sets the response
 /// header `NAME`.
-async fn respond(request: Request<Incoming>, received: Received, body: ResponseBody, status: u16) -> Result<Response<Body>> {
+async fn respond(
+    request: Request<Incoming>,
+    received: Received,
+    body: ResponseBody,
+    status: u16,
+) -> Result<Response<Body>> {
     if let Some(delay) = received.headers.get("x-delay") {
         tokio::time::sleep(Duration::from_millis(delay.parse()?)).await;
     }
@@ -86,7 +91,9 @@ async fn respond(request: Request<Incoming>, received: Received, body: ResponseB
         ResponseBody::Request => description,
     };
     let headers = received.headers.iter().filter_map(|(name, value)| Some((name.strip_prefix("x-reply-")?, value)));
-    Ok(headers.fold(Response::builder().status(status), |reply, (name, value)| reply.header(name, value)).body(body.into())?)
+    Ok(headers
+        .fold(Response::builder().status(status), |reply, (name, value)| reply.header(name, value))
+        .body(body.into())?)
 }
 
 /// Accepts a WebSocket, and responds to each message with the backend's name and that message.

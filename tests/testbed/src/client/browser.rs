@@ -28,10 +28,14 @@ impl Browser {
     /// Sends one [call](super::Call), with the cookies.
     pub fn send(&mut self, proxy: &Proxy, call: &str) -> Result<Reply> {
         let cookies = Vec::from_iter(self.cookies.iter().map(|(name, value)| format!("{name}={value}"))).join("; ");
-        let reply = proxy.send(&if cookies.is_empty() { call.into() } else { format!("{call} | cookie: {cookies}").into() })?;
+        let reply =
+            proxy.send(&if cookies.is_empty() { call.into() } else { format!("{call} | cookie: {cookies}").into() })?;
         for cookie in &reply.cookies {
             let (name, value) = cookie.split(';').next().and_then(|it| it.split_once('=')).context("a bad cookie")?;
-            match ["Max-Age=0", "1970"].iter().any(|expired| cookie.split_once(';').is_some_and(|it| it.1.contains(expired))) {
+            match ["Max-Age=0", "1970"]
+                .iter()
+                .any(|expired| cookie.split_once(';').is_some_and(|it| it.1.contains(expired)))
+            {
                 true => self.cookies.remove(name),
                 false => self.cookies.insert(name.into(), value.into()),
             };

@@ -93,5 +93,11 @@ async fn read(response: Response<Incoming>) -> Result<Reply> {
     let body = body.collect().await?.to_bytes();
     let received = serde_json::from_slice(&body).ok().filter(|_| head.status == 200);
     let cookies = head.headers.get_all("set-cookie").iter().flat_map(|it| it.to_str()).map(Into::into).collect();
-    Ok(Reply { status: head.status.as_str().into(), headers: joined(&head.headers), cookies, received, ..Reply::default() })
+    Ok(Reply {
+        status: head.status.as_str().into(),
+        headers: joined(&head.headers),
+        cookies,
+        received,
+        ..Reply::default()
+    })
 }

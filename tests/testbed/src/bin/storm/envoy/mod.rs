@@ -5,6 +5,7 @@ mod bench;
 mod disruption;
 mod envoy_gateway;
 mod fixed;
+mod policy;
 mod throughput;
 
 use std::path::{Path, PathBuf};
@@ -54,6 +55,7 @@ pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
         if smaller.is_none() {
             many_proxies(report, &bench, &troupe, &envoy)?;
             throughput::measure(report, &bench, options.small)?;
+            policy::measure(report, &bench, &troupe, options.small)?;
             disruption::measure(report, &bench, &options.troupe, &mut troupe, options.small)?;
         }
         drop(troupe);

@@ -9,10 +9,10 @@ use super::bench::{EnvoyBench, median};
 use super::fixed;
 use crate::report::Report;
 
-const ROUNDS: usize = 7;
+pub const ROUNDS: usize = 7;
 
 pub fn measure(report: &mut Report, bench: &EnvoyBench, small: bool) -> Result<()> {
-    if small || Command::new("wrk").arg("--version").output().is_err() {
+    if small || !has_wrk() {
         eprintln!("• Leaving out requests a second, which needs wrk and a full run");
         return Ok(());
     }
@@ -28,7 +28,11 @@ pub fn measure(report: &mut Report, bench: &EnvoyBench, small: bool) -> Result<(
     Ok(())
 }
 
-fn wrk(port: &Port) -> Result<f64> {
+pub fn has_wrk() -> bool {
+    Command::new("wrk").arg("--version").output().is_ok()
+}
+
+pub fn wrk(port: &Port) -> Result<f64> {
     let printed = output(Command::new("wrk").args(["-t1", "-c32", "-d2s", "-H", "Host: r0.example.com", &port.url()]))?;
     ensure!(!printed.contains("Non-2xx") && !printed.contains("Socket errors"), "requests failed: {printed}");
     let rate = printed.lines().find_map(|line| line.strip_prefix("Requests/sec:"));
