@@ -665,6 +665,816 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: routepolicies.troupe.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  group: troupe.dev
+  names:
+    categories:
+    - gateway-api
+    kind: RoutePolicy
+    plural: routepolicies
+    singular: routepolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.targetRefs[0].name
+      name: Target
+      type: string
+    - jsonPath: .status.ancestors[0].conditions[?(@.type=="Accepted")].reason
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Access control, limits, retries and affinity for Gateways, routes
+          and Ingresses.
+        properties:
+          spec:
+            description: The targets, and what their requests must pass.
+            properties:
+              apiKey:
+                description: Demands a key.
+                nullable: true
+                properties:
+                  clientHeader:
+                    description: The header that tells the backend the client's name.
+                    nullable: true
+                    type: string
+                  header:
+                    description: The header that holds the key. Without `queryParameter`,
+                      the default is `X-API-Key`.
+                    nullable: true
+                    type: string
+                  queryParameter:
+                    nullable: true
+                    type: string
+                  secretRefs:
+                    description: Each entry of these Secrets is a client's name and
+                      its key.
+                    items:
+                      description: A Secret. One in another namespace needs a ReferenceGrant.
+                      properties:
+                        key:
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                required:
+                - secretRefs
+                type: object
+              basicAuth:
+                description: Demands a user name and a password.
+                nullable: true
+                properties:
+                  realm:
+                    description: The name that a browser keeps the password under. The
+                      default is the policy's name.
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                  secretRef:
+                    description: An htpasswd file, by default under the key `auth`.
+                    properties:
+                      key:
+                        maxLength: 253
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        maxLength: 63
+                        minLength: 1
+                        nullable: true
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  userHeader:
+                    description: The header that tells the backend the user's name.
+                    nullable: true
+                    type: string
+                required:
+                - secretRef
+                type: object
+              clients:
+                description: Admits clients by their address. Others get 403.
+                nullable: true
+                properties:
+                  allow:
+                    description: Addresses and ranges. Without this list, all are allowed.
+                    items:
+                      maxLength: 49
+                      type: string
+                    maxItems: 1024
+                    nullable: true
+                    type: array
+                  deny:
+                    description: Addresses and ranges that are refused even if they
+                      are allowed.
+                    items:
+                      maxLength: 49
+                      type: string
+                    maxItems: 1024
+                    nullable: true
+                    type: array
+                type: object
+              exceptPaths:
+                description: Prefixes of whole path segments that this policy leaves
+                  alone.
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 16
+                nullable: true
+                type: array
+              externalAuth:
+                description: Asks a service whether each request may pass.
+                nullable: true
+                properties:
+                  backendRef:
+                    description: An object. One in another namespace needs a ReferenceGrant.
+                    properties:
+                      group:
+                        nullable: true
+                        type: string
+                      kind:
+                        nullable: true
+                        type: string
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        maxLength: 63
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      port:
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        nullable: true
+                        type: integer
+                    required:
+                    - name
+                    type: object
+                  clientHeaders:
+                    description: For HTTP, the service's headers that an admitted client
+                      is sent, such as Set-Cookie.
+                    items:
+                      type: string
+                    maxItems: 64
+                    nullable: true
+                    type: array
+                  path:
+                    description: For HTTP, the path to ask at. The default is `/`.
+                    nullable: true
+                    type: string
+                  protocol:
+                    description: '`GRPC` is Envoy''s authorization API. The default
+                      is `HTTP`.'
+                    enum:
+                    - HTTP
+                    - GRPC
+                    nullable: true
+                    type: string
+                  requestHeaders:
+                    description: The client's headers that the service is sent, besides
+                      Authorization and Cookie.
+                    items:
+                      type: string
+                    maxItems: 64
+                    nullable: true
+                    type: array
+                  responseHeaders:
+                    description: The service's headers that the backend is sent. A client
+                      cannot supply them.
+                    items:
+                      type: string
+                    maxItems: 64
+                    nullable: true
+                    type: array
+                  signIn:
+                    description: Redirects the requests that the service answers with
+                      401.
+                    nullable: true
+                    properties:
+                      returnParameter:
+                        description: The query parameter that is given the request's
+                          URL. The default is `rd`.
+                        nullable: true
+                        type: string
+                      url:
+                        description: A URL, or a path on the request's host.
+                        maxLength: 2048
+                        type: string
+                    required:
+                    - url
+                    type: object
+                  timeout:
+                    description: How long the service may take. The default is 10s.
+                    nullable: true
+                    type: string
+                required:
+                - backendRef
+                type: object
+              healthCheck:
+                description: Asks each pod for a path, and sends no requests to one
+                  that does not answer with 2xx or 3xx.
+                nullable: true
+                properties:
+                  healthyThreshold:
+                    description: How many good answers in a row bring it back. The default
+                      is 1.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                  interval:
+                    description: The default is 5s.
+                    nullable: true
+                    type: string
+                  path:
+                    type: string
+                  timeout:
+                    description: The default is 2s.
+                    nullable: true
+                    type: string
+                  unhealthyThreshold:
+                    description: How many time-outs or failed connections in a row take
+                      a pod out. The default is 2.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                required:
+                - path
+                type: object
+              jwt:
+                description: Demands a bearer token that an issuer has signed.
+                nullable: true
+                properties:
+                  audiences:
+                    description: The token's `aud` must have one of these.
+                    items:
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    maxItems: 16
+                    nullable: true
+                    type: array
+                  caCertificateRefs:
+                    description: ConfigMaps or Secrets with a `ca.crt` for the issuer's
+                      certificate. The default is the system's CAs.
+                    items:
+                      description: An object. One in another namespace needs a ReferenceGrant.
+                      properties:
+                        group:
+                          nullable: true
+                          type: string
+                        kind:
+                          nullable: true
+                          type: string
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        port:
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          nullable: true
+                          type: integer
+                      required:
+                      - name
+                      type: object
+                    maxItems: 8
+                    nullable: true
+                    type: array
+                  claimHeaders:
+                    items:
+                      description: Tells the backend a claim.
+                      properties:
+                        claim:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        header:
+                          type: string
+                      required:
+                      - claim
+                      - header
+                      type: object
+                    maxItems: 16
+                    nullable: true
+                    type: array
+                  issuer:
+                    description: The token's `iss`. Without `jwksURI` or `jwks`, the
+                      keys are discovered at this URL.
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                  jwks:
+                    description: The public keys, as the JSON of a key set.
+                    maxLength: 65536
+                    nullable: true
+                    type: string
+                  jwksURI:
+                    maxLength: 2048
+                    nullable: true
+                    type: string
+                  requiredClaims:
+                    description: A token that lacks any of these gets 403.
+                    items:
+                      properties:
+                        name:
+                          description: Dots lead into nested claims, unless the name
+                            has a slash.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        values:
+                          description: The claim must be one of these, or list one.
+                            Without them it only has to be present.
+                          items:
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          nullable: true
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    nullable: true
+                    type: array
+                required:
+                - issuer
+                type: object
+              maxRequestBody:
+                description: The largest body that a request may have, such as `10Mi`.
+                  A larger one gets 413.
+                nullable: true
+                x-kubernetes-int-or-string: true
+              oidc:
+                description: Signs browsers on with an OpenID provider.
+                nullable: true
+                properties:
+                  allowedEmailDomains:
+                    description: The user's e-mail address must be in one of these domains.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  allowedGroups:
+                    description: The user must be in one of these groups.
+                    items:
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  caCertificateRefs:
+                    description: ConfigMaps or Secrets with a `ca.crt` for the provider's
+                      certificate. The default is the system's CAs.
+                    items:
+                      description: An object. One in another namespace needs a ReferenceGrant.
+                      properties:
+                        group:
+                          nullable: true
+                          type: string
+                        kind:
+                          nullable: true
+                          type: string
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        port:
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          nullable: true
+                          type: integer
+                      required:
+                      - name
+                      type: object
+                    maxItems: 8
+                    nullable: true
+                    type: array
+                  claimHeaders:
+                    items:
+                      description: Tells the backend a claim.
+                      properties:
+                        claim:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        header:
+                          type: string
+                      required:
+                      - claim
+                      - header
+                      type: object
+                    maxItems: 16
+                    nullable: true
+                    type: array
+                  clientID:
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                  clientSecretRef:
+                    description: The client's secret, by default under the key `client-secret`.
+                    properties:
+                      key:
+                        maxLength: 253
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        maxLength: 63
+                        minLength: 1
+                        nullable: true
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  groupsClaim:
+                    description: The claim that lists the groups. The default is `groups`.
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  issuer:
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                  logoutPath:
+                    description: The default is `/oauth2/logout`.
+                    nullable: true
+                    type: string
+                  redirectPath:
+                    description: Where the provider sends the browser back to. The default
+                      is `/oauth2/callback`.
+                    nullable: true
+                    type: string
+                  scopes:
+                    description: The default is `email` and `profile`. `openid` is always
+                      asked for.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    nullable: true
+                    type: array
+                required:
+                - clientID
+                - clientSecretRef
+                - issuer
+                type: object
+              outlierDetection:
+                description: Ejects a pod for a while when its requests fail.
+                nullable: true
+                properties:
+                  consecutiveErrors:
+                    description: How many 5xx answers or failed connections in a row
+                      eject a pod. The default is 5.
+                    format: int32
+                    maximum: 1000
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                  ejectionTime:
+                    description: How long the first ejection lasts. The default is 30s.
+                    nullable: true
+                    type: string
+                  maxEjectionPercent:
+                    description: The share of a backend's pods that may be ejected at
+                      once. The default is 50.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                type: object
+              rateLimit:
+                description: Answers 429 to requests beyond a rate. Each replica of
+                  the proxy counts on its own.
+                nullable: true
+                properties:
+                  by:
+                    description: What has a count of its own. The default is `ClientAddress`,
+                      or `Header` if `header` is set.
+                    enum:
+                    - ClientAddress
+                    - Header
+                    - Route
+                    nullable: true
+                    type: string
+                  header:
+                    nullable: true
+                    type: string
+                  per:
+                    description: From 1s to 24h.
+                    type: string
+                  requests:
+                    format: int32
+                    maximum: 1000000000
+                    minimum: 1
+                    type: integer
+                required:
+                - per
+                - requests
+                type: object
+              retry:
+                description: Sends a request again when its connection fails, or its
+                  answer has one of `codes`.
+                nullable: true
+                properties:
+                  attempts:
+                    description: How many times a request may be sent again. The default
+                      is 2.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    nullable: true
+                    type: integer
+                  backoff:
+                    description: The base of the wait before an attempt, which grows
+                      and varies. The default is 25ms.
+                    nullable: true
+                    type: string
+                  budgetPercent:
+                    description: How many retries may be under way, as a share of a
+                      backend's requests. The default is 20.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                  codes:
+                    items:
+                      format: int32
+                      maximum: 599
+                      minimum: 400
+                      type: integer
+                    maxItems: 32
+                    nullable: true
+                    type: array
+                type: object
+              sessionAffinity:
+                description: Keeps a client on one pod. Set one field.
+                nullable: true
+                properties:
+                  clientAddress:
+                    description: The client's address picks the pod.
+                    nullable: true
+                    type: object
+                  cookie:
+                    description: A cookie that the proxy sets.
+                    nullable: true
+                    properties:
+                      lifetime:
+                        description: By default the cookie lasts until the browser closes.
+                        nullable: true
+                        type: string
+                      name:
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  header:
+                    description: A header of the client's own, whose value picks the
+                      pod.
+                    nullable: true
+                    properties:
+                      name:
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+              targetRefs:
+                description: Gateways, HTTPRoutes, GRPCRoutes, TCPRoutes, TLSRoutes
+                  or Ingresses. A section is a listener or a named rule.
+                items:
+                  description: An object in this namespace, or a part of it.
+                  properties:
+                    group:
+                      maxLength: 253
+                      pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    kind:
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[a-zA-Z]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                      type: string
+                    name:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    sectionName:
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  - name
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+            required:
+            - targetRefs
+            type: object
+          status:
+            nullable: true
+            properties:
+              ancestors:
+                description: The Gateways and IngressClasses through which a target
+                  is in use, and the targets that do not exist.
+                items:
+                  properties:
+                    ancestorRef:
+                      properties:
+                        group:
+                          default: gateway.networking.k8s.io
+                          maxLength: 253
+                          nullable: true
+                          pattern: ^$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        kind:
+                          default: Gateway
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          pattern: ^[a-zA-Z]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                          type: string
+                        name:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          maxLength: 63
+                          minLength: 1
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        port:
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          nullable: true
+                          type: integer
+                        sectionName:
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    conditions:
+                      description: '`Accepted` is false for a policy that is `Conflicted`
+                        or `Invalid`.'
+                      items:
+                        properties:
+                          lastTransitionTime:
+                            format: date-time
+                            type: string
+                          message:
+                            maxLength: 32768
+                            type: string
+                          observedGeneration:
+                            format: int64
+                            minimum: 0
+                            nullable: true
+                            type: integer
+                          reason:
+                            maxLength: 1024
+                            minLength: 1
+                            pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                            type: string
+                          status:
+                            enum:
+                            - "True"
+                            - "False"
+                            - Unknown
+                            type: string
+                          type:
+                            maxLength: 316
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                            type: string
+                        required:
+                        - lastTransitionTime
+                        - message
+                        - reason
+                        - status
+                        - type
+                        type: object
+                      maxItems: 8
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - type
+                      x-kubernetes-list-type: map
+                    controllerName:
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\/[A-Za-z0-9\/\-._~%!$&'()*+,;=:]+$
+                      type: string
+                  required:
+                  - ancestorRef
+                  - conditions
+                  - controllerName
+                  type: object
+                maxItems: 16
+                nullable: true
+                type: array
+                x-kubernetes-list-type: atomic
+              documents:
+                description: What was last fetched from the issuers. It is used until
+                  they answer again.
+                items:
+                  description: A provider's metadata or its public keys.
+                  properties:
+                    content:
+                      type: string
+                    url:
+                      type: string
+                  required:
+                  - content
+                  - url
+                  type: object
+                nullable: true
+                type: array
+            type: object
+        required:
+        - spec
+        title: Whole
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: gatewayproxies.apisix.apache.org
   annotations:
     helm.sh/resource-policy: keep

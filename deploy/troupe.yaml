@@ -200,6 +200,7 @@ rules:
     - troupe.dev
     resources:
     - dataplanes
+    - routepolicies
     verbs:
     - list
     - watch
@@ -207,6 +208,7 @@ rules:
     - troupe.dev
     resources:
     - dataplanes/status
+    - routepolicies/status
     - dataplanes
     verbs:
     - patch
@@ -737,6 +739,32 @@ webhooks:
       - UPDATE
       resources:
       - ingressclasses
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 5
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: troupe
+        namespace: troupe-system
+        path: /validate-troupe-dev-v1alpha1-routepolicy
+        port: 443
+    failurePolicy: Ignore
+    matchPolicy: Equivalent
+    name: routepolicies.troupe.dev
+    namespaceSelector: {}
+    objectSelector: {}
+    rules:
+    - apiGroups:
+      - troupe.dev
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - routepolicies
       scope: '*'
     sideEffects: None
     timeoutSeconds: 5

@@ -5,7 +5,7 @@ use anyhow::Result;
 use data_encoding::BASE64;
 use serde_json::json;
 use testbed::Protocol::{Http, Https};
-use testbed::{Engine, Issuer, Jaeger, OpenIdProvider, Proxy, Scratch, until_mentions};
+use testbed::{CLASS, Engine, Issuer, Jaeger, OpenIdProvider, Proxy, Ref, Scratch, until_mentions};
 
 use crate::explain::expect_explanation;
 use crate::plan::plan;
@@ -94,8 +94,16 @@ fn no_credential_reaches_a_log_a_status_a_trace_a_plan_or_an_explanation() -> Re
     printed.extend([traces()?, troupe.process.log(), env.proxy.log_tail(), plan(&cluster, &[])?.out]);
 
     let kinds = ["DataPlane", "Gateway", "HTTPRoute", "Service", "EndpointSlice", "Secret", "RoutePolicy"];
-    let objects = kinds.iter().map(|kind| env.api.list(kind, namespace)).collect::<Result<Vec<_>>>()?.concat();
-    let objects = [objects, vec![env.api.get(&testbed::Ref::new("GatewayClass", "", testbed::CLASS))?]].concat();
+    let mut objects = vec![env.api.get(&Ref::new("GatewayClass", "", CLASS))?];
+    for kind in kinds {
+        // The items of a built-in kind's list have no `kind`.
+        let names = env
+            .api
+            .list(kind, namespace)?
+            .into_iter()
+            .filter_map(|it| it["metadata"]["name"].as_str().map(String::from));
+        objects.extend(names.map(|name| env.api.get(&env.at(kind, &name))).collect::<Result<Vec<_>>>()?);
+    }
     let file = scratch.write("all.json", json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())?;
     let rendered = command(&file, &["render", "-f", &file.to_string_lossy()])?;
     assert!(rendered.out.contains("ApiKeyAuth") && rendered.out.contains("OAuth2"), "{rendered:?}");

@@ -285,6 +285,21 @@ proxies:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
             - disabled: true
+              name: limits
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: gateway-policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
               name: lua
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
@@ -367,6 +382,21 @@ proxies:
               name: cors
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+            - disabled: true
+              name: limits
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: gateway-policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
             - disabled: true
               name: lua
               typed_config:
@@ -519,9 +549,10 @@ proxies:
             headers:
             - name: ":method"
               string_match:
-                exact: GET
+                safe_regex:
+                  regex: (?i)GET|HEAD
             safe_regex:
-              regex: (?:/|%2[Ff]|%5[Cc])+orders(?:(?:;|%3[Bb]).*)?
+              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+orders(?:(?:;|%3[Bb]).*)?
           name: ApisixRoute/shop/shop
           stat_prefix: ApisixRoute/shop/shop
         - direct_response:
@@ -531,8 +562,9 @@ proxies:
             - name: ":method"
               string_match:
                 exact: POST
+                ignore_case: true
             safe_regex:
-              regex: (?:/|%2[Ff]|%5[Cc])+orders(?:(?:;|%3[Bb]).*)?
+              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+orders(?:(?:;|%3[Bb]).*)?
           name: ApisixRoute/shop/shop
           stat_prefix: ApisixRoute/shop/shop
         - direct_response:
@@ -541,7 +573,8 @@ proxies:
             headers:
             - name: ":method"
               string_match:
-                exact: GET
+                safe_regex:
+                  regex: (?i)GET|HEAD
             safe_regex:
               regex: .*(?:^/api/.*/orders$).*
           name: ApisixRoute/shop/shop
@@ -553,6 +586,7 @@ proxies:
             - name: ":method"
               string_match:
                 exact: POST
+                ignore_case: true
             safe_regex:
               regex: .*(?:^/api/.*/orders$).*
           name: ApisixRoute/shop/shop

@@ -225,26 +225,38 @@ proxies:
           entryPoints:
           - tcp-8000
           priority: 1099511627760
-          rule: Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && Method("GET")
+          rule: >-
+            Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && !Method("POST")
+            && !Method("PUT") && !Method("DELETE") && !Method("CONNECT") && !Method("OPTIONS")
+            && !Method("TRACE") && !Method("PATCH")
           service: troupe-500
         ApisixRoute_shop_shop_1_0_1:
           entryPoints:
           - tcp-8443
           priority: 1099511627757
-          rule: Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && Method("GET")
+          rule: >-
+            Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && !Method("POST")
+            && !Method("PUT") && !Method("DELETE") && !Method("CONNECT") && !Method("OPTIONS")
+            && !Method("TRACE") && !Method("PATCH")
           service: troupe-500
           tls: {}
         ApisixRoute_shop_shop_1_1_0:
           entryPoints:
           - tcp-8000
           priority: 1099511627754
-          rule: Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && Method("POST")
+          rule: >-
+            Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && !Method("GET") &&
+            !Method("HEAD") && !Method("PUT") && !Method("DELETE") && !Method("CONNECT") &&
+            !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH")
           service: troupe-500
         ApisixRoute_shop_shop_1_1_1:
           entryPoints:
           - tcp-8443
           priority: 1099511627751
-          rule: Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && Method("POST")
+          rule: >-
+            Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && !Method("GET") &&
+            !Method("HEAD") && !Method("PUT") && !Method("DELETE") && !Method("CONNECT") &&
+            !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH")
           service: troupe-500
           tls: {}
         ApisixRoute_shop_shop_1_2_0:
@@ -252,16 +264,18 @@ proxies:
           - tcp-8000
           priority: 1099511627772
           rule: >-
-            Host("shop.example.com") && PathRegexp("^(?:/|%2F|\\\\)+orders(?:;|%3B|$)") &&
-            Method("GET")
+            Host("shop.example.com") &&
+            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+orders(?:;|%3B|$)") && !Method("POST") && !Method("PUT") && !Method("DELETE") &&
+            !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH")
           service: troupe-500
         ApisixRoute_shop_shop_1_2_1:
           entryPoints:
           - tcp-8443
           priority: 1099511627769
           rule: >-
-            Host("shop.example.com") && PathRegexp("^(?:/|%2F|\\\\)+orders(?:;|%3B|$)") &&
-            Method("GET")
+            Host("shop.example.com") &&
+            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+orders(?:;|%3B|$)") && !Method("POST") && !Method("PUT") && !Method("DELETE") &&
+            !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH")
           service: troupe-500
           tls: {}
         ApisixRoute_shop_shop_1_3_0:
@@ -269,16 +283,20 @@ proxies:
           - tcp-8000
           priority: 1099511627766
           rule: >-
-            Host("shop.example.com") && PathRegexp("^(?:/|%2F|\\\\)+orders(?:;|%3B|$)") &&
-            Method("POST")
+            Host("shop.example.com") &&
+            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+orders(?:;|%3B|$)") && !Method("GET") && !Method("HEAD") && !Method("PUT") &&
+            !Method("DELETE") && !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") &&
+            !Method("PATCH")
           service: troupe-500
         ApisixRoute_shop_shop_1_3_1:
           entryPoints:
           - tcp-8443
           priority: 1099511627763
           rule: >-
-            Host("shop.example.com") && PathRegexp("^(?:/|%2F|\\\\)+orders(?:;|%3B|$)") &&
-            Method("POST")
+            Host("shop.example.com") &&
+            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+orders(?:;|%3B|$)") && !Method("GET") && !Method("HEAD") && !Method("PUT") &&
+            !Method("DELETE") && !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") &&
+            !Method("PATCH")
           service: troupe-500
           tls: {}
         ApisixRoute_shop_shop_2_0_0:

@@ -473,6 +473,21 @@ proxies:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
             - disabled: true
+              name: limits
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: gateway-policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
               name: lua
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua

@@ -704,7 +704,7 @@ proxies:
           ads: {}
           initial_fetch_timeout: 0s
           resource_api_version: V3
-      name: shop/vault/80/alpn/258cff3a239d4c50
+      name: shop/vault/80/alpn/80aa138d515191b0
       per_connection_buffer_limit_bytes: 32768
       transport_socket:
         name: tls
@@ -760,7 +760,7 @@ proxies:
           ads: {}
           initial_fetch_timeout: 0s
           resource_api_version: V3
-      name: shop/vault/80/f82d15febd4b8e2f
+      name: shop/vault/80/fea8cead27ebc342
       per_connection_buffer_limit_bytes: 32768
       transport_socket:
         name: tls
@@ -990,7 +990,7 @@ proxies:
                 address: "192.0.2.4"
                 port_value: 8080
             hostname: "192.0.2.4"
-    - cluster_name: shop/vault/80/alpn/258cff3a239d4c50
+    - cluster_name: shop/vault/80/alpn/80aa138d515191b0
       endpoints:
       - lb_endpoints:
         - endpoint:
@@ -999,7 +999,7 @@ proxies:
                 address: "192.0.2.5"
                 port_value: 8080
             hostname: "192.0.2.5"
-    - cluster_name: shop/vault/80/f82d15febd4b8e2f
+    - cluster_name: shop/vault/80/fea8cead27ebc342
       endpoints:
       - lb_endpoints:
         - endpoint:
@@ -1180,6 +1180,21 @@ proxies:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
             - disabled: true
+              name: limits
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: gateway-policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
               name: lua
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
@@ -1262,6 +1277,21 @@ proxies:
               name: cors
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+            - disabled: true
+              name: limits
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: gateway-policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
             - disabled: true
               name: lua
               typed_config:
@@ -1451,6 +1481,21 @@ proxies:
               name: cors
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+            - disabled: true
+              name: limits
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: gateway-policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
             - disabled: true
               name: lua
               typed_config:
@@ -1708,7 +1753,7 @@ proxies:
             path_separated_prefix: /vault
           name: HTTPRoute/shop/shop
           route:
-            cluster: shop/vault/80/f82d15febd4b8e2f
+            cluster: shop/vault/80/fea8cead27ebc342
             cluster_not_found_response_code: INTERNAL_SERVER_ERROR
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             timeout: 0s
@@ -1717,7 +1762,7 @@ proxies:
             path_separated_prefix: /vault
           name: HTTPRoute/shop/shop
           route:
-            cluster: shop/vault/80/alpn/258cff3a239d4c50
+            cluster: shop/vault/80/alpn/80aa138d515191b0
             cluster_not_found_response_code: INTERNAL_SERVER_ERROR
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             timeout: 0s
@@ -1971,7 +2016,7 @@ proxies:
             path_separated_prefix: /vault
           name: HTTPRoute/shop/shop
           route:
-            cluster: shop/vault/80/f82d15febd4b8e2f
+            cluster: shop/vault/80/fea8cead27ebc342
             cluster_not_found_response_code: INTERNAL_SERVER_ERROR
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             timeout: 0s
@@ -1980,7 +2025,7 @@ proxies:
             path_separated_prefix: /vault
           name: HTTPRoute/shop/shop
           route:
-            cluster: shop/vault/80/alpn/258cff3a239d4c50
+            cluster: shop/vault/80/alpn/80aa138d515191b0
             cluster_not_found_response_code: INTERNAL_SERVER_ERROR
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             timeout: 0s
@@ -2283,7 +2328,7 @@ proxies:
             path_separated_prefix: /vault
           name: HTTPRoute/shop/shop
           route:
-            cluster: shop/vault/80/f82d15febd4b8e2f
+            cluster: shop/vault/80/fea8cead27ebc342
             cluster_not_found_response_code: INTERNAL_SERVER_ERROR
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             timeout: 0s
@@ -2292,7 +2337,7 @@ proxies:
             path_separated_prefix: /vault
           name: HTTPRoute/shop/shop
           route:
-            cluster: shop/vault/80/alpn/258cff3a239d4c50
+            cluster: shop/vault/80/alpn/80aa138d515191b0
             cluster_not_found_response_code: INTERNAL_SERVER_ERROR
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             timeout: 0s
@@ -2550,7 +2595,7 @@ proxies:
             path_separated_prefix: /vault
           name: HTTPRoute/shop/shop
           route:
-            cluster: shop/vault/80/f82d15febd4b8e2f
+            cluster: shop/vault/80/fea8cead27ebc342
             cluster_not_found_response_code: INTERNAL_SERVER_ERROR
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             timeout: 0s
@@ -2559,7 +2604,7 @@ proxies:
             path_separated_prefix: /vault
           name: HTTPRoute/shop/shop
           route:
-            cluster: shop/vault/80/alpn/258cff3a239d4c50
+            cluster: shop/vault/80/alpn/80aa138d515191b0
             cluster_not_found_response_code: INTERNAL_SERVER_ERROR
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             timeout: 0s

@@ -296,6 +296,21 @@ proxies:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
             - disabled: true
+              name: limits
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: gateway-policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
               name: lua
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
@@ -378,6 +393,21 @@ proxies:
               name: cors
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+            - disabled: true
+              name: limits
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: gateway-policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
             - disabled: true
               name: lua
               typed_config:
@@ -474,6 +504,21 @@ proxies:
               name: cors
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.cors.v3.Cors
+            - disabled: true
+              name: limits
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: gateway-policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
+            - disabled: true
+              name: policies
+              typed_config:
+                "@type": >-
+                  type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfig
             - disabled: true
               name: lua
               typed_config:
@@ -832,14 +877,14 @@ proxies:
             status: 500
           match:
             safe_regex:
-              regex: (?:/|%2[Ff]|%5[Cc])+a(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
+              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+a(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
           name: Ingress/shop/vault
           stat_prefix: Ingress/shop/vault
         - direct_response:
             status: 500
           match:
             safe_regex:
-              regex: (?:/|%2[Ff]|%5[Cc])+b(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
+              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+b(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
           name: Ingress/shop/vault-open
           stat_prefix: Ingress/shop/vault-open
         - match:
@@ -1173,14 +1218,14 @@ proxies:
             status: 500
           match:
             safe_regex:
-              regex: (?:/|%2[Ff]|%5[Cc])+a(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
+              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+a(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
           name: Ingress/shop/vault
           stat_prefix: Ingress/shop/vault
         - direct_response:
             status: 500
           match:
             safe_regex:
-              regex: (?:/|%2[Ff]|%5[Cc])+b(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
+              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+b(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
           name: Ingress/shop/vault-open
           stat_prefix: Ingress/shop/vault-open
         - match:
@@ -1240,7 +1285,12 @@ warnings:
   message: spec.external.endpoints is not supported, and has no effect
   object: DataPlane shop/edge
 - at: standard input:184
-  message: "Every request is answered with 500, rather than served without k8s.apisix.apache.org/allowlist-source-range. These annotations are not honoured: k8s.apisix.apache.org/allowlist-source-range, k8s.apisix.apache.org/auth-type, k8s.apisix.apache.org/auth-upstream-headers, k8s.apisix.apache.org/auth-uri, k8s.apisix.apache.org/enable-cors, k8s.apisix.apache.org/http-allow-methods, k8s.apisix.apache.org/upstream-read-timeout"
+  message: "Every request is answered with 500, rather than served without k8s.apisix.apache.org/auth-type. These annotations are not honoured: k8s.apisix.apache.org/auth-type, k8s.apisix.apache.org/enable-cors, k8s.apisix.apache.org/http-allow-methods, k8s.apisix.apache.org/upstream-read-timeout"
+  object: Ingress shop/staff
+- at: standard input:184
+  message: >-
+    The URL leads to sso.shop, which gateway.externalNames does not list. Every
+    request is answered with 500
   object: Ingress shop/staff
 - at: standard input:204
   message: "Every request is answered with 500, rather than served without nginx.ingress.kubernetes.io/auth-tls-secret. These annotations are not honoured: nginx.ingress.kubernetes.io/auth-tls-secret"

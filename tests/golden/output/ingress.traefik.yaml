@@ -266,7 +266,7 @@ proxies:
           priority: 1099511627766
           rule: >-
             Host("vault.example.com") &&
-            PathRegexp("^(?:/|%2F|\\\\)+b(?:/|%2F|\\\\|;|%3B|$)")
+            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+b(?:/|%2F|\\\\|;|%3B|$)")
           service: troupe-500
         Ingress_shop_vault-open_0_0_1:
           entryPoints:
@@ -274,7 +274,7 @@ proxies:
           priority: 1099511627763
           rule: >-
             Host("vault.example.com") &&
-            PathRegexp("^(?:/|%2F|\\\\)+b(?:/|%2F|\\\\|;|%3B|$)")
+            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+b(?:/|%2F|\\\\|;|%3B|$)")
           service: troupe-500
           tls: {}
         Ingress_shop_vault_0_0_0:
@@ -283,7 +283,7 @@ proxies:
           priority: 1099511627772
           rule: >-
             Host("vault.example.com") &&
-            PathRegexp("^(?:/|%2F|\\\\)+a(?:/|%2F|\\\\|;|%3B|$)")
+            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+a(?:/|%2F|\\\\|;|%3B|$)")
           service: troupe-500
         Ingress_shop_vault_0_0_1:
           entryPoints:
@@ -291,7 +291,7 @@ proxies:
           priority: 1099511627769
           rule: >-
             Host("vault.example.com") &&
-            PathRegexp("^(?:/|%2F|\\\\)+a(?:/|%2F|\\\\|;|%3B|$)")
+            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+a(?:/|%2F|\\\\|;|%3B|$)")
           service: troupe-500
           tls: {}
         troupe-dots-163d03d755ce5469:
@@ -396,7 +396,12 @@ refused:
   object: Ingress blog/blog
 warnings:
 - at: standard input:184
-  message: "Every request is answered with 500, rather than served without k8s.apisix.apache.org/allowlist-source-range. These annotations are not honoured: k8s.apisix.apache.org/allowlist-source-range, k8s.apisix.apache.org/auth-type, k8s.apisix.apache.org/auth-upstream-headers, k8s.apisix.apache.org/auth-uri, k8s.apisix.apache.org/enable-cors, k8s.apisix.apache.org/http-allow-methods, k8s.apisix.apache.org/upstream-read-timeout"
+  message: "Every request is answered with 500, rather than served without k8s.apisix.apache.org/auth-type. These annotations are not honoured: k8s.apisix.apache.org/auth-type, k8s.apisix.apache.org/enable-cors, k8s.apisix.apache.org/http-allow-methods, k8s.apisix.apache.org/upstream-read-timeout"
+  object: Ingress shop/staff
+- at: standard input:184
+  message: >-
+    The URL leads to sso.shop, which gateway.externalNames does not list. Every
+    request is answered with 500
   object: Ingress shop/staff
 - at: standard input:204
   message: "Every request is answered with 500, rather than served without nginx.ingress.kubernetes.io/auth-tls-secret. These annotations are not honoured: nginx.ingress.kubernetes.io/auth-tls-secret"

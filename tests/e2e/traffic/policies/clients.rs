@@ -7,7 +7,7 @@ use testbed::{Backend, until_mentions};
 
 use super::env::{OFFICE, only_office, serving};
 use crate::traffic::TrafficEnv;
-use crate::traffic::capability::Capability::{AllPolicies, Subscribes};
+use crate::traffic::capability::Capability::AllPolicies;
 use crate::traffic::managed;
 use crate::traffic::manifests::{listener, section, secure, whole_host};
 
@@ -61,7 +61,7 @@ fn the_proxy_protocol_names_the_client_only_from_a_trusted_proxy() -> Result<()>
         ("127.0.9.1 for 2001:db8::7", "app"),
         ("127.0.9.1 for 2001:db8:bad::7", "403"),
         ("127.0.9.1 for 198.51.100.1 | x-forwarded-for: 192.0.2.7", "403"),
-        ("127.0.8.1 for 192.0.2.7", Subscribes.pick("403", "400")),
+        ("127.0.8.1 for 192.0.2.7", "403"),
     ];
     env.check_responses(&cases.map(|(source, answer)| (format!("http://a.test:8080/ from {source}"), answer)))
 }

@@ -88,7 +88,7 @@ fn a_gateway_and_an_ingress_can_require_a_policy_too() -> Result<()> {
     let env = TrafficEnv::for_ingresses(&["app"])?;
     env.gateway(&[listener("http", "HTTP", 80, "route.test")])?;
     env.api.patch(&env.at("Gateway", "edge"), &json!({"metadata": {"annotations": {REQUIRED: "platform"}}}))?;
-    env.wait_for_condition("Gateway", "edge", "Accepted True PolicyNotApplied")?;
+    env.wait_for_condition("Gateway", "edge", "troupe.dev/NoTraffic True PolicyNotApplied")?;
     env.route("app", &[rule(prefix("/"), "app")])?;
     env.ingress("shop", json!({REQUIRED: "office"}), whole_host("shop"))?;
     let calls = ["http://route.test/ from 127.0.7.1", "http://shop.test/ from 127.0.7.1"];

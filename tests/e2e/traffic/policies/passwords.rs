@@ -89,7 +89,8 @@ fn a_key_is_taken_from_a_header_or_the_query_and_is_not_passed_on() -> Result<()
         target,
         &[
             ("/list?key=globex-key&page=2", "any.test/list?page=2"),
-            ("/list?z=1&key=globex-key&a=%2F+b", "any.test/list?a=%2F+b&z=1"),
+            ("/list?key=globex-key", "any.test/list"),
+            ("/list?z&key=globex-key&keys=%26b%3D+c&&a=", "any.test/list?z&keys=%26b%3D+c&&a="),
             ("/list?key=wrong", "401"),
             ("/list | x-api-key: globex-key", "401"),
         ],

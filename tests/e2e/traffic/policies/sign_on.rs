@@ -124,15 +124,12 @@ fn users_are_limited_by_group_and_domain_and_an_edit_counts_for_open_sessions() 
 #[test]
 #[ignore = "needs Go and Chromium"]
 fn chromium_signs_on() -> Result<()> {
-    let Some(chromium) = std::env::var_os("TROUPE_CHROMIUM") else {
-        eprintln!("NOT RUN: TROUPE_CHROMIUM names no browser");
-        return Ok(());
-    };
     let (env, provider, profile) = (wiki()?, OpenIdProvider::start(HOUR)?, Scratch::new()?);
     if !env.enforce_if(AllPolicies, "HTTPRoute/app", oidc(&provider, json!({})), WIKI)? {
         return Ok(());
     }
-    let mut browser = Command::new(chromium);
+    let mut browser = Command::new("timeout");
+    browser.args(["5m", "chromium"]);
     browser.args(["--headless", "--no-sandbox", "--ignore-certificate-errors", "--no-proxy-server", "--dump-dom"]);
     // No other name resolves, so the browser reaches nothing but the proxy and the provider.
     let names = format!("MAP wiki.test {}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", env.proxy.address(443)?);

@@ -38,7 +38,7 @@ fn keys_come_by_discovery_from_a_url_from_a_service_or_inline() -> Result<()> {
         (bearer(&stranger, json!({"aud": "shop", "iss": issuer.url}))?, "401"),
         (bearer(&issuer, json!({"aud": "shop", "exp": 1000}))?, "401"),
         (bearer(&issuer, json!({"aud": "shop", "iss": stranger.url}))?, "401"),
-        (bearer(&issuer, json!({"aud": "shop", "iss": null}))?, "403"),
+        (bearer(&issuer, json!({"aud": "shop", "iss": null}))?, "401"),
         (bearer(&issuer, json!({"aud": "blog"}))?, "403"),
         (bearer(&issuer, json!({}))?, "403"),
     ];

@@ -99,12 +99,12 @@ fn filters(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Vec<Any> {
     let checks = match access {
         AccessPolicy::IpRules(rules) => vec![clients::filter(rules)],
         AccessPolicy::BasicAuth(basic) => credentials::basic_auth(basic),
-        AccessPolicy::ApiKey(keys) => vec![credentials::api_key(keys)],
+        AccessPolicy::ApiKey(keys) => credentials::api_key(keys),
         AccessPolicy::Jwt(jwt) => token::filters(jwt, None),
         AccessPolicy::Oidc(settings) => {
             untrusted.push(oidc::ID_TOKEN_HEADER);
             let id_token = token::filters(&settings.id_token, Some(oidc::ID_TOKEN_HEADER));
-            [oidc::filter(settings, clusters)].into_iter().chain(id_token).collect()
+            [oidc::filter(settings, clusters), oidc::remove_session(settings)].into_iter().chain(id_token).collect()
         }
         AccessPolicy::ExternalAuth(external) if let Some(server) = &external.server => {
             untrusted.retain(|name| !external_auth::is_sent(external, name));

@@ -13,7 +13,7 @@ use envoy_types::pb::envoy::extensions::filters::http::ext_authz::v3::{
 use envoy_types::pb::google::protobuf::Any;
 
 use super::external_auth::{closed_on_error, http_service, names};
-use super::script::{on_401, quote};
+use super::script::{on_401, quote, remove_parameter};
 use crate::gateway::engine::envoy::bootstrap::XDS_CLUSTER;
 use crate::gateway::engine::xds::proto::{any, default, inline, uint};
 use crate::gateway::engine::xds::{PASSWORD_PATH, USER_HEADER};
@@ -59,16 +59,16 @@ pub fn basic_auth(basic: &BasicAuth) -> Vec<Any> {
     on_401(filter, &format!(r#"headers:replace("www-authenticate", {challenge})"#))
 }
 
-pub fn api_key(ApiKey { clients, header, query_parameter, client_header }: &ApiKey) -> Any {
+pub fn api_key(ApiKey { clients, header, query_parameter, client_header }: &ApiKey) -> Vec<Any> {
     let credentials = clients.0.iter().map(|(key, client)| Credential { key: key.clone(), client: client.clone() });
     let in_header = header.iter().map(|name| KeySource { header: name.clone(), ..default() });
     let in_query = query_parameter.iter().map(|name| KeySource { query: name.clone(), ..default() });
     // The route removes a header, so that a later policy can still read it.
-    let forwarding =
-        Forwarding { header: client_header.clone().unwrap_or_default(), hide_credentials: query_parameter.is_some() };
-    any(&ApiKeyAuth {
+    let forwarding = Forwarding { header: client_header.clone().unwrap_or_default(), hide_credentials: false };
+    let check = any(&ApiKeyAuth {
         credentials: credentials.collect(),
         key_sources: in_header.chain(in_query).collect(),
         forwarding: Some(forwarding),
-    })
+    });
+    [check].into_iter().chain(query_parameter.as_deref().map(remove_parameter)).collect()
 }

@@ -12,6 +12,7 @@ use envoy_types::pb::envoy::r#type::matcher::v3::{PathMatcher, path_matcher};
 use envoy_types::pb::google::protobuf::Any;
 
 use super::external_auth::{DEFAULT_TIMEOUT, http_uri};
+use super::script::remove_cookies;
 use crate::gateway::engine::envoy::cluster::{Clusters, HttpVersion};
 use crate::gateway::engine::envoy::matching::{exact, header, matching};
 use crate::gateway::engine::envoy::secret::by_sds;
@@ -107,6 +108,11 @@ pub fn filter(oidc: &Oidc, clusters: &mut Clusters<'_>) -> Any {
         ..default()
     };
     any(&OAuth2 { config: Some(config) })
+}
+
+/// Envoy would pass the ID token on in its cookie, decrypted, and a backend could then use it elsewhere.
+pub fn remove_session(oidc: &Oidc) -> Any {
+    remove_cookies(&named(oidc, ""))
 }
 
 fn named(oidc: &Oidc, part: &str) -> String {

@@ -16,6 +16,38 @@ pub fn quote(text: &str) -> String {
     format!("\"{}\"", text.bytes().map(spell).collect::<String>())
 }
 
+/// Removes the cookies whose names begin with `start`.
+pub fn remove_cookies(start: &str) -> Any {
+    let script = format!(
+        r#"function envoy_on_request(request)
+  local headers, start, kept = request:headers(), {}, {{}}
+  for cookie in (headers:get("cookie") or ""):gmatch("[^; ][^;]*") do
+    if cookie:sub(1, #start) ~= start then kept[#kept + 1] = cookie end
+  end
+  if #kept > 0 then headers:replace("cookie", table.concat(kept, "; ")) else headers:remove("cookie") end
+end"#,
+        quote(start)
+    );
+    any(&lua(&script))
+}
+
+/// Removes a query parameter. Envoy's own filters would also decode and sort the others.
+pub fn remove_parameter(name: &str) -> Any {
+    let script = format!(
+        r#"function envoy_on_request(request)
+  local path, query = request:headers():get(":path"):match("^([^?]*)%?(.*)$")
+  if not query then return end
+  local kept = {{}}
+  for parameter in (query .. "&"):gmatch("([^&]*)&") do
+    if parameter:match("^[^=]*") ~= {} then kept[#kept + 1] = parameter end
+  end
+  request:headers():replace(":path", #kept > 0 and path .. "?" .. table.concat(kept, "&") or path)
+end"#,
+        quote(name)
+    );
+    any(&lua(&script))
+}
+
 /// Surrounds a filter, so that `action` runs when it answers 401, and not when a later one or the backend does. The
 /// action is given the response's `headers` and the request's `url`.
 pub fn on_401(filter: Any, action: &str) -> Vec<Any> {

@@ -53,10 +53,8 @@ pub fn filters(jwt: &Jwt, header: Option<&str>) -> Vec<Any> {
     };
     let signature =
         JwtAuthentication { providers: [(PROVIDER.into(), provider)].into(), rules: vec![always], ..default() };
-    // Envoy would let a token pass that names no issuer.
-    let from_issuer = (vec!["iss".into()], ClaimTest::OneOf(vec![issuer.clone()]));
-    let claims = [&from_issuer].into_iter().chain(required_claims).map(|(path, test)| claim(&payload, path, test));
-    vec![any(&signature), admitting(claims)]
+    let claims = required_claims.iter().map(|(path, test)| claim(&payload, path, test));
+    [any(&signature)].into_iter().chain((!required_claims.is_empty()).then(|| admitting(claims))).collect()
 }
 
 fn claim(payload: &str, path: &ClaimPath, test: &ClaimTest) -> Identifier {
