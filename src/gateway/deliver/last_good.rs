@@ -95,6 +95,12 @@ impl LastGoodCache {
         cleared.collect()
     }
 
+    /// Has one route's rejected rules tried again. Returns whether it has any.
+    pub fn retry(&mut self, id: &Key) -> bool {
+        let entry = self.entries.get_mut(id).filter(|entry| entry.rejected.is_some());
+        entry.map(|entry| (entry.rejected, entry.is_retried) = (None, true)).is_some()
+    }
+
     /// The text that lets the next leader serve the same rules for the routes with these ids.
     pub fn memo<'a>(&self, ids: impl Iterator<Item = &'a Key>) -> String {
         let entries = ids.filter_map(|id| Some((id, without_secrets(self.entries.get(id)?))));

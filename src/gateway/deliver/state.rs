@@ -346,6 +346,15 @@ impl DataPlaneState {
         resolved.iter().flat_map(ResolvedRoute::targets).for_each(|target| self.use_backend(target));
         let old = self.assembly.set_route(id, resolved);
         old.iter().flat_map(ResolvedRoute::targets).for_each(|target| self.release_backend(target));
+        // A policy may have been the cause of a rejection.
+        let versions = |it: &EffectiveRoute| {
+            BTreeSet::from_iter(it.policies.iter().map(|it| (it.policy.origin.key.clone(), it.policy.generation)))
+        };
+        let has_other_policies =
+            old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| versions(&old.effective) != versions(new));
+        if has_other_policies && self.last_good.retry(id) {
+            self.choose_again(vec![id.clone()]);
+        }
         let is_decided = match (&old, &new) {
             (Some(old), Some(new)) => ownership::have_same_claims(&old.effective, new),
             (None, Some(new)) => self.claim_alone(new),

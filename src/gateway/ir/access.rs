@@ -34,6 +34,29 @@ impl AccessPolicy {
         }
     }
 
+    /// The header that holds its password or key. The backend is not sent it.
+    pub fn credential_header(&self) -> Option<&str> {
+        match self {
+            Self::BasicAuth(_) => Some("authorization"),
+            Self::ApiKey(keys) => keys.header.as_deref(),
+            Self::IpRules(_) | Self::Consumer(_) | Self::Jwt(_) | Self::Oidc(_) | Self::ExternalAuth(_) => None,
+        }
+    }
+
+    /// About how many bytes a proxy needs for one copy of it.
+    pub fn size(&self) -> usize {
+        const ENTRY: usize = 64;
+        const FILTER: usize = 4096;
+        match self {
+            Self::IpRules(IpRules { allow, deny }) => allow.iter().chain(deny).map(Vec::len).sum::<usize>() * ENTRY,
+            Self::BasicAuth(basic) => FILTER + basic.users.0.values().filter(|hash| hash.is_sha()).count() * ENTRY,
+            Self::ApiKey(keys) => FILTER + keys.clients.0.keys().map(|key| key.len() + ENTRY).sum::<usize>(),
+            Self::Jwt(jwt) => FILTER + jwt.keys.len(),
+            Self::Oidc(oidc) => FILTER + oidc.id_token.keys.len(),
+            Self::Consumer(_) | Self::ExternalAuth(_) => FILTER,
+        }
+    }
+
     /// The Service port that the proxy has to ask.
     pub fn service(&self) -> Option<&ServicePort> {
         match self {
@@ -55,6 +78,16 @@ impl AccessPolicy {
             Self::ExternalAuth(_) => "externalAuth",
         }
     }
+}
+
+/// The other names that many backends take for this header's: those with any mix of `-` and `_`.
+pub fn other_spellings(name: &str) -> impl Iterator<Item = String> {
+    let mut words = name.split(['-', '_']);
+    let first = vec![words.next().unwrap_or_default().to_owned()];
+    let all = words.fold(first, |starts, word| {
+        starts.iter().flat_map(|it| ['-', '_'].map(|c| format!("{it}{c}{word}"))).collect()
+    });
+    all.into_iter().filter(move |other| other != name)
 }
 
 /// A credential, which `Debug` does not print.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use regex_syntax::hir::{Hir, HirKind};
 
 use super::extension::Conditions;
 
@@ -109,6 +110,18 @@ impl fmt::Display for Path {
 /// Whether `path` is `prefix`, or continues it with further segments. `prefix` has no final slash.
 pub fn is_under(path: &str, prefix: &str) -> bool {
     path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// Further choices for a regular expression, each after a `|`: the escapes of the reserved characters that `pattern` spells.
+/// A proxy does not decode those before it matches, and a backend does.
+pub fn reserved_escapes(pattern: &str) -> String {
+    fn spells(hir: &Hir, byte: u8) -> bool {
+        matches!(hir.kind(), HirKind::Literal(literal) if literal.0.contains(&byte))
+            || hir.kind().subs().iter().any(|part| spells(part, byte))
+    }
+    let parsed = regex_syntax::ParserBuilder::new().octal(true).build().parse(pattern).ok();
+    let spelled = b":@!$&'()*+,=".iter().filter(|byte| parsed.as_ref().is_none_or(|hir| spells(hir, **byte)));
+    spelled.map(|byte| format!("|(?i:%{byte:02X})")).collect()
 }
 
 /// The characters that must be percent-encoded in a path.

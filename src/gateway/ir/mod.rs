@@ -32,6 +32,7 @@ mod unserved;
 
 pub use access::{
     AccessPolicy, ApiKey, AuthCall, BasicAuth, ClaimPath, ClaimTest, ConsumerAuth, ExternalAuth, Jwt, Oidc, Sensitive,
+    other_spellings,
 };
 pub use binding::{Binding, ListenerBinding, PortMap, Socket, Transport, WEB_PORTS, port_name};
 pub use capabilities::{COMMON_FEATURES, Capabilities, ManagedCapabilities, can_be_told_apart};
@@ -50,7 +51,7 @@ pub use managed::{
     ADMIN_PORT, FINISH_SECONDS, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, RESERVED_PORTS,
     XdsServer,
 };
-pub use matching::{Match, Path, StringMatch, decoded, encoded, is_under};
+pub use matching::{Match, Path, StringMatch, decoded, encoded, is_under, reserved_escapes};
 pub use origin::{Labels, Origin, id_of};
 pub use pcre::check_pcre;
 pub use policy::{AttachedPolicy, Policies, Policy, PolicyScope};

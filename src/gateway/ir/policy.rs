@@ -43,6 +43,11 @@ impl Policy {
         self.problem.is_some() || !self.access.is_empty() || rate_limit.is_some() || max_request_body.is_some()
     }
 
+    /// About how many bytes a proxy needs for one copy of its access control.
+    pub fn size(&self) -> usize {
+        self.access.iter().map(AccessPolicy::size).sum()
+    }
+
     pub fn services(&self) -> impl Iterator<Item = &ServicePort> {
         self.access.iter().filter_map(AccessPolicy::service)
     }
@@ -76,6 +81,11 @@ impl PolicyScope {
         }
     }
 
+    /// Whether the policy can be somebody else's than the route.
+    pub fn is_inherited(&self) -> bool {
+        matches!(self, Self::Gateway(_) | Self::Listener(_))
+    }
+
     fn covers(&self, rule: &Rule, binding: &Binding) -> bool {
         match self {
             Self::Gateway(bindings) | Self::Listener(bindings) => bindings.contains(binding),
@@ -94,6 +104,8 @@ pub struct Policies<'a> {
     pub applied: Vec<&'a AttachedPolicy>,
     /// Those that leave these requests alone.
     pub lifted: Vec<&'a AttachedPolicy>,
+    /// The route's, whichever rules they are for.
+    all: &'a [AttachedPolicy],
     rule: &'a Rule,
 }
 
@@ -101,7 +113,7 @@ impl<'a> Policies<'a> {
     /// Those of a route's sorted policies that apply to `rule` at `binding`, outside of any excepted path.
     pub fn new(all: &'a [AttachedPolicy], rule: &'a Rule, binding: &Binding) -> Self {
         let applied = all.iter().filter(|attached| attached.scope.covers(rule, binding)).collect();
-        Self { prefix: None, applied, lifted: Vec::new(), rule }
+        Self { prefix: None, applied, lifted: Vec::new(), all, rule }
     }
 
     /// The policies under each excepted prefix that a match for `path` can reach, the narrowest first, and then `self`.
@@ -117,9 +129,38 @@ impl<'a> Policies<'a> {
 
     /// The policies for a request with this path.
     pub fn at(&self, path: &'a str) -> Self {
-        let excepts = |it: &&AttachedPolicy| it.policy.except_paths.iter().any(|prefix| is_under(path, prefix));
+        // A rule that rewrites an excepted prefix could lead it to any path of its backend.
+        let rewrites = |prefix: &str| {
+            self.rule.filters().path.is_some() && self.rule.matches.iter().any(|it| is_under(it.prefix(), prefix))
+        };
+        let excepts = |it: &&AttachedPolicy| {
+            let mut prefixes = it.policy.except_paths.iter().filter(|prefix| is_under(path, prefix));
+            prefixes.any(|prefix| !it.scope.is_inherited() || !rewrites(prefix))
+        };
         let (lifted, applied) = self.applied.iter().copied().partition(excepts);
-        Self { prefix: Some(path), applied, lifted, rule: self.rule }
+        Self { prefix: Some(path), applied, lifted, all: self.all, rule: self.rule }
+    }
+
+    /// The headers in which the route's other policies name a client. Its backend trusts them here too.
+    pub fn other_identity_headers(&self) -> impl Iterator<Item = &'a str> {
+        let is_other = |it: &&AttachedPolicy| self.applied.iter().all(|own| own.policy.origin != it.policy.origin);
+        self.all.iter().filter(is_other).flat_map(|it| &it.policy.access).flat_map(AccessPolicy::identity_headers)
+    }
+
+    /// The lifted access control of a Gateway. Browsers send its credentials anyway, and the route must not get them.
+    pub fn lifted_from_gateway(&self) -> impl Iterator<Item = &'a AccessPolicy> {
+        self.lifted.iter().filter(|it| it.scope.is_inherited()).flat_map(|it| &it.policy.access)
+    }
+
+    /// For each of [`access`](Self::access) that asks a service, the credentials which earlier ones have finished with.
+    pub fn withheld_from(&self, position: usize) -> Vec<&'a str> {
+        let all: Vec<_> = self.access().map(|(_, access)| access).collect();
+        let Some((earlier, [AccessPolicy::ExternalAuth(_), later @ ..])) = all.split_at_checked(position) else {
+            return Vec::new();
+        };
+        let used =
+            earlier.iter().copied().chain(self.lifted_from_gateway()).filter_map(AccessPolicy::credential_header);
+        used.filter(|name| later.iter().all(|later| later.credential_header() != Some(name))).collect()
     }
 
     pub fn is_closed(&self) -> bool {

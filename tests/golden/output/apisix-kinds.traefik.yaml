@@ -228,7 +228,10 @@ proxies:
           rule: >-
             Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && !Method("POST")
             && !Method("PUT") && !Method("DELETE") && !Method("CONNECT") && !Method("OPTIONS")
-            && !Method("TRACE") && !Method("PATCH")
+            && !Method("TRACE") && !Method("PATCH") && !Method("PROPFIND") &&
+            !Method("PROPPATCH") && !Method("MKCOL") && !Method("COPY") && !Method("MOVE") &&
+            !Method("LOCK") && !Method("UNLOCK") && !Method("REPORT") && !Method("SEARCH") &&
+            !Method("QUERY")
           service: troupe-500
         ApisixRoute_shop_shop_1_0_1:
           entryPoints:
@@ -237,7 +240,10 @@ proxies:
           rule: >-
             Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && !Method("POST")
             && !Method("PUT") && !Method("DELETE") && !Method("CONNECT") && !Method("OPTIONS")
-            && !Method("TRACE") && !Method("PATCH")
+            && !Method("TRACE") && !Method("PATCH") && !Method("PROPFIND") &&
+            !Method("PROPPATCH") && !Method("MKCOL") && !Method("COPY") && !Method("MOVE") &&
+            !Method("LOCK") && !Method("UNLOCK") && !Method("REPORT") && !Method("SEARCH") &&
+            !Method("QUERY")
           service: troupe-500
           tls: {}
         ApisixRoute_shop_shop_1_1_0:
@@ -247,7 +253,10 @@ proxies:
           rule: >-
             Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && !Method("GET") &&
             !Method("HEAD") && !Method("PUT") && !Method("DELETE") && !Method("CONNECT") &&
-            !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH")
+            !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH") && !Method("PROPFIND")
+            && !Method("PROPPATCH") && !Method("MKCOL") && !Method("COPY") &&
+            !Method("MOVE") && !Method("LOCK") && !Method("UNLOCK") && !Method("REPORT") &&
+            !Method("SEARCH") && !Method("QUERY")
           service: troupe-500
         ApisixRoute_shop_shop_1_1_1:
           entryPoints:
@@ -256,7 +265,10 @@ proxies:
           rule: >-
             Host("shop.example.com") && PathRegexp("^/api/.*/orders$") && !Method("GET") &&
             !Method("HEAD") && !Method("PUT") && !Method("DELETE") && !Method("CONNECT") &&
-            !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH")
+            !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH") && !Method("PROPFIND")
+            && !Method("PROPPATCH") && !Method("MKCOL") && !Method("COPY") &&
+            !Method("MOVE") && !Method("LOCK") && !Method("UNLOCK") && !Method("REPORT") &&
+            !Method("SEARCH") && !Method("QUERY")
           service: troupe-500
           tls: {}
         ApisixRoute_shop_shop_1_2_0:
@@ -266,7 +278,10 @@ proxies:
           rule: >-
             Host("shop.example.com") &&
             PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+orders(?:;|%3B|$)") && !Method("POST") && !Method("PUT") && !Method("DELETE") &&
-            !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH")
+            !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH") &&
+            !Method("PROPFIND") && !Method("PROPPATCH") && !Method("MKCOL") && !Method("COPY") &&
+            !Method("MOVE") && !Method("LOCK") && !Method("UNLOCK") && !Method("REPORT") &&
+            !Method("SEARCH") && !Method("QUERY")
           service: troupe-500
         ApisixRoute_shop_shop_1_2_1:
           entryPoints:
@@ -275,7 +290,10 @@ proxies:
           rule: >-
             Host("shop.example.com") &&
             PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+orders(?:;|%3B|$)") && !Method("POST") && !Method("PUT") && !Method("DELETE") &&
-            !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH")
+            !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") && !Method("PATCH") &&
+            !Method("PROPFIND") && !Method("PROPPATCH") && !Method("MKCOL") && !Method("COPY") &&
+            !Method("MOVE") && !Method("LOCK") && !Method("UNLOCK") && !Method("REPORT") &&
+            !Method("SEARCH") && !Method("QUERY")
           service: troupe-500
           tls: {}
         ApisixRoute_shop_shop_1_3_0:
@@ -286,7 +304,9 @@ proxies:
             Host("shop.example.com") &&
             PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+orders(?:;|%3B|$)") && !Method("GET") && !Method("HEAD") && !Method("PUT") &&
             !Method("DELETE") && !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") &&
-            !Method("PATCH")
+            !Method("PATCH") && !Method("PROPFIND") && !Method("PROPPATCH") && !Method("MKCOL") &&
+            !Method("COPY") && !Method("MOVE") && !Method("LOCK") && !Method("UNLOCK") &&
+            !Method("REPORT") && !Method("SEARCH") && !Method("QUERY")
           service: troupe-500
         ApisixRoute_shop_shop_1_3_1:
           entryPoints:
@@ -296,7 +316,9 @@ proxies:
             Host("shop.example.com") &&
             PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+orders(?:;|%3B|$)") && !Method("GET") && !Method("HEAD") && !Method("PUT") &&
             !Method("DELETE") && !Method("CONNECT") && !Method("OPTIONS") && !Method("TRACE") &&
-            !Method("PATCH")
+            !Method("PATCH") && !Method("PROPFIND") && !Method("PROPPATCH") && !Method("MKCOL") &&
+            !Method("COPY") && !Method("MOVE") && !Method("LOCK") && !Method("UNLOCK") &&
+            !Method("REPORT") && !Method("SEARCH") && !Method("QUERY")
           service: troupe-500
           tls: {}
         ApisixRoute_shop_shop_2_0_0:

@@ -277,6 +277,15 @@ proxies:
           retry_on: connect-failure,refused-stream,reset-before-request
         routes:
         - direct_response:
+            status: 400
+          match:
+            headers:
+            - name: ":authority"
+              string_match:
+                safe_regex:
+                  regex: .*\.(?::.*)?|[^\[]*:.*:.*
+            prefix: /
+        - direct_response:
             status: 500
           match:
             path_separated_prefix: /hello

@@ -1614,6 +1614,15 @@ proxies:
                 type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
           retry_on: connect-failure,refused-stream,reset-before-request
         routes:
+        - direct_response:
+            status: 400
+          match:
+            headers:
+            - name: ":authority"
+              string_match:
+                safe_regex:
+                  regex: .*\.(?::.*)?|[^\[]*:.*:.*
+            prefix: /
         - match:
             prefix: /
           name: HTTPRoute/shop/any-host

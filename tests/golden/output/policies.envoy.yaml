@@ -664,10 +664,19 @@ proxies:
         - direct_response:
             status: 500
           match:
+            path_separated_prefix: /broken
+          name: HTTPRoute/shop/shop
+          stat_prefix: HTTPRoute/shop/shop
+          typed_per_filter_config:
+            gateway-policies:
+              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+              disabled: true
+        - direct_response:
+            status: 400
+          match:
             safe_regex:
               regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+broken(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
           name: HTTPRoute/shop/shop
-          stat_prefix: HTTPRoute/shop/shop
           typed_per_filter_config:
             gateway-policies:
               "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
@@ -698,8 +707,7 @@ proxies:
                             safe_regex:
                               regex: x[-_]user|x[-_]team
         - match:
-            safe_regex:
-              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+staff(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
+            path_separated_prefix: /staff
           name: HTTPRoute/shop/shop
           request_headers_to_remove:
           - authorization
@@ -765,8 +773,18 @@ proxies:
                       - remove_on_match:
                           key_matcher:
                             safe_regex:
-                              regex: x[-_]team
+                              regex: authorization
                 - name: policy-5
+                  typed_config:
+                    "@type": >-
+                      type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    mutations:
+                      request_mutations:
+                      - remove_on_match:
+                          key_matcher:
+                            safe_regex:
+                              regex: x[-_]team
+                - name: policy-6
                   typed_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
                     allowed_headers:
@@ -802,7 +820,7 @@ proxies:
                     status_on_error:
                       code: SERVICE_UNAVAILABLE
                     validate_mutations: true
-                - name: policy-6
+                - name: policy-7
                   typed_config:
                     "@type": >-
                       type.googleapis.com/envoy.extensions.filters.http.stateful_session.v3.StatefulSession
@@ -814,9 +832,18 @@ proxies:
                         cookie:
                           name: route
                           path: /
-        - match:
+        - direct_response:
+            status: 400
+          match:
             safe_regex:
-              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+api(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
+              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+staff(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
+          name: HTTPRoute/shop/shop
+          typed_per_filter_config:
+            gateway-policies:
+              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+              disabled: true
+        - match:
+            path_separated_prefix: /api
           name: HTTPRoute/shop/shop
           request_body_buffer_limit: 1048576
           request_headers_to_remove:
@@ -870,6 +897,16 @@ proxies:
                 filters:
                 - name: policy-0
                   typed_config:
+                    "@type": >-
+                      type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    mutations:
+                      request_mutations:
+                      - remove_on_match:
+                          key_matcher:
+                            safe_regex:
+                              regex: x[-_]user|x[-_]team
+                - name: policy-1
+                  typed_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.api_key_auth.v3.ApiKeyAuth
                     credentials:
                     - client: acme
@@ -877,6 +914,16 @@ proxies:
                     forwarding: {}
                     key_sources:
                     - header: x-api-key
+        - direct_response:
+            status: 400
+          match:
+            safe_regex:
+              regex: (?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+api(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?
+          name: HTTPRoute/shop/shop
+          typed_per_filter_config:
+            gateway-policies:
+              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+              disabled: true
         - match:
             prefix: /
           name: HTTPRoute/shop/shop
@@ -886,6 +933,31 @@ proxies:
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             timeout: 0s
           stat_prefix: HTTPRoute/shop/shop
+          typed_per_filter_config:
+            policies:
+              "@type": >-
+                type.googleapis.com/envoy.extensions.filters.http.filter_chain.v3.FilterChainConfigPerRoute
+              filter_chain:
+                filters:
+                - name: policy-0
+                  typed_config:
+                    "@type": >-
+                      type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    mutations:
+                      request_mutations:
+                      - remove_on_match:
+                          key_matcher:
+                            safe_regex:
+                              regex: x[-_]user|x[-_]team
+        - direct_response:
+            status: 400
+          match:
+            prefix: /
+          name: HTTPRoute/shop/shop
+          typed_per_filter_config:
+            gateway-policies:
+              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+              disabled: true
     secrets: []
   engine: Envoy
   plane: shop/edge

@@ -238,10 +238,6 @@ proxies:
             maxResponseBodySize: 1048576
             preserveLocationHeader: true
             trustForwardHeader: false
-        troupe-15144bacf80d69cd2a6f71485ab08267:
-          headers:
-            customRequestHeaders:
-              x_team: ""
         troupe-1b8757ccb2640d77f5bdc85e9d252061:
           ipAllowList:
             rejectStatusCode: 400
@@ -283,6 +279,11 @@ proxies:
           headers:
             customRequestHeaders:
               x_user: ""
+        troupe-ba179c6b66fdff82f29f76c29480b40b:
+          headers:
+            customRequestHeaders:
+              authorization: ""
+              x_team: ""
         troupe-bcdc013719feb4cbeaeff11f3a219674:
           basicAuth:
             headerField: x-user
@@ -297,13 +298,11 @@ proxies:
           - troupe-31a2b3ffd170b3d0a572a98045d23627
           - troupe-894834fc7459f4d70a4f6a8e7a539a73
           - troupe-bcdc013719feb4cbeaeff11f3a219674
-          - troupe-15144bacf80d69cd2a6f71485ab08267
+          - troupe-ba179c6b66fdff82f29f76c29480b40b
           - troupe-1289044a6d1107adbf8880b2c2862df3
           - troupe-743b224c50c6488341a4a18ca2dbaa78
           priority: 1099511627766
-          rule: >-
-            Host("shop.example.com") &&
-            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+staff(?:/|%2F|\\\\|;|%3B|$)")
+          rule: Host("shop.example.com") && (Path("/staff") || PathPrefix("/staff/"))
           service: Service_shop_web_80_b6a4efbac45a9b26
         HTTPRoute_shop_shop_0_0_0-except0:
           entryPoints:
@@ -316,10 +315,18 @@ proxies:
             Host("shop.example.com") && (Path("/staff") || PathPrefix("/staff/")) &&
             (Path("/staff/healthz") || PathPrefix("/staff/healthz/"))
           service: Service_shop_web_80
-        HTTPRoute_shop_shop_1_0_0:
+        HTTPRoute_shop_shop_0_0_0-spelled:
           entryPoints:
           - tcp-8000
           priority: 1099511627763
+          rule: >-
+            Host("shop.example.com") &&
+            PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+staff(?:/|%2F|\\\\|;|%3B|$)")
+          service: troupe-400
+        HTTPRoute_shop_shop_1_0_0:
+          entryPoints:
+          - tcp-8000
+          priority: 1099511627760
           rule: >-
             Host("shop.example.com") &&
             PathRegexp("^(?:(?:;[^/]*)?(?:/|%2F|\\\\))+api(?:/|%2F|\\\\|;|%3B|$)")
@@ -336,10 +343,17 @@ proxies:
           entryPoints:
           - tcp-8000
           middlewares:
+          - troupe-5da5e29def5f146255c6cb0fecdcf955
           - troupe-31a2b3ffd170b3d0a572a98045d23627
-          priority: 1099511627760
+          priority: 1099511627757
           rule: Host("shop.example.com") && PathPrefix("/")
           service: Service_shop_web_80
+        HTTPRoute_shop_shop_3_0_0-spelled:
+          entryPoints:
+          - tcp-8000
+          priority: 1099511627754
+          rule: Host("shop.example.com") && PathPrefix("/")
+          service: troupe-400
         troupe-dots-e692cdd922f46097:
           entryPoints:
           - tcp-8000
@@ -347,6 +361,12 @@ proxies:
           rule: >-
             Host("shop.example.com") &&
             PathRegexp("(?:/|%2F|\\\\)\\.\\.?(?:/|%2F|\\\\|;|%3B|$)")
+          service: troupe-400
+        troupe-hosts-019da1e94734fa9d:
+          entryPoints:
+          - tcp-8000
+          priority: 4294967295
+          rule: HostRegexp("\\.\\.|[g-z.].*:")
           service: troupe-400
       serversTransports: {}
       services:

@@ -46,6 +46,15 @@ pub fn route_match(matcher: &Match, refuses: bool) -> RouteMatch {
     }
 }
 
+/// Takes a match's requests as they are spelled, and HEAD with GET, since backends answer both with the same code.
+pub fn route_match_with_head(matcher: &Match) -> RouteMatch {
+    let mut wider = route_match(matcher, false);
+    if matcher.method.as_deref() == Some("GET") {
+        wider.headers[0] = header(":method", matching("GET|HEAD".into()));
+    }
+    wider
+}
+
 /// Takes only those of a match's requests that are under an excepted prefix, as that is spelled.
 pub fn route_match_under(matcher: &Match, prefix: &str) -> RouteMatch {
     let mut narrowed = route_match(matcher, false);

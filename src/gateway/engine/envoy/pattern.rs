@@ -8,8 +8,10 @@ use regex_syntax::{ParserBuilder, escape};
 const MAX_CHOICES: usize = 256;
 /// One or more of whatever some backend takes for a slash, each after any parameters of the segment before it.
 const SLASHES: &str = "(?:(?:;[^/]*)?(?:/|%2[Ff]|%5[Cc]))+";
-/// Matches a path that some backend would take for another.
-pub const AMBIGUOUS: &str = ".*(?://|%2[Ff]|%5[Cc]|;|%3[Bb]).*";
+/// Matches a part of a path that some backend would take for another.
+pub const AMBIGUOUS: &str = "//|%2[Ff]|%5[Cc]|;|%3[Bb]";
+/// Matches a host that has two ports, or still ends with a dot once Envoy has removed one. A backend may take it for another.
+pub const MALFORMED_HOST: &str = r".*\.(?::.*)?|[^\[]*:.*:.*";
 /// Matches a path with `.` or `..` between any characters that some backend takes for the edge of a segment. Envoy has
 /// resolved those between plain slashes already.
 pub const DOT_SEGMENT: &str = r".*(?:/|%2[Ff]|%5[Cc])\.\.?(?:(?:/|%2[Ff]|%5[Cc]|;|%3[Bb]).*)?";

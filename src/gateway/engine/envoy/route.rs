@@ -24,7 +24,9 @@ use super::balancing::Balancing;
 use super::cluster::{ClusterOptions, Clusters, HttpVersion};
 use super::connection_manager::{CORS_FILTER, IDLE_TIMEOUT, LUA_FILTER};
 use super::headers::{APPEND, header_changes, literal};
-use super::matching::{direct_response, header, matching, regex, route_match, route_match_under};
+use super::matching::{
+    direct_response, header, matching, regex, route_match, route_match_under, route_match_with_head,
+};
 use super::policy::{GatewayPolicies, affinity};
 use crate::gateway::engine::xds::proto::{any, boolean, default, duration, inline, uint};
 use crate::gateway::ir::{
@@ -99,7 +101,8 @@ pub fn translate(
         name,
         r#match: Some(match policies.prefix {
             Some(prefix) => route_match_under(matcher, prefix),
-            None => route_match(matcher, rule.action == Action::DirectResponse || place.can_be_bypassed),
+            None if place.can_be_bypassed && rule.action != Action::DirectResponse => route_match_with_head(matcher),
+            None => route_match(matcher, rule.action == Action::DirectResponse),
         }),
         request_headers_to_add,
         request_headers_to_remove,

@@ -13,7 +13,7 @@ use super::cluster::Clusters;
 use super::connection_manager::GATEWAY_POLICIES_FILTER;
 use super::headers::{OVERWRITE, formatted};
 use super::layout::{HttpPort, route_configuration_name};
-use super::matching::{answer, answer_all, direct_response, header, matching, regex};
+use super::matching::{answer, answer_all, direct_response, header, matching, regex, route_match};
 use super::pattern;
 use super::policy::GatewayPolicies;
 use super::route::{self, Place};
@@ -21,6 +21,7 @@ use crate::gateway::engine::xds::Resource;
 use crate::gateway::engine::xds::proto::{boolean, default, disabled};
 use crate::gateway::ir::{
     Action, Binding, NewPath, Path, Policies, Policy, RankedMatch, RouteProtocol, SessionCookies, Wildcard, hostname,
+    reserved_escapes,
 };
 
 /// The numbers of the fields `RouteConfiguration.virtual_hosts` and `VirtualHost.routes`.
@@ -94,17 +95,38 @@ fn routes(
     let can_escape = served.iter().any(|(ranked, _)| can_be_escaped(ranked))
         || policies.iter().any(|policies| can_be_bypassed(policies) || policies.have_exceptions());
     let mut routes = Vec::from_iter(can_escape.then(|| refuse(pattern::DOT_SEGMENT)));
-    let for_sign_on = gateway_policies.oidc_routes(policies, clusters).into_iter();
-    routes.extend(for_sign_on.map(|route| own_answer(Route { action: direct_response(404), ..route })));
+    if host.is_empty() {
+        let mut malformed = own_answer(answer_all(400));
+        malformed
+            .r#match
+            .iter_mut()
+            .for_each(|it| it.headers.push(header(":authority", matching(pattern::MALFORMED_HOST.into()))));
+        routes.push(malformed);
+    }
+    let open =
+        policies.iter().enumerate().filter(|(position, _)| served[*position].0.rule.action != Action::DirectResponse);
+    let mut for_sign_on = gateway_policies.oidc_routes(open, clusters);
 
     let cookies = &SessionCookies::of(served.iter().map(|(ranked, binding)| (**ranked, *binding)));
     let is_exact = !host.is_empty() && !host.starts_with('*');
     for (&(ranked, binding), policies) in served.iter().zip(policies) {
+        // The paths of a sign-on rank as exact matches on the hostname of the route that needs them.
+        for (position, route) in
+            for_sign_on.extract_if(.., |(position, _)| served[*position].1.hostname == binding.hostname)
+        {
+            let name = route::name(&served[position].0.effective.route);
+            routes.push(own_answer(Route { name, action: direct_response(404), ..route }));
+        }
         let (semantics, can_be_bypassed) = (ranked.effective.route.semantics, can_be_bypassed(policies));
         let place = Place { binding, host: is_exact.then_some(host), can_be_bypassed, cookies, gateway_policies };
         let by_prefix = policies.clone().by_prefix(&ranked.matcher.path);
         let mut translated: Vec<_> =
             by_prefix.iter().flat_map(|it| route::translate(ranked, it, &place, clusters)).collect();
+        // Other spellings are refused. To serve them here would take them from a later route, which may be stricter.
+        let is_guard = can_be_bypassed && ranked.rule.action != Action::DirectResponse;
+        let (name, spelled) =
+            (route::name(&ranked.effective.route), is_guard.then(|| route_match(ranked.matcher, true)));
+        translated.extend(spelled.map(|it| own_answer(Route { name, r#match: Some(it), ..answer_all(400) })));
         // A wildcard among Envoy's domains stands for any number of labels.
         if let Some(suffix) = binding.virtual_host().strip_prefix('*')
             && !is_exact
@@ -116,8 +138,12 @@ fn routes(
         }
         routes.extend(translated);
         // A regular expression cannot be widened to other spellings, so weaker routes do not get those.
-        let is_regex = matches!(ranked.matcher.path, Path::Regex(_)) && semantics.protocol == RouteProtocol::Http;
-        routes.extend((can_be_bypassed && is_regex).then(|| refuse(pattern::AMBIGUOUS)));
+        if let Path::Regex(own) = &ranked.matcher.path
+            && can_be_bypassed
+            && semantics.protocol == RouteProtocol::Http
+        {
+            routes.push(refuse(&pattern::anywhere(&format!("{}{}", pattern::AMBIGUOUS, reserved_escapes(own)))));
+        }
     }
     routes
 }

@@ -9,7 +9,7 @@ use super::section::{ObjectName, Section};
 use super::support::hides_clients;
 use crate::gateway::engine::resources::to_json;
 use crate::gateway::ir::{
-    AccessPolicy, BasicAuth, ExternalAuth, IpRules, Policies, ProxySettings, Server, ServerAddress,
+    AccessPolicy, BasicAuth, ExternalAuth, IpRules, Policies, ProxySettings, Server, ServerAddress, other_spellings,
 };
 
 /// The most that Traefik reads of an answer which refuses a request.
@@ -25,15 +25,14 @@ pub fn allow_list<'a>(rules: impl IntoIterator<Item = &'a IpRules>) -> Value {
 impl Middlewares<'_> {
     /// Adds the middlewares that a request must pass, and returns their names in order.
     pub fn access(&mut self, policies: &Policies<'_>, settings: &ProxySettings) -> Vec<String> {
-        // A backend trusts these headers on an excepted path too.
-        let lifted = policies.lifted.iter().flat_map(|attached| &attached.policy.access);
-        let mut names = Vec::from_iter(self.remove_headers(lifted.flat_map(AccessPolicy::identity_headers)));
-        let mut has_password = false;
-        for (_, access) in policies.access() {
-            // Traefik replaces each of these headers itself, but leaves its other spellings.
-            let others = access.identity_headers().into_iter().filter(|name| name.contains('-'));
+        let others = policies.other_identity_headers().flat_map(|name| other_spellings(name).chain([name.into()]));
+        let mut names = Vec::from_iter(self.remove_headers(others));
+        let mut has_password = policies.lifted_from_gateway().any(|access| access.credential_header().is_some());
+        for (position, (_, access)) in policies.access().enumerate() {
+            // Traefik replaces each identity header itself, but leaves its other spellings.
+            let others = access.identity_headers().into_iter().flat_map(other_spellings);
             names.extend(
-                self.remove_headers(Vec::from_iter(others.map(|it| it.replace('-', "_"))).iter().map(String::as_str)),
+                self.remove_headers(others.chain(policies.withheld_from(position).into_iter().map(Into::into))),
             );
             has_password &= !access.identity_headers().contains(&"authorization");
             names.push(match access {
@@ -52,9 +51,8 @@ impl Middlewares<'_> {
         names
     }
 
-    fn remove_headers<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> Option<String> {
-        let removed: BTreeMap<_, _> =
-            names.flat_map(|name| [name.into(), name.replace('-', "_")]).map(|it| (it, "")).collect();
+    fn remove_headers(&mut self, names: impl Iterator<Item = String>) -> Option<String> {
+        let removed: BTreeMap<_, _> = names.map(|name| (name, "")).collect();
         (!removed.is_empty()).then(|| self.add(json!({"headers": {"customRequestHeaders": removed}})))
     }
 

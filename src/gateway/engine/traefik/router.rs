@@ -14,7 +14,7 @@ use super::{rule, tls};
 use crate::gateway::engine::resources::to_json;
 use crate::gateway::ir::{
     Action, Binding, Config, Match, NewPath, Path, Policies, RankedMatch, RouteProtocol, Semantics, SessionCookies,
-    Transport, Wildcard, hostname,
+    Transport, Wildcard, hostname, reserved_escapes,
 };
 
 /// A match has a router for each kind of [`Requests`], and so takes this many ranks.
@@ -123,15 +123,19 @@ impl<'a> Routers<'a> {
     /// A backend may resolve `..%2F` or `..;/`, which Traefik takes for part of a name. Such a request could leave a
     /// rewritten prefix or get round a refusal, so it is answered with 400.
     fn refuse_dot_segments(&mut self, binding: &Binding) {
+        let matcher = Match::of(Path::Regex(rule::DOT_SEGMENT.into()));
+        self.refuse("dots", binding, || rule::rule(binding.hostname.as_deref(), Wildcard::AnyDepth, &matcher));
+    }
+
+    /// Adds a router above all of a binding's others, which answers 400.
+    fn refuse(&mut self, what: &str, binding: &Binding, rule: impl FnOnce() -> String) {
         let Binding { hostname, port, transport } = binding;
         let identity = json!({"hostname": hostname, "port": port, "transport": format!("{transport:?}")});
-        let name = format!("troupe-dots-{:016x}", xxhash_rust::xxh3::xxh3_64(identity.to_string().as_bytes()));
+        let name = format!("troupe-{what}-{:016x}", xxhash_rust::xxh3::xxh3_64(identity.to_string().as_bytes()));
         let name = ObjectName::http(Section::Routers, &name);
         if !self.objects.has_shared(&name) {
-            let matcher = Match::of(Path::Regex(rule::DOT_SEGMENT.into()));
-            let rule = rule::rule(hostname.as_deref(), Wildcard::AnyDepth, &matcher);
             let service = self.services().direct_response(400);
-            let router = self.router(binding, u32::MAX, rule, service, Vec::new());
+            let router = self.router(binding, u32::MAX, rule(), service, Vec::new());
             router.into_iter().for_each(|router| add_shared(self.objects, name.clone(), &router));
         }
     }
@@ -151,23 +155,28 @@ impl<'a> Routers<'a> {
         let Semantics { wildcard, protocol, ports: _, uses_backend_tls: _, is_native: _ } = effective.route.semantics;
         let (name, policies) =
             (format!("{}_{nth_rule}", route_name(&effective.route)), ranked.policies_at(attached_at));
-        let text_for = |matcher: &Match, refuses| {
-            let text = if refuses { rule::in_any_spelling } else { rule::rule };
+        let text_for = |matcher: &Match, text: fn(Option<&str>, Wildcard, &Match) -> String| {
             text(binding.hostname.as_deref(), wildcard, matcher)
                 + &rule::except("Host", effective.excluded_from(binding))
         };
         let restricts = policies.restrict();
-        let refuses = restricts || rule.action == Action::DirectResponse;
+        let is_refused = rule.action == Action::DirectResponse || policies.is_closed();
+        let refuses = restricts || is_refused;
         let is_rewritten = matches!(rule.filters().path, Some(NewPath::Prefix(_)));
         if self.entry_point(binding).is_some_and(|it| refuses || is_rewritten || !it.sanitizes_paths) {
             self.refuse_dot_segments(binding);
+        }
+        // A route with no hostname would take such a host, and its backend might read it as this one.
+        if restricts {
+            self.refuse("hosts", &Binding { hostname: None, ..binding.clone() }, || rule::MALFORMED_HOST.into());
         }
         for (nth, policies) in policies.by_prefix(&matcher.path).iter().enumerate() {
             *rank -= RANKS;
             let Some(entry_point) = self.entry_point(binding) else { continue };
             let (text, variant) = match policies.prefix {
-                Some(prefix) => (text_for(matcher, false) + &rule::under(prefix), format!("-except{nth}")),
-                None => (text_for(matcher, refuses), String::new()),
+                Some(prefix) => (text_for(matcher, rule::rule) + &rule::under(prefix), format!("-except{nth}")),
+                None if is_refused => (text_for(matcher, rule::in_any_spelling), String::new()),
+                None => (text_for(matcher, if restricts { rule::with_head } else { rule::rule }), String::new()),
             };
             let middlewares = self.middlewares(ranked, policies, binding, entry_point);
             let affinity = policies.session_affinity().map(|affinity| cookies.for_rule(affinity, rule));
@@ -185,15 +194,21 @@ impl<'a> Routers<'a> {
                 }
             }
         }
+        // Other spellings are refused. To serve them here would take them from a later route, which may be stricter.
+        let spelled = (restricts && !is_refused).then(|| ("spelled", text_for(matcher, rule::in_any_spelling)));
         // A regular expression cannot be widened to other spellings, so weaker routes do not get those.
-        if restricts && protocol == RouteProtocol::Http && matches!(matcher.path, Path::Regex(_)) {
+        let ambiguous = match &matcher.path {
+            Path::Regex(own) if restricts && protocol == RouteProtocol::Http => {
+                let pattern = format!("{}{}", rule::AMBIGUOUS, reserved_escapes(own));
+                Some(("ambiguous", text_for(&Match::of(Path::Regex(pattern.into())), rule::rule)))
+            }
+            _ => None,
+        };
+        for (suffix, text) in spelled.into_iter().chain(ambiguous) {
             *rank -= RANKS;
-            let (text, service) = (
-                text_for(&Match::of(Path::Regex(rule::AMBIGUOUS.into())), false),
-                self.services().direct_response(400),
-            );
+            let service = self.services().direct_response(400);
             let router = self.router(binding, *rank, text, service, Vec::new());
-            router.into_iter().for_each(|router| self.add(&format!("{name}_{nth_match}_{place}-ambiguous"), router));
+            router.into_iter().for_each(|router| self.add(&format!("{name}_{nth_match}_{place}-{suffix}"), router));
         }
     }
 

@@ -11,6 +11,11 @@ pub const AMBIGUOUS: &str = r"//|%2F|\\|;|%3B";
 /// One or more of whatever some backend takes for a slash, each after any parameters of the segment before it.
 const SLASHES: &str = r"(?:(?:;[^/]*)?(?:/|%2F|\\))+";
 pub const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH"];
+/// The methods in common use that no rule can match.
+const OTHER_METHODS: [&str; 10] =
+    ["PROPFIND", "PROPPATCH", "MKCOL", "COPY", "MOVE", "LOCK", "UNLOCK", "REPORT", "SEARCH", "QUERY"];
+/// Matches a host that has two dots in a row or two ports, which a backend may take for another.
+pub const MALFORMED_HOST: &str = r#"HostRegexp("\\.\\.|[g-z.].*:")"#;
 
 pub fn rule(hostname: Option<&str>, wildcard: Wildcard, matcher: &Match) -> String {
     let mut terms = Vec::new();
@@ -59,6 +64,17 @@ pub fn under(prefix: &str) -> String {
     format!(" && {}", rule(None, Wildcard::AnyDepth, &Match::of(Path::Prefix(prefix.into()))))
 }
 
+/// As [`rule`], with HEAD as well as GET, since backends answer both with the same code.
+pub fn with_head(hostname: Option<&str>, wildcard: Wildcard, matcher: &Match) -> String {
+    match matcher.method.as_deref() {
+        Some("GET") => {
+            rule(hostname, wildcard, &Match { method: None, ..matcher.clone() })
+                + r#" && (Method("GET") || Method("HEAD"))"#
+        }
+        _ => rule(hostname, wildcard, matcher),
+    }
+}
+
 /// As [`rule`], for every spelling of the path and the method that a backend might treat as the same, so that a client
 /// cannot bypass a rule that refuses requests.
 pub fn in_any_spelling(hostname: Option<&str>, wildcard: Wildcard, matcher: &Match) -> String {
@@ -66,7 +82,10 @@ pub fn in_any_spelling(hostname: Option<&str>, wildcard: Wildcard, matcher: &Mat
     // Traefik cannot ignore a method's case, so the rule takes all but the other known ones. Backends answer HEAD with
     // the code for GET.
     let others = matcher.method.iter().flat_map(|own| {
-        METHODS.into_iter().filter(move |other| *other != &**own && (&**own, *other) != ("GET", "HEAD"))
+        METHODS
+            .into_iter()
+            .chain(OTHER_METHODS)
+            .filter(move |other| *other != &**own && (&**own, *other) != ("GET", "HEAD"))
     });
     let text = rule(hostname, wildcard, &Match { path, method: None, ..matcher.clone() });
     others.fold(text, |text, other| format!("{text} && !Method({})", quote(other)))

@@ -17,6 +17,9 @@ use crate::gateway::ir::{
     Transport, id_of,
 };
 
+/// The most that the copies of one policy may take on one route, so that no route can exhaust a shared proxy.
+const MAX_BYTES: usize = 8 << 20;
+
 /// The policies for a route that is served with `rules`, the least specific first and then the oldest. Each is one that
 /// the engine can apply, or is closed.
 pub fn attach(
@@ -44,7 +47,13 @@ pub fn attach(
         let has_ip_rules = attached.policy.access.iter().any(|access| matches!(access, AccessPolicy::IpRules(_)));
         let for_udp = has_ip_rules && route.bindings.iter().any(|binding| binding.transport == Transport::Udp);
         let for_udp = for_udp.then(|| Problem::new(Reason::UnsupportedValue, "clients cannot be applied to UDP"));
-        if let Some(problem) = refusal(attached, engine, settings).or(for_udp) {
+        let is_too_large = !attached.scope.is_inherited() && size(attached, route, rules) > MAX_BYTES;
+        let too_large = is_too_large.then(|| {
+            let why =
+                "It is too large to be repeated for each of this route's matches and hostnames; target the Gateway";
+            Problem::new(Reason::UnsupportedValue, why)
+        });
+        if let Some(problem) = refusal(attached, engine, settings).or(for_udp).or(too_large) {
             attached.policy = Policy { problem: Some(problem), ..Policy::empty(attached.policy.origin.clone()) }.into();
         }
     }
@@ -53,6 +62,14 @@ pub fn attach(
         one.cmp(&other)
     });
     all.into()
+}
+
+/// A proxy holds a copy for each match at each binding.
+fn size(AttachedPolicy { policy, scope }: &AttachedPolicy, route: &Route, rules: &[Rule]) -> usize {
+    let covered =
+        rules.iter().filter(|rule| !matches!(scope, PolicyScope::Rule(name) if rule.name.as_ref() != Some(name)));
+    let bindings = |rule: &Rule| rule.hosts.as_ref().map_or(route.bindings.len(), |hosts| hosts.bindings.len());
+    covered.map(|rule| rule.matches.len() * bindings(rule)).sum::<usize>() * policy.size()
 }
 
 /// Why an engine cannot apply a policy.

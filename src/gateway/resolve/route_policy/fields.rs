@@ -19,7 +19,10 @@ fn header_name(name: &str) -> Result<String, String> {
     let is_plain =
         is_token(name) && name.len() <= 256 && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     match name.to_ascii_lowercase() {
-        _ if !is_plain => Err(format!("has {name:?}, which is not the name of a header")),
+        // Each mix of `-` and `_` has to be kept from clients.
+        _ if !is_plain || name.matches(['-', '_']).count() > 8 => {
+            Err(format!("has {name:?}, which is not the name of a header"))
+        }
         name if RESERVED_HEADERS.contains(&&*name) => Err(format!("has the header {name}, which a policy cannot use")),
         name => Ok(name),
     }

@@ -164,6 +164,9 @@ fn discover(
 }
 
 fn endpoint(name: &str, url: Option<&str>) -> Result<Url, Problem> {
+    // Browsers take more in a host than a proxy does.
+    let has_plain_host = |url: &Url| url.domain().is_none_or(|name| is_dns_name(name.trim_end_matches('.')));
     parse_url(url.unwrap_or_default())
+        .and_then(|url| if has_plain_host(&url) { Ok(url) } else { Err("must have a DNS name or an IP address") })
         .map_err(|why| Problem::new(Reason::Unreadable, format!("The issuer's {name} {why}")))
 }

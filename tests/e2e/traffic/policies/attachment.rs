@@ -6,11 +6,12 @@ use testbed::Protocol::{Http, Https};
 use testbed::{Browser, until_mentions};
 
 use super::env::{SHA, basic, only_office, serving, with_password};
+use super::external_auth::auth_service;
 use crate::explain::expect_explanation;
 use crate::traffic::TrafficEnv;
 use crate::traffic::capability::Capability::CommonPolicies;
 use crate::traffic::expect::{location, sent_headers};
-use crate::traffic::manifests::{backend, listener, prefix, redirect, rule, section, secure};
+use crate::traffic::manifests::{backend, listener, new_prefix, prefix, redirect, rewrite, rule, section, secure};
 use crate::{merged, shared_cluster};
 
 fn denying(address: &str) -> serde_json::Value {
@@ -127,4 +128,36 @@ fn a_gateways_policy_covers_grpc_and_other_namespaces_and_asks_for_no_password_i
         (basic("grpcs://rpc.test/shop.Cart/Add", "ann:open sesame"), "PermissionDenied"),
         (basic("grpcs://rpc.test/shop.Cart/Add from 127.0.7.1", "ann:open sesame"), "app"),
     ])
+}
+
+#[test]
+fn a_route_can_neither_collect_the_gateways_passwords_nor_lead_an_excepted_path_elsewhere() -> Result<()> {
+    let env = TrafficEnv::http(&["app"])?;
+    let (service, asking) = (auth_service(&env)?, merged(rule(prefix("/asking"), "app"), json!({"name": "asking"})));
+    env.route("app", &[rule(prefix("/"), "app"), rewrite("/hooks", new_prefix("/")), asking])?;
+    env.users(SHA)?;
+    let platform = merged(with_password(), json!({"exceptPaths": ["/healthz", "/hooks"]}));
+    if !env.enforce_if(CommonPolicies, "Gateway/edge", platform, "/")? {
+        return Ok(());
+    }
+    let headers = json!({"backendRef": backend("auth"), "responseHeaders": ["X-Auth-User"]});
+    env.enforce("asking", "HTTPRoute/app/asking", json!({"externalAuth": headers}))?;
+    let forged = basic("/healthz | x-auth-user: root | x-auth_user: root", "ann:open sesame");
+    env.check_output(sent_headers(&["authorization", "x-auth-user", "x-auth_user"]), &[(forged, "- - -")])?;
+    env.check_responses(&[("/hooks/admin".into(), "401"), (basic("/asking | cookie: a=b", "ann:open sesame"), "401")])?;
+    assert_eq!(service.last_asked(&["cookie", "authorization"]), "a=b -");
+    Ok(())
+}
+
+#[test]
+fn a_policy_that_would_be_repeated_too_often_closes_its_route() -> Result<()> {
+    let env = TrafficEnv::http(&["app"])?;
+    let matches = Vec::from_iter((0..64).map(|number| prefix(&format!("/{number}"))));
+    let hostnames = Vec::from_iter((0..4).map(|number| format!("{number}.test")));
+    let rules = [json!({"matches": matches, "backendRefs": [backend("app")]})];
+    env.route_with("HTTPRoute", "app", json!({"hostnames": hostnames, "rules": rules}))?;
+    let denied = Vec::from_iter((0..1000).map(|number| format!("10.0.{}.{}", number / 250, number % 250)));
+    env.policy("large", "HTTPRoute/app", json!({"clients": {"deny": denied}}))?;
+    env.expect_responses(&[("http://0.test/0", "500")])?;
+    until_mentions("the route", "too large to be repeated", || Ok(env.status("HTTPRoute", "app")?.to_string()))
 }

@@ -63,6 +63,18 @@ fn an_http_service_is_told_of_the_request_and_only_chosen_headers_pass_each_way(
 }
 
 #[test]
+fn a_header_that_the_service_both_reads_and_sets_is_passed_on_in_no_spelling() -> Result<()> {
+    let env = serving()?;
+    let service = auth_service(&env)?;
+    if env.enforce_if(CommonPolicies, "HTTPRoute/app", asking(json!({"requestHeaders": ["X-User"]})), "/")? {
+        let forged = "/ | authorization: guest | x-user: root | x_user: root";
+        env.check_output(sent_headers(&["x-user", "x_user"]), &[(forged, "- -")])?;
+        assert_eq!(service.last_asked(&["x-user"]), "root");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_grpc_service_decides() -> Result<()> {
     let env = serving()?;
     let service = auth_service(&env)?;

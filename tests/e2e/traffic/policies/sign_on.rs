@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use testbed::Protocol::{Http, Https};
-use testbed::{Browser, Cluster, OpenIdProvider, Proxy, Scratch, eventually, output};
+use testbed::{Browser, Cluster, Issuer, OpenIdProvider, Proxy, Scratch, eventually, output};
 
 use crate::traffic::TrafficEnv;
 use crate::traffic::capability::Capability::AllPolicies;
@@ -119,6 +119,28 @@ fn users_are_limited_by_group_and_domain_and_an_edit_counts_for_open_sessions() 
     env.enforce("policy", "HTTPRoute/app", limited(&["admins"]))?;
     assert_eq!(ann.send(&env.proxy, WIKI)?.answer(), "403");
     Ok(())
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn the_paths_of_a_sign_on_take_nothing_from_a_more_specific_hostname() -> Result<()> {
+    let (env, provider) = (wiki()?, OpenIdProvider::start(HOUR)?);
+    env.route_with("HTTPRoute", "shop", json!({"hostnames": ["shop.test"], "rules": [rule(prefix("/login"), "app")]}))?;
+    if env.enforce_if(AllPolicies, "HTTPRoute/app", oidc(&provider, json!({"logoutPath": "/login"})), WIKI)? {
+        env.expect_responses(&[("http://shop.test/login", "app"), ("https://wiki.test/login", "302")])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn an_endpoint_that_a_proxy_would_reject_closes_only_its_own_route() -> Result<()> {
+    let (env, issuer) = (wiki()?, Issuer::start_with(json!({"authorization_endpoint": "https://my_idp.example/a"}))?);
+    let settings = json!({"issuer": issuer.url, "clientID": "wiki", "clientSecretRef": {"name": "client"}});
+    env.policy("sign-on", "HTTPRoute/app", json!({"oidc": settings}))?;
+    let message = env.wait_for_policy("sign-on", "False Unreadable")?;
+    assert!(message.contains("authorization_endpoint must have a DNS name"), "{message}");
+    env.route("new", &[rule(prefix("/new"), "app")])?;
+    env.expect_responses(&[(WIKI, "500"), ("https://wiki.test/new", "app")])
 }
 
 #[test]

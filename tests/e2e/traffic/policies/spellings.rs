@@ -8,10 +8,11 @@ use fastrand::Rng;
 use serde_json::json;
 use testbed::{Received, decoded};
 
-use super::env::only_office;
+use super::env::{SHA, only_office, with_password};
 use crate::merged;
 use crate::traffic::TrafficEnv;
 use crate::traffic::capability::Capability::CommonPolicies;
+use crate::traffic::expect::backend_or_refused;
 use crate::traffic::manifests::{exact, prefix, rule};
 
 const REQUESTS: usize = 3000;
@@ -52,7 +53,8 @@ fn host(random: &mut Rng) -> String {
     let name = pick(random, &["shop.test", "shop.test", "staff.test"]).chars();
     let name: String =
         name.map(|letter| if random.u8(..12) == 0 { letter.to_ascii_uppercase() } else { letter }).collect();
-    [&name, sometimes(random, "", &["."]), sometimes(random, "", &[":80", ":1234", ":", ":080"])].concat()
+    [&name, sometimes(random, "", &[".", ".."]), sometimes(random, "", &[":80", ":1234", ":", ":080", ":80:80"])]
+        .concat()
 }
 
 /// The segments of a path, without their parameters, and with every slash and dot taken at its word.
@@ -105,8 +107,10 @@ fn no_spelling_gets_past_a_guarded_route() -> Result<()> {
     let (mut random, mut served, mut refused) = (Rng::with_seed(seed), 0, 0);
     for _ in 0..REQUESTS {
         let method = pick(&mut random, &["GET", "GET", "POST", "DELETE", "delete", "Delete"]);
-        let scheme = sometimes(&mut random, "http", &["h2c"]);
-        let call = format!("{method} {scheme}://any.test{} | host: {}", path(&mut random), host(&mut random));
+        let host = host(&mut random);
+        // The HTTP/2 client cannot send two ports.
+        let scheme = if host.ends_with(":80:80") { "http" } else { sometimes(&mut random, "http", &["h2c"]) };
+        let call = format!("{method} {scheme}://any.test{} | host: {host}", path(&mut random));
         let reply = env.proxy.send(&(&call).into())?;
         refused += usize::from(reply.status == "403");
         if let Some(received) = reply.received {
@@ -116,4 +120,24 @@ fn no_spelling_gets_past_a_guarded_route() -> Result<()> {
     }
     ensure!(served.min(refused) > REQUESTS / 20, "only {served} were served, and {refused} refused by a policy");
     Ok(())
+}
+
+#[test]
+fn a_laxer_route_takes_no_spelling_from_a_stricter_one_and_a_pattern_is_guarded_in_its_escapes() -> Result<()> {
+    let env = TrafficEnv::http(&["app"])?;
+    let reading = merged(prefix("/files"), json!({"method": "GET"}));
+    env.route("public", &[rule(prefix("/public"), "app"), rule(reading, "app")])?;
+    env.route("staff", &[rule(prefix("/"), "app")])?;
+    env.users(SHA)?;
+    env.enforce("platform", "Gateway/edge", json!({"clients": {"deny": ["192.0.2.13"]}}))?;
+    if !env.enforce_if(CommonPolicies, "HTTPRoute/staff", with_password(), "/")? {
+        return Ok(());
+    }
+    env.expect_responses(&[("/public/x", "app"), ("/files", "app"), ("MOVE /files", "401")])?;
+    let others = ["/public%2Fx", "/public;x", "/;x/public", "BREW /files", "get /files"];
+    env.check_output(backend_or_refused, &others.map(|call| (call, "refused")))?;
+
+    env.route("public", &[rule(prefix("/"), "app")])?;
+    env.route("staff", &[rule(json!({"path": {"type": "RegularExpression", "value": "^/users/@me"}}), "app")])?;
+    env.expect_responses(&[("/users/@me", "401"), ("/users/%40me", "400"), ("/users/a%3Ab", "app")])
 }

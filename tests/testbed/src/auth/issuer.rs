@@ -22,6 +22,11 @@ pub struct Issuer {
 
 impl Issuer {
     pub fn start() -> Result<Self> {
+        Self::start_with(json!({}))
+    }
+
+    /// Starts one whose discovery document has these fields too.
+    pub fn start_with(mut fields: Value) -> Result<Self> {
         let random = SystemRandom::new();
         let encoded = EcdsaKeyPair::generate_pkcs8(&ES256, &random).map_err(|error| anyhow!("{error}"))?;
         let key = EcdsaKeyPair::from_pkcs8(&ES256, encoded.as_ref(), &random).map_err(|error| anyhow!("{error}"))?;
@@ -35,7 +40,9 @@ impl Issuer {
             .route("/.well-known/openid-configuration", get(async move || served_metadata.wait().clone()));
         let server = Server::start(routes)?;
         let (url, port) = (server.port.url(), server.port.number);
-        metadata.get_or_init(|| json!({"issuer": url, "jwks_uri": format!("{url}/keys")}).to_string());
+        let endpoints = [("issuer", ""), ("jwks_uri", "/keys"), ("token_endpoint", "/token")];
+        endpoints.into_iter().for_each(|(name, path)| fields[name] = format!("{url}{path}").into());
+        metadata.get_or_init(|| fields.to_string());
         Ok(Self { url, port, keys, key, server: Some(server) })
     }
 

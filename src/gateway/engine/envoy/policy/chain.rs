@@ -8,7 +8,7 @@ use envoy_types::pb::envoy::extensions::filters::http::body_size_limit::v3::Body
 use envoy_types::pb::envoy::extensions::filters::http::filter_chain::v3::{FilterChain, FilterChainConfigPerRoute};
 use envoy_types::pb::google::protobuf::{Any, UInt64Value};
 
-use super::header_removal::remove_headers;
+use super::header_removal::{remove_headers, remove_other_spellings};
 use super::{clients, credentials, external_auth, oidc, rate_limit, token};
 use crate::gateway::engine::envoy::cluster::Clusters;
 use crate::gateway::engine::envoy::connection_manager::{GATEWAY_POLICIES_FILTER, LIMITS_FILTER, POLICIES_FILTER};
@@ -42,10 +42,17 @@ impl GatewayPolicies {
             self.opt_out(route);
             &access
         });
-        // A backend trusts these headers on an excepted path too.
-        let lifted = policies.lifted.iter().flat_map(|attached| &attached.policy.access);
-        let mut all = Vec::from_iter(remove_headers(lifted.flat_map(AccessPolicy::identity_headers)));
-        all.extend(own.iter().flat_map(|access| filters(access, clusters)));
+        // The Gateway's filters have run by now, and what they have set must stay.
+        let is_set =
+            |name: &&str| access[..access.len() - own.len()].iter().any(|it| it.identity_headers().contains(name));
+        let mut all = Vec::from_iter(remove_headers(policies.other_identity_headers().filter(|name| !is_set(name))));
+        for lifted in policies.lifted_from_gateway() {
+            all.extend(if let AccessPolicy::Oidc(oidc) = lifted { Some(oidc::remove_session(oidc)) } else { None });
+        }
+        for (access, position) in own.iter().zip(access.len() - own.len()..) {
+            all.extend(remove_headers(policies.withheld_from(position).into_iter()));
+            all.extend(filters(access, clusters));
+        }
 
         let body_limit = policies.tuning(|it| it.max_request_body).map(|(_, value)| UInt64Value { value });
         let mut limits = Vec::from_iter(body_limit.map(|bytes| any(&BodySizeLimit { max_request_bytes: Some(bytes) })));
@@ -59,26 +66,31 @@ impl GatewayPolicies {
         route.typed_per_filter_config.extend(chains.filter_map(|(name, filters)| Some((name.into(), chain(filters)?))));
 
         let is_for_backend = |name: &&str| access.iter().any(|access| access.identity_headers().contains(name));
-        let used = access.iter().filter_map(|access| credentials::header(access)).filter(|it| !is_for_backend(it));
-        route.request_headers_to_remove.extend(used.map(String::from));
+        let used =
+            access.iter().copied().chain(policies.lifted_from_gateway()).filter_map(AccessPolicy::credential_header);
+        route.request_headers_to_remove.extend(used.filter(|it| !is_for_backend(it)).map(String::from));
     }
 
-    /// The routes at which browsers come back from signing on, or log out. They serve every policy on a virtual host,
-    /// whichever paths its rules match. Where policies share a path, the request's cookies tell whose it is.
-    pub fn oidc_routes(&self, served: &[Policies<'_>], clusters: &mut Clusters<'_>) -> Vec<Route> {
-        let mut all: Vec<(&Oidc, &Policies<'_>)> = Vec::new();
-        for policies in served.iter().filter(|policies| !policies.is_closed()) {
+    /// The routes at which browsers come back from signing on, or log out, each with the position of the first of `served`
+    /// that needs it. Where policies share a path, the request's cookies tell whose it is.
+    pub fn oidc_routes<'p, 'a: 'p>(
+        &self,
+        served: impl Iterator<Item = (usize, &'p Policies<'a>)>,
+        clusters: &mut Clusters<'_>,
+    ) -> Vec<(usize, Route)> {
+        let mut all: Vec<(&Oidc, (usize, &Policies<'_>))> = Vec::new();
+        for (position, policies) in served.filter(|(_, policies)| !policies.is_closed()) {
             for (_, access) in policies.access() {
                 if let AccessPolicy::Oidc(oidc) = access
                     && all.iter().all(|(known, _)| known.name != oidc.name)
                 {
-                    all.push((oidc, policies));
+                    all.push((oidc, (position, policies)));
                 }
             }
         }
         let mut routes = Vec::new();
         // The Gateway's sign-on comes before a route's, so its cookies may still be there.
-        while let Some((oidc, policies)) = all.pop() {
+        while let Some((oidc, (position, policies))) = all.pop() {
             let allowed = policies.ip_rules().into_iter().map(clients::filter);
             let filters = chain(allowed.chain([oidc::filter(oidc, clusters)]).collect());
             for (path, cookie_name) in oidc::paths(oidc) {
@@ -87,7 +99,7 @@ impl GatewayPolicies {
                 let matcher =
                     RouteMatch { path_specifier: Some(PathSpecifier::Path(path.into())), headers, ..default() };
                 let typed_per_filter_config = filters.iter().map(|it| (POLICIES_FILTER.into(), it.clone())).collect();
-                routes.push(Route { r#match: Some(matcher), typed_per_filter_config, ..default() });
+                routes.push((position, Route { r#match: Some(matcher), typed_per_filter_config, ..default() }));
             }
         }
         routes
@@ -107,8 +119,8 @@ fn filters(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Vec<Any> {
             [oidc::filter(settings, clusters), oidc::remove_session(settings)].into_iter().chain(id_token).collect()
         }
         AccessPolicy::ExternalAuth(external) if let Some(server) = &external.server => {
-            untrusted.retain(|name| !external_auth::is_sent(external, name));
-            external_auth::filters(external, server, clusters)
+            let sent = remove_other_spellings(untrusted.extract_if(.., |name| external_auth::is_sent(external, name)));
+            sent.into_iter().chain(external_auth::filters(external, server, clusters)).collect()
         }
         // A rule with these is refused for Envoy.
         AccessPolicy::ExternalAuth(_) | AccessPolicy::Consumer(_) => vec![clients::nobody()],

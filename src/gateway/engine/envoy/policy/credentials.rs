@@ -17,19 +17,10 @@ use super::script::{on_401, quote, remove_parameter};
 use crate::gateway::engine::envoy::bootstrap::XDS_CLUSTER;
 use crate::gateway::engine::xds::proto::{any, default, inline, uint};
 use crate::gateway::engine::xds::{PASSWORD_PATH, USER_HEADER};
-use crate::gateway::ir::{AccessPolicy, ApiKey, BasicAuth};
+use crate::gateway::ir::{ApiKey, BasicAuth};
 
 /// A check may have to wait its turn.
 const CHECK_LIMIT: Duration = Duration::from_secs(30);
-
-/// The header that holds a policy's password or key. The backend is not sent it.
-pub fn header(access: &AccessPolicy) -> Option<&str> {
-    match access {
-        AccessPolicy::BasicAuth(_) => Some("authorization"),
-        AccessPolicy::ApiKey(keys) => keys.header.as_deref(),
-        _ => None,
-    }
-}
 
 pub fn basic_auth(basic: &BasicAuth) -> Vec<Any> {
     let BasicAuth { id, users, realm, user_header } = basic;

@@ -6,11 +6,21 @@ use envoy_types::pb::google::protobuf::Any;
 
 use crate::gateway::engine::envoy::matching::matching;
 use crate::gateway::engine::xds::proto::{any, default};
+use crate::gateway::ir::other_spellings;
 
 /// Many backends read `X_User` as `X-User`, so each spelling goes.
 pub fn remove_headers<'a>(names: impl Iterator<Item = &'a str>) -> Option<Any> {
     let spellings = |name: &str| Vec::from_iter(name.split(['-', '_']).map(regex_syntax::escape)).join("[-_]");
-    let pattern = Some(Vec::from_iter(names.map(spellings)).join("|")).filter(|pattern| !pattern.is_empty())?;
+    remove_matching(names.map(spellings))
+}
+
+/// Leaves each name as it is spelled here.
+pub fn remove_other_spellings<'a>(names: impl Iterator<Item = &'a str>) -> Option<Any> {
+    remove_matching(names.flat_map(other_spellings).map(|name| regex_syntax::escape(&name)))
+}
+
+fn remove_matching(patterns: impl Iterator<Item = String>) -> Option<Any> {
+    let pattern = Some(Vec::from_iter(patterns).join("|")).filter(|pattern| !pattern.is_empty())?;
     let removal = header_mutation::RemoveOnMatch { key_matcher: Some(matching(pattern)) };
     let request_mutations =
         vec![rules::HeaderMutation { action: Some(header_mutation::Action::RemoveOnMatch(removal)) }];
