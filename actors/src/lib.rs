@@ -49,7 +49,7 @@ pub use actor::{
     Changed, CrashGuard, Files, FolderWatch, Handle, JobPanicked, KeyedSubscription, Runnable, Subscription, Worker,
 };
 pub use client::{Identity, Pod};
-pub use explain::ExplainSection;
+pub use explain::{ExplainSection, Report};
 pub use gate::{Gate, Leadership, LeadershipLost, Paused, Permit};
 pub use operator::Operator;
 pub use reconcile::{Needs, Ownership, Plan, Reconciler, View, WriteFailure};

@@ -28,6 +28,30 @@ struct Requirement {
 }
 
 impl Selector {
+    /// Reads the form that kubectl takes, such as `app=shop,tier notin (a,b),!canary`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut is_in_list = false;
+        let terms = text.split(|c| {
+            is_in_list = (is_in_list || c == '(') && c != ')';
+            c == ',' && !is_in_list
+        });
+        let each = terms.map(str::trim).map(|term| {
+            let forms = [("!=", "NotIn"), ("==", "In"), ("=", "In"), (" notin ", "NotIn"), (" in ", "In")];
+            let compared = forms.into_iter().find_map(|(sign, operator)| Some((term.split_once(sign)?, operator)));
+            let (key, operator, values) = match (compared, term.strip_prefix('!')) {
+                (Some(((key, list), operator)), _) => {
+                    let list = list.trim().strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(list);
+                    (key, operator, list.split(',').map(|value| value.trim().into()).collect())
+                }
+                (None, Some(key)) => (key, "DoesNotExist", Vec::new()),
+                (None, None) => (term, "Exists", Vec::new()),
+            };
+            Requirement { key: key.trim().into(), operator: operator.into(), values }
+        });
+        let selector = Self { match_labels: Labels::new(), match_expressions: each.collect() };
+        selector.problem().map_or(Ok(selector), Err)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
     }
@@ -99,6 +123,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn the_form_of_kubectl_is_read() {
+        let labels = Labels::from([("team".into(), "shop".into())]);
+        let matches = |text| Selector::parse(text).map(|selector| selector.matches(&labels));
+        let texts = ["team=shop", "team == shop, !tier", "team in (blog, shop),tier notin (a)", "team,tier!=a"];
+        assert_eq!(texts.map(matches), [Ok(true), Ok(true), Ok(true), Ok(true)]);
+        assert_eq!(["team!=shop", "team,tier"].map(matches), [Ok(false), Ok(false)]);
+        assert!(["", "team=a b", "team in (a", "a,,b"].into_iter().all(|text| matches(text).is_err()));
+    }
 
     #[test]
     fn every_operator_is_honoured_and_an_unknown_one_fails_closed() {

@@ -13,8 +13,36 @@ use super::args::Explain;
 use super::client::Client;
 use crate::cli::output::print;
 use crate::explain::{Answer, Explanation, Question, Request, Subject};
+use crate::util::printable;
 
 const POLL: Duration = Duration::from_millis(100);
+/// kubectl's short names for the kinds that troupe reads.
+const SHORT_NAMES: [(&str, &str); 24] = [
+    ("ac", "ApisixConsumer"),
+    ("agr", "ApisixGlobalRule"),
+    ("apc", "ApisixPluginConfig"),
+    ("ar", "ApisixRoute"),
+    ("atls", "ApisixTls"),
+    ("au", "ApisixUpstream"),
+    ("btlspolicy", "BackendTLSPolicy"),
+    ("cj", "CronJob"),
+    ("cm", "ConfigMap"),
+    ("deploy", "Deployment"),
+    ("ds", "DaemonSet"),
+    ("gc", "GatewayClass"),
+    ("gtw", "Gateway"),
+    ("hpa", "HorizontalPodAutoscaler"),
+    ("ing", "Ingress"),
+    ("lset", "ListenerSet"),
+    ("nic", "NginxIngressController"),
+    ("ns", "Namespace"),
+    ("pdb", "PodDisruptionBudget"),
+    ("po", "Pod"),
+    ("refgrant", "ReferenceGrant"),
+    ("rs", "ReplicaSet"),
+    ("sts", "StatefulSet"),
+    ("svc", "Service"),
+];
 
 pub fn run(arguments: Explain) -> Result<()> {
     let runtime = crate::util::tokio::new()?;
@@ -30,7 +58,8 @@ pub fn run(arguments: Explain) -> Result<()> {
         if answer.operator_namespace != namespace {
             answer = explain.ask(&answer.operator_namespace).await.unwrap_or(answer);
         }
-        answer.outcome.map_err(|why| anyhow!(why))
+        let details = answer.details.into_iter().filter(|_| arguments.verbose);
+        anyhow::Ok(Vec::from_iter(answer.outcome.map_err(|why| anyhow!(why))?.into_iter().chain(details)))
     })?;
     print(text(&sections).as_bytes())
 }
@@ -46,6 +75,7 @@ fn question(Explain { subject, method, header, .. }: &Explain, namespace: &str) 
         [kind, namespace, name] => [kind, namespace, name],
         _ => bail!("expected KIND/NAME, KIND/NAMESPACE/NAME or a URL, and not {subject:?}"),
     };
+    let kind = SHORT_NAMES.iter().find(|(short, _)| short.eq_ignore_ascii_case(kind)).map_or(kind, |(_, name)| name);
     Ok(Question::Object(Subject { kind: kind.into(), namespace: namespace.into(), name: name.into() }))
 }
 
@@ -83,7 +113,7 @@ impl ExplainClient<'_> {
 
 fn text(sections: &[ExplainSection]) -> String {
     let mut text = String::new();
-    for ExplainSection { heading, lines } in sections {
+    for ExplainSection { heading, lines, .. } in sections {
         _ = writeln!(text, "{}{heading}", if text.is_empty() { "" } else { "\n" });
         for (position, (label, line)) in lines.iter().enumerate() {
             let is_repeated = position > 0 && lines[position - 1].0 == *label;
@@ -91,5 +121,5 @@ fn text(sections: &[ExplainSection]) -> String {
         }
     }
     // The answer quotes objects, whose authors must not be able to send escape sequences to the terminal.
-    text.replace(|c: char| c.is_control() && c != '\n', " ")
+    text.lines().map(|line| printable(line) + "\n").collect()
 }

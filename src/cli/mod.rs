@@ -5,7 +5,9 @@ mod bootstrap;
 mod client;
 mod compat;
 mod crds;
+mod diff;
 mod explain;
+mod manifests;
 mod output;
 mod plan;
 mod render;
@@ -32,9 +34,11 @@ pub fn main() -> ExitCode {
             return ExitCode::from(if std::env::args_os().nth(1).is_some_and(|name| name == "plan") { 1 } else { 2 });
         }
     };
+    // For `diff`, 1 means that there are changes.
+    let failure = if matches!(command, Command::Diff(_)) { 2.into() } else { ExitCode::FAILURE };
     execute(command).unwrap_or_else(|error| {
         eprintln!("error: {}", describe(&*error));
-        ExitCode::FAILURE
+        failure
     })
 }
 
@@ -43,6 +47,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Run(arguments) => run::run_options(*arguments)?.run()?,
         Command::As(replaced) => replaced.run_options()?.map_or(Ok(()), RunOptions::run)?,
         Command::Plan(arguments) => return plan::run(*arguments),
+        Command::Diff(arguments) => return diff::run(&arguments),
         Command::Explain(arguments) => explain::run(arguments)?,
         Command::Bootstrap(arguments) => bootstrap::run(&arguments)?,
         Command::Crds(arguments) => crds::run(arguments)?,

@@ -11,6 +11,7 @@ use troupe_actors::{
 };
 
 use super::question::{Explanation, Question, Subject};
+use super::summary;
 use crate::module::{Installation, ModuleName};
 
 const LIFETIME: SignedDuration = SignedDuration::from_secs(60);
@@ -22,6 +23,9 @@ pub struct Answer {
     /// The operator's namespace. An Explanation there gets a fuller answer, so the command asks again there.
     pub operator_namespace: String,
     pub outcome: Result<Vec<ExplainSection>, String>,
+    /// troupe's internals, for `--verbose`.
+    #[serde(default)]
+    pub details: Vec<ExplainSection>,
 }
 
 impl Derived for Answer {}
@@ -84,8 +88,7 @@ impl Explainer {
             "this is told only to those who may create Explanations in the namespace {}",
             self.operator_namespace
         );
-        let outcome = match question {
-            Question::Request(_) if confined_to.is_some() => Err(forbidden),
+        let details = match question {
             Question::Request(_) if self.has_gateway => return None,
             Question::Request(_) => Err("the gateway module is not running".into()),
             Question::Object(Subject { kind, namespace, name }) => {
@@ -96,7 +99,12 @@ impl Explainer {
                 }
             }
         };
-        Some(Answer { operator_namespace: self.operator_namespace.clone(), outcome })
+        let outcome = details.as_deref().map(|sections| vec![summary::of(sections)]).map_err(String::clone);
+        Some(Answer {
+            operator_namespace: self.operator_namespace.clone(),
+            outcome,
+            details: details.unwrap_or_default(),
+        })
     }
 }
 
@@ -106,7 +114,7 @@ impl Runnable for Explainer {
     }
 
     fn start(self, runtime: Handle) -> Result<(), Error> {
-        let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("narrator"));
+        let (subscription, crash_guard) = (runtime.subscribe(), runtime.crash_guard("explainer"));
         actix::spawn(async move {
             let mut changes =
                 pin!(stream::select(subscription.changes().map(drop), runtime.gate().changes().map(drop)));

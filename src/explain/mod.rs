@@ -8,6 +8,7 @@
 
 mod answer;
 mod question;
+mod summary;
 
 pub use answer::{Answer, install};
 pub use question::{Explanation, Question, Request, Subject, crd};

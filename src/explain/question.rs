@@ -34,7 +34,7 @@ pub fn crd() -> Json {
     json!(Whole::crd())
 }
 
-/// Outside the operator's own namespace, only an object of the same namespace can be asked about.
+/// Outside the operator's own namespace, only that namespace's objects and URLs can be asked about.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema, CustomResource)]
 #[kube(group = "troupe.dev", version = "v1alpha1", kind = "Explanation", root = "Whole", namespaced)]
 #[kube(

@@ -22,7 +22,13 @@ mod deliver;
 
 mod status;
 
+mod routing;
+
 mod admission;
+
+mod assume;
+
+mod diff;
 
 mod explain;
 
@@ -69,7 +75,9 @@ use status::{
     RoutePolicyStatuses,
 };
 
+pub use assume::{AssumedSecrets, assume_documents};
 pub use deliver::{LEADER_ADDRESS, PlannedDelivery, PlannedPush, diff_live, record_requirements, render};
+pub use diff::{Class, Comparison, Difference, Involved, Preview};
 pub use engine::xds::ExternalProxy;
 pub use provision::managed_proxies;
 pub use resolve::data_plane::{DataPlane, PREVIOUS_TOKEN, TOKEN, XdsStatus};

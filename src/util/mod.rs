@@ -20,6 +20,16 @@ pub fn literal(text: &str) -> String {
     text.replace('$', "$$")
 }
 
+/// `1 route`, or `2 routes`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Text from objects, with nothing in it that a terminal would obey, or that would turn what follows round.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ")
+}
+
 /// The SHA-256 of `parts`, in hex. No two lists of parts have the same bytes.
 pub fn digest(parts: &[&[u8]]) -> String {
     let mut context = ring::digest::Context::new(&ring::digest::SHA256);

@@ -2,6 +2,8 @@
 
 use serde_json::Value as Json;
 
+pub const HIDDEN: &str = "(secret)";
+
 /// Hides every value under a field of this name, at any depth. Names and shapes stay.
 pub fn fields(value: &mut Json, name: &str) {
     match value {
@@ -15,19 +17,18 @@ pub fn fields(value: &mut Json, name: &str) {
 
 /// Hides the values of fields that are named like credentials. It is for free-form settings, such as a plugin's.
 pub fn credentials(value: &mut Json) {
-    const SIGNS: [&str; 7] = ["secret", "password", "passwd", "token", "key", "authorization", "users"];
     match value {
         Json::Object(members) => members.iter_mut().for_each(|(name, member)| {
-            let name = name.to_ascii_lowercase();
-            if !member.is_object() && SIGNS.iter().any(|sign| name.contains(sign)) {
-                all(member)
-            } else {
-                credentials(member)
-            }
+            if !member.is_object() && is_credential(name) { all(member) } else { credentials(member) }
         }),
         Json::Array(items) => items.iter_mut().for_each(credentials),
         _ => {}
     }
+}
+
+pub fn is_credential(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["secret", "password", "passwd", "token", "key", "authorization", "users"].iter().any(|sign| name.contains(sign))
 }
 
 fn all(value: &mut Json) {
@@ -35,6 +36,6 @@ fn all(value: &mut Json) {
         Json::Object(members) => members.values_mut().for_each(all),
         Json::Array(items) => items.iter_mut().for_each(all),
         Json::Null => {}
-        _ => *value = "(secret)".into(),
+        _ => *value = HIDDEN.into(),
     }
 }

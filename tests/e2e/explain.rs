@@ -4,11 +4,15 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
+use testbed::Protocol::{Http, Https};
 use testbed::{
     Backend, Cluster, GatewayEnv, Jaeger, PooledCluster, Ref, Relay, RelayAction, eventually, until, until_mentions,
 };
 
-use crate::{command, exclusive_cluster, gateway_env, launch, shared_cluster};
+use crate::traffic::TrafficEnv;
+use crate::traffic::manifests::{exact, listener, prefix, rule, secure, whole_host};
+use crate::traffic::policies::{OFFICE, only_office};
+use crate::{command, exclusive_cluster, gateway_env, launch, merged, shared_cluster};
 
 /// Runs `troupe explain`, and returns both output streams with whitespace collapsed.
 fn explain(kubeconfig: &Path, arguments: &[&str]) -> Result<String> {
@@ -35,7 +39,8 @@ fn an_explanation_has_the_trigger_missing_references_last_error_and_trace() -> R
     let traced =
         || launch(&cluster).traced(&jaeger.collector, "http/protobuf").args(&["--trace-url=http://jaeger/trace/"]);
     let _replicas = (traced().through(relay.url()).lead()?, traced().start()?);
-    let (route, service) = (["httproute/shop", "-n", &env.namespace], format!("Service {}/app", env.namespace));
+    let (route, service) =
+        (["httproute/shop", "-n", &env.namespace, "--verbose"], format!("Service {}/app", env.namespace));
     env.api.apply(&env.route("shop", "app"))?;
     expect_explanation(
         &cluster,
@@ -70,13 +75,13 @@ fn an_explanation_has_the_trigger_missing_references_last_error_and_trace() -> R
 
     expect_explanation(
         &cluster,
-        &[&format!("services/{}/app", env.namespace)],
-        &[&format!("Read by HTTPRoute {}/shop", env.namespace)],
+        &[&format!("svc/{}/app", env.namespace)],
+        &[&format!("Used by HTTPRoute {}/shop", env.namespace)],
     )?;
-    expect_explanation(&cluster, &["GatewayClass/troupe"], &["Wrote patch GatewayClass troupe"])?;
+    expect_explanation(&cluster, &["GatewayClass/troupe", "-v"], &["Wrote patch GatewayClass troupe"])?;
     env.api
         .patch(&env.at("HTTPRoute", "shop"), &json!({"metadata": {"annotations": {"troupe.dev/paused": "true"}}}))?;
-    expect_explanation(&cluster, &route, &["Waiting It has the annotation troupe.dev/paused"])?;
+    expect_explanation(&cluster, &route, &["Problem It has the annotation troupe.dev/paused Change End the pause"])?;
     expect_explanation(&cluster, &["httproute/none"], &["It does not exist"])?;
     expect_explanation(&cluster, &["widget/a"], &[r#"error: no running module reads a kind called "widget""#])?;
     assert_eq!(cluster.api.list("Explanation", "")?, [json!(null); 0]);
@@ -120,21 +125,25 @@ fn a_url_leads_where_the_proxy_sends_it() -> Result<()> {
             Ok(request.header("host", &host).header("x-canary", canary).send()?.text()?)
         })?;
         let arguments = [&*format!("http://{host}:{port}{path}"), "-X", method, "-H", &format!("X-Canary: {canary}")];
-        let backend = format!("Backend 100% to Service {namespace}/{winner}:80, at 127.");
+        let backend = format!("Backend 100% to Service {namespace}/{winner}:80, which has 1 ready pod: 127.");
         expect_explanation(cluster, &arguments, &[&format!("Route HTTPRoute {namespace}/{winner}, rule 1"), &backend])?;
     }
 
     let url = format!("http://shop.example.com:{port}/a/b");
-    let shadowed = format!("Shadowed HTTPRoute {namespace}/prefix, rule 1 HTTPRoute {namespace}/wide, rule 1 Proxy");
+    let shadowed = format!("HTTPRoute {namespace}/wide, rule 1 matches too, but its hostname is less specific");
     expect_explanation(
         cluster,
-        &[&url],
+        &[&url, "-v"],
         &[&format!("Listener http of Gateway {namespace}/edge"), &shadowed, "is in sync"],
     )?;
-    expect_explanation(cluster, &[&format!("http://elsewhere.org:{port}/")], &["Route No route is certain to match"])?;
-    expect_explanation(cluster, &["https://shop.example.com:1/"], &["No listener"])?;
+    expect_explanation(
+        cluster,
+        &[&format!("http://elsewhere.org:{port}/")],
+        &["Answer No route matches, so the request gets 404"],
+    )?;
+    expect_explanation(cluster, &["https://shop.example.com:1/"], &["o listener has that scheme"])?;
     env.proxy.stop();
-    expect_explanation(cluster, &[&url], &["is out of sync"]).map(drop)
+    expect_explanation(cluster, &[&url], &["1 of 1 may answer differently"]).map(drop)
 }
 
 #[test]
@@ -146,7 +155,7 @@ fn a_caller_sees_only_what_their_permissions_cover() -> Result<()> {
     env.api.apply(
         &env.route_with("shop", json!({"rules": [{"backendRefs": [{"name": "app", "namespace": other, "port": 80}]}]})),
     )?;
-    let route = ["httproute/shop", "-n", &env.namespace];
+    let route = ["httproute/shop", "-n", &env.namespace, "--verbose"];
     expect_explanation(cluster, &route, &[&format!("Service {other}/app")])?;
 
     env.api.apply(&env.at("ServiceAccount", "tenant").manifest(json!({})))?;
@@ -160,7 +169,7 @@ fn a_caller_sees_only_what_their_permissions_cover() -> Result<()> {
     until_mentions("the tenant's answer", "Service (withheld)", || explain(&tenant, &route))?;
     let message = explain(&tenant, &route)?;
     assert!(!message.contains(&other), "{message}");
-    for subject in [&*format!("service/{other}/app"), "gatewayclass/troupe", "http://example.com/"] {
+    for subject in [&*format!("service/{other}/app"), "gatewayclass/troupe"] {
         let message = explain(&tenant, &[subject, "-n", &env.namespace])?;
         assert!(
             message
@@ -168,6 +177,77 @@ fn a_caller_sees_only_what_their_permissions_cover() -> Result<()> {
             "{message}"
         );
     }
+    Ok(())
+}
+
+#[test]
+fn an_owner_is_told_what_is_wrong_and_what_to_change_and_no_internals() -> Result<()> {
+    let (cluster, env) = (shared_cluster()?, TrafficEnv::for_ingresses(&["app"])?);
+    env.gateway(&[listener("http", "HTTP", 80, "")])?;
+    env.route("shop", &[rule(prefix("/"), "ap")])?;
+    env.ingress("shop", json!({"konghq.com/plugins": "key-auth"}), whole_host("shop"))?;
+    for (subject, expected) in [
+        ("httproute/shop", "Change Create the Service with that port"),
+        ("ing/shop", "Change Remove the annotation"),
+        ("gtw/edge", "State Nothing is wrong with it"),
+    ] {
+        let told = expect_explanation(cluster, &[subject, "-n", &env.namespace], &[expected])?;
+        assert!(["reconciler", "derived", "Woken"].iter().all(|word| !told.contains(word)), "{told}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_tenant_is_told_what_their_own_url_gets_and_nothing_of_other_namespaces() -> Result<()> {
+    let (cluster, platform) = (shared_cluster()?, TrafficEnv::start(&[(80, Http), (443, Https)])?);
+    let (env, shared) = (platform.neighbour()?, json!({"allowedRoutes": {"namespaces": {"from": "All"}}}));
+    platform.certificate("https", "any", &["*.test"])?;
+    platform.gateway(&[listener("http", "HTTP", 80, ""), merged(secure("https", "HTTPS", 443, ""), shared)])?;
+    platform.enforce("office", "Gateway/edge", only_office())?;
+    platform.route_with(
+        "HTTPRoute",
+        "status",
+        json!({"hostnames": ["own.test"], "rules": [rule(prefix("/status"), "none")]}),
+    )?;
+    env.services(&["app"])?;
+    let posting = merged(prefix("/cart/pay"), json!({"method": "POST"}));
+    let rules = [
+        rule(prefix("/cart"), "app"),
+        rule(posting, "app"),
+        rule(exact("/Cart/Pay"), "app"),
+        rule(prefix("/ca"), "app"),
+    ];
+    let parents = json!([{"name": "edge", "namespace": platform.namespace}]);
+    env.route_with("HTTPRoute", "cart", json!({"parentRefs": parents, "hostnames": ["own.test"], "rules": rules}))?;
+
+    let rights = crate::rule("troupe.dev", "explanations", "create get delete");
+    env.apply("ServiceAccount", "owner", json!({}))?;
+    let tenant = cluster.kubeconfig_with(&env.namespace, &env.api.token(&env.namespace, "owner", None)?, None)?;
+    env.apply("Role", "owner", json!({"rules": [rights]}))?;
+    let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "owner"});
+    env.apply(
+        "RoleBinding",
+        "owner",
+        json!({"roleRef": role, "subjects": [{"kind": "ServiceAccount", "namespace": env.namespace, "name": "owner"}]}),
+    )?;
+    let ask = |url: &str| {
+        let told = explain(&tenant, &[url, "-n", &env.namespace, "--verbose"])?.replace(&env.namespace, "own");
+        ensure!(!told.contains(&platform.namespace) && !told.contains(OFFICE), "it is told too much: {told}");
+        Ok(told)
+    };
+    for expected in [
+        "Answer That of Service own/app:80, for /cart/pay, if the request passes the policies Route HTTPRoute own/cart, rule 1",
+        "Policy RoutePolicy (withheld), on the Gateway: clients Backend 100% to Service own/app:80, which has 1 ready pod",
+        "rule 2 needs method POST",
+        "rule 3 has the path /Cart/Pay, and case counts",
+        "rule 4 has the prefix /ca, which must end at a slash",
+        "Certificate That in Secret (withheld), which expires on ",
+    ] {
+        until_mentions("the answer", expected, || ask("https://own.test/cart/pay"))?;
+    }
+    assert!(ask("http://own.test/cart")?.contains("rule 1 would match, but it is served with https on port 443"));
+    assert!(ask("https://own.test/status")?.contains("Answer That of a route in another namespace"));
+    assert!(ask("https://theirs.test/")?.starts_with("error: nothing in the namespace own is served at that host"));
     Ok(())
 }
 

@@ -11,6 +11,7 @@ mod cloud_sql;
 mod command_line;
 mod dashboards;
 mod data_planes;
+mod diff;
 mod envoy;
 mod explain;
 mod faults;

@@ -84,7 +84,7 @@ fn no_credential_reaches_a_log_a_status_a_trace_a_plan_or_an_explanation() -> Re
 
     let (namespace, mut printed) = (&*env.namespace, Vec::new());
     for subject in [WIKI, "routepolicy/second", "routepolicy/third", "httproute/app"] {
-        printed.push(expect_explanation(&cluster, &[subject, "-n", namespace], &["RoutePolicy"])?);
+        printed.push(expect_explanation(&cluster, &[subject, "-n", namespace, "--verbose"], &["RoutePolicy"])?);
     }
     printed.extend(env.api.list("RoutePolicy", namespace)?.iter().map(|policy| policy["status"].to_string()));
     printed.push(json!([env.api.list("HTTPRoute", namespace)?, env.api.list("Event", namespace)?]).to_string());

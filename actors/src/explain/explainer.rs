@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
-use super::section::ExplainSection;
+use super::section::{ExplainSection, Report};
 use crate::gate::Gate;
 use crate::reconcile::{NamedRead, View};
 use crate::state::{History, Reader, ReconcilerState, RuntimeState, Slot, Trigger, WriteRecord, write_records};
@@ -18,10 +18,13 @@ use crate::types::Key;
 
 const REDACTED: &str = "(withheld)";
 
-/// Describes every condition in a status, including those in nested lists such as `parents`.
-fn conditions(status: &Json) -> Vec<String> {
+/// Every condition in a status, including those in nested lists such as `parents`.
+fn conditions(status: &Json) -> Vec<Report> {
     match (status, ["type", "status", "message"].map(|field| status[field].as_str())) {
-        (_, [Some(kind), Some(state), Some(message)]) => vec![format!("{kind} is {state}: {message}")],
+        (_, [Some(kind), Some(state), Some(message)]) => {
+            let report = Report::new(status["reason"].as_str().unwrap_or_default(), message);
+            vec![Report { condition: Some([kind.into(), state.into()]), ..report }]
+        }
         (Json::Object(members), _) => members.values().flat_map(conditions).collect(),
         (Json::Array(items), _) => items.iter().flat_map(conditions).collect(),
         _ => Vec::new(),
@@ -33,7 +36,7 @@ struct Rerun {
     /// Pairs of a label and a description of what was read.
     reads: BTreeSet<(&'static str, String)>,
     unwritten: Box<[WriteRecord]>,
-    warnings: Vec<String>,
+    warnings: Vec<Report>,
 }
 
 pub struct Explainer<'a> {
@@ -55,11 +58,13 @@ impl Explainer<'_> {
         ));
         let desired =
             reconciler.statuses.find(key).and_then(|slot| reconciler.statuses[slot].standalone(Timestamp::now()));
-        section.push("Status", desired.iter().flat_map(conditions).collect::<BTreeSet<_>>());
+        let conditions: BTreeSet<_> = desired.iter().flat_map(conditions).collect();
+        let described = conditions.iter().filter_map(|it| Some((it.condition.as_ref()?, &it.message)));
+        section.push("Status", described.map(|([kind, state], message)| format!("{kind} is {state}: {message}")));
         // A reconciler whose barrier has never opened must not be run: it may rely on inputs that are not there yet.
         let Rerun { reads, unwritten, warnings } =
             if reconciler.started { self.rerun(reconciler, slot) } else { Rerun::default() };
-        section.push("Warning", warnings);
+        section.push("Warning", warnings.iter().map(|warning| warning.message.clone()));
         section.push("Last run", [ran.map_or("Never".into(), |ran| self.ago(ran))]);
         let trigger = match trigger {
             Trigger::Start => "The operator's start".into(),
@@ -88,7 +93,12 @@ impl Explainer<'_> {
                 .map(|record| self.describe_write(record))
                 .chain(self.lacks_status(reconciler, key).then(|| "its status".into())),
         );
-        section.push("Waiting", self.blockers(reconciler, slot));
+        let holds = self.holds(reconciler, key);
+        section.push("Waiting", holds.iter().map(|hold| hold.message.clone()).chain(self.delays(reconciler, slot)));
+        let is_unwritten = !unwritten.is_empty() || self.lacks_status(reconciler, key);
+        let error = write_history.and_then(|writes| writes.error.as_ref()).filter(|_| is_unwritten);
+        let error = error.map(|(_, error)| Report::new("WriteFailed", format!("troupe {error}")));
+        section.reports = conditions.into_iter().chain(warnings).chain(holds).chain(error).collect();
         section.push(
             "Last error",
             write_history
@@ -141,7 +151,7 @@ impl Explainer<'_> {
         Rerun {
             reads,
             unwritten: resolved.as_ref().map(|resolved| write_records(&resolved.writes)).unwrap_or_default(),
-            warnings: events.filter_map(|event| Some(event.as_warning()?.into())).collect(),
+            warnings: events.filter_map(|it| it.as_warning()).map(|(reason, text)| Report::new(reason, text)).collect(),
         }
     }
 
@@ -150,22 +160,29 @@ impl Explainer<'_> {
         found.is_some_and(|(slot, row)| reconciler.statuses[slot].to_write(row, Timestamp::now()).is_some())
     }
 
-    fn blockers(&self, reconciler: &ReconcilerState, slot: Slot) -> Vec<String> {
-        let (table, key, key_state) =
-            (&self.state.store[reconciler.primary], reconciler.keys.key(slot), &reconciler.keys[slot]);
-        let mut all = Vec::new();
+    /// What keeps a key from being reconciled until somebody acts.
+    fn holds(&self, reconciler: &ReconcilerState, key: &Key) -> Vec<Report> {
+        let table = &self.state.store[reconciler.primary];
+        let lacks_lease = self.gate.with(&reconciler.pause).term().is_none();
+        let undecodable =
+            table.decode_errors.get(key).map(|it| format!("Its latest version cannot be read: {}", it.problem));
+        let all = [
+            table.paused.contains(key).then(|| Report::new("Paused", "It has the annotation troupe.dev/paused")),
+            reconciler.is_paused().then(|| Report::new("Paused", "Its module is paused")),
+            lacks_lease.then(|| Report::new("WaitingForLease", "Its module does not hold the Lease that it needs")),
+            undecodable.map(|message| Report::new("Invalid", message)),
+        ];
+        all.into_iter().flatten().collect()
+    }
+
+    fn delays(&self, reconciler: &ReconcilerState, slot: Slot) -> Vec<String> {
+        let (key_state, mut all) = (&reconciler.keys[slot], Vec::new());
         let mut note = |applies: bool, text: &str| all.extend(applies.then(|| text.to_owned()));
-        note(table.paused.contains(key), "It has the annotation troupe.dev/paused");
-        note(reconciler.is_paused(), "Its module is paused");
-        note(self.gate.with(&reconciler.pause).term().is_none(), "Its module does not hold the Lease that it needs");
         note(!reconciler.started, "Its reconciler has yet to see all that it reads");
         note(reconciler.started && reconciler.keys.is_waiting(slot), "It is in the queue");
         note(
             key_state.history.write_history.as_ref().is_some_and(|writes| !writes.sending.is_empty()),
             "Its writes are under way",
-        );
-        all.extend(
-            table.decode_errors.get(key).map(|error| format!("Its latest version cannot be read: {}", error.problem)),
         );
         let timer = reconciler.keys.timer(slot).map(|at| at.saturating_duration_since(self.now).as_secs());
         let action = if key_state.backoff.is_reset() { "runs again" } else { "has failed, and is tried again" };

@@ -4,4 +4,4 @@ mod explainer;
 mod lookup;
 mod section;
 
-pub use section::ExplainSection;
+pub use section::{ExplainSection, Report};

@@ -12,12 +12,33 @@ pub struct ExplainSection {
     pub heading: String,
     /// Pairs of a label, such as `Read`, and its text.
     pub lines: Vec<(String, String)>,
+    /// What the object's owner is told, for a caller that sums it up.
+    #[serde(skip)]
+    pub reports: Vec<Report>,
+}
+
+/// A condition, a warning, or something that keeps an object from being reconciled.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Report {
+    /// The type and the status, if it is a condition.
+    pub condition: Option<[String; 2]>,
+    /// The reason of a condition or an Event. For anything else it is `Paused`, `WaitingForLease`, `Invalid` or
+    /// `WriteFailed`.
+    pub reason: String,
+    /// A whole sentence.
+    pub message: String,
+}
+
+impl Report {
+    pub(crate) fn new(reason: &str, message: impl Into<String>) -> Self {
+        Self { condition: None, reason: reason.into(), message: message.into() }
+    }
 }
 
 impl ExplainSection {
     /// Creates a section with no lines.
     pub fn new(heading: impl Into<String>) -> Self {
-        Self { heading: heading.into(), lines: Vec::new() }
+        Self { heading: heading.into(), lines: Vec::new(), reports: Vec::new() }
     }
 
     /// Adds a line for each text. After 40, one last line counts the rest.

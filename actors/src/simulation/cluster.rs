@@ -12,6 +12,7 @@ use super::snapshot::Snapshot;
 use crate::operator::Operator;
 use crate::reconcile::View;
 use crate::state::{Effects, KeyedReads, KeyedView};
+use crate::store::TableId;
 use crate::types::{Derived, Error, Key, Kind};
 
 /// A [`TestHarness`] that also makes the writes and status updates, so it shows the state that the operator would
@@ -20,13 +21,13 @@ use crate::types::{Derived, Error, Key, Kind};
 /// No other controller runs, no schema is checked, and the clock does not advance. All versions of a kind are treated
 /// as one.
 pub struct Simulation {
-    harness: TestHarness,
-    objects: Objects,
+    pub(super) harness: TestHarness,
+    pub(super) objects: Objects,
 }
 
 /// The outcome for each object, by group, kind and key.
 #[derive(Default)]
-struct Objects(BTreeMap<(&'static str, &'static str, Key), Outcome>);
+pub(super) struct Objects(pub(super) BTreeMap<(&'static str, &'static str, Key), Outcome>);
 
 impl Simulation {
     /// Starts with an empty cluster, in which it is always `now`.
@@ -98,10 +99,30 @@ impl Simulation {
         self.harness.read_by_key(reads, update)
     }
 
+    /// As [`settle`](Self::settle), but writes no status, which is much of the work.
+    pub fn settle_reconcilers(&mut self) {
+        self.harness.run_until_idle(|harness, position, effects| self.objects.perform(harness, position, effects));
+    }
+
+    /// What has become of one object, with the status that it would be given now.
+    pub fn outcome(&mut self, kind: Kind, key: &Key) -> &Outcome {
+        let (state, wall) = (&self.harness.state, self.harness.wall);
+        let is_of_kind = |table: TableId| state.store[table].spec.as_ref().is_some_and(|spec| spec.kind == kind);
+        let mut reconcilers = state.reconcilers.iter().filter(|reconciler| is_of_kind(reconciler.primary));
+        let status = reconcilers.find_map(|it| it.statuses[it.statuses.find(key)?].standalone(wall));
+        let outcome = self.objects.entry(&self.harness, kind, key);
+        outcome.status = status.map(|status| status.to_string());
+        let tables = state.store.ids().filter(|table| is_of_kind(*table));
+        outcome
+            .failures
+            .extend(tables.filter_map(|table| Some(state.store[table].decode_errors.get(key)?.problem.clone())));
+        outcome
+    }
+
     /// Runs reconcilers and makes their writes, until nothing changes.
     pub fn settle(&mut self) {
         loop {
-            self.harness.run_until_idle(|harness, position, effects| self.objects.perform(harness, position, effects));
+            self.settle_reconcilers();
             if !self.write_statuses() {
                 break;
             }
@@ -151,7 +172,7 @@ impl Simulation {
 }
 
 impl Objects {
-    fn entry(&mut self, harness: &TestHarness, kind: Kind, key: &Key) -> &mut Outcome {
+    pub(super) fn entry(&mut self, harness: &TestHarness, kind: Kind, key: &Key) -> &mut Outcome {
         self.0.entry((kind.group(), kind.name(), key.clone())).or_insert_with(|| Outcome::new(harness, kind, key))
     }
 

@@ -2,6 +2,7 @@
 
 mod api_server;
 mod cluster;
+mod edit;
 mod harness;
 mod outcome;
 mod snapshot;

@@ -70,6 +70,11 @@ impl Snapshot {
         listing.clone()
     }
 
+    /// The lists that have been read so far.
+    pub(crate) fn listings(&self) -> Vec<Rc<Listing>> {
+        self.0.lists.borrow().values().cloned().collect()
+    }
+
     async fn pages(&self, selection: Selection) -> Result<Listing, ApiError> {
         let mut source = ListWatch::new(self.0.api.clone(), selection, watch::channel(0).1);
         let (mut objects, mut has_ended, mut throttled) = (Vec::new(), false, 0);

@@ -32,8 +32,8 @@ impl Event {
         Self { occurrence: number, ..self }
     }
 
-    pub(crate) fn as_warning(&self) -> Option<&str> {
-        (self.severity == "Warning").then_some(&self.message)
+    pub(crate) fn as_warning(&self) -> Option<(&'static str, &str)> {
+        (self.severity == "Warning").then_some((self.reason, &self.message))
     }
 
     pub(crate) fn mentions(&self, text: &str) -> bool {

@@ -14,7 +14,7 @@ use crate::cli::severity::reported_problems;
 use crate::cloud_sql;
 use crate::gateway::{PlannedDelivery, PlannedPush};
 use crate::util::diff::{Action, Change, Side};
-use crate::util::impact::Impact;
+use crate::util::impact::{self, Impact};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -132,6 +132,9 @@ impl fmt::Display for Report {
             ("This changes what is served today:", &self.impacts),
             ("This is refused, now or already:", &self.refusals),
         ];
+        if !self.impacts.is_empty() || !self.refusals.is_empty() {
+            writeln!(f, "{}", impact::Summary::of(self.impacts.iter().chain(&self.refusals).map(Impact::kinds)))?;
+        }
         for (heading, impacts) in lists.iter().filter(|(_, impacts)| !impacts.is_empty()) {
             writeln!(f, "{heading}")?;
             impacts.iter().try_for_each(|impact| write!(f, "{impact}"))?;

@@ -1,6 +1,6 @@
 //! One run of the manifests through the webhooks, the reconcilers and the engines.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
@@ -8,14 +8,11 @@ use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Outcome, Resource, Simulation};
 
-use super::admit::Admitted;
-use super::findings::{Findings, Subject};
-use super::input::Location;
-use super::references::InputObjects;
 use crate::api::Severity;
-use crate::api::core::Namespace;
+use crate::api::core::{Namespace, Secret};
 use crate::api::document::Crd;
 use crate::cli::args::Render;
+use crate::cli::manifests::{Admitted, Assumed, Findings, Subject, converted, missing_references};
 use crate::cli::output;
 use crate::config::{OperatorConfig, Spec};
 use crate::module::admission::{Admission, AdmissionFn, Request, Webhook};
@@ -24,12 +21,21 @@ use crate::util::NAME;
 use crate::webhook::CacheReviewer;
 use crate::{cloud_sql, gateway, manager, operator_config};
 
+pub struct Rendered {
+    pub result: Json,
+    pub findings: Findings,
+    pub assumed: Assumed,
+    /// A sentence for each data plane.
+    pub proxies: Vec<String>,
+}
+
 pub struct RenderRun {
     simulation: Simulation,
     installation: Rc<Installation>,
     modules: Vec<ModuleName>,
     admissions: Vec<Admission>,
-    locations: HashMap<(&'static str, &'static str, Key), Location>,
+    /// By group, kind and key.
+    inputs: HashMap<(&'static str, &'static str, Key), Admitted>,
     /// Pods that have yet to be created. They stay out of the simulation, where they would look like pods that the
     /// webhook has missed.
     new_pods: Vec<(Subject, Kind, Key, Admitted)>,
@@ -39,17 +45,46 @@ pub struct RenderRun {
 }
 
 impl RenderRun {
-    pub fn run(arguments: &Render, base: &Json, manifests: &[Admitted], now: Timestamp) -> Result<(Json, Findings)> {
+    pub fn run(arguments: &Render, base: &Json, manifests: &[Admitted], now: Timestamp) -> Result<Rendered> {
         let mut run = Self::new(arguments, base, now)?;
         run.load(manifests, &arguments.default_namespace)?;
+        let has_gateway = run.modules.contains(&ModuleName::Gateway);
+        let assumes = has_gateway && !arguments.complete;
+        let secrets = if assumes { run.assume_secrets(manifests, &arguments.default_namespace)? } else { Vec::new() };
+        let mut assumed = Assumed { secrets, ..Assumed::default() };
+        // A missing class is a warning, which the base would hide while no route is checked.
+        if assumes && !arguments.base_filename.is_empty() {
+            let specs = Vec::from_iter(manifests.iter().map(|it| it.to_json()["spec"].take()));
+            assumed.add_classes(&mut run.simulation, &run.installation, specs.iter());
+        }
+        assumed.issuers = if has_gateway { gateway::assume_documents(&mut run.simulation) } else { 0 };
         run.simulation.settle();
-        let proxies = run.modules.contains(&ModuleName::Gateway).then(|| gateway::render(&mut run.simulation));
+        let proxies = if has_gateway { gateway::render(&mut run.simulation) } else { Vec::new() };
+        assumed.has_endpoints = assumes && proxies.iter().any(|proxy| proxy.lacks_endpoints);
         run.validate();
         let mut result = run.objects();
         // This comes last, because it adds ReplicaSets and Jobs to the simulation that must not be printed.
         let pods = if run.modules.contains(&ModuleName::CloudSql) { run.pods() } else { Vec::new() };
-        (result["pods"], result["proxies"]) = (pods.into(), json!(proxies.unwrap_or_default()));
-        Ok((result, run.findings))
+        (result["pods"], result["proxies"]) = (pods.into(), json!(proxies));
+        Ok(Rendered {
+            result,
+            findings: run.findings,
+            assumed,
+            proxies: proxies.iter().map(|it| it.summary()).collect(),
+        })
+    }
+
+    /// Creates the Secrets that the input names and lacks, and returns their keys.
+    fn assume_secrets(&mut self, manifests: &[Admitted], namespace: &str) -> Result<Vec<String>> {
+        let mut secrets = gateway::AssumedSecrets::default();
+        for manifest in manifests.iter().map(Admitted::to_json) {
+            secrets.add_definition(&manifest, namespace);
+            secrets.add_references(&manifest, namespace);
+        }
+        let created = secrets.manifests()?.into_iter();
+        let created =
+            created.filter_map(|(key, secret)| self.simulation.create(Secret::KIND, &key, secret).ok().map(|()| key));
+        Ok(created.map(|key| key.to_string()).collect())
     }
 
     fn new(arguments: &Render, base: &Json, now: Timestamp) -> Result<Self> {
@@ -74,13 +109,13 @@ impl RenderRun {
                 operator = operator.runnable(CacheReviewer::new(cached).1);
             }
         }
-        let (locations, new_pods, invalid, findings) = Default::default();
+        let (inputs, new_pods, invalid, findings) = Default::default();
         Ok(Self {
             simulation: Simulation::new(operator, now)?,
             installation,
             modules,
             admissions,
-            locations,
+            inputs,
             new_pods,
             invalid,
             findings,
@@ -102,7 +137,7 @@ impl RenderRun {
             };
             // The API server would add a random suffix to `generateName`. A counter stands in for that.
             let start = json["metadata"]["generateName"].as_str().filter(|_| key.name().is_empty());
-            let key = start.map_or(key.clone(), |start| key.sibling(&format!("{start}{}", self.locations.len())));
+            let key = start.map_or(key.clone(), |start| key.sibling(&format!("{start}{}", self.inputs.len())));
 
             let subject = about(format!("{kind} {key}"));
             if kind.name() == "Pod" && json["metadata"]["uid"].is_null() {
@@ -122,26 +157,26 @@ impl RenderRun {
                 Err(why) => bail!("{location}: cannot read this {kind}: {why}"),
             }
             self.invalid.extend((!is_valid).then(|| subject.clone()));
-            if let Some(earlier) = self.locations.insert((kind.group(), kind.name(), key.clone()), location.clone()) {
-                self.findings.add(&subject, Severity::Warning, format!("It replaces the one at {earlier}"));
+            // A later path is meant to be laid over an earlier one, and a mere copy does no harm.
+            let earlier = self.inputs.insert((kind.group(), kind.name(), key.clone()), manifest.clone());
+            if let Some(earlier) =
+                earlier.filter(|it| it.argument == manifest.argument && it.to_json() != manifest.to_json())
+            {
+                self.findings.add(&subject, Severity::Warning, format!("{} {}", Findings::REPLACES, earlier.location));
             }
             namespaces.insert(Key::global(key.namespace()));
         }
         // Create the Namespaces that the input lacks, because a selector can match their name label. This fails only
         // for the empty namespace of cluster-scoped objects.
-        for key in namespaces.into_iter().filter(|key| !self.locations.contains_key(&("", "Namespace", key.clone()))) {
+        for key in namespaces.into_iter().filter(|key| !self.inputs.contains_key(&("", "Namespace", key.clone()))) {
             _ = self.simulation.create(Namespace::KIND, &key, json!({}));
         }
         Ok(())
     }
 
     /// Runs the conversion webhook and the stateless mutating webhooks on `object`.
-    fn mutate(&self, kind: Kind, mut object: Json) -> Result<Json, String> {
-        for webhook in (kind == OperatorConfig::KIND).then(operator_config::webhooks).into_iter().flatten() {
-            if let Webhook::Conversion(convert) = webhook {
-                object = convert(object, kind.api_version())?;
-            }
-        }
+    fn mutate(&self, kind: Kind, object: Json) -> Result<Json, String> {
+        let mut object = converted(kind, object)?;
         for admission in self.admissions.iter().filter(|admission| admission.mutates && admission.kind == kind) {
             if let AdmissionFn::Stateless(review) = admission.review {
                 review(&Request::for_create(object.clone()), &self.installation).apply_patch(&mut object)?;
@@ -196,7 +231,7 @@ impl RenderRun {
 
     fn objects(&mut self) -> Json {
         let [mut created, mut changed, mut deleted] = [const { Vec::new() }; 3];
-        let present = InputObjects::new(self.simulation.outcomes());
+        let present = HashSet::<_>::from_iter(self.simulation.outcomes().map(|it| (it.kind.name(), it.key.clone())));
         for outcome in self.simulation.outcomes() {
             let subject = self.subject(outcome);
             // A decoding error would only repeat the schema violation.
@@ -212,7 +247,9 @@ impl RenderRun {
                 (Some(_), None) => deleted.push(subject.title.clone().into()),
                 _ => {}
             }
-            let mut warnings = present.missing_references(outcome);
+            let mut warnings = missing_references(&outcome.before().unwrap_or_default(), &outcome.key, |kind, key| {
+                present.contains(&(kind, key.clone()))
+            });
             if outcome.kind.name() == "Gateway"
                 && subject.location.is_some()
                 && outcome.status().is_none()
@@ -235,7 +272,7 @@ impl RenderRun {
     }
 
     fn subject(&self, Outcome { kind, key, .. }: &Outcome) -> Subject {
-        let location = self.locations.get(&(kind.group(), kind.name(), key.clone())).cloned();
+        let location = self.inputs.get(&(kind.group(), kind.name(), key.clone())).map(|it| it.location.clone());
         Subject { location, title: format!("{kind} {key}") }
     }
 }

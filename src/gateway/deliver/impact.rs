@@ -6,7 +6,10 @@ use troupe_actors::Key;
 
 use crate::gateway::engine::Rejected;
 use crate::gateway::ir::{Action, Config, EffectiveRoute, Rule};
-use crate::util::impact::Impact;
+use crate::util::impact::{Impact, ImpactKind};
+
+/// The effect on a route whose hostname is another namespace's.
+const TAKEN: &str = "these requests no longer reach it";
 
 /// Finds the requests that routes would stop serving. `replaced` has the objects whose routes the push changes, with
 /// the requests that those routes match now.
@@ -19,7 +22,8 @@ pub fn of_routes(config: &Config, replaced: BTreeMap<(String, Key), BTreeSet<Str
         replaced.into_iter().filter(|((kind, _), _)| kind.ends_with("Route") || kind == "Ingress")
     {
         let mut add = |requests: BTreeSet<String>, effect| {
-            losses.extend((!requests.is_empty()).then(|| Impact::new(&kind, &key, requests, effect).refusal()));
+            let class = if effect == TAKEN { ImpactKind::Takeover } else { ImpactKind::Outage };
+            losses.extend((!requests.is_empty()).then(|| Impact::new(&kind, &key, requests, effect).refusal(class)));
         };
         let Some(effective) = routes.get(&(&*kind, &key)).filter(|effective| !effective.rules.is_empty()) else {
             add(before, "is no longer served");
@@ -38,7 +42,7 @@ pub fn of_routes(config: &Config, replaced: BTreeMap<(String, Key), BTreeSet<Str
                 effective.bindings_of(rule).iter().filter(|binding| effective.restrictions.denied.contains(binding));
             bindings.flat_map(|binding| rule.requests_at(binding))
         });
-        add(denied.collect(), "these requests no longer reach it");
+        add(denied.collect(), TAKEN);
     }
     losses
 }
@@ -68,7 +72,7 @@ pub fn of_certificates(config: &Config, rejected: &Rejected) -> Vec<Impact> {
         skipped.map(|server_cert| {
             let hosts = server_cert.named_for().map(|host| host.to_string());
             Impact::new(frontend.origin.kind.name(), &frontend.origin.key, hosts, "its certificate is not presented")
-                .refusal()
+                .refusal(ImpactKind::Outage)
         })
     });
     skipped.collect()

@@ -26,6 +26,7 @@ pub use push::{LEADER_ADDRESS, Pusher};
 pub use record::Records;
 pub use render::render;
 pub use resolved_route::{ResolvedRoute, read_endpoints};
+pub use simulated::SimulatedDataPlane;
 #[cfg(test)]
 pub use {
     record::Record,

@@ -1,5 +1,6 @@
-//! Drives a data plane's state machine in a simulation, for `troupe render` and `troupe plan`.
+//! Drives a data plane's state machine in a simulation, for `troupe render`, `plan` and `diff`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use troupe_actors::{Key, KeyedReads, Simulation};
@@ -8,7 +9,7 @@ use super::record::Records;
 use super::state::{DataPlaneState, Input, other_rejections};
 use crate::gateway::engine::Rejected;
 use crate::gateway::ir::{AppliedPolicies, Config, InitialSyncDone, ProxyFeatures, SyncStatus};
-use crate::gateway::resolve::data_plane::DataPlaneTarget;
+use crate::gateway::resolve::data_plane::{Addresses, DataPlaneTarget};
 
 pub struct SimulatedDataPlane {
     pub key: Key,
@@ -26,6 +27,16 @@ impl SimulatedDataPlane {
             Self { key, target, state, reads }
         });
         each.collect()
+    }
+
+    /// Carries on after the data plane's object has changed.
+    pub fn with_target(self, target: DataPlaneTarget) -> Self {
+        Self { target, ..self }
+    }
+
+    /// The addresses that an external data plane lists.
+    pub fn addresses(&self, simulation: &mut Simulation) -> BTreeSet<String> {
+        simulation.read(|view| view.derived::<Addresses>(&self.key).map(|it| it.listed.clone()).unwrap_or_default())
     }
 
     pub fn config(&mut self, simulation: &mut Simulation) -> Arc<Config> {

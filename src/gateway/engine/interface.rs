@@ -10,8 +10,12 @@ use super::endpoint::{AdminEndpoint, Credentials};
 use super::translation::Renderer;
 use super::xds::XdsEngine;
 use crate::gateway::ir::{
-    AttachedPolicy, Capabilities, Config, Consumer, Filters, ManagedProxy, ProxyContainer, ProxySettings, Rule,
+    AttachedPolicy, Capabilities, Config, Consumer, Filters, ManagedProxy, Presented, ProxyContainer, ProxySettings,
+    Rule, ServedMatch,
 };
+
+/// What a proxy presents, by its own number for a port and by server name.
+pub type Certificates<'a> = Box<dyn Fn(u16, &str) -> Presented<'a> + 'a>;
 
 pub trait Engine: Sync {
     /// The name that users know it by.
@@ -47,6 +51,13 @@ pub trait Engine: Sync {
     fn privilege_of_consumer(&self, _: &Consumer) -> Option<String> {
         None
     }
+
+    /// Takes one host's matches in Gateway API's order, and returns them as the proxy tries them.
+    fn order<'a>(&self, served: Vec<ServedMatch<'a>>) -> Vec<ServedMatch<'a>> {
+        served
+    }
+
+    fn certificates<'a>(&self, config: &'a Config) -> Certificates<'a>;
 
     /// The container of a proxy that troupe runs.
     fn pod(&self, proxy: &ManagedProxy<'_>) -> ProxyContainer;

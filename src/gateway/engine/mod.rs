@@ -25,7 +25,7 @@ pub use apisix::{Apisix, as_plugins};
 pub use delivery::{Connection, Delivery, Diff, Inspection, Update};
 pub use endpoint::{AdminEndpoint, Credentials, TlsPin};
 pub use envoy::Envoy;
-pub use interface::Engine;
+pub use interface::{Certificates, Engine};
 pub use marker::OwnershipMarker;
 pub use traefik::Traefik;
 pub use translation::Rejected;

@@ -2,23 +2,22 @@
 
 use troupe_actors::{ExplainSection, Key, Needs, Plan, Reconciler, View};
 
-use super::policies;
-use super::request::{Candidate, Request};
+use super::audience::Audience;
+use super::near_misses::NearMisses;
+use super::winner;
 use crate::explain::{self, Answer, Explanation, Question};
 use crate::gateway::deliver::CurrentConfig;
-use crate::gateway::ir::{
-    Action, Binding, Config, EffectiveRoute, Rejection, Rule, Stream, SyncStatus, Unserved, WEB_PORTS, WeightedBackend,
-    Wildcard,
-};
+use crate::gateway::ir::{Binding, Config, Presented, Rejection, SyncStatus, Unserved, WEB_PORTS, Wildcard, hostname};
+use crate::gateway::resolve::data_plane::DataPlaneTarget;
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
+use crate::gateway::routing::{Arrival, Request, Router, Scheme, Table};
 use crate::gateway::source::gateway::ResolvedGateway;
 
 /// The answer covers at most this many data planes, because every Gateway without a hostname can match a URL.
 const MAX_DATA_PLANES: usize = 10;
 
 pub struct Locator {
-    /// The operator's namespace. Only Explanations in it are answered, because an answer reveals routes of every
-    /// namespace.
+    /// An Explanation in any other namespace is told only about that namespace's objects.
     pub operator_namespace: String,
 }
 
@@ -29,72 +28,156 @@ impl Reconciler for Locator {
     fn needs(&self, needs: &mut Needs<'_>) {
         needs
             .read::<CurrentConfig>()
+            .read::<DataPlaneTarget>()
             .read::<SyncStatus>()
             .read::<Rejection>()
-            .read::<Unserved>()
-            .read::<ResolvedGateway>()
-            .read::<IngressClassBinding>()
-            .publish::<Answer>();
+            .read::<Unserved>();
+        needs.read::<ResolvedGateway>().read::<IngressClassBinding>().publish::<Answer>();
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
-        if let Some(explanation) = view
-            .get::<Explanation>(key)
-            .filter(|explanation| explanation.is_open() && key.namespace() == self.operator_namespace)
+        if let Some(explanation) = view.get::<Explanation>(key).filter(|explanation| explanation.is_open())
             && let Question::Request(request) = &explanation.spec
         {
+            let audience = Audience(Some(key.namespace()).filter(|namespace| *namespace != self.operator_namespace));
+            let found = locate(request, audience, view);
+            let details = found.iter().flatten().filter_map(|located| located.details.clone()).collect();
+            let outcome = found.map(|all| all.into_iter().map(|located| located.section).collect());
             plan.publish(
                 Answer::key(explanation),
-                Answer { operator_namespace: self.operator_namespace.clone(), outcome: locate(request, view) },
+                Answer { operator_namespace: self.operator_namespace.clone(), outcome, details },
             );
         }
         plan
     }
 }
 
-fn locate(question: &explain::Request, view: &View<'_>) -> Result<Vec<ExplainSection>, String> {
-    let request = Request::new(&question.url, &question.method, &question.headers)?;
-    let data_planes = view.all::<CurrentConfig>();
-    if data_planes.is_empty() {
-        return Err("no proxy is being programmed: there is none, or the module lacks its Lease".into());
-    }
-    let mut all: Vec<_> = data_planes
-        .into_iter()
-        .filter_map(|(_, CurrentConfig(config))| explain_data_plane(&request, config, view))
-        .collect();
-    all.sort_by_key(|(has_route, _)| !has_route);
-    let more = all.len().saturating_sub(MAX_DATA_PLANES);
-    let mut sections: Vec<_> = all.into_iter().take(MAX_DATA_PLANES).map(|(_, section)| section).collect();
-    sections.extend((more > 0).then(|| ExplainSection::new(format!("And {more} more data planes"))));
-    sections.extend(sections.is_empty().then(|| ExplainSection::new("No listener has that scheme, host and port")));
-    Ok(sections)
+/// What one data plane does with the request.
+struct Located {
+    section: ExplainSection,
+    details: Option<ExplainSection>,
+    has_winner: bool,
 }
 
-/// Explains how one data plane handles the request, and says whether a route is certain to match it. Returns `None` if
-/// nothing on the data plane matches.
-fn explain_data_plane(request: &Request<'_>, config: &Config, view: &View<'_>) -> Option<(bool, ExplainSection)> {
-    let mut section = ExplainSection::new(format!("On the data plane {}", config.data_plane.key));
-    section.push("Listener", listeners(request, config, view));
-    let has_route =
-        explain_stream(&mut section, request, config) || explain_routes(&mut section, request, config, view);
-    if section.lines.is_empty() {
+fn locate(question: &explain::Request, audience: Audience<'_>, view: &View<'_>) -> Result<Vec<Located>, String> {
+    let (arrival, mut request) = Request::parse(&question.url, &question.method, &question.headers)?;
+    let (configs, path) = (view.all::<CurrentConfig>(), request.path.clone());
+    if configs.is_empty() {
+        return Err("no proxy is being programmed: there is none, or the module lacks its Lease".into());
+    }
+    let configs = configs.into_iter().filter(|(_, CurrentConfig(config))| is_own_host(config, &arrival.host, audience));
+    let each = configs.filter_map(|(key, CurrentConfig(config))| {
+        request.path = if config.data_plane.settings.merge_slashes { merge_slashes(&path) } else { path.clone() };
+        let router = Router::new(config, view.derived::<DataPlaneTarget>(key)?.engine);
+        explain_data_plane(&router, (&arrival, &request), audience, view)
+    });
+    let mut all: Vec<_> = each.collect();
+    all.sort_by_key(|located| !located.has_winner);
+    let last = match (all.len().saturating_sub(MAX_DATA_PLANES), audience.0) {
+        (0, Some(namespace)) if all.is_empty() => {
+            return Err(format!("nothing in the namespace {namespace} is served at that host; name yours with -n"));
+        }
+        (0, _) => all.is_empty().then(|| "No listener has that scheme, host and port".into()),
+        (more, _) => Some(format!("And {more} more data planes")),
+    };
+    all.truncate(MAX_DATA_PLANES);
+    all.extend(last.map(|text| Located { section: ExplainSection::new(text), details: None, has_winner: false }));
+    Ok(all)
+}
+
+fn merge_slashes(path: &str) -> String {
+    let mut characters = Vec::from_iter(path.chars());
+    characters.dedup_by(|next, last| (*last, *next) == ('/', '/'));
+    characters.into_iter().collect()
+}
+
+/// Whether the caller has a route or a listener that asks for `host`.
+fn is_own_host(config: &Config, host: &str, audience: Audience<'_>) -> bool {
+    let routes = config.routes.iter().filter(|effective| audience.may_see(&effective.id)).map(|it| &it.route);
+    let of_routes = routes.flat_map(|route| route.bindings.iter().chain(route.listeners.iter().map(|it| &it.binding)));
+    let frontends = config.frontends.iter().filter(|frontend| audience.may_see(&frontend.origin.key));
+    let mut bindings = of_routes.chain(frontends.flat_map(|frontend| &frontend.claims).map(|(_, binding)| binding));
+    audience.0.is_none() || bindings.any(|it| it.hostname.as_deref().is_none_or(|name| hostname::covers(name, host)))
+}
+
+/// `None` if nothing on the data plane has to do with the request.
+fn explain_data_plane(
+    router: &Router<'_>,
+    asked @ (arrival, request): (&Arrival, &Request),
+    audience: Audience<'_>,
+    view: &View<'_>,
+) -> Option<Located> {
+    let (table, listeners) = (router.table(arrival), listeners(arrival, router.config, audience, view));
+    let (position, key) = (table.winner(request), &router.config.data_plane.key);
+    let near_misses = NearMisses { router, table: &table, arrival, request, audience }.describe(position, view);
+    let is_named = |name: &str| !name.is_empty() && router.config.routes.rules_on(name).next().is_some();
+    if listeners.is_empty() && position.is_none() && !hostname::covering(&arrival.host).any(|name| is_named(&name)) {
         return None;
     }
-    section.push("Route", (!has_route).then(|| "No route is certain to match".into()));
-    let instances =
-        view.derived::<SyncStatus>(&config.data_plane.key).into_iter().flat_map(|sync_status| &sync_status.instances);
-    let states: Vec<_> = instances
-        .map(|(url, problem)| {
-            problem.as_ref().map_or(format!("{url} is in sync"), |why| format!("{url} is out of sync: {why}"))
-        })
-        .collect();
-    section.push("Proxy", if states.is_empty() { vec!["None has answered".into()] } else { states });
-    Some((has_route, section))
+    let mut section = ExplainSection::new(format!("On the {}", audience.name("data plane", key)));
+    match position.map(|position| &table.candidates[position]) {
+        Some(winner) if audience.may_see(&winner.effective.id) => {
+            section.push("Answer", [winner::answer(winner, router, asked, audience)]);
+            section.push("Route", [winner.to_string()]);
+            section.push("Rejected", view.derived::<Rejection>(&winner.effective.id).map(Rejection::message));
+            winner::describe(&mut section, winner, router, &arrival.host, audience);
+        }
+        Some(_) => section.push("Answer", ["That of a route in another namespace".into()]),
+        None => section.push("Answer", [unmatched(&table, listeners.is_empty())]),
+    }
+    section.push("Nearly", near_misses);
+    section
+        .push("Certificate", router.certificate(arrival).and_then(|it| certificate(it, &arrival.host, audience, view)));
+    section.push("Listener", listeners);
+
+    let instances = view.derived::<SyncStatus>(key).map(|status| &status.instances).into_iter().flatten();
+    let warning = match (instances.clone().count(), instances.clone().filter(|(_, problem)| problem.is_some()).count())
+    {
+        (0, _) => Some("None has answered".into()),
+        (_, 0) => None,
+        (all, behind) => Some(format!("{behind} of {all} may answer differently, being out of sync")),
+    };
+    section.push("Proxy", warning);
+    let mut details = ExplainSection::new(format!("The proxies of {key}"));
+    let state = |problem: &Option<_>| problem.as_ref().map_or("in sync".into(), |why| format!("out of sync: {why}"));
+    details.push("Proxy", instances.map(|(url, problem)| format!("{url} is {}", state(problem))));
+    Some(Located { section, details: audience.may_see(key).then_some(details), has_winner: position.is_some() })
+}
+
+fn unmatched(table: &Table<'_>, lacks_listener: bool) -> String {
+    match table.unmatched {
+        _ if lacks_listener && table.candidates.is_empty() => {
+            "None, since no listener has that scheme, host and port".into()
+        }
+        Table::NO_HANDSHAKE => "No TLS handshake, since there is no certificate for the host".into(),
+        answer => format!("No route matches, so the request gets {answer}"),
+    }
+}
+
+/// Anybody can read a certificate's names and dates in a handshake, so only its Secret is withheld.
+fn certificate(presented: Presented<'_>, host: &str, audience: Audience<'_>, view: &View<'_>) -> Option<String> {
+    let server = match presented {
+        Presented::Named(server) => server,
+        Presented::Default => return Some("The proxy's own, which clients refuse. Name a Secret for the host".into()),
+        Presented::Nothing => return None,
+    };
+    let (expiry, secret) = (server.certificate.not_after, audience.name("Secret", &server.secret));
+    let days = expiry.duration_since(view.now()).as_hours() / 24;
+    let date = expiry.strftime("%Y-%m-%d");
+    let state =
+        if server.has_expired { format!("expired on {date}") } else { format!("expires on {date}, in {days} days") };
+    let flaw = if server.certificate.covers(host) { "" } else { ". It is for other names, so clients refuse it" };
+    Some(format!("That in {secret}, which {state}{flaw}"))
 }
 
 /// Describes the most specific Gateway listeners that match the request, and the IngressClasses that could serve it.
-fn listeners(request: &Request<'_>, config: &Config, view: &View<'_>) -> Vec<String> {
+fn listeners(arrival: &Arrival, config: &Config, audience: Audience<'_>, view: &View<'_>) -> Vec<String> {
+    let specificity = |binding: &Binding| {
+        let has_scheme = [arrival.scheme, Scheme::Tcp].contains(&Scheme::of(binding.transport));
+        let arrives = has_scheme && config.arrives_at(binding, Wildcard::AnyDepth, arrival.port, &arrival.host);
+        arrives.then(|| hostname::specificity(binding.hostname.as_deref()))
+    };
     let gateways = view.all::<ResolvedGateway>().into_iter();
     let gateways = gateways.filter(|(_, resolved)| {
         resolved.data_plane.as_ref().is_ok_and(|data_plane| data_plane.key == config.data_plane.key)
@@ -104,110 +187,26 @@ fn listeners(request: &Request<'_>, config: &Config, view: &View<'_>) -> Vec<Str
         .filter_map(|(key, resolved, listener)| {
             let binding = listener.binding(listener.hostname.as_deref())?;
             let owner = match &resolved.parent {
-                Some(_) => {
-                    format!("ListenerSet {}/{}", key.namespace(), key.name().split('/').next().unwrap_or_default())
-                }
-                None => format!("Gateway {key}"),
+                Some(_) => audience.name("ListenerSet", &key.sibling(key.name().split('/').next().unwrap_or_default())),
+                None => audience.name("Gateway", key),
             };
             let missing = listener.unresolved.as_ref().filter(|_| listener.lacks_certificate());
             let problem = listener.problem().or(missing).or_else(|| Unserved::of(view, &listener.id).next());
             let state = match (problem, &listener.warning) {
+                (Some(_), _) if !audience.may_see(key) => ", which is not served".into(),
                 (Some(problem), _) => format!(", which is not served: {}", problem.message),
-                (None, Some(warning)) => format!(". {}", warning.message),
-                (None, None) => String::new(),
+                (None, Some(warning)) if audience.may_see(key) => format!(". {}", warning.message),
+                (None, _) => String::new(),
             };
-            Some((
-                request.specificity_at(config, &binding, Wildcard::AnyDepth)?,
-                format!("{} of {owner}{state}", listener.name),
-            ))
+            Some((specificity(&binding)?, format!("{} of {owner}{state}", listener.name)))
         });
     let listeners: Vec<_> = listeners.collect();
     let best = listeners.iter().map(|(specificity, _)| *specificity).max();
-    let is_web = WEB_PORTS.iter().any(|&(port, transport)| {
-        request.specificity_at(config, &Binding { hostname: None, port, transport }, Wildcard::AnyDepth).is_some()
-    });
+    let is_web =
+        WEB_PORTS.iter().any(|&(port, transport)| specificity(&Binding { hostname: None, port, transport }).is_some());
     let classes = view.all::<IngressClassBinding>().into_iter().filter(|(_, IngressClassBinding(data_plane))| {
         is_web && data_plane.as_ref().is_ok_and(|data_plane| data_plane.key == config.data_plane.key)
     });
     let listeners = listeners.into_iter().filter(|(specificity, _)| Some(*specificity) == best).map(|(_, text)| text);
     listeners.chain(classes.map(|(key, _)| format!("IngressClass {key}"))).collect()
-}
-
-/// Describes the TCP, UDP or TLS route that matches the request, and returns whether there is one.
-fn explain_stream(section: &mut ExplainSection, request: &Request<'_>, config: &Config) -> bool {
-    let matching = config
-        .streams()
-        .into_iter()
-        .filter_map(|stream| Some((request.specificity_at(config, stream.binding, Wildcard::AnyDepth)?, stream)));
-    let Some((_, Stream { binding, route: Some((effective, position)), .. })) =
-        matching.max_by_key(|(specificity, _)| *specificity)
-    else {
-        return false;
-    };
-    section.push("Route", [title(effective, position)]);
-    let rule = &effective.rules[position];
-    let ip_rules = policies::describe(&effective.policies_of(rule, binding), true);
-    section.push("Policy", ip_rules);
-    explain_action(section, config, effective, rule);
-    true
-}
-
-/// Describes the HTTP rules that match the request, and returns whether one of them is certain to serve it.
-fn explain_routes(section: &mut ExplainSection, request: &Request<'_>, config: &Config, view: &View<'_>) -> bool {
-    let mut candidates = request.candidates(config);
-    candidates
-        .dedup_by_key(|Candidate { ranked, is_certain, .. }| (&ranked.effective.id, ranked.position[0], *is_certain));
-    let first = candidates.iter().position(|candidate| candidate.is_certain && !candidate.is_isolated);
-    let (ahead, rest) = candidates.split_at(first.unwrap_or(candidates.len()));
-    let title_of = |candidate: &Candidate<'_>| title(candidate.ranked.effective, candidate.ranked.position[0]);
-    let (isolated, uncertain): (Vec<_>, Vec<_>) = ahead.iter().partition(|candidate| candidate.is_isolated);
-    section.push(
-        "Perhaps",
-        uncertain.into_iter().map(|candidate| title_of(candidate) + ", by a test that only the proxy can make"),
-    );
-    if let Some(winner @ Candidate { ranked, binding, .. }) = rest.first() {
-        section.push("Route", [title_of(winner)]);
-        section.push("Rejected", view.derived::<Rejection>(&ranked.effective.id).map(Rejection::message));
-        let policies = ranked.policies_at(binding).at(request.path());
-        section.push("Policy", policies::describe(&policies, false));
-        if !policies.is_closed() {
-            explain_action(section, config, ranked.effective, ranked.rule);
-        }
-    }
-    section.push("Shadowed", rest.iter().skip(1).chain(isolated).map(title_of));
-    first.is_some()
-}
-
-/// Describes what a rule does with the request: a redirect, an error, or each backend with its share.
-fn explain_action(section: &mut ExplainSection, config: &Config, effective: &EffectiveRoute, rule: &Rule) {
-    let backends = effective.weighted_backends(rule);
-    let error_status = effective.route.error_status();
-    let total: u64 = backends.iter().map(|backend| backend.weight).sum();
-    let describe = |WeightedBackend { to, weight, settings, .. }: &WeightedBackend<'_>| {
-        let destination = match (to, settings.and_then(|settings| settings.name.as_ref())) {
-            (Some((target, _)), _) if config.endpoints_of(target).is_empty() => {
-                format!("Service {}:{}, which has no endpoint: 503", target.service, target.port)
-            }
-            (Some((target, _)), _) => {
-                let endpoints = config.endpoints_of(target);
-                let (shown, more) = endpoints.split_at(endpoints.len().min(20));
-                let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
-                format!("Service {}:{}, at {}{more}", target.service, target.port, shown.join(", "))
-            }
-            (None, Some(name)) => format!("ApisixUpstream {name}"),
-            (None, None) => format!("a backend that is missing or not permitted: {error_status}"),
-        };
-        format!("{}% to {destination}", weight * 100 / total)
-    };
-    match &rule.action {
-        Action::Redirect(redirect) => section.push("Answer", [format!("A redirect, {}", redirect.status)]),
-        _ if backends.is_empty() => {
-            section.push("Answer", [format!("{error_status}, since the rule has no backend or cannot be honoured")])
-        }
-        _ => section.push("Backend", backends.iter().map(describe)),
-    }
-}
-
-fn title(effective: &EffectiveRoute, position: usize) -> String {
-    format!("{}, rule {}", effective.route.origin, position + 1)
 }

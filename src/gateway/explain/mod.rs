@@ -1,7 +1,9 @@
-//! Answers `troupe explain URL`: which listener, route and backend a request would reach.
+//! Answers `troupe explain URL`: what a request would get, from which rule, and why not from another.
 
+mod audience;
 mod locate;
+mod near_misses;
 mod policies;
-mod request;
+mod winner;
 
 pub use locate::Locator;

@@ -30,6 +30,10 @@ pub struct Capabilities {
     pub mirrors_grpc: bool,
     /// Whether it applies all of a data plane's [`ProxySettings`](super::ProxySettings), whoever runs the proxy.
     pub proxy_settings: bool,
+    /// Whether it decodes a path before it matches a regular expression.
+    pub decodes_paths: bool,
+    /// How long it waits for a backend if a rule has no time-out. Zero means no limit.
+    pub default_timeout_ms: u64,
     pub managed: ManagedCapabilities,
 }
 

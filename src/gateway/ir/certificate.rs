@@ -7,6 +7,9 @@ use troupe_actors::Key;
 
 use super::hostname;
 
+/// A certificate with a name in this domain stands in for one that only the cluster has.
+pub const ASSUMED_DOMAIN: &str = "assumed.invalid";
+
 /// A certificate chain and its private key, as PEM. The type is not `Debug`, so that the key cannot reach a log.
 #[derive(PartialEq)]
 pub struct Certificate {
@@ -67,4 +70,14 @@ impl ServerCertificate {
     pub fn named_for(&self) -> impl Iterator<Item = &Box<str>> {
         self.hostnames.iter().chain(&self.route_hostnames)
     }
+}
+
+/// What a proxy shows a client that asks for a server name.
+#[derive(Clone, Copy)]
+pub enum Presented<'a> {
+    Named(&'a ServerCertificate),
+    /// The proxy's own certificate, which no client trusts.
+    Default,
+    /// The handshake fails.
+    Nothing,
 }

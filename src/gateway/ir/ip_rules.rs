@@ -11,7 +11,7 @@ pub struct IpRules {
 
 impl IpRules {
     /// The ranges that pass every one of `all`, for a proxy that has only one allow list. Such a list cannot be empty,
-    /// so in place of none there is the broadcast address, which no client has.
+    /// so in place of none there is [`nobody`](Self::nobody).
     pub fn admitted<'a>(all: impl IntoIterator<Item = &'a Self>) -> Vec<IpNet> {
         let mut admitted = vec![Ipv4Net::default().into(), Ipv6Net::default().into()];
         for Self { allow, deny } in all {
@@ -20,8 +20,13 @@ impl IpRules {
             }
             admitted = admitted.into_iter().flat_map(|range| without(range, deny.as_deref().unwrap_or(&[]))).collect();
         }
-        let nobody = admitted.is_empty().then(|| Ipv4Net::from(std::net::Ipv4Addr::BROADCAST).into());
+        let nobody = admitted.is_empty().then(Self::nobody);
         IpNet::aggregate(&admitted).into_iter().chain(nobody).collect()
+    }
+
+    /// The broadcast address, which no client has.
+    pub fn nobody() -> IpNet {
+        Ipv4Net::from(std::net::Ipv4Addr::BROADCAST).into()
     }
 }
 

@@ -151,3 +151,20 @@ pub fn encoded(path: &str) -> String {
 pub fn decoded(path: &str) -> String {
     percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()
 }
+
+/// The one form of all the spellings of a path that mean the same: decoded, except for reserved characters, whose hex is
+/// in upper case.
+pub fn normalized(path: &str) -> Vec<u8> {
+    let mut decoded = Vec::with_capacity(path.len());
+    let mut rest = path.as_bytes();
+    while let [first, tail @ ..] = rest {
+        let digits = tail.get(..2).filter(|digits| *first == b'%' && digits.iter().all(u8::is_ascii_hexdigit));
+        let escaped = digits.and_then(|digits| u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok());
+        match escaped {
+            Some(byte) if b":/?#[]@!$&'()*+,;=%".contains(&byte) => decoded.extend(format!("%{byte:02X}").bytes()),
+            _ => decoded.push(escaped.unwrap_or(*first)),
+        }
+        rest = if escaped.is_some() { &tail[2..] } else { tail };
+    }
+    decoded
+}

@@ -36,7 +36,7 @@ pub use access::{
 };
 pub use binding::{Binding, ListenerBinding, PortMap, Socket, Transport, WEB_PORTS, port_name};
 pub use capabilities::{COMMON_FEATURES, Capabilities, ManagedCapabilities, can_be_told_apart};
-pub use certificate::{Certificate, ServerCertificate};
+pub use certificate::{ASSUMED_DOMAIN, Certificate, Presented, ServerCertificate};
 pub use changes::{Changes, differences};
 pub use config::{Config, DataPlaneInfo, PolicySet};
 pub use effective::{EffectiveRoute, Restrictions, WeightedBackend};
@@ -51,11 +51,11 @@ pub use managed::{
     ADMIN_PORT, FINISH_SECONDS, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, RESERVED_PORTS,
     XdsServer,
 };
-pub use matching::{Match, Path, StringMatch, decoded, encoded, is_under, reserved_escapes};
+pub use matching::{Match, Path, StringMatch, decoded, encoded, is_under, normalized, reserved_escapes};
 pub use origin::{Labels, Origin, id_of};
 pub use pcre::check_pcre;
 pub use policy::{AttachedPolicy, Policies, Policy, PolicyScope};
-pub use precedence::{RankedMatch, Stream};
+pub use precedence::{RankedMatch, ServedMatch, Stream};
 pub use published::{PublishedConsumer, PublishedFrontend, PublishedGlobalRule, PublishedRoute};
 pub use route::{Ports, Route, RoutePause, RouteProtocol, Semantics, Wildcard};
 pub use rule::{Action, Backend, Rule, RuleHosts};

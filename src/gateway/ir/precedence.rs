@@ -1,5 +1,6 @@
 //! Gateway API's order of precedence, among the matches of one virtual host and among stream routes.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +12,8 @@ use super::hostname;
 use super::ip_rules::IpRules;
 use super::matching::{Match, Path};
 use super::policy::Policies;
-use super::rule::Rule;
+use super::route::Wildcard;
+use super::rule::{Action, Rule};
 
 /// One match of one route, which can be compared with others by its [`strength`](Self::strength).
 #[derive(Clone, Copy)]
@@ -73,6 +75,17 @@ fn path_strength(path: &Path) -> (u8, usize) {
     }
 }
 
+/// A match, at the binding by which a host's requests reach it.
+#[derive(Clone)]
+pub struct ServedMatch<'a> {
+    pub ranked: RankedMatch<'a>,
+    pub binding: &'a Binding,
+    /// The match's path, or a part of it that a proxy ranks on its own.
+    pub path: Cow<'a, Path>,
+    /// Whether a match for GET takes HEAD too, as one does that refuses requests.
+    pub takes_head: bool,
+}
+
 /// The connections of one port, or of one hostname on a port, and the route that gets them.
 pub struct Stream<'a> {
     pub binding: &'a Binding,
@@ -101,6 +114,31 @@ impl Config {
         let rules = hostname::covering(host).flat_map(|name| self.routes.rules_on(&name));
         let distinct: BTreeMap<_, _> = rules.map(|rule| ((&rule.0.id, rule.1), rule)).collect();
         RankedMatch::sorted(distinct.into_values())
+    }
+
+    /// Whether a connection to a listener's port for `host` arrives at `binding`, whatever its transport.
+    pub fn arrives_at(&self, binding: &Binding, wildcard: Wildcard, port: u16, host: &str) -> bool {
+        self.port_map().real(binding.port) == self.port_map().real(port)
+            && binding.hostname.as_deref().is_none_or(|name| wildcard.covers(name, host))
+    }
+
+    /// The matches that the requests for a host can meet on one port, in Gateway API's order.
+    pub fn served_at(&self, port: u16, transport: Transport, host: &str) -> Vec<ServedMatch<'_>> {
+        let arrives = |at: &Binding, wildcard| at.transport == transport && self.arrives_at(at, wildcard, port, host);
+        let specificity = |binding: &Binding| hostname::specificity(binding.hostname.as_deref());
+        let isolated = self.listeners.isolated.iter().filter(|binding| arrives(binding, Wildcard::AnyDepth));
+        let floor = isolated.map(specificity).max().unwrap_or(0);
+        let served = self.matches_covering(host).into_iter().filter_map(|ranked| {
+            let (effective, wildcard) = (ranked.effective, ranked.effective.route.semantics.wildcard);
+            let bindings = ranked.bindings().map(|(_, binding)| binding);
+            let reached = bindings.filter(|at| arrives(at, wildcard) && !effective.excludes(at, host));
+            let binding = reached.max_by_key(|at| specificity(at)).filter(|at| specificity(at) >= floor)?;
+            let takes_head = ranked.rule.action == Action::DirectResponse || ranked.policies_at(binding).restrict();
+            Some(ServedMatch { ranked, binding, path: Cow::Borrowed(&ranked.matcher.path), takes_head })
+        });
+        let mut served: Vec<_> = served.collect();
+        served.sort_by_key(|it| Reverse(specificity(it.binding)));
+        served
     }
 
     /// Of the routes that ask for the same connections, the oldest gets them.

@@ -51,8 +51,8 @@ impl fmt::Display for RateLimit {
         };
         write!(
             f,
-            "{} requests in {} for each {key}, counted in each replica of the proxy",
-            self.requests,
+            "{} in {} for each {key}, counted in each replica of the proxy",
+            crate::util::counted(self.requests as usize, "request"),
             humantime::format_duration(self.per)
         )
     }

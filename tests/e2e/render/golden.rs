@@ -19,7 +19,7 @@ fn assert_renders(name: &str, files: &[&str], engine: &str) -> Result<()> {
     let input =
         ["Envoy", "Traefik", "ENGINE"].iter().fold(input, |text, it| text.replace(&format!("engine: {it}"), &chosen));
     let input = std::fs::File::open(scratch.write("input.yaml", input)?)?;
-    let output = Command::new(binary()).args(["render", "-f", "-"]).env_clear().stdin(input).output()?;
+    let output = Command::new(binary()).args(["render", "--complete", "-f", "-"]).env_clear().stdin(input).output()?;
     let golden = root.join(format!("tests/golden/output/{name}.{}.yaml", engine.to_lowercase()));
     assert_current(&golden, &String::from_utf8(output.stdout)?)
 }

@@ -1,6 +1,7 @@
 //! `troupe render`.
 
 mod golden;
+mod pull_request;
 mod schemas;
 mod warnings;
 
@@ -41,7 +42,8 @@ fn render(arguments: &[&str], input: impl AsRef<[u8]>) -> Result<Rendered> {
     child.stdin.take().into_iter().try_for_each(|mut pipe| pipe.write_all(input.as_ref()))?;
     let output = child.wait_with_output()?;
     let (text, stderr) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
-    Ok(Rendered { code: output.status.code(), result: documents(&text)?.pop().unwrap_or_default(), text, stderr })
+    let result = if arguments.contains(&"summary") { Value::Null } else { documents(&text)?.pop().unwrap_or_default() };
+    Ok(Rendered { code: output.status.code(), result, text, stderr })
 }
 
 fn stream(objects: &[Value]) -> String {

@@ -7,6 +7,7 @@ mod backend_tls;
 mod backends;
 mod capability;
 mod certificates;
+mod diff;
 mod env;
 pub mod expect;
 mod filters;

@@ -103,7 +103,8 @@ fn the_plan_begins_with_the_requests_that_would_be_refused() -> Result<()> {
     let opening: Vec<_> = printed.lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
     let refused = format!("Ingress {}/shop: these requests are refused", shop.namespace);
     let heading = Subscribes.pick("This is refused, now or already:", "This changes what is served today:");
-    assert_eq!(opening[..3], [heading, &refused, "shop.test/cart/*"], "{printed}");
-    assert!(opening.len() == 4 && opening[3].contains(guard), "{printed}");
+    let summary = "1 outage, 0 exposures, 0 takeovers and 0 other changes.";
+    assert_eq!(opening[..4], [summary, heading, &refused, "shop.test/cart/*"], "{printed}");
+    assert!(opening.len() == 5 && opening[4].contains(guard), "{printed}");
     Ok(())
 }

@@ -1,8 +1,11 @@
 //! Matches as APISIX's `uris` and `vars`, for its default router, `radixtree_host_uri`.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
 use serde_json::{Value, json};
 
-use crate::gateway::ir::{Match, Path, StringMatch, check_pcre, decoded};
+use crate::gateway::ir::{Match, Path, ServedMatch, StringMatch, check_pcre, decoded, hostname};
 
 /// What a route's path becomes.
 pub struct Uris {
@@ -44,6 +47,27 @@ pub fn uris(path: &Path) -> Uris {
         _ => vec![text.clone(), text + "/*"],
     };
     Uris { keys, test: None }
+}
+
+/// The router tries the exact URI and then ever shorter prefixes. Priorities decide only among the routes of one.
+pub fn order(served: Vec<ServedMatch<'_>>) -> Vec<ServedMatch<'_>> {
+    let each = served.into_iter().flat_map(|whole| {
+        let parts = match &*whole.path {
+            Path::Uris(uris) => uris.iter().map(|uri| Path::Uris([uri.clone()].into())).collect(),
+            Path::Prefix(prefix) if !prefix.is_empty() && whole.ranked.rule.priority.is_some() => {
+                vec![Path::Exact(prefix.clone()), Path::Starts(format!("{prefix}/").into())]
+            }
+            _ => return vec![whole],
+        };
+        parts.into_iter().map(|part| ServedMatch { path: Cow::Owned(part), ..whole.clone() }).collect()
+    });
+    let mut all: Vec<_> = each.collect();
+    all.sort_by_cached_key(|ServedMatch { ranked, binding, path, takes_head: _ }| {
+        let key = uris(path).keys.pop().unwrap_or_default();
+        let host = hostname::specificity(binding.hostname.as_deref());
+        Reverse((host, !key.ends_with('*'), key.len(), ranked.rule.priority.unwrap_or(0)))
+    });
+    all
 }
 
 /// APISIX matches on the resolved path and forwards the client's, so `/guarded/../open` would pass as `/open`.

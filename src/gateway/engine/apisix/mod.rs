@@ -45,12 +45,12 @@ use futures::future::BoxFuture;
 use super::admin::Failure;
 use super::delivery::Delivery;
 use super::endpoint::AdminEndpoint;
-use super::interface::Engine;
+use super::interface::{Certificates, Engine};
 use super::push::Push;
 use super::translation::{Offline, Renderer};
 use crate::gateway::ir::{
     AttachedPolicy, Capabilities, Config, Consumer, Filters, ManagedCapabilities, ManagedProxy, ProxyContainer,
-    ProxySettings, RESERVED_PORTS, Rule,
+    ProxySettings, RESERVED_PORTS, Rule, ServedMatch,
 };
 use client::ApisixClient;
 use translator::ApisixTranslator;
@@ -77,6 +77,8 @@ const CAPABILITIES: Capabilities = Capabilities {
     h2c: false,
     mirrors_grpc: true,
     proxy_settings: false,
+    decodes_paths: true,
+    default_timeout_ms: 60_000,
     managed: ManagedCapabilities {
         features: &[],
         validates_whole_ports: false,
@@ -132,6 +134,14 @@ impl Engine for Apisix {
 
     fn privilege_of_consumer(&self, consumer: &Consumer) -> Option<String> {
         privilege::of_consumer(consumer)
+    }
+
+    fn order<'a>(&self, served: Vec<ServedMatch<'a>>) -> Vec<ServedMatch<'a>> {
+        matching::order(served)
+    }
+
+    fn certificates<'a>(&self, config: &'a Config) -> Certificates<'a> {
+        ssl::presented(config)
     }
 
     fn pod(&self, proxy: &ManagedProxy<'_>) -> ProxyContainer {

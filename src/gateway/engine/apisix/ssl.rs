@@ -7,7 +7,8 @@ use serde_json::json;
 use super::encoder::Encoder;
 use super::item::List;
 use super::naming;
-use crate::gateway::ir::{ClientValidation, Frontend, FrontendScope, ServerCertificate, hostname};
+use crate::gateway::engine::interface::Certificates;
+use crate::gateway::ir::{ClientValidation, Config, Frontend, FrontendScope, Presented, ServerCertificate, hostname};
 
 /// How many intermediate CAs a client's chain may have.
 const CHAIN_DEPTH: u8 = 4;
@@ -19,16 +20,29 @@ fn validation_of<'a>(frontend: &'a Frontend, server_cert: &ServerCertificate) ->
         .find(|validation| validation.hostname.as_ref().is_some_and(|name| server_cert.hostnames.contains(name)))
 }
 
-pub fn encode(encoder: &mut Encoder<'_, '_>) {
-    let frontends = encoder.config.frontends.iter();
+/// Every certificate, and which of them has each name.
+fn share(config: &Config) -> (Vec<(&Frontend, &ServerCertificate)>, Names<'_>) {
+    let frontends = config.frontends.iter();
     let mut all: Vec<_> = frontends
         .flat_map(|frontend| frontend.certificates.iter().map(move |server_cert| (frontend, server_cert)))
         .collect();
     // Certificates with client validation go first. Otherwise an older certificate for the same name would admit every
     // client.
     all.sort_by_key(|(frontend, server_cert)| validation_of(frontend, server_cert).is_none());
-
     let names = Names::share(&all.iter().map(|(_, server_cert)| *server_cert).collect::<Vec<_>>());
+    (all, names)
+}
+
+pub fn presented(config: &Config) -> Certificates<'_> {
+    let (all, Names { holders, default, .. }) = share(config);
+    Box::new(move |_, name| {
+        let holder = holders.get(name).or_else(|| holders.get(&*hostname::parent_wildcard(name)?));
+        holder.copied().or(default).map_or(Presented::Nothing, |position| Presented::Named(all[position].1))
+    })
+}
+
+pub fn encode(encoder: &mut Encoder<'_, '_>) {
+    let (all, names) = share(encoder.config);
     for (position, (frontend, server_cert)) in all.iter().enumerate() {
         let (owner, certificate, secret) = (&server_cert.id, &server_cert.certificate, &server_cert.secret);
         let validation = validation_of(frontend, server_cert);

@@ -10,7 +10,10 @@ use super::live::LiveConfig;
 use super::naming;
 use super::streams::has_one_unknown_stream_port;
 use crate::gateway::ir::{Action, Binding, Config, EffectiveRoute, NewPath, Path, Ports, Rule, Wildcard};
-use crate::util::impact::Impact;
+use crate::util::impact::{Impact, ImpactKind};
+
+const DEEPER_NAMES: &str = "a wildcard stands for one label only, so deeper names get 404";
+const OTHER_PORTS: &str = "it no longer answers on the ports of listeners that it is not attached to";
 
 /// By kind and key, the objects whose routes change or go, with the hosts and paths of those.
 pub fn replaced(live: &LiveConfig, next: &Items) -> BTreeMap<(String, Key), BTreeSet<String>> {
@@ -71,7 +74,9 @@ pub fn differences(config: &Config, live: &LiveConfig, next: &Items) -> Vec<Impa
     }
     let impacts = found.into_iter().filter_map(|((id, effect), requests)| {
         let origin = &config.routes.get(id)?.route.origin;
-        Some(Impact::new(origin.kind.name(), &origin.key, requests, effect))
+        let is_outage = [DEEPER_NAMES, OTHER_PORTS].contains(&&*effect);
+        let impact = Impact::new(origin.kind.name(), &origin.key, requests, effect);
+        Some(if is_outage { impact.of_kind(ImpactKind::Outage) } else { impact })
     });
     impacts.collect()
 }
@@ -83,10 +88,7 @@ fn of_rule(effective: &EffectiveRoute, rule: &Rule, is_unmapped: bool) -> impl I
     let is_default = rule.matches.iter().any(|matcher| matcher.path == Path::Fallback);
     let effects = [
         (is_default, "its defaultBackend, which was ignored, gets the requests that match nothing else"),
-        (
-            effective.route.semantics.wildcard == Wildcard::OneLabel && has_wildcard && !is_default,
-            "a wildcard stands for one label only, so deeper names get 404",
-        ),
+        (effective.route.semantics.wildcard == Wildcard::OneLabel && has_wildcard && !is_default, DEEPER_NAMES),
         (has_dollar(rule), "a `$` in its filters is sent as text, and no longer names a variable"),
         (
             is_unmapped,
@@ -118,9 +120,7 @@ fn of_item(list: List, before: &Value, after: &Value) -> Option<String> {
                 scheme(before)
             ))
         }
-        List::Routes if !tests_port(before) && excludes_ports() => {
-            Some("it no longer answers on the ports of listeners that it is not attached to".into())
-        }
+        List::Routes if !tests_port(before) && excludes_ports() => Some(OTHER_PORTS.into()),
         _ => None,
     }
 }

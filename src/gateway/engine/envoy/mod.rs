@@ -24,12 +24,12 @@ mod virtual_host;
 
 use serde_json::Value;
 
-use super::interface::Engine;
+use super::interface::{Certificates, Engine};
 use super::translation::{Offline, Renderer, Translation};
 use super::xds::{ExternalProxy, Rejections, Source, Traced, XdsEngine};
 use crate::gateway::ir::{
     AttachedPolicy, Capabilities, Config, ManagedCapabilities, ManagedProxy, ProxyContainer, ProxySettings,
-    RESERVED_PORTS, Rule,
+    RESERVED_PORTS, Rule, ServedMatch,
 };
 use translator::EnvoyTranslator;
 
@@ -62,6 +62,8 @@ const CAPABILITIES: Capabilities = Capabilities {
     h2c: true,
     mirrors_grpc: true,
     proxy_settings: true,
+    decodes_paths: false,
+    default_timeout_ms: 0,
     managed: ManagedCapabilities {
         features: &[
             "GatewayBackendClientCertificate",
@@ -97,6 +99,14 @@ impl Engine for Envoy {
 
     fn unsupported_policy(&self, _: &AttachedPolicy, _: &ProxySettings) -> Option<&'static str> {
         None
+    }
+
+    fn order<'a>(&self, served: Vec<ServedMatch<'a>>) -> Vec<ServedMatch<'a>> {
+        virtual_host::order(served)
+    }
+
+    fn certificates<'a>(&self, config: &'a Config) -> Certificates<'a> {
+        server_names::presented(config)
     }
 
     fn pod(&self, proxy: &ManagedProxy<'_>) -> ProxyContainer {

@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::secret;
+use crate::gateway::engine::interface::Certificates;
 use crate::gateway::engine::translation::Rejected;
-use crate::gateway::ir::{Config, FrontendScope, ServerCertificate, Transport, hostname};
+use crate::gateway::ir::{Config, FrontendScope, Presented, ServerCertificate, Transport, hostname};
 
 /// By server name. The empty name is for the clients that ask for no other.
 #[derive(Default)]
@@ -74,6 +75,18 @@ pub fn by_port(config: &Config) -> (BTreeMap<u16, ServerNames<'_>>, Rejected) {
             .or_insert(Entry { transport: binding.transport, certificates: Vec::new() });
     }
     (ports, skipped)
+}
+
+pub fn presented(config: &Config) -> Certificates<'_> {
+    let (ports, _) = by_port(config);
+    Box::new(move |port, name| match ports.get(&port).and_then(|names| names.lookup(name)) {
+        Some(Entry { certificates, .. }) => {
+            let fitting = certificates.iter().find(|server| certificates.len() > 1 && server.certificate.covers(name));
+            fitting.or(certificates.first()).map_or(Presented::Nothing, |server| Presented::Named(server))
+        }
+        None if config.data_plane.default_certificate.is_some() => Presented::Default,
+        None => Presented::Nothing,
+    })
 }
 
 impl<'a> ServerNames<'a> {

@@ -20,8 +20,8 @@ use super::route::{self, Place};
 use crate::gateway::engine::xds::Resource;
 use crate::gateway::engine::xds::proto::{boolean, default, disabled};
 use crate::gateway::ir::{
-    Action, Binding, NewPath, Path, Policies, Policy, RankedMatch, RouteProtocol, SessionCookies, Wildcard, hostname,
-    reserved_escapes,
+    Action, Binding, NewPath, Path, Policies, Policy, RankedMatch, RouteProtocol, ServedMatch, SessionCookies,
+    Wildcard, hostname, reserved_escapes,
 };
 
 /// The numbers of the fields `RouteConfiguration.virtual_hosts` and `VirtualHost.routes`.
@@ -90,7 +90,7 @@ fn routes(
         route
     };
     let refuse = |pattern: &str| own_answer(answer(PathSpecifier::SafeRegex(regex(pattern.into())), 400));
-    let is_uniform = policies.windows(2).all(|pair| pair[0].restrict_alike(&pair[1]));
+    let is_uniform = restrict_alike(policies);
     let can_be_bypassed = |policies: &Policies<'_>| policies.restrict() && !is_uniform;
     let can_escape = served.iter().any(|(ranked, _)| can_be_escaped(ranked))
         || policies.iter().any(|policies| can_be_bypassed(policies) || policies.have_exceptions());
@@ -146,6 +146,18 @@ fn routes(
         }
     }
     routes
+}
+
+/// Where all routes refuse the same requests, none has to take other spellings of its own.
+fn restrict_alike(all: &[Policies<'_>]) -> bool {
+    all.windows(2).all(|pair| pair[0].restrict_alike(&pair[1]))
+}
+
+pub fn order(mut served: Vec<ServedMatch<'_>>) -> Vec<ServedMatch<'_>> {
+    if restrict_alike(&Vec::from_iter(served.iter().map(|it| it.ranked.policies_at(it.binding)))) {
+        served.iter_mut().for_each(|it| it.takes_head = it.ranked.rule.action == Action::DirectResponse);
+    }
+    served
 }
 
 /// A route's map of filters would be encoded in a random order, so each entry is encoded as a message of its own.

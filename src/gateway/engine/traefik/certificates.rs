@@ -5,8 +5,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use crate::gateway::engine::interface::Certificates;
 use crate::gateway::engine::translation::Rejected;
-use crate::gateway::ir::{Certificate, Config, ServerCertificate, hostname};
+use crate::gateway::ir::{Certificate, Config, Presented, ServerCertificate, hostname};
 
 pub struct Choice<'a> {
     pub sent: Vec<Candidate<'a>>,
@@ -70,6 +71,19 @@ pub fn choose(config: &Config) -> Choice<'_> {
         )
     });
     Choice { skipped: skipped.collect(), sent, default }
+}
+
+pub fn presented(config: &Config) -> Certificates<'_> {
+    let Choice { sent, default, skipped: _ } = choose(config);
+    let users = sent.iter().rev().map(|candidate| candidate.users[0]);
+    let by_name: HashMap<_, _> =
+        users.flat_map(|user| user.certificate.listed.iter().map(move |name| (&**name, user))).collect();
+    let mut all = config.frontends.iter().flat_map(|frontend| &frontend.certificates);
+    let default = all.find(|user| default == Some(&*user.certificate));
+    Box::new(move |_, name| {
+        let listed = by_name.get(name).or_else(|| by_name.get(&*hostname::parent_wildcard(name)?));
+        listed.copied().or(default).map_or(Presented::Default, Presented::Named)
+    })
 }
 
 impl<'a> Store<'a> {

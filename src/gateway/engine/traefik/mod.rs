@@ -21,12 +21,12 @@ mod translator;
 
 use super::delivery::Delivery;
 use super::endpoint::Credentials;
-use super::interface::Engine;
+use super::interface::{Certificates, Engine};
 use super::push::Push;
 use super::translation::{Offline, Renderer};
 use crate::gateway::ir::{
-    AttachedPolicy, Capabilities, ManagedCapabilities, ManagedProxy, ProxyContainer, ProxySettings, RESERVED_PORTS,
-    Rule,
+    AttachedPolicy, Capabilities, Config, ManagedCapabilities, ManagedProxy, ProxyContainer, ProxySettings,
+    RESERVED_PORTS, Rule,
 };
 use crate::util::NAME;
 use client::TraefikClient;
@@ -53,6 +53,8 @@ const CAPABILITIES: Capabilities = Capabilities {
     // Traefik reads a body to its end before it mirrors it.
     mirrors_grpc: false,
     proxy_settings: false,
+    decodes_paths: true,
+    default_timeout_ms: 0,
     managed: ManagedCapabilities {
         features: &[
             "GatewayBackendClientCertificate",
@@ -88,6 +90,10 @@ impl Engine for Traefik {
 
     fn unsupported_policy(&self, attached: &AttachedPolicy, settings: &ProxySettings) -> Option<&'static str> {
         support::unsupported_policy(&attached.policy, settings)
+    }
+
+    fn certificates<'a>(&self, config: &'a Config) -> Certificates<'a> {
+        certificates::presented(config)
     }
 
     fn pod(&self, proxy: &ManagedProxy<'_>) -> ProxyContainer {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::gateway::ir::{Match, Path, StringMatch, Wildcard, hostname};
+use crate::gateway::ir::{Match, Path, StringMatch, Wildcard, hostname, normalized};
 
 /// Matches `.` or `..` between any characters that some backend takes for the edge of a path segment.
 pub const DOT_SEGMENT: &str = r"(?:/|%2F|\\)\.\.?(?:/|%2F|\\|;|%3B|$)";
@@ -21,17 +21,17 @@ pub fn rule(hostname: Option<&str>, wildcard: Wildcard, matcher: &Match) -> Stri
     let mut terms = Vec::new();
     terms.extend(hostname.map(|name| host("Host", name, wildcard)));
     terms.push(match &matcher.path {
-        Path::Exact(path) => format!("Path({})", quote(routing_path(path))),
+        Path::Exact(path) => format!("Path({})", quote(normalized(path))),
         Path::Regex(pattern) => format!("PathRegexp({})", quote(&**pattern)),
-        Path::Starts(start) => format!("PathPrefix({})", quote(routing_path(start))),
+        Path::Starts(start) => format!("PathPrefix({})", quote(normalized(start))),
         Path::Method(method) => format!("PathRegexp({})", quote(format!("^/[^/]+/{}$", regex_syntax::escape(method)))),
         // A rule with APISIX's URI patterns is refused for Traefik, so `Uris` needs no translation.
         Path::Fallback | Path::Uris(_) => r#"PathPrefix("/")"#.into(),
         Path::Prefix(prefix) if prefix.is_empty() => r#"PathPrefix("/")"#.into(),
         // Traefik's `PathPrefix` compares characters and not segments, so on its own `/app` would match `/apple`.
         Path::Prefix(prefix) => {
-            let below = routing_path(&format!("{prefix}/"));
-            format!("(Path({}) || PathPrefix({}))", quote(routing_path(prefix)), quote(below))
+            let below = normalized(&format!("{prefix}/"));
+            format!("(Path({}) || PathPrefix({}))", quote(normalized(prefix)), quote(below))
         }
     });
     terms.extend(matcher.method.iter().map(|method| format!("Method({})", quote(&**method))));
@@ -98,7 +98,7 @@ fn lenient_path(path: &Path) -> Option<Path> {
         Path::Starts(start) => (start, ""),
         _ => return None,
     };
-    let path = String::from_utf8(routing_path(path)).ok()?;
+    let path = String::from_utf8(normalized(path)).ok()?;
     let segments: Vec<_> = path.split('/').map(regex_syntax::escape).collect();
     Some(Path::Regex(format!("^{}{end}", segments.join(SLASHES)).into()))
 }
@@ -116,23 +116,6 @@ fn quote(text: impl AsRef<[u8]>) -> String {
     literal + "\""
 }
 
-/// Traefik decodes a request's path before matching, except for reserved characters, whose hex it puts in upper case. A
-/// route's path has to be brought to the same form.
-fn routing_path(path: &str) -> Vec<u8> {
-    let mut decoded = Vec::with_capacity(path.len());
-    let mut rest = path.as_bytes();
-    while let [first, tail @ ..] = rest {
-        let digits = tail.get(..2).filter(|digits| *first == b'%' && digits.iter().all(u8::is_ascii_hexdigit));
-        let escaped = digits.and_then(|digits| u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok());
-        match escaped {
-            Some(byte) if b":/?#[]@!$&'()*+,;=%".contains(&byte) => decoded.extend(format!("%{byte:02X}").bytes()),
-            _ => decoded.push(escaped.unwrap_or(*first)),
-        }
-        rest = if escaped.is_some() { &tail[2..] } else { tail };
-    }
-    decoded
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -144,6 +127,6 @@ mod tests {
 
     #[test]
     fn paths_are_decoded_as_traefik_decodes_requests() {
-        assert_eq!(routing_path("/a%20b/c%2Fd%3a/%41%+1%"), b"/a b/c%2Fd%3A/A%+1%");
+        assert_eq!(normalized("/a%20b/c%2Fd%3a/%41%+1%"), b"/a b/c%2Fd%3A/A%+1%");
     }
 }

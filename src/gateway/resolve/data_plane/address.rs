@@ -13,7 +13,7 @@ use crate::api::is_dns_name;
 /// which changes with the proxy's pods.
 #[derive(PartialEq)]
 pub struct Addresses {
-    pub(super) listed: BTreeSet<String>,
+    pub listed: BTreeSet<String>,
     /// The Service whose addresses are reported if none are listed.
     pub(super) service: Option<String>,
 }

@@ -14,6 +14,7 @@ mod tokens;
 mod tuning;
 
 pub use attachment::{attach, missing_from, refusal};
+pub use documents::{DocumentKind, DocumentRequests, FetchedDocument};
 pub use fetcher::DocumentFetcher;
 pub use fields::header_names;
 pub use reconciler::{ResolvedPolicy, RoutePolicies, needs_to_resolve, problems};

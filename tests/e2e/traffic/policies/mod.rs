@@ -14,5 +14,5 @@ mod spellings;
 mod standard_fields;
 mod tokens;
 
-pub use env::{BCRYPT, OFFICE, basic, with_password};
+pub use env::{BCRYPT, OFFICE, basic, only_office, with_password};
 pub use sign_on::{WIKI, oidc, wiki_in};

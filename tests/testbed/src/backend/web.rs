@@ -85,15 +85,18 @@ async fn respond(
         let mut server = tonic::server::Grpc::new(ProstCodec::<String, String>::default());
         return Ok(server.unary(method, request).await.map(Body::new));
     }
+    // The answer to HEAD has no body to hold the description.
+    let mut reply = Response::builder().status(status);
+    if request.method() == "HEAD" {
+        reply = reply.header("x-received", &description);
+    }
     request.into_body().collect().await?;
     let body = match body {
         ResponseBody::BackendName => received.backend.clone(),
         ResponseBody::Request => description,
     };
     let headers = received.headers.iter().filter_map(|(name, value)| Some((name.strip_prefix("x-reply-")?, value)));
-    Ok(headers
-        .fold(Response::builder().status(status), |reply, (name, value)| reply.header(name, value))
-        .body(body.into())?)
+    Ok(headers.fold(reply, |reply, (name, value)| reply.header(name, value)).body(body.into())?)
 }
 
 /// Accepts a WebSocket, and responds to each message with the backend's name and that message.

@@ -91,7 +91,9 @@ async fn send_http1(stream: Stream, call: &Parsed<'_>, request: Builder) -> Resu
 async fn read(response: Response<Incoming>) -> Result<Reply> {
     let (head, body) = response.into_parts();
     let body = body.collect().await?.to_bytes();
-    let received = serde_json::from_slice(&body).ok().filter(|_| head.status == 200);
+    let received = serde_json::from_slice(head.headers.get("x-received").map_or(&body, |it| it.as_bytes()))
+        .ok()
+        .filter(|_| head.status == 200);
     let cookies = head.headers.get_all("set-cookie").iter().flat_map(|it| it.to_str()).map(Into::into).collect();
     Ok(Reply {
         status: head.status.as_str().into(),

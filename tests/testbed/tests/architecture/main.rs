@@ -30,7 +30,8 @@ const GATEWAY: Layers = &[
     &["provision"],
     &["deliver"],
     &["status"],
-    &["admission", "explain"],
+    &["routing"],
+    &["admission", "assume", "diff", "explain"],
 ];
 const ACTORS: Layers = &[
     &["types"],

@@ -11,7 +11,7 @@ use crate::Summary;
 /// `flags` must be those that the replicas run with, or the plan would not be empty.
 pub fn run(binary: &Path, kubeconfig: &Path, flags: &[&str], web: &Port) -> Result<Summary> {
     let commands = [
-        ("explain httproute/hello".into(), "Woken by"),
+        ("explain httproute/hello".into(), "Nothing is wrong"),
         (format!("explain {}/hello", web.url()), "HTTPRoute default/hello"),
         (format!("plan {}", flags.join(" ")), "No changes"),
     ];

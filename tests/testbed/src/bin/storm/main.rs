@@ -3,6 +3,7 @@
 mod all_modules;
 mod chart;
 mod clients;
+mod diff;
 mod endpoints;
 mod envoy;
 mod key_vault;
@@ -25,7 +26,7 @@ use report::Report;
 #[command(name = "cargo storm")]
 struct Arguments {
     /// Which parts to run
-    #[arg(long, value_delimiter = ',', default_value = "synthetic,live,traefik,endpoints,envoy,pods,key-vault")]
+    #[arg(long, value_delimiter = ',', default_value = "synthetic,live,traefik,endpoints,envoy,diff,pods,key-vault")]
     parts: Vec<Part>,
     /// Seeds the order of events
     #[arg(long, default_value_t = 1)]
@@ -74,6 +75,8 @@ enum Part {
     Endpoints,
     /// Changes, start-up and requests on Envoy, at several sizes and beside --envoy-gateway
     Envoy,
+    /// `troupe diff` for one edit among 5,000 routes, beside reading both sides
+    Diff,
     /// Pods through the cloud-sql webhook, beside one that allows everything
     Pods,
     /// Ingresses with certificates in Key Vault, beside applying their objects directly
@@ -130,6 +133,9 @@ fn storm(arguments: &Arguments) -> Result<()> {
             envoy::Options { troupe: troupe()?, routes: arguments.envoy_routes.clone(), small: arguments.small, peer };
         // The largest size may be too much for the machine, which should not cost the figures so far.
         envoy::measure(&mut report, &options).inspect_err(|_| println!("{report}"))?;
+    }
+    if arguments.parts.contains(&Part::Diff) {
+        diff::measure(&mut report, &troupe()?, arguments.small)?;
     }
     if arguments.parts.contains(&Part::Pods) {
         pods::measure(&mut report, &troupe()?, arguments.small)?;

@@ -91,3 +91,8 @@ impl fmt::Display for Report {
         Ok(())
     }
 }
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

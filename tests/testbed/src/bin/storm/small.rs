@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use crate::report::Report;
 use crate::{Arguments, Part};
 
-const EXPECTED_COUNTS: [(Part, &str, f64); 11] = [
+const EXPECTED_COUNTS: [(Part, &str, f64); 12] = [
     (Part::Live, "Route status writes, 40 routes", 40.0),
     (Part::Live, "Writes for endpoint churn", 0.0),
     (Part::Live, "Failed requests in churn", 0.0),
@@ -14,6 +14,7 @@ const EXPECTED_COUNTS: [(Part, &str, f64); 11] = [
     (Part::Endpoints, "Pushes per route edit, 20 routes", 1.0),
     (Part::Envoy, "Translations for one change, 100 proxies", 1.0),
     (Part::Envoy, "Failed requests during changes on Envoy", 0.0),
+    (Part::Envoy, "Failed requests while a policy is applied and lifted", 0.0),
     (Part::Pods, "Pods missed", 0.0),
     (Part::Pods, "Pods missed during a rolling restart", 0.0),
     (Part::KeyVault, "Writes per Key Vault Ingress", 2.0),

@@ -11,6 +11,7 @@ use testbed::{CLASS, Cluster, Envoy, GatewayCrds, Launch, Port, Process, Ref, Us
 
 use super::{envoy_gateway, fixed};
 use crate::clients::in_parallel;
+use crate::report::median;
 
 /// What the two backends answer.
 pub const ANSWERS: [&str; 2] = ["blue", "green"];
@@ -189,11 +190,6 @@ pub fn wait(what: &str, mut is_done: impl FnMut() -> Result<bool>) -> Result<()>
         sleep((began.elapsed() / 50).clamp(Duration::from_micros(500), Duration::from_millis(200)));
     }
     Ok(())
-}
-
-pub fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 pub fn mebibytes(bytes: u64) -> f64 {

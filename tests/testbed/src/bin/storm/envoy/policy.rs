@@ -6,9 +6,9 @@ use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 use testbed::{Troupe, condition, http};
 
-use super::bench::{EnvoyBench, median, wait};
+use super::bench::{EnvoyBench, wait};
 use super::throughput::{ROUNDS, has_wrk, wrk};
-use crate::report::Report;
+use crate::report::{Report, median};
 
 const MOST_REQUESTS: usize = 1_000_000;
 

@@ -5,9 +5,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use testbed::{Port, eventually, http, output};
 
-use super::bench::{EnvoyBench, median};
+use super::bench::EnvoyBench;
 use super::fixed;
-use crate::report::Report;
+use crate::report::{Report, median};
 
 pub const ROUNDS: usize = 7;
 

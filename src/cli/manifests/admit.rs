@@ -3,13 +3,18 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use serde_json::Value as Json;
+use jiff::Timestamp;
+use serde_json::{Value as Json, json};
+use troupe_actors::{Kind, Resource};
 
 use super::findings::{Findings, Subject};
 use super::input::{Location, Manifest};
 use super::schema::{Catalog, Lookup, Violation};
 use crate::api::Severity;
+use crate::config::OperatorConfig;
 use crate::module::ModuleName;
+use crate::module::admission::Webhook;
+use crate::operator_config;
 
 /// How many schema violations are reported. A file can have millions, which would exhaust memory.
 const VIOLATION_LIMIT: usize = 1000;
@@ -18,7 +23,11 @@ const VIOLATION_LIMIT: usize = 1000;
 /// problems are reported.
 #[derive(Clone)]
 pub struct Admitted {
+    /// Its kind and key.
+    pub title: String,
     pub location: Location,
+    /// Which of the given paths it was found under.
+    pub argument: usize,
     /// The module whose CRD defines the object's kind.
     pub module: Option<ModuleName>,
     pub is_valid: bool,
@@ -30,15 +39,34 @@ impl Admitted {
     pub fn to_json(&self) -> Json {
         serde_json::from_str(&self.json).unwrap_or_default()
     }
+
+    /// Gives it an age, unless it has one.
+    pub fn set_created(&mut self, time: Timestamp) {
+        let mut json = self.to_json();
+        if json["metadata"]["creationTimestamp"].is_null() {
+            json_patch::merge(&mut json, &json!({"metadata": {"creationTimestamp": time}}));
+            self.json = json.to_string().into();
+        }
+    }
 }
 
-/// Checks, prunes and defaults every manifest. `namespace` is for the objects that name none.
-pub fn all(manifests: Vec<Manifest>, namespace: &str) -> Result<(Vec<Admitted>, Findings)> {
-    let (catalog, mut admitted, mut findings) = (Catalog::new()?, Vec::new(), Findings::default());
-    for manifest in manifests {
-        let mut json = manifest.to_json();
+pub struct Admission {
+    catalog: Catalog,
+    /// For the objects that name none.
+    namespace: String,
+    pub findings: Findings,
+}
+
+impl Admission {
+    pub fn new(namespace: &str) -> Result<Self> {
+        Ok(Self { catalog: Catalog::new()?, namespace: namespace.into(), findings: Findings::default() })
+    }
+
+    /// Checks, prunes and defaults a manifest. `None` if its kind is misspelled.
+    pub fn admit(&mut self, manifest: &Manifest) -> Option<Admitted> {
+        let (Self { catalog, namespace, findings }, mut json) = (self, manifest.to_json());
         let lookup = catalog.look_up(&json);
-        let title = title(&json, lookup.is_namespaced().then_some(namespace));
+        let title = title(&json, lookup.is_namespaced().then_some(&**namespace));
         let (severity, violations) = match &lookup {
             Lookup::Unrelated => (Severity::Refused, Vec::new()),
             Lookup::Known(definition, schema) => (Severity::Refused, catalog.admit(definition, schema, &mut json)),
@@ -56,13 +84,23 @@ pub fn all(manifests: Vec<Manifest>, namespace: &str) -> Result<(Vec<Admitted>, 
             findings.add(&subject, severity, if path.is_empty() { message } else { format!("{path}: {message}") });
         }
         let module = match lookup {
-            Lookup::Misspelled(_) => continue,
+            Lookup::Misspelled(_) => return None,
             Lookup::Known(definition, _) => definition.module,
             _ => None,
         };
-        admitted.push(Admitted { location: manifest.location_of(""), module, is_valid, json: json.to_string().into() });
+        let (location, argument) = (manifest.location_of(""), manifest.argument);
+        Some(Admitted { title, location, argument, module, is_valid, json: json.to_string().into() })
     }
-    Ok((admitted, findings))
+}
+
+/// Runs the conversion webhook, if the kind has one.
+pub fn converted(kind: Kind, mut object: Json) -> Result<Json, String> {
+    for webhook in (kind == OperatorConfig::KIND).then(operator_config::webhooks).into_iter().flatten() {
+        if let Webhook::Conversion(convert) = webhook {
+            object = convert(object, kind.api_version())?;
+        }
+    }
+    Ok(object)
 }
 
 /// How a finding names an object, such as `HTTPRoute shop/cart`.

@@ -1,6 +1,8 @@
 //! The commands and their flags. Doc comments on these types become `--help`.
 
-use std::collections::BTreeSet;
+mod manifests;
+mod settings;
+
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,15 +12,15 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 use reqwest::Url;
-use serde_json::{Value as Json, json};
 use tracing::Level;
 use troupe_observability::LogFormat;
 
 use super::compat::{self, ReplacedOperator};
 use super::values::{Address, address, header, log_format, object_name, webhook_url, xds_url};
-use crate::config::{self, Ca, ControllerName};
+use crate::config::Ca;
 use crate::manager::ReplacedLease;
-use crate::module::ModuleName;
+pub use manifests::{Diff, DiffOutput, Output, Render};
+use settings::{Base, Modules};
 
 /// An actor-based Kubernetes operator for a cluster's application edge
 #[derive(Parser)]
@@ -30,9 +32,11 @@ pub enum Command {
     Crds(Crds),
     /// Show what troupe would make of some manifests, with no cluster
     Render(Box<Render>),
+    /// Show which requests some manifests would change, against others or against the cluster
+    Diff(Box<Diff>),
     /// Show what `run` would change in a cluster and its proxies, and change nothing
     Plan(Box<Plan>),
-    /// Ask the running leader why an object is as it is, or where a URL leads
+    /// Ask the running leader what is wrong with an object, or what a URL will get
     Explain(Explain),
     /// Print the file that starts an Envoy of your own for a DataPlane. It holds a token
     Bootstrap(Bootstrap),
@@ -41,26 +45,6 @@ pub enum Command {
     /// Run on the command line, Lease and ports of an operator that troupe replaces
     #[command(subcommand)]
     As(ReplacedOperator),
-}
-
-#[derive(Args)]
-pub struct Modules {
-    /// The modules to use, separated by commas
-    #[arg(long, env = "TROUPE_MODULES", value_delimiter = ',', default_value = "gateway,guard")]
-    modules: Vec<ModuleName>,
-}
-
-/// The settings that troupe starts with.
-#[derive(Args)]
-pub struct Base {
-    /// An OperatorConfig document. The one in the cluster is laid over it
-    #[arg(long, env = "TROUPE_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
-
-    /// Sets gateway.controllerName, over --config
-    #[arg(long, env = "TROUPE_CONTROLLER_NAME", value_name = "NAME")]
-    #[arg(value_parser = |text: &str| ControllerName::try_from(text.to_owned()))]
-    controller_name: Option<ControllerName>,
 }
 
 /// Where the API server finds the webhooks.
@@ -86,43 +70,6 @@ pub struct Crds {
 
     #[command(flatten)]
     pub webhooks: Webhooks,
-}
-
-#[derive(Args)]
-#[command(after_help = "Exits with 3 if an object would be refused, and with 1 if the input cannot be read.")]
-pub struct Render {
-    /// Files or folders of YAML or JSON; - for standard input
-    #[arg(short, long, env = "TROUPE_FILENAME", value_name = "PATH", required = true, num_args = 1..)]
-    pub filename: Vec<PathBuf>,
-
-    #[command(flatten)]
-    pub modules: Modules,
-
-    /// The operator's own namespace
-    #[arg(long, env = "TROUPE_NAMESPACE", value_parser = object_name, default_value = "troupe-system")]
-    pub namespace: String,
-
-    /// For objects that name no namespace
-    #[arg(short = 'n', long, env = "TROUPE_DEFAULT_NAMESPACE", value_name = "NAMESPACE", value_parser = object_name)]
-    #[arg(default_value = "default")]
-    pub default_namespace: String,
-
-    #[command(flatten)]
-    pub base: Base,
-
-    /// The form of the result
-    #[arg(short, long, env = "TROUPE_OUTPUT", value_name = "FORMAT", default_value = "yaml")]
-    pub output: Output,
-
-    /// Exit with 3 for a warning too
-    #[arg(long, env = "TROUPE_STRICT")]
-    pub strict: bool,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Output {
-    Yaml,
-    Json,
 }
 
 #[derive(Args)]
@@ -172,6 +119,10 @@ pub struct Explain {
     /// For a URL: one of the request's headers
     #[arg(short = 'H', long, env = "TROUPE_HEADER", value_name = "NAME: VALUE", value_parser = header)]
     pub header: Vec<String>,
+
+    /// Show troupe's internals too: each reconciler's reads, writes and trace, or each proxy's state
+    #[arg(short, long, env = "TROUPE_VERBOSE")]
+    pub verbose: bool,
 
     /// How long to wait for the answer
     #[arg(long, env = "TROUPE_TIMEOUT", value_name = "TIME", value_parser = humantime::parse_duration, default_value = "15s")]
@@ -324,23 +275,6 @@ impl CaChoice {
             Self::Openshift => Some(Ca::OpenShift),
             Self::Olm => Some(Ca::Olm),
         }
-    }
-}
-
-impl Base {
-    /// Reads `--config` and `--controller-name` into a valid `v1` spec of an OperatorConfig.
-    pub fn read(&self) -> anyhow::Result<Json> {
-        let mut spec = self.config.as_deref().map_or(Ok(json!({})), config::read_file)?;
-        if let Some(name) = &self.controller_name {
-            json_patch::merge(&mut spec, &json!({"gateway": {"controllerName": name}}));
-        }
-        Ok(spec)
-    }
-}
-
-impl Modules {
-    pub fn each(&self) -> Vec<ModuleName> {
-        self.modules.iter().copied().collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
 

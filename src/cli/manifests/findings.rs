@@ -1,6 +1,6 @@
-//! The refusals and warnings that `troupe render` prints.
+//! The refusals and warnings about manifests.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde_json::{Value as Json, json};
@@ -9,6 +9,7 @@ use troupe_actors::Outcome;
 use super::input::Location;
 use crate::api::Severity;
 use crate::cli::severity::reported_problems;
+use crate::util::printable;
 
 /// The object that a finding is about. An object that troupe creates has no location in the input.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,6 +30,9 @@ pub struct Finding {
 pub struct Findings(pub BTreeSet<Finding>);
 
 impl Findings {
+    /// The start of the one message that holds a location.
+    pub const REPLACES: &str = "It replaces the one at";
+
     /// Adds a finding. A webhook, a condition and an Event often have the same message, which is kept once, at its
     /// highest severity.
     pub fn add(&mut self, subject: &Subject, severity: Severity, message: impl Into<String>) {
@@ -50,14 +54,36 @@ impl Findings {
         reported_problems(outcome).for_each(|(severity, message)| self.add(subject, severity, message));
     }
 
+    /// Drops the findings that `base` has too, wherever their objects are written. Returns how many those were.
+    pub fn drop_known(&mut self, base: &Self) -> usize {
+        let mut known = BTreeMap::<_, usize>::new();
+        base.0.iter().for_each(|finding| *known.entry(finding.identity()).or_default() += 1);
+        let mut take =
+            |finding: &Finding| known.get_mut(&finding.identity()).filter(|left| **left > 0).map(|left| *left -= 1);
+        self.0.extract_if(.., |finding| take(finding).is_some()).count()
+    }
+
     pub fn refuses(&self, subject: &Subject) -> bool {
         let first = Finding { subject: subject.clone(), severity: Severity::Refused, message: String::new() };
         self.0.range(&first..).next().is_some_and(|next| (&next.subject, next.severity) == (subject, first.severity))
     }
 
     pub fn listed(&self, severity: Severity) -> Json {
-        let entry = |Finding { subject: Subject { location, title }, message, .. }: &Finding| json!({"at": location.as_ref().map(Location::to_string), "object": title, "message": message});
-        self.0.iter().filter(|finding| finding.severity == severity).map(entry).collect()
+        self.0.iter().filter(|finding| finding.severity == severity).map(Finding::to_json).collect()
+    }
+}
+
+impl Finding {
+    pub fn to_json(&self) -> Json {
+        let Self { subject: Subject { location, title }, message, .. } = self;
+        json!({"at": location.as_ref().map(Location::to_string), "object": title, "message": message})
+    }
+
+    /// It leaves out locations and positions in lists, which an edit elsewhere moves.
+    fn identity(&self) -> (String, Severity, String) {
+        let message = if self.message.starts_with(Findings::REPLACES) { "" } else { &self.message };
+        let parts = message.split('[').map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit()));
+        (self.subject.title.clone(), self.severity, parts.collect())
     }
 }
 
@@ -75,6 +101,6 @@ impl fmt::Display for Finding {
         let Self { subject: Subject { location, title }, severity, message } = self;
         location.iter().try_for_each(|location| write!(f, "{location}: "))?;
         let severity = if *severity == Severity::Refused { "refused" } else { "warning" };
-        write!(f, "{severity}: {}", format!("{title}: {message}").replace(char::is_control, " "))
+        write!(f, "{severity}: {}", printable(&format!("{title}: {message}")))
     }
 }

@@ -34,6 +34,8 @@ pub struct Manifest {
     api_version: Rc<str>,
     kind: Rc<str>,
     node: Node,
+    /// Which of the given paths it was found under.
+    pub argument: usize,
 }
 
 impl Manifest {
@@ -50,9 +52,28 @@ impl Manifest {
     }
 }
 
+pub fn check_inputs(files: &[PathBuf], base: &[PathBuf]) -> Result<()> {
+    let are_piped = [files, base].map(|paths| paths.iter().any(|path| path == Path::new("-")));
+    ensure!(are_piped != [true; 2], "only one of -f and --base can be standard input; give the other as <(COMMAND)");
+    Ok(())
+}
+
 pub fn read(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
+    let manifests = read_all(paths)?;
+    ensure!(!manifests.is_empty(), "the input holds no objects");
+    Ok(manifests)
+}
+
+/// An empty folder is a base that is yet to be filled. An empty file or pipe is more likely from a command that failed.
+pub fn read_base(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
+    let manifests = read_all(paths)?;
+    ensure!(!manifests.is_empty() || paths.iter().all(|path| path.is_dir()), "--base holds no objects");
+    Ok(manifests)
+}
+
+fn read_all(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
     let (mut manifests, mut reader) = (Vec::new(), Reader::new(SIZE_LIMIT));
-    for path in paths {
+    for (argument, path) in paths.iter().enumerate() {
         for file in files(path).with_context(|| format!("cannot read {}", path.display()))? {
             let (name, text) = if file == Path::new("-") {
                 ("standard input".into(), reader.text(std::io::stdin()))
@@ -61,10 +82,9 @@ pub fn read(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
                 (file.display().to_string(), opened.and_then(|file| reader.text(file)))
             };
             let text = text.map_err(|why| anyhow!("cannot read {name}: {why}"))?;
-            manifests.extend(parse(&name, &text, &mut reader)?);
+            manifests.extend(parse(&name, &text, &mut reader)?.into_iter().map(|it| Manifest { argument, ..it }));
         }
     }
-    ensure!(!manifests.is_empty(), "the input holds no objects");
     Ok(manifests)
 }
 
@@ -123,7 +143,7 @@ fn flatten(mut node: Node, file: &Rc<str>, implied: &Implied, manifests: &mut Ve
     }
     let api_version = api_version.ok_or_else(|| missing("apiVersion"))?;
     ensure!(node.size().values <= VALUE_LIMIT, "{location}: this {kind} has more than {VALUE_LIMIT} keys and values");
-    manifests.push(Manifest { file: file.clone(), api_version, kind, node });
+    manifests.push(Manifest { file: file.clone(), api_version, kind, node, argument: 0 });
     Ok(())
 }
 
