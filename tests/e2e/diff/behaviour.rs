@@ -121,7 +121,7 @@ fn a_change_of_engine_shows_what_it_ranks_otherwise_and_what_it_refuses() -> Res
     let routes = shop(&[
         rule(prefix("/a"), "app"),
         rule(regex("^/a/[0-9]+$"), "next"),
-        redirect("/old", json!({"statusCode": 308})),
+        redirect("/old", json!({"statusCode": 308, "hostname": "new.test"})),
     ]);
     let on = |engine| [platform(engine), routes.clone().into()].concat();
     let to_traefik = entries(&run([&on("Envoy"), &on("Traefik")], &[])?)?;

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::Authority;
+use testbed::{Authority, Ref};
 
 use super::{NONE, changes, entries, object, platform, policy, report, route, run, with_spec};
 use crate::merged;
 use crate::traffic::manifests::{listener, new_prefix, prefix, redirect, rewrite, rule, weighted};
-use crate::traffic::policies::with_password;
+use crate::traffic::policies::{BCRYPT, with_password};
 
 fn kinds(before: &[Value], after: &[Value]) -> Result<String> {
     Ok(Value::from_iter(report(before, after)?.iter().map(|change| change["kinds"].clone()))
@@ -187,9 +187,7 @@ fn a_policy_that_goes_is_an_exposure_even_if_the_input_lacks_what_it_needs() -> 
     assert_eq!(kinds(&[to("elsewhere"), guard(with_password())], &[to("elsewhere")])?, "[[exposure]]");
 
     // The base still has the Secret that the change brings into the repository.
-    let name = with_password()["basicAuth"]["secretRef"]["name"].as_str().map(|name| format!("shop/{name}"));
-    let users = json!({"spec": null, "stringData": {"auth": format!("ann:{{SHA}}{}=", "B".repeat(27))}});
-    let users = merged(object("Secret", &name.unwrap_or_default(), json!({})), users);
+    let users = Ref::new("Secret", "shop", "users").manifest(json!({"stringData": {"auth": format!("ann:{BCRYPT}")}}));
     let before = [to("app"), guard(with_password())];
     let after = [to("app"), guard(merged(with_password(), json!({"exceptPaths": ["/admin"]}))), users.clone()];
     assert_eq!(kinds(&before, &after)?, "[[exposure],[]]");

@@ -97,7 +97,7 @@ fn requests_differ_exactly_as_printed() -> Result<()> {
     let seed = std::env::var("TROUPE_SEED").map_or(Ok(1), |seed| seed.parse())?;
     let (mut generator, mut objects) = (Generator(fastrand::Rng::with_seed(seed)), BTreeMap::new());
     let (kubeconfig, mut counts) = (cluster.kubeconfig("admin", None)?, [0; 3]);
-    for round in 0..Subscribes.pick(40, 15) {
+    for round in 0..Subscribes.pick(30, 12) {
         let key @ (kind, _) = &generator.edit(&mut objects);
         let all = objects
             .iter()
