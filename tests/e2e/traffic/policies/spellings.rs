@@ -78,7 +78,7 @@ fn is_guarded(method: &str, Received { host, path, .. }: &Received) -> bool {
         ["admin", ..] | ["api", "keys", ..] => true,
         ["items", ..] => method.eq_ignore_ascii_case("DELETE"),
         // With a final slash it is another path, to which an exact match does not apply.
-        ["metrics"] => !decoded(path).rsplit(['/', '\\']).next().is_some_and(|last| !last.starts_with("metrics")),
+        ["metrics"] => decoded(path).rsplit(['/', '\\']).next().is_none_or(|last| last.starts_with("metrics")),
         _ => false,
     }
 }
