@@ -22,8 +22,8 @@ spec:
           it after a minute.
         properties:
           spec:
-            description: Outside the operator's own namespace, only an object of the
-              same namespace can be asked about.
+            description: Outside the operator's own namespace, only that namespace's
+              objects and URLs can be asked about.
             oneOf:
             - required:
               - object

@@ -104,7 +104,7 @@ fn the_printed_crd_refuses_a_data_plane_that_names_no_proxy() -> Result<()> {
         crds.iter().filter(|crd| crd["spec"]["group"] != "apisix.apache.org").map(|crd| &crd["metadata"]["name"]);
     assert_eq!(
         troupe_crds.collect::<Vec<_>>(),
-        ["dataplanes.troupe.dev", "operatorconfigs.troupe.dev", "explanations.troupe.dev"]
+        ["dataplanes.troupe.dev", "routepolicies.troupe.dev", "operatorconfigs.troupe.dev", "explanations.troupe.dev"]
     );
 
     let empty =

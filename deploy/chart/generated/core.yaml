@@ -44,8 +44,8 @@ crds:
           properties:
             spec:
               description: >-
-                Outside the operator's own namespace, only an object of the same namespace can
-                be asked about.
+                Outside the operator's own namespace, only that namespace's objects and URLs
+                can be asked about.
               oneOf:
               - required:
                 - object

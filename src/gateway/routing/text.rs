@@ -97,21 +97,57 @@ impl Regex {
     }
 
     fn automaton(&self) -> Option<&(DFA, RefCell<Cache>)> {
-        let build = |is_unicode| {
+        let build = || {
             let mut builder = DFA::builder();
-            builder.syntax(syntax::Config::new().octal(true).utf8(false).unicode(is_unicode));
+            builder.syntax(syntax::Config::new().octal(true).utf8(false));
             builder.thompson(thompson::Config::new().utf8(false).nfa_size_limit(Some(REGEX_BYTES)));
             // Clearing the cache would make the states that callers hold invalid.
             builder.configure(DFA::config().cache_capacity(REGEX_BYTES).minimum_cache_clear_count(Some(0)));
-            builder.build(&self.pattern).ok()
+            let dfa = builder.build(&with_ascii_classes(&self.pattern)).ok()?;
+            let cache = dfa.create_cache().into();
+            Some(Box::new((dfa, cache)))
         };
-        // The proxies' `\d`, `\w` and `\b` are ASCII, so Unicode is only for a pattern that needs it.
-        let built = || build(false).or_else(|| build(true)).map(|dfa| (dfa.create_cache(), dfa));
-        self.automaton.get_or_init(|| built().map(|(cache, dfa)| (dfa, cache.into()).into())).as_deref()
+        self.automaton.get_or_init(build).as_deref()
     }
+}
+
+/// In the proxies, `.` is any character, but `\d`, `\s`, `\w` and `\b` know only ASCII.
+fn with_ascii_classes(pattern: &str) -> String {
+    let (mut characters, mut text) = (pattern.chars(), String::new());
+    while let Some(next) = characters.next() {
+        match (next == '\\').then(|| characters.next()).flatten() {
+            Some('d') => text += "[0-9]",
+            Some('D') => text += "[^0-9]",
+            Some('s') => text += "[[:space:]]",
+            Some('S') => text += "[^[:space:]]",
+            Some('w') => text += "[[:word:]]",
+            Some('W') => text += "[^[:word:]]",
+            Some(boundary @ ('b' | 'B')) => text += &format!(r"(?-u:\{boundary})"),
+            escaped => text.extend([next].into_iter().chain(escaped)),
+        }
+    }
+    text
 }
 
 /// A normalized path as a client sends it. Each `%` in it begins an escape already.
 pub fn on_wire(path: &str) -> String {
     Vec::from_iter(path.split('%').map(encoded)).join("%")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dot_is_any_character_and_a_class_is_ascii() {
+        for (pattern, text, expected) in [
+            ("^.$", "é", true),
+            ("^[^/]$", "é", true),
+            (r"^\w$", "é", false),
+            (r"^[-\w]+\b\W$", "a-1é", true),
+            (r"^\\d\d$", r"\d1", true),
+        ] {
+            assert_eq!(TextTest::Regex(Regex::new(pattern, false)).matches(text), Some(expected), "{pattern}");
+        }
+    }
 }

@@ -60,9 +60,6 @@ fn apisix_annotations_are_applied_or_their_access_control_fails_closed() -> Resu
     let protected = [
         ("http://key.test/", "401"),
         ("http://basic.test/", "401"),
-        ("http://inside.test/", "app"),
-        ("http://outside.test/", "403"),
-        ("http://both.test/", "500"),
         ("http://reading.test/", "app"),
         ("POST http://reading.test/", "405"),
         ("POST http://keeping.test/", "app"),
@@ -71,10 +68,16 @@ fn apisix_annotations_are_applied_or_their_access_control_fails_closed() -> Resu
         ("POST http://csrf.test/", "401"),
     ];
     env.expect_responses(&protected.map(|(call, answer)| (call, Plugins.pick(answer, "500"))))?;
+    // Only APISIX refuses two lists together.
+    env.expect_responses(&[
+        ("http://inside.test/", "app"),
+        ("http://outside.test/", "403"),
+        ("http://both.test/", Plugins.pick("500", "403")),
+    ])?;
     env.expect_output(location, &[("http://moved.test/a", Plugins.pick("308 https://b.test/a", "200 -"))])?;
     env.expect_output(target, &[("http://cut.test/app/a", Plugins.pick("cut.test/v2/a", "cut.test/app/a"))])?;
     env.expect_output(returned_headers(&["x-mark"]), &[("http://marked.test/", Plugins.pick("on", "-"))])?;
-    env.wait_for_event("both", Plugins.pick("ip-restriction", "not honoured"))
+    env.wait_for_event(Plugins.pick("both", "key"), Plugins.pick("ip-restriction", "not honoured"))
 }
 
 #[test]
