@@ -63,17 +63,10 @@ impl Secret {
     }
 }
 
-/// A ConfigMap, of which troupe reads only the CA bundle.
 #[derive(PartialEq, Deserialize)]
 pub struct ConfigMap {
     #[serde(default, deserialize_with = "nullable")]
-    pub data: CaData,
-}
-
-#[derive(Default, PartialEq, Deserialize)]
-pub struct CaData {
-    #[serde(rename = "ca.crt")]
-    pub ca: Option<Box<str>>,
+    pub data: BTreeMap<String, String>,
 }
 
 impl Resource for ConfigMap {

@@ -1,5 +1,7 @@
 //! Ingress and IngressClass.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use troupe_actors::{Index, Key, Kind, Object, Resource};
 
@@ -117,14 +119,14 @@ pub struct IngressBackend {
     pub service: Option<ServiceBackend>,
 }
 
-#[derive(PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct ServiceBackend {
     pub name: Box<str>,
     #[serde(default)]
     pub port: ServiceBackendPort,
 }
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct ServiceBackendPort {
     pub name: Box<str>,
@@ -146,6 +148,16 @@ impl Ingress {
         let services = paths.chain(&ingress.spec.default_backend).filter_map(|backend| backend.service.as_ref());
         services.map(|service| ingress.key.sibling(&service.name)).collect()
     });
+
+    /// Each path, with the host of its rule, which is empty for none.
+    pub fn paths(&self) -> impl Iterator<Item = (&str, &HttpPath)> {
+        self.spec.rules.iter().flat_map(|rule| rule.http.paths.iter().map(|path| (&*rule.host, path)))
+    }
+
+    /// The hosts of its rules, which are empty for none.
+    pub fn hosts(&self) -> BTreeSet<&str> {
+        self.spec.rules.iter().map(|rule| &*rule.host).collect()
+    }
 
     pub fn class(&self) -> Option<&str> {
         let legacy = || self.metadata.annotations.get("kubernetes.io/ingress.class").map(String::as_str);

@@ -49,8 +49,8 @@ reasons! {
     ]
     // What is missing is often created after the object that names it, as a certificate is issued after its Ingress.
     Warning: [
-        AddressNotAssigned, AddressNotUsable, BackendNotFound, CertificateExpired, CertificateForOtherNames,
-        CertificateNotYetValid, Clash, Disabled, Forbidden, InvalidCertificateRef, ListenerNotServed,
+        AddressNotAssigned, AddressNotUsable, BackendNotFound, BehavesDifferently, CertificateExpired, CertificateForOtherNames,
+        CertificateNotYetValid, Clash, Disabled, Forbidden, IgnoredAnnotation, InvalidCertificateRef, ListenerNotServed,
         ListenersNotValid, LiteralWildcard, MissingSetting, NamespaceChanged, NamespaceExcluded, NeedsRecreation,
         NoCa, NoCaBundle, NoDeployment, NoHostname, NoInstances, NoMatchingListenerHostname, NoMatchingParent,
         NoPolicyApi, NoProxy, NoService, NoValidCACertificate, NotAllowed, NotAllowedByListeners, OutOfSync,

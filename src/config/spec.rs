@@ -14,6 +14,7 @@ use serde_path_to_error::Segment;
 
 use super::app_routing::AppRoutingSettings;
 use super::cloud_sql::CloudSqlSettings;
+use super::ingress_nginx::IngressNginx;
 use super::proxy::{Managed, ProxyImages};
 use super::values::{Ca, ControllerName, ExternalName, ForeignCrd, Label, Name, SharedHostname, UrlPath};
 use crate::api::Condition;
@@ -58,6 +59,9 @@ pub struct GatewaySettings {
     pub disable_managed_proxies: bool,
     pub proxy_images: ProxyImages,
     pub proxy_defaults: Managed,
+    /// The Ingress classes that are served as ingress-nginx would serve them.
+    #[schemars(length(max = 64))]
+    pub ingress_nginx: Vec<IngressNginx>,
 }
 
 impl Default for GatewaySettings {
@@ -75,6 +79,7 @@ impl Default for GatewaySettings {
             disable_managed_proxies: false,
             proxy_images: ProxyImages::default(),
             proxy_defaults: Managed::default(),
+ingress_nginx: Vec::new(),
         }
     }
 }
@@ -202,6 +207,15 @@ impl Spec {
         }
         if let Some(message) = spec.gateway.proxy_defaults.validation_error() {
             return Err(Invalid { path: vec!["gateway".into(), "proxyDefaults".into()], message });
+        }
+        let classes = &spec.gateway.ingress_nginx;
+        for (position, class) in classes.iter().enumerate() {
+            // Two controllers never shared their hosts or their settings.
+            let is_like = |other: &IngressNginx| other.class_name == class.class_name || other.gateway == class.gateway;
+            let repeated = classes[..position].iter().any(is_like).then(|| "an earlier entry has the same className or gateway".into());
+            if let Some(message) = repeated.or(class.watch_namespace_selector.problem()) {
+                return Err(Invalid { path: vec!["gateway".into(), "ingressNginx".into(), position.to_string()], message });
+            }
         }
         if let Some((field, message)) = spec.app_routing.problem() {
             return Err(Invalid { path: vec!["appRouting".into(), field.into()], message: message.into() });

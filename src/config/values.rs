@@ -64,6 +64,8 @@ fn is_host_pattern(text: &str) -> bool {
     !name.is_empty() && name.chars().all(is_allowed) && !name.contains("//")
 }
 
+// No other annotations of an Ingress are cached.
+checked!(AnnotationPrefix, "a domain with the word ingress in it", |text| is_dns_name(text) && text.contains("ingress"));
 checked!(Word, "text with no space", |text| !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic()));
 checked!(Image, "the name of an image, with no space or comma", |text| {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic() && c != ',')

@@ -69,6 +69,7 @@ use resolve::route_policy::{DocumentFetcher, RoutePolicies};
 use source::apisix::ApisixKinds;
 use source::gateway::{GatewayBindings, GatewayResolver};
 use source::ingress::{IngressClasses, Ingresses};
+use source::ingress_nginx::{NginxClasses, NginxIngresses};
 use source::route::RouteReconciler;
 use status::{
     DataPlaneStatuses, GatewayClassStatuses, GatewayProxyEvents, GatewayStatuses, ListenerSetStatuses, PolicyStatuses,
@@ -110,7 +111,9 @@ pub fn install(operator: Operator, installation: &Installation) -> Operator {
         .reconciler(Filtered(RouteReconciler::<TcpRoute>(PhantomData)))
         .reconciler(Filtered(RouteReconciler::<UdpRoute>(PhantomData)))
         .reconciler(Filtered(RouteReconciler::<TlsRoute>(PhantomData)))
-        .reconciler(Filtered(Ingresses))
+        .reconciler(NginxClasses::of(installation))
+.reconciler(Filtered(NginxIngresses))
+.reconciler(Filtered(Ingresses))
         .reconciler(Filtered(ApisixKinds::<ApisixRoute>(PhantomData)))
         .reconciler(Filtered(ApisixKinds::<ApisixUpstream>(PhantomData)))
         .reconciler(Filtered(ApisixKinds::<ApisixTls>(PhantomData)))

@@ -19,13 +19,32 @@ pub struct Hash(Box<str>);
 /// Reads each user's hash. Of two lines for one user the first counts, as in Apache and nginx. An error follows the
 /// file's name, and quotes nothing of it.
 pub fn parse(file: &[u8]) -> Result<BTreeMap<Box<str>, Hash>, String> {
-    let (mut users, (text, ..)) = (BTreeMap::new(), encoding_rs::UTF_8.decode(file));
-    let lines = text.lines().map(str::trim).zip(1..);
-    for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
+    let mut users = BTreeMap::new();
+for (line, number) in lines(&encoding_rs::UTF_8.decode(file).0) {
         let (user, hash) = parse_line(line).map_err(|why| format!("has {why} on line {number}"))?;
         users.entry(user.into()).or_insert(hash);
     }
     if users.is_empty() { Err("lists no user".into()) } else { Ok(users) }
+}
+
+/// Reads a file as nginx does. That knows two more forms of hash, and a line that it cannot read only keeps one user out.
+/// Returns the users, and what is wrong with each other line.
+pub fn parse_leniently(file: &[u8]) -> (BTreeMap<Box<str>, Hash>, Vec<String>) {
+    let (mut users, mut skipped) = (BTreeMap::new(), Vec::new());
+    for (line, number) in lines(&encoding_rs::UTF_8.decode(file).0) {
+        let (user, hash) = line.split(':').next().zip(line.split(':').nth(1)).unwrap_or_default();
+        let hash = Some((user, Hash(hash.into()))).filter(|(user, hash)| !user.is_empty() && hash.is_nginx_only());
+        match hash.map_or_else(|| parse_line(line), Ok) {
+            Ok((user, hash)) => _ = users.entry(user.into()).or_insert(hash),
+            Err(why) => skipped.push(format!("has {why} on line {number}")),
+        }
+    }
+    (users, skipped)
+}
+
+/// The lines that name a user, each with its number.
+fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'))
 }
 
 fn parse_line(line: &str) -> Result<(&str, Hash), String> {
@@ -56,13 +75,22 @@ impl Hash {
         self.0.starts_with("{SHA}")
     }
 
+    pub fn is_nginx_only(&self) -> bool {
+        self.0.starts_with("{PLAIN}") || self.0.starts_with("{SSHA}")
+    }
+
     /// This can take a second.
     pub fn verify(&self, password: &[u8]) -> bool {
+        let sha = |salt: &[u8]| BASE64.encode(&[digest(&SHA1_FOR_LEGACY_USE_ONLY, &[password, salt].concat()).as_ref(), salt].concat());
         let (expected, computed) = match self.0.split('$').collect::<Vec<_>>()[..] {
             _ if password.len() > MAX_PASSWORD_BYTES => return false,
-            ["", scheme @ ("apr1" | "1"), salt, sum] => (sum, md5_crypt(password, scheme, salt.as_bytes())),
+            _ if let Some(plain) = self.0.strip_prefix("{PLAIN}") => (plain, String::from_utf8_lossy(password).into()),
+_ if let Some(sum) = self.0.strip_prefix("{SSHA}") => {
+    (sum, sha(BASE64.decode(sum.as_bytes()).unwrap_or_default().get(20..).unwrap_or_default()))
+}
+["", scheme @ ("apr1" | "1"), salt, sum] => (sum, md5_crypt(password, scheme, salt.as_bytes())),
             ["", ..] => return bcrypt::verify(password, &self.0).unwrap_or(false),
-            _ => (&*self.0, format!("{{SHA}}{}", BASE64.encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, password).as_ref()))),
+            _ => (&*self.0, format!("{{SHA}}{}", sha(&[]))),
         };
         super::is_same_secret(expected, &computed)
     }

@@ -6,7 +6,7 @@ use troupe_actors::{Key, Needs, Resource, View};
 
 use super::certificates;
 use super::review::{Review, name_conflicting, warn};
-use crate::api::Reason;
+use crate::api::{Problem, Reason};
 use crate::api::apisix::gateway_proxy::GatewayProxy;
 use crate::api::core::{Secret, Service};
 use crate::api::gateway::{Gateway, GatewayClass};
@@ -15,10 +15,11 @@ use crate::api::route_policy::RoutePolicy;
 use crate::gateway::ir::ServicePort;
 use crate::gateway::resolve::data_plane::{self, DataPlaneKind, DataPlaneTargets};
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
-use crate::gateway::resolve::{backend, grant, route_policy};
+use crate::gateway::resolve::{backend, grant, namespaces, route_policy};
 use crate::gateway::source::annotations::UnsupportedAnnotations;
 use crate::gateway::source::gateway::{self, GatewayBinding};
 use crate::gateway::source::ingress::{self, TranslatedIngress};
+use crate::gateway::source::ingress_nginx::{NginxClass, NginxIngress};
 use crate::gateway::source::route::{self, Translate};
 use crate::gateway::source::translator::RouteTranslator;
 use crate::module::admission::Response;
@@ -81,11 +82,19 @@ impl Review for Validator<Ingress> {
     fn needs(needs: &mut Needs<'_>) {
         certificates::needs(needs);
         IngressClassBinding::needs(needs);
-        RouteTranslator::needs(needs);
+namespaces::needs(needs.read::<NginxClass>());
+RouteTranslator::needs(needs);
     }
 
     fn review(object: &Ingress, key: &Key, view: &View<'_>) -> Option<Response> {
-        let data_plane = match &IngressClassBinding::of(view, object.class())?.0 {
+        if let Some(read) = NginxIngress::read(view, key, object, view.now()) {
+    // Until troupe has taken the class over, it is for ingress-nginx to refuse an Ingress.
+    let is_in_charge = view.derived::<NginxClass>(&read.class)?.flags.publish_status;
+    let (denials, warnings) = read.dropped().map(String::from).into_iter().partition::<Vec<_>, _>(|_| is_in_charge);
+    let dropped = warnings.into_iter().map(|why| Problem::new(Reason::InvalidAnnotation, why));
+    return Some(Response { denials, ..warn(dropped.chain(read.problems().cloned())) });
+}
+let data_plane = match &IngressClassBinding::of(view, object.class())?.0 {
             Ok(data_plane) => data_plane,
             Err(problem) => return Some(warn([problem.clone()])),
         };

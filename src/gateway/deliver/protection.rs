@@ -11,7 +11,7 @@ use crate::api::{Problem, Reason};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::{Engine, engines_with};
 use crate::gateway::ir::{
-    AccessPolicy, AttachedPolicy, Binding, EffectiveRoute, Frontend, Origin, Path, Ports, ProxyExtensions, Rule,
+    AccessPolicy, AttachedPolicy, Binding, EffectiveRoute, Frontend, Origin, Path, PolicyScope, Ports, ProxyExtensions, Rule,
     ServerCertificate, Transport, hostname, is_access_control,
 };
 use crate::module::Requirement;
@@ -122,9 +122,13 @@ pub fn refuse_privileged_rules(effective: &mut EffectiveRoute, engine: &dyn Engi
 
 /// Returns why the route's policies close it, and makes the rules fail closed that could get round their access control.
 pub fn refuse_unprotected_rules(effective: &mut EffectiveRoute, engine: &dyn Engine) -> Vec<Problem> {
-    let not_applied = |why| Problem::new(Reason::PolicyNotApplied, format!("{why}. Requests are answered with 500"));
+    let status = effective.route.error_status();
+let not_applied = |why| Problem::new(Reason::PolicyNotApplied, format!("{why}. Requests are answered with {status}"));
     let closed = effective.policies.iter().filter_map(|AttachedPolicy { policy, .. }| {
         let Problem { reason, message } = policy.problem.as_ref()?;
+if policy.is_inline {
+    return Some(Problem { reason: *reason, ..not_applied(message.clone()) });
+}
         // A policy's Secrets and servers are no business of another namespace.
         let is_told = policy.origin.key.namespace() == effective.route.origin.key.namespace()
             || [Reason::UnsupportedValue, Reason::TargetNotFound].contains(reason);
@@ -136,6 +140,12 @@ pub fn refuse_unprotected_rules(effective: &mut EffectiveRoute, engine: &dyn Eng
     });
     let mut problems: Vec<_> = closed.collect();
     problems.extend(refuse(effective, |effective, rule| {
+        // A last good rule can name an inline policy that its route no longer has.
+        let is_for = |attached: &AttachedPolicy, name| matches!(&attached.scope, PolicyScope::Rule(own) if own == name);
+        let name = rule.name.as_ref().filter(|_| effective.route.semantics.follows_nginx);
+        if name.is_some_and(|name| !effective.route.inline_policies().iter().any(|it| is_for(it, name))) {
+            return Some(not_applied("The access control of a last good rule is not known".into()));
+        }
         // Last good rules can name an authorization service whose grant has gone.
         let mut services = rule.filters().access.iter().filter_map(AccessPolicy::service);
         if let Some(target) = services.find(|target| effective.upstream(target).is_none()) {

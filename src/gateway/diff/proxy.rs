@@ -121,6 +121,8 @@ fn settings(router: &Router<'_>) -> Vec<Detail> {
         access_log: _,
         tracing: _,
         route_metrics: _,
+        // The routes that follow nginx show this.
+        follows_nginx: _,
     } = &router.config.data_plane.settings;
     let ProxyExtensions { globals, global_rules, consumers } = &*router.config.extensions;
     let shown =

@@ -35,3 +35,9 @@ fn needs_its_settings(Backend { settings, weight: _, target: _, filters: _ }: &B
     let uses_tls = |settings: &UpstreamSettings| settings.scheme().is_some_and(|scheme| scheme.ends_with('s'));
     settings.as_deref().is_some_and(|settings| settings.name.is_some() || uses_tls(settings))
 }
+
+/// Names what a rule needs [`Capabilities::processing`](crate::gateway::ir::Capabilities) for.
+pub fn required_processing(rule: &Rule) -> Option<&'static str> {
+    let has_tests = rule.matches.iter().any(|matcher| !matcher.tests.is_empty());
+    (has_tests || rule.processing().is_some()).then_some("a feature of nginx")
+}

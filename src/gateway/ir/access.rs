@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::ip_rules::IpRules;
+use super::processing::HeaderChange;
 use super::service_port::{Server, ServicePort};
+use super::template::Template;
 use crate::util::htpasswd::Hash;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,13 +21,21 @@ pub enum AccessPolicy {
     Jwt(Box<Jwt>),
     Oidc(Box<Oidc>),
     ExternalAuth(Box<ExternalAuth>),
+    /// Passing one is enough. They are address rules, a password or a [`Subrequest`], in that order.
+    AnyOf(Vec<AccessPolicy>),
 }
 
 impl AccessPolicy {
+    /// The policies that it is made of, which for most is itself.
+    pub fn parts(&self) -> &[Self] {
+        if let Self::AnyOf(all) = self { all } else { std::slice::from_ref(self) }
+    }
+
     /// The headers by which it tells the backend who the client is. A client must not be able to supply them.
     pub fn identity_headers(&self) -> Vec<&str> {
         match self {
             Self::IpRules(_) | Self::Consumer(_) => Vec::new(),
+Self::AnyOf(all) => all.iter().flat_map(Self::identity_headers).collect(),
             Self::BasicAuth(basic) => Vec::from_iter(basic.user_header.as_deref()),
             Self::ApiKey(keys) => Vec::from_iter(keys.client_header.as_deref()),
             Self::Jwt(jwt) => jwt.claim_headers.iter().map(|(_, header)| &**header).collect(),
@@ -38,6 +48,7 @@ impl AccessPolicy {
     pub fn credential_header(&self) -> Option<&str> {
         match self {
             Self::BasicAuth(_) => Some("authorization"),
+Self::AnyOf(all) => all.iter().find_map(Self::credential_header),
             Self::ApiKey(keys) => keys.header.as_deref(),
             Self::IpRules(_) | Self::Consumer(_) | Self::Jwt(_) | Self::Oidc(_) | Self::ExternalAuth(_) => None,
         }
@@ -54,6 +65,7 @@ impl AccessPolicy {
             Self::Jwt(jwt) => FILTER + jwt.keys.len(),
             Self::Oidc(oidc) => FILTER + oidc.id_token.keys.len(),
             Self::Consumer(_) | Self::ExternalAuth(_) => FILTER,
+Self::AnyOf(all) => all.iter().map(Self::size).sum(),
         }
     }
 
@@ -61,6 +73,7 @@ impl AccessPolicy {
     pub fn service(&self) -> Option<&ServicePort> {
         match self {
             Self::Oidc(oidc) => oidc.token_server.service(),
+Self::AnyOf(all) => all.iter().find_map(Self::service),
             Self::ExternalAuth(external) => external.server.as_ref()?.service(),
             Self::IpRules(_) | Self::Consumer(_) | Self::BasicAuth(_) | Self::ApiKey(_) | Self::Jwt(_) => None,
         }
@@ -76,6 +89,7 @@ impl AccessPolicy {
             Self::Jwt(_) => "jwt",
             Self::Oidc(_) => "oidc",
             Self::ExternalAuth(_) => "externalAuth",
+Self::AnyOf(_) => "satisfy any",
         }
     }
 }
@@ -124,6 +138,8 @@ pub struct BasicAuth {
     pub users: Sensitive<BTreeMap<Box<str>, Hash>>,
     /// It has no quote or backslash.
     pub realm: String,
+    /// Whether the challenge asks browsers to send passwords as UTF-8.
+    pub names_charset: bool,
     pub user_header: Option<String>,
 }
 
@@ -208,6 +224,22 @@ pub struct ExternalAuth {
     pub timeout: Option<Duration>,
     /// The largest body that the service is sent. With 0, it is sent none.
     pub max_body_bytes: u32,
+    /// If present, it takes the place of all the fields above but `url`, `server` and `upstream_headers`.
+    pub subrequest: Option<Subrequest>,
+}
+
+/// Asks as nginx does: with all of the client's headers, and no body. Any 2xx admits the request, 401 and 403 refuse
+/// it, and every other answer is an error.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subrequest {
+    pub method: String,
+    pub host: Template,
+    pub uri: Template,
+    pub headers: Vec<HeaderChange>,
+    /// Where a request that gets 401 is redirected to.
+    pub sign_in: Option<Template>,
+    /// Whether the service's cookies reach the client with an error too.
+    pub always_sets_cookies: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -10,6 +10,8 @@ pub struct Capabilities {
     pub features: &'static [&'static str],
     /// Whether it takes extensions: plugins, conditions and upstream settings in its own terms, and consumers.
     pub extensions: bool,
+    /// Whether it can give a rule its [`Processing`](super::Processing), and match a [`Test`](super::Test).
+    pub processing: bool,
     /// Whether it can verify a backend's certificate.
     pub verifies_backends: bool,
     /// Whether it can accept any one of several names in that certificate. If not, it checks only one.

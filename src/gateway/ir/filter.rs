@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::access::AccessPolicy;
 use super::binding::{Binding, Transport};
 use super::extension::{Plugins, Timeouts};
+use super::processing::Processing;
 use super::service_port::ServicePort;
 use super::tuning::{Retry, SessionAffinity};
 
@@ -24,6 +25,7 @@ pub struct Filters {
     pub session_affinity: Option<SessionAffinity>,
     /// Whether to pass WebSockets on. By default the backend's port decides.
     pub websocket: Option<bool>,
+    pub processing: Option<Box<Processing>>,
     /// An extension.
     pub plugins: Plugins,
     /// An extension, which takes the place of `timeout_ms`.
@@ -43,6 +45,7 @@ impl Filters {
         retry: None,
         session_affinity: None,
         websocket: None,
+processing: None,
         plugins: Plugins { settings: BTreeMap::new(), holds_secrets: false },
         timeouts: None,
     };
@@ -59,7 +62,7 @@ impl Filters {
 }
 
 /// Changes to headers. Names are in lower case, and no list repeats one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Headers {
     pub set: Vec<(Box<str>, Box<str>)>,
     pub add: Vec<(Box<str>, Box<str>)>,

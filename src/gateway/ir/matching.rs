@@ -4,6 +4,7 @@ use std::fmt;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use regex_syntax::hir::{Hir, HirKind};
+use serde::{Deserialize, Serialize};
 
 use super::extension::Conditions;
 
@@ -15,11 +16,60 @@ pub struct Match {
     pub headers: Box<[(Box<str>, StringMatch)]>,
     pub query: Box<[(Box<str>, StringMatch)]>,
     pub conditions: Option<Box<Conditions>>,
+    pub tests: Box<[Test]>,
+}
+
+/// Asks whether a part of the request holds a match of a regular expression. Last good rules hold tests, so these
+/// names are a stored format.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Test {
+    pub on: RequestPart,
+    pub pattern: String,
+    pub is_negated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum RequestPart {
+    /// In its [`canonical`] form.
+    Path,
+    /// The path and the query, as the client sent them.
+    Uri,
+    Method,
+    /// The scheme that a trusted proxy in front reports, or else the connection's.
+    ForwardedScheme,
+    /// The port that the client connected to, which the PROXY protocol can report.
+    Port,
+    /// As the client sent it, and empty if it is absent. The name is in lower case.
+    Header(String),
+}
+
+impl Test {
+    pub fn new(on: RequestPart, pattern: impl Into<String>) -> Self {
+        Self { on, pattern: pattern.into(), is_negated: false }
+    }
+
+    pub fn negated(self) -> Self {
+        Self { is_negated: !self.is_negated, ..self }
+    }
+}
+
+impl fmt::Display for Test {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let on = match &self.on {
+            RequestPart::Path => "path",
+            RequestPart::Uri => "URI",
+            RequestPart::Method => "method",
+            RequestPart::ForwardedScheme => "forwarded scheme",
+            RequestPart::Port => "port",
+            RequestPart::Header(name) => &format!("header {name}"),
+        };
+        write!(f, "{on} {}~ {}", if self.is_negated { "!" } else { "" }, self.pattern)
+    }
 }
 
 impl Match {
     pub fn of(path: Path) -> Self {
-        Self { path, method: None, headers: Box::default(), query: Box::default(), conditions: None }
+        Self { path, method: None, headers: Box::default(), query: Box::default(), conditions: None, tests: Box::default() }
     }
 
     pub fn conditions(&self) -> &Conditions {
@@ -37,7 +87,8 @@ impl Match {
         let named = self.headers.iter().chain(&self.query);
         let patterns = named
             .filter_map(|(_, value)| if let StringMatch::Regex(pattern) = value { Some(&**pattern) } else { None });
-        patterns.chain(if let Path::Regex(pattern) = &self.path { Some(&**pattern) } else { None })
+        let patterns = patterns.chain(self.tests.iter().map(|test| &*test.pattern));
+patterns.chain(if let Path::Regex(pattern) = &self.path { Some(&**pattern) } else { None })
     }
 
     pub fn takes_every_request(&self) -> bool {
@@ -145,6 +196,13 @@ const NOT_IN_A_PATH: &AsciiSet = &CONTROLS
 /// Percent-encodes a decoded path.
 pub fn encoded(path: &str) -> String {
     utf8_percent_encode(path, NOT_IN_A_PATH).to_string()
+}
+
+/// Percent-encodes a decoded path as nginx does. A route that [follows nginx](super::Semantics) sees a request's path
+/// in this form, with doubled slashes merged and dot segments resolved.
+pub fn canonical(path: &str) -> String {
+    const ESCAPED: &AsciiSet = &NOT_IN_A_PATH.remove(b'[').remove(b']');
+    utf8_percent_encode(path, ESCAPED).to_string()
 }
 
 /// Undoes a path's percent-encoding, as proxies do before they match it.

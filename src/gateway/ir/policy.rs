@@ -28,19 +28,22 @@ pub struct Policy {
     pub tuning: Tuning,
     /// Why the policy cannot be applied. It then has no part, and its requests are answered with an error.
     pub problem: Option<Problem>,
+    /// Whether it comes from the route's own object, and not from a RoutePolicy.
+    pub is_inline: bool,
 }
 
 impl Policy {
     /// A policy with no target and no part.
     pub fn empty(origin: Origin) -> Self {
         let (targets, except_paths, access, tuning) = Default::default();
-        Self { origin, generation: 0, targets, except_paths, access, tuning, problem: None }
+        Self { origin, generation: 0, targets, except_paths, access, tuning, problem: None, is_inline: false }
     }
 
     /// Whether it can refuse a request.
     pub fn restricts(&self) -> bool {
-        let Tuning { rate_limit, max_request_body, .. } = &self.tuning;
-        self.problem.is_some() || !self.access.is_empty() || rate_limit.is_some() || max_request_body.is_some()
+        let Tuning { rate_limit, client_limits, max_request_body, .. } = &self.tuning;
+let has_limit = rate_limit.is_some() || client_limits.is_some() || max_request_body.is_some();
+self.problem.is_some() || !self.access.is_empty() || has_limit
     }
 
     /// About how many bytes a proxy needs for one copy of its access control.
@@ -207,10 +210,11 @@ impl<'a> Policies<'a> {
             .collect()
     }
 
-    /// One part of the tuning, from the most specific policy that has it, and among those from the oldest.
+    /// One part of the tuning, from the most specific policy that has it, and among those from the oldest. An inline
+    /// policy holds defaults, so any other comes first.
     pub fn tuning<T>(&self, part: impl Fn(&'a Tuning) -> Option<T>) -> Option<(&'a Arc<Policy>, T)> {
         let having = self.applied.iter().filter_map(|attached| Some((*attached, part(&attached.policy.tuning)?)));
-        let (winner, value) = having.min_by_key(|(attached, _)| Reverse(attached.scope.specificity()))?;
+        let (winner, value) = having.min_by_key(|(attached, _)| (attached.policy.is_inline, Reverse(attached.scope.specificity())))?;
         Some((&winner.policy, value))
     }
 

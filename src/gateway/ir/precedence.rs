@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::binding::{Binding, Transport};
 use super::config::Config;
@@ -56,10 +56,39 @@ impl<'a> RankedMatch<'a> {
         let conditions =
             headers.len() + vars.len() + usize::from(!addresses.is_empty()) + usize::from(function.is_some());
         let origin = &self.effective.route.origin;
-        let age = Reverse((origin.age(), origin.kind.name(), self.position));
         let priority = self.rule.priority.unwrap_or(0);
-        (path_strength(path), priority, method.is_some() || !methods.is_empty(), conditions, query.len(), age)
+let (rank, pattern, details, later_name) = match path {
+    _ if !self.effective.route.semantics.follows_nginx => {
+        (path_strength(path), "", (method.is_some() || !methods.is_empty(), conditions, query.len()), None)
     }
+    // A negative priority is for what a host leaves unmatched, which other kinds of route may take.
+    _ if priority < 0 => ((0, 0), "", Default::default(), Some(&origin.key)),
+    Path::Regex(pattern) => ((6, 0), &**pattern, Default::default(), Some(&origin.key)),
+    _ => ((6, 0), "", Default::default(), Some(&origin.key)),
+};
+let age = (Reverse(origin.created), later_name, Reverse((&origin.key, origin.kind.name(), self.position)));
+(rank, priority, pattern, details, age)
+    }
+}
+
+/// Leaves out the matches that no request for `host` can reach, because of routes that follow nginx. `served` is in
+/// the order in which the proxy tries them.
+pub fn drop_unreachable<'a, T>(served: &mut Vec<T>, host: &str, parts: impl Fn(&T) -> (RankedMatch<'a>, &'a Binding)) {
+    let follows_nginx = |ranked: &RankedMatch<'_>| ranked.effective.route.semantics.follows_nginx;
+    let is_own = |binding: &Binding| hostname::specificity(Some(host)) == u8::MAX && !host.is_empty() && binding.virtual_host() == host;
+    let own = served.iter().map(&parts).filter(|(_, binding)| is_own(binding));
+    let has_nginx = own.map(|(ranked, _)| follows_nginx(&ranked)).max();
+    let (mut seen, mut complete) = (HashSet::new(), HashSet::new());
+    served.retain(|entry| {
+        let (ranked, binding) = parts(entry);
+        if !is_own(binding) && has_nginx.is_some_and(|has_nginx| has_nginx || follows_nginx(&ranked)) {
+            return false;
+        }
+        // Each Ingress of a host brings its own rule for what the host leaves unmatched.
+        let is_kept = !follows_nginx(&ranked) || !complete.contains(&binding.hostname) && seen.insert((&binding.hostname, ranked.matcher));
+        complete.extend((follows_nginx(&ranked) && ranked.matcher.takes_every_request()).then_some(&binding.hostname));
+        is_kept
+    });
 }
 
 fn path_strength(path: &Path) -> (u8, usize) {
@@ -138,6 +167,7 @@ impl Config {
         });
         let mut served: Vec<_> = served.collect();
         served.sort_by_key(|it| Reverse(specificity(it.binding)));
+drop_unreachable(&mut served, host, |it| (it.ranked, it.binding));
         served
     }
 

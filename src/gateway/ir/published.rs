@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use troupe_actors::{Derived, Index};
+use troupe_actors::{Derived, Index, Key};
 
+use super::access::BasicAuth;
 use super::extension::{Consumer, GlobalRule};
 use super::frontend::Frontend;
 use super::route::Route;
+use super::settings::SettingsOverlay;
 
 macro_rules! published {
     ($name:ident, $value:ty) => {
@@ -25,3 +27,19 @@ published!(PublishedRoute, Route);
 published!(PublishedFrontend, Frontend);
 published!(PublishedGlobalRule, GlobalRule);
 published!(PublishedConsumer, Consumer);
+
+/// Settings for the data plane with this key.
+#[derive(PartialEq)]
+pub struct PublishedSettings(pub Key, pub SettingsOverlay);
+
+impl Derived for PublishedSettings {}
+
+impl PublishedSettings {
+    pub const BY_DATA_PLANE: Index<Self> = Index::new("data plane", |value| vec![value.0.clone()]);
+}
+
+/// The passwords of an inline policy, which proxies may ask troupe to check.
+#[derive(PartialEq)]
+pub struct PublishedPasswords(pub Arc<BasicAuth>);
+
+impl Derived for PublishedPasswords {}

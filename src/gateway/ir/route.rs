@@ -7,7 +7,9 @@ use troupe_actors::{Key, Kind, Meta};
 use super::binding::{Binding, ListenerBinding, PortMap};
 use super::hostname;
 use super::origin::{Labels, Origin};
+use super::policy::AttachedPolicy;
 use super::rule::{Rule, RuleHosts};
+use super::service_port::{Protocol, ServicePort, Verification};
 
 /// What one object asks of one data plane. It names backends without resolving them, so endpoints do not change it.
 #[derive(Debug, PartialEq)]
@@ -31,6 +33,28 @@ pub struct Route {
     pub required_policies: Box<[Key]>,
     /// The labels that the proxy should show on it.
     pub labels: Labels,
+    pub inline: Option<Box<InlineSettings>>,
+}
+
+/// What a route's own object says, where other routes have policies, grants and Services say it. It is no part of the
+/// rules, so last good rules get it as it is now, and no credential is stored with them.
+#[derive(Debug, Default, PartialEq)]
+pub struct InlineSettings {
+    pub policies: Vec<AttachedPolicy>,
+    /// The Services in other namespaces that it may use with no grant.
+    pub granted: Vec<Key>,
+    pub backend_protocol: Option<BackendProtocol>,
+    /// Whether it only takes the requests that nobody claims, and so claims nothing itself.
+    pub is_default: bool,
+}
+
+/// How to speak to a route's backends, whatever their Services say.
+#[derive(Debug, PartialEq)]
+pub struct BackendProtocol {
+    pub protocol: Protocol,
+    pub verification: Option<Arc<Verification>>,
+    /// A backend that is spoken to in plain HTTP/1.1 all the same.
+    pub except: Option<ServicePort>,
 }
 
 /// The ways in which source kinds disagree about what a route means. Each source sets them, so no engine needs its kind.
@@ -43,6 +67,10 @@ pub struct Semantics {
     pub uses_backend_tls: bool,
     /// Whether the route is written in the proxy's own terms, and so gets that proxy's names and defaults.
     pub is_native: bool,
+    /// Whether it is routed as nginx would route it. Its paths are matched in their [canonical](super::canonical) form,
+    /// and the backend gets the client's own. Its priorities alone order its rules. A request for one of its exact
+    /// hostnames never goes on to a wider one.
+    pub follows_nginx: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,6 +138,7 @@ impl Route {
             pause: None,
             required_policies: Box::default(),
             labels: Labels::new(),
+inline: None,
         }
     }
 
@@ -121,7 +150,16 @@ impl Route {
 
     /// The status for a request that cannot be served. gRPC clients read 503 as `UNAVAILABLE`.
     pub fn error_status(&self) -> u16 {
-        if self.semantics.protocol == RouteProtocol::Grpc { 503 } else { 500 }
+        match self.semantics {
+            // ingress-nginx leaves an invalid object out altogether.
+            Semantics { follows_nginx: true, .. } if self.validation_error.is_some() => 404,
+            Semantics { follows_nginx: true, .. } | Semantics { protocol: RouteProtocol::Grpc, .. } => 503,
+            _ => 500,
+        }
+    }
+
+    pub fn inline_policies(&self) -> &[AttachedPolicy] {
+        self.inline.as_ref().map_or(&[], |inline| &inline.policies)
     }
 
     /// The proxy's number for the port of one of the route's bindings.

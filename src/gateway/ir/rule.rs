@@ -7,6 +7,7 @@ use super::binding::{Binding, WEB_PORTS};
 use super::extension::{Conditions, UpstreamSettings, is_access_control};
 use super::filter::{Filters, Redirect};
 use super::matching::Match;
+use super::processing::Processing;
 use super::service_port::ServicePort;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,6 +84,10 @@ impl Rule {
         self.filters.as_deref().unwrap_or(Filters::NONE)
     }
 
+    pub fn processing(&self) -> Option<&Processing> {
+        self.filters().processing.as_deref()
+    }
+
     pub fn backends(&self) -> &[Backend] {
         if let Action::Forward(backends) = &self.action { backends } else { &[] }
     }
@@ -91,6 +96,7 @@ impl Rule {
     pub fn targets(&self) -> impl Iterator<Item = &ServicePort> {
         let mirrors = self.filters().mirrors.iter().map(|mirror| &mirror.target);
         let asked = self.filters().access.iter().filter_map(AccessPolicy::service);
+let asked = asked.chain(self.processing().into_iter().flat_map(Processing::services));
         self.backends().iter().filter_map(|backend| backend.target.as_ref()).chain(mirrors).chain(asked)
     }
 

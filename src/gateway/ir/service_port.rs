@@ -53,6 +53,8 @@ pub enum ServerAddress {
     Service(ServicePort),
     /// A `host:port` that is no Service.
     External(String),
+    /// The proxy itself, at this listener's port.
+    Proxy(u16),
 }
 
 impl Server {

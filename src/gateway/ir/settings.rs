@@ -28,6 +28,29 @@ pub struct ProxySettings {
     pub tracing: Option<Tracing>,
     /// Whether requests are counted for each route and each backend.
     pub route_metrics: bool,
+    /// Whether it serves routes that [follow nginx](super::Semantics).
+    pub follows_nginx: bool,
+}
+
+/// What a class of Ingresses asks of the proxy that it shares. The data plane's own settings come first.
+#[derive(Debug, PartialEq)]
+pub struct SettingsOverlay(pub ProxySettings);
+
+impl SettingsOverlay {
+    pub fn apply(&self, own: &mut ProxySettings) {
+        let asked = &self.0;
+        if own.trusted_proxies.is_empty() {
+            (own.trusted_proxies, own.proxy_protocol) = (asked.trusted_proxies.clone(), asked.proxy_protocol);
+        }
+        if own.tls_versions == ProxySettings::default().tls_versions {
+            own.tls_versions = asked.tls_versions;
+        }
+        own.request_headers_timeout = own.request_headers_timeout.or(asked.request_headers_timeout);
+        own.idle_connection_timeout = own.idle_connection_timeout.or(asked.idle_connection_timeout);
+        own.max_request_headers_kib = own.max_request_headers_kib.or(asked.max_request_headers_kib);
+        own.compression |= asked.compression;
+        own.follows_nginx = true;
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,6 +82,7 @@ impl Default for ProxySettings {
             compression: false,
             tracing: None,
             route_metrics: true,
+follows_nginx: false,
         }
     }
 }

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
+use ipnet::IpNet;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tuning {
     pub rate_limit: Option<RateLimit>,
+pub client_limits: Option<ClientLimits>,
     pub max_request_body: Option<u64>,
     pub retry: Option<Retry>,
     pub session_affinity: Option<SessionAffinity>,
@@ -16,9 +19,9 @@ pub struct Tuning {
 impl Tuning {
     /// The fields of a RoutePolicy that are set.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let Self { rate_limit, max_request_body, retry, session_affinity, health_check, outlier_detection } = self;
+        let Self { rate_limit, client_limits, max_request_body, retry, session_affinity, health_check, outlier_detection } = self;
         let parts = [
-            rate_limit.is_some().then_some("rateLimit"),
+            (rate_limit.is_some() || client_limits.is_some()).then_some("rateLimit"),
             max_request_body.is_some().then_some("maxRequestBody"),
             retry.is_some().then_some("retry"),
             session_affinity.is_some().then_some("sessionAffinity"),
@@ -27,6 +30,17 @@ impl Tuning {
         ];
         parts.into_iter().flatten()
     }
+}
+
+/// Limits for each client address, all of which apply. Only an inline policy has them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClientLimits {
+    pub rates: Vec<RateLimit>,
+    /// The status for a request beyond one of `rates`.
+    pub rate_status: u16,
+    /// How many requests may wait for their answer, and the status for one more.
+    pub in_progress: Option<(u32, u16)>,
+    pub exempt: Vec<IpNet>,
 }
 
 /// A bucket of `requests` tokens for each key, which fills evenly within `per`.

@@ -155,7 +155,7 @@ pub fn cas(
         grant::check(view, (from, namespace), (kind, &key))?;
         let text = match kind == Secret::KIND {
             true => view.get::<Secret>(&key).map(|secret| secret.text("ca.crt")),
-            false => view.get::<ConfigMap>(&key).map(|map| map.data.ca.as_deref()),
+            false => view.get::<ConfigMap>(&key).map(|map| map.data.get("ca.crt").map(String::as_str)),
         };
         let invalid = |why: &str| Problem::new(Reason::InvalidCACertificateRef, format!("{kind} {key} {why}"));
         let text = text.ok_or_else(|| invalid("does not exist"))?;

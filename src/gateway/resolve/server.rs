@@ -6,6 +6,7 @@ use std::sync::Arc;
 use reqwest::Url;
 use troupe_actors::{Key, Kind, Resource, View};
 
+use super::backend::ResolvedServicePort;
 use super::policy::{BackendTls, PolicyResolver};
 use super::{backend, external};
 use crate::api::core::Service;
@@ -32,15 +33,40 @@ pub fn upstream(
             let message = format!("The BackendTLSPolicy of Service {} cannot be used", target.service);
             return Err(Problem::new(Reason::UnsupportedProtocol, message));
         }
-        // HTTPS to an external name is verified against that name, even with no policy.
-        BackendTls::Unspecified => {
-            let is_https = protocol == Protocol::Https && is_http;
-            let must_verify =
-                is_https && found.external_names(view).iter().any(|name| external::must_verify(view, name));
-            must_verify.then(|| verification(None, ""))
-        }
+BackendTls::Unspecified => of_external_names(view, &found).filter(|_| protocol == Protocol::Https && is_http),
     };
     Ok(Upstream { protocol, verification, websocket, cluster_address: found.cluster_address() })
+}
+
+/// As [`upstream`], for a route that says itself how to speak to its backends.
+pub fn upstream_with(
+    view: &View<'_>,
+    target: &ServicePort,
+    protocol: Protocol,
+    verification: Option<Arc<Verification>>,
+) -> Result<Upstream, Problem> {
+    let found = backend::find(view, target)?;
+    let verification = verification.or_else(|| of_external_names(view, &found).filter(|_| protocol == Protocol::Https));
+    Ok(Upstream { protocol, verification, websocket: true, cluster_address: found.cluster_address() })
+}
+
+/// HTTPS to an external name is verified against that name, even with no policy.
+fn of_external_names<'a>(view: &View<'a>, found: &ResolvedServicePort<'a>) -> Option<Arc<Verification>> {
+    found.external_names(view).iter().any(|name| external::must_verify(view, name)).then(|| verification(None, ""))
+}
+
+/// The Service that a host `NAME.NAMESPACE.svc` names.
+pub fn service_of(host: &str) -> Option<Key> {
+    match host.trim_end_matches('.').split('.').collect::<Vec<_>>()[..] {
+        [name, namespace, "svc"] | [name, namespace, "svc", "cluster", "local"] => Some(Key::new(namespace, name)),
+        _ => None,
+    }
+}
+
+/// Checks that `gateway.externalNames` lists any names that a Service stands for.
+pub fn check_external_names(view: &View<'_>, from: Referrer<'_>, target: &ServicePort) -> Result<(), Problem> {
+    let mut names = backend::find(view, target)?.external_names(view).into_iter();
+    names.try_for_each(|name| external::check(view, name, format_args!("Service {}", target.service), from))
 }
 
 /// The server that a `backendRef` names, and its URL, which has no path.
@@ -60,11 +86,8 @@ pub fn of_url(view: &View<'_>, from: Referrer<'_>, url: &Url, ca: Option<String>
     let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
     let is_https = url.scheme() == "https";
     let protocol = if is_https { Protocol::Https } else { Protocol::Http1 };
-    if let [name, namespace, "svc"] | [name, namespace, "svc", "cluster", "local"] =
-        host.trim_end_matches('.').split('.').collect::<Vec<_>>()[..]
-    {
-        let Server { address, upstream } =
-            of_service(view, from, ServicePort::new(Key::new(namespace, name), port, false))?;
+    if let Some(service) = service_of(host) {
+let Server { address, upstream } = of_service(view, from, ServicePort::new(service, port, false))?;
         let verification = upstream.verification.or_else(|| is_https.then(|| verification(ca, host)));
         return Ok(Server { address, upstream: Upstream { protocol, verification, ..upstream } });
     }
@@ -87,9 +110,7 @@ pub fn parse_url(text: &str) -> Result<Url, &'static str> {
 
 fn of_service(view: &View<'_>, from: Referrer<'_>, target: ServicePort) -> Result<Server, Problem> {
     backend::permit(view, from.0, from.1, &target.service)?;
-    for name in backend::find(view, &target)?.external_names(view) {
-        external::check(view, name, format_args!("Service {}", target.service), from)?;
-    }
+    check_external_names(view, from, &target)?;
     Ok(Server { upstream: upstream(view, &target, true, true)?, address: ServerAddress::Service(target) })
 }
 

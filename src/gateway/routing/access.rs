@@ -33,7 +33,8 @@ impl Protection {
         let plugins = plugins.chain(extensions.global_rules.iter().flat_map(|rule| rule.plugins.keys()));
         let (by_address, others): (BTreeSet<_>, _) =
             plugins.filter(|name| is_access_control(name)).partition(|name| *name == "ip-restriction");
-        let is_validated = router.config.client_validation(candidate.binding).is_some_and(|it| !it.is_lenient);
+        let check = candidate.rule.processing().and_then(|processing| processing.client_certificate.as_ref());
+let is_validated = router.config.client_validation(candidate.binding).is_some_and(|it| !it.is_lenient || check.is_some_and(|check| !check.is_optional));
         let is_limited = router.is_internal
             || candidate.matcher.is_some_and(|matcher| matcher.conditions().limits_addresses())
             || !by_address.is_empty();
@@ -105,7 +106,7 @@ fn sorted(token: &Jwt) -> Jwt {
 pub fn identity(access: &AccessPolicy) -> String {
     match access {
         AccessPolicy::BasicAuth(basic) => {
-            let BasicAuth { users: Sensitive(users), realm, user_header, id: _ } = &**basic;
+            let BasicAuth { users: Sensitive(users), realm, user_header, id: _, names_charset: _ } = &**basic;
             format!(
                 "{:?}",
                 (Vec::from_iter(users.iter().map(|(name, hash)| (name, hash.as_str()))), realm, user_header)
@@ -121,6 +122,7 @@ pub fn identity(access: &AccessPolicy) -> String {
             format!("{} {:?}", oidc.client_secret.0, Oidc { name: String::new(), id_token, ..(**oidc).clone() })
         }
         AccessPolicy::Jwt(jwt) => format!("{:?}", sorted(jwt)),
+AccessPolicy::AnyOf(all) => format!("{:?}", Vec::from_iter(all.iter().map(identity))),
         AccessPolicy::IpRules(_) | AccessPolicy::Consumer(_) | AccessPolicy::ExternalAuth(_) => {
             format!("{access:?}")
         }
@@ -135,7 +137,8 @@ pub fn demand(access: &AccessPolicy) -> String {
             Vec::from_iter(lists.filter_map(|(verb, ranges)| Some(format!("{verb} {}", listed(ranges.as_ref()?)))))
                 .join(", and ")
         }
-        AccessPolicy::Consumer(_) => "as one of the proxy's consumers".into(),
+        AccessPolicy::AnyOf(all) => Vec::from_iter(all.iter().map(|it| format!("{} {}", it.name(), demand(it)))).join(", or "),
+AccessPolicy::Consumer(_) => "as one of the proxy's consumers".into(),
         AccessPolicy::BasicAuth(basic) => {
             format!("for {} in the realm {}", counted(basic.users.0.len(), "user"), basic.realm)
         }

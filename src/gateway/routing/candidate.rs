@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::processing;
 use super::request::{Field, Request};
 use super::text::{Literal, Regex, TextTest};
 use crate::gateway::ir::{
@@ -88,8 +89,8 @@ impl<'a> Candidate<'a> {
     /// The path that the backend is sent, or that a redirect leads to.
     pub fn new_path(&self, path: &str) -> String {
         match self.rewrite() {
-            None => path.into(),
-            Some((_, NewPath::Whole(whole))) => whole.to_string(),
+            None => self.rule.processing().and_then(|it| processing::new_path(it, path)).unwrap_or_else(|| path.into()),
+Some((_, NewPath::Whole(whole))) => whole.to_string(),
             Some((old, NewPath::Prefix(new))) => {
                 let rest = path.match_indices('/').nth(old.matches('/').count()).map_or("", |(at, _)| &path[at..]);
                 if new.is_empty() && rest.is_empty() { "/".into() } else { format!("{new}{rest}") }
@@ -171,7 +172,7 @@ fn path_test(path: &Path, capabilities: &Capabilities) -> (Option<TextTest>, Opt
 }
 
 fn conditions(matcher: &Match, takes_head: bool) -> Vec<(Field, Condition)> {
-    let Match { method, headers, query, path: _, conditions: _ } = matcher;
+    let Match { method, headers, query, tests, path: _, conditions: _ } = matcher;
     let Conditions { methods, addresses, vars, function, invalid: _ } = matcher.conditions();
     let head = (takes_head && method.as_deref() == Some("GET")).then_some("HEAD");
     let methods = method.iter().chain(methods).map(|method| &**method).chain(head).map(String::from);
@@ -187,7 +188,8 @@ fn conditions(matcher: &Match, takes_head: bool) -> Vec<(Field, Condition)> {
     });
     let query = query.iter().map(|(name, value)| (Field::Query(name.to_string()), TextTest::of_value(value)));
     let opaque = (!addresses.is_empty()).then(|| format!("a client in {}", addresses.join(", "))).into_iter();
-    let opaque = opaque.chain(vars.iter().map(|test| format!("the test {test}")));
+    let opaque = opaque.chain(tests.iter().map(ToString::to_string));
+let opaque = opaque.chain(vars.iter().map(|test| format!("the test {test}")));
     let opaque = opaque.chain(function.iter().map(|code| format!("the function {code:?}")));
     (methods.map(|all| (Field::Method, Condition::OneOf(all))).into_iter().chain(headers))
         .chain(query.map(|(field, test)| (field, Condition::Text(test))))

@@ -8,6 +8,7 @@
 mod access;
 mod candidate;
 mod outcome;
+mod processing;
 mod request;
 mod router;
 mod text;

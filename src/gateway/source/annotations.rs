@@ -135,7 +135,7 @@ fn is_access_control(domain: &str, setting: &str, value: &str) -> bool {
 }
 
 /// Whether a snippet for nginx, HAProxy or ModSecurity has a directive that can deny a request.
-fn can_deny_requests(snippet: &str) -> bool {
+pub fn can_deny_requests(snippet: &str) -> bool {
     let lines = snippet.lines().map(str::trim).filter(|line| !line.starts_with('#'));
     lines.flat_map(|line| line.split([';', '{', '}'])).any(|statement| {
         let words: Vec<_> = statement.split_whitespace().take(3).map(str::to_ascii_lowercase).collect();

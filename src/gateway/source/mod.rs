@@ -7,6 +7,7 @@ pub mod apisix;
 pub mod gateway;
 pub mod ignored;
 pub mod ingress;
+pub mod ingress_nginx;
 mod publish;
 pub mod route;
 mod translation;

@@ -69,7 +69,7 @@ structs! {
     Rule = Rule { matches = matches, action = action, filters = filters, hosts = scope, priority = priority, name = name }
     RuleHosts = Scope { name = name, bindings = bindings }
     Binding = Binding { hostname = hostname, port = port, transport = transport }
-    Match = Match { path = path, method = method, headers = headers, query = query, conditions = tests }
+    Match = Match { path = path, method = method, headers = headers, query = query, conditions = tests, tests = patterns }
     Conditions = Tests { methods = methods, addresses = addresses, vars = vars, function = function, invalid = mistaken }
     Backend = Backend { weight = weight, target = target, filters = filters, settings = tuning }
     ServicePort = ServicePort { service = service, port = port, udp = udp, selector = pick }
@@ -106,7 +106,7 @@ enums! {
     NewPath = NewPath { Whole = Whole(path), Prefix = Prefix(path) }
 }
 
-unchanged!(bool, u8, u16, u32, u64, i64, f64, String, Box<str>, Key, Value, ir::Labels);
+unchanged!(bool, u8, u16, u32, u64, i64, f64, String, Box<str>, Key, Value, ir::Labels, ir::Test);
 unchanged!(serde_json::Map<String, Value>, BTreeMap<String, Value>);
 
 /// The stored form has access policies as the plugins that enforce them. An earlier release ignores a field that it does
@@ -125,9 +125,7 @@ impl Convert<v1::Filters> for ir::Filters {
             timeout_ms,
             retry,
             session_affinity,
-            websocket,
-            timeouts,
-        } = self;
+            websocket, processing, timeouts, } = self;
         v1::Filters {
             plugins: v1::Plugins { settings: engine::as_plugins(self), holds_secrets: plugins.holds_secrets },
             request_headers: request_headers.convert(),
@@ -139,7 +137,7 @@ impl Convert<v1::Filters> for ir::Filters {
             timeout_ms: *timeout_ms,
             retry: retry.convert(),
             session_affinity: session_affinity.convert(),
-            websocket: *websocket,
+            websocket: *websocket, processing: processing.clone(),
             timeouts: timeouts.convert(),
         }
     }
@@ -159,7 +157,7 @@ impl Convert<ir::Filters> for v1::Filters {
             timeout_ms: self.timeout_ms,
             retry: self.retry.convert(),
             session_affinity: self.session_affinity.convert(),
-            websocket: self.websocket,
+            websocket: self.websocket, processing: self.processing.clone(),
             timeouts: self.timeouts.convert(),
         }
     }

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use troupe_actors::Key;
 
+use crate::gateway::ir::{Processing, Test};
+
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub uid: Box<str>,
@@ -63,6 +65,9 @@ pub struct Match {
     pub query: Box<[(Box<str>, Text)]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<Box<Tests>>,
+    /// Only routes that follow nginx have these, and no earlier release serves those.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub patterns: Box<[Test]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -166,6 +171,9 @@ pub struct Filters {
     pub retry: Option<Retry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_affinity: Option<SessionAffinity>,
+    /// Only routes that follow nginx have this, and no earlier release serves those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub processing: Option<Box<Processing>>,
 }
 
 #[derive(Serialize, Deserialize)]

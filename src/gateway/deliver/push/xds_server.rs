@@ -17,7 +17,7 @@ use troupe_observability::describe;
 use super::shared::Shared;
 use crate::api::document::LEASE;
 use crate::gateway::engine::xds::{Server, ServerIdentity, report_to_leader};
-use crate::gateway::ir::{AccessPolicy, BasicAuth};
+use crate::gateway::ir::{AccessPolicy, BasicAuth, PublishedPasswords};
 use crate::gateway::resolve::data_plane::{DataPlaneTarget, Xds};
 use crate::gateway::resolve::route_policy::ResolvedPolicy;
 
@@ -74,7 +74,7 @@ impl XdsServer {
     pub fn needs(needs: &mut Needs<'_>) {
         DataPlaneTarget::needs(needs.watch::<Lease>());
         Xds::needs(needs);
-        ResolvedPolicy::needs(needs);
+        ResolvedPolicy::needs(needs.read::<PublishedPasswords>());
     }
 
     pub fn start(shared: Rc<Shared>, xds: Xds) {
@@ -105,7 +105,8 @@ impl XdsServer {
             let access = view.all::<ResolvedPolicy>().into_iter().flat_map(|(_, resolved)| &resolved.policy.access);
             let files =
                 access.filter_map(|it| if let AccessPolicy::BasicAuth(file) = it { Some(file.clone()) } else { None });
-            let keys = self.xds.keys(view).map(|keys| keys.map(String::from)).map_err(|it| it.message);
+            let files = files.chain(view.all::<PublishedPasswords>().into_iter().map(|(_, file)| file.0.clone()));
+let keys = self.xds.keys(view).map(|keys| keys.map(String::from)).map_err(|it| it.message);
             Inputs { keys, leader, password_files: files.collect() }
         })
     }

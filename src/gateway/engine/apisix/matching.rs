@@ -78,7 +78,7 @@ pub fn no_dot_segment() -> Value {
 /// Returns a match's header, query and `vars` conditions. APISIX expands no variables in their values, so they need no
 /// escaping.
 pub fn vars(matcher: &Match) -> impl Iterator<Item = Value> {
-    let Match { headers, query, path: _, method: _, conditions: _ } = matcher;
+    let Match { headers, query, path: _, method: _, conditions: _, tests: _ } = matcher;
     let headers = headers.iter().map(|(name, text)| (format!("http_{}", name.replace('-', "_")), text));
     let query = query.iter().map(|(name, text)| (format!("arg_{name}"), text));
     let neutral = headers.chain(query).map(|(variable, text)| match text {

@@ -72,6 +72,10 @@ pub struct ClusterOptions {
     pub balancing: Balancing,
     /// Lua that runs for each request to the cluster.
     pub script: Option<String>,
+    /// The seconds for a connection, and the KiB for a response's headers.
+    pub limits: Option<(u32, u32)>,
+    /// Whether each request's host is the server name for TLS.
+    pub names_host: bool,
 }
 
 impl Clusters<'_> {
@@ -88,7 +92,8 @@ impl Clusters<'_> {
 
     /// Adds the cluster for a server that a policy asks, and returns its name.
     pub fn server(&mut self, server: &Server, version: HttpVersion, script: Option<String>) -> String {
-        self.add(server.address.clone(), &server.upstream, version, &ClusterOptions { script, ..default() })
+        let names_host = matches!(server.address, ServerAddress::Proxy(_)) && server.upstream.uses_tls();
+self.add(server.address.clone(), &server.upstream, version, &ClusterOptions { script, names_host, ..default() })
     }
 
     /// The name holds all that the cluster is made from, so a cluster that carries traffic is never changed, only replaced.
@@ -114,6 +119,7 @@ impl Clusters<'_> {
         let tls = uses_tls.then(|| towards_backend(self.config, verification.as_deref(), alpn));
         let (mut name, target) = match &address {
             ServerAddress::Service(target) => (name_of(target) + suffix, Some(target.clone())),
+            ServerAddress::Proxy(port) => (format!("self:{port}"), None),
             ServerAddress::External(address) => {
                 (format!("external:{}{suffix}", address.replace(['.', ':'], "_")), None)
             }
@@ -127,8 +133,7 @@ impl Clusters<'_> {
         // The template lives as long as the routes that use it, so it holds no whole message.
         let (shared, tls) = (Name::from(&*name), tls.map(Box::new));
         self.batch.add_shared(shared.clone(), target.as_slice(), move |config| {
-            let script = options.as_ref().and_then(|options| options.script.as_deref());
-            let mut cluster = http_cluster(&shared, version, tls.as_deref().cloned(), script);
+            let mut cluster = http_cluster(&shared, version, tls.as_deref().cloned(), options.as_deref().unwrap_or(&default()));
             let endpoints = match &address {
                 ServerAddress::Service(target) => {
                     options
@@ -137,6 +142,7 @@ impl Clusters<'_> {
                     config.endpoints_of(target)
                 }
                 ServerAddress::External(address) => std::slice::from_ref(address),
+ServerAddress::Proxy(port) => &[format!("127.0.0.1:{}", config.port_map().real(*port))],
             };
             let lb_endpoints = endpoints.iter().map(|address| endpoint(address)).collect();
             resources(cluster, vec![LocalityLbEndpoints { lb_endpoints, ..default() }])
@@ -166,7 +172,7 @@ impl Clusters<'_> {
     pub fn tracing(&mut self, Tracing { host, port, percent: _ }: &Tracing) {
         let collector = LocalityLbEndpoints { lb_endpoints: vec![endpoint(&format!("{host}:{port}"))], ..default() };
         self.batch.add_shared(TRACING_CLUSTER.into(), &[], move |_| {
-            resources(http_cluster(TRACING_CLUSTER, HttpVersion::Http2, None, None), vec![collector.clone()])
+            resources(http_cluster(TRACING_CLUSTER, HttpVersion::Http2, None, &default()), vec![collector.clone()])
         });
     }
 }
@@ -188,12 +194,13 @@ fn http_cluster(
     name: &str,
     version: HttpVersion,
     transport_socket: Option<TransportSocket>,
-    script: Option<&str>,
+    ClusterOptions { script, limits, names_host, balancing: _ }: &ClusterOptions,
 ) -> Cluster {
+    let (script, has_options) = (script.as_deref(), script.is_some() || limits.is_some() || *names_host);
     let only =
         |protocol| UpstreamProtocolOptions::ExplicitHttpConfig(ExplicitHttpConfig { protocol_config: Some(protocol) });
     let options = match version {
-        HttpVersion::Http1 => script.map(|_| only(ProtocolConfig::HttpProtocolOptions(default()))),
+        HttpVersion::Http1 => has_options.then(|| only(ProtocolConfig::HttpProtocolOptions(default()))),
         HttpVersion::Http2 => Some(only(ProtocolConfig::Http2ProtocolOptions(http2()))),
         HttpVersion::AsBackendAsks => Some(UpstreamProtocolOptions::AutoConfig(AutoHttpConfig {
             http2_protocol_options: Some(http2()),
@@ -203,9 +210,15 @@ fn http_cluster(
     let filters = script.map(|script| vec![http_filter("lua", &lua(script)), http_filter("codec", &UpstreamCodec {})]);
     let http_filters = filters.unwrap_or_default();
     let options =
-        options.map(|it| HttpProtocolOptions { upstream_protocol_options: Some(it), http_filters, ..default() });
+        options.map(|it| HttpProtocolOptions {
+upstream_protocol_options: Some(it),
+http_filters,
+common_http_protocol_options: limits.map(|(_, kib)| core::HttpProtocolOptions { max_response_headers_kb: uint(kib), ..default() }),
+upstream_http_protocol_options: names_host.then(|| core::UpstreamHttpProtocolOptions { auto_sni: true, ..default() }),
+..default() });
     let options = options.iter().map(|options| (HttpProtocolOptions::full_name(), any(options)));
-    Cluster { typed_extension_protocol_options: options.collect(), transport_socket, ..cluster(name) }
+    let connect_timeout = duration(limits.map_or(CONNECT_TIMEOUT, |(seconds, _)| Duration::from_secs(seconds.into())));
+Cluster { typed_extension_protocol_options: options.collect(), transport_socket, connect_timeout, ..cluster(name) }
 }
 
 /// A filter that runs `script`, and leaves the request on its route whatever that changes.

@@ -32,6 +32,7 @@ use ipnet::IpNet;
 use super::cluster::{TRACING_CLUSTER, http2};
 use super::headers::{APPEND, OVERWRITE, formatted};
 use super::matching::{cidr, matching};
+use super::{nginx, slots};
 use crate::gateway::engine::xds::proto::{
     ads, any, boolean, default, duration, extension, http_filter, merged, network_filter, one_field, uint,
 };
@@ -90,23 +91,25 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
         max_request_headers_kib,
         compression,
         tracing,
+        follows_nginx,
         // Listeners, their TLS and routes apply these.
         proxy_protocol: _,
         tls_versions: _,
         route_metrics: _,
     } = &data_plane.settings;
     let gzip = Compressor { compressor_library: Some(extension("gzip", &Gzip::default())), ..default() };
-    let chain = |name| Some(HttpFilter { disabled: true, ..http_filter(name, &FilterChainConfig::default()) });
+    let chain = |name| HttpFilter { disabled: true, ..http_filter(name, &FilterChainConfig::default()) };
+let (first, policies): (&[_], Vec<_>) = match follows_nginx {
+    true => (&[nginx::PATHS, nginx::BEFORE], slots::http_filters().chain([nginx::filter(nginx::AFTER)]).collect()),
+    false => (&[], [LIMITS_FILTER, GATEWAY_POLICIES_FILTER, POLICIES_FILTER].map(chain).into()),
+};
     // A preflight has no credentials, and a browser can read a refusal only if that has CORS headers.
-    let filters = [
-        compression.then(|| http_filter("compressor", &gzip)),
-        Some(HttpFilter { disabled: true, ..http_filter(CORS_FILTER, &Cors::default()) }),
-        chain(LIMITS_FILTER),
-        chain(GATEWAY_POLICIES_FILTER),
-        chain(POLICIES_FILTER),
-        Some(HttpFilter { disabled: true, ..http_filter(LUA_FILTER, &Lua::default()) }),
-        Some(http_filter("router", &Router { suppress_envoy_headers: true, ..default() })),
-    ];
+    let mut http_filters = Vec::from_iter(compression.then(|| http_filter("compressor", &gzip)));
+http_filters.extend(first.iter().copied().map(nginx::filter));
+http_filters.push(HttpFilter { disabled: true, ..http_filter(CORS_FILTER, &Cors::default()) });
+http_filters.extend(policies);
+http_filters.push(HttpFilter { disabled: true, ..http_filter(LUA_FILTER, &Lua::default()) });
+http_filters.push(http_filter("router", &Router { suppress_envoy_headers: true, ..default() }));
     let routes = Rds { config_source: ads(), route_config_name: route_configuration.into() };
     let http1 = Http1ProtocolOptions { accept_http_10: true, default_host_for_http_10: "_".into(), ..default() };
     // Apache HttpClient offers to upgrade every plain request to TLS, which Envoy would answer with 403.
@@ -114,7 +117,7 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
     let manager = HttpConnectionManager {
         stat_prefix: port_name((port, false)),
         route_specifier: Some(manager::RouteSpecifier::Rds(routes)),
-        http_filters: filters.into_iter().flatten().collect(),
+        http_filters,
         upgrade_configs: vec![manager::UpgradeConfig { upgrade_type: "websocket".into(), ..default() }],
         http_protocol_options: Some(Http1ProtocolOptions { enable_trailers: true, ignore_http_11_upgrade, ..http1 }),
         http2_protocol_options: Some(http2()),
@@ -125,20 +128,20 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
         request_headers_timeout: duration(request_headers_timeout.unwrap_or(REQUEST_HEADERS_TIMEOUT)),
         stream_idle_timeout: duration(idle_stream_timeout.unwrap_or(IDLE_TIMEOUT)),
         max_request_headers_kb: max_request_headers_kib.and_then(|kib| uint(kib.into())),
-        normalize_path: boolean(true),
-        merge_slashes: *merge_slashes,
+        normalize_path: boolean(!follows_nginx),
+merge_slashes: *merge_slashes && !follows_nginx,
         path_with_escaped_slashes_action: manager::PathWithEscapedSlashesAction::KeepUnchanged.into(),
         strip_trailing_host_dot: true,
         server_header_transformation: manager::ServerHeaderTransformation::PassThrough.into(),
         access_log: log_fields.iter().map(access_log).collect(),
         tracing: tracing.as_ref().map(|tracing| tracer(tracing, data_plane)),
-        ..client_address(peer, trusted_proxies)
+        ..client_address(peer, trusted_proxies, if *follows_nginx { nginx::save_headers() } else { Vec::new() })
     };
     network_filter("http", &manager)
 }
 
 /// Envoy's own way of adding to `x-forwarded-for` would put its own address in place of a client's on loopback.
-fn client_address(peer: Peer, trusted_proxies: &[IpNet]) -> HttpConnectionManager {
+fn client_address(peer: Peer, trusted_proxies: &[IpNet], mut changes: Vec<header_mutation::Action>) -> HttpConnectionManager {
     let add = |name, format, action| header_mutation::Action::Append(formatted(name, format, action));
     let (detection, sender) = match peer {
         Peer::Client => (None, "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"),
@@ -149,8 +152,7 @@ fn client_address(peer: Peer, trusted_proxies: &[IpNet]) -> HttpConnectionManage
             (Some(detection), "%DOWNSTREAM_DIRECT_REMOTE_ADDRESS_WITHOUT_PORT%")
         }
     };
-    let mut changes = Vec::new();
-    if peer != Peer::TrustedProxy {
+        if peer != Peer::TrustedProxy {
         changes.extend(FORWARDED.map(|name| header_mutation::Action::Remove(name.into())));
         changes.push(add("x-forwarded-host", "%REQ(:AUTHORITY)%", OVERWRITE));
     }

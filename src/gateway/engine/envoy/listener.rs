@@ -15,8 +15,6 @@ use envoy_types::pb::envoy::extensions::filters::listener::tls_inspector::v3::Tl
 use envoy_types::pb::envoy::extensions::filters::network::tcp_proxy::v3::{TcpProxy, tcp_proxy};
 use envoy_types::pb::envoy::extensions::filters::udp::udp_proxy::v3::{Route, UdpProxyConfig, udp_proxy_config};
 use envoy_types::pb::google::protobuf::Any;
-use envoy_types::pb::xds::core::v3::TypedExtensionConfig;
-use envoy_types::pb::xds::r#type::matcher::v3::{Matcher, matcher};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cluster::BUFFER_BYTES;
@@ -27,7 +25,7 @@ use super::secret::{DEFAULT_CERTIFICATE, towards_clients};
 use super::server_names::{self, ServerNames};
 use super::stream;
 use crate::gateway::engine::translation::Rejected;
-use crate::gateway::engine::xds::proto::{address, any, default, duration, network_filter, socket, uint, unlimited};
+use crate::gateway::engine::xds::proto::{address, always, any, default, duration, network_filter, socket, uint, unlimited};
 use crate::gateway::ir::{Config, IpRules, ProxySettings, Socket, Stream, Transport, hostname, port_name};
 
 /// As long as RFC 4787 has a NAT keep a session.
@@ -92,7 +90,11 @@ pub fn translate(config: &Config, layout: &Layout, open: &BTreeSet<u16>) -> List
     let chains = ports.values().flat_map(|(_, chains)| chains.values());
     let scopes = chains.filter_map(|chain| if let Chain::Http(scope, ..) = chain { Some(scope.clone()) } else { None });
     let scopes = scopes.collect();
-    listeners.extend(ports.into_iter().map(|(port, (is_tls, chains))| tcp_listener(config, port, is_tls, chains)));
+    let chosen: HashMap<_, _> = streams.iter().filter_map(|it| Some((it.port, stream::takes_proxy_protocol(it)?))).collect();
+listeners.extend(ports.into_iter().map(|(port, (is_tls, chains))| {
+    let takes_proxy_protocol = chosen.get(&port).copied().unwrap_or(config.data_plane.settings.proxy_protocol);
+    tcp_listener(config, (port, is_tls, takes_proxy_protocol), chains)
+}));
     Listeners { all: listeners, scopes, skipped }
 }
 
@@ -144,7 +146,7 @@ fn add_https<'a>(
     }
 }
 
-fn tcp_listener(config: &Config, port: u16, is_tls: bool, mut chains: Chains<'_>) -> Listener {
+fn tcp_listener(config: &Config, (port, is_tls, takes_proxy_protocol): (u16, bool, bool), mut chains: Chains<'_>) -> Listener {
     let settings = &config.data_plane.settings;
     let trusted: Vec<_> = settings.trusted_proxies.iter().map(cidr).collect();
     // Envoy picks a chain by the address that the connection really came from.
@@ -187,7 +189,7 @@ fn tcp_listener(config: &Config, port: u16, is_tls: bool, mut chains: Chains<'_>
     let is_http = is_tls || matches!(chains.get(""), Some(Chain::Http(..)));
     let proxy_protocol = ProxyProtocol { allow_requests_without_proxy_protocol: is_http, ..default() };
     let listener_filters = [
-        settings.proxy_protocol.then(|| listener_filter("proxy_protocol", any(&proxy_protocol))),
+        takes_proxy_protocol.then(|| listener_filter("proxy_protocol", any(&proxy_protocol))),
         is_tls.then(|| listener_filter("tls_inspector", any(&TlsInspector::default()))),
     ];
     Listener {
@@ -228,12 +230,10 @@ fn tcp_proxy(port: u16, cluster: &str) -> Filter {
 
 fn udp_listener(port: u16) -> Listener {
     let route = Route { cluster: stream::cluster_name((port, true), "") };
-    let action = TypedExtensionConfig { name: "route".into(), typed_config: Some(any(&route)) };
-    let on_no_match = matcher::OnMatch { on_match: Some(matcher::on_match::OnMatch::Action(action)), ..default() };
-    let matcher = Matcher { on_no_match: Some(on_no_match.into()), ..default() };
+    
     let proxy = UdpProxyConfig {
         stat_prefix: port_name((port, true)),
-        route_specifier: Some(udp_proxy_config::RouteSpecifier::Matcher(matcher)),
+        route_specifier: Some(udp_proxy_config::RouteSpecifier::Matcher(always(&route))),
         idle_timeout: duration(UDP_IDLE),
         ..default()
     };

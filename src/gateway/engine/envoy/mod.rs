@@ -8,7 +8,9 @@ mod drain;
 mod headers;
 mod layout;
 mod listener;
+mod lua;
 mod matching;
+mod nginx;
 mod pattern;
 mod pod;
 mod policy;
@@ -17,6 +19,7 @@ mod rejection;
 mod route;
 mod secret;
 mod server_names;
+mod slots;
 mod stream;
 mod support;
 mod translator;
@@ -52,6 +55,7 @@ const CAPABILITIES: Capabilities = Capabilities {
         "TLSRouteModeMixed",
     ],
     extensions: false,
+processing: true,
     verifies_backends: true,
     verifies_any_name: true,
     tls_passthrough: true,

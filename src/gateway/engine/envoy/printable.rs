@@ -49,7 +49,13 @@ fn message(url: &str, bytes: &[u8]) -> Value {
         http::api_key_auth::v3::ApiKeyAuth,
         http::basic_auth::v3::BasicAuth,
         http::body_size_limit::v3::BodySizeLimit,
+        http::composite::v3::Composite,
+        http::composite::v3::CompositePerRoute,
+        http::composite::v3::ExecuteFilterAction,
         http::compressor::v3::Compressor,
+        http::header_to_metadata::v3::Config,
+        transport_sockets::proxy_protocol::v3::ProxyProtocolUpstreamTransport,
+        transport_sockets::raw_buffer::v3::RawBuffer,
         http::ext_authz::v3::ExtAuthz,
         http::filter_chain::v3::FilterChainConfig,
         http::filter_chain::v3::FilterChainConfigPerRoute,
@@ -178,13 +184,13 @@ impl<'a> Text<'a> {
     }
 }
 
-const EMPTY_MESSAGES: [&str; 6] = [
+const EMPTY_MESSAGES: [&str; 7] = [
     "AggregatedConfigSource",
     "Cors",
     "InternalListenerConfig",
     "LocalityWeightedLbConfig",
     "PreviousHostsPredicate",
-    "UpstreamCodec",
+    "RawBuffer", "UpstreamCodec",
 ];
 /// The first values of the enums in the messages that troupe builds. They are left out, like all defaults.
 const DEFAULT_CASES: &str = "ALLOW ANY APPEND_IF_EXISTS_OR_ADD AUTO DEFAULT HUNDRED LENIENT_STAPLING NONE ROUND_ROBIN \

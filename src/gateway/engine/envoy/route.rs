@@ -10,7 +10,7 @@ use envoy_types::pb::envoy::config::route::v3::route_action::{
     ClusterNotFoundResponseCode, ClusterSpecifier, HostRewriteSpecifier, RequestMirrorPolicy,
 };
 use envoy_types::pb::envoy::config::route::v3::{
-    RedirectAction, RetryPolicy, Route, RouteAction, WeightedCluster, retry_policy, route,
+    DirectResponseAction, RedirectAction, RetryPolicy, Route, RouteAction, WeightedCluster, retry_policy, route,
     weighted_cluster::ClusterWeight,
 };
 use envoy_types::pb::envoy::extensions::filters::http::cors::v3::CorsPolicy;
@@ -27,10 +27,11 @@ use super::headers::{APPEND, header_changes, literal};
 use super::matching::{
     direct_response, header, matching, regex, route_match, route_match_under, route_match_with_head,
 };
+use super::nginx::{Plan, mirror_script};
 use super::policy::{GatewayPolicies, affinity};
 use crate::gateway::engine::xds::proto::{any, boolean, default, duration, inline, uint};
 use crate::gateway::ir::{
-    self, Action, Backend, Binding, Cors, Filters, Match, Mirror, NewPath, Policies, RankedMatch, Redirect, Retry,
+    self, Action, Backend, BackendConnection, Binding, Cors, Filters, FixedAnswer, Match, Mirror, NewPath, Policies, RankedMatch, Redirect, Retry,
     RouteProtocol, Semantics, SessionCookies, Transport, encoded,
 };
 
@@ -74,6 +75,7 @@ pub fn translate(
         request_headers,
         response_headers,
         cors,
+        processing,
         // These are among `policies`.
         access: _,
         retry: _,
@@ -116,9 +118,17 @@ pub fn translate(
         place.gateway_policies.opt_out(&mut route);
         return vec![Route { action: direct_response(effective.route.error_status()), ..route }];
     }
-    let affinity = policies.session_affinity().map(|affinity| place.cookies.for_rule(affinity, rule));
+    let plan = processing.as_deref().map(|processing| Plan { processing, filters: rule.filters(), policies, binding: place.binding });
+// nginx's cookies are told apart by their paths.
+let affinity = policies.session_affinity().map(|it| if plan.is_some() { it.clone() } else { place.cookies.for_rule(it, rule) });
     let session = affinity.as_ref().and_then(|it| affinity::filter(it, place.binding.transport == Transport::Https));
-    place.gateway_policies.apply(&mut route, policies, session, clusters);
+    let first = plan.as_ref().map(Plan::filters).unwrap_or_default();
+place.gateway_policies.apply(&mut route, policies, (first, session), clusters);
+plan.iter().for_each(|plan| plan.apply(&mut route, clusters));
+if let Some(FixedAnswer { status, body, location: _ }) = processing.as_ref().and_then(|it| it.answer.as_ref()) {
+    let answer = DirectResponseAction { status: (*status).into(), body: body.as_deref().and_then(inline), ..default() };
+    return vec![Route { action: Some(route::Action::DirectResponse(answer)), ..route }];
+}
     let backends = effective.weighted_backends(rule);
     match &rule.action {
         Action::Redirect(to) => vec![redirect(route, to, matcher, place)],
@@ -163,13 +173,15 @@ fn forward(
 ) -> RouteAction {
     let (effective, rule, filters) = (ranked.effective, ranked.rule, ranked.rule.filters());
     // Wildcards are the virtual host's concern. Ports and backend TLS are resolved already, and no route is native.
-    let Semantics { protocol, wildcard: _, ports: _, uses_backend_tls: _, is_native: _ } = effective.route.semantics;
-    let version = match protocol {
-        RouteProtocol::Grpc => HttpVersion::Http2,
-        _ if is_upgrade => HttpVersion::Http1,
+    let Semantics { protocol, wildcard: _, ports: _, uses_backend_tls: _, is_native: _, follows_nginx: _ } = effective.route.semantics;
+let connection = rule.processing().and_then(|processing| processing.connection.as_ref());
+let version = match protocol {
+RouteProtocol::Grpc => HttpVersion::Http2,
+_ if is_upgrade || connection.is_some_and(|it| it.is_http1) => HttpVersion::Http1,
         _ => HttpVersion::AsBackendAsks,
     };
-    let options = ClusterOptions { balancing: Balancing::of(policies), script: None };
+    let limits = connection.map(|it| (it.connect_seconds, it.max_response_header_kib));
+let options = ClusterOptions { balancing: Balancing::of(policies), limits, ..default() };
     let shares = effective.weighted_backends(rule).into_iter().map(|backend| {
         let Backend { filters, weight: _, target: _, settings: _ } = &rule.backends()[backend.position];
         let filters = filters.as_deref().unwrap_or(Filters::NONE);
@@ -203,10 +215,15 @@ fn forward(
             ..default()
         })
     });
-    let (request_mirror_policies, timeout) =
-        (mirrors.collect(), Duration::from_millis(filters.timeout_ms.unwrap_or(0)));
+    let mut request_mirror_policies: Vec<_> = mirrors.collect();
+request_mirror_policies.extend(rule.processing().and_then(|it| it.mirror.as_ref()).map(|mirror| RequestMirrorPolicy {
+    cluster: clusters.server(&mirror.server, HttpVersion::Http1, mirror_script(mirror)),
+    host_rewrite_literal: mirror.host.clone(),
+    ..default()
+}));
+let timeout = Duration::from_millis(filters.timeout_ms.unwrap_or(0));
     let idle_timeout = clusters.config.data_plane.settings.idle_stream_timeout.unwrap_or(IDLE_TIMEOUT);
-    RouteAction {
+    let mut action = RouteAction {
         cluster_specifier: Some(cluster_specifier),
         cluster_not_found_response_code: match effective.route.error_status() {
             500 => ClusterNotFoundResponseCode::InternalServerError.into(),
@@ -220,7 +237,24 @@ fn forward(
         retry_policy: policies.retry().map(retries),
         request_mirror_policies,
         ..default()
+    };
+    connection.into_iter().for_each(|connection| limit_silence(&mut action, connection));
+    action
+}
+
+/// Times each wait for the backend, and not the whole request.
+fn limit_silence(action: &mut RouteAction, connection: &BackendConnection) {
+    let seconds = |count: u32| duration(Duration::from_secs(count.into()));
+    let retries = action.retry_policy.get_or_insert_with(default_retries);
+    retries.per_try_idle_timeout = seconds(connection.read_seconds);
+    if !connection.retries_any_method {
+        // A script adds the other cases, for the methods that can be repeated.
+        retries.retry_on = UNSENT.into();
     }
+    // An upload or a WebSocket has only this limit. It must not end a request that has attempts left.
+    let attempts = retries.num_retries.map_or(1, |count| count.value + 1);
+    let longest = connection.read_seconds.max(connection.send_seconds).max(connection.connect_seconds);
+    action.idle_timeout = seconds(longest.saturating_mul(attempts).saturating_add(1));
 }
 
 fn retries(retry: &Retry) -> RetryPolicy {

@@ -6,7 +6,7 @@ use envoy_types::pb::envoy::config::core::v3::{DataSource, TransportSocket, data
 use envoy_types::pb::envoy::extensions::transport_sockets::tls::v3::{
     CertificateValidationContext, CommonTlsContext, DownstreamTlsContext, SdsSecretConfig, Secret,
     SubjectAltNameMatcher, TlsCertificate, TlsParameters, UpstreamTlsContext,
-    certificate_validation_context::TrustChainVerification, common_tls_context::ValidationContextType, secret,
+    certificate_validation_context::TrustChainVerification, common_tls_context::ValidationContextType, downstream_tls_context::SessionTicketKeysType, secret,
     subject_alt_name_matcher::SanType, tls_parameters::TlsProtocol,
 };
 use envoy_types::pb::google::protobuf::Any;
@@ -77,9 +77,13 @@ pub fn towards_clients(
             .map(|validation| ValidationContextType::ValidationContextSdsSecretConfig(by_sds(&ca_name(validation)))),
         ..common(config.data_plane.settings.tls_versions, alpn)
     };
-    tls(any(&DownstreamTlsContext {
+    let is_lenient = validation.is_some_and(|validation| validation.is_lenient);
+tls(any(&DownstreamTlsContext {
         common_tls_context: Some(common),
         require_client_certificate: validation.and_then(|validation| boolean(!validation.is_lenient)),
+        // A resumed session does not say whether its certificate was trusted, which a route may have to know.
+        disable_stateful_session_resumption: is_lenient,
+        session_ticket_keys_type: is_lenient.then_some(SessionTicketKeysType::DisableStatelessSessionResumption(true)),
         ..default()
     }))
 }

@@ -6,13 +6,15 @@
 use envoy_types::pb::envoy::config::cluster::v3::Cluster;
 use envoy_types::pb::envoy::config::cluster::v3::cluster::common_lb_config::LocalityConfigSpecifier;
 use envoy_types::pb::envoy::config::cluster::v3::cluster::{CommonLbConfig, TransportSocketMatch};
-use envoy_types::pb::envoy::config::core::v3::{Locality, Metadata};
+use envoy_types::pb::envoy::config::core::v3::{Locality, Metadata, TransportSocket, transport_socket};
+use envoy_types::pb::envoy::extensions::transport_sockets::proxy_protocol::v3::ProxyProtocolUpstreamTransport;
+use envoy_types::pb::envoy::extensions::transport_sockets::raw_buffer::v3::RawBuffer;
 use envoy_types::pb::envoy::config::endpoint::v3::{LbEndpoint, LocalityLbEndpoints};
 use envoy_types::pb::google::protobuf::value::Kind;
 
 use super::cluster::{self, Clusters, endpoint};
 use super::secret::towards_backend;
-use crate::gateway::engine::xds::proto::{default, one_field, uint};
+use crate::gateway::engine::xds::proto::{any, default, one_field, uint};
 use crate::gateway::ir::{Protocol, ServicePort, Socket, Stream, Transport, WeightedBackend, port_name};
 
 /// Nothing can listen on port 0, so the share of a backend that is invalid or has no endpoints is refused.
@@ -25,6 +27,23 @@ pub fn cluster_name(socket: Socket, hostname: &str) -> String {
 /// Whether a client of a terminated stream may agree on HTTP/2.
 pub fn speaks_http2(stream: &Stream<'_>) -> bool {
     backends(stream).iter().filter_map(|backend| backend.to).any(|(_, upstream)| upstream.protocol == Protocol::H2c)
+}
+
+/// Whether the clients of a TCP port begin with the PROXY protocol, if its route says so itself.
+pub fn takes_proxy_protocol(stream: &Stream<'_>) -> Option<bool> {
+    let (effective, _) = stream.route.filter(|_| stream.binding.transport == Transport::Tcp)?;
+    effective.route.semantics.follows_nginx.then(|| proxy_protocol(stream)[0])
+}
+
+fn proxy_protocol(stream: &Stream<'_>) -> [bool; 2] {
+    let processing = stream.route.and_then(|(effective, position)| effective.rules[position].processing());
+    processing.map(|it| it.proxy_protocol).unwrap_or_default()
+}
+
+fn sending_proxy_protocol() -> TransportSocket {
+    let socket = |name: &str, config| TransportSocket { name: name.into(), config_type: Some(transport_socket::ConfigType::TypedConfig(config)) };
+    let transport_socket = Some(socket("raw_buffer", any(&RawBuffer {})));
+    socket("proxy_protocol", any(&ProxyProtocolUpstreamTransport { config: Some(default()), transport_socket, ..default() }))
 }
 
 fn backends<'a>(stream: &Stream<'a>) -> Vec<WeightedBackend<'a>> {
@@ -40,7 +59,8 @@ pub fn add_cluster(stream: &Stream<'_>, clusters: &mut Clusters<'_>) {
     let by_weight = Some(LocalityConfigSpecifier::LocalityWeightedLbConfig(default()));
     let mut cluster = Cluster {
         common_lb_config: Some(CommonLbConfig { locality_config_specifier: by_weight, ..default() }),
-        ..cluster::cluster(&name)
+        transport_socket: proxy_protocol(stream)[1].then(sending_proxy_protocol),
+..cluster::cluster(&name)
     };
     let (mut shares, mut invalid) = (Vec::new(), 0);
     for WeightedBackend { position, to, weight, filters: _, settings: _ } in backends(stream) {

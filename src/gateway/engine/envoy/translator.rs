@@ -15,7 +15,7 @@ use super::{listener, printable, secret, stream};
 use crate::gateway::engine::resources::Resources;
 use crate::gateway::engine::translation::{Rejected, Translator};
 use crate::gateway::engine::xds::{Name, Resource, ResourceType, Snapshot, Translated};
-use crate::gateway::ir::{Changes, Config, Policy, hostname};
+use crate::gateway::ir::{Changes, Config, Policy, hostname, id_of};
 
 /// What is translated together, with the clusters that it sends to.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,9 +29,10 @@ enum Unit {
 #[derive(Default)]
 pub struct EnvoyTranslator {
     layout: Layout,
+    follows_nginx: bool,
     gateway_policies: GatewayPolicies,
     /// Their filters, for every route configuration.
-    gateway_filters: Option<Any>,
+gateway_filters: Option<Any>,
     /// The policies of all routes.
     policies: BTreeMap<Key, Arc<Policy>>,
     clusters: Resources<Unit, Name, ClusterResources>,
@@ -71,7 +72,8 @@ impl Translator for EnvoyTranslator {
         }
         let (mut translated, mut scopes) = (0, BTreeSet::new());
         if *is_reset {
-            self.clusters.replace(Unit::Tracing, config, |batch| {
+self.follows_nginx = config.data_plane.settings.follows_nginx;
+self.clusters.replace(Unit::Tracing, config, |batch| {
                 config.data_plane.settings.tracing.iter().for_each(|it| Clusters { config, batch }.tracing(it));
             });
         }
@@ -174,10 +176,11 @@ impl EnvoyTranslator {
 
     /// Returns whether the policies in use have changed.
     fn update_policies(&mut self, config: &Config) -> bool {
-        let hosts = self.virtual_hosts.values().flat_map(BTreeMap::values).take_while(|_| !config.policies.is_empty());
+        let has_policies = !config.policies.is_empty() || config.data_plane.settings.follows_nginx;
+let hosts = self.virtual_hosts.values().flat_map(BTreeMap::values).take_while(|_| has_policies);
         let used =
             hosts.flat_map(|host| &host.policies).chain(&self.gateway_policies.0).filter(|it| it.problem.is_none());
-        let used = used.map(|policy| (policy.origin.key.clone(), policy.clone())).collect();
+        let used = used.map(|policy| (id_of(policy.origin.kind, &policy.origin.key), policy.clone())).collect();
         std::mem::replace(&mut self.policies, used) != self.policies
     }
 
@@ -185,7 +188,7 @@ impl EnvoyTranslator {
         let port = self.layout.0.get(number).filter(|_| self.scopes_in_use.contains(key));
         let hosts = self.virtual_hosts.get(key).into_iter().flat_map(BTreeMap::values);
         let joined = port.map(|port| {
-            virtual_host::route_configuration((*number, port), scope, self.gateway_filters.as_ref(), hosts)
+            virtual_host::route_configuration((*number, port), scope, self.gateway_filters.as_ref(), self.follows_nginx, hosts)
         });
         self.snapshot.set(ResourceType::Routes, &route_configuration_name(*number, scope).into(), joined);
     }
@@ -198,7 +201,7 @@ impl EnvoyTranslator {
         let secrets = self.policies.values().flat_map(|policy| policy::secrets(policy));
         let secrets = secrets.map(|secret| (Name::from(&*secret.name), Resource::of(&secret)));
         self.replace_all(ResourceType::Secret, secrets.chain(secret::all(config)).collect());
-        let internal: Vec<_> = self.policies.values().filter_map(|policy| rate_limit::listener(policy)).collect();
+        let internal: Vec<_> = self.policies.values().flat_map(|policy| rate_limit::listeners(policy)).collect();
         let encoded = listeners.all.iter().chain(&internal).map(|it| (Name::from(&*it.name), Resource::of(it)));
         self.replace_all(ResourceType::Listener, encoded.collect());
         listeners.all.len()

@@ -14,14 +14,14 @@ use super::connection_manager::GATEWAY_POLICIES_FILTER;
 use super::headers::{OVERWRITE, formatted};
 use super::layout::{HttpPort, route_configuration_name};
 use super::matching::{answer, answer_all, direct_response, header, matching, regex, route_match};
-use super::pattern;
+use super::{nginx, pattern};
 use super::policy::GatewayPolicies;
 use super::route::{self, Place};
 use crate::gateway::engine::xds::Resource;
 use crate::gateway::engine::xds::proto::{boolean, default, disabled};
 use crate::gateway::ir::{
     Action, Binding, NewPath, Path, Policies, Policy, RankedMatch, RouteProtocol, ServedMatch, SessionCookies,
-    Wildcard, hostname, reserved_escapes,
+    Wildcard, drop_unreachable, hostname, reserved_escapes,
 };
 
 /// The numbers of the fields `RouteConfiguration.virtual_hosts` and `VirtualHost.routes`.
@@ -65,14 +65,21 @@ pub fn translate(
     }
     is_needed.then_some(())?;
     served.sort_by_key(|(_, binding)| Reverse(specificity(binding.virtual_host())));
+    drop_unreachable(&mut served, host, |(ranked, binding)| (**ranked, *binding));
 
     let policies: Vec<_> = served.iter().map(|(ranked, binding)| ranked.policies_at(binding)).collect();
     let routes = routes(host, &served, &policies, gateway_policies, clusters);
-    let used = policies.iter().flat_map(|policies| &policies.applied).map(|it| (&it.policy.origin.key, &it.policy));
+    let used = policies.iter().flat_map(|policies| &policies.applied).map(|it| &it.policy);
+let used = used.filter(|policy| !policy.is_inline || policy.tuning.client_limits.is_some());
+let used = used.map(|policy| ((policy.is_inline, &policy.origin.key), policy));
+let unused_scripts = match clusters.config.data_plane.settings.follows_nginx {
+    true => nginx::unused_scripts(served.iter().any(|(ranked, _)| follows_nginx(ranked))),
+    false => Vec::new(),
+};
     let policies = BTreeMap::from_iter(used).into_values().cloned().collect();
     Some(EncodedHost {
         routes: routes.len(),
-        bytes: encode(if host.is_empty() { "*" } else { host }, routes),
+        bytes: encode(if host.is_empty() { "*" } else { host }, unused_scripts, routes),
         policies,
     })
 }
@@ -90,11 +97,16 @@ fn routes(
         route
     };
     let refuse = |pattern: &str| own_answer(answer(PathSpecifier::SafeRegex(regex(pattern.into())), 400));
-    let is_uniform = restrict_alike(policies);
+    // nginx's own form of a path leaves no other spelling of it to guard against, unless a RoutePolicy promises more.
+let is_all_nginx = !served.is_empty() && served.iter().all(|(ranked, _)| follows_nginx(ranked));
+let is_all_inline = is_all_nginx && policies.iter().flat_map(|it| &it.applied).all(|it| it.policy.is_inline);
+let is_uniform = is_all_inline || restrict_alike(policies);
     let can_be_bypassed = |policies: &Policies<'_>| policies.restrict() && !is_uniform;
     let can_escape = served.iter().any(|(ranked, _)| can_be_escaped(ranked))
         || policies.iter().any(|policies| can_be_bypassed(policies) || policies.have_exceptions());
-    let mut routes = Vec::from_iter(can_escape.then(|| refuse(pattern::DOT_SEGMENT)));
+    let settings = &clusters.config.data_plane.settings;
+let mut routes = Vec::from_iter(settings.follows_nginx.then(|| nginx::normalizing_route(is_all_nginx, settings)));
+routes.extend(can_escape.then(|| refuse(pattern::DOT_SEGMENT)));
     if host.is_empty() {
         let mut malformed = own_answer(answer_all(400));
         malformed
@@ -127,6 +139,8 @@ fn routes(
         let (name, spelled) =
             (route::name(&ranked.effective.route), is_guard.then(|| route_match(ranked.matcher, true)));
         translated.extend(spelled.map(|it| own_answer(Route { name, r#match: Some(it), ..answer_all(400) })));
+        let tests = || ranked.matcher.tests.iter().map(nginx::header_matcher);
+        translated.iter_mut().flat_map(|it| &mut it.r#match).for_each(|it| it.headers.extend(tests()));
         // A wildcard among Envoy's domains stands for any number of labels.
         if let Some(suffix) = binding.virtual_host().strip_prefix('*')
             && !is_exact
@@ -148,6 +162,10 @@ fn routes(
     routes
 }
 
+fn follows_nginx(ranked: &RankedMatch<'_>) -> bool {
+    ranked.effective.route.semantics.follows_nginx
+}
+
 /// Where all routes refuse the same requests, none has to take other spellings of its own.
 fn restrict_alike(all: &[Policies<'_>]) -> bool {
     all.windows(2).all(|pair| pair[0].restrict_alike(&pair[1]))
@@ -161,7 +179,7 @@ pub fn order(mut served: Vec<ServedMatch<'_>>) -> Vec<ServedMatch<'_>> {
 }
 
 /// A route's map of filters would be encoded in a random order, so each entry is encoded as a message of its own.
-fn encode(domain: &str, routes: Vec<Route>) -> Box<[u8]> {
+fn encode(domain: &str, filters: Vec<(String, Any)>, routes: Vec<Route>) -> Box<[u8]> {
     let head = VirtualHost {
         // Envoy splits the names of its statistics at dots.
         name: domain.replace('.', "_"),
@@ -170,6 +188,7 @@ fn encode(domain: &str, routes: Vec<Route>) -> Box<[u8]> {
         ..default()
     };
     let (mut host, mut part) = (head.encode_to_vec(), Vec::new());
+host.extend(filters.into_iter().flat_map(|it| VirtualHost { typed_per_filter_config: [it].into(), ..default() }.encode_to_vec()));
     for mut route in routes {
         let entries = BTreeMap::from_iter(route.typed_per_filter_config.drain()).into_iter();
         let entries = entries.map(|entry| Route { typed_per_filter_config: [entry].into(), ..default() });
@@ -185,6 +204,7 @@ pub fn route_configuration<'a>(
     (number, port): (u16, &HttpPort),
     scope: &str,
     gateway_filters: Option<&Any>,
+    follows_nginx: bool,
     hosts: impl Iterator<Item = &'a EncodedHost>,
 ) -> Resource {
     let domains: Vec<_> = port.misdirected(scope).into_iter().map(String::from).collect();
@@ -203,12 +223,15 @@ pub fn route_configuration<'a>(
             .map(|it| (GATEWAY_POLICIES_FILTER.into(), it.clone()))
             .into_iter()
             .collect(),
-        most_specific_header_mutations_wins: true,
+        request_headers_to_remove: if follows_nginx { nginx::internal_headers() } else { Vec::new() },
+most_specific_header_mutations_wins: true,
         ignore_port_in_host_matching: true,
         validate_clusters: boolean(false),
         ..default()
     };
-    let head = head.encode_to_vec();
+    let scripts = follows_nginx.then(nginx::scripts).into_iter().flatten();
+let scripts = scripts.map(|it| RouteConfiguration { typed_per_filter_config: [it].into(), ..default() });
+let head: Vec<_> = [head].into_iter().chain(scripts).flat_map(|part| part.encode_to_vec()).collect();
     Resource::new([&head[..]].into_iter().chain(hosts.map(|host| &*host.bytes)).collect::<Vec<_>>().concat())
 }
 

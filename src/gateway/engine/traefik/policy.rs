@@ -91,7 +91,7 @@ impl Middlewares<'_> {
     }
 }
 
-fn basic_auth(BasicAuth { users, realm, user_header, id: _ }: &BasicAuth) -> Value {
+fn basic_auth(BasicAuth { users, realm, user_header, id: _, names_charset: _ }: &BasicAuth) -> Value {
     let users: Value = users.0.iter().map(|(name, hash)| format!("{name}:{}", hash.as_str())).collect();
     json!({"basicAuth": {"users": users, "realm": realm, "headerField": user_header.as_deref().unwrap_or_default()}})
 }

@@ -1,13 +1,13 @@
 //! Which rules Traefik can serve. Every field of a rule is named here, as one that is translated or refused.
 
-use crate::gateway::engine::support::{check_regexes, required_extension};
+use crate::gateway::engine::support::{check_regexes, required_extension, required_processing};
 use crate::gateway::ir::{
     AccessPolicy, Action, AuthCall, ExternalAuth, Filters, Match, Policy, ProxySettings, Rule, SessionAffinity,
 };
 
 pub fn validate(matcher: &Match) -> Result<(), String> {
     check_regexes(matcher)?;
-    let Match { headers, path: _, method: _, query: _, conditions: _ } = matcher;
+    let Match { headers, path: _, method: _, query: _, conditions: _, tests: _ } = matcher;
     match headers.iter().any(|(name, _)| &**name == "host") {
         true => Err("matches on the Host header, which Traefik cannot do; use spec.hostnames".into()),
         false => Ok(()),
@@ -21,8 +21,9 @@ pub fn unsupported_feature(rule: &Rule) -> Option<&'static str> {
         retry,
         access,
         session_affinity,
-        // This is an extension.
+        // These are refused below.
         plugins: _,
+        processing: _,
         request_headers: _,
         response_headers: _,
         host: _,
@@ -40,7 +41,7 @@ pub fn unsupported_feature(rule: &Rule) -> Option<&'static str> {
         Action::Forward(_) | Action::DirectResponse => None,
     };
     let allows_any_header = cors.as_ref().filter(|cors| cors.headers == ["*".into()]);
-    (required_extension(rule).or(of_action))
+    (required_extension(rule).or(required_processing(rule)).or(of_action))
         .or(allows_any_header.is_some_and(|cors| cors.credentials).then_some("CORS with credentials and any header"))
         .or(retry.as_ref().map(|_| "retry"))
         .or(access.iter().find_map(unsupported_access))
@@ -63,9 +64,10 @@ pub fn hides_clients(settings: &ProxySettings) -> bool {
 
 fn unsupported_access(access: &AccessPolicy) -> Option<&'static str> {
     match access {
-        AccessPolicy::IpRules(_) | AccessPolicy::BasicAuth(_) => None,
+        AccessPolicy::BasicAuth(basic) if basic.users.0.values().any(|hash| hash.is_nginx_only()) => Some("a {PLAIN} or {SSHA} password"),
+AccessPolicy::IpRules(_) | AccessPolicy::BasicAuth(_) => None,
         AccessPolicy::ExternalAuth(external) => unsupported_external_auth(external),
-        AccessPolicy::Consumer(_) | AccessPolicy::ApiKey(_) | AccessPolicy::Jwt(_) | AccessPolicy::Oidc(_) => {
+        AccessPolicy::Consumer(_) | AccessPolicy::ApiKey(_) | AccessPolicy::Jwt(_) | AccessPolicy::Oidc(_) | AccessPolicy::AnyOf(_) => {
             Some(access.name())
         }
     }
@@ -79,6 +81,7 @@ fn unsupported_external_auth(external: &ExternalAuth) -> Option<&'static str> {
         admitted_client_headers,
         sign_in,
         timeout,
+        subrequest,
         // Only Gateway API's filter has these two.
         copies_all_headers: _,
         max_body_bytes: _,
@@ -94,6 +97,7 @@ fn unsupported_external_auth(external: &ExternalAuth) -> Option<&'static str> {
         (client_headers.is_some() || !admitted_client_headers.is_empty(), "externalAuth.clientHeaders"),
         (sign_in.is_some(), "externalAuth.signIn"),
         (timeout.is_some(), "externalAuth.timeout"),
+(subrequest.is_some(), "auth-url"),
         (is_tls_to_service, "externalAuth with TLS to a Service"),
     ];
     lacking.into_iter().find_map(|(is_used, name)| is_used.then_some(name))

@@ -8,6 +8,8 @@ use envoy_types::pb::envoy::config::listener::v3::{Filter, filter};
 use envoy_types::pb::envoy::config::route::v3::FilterConfig;
 use envoy_types::pb::envoy::extensions::filters::network::http_connection_manager::v3::{HttpFilter, http_filter};
 use envoy_types::pb::google::protobuf::{Any, BoolValue, Duration, Struct, UInt32Value, Value, value};
+use envoy_types::pb::xds::core::v3 as xds;
+use envoy_types::pb::xds::r#type::matcher::v3::{Matcher, matcher};
 use prost::{Message, Name};
 
 pub fn default<T: Default>() -> T {
@@ -87,4 +89,11 @@ pub fn network_filter<M: Message + Name>(name: &str, config: &M) -> Filter {
 
 pub fn http_filter<M: Message + Name>(name: &str, config: &M) -> HttpFilter {
     HttpFilter { name: name.into(), config_type: Some(http_filter::ConfigType::TypedConfig(any(config))), ..default() }
+}
+
+/// A matcher that picks `action` for everything.
+pub fn always<M: Message + Name>(action: &M) -> Matcher {
+    let action = xds::TypedExtensionConfig { name: "action".into(), typed_config: Some(any(action)) };
+    let on_no_match = matcher::OnMatch { on_match: Some(matcher::on_match::OnMatch::Action(action)), ..default() };
+    Matcher { on_no_match: Some(on_no_match.into()), ..default() }
 }

@@ -43,6 +43,8 @@ pub fn attach(
         })
         .collect();
     all.extend(missing);
+    all.extend_from_slice(route.inline_policies());
+    let crowded = settings.follows_nginx.then(|| too_many_credentials(&all)).flatten();
     for attached in &mut all {
         let has_ip_rules = attached.policy.access.iter().any(|access| matches!(access, AccessPolicy::IpRules(_)));
         let for_udp = has_ip_rules && route.bindings.iter().any(|binding| binding.transport == Transport::Udp);
@@ -53,8 +55,9 @@ pub fn attach(
                 "It is too large to be repeated for each of this route's matches and hostnames; target the Gateway";
             Problem::new(Reason::UnsupportedValue, why)
         });
-        if let Some(problem) = refusal(attached, engine, settings).or(for_udp).or(too_large) {
-            attached.policy = Policy { problem: Some(problem), ..Policy::empty(attached.policy.origin.clone()) }.into();
+        if let Some(problem) = refusal(attached, engine, settings).or(for_udp).or(too_large).or(crowded.clone()) {
+let (origin, is_inline) = (attached.policy.origin.clone(), attached.policy.is_inline);
+attached.policy = Policy { problem: Some(problem), is_inline, ..Policy::empty(origin) }.into();
         }
     }
     all.sort_by(|one, other| {
@@ -62,6 +65,19 @@ pub fn attach(
         one.cmp(&other)
     });
     all.into()
+}
+
+/// A proxy that serves routes which follow nginx has a fixed number of places for a request's filters.
+fn too_many_credentials(all: &[AttachedPolicy]) -> Option<Problem> {
+    const MAX_CREDENTIALS: usize = 4;
+    let count = |scope: &PolicyScope| {
+        let applied = all.iter().filter(|it| !matches!(it.scope, PolicyScope::Rule(_)) || it.scope == *scope);
+        applied.flat_map(|it| &it.policy.access).filter(|it| !matches!(it, AccessPolicy::IpRules(_))).count()
+    };
+    all.iter().any(|attached| count(&attached.scope) > MAX_CREDENTIALS).then(|| {
+        let why = format!("A proxy that serves ingress-nginx's classes checks at most {MAX_CREDENTIALS} credentials of a request");
+        Problem::new(Reason::UnsupportedValue, why)
+    })
 }
 
 /// A proxy holds a copy for each match at each binding.

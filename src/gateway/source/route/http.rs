@@ -101,7 +101,7 @@ fn matcher(source: &HttpMatch) -> Result<Match, Box<str>> {
         method: source.method.clone(),
         headers,
         query: named_matches(&source.query_params, str::to_owned)?,
-        conditions: None,
+        conditions: None, tests: Box::default(),
     })
 }
 

@@ -13,6 +13,7 @@ use super::{clients, credentials, external_auth, oidc, rate_limit, token};
 use crate::gateway::engine::envoy::cluster::Clusters;
 use crate::gateway::engine::envoy::connection_manager::{GATEWAY_POLICIES_FILTER, LIMITS_FILTER, POLICIES_FILTER};
 use crate::gateway::engine::envoy::matching::cookie;
+use crate::gateway::engine::envoy::slots;
 use crate::gateway::engine::xds::proto::{any, default, disabled};
 use crate::gateway::ir::{AccessPolicy, Config, Oidc, Policies, Policy, RateLimitKey};
 
@@ -22,7 +23,9 @@ pub struct GatewayPolicies(pub Vec<Arc<Policy>>);
 
 impl GatewayPolicies {
     pub fn of(config: &Config) -> Self {
-        Self(config.gateway_policies().into_iter().filter(|policy| !policy.access.is_empty()).collect())
+        // Where a request can be routed twice, each route lists all of its filters.
+let is_shared = |policy: &Arc<Policy>| !policy.access.is_empty() && !config.data_plane.settings.follows_nginx;
+Self(config.gateway_policies().into_iter().filter(is_shared).collect())
     }
 
     /// The route configuration's entry for [`GATEWAY_POLICIES_FILTER`].
@@ -34,8 +37,8 @@ impl GatewayPolicies {
         route.typed_per_filter_config.extend(self.0.first().map(|_| (GATEWAY_POLICIES_FILTER.into(), disabled())));
     }
 
-    /// Has `route` run the filters of its policies, and then `last`.
-    pub fn apply(&self, route: &mut Route, policies: &Policies<'_>, last: Option<Any>, clusters: &mut Clusters<'_>) {
+    /// Has `route` run the filters `first`, those of its policies, and then `last`.
+pub fn apply(&self, route: &mut Route, policies: &Policies<'_>, (first, last): (Vec<Any>, Option<Any>), clusters: &mut Clusters<'_>) {
         let access: Vec<_> = policies.access().map(|(_, access)| access).collect();
         let shared: Vec<_> = self.0.iter().flat_map(|policy| &policy.access).collect();
         let own = access.strip_prefix(&shared[..]).unwrap_or_else(|| {
@@ -55,15 +58,18 @@ impl GatewayPolicies {
         }
 
         let body_limit = policies.tuning(|it| it.max_request_body).map(|(_, value)| UInt64Value { value });
-        let mut limits = Vec::from_iter(body_limit.map(|bytes| any(&BodySizeLimit { max_request_bytes: Some(bytes) })));
+        let mut limits = first;
+limits.extend(body_limit.map(|bytes| any(&BodySizeLimit { max_request_bytes: Some(bytes) })));
+if let Some((policy, client_limits)) = policies.tuning(|it| it.client_limits.as_ref()) {
+    limits.extend(rate_limit::client_filters(policy, client_limits, clusters));
+}
         if let Some((policy, limit)) = policies.tuning(|it| it.rate_limit.as_ref()) {
             // Wrong passwords count against their sender. A count that clients share is only for those who are admitted.
             let list = if limit.key == RateLimitKey::ClientAddress { &mut limits } else { &mut all };
             list.push(rate_limit::filter(policy, limit, &route.name, clusters));
         }
         all.extend(last);
-        let chains = [(LIMITS_FILTER, limits), (POLICIES_FILTER, all)].into_iter();
-        route.typed_per_filter_config.extend(chains.filter_map(|(name, filters)| Some((name.into(), chain(filters)?))));
+        route.typed_per_filter_config.extend(entries([limits, all], clusters.config));
 
         let is_for_backend = |name: &&str| access.iter().any(|access| access.identity_headers().contains(name));
         let used =
@@ -92,13 +98,14 @@ impl GatewayPolicies {
         // The Gateway's sign-on comes before a route's, so its cookies may still be there.
         while let Some((oidc, (position, policies))) = all.pop() {
             let allowed = policies.ip_rules().into_iter().map(clients::filter);
-            let filters = chain(allowed.chain([oidc::filter(oidc, clusters)]).collect());
+            let filters = allowed.chain([oidc::filter(oidc, clusters)]).collect();
+let filters = entries([Vec::new(), filters], clusters.config);
             for (path, cookie_name) in oidc::paths(oidc) {
                 let is_shared = all.iter().flat_map(|(other, _)| oidc::paths(other)).any(|(other, _)| other == path);
                 let headers = Vec::from_iter(is_shared.then(|| cookie(&cookie_name)));
                 let matcher =
                     RouteMatch { path_specifier: Some(PathSpecifier::Path(path.into())), headers, ..default() };
-                let typed_per_filter_config = filters.iter().map(|it| (POLICIES_FILTER.into(), it.clone())).collect();
+                let typed_per_filter_config = filters.iter().cloned().collect();
                 routes.push((position, Route { r#match: Some(matcher), typed_per_filter_config, ..default() }));
             }
         }
@@ -118,6 +125,13 @@ fn filters(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Vec<Any> {
             let id_token = token::filters(&settings.id_token, Some(oidc::ID_TOKEN_HEADER));
             [oidc::filter(settings, clusters), oidc::remove_session(settings)].into_iter().chain(id_token).collect()
         }
+        // A script asks about these, and replaces the headers once it has.
+        AccessPolicy::AnyOf(all) => {
+            let by_address = all.iter().filter_map(|it| if let AccessPolicy::IpRules(rules) = it { Some(rules) } else { None });
+            let spellings = remove_other_spellings(untrusted.drain(..));
+            spellings.into_iter().chain(by_address.map(|rules| clients::marking("admitted_", rules))).collect()
+        }
+        AccessPolicy::ExternalAuth(external) if external.subrequest.is_some() => Vec::from_iter(remove_other_spellings(untrusted.drain(..))),
         AccessPolicy::ExternalAuth(external) if let Some(server) = &external.server => {
             let sent = remove_other_spellings(untrusted.extract_if(.., |name| external_auth::is_sent(external, name)));
             sent.into_iter().chain(external_auth::filters(external, server, clusters)).collect()
@@ -126,6 +140,15 @@ fn filters(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Vec<Any> {
         AccessPolicy::ExternalAuth(_) | AccessPolicy::Consumer(_) => vec![clients::nobody()],
     };
     remove_headers(untrusted.into_iter()).into_iter().chain(checks).collect()
+}
+
+/// A route's entries for the filters that run before its Gateway's policies, and for those that run after them.
+fn entries([limits, policies]: [Vec<Any>; 2], config: &Config) -> Vec<(String, Any)> {
+    if config.data_plane.settings.follows_nginx {
+        return slots::entries([limits, policies].concat()).or_else(|| slots::entries(vec![clients::nobody()])).unwrap_or_default();
+    }
+    let chains = [(LIMITS_FILTER, limits), (POLICIES_FILTER, policies)].into_iter();
+    chains.filter_map(|(name, filters)| Some((name.into(), chain(filters)?))).collect()
 }
 
 fn chain(filters: Vec<Any>) -> Option<Any> {

@@ -13,7 +13,8 @@ use envoy_types::pb::envoy::extensions::filters::http::ext_authz::v3::{
 use envoy_types::pb::google::protobuf::Any;
 
 use super::external_auth::{closed_on_error, http_service, names};
-use super::script::{on_401, quote, remove_parameter};
+use super::script::{on_401, remove_parameter};
+use crate::gateway::engine::envoy::lua::quote;
 use crate::gateway::engine::envoy::bootstrap::XDS_CLUSTER;
 use crate::gateway::engine::xds::proto::{any, default, inline, uint};
 use crate::gateway::engine::xds::{PASSWORD_PATH, USER_HEADER};
@@ -23,7 +24,7 @@ use crate::gateway::ir::{ApiKey, BasicAuth};
 const CHECK_LIMIT: Duration = Duration::from_secs(30);
 
 pub fn basic_auth(basic: &BasicAuth) -> Vec<Any> {
-    let BasicAuth { id, users, realm, user_header } = basic;
+    let BasicAuth { id, users, user_header, realm: _, names_charset: _ } = basic;
     let filter = if users.0.values().all(|hash| hash.is_sha()) {
         let file: String = users.0.iter().map(|(name, hash)| format!("{name}:{}\n", hash.as_str())).collect();
         let forward_username_header = user_header.clone().unwrap_or_default();
@@ -46,8 +47,11 @@ pub fn basic_auth(basic: &BasicAuth) -> Vec<Any> {
         any(&closed_on_error(Services::HttpService(service)))
     };
     // Envoy's realm is the request's URL, for which a browser would ask again in each folder.
-    let challenge = quote(&format!(r#"Basic realm="{realm}", charset="UTF-8""#));
-    on_401(filter, &format!(r#"headers:replace("www-authenticate", {challenge})"#))
+    on_401(filter, &format!(r#"headers:replace("www-authenticate", {})"#, quote(&challenge(basic))))
+}
+
+pub fn challenge(basic: &BasicAuth) -> String {
+    format!(r#"Basic realm="{}"{}"#, basic.realm, if basic.names_charset { r#", charset="UTF-8""# } else { "" })
 }
 
 pub fn api_key(ApiKey { clients, header, query_parameter, client_header }: &ApiKey) -> Vec<Any> {

@@ -12,7 +12,8 @@ use envoy_types::pb::envoy::r#type::matcher::v3::ListStringMatcher;
 use envoy_types::pb::envoy::r#type::v3::{HttpStatus, StatusCode};
 use envoy_types::pb::google::protobuf::Any;
 
-use super::script::{on_401, quote};
+use super::script::on_401;
+use crate::gateway::engine::envoy::lua::quote;
 use crate::gateway::engine::envoy::cluster::{Clusters, HttpVersion};
 use crate::gateway::engine::envoy::matching::{exact, matching, regex};
 use crate::gateway::engine::xds::proto::{any, default, duration};
@@ -53,6 +54,8 @@ pub fn filters(external: &ExternalAuth, server: &Server, clusters: &mut Clusters
         url: _,
         verifies_tls: _,
         server: _,
+        // A script asks in this way.
+        subrequest: _,
     } = external;
     let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
     let service = if *call == AuthCall::Grpc {

@@ -17,3 +17,5 @@ mod token;
 
 pub use chain::GatewayPolicies;
 pub use oidc::secrets;
+pub use clients::admitting_header;
+pub use credentials::challenge;

@@ -14,16 +14,20 @@ use envoy_types::pb::envoy::extensions::filters::http::{local_ratelimit::v3::Loc
 use envoy_types::pb::envoy::extensions::filters::network::http_connection_manager::v3::{
     HttpConnectionManager, http_connection_manager::RouteSpecifier,
 };
+use envoy_types::pb::envoy::r#type::matcher::v3::metadata_matcher::{PathSegment, path_segment::Segment};
+use envoy_types::pb::envoy::r#type::matcher::v3::{MetadataMatcher, ValueMatcher, value_matcher::MatchPattern};
 use envoy_types::pb::envoy::r#type::v3::{FractionalPercent, TokenBucket};
 use envoy_types::pb::google::protobuf::Any;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::clients;
+use crate::gateway::engine::envoy::headers::{OVERWRITE, literal};
 use super::external_auth::{DEFAULT_TIMEOUT, http_service};
 use crate::gateway::engine::envoy::cluster::Clusters;
-use crate::gateway::engine::envoy::matching::{answer_all, header, matching};
+use crate::gateway::engine::envoy::matching::{answer_all, exact, header, matching};
 use crate::gateway::engine::xds::INTERNAL_LISTENER;
 use crate::gateway::engine::xds::proto::{any, boolean, default, duration, http_filter, network_filter, uint};
-use crate::gateway::ir::{Policy, RateLimit, RateLimitKey};
+use crate::gateway::ir::{ClientLimits, IpRules, Policy, RateLimit, RateLimitKey};
 
 const KEY_HEADER: &str = "troupe-key";
 /// Only so much of a header's value counts, which bounds the memory that clients can take.
@@ -33,11 +37,35 @@ const IPV6_PREFIX_LENGTH: u32 = 64;
 
 /// An edited limit gets a new listener, since a changed one would go on serving its open connections as before.
 fn name(policy: &Policy, limit: &RateLimit) -> String {
-    format!("{INTERNAL_LISTENER}{:016x}", xxh3_64(format!("{} {limit:?}", policy.origin.key).as_bytes()))
+    let identity = format!("{} {limit:?} {:?}", policy.origin, status(policy));
+    format!("{INTERNAL_LISTENER}{:016x}", xxh3_64(identity.as_bytes()))
+}
+
+/// The status that a client beyond the limit gets in place of 429.
+fn status(policy: &Policy) -> Option<u16> {
+    policy.tuning.client_limits.as_ref().map(|limits| limits.rate_status)
+}
+
+/// The filters for the rates of a policy's client limits.
+pub fn client_filters(policy: &Policy, limits: &ClientLimits, clusters: &mut Clusters<'_>) -> Vec<Any> {
+    let exempt = IpRules { allow: Some(limits.exempt.clone()), deny: None };
+    let marking = (!limits.exempt.is_empty()).then(|| clients::marking("exempt_", &exempt));
+    let is_counted = marking.as_ref().map(|_| MetadataMatcher {
+        filter: "envoy.filters.http.rbac".into(),
+        path: vec![PathSegment { segment: Some(Segment::Key("exempt_shadow_engine_result".into())) }],
+        value: Some(ValueMatcher { match_pattern: Some(MatchPattern::StringMatch(exact("allowed"))) }),
+        invert: true,
+    });
+    let each = limits.rates.iter().map(|limit| any(&ExtAuthz { filter_enabled_metadata: is_counted.clone(), ..question(policy, limit, "", clusters) }));
+    marking.into_iter().chain(each).collect()
 }
 
 /// The filter that asks for the route called `route_name`.
 pub fn filter(policy: &Policy, limit: &RateLimit, route_name: &str, clusters: &mut Clusters<'_>) -> Any {
+    any(&question(policy, limit, route_name, clusters))
+}
+
+fn question(policy: &Policy, limit: &RateLimit, route_name: &str, clusters: &mut Clusters<'_>) -> ExtAuthz {
     let name = name(policy, limit);
     clusters.internal(&name);
     let key = match &limit.key {
@@ -50,11 +78,18 @@ pub fn filter(policy: &Policy, limit: &RateLimit, route_name: &str, clusters: &m
     let headers = headers.map(|(name, value)| HeaderValue { key: name.into(), value, ..default() }).collect();
     let service = HttpService { path_override: "/".into(), ..http_service(&name, DEFAULT_TIMEOUT, headers) };
     // The listener is replaced a moment before the routes are, and closed first when the proxy stops.
-    any(&ExtAuthz { services: Some(Services::HttpService(service)), failure_mode_allow: true, ..default() })
+    ExtAuthz { services: Some(Services::HttpService(service)), failure_mode_allow: true, ..default() }
 }
 
-pub fn listener(policy: &Policy) -> Option<Listener> {
-    let limit = policy.tuning.rate_limit.as_ref()?;
+pub fn listeners(policy: &Policy) -> impl Iterator<Item = Listener> {
+    let of_clients = policy.tuning.client_limits.iter().flat_map(|limits| &limits.rates);
+    policy.tuning.rate_limit.iter().chain(of_clients).map(|limit| listener(policy, limit))
+}
+
+fn listener(policy: &Policy, limit: &RateLimit) -> Listener {
+    // The filter that asks takes a 5xx for a failure, so a script puts this status in place afterwards.
+    let status = status(policy).map(|status| literal("x-troupe-status", &status.to_string(), OVERWRITE));
+    let counts = LocalRateLimit { response_headers_to_add: Vec::from_iter(status), ..counts(limit) };
     let host =
         VirtualHost { name: "counts".into(), domains: vec!["*".into()], routes: vec![answer_all(200)], ..default() };
     let manager = HttpConnectionManager {
@@ -63,19 +98,19 @@ pub fn listener(policy: &Policy) -> Option<Listener> {
             virtual_hosts: vec![host],
             ..default()
         })),
-        http_filters: vec![http_filter("limit", &counts(limit)), http_filter("router", &Router::default())],
+        http_filters: vec![http_filter("limit", &counts), http_filter("router", &Router::default())],
         generate_request_id: boolean(false),
         // The client's Authorization header comes along, and must not get a request refused that the port has taken.
         max_request_headers_kb: uint(8192),
         ..default()
     };
-    Some(Listener {
+    Listener {
         name: name(policy, limit),
         stat_prefix: "rate-limits".into(),
         listener_specifier: Some(ListenerSpecifier::InternalListener(default())),
         filter_chains: vec![FilterChain { filters: vec![network_filter("http", &manager)], ..default() }],
-        ..default()
-    })
+..default()
+}
 }
 
 /// Counts by the key if there is one, and otherwise by the address.

@@ -5,16 +5,8 @@ use envoy_types::pb::google::protobuf::{Any, value::Kind};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::gateway::engine::envoy::cluster::lua;
+use crate::gateway::engine::envoy::lua::quote;
 use crate::gateway::engine::xds::proto::{any, default, one_field};
-
-/// Quotes `text` as a Lua string, so that it cannot inject anything.
-pub fn quote(text: &str) -> String {
-    let spell = |byte: u8| match byte {
-        b' '..=b'~' if !br#""\"#.contains(&byte) => char::from(byte).to_string(),
-        _ => format!("\\{byte:03}"),
-    };
-    format!("\"{}\"", text.bytes().map(spell).collect::<String>())
-}
 
 /// Removes the cookies whose names begin with `start`.
 pub fn remove_cookies(start: &str) -> Any {
@@ -68,14 +60,4 @@ end"#
     let value = Some(one_field("url", Kind::BoolValue(false)));
     let has_passed = Metadata { metadata_namespace: namespace, allow_overwrite: true, value, ..default() };
     vec![any(&lua(&script)), filter, any(&Config { metadata: vec![has_passed], ..default() })]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn text_cannot_end_its_string() {
-        assert_eq!(quote("a\") os.exit(\\\n1é"), r#""a\034) os.exit(\092\0101\195\169""#);
-    }
 }

@@ -1,0 +1,69 @@
+//! The details of a rule that follows nginx.
+
+use regex_lite::Regex;
+
+use super::outcome::Detail;
+use crate::gateway::ir::{FixedAnswer, HeaderChange, Part, Processing, decoded};
+
+/// The path that the backend is sent, if the rule has a template for it.
+pub fn new_path(processing: &Processing, path: &str) -> Option<String> {
+    let template = processing.uri.as_ref()?;
+    let groups = processing.groups.as_ref().and_then(|test| Regex::new(&test.pattern).ok()?.captures(path));
+    let parts = template.0.iter().map(|part| match part {
+        Part::Text(text) => decoded(text),
+        Part::Group(number) => groups.as_ref().and_then(|all| all.get((*number).into())).map_or("", |it| it.as_str()).into(),
+        Part::Path | Part::Uri => path.into(),
+        _ => String::new(),
+    });
+    Some(parts.collect())
+}
+
+pub fn answer(FixedAnswer { status, location, body }: &FixedAnswer) -> Detail {
+    let text = location.as_ref().map_or(status.to_string(), |location| format!("{status} to {location}"));
+    Detail::new(Detail::ANSWER, text, (status, location, body))
+}
+
+/// What it does besides answering. No text holds a header's value, which may be a credential.
+pub fn details(processing: &Processing) -> Vec<Detail> {
+    let Processing {
+        proxy_protocol,
+        forwarding,
+        client_certificate,
+        cors,
+        uri,
+        request_headers,
+        hash_key,
+        mirror,
+        connection,
+        error_pages,
+        replacements,
+        affinity_cookie,
+        response_headers,
+        drops_final_slash,
+        answer: _,
+        groups: _,
+    } = processing;
+    let headers = |name, direction, changes: &[HeaderChange]| {
+        let names = Vec::from_iter(changes.iter().map(|change| &*change.name)).join(", ");
+        (!changes.is_empty()).then(|| Detail::new(name, format!("{direction} header {names} by nginx's rules"), changes))
+    };
+    let all = [
+        proxy_protocol.contains(&true).then(|| Detail::new("PROXY protocol", "PROXY protocol", proxy_protocol)),
+        connection.as_ref().map(|it| {
+            let text = format!("nginx's forwarded headers, and {}s between reads", it.read_seconds);
+            Detail::new("nginx proxy settings", text, (it, forwarding))
+        }),
+        client_certificate.as_ref().map(|it| Detail::new("certificate check", "400 without a trusted certificate", it)),
+        cors.as_ref().map(|it| Detail::new("CORS", format!("nginx's CORS for {}", it.origins.join(", ")), it)),
+        uri.as_ref().map(|uri| Detail::new(Detail::REWRITE, format!("path rewritten to {uri}"), ())),
+        headers("computed request header", "request", request_headers),
+        headers("computed response header", "response", response_headers),
+        hash_key.as_ref().map(|key| Detail::new("hash key", format!("pod picked by {key}"), key)),
+        mirror.as_ref().map(|it| Detail::new("mirror", format!("mirrored to {}", it.host), it)),
+        error_pages.as_ref().map(|it| Detail::new("error pages", format!("error pages for {:?}", it.statuses), it)),
+        (!replacements.is_empty()).then(|| Detail::new("replacement", "replacements in redirects or cookies", replacements)),
+        affinity_cookie.as_ref().map(|it| Detail::new("cookie attributes", format!("cookie with{}", it.text.trim_start_matches(';')), it)),
+        drops_final_slash.then(|| Detail::plain("final slash dropped", "final slash dropped")),
+    ];
+    all.into_iter().flatten().collect()
+}
