@@ -63,6 +63,7 @@ fn arguments(proxy: &ManagedProxy<'_>) -> Vec<String> {
         ref tracing,
         route_metrics,
         trusted_proxies: _,
+        follows_nginx: _,
         // These are pushed with the other TLS options.
         tls_versions: _,
         // Traefik's only such time-outs cover a whole request, and would cut uploads.

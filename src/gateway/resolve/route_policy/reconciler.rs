@@ -75,7 +75,7 @@ impl Reconciler for RoutePolicies {
         let (generation, targets) = (object.meta.generation, object.spec.target_refs.iter().map(target).collect());
         let policy = match parts(&object.spec, &mut context) {
             Ok((except_paths, access, tuning)) => {
-                Policy { origin, generation, targets, except_paths, access, tuning, problem: None }
+                Policy { generation, targets, except_paths, access, tuning, ..Policy::empty(origin) }
             }
             Err(problems) => Policy { generation, targets, problem: Problem::all(&problems), ..Policy::empty(origin) },
         };
