@@ -79,7 +79,7 @@ impl Default for GatewaySettings {
             disable_managed_proxies: false,
             proxy_images: ProxyImages::default(),
             proxy_defaults: Managed::default(),
-ingress_nginx: Vec::new(),
+            ingress_nginx: Vec::new(),
         }
     }
 }
@@ -212,9 +212,15 @@ impl Spec {
         for (position, class) in classes.iter().enumerate() {
             // Two controllers never shared their hosts or their settings.
             let is_like = |other: &IngressNginx| other.class_name == class.class_name || other.gateway == class.gateway;
-            let repeated = classes[..position].iter().any(is_like).then(|| "an earlier entry has the same className or gateway".into());
+            let repeated = classes[..position]
+                .iter()
+                .any(is_like)
+                .then(|| "an earlier entry has the same className or gateway".into());
             if let Some(message) = repeated.or(class.watch_namespace_selector.problem()) {
-                return Err(Invalid { path: vec!["gateway".into(), "ingressNginx".into(), position.to_string()], message });
+                return Err(Invalid {
+                    path: vec!["gateway".into(), "ingressNginx".into(), position.to_string()],
+                    message,
+                });
             }
         }
         if let Some((field, message)) = spec.app_routing.problem() {

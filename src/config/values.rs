@@ -65,7 +65,8 @@ fn is_host_pattern(text: &str) -> bool {
 }
 
 // No other annotations of an Ingress are cached.
-checked!(AnnotationPrefix, "a domain with the word ingress in it", |text| is_dns_name(text) && text.contains("ingress"));
+checked!(AnnotationPrefix, "a domain with the word ingress in it", |text| is_dns_name(text)
+    && text.contains("ingress"));
 checked!(Word, "text with no space", |text| !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic()));
 checked!(Image, "the name of an image, with no space or comma", |text| {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic() && c != ',')

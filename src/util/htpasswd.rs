@@ -20,7 +20,7 @@ pub struct Hash(Box<str>);
 /// file's name, and quotes nothing of it.
 pub fn parse(file: &[u8]) -> Result<BTreeMap<Box<str>, Hash>, String> {
     let mut users = BTreeMap::new();
-for (line, number) in lines(&encoding_rs::UTF_8.decode(file).0) {
+    for (line, number) in lines(&encoding_rs::UTF_8.decode(file).0) {
         let (user, hash) = parse_line(line).map_err(|why| format!("has {why} on line {number}"))?;
         users.entry(user.into()).or_insert(hash);
     }
@@ -81,14 +81,16 @@ impl Hash {
 
     /// This can take a second.
     pub fn verify(&self, password: &[u8]) -> bool {
-        let sha = |salt: &[u8]| BASE64.encode(&[digest(&SHA1_FOR_LEGACY_USE_ONLY, &[password, salt].concat()).as_ref(), salt].concat());
+        let sha = |salt: &[u8]| {
+            BASE64.encode(&[digest(&SHA1_FOR_LEGACY_USE_ONLY, &[password, salt].concat()).as_ref(), salt].concat())
+        };
         let (expected, computed) = match self.0.split('$').collect::<Vec<_>>()[..] {
             _ if password.len() > MAX_PASSWORD_BYTES => return false,
             _ if let Some(plain) = self.0.strip_prefix("{PLAIN}") => (plain, String::from_utf8_lossy(password).into()),
-_ if let Some(sum) = self.0.strip_prefix("{SSHA}") => {
-    (sum, sha(BASE64.decode(sum.as_bytes()).unwrap_or_default().get(20..).unwrap_or_default()))
-}
-["", scheme @ ("apr1" | "1"), salt, sum] => (sum, md5_crypt(password, scheme, salt.as_bytes())),
+            _ if let Some(sum) = self.0.strip_prefix("{SSHA}") => {
+                (sum, sha(BASE64.decode(sum.as_bytes()).unwrap_or_default().get(20..).unwrap_or_default()))
+            }
+            ["", scheme @ ("apr1" | "1"), salt, sum] => (sum, md5_crypt(password, scheme, salt.as_bytes())),
             ["", ..] => return bcrypt::verify(password, &self.0).unwrap_or(false),
             _ => (&*self.0, format!("{{SHA}}{}", sha(&[]))),
         };

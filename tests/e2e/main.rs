@@ -18,6 +18,7 @@ mod faults;
 mod fence;
 mod guard;
 mod handover;
+mod ingress_nginx;
 mod leadership;
 mod managed;
 mod migrating;

@@ -6,12 +6,12 @@ use troupe_actors::{Key, Needs, Resource, View};
 
 use super::certificates;
 use super::review::{Review, name_conflicting, warn};
-use crate::api::{Problem, Reason};
 use crate::api::apisix::gateway_proxy::GatewayProxy;
 use crate::api::core::{Secret, Service};
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::ingress::{Ingress, IngressClass};
 use crate::api::route_policy::RoutePolicy;
+use crate::api::{Problem, Reason};
 use crate::gateway::ir::ServicePort;
 use crate::gateway::resolve::data_plane::{self, DataPlaneKind, DataPlaneTargets};
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
@@ -82,19 +82,20 @@ impl Review for Validator<Ingress> {
     fn needs(needs: &mut Needs<'_>) {
         certificates::needs(needs);
         IngressClassBinding::needs(needs);
-namespaces::needs(needs.read::<NginxClass>());
-RouteTranslator::needs(needs);
+        namespaces::needs(needs.read::<NginxClass>());
+        RouteTranslator::needs(needs);
     }
 
     fn review(object: &Ingress, key: &Key, view: &View<'_>) -> Option<Response> {
         if let Some(read) = NginxIngress::read(view, key, object, view.now()) {
-    // Until troupe has taken the class over, it is for ingress-nginx to refuse an Ingress.
-    let is_in_charge = view.derived::<NginxClass>(&read.class)?.flags.publish_status;
-    let (denials, warnings) = read.dropped().map(String::from).into_iter().partition::<Vec<_>, _>(|_| is_in_charge);
-    let dropped = warnings.into_iter().map(|why| Problem::new(Reason::InvalidAnnotation, why));
-    return Some(Response { denials, ..warn(dropped.chain(read.problems().cloned())) });
-}
-let data_plane = match &IngressClassBinding::of(view, object.class())?.0 {
+            // Until troupe has taken the class over, it is for ingress-nginx to refuse an Ingress.
+            let is_in_charge = view.derived::<NginxClass>(&read.class)?.flags.publish_status;
+            let (denials, warnings) =
+                read.dropped().map(String::from).into_iter().partition::<Vec<_>, _>(|_| is_in_charge);
+            let dropped = warnings.into_iter().map(|why| Problem::new(Reason::InvalidAnnotation, why));
+            return Some(Response { denials, ..warn(dropped.chain(read.problems().cloned())) });
+        }
+        let data_plane = match &IngressClassBinding::of(view, object.class())?.0 {
             Ok(data_plane) => data_plane,
             Err(problem) => return Some(warn([problem.clone()])),
         };

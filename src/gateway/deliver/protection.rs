@@ -11,8 +11,8 @@ use crate::api::{Problem, Reason};
 use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::{Engine, engines_with};
 use crate::gateway::ir::{
-    AccessPolicy, AttachedPolicy, Binding, EffectiveRoute, Frontend, Origin, Path, PolicyScope, Ports, ProxyExtensions, Rule,
-    ServerCertificate, Transport, hostname, is_access_control,
+    AccessPolicy, AttachedPolicy, Binding, EffectiveRoute, Frontend, Origin, Path, PolicyScope, Ports, ProxyExtensions,
+    Rule, ServerCertificate, Transport, hostname, is_access_control,
 };
 use crate::module::Requirement;
 
@@ -123,12 +123,13 @@ pub fn refuse_privileged_rules(effective: &mut EffectiveRoute, engine: &dyn Engi
 /// Returns why the route's policies close it, and makes the rules fail closed that could get round their access control.
 pub fn refuse_unprotected_rules(effective: &mut EffectiveRoute, engine: &dyn Engine) -> Vec<Problem> {
     let status = effective.route.error_status();
-let not_applied = |why| Problem::new(Reason::PolicyNotApplied, format!("{why}. Requests are answered with {status}"));
+    let not_applied =
+        |why| Problem::new(Reason::PolicyNotApplied, format!("{why}. Requests are answered with {status}"));
     let closed = effective.policies.iter().filter_map(|AttachedPolicy { policy, .. }| {
         let Problem { reason, message } = policy.problem.as_ref()?;
-if policy.is_inline {
-    return Some(Problem { reason: *reason, ..not_applied(message.clone()) });
-}
+        if policy.is_inline {
+            return Some(Problem { reason: *reason, ..not_applied(message.clone()) });
+        }
         // A policy's Secrets and servers are no business of another namespace.
         let is_told = policy.origin.key.namespace() == effective.route.origin.key.namespace()
             || [Reason::UnsupportedValue, Reason::TargetNotFound].contains(reason);

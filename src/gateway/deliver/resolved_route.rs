@@ -10,7 +10,8 @@ use super::protection;
 use crate::api::Problem;
 use crate::gateway::engine::Engine;
 use crate::gateway::ir::{
-    Capabilities, EffectiveRoute, Protocol, ProxySettings, Restrictions, Route, Rule, ServicePort, Upstream, Verification,
+    Capabilities, EffectiveRoute, Protocol, ProxySettings, Restrictions, Route, Rule, ServicePort, Upstream,
+    Verification,
 };
 use crate::gateway::resolve::external::{External, ExternalSource};
 use crate::gateway::resolve::policy::RequiredCapability;
@@ -35,9 +36,9 @@ impl ResolvedRoute {
     ) -> Self {
         let (origin, verifies_backends) = (&route.origin, engine.capabilities().verifies_backends);
         let is_permitted = |service: &Key| {
-    route.inline.as_ref().is_some_and(|inline| inline.granted.contains(service))
-        || backend::permit(view, origin.kind, origin.key.namespace(), service).is_ok()
-};
+            route.inline.as_ref().is_some_and(|inline| inline.granted.contains(service))
+                || backend::permit(view, origin.kind, origin.key.namespace(), service).is_ok()
+        };
         let (mut forbidden_services, mut forbidden_nodes) = (Vec::new(), Vec::new());
         for external in rules.iter().flat_map(|rule| External::of(view, rule, is_permitted)) {
             match external.source {
@@ -78,11 +79,13 @@ impl ResolvedRoute {
 fn upstream(view: &View<'_>, route: &Route, target: &ServicePort, capabilities: &Capabilities) -> Option<Upstream> {
     let is_http = route.bindings.iter().any(|at| at.transport.is_http());
     let upstream = match route.inline.as_ref().and_then(|inline| inline.backend_protocol.as_ref()) {
-    Some(chosen) if chosen.except.as_ref() == Some(target) => server::upstream_with(view, target, Protocol::Http1, None),
-    Some(chosen) => server::upstream_with(view, target, chosen.protocol, chosen.verification.clone()),
-    None => server::upstream(view, target, route.semantics.uses_backend_tls, is_http),
-};
-let upstream = upstream.ok()?;
+        Some(chosen) if chosen.except.as_ref() == Some(target) => {
+            server::upstream_with(view, target, Protocol::Http1, None)
+        }
+        Some(chosen) => server::upstream_with(view, target, chosen.protocol, chosen.verification.clone()),
+        None => server::upstream(view, target, route.semantics.uses_backend_tls, is_http),
+    };
+    let upstream = upstream.ok()?;
     let can_verify = |verification: &Verification| RequiredCapability::to_verify(verification).is_in(capabilities);
     upstream.verification.as_deref().is_none_or(can_verify).then_some(upstream)
 }

@@ -42,11 +42,13 @@ impl Shadowing {
     pub fn problems(&self, effective: &EffectiveRoute, config: &Config) -> Vec<Problem> {
         let shadowed = effective.rules.iter().enumerate().filter_map(|(position, rule)| {
             // Following nginx takes more rules than the object has paths, and other objects bring the same ones.
-let is_implied = rule.name.is_none() || rule.priority < Some(0) || rule.matches.iter().any(|it| *it != Match::of(it.path.clone()));
-if effective.route.semantics.follows_nginx && is_implied {
-    return None;
-}
-let id = (effective.id.clone(), position);
+            let is_implied = rule.name.is_none()
+                || rule.priority < Some(0)
+                || rule.matches.iter().any(|it| *it != Match::of(it.path.clone()));
+            if effective.route.semantics.follows_nginx && is_implied {
+                return None;
+            }
+            let id = (effective.id.clone(), position);
             let on_hosts =
                 effective.served_bindings(rule).map(|(_, at)| self.by_virtual_host.get(at.virtual_host())?.get(&id));
             let (winner, at) = self.streams.get(&id).or_else(|| on_hosts.collect::<Option<Vec<_>>>()?.pop())?;

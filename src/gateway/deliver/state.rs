@@ -16,8 +16,8 @@ use crate::config::{GatewaySettings, Section};
 use crate::gateway::engine::{Engine, Rejected};
 use crate::gateway::ir::{
     Config, DataPlaneInfo, EffectiveRoute, Frontend, FrontendScope, Globals, PolicySet, ProxyExtensions,
-    PublishedConsumer, PublishedFrontend, PublishedGlobalRule, PublishedRoute, PublishedSettings, Rejection, ServicePort, Unserved,
-    differences, id_of,
+    PublishedConsumer, PublishedFrontend, PublishedGlobalRule, PublishedRoute, PublishedSettings, Rejection,
+    ServicePort, Unserved, differences, id_of,
 };
 use crate::gateway::resolve::data_plane::DataPlaneTarget;
 use crate::gateway::resolve::route_policy::ResolvedPolicy;
@@ -80,7 +80,7 @@ impl DataPlaneState {
         ResolvedPolicy::needs(needs);
         policy::needs(needs.read::<DataPlaneTarget>().read::<GatewaySettings>());
         needs.read::<PublishedRoute>().index(&PublishedRoute::BY_DATA_PLANE);
-needs.read::<PublishedSettings>().index(&PublishedSettings::BY_DATA_PLANE);
+        needs.read::<PublishedSettings>().index(&PublishedSettings::BY_DATA_PLANE);
         needs.read::<PublishedFrontend>().index(&PublishedFrontend::BY_DATA_PLANE);
         needs.read::<PublishedGlobalRule>().index(&PublishedGlobalRule::BY_DATA_PLANE);
         needs.read::<PublishedConsumer>().index(&PublishedConsumer::BY_DATA_PLANE);
@@ -179,7 +179,7 @@ needs.read::<PublishedSettings>().index(&PublishedSettings::BY_DATA_PLANE);
     fn stores_owners(&self) -> bool {
         self.proxy.as_ref().is_some_and(|proxy| proxy.is_external)
             || self.frontends.iter().any(|frontend| frontend.scope != FrontendScope::Listeners)
-|| self.frontends.is_empty()
+            || self.frontends.is_empty()
     }
 
     /// Adds the last good rules in a memo that was found in a proxy.
@@ -241,8 +241,8 @@ needs.read::<PublishedSettings>().index(&PublishedSettings::BY_DATA_PLANE);
         let found = view.read(&Input::DataPlane, |view| {
             let target = view.derived::<DataPlaneTarget>(&self.key)?;
             let mut settings = target.settings.clone();
-view.find(&PublishedSettings::BY_DATA_PLANE, &self.key).for_each(|(_, it)| it.1.apply(&mut settings));
-let info = DataPlaneInfo {
+            view.find(&PublishedSettings::BY_DATA_PLANE, &self.key).for_each(|(_, it)| it.1.apply(&mut settings));
+            let info = DataPlaneInfo {
                 key: self.key.clone(),
                 controller: GatewaySettings::of(view).controller_name.shared().clone(),
                 port_map: target.port_map.clone(),
@@ -330,7 +330,9 @@ let info = DataPlaneInfo {
             .map(|route| {
                 let policies = ResolvedPolicy::targeting(view, &id_of(route.origin.kind, &route.origin.key));
                 let mut inline = route.inline_policies().iter().map(|attached| &attached.policy);
-let has_policy = !route.required_policies.is_empty() || policies.iter().any(|(it, _)| it.restricts()) || inline.any(|it| it.problem.is_some() || !it.access.is_empty());
+                let has_policy = !route.required_policies.is_empty()
+                    || policies.iter().any(|(it, _)| it.restricts())
+                    || inline.any(|it| it.problem.is_some() || !it.access.is_empty());
                 let ChosenRules { rules, rejection } = self.last_good.choose(id, route, has_policy, engine);
                 (
                     ResolvedRoute::read(view, id, route, rules, engine, &self.assembly.draft.data_plane.settings),

@@ -35,7 +35,7 @@ impl AccessPolicy {
     pub fn identity_headers(&self) -> Vec<&str> {
         match self {
             Self::IpRules(_) | Self::Consumer(_) => Vec::new(),
-Self::AnyOf(all) => all.iter().flat_map(Self::identity_headers).collect(),
+            Self::AnyOf(all) => all.iter().flat_map(Self::identity_headers).collect(),
             Self::BasicAuth(basic) => Vec::from_iter(basic.user_header.as_deref()),
             Self::ApiKey(keys) => Vec::from_iter(keys.client_header.as_deref()),
             Self::Jwt(jwt) => jwt.claim_headers.iter().map(|(_, header)| &**header).collect(),
@@ -48,7 +48,7 @@ Self::AnyOf(all) => all.iter().flat_map(Self::identity_headers).collect(),
     pub fn credential_header(&self) -> Option<&str> {
         match self {
             Self::BasicAuth(_) => Some("authorization"),
-Self::AnyOf(all) => all.iter().find_map(Self::credential_header),
+            Self::AnyOf(all) => all.iter().find_map(Self::credential_header),
             Self::ApiKey(keys) => keys.header.as_deref(),
             Self::IpRules(_) | Self::Consumer(_) | Self::Jwt(_) | Self::Oidc(_) | Self::ExternalAuth(_) => None,
         }
@@ -65,7 +65,7 @@ Self::AnyOf(all) => all.iter().find_map(Self::credential_header),
             Self::Jwt(jwt) => FILTER + jwt.keys.len(),
             Self::Oidc(oidc) => FILTER + oidc.id_token.keys.len(),
             Self::Consumer(_) | Self::ExternalAuth(_) => FILTER,
-Self::AnyOf(all) => all.iter().map(Self::size).sum(),
+            Self::AnyOf(all) => all.iter().map(Self::size).sum(),
         }
     }
 
@@ -73,7 +73,7 @@ Self::AnyOf(all) => all.iter().map(Self::size).sum(),
     pub fn service(&self) -> Option<&ServicePort> {
         match self {
             Self::Oidc(oidc) => oidc.token_server.service(),
-Self::AnyOf(all) => all.iter().find_map(Self::service),
+            Self::AnyOf(all) => all.iter().find_map(Self::service),
             Self::ExternalAuth(external) => external.server.as_ref()?.service(),
             Self::IpRules(_) | Self::Consumer(_) | Self::BasicAuth(_) | Self::ApiKey(_) | Self::Jwt(_) => None,
         }
@@ -89,7 +89,7 @@ Self::AnyOf(all) => all.iter().find_map(Self::service),
             Self::Jwt(_) => "jwt",
             Self::Oidc(_) => "oidc",
             Self::ExternalAuth(_) => "externalAuth",
-Self::AnyOf(_) => "satisfy any",
+            Self::AnyOf(_) => "satisfy any",
         }
     }
 }

@@ -45,7 +45,7 @@ impl Filters {
         retry: None,
         session_affinity: None,
         websocket: None,
-processing: None,
+        processing: None,
         plugins: Plugins { settings: BTreeMap::new(), holds_secrets: false },
         timeouts: None,
     };

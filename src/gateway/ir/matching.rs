@@ -69,7 +69,14 @@ impl fmt::Display for Test {
 
 impl Match {
     pub fn of(path: Path) -> Self {
-        Self { path, method: None, headers: Box::default(), query: Box::default(), conditions: None, tests: Box::default() }
+        Self {
+            path,
+            method: None,
+            headers: Box::default(),
+            query: Box::default(),
+            conditions: None,
+            tests: Box::default(),
+        }
     }
 
     pub fn conditions(&self) -> &Conditions {
@@ -88,7 +95,7 @@ impl Match {
         let patterns = named
             .filter_map(|(_, value)| if let StringMatch::Regex(pattern) = value { Some(&**pattern) } else { None });
         let patterns = patterns.chain(self.tests.iter().map(|test| &*test.pattern));
-patterns.chain(if let Path::Regex(pattern) = &self.path { Some(&**pattern) } else { None })
+        patterns.chain(if let Path::Regex(pattern) = &self.path { Some(&**pattern) } else { None })
     }
 
     pub fn takes_every_request(&self) -> bool {

@@ -33,8 +33,8 @@ mod tuning;
 mod unserved;
 
 pub use access::{
-    AccessPolicy, ApiKey, AuthCall, BasicAuth, ClaimPath, ClaimTest, ConsumerAuth, ExternalAuth, Jwt, Oidc, Sensitive, Subrequest,
-    other_spellings,
+    AccessPolicy, ApiKey, AuthCall, BasicAuth, ClaimPath, ClaimTest, ConsumerAuth, ExternalAuth, Jwt, Oidc, Sensitive,
+    Subrequest, other_spellings,
 };
 pub use binding::{Binding, ListenerBinding, PortMap, Socket, Transport, WEB_PORTS, port_name};
 pub use capabilities::{COMMON_FEATURES, Capabilities, ManagedCapabilities, can_be_told_apart};
@@ -53,13 +53,20 @@ pub use managed::{
     ADMIN_PORT, FINISH_SECONDS, METRICS_PORT, MOUNT_PATH, ManagedProxy, PROBES_PORT, ProxyContainer, RESERVED_PORTS,
     XdsServer,
 };
-pub use matching::{Match, Path, RequestPart, StringMatch, Test, canonical, decoded, encoded, is_under, normalized, reserved_escapes};
+pub use matching::{
+    Match, Path, RequestPart, StringMatch, Test, canonical, decoded, encoded, is_under, normalized, reserved_escapes,
+};
 pub use origin::{Labels, Origin, id_of};
 pub use pcre::check_pcre;
 pub use policy::{AttachedPolicy, Policies, Policy, PolicyScope};
 pub use precedence::{RankedMatch, ServedMatch, Stream, drop_unreachable};
-pub use processing::{BackendConnection, BlanketCors, CertificateCheck, CookieAttributes, ErrorPages, FixedAnswer, Forwarding, HASH_HEADER, HeaderChange, HeaderOperation, Processing, ReplacedPart, Replacement, UrlMirror};
-pub use published::{PublishedConsumer, PublishedFrontend, PublishedGlobalRule, PublishedPasswords, PublishedRoute, PublishedSettings};
+pub use processing::{
+    BackendConnection, BlanketCors, CertificateCheck, CookieAttributes, ErrorPages, FixedAnswer, Forwarding,
+    HASH_HEADER, HeaderChange, HeaderOperation, Processing, ReplacedPart, Replacement, UrlMirror,
+};
+pub use published::{
+    PublishedConsumer, PublishedFrontend, PublishedGlobalRule, PublishedPasswords, PublishedRoute, PublishedSettings,
+};
 pub use route::{BackendProtocol, InlineSettings, Ports, Route, RoutePause, RouteProtocol, Semantics, Wildcard};
 pub use rule::{Action, Backend, Rule, RuleHosts};
 pub use service_port::{
@@ -69,5 +76,7 @@ pub use session_cookie::{SessionCookies, backend_id};
 pub use settings::{ProxySettings, SettingsOverlay, TlsVersion, Tracing};
 pub use sync::{AppliedPolicies, InitialSyncDone, Outage, ProxyFeatures, Rejection, SyncStatus};
 pub use template::{Part, Template};
-pub use tuning::{ClientLimits, HealthCheck, OutlierDetection, RateLimit, RateLimitKey, Retry, SessionAffinity, Tuning};
+pub use tuning::{
+    ClientLimits, HealthCheck, OutlierDetection, RateLimit, RateLimitKey, Retry, SessionAffinity, Tuning,
+};
 pub use unserved::Unserved;

@@ -42,8 +42,8 @@ impl Policy {
     /// Whether it can refuse a request.
     pub fn restricts(&self) -> bool {
         let Tuning { rate_limit, client_limits, max_request_body, .. } = &self.tuning;
-let has_limit = rate_limit.is_some() || client_limits.is_some() || max_request_body.is_some();
-self.problem.is_some() || !self.access.is_empty() || has_limit
+        let has_limit = rate_limit.is_some() || client_limits.is_some() || max_request_body.is_some();
+        self.problem.is_some() || !self.access.is_empty() || has_limit
     }
 
     /// About how many bytes a proxy needs for one copy of its access control.
@@ -214,7 +214,8 @@ impl<'a> Policies<'a> {
     /// policy holds defaults, so any other comes first.
     pub fn tuning<T>(&self, part: impl Fn(&'a Tuning) -> Option<T>) -> Option<(&'a Arc<Policy>, T)> {
         let having = self.applied.iter().filter_map(|attached| Some((*attached, part(&attached.policy.tuning)?)));
-        let (winner, value) = having.min_by_key(|(attached, _)| (attached.policy.is_inline, Reverse(attached.scope.specificity())))?;
+        let (winner, value) =
+            having.min_by_key(|(attached, _)| (attached.policy.is_inline, Reverse(attached.scope.specificity())))?;
         Some((&winner.policy, value))
     }
 

@@ -57,17 +57,17 @@ impl<'a> RankedMatch<'a> {
             headers.len() + vars.len() + usize::from(!addresses.is_empty()) + usize::from(function.is_some());
         let origin = &self.effective.route.origin;
         let priority = self.rule.priority.unwrap_or(0);
-let (rank, pattern, details, later_name) = match path {
-    _ if !self.effective.route.semantics.follows_nginx => {
-        (path_strength(path), "", (method.is_some() || !methods.is_empty(), conditions, query.len()), None)
-    }
-    // A negative priority is for what a host leaves unmatched, which other kinds of route may take.
-    _ if priority < 0 => ((0, 0), "", Default::default(), Some(&origin.key)),
-    Path::Regex(pattern) => ((6, 0), &**pattern, Default::default(), Some(&origin.key)),
-    _ => ((6, 0), "", Default::default(), Some(&origin.key)),
-};
-let age = (Reverse(origin.created), later_name, Reverse((&origin.key, origin.kind.name(), self.position)));
-(rank, priority, pattern, details, age)
+        let (rank, pattern, details, later_name) = match path {
+            _ if !self.effective.route.semantics.follows_nginx => {
+                (path_strength(path), "", (method.is_some() || !methods.is_empty(), conditions, query.len()), None)
+            }
+            // A negative priority is for what a host leaves unmatched, which other kinds of route may take.
+            _ if priority < 0 => ((0, 0), "", Default::default(), Some(&origin.key)),
+            Path::Regex(pattern) => ((6, 0), &**pattern, Default::default(), Some(&origin.key)),
+            _ => ((6, 0), "", Default::default(), Some(&origin.key)),
+        };
+        let age = (Reverse(origin.created), later_name, Reverse((&origin.key, origin.kind.name(), self.position)));
+        (rank, priority, pattern, details, age)
     }
 }
 
@@ -75,7 +75,9 @@ let age = (Reverse(origin.created), later_name, Reverse((&origin.key, origin.kin
 /// the order in which the proxy tries them.
 pub fn drop_unreachable<'a, T>(served: &mut Vec<T>, host: &str, parts: impl Fn(&T) -> (RankedMatch<'a>, &'a Binding)) {
     let follows_nginx = |ranked: &RankedMatch<'_>| ranked.effective.route.semantics.follows_nginx;
-    let is_own = |binding: &Binding| hostname::specificity(Some(host)) == u8::MAX && !host.is_empty() && binding.virtual_host() == host;
+    let is_own = |binding: &Binding| {
+        hostname::specificity(Some(host)) == u8::MAX && !host.is_empty() && binding.virtual_host() == host
+    };
     let own = served.iter().map(&parts).filter(|(_, binding)| is_own(binding));
     let has_nginx = own.map(|(ranked, _)| follows_nginx(&ranked)).max();
     let (mut seen, mut complete) = (HashSet::new(), HashSet::new());
@@ -85,7 +87,8 @@ pub fn drop_unreachable<'a, T>(served: &mut Vec<T>, host: &str, parts: impl Fn(&
             return false;
         }
         // Each Ingress of a host brings its own rule for what the host leaves unmatched.
-        let is_kept = !follows_nginx(&ranked) || !complete.contains(&binding.hostname) && seen.insert((&binding.hostname, ranked.matcher));
+        let is_kept = !follows_nginx(&ranked)
+            || !complete.contains(&binding.hostname) && seen.insert((&binding.hostname, ranked.matcher));
         complete.extend((follows_nginx(&ranked) && ranked.matcher.takes_every_request()).then_some(&binding.hostname));
         is_kept
     });
@@ -167,7 +170,7 @@ impl Config {
         });
         let mut served: Vec<_> = served.collect();
         served.sort_by_key(|it| Reverse(specificity(it.binding)));
-drop_unreachable(&mut served, host, |it| (it.ranked, it.binding));
+        drop_unreachable(&mut served, host, |it| (it.ranked, it.binding));
         served
     }
 

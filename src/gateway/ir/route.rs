@@ -138,7 +138,7 @@ impl Route {
             pause: None,
             required_policies: Box::default(),
             labels: Labels::new(),
-inline: None,
+            inline: None,
         }
     }
 

@@ -96,7 +96,7 @@ impl Rule {
     pub fn targets(&self) -> impl Iterator<Item = &ServicePort> {
         let mirrors = self.filters().mirrors.iter().map(|mirror| &mirror.target);
         let asked = self.filters().access.iter().filter_map(AccessPolicy::service);
-let asked = asked.chain(self.processing().into_iter().flat_map(Processing::services));
+        let asked = asked.chain(self.processing().into_iter().flat_map(Processing::services));
         self.backends().iter().filter_map(|backend| backend.target.as_ref()).chain(mirrors).chain(asked)
     }
 

@@ -82,7 +82,7 @@ impl Default for ProxySettings {
             compression: false,
             tracing: None,
             route_metrics: true,
-follows_nginx: false,
+            follows_nginx: false,
         }
     }
 }

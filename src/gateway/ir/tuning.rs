@@ -8,7 +8,7 @@ use ipnet::IpNet;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tuning {
     pub rate_limit: Option<RateLimit>,
-pub client_limits: Option<ClientLimits>,
+    pub client_limits: Option<ClientLimits>,
     pub max_request_body: Option<u64>,
     pub retry: Option<Retry>,
     pub session_affinity: Option<SessionAffinity>,
@@ -19,7 +19,15 @@ pub client_limits: Option<ClientLimits>,
 impl Tuning {
     /// The fields of a RoutePolicy that are set.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let Self { rate_limit, client_limits, max_request_body, retry, session_affinity, health_check, outlier_detection } = self;
+        let Self {
+            rate_limit,
+            client_limits,
+            max_request_body,
+            retry,
+            session_affinity,
+            health_check,
+            outlier_detection,
+        } = self;
         let parts = [
             (rate_limit.is_some() || client_limits.is_some()).then_some("rateLimit"),
             max_request_body.is_some().then_some("maxRequestBody"),

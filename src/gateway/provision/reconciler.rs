@@ -20,7 +20,9 @@ impl Reconciler for GatewayProxies {
     const NAME: &str = "gateway-proxy";
 
     fn needs(&self, needs: &mut Needs<'_>) {
-        Proxy::needs(needs.watch::<GatewayClass>().read::<GatewayBinding>().read::<NginxClass>().index(&NginxClass::BY_GATEWAY));
+        Proxy::needs(
+            needs.watch::<GatewayClass>().read::<GatewayBinding>().read::<NginxClass>().index(&NginxClass::BY_GATEWAY),
+        );
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
@@ -36,10 +38,12 @@ impl Reconciler for GatewayProxies {
         match binding.map(|binding| (binding.data_plane.as_ref(), &binding.sockets)) {
             Some((Ok(data_plane @ DataPlaneRef { managed: Some(managed), .. }), sockets)) => {
                 let (owner, mut sockets, xds) = (Owner::gateway(gateway), sockets.clone(), &self.0);
-                for (socket, transport) in view.find(&NginxClass::BY_GATEWAY, &gateway.key).flat_map(|(_, it)| &it.sockets) {
-    sockets.entry(*socket).or_insert(*transport);
-}
-sockets.retain(|(port, _), _| !data_plane.reserves_port(*port));
+                for (socket, transport) in
+                    view.find(&NginxClass::BY_GATEWAY, &gateway.key).flat_map(|(_, it)| &it.sockets)
+                {
+                    sockets.entry(*socket).or_insert(*transport);
+                }
+                sockets.retain(|(port, _), _| !data_plane.reserves_port(*port));
                 match managed.spec(view) {
                     Some(spec) => Proxy { owner, data_plane, managed, spec, key, sockets, xds }.plan(&mut plan, view),
                     None => _ = plan.keep_owned(),

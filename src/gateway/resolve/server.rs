@@ -33,7 +33,7 @@ pub fn upstream(
             let message = format!("The BackendTLSPolicy of Service {} cannot be used", target.service);
             return Err(Problem::new(Reason::UnsupportedProtocol, message));
         }
-BackendTls::Unspecified => of_external_names(view, &found).filter(|_| protocol == Protocol::Https && is_http),
+        BackendTls::Unspecified => of_external_names(view, &found).filter(|_| protocol == Protocol::Https && is_http),
     };
     Ok(Upstream { protocol, verification, websocket, cluster_address: found.cluster_address() })
 }
@@ -87,7 +87,7 @@ pub fn of_url(view: &View<'_>, from: Referrer<'_>, url: &Url, ca: Option<String>
     let is_https = url.scheme() == "https";
     let protocol = if is_https { Protocol::Https } else { Protocol::Http1 };
     if let Some(service) = service_of(host) {
-let Server { address, upstream } = of_service(view, from, ServicePort::new(service, port, false))?;
+        let Server { address, upstream } = of_service(view, from, ServicePort::new(service, port, false))?;
         let verification = upstream.verification.or_else(|| is_https.then(|| verification(ca, host)));
         return Ok(Server { address, upstream: Upstream { protocol, verification, ..upstream } });
     }

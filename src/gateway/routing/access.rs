@@ -34,7 +34,10 @@ impl Protection {
         let (by_address, others): (BTreeSet<_>, _) =
             plugins.filter(|name| is_access_control(name)).partition(|name| *name == "ip-restriction");
         let check = candidate.rule.processing().and_then(|processing| processing.client_certificate.as_ref());
-let is_validated = router.config.client_validation(candidate.binding).is_some_and(|it| !it.is_lenient || check.is_some_and(|check| !check.is_optional));
+        let is_validated = router
+            .config
+            .client_validation(candidate.binding)
+            .is_some_and(|it| !it.is_lenient || check.is_some_and(|check| !check.is_optional));
         let is_limited = router.is_internal
             || candidate.matcher.is_some_and(|matcher| matcher.conditions().limits_addresses())
             || !by_address.is_empty();
@@ -122,7 +125,7 @@ pub fn identity(access: &AccessPolicy) -> String {
             format!("{} {:?}", oidc.client_secret.0, Oidc { name: String::new(), id_token, ..(**oidc).clone() })
         }
         AccessPolicy::Jwt(jwt) => format!("{:?}", sorted(jwt)),
-AccessPolicy::AnyOf(all) => format!("{:?}", Vec::from_iter(all.iter().map(identity))),
+        AccessPolicy::AnyOf(all) => format!("{:?}", Vec::from_iter(all.iter().map(identity))),
         AccessPolicy::IpRules(_) | AccessPolicy::Consumer(_) | AccessPolicy::ExternalAuth(_) => {
             format!("{access:?}")
         }
@@ -137,8 +140,10 @@ pub fn demand(access: &AccessPolicy) -> String {
             Vec::from_iter(lists.filter_map(|(verb, ranges)| Some(format!("{verb} {}", listed(ranges.as_ref()?)))))
                 .join(", and ")
         }
-        AccessPolicy::AnyOf(all) => Vec::from_iter(all.iter().map(|it| format!("{} {}", it.name(), demand(it)))).join(", or "),
-AccessPolicy::Consumer(_) => "as one of the proxy's consumers".into(),
+        AccessPolicy::AnyOf(all) => {
+            Vec::from_iter(all.iter().map(|it| format!("{} {}", it.name(), demand(it)))).join(", or ")
+        }
+        AccessPolicy::Consumer(_) => "as one of the proxy's consumers".into(),
         AccessPolicy::BasicAuth(basic) => {
             format!("for {} in the realm {}", counted(basic.users.0.len(), "user"), basic.realm)
         }

@@ -90,7 +90,7 @@ impl<'a> Candidate<'a> {
     pub fn new_path(&self, path: &str) -> String {
         match self.rewrite() {
             None => self.rule.processing().and_then(|it| processing::new_path(it, path)).unwrap_or_else(|| path.into()),
-Some((_, NewPath::Whole(whole))) => whole.to_string(),
+            Some((_, NewPath::Whole(whole))) => whole.to_string(),
             Some((old, NewPath::Prefix(new))) => {
                 let rest = path.match_indices('/').nth(old.matches('/').count()).map_or("", |(at, _)| &path[at..]);
                 if new.is_empty() && rest.is_empty() { "/".into() } else { format!("{new}{rest}") }
@@ -189,7 +189,7 @@ fn conditions(matcher: &Match, takes_head: bool) -> Vec<(Field, Condition)> {
     let query = query.iter().map(|(name, value)| (Field::Query(name.to_string()), TextTest::of_value(value)));
     let opaque = (!addresses.is_empty()).then(|| format!("a client in {}", addresses.join(", "))).into_iter();
     let opaque = opaque.chain(tests.iter().map(ToString::to_string));
-let opaque = opaque.chain(vars.iter().map(|test| format!("the test {test}")));
+    let opaque = opaque.chain(vars.iter().map(|test| format!("the test {test}")));
     let opaque = opaque.chain(function.iter().map(|code| format!("the function {code:?}")));
     (methods.map(|all| (Field::Method, Condition::OneOf(all))).into_iter().chain(headers))
         .chain(query.map(|(field, test)| (field, Condition::Text(test))))

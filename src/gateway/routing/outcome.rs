@@ -81,11 +81,13 @@ impl<'a> Outcome<'a> {
             action if candidate.policies.is_closed() || *action == Action::DirectResponse => {
                 return Self::bare(Answer::Error, Detail::plain(Detail::ANSWER, error));
             }
-            _ if let Some(fixed) = candidate.rule.processing().and_then(|it| it.answer.as_ref()) => match fixed.status {
-                404 if candidate.policies.access().next().is_none() => return Self::unmatched("404"),
-                400.. => (Answer::Error, vec![processing::answer(fixed)]),
-                _ => (Answer::Redirect { is_loop: false }, vec![processing::answer(fixed)]),
-            },
+            _ if let Some(fixed) = candidate.rule.processing().and_then(|it| it.answer.as_ref()) => {
+                match fixed.status {
+                    404 if candidate.policies.access().next().is_none() => return Self::unmatched("404"),
+                    400.. => (Answer::Error, vec![processing::answer(fixed)]),
+                    _ => (Answer::Redirect { is_loop: false }, vec![processing::answer(fixed)]),
+                }
+            }
             Action::Redirect(to) => {
                 let (answer, detail) = redirect(to, candidate, host);
                 (answer, vec![detail])
@@ -104,7 +106,9 @@ impl<'a> Outcome<'a> {
         details.extend(
             towards_clients(candidate, router).filter(|it| answer != Answer::Error || it.name == Detail::ACCESS),
         );
-        details.extend(candidate.rule.processing().filter(|_| answer != Answer::Error).into_iter().flat_map(processing::details));
+        details.extend(
+            candidate.rule.processing().filter(|_| answer != Answer::Error).into_iter().flat_map(processing::details),
+        );
         let backends = backends.iter().filter_map(|backend| Some(backend.to?.0)).collect();
         Self { answer, details, backends, protection: Protection::of(candidate, router) }
     }
@@ -261,7 +265,9 @@ fn towards_clients(candidate: &Candidate<'_>, router: &Router<'_>) -> impl Itera
         policies
             .tuning(|it| it.rate_limit.as_ref())
             .map(|(_, limit)| Detail::plain("rateLimit", format!("rateLimit {limit}"))),
-        policies.tuning(|it| it.client_limits.as_ref()).map(|(_, it)| Detail::new("client limits", "nginx's limits for each client", it)),
+        policies
+            .tuning(|it| it.client_limits.as_ref())
+            .map(|(_, it)| Detail::new("client limits", "nginx's limits for each client", it)),
         (policies.tuning(|it| it.max_request_body))
             .map(|(_, bytes)| Detail::plain("maxRequestBody", format!("maxRequestBody {bytes} bytes"))),
         response_headers.as_ref().and_then(|changes| headers("response header changes", "response", changes)),

@@ -11,7 +11,9 @@ pub fn new_path(processing: &Processing, path: &str) -> Option<String> {
     let groups = processing.groups.as_ref().and_then(|test| Regex::new(&test.pattern).ok()?.captures(path));
     let parts = template.0.iter().map(|part| match part {
         Part::Text(text) => decoded(text),
-        Part::Group(number) => groups.as_ref().and_then(|all| all.get((*number).into())).map_or("", |it| it.as_str()).into(),
+        Part::Group(number) => {
+            groups.as_ref().and_then(|all| all.get((*number).into())).map_or("", |it| it.as_str()).into()
+        }
         Part::Path | Part::Uri => path.into(),
         _ => String::new(),
     });
@@ -45,7 +47,8 @@ pub fn details(processing: &Processing) -> Vec<Detail> {
     } = processing;
     let headers = |name, direction, changes: &[HeaderChange]| {
         let names = Vec::from_iter(changes.iter().map(|change| &*change.name)).join(", ");
-        (!changes.is_empty()).then(|| Detail::new(name, format!("{direction} header {names} by nginx's rules"), changes))
+        (!changes.is_empty())
+            .then(|| Detail::new(name, format!("{direction} header {names} by nginx's rules"), changes))
     };
     let all = [
         proxy_protocol.contains(&true).then(|| Detail::new("PROXY protocol", "PROXY protocol", proxy_protocol)),
@@ -61,8 +64,11 @@ pub fn details(processing: &Processing) -> Vec<Detail> {
         hash_key.as_ref().map(|key| Detail::new("hash key", format!("pod picked by {key}"), key)),
         mirror.as_ref().map(|it| Detail::new("mirror", format!("mirrored to {}", it.host), it)),
         error_pages.as_ref().map(|it| Detail::new("error pages", format!("error pages for {:?}", it.statuses), it)),
-        (!replacements.is_empty()).then(|| Detail::new("replacement", "replacements in redirects or cookies", replacements)),
-        affinity_cookie.as_ref().map(|it| Detail::new("cookie attributes", format!("cookie with{}", it.text.trim_start_matches(';')), it)),
+        (!replacements.is_empty())
+            .then(|| Detail::new("replacement", "replacements in redirects or cookies", replacements)),
+        affinity_cookie
+            .as_ref()
+            .map(|it| Detail::new("cookie attributes", format!("cookie with{}", it.text.trim_start_matches(';')), it)),
         drops_final_slash.then(|| Detail::plain("final slash dropped", "final slash dropped")),
     ];
     all.into_iter().flatten().collect()

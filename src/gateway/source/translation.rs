@@ -40,10 +40,10 @@ pub struct TranslatedRules {
 impl TranslatedRules {
     /// A status message about the rules that answer with 500, if there are any.
     pub fn error_rules_message(&self) -> Option<String> {
-self.error_rules_answered_with(500)
-}
+        self.error_rules_answered_with(500)
+    }
 
-pub fn error_rules_answered_with(&self, status: u16) -> Option<String> {
+    pub fn error_rules_answered_with(&self, status: u16) -> Option<String> {
         let mut reasons = self.error_rules.clone();
         reasons.dedup();
         (!reasons.is_empty()).then(|| format!("{}. Requests that match are answered with {status}", reasons.join("; ")))

@@ -41,7 +41,7 @@ mod xds_client;
 pub use api::{Api, Ref, condition, documents};
 pub use apisix_admin::{AdminMode, AdminWrite, ApisixAdmin};
 pub use auth::{AuthService, Issuer, OAuth2Proxy, OpenIdProvider};
-pub use backend::{Backend, Received};
+pub use backend::{Backend, Received, Scripted};
 pub use client::{Browser, Call, Reply, decoded};
 pub use cluster::{AuditedWrite, Cluster, printed_crds};
 pub use crds::{GatewayCrds, oracles, required_oracles, stand_in_crd};

@@ -61,6 +61,16 @@ impl Authority {
 }
 
 impl Identity {
+    /// A certificate that is its own issuer, and whose subject is its first hostname alone.
+    pub fn self_signed(hostnames: &[&str]) -> Result<Self> {
+        let (name, key) = (hostnames.first().copied().unwrap_or_default(), new_key()?);
+        let mut params = CertificateParams::new(Vec::from_iter(hostnames.iter().map(|name| name.to_string())))?;
+        params.distinguished_name = rcgen::DistinguishedName::new();
+        params.distinguished_name.push(DnType::CommonName, name);
+        let certificate = params.self_signed(&key)?.pem();
+        Ok(Self { name: name.into(), certificate, key: key.serialize_pem(), clients: None })
+    }
+
     pub fn secret(&self, namespace: &str, name: &str) -> Value {
         let data = json!({"tls.crt": self.certificate, "tls.key": self.key});
         Ref::new("Secret", namespace, name).manifest(json!({"type": "kubernetes.io/tls", "stringData": data}))

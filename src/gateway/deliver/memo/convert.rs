@@ -125,7 +125,10 @@ impl Convert<v1::Filters> for ir::Filters {
             timeout_ms,
             retry,
             session_affinity,
-            websocket, processing, timeouts, } = self;
+            websocket,
+            processing,
+            timeouts,
+        } = self;
         v1::Filters {
             plugins: v1::Plugins { settings: engine::as_plugins(self), holds_secrets: plugins.holds_secrets },
             request_headers: request_headers.convert(),
@@ -137,7 +140,8 @@ impl Convert<v1::Filters> for ir::Filters {
             timeout_ms: *timeout_ms,
             retry: retry.convert(),
             session_affinity: session_affinity.convert(),
-            websocket: *websocket, processing: processing.clone(),
+            websocket: *websocket,
+            processing: processing.clone(),
             timeouts: timeouts.convert(),
         }
     }
@@ -157,7 +161,8 @@ impl Convert<ir::Filters> for v1::Filters {
             timeout_ms: self.timeout_ms,
             retry: self.retry.convert(),
             session_affinity: self.session_affinity.convert(),
-            websocket: self.websocket, processing: self.processing.clone(),
+            websocket: self.websocket,
+            processing: self.processing.clone(),
             timeouts: self.timeouts.convert(),
         }
     }

@@ -26,7 +26,7 @@ fn requested_bindings(
     let earlier = effective.rules.iter().filter(|_| !effective.has_own_rules);
     let earlier = earlier.flat_map(|rule| &rule.hosts).flat_map(|hosts| &hosts.bindings);
     let unattached = route.bindings.iter().filter(|_| route.listeners.is_empty()).chain(earlier);
-let unattached = unattached.filter(|_| !route.inline.as_ref().is_some_and(|inline| inline.is_default));
+    let unattached = unattached.filter(|_| !route.inline.as_ref().is_some_and(|inline| inline.is_default));
     attached.chain(unattached.map(move |binding| (Claimant { namespace, gateway: None }, binding, None)))
 }
 

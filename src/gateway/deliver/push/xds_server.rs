@@ -106,7 +106,7 @@ impl XdsServer {
             let files =
                 access.filter_map(|it| if let AccessPolicy::BasicAuth(file) = it { Some(file.clone()) } else { None });
             let files = files.chain(view.all::<PublishedPasswords>().into_iter().map(|(_, file)| file.0.clone()));
-let keys = self.xds.keys(view).map(|keys| keys.map(String::from)).map_err(|it| it.message);
+            let keys = self.xds.keys(view).map(|keys| keys.map(String::from)).map_err(|it| it.message);
             Inputs { keys, leader, password_files: files.collect() }
         })
     }

@@ -46,7 +46,8 @@ fn as_plugin(policy: &AccessPolicy) -> (&'static str, Value) {
         | AccessPolicy::BasicAuth(_)
         | AccessPolicy::ApiKey(_)
         | AccessPolicy::Jwt(_)
-        | AccessPolicy::Oidc(_) | AccessPolicy::AnyOf(_) => ("fault-injection", json!({"abort": {"http_status": 500}})),
+        | AccessPolicy::Oidc(_)
+        | AccessPolicy::AnyOf(_) => ("fault-injection", json!({"abort": {"http_status": 500}})),
     }
 }
 

@@ -65,7 +65,7 @@ const CAPABILITIES: Capabilities = Capabilities {
         "HTTPRouteCORS",
     ],
     extensions: true,
-processing: false,
+    processing: false,
     // APISIX takes any certificate from a backend, whatever it is told.
     verifies_backends: false,
     verifies_any_name: false,

@@ -29,7 +29,8 @@ pub fn places<'a>(config: &Config, ranked: &RankedMatch<'a>) -> Vec<Place<'a>> {
         by_host.entry((redirected_to, binding.hostname.as_deref())).or_default().push(binding);
     }
     // The protocol and `is_native` decide names and upstreams, and APISIX has no backend TLS policies.
-    let Semantics { wildcard, ports, protocol: _, is_native: _, uses_backend_tls: _, follows_nginx: _ } = effective.route.semantics;
+    let Semantics { wildcard, ports, protocol: _, is_native: _, uses_backend_tls: _, follows_nginx: _ } =
+        effective.route.semantics;
     let mut places: Vec<(_, Place<'a>)> = Vec::new();
     for ((redirected_to, hostname), bindings) in by_host {
         let mut vars = listener_vars(config, &bindings, Some(ports));

@@ -106,7 +106,8 @@ fn traffic(settings: &ProxySettings) -> Json {
         max_request_headers_kib: _,
         compression: _,
         tracing: _,
-        route_metrics: _, follows_nginx: _,
+        route_metrics: _,
+        follows_nginx: _,
     } = settings;
     // To nginx, zero means at once. It takes at most 24 days.
     let time = |limit: &Option<Duration>| {

@@ -43,8 +43,8 @@ pub fn unsupported_feature(rule: &Rule) -> Option<&'static str> {
         websocket: _,
         plugins: _,
         timeouts: _,
-// This is refused below.
-processing: _,
+        // This is refused below.
+        processing: _,
     } = rule.filters();
     let (backends, redirect_path) = match action {
         Action::Forward(backends) => (&backends[..], None),
@@ -54,7 +54,9 @@ processing: _,
     let mut paths = path.iter().chain(redirect_path);
     let mut added = response_headers.iter().flat_map(|headers| &headers.add);
     let mut written = request_headers.iter().chain(response_headers).flat_map(|it| it.add.iter().chain(&it.set));
-    if let Some(feature) = required_processing(rule) { Some(feature) } else if mirrors.len() > 1 {
+    if let Some(feature) = required_processing(rule) {
+        Some(feature)
+    } else if mirrors.len() > 1 {
         Some("several mirrors")
     } else if retry.is_some() {
         Some("retry")

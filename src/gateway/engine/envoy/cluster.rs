@@ -93,7 +93,7 @@ impl Clusters<'_> {
     /// Adds the cluster for a server that a policy asks, and returns its name.
     pub fn server(&mut self, server: &Server, version: HttpVersion, script: Option<String>) -> String {
         let names_host = matches!(server.address, ServerAddress::Proxy(_)) && server.upstream.uses_tls();
-self.add(server.address.clone(), &server.upstream, version, &ClusterOptions { script, names_host, ..default() })
+        self.add(server.address.clone(), &server.upstream, version, &ClusterOptions { script, names_host, ..default() })
     }
 
     /// The name holds all that the cluster is made from, so a cluster that carries traffic is never changed, only replaced.
@@ -133,7 +133,8 @@ self.add(server.address.clone(), &server.upstream, version, &ClusterOptions { sc
         // The template lives as long as the routes that use it, so it holds no whole message.
         let (shared, tls) = (Name::from(&*name), tls.map(Box::new));
         self.batch.add_shared(shared.clone(), target.as_slice(), move |config| {
-            let mut cluster = http_cluster(&shared, version, tls.as_deref().cloned(), options.as_deref().unwrap_or(&default()));
+            let mut cluster =
+                http_cluster(&shared, version, tls.as_deref().cloned(), options.as_deref().unwrap_or(&default()));
             let endpoints = match &address {
                 ServerAddress::Service(target) => {
                     options
@@ -142,7 +143,7 @@ self.add(server.address.clone(), &server.upstream, version, &ClusterOptions { sc
                     config.endpoints_of(target)
                 }
                 ServerAddress::External(address) => std::slice::from_ref(address),
-ServerAddress::Proxy(port) => &[format!("127.0.0.1:{}", config.port_map().real(*port))],
+                ServerAddress::Proxy(port) => &[format!("127.0.0.1:{}", config.port_map().real(*port))],
             };
             let lb_endpoints = endpoints.iter().map(|address| endpoint(address)).collect();
             resources(cluster, vec![LocalityLbEndpoints { lb_endpoints, ..default() }])
@@ -209,16 +210,18 @@ fn http_cluster(
     };
     let filters = script.map(|script| vec![http_filter("lua", &lua(script)), http_filter("codec", &UpstreamCodec {})]);
     let http_filters = filters.unwrap_or_default();
-    let options =
-        options.map(|it| HttpProtocolOptions {
-upstream_protocol_options: Some(it),
-http_filters,
-common_http_protocol_options: limits.map(|(_, kib)| core::HttpProtocolOptions { max_response_headers_kb: uint(kib), ..default() }),
-upstream_http_protocol_options: names_host.then(|| core::UpstreamHttpProtocolOptions { auto_sni: true, ..default() }),
-..default() });
+    let options = options.map(|it| HttpProtocolOptions {
+        upstream_protocol_options: Some(it),
+        http_filters,
+        common_http_protocol_options: limits
+            .map(|(_, kib)| core::HttpProtocolOptions { max_response_headers_kb: uint(kib), ..default() }),
+        upstream_http_protocol_options: names_host
+            .then(|| core::UpstreamHttpProtocolOptions { auto_sni: true, ..default() }),
+        ..default()
+    });
     let options = options.iter().map(|options| (HttpProtocolOptions::full_name(), any(options)));
     let connect_timeout = duration(limits.map_or(CONNECT_TIMEOUT, |(seconds, _)| Duration::from_secs(seconds.into())));
-Cluster { typed_extension_protocol_options: options.collect(), transport_socket, connect_timeout, ..cluster(name) }
+    Cluster { typed_extension_protocol_options: options.collect(), transport_socket, connect_timeout, ..cluster(name) }
 }
 
 /// A filter that runs `script`, and leaves the request on its route whatever that changes.

@@ -99,17 +99,17 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
     } = &data_plane.settings;
     let gzip = Compressor { compressor_library: Some(extension("gzip", &Gzip::default())), ..default() };
     let chain = |name| HttpFilter { disabled: true, ..http_filter(name, &FilterChainConfig::default()) };
-let (first, policies): (&[_], Vec<_>) = match follows_nginx {
-    true => (&[nginx::PATHS, nginx::BEFORE], slots::http_filters().chain([nginx::filter(nginx::AFTER)]).collect()),
-    false => (&[], [LIMITS_FILTER, GATEWAY_POLICIES_FILTER, POLICIES_FILTER].map(chain).into()),
-};
+    let (first, policies): (&[_], Vec<_>) = match follows_nginx {
+        true => (&[nginx::PATHS, nginx::BEFORE], slots::http_filters().chain([nginx::filter(nginx::AFTER)]).collect()),
+        false => (&[], [LIMITS_FILTER, GATEWAY_POLICIES_FILTER, POLICIES_FILTER].map(chain).into()),
+    };
     // A preflight has no credentials, and a browser can read a refusal only if that has CORS headers.
     let mut http_filters = Vec::from_iter(compression.then(|| http_filter("compressor", &gzip)));
-http_filters.extend(first.iter().copied().map(nginx::filter));
-http_filters.push(HttpFilter { disabled: true, ..http_filter(CORS_FILTER, &Cors::default()) });
-http_filters.extend(policies);
-http_filters.push(HttpFilter { disabled: true, ..http_filter(LUA_FILTER, &Lua::default()) });
-http_filters.push(http_filter("router", &Router { suppress_envoy_headers: true, ..default() }));
+    http_filters.extend(first.iter().copied().map(nginx::filter));
+    http_filters.push(HttpFilter { disabled: true, ..http_filter(CORS_FILTER, &Cors::default()) });
+    http_filters.extend(policies);
+    http_filters.push(HttpFilter { disabled: true, ..http_filter(LUA_FILTER, &Lua::default()) });
+    http_filters.push(http_filter("router", &Router { suppress_envoy_headers: true, ..default() }));
     let routes = Rds { config_source: ads(), route_config_name: route_configuration.into() };
     let http1 = Http1ProtocolOptions { accept_http_10: true, default_host_for_http_10: "_".into(), ..default() };
     // Apache HttpClient offers to upgrade every plain request to TLS, which Envoy would answer with 403.
@@ -129,7 +129,7 @@ http_filters.push(http_filter("router", &Router { suppress_envoy_headers: true, 
         stream_idle_timeout: duration(idle_stream_timeout.unwrap_or(IDLE_TIMEOUT)),
         max_request_headers_kb: max_request_headers_kib.and_then(|kib| uint(kib.into())),
         normalize_path: boolean(!follows_nginx),
-merge_slashes: *merge_slashes && !follows_nginx,
+        merge_slashes: *merge_slashes && !follows_nginx,
         path_with_escaped_slashes_action: manager::PathWithEscapedSlashesAction::KeepUnchanged.into(),
         strip_trailing_host_dot: true,
         server_header_transformation: manager::ServerHeaderTransformation::PassThrough.into(),
@@ -141,7 +141,11 @@ merge_slashes: *merge_slashes && !follows_nginx,
 }
 
 /// Envoy's own way of adding to `x-forwarded-for` would put its own address in place of a client's on loopback.
-fn client_address(peer: Peer, trusted_proxies: &[IpNet], mut changes: Vec<header_mutation::Action>) -> HttpConnectionManager {
+fn client_address(
+    peer: Peer,
+    trusted_proxies: &[IpNet],
+    mut changes: Vec<header_mutation::Action>,
+) -> HttpConnectionManager {
     let add = |name, format, action| header_mutation::Action::Append(formatted(name, format, action));
     let (detection, sender) = match peer {
         Peer::Client => (None, "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"),
@@ -152,7 +156,7 @@ fn client_address(peer: Peer, trusted_proxies: &[IpNet], mut changes: Vec<header
             (Some(detection), "%DOWNSTREAM_DIRECT_REMOTE_ADDRESS_WITHOUT_PORT%")
         }
     };
-        if peer != Peer::TrustedProxy {
+    if peer != Peer::TrustedProxy {
         changes.extend(FORWARDED.map(|name| header_mutation::Action::Remove(name.into())));
         changes.push(add("x-forwarded-host", "%REQ(:AUTHORITY)%", OVERWRITE));
     }

@@ -25,7 +25,9 @@ use super::secret::{DEFAULT_CERTIFICATE, towards_clients};
 use super::server_names::{self, ServerNames};
 use super::stream;
 use crate::gateway::engine::translation::Rejected;
-use crate::gateway::engine::xds::proto::{address, always, any, default, duration, network_filter, socket, uint, unlimited};
+use crate::gateway::engine::xds::proto::{
+    address, always, any, default, duration, network_filter, socket, uint, unlimited,
+};
 use crate::gateway::ir::{Config, IpRules, ProxySettings, Socket, Stream, Transport, hostname, port_name};
 
 /// As long as RFC 4787 has a NAT keep a session.
@@ -90,11 +92,12 @@ pub fn translate(config: &Config, layout: &Layout, open: &BTreeSet<u16>) -> List
     let chains = ports.values().flat_map(|(_, chains)| chains.values());
     let scopes = chains.filter_map(|chain| if let Chain::Http(scope, ..) = chain { Some(scope.clone()) } else { None });
     let scopes = scopes.collect();
-    let chosen: HashMap<_, _> = streams.iter().filter_map(|it| Some((it.port, stream::takes_proxy_protocol(it)?))).collect();
-listeners.extend(ports.into_iter().map(|(port, (is_tls, chains))| {
-    let takes_proxy_protocol = chosen.get(&port).copied().unwrap_or(config.data_plane.settings.proxy_protocol);
-    tcp_listener(config, (port, is_tls, takes_proxy_protocol), chains)
-}));
+    let chosen: HashMap<_, _> =
+        streams.iter().filter_map(|it| Some((it.port, stream::takes_proxy_protocol(it)?))).collect();
+    listeners.extend(ports.into_iter().map(|(port, (is_tls, chains))| {
+        let takes_proxy_protocol = chosen.get(&port).copied().unwrap_or(config.data_plane.settings.proxy_protocol);
+        tcp_listener(config, (port, is_tls, takes_proxy_protocol), chains)
+    }));
     Listeners { all: listeners, scopes, skipped }
 }
 
@@ -146,7 +149,11 @@ fn add_https<'a>(
     }
 }
 
-fn tcp_listener(config: &Config, (port, is_tls, takes_proxy_protocol): (u16, bool, bool), mut chains: Chains<'_>) -> Listener {
+fn tcp_listener(
+    config: &Config,
+    (port, is_tls, takes_proxy_protocol): (u16, bool, bool),
+    mut chains: Chains<'_>,
+) -> Listener {
     let settings = &config.data_plane.settings;
     let trusted: Vec<_> = settings.trusted_proxies.iter().map(cidr).collect();
     // Envoy picks a chain by the address that the connection really came from.
@@ -230,7 +237,7 @@ fn tcp_proxy(port: u16, cluster: &str) -> Filter {
 
 fn udp_listener(port: u16) -> Listener {
     let route = Route { cluster: stream::cluster_name((port, true), "") };
-    
+
     let proxy = UdpProxyConfig {
         stat_prefix: port_name((port, true)),
         route_specifier: Some(udp_proxy_config::RouteSpecifier::Matcher(always(&route))),

@@ -16,7 +16,7 @@ use crate::gateway::ir::{Match, Path, StringMatch, is_under};
 /// A match that `refuses` any requests takes every spelling of its path and method, so that no client can get round it.
 pub fn route_match(matcher: &Match, refuses: bool) -> RouteMatch {
     // A match with conditions is refused for Envoy. Tests are added to each of a match's routes.
-let Match { path, method, headers, query, conditions: _, tests: _ } = matcher;
+    let Match { path, method, headers, query, conditions: _, tests: _ } = matcher;
     let headers = headers.iter().map(|(name, value)| {
         let name = if &**name == "host" { ":authority" } else { name };
         match value {

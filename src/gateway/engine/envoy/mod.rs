@@ -55,7 +55,7 @@ const CAPABILITIES: Capabilities = Capabilities {
         "TLSRouteModeMixed",
     ],
     extensions: false,
-processing: true,
+    processing: true,
     verifies_backends: true,
     verifies_any_name: true,
     tls_passthrough: true,

@@ -190,7 +190,8 @@ const EMPTY_MESSAGES: [&str; 7] = [
     "InternalListenerConfig",
     "LocalityWeightedLbConfig",
     "PreviousHostsPredicate",
-    "RawBuffer", "UpstreamCodec",
+    "RawBuffer",
+    "UpstreamCodec",
 ];
 /// The first values of the enums in the messages that troupe builds. They are left out, like all defaults.
 const DEFAULT_CASES: &str = "ALLOW ANY APPEND_IF_EXISTS_OR_ADD AUTO DEFAULT HUNDRED LENIENT_STAPLING NONE ROUND_ROBIN \

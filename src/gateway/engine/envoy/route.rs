@@ -31,8 +31,8 @@ use super::nginx::{Plan, mirror_script};
 use super::policy::{GatewayPolicies, affinity};
 use crate::gateway::engine::xds::proto::{any, boolean, default, duration, inline, uint};
 use crate::gateway::ir::{
-    self, Action, Backend, BackendConnection, Binding, Cors, Filters, FixedAnswer, Match, Mirror, NewPath, Policies, RankedMatch, Redirect, Retry,
-    RouteProtocol, Semantics, SessionCookies, Transport, encoded,
+    self, Action, Backend, BackendConnection, Binding, Cors, Filters, FixedAnswer, Match, Mirror, NewPath, Policies,
+    RankedMatch, Redirect, Retry, RouteProtocol, Semantics, SessionCookies, Transport, encoded,
 };
 
 /// No cluster has this name, so a backend's share that is sent there gets the route's error status.
@@ -118,17 +118,25 @@ pub fn translate(
         place.gateway_policies.opt_out(&mut route);
         return vec![Route { action: direct_response(effective.route.error_status()), ..route }];
     }
-    let plan = processing.as_deref().map(|processing| Plan { processing, filters: rule.filters(), policies, binding: place.binding });
-// nginx's cookies are told apart by their paths.
-let affinity = policies.session_affinity().map(|it| if plan.is_some() { it.clone() } else { place.cookies.for_rule(it, rule) });
+    let plan = processing.as_deref().map(|processing| Plan {
+        processing,
+        filters: rule.filters(),
+        policies,
+        binding: place.binding,
+    });
+    // nginx's cookies are told apart by their paths.
+    let affinity = policies
+        .session_affinity()
+        .map(|it| if plan.is_some() { it.clone() } else { place.cookies.for_rule(it, rule) });
     let session = affinity.as_ref().and_then(|it| affinity::filter(it, place.binding.transport == Transport::Https));
     let first = plan.as_ref().map(Plan::filters).unwrap_or_default();
-place.gateway_policies.apply(&mut route, policies, (first, session), clusters);
-plan.iter().for_each(|plan| plan.apply(&mut route, clusters));
-if let Some(FixedAnswer { status, body, location: _ }) = processing.as_ref().and_then(|it| it.answer.as_ref()) {
-    let answer = DirectResponseAction { status: (*status).into(), body: body.as_deref().and_then(inline), ..default() };
-    return vec![Route { action: Some(route::Action::DirectResponse(answer)), ..route }];
-}
+    place.gateway_policies.apply(&mut route, policies, (first, session), clusters);
+    plan.iter().for_each(|plan| plan.apply(&mut route, clusters));
+    if let Some(FixedAnswer { status, body, location: _ }) = processing.as_ref().and_then(|it| it.answer.as_ref()) {
+        let answer =
+            DirectResponseAction { status: (*status).into(), body: body.as_deref().and_then(inline), ..default() };
+        return vec![Route { action: Some(route::Action::DirectResponse(answer)), ..route }];
+    }
     let backends = effective.weighted_backends(rule);
     match &rule.action {
         Action::Redirect(to) => vec![redirect(route, to, matcher, place)],
@@ -173,15 +181,16 @@ fn forward(
 ) -> RouteAction {
     let (effective, rule, filters) = (ranked.effective, ranked.rule, ranked.rule.filters());
     // Wildcards are the virtual host's concern. Ports and backend TLS are resolved already, and no route is native.
-    let Semantics { protocol, wildcard: _, ports: _, uses_backend_tls: _, is_native: _, follows_nginx: _ } = effective.route.semantics;
-let connection = rule.processing().and_then(|processing| processing.connection.as_ref());
-let version = match protocol {
-RouteProtocol::Grpc => HttpVersion::Http2,
-_ if is_upgrade || connection.is_some_and(|it| it.is_http1) => HttpVersion::Http1,
+    let Semantics { protocol, wildcard: _, ports: _, uses_backend_tls: _, is_native: _, follows_nginx: _ } =
+        effective.route.semantics;
+    let connection = rule.processing().and_then(|processing| processing.connection.as_ref());
+    let version = match protocol {
+        RouteProtocol::Grpc => HttpVersion::Http2,
+        _ if is_upgrade || connection.is_some_and(|it| it.is_http1) => HttpVersion::Http1,
         _ => HttpVersion::AsBackendAsks,
     };
     let limits = connection.map(|it| (it.connect_seconds, it.max_response_header_kib));
-let options = ClusterOptions { balancing: Balancing::of(policies), limits, ..default() };
+    let options = ClusterOptions { balancing: Balancing::of(policies), limits, ..default() };
     let shares = effective.weighted_backends(rule).into_iter().map(|backend| {
         let Backend { filters, weight: _, target: _, settings: _ } = &rule.backends()[backend.position];
         let filters = filters.as_deref().unwrap_or(Filters::NONE);
@@ -216,12 +225,14 @@ let options = ClusterOptions { balancing: Balancing::of(policies), limits, ..def
         })
     });
     let mut request_mirror_policies: Vec<_> = mirrors.collect();
-request_mirror_policies.extend(rule.processing().and_then(|it| it.mirror.as_ref()).map(|mirror| RequestMirrorPolicy {
-    cluster: clusters.server(&mirror.server, HttpVersion::Http1, mirror_script(mirror)),
-    host_rewrite_literal: mirror.host.clone(),
-    ..default()
-}));
-let timeout = Duration::from_millis(filters.timeout_ms.unwrap_or(0));
+    request_mirror_policies.extend(rule.processing().and_then(|it| it.mirror.as_ref()).map(|mirror| {
+        RequestMirrorPolicy {
+            cluster: clusters.server(&mirror.server, HttpVersion::Http1, mirror_script(mirror)),
+            host_rewrite_literal: mirror.host.clone(),
+            ..default()
+        }
+    }));
+    let timeout = Duration::from_millis(filters.timeout_ms.unwrap_or(0));
     let idle_timeout = clusters.config.data_plane.settings.idle_stream_timeout.unwrap_or(IDLE_TIMEOUT);
     let mut action = RouteAction {
         cluster_specifier: Some(cluster_specifier),

@@ -6,8 +6,9 @@ use envoy_types::pb::envoy::config::core::v3::{DataSource, TransportSocket, data
 use envoy_types::pb::envoy::extensions::transport_sockets::tls::v3::{
     CertificateValidationContext, CommonTlsContext, DownstreamTlsContext, SdsSecretConfig, Secret,
     SubjectAltNameMatcher, TlsCertificate, TlsParameters, UpstreamTlsContext,
-    certificate_validation_context::TrustChainVerification, common_tls_context::ValidationContextType, downstream_tls_context::SessionTicketKeysType, secret,
-    subject_alt_name_matcher::SanType, tls_parameters::TlsProtocol,
+    certificate_validation_context::TrustChainVerification, common_tls_context::ValidationContextType,
+    downstream_tls_context::SessionTicketKeysType, secret, subject_alt_name_matcher::SanType,
+    tls_parameters::TlsProtocol,
 };
 use envoy_types::pb::google::protobuf::Any;
 use troupe_actors::Key;
@@ -78,7 +79,7 @@ pub fn towards_clients(
         ..common(config.data_plane.settings.tls_versions, alpn)
     };
     let is_lenient = validation.is_some_and(|validation| validation.is_lenient);
-tls(any(&DownstreamTlsContext {
+    tls(any(&DownstreamTlsContext {
         common_tls_context: Some(common),
         require_client_certificate: validation.and_then(|validation| boolean(!validation.is_lenient)),
         // A resumed session does not say whether its certificate was trusted, which a route may have to know.

@@ -7,9 +7,9 @@ use envoy_types::pb::envoy::config::cluster::v3::Cluster;
 use envoy_types::pb::envoy::config::cluster::v3::cluster::common_lb_config::LocalityConfigSpecifier;
 use envoy_types::pb::envoy::config::cluster::v3::cluster::{CommonLbConfig, TransportSocketMatch};
 use envoy_types::pb::envoy::config::core::v3::{Locality, Metadata, TransportSocket, transport_socket};
+use envoy_types::pb::envoy::config::endpoint::v3::{LbEndpoint, LocalityLbEndpoints};
 use envoy_types::pb::envoy::extensions::transport_sockets::proxy_protocol::v3::ProxyProtocolUpstreamTransport;
 use envoy_types::pb::envoy::extensions::transport_sockets::raw_buffer::v3::RawBuffer;
-use envoy_types::pb::envoy::config::endpoint::v3::{LbEndpoint, LocalityLbEndpoints};
 use envoy_types::pb::google::protobuf::value::Kind;
 
 use super::cluster::{self, Clusters, endpoint};
@@ -41,9 +41,15 @@ fn proxy_protocol(stream: &Stream<'_>) -> [bool; 2] {
 }
 
 fn sending_proxy_protocol() -> TransportSocket {
-    let socket = |name: &str, config| TransportSocket { name: name.into(), config_type: Some(transport_socket::ConfigType::TypedConfig(config)) };
+    let socket = |name: &str, config| TransportSocket {
+        name: name.into(),
+        config_type: Some(transport_socket::ConfigType::TypedConfig(config)),
+    };
     let transport_socket = Some(socket("raw_buffer", any(&RawBuffer {})));
-    socket("proxy_protocol", any(&ProxyProtocolUpstreamTransport { config: Some(default()), transport_socket, ..default() }))
+    socket(
+        "proxy_protocol",
+        any(&ProxyProtocolUpstreamTransport { config: Some(default()), transport_socket, ..default() }),
+    )
 }
 
 fn backends<'a>(stream: &Stream<'a>) -> Vec<WeightedBackend<'a>> {
@@ -60,7 +66,7 @@ pub fn add_cluster(stream: &Stream<'_>, clusters: &mut Clusters<'_>) {
     let mut cluster = Cluster {
         common_lb_config: Some(CommonLbConfig { locality_config_specifier: by_weight, ..default() }),
         transport_socket: proxy_protocol(stream)[1].then(sending_proxy_protocol),
-..cluster::cluster(&name)
+        ..cluster::cluster(&name)
     };
     let (mut shares, mut invalid) = (Vec::new(), 0);
     for WeightedBackend { position, to, weight, filters: _, settings: _ } in backends(stream) {

@@ -32,7 +32,7 @@ pub struct EnvoyTranslator {
     follows_nginx: bool,
     gateway_policies: GatewayPolicies,
     /// Their filters, for every route configuration.
-gateway_filters: Option<Any>,
+    gateway_filters: Option<Any>,
     /// The policies of all routes.
     policies: BTreeMap<Key, Arc<Policy>>,
     clusters: Resources<Unit, Name, ClusterResources>,
@@ -72,8 +72,8 @@ impl Translator for EnvoyTranslator {
         }
         let (mut translated, mut scopes) = (0, BTreeSet::new());
         if *is_reset {
-self.follows_nginx = config.data_plane.settings.follows_nginx;
-self.clusters.replace(Unit::Tracing, config, |batch| {
+            self.follows_nginx = config.data_plane.settings.follows_nginx;
+            self.clusters.replace(Unit::Tracing, config, |batch| {
                 config.data_plane.settings.tracing.iter().for_each(|it| Clusters { config, batch }.tracing(it));
             });
         }
@@ -177,7 +177,7 @@ impl EnvoyTranslator {
     /// Returns whether the policies in use have changed.
     fn update_policies(&mut self, config: &Config) -> bool {
         let has_policies = !config.policies.is_empty() || config.data_plane.settings.follows_nginx;
-let hosts = self.virtual_hosts.values().flat_map(BTreeMap::values).take_while(|_| has_policies);
+        let hosts = self.virtual_hosts.values().flat_map(BTreeMap::values).take_while(|_| has_policies);
         let used =
             hosts.flat_map(|host| &host.policies).chain(&self.gateway_policies.0).filter(|it| it.problem.is_none());
         let used = used.map(|policy| (id_of(policy.origin.kind, &policy.origin.key), policy.clone())).collect();
@@ -188,7 +188,13 @@ let hosts = self.virtual_hosts.values().flat_map(BTreeMap::values).take_while(|_
         let port = self.layout.0.get(number).filter(|_| self.scopes_in_use.contains(key));
         let hosts = self.virtual_hosts.get(key).into_iter().flat_map(BTreeMap::values);
         let joined = port.map(|port| {
-            virtual_host::route_configuration((*number, port), scope, self.gateway_filters.as_ref(), self.follows_nginx, hosts)
+            virtual_host::route_configuration(
+                (*number, port),
+                scope,
+                self.gateway_filters.as_ref(),
+                self.follows_nginx,
+                hosts,
+            )
         });
         self.snapshot.set(ResourceType::Routes, &route_configuration_name(*number, scope).into(), joined);
     }

@@ -14,9 +14,9 @@ use super::connection_manager::GATEWAY_POLICIES_FILTER;
 use super::headers::{OVERWRITE, formatted};
 use super::layout::{HttpPort, route_configuration_name};
 use super::matching::{answer, answer_all, direct_response, header, matching, regex, route_match};
-use super::{nginx, pattern};
 use super::policy::GatewayPolicies;
 use super::route::{self, Place};
+use super::{nginx, pattern};
 use crate::gateway::engine::xds::Resource;
 use crate::gateway::engine::xds::proto::{boolean, default, disabled};
 use crate::gateway::ir::{
@@ -70,12 +70,12 @@ pub fn translate(
     let policies: Vec<_> = served.iter().map(|(ranked, binding)| ranked.policies_at(binding)).collect();
     let routes = routes(host, &served, &policies, gateway_policies, clusters);
     let used = policies.iter().flat_map(|policies| &policies.applied).map(|it| &it.policy);
-let used = used.filter(|policy| !policy.is_inline || policy.tuning.client_limits.is_some());
-let used = used.map(|policy| ((policy.is_inline, &policy.origin.key), policy));
-let unused_scripts = match clusters.config.data_plane.settings.follows_nginx {
-    true => nginx::unused_scripts(served.iter().any(|(ranked, _)| follows_nginx(ranked))),
-    false => Vec::new(),
-};
+    let used = used.filter(|policy| !policy.is_inline || policy.tuning.client_limits.is_some());
+    let used = used.map(|policy| ((policy.is_inline, &policy.origin.key), policy));
+    let unused_scripts = match clusters.config.data_plane.settings.follows_nginx {
+        true => nginx::unused_scripts(served.iter().any(|(ranked, _)| follows_nginx(ranked))),
+        false => Vec::new(),
+    };
     let policies = BTreeMap::from_iter(used).into_values().cloned().collect();
     Some(EncodedHost {
         routes: routes.len(),
@@ -98,15 +98,15 @@ fn routes(
     };
     let refuse = |pattern: &str| own_answer(answer(PathSpecifier::SafeRegex(regex(pattern.into())), 400));
     // nginx's own form of a path leaves no other spelling of it to guard against, unless a RoutePolicy promises more.
-let is_all_nginx = !served.is_empty() && served.iter().all(|(ranked, _)| follows_nginx(ranked));
-let is_all_inline = is_all_nginx && policies.iter().flat_map(|it| &it.applied).all(|it| it.policy.is_inline);
-let is_uniform = is_all_inline || restrict_alike(policies);
+    let is_all_nginx = !served.is_empty() && served.iter().all(|(ranked, _)| follows_nginx(ranked));
+    let is_all_inline = is_all_nginx && policies.iter().flat_map(|it| &it.applied).all(|it| it.policy.is_inline);
+    let is_uniform = is_all_inline || restrict_alike(policies);
     let can_be_bypassed = |policies: &Policies<'_>| policies.restrict() && !is_uniform;
     let can_escape = served.iter().any(|(ranked, _)| can_be_escaped(ranked))
         || policies.iter().any(|policies| can_be_bypassed(policies) || policies.have_exceptions());
     let settings = &clusters.config.data_plane.settings;
-let mut routes = Vec::from_iter(settings.follows_nginx.then(|| nginx::normalizing_route(is_all_nginx, settings)));
-routes.extend(can_escape.then(|| refuse(pattern::DOT_SEGMENT)));
+    let mut routes = Vec::from_iter(settings.follows_nginx.then(|| nginx::normalizing_route(is_all_nginx, settings)));
+    routes.extend(can_escape.then(|| refuse(pattern::DOT_SEGMENT)));
     if host.is_empty() {
         let mut malformed = own_answer(answer_all(400));
         malformed
@@ -188,7 +188,11 @@ fn encode(domain: &str, filters: Vec<(String, Any)>, routes: Vec<Route>) -> Box<
         ..default()
     };
     let (mut host, mut part) = (head.encode_to_vec(), Vec::new());
-host.extend(filters.into_iter().flat_map(|it| VirtualHost { typed_per_filter_config: [it].into(), ..default() }.encode_to_vec()));
+    host.extend(
+        filters
+            .into_iter()
+            .flat_map(|it| VirtualHost { typed_per_filter_config: [it].into(), ..default() }.encode_to_vec()),
+    );
     for mut route in routes {
         let entries = BTreeMap::from_iter(route.typed_per_filter_config.drain()).into_iter();
         let entries = entries.map(|entry| Route { typed_per_filter_config: [entry].into(), ..default() });
@@ -224,14 +228,14 @@ pub fn route_configuration<'a>(
             .into_iter()
             .collect(),
         request_headers_to_remove: if follows_nginx { nginx::internal_headers() } else { Vec::new() },
-most_specific_header_mutations_wins: true,
+        most_specific_header_mutations_wins: true,
         ignore_port_in_host_matching: true,
         validate_clusters: boolean(false),
         ..default()
     };
     let scripts = follows_nginx.then(nginx::scripts).into_iter().flatten();
-let scripts = scripts.map(|it| RouteConfiguration { typed_per_filter_config: [it].into(), ..default() });
-let head: Vec<_> = [head].into_iter().chain(scripts).flat_map(|part| part.encode_to_vec()).collect();
+    let scripts = scripts.map(|it| RouteConfiguration { typed_per_filter_config: [it].into(), ..default() });
+    let head: Vec<_> = [head].into_iter().chain(scripts).flat_map(|part| part.encode_to_vec()).collect();
     Resource::new([&head[..]].into_iter().chain(hosts.map(|host| &*host.bytes)).collect::<Vec<_>>().concat())
 }
 

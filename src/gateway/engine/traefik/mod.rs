@@ -42,7 +42,7 @@ const CAPABILITIES: Capabilities = Capabilities {
         "TLSRouteModeMixed",
     ],
     extensions: false,
-processing: false,
+    processing: false,
     verifies_backends: true,
     verifies_any_name: false,
     tls_passthrough: true,

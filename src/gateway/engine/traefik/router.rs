@@ -152,7 +152,8 @@ impl<'a> Routers<'a> {
     ) {
         let RankedMatch { effective, rule, matcher, position: [nth_rule, nth_match] } = *ranked;
         // Services go by the protocol. Ports and backend TLS are resolved already, and Traefik has no native routes.
-        let Semantics { wildcard, protocol, ports: _, uses_backend_tls: _, is_native: _, follows_nginx: _ } = effective.route.semantics;
+        let Semantics { wildcard, protocol, ports: _, uses_backend_tls: _, is_native: _, follows_nginx: _ } =
+            effective.route.semantics;
         let (name, policies) =
             (format!("{}_{nth_rule}", route_name(&effective.route)), ranked.policies_at(attached_at));
         let text_for = |matcher: &Match, text: fn(Option<&str>, Wildcard, &Match) -> String| {

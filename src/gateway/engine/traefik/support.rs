@@ -64,12 +64,16 @@ pub fn hides_clients(settings: &ProxySettings) -> bool {
 
 fn unsupported_access(access: &AccessPolicy) -> Option<&'static str> {
     match access {
-        AccessPolicy::BasicAuth(basic) if basic.users.0.values().any(|hash| hash.is_nginx_only()) => Some("a {PLAIN} or {SSHA} password"),
-AccessPolicy::IpRules(_) | AccessPolicy::BasicAuth(_) => None,
-        AccessPolicy::ExternalAuth(external) => unsupported_external_auth(external),
-        AccessPolicy::Consumer(_) | AccessPolicy::ApiKey(_) | AccessPolicy::Jwt(_) | AccessPolicy::Oidc(_) | AccessPolicy::AnyOf(_) => {
-            Some(access.name())
+        AccessPolicy::BasicAuth(basic) if basic.users.0.values().any(|hash| hash.is_nginx_only()) => {
+            Some("a {PLAIN} or {SSHA} password")
         }
+        AccessPolicy::IpRules(_) | AccessPolicy::BasicAuth(_) => None,
+        AccessPolicy::ExternalAuth(external) => unsupported_external_auth(external),
+        AccessPolicy::Consumer(_)
+        | AccessPolicy::ApiKey(_)
+        | AccessPolicy::Jwt(_)
+        | AccessPolicy::Oidc(_)
+        | AccessPolicy::AnyOf(_) => Some(access.name()),
     }
 }
 
@@ -97,7 +101,7 @@ fn unsupported_external_auth(external: &ExternalAuth) -> Option<&'static str> {
         (client_headers.is_some() || !admitted_client_headers.is_empty(), "externalAuth.clientHeaders"),
         (sign_in.is_some(), "externalAuth.signIn"),
         (timeout.is_some(), "externalAuth.timeout"),
-(subrequest.is_some(), "auth-url"),
+        (subrequest.is_some(), "auth-url"),
         (is_tls_to_service, "externalAuth with TLS to a Service"),
     ];
     lacking.into_iter().find_map(|(is_used, name)| is_used.then_some(name))

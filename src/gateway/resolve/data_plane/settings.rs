@@ -46,6 +46,6 @@ pub fn translate(spec: &Managed) -> ProxySettings {
             percent: it.percent.unwrap_or(100.0),
         }),
         route_metrics: route_metrics.unwrap_or(defaults.route_metrics),
-follows_nginx: false,
+        follows_nginx: false,
     }
 }

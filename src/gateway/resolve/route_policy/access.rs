@@ -35,7 +35,9 @@ pub fn basic_auth(source: &api::BasicAuth, context: &Context<'_>) -> Result<Acce
     }
     let (secret, users) = context.entry(secret_ref, "auth", htpasswd::parse)?;
     let id = digest(&[secret.meta.uid.as_bytes(), context.key.to_string().as_bytes()]);
-    Ok(AccessPolicy::BasicAuth(BasicAuth { id: Sensitive(id), users: Sensitive(users), realm, names_charset: true, user_header }.into()))
+    Ok(AccessPolicy::BasicAuth(
+        BasicAuth { id: Sensitive(id), users: Sensitive(users), realm, names_charset: true, user_header }.into(),
+    ))
 }
 
 pub fn api_key(source: &api::ApiKey, context: &Context<'_>) -> Result<AccessPolicy, Problem> {

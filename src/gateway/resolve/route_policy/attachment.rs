@@ -56,8 +56,8 @@ pub fn attach(
             Problem::new(Reason::UnsupportedValue, why)
         });
         if let Some(problem) = refusal(attached, engine, settings).or(for_udp).or(too_large).or(crowded.clone()) {
-let (origin, is_inline) = (attached.policy.origin.clone(), attached.policy.is_inline);
-attached.policy = Policy { problem: Some(problem), is_inline, ..Policy::empty(origin) }.into();
+            let (origin, is_inline) = (attached.policy.origin.clone(), attached.policy.is_inline);
+            attached.policy = Policy { problem: Some(problem), is_inline, ..Policy::empty(origin) }.into();
         }
     }
     all.sort_by(|one, other| {
@@ -75,7 +75,9 @@ fn too_many_credentials(all: &[AttachedPolicy]) -> Option<Problem> {
         applied.flat_map(|it| &it.policy.access).filter(|it| !matches!(it, AccessPolicy::IpRules(_))).count()
     };
     all.iter().any(|attached| count(&attached.scope) > MAX_CREDENTIALS).then(|| {
-        let why = format!("A proxy that serves ingress-nginx's classes checks at most {MAX_CREDENTIALS} credentials of a request");
+        let why = format!(
+            "A proxy that serves ingress-nginx's classes checks at most {MAX_CREDENTIALS} credentials of a request"
+        );
         Problem::new(Reason::UnsupportedValue, why)
     })
 }

@@ -65,7 +65,7 @@ fn jobs(view: &View<'_>) -> BTreeMap<Key, Job> {
             backend::find(view, target).map(|it| it.serving_endpoints(view)).unwrap_or_default()
         }
         ServerAddress::External(address) => vec![address.clone()],
- ServerAddress::Proxy(_) => Vec::new(),
+        ServerAddress::Proxy(_) => Vec::new(),
     };
     requests.map(|request| (request.id(), (request.clone(), addresses(request)))).collect()
 }

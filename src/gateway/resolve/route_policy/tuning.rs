@@ -11,7 +11,8 @@ const SECOND: u64 = 1000;
 const HOUR: u64 = 3600 * SECOND;
 
 pub fn resolve(spec: &RoutePolicySpec) -> Result<Tuning, Problem> {
-    Ok(Tuning { client_limits: None,
+    Ok(Tuning {
+        client_limits: None,
         rate_limit: spec.rate_limit.as_ref().map(rate_limit).transpose()?,
         max_request_body: spec.max_request_body.as_ref().map(max_request_body).transpose()?,
         retry: spec.retry.as_ref().map(retry).transpose()?,

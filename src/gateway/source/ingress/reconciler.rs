@@ -13,7 +13,8 @@ use crate::api::ingress::{Ingress, IngressClass};
 use crate::api::policy::Ancestor;
 use crate::api::{Problem, Reason};
 use crate::gateway::ir::{
-    AccessPolicy, Frontend, FrontendScope, Origin, PublishedFrontend, PublishedPasswords, Rejection, Route, RoutePause, Unserved, id_of,
+    AccessPolicy, Frontend, FrontendScope, Origin, PublishedFrontend, PublishedPasswords, Rejection, Route, RoutePause,
+    Unserved, id_of,
 };
 use crate::gateway::resolve::data_plane::{Addresses, DataPlaneRef};
 use crate::gateway::resolve::ingress_class::IngressClassBinding;
@@ -33,13 +34,14 @@ impl Reconciler for Ingresses {
         Addresses::needs(needs);
         RouteTranslator::needs(needs);
         ingress_nginx::needs(needs.publish::<PublishedPasswords>());
-publish::needs(needs.publish::<PublishedFrontend>().publish::<AttachedPolicies>());
+        publish::needs(needs.publish::<PublishedFrontend>().publish::<AttachedPolicies>());
     }
 
     fn reconcile(&self, key: &Key, view: &View<'_>) -> Plan {
         let mut plan = Plan::new();
         let Some(ingress) = view.get::<Ingress>(key) else { return plan };
-        let nginx = view.derived::<NginxIngress>(key).and_then(|read| Some((read, view.derived::<NginxClass>(&read.class)?)));
+        let nginx =
+            view.derived::<NginxIngress>(key).and_then(|read| Some((read, view.derived::<NginxClass>(&read.class)?)));
         let data_plane = match (nginx, IngressClassBinding::of(view, ingress.class())) {
             (Some((_, class)), _) => &class.data_plane,
             (None, Some(binding)) => &binding.0,
@@ -54,7 +56,9 @@ publish::needs(needs.publish::<PublishedFrontend>().publish::<AttachedPolicies>(
                 let was_served = addresses.is_empty() || !writes_status || ingress.status.addresses().next().is_some();
                 let pause = ingress.meta.paused.then_some(RoutePause { was_served });
                 let translated = match nginx {
-                    Some((read, class)) => ingress_nginx::translate(view, (ingress, read), (class, data_plane), &certificates_id(key)),
+                    Some((read, class)) => {
+                        ingress_nginx::translate(view, (ingress, read), (class, data_plane), &certificates_id(key))
+                    }
                     None => translate_plainly(ingress, data_plane, view),
                 };
                 (publish(ingress, translated, (data_plane, pause), view, &mut plan), addresses)
@@ -79,7 +83,8 @@ publish::needs(needs.publish::<PublishedFrontend>().publish::<AttachedPolicies>(
 /// Translates an Ingress of one of troupe's own classes.
 fn translate_plainly(ingress: &Object<Ingress>, data_plane: &DataPlaneRef, view: &View<'_>) -> Translated {
     let key = &ingress.key;
-    let TranslatedIngress { translation, mut problems, denial } = translate(key, ingress, data_plane.capabilities(), view);
+    let TranslatedIngress { translation, mut problems, denial } =
+        translate(key, ingress, data_plane.capabilities(), view);
     problems.splice(..0, denial.map(denial_problem));
     let (certificates, missing) = certificates(key, ingress, view);
     problems.extend(missing);
@@ -98,7 +103,8 @@ fn publish(
 ) -> Vec<Problem> {
     let key = &ingress.key;
     let restricted = translation.restrict_to(data_plane.engine);
-    let route = Route { pause, inline, ..restricted.to_route(&data_plane.key, (Ingress::KIND, key), &ingress.meta, semantics) };
+    let route =
+        Route { pause, inline, ..restricted.to_route(&data_plane.key, (Ingress::KIND, key), &ingress.meta, semantics) };
     let mut access = route.inline_policies().iter().flat_map(|it| &it.policy.access).flat_map(AccessPolicy::parts);
     if let Some(file) = access.find_map(|it| if let AccessPolicy::BasicAuth(file) = it { Some(file) } else { None }) {
         plan.publish(key.clone(), PublishedPasswords(file.clone()));
@@ -120,12 +126,16 @@ fn publish(
             let ancestor = Ancestor::of(IngressClass::KIND.group(), IngressClass::KIND.name(), &class);
             vec![PolicyAncestor { ancestor, data_plane: Some(data_plane.key.clone()), engine, is_rejected }]
         };
-        translation.attached_policies(ancestors).into_iter().for_each(|it| _ = plan.publish(id_of(Ingress::KIND, key), it));
+        translation
+            .attached_policies(ancestors)
+            .into_iter()
+            .for_each(|it| _ = plan.publish(id_of(Ingress::KIND, key), it));
     }
 
     if !frontend.certificates.is_empty() || !frontend.claims.is_empty() {
         let id = certificates_id(key);
-        problems.extend(view.derived::<Rejection>(&id).map(|rejection| Problem::new(Reason::Rejected, &rejection.problem)));
+        problems
+            .extend(view.derived::<Rejection>(&id).map(|rejection| Problem::new(Reason::Rejected, &rejection.problem)));
         problems.extend(Unserved::of(view, &id).cloned());
         plan.publish(id, PublishedFrontend(frontend.into()));
     }

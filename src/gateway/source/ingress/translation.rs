@@ -34,7 +34,8 @@ pub const SEMANTICS: Semantics = Semantics {
     wildcard: Wildcard::OneLabel,
     ports: Ports::Web,
     uses_backend_tls: false,
-    is_native: false, follows_nginx: false,
+    is_native: false,
+    follows_nginx: false,
 };
 
 pub struct TranslatedIngress {

@@ -30,7 +30,8 @@ pub struct Annotations {
 impl Annotations {
     pub fn read(all: &Strings, flags: &IngressNginx, config: &ControllerConfig) -> Self {
         let mut read = Self::default();
-        let own = all.iter().filter_map(|(name, text)| Some((name.strip_prefix(flags.prefix())?.strip_prefix('/')?, text)));
+        let own =
+            all.iter().filter_map(|(name, text)| Some((name.strip_prefix(flags.prefix())?.strip_prefix('/')?, text)));
         for (name, text) in own.filter(|(_, text)| !text.trim().is_empty()) {
             match DEFINITIONS.iter().find(|definition| definition.name == name) {
                 Some(definition) => read.add(definition, text, flags, config),
@@ -39,7 +40,8 @@ impl Annotations {
         }
 
         let values = &mut read.values.0;
-        let has_own_auth = values.contains_key("auth-url") || values.get("enable-global-auth").is_some_and(|it| it == "false");
+        let has_own_auth =
+            values.contains_key("auth-url") || values.get("enable-global-auth").is_some_and(|it| it == "false");
         let global_auth = config.global_auth.0.iter().filter(|_| !has_own_auth);
         values.extend(global_auth.map(|(name, value)| (*name, value.clone())));
         config.defaults.0.iter().for_each(|(name, value)| _ = values.entry(name).or_insert_with(|| value.clone()));
@@ -61,7 +63,8 @@ impl Annotations {
         let validates = flags.enable_annotation_validation != Some(false);
         let is_snippet = risk == Risk::Critical;
         // Whatever keeps an Ingress out, its requests must not go on to a path that has less protection.
-        let protects = if_invalid != IfInvalid::Ignore && if_invalid != IfInvalid::Drop || is_snippet && could_restrict(text);
+        let protects =
+            if_invalid != IfInvalid::Ignore && if_invalid != IfInvalid::Drop || is_snippet && could_restrict(text);
         let consequence = if protects { IfInvalid::DropAndClose } else { IfInvalid::Drop };
         let (why, consequence) = if risk > config.risk_level() {
             (format!("{name} is above the ConfigMap's annotations-risk-level"), consequence)

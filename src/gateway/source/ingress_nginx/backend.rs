@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::gateway::ir::{RequestPart, Backend, BackendProtocol, EndpointSelector, Part, Protocol, Server, ServerAddress, ServicePort, StringMatch, Template, Upstream, Verification};
+use crate::gateway::ir::{
+    Backend, BackendProtocol, EndpointSelector, Part, Protocol, RequestPart, Server, ServerAddress, ServicePort,
+    StringMatch, Template, Upstream, Verification,
+};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use troupe_actors::{Key, View};
 
@@ -43,14 +46,22 @@ pub fn first_port(view: &View<'_>, service: Key) -> Result<ServicePort, Problem>
 }
 
 /// A number may also be a `targetPort`.
-fn find_port(view: &View<'_>, namespace: &str, ServiceBackend { name, port }: &ServiceBackend) -> Result<ServicePort, Problem> {
+fn find_port(
+    view: &View<'_>,
+    namespace: &str,
+    ServiceBackend { name, port }: &ServiceBackend,
+) -> Result<ServicePort, Problem> {
     let key = Key::new(namespace, name);
     let by_target = || {
         let service = view.get::<Service>(&key).filter(|it| it.port(port.number, false).is_none())?;
         let mut ports = service.spec.ports.iter().filter(|it| !it.is_udp());
         u16::try_from(ports.find(|it| it.target_port == Some(IntOrString::Int(port.number.into())))?.port?).ok()
     };
-    let number = if port.name.is_empty() { by_target().unwrap_or(port.number) } else { backend::named_port(view, &key, &port.name)? };
+    let number = if port.name.is_empty() {
+        by_target().unwrap_or(port.number)
+    } else {
+        backend::named_port(view, &key, &port.name)?
+    };
     Ok(ServicePort::new(key, number, false))
 }
 
@@ -87,17 +98,26 @@ impl<'a> Translator<'a> {
         if let Some(name) = values.text("canary-by-header").filter(|name| is_token(name)) {
             match (values.text("canary-by-header-value"), values.text("canary-by-header-pattern")) {
                 (Some(value), _) => add(name, StringMatch::Exact(value.into()), Some(&canary)),
-                (None, Some(text)) => header_pattern(text).into_iter().for_each(|it| add(name, StringMatch::Regex(it.into()), Some(&canary))),
-                (None, None) => choices.iter().for_each(|(word, to)| add(name, StringMatch::Exact((*word).into()), *to)),
+                (None, Some(text)) => header_pattern(text)
+                    .into_iter()
+                    .for_each(|it| add(name, StringMatch::Regex(it.into()), Some(&canary))),
+                (None, None) => {
+                    choices.iter().for_each(|(word, to)| add(name, StringMatch::Exact((*word).into()), *to))
+                }
             }
         }
         for name in values.text("canary-by-cookie").into_iter().map(regex_syntax::escape) {
-            choices.iter().for_each(|(word, to)| add("cookie", StringMatch::Regex(format!("(?:^|; *)(?i:{name})={word}(?:;|$)").into()), *to));
+            choices.iter().for_each(|(word, to)| {
+                add("cookie", StringMatch::Regex(format!("(?:^|; *)(?i:{name})={word}(?:;|$)").into()), *to)
+            });
         }
         let total = values.number("canary-weight-total").unwrap_or(100_u32).clamp(100, u32::MAX >> 1);
         let weight = values.number("canary-weight").unwrap_or(0).min(total);
         let weights = [(total - weight, target), (weight, Some(canary))].into_iter().filter(|(weight, _)| *weight > 0);
-        shares.push(Share { header: None, backends: weights.map(|(weight, to)| Backend::new(weight, to, Default::default())).collect() });
+        shares.push(Share {
+            header: None,
+            backends: weights.map(|(weight, to)| Backend::new(weight, to, Default::default())).collect(),
+        });
         shares
     }
 
@@ -106,7 +126,10 @@ impl<'a> Translator<'a> {
         let term = self.terms.of_port(backend, "canary");
         let (key, other) = NginxIngress::oldest(self.view, &term)?;
         // Another namespace has a say only in the host that it shares.
-        let mut canaries = other.canaries.iter().filter(|it| it.primary == term && (it.host == host || key.namespace() == self.key().namespace()));
+        let mut canaries = other
+            .canaries
+            .iter()
+            .filter(|it| it.primary == term && (it.host == host || key.namespace() == self.key().namespace()));
         let target = find_port(self.view, key.namespace(), &canaries.next()?.backend).ok()?;
         self.has_pods(&target).then_some((&other.annotations.values, target))
     }
@@ -115,14 +138,18 @@ impl<'a> Translator<'a> {
         let is_passed_through = self.class.flags.enable_ssl_passthrough && self.values.flag("ssl-passthrough", false);
         let protocol = match self.values.text("backend-protocol") {
             Some(name @ ("fcgi" | "auto_http")) => {
-                return Err(unsupported("backend-protocol", format!("the proxy does not speak {name}. Give the backend a port for HTTP or HTTPS")));
+                return Err(unsupported(
+                    "backend-protocol",
+                    format!("the proxy does not speak {name}. Give the backend a port for HTTP or HTTPS"),
+                ));
             }
             Some("https" | "grpcs") => Protocol::Https,
             _ if is_passed_through => Protocol::Https,
             Some("grpc") => Protocol::H2c,
             _ => Protocol::Http1,
         };
-        let verification = self.values.text("proxy-ssl-secret").map(|text| self.verification(text)).transpose()?.flatten();
+        let verification =
+            self.values.text("proxy-ssl-secret").map(|text| self.verification(text)).transpose()?.flatten();
         let verification = verification.filter(|_| protocol == Protocol::Https);
         Ok(BackendProtocol { protocol, verification, except: self.class.default_backend.clone() })
     }
@@ -134,14 +161,27 @@ impl<'a> Translator<'a> {
         let ca = certificate::bundle(secret.text("ca.crt").unwrap_or_default());
         let ca = ca.map_err(|why| invalid(NAME, format!("names Secret {key}, which has {why} in ca.crt")))?;
         if secret.text("tls.key").is_some() {
-            self.note(unsupported("The client certificate in proxy-ssl-secret", "a Gateway's tls.backend.clientCertificateRef has one for all backends"));
+            self.note(unsupported(
+                "The client certificate in proxy-ssl-secret",
+                "a Gateway's tls.backend.clientCertificateRef has one for all backends",
+            ));
         }
         let (verifies, name) = (self.values.text("proxy-ssl-verify") == Some("on"), self.values.text("proxy-ssl-name"));
         if !verifies && self.values.text("proxy-ssl-server-name") == Some("on") {
-            self.note(unsupported("proxy-ssl-server-name", "a name is sent only if it is checked too. Turn proxy-ssl-verify on"));
+            self.note(unsupported(
+                "proxy-ssl-server-name",
+                "a name is sent only if it is checked too. Turn proxy-ssl-verify on",
+            ));
         }
-        let hostname = || name.filter(|it| crate::api::is_dns_name(it)).ok_or_else(|| invalid("proxy-ssl-verify", "needs a hostname in proxy-ssl-name"));
-        verifies.then(|| Ok(Verification { ca: Some(ca), hostname: hostname()?.into(), subject_alt_names: Vec::new() }.into())).transpose()
+        let hostname = || {
+            name.filter(|it| crate::api::is_dns_name(it))
+                .ok_or_else(|| invalid("proxy-ssl-verify", "needs a hostname in proxy-ssl-name"))
+        };
+        verifies
+            .then(|| {
+                Ok(Verification { ca: Some(ca), hostname: hostname()?.into(), subject_alt_names: Vec::new() }.into())
+            })
+            .transpose()
     }
 
     /// A Service port as a server that is asked in plain HTTP, or over TLS that is not verified.
@@ -157,7 +197,8 @@ impl<'a> Translator<'a> {
     /// Resolves the URL in an annotation. Its host is a Service, an external name, or the request's own.
     pub(super) fn url(&mut self, name: &str, text: &str, variables: &Variables) -> Result<Url, Problem> {
         let (scheme, rest) = text.split_once("://").ok_or_else(|| invalid(name, "has no scheme"))?;
-        let own_host = ["$host", "$http_host", "$best_http_host", "$server_name"].into_iter().find(|it| rest.starts_with(it));
+        let own_host =
+            ["$host", "$http_host", "$best_http_host", "$server_name"].into_iter().find(|it| rest.starts_with(it));
         let end = own_host.map_or_else(|| rest.find(['/', '?', '$']).unwrap_or(rest.len()), str::len);
         let uri = variables.template(&rest[end..]).map_err(|why| unsupported(name, format!("it {why}")))?;
         let uri = match uri.0.first() {
@@ -169,7 +210,11 @@ impl<'a> Translator<'a> {
         let protocol = if scheme == "http" { Protocol::Http1 } else { Protocol::Https };
         if own_host.is_some() {
             let address = ServerAddress::Proxy(if protocol == Protocol::Https { 443 } else { 80 });
-            return Ok(Url { server: Server { address, upstream: unverified(protocol) }, host: Template::of([Part::Host]), uri });
+            return Ok(Url {
+                server: Server { address, upstream: unverified(protocol) },
+                host: Template::of([Part::Host]),
+                uri,
+            });
         }
         let url = server::parse_url(&format!("{scheme}://{}", &rest[..end])).map_err(|why| invalid(name, why))?;
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());

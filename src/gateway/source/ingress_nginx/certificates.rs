@@ -31,18 +31,35 @@ impl Translator<'_> {
                     served.entry(&tls.secret_name).or_insert((certificate, Vec::new())).1.extend(names.map(Box::from));
                 }
                 Some((tls, Some(_))) => {
-                    let message = format!("The certificate in Secret {} is not for {}, which gets the default one", tls.secret_name, host.name);
+                    let message = format!(
+                        "The certificate in Secret {} is not for {}, which gets the default one",
+                        tls.secret_name, host.name
+                    );
                     self.note(Problem::new(Reason::CertificateForOtherNames, message));
                 }
                 _ => {}
             }
-            for (name, (_, validation)) in host.names().filter_map(|name| Some((name, host.client_certificate.as_ref()?))) {
-                frontend.claims.push((id.clone(), Binding { hostname: Some(name.into()), port: 443, transport: Transport::Https }));
-                frontend.client_validations.push(ClientValidation { hostname: Some(name.into()), ..validation.clone() });
+            for (name, (_, validation)) in
+                host.names().filter_map(|name| Some((name, host.client_certificate.as_ref()?)))
+            {
+                frontend.claims.push((
+                    id.clone(),
+                    Binding { hostname: Some(name.into()), port: 443, transport: Transport::Https },
+                ));
+                frontend
+                    .client_validations
+                    .push(ClientValidation { hostname: Some(name.into()), ..validation.clone() });
             }
         }
         for (name, (certificate, hostnames)) in served {
-            let server = ServerCertificate::new(self.view, id, name.to_string(), self.key().sibling(name), hostnames, certificate.clone());
+            let server = ServerCertificate::new(
+                self.view,
+                id,
+                name.to_string(),
+                self.key().sibling(name),
+                hostnames,
+                certificate.clone(),
+            );
             self.problems.extend(server.warning(self.view));
             frontend.certificates.push(server);
         }

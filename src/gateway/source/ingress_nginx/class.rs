@@ -47,7 +47,8 @@ pub fn class_of<'a>(view: &View<'a>, key: &Key, ingress: &Ingress) -> Option<&'a
             (None, Some(name)) => name == flags.ingress_class.as_deref().unwrap_or(&flags.class_name),
             (None, None) => flags.watch_ingress_without_class,
         };
-        let (selector, namespace) = (&flags.watch_namespace_selector, || view.get::<Namespace>(&Key::global(key.namespace())));
+        let (selector, namespace) =
+            (&flags.watch_namespace_selector, || view.get::<Namespace>(&Key::global(key.namespace())));
         is_named
             && flags.watch_namespace.as_ref().is_none_or(|only| **only == *key.namespace())
             && (selector.is_empty() || namespace().is_some_and(|it| selector.matches(&it.metadata.labels)))

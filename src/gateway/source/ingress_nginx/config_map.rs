@@ -65,10 +65,17 @@ impl ControllerConfig {
         }
         for key in ["block-cidrs", "proxy-real-ip-cidr"] {
             let wrong = config.list(key).find(|range| parse_range(range).is_none());
-            closing.extend(wrong.map(|range| Problem::new(Reason::InvalidSpec, format!("The ConfigMap's {key} has {range:?}, which is no address or range"))));
+            closing.extend(wrong.map(|range| {
+                Problem::new(
+                    Reason::InvalidSpec,
+                    format!("The ConfigMap's {key} has {range:?}, which is no address or range"),
+                )
+            }));
         }
 
-        let unsupported = |key: &str, instead: &str| Problem::new(Reason::UnsupportedAnnotation, format!("The ConfigMap's {key} is not honoured: {instead}"));
+        let unsupported = |key: &str, instead: &str| {
+            Problem::new(Reason::UnsupportedAnnotation, format!("The ConfigMap's {key} is not honoured: {instead}"))
+        };
         for (key, default, instead) in NOT_HONOURED {
             let Some(text) = config.text(key).filter(|text| !text.eq_ignore_ascii_case(default)) else { continue };
             let is_closing = key == "http-snippet" && could_restrict(text);
@@ -137,7 +144,8 @@ impl ControllerConfig {
     pub fn hsts(&self) -> Option<String> {
         let age = self.number("hsts-max-age").unwrap_or(31_536_000_u64);
         let part = |key, default, text| if self.flag(key, default) { text } else { "" };
-        let rest = [part("hsts-include-subdomains", true, "; includeSubDomains"), part("hsts-preload", false, "; preload")];
+        let rest =
+            [part("hsts-include-subdomains", true, "; includeSubDomains"), part("hsts-preload", false, "; preload")];
         self.flag("hsts", true).then(|| format!("max-age={age}{}", rest.concat()))
     }
 

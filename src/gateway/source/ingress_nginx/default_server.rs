@@ -41,7 +41,8 @@ pub fn frontend(
         if view.get::<Secret>(self_signed).is_none() {
             let now = view.now();
             plan.create_if_absent::<Secret>(self_signed.clone(), move || {
-                let issued = tls::issue("default.invalid", now, LIFETIME).map_err(|error| format!("cannot make its keys: {error}"))?;
+                let issued = tls::issue("default.invalid", now, LIFETIME)
+                    .map_err(|error| format!("cannot make its keys: {error}"))?;
                 let data = json!({"tls.crt": issued.certificate, "tls.key": issued.key});
                 Ok(json!({"metadata": {"labels": {"app.kubernetes.io/part-of": NAME}}, "stringData": data}))
             });
@@ -59,7 +60,10 @@ pub fn frontend(
         covered_names: Vec::new(),
         ..ServerCertificate::new(view, &id, "default".into(), secret, Vec::new(), certificate)
     });
-    Frontend { certificates: Vec::from_iter(certificates), ..Frontend::new(&data_plane.key, origin, FrontendScope::Hostnames) }
+    Frontend {
+        certificates: Vec::from_iter(certificates),
+        ..Frontend::new(&data_plane.key, origin, FrontendScope::Hostnames)
+    }
 }
 
 pub fn route(class: &NginxClass, data_plane: &DataPlaneRef) -> Route {
@@ -68,10 +72,15 @@ pub fn route(class: &NginxClass, data_plane: &DataPlaneRef) -> Route {
         (Path::Starts("/healthz".into()), priority::HEALTH, None, 200),
         (Path::Fallback, priority::DEFAULT_SERVER, class.default_backend.as_ref(), 404),
     ];
-    for (path, priority, backend, status) in outcomes.into_iter().filter(|(.., backend, _)| can_process || backend.is_some()) {
+    for (path, priority, backend, status) in
+        outcomes.into_iter().filter(|(.., backend, _)| can_process || backend.is_some())
+    {
         for binding in RuleHosts::web("", &[]).bindings {
             let hsts = class.config.hsts().filter(|_| binding.transport == Transport::Https);
-            let hsts = hsts.map(|value| Headers { set: vec![("strict-transport-security".into(), value.into())], ..Headers::default() });
+            let hsts = hsts.map(|value| Headers {
+                set: vec![("strict-transport-security".into(), value.into())],
+                ..Headers::default()
+            });
             let answer = backend.is_none().then(|| FixedAnswer::of(status));
             let processing = can_process.then(|| Processing { answer, ..Processing::default() }.into());
             let backends = backend.iter().map(|&target| Backend::new(1, Some(target.clone()), Default::default()));

@@ -145,7 +145,10 @@ pub const NOT_HONOURED: [(&str, &str); 8] = [
     ("use-port-in-redirects", "redirects name the listener's port, and never the pod's"),
     ("relative-redirects", "redirects are absolute"),
     ("upstream-hash-by-subset", "each key goes to one pod"),
-    ("ssl-ciphers", "every host has the proxy's ciphers, and a DataPlane's traffic.minTLSVersion can raise the version"),
+    (
+        "ssl-ciphers",
+        "every host has the proxy's ciphers, and a DataPlane's traffic.minTLSVersion can raise the version",
+    ),
     ("enable-modsecurity", "put a web firewall in front of the proxy, or behind auth-url"),
     ("modsecurity-snippet", "put a web firewall in front of the proxy, or behind auth-url"),
     ("stream-snippet", "write a TCPRoute or a UDPRoute"),
@@ -165,7 +168,10 @@ impl Form {
             Self::Words(words) => lower.split_whitespace().all(|word| is_among(words, word)).then_some(lower),
             Self::Text(others) => {
                 let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._~/:".contains(c) || others.contains(c);
-                trimmed.chars().all(|c| is_allowed(c) || !validates && !c.is_control()).then(|| trimmed.replace('\n', " "))
+                trimmed
+                    .chars()
+                    .all(|c| is_allowed(c) || !validates && !c.is_control())
+                    .then(|| trimmed.replace('\n', " "))
             }
             Self::Ranges => list(trimmed).all(|range| parse_range(range).is_some()).then(|| trimmed.into()),
             Self::Any => Some(trimmed.into()),

@@ -12,7 +12,8 @@ use crate::gateway::ir::{
 };
 
 const DEFAULT_METHODS: &str = "GET, PUT, POST, DELETE, PATCH, OPTIONS";
-const DEFAULT_HEADERS: &str = "DNT,Keep-Alive,User-Agent,X-Requested-With,If-Modified-Since,Cache-Control,Content-Type,Range,Authorization";
+const DEFAULT_HEADERS: &str =
+    "DNT,Keep-Alive,User-Agent,X-Requested-With,If-Modified-Since,Cache-Control,Content-Type,Range,Authorization";
 
 /// The headers that tell a default backend whose request it has.
 const ERROR_HEADERS: [(&str, &str); 7] = [
@@ -39,12 +40,24 @@ impl Translator<'_> {
         for (name, value) in self.config_map("custom-headers")? {
             let is_allowed = config.list("global-allowed-response-headers").any(|allowed| allowed == name);
             if !is_allowed || !is_token(name) || value.contains(char::is_control) {
-                return Err(invalid("custom-headers", format!("has {name}, which the ConfigMap's global-allowed-response-headers does not allow")));
+                return Err(invalid(
+                    "custom-headers",
+                    format!("has {name}, which the ConfigMap's global-allowed-response-headers does not allow"),
+                ));
             }
-            response_headers.push(HeaderChange { operation: HeaderOperation::Set, name: name.to_ascii_lowercase(), value: Template::text(value) });
+            response_headers.push(HeaderChange {
+                operation: HeaderOperation::Set,
+                name: name.to_ascii_lowercase(),
+                value: Template::text(value),
+            });
         }
         let cors = self.values.flag("enable-cors", false).then(|| self.cors());
-        Ok(Processing { forwarding: self.can_process.then(|| config.forwarding()), cors, response_headers, ..Processing::default() })
+        Ok(Processing {
+            forwarding: self.can_process.then(|| config.forwarding()),
+            cors,
+            response_headers,
+            ..Processing::default()
+        })
     }
 
     /// Adds what happens to a request that is sent to a backend.
@@ -80,8 +93,17 @@ impl Translator<'_> {
     }
 
     /// A header that cannot be translated is noted, and left out.
-    pub(super) fn headers<'h>(&mut self, subject: &str, all: impl Iterator<Item = (&'h str, &'h str)>, variables: &Variables) -> Vec<HeaderChange> {
-        let each = all.map(|(name, value)| variables.header(HeaderOperation::Set, name, value).map_err(|why| unsupported(subject, format!("{name} {why}"))));
+    pub(super) fn headers<'h>(
+        &mut self,
+        subject: &str,
+        all: impl Iterator<Item = (&'h str, &'h str)>,
+        variables: &Variables,
+    ) -> Vec<HeaderChange> {
+        let each = all.map(|(name, value)| {
+            variables
+                .header(HeaderOperation::Set, name, value)
+                .map_err(|why| unsupported(subject, format!("{name} {why}")))
+        });
         each.filter_map(|header| self.or_note(header)).collect()
     }
 
@@ -89,13 +111,18 @@ impl Translator<'_> {
         let values = self.values;
         let is_origin = |origin: &&str| {
             let host = origin.split_once("://").map(|(_, host)| host.strip_prefix("*.").unwrap_or(host));
-            ["*", "null"].contains(origin) || host.is_some_and(|it| it.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c)))
+            ["*", "null"].contains(origin)
+                || host.is_some_and(|it| it.chars().all(|c| c.is_ascii_alphanumeric() || "-.:".contains(c)))
         };
-        let (origins, wrong): (Vec<_>, Vec<_>) = list(values.text("cors-allow-origin").unwrap_or("*")).partition(is_origin);
+        let (origins, wrong): (Vec<_>, Vec<_>) =
+            list(values.text("cors-allow-origin").unwrap_or("*")).partition(is_origin);
         for origin in wrong {
             // ingress-nginx allows every origin after most such mistakes.
             let reason = if origin.contains("://") { Reason::BehavesDifferently } else { Reason::IgnoredAnnotation };
-            self.note(Problem::new(reason, format!("cors-allow-origin has {origin:?}, which is not SCHEME://HOST[:PORT] and allows nobody")));
+            self.note(Problem::new(
+                reason,
+                format!("cors-allow-origin has {origin:?}, which is not SCHEME://HOST[:PORT] and allows nobody"),
+            ));
         }
         BlanketCors {
             origins: origins.into_iter().map(str::to_ascii_lowercase).collect(),
@@ -111,9 +138,21 @@ impl Translator<'_> {
         let values = self.values;
         let of_location = values.text("proxy-redirect-from").zip(values.text("proxy-redirect-to"));
         let pairs = [
-            ("proxy-redirect-from", ReplacedPart::Location, of_location.filter(|(from, to)| !["off", "default"].contains(from) && *to != "off")),
-            ("proxy-cookie-path", ReplacedPart::CookiePath, values.text("proxy-cookie-path").and_then(|it| it.split_once(' '))),
-            ("proxy-cookie-domain", ReplacedPart::CookieDomain, values.text("proxy-cookie-domain").and_then(|it| it.split_once(' '))),
+            (
+                "proxy-redirect-from",
+                ReplacedPart::Location,
+                of_location.filter(|(from, to)| !["off", "default"].contains(from) && *to != "off"),
+            ),
+            (
+                "proxy-cookie-path",
+                ReplacedPart::CookiePath,
+                values.text("proxy-cookie-path").and_then(|it| it.split_once(' ')),
+            ),
+            (
+                "proxy-cookie-domain",
+                ReplacedPart::CookieDomain,
+                values.text("proxy-cookie-domain").and_then(|it| it.split_once(' ')),
+            ),
         ];
         let each = pairs.into_iter().filter_map(|(name, within, pair)| {
             let (from, to) = pair?;
@@ -121,7 +160,9 @@ impl Translator<'_> {
                 _ if from.starts_with('~') => Err("is a regular expression".into()),
                 (from, to) => from.and_then(|from| Ok(Replacement { within, from, to: to? })),
             };
-            self.or_note(replacement.map_err(|why| unsupported(name, format!("it {why}. Have the backend send the right text"))))
+            self.or_note(
+                replacement.map_err(|why| unsupported(name, format!("it {why}. Have the backend send the right text"))),
+            )
         });
         each.collect()
     }
@@ -139,14 +180,24 @@ impl Translator<'_> {
             return Err(unsupported("mirror-request-body", "a copy would have the body, so none is sent"));
         }
         let host = self.values.text("mirror-host").filter(|host| crate::api::is_dns_name(host)).or(url.host.constant());
-        Ok(UrlMirror { host: host.unwrap_or_default().into(), path: path.replace(' ', "%20"), appends_uri, server: url.server })
+        Ok(UrlMirror {
+            host: host.unwrap_or_default().into(),
+            path: path.replace(' ', "%20"),
+            appends_uri,
+            server: url.server,
+        })
     }
 
     pub(super) fn error_pages(&mut self, variables: &Variables) -> Option<ErrorPages> {
         let statuses = list(self.values.text("custom-http-errors")?).filter_map(|status| status.parse().ok());
-        let own = self.values.text("default-backend").and_then(|name| self.or_note(first_port(self.view, self.key().sibling(name))));
+        let own = self
+            .values
+            .text("default-backend")
+            .and_then(|name| self.or_note(first_port(self.view, self.key().sibling(name))));
         let Some(target) = own.filter(|target| self.has_pods(target)).or(self.class.default_backend.clone()) else {
-            self.differs("custom-http-errors has no default backend to ask, so errors are passed on and not turned into 404");
+            self.differs(
+                "custom-http-errors has no default backend to ask, so errors are passed on and not turned into 404",
+            );
             return None;
         };
         let server = self.service_server(target, Protocol::Http1);
@@ -159,7 +210,13 @@ impl Translator<'_> {
     }
 
     /// `values` are those of the Ingress that sets `affinity`, and `path` is the default for the cookie's.
-    pub(super) fn cookie_affinity(&mut self, values: &Values, path: &str, is_https: bool, processing: &mut Processing) -> SessionAffinity {
+    pub(super) fn cookie_affinity(
+        &mut self,
+        values: &Values,
+        path: &str,
+        is_https: bool,
+        processing: &mut Processing,
+    ) -> SessionAffinity {
         let name = values.text("session-cookie-name").filter(|name| is_token(name)).unwrap_or("INGRESSCOOKIE");
         let same_site = values.text("session-cookie-samesite").map(|mode| mode[..1].to_ascii_uppercase() + &mode[1..]);
         let attributes = [
@@ -170,17 +227,32 @@ impl Translator<'_> {
             Some("HttpOnly".into()),
             same_site.map(|mode| format!("SameSite={mode}")),
         ];
-        let text = attributes.into_iter().flatten().map(|it| format!("; {}", it.replace(|c: char| c.is_control() || c == ';', "")));
-        let attributes = CookieAttributes { name: name.into(), text: text.collect(), expires_in_seconds: values.number("session-cookie-expires") };
+        let text = attributes
+            .into_iter()
+            .flatten()
+            .map(|it| format!("; {}", it.replace(|c: char| c.is_control() || c == ';', "")));
+        let attributes = CookieAttributes {
+            name: name.into(),
+            text: text.collect(),
+            expires_in_seconds: values.number("session-cookie-expires"),
+        };
         processing.affinity_cookie = self.can_process.then_some(attributes);
         SessionAffinity::Cookie { name: name.into(), lifetime_seconds: None }
     }
 
-    pub(super) fn hash_affinity(&mut self, key: &str, variables: &Variables, processing: &mut Processing) -> Option<SessionAffinity> {
-        let key = self.or_note(variables.template(key).map_err(|why| unsupported("upstream-hash-by", format!("it {why}"))))?;
+    pub(super) fn hash_affinity(
+        &mut self,
+        key: &str,
+        variables: &Variables,
+        processing: &mut Processing,
+    ) -> Option<SessionAffinity> {
+        let key =
+            self.or_note(variables.template(key).map_err(|why| unsupported("upstream-hash-by", format!("it {why}"))))?;
         Some(match &key.0[..] {
             [Part::ClientAddress] => SessionAffinity::ClientAddress,
-            [Part::Header(name)] if name != "host" && !name.starts_with("x-forwarded-") => SessionAffinity::Header(name.clone()),
+            [Part::Header(name)] if name != "host" && !name.starts_with("x-forwarded-") => {
+                SessionAffinity::Header(name.clone())
+            }
             _ => {
                 processing.hash_key = Some(key);
                 SessionAffinity::Header(HASH_HEADER.into())

@@ -10,7 +10,9 @@ use super::snippet::{Context, Effects, Exit, ExitTo, LocationKind};
 use super::translator::{Translator, invalid, unsupported};
 use super::variables::Variables;
 use crate::api::{Problem, is_hostname};
-use crate::gateway::ir::{Binding, CertificateCheck, ClientValidation, FixedAnswer, RequestPart, RuleHosts, Test, hostname};
+use crate::gateway::ir::{
+    Binding, CertificateCheck, ClientValidation, FixedAnswer, RequestPart, RuleHosts, Test, hostname,
+};
 use crate::gateway::resolve::certificate;
 
 pub struct Host<'a> {
@@ -48,22 +50,34 @@ impl<'a> Translator<'a> {
             name,
             aliases: Vec::new(),
             is_regex: self.has(name, "regex"),
-            has_tls: !name.is_empty() && (!self.ingress.spec.tls.is_empty() || self.has(name, "tls") || has_wildcard_tls()),
+            has_tls: !name.is_empty()
+                && (!self.ingress.spec.tls.is_empty() || self.has(name, "tls") || has_wildcard_tls()),
             server: Effects::default(),
             has_regex_locations: false,
             client_certificate: None,
             closed: None,
         };
-        for alias in self.setter(name, "server-alias").and_then(|(_, it)| it.text("server-alias")).into_iter().flat_map(list) {
+        for alias in
+            self.setter(name, "server-alias").and_then(|(_, it)| it.text("server-alias")).into_iter().flat_map(list)
+        {
             match is_hostname(alias) && !name.is_empty() {
-                true => host.aliases.extend(Some(alias).filter(|alias| !self.has(alias, "rules") && !host.aliases.contains(alias))),
-                false => self.note(unsupported("server-alias", format!("{alias:?} is no lower-case hostname or wildcard. List each name"))),
+                true => host
+                    .aliases
+                    .extend(Some(alias).filter(|alias| !self.has(alias, "rules") && !host.aliases.contains(alias))),
+                false => self.note(unsupported(
+                    "server-alias",
+                    format!("{alias:?} is no lower-case hostname or wildcard. List each name"),
+                )),
             }
         }
         if let Err(problem) = self.add_server_snippets(&mut host) {
             host.closed = Some((503, problem));
         }
-        match self.setter(name, "auth-tls-secret").map(|(key, values)| self.client_certificate(name, key, values)).transpose() {
+        match self
+            .setter(name, "auth-tls-secret")
+            .map(|(key, values)| self.client_certificate(name, key, values))
+            .transpose()
+        {
             Ok(check) => host.client_certificate = check.flatten(),
             Err(problem) => host.closed = Some((403, problem)),
         }
@@ -84,7 +98,11 @@ impl<'a> Translator<'a> {
         let setter = self.setter(host.name, "server-snippet");
         let own = setter.and_then(|(_, values)| values.text("server-snippet"));
         let is_foreign = setter.is_some_and(|(key, _)| key != self.key());
-        let title = if is_foreign { &format!("The server-snippet of another Ingress of {}", host.name) } else { "server-snippet" };
+        let title = if is_foreign {
+            &format!("The server-snippet of another Ingress of {}", host.name)
+        } else {
+            "server-snippet"
+        };
         let snippets = [(title, own), ("The ConfigMap's server-snippet", self.config.text("server-snippet"))];
         host.server = self.snippets(snippets, Context::Server, Variables::default())?;
         host.has_regex_locations = host.server.locations.iter().any(|it| it.kind == LocationKind::Regex);
@@ -101,25 +119,41 @@ impl<'a> Translator<'a> {
                 entry => format!("(?i:^{}$)", regex_syntax::escape(entry)),
             });
             let Some(pattern) = Some(Vec::from_iter(choices).join("|")).filter(|it| !it.is_empty()) else { continue };
-            let tests = pcre::translate(&pattern, &on).map_err(|why| unsupported(&format!("The ConfigMap's {key}"), format!("it {why}")))?.tests(on);
+            let tests = pcre::translate(&pattern, &on)
+                .map_err(|why| unsupported(&format!("The ConfigMap's {key}"), format!("it {why}")))?
+                .tests(on);
             host.server.exits.insert(0, Exit { tests, to: ExitTo::Answer(FixedAnswer::of(403)), ..Exit::default() });
         }
         Ok(())
     }
 
     /// `None` if clients are not asked for a certificate after all.
-    fn client_certificate(&self, host: &str, owner: &Key, values: &Values) -> Result<Option<(CertificateCheck, ClientValidation)>, Problem> {
+    fn client_certificate(
+        &self,
+        host: &str,
+        owner: &Key,
+        values: &Values,
+    ) -> Result<Option<(CertificateCheck, ClientValidation)>, Problem> {
         const NAME: &str = "auth-tls-secret";
-        let reference = values.text(NAME).filter(|text| text.contains('/')).ok_or_else(|| invalid(NAME, "must be NAMESPACE/NAME"))?;
+        let reference = values
+            .text(NAME)
+            .filter(|text| text.contains('/'))
+            .ok_or_else(|| invalid(NAME, "must be NAMESPACE/NAME"))?;
         let key = self.reference(owner, NAME, reference)?;
         let secret = certificate::secret(self.view, &key)?;
         let ca = certificate::bundle(secret.text("ca.crt").unwrap_or_default());
         let ca = ca.map_err(|why| invalid(NAME, format!("names Secret {key}, which has {why} in ca.crt")))?;
         let mode = values.text("auth-tls-verify-client").unwrap_or("on");
         if secret.bytes("ca.crl").is_some_and(|list| !list.is_empty()) {
-            return Err(unsupported("The ca.crl of auth-tls-secret", "revoke by issuing from a new CA, and remove the list"));
+            return Err(unsupported(
+                "The ca.crl of auth-tls-secret",
+                "revoke by issuing from a new CA, and remove the list",
+            ));
         } else if host.is_empty() || !self.can_process {
-            return Err(unsupported(NAME, "it needs a rule with a host, and an engine that can check certificates as nginx does"));
+            return Err(unsupported(
+                NAME,
+                "it needs a rule with a host, and an engine that can check certificates as nginx does",
+            ));
         }
         let subject = values.text("auth-tls-match-cn").map(|text| {
             let pattern = pcre::translate(text, &RequestPart::Uri).map(|it| it.tests(RequestPart::Uri));
@@ -137,7 +171,14 @@ impl<'a> Translator<'a> {
         };
         // The handshake succeeds whatever the client shows, so that it can be told why it is refused.
         let depth = Some(values.number("auth-tls-verify-depth").unwrap_or(1));
-        let validation = ClientValidation { hostname: Some(host.into()), port: 443, ca: ca.into(), depth, exempt: Vec::new(), is_lenient: true };
+        let validation = ClientValidation {
+            hostname: Some(host.into()),
+            port: 443,
+            ca: ca.into(),
+            depth,
+            exempt: Vec::new(),
+            is_lenient: true,
+        };
         Ok((mode != "off" || check.subject.is_some()).then_some((check, validation)))
     }
 }

@@ -126,7 +126,8 @@ impl Terms<'_> {
     }
 }
 
-const BY_HOST: Index<Object<Ingress>> = Index::new("host", |ingress| ingress.hosts().into_iter().map(Key::global).collect());
+const BY_HOST: Index<Object<Ingress>> =
+    Index::new("host", |ingress| ingress.hosts().into_iter().map(Key::global).collect());
 
 /// The term of the Service port that a canary's path takes a share from.
 fn primary(view: &View<'_>, canary: &Object<Ingress>, terms: &Terms<'_>, host: &str, path: &HttpPath) -> Option<Key> {
@@ -138,7 +139,8 @@ fn primary(view: &View<'_>, canary: &Object<Ingress>, terms: &Terms<'_>, host: &
     let others = view.find(&BY_HOST, &Key::global(host));
     let others = others.filter(|(key, _)| key.namespace() == canary.key.namespace() || terms.is_shared(host));
     let backends = others.filter(|(key, other)| is_primary(key, other)).filter_map(|(key, other)| {
-        let is_same = |(own, it): &(&str, &HttpPath)| *own == host && (&it.path, &it.path_type) == (&path.path, &path.path_type);
+        let is_same =
+            |(own, it): &(&str, &HttpPath)| *own == host && (&it.path, &it.path_type) == (&path.path, &path.path_type);
         Some((other.meta.created, std::cmp::Reverse(key), other.paths().find(is_same)?.1.backend.service.as_ref()?))
     });
     let (_, key, backend) = backends.min_by_key(|(created, key, _)| (*created, *key))?;

@@ -58,7 +58,11 @@ impl Location {
     /// An Ingress's path on a host whose paths are regular expressions. An error completes "the regular expression …".
     pub fn regex(text: &str) -> Result<Self, String> {
         let priority = priority::REGEX + text.len() as i64;
-        if text == "/" { Ok(Self::new(Path::Prefix("".into()), priority)) } else { Ok(Self::of_regex(pcre::of_path(text)?, priority)) }
+        if text == "/" {
+            Ok(Self::new(Path::Prefix("".into()), priority))
+        } else {
+            Ok(Self::of_regex(pcre::of_path(text)?, priority))
+        }
     }
 
     /// Takes every request that a regular expression could, as far as its first characters tell.
@@ -78,14 +82,21 @@ impl Location {
         match kind {
             LocationKind::Exact => Some(Self::new(Path::Exact(literal(text)), priority::EXACT + 1)),
             LocationKind::Regex => Some(Self::of_regex(pcre::translate(text, &RequestPart::Path).ok()?, of_regex)),
-            LocationKind::FirmPrefix if is_regex_host => Some(Self::new(Path::Starts(literal(text)), priority::SNIPPET_REGEX + text.len() as i64)),
+            LocationKind::FirmPrefix if is_regex_host => {
+                Some(Self::new(Path::Starts(literal(text)), priority::SNIPPET_REGEX + text.len() as i64))
+            }
             LocationKind::Prefix if is_regex_host => None,
-            LocationKind::Prefix | LocationKind::FirmPrefix => Some(Self::new(Path::Starts(literal(text)), by_length(text.len()) + 1)),
+            LocationKind::Prefix | LocationKind::FirmPrefix => {
+                Some(Self::new(Path::Starts(literal(text)), by_length(text.len()) + 1))
+            }
         }
     }
 
     fn of_regex(regex: pcre::Translated, priority: i64) -> Self {
-        Self { matcher: Match { tests: regex.look_aheads.into(), ..Match::of(Path::Regex(regex.pattern.into())) }, priority }
+        Self {
+            matcher: Match { tests: regex.look_aheads.into(), ..Match::of(Path::Regex(regex.pattern.into())) },
+            priority,
+        }
     }
 }
 

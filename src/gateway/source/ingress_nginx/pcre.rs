@@ -22,18 +22,22 @@ pub fn of_path(path: &str) -> Result<Translated, String> {
 
 /// An error completes "the regular expression …".
 pub fn translate(pcre: &str, on: &RequestPart) -> Result<Translated, String> {
-    let (mut translator, mut rest) = (Translator { on, text: String::new(), groups: vec![Group::default()], look_aheads: Vec::new() }, pcre);
+    let (mut translator, mut rest) =
+        (Translator { on, text: String::new(), groups: vec![Group::default()], look_aheads: Vec::new() }, pcre);
     while let Some(next) = rest.chars().next() {
         rest = &rest[translator.add(next, rest)?..];
     }
     let Translator { text, look_aheads, .. } = translator;
     for pattern in look_aheads.iter().map(|test| &test.pattern).chain([&text]) {
-        regex_syntax::ast::parse::Parser::new().parse(pattern).map_err(|error| format!("cannot be read: {}", error.kind()))?;
+        regex_syntax::ast::parse::Parser::new()
+            .parse(pattern)
+            .map_err(|error| format!("cannot be read: {}", error.kind()))?;
     }
     Ok(Translated { pattern: text, look_aheads })
 }
 
-const LOOK_AHEAD: &str = "has a look-ahead that is repeated, is one of several choices, or follows text of no fixed length";
+const LOOK_AHEAD: &str =
+    "has a look-ahead that is repeated, is one of several choices, or follows text of no fixed length";
 
 struct Translator<'a> {
     on: &'a RequestPart,
@@ -64,7 +68,8 @@ impl Translator<'_> {
             '(' if after.starts_with("?!") || after.starts_with("?=") => return self.look_ahead(rest),
             '(' => {
                 self.groups.push(Group::default());
-                let name = after.strip_prefix("?P<").or(after.strip_prefix("?<")).filter(|name| !name.starts_with(['=', '!']));
+                let name =
+                    after.strip_prefix("?P<").or(after.strip_prefix("?<")).filter(|name| !name.starts_with(['=', '!']));
                 let length = match name.and_then(|name| name.split_once('>')) {
                     Some((_, inside)) => rest.len() - inside.len(),
                     None => 1 + usize::from(after.starts_with('?')),
@@ -73,7 +78,11 @@ impl Translator<'_> {
                 return Ok(length);
             }
             ')' | '|' => {
-                let group = if next == ')' { self.groups.pop() } else { self.groups.pop().inspect(|_| self.groups.push(Group { has_choices: true, has_look_ahead: false })) };
+                let group = if next == ')' {
+                    self.groups.pop()
+                } else {
+                    self.groups.pop().inspect(|_| self.groups.push(Group { has_choices: true, has_look_ahead: false }))
+                };
                 if group.is_some_and(|it| it.has_look_ahead) && (next == '|' || quantifier(after).is_some()) {
                     return Err(LOOK_AHEAD.into());
                 }
@@ -89,7 +98,11 @@ impl Translator<'_> {
                 return Ok(1 + after.chars().next().map_or(0, char::len_utf8));
             }
             '.' | '^' | '$' => self.text.push(next),
-            ':' | '-' | '=' | '!' | '<' if self.text.rsplit('(').next().is_some_and(|it| it.starts_with('?') && !it.contains([':', ')'])) => self.text.push(next),
+            ':' | '-' | '=' | '!' | '<'
+                if self.text.rsplit('(').next().is_some_and(|it| it.starts_with('?') && !it.contains([':', ')'])) =>
+            {
+                self.text.push(next)
+            }
             _ => self.literal(next),
         }
         Ok(next.len_utf8())
@@ -108,7 +121,8 @@ impl Translator<'_> {
         let (length, mut is_escaped) = (class_length(rest), false);
         for (position, character) in rest[..length].char_indices() {
             // Rust gives these a meaning within a class.
-            let is_special = ['&', '~'].contains(&character) || character == '[' && position > 0 && !rest[position..].starts_with("[:");
+            let is_special = ['&', '~'].contains(&character)
+                || character == '[' && position > 0 && !rest[position..].starts_with("[:");
             self.text.extend((is_special && !is_escaped).then_some('\\').into_iter().chain([character]));
             is_escaped = character == '\\' && !is_escaped;
         }
@@ -119,14 +133,23 @@ impl Translator<'_> {
     fn look_ahead(&mut self, rest: &str) -> Result<usize, String> {
         let length = group_length(rest).ok_or("cannot be read: unclosed group")?;
         let close = ")".repeat(self.groups.len().saturating_sub(1));
-        let before = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build().parse(&format!("{}{close}", self.text));
+        let before = regex_syntax::ParserBuilder::new()
+            .unicode(false)
+            .utf8(false)
+            .build()
+            .parse(&format!("{}{close}", self.text));
         let has_fixed_end = before.is_ok_and(|it| {
             let properties = it.properties();
-            properties.minimum_len() == properties.maximum_len() && properties.look_set().contains(regex_syntax::hir::Look::Start)
+            properties.minimum_len() == properties.maximum_len()
+                && properties.look_set().contains(regex_syntax::hir::Look::Start)
         });
         let inside = &rest[3..length - 1];
         let is_nested = inside.contains("(?!") || inside.contains("(?=");
-        if !has_fixed_end || is_nested || self.groups.iter().any(|it| it.has_choices) || quantifier(&rest[length..]).is_some() {
+        if !has_fixed_end
+            || is_nested
+            || self.groups.iter().any(|it| it.has_choices)
+            || quantifier(&rest[length..]).is_some()
+        {
             return Err(LOOK_AHEAD.into());
         }
         let inside = translate(inside, self.on)?.pattern;
@@ -141,7 +164,9 @@ impl Translator<'_> {
 
 /// The length of the quantifier that `text` begins with, with the `?` that makes it lazy.
 fn quantifier(text: &str) -> Option<usize> {
-    let is_count = |inside: &&str| inside.starts_with(|c: char| c.is_ascii_digit()) && inside.chars().all(|c| c.is_ascii_digit() || c == ',');
+    let is_count = |inside: &&str| {
+        inside.starts_with(|c: char| c.is_ascii_digit()) && inside.chars().all(|c| c.is_ascii_digit() || c == ',')
+    };
     let length = match text.chars().next()? {
         '*' | '+' | '?' => 1,
         '{' => text[1..].split_once('}').map(|(inside, _)| inside).filter(is_count)?.len() + 2,
@@ -211,7 +236,8 @@ mod tests {
 
     #[test]
     fn what_cannot_be_matched_exactly_is_refused() {
-        let paths = ["/.*(?!x)", "/((?!x).)*$", "/((?!x)a|b)", "/a|/(?!x)", r"/(a)\1", "/(?<!a)b", "/a++", "/**", "/(a", "/[a"];
+        let paths =
+            ["/.*(?!x)", "/((?!x).)*$", "/((?!x)a|b)", "/a|/(?!x)", r"/(a)\1", "/(?<!a)b", "/a++", "/**", "/(a", "/[a"];
         assert_eq!(Vec::from_iter(paths.into_iter().filter(|path| of_path(path).is_ok())), [""; 0]);
     }
 

@@ -33,7 +33,10 @@ impl NginxClasses {
         let mut missing = Vec::new();
         let mut read = |key: &Key| {
             config_maps.read(key, flags.publish_status).unwrap_or_else(|| {
-                missing.push(Problem::new(Reason::MissingSetting, format!("ConfigMap {key} does not exist, and counts as empty")));
+                missing.push(Problem::new(
+                    Reason::MissingSetting,
+                    format!("ConfigMap {key} does not exist, and counts as empty"),
+                ));
                 Strings::new()
             })
         };
@@ -43,14 +46,16 @@ impl NginxClasses {
         problems.append(&mut missing);
 
         let data_plane = view.derived::<GatewayBinding>(&gateway).map(|binding| binding.data_plane.clone());
-        let absent = || Problem::new(Reason::NoProxy, format!("Gateway {gateway} does not exist, or is another controller's"));
+        let absent =
+            || Problem::new(Reason::NoProxy, format!("Gateway {gateway} does not exist, or is another controller's"));
         let default_backend = flags.default_backend_service.as_ref().map(NamespacedName::key);
         let mut class = NginxClass {
             flags: flags.clone(),
             data_plane: data_plane.unwrap_or_else(|| Err(absent())),
             sockets: WEB_PORTS.map(|(port, transport)| ((port, false), transport)).into(),
             config,
-            default_backend: default_backend.and_then(|service| first_port(view, service).map_err(|it| problems.push(it)).ok()),
+            default_backend: default_backend
+                .and_then(|service| first_port(view, service).map_err(|it| problems.push(it)).ok()),
         };
         match class.data_plane.clone() {
             Err(problem) => problems.push(problem),
@@ -90,7 +95,9 @@ impl Reconciler for NginxClasses {
         let mut config_maps = ConfigMaps { view, own: &self.own, copies: Strings::new() };
         for flags in classes {
             let each = self.publish(flags, &mut config_maps, &mut plan).into_iter();
-            problems.extend(each.map(|it| Problem { message: format!("Class {}: {}", &*flags.class_name, it.message), ..it }));
+            problems.extend(
+                each.map(|it| Problem { message: format!("Class {}: {}", &*flags.class_name, it.message), ..it }),
+            );
         }
         config_maps.store(&mut plan);
         ModuleProblems::report(&mut plan, view, ModuleName::Gateway, Self::NAME, problems);
@@ -110,7 +117,8 @@ impl ConfigMaps<'_> {
     fn read(&mut self, key: &Key, is_kept: bool) -> Option<Strings> {
         let name = format!("{}_{}", key.namespace(), key.name());
         let copy = || serde_json::from_str(self.view.get::<ConfigMap>(self.own)?.data.get(&name)?).ok();
-        let data: Strings = self.view.get::<ConfigMap>(key).map(|live| live.data.clone()).or_else(|| is_kept.then(copy)?)?;
+        let data: Strings =
+            self.view.get::<ConfigMap>(key).map(|live| live.data.clone()).or_else(|| is_kept.then(copy)?)?;
         self.copies.extend(is_kept.then(|| (name, json!(data).to_string())));
         Some(data)
     }
@@ -119,10 +127,13 @@ impl ConfigMaps<'_> {
         match (!self.copies.is_empty()).then(|| self.view.get::<ConfigMap>(self.own)) {
             None => {}
             Some(Some(stored)) => {
-                merge_patch(&json!(stored.data), &json!(self.copies)).into_iter().for_each(|data| _ = plan.patch(stored, json!({"data": data})));
+                merge_patch(&json!(stored.data), &json!(self.copies))
+                    .into_iter()
+                    .for_each(|data| _ = plan.patch(stored, json!({"data": data})));
             }
             Some(None) => {
-                let manifest = json!({"metadata": {"labels": {"app.kubernetes.io/part-of": NAME}}, "data": self.copies});
+                let manifest =
+                    json!({"metadata": {"labels": {"app.kubernetes.io/part-of": NAME}}, "data": self.copies});
                 plan.create_if_absent::<ConfigMap>(self.own.clone(), || Ok(manifest));
             }
         }

@@ -18,9 +18,9 @@ use crate::api::core::{ConfigMap, Secret};
 use crate::api::ingress::{Ingress, ServiceBackend};
 use crate::api::{Problem, Reason, is_hostname};
 use crate::gateway::ir::{
-    AccessPolicy, Action, Binding, Filters, FixedAnswer, Frontend, HeaderChange, HeaderOperation, Headers, InlineSettings,
-    Match, NewPath, Part, Path, Processing, Protocol, Redirect, RequestPart, RouteProtocol, Rule, RuleHosts, Semantics, ServicePort, Template,
-    Test, Transport, Tuning, decoded,
+    AccessPolicy, Action, Binding, Filters, FixedAnswer, Frontend, HeaderChange, HeaderOperation, Headers,
+    InlineSettings, Match, NewPath, Part, Path, Processing, Protocol, Redirect, RequestPart, RouteProtocol, Rule,
+    RuleHosts, Semantics, ServicePort, Template, Test, Transport, Tuning, decoded,
 };
 use crate::gateway::resolve::backend;
 use crate::gateway::resolve::data_plane::DataPlaneRef;
@@ -64,7 +64,10 @@ pub fn translate<'a>(
     };
     if !capabilities.processing {
         let lacking = "limits on bodies, time-outs, retries and forwarded headers";
-        translator.differs(format!("{} has none of nginx's {lacking}, and lets a request go on to a wider host", data_plane.engine));
+        translator.differs(format!(
+            "{} has none of nginx's {lacking}, and lets a request go on to a wider host",
+            data_plane.engine
+        ));
     }
 
     let (mut hosts, mut backend_protocol) = (Vec::new(), None);
@@ -82,8 +85,13 @@ pub fn translate<'a>(
             hosts.push((host, other_spelling));
         }
         if let Some(backend) = ingress.spec.default_backend.as_ref().filter(|_| ingress.spec.rules.is_empty()) {
-            let (host, location) = (Host { is_regex: false, ..translator.host("") }, Location::new(Path::Fallback, priority::CATCH_ALL));
-            translator.add_path(&host, &IngressPath { location, text: None, backend: backend.service.as_ref() }, &credentials);
+            let (host, location) =
+                (Host { is_regex: false, ..translator.host("") }, Location::new(Path::Fallback, priority::CATCH_ALL));
+            translator.add_path(
+                &host,
+                &IngressPath { location, text: None, backend: backend.service.as_ref() },
+                &credentials,
+            );
         }
     }
 
@@ -95,7 +103,8 @@ pub fn translate<'a>(
     translation.validation_error = annotations.dropped.clone();
     translation.required_policies = ingress.metadata.required_policies(ingress.key.namespace());
     let needs_grpc = !capabilities.h2c && backend_protocol.as_ref().is_some_and(|it| it.protocol == Protocol::H2c);
-    let semantics = Semantics { protocol: if needs_grpc { RouteProtocol::Grpc } else { RouteProtocol::Http }, ..SEMANTICS };
+    let semantics =
+        Semantics { protocol: if needs_grpc { RouteProtocol::Grpc } else { RouteProtocol::Http }, ..SEMANTICS };
     let inline = Some(InlineSettings { policies, granted, backend_protocol, is_default: false }.into());
     Translated { translation, semantics, inline, frontend, problems }
 }
@@ -120,7 +129,12 @@ struct Draft {
 
 impl Draft {
     fn new(location: &Location, processing: &Processing) -> Self {
-        Self { matcher: location.matcher.clone(), action: Action::Forward(Box::default()), processing: processing.clone(), policy: None }
+        Self {
+            matcher: location.matcher.clone(),
+            action: Action::Forward(Box::default()),
+            processing: processing.clone(),
+            policy: None,
+        }
     }
 
     fn testing(mut self, tests: impl IntoIterator<Item = Test>) -> Self {
@@ -141,7 +155,8 @@ impl Draft {
 impl<'a> Translator<'a> {
     fn check_canary(&mut self, read: &NginxIngress) {
         if read.canaries.len() < self.ingress.paths().count() {
-            let why = "A canary gets traffic only for a path that another Ingress has, with the same host, text and type";
+            let why =
+                "A canary gets traffic only for a path that another Ingress has, with the same host, text and type";
             self.note(Problem::new(Reason::IgnoredAnnotation, why));
         }
         if self.values.text("canary-by-header-pattern").is_some_and(|text| header_pattern(text).is_none()) {
@@ -153,9 +168,13 @@ impl<'a> Translator<'a> {
         self.add_server_rules(host);
         let mut has_root = false;
         for (_, entry) in self.ingress.paths().filter(|(name, _)| *name == host.name) {
-            let (text, is_exact) = (if entry.path.is_empty() { "/" } else { &*entry.path }, &*entry.path_type == "Exact");
+            let (text, is_exact) =
+                (if entry.path.is_empty() { "/" } else { &*entry.path }, &*entry.path_type == "Exact");
             let Some(backend) = entry.backend.service.as_ref() else {
-                self.note(Problem::new(Reason::IgnoredAnnotation, format!("The path {text} has no Service, so it is skipped")));
+                self.note(Problem::new(
+                    Reason::IgnoredAnnotation,
+                    format!("The path {text} has no Service, so it is skipped"),
+                ));
                 continue;
             };
             let location = match host.is_regex.then(|| Location::regex(text)) {
@@ -172,15 +191,28 @@ impl<'a> Translator<'a> {
                 self.add_path(host, &IngressPath { location, text: Some(text), backend: Some(backend) }, credentials);
             }
             if let Some(location) = Location::without_final_slash(text).filter(|_| !host.is_regex) {
-                let redirect = Redirect { status: 301, https: None, host: None, port: None, path: Some(NewPath::Whole(text.into())) };
-                self.add_everywhere(host, location.priority, Draft::new(&location, &Processing::default()).redirecting(redirect));
+                let redirect = Redirect {
+                    status: 301,
+                    https: None,
+                    host: None,
+                    port: None,
+                    path: Some(NewPath::Whole(text.into())),
+                };
+                self.add_everywhere(
+                    host,
+                    location.priority,
+                    Draft::new(&location, &Processing::default()).redirecting(redirect),
+                );
             }
             if text == "/" && self.values.flag("ssl-passthrough", false) {
                 self.add_passthrough(host, backend, can_pass_through);
             }
         }
         let backend = self.ingress.spec.default_backend.as_ref().and_then(|it| it.service.as_ref());
-        if !has_root && !host.name.is_empty() && (self.can_process || backend.is_some() || self.class.default_backend.is_some()) {
+        if !has_root
+            && !host.name.is_empty()
+            && (self.can_process || backend.is_some() || self.class.default_backend.is_some())
+        {
             let location = Location::new(Path::Fallback, priority::UNMATCHED);
             self.add_path(host, &IngressPath { location, text: Some("/"), backend }, credentials);
         }
@@ -188,7 +220,10 @@ impl<'a> Translator<'a> {
 
     /// Leaves out a path whose regular expression cannot be matched. If it has access control, its requests are refused.
     fn leave_out(&mut self, host: &Host<'_>, text: &str, why: &str, credentials: &Result<Vec<AccessPolicy>, Problem>) {
-        let problem = unsupported(&format!("The path {text}"), format!("as a regular expression it {why}. List the paths that it stands for"));
+        let problem = unsupported(
+            &format!("The path {text}"),
+            format!("as a regular expression it {why}. List the paths that it stands for"),
+        );
         let has_snippet = self.values.text("configuration-snippet").is_some_and(could_restrict);
         match has_snippet || !credentials.as_ref().is_ok_and(Vec::is_empty) || !self.addresses(&[], &[]).is_empty() {
             true => self.close(host, &Location::around(text), 503, problem),
@@ -199,7 +234,11 @@ impl<'a> Translator<'a> {
     fn close(&mut self, host: &Host<'_>, location: &Location, status: u16, problem: Problem) {
         self.note(Problem { message: format!("{}. Its paths are closed", problem.message), ..problem });
         let draft = Draft::new(location, &Processing::default());
-        let draft = if status == 503 { Draft { action: Action::DirectResponse, ..draft } } else { draft.answering(FixedAnswer::of(status)) };
+        let draft = if status == 503 {
+            Draft { action: Action::DirectResponse, ..draft }
+        } else {
+            draft.answering(FixedAnswer::of(status))
+        };
         self.add_everywhere(host, location.priority, draft);
     }
 
@@ -221,19 +260,29 @@ impl<'a> Translator<'a> {
             let target = Variables::default().template(&format!("$scheme://$http_host{path}"));
             let location = Location::new(Path::Exact("/".into()), priority::APP_ROOT);
             if let Some(target) = self.or_note(target.map_err(|why| unsupported("app-root", format!("it {why}")))) {
-                let draft = Draft::new(&location, &common).answering(FixedAnswer { location: Some(target), ..FixedAnswer::of(302) });
+                let draft = Draft::new(&location, &common)
+                    .answering(FixedAnswer { location: Some(target), ..FixedAnswer::of(302) });
                 self.add_everywhere(host, location.priority, draft);
             }
         }
         for (position, block) in host.server.locations.iter().enumerate() {
-            let Some(location) = Location::of_snippet(block.kind, &block.text, position, host.is_regex) else { continue };
-            let groups = if let Path::Regex(pattern) = &location.matcher.path { Some(Test::new(RequestPart::Path, &**pattern)) } else { None };
+            let Some(location) = Location::of_snippet(block.kind, &block.text, position, host.is_regex) else {
+                continue;
+            };
+            let groups = if let Path::Regex(pattern) = &location.matcher.path {
+                Some(Test::new(RequestPart::Path, &**pattern))
+            } else {
+                None
+            };
             let draft = Draft::new(&location, &Processing { groups, ..common.clone() });
             let draft = match (&block.answer, &block.addresses[..]) {
                 (Some(answer), _) => draft.answering(answer.clone()),
                 (None, [AddressRule { allows: false, range: None }, ..]) => draft.answering(FixedAnswer::of(403)),
                 // nginx would look for a file, and find none.
-                (None, addresses) => Draft { policy: Some(self.policy(addresses, &[], &Tuning::default())), ..draft.answering(FixedAnswer::of(404)) },
+                (None, addresses) => Draft {
+                    policy: Some(self.policy(addresses, &[], &Tuning::default())),
+                    ..draft.answering(FixedAnswer::of(404))
+                },
             };
             self.add_everywhere(host, location.priority, draft);
         }
@@ -245,8 +294,15 @@ impl<'a> Translator<'a> {
         if !self.values.flag("from-to-www-redirect", false) || !is_hostname(&other) || self.has(&other, "rules") {
             return None;
         }
-        let redirect = Redirect { status: self.config.redirect_status(), https: None, host: Some(host.name.into()), port: None, path: None };
-        let (location, processing) = (Location::plain("/", false), Processing { drops_final_slash: self.can_process, ..Processing::default() });
+        let redirect = Redirect {
+            status: self.config.redirect_status(),
+            https: None,
+            host: Some(host.name.into()),
+            port: None,
+            path: None,
+        };
+        let (location, processing) =
+            (Location::plain("/", false), Processing { drops_final_slash: self.can_process, ..Processing::default() });
         for binding in RuleHosts::web("", &[&other]).bindings {
             self.add(&[binding], location.priority, Draft::new(&location, &processing).redirecting(redirect.clone()));
         }
@@ -255,12 +311,18 @@ impl<'a> Translator<'a> {
 
     fn add_passthrough(&mut self, host: &Host<'_>, backend: &ServiceBackend, is_possible: bool) {
         if !self.class.flags.enable_ssl_passthrough || host.name.is_empty() {
-            return self.note(Problem::new(Reason::IgnoredAnnotation, "ssl-passthrough has no effect without a host and enableSSLPassthrough"));
+            return self.note(Problem::new(
+                Reason::IgnoredAnnotation,
+                "ssl-passthrough has no effect without a host and enableSSLPassthrough",
+            ));
         } else if !is_possible {
             return self.note(unsupported("ssl-passthrough", "the engine cannot pass TLS through"));
         }
         let binding = Binding { hostname: Some(host.name.into()), port: 443, transport: Transport::Passthrough };
-        let hosts = RuleHosts { name: format!("{} (tls://{})", self.rules.len(), host.name).into(), bindings: [binding].into() };
+        let hosts = RuleHosts {
+            name: format!("{} (tls://{})", self.rules.len(), host.name).into(),
+            bindings: [binding].into(),
+        };
         let action = Action::Forward(Share::whole(self.target(backend)).backends);
         self.rules.push(Rule { hosts: Some(hosts.into()), ..Rule::new(Box::default(), action) });
     }
@@ -269,12 +331,18 @@ impl<'a> Translator<'a> {
         let is_exempt = path.text.is_some_and(|text| self.config.exempts("no-auth-locations", text));
         let prepared = match (&host.closed, credentials) {
             // A certificate can still be issued for an Ingress that is closed.
-            _ if is_exempt && (host.closed.is_some() || credentials.is_err()) && path.text.is_some_and(|it| it.starts_with("/.well-known/acme-challenge/")) => {
+            _ if is_exempt
+                && (host.closed.is_some() || credentials.is_err())
+                && path.text.is_some_and(|it| it.starts_with("/.well-known/acme-challenge/")) =>
+            {
                 self.prepare(host, path).map(|prepared| (prepared, &[][..])).map_err(|problem| (503, problem))
             }
             (Some(closed), _) => Err(closed.clone()),
             (None, Err(problem)) => Err((503, problem.clone())),
-            (None, Ok(all)) => self.prepare(host, path).map(|it| (it, if is_exempt { &[] } else { &all[..] })).map_err(|problem| (503, problem)),
+            (None, Ok(all)) => self
+                .prepare(host, path)
+                .map(|it| (it, if is_exempt { &[] } else { &all[..] }))
+                .map_err(|problem| (503, problem)),
         };
         let ((common, snippet), credentials) = match prepared {
             Ok(prepared) => prepared,
@@ -292,7 +360,8 @@ impl<'a> Translator<'a> {
                     _ => {
                         let redirect = self.https_redirect(host, path, transport, &draft);
                         let is_final = redirect.as_ref().is_some_and(|it| it.matcher == draft.matcher);
-                        let forwarded = (!is_final).then(|| self.forward(host, path, (draft, &exit.to, transport), &snippet, credentials));
+                        let forwarded = (!is_final)
+                            .then(|| self.forward(host, path, (draft, &exit.to, transport), &snippet, credentials));
                         redirect.into_iter().chain(forwarded.into_iter().flatten()).collect()
                     }
                 };
@@ -318,7 +387,9 @@ impl<'a> Translator<'a> {
         // The cookie of an authorization service is added in the same way, and so hides the server's too.
         let has_own = !snippet.added_headers.is_empty() || self.values.text("auth-url").is_some();
         let added = if has_own { &snippet.added_headers } else { &host.server.added_headers };
-        common.response_headers.extend([&host.server.response_headers, &snippet.response_headers, added].into_iter().flatten().cloned());
+        common
+            .response_headers
+            .extend([&host.server.response_headers, &snippet.response_headers, added].into_iter().flatten().cloned());
         common.client_certificate = host.client_certificate.as_ref().map(|(check, _)| check.clone());
         common.error_pages = self.error_pages(&snippet.variables);
         Ok((common, snippet))
@@ -332,10 +403,12 @@ impl<'a> Translator<'a> {
 
     /// The way out that a redirect annotation or `rewrite-target` gives.
     fn last_exit(&self, path: &str, variables: &Variables) -> Result<Exit, Problem> {
-        let redirect = |status, location| ExitTo::Answer(FixedAnswer { location: Some(location), ..FixedAnswer::of(status) });
+        let redirect =
+            |status, location| ExitTo::Answer(FixedAnswer { location: Some(location), ..FixedAnswer::of(status) });
         for (name, usual, highest) in [("temporal-redirect", 302, 307), ("permanent-redirect", 301, 308)] {
             let Some(url) = self.values.text(name) else { continue };
-            let status = self.values.number(&format!("{name}-code")).filter(|it| (300..=highest).contains(it)).unwrap_or(usual);
+            let status =
+                self.values.number(&format!("{name}-code")).filter(|it| (300..=highest).contains(it)).unwrap_or(usual);
             let location = variables.location(url).map_err(|why| unsupported(name, format!("it {why}")))?;
             return Ok(Exit { to: redirect(status, location), ..Exit::default() });
         }
@@ -345,11 +418,21 @@ impl<'a> Translator<'a> {
         let uri = uri.map_err(|why| unsupported("rewrite-target", format!("it {why}")))?.then(query);
         let groups = pcre::of_path(path).ok().map(|regex| Test::new(RequestPart::Path, regex.pattern));
         let is_url = ["http://", "https://", "$scheme"].iter().any(|start| target.starts_with(start));
-        Ok(Exit { groups, to: if is_url { redirect(302, uri) } else { ExitTo::BackendWithUri(uri) }, ..Exit::default() })
+        Ok(Exit {
+            groups,
+            to: if is_url { redirect(302, uri) } else { ExitTo::BackendWithUri(uri) },
+            ..Exit::default()
+        })
     }
 
     /// The rule that sends those of a draft's requests to HTTPS that have come without it.
-    fn https_redirect(&self, host: &Host<'_>, path: &IngressPath<'_>, transport: Transport, draft: &Draft) -> Option<Draft> {
+    fn https_redirect(
+        &self,
+        host: &Host<'_>,
+        path: &IngressPath<'_>,
+        transport: Transport,
+        draft: &Draft,
+    ) -> Option<Draft> {
         let (values, config) = (self.values, self.config);
         let is_wanted = values.flag("force-ssl-redirect", false) || host.has_tls && values.flag("ssl-redirect", true);
         path.text.filter(|text| is_wanted && !config.exempts("no-tls-redirect-locations", text))?;
@@ -358,9 +441,11 @@ impl<'a> Translator<'a> {
         let tests = [
             trusts_headers.then(|| Test::new(RequestPart::ForwardedScheme, "^http(?:,|$)")),
             // A load balancer that ends TLS tells which of its ports it was.
-            (transport == Transport::Http && config.flag("use-proxy-protocol", false)).then(|| Test::new(RequestPart::Port, "^443$").negated()),
+            (transport == Transport::Http && config.flag("use-proxy-protocol", false))
+                .then(|| Test::new(RequestPart::Port, "^443$").negated()),
         ];
-        let redirect = Redirect { status: config.redirect_status(), https: Some(true), host: None, port: None, path: None };
+        let redirect =
+            Redirect { status: config.redirect_status(), https: Some(true), host: None, port: None, path: None };
         let mut draft = draft.clone().testing(tests.into_iter().flatten()).redirecting(redirect);
         draft.processing.drops_final_slash = self.can_process && !values.flag("preserve-trailing-slash", false);
         Some(draft)
@@ -379,22 +464,38 @@ impl<'a> Translator<'a> {
         self.add_forwarding(processing, variables);
         if let ExitTo::BackendWithUri(uri) = to {
             processing.uri = Some(uri.clone());
-            let prefix = self.values.text("x-forwarded-prefix").filter(|_| self.values.text("rewrite-target").is_some());
-            processing.request_headers.extend(self.headers("x-forwarded-prefix", prefix.map(|it| ("x-forwarded-prefix", it)).into_iter(), variables));
+            let prefix =
+                self.values.text("x-forwarded-prefix").filter(|_| self.values.text("rewrite-target").is_some());
+            processing.request_headers.extend(self.headers(
+                "x-forwarded-prefix",
+                prefix.map(|it| ("x-forwarded-prefix", it)).into_iter(),
+                variables,
+            ));
         }
         processing.request_headers.extend(host.server.request_headers.iter().chain(&snippet.request_headers).cloned());
 
         let mut tuning = self.tuning(snippet.max_body);
         let shares = match (path.backend, self.class.default_backend.clone()) {
             (Some(backend), _) => {
-                tuning.session_affinity = match (self.of_port(backend, "affinity"), self.of_port(backend, "upstream-hash-by")) {
-                    (Some(values), _) => Some(self.cookie_affinity(values, path.text.unwrap_or("/"), transport == Transport::Https, processing)),
-                    (None, values) => values.and_then(|it| self.hash_affinity(it.text("upstream-hash-by")?, variables, processing)),
-                };
+                tuning.session_affinity =
+                    match (self.of_port(backend, "affinity"), self.of_port(backend, "upstream-hash-by")) {
+                        (Some(values), _) => Some(self.cookie_affinity(
+                            values,
+                            path.text.unwrap_or("/"),
+                            transport == Transport::Https,
+                            processing,
+                        )),
+                        (None, values) => values
+                            .and_then(|it| self.hash_affinity(it.text("upstream-hash-by")?, variables, processing)),
+                    };
                 let target = self.target(backend);
                 match self.stand_in(target.as_ref()) {
                     Some(stand_in) => {
-                        processing.request_headers.extend(error_headers(variables).chain(variables.header(HeaderOperation::Set, "x-code", "503")));
+                        processing.request_headers.extend(error_headers(variables).chain(variables.header(
+                            HeaderOperation::Set,
+                            "x-code",
+                            "503",
+                        )));
                         vec![Share::whole(Some(stand_in))]
                     }
                     None => self.shares(host.name, backend, target),
@@ -405,7 +506,13 @@ impl<'a> Translator<'a> {
                 vec![Share::whole(Some(target))]
             }
             (None, None) => {
-                *processing = Processing { answer: Some(FixedAnswer::of(404)), connection: None, uri: None, mirror: None, ..processing.clone() };
+                *processing = Processing {
+                    answer: Some(FixedAnswer::of(404)),
+                    connection: None,
+                    uri: None,
+                    mirror: None,
+                    ..processing.clone()
+                };
                 vec![Share { header: None, backends: Box::default() }]
             }
         };
@@ -415,7 +522,11 @@ impl<'a> Translator<'a> {
         for (test, addresses) in limited.chain([(None, usual)]) {
             let policy = Some(self.policy(&addresses, credentials, &tuning));
             drafts.extend(shares.iter().map(|Share { header, backends }| {
-                let mut draft = Draft { action: Action::Forward(backends.clone()), policy: policy.clone(), ..draft.clone().testing(test.clone()) };
+                let mut draft = Draft {
+                    action: Action::Forward(backends.clone()),
+                    policy: policy.clone(),
+                    ..draft.clone().testing(test.clone())
+                };
                 draft.matcher.headers = header.iter().cloned().collect();
                 draft
             }));
@@ -425,7 +536,8 @@ impl<'a> Translator<'a> {
 
     /// The Service in `default-backend`, while it has pods and the path's own backend has none.
     fn stand_in(&mut self, target: Option<&ServicePort>) -> Option<ServicePort> {
-        let name = self.values.text("default-backend").filter(|_| !target.is_some_and(|target| self.has_pods(target)))?;
+        let name =
+            self.values.text("default-backend").filter(|_| !target.is_some_and(|target| self.has_pods(target)))?;
         self.or_note(first_port(self.view, self.key().sibling(name))).filter(|stand_in| self.has_pods(stand_in))
     }
 
@@ -436,15 +548,30 @@ impl<'a> Translator<'a> {
     /// Adds a rule on bindings of one transport. Whatever Gateway API's filters can say is said with those.
     fn add(&mut self, bindings: &[Binding], priority: i64, Draft { matcher, action, mut processing, policy }: Draft) {
         let is_https = bindings[0].transport == Transport::Https;
-        let hsts = self.config.hsts().filter(|_| is_https && action != Action::DirectResponse).map(|value| Template::text(&value));
-        let hsts = hsts.map(|value| HeaderChange { operation: HeaderOperation::Set, name: "strict-transport-security".into(), value });
+        let hsts = self
+            .config
+            .hsts()
+            .filter(|_| is_https && action != Action::DirectResponse)
+            .map(|value| Template::text(&value));
+        let hsts = hsts.map(|value| HeaderChange {
+            operation: HeaderOperation::Set,
+            name: "strict-transport-security".into(),
+            value,
+        });
         processing.response_headers.splice(..0, hsts);
 
-        let has_constant_host = |change: &mut HeaderChange| change.name == "host" && change.value.constant().is_some_and(|it| !it.is_empty());
-        let host = processing.request_headers.extract_if(.., has_constant_host).last().map(|change| change.value.to_string().into());
+        let has_constant_host = |change: &mut HeaderChange| {
+            change.name == "host" && change.value.constant().is_some_and(|it| !it.is_empty())
+        };
+        let host = processing
+            .request_headers
+            .extract_if(.., has_constant_host)
+            .last()
+            .map(|change| change.value.to_string().into());
         let is_whole = |uri: &mut Template| matches!(&uri.0[..], [Part::Text(path), Part::Query(_)] if path.starts_with('/') && !path.contains('?'));
         let path = processing.uri.take_if(is_whole).map(|uri| NewPath::Whole(decoded(&uri.to_string()).into()));
-        let [request_headers, response_headers] = [&mut processing.request_headers, &mut processing.response_headers].map(take_constants);
+        let [request_headers, response_headers] =
+            [&mut processing.request_headers, &mut processing.response_headers].map(take_constants);
         let changes = processing.request_headers.iter().chain(&processing.response_headers).map(|change| &change.value);
         let mut templates = changes.chain(&processing.uri).chain(processing.answer.iter().flat_map(|it| &it.location));
         if !templates.any(Template::has_groups) {
@@ -455,9 +582,15 @@ impl<'a> Translator<'a> {
         let processing = is_needed.then(|| processing.into());
 
         let scheme = if is_https { "https" } else { "http" };
-        let name = format!("{} ({scheme}://{}{})", self.rules.len(), bindings[0].hostname.as_deref().unwrap_or("*"), matcher.path);
+        let name = format!(
+            "{} ({scheme}://{}{})",
+            self.rules.len(),
+            bindings[0].hostname.as_deref().unwrap_or("*"),
+            matcher.path
+        );
         self.rules.push(Rule {
-            filters: Filters { request_headers, response_headers, host, path, processing, ..Filters::default() }.boxed(),
+            filters: Filters { request_headers, response_headers, host, path, processing, ..Filters::default() }
+                .boxed(),
             hosts: Some(RuleHosts { name: name.into(), bindings: bindings.into() }.into()),
             priority: Some(priority),
             name: policy,

@@ -60,7 +60,10 @@ impl<'a> Translator<'a> {
         let key = namespaced(text).unwrap_or_else(|| owner.sibling(text));
         match key.namespace() == owner.namespace() || self.config.flag("allow-cross-namespace-resources", false) {
             true => Ok(key),
-            false => Err(invalid(name, "names another namespace, which needs allow-cross-namespace-resources in the ConfigMap")),
+            false => Err(invalid(
+                name,
+                "names another namespace, which needs allow-cross-namespace-resources in the ConfigMap",
+            )),
         }
     }
 
@@ -69,18 +72,29 @@ impl<'a> Translator<'a> {
         static NONE: Strings = Strings::new();
         let Some(text) = self.values.text(name) else { return Ok(&NONE) };
         let key = self.reference(self.key(), name, text)?;
-        self.view.get::<ConfigMap>(&key).map(|it| &it.data).ok_or_else(|| invalid(name, format!("names ConfigMap {key}, which does not exist")))
+        self.view
+            .get::<ConfigMap>(&key)
+            .map(|it| &it.data)
+            .ok_or_else(|| invalid(name, format!("names ConfigMap {key}, which does not exist")))
     }
 
     /// Translates snippets that follow one another, each given with its name. One that cannot be translated is noted and
     /// left out, or is an error if it could restrict access.
-    pub fn snippets<const N: usize>(&mut self, all: [(&str, Option<&str>); N], context: Context, variables: Variables) -> Result<Effects, Problem> {
+    pub fn snippets<const N: usize>(
+        &mut self,
+        all: [(&str, Option<&str>); N],
+        context: Context,
+        variables: Variables,
+    ) -> Result<Effects, Problem> {
         let mut effects = Effects { variables, ..Effects::default() };
         for (name, text) in all.into_iter().filter_map(|(name, text)| Some((name, text?))) {
             match effects.clone().followed_by(text, context) {
                 Ok(more) => effects = more,
                 Err(why) => {
-                    let problem = unsupported(name, format!("it {why}. Say the same with annotations, a RoutePolicy or an HTTPRoute"));
+                    let problem = unsupported(
+                        name,
+                        format!("it {why}. Say the same with annotations, a RoutePolicy or an HTTPRoute"),
+                    );
                     if could_restrict(text) || context == Context::Subrequest {
                         return Err(problem);
                     }

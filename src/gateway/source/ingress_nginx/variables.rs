@@ -14,7 +14,8 @@ pub struct Variables(pub BTreeMap<String, Template>);
 
 impl Variables {
     pub fn of(ingress: &Key, backend: Option<&ServiceBackend>) -> Self {
-        let port = backend.map(|it| if it.port.name.is_empty() { it.port.number.to_string() } else { it.port.name.to_string() });
+        let port = backend
+            .map(|it| if it.port.name.is_empty() { it.port.number.to_string() } else { it.port.name.to_string() });
         let constants = [
             ("namespace", ingress.namespace()),
             ("ingress_name", ingress.name()),

@@ -101,7 +101,8 @@ fn matcher(source: &HttpMatch) -> Result<Match, Box<str>> {
         method: source.method.clone(),
         headers,
         query: named_matches(&source.query_params, str::to_owned)?,
-        conditions: None, tests: Box::default(),
+        conditions: None,
+        tests: Box::default(),
     })
 }
 

@@ -82,7 +82,14 @@ fn semantics(protocol: RouteProtocol, mut bindings: impl Iterator<Item = Binding
     // A BackendTLSPolicy does not apply where the proxy only passes bytes on.
     let uses_backend_tls =
         protocol != RouteProtocol::Stream || bindings.any(|binding| binding.transport == Transport::Tls);
-    Semantics { protocol, wildcard: Wildcard::AnyDepth, ports: Ports::Listeners, uses_backend_tls, is_native: false, follows_nginx: false }
+    Semantics {
+        protocol,
+        wildcard: Wildcard::AnyDepth,
+        ports: Ports::Listeners,
+        uses_backend_tls,
+        is_native: false,
+        follows_nginx: false,
+    }
 }
 
 fn plan(source: &RouteObject<'_>, parents: &[Parent<'_>], translation: &TranslatedRules, view: &View<'_>) -> Plan {

@@ -1,5 +1,6 @@
 //! Backend servers whose responses give their name, and the request that they received.
 
+mod scripted;
 mod web;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, UdpSocket};
 use tokio::task::AbortHandle;
 
+pub use scripted::Scripted;
 pub use web::Received;
 use web::ResponseBody;
 
@@ -44,6 +46,12 @@ impl Backend {
     pub fn web(name: &str, identity: Option<&Identity>) -> Result<Self> {
         let name = name.to_owned();
         Self::accept(identity, move |stream, state| web::serve(stream, name.clone(), ResponseBody::Request, state))
+    }
+
+    /// A web server that answers as `script` says. It takes plain HTTP and TLS on one port.
+    pub fn scripted(name: &str, script: impl Fn(Received) -> Scripted + Clone + Send + Sync + 'static) -> Result<Self> {
+        let (name, tls) = (name.to_owned(), Identity::self_signed(&["backend.test"])?.acceptor()?);
+        Self::accept(None, move |stream, _| scripted::serve(stream, name.clone(), tls.clone(), script.clone()))
     }
 
     /// A TCP server that responds to a line with its name and that line, over TLS if it has an identity.

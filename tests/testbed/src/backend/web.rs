@@ -26,6 +26,9 @@ use crate::net::Stream;
 pub struct Received {
     pub backend: String,
     pub protocol: String,
+    pub method: String,
+    /// Only a [scripted](super::Backend::scripted) backend tells this.
+    pub is_tls: bool,
     pub host: String,
     pub path: String,
     pub query: Option<String>,
@@ -52,10 +55,12 @@ pub async fn serve(stream: Stream, name: String, body: ResponseBody, state: Shar
     server.serve_connection_with_upgrades(TokioIo::new(stream), service).await.map_err(|error| anyhow!(error))
 }
 
-fn describe(name: &str, request: &Request<Incoming>) -> Received {
+pub fn describe(name: &str, request: &Request<Incoming>) -> Received {
     let (uri, headers) = (request.uri(), crate::net::joined(request.headers()));
     Received {
         backend: name.into(),
+        method: request.method().to_string(),
+        is_tls: false,
         protocol: format!("{:?}", request.version()),
         host: uri.authority().map(ToString::to_string).or_else(|| headers.get("host").cloned()).unwrap_or_default(),
         path: uri.path().into(),

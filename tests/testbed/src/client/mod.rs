@@ -31,11 +31,12 @@ pub struct Call {
     sni: Option<String>,
     protocol: Option<String>,
     identity: Option<Identity>,
+    body_bytes: usize,
 }
 
 impl<T: AsRef<str>> From<T> for Call {
     fn from(text: T) -> Self {
-        Self { text: text.as_ref().into(), sni: None, protocol: None, identity: None }
+        Self { text: text.as_ref().into(), sni: None, protocol: None, identity: None, body_bytes: 0 }
     }
 }
 
@@ -55,6 +56,11 @@ impl Call {
         Self { identity: Some(identity.clone()), ..self }
     }
 
+    /// Gives an HTTP/1.1 request a body of this length.
+    pub fn with_body(self, body_bytes: usize) -> Self {
+        Self { body_bytes, ..self }
+    }
+
     fn parse(&self) -> Result<Parsed<'_>> {
         let mut parts = self.text.split(" | ");
         let mut first = parts.next().unwrap_or_default();
@@ -67,7 +73,14 @@ impl Call {
         let uri = if url.starts_with('/') { format!("http://any.test{url}").parse() } else { url.parse() }?;
         let headers = parts.map(|header| header.split_once(": ").context("a header has no value"));
         let (source, proxied) = (source.transpose()?, proxied.transpose()?);
-        Ok(Parsed { method, uri, source, proxied, headers: headers.collect::<Result<_>>()? })
+        Ok(Parsed {
+            method,
+            uri,
+            source,
+            proxied,
+            body_bytes: self.body_bytes,
+            headers: headers.collect::<Result<_>>()?,
+        })
     }
 }
 
@@ -85,6 +98,7 @@ struct Parsed<'a> {
     source: Option<IpAddr>,
     proxied: Option<IpAddr>,
     headers: Vec<(&'a str, &'a str)>,
+    body_bytes: usize,
 }
 
 impl Parsed<'_> {
@@ -123,12 +137,15 @@ pub struct Reply {
     /// An HTTP status, a gRPC code, `closed` if the handshake, connection or datagram got no response, or `unopened`.
     pub status: String,
     pub headers: BTreeMap<String, String>,
+    pub body: String,
     /// Each Set-Cookie header.
     pub cookies: Vec<String>,
     /// The request as a backend received it, if one did. For a stream or a WebSocket, only the backend's name is set.
     pub received: Option<Received>,
     /// The name of the server's certificate, if a test issued it.
     pub certificate: Option<String>,
+    /// The server's certificate, as DER.
+    pub leaf: Vec<u8>,
     /// How many certificates the server sent.
     pub chain_length: usize,
     /// The protocol that ALPN agreed on.
@@ -187,6 +204,7 @@ impl Proxy {
                 (stream.get_ref().1.peer_certificates().unwrap_or_default(), stream.get_ref().1.alpn_protocol());
             let handshake = Reply {
                 certificate: chain.first().and_then(crate::pki::name_of),
+                leaf: chain.first().map(|leaf| leaf.to_vec()).unwrap_or_default(),
                 chain_length: chain.len(),
                 negotiated: agreed.map(|name| String::from_utf8_lossy(name).into()),
                 ..Reply::default()
@@ -205,8 +223,8 @@ impl Proxy {
         };
         // In TLS 1.3, a client learns that its certificate was refused only when it uses the connection.
         let reply = reply.or_else(|error| if error.is::<hyper::Error>() { Ok(Reply::closed()) } else { Err(error) })?;
-        let Reply { certificate, chain_length, negotiated, .. } = handshake;
-        Ok(Reply { certificate, chain_length, negotiated, ..reply })
+        let Reply { certificate, leaf, chain_length, negotiated, .. } = handshake;
+        Ok(Reply { certificate, leaf, chain_length, negotiated, ..reply })
     }
 }
 

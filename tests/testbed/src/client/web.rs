@@ -85,7 +85,8 @@ fn request(call: &Parsed<'_>) -> Builder {
 async fn send_http1(stream: Stream, call: &Parsed<'_>, request: Builder) -> Result<Response<Incoming>> {
     let (mut sender, connection) = conn::http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection.with_upgrades());
-    Ok(sender.send_request(request.uri(call.target()).header("host", call.authority()).body(Body::empty())?).await?)
+    let body = Body::from(vec![b'x'; call.body_bytes]);
+    Ok(sender.send_request(request.uri(call.target()).header("host", call.authority()).body(body)?).await?)
 }
 
 async fn read(response: Response<Incoming>) -> Result<Reply> {
@@ -98,6 +99,7 @@ async fn read(response: Response<Incoming>) -> Result<Reply> {
     Ok(Reply {
         status: head.status.as_str().into(),
         headers: joined(&head.headers),
+        body: String::from_utf8_lossy(&body).into(),
         cookies,
         received,
         ..Reply::default()

@@ -10,8 +10,10 @@ use crate::gateway::ir::{RequestPart, Test};
 
 /// `shared.lua` has these names too.
 const PREFIX: &str = "x-troupe-original-";
-const HEADERS: [&str; 5] = ["x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-forwarded-proto", "x-request-id"];
-const OTHERS: [(&str, &str); 3] = [("uri", "%REQ(:PATH)%"), ("path", "%PATH(NQ:PATH)%"), ("port", "%DOWNSTREAM_LOCAL_PORT%")];
+const HEADERS: [&str; 5] =
+    ["x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-forwarded-proto", "x-request-id"];
+const OTHERS: [(&str, &str); 3] =
+    [("uri", "%REQ(:PATH)%"), ("path", "%PATH(NQ:PATH)%"), ("port", "%DOWNSTREAM_LOCAL_PORT%")];
 /// `paths.lua` sets this one, and puts the new path under `path`.
 pub const NORMALIZED: &str = "normalized";
 

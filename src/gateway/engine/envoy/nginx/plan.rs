@@ -32,7 +32,8 @@ impl Plan<'_> {
     /// The filters that must run before the route's policies.
     pub fn filters(&self) -> Vec<Any> {
         let subject = self.processing.client_certificate.as_ref().and_then(|check| check.subject.as_ref());
-        let subject = subject.map(|it| admitting_header(header("ssl-client-subject-dn", matching(format!(".*(?:{it}).*")))));
+        let subject =
+            subject.map(|it| admitting_header(header("ssl-client-subject-dn", matching(format!(".*(?:{it}).*")))));
         self.processing.groups.as_ref().map(groups).into_iter().chain(subject).collect()
     }
 
@@ -46,21 +47,32 @@ impl Plan<'_> {
 
         // Envoy leaves a route's own header changes out of some of the answers that filters give.
         (route.response_headers_to_add, route.response_headers_to_remove) = default();
-        let location = processing.answer.iter().flat_map(|it| &it.location).map(|it| change(HeaderOperation::Set, "location", it.clone()));
+        let location = processing
+            .answer
+            .iter()
+            .flat_map(|it| &it.location)
+            .map(|it| change(HeaderOperation::Set, "location", it.clone()));
         let constant = filters.response_headers.iter().flat_map(changes);
-        plan["response_headers"] = json!(Vec::from_iter(location.chain(constant).chain(processing.response_headers.clone())));
+        plan["response_headers"] =
+            json!(Vec::from_iter(location.chain(constant).chain(processing.response_headers.clone())));
         route.response_headers_to_add.push(formatted("x-troupe-details", "%RESPONSE_CODE_DETAILS%", OVERWRITE));
 
         if let Some(ErrorPages { statuses, covers_backend, server, headers }) = &processing.error_pages {
             let cluster = clusters.server(server, HttpVersion::Http1, None);
-            plan["error_pages"] = json!({"statuses": statuses, "covers_backend": covers_backend, "cluster": cluster, "headers": headers});
+            plan["error_pages"] =
+                json!({"statuses": statuses, "covers_backend": covers_backend, "cluster": cluster, "headers": headers});
         }
         if processing.connection.as_ref().is_some_and(|it| !it.retries_any_method) {
-            plan["retry_on"] = json!(policies.retry().map(|it| if it.only_unsent { "retriable-status-codes" } else { "reset,retriable-status-codes" }));
+            plan["retry_on"] = json!(policies.retry().map(|it| if it.only_unsent {
+                "retriable-status-codes"
+            } else {
+                "reset,retriable-status-codes"
+            }));
         }
         if let Some((policy, (limit, status))) = policies.tuning(|it| it.client_limits.as_ref()?.in_progress) {
             let seconds = processing.connection.as_ref().map_or(60, |it| it.read_seconds);
-            plan["in_progress"] = json!({"name": policy.origin.key, "limit": limit, "status": status.to_string(), "seconds": seconds});
+            plan["in_progress"] =
+                json!({"name": policy.origin.key, "limit": limit, "status": status.to_string(), "seconds": seconds});
         }
         let checks = policies.access().flat_map(|(_, access)| match access {
             AccessPolicy::AnyOf(all) => &all[..],
@@ -78,7 +90,9 @@ fn change(operation: HeaderOperation, name: &str, value: Template) -> HeaderChan
 
 fn changes(Headers { set, add, remove }: &Headers) -> impl Iterator<Item = HeaderChange> {
     let written = [(HeaderOperation::Set, set), (HeaderOperation::Add, add)].into_iter();
-    let written = written.flat_map(|(operation, all)| all.iter().map(move |(name, value)| change(operation, name, Template::text(value))));
+    let written = written.flat_map(|(operation, all)| {
+        all.iter().map(move |(name, value)| change(operation, name, Template::text(value)))
+    });
     remove.iter().map(|name| change(HeaderOperation::Set, name, default())).chain(written)
 }
 
@@ -90,7 +104,10 @@ fn check(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Value {
             let path = format!("{PASSWORD_PATH}{}", basic.id.0);
             json!({"kind": "password", "cluster": XDS_CLUSTER, "path": path, "challenge": challenge(basic)})
         }
-        AccessPolicy::ExternalAuth(external) if let ExternalAuth { server: Some(server), subrequest: Some(subrequest), upstream_headers, .. } = &**external => {
+        AccessPolicy::ExternalAuth(external)
+            if let ExternalAuth { server: Some(server), subrequest: Some(subrequest), upstream_headers, .. } =
+                &**external =>
+        {
             let Subrequest { method, host, uri, headers, sign_in, always_sets_cookies } = subrequest;
             json!({
                 "kind": "subrequest",
@@ -113,8 +130,14 @@ fn check(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Value {
 fn groups(Test { on, pattern, is_negated: _ }: &Test) -> Any {
     let count = regex_syntax::parse(pattern).map_or(0, |parsed| parsed.properties().explicit_captures_len());
     let substitution = (1..=count.min(9)).map(|number| format!(r"\{number} ")).collect::<String>() + ".";
-    let regex_value_rewrite = Some(RegexMatchAndSubstitute { pattern: Some(regex(format!(r"^\C*?(?:{pattern})\C*$"))), substitution });
-    let pair = config::KeyValuePair { metadata_namespace: "troupe".into(), key: "groups".into(), regex_value_rewrite, ..default() };
+    let regex_value_rewrite =
+        Some(RegexMatchAndSubstitute { pattern: Some(regex(format!(r"^\C*?(?:{pattern})\C*$"))), substitution });
+    let pair = config::KeyValuePair {
+        metadata_namespace: "troupe".into(),
+        key: "groups".into(),
+        regex_value_rewrite,
+        ..default()
+    };
     let rule = config::Rule { header: header_of(on), on_header_present: Some(pair), ..default() };
     any(&to_metadata::Config { request_rules: vec![rule], ..default() })
 }

@@ -24,8 +24,8 @@ pub struct GatewayPolicies(pub Vec<Arc<Policy>>);
 impl GatewayPolicies {
     pub fn of(config: &Config) -> Self {
         // Where a request can be routed twice, each route lists all of its filters.
-let is_shared = |policy: &Arc<Policy>| !policy.access.is_empty() && !config.data_plane.settings.follows_nginx;
-Self(config.gateway_policies().into_iter().filter(is_shared).collect())
+        let is_shared = |policy: &Arc<Policy>| !policy.access.is_empty() && !config.data_plane.settings.follows_nginx;
+        Self(config.gateway_policies().into_iter().filter(is_shared).collect())
     }
 
     /// The route configuration's entry for [`GATEWAY_POLICIES_FILTER`].
@@ -38,7 +38,13 @@ Self(config.gateway_policies().into_iter().filter(is_shared).collect())
     }
 
     /// Has `route` run the filters `first`, those of its policies, and then `last`.
-pub fn apply(&self, route: &mut Route, policies: &Policies<'_>, (first, last): (Vec<Any>, Option<Any>), clusters: &mut Clusters<'_>) {
+    pub fn apply(
+        &self,
+        route: &mut Route,
+        policies: &Policies<'_>,
+        (first, last): (Vec<Any>, Option<Any>),
+        clusters: &mut Clusters<'_>,
+    ) {
         let access: Vec<_> = policies.access().map(|(_, access)| access).collect();
         let shared: Vec<_> = self.0.iter().flat_map(|policy| &policy.access).collect();
         let own = access.strip_prefix(&shared[..]).unwrap_or_else(|| {
@@ -59,10 +65,10 @@ pub fn apply(&self, route: &mut Route, policies: &Policies<'_>, (first, last): (
 
         let body_limit = policies.tuning(|it| it.max_request_body).map(|(_, value)| UInt64Value { value });
         let mut limits = first;
-limits.extend(body_limit.map(|bytes| any(&BodySizeLimit { max_request_bytes: Some(bytes) })));
-if let Some((policy, client_limits)) = policies.tuning(|it| it.client_limits.as_ref()) {
-    limits.extend(rate_limit::client_filters(policy, client_limits, clusters));
-}
+        limits.extend(body_limit.map(|bytes| any(&BodySizeLimit { max_request_bytes: Some(bytes) })));
+        if let Some((policy, client_limits)) = policies.tuning(|it| it.client_limits.as_ref()) {
+            limits.extend(rate_limit::client_filters(policy, client_limits, clusters));
+        }
         if let Some((policy, limit)) = policies.tuning(|it| it.rate_limit.as_ref()) {
             // Wrong passwords count against their sender. A count that clients share is only for those who are admitted.
             let list = if limit.key == RateLimitKey::ClientAddress { &mut limits } else { &mut all };
@@ -99,7 +105,7 @@ if let Some((policy, client_limits)) = policies.tuning(|it| it.client_limits.as_
         while let Some((oidc, (position, policies))) = all.pop() {
             let allowed = policies.ip_rules().into_iter().map(clients::filter);
             let filters = allowed.chain([oidc::filter(oidc, clusters)]).collect();
-let filters = entries([Vec::new(), filters], clusters.config);
+            let filters = entries([Vec::new(), filters], clusters.config);
             for (path, cookie_name) in oidc::paths(oidc) {
                 let is_shared = all.iter().flat_map(|(other, _)| oidc::paths(other)).any(|(other, _)| other == path);
                 let headers = Vec::from_iter(is_shared.then(|| cookie(&cookie_name)));
@@ -127,11 +133,14 @@ fn filters(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Vec<Any> {
         }
         // A script asks about these, and replaces the headers once it has.
         AccessPolicy::AnyOf(all) => {
-            let by_address = all.iter().filter_map(|it| if let AccessPolicy::IpRules(rules) = it { Some(rules) } else { None });
+            let by_address =
+                all.iter().filter_map(|it| if let AccessPolicy::IpRules(rules) = it { Some(rules) } else { None });
             let spellings = remove_other_spellings(untrusted.drain(..));
             spellings.into_iter().chain(by_address.map(|rules| clients::marking("admitted_", rules))).collect()
         }
-        AccessPolicy::ExternalAuth(external) if external.subrequest.is_some() => Vec::from_iter(remove_other_spellings(untrusted.drain(..))),
+        AccessPolicy::ExternalAuth(external) if external.subrequest.is_some() => {
+            Vec::from_iter(remove_other_spellings(untrusted.drain(..)))
+        }
         AccessPolicy::ExternalAuth(external) if let Some(server) = &external.server => {
             let sent = remove_other_spellings(untrusted.extract_if(.., |name| external_auth::is_sent(external, name)));
             sent.into_iter().chain(external_auth::filters(external, server, clusters)).collect()
@@ -145,7 +154,9 @@ fn filters(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Vec<Any> {
 /// A route's entries for the filters that run before its Gateway's policies, and for those that run after them.
 fn entries([limits, policies]: [Vec<Any>; 2], config: &Config) -> Vec<(String, Any)> {
     if config.data_plane.settings.follows_nginx {
-        return slots::entries([limits, policies].concat()).or_else(|| slots::entries(vec![clients::nobody()])).unwrap_or_default();
+        return slots::entries([limits, policies].concat())
+            .or_else(|| slots::entries(vec![clients::nobody()]))
+            .unwrap_or_default();
     }
     let chains = [(LIMITS_FILTER, limits), (POLICIES_FILTER, policies)].into_iter();
     chains.filter_map(|(name, filters)| Some((name.into(), chain(filters)?))).collect()

@@ -14,8 +14,8 @@ use envoy_types::pb::google::protobuf::Any;
 
 use super::external_auth::{closed_on_error, http_service, names};
 use super::script::{on_401, remove_parameter};
-use crate::gateway::engine::envoy::lua::quote;
 use crate::gateway::engine::envoy::bootstrap::XDS_CLUSTER;
+use crate::gateway::engine::envoy::lua::quote;
 use crate::gateway::engine::xds::proto::{any, default, inline, uint};
 use crate::gateway::engine::xds::{PASSWORD_PATH, USER_HEADER};
 use crate::gateway::ir::{ApiKey, BasicAuth};

@@ -13,8 +13,8 @@ use envoy_types::pb::envoy::r#type::v3::{HttpStatus, StatusCode};
 use envoy_types::pb::google::protobuf::Any;
 
 use super::script::on_401;
-use crate::gateway::engine::envoy::lua::quote;
 use crate::gateway::engine::envoy::cluster::{Clusters, HttpVersion};
+use crate::gateway::engine::envoy::lua::quote;
 use crate::gateway::engine::envoy::matching::{exact, matching, regex};
 use crate::gateway::engine::xds::proto::{any, default, duration};
 use crate::gateway::ir::{AuthCall, ExternalAuth, Server, ServerAddress};

@@ -16,6 +16,6 @@ mod script;
 mod token;
 
 pub use chain::GatewayPolicies;
-pub use oidc::secrets;
 pub use clients::admitting_header;
 pub use credentials::challenge;
+pub use oidc::secrets;

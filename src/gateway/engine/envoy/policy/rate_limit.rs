@@ -21,9 +21,9 @@ use envoy_types::pb::google::protobuf::Any;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::clients;
-use crate::gateway::engine::envoy::headers::{OVERWRITE, literal};
 use super::external_auth::{DEFAULT_TIMEOUT, http_service};
 use crate::gateway::engine::envoy::cluster::Clusters;
+use crate::gateway::engine::envoy::headers::{OVERWRITE, literal};
 use crate::gateway::engine::envoy::matching::{answer_all, exact, header, matching};
 use crate::gateway::engine::xds::INTERNAL_LISTENER;
 use crate::gateway::engine::xds::proto::{any, boolean, default, duration, http_filter, network_filter, uint};
@@ -56,7 +56,9 @@ pub fn client_filters(policy: &Policy, limits: &ClientLimits, clusters: &mut Clu
         value: Some(ValueMatcher { match_pattern: Some(MatchPattern::StringMatch(exact("allowed"))) }),
         invert: true,
     });
-    let each = limits.rates.iter().map(|limit| any(&ExtAuthz { filter_enabled_metadata: is_counted.clone(), ..question(policy, limit, "", clusters) }));
+    let each = limits.rates.iter().map(|limit| {
+        any(&ExtAuthz { filter_enabled_metadata: is_counted.clone(), ..question(policy, limit, "", clusters) })
+    });
     marking.into_iter().chain(each).collect()
 }
 
@@ -109,8 +111,8 @@ fn listener(policy: &Policy, limit: &RateLimit) -> Listener {
         stat_prefix: "rate-limits".into(),
         listener_specifier: Some(ListenerSpecifier::InternalListener(default())),
         filter_chains: vec![FilterChain { filters: vec![network_filter("http", &manager)], ..default() }],
-..default()
-}
+        ..default()
+    }
 }
 
 /// Counts by the key if there is one, and otherwise by the address.

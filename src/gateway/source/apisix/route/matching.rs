@@ -73,7 +73,8 @@ pub fn translate(source: Option<&HttpMatch>, takes_extensions: bool) -> (Vec<Str
         method,
         headers: headers.clone().into(),
         query: query.clone().into(),
-        conditions: conditions.clone(), tests: Box::default(),
+        conditions: conditions.clone(),
+        tests: Box::default(),
     };
     (hosts, paths_and_methods.into_iter().map(matcher).collect(), problem)
 }

@@ -25,7 +25,8 @@ const SEMANTICS: Semantics = Semantics {
     wildcard: Wildcard::AnyDepth,
     ports: Ports::Proxy,
     uses_backend_tls: false,
-    is_native: true, follows_nginx: false,
+    is_native: true,
+    follows_nginx: false,
 };
 
 impl ApisixKind for ApisixRoute {

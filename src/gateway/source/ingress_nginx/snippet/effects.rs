@@ -4,7 +4,9 @@ use ipnet::IpNet;
 
 use super::syntax::{self, Directive};
 use crate::api::{is_token, parse_range};
-use crate::gateway::ir::{FixedAnswer, HeaderChange, HeaderOperation, Part, RequestPart, Template, Test, Transport, WEB_PORTS};
+use crate::gateway::ir::{
+    FixedAnswer, HeaderChange, HeaderOperation, Part, RequestPart, Template, Test, Transport, WEB_PORTS,
+};
 use crate::gateway::source::ingress_nginx::definitions::size;
 use crate::gateway::source::ingress_nginx::pcre;
 use crate::gateway::source::ingress_nginx::variables::{Variables, header_name};
@@ -103,7 +105,11 @@ impl Effects {
         let (words, variables) = (words(directive), &self.variables);
         let with_colon = |text: &&str| {
             let (name, value) = text.split_once(':').unwrap_or((text, ""));
-            if name.starts_with('-') { Err("has an option".into()) } else { variables.header(Set, name.trim(), value.trim()) }
+            if name.starts_with('-') {
+                Err("has an option".into())
+            } else {
+                variables.header(Set, name.trim(), value.trim())
+            }
         };
         match (&words[..], &directive.block) {
             ([name, ..], None) if SKIPPED.split(' ').any(|skipped| skipped == *name) => {}
@@ -131,12 +137,20 @@ impl Effects {
             (["more_set_headers" | "more_clear_headers", headers @ ..], None) => {
                 self.response_headers.extend(headers.iter().map(with_colon).collect::<Result<Vec<_>, _>>()?)
             }
-            (["proxy_hide_header" | "grpc_hide_header", name], None) => self.response_headers.insert(0, variables.header(Set, name, "")?),
-            (["add_header", name, value], None) => self.added_headers.push(variables.header(AddUnlessError, name, value)?),
-            (["add_header", name, value, "always"], None) => self.added_headers.push(variables.header(Add, name, value)?),
+            (["proxy_hide_header" | "grpc_hide_header", name], None) => {
+                self.response_headers.insert(0, variables.header(Set, name, "")?)
+            }
+            (["add_header", name, value], None) => {
+                self.added_headers.push(variables.header(AddUnlessError, name, value)?)
+            }
+            (["add_header", name, value, "always"], None) => {
+                self.added_headers.push(variables.header(Add, name, value)?)
+            }
             (["client_max_body_size", bytes], None) => self.max_body = Some(size(bytes).ok_or("has no size")?),
             (["allow" | "deny", _], None) => self.addresses.push(address_rule(directive)?),
-            (["return" | "rewrite", ..], None) => self.exits.push(exit(directive, Exit::default(), context, variables)?),
+            (["return" | "rewrite", ..], None) => {
+                self.exits.push(exit(directive, Exit::default(), context, variables)?)
+            }
             (["if", condition @ ..], Some(block)) => {
                 let tested = condition_of(condition)?;
                 for inner in block {
@@ -144,12 +158,18 @@ impl Effects {
                     self.exits.push(exit.map_err(|why| format!("holds {}, which {why}", inner.words[0]))?);
                 }
             }
-            (["limit_except", methods @ ..], Some(block)) if context == Context::Path && methods.iter().all(|it| is_token(it)) => {
-                let allowed = methods.iter().map(|it| regex_syntax::escape(&it.to_ascii_uppercase()).replace("GET", "GET|HEAD"));
-                let test = Test::new(RequestPart::Method, format!("^(?:{})$", Vec::from_iter(allowed).join("|"))).negated();
+            (["limit_except", methods @ ..], Some(block))
+                if context == Context::Path && methods.iter().all(|it| is_token(it)) =>
+            {
+                let allowed =
+                    methods.iter().map(|it| regex_syntax::escape(&it.to_ascii_uppercase()).replace("GET", "GET|HEAD"));
+                let test =
+                    Test::new(RequestPart::Method, format!("^(?:{})$", Vec::from_iter(allowed).join("|"))).negated();
                 self.other_methods = Some((test, block.iter().map(address_rule).collect::<Result<_, _>>()?));
             }
-            (["location", path @ ..], Some(block)) if context == Context::Server => self.locations.push(location(path, block, variables)?),
+            (["location", path @ ..], Some(block)) if context == Context::Server => {
+                self.locations.push(location(path, block, variables)?)
+            }
             _ => return Err("is not translated".into()),
         }
         Ok(())
@@ -163,7 +183,8 @@ fn words(directive: &Directive) -> Vec<&str> {
 fn address_rule(directive: &Directive) -> Result<AddressRule, String> {
     match words(directive)[..] {
         [verb @ ("allow" | "deny"), text] => {
-            let range = (text != "all").then(|| parse_range(text).ok_or(format!("has {text:?} for an address"))).transpose()?;
+            let range =
+                (text != "all").then(|| parse_range(text).ok_or(format!("has {text:?} for an address"))).transpose()?;
             Ok(AddressRule { allows: verb == "allow", range })
         }
         _ => Err(format!("holds {}", directive.words[0])),
@@ -173,7 +194,9 @@ fn address_rule(directive: &Directive) -> Result<AddressRule, String> {
 /// Adds a `return` or a `rewrite` to the condition in `exit`.
 fn exit(directive: &Directive, mut exit: Exit, context: Context, variables: &Variables) -> Result<Exit, String> {
     let (pattern, target, flag) = match words(directive)[..] {
-        ["return", ref arguments @ ..] => return Ok(Exit { to: ExitTo::Answer(answer(arguments, variables)?), ..exit }),
+        ["return", ref arguments @ ..] => {
+            return Ok(Exit { to: ExitTo::Answer(answer(arguments, variables)?), ..exit });
+        }
         ["rewrite", pattern, target] => (pattern, target, ""),
         ["rewrite", pattern, target, flag] => (pattern, target, flag),
         _ => return Err("is not translated there".into()),
@@ -184,7 +207,12 @@ fn exit(directive: &Directive, mut exit: Exit, context: Context, variables: &Var
     // A final question mark drops the request's query.
     let query = (!target.ends_with('?')).then(|| Part::Query(if target.contains('?') { "&" } else { "?" }.into()));
     let target = target.strip_suffix('?').unwrap_or(target);
-    let redirect = |status| Ok::<_, String>(FixedAnswer { location: Some(variables.location(target)?.then(query.clone())), ..FixedAnswer::of(status) });
+    let redirect = |status| {
+        Ok::<_, String>(FixedAnswer {
+            location: Some(variables.location(target)?.then(query.clone())),
+            ..FixedAnswer::of(status)
+        })
+    };
     exit.to = match flag {
         "permanent" => ExitTo::Answer(redirect(301)?),
         _ if flag == "redirect" || is_url(target) => ExitTo::Answer(redirect(302)?),
@@ -205,11 +233,17 @@ fn answer(arguments: &[&str], variables: &Variables) -> Result<FixedAnswer, Stri
         [status, text] => (*status, Some(*text)),
         _ => return Err("has no status".into()),
     };
-    let answer = FixedAnswer::of(status.parse().ok().filter(|it| (200..600).contains(it)).ok_or("has no status from 200 to 599")?);
+    let answer = FixedAnswer::of(
+        status.parse().ok().filter(|it| (200..600).contains(it)).ok_or("has no status from 200 to 599")?,
+    );
     match text {
-        Some(url) if [301, 302, 303, 307, 308].contains(&answer.status) => Ok(FixedAnswer { location: Some(variables.location(url)?), ..answer }),
+        Some(url) if [301, 302, 303, 307, 308].contains(&answer.status) => {
+            Ok(FixedAnswer { location: Some(variables.location(url)?), ..answer })
+        }
         // Envoy takes no larger body.
-        Some(body) if body.contains('$') || body.len() > 4096 => Err("has a body with a variable, or of more than 4 KiB".into()),
+        Some(body) if body.contains('$') || body.len() > 4096 => {
+            Err("has a body with a variable, or of more than 4 KiB".into())
+        }
         body => Ok(FixedAnswer { body: body.filter(|it| !it.is_empty()).map(String::from), ..answer }),
     }
 }
@@ -233,7 +267,10 @@ fn condition_of(words: &[&str]) -> Result<Exit, String> {
         "$request_method" => RequestPart::Method,
         "$scheme" | "$pass_access_scheme" => RequestPart::ForwardedScheme,
         "$host" => RequestPart::Header("host".into()),
-        _ => RequestPart::Header(header_name(variable, "$http_").ok_or(format!("tests {variable}, and not the path, host, method or a header"))?),
+        _ => RequestPart::Header(
+            header_name(variable, "$http_")
+                .ok_or(format!("tests {variable}, and not the path, host, method or a header"))?,
+        ),
     };
     let mut pattern = match operator.trim_start_matches('!') {
         "=" if !operand.contains('$') => format!("^{}$", regex_syntax::escape(operand)),
@@ -243,7 +280,8 @@ fn condition_of(words: &[&str]) -> Result<Exit, String> {
     };
     if variable == "$host" {
         // The header can have capitals and a port, and the variable cannot.
-        pattern = format!("(?i){}", pattern.strip_suffix('$').map_or(pattern.clone(), |start| format!(r"{start}(?::\d+)?$")));
+        pattern =
+            format!("(?i){}", pattern.strip_suffix('$').map_or(pattern.clone(), |start| format!(r"{start}(?::\d+)?$")));
     }
     let (mut tests, is_negated) = (pcre::translate(&pattern, &on)?.tests(on), operator.starts_with('!'));
     if is_negated && tests.len() > 1 {
@@ -253,7 +291,10 @@ fn condition_of(words: &[&str]) -> Result<Exit, String> {
     if variable == "$scheme" {
         let regex = regex_lite::Regex::new(&tests[0].pattern).map_err(|error| error.to_string())?;
         let fails = |transport: &Transport| regex.is_match(&format!("{transport:?}").to_lowercase()) == is_negated;
-        return Ok(Exit { except_on: WEB_PORTS.map(|(_, it)| it).into_iter().filter(fails).collect(), ..Exit::default() });
+        return Ok(Exit {
+            except_on: WEB_PORTS.map(|(_, it)| it).into_iter().filter(fails).collect(),
+            ..Exit::default()
+        });
     }
     Ok(Exit { groups: tests.first().cloned().filter(|_| !is_negated), tests, ..Exit::default() })
 }

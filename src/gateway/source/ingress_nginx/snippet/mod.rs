@@ -12,5 +12,7 @@ pub fn could_restrict(snippet: &str) -> bool {
     let lines = snippet.lines().filter(|line| !line.trim_start().starts_with('#'));
     let mut words = lines.flat_map(|line| line.split([' ', '\t', ';', '{']));
     can_deny_requests(snippet)
-        || words.any(|word| ["return", "more_clear_input_headers", "\"\"", "''"].contains(&word) || word.starts_with("content_by_"))
+        || words.any(|word| {
+            ["return", "more_clear_input_headers", "\"\"", "''"].contains(&word) || word.starts_with("content_by_")
+        })
 }

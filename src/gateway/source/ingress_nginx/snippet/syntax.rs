@@ -68,7 +68,9 @@ mod tests {
     use super::*;
 
     fn shown(directives: &[Directive]) -> String {
-        let each = directives.iter().map(|it| format!("{}[{}]", it.words.join("|"), it.block.as_deref().map(shown).unwrap_or_default()));
+        let each = directives
+            .iter()
+            .map(|it| format!("{}[{}]", it.words.join("|"), it.block.as_deref().map(shown).unwrap_or_default()));
         each.collect()
     }
 

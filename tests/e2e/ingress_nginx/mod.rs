@@ -1,0 +1,4 @@
+//! Ingresses that were written for ingress-nginx: how they are served, assessed, compared and converted.
+
+mod cases;
+mod env;
