@@ -38,6 +38,14 @@ ingressClass:
   # The release's name by default.
   name: ""
 
+# Ingress classes to serve as ingress-nginx would. `troupe migrate ingress-nginx -o values` writes this list for a cluster.
+# An entry has the fields of settings.gateway.ingressNginx. Without `gateway`, the chart makes a Gateway that is named after
+# the class, and its Service gets the entry's `serviceAnnotations`.
+#   - className: nginx
+#     configMap: {namespace: ingress-nginx, name: ingress-nginx-controller}
+#     publishStatus: false
+ingressNginx: []
+
 crds:
   # A CRD that exists and is not this release's is left as it is. None is ever deleted.
   install: true

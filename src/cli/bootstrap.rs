@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use troupe_actors::Resource;
 
 use super::args::Bootstrap;
-use super::client::{Client, NotFound};
+use super::client::{Client, Refusal};
 use super::output::print;
 use crate::api::core::Secret;
 use crate::gateway::{DataPlane, ExternalProxy, PREVIOUS_TOKEN, TOKEN, XdsStatus};
@@ -59,7 +59,7 @@ async fn bootstrap(arguments: &Bootstrap) -> Result<Json> {
 async fn token(client: &Client, key @ [namespace, name]: [&str; 2], data_plane: &Json, rotate: bool) -> Result<String> {
     let (kind, new) = (Secret::KIND, random_token().map_err(|why| anyhow!(why))?);
     let mut secret = match client.send(Method::GET, kind, key, Json::Null).await {
-        Err(error) if error.is::<NotFound>() => {
+        Err(error) if matches!(error.downcast_ref(), Some(Refusal::NotFound(_))) => {
             let (kind_of_owner, metadata) = (DataPlane::KIND, &data_plane["metadata"]);
             let owner = json!({"apiVersion": kind_of_owner.api_version(), "kind": kind_of_owner.name(), "name": metadata["name"], "uid": metadata["uid"]});
             let manifest = json!({"metadata": {"name": name, "ownerReferences": [owner]}, "stringData": {TOKEN: new}});

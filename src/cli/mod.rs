@@ -3,11 +3,14 @@
 mod args;
 mod bootstrap;
 mod client;
+mod compare;
 mod compat;
 mod crds;
 mod diff;
 mod explain;
+mod ingress_nginx;
 mod manifests;
+mod migrate;
 mod output;
 mod plan;
 mod render;
@@ -22,7 +25,7 @@ use troupe_observability::describe;
 
 use crate::manager::RunOptions;
 use crate::util::NAME;
-use args::Command;
+use args::{Command, Migrate};
 
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
@@ -34,8 +37,8 @@ pub fn main() -> ExitCode {
             return ExitCode::from(if std::env::args_os().nth(1).is_some_and(|name| name == "plan") { 1 } else { 2 });
         }
     };
-    // For `diff`, 1 means that there are changes.
-    let failure = if matches!(command, Command::Diff(_)) { 2.into() } else { ExitCode::FAILURE };
+    // For `diff` and `compare`, 1 means that there are differences.
+    let failure = if matches!(command, Command::Diff(_) | Command::Compare(_)) { 2.into() } else { ExitCode::FAILURE };
     execute(command).unwrap_or_else(|error| {
         eprintln!("error: {}", describe(&*error));
         failure
@@ -48,6 +51,10 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::As(replaced) => replaced.run_options()?.map_or(Ok(()), RunOptions::run)?,
         Command::Plan(arguments) => return plan::run(*arguments),
         Command::Diff(arguments) => return diff::run(&arguments),
+        Command::Migrate(from) => match *from {
+            Migrate::IngressNginx(arguments) => return migrate::run(&arguments),
+        },
+        Command::Compare(arguments) => return compare::run(&arguments),
         Command::Explain(arguments) => explain::run(arguments)?,
         Command::Bootstrap(arguments) => bootstrap::run(&arguments)?,
         Command::Crds(arguments) => crds::run(arguments)?,

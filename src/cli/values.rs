@@ -11,6 +11,27 @@ use crate::api::is_dns_name;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Address(pub Option<SocketAddr>);
 
+/// Where a proxy takes HTTP and HTTPS.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProxyAddress {
+    pub host: String,
+    pub http: u16,
+    pub https: Option<u16>,
+}
+
+/// Parses `HOST` for ports 80 and 443, `HOST:HTTP,HTTPS`, or `HOST:HTTP` for a proxy without HTTPS.
+pub fn proxy_address(text: &str) -> Result<ProxyAddress, &'static str> {
+    let parse = || {
+        let is_bare = text.ends_with(']') || text.parse::<Ipv6Addr>().is_ok();
+        let (host, ports) = text.rsplit_once(':').filter(|_| !is_bare).unwrap_or((text, "80,443"));
+        let (http, https) = ports.split_once(',').map_or((ports, None), |(http, https)| (http, Some(https)));
+        let host = host.trim_matches(['[', ']']).to_ascii_lowercase();
+        (is_dns_name(&host) || host.parse::<Ipv6Addr>().is_ok()).then_some(())?;
+        Some(ProxyAddress { host, http: http.parse().ok()?, https: https.map(str::parse).transpose().ok()? })
+    };
+    parse().ok_or("expected HOST, HOST:HTTP_PORT or HOST:HTTP_PORT,HTTPS_PORT")
+}
+
 pub fn header(text: &str) -> Result<String, &'static str> {
     text.contains(':').then(|| text.into()).ok_or("expected NAME: VALUE")
 }

@@ -32,6 +32,8 @@ mod diff;
 
 mod explain;
 
+mod migrate;
+
 #[cfg(test)]
 mod tests;
 
@@ -80,8 +82,11 @@ pub use assume::{AssumedSecrets, assume_documents};
 pub use deliver::{LEADER_ADDRESS, PlannedDelivery, PlannedPush, diff_live, record_requirements, render};
 pub use diff::{Class, Comparison, Difference, Involved, Preview};
 pub use engine::xds::ExternalProxy;
+pub use ir::hostname::covers_by_one_label;
+pub use migrate::{Assessment, Conversion, HostRequests, Verdict, has_nginx_ingresses};
 pub use provision::managed_proxies;
 pub use resolve::data_plane::{DataPlane, PREVIOUS_TOKEN, TOKEN, XdsStatus};
+pub use resolve::server::service_of;
 
 /// Registers the module's reconcilers, and the task that pushes configuration to proxies.
 pub fn install(operator: Operator, installation: &Installation) -> Operator {

@@ -48,6 +48,13 @@ fn the_schema_of_the_charts_settings_is_current() {
     values["properties"]["settings"] =
         crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].clone();
     close(&mut values["properties"]["settings"]);
+    let mut classes = values["properties"]["settings"]["properties"]["gateway"]["properties"]["ingressNginx"].clone();
+    let annotations = json!({"type": "object", "additionalProperties": {"type": "string"}});
+    json_patch::merge(
+        &mut classes["items"],
+        &json!({"required": ["className"], "properties": {"serviceAnnotations": annotations}}),
+    );
+    values["properties"]["ingressNginx"] = classes;
     testbed::assert_current(&path, &format!("{values:#}\n")).unwrap();
 }
 

@@ -5,7 +5,10 @@ use std::fmt::Display;
 use std::sync::LazyLock;
 
 use parking_lot::Mutex;
-use troupe_actors::{Derived, Key, Kind, Needs, Simulation, View};
+use serde_json::{Value as Json, json};
+use troupe_actors::{Derived, Key, Kind, Needs, Resource, Simulation, View};
+
+use crate::api::gateway::ReferenceGrant;
 
 static COLLECTOR: LazyLock<Key> = LazyLock::new(|| Key::global("requirements"));
 
@@ -40,6 +43,32 @@ impl Requirement {
     pub fn grant((from, namespace): (Kind, &str), (to, target): (Kind, &Key)) -> Self {
         let [from, to] = [from, to].map(|kind| (kind.group(), kind.name()));
         Self::Grant { target: target.clone(), to, from, namespace: namespace.into() }
+    }
+
+    /// The ReferenceGrants that meet those of `all` that ask for one.
+    pub fn grants<'a>(all: impl IntoIterator<Item = &'a Self>) -> Vec<Json> {
+        /// Gateway API's limit on a ReferenceGrant's `to`.
+        const MAX_TARGETS: usize = 16;
+        let (mut targets, mut grants) = (BTreeMap::<_, Vec<Json>>::new(), Vec::new());
+        for requirement in all {
+            let Self::Grant { target, to: (group, kind), from, namespace } = requirement else { continue };
+            let to = json!({"group": group, "kind": kind, "name": target.name()});
+            targets.entry((target.namespace(), from, namespace)).or_default().push(to);
+        }
+        for ((target_namespace, (group, kind), namespace), targets) in targets {
+            for to in targets.chunks(MAX_TARGETS) {
+                // The name has a hash of the targets, so that a later grant does not replace this one.
+                let digest = crc32fast::hash(json!(to).to_string().as_bytes());
+                let name = format!("{}-from-{namespace}-{digest:08x}", kind.to_lowercase());
+                grants.push(json!({
+                    "apiVersion": ReferenceGrant::KIND.api_version(),
+                    "kind": ReferenceGrant::KIND.name(),
+                    "metadata": {"name": name, "namespace": target_namespace},
+                    "spec": {"from": [{"group": group, "kind": kind, "namespace": namespace}], "to": to},
+                }));
+            }
+        }
+        grants
     }
 
     /// Declares what [`record`](Self::record) reads.

@@ -15,6 +15,12 @@ impl Key {
         Self([namespace, "/", name].concat().into())
     }
 
+    /// Reads `NAMESPACE/NAME`, or a name in `namespace`.
+    pub fn parse_or(text: &str, namespace: &str) -> Self {
+        let (namespace, name) = text.split_once('/').unwrap_or((namespace, text));
+        Self::new(namespace, name)
+    }
+
     /// A key outside any namespace.
     pub fn global(name: &str) -> Self {
         Self::new("", name)

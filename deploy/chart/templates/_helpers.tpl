@@ -70,10 +70,16 @@ service.beta.openshift.io/inject-cabundle: "true"
 {{- end }}
 
 {{- define "troupe.config" -}}
+{{- $settings := deepCopy .Values.settings }}
+{{- range .Values.ingressNginx }}
+{{- $class := merge (omit . "serviceAnnotations") (dict "gateway" (dict "namespace" $.Release.Namespace "name" .className)) }}
+{{- $gateway := $settings.gateway | default dict }}
+{{- $_ := set $settings "gateway" (set $gateway "ingressNginx" (append ($gateway.ingressNginx | default list) $class)) }}
+{{- end -}}
 apiVersion: troupe.dev/v1
 kind: OperatorConfig
 spec:
-  {{- toYaml .Values.settings | nindent 2 }}
+  {{- toYaml $settings | nindent 2 }}
 {{- end }}
 
 {{/* Takes the root and what `lookup` found. Not empty if there is no such object, or if it is this release's. */}}

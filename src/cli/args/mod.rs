@@ -1,5 +1,6 @@
 //! The commands and their flags. Doc comments on these types become `--help`.
 
+mod ingress_nginx;
 mod manifests;
 mod settings;
 
@@ -19,7 +20,9 @@ use super::compat::{self, ReplacedOperator};
 use super::values::{Address, address, header, log_format, object_name, webhook_url, xds_url};
 use crate::config::Ca;
 use crate::manager::ReplacedLease;
+pub use ingress_nginx::{Compare, Migrate, MigrateNginx, MigrateOutput, NginxInput};
 pub use manifests::{Diff, DiffOutput, Output, Render};
+pub use settings::ReportFormat;
 use settings::{Base, Modules};
 
 /// An actor-based Kubernetes operator for a cluster's application edge
@@ -36,6 +39,11 @@ pub enum Command {
     Diff(Box<Diff>),
     /// Show what `run` would change in a cluster and its proxies, and change nothing
     Plan(Box<Plan>),
+    /// Show what a move from another controller would change, and how to make it
+    #[command(subcommand)]
+    Migrate(Box<Migrate>),
+    /// Send the same requests to two proxies, and show where their answers differ
+    Compare(Box<Compare>),
     /// Ask the running leader what is wrong with an object, or what a URL will get
     Explain(Explain),
     /// Print the file that starts an Envoy of your own for a DataPlane. It holds a token
@@ -77,19 +85,13 @@ pub struct Crds {
 pub struct Plan {
     /// The form of the result
     #[arg(short, long, env = "TROUPE_OUTPUT", value_name = "FORMAT", default_value = "text", global = true)]
-    pub output: PlanOutput,
+    pub output: ReportFormat,
 
     #[command(flatten)]
     pub run: Run,
 
     #[command(subcommand)]
     pub replaced: Option<PlanAs>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum PlanOutput {
-    Text,
-    Json,
 }
 
 #[derive(clap::Subcommand)]

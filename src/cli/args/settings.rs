@@ -45,3 +45,9 @@ impl Modules {
         self.modules.iter().copied().collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+}

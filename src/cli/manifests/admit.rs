@@ -64,7 +64,18 @@ impl Admission {
 
     /// Checks, prunes and defaults a manifest. `None` if its kind is misspelled.
     pub fn admit(&mut self, manifest: &Manifest) -> Option<Admitted> {
-        let (Self { catalog, namespace, findings }, mut json) = (self, manifest.to_json());
+        let (json, title, module, is_valid) = self.admit_json(manifest.to_json(), Some(manifest))?;
+        let (location, argument) = (manifest.location_of(""), manifest.argument);
+        Some(Admitted { title, location, argument, module, is_valid, json: json.to_string().into() })
+    }
+
+    /// The same for an object that may be written nowhere. Returns it with its title, its module, and whether it is valid.
+    pub fn admit_json(
+        &mut self,
+        mut json: Json,
+        manifest: Option<&Manifest>,
+    ) -> Option<(Json, String, Option<ModuleName>, bool)> {
+        let Self { catalog, namespace, findings } = self;
         let lookup = catalog.look_up(&json);
         let title = title(&json, lookup.is_namespaced().then_some(&**namespace));
         let (severity, violations) = match &lookup {
@@ -80,7 +91,7 @@ impl Admission {
                 findings.add(&subject, severity, format!("Only its first {VIOLATION_LIMIT} mistakes are shown"));
                 break;
             }
-            let subject = Subject { location: Some(manifest.location_of(&path)), title: title.clone() };
+            let subject = Subject { location: manifest.map(|it| it.location_of(&path)), title: title.clone() };
             findings.add(&subject, severity, if path.is_empty() { message } else { format!("{path}: {message}") });
         }
         let module = match lookup {
@@ -88,8 +99,7 @@ impl Admission {
             Lookup::Known(definition, _) => definition.module,
             _ => None,
         };
-        let (location, argument) = (manifest.location_of(""), manifest.argument);
-        Some(Admitted { title, location, argument, module, is_valid, json: json.to_string().into() })
+        Some((json, title, module, is_valid))
     }
 }
 

@@ -12,6 +12,7 @@ use crate::util::counted;
 pub struct Assumed {
     pub secrets: Vec<String>,
     pub classes: Vec<String>,
+    pub services: usize,
     /// How many policies name an issuer whose keys are not stored.
     pub issuers: usize,
     pub has_endpoints: bool,
@@ -36,11 +37,12 @@ impl Assumed {
 
     pub fn note(&self) -> Option<String> {
         const SHOWN: usize = 3;
-        let Self { secrets, classes, issuers, has_endpoints } = self;
+        let Self { secrets, classes, services, issuers, has_endpoints } = self;
         let names = secrets[..secrets.len().min(SHOWN)].join(", ") + if secrets.len() > SHOWN { ", …" } else { "" };
         let parts = [
             (!secrets.is_empty()).then(|| format!("{} ({names})", counted(secrets.len(), "Secret"))),
             (!classes.is_empty()).then(|| format!("the chart's {}", classes.join(" and "))),
+            (*services > 0).then(|| counted(*services, "Service")),
             (*issuers > 0).then(|| "the keys of policies' issuers".into()),
             has_endpoints.then(|| "ready pods behind each Service".into()),
         ];

@@ -12,7 +12,7 @@ use troupe_actors::{Key, Paused, Simulation, Snapshot};
 
 use super::run::run_options;
 use crate::app_routing;
-use crate::cli::args::{Plan, PlanAs, PlanOutput};
+use crate::cli::args::{Plan, PlanAs, ReportFormat};
 use crate::cli::output::print;
 use crate::gateway::{self, PlannedDelivery};
 use crate::manager::RunOptions;
@@ -46,8 +46,8 @@ pub fn run(arguments: Plan) -> Result<ExitCode> {
 
     let report = Report::new(&first.simulation, &second.simulation, first.delivery, requirements.into());
     let text = match arguments.output {
-        PlanOutput::Text => report.to_string(),
-        PlanOutput::Json => serde_json::to_string_pretty(&report)? + "\n",
+        ReportFormat::Text => report.to_string(),
+        ReportFormat::Json => serde_json::to_string_pretty(&report)? + "\n",
     };
     print(text.as_bytes())?;
     first.certificate.map_err(|why| anyhow!(why)).and(report.check_complete()).context("the plan is incomplete")?;

@@ -5,9 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Value as Json, json};
-use troupe_actors::Resource;
 
-use crate::api::gateway::ReferenceGrant;
 use crate::module::{Requirement, Requirements};
 use crate::util::impact::first_few;
 
@@ -24,7 +22,7 @@ pub struct Required {
 
 impl From<Requirements> for Required {
     fn from(requirements: Requirements) -> Self {
-        let (mut required, mut grants) = (Self::default(), BTreeMap::<_, Vec<Json>>::new());
+        let mut required = Self { grants: Requirement::grants(requirements.keys()), ..Self::default() };
         for (requirement, needed_by) in requirements {
             let what = match requirement {
                 Requirement::Setting { section, field, entry } => {
@@ -32,32 +30,13 @@ impl From<Requirements> for Required {
                     required.settings.entry(section).or_default().entry(field).or_default().push(entry);
                     what
                 }
-                Requirement::Grant { target, to: (group, kind), from, namespace } => {
-                    let to = json!({"group": group, "kind": kind, "name": target.name()});
-                    grants.entry((target.namespace().to_owned(), from, namespace)).or_default().push(to);
-                    format!("A grant for {kind} {target}")
-                }
+                Requirement::Grant { target, to: (_, kind), .. } => format!("A grant for {kind} {target}"),
             };
             required.needed_by.push(format!("{what}: {}", first_few(&needed_by, 3)).replace(char::is_control, " "));
-        }
-        for ((target_namespace, (group, kind), namespace), targets) in grants {
-            for to in targets.chunks(MAX_TARGETS) {
-                // The name has a hash of the targets, so that a later plan's grant does not replace this one.
-                let digest = crc32fast::hash(json!(to).to_string().as_bytes());
-                required.grants.push(json!({
-                    "apiVersion": ReferenceGrant::KIND.api_version(),
-                    "kind": ReferenceGrant::KIND.name(),
-                    "metadata": {"name": format!("{}-from-{namespace}-{digest:08x}", kind.to_lowercase()), "namespace": target_namespace},
-                    "spec": {"from": [{"group": group, "kind": kind, "namespace": namespace}], "to": to},
-                }));
-            }
         }
         required
     }
 }
-
-/// Gateway API's limit on a ReferenceGrant's `to`.
-const MAX_TARGETS: usize = 16;
 
 impl fmt::Display for Required {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -42,6 +42,38 @@ impl AssumedSecrets {
         if GROUPS.contains(&text(&manifest["apiVersion"], "").split('/').next().unwrap_or_default()) {
             self.visit(&manifest["spec"], "", text(&manifest["metadata"]["namespace"], namespace), &[]);
         }
+        if manifest["kind"] == "Ingress" {
+            self.add_annotated(&manifest["metadata"], text(&manifest["metadata"]["namespace"], namespace));
+        }
+    }
+
+    /// Notes the Secrets that ingress-nginx's annotations name, under any prefix.
+    fn add_annotated(&mut self, metadata: &Json, namespace: &str) {
+        let annotation = |name: &str| {
+            let mut all = metadata["annotations"].as_object()?.iter();
+            all.find(|(key, _)| key.rsplit('/').next() == Some(name))?.1.as_str().map(str::trim)
+        };
+        let secret = |name| annotation(name).map(|text| Key::parse_or(text, namespace));
+        for key in ["auth-tls-secret", "proxy-ssl-secret"].into_iter().filter_map(secret) {
+            self.add_certificate(&key, &[]);
+        }
+        let users = match annotation("auth-secret-type") {
+            Some("auth-map") => ("assumed".into(), assumed_hash()),
+            _ => ("auth".into(), format!("assumed:{}", assumed_hash())),
+        };
+        secret("auth-secret")
+            .into_iter()
+            .for_each(|key| self.named.entry(key).or_default().entries.extend([users.clone()]));
+    }
+
+    /// Notes a Secret that holds a certificate for these names.
+    pub fn add_certificate(&mut self, secret: &Key, hostnames: &[&str]) {
+        self.add(&json!(secret.name()), ["", "secretName"], secret.namespace(), hostnames);
+    }
+
+    /// The Secrets that are named and not defined.
+    pub fn missing(&self) -> impl Iterator<Item = &Key> {
+        self.named.keys().filter(|key| !self.defined.contains(key))
     }
 
     /// `parent` is the name of the field that holds `value`.
@@ -82,7 +114,7 @@ impl AssumedSecrets {
             [_, "credentialsRef"] => (false, vec![entry("token")]),
             [_, "secretRef"] if reference.is_string() => (false, Vec::new()),
             [parent, "secretRef"] => {
-                let users = (entry("auth").0, format!("assumed:{{SHA}}{}=", "A".repeat(27)));
+                let users = (entry("auth").0, format!("assumed:{}", assumed_hash()));
                 (
                     false,
                     CONSUMER_FIELDS.map(entry).into_iter().chain((parent == "basicAuth").then_some(users)).collect(),
@@ -119,6 +151,10 @@ impl AssumedSecrets {
         });
         each.collect()
     }
+}
+
+fn assumed_hash() -> String {
+    format!("{{SHA}}{}=", "A".repeat(27))
 }
 
 fn defined_by(manifest: &Json, namespace: &str) -> Option<Key> {

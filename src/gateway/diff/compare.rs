@@ -25,6 +25,7 @@ pub struct Comparer<'w, 'r, 'a> {
     routers: [&'r Router<'a>; 2],
     ways: &'w mut Ways<'r, 'a>,
     budget: Budget,
+    ignored: &'static [&'static str],
     /// Whether a rule that has not changed may be treated differently all the same.
     has_proxy_changed: bool,
     found: Vec<Difference>,
@@ -38,7 +39,7 @@ struct Place<'p, 'a> {
 }
 
 impl<'w, 'r, 'a> Comparer<'w, 'r, 'a> {
-    pub fn run(sides: &'r Sides<'a>, ways: &'w mut Ways<'r, 'a>) -> Vec<Difference> {
+    pub fn run(sides: &'r Sides<'a>, ways: &'w mut Ways<'r, 'a>, ignored: &'static [&'static str]) -> Vec<Difference> {
         let (data_plane, routers, hosts) = (sides.key, sides.routers.each_ref(), &sides.hosts);
         let [before, after] = routers.map(|router| router.config);
         let has_proxy_changed = routers[0].engine != routers[1].engine
@@ -46,7 +47,7 @@ impl<'w, 'r, 'a> Comparer<'w, 'r, 'a> {
             || before.listeners != after.listeners
             || has_external_name_changed([before, after]);
         let budget = Budget(STEPS.into());
-        let mut comparer = Self { data_plane, routers, ways, budget, has_proxy_changed, found: Vec::new() };
+        let mut comparer = Self { data_plane, routers, ways, budget, ignored, has_proxy_changed, found: Vec::new() };
         let changed = changed_hostnames([before, after]);
         for (class, arrival) in hosts.arrivals() {
             let presented = routers.map(|router| router.certificate(&arrival));
@@ -94,7 +95,8 @@ impl<'w, 'r, 'a> Comparer<'w, 'r, 'a> {
         let split = merged.split(&self.budget, &mut |winners, request, paths| {
             let new_paths = |path: &String| place.winners(winners).map(|winner| winner.map(|it| it.new_path(path)));
             let moved = paths.iter().find(|path| new_paths(path)[0] != new_paths(path)[1]);
-            let names = difference::differing(outcomes(winners), moved.is_some());
+            let mut names = difference::differing(outcomes(winners), moved.is_some());
+            names.retain(|name| !self.ignored.contains(name));
             if !names.is_empty() {
                 let path = moved.unwrap_or(&request.path);
                 classes.entry(winners).or_insert_with(|| (names, Request { path: path.clone(), ..request.clone() }));

@@ -19,4 +19,5 @@ mod split;
 
 pub use class::Class;
 pub use difference::{Difference, Involved};
+pub use partition::path_matching;
 pub use preview::{Comparison, Preview};

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 use regex_automata::hybrid::LazyStateID;
 
-use crate::gateway::routing::{Literal, TextTest};
+use crate::gateway::routing::{Literal, Regex, TextTest, on_wire};
 
 /// Two different rewrites agree on at most two paths.
 const EXAMPLES: usize = 3;
@@ -213,6 +213,12 @@ impl Walk<'_> {
         passed.sort_unstable();
         last_rank
     }
+}
+
+/// A path, as a client sends it, that holds a match of a regular expression.
+pub fn path_matching(pattern: &str) -> Option<String> {
+    let test = TextTest::Regex(Regex::new(pattern, true));
+    Some(on_wire(&example([&test].into_iter(), Grammar::Path).ok()??))
 }
 
 /// A text that passes all of `tests`, if there is one.

@@ -23,6 +23,8 @@ use crate::module::Installation;
 pub struct Preview {
     data_planes: Vec<SimulatedDataPlane>,
     before: BTreeMap<Key, Side>,
+    /// The names of details that are not compared.
+    pub ignored: &'static [&'static str],
 }
 
 struct Side {
@@ -50,7 +52,7 @@ impl Preview {
         let mut data_planes = SimulatedDataPlane::all(simulation, Some(&Records::of(installation)));
         let mut services = simulation.read(ProxyService::all);
         let before = data_planes.iter_mut().map(|it| (it.key.clone(), Side::of(it, &mut services, simulation)));
-        Self { before: before.collect(), data_planes }
+        Self { before: before.collect(), data_planes, ignored: &[] }
     }
 
     /// Compares that with what they would serve now. The simulation must be settled again.
@@ -75,7 +77,7 @@ impl Preview {
             pairs.push((key, [before.remove(key).or_else(|| before.remove(renamed?)), Some(side)]));
         }
         pairs.extend(before.into_iter().map(|(key, side)| (key, [Some(side), None])));
-        Comparison::of(&pairs)
+        Comparison::of(&pairs, self.ignored)
     }
 
     /// Has the reconcilers report what they would once every proxy held its configuration.
@@ -102,7 +104,7 @@ impl Side {
 
 impl Comparison {
     /// A side that is `None` serves nothing.
-    fn of(pairs: &[(&Key, [Option<&Side>; 2])]) -> Self {
+    fn of(pairs: &[(&Key, [Option<&Side>; 2])], ignored: &'static [&'static str]) -> Self {
         let empty = Config::empty(Key::global(""), "".into());
         let all = Vec::from_iter(pairs.iter().filter_map(|&(key, sides)| {
             let any = sides[0].or(sides[1])?;
@@ -122,7 +124,7 @@ impl Comparison {
         let mut ways = Ways::new(all.iter().map(|sides| (&sides.routers[0], &sides.hosts)).collect());
         let mut comparison = Self { data_planes: all.len(), ..Self::default() };
         for sides @ Sides { key, routers, hosts, .. } in &all {
-            let found = Comparer::run(sides, &mut ways);
+            let found = Comparer::run(sides, &mut ways, ignored);
             if found.iter().any(|difference| difference.class.host.starts_with('*')) {
                 comparison.hostnames.insert(key.to_string(), hosts.names.iter().map(|name| name.to_string()).collect());
             }

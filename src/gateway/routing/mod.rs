@@ -18,6 +18,4 @@ pub use candidate::{Candidate, Condition, Verdict};
 pub use outcome::{Answer, Detail, Outcome, affinity, is_external_name};
 pub use request::{Arrival, Field, Request, Scheme};
 pub use router::{Router, Table};
-#[cfg(test)]
-pub use text::Regex;
-pub use text::{Literal, TextTest, on_wire};
+pub use text::{Literal, Regex, TextTest, on_wire};

@@ -202,7 +202,10 @@ fn towards_backends(
             .filter(|millis| *millis > 0)
             .map(|millis| format!("time-out {}", humantime::format_duration(Duration::from_millis(millis)))),
     };
-    let of_stream = listed("backend TLS or settings", backends.iter().filter_map(|it| backend_settings(it, is_grpc)));
+    let of_stream = listed(
+        "backend TLS or settings",
+        backends.iter().filter_map(|it| backend_settings(it, is_grpc, capabilities.extensions)),
+    );
     let endpoints = backends.iter().filter_map(|it| it.to).flat_map(|(target, _)| router.config.endpoints_of(target));
     let names = endpoints.filter(|endpoint| is_external_name(endpoint));
     let external = listed("external name", names.map(|name| Detail::plain("", format!("external name {name}"))));
@@ -303,13 +306,13 @@ fn headers(name: &'static str, direction: &str, Headers { set, add, remove }: &H
 }
 
 /// How one backend is spoken to, unless that is plainly.
-fn backend_settings(backend: &WeightedBackend<'_>, is_grpc: bool) -> Option<Detail> {
+fn backend_settings(backend: &WeightedBackend<'_>, is_grpc: bool, minds_websocket: bool) -> Option<Detail> {
     let WeightedBackend { to, filters, settings, position: _, weight: _ } = backend;
     let connection = to.map(|(target, Upstream { protocol, verification, websocket, cluster_address: _ })| {
         (
             if is_grpc && *protocol == Protocol::Http1 { Protocol::H2c } else { *protocol },
             verification,
-            websocket,
+            *websocket && minds_websocket,
             &target.selector,
         )
     });

@@ -5,6 +5,7 @@ mod issue;
 mod key_pair;
 mod provider;
 mod serving;
+mod unverified;
 mod x509;
 
 pub use encoding::{certificates, private_key, to_pem};
@@ -12,4 +13,5 @@ pub use issue::{Issued, issue};
 pub use key_pair::{KeyPair, key_matches};
 pub use provider::{client, server};
 pub use serving::ServingCertificate;
+pub use unverified::unverifying_client;
 pub use x509::{addresses, dns_names, parse, validity};

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use testbed::{Call, Identity, Port, Received, Ref, Reply, eventually, required_oracles};
+use testbed::{Call, Identity, Port, Received, Ref, Reply, Tunnel, eventually, required_oracles};
 
 use super::env::{NginxEnv, endpoint};
 use crate::elements;
@@ -111,7 +111,12 @@ impl Case {
 
     fn run(&self, env: &NginxEnv) -> Result<()> {
         let ((objects, mut pairs), dead) = (self.objects()?, Port::reserve()?);
-        let objects = Vec::from_iter(objects.into_iter().flat_map(|object| on_loopback(object, env, &dead)));
+        let mut objects = Vec::from_iter(objects.into_iter().flat_map(|object| on_loopback(object, env, &dead)));
+        let _kube_proxy = json!(objects)
+            .to_string()
+            .contains("/service-upstream")
+            .then(|| give_cluster_ip(&mut objects, env))
+            .transpose()?;
         objects.iter().try_for_each(|object| env.apply(object))?;
         env.wait_for_ingresses()?;
 
@@ -136,6 +141,19 @@ fn on_loopback(object: Value, env: &NginxEnv, dead: &Port) -> Vec<Value> {
     let ports =
         endpoints.iter().map(|it| if it["addresses"][0] == "10.244.0.8" { env.pods[2].1.port } else { dead.number });
     ports.enumerate().map(|(position, port)| endpoint(namespace, name, position, port)).collect()
+}
+
+/// Sends the first Ingress to a copy of the Service `a` whose cluster IP leads to one of the pods.
+fn give_cluster_ip(objects: &mut Vec<Value>, env: &NginxEnv) -> Result<Tunnel> {
+    const ADDRESS: &str = "127.96.0.41";
+    let tunnel = Tunnel::from_cluster_ip(ADDRESS, format!("127.0.0.1:{}", env.pods[0].1.port))?;
+    let (name, port) = ("a-by-cluster-ip", tunnel.port.number);
+    objects[0]["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"] =
+        json!({"name": name, "port": {"number": port}});
+    let spec = json!({"clusterIP": ADDRESS, "ports": [{"name": "http", "port": port}]});
+    objects.push(Ref::new("Service", "default", name).manifest(json!({"spec": spec})));
+    objects.extend([0, 1].map(|position| endpoint("default", name, position, env.pods[position].1.port)));
+    Ok(tunnel)
 }
 
 impl Pairs {

@@ -9,6 +9,8 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use crate::{Port, runtime};
 
+const LOOPBACK: &str = "127.0.0.1";
+
 pub struct Tunnel {
     pub port: Port,
     silences: watch::Sender<()>,
@@ -18,17 +20,22 @@ pub struct Tunnel {
 
 impl Tunnel {
     pub fn to(target: String) -> Result<Self> {
-        Self::start(target, false)
+        Self::start(LOOPBACK, target, false)
     }
 
     /// An HTTP proxy that answers every `CONNECT` with a connection to `target`.
     pub fn proxy_to(target: String) -> Result<Self> {
-        Self::start(target, true)
+        Self::start(LOOPBACK, target, true)
     }
 
-    fn start(target: String, is_proxy: bool) -> Result<Self> {
+    /// Listens on a Service's cluster IP, as a stand-in for kube-proxy.
+    pub fn from_cluster_ip(address: &str, target: String) -> Result<Self> {
+        Self::start(address, target, false)
+    }
+
+    fn start(address: &str, target: String, is_proxy: bool) -> Result<Self> {
         let (port, silences) = (Port::reserve()?, watch::Sender::new(()));
-        let (listener, sender) = (runtime().block_on(TcpListener::bind(port.to_string()))?, silences.clone());
+        let (listener, sender) = (runtime().block_on(TcpListener::bind((address, port.number)))?, silences.clone());
         let (target, targets) = watch::channel(target);
         let task = runtime().spawn(async move {
             let mut connections = JoinSet::new();

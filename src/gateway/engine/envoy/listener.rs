@@ -155,7 +155,9 @@ fn tcp_listener(
     mut chains: Chains<'_>,
 ) -> Listener {
     let settings = &config.data_plane.settings;
-    let trusted: Vec<_> = settings.trusted_proxies.iter().map(cidr).collect();
+    // A chain for the range of all addresses would be no more specific than the one with no range.
+    let halves = settings.trusted_proxies.iter().flat_map(|range| range.subnets(range.prefix_len().max(1)));
+    let trusted: Vec<_> = halves.flatten().map(|range| cidr(&range)).collect();
     // Envoy picks a chain by the address that the connection really came from.
     let peers = match (trusted.is_empty(), settings.proxy_protocol) {
         (true, _) => vec![(Peer::Client, Vec::new())],

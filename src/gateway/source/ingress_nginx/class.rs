@@ -28,6 +28,8 @@ pub struct NginxClass {
     pub data_plane: Result<DataPlaneRef, Problem>,
     /// The ports that its proxy needs.
     pub sockets: BTreeMap<Socket, Transport>,
+    /// What is wrong with its flags and ConfigMaps.
+    pub problems: Vec<Problem>,
     pub(super) config: ControllerConfig,
     pub(super) default_backend: Option<ServicePort>,
 }

@@ -25,8 +25,7 @@ mod streams;
 mod translator;
 mod variables;
 
-pub use class::{NginxClass, class_of};
+pub use class::NginxClass;
 pub use ingress::{NginxIngress, NginxIngresses};
-pub use pcre::of_path as path_regex;
 pub use reconciler::NginxClasses;
 pub use rules::{Translated, needs, translate};

@@ -51,6 +51,7 @@ impl NginxClasses {
         let default_backend = flags.default_backend_service.as_ref().map(NamespacedName::key);
         let mut class = NginxClass {
             flags: flags.clone(),
+            problems: Vec::new(),
             data_plane: data_plane.unwrap_or_else(|| Err(absent())),
             sockets: WEB_PORTS.map(|(port, transport)| ((port, false), transport)).into(),
             config,
@@ -74,7 +75,7 @@ impl NginxClasses {
                 }
             }
         }
-        plan.publish(key, class);
+        plan.publish(key, NginxClass { problems: problems.clone(), ..class });
         problems
     }
 }

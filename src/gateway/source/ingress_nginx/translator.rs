@@ -4,7 +4,7 @@ use troupe_actors::{Key, Object, Resource, View};
 
 use super::annotations::Values;
 use super::class::NginxClass;
-use super::config_map::{ControllerConfig, namespaced};
+use super::config_map::ControllerConfig;
 use super::ingress::Terms;
 use super::snippet::{Context, Effects, could_restrict};
 use super::variables::Variables;
@@ -57,7 +57,7 @@ impl<'a> Translator<'a> {
 
     /// The object that an annotation of the Ingress at `owner` names, as `NAME` or `NAMESPACE/NAME`.
     pub fn reference(&self, owner: &Key, name: &str, text: &str) -> Result<Key, Problem> {
-        let key = namespaced(text).unwrap_or_else(|| owner.sibling(text));
+        let key = Key::parse_or(text, owner.namespace());
         match key.namespace() == owner.namespace() || self.config.flag("allow-cross-namespace-resources", false) {
             true => Ok(key),
             false => Err(invalid(

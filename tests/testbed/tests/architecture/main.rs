@@ -32,6 +32,7 @@ const GATEWAY: Layers = &[
     &["status"],
     &["routing"],
     &["admission", "assume", "diff", "explain"],
+    &["migrate"],
 ];
 const ACTORS: Layers = &[
     &["types"],

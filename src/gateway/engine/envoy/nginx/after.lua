@@ -36,6 +36,12 @@ local function limit_in_progress(request, limit)
   shared.remember(request, "in_progress", {client = client, id = started})
 end
 
+local function call(it, cluster, question, seconds)
+  local answer = shared.call(it.request, cluster, question, seconds)
+  it.headers = it.request:headers()
+  return answer
+end
+
 -- Each check returns a status, and for 401 the challenge.
 local checks = {}
 
@@ -46,7 +52,7 @@ end
 function checks.password(it, check)
   local question = {[":method"] = "GET", [":authority"] = "_", [":path"] = check.path}
   question.authorization = it.headers:get("authorization")
-  local answer = question.authorization and shared.call(it.request, check.cluster, question, 30)
+  local answer = question.authorization and call(it, check.cluster, question, 30)
   return answer and tonumber(answer[":status"]) or 401, check.challenge
 end
 
@@ -59,7 +65,7 @@ function checks.subrequest(it, check)
   question["x-troupe-subrequest"] = "true"
   question[":method"], question[":authority"] = check.method, shared.value(it, check.host)
   question[":path"] = shared.escape(shared.value(it, check.uri), "[%c ]")
-  it.answer = shared.call(it.request, check.cluster, question, 60)
+  it.answer = call(it, check.cluster, question, 60)
   if it.answer["set-cookie"] then
     shared.remember(it.request, "cookies", shared.list(it.answer["set-cookie"]))
     shared.remember(it.request, "always_sets_cookies", check.always_sets_cookies or false)
@@ -108,8 +114,7 @@ end
 local NOT_IDEMPOTENT = {POST = true, PATCH = true, LOCK = true}
 
 local function after_policies(request, plan)
-  local headers = request:headers()
-  local it = {request = request, headers = headers, plan = plan}
+  local it = {request = request, headers = request:headers(), plan = plan}
   local answer = plan.in_progress and not is_marked(request, "exempt_") and limit_in_progress(request, plan.in_progress)
   answer = answer or plan.checks and refusal(it)
   if answer then
@@ -119,7 +124,7 @@ local function after_policies(request, plan)
   end
 
   -- Every value is worked out before any header changes.
-  local changes = {}
+  local headers, changes = it.headers, {}
   local function set(name, value, operation)
     changes[#changes + 1] = {operation or "Set", name, value}
   end

@@ -98,10 +98,12 @@ local function correct_status(headers, details)
 end
 
 local function show_error_page(response, pages, request_headers)
-  local headers, names = response:headers(), {}
-  request_headers["x-code"] = headers:get(":status")
+  -- This holds the backend's body back, which would otherwise pass while the page is fetched.
+  response:body(true)
+  request_headers["x-code"] = response:headers():get(":status")
   local page_headers, page = shared.call(response, pages.cluster, request_headers, 60)
   local body = response:body(true)
+  local headers, names = response:headers(), {}
   for name in pairs(headers) do
     names[#names + 1] = name
   end
@@ -206,6 +208,7 @@ function envoy_on_response(response)
   local has_page = remembered.error_request and is_among(pages.statuses, tonumber(headers:get(":status")))
   if has_page and (pages.covers_backend or not is_from_backend) then
     show_error_page(response, pages, remembered.error_request)
+    headers = response:headers()
   end
   if plan.forwarding and not plan.forwarding.keeps_server_header then
     headers:remove("server")

@@ -179,6 +179,7 @@ function shared.call_headers(it, changes)
   return copy
 end
 
+-- The headers that a script has got from `handle` are no longer valid once this returns.
 function shared.call(handle, cluster, headers, seconds)
   local options = {timeout_ms = seconds * 1000, return_duplicate_headers = true, send_xff = false}
   return handle:httpCall(cluster, headers, "", options)
