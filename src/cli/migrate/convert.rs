@@ -20,7 +20,7 @@ const ALWAYS_CHANGED: [&str; 3] = ["nginx proxy settings", "retry", "final slash
 const ALWAYS: [&str; 3] = [
     "A backend gets X-Forwarded-For, -Proto and -Host, and none of nginx's other headers, such as X-Real-IP.",
     "nginx's time-outs and limits on headers no longer apply, and only a connection that fails is tried again.",
-    "A redirect keeps a final slash, and a path is matched and passed on with %2F as it is.",
+    "A redirect keeps the query and a final slash, and a path is matched and passed on with %2F as it is.",
 ];
 
 /// Returns whether something needs a person.
@@ -69,8 +69,8 @@ fn report(Conversion { replaced, kept, plain_hosts, .. }: &Conversion, differenc
 
     let mut alike = BTreeMap::<_, BTreeSet<_>>::new();
     for Difference { class, kinds, sides: [before, after], is_certain, .. } in differences {
-        let is_plain = class.scheme == "https"
-            && plain_hosts.contains(class.host.strip_suffix('*').filter(|it| it.is_empty()).unwrap_or(&class.host));
+        let hostname = if class.host == "*" { String::new() } else { class.host.replace("*.*", "*") };
+        let is_plain = class.scheme == "https" && plain_hosts.contains(&hostname);
         let mut words = Vec::from_iter(kinds.iter().map(|kind| kind.name()));
         words.extend(if *is_certain { kinds.is_empty().then_some("change") } else { Some("may differ") });
         let (title, path) = match is_plain {

@@ -133,6 +133,7 @@ impl<'w, 'r, 'a> Comparer<'w, 'r, 'a> {
         // A rule whose backend is missing counts, since the backend may only be missing from the input.
         let forwards =
             candidates[1].filter(|it| matches!(it.rule.action, Action::Forward(_)) && !it.policies.is_closed());
+        let forwards = forwards.filter(|it| it.rule.processing().is_none_or(|processing| processing.answer.is_none()));
         let is_opened = candidates[0].zip(forwards).is_some_and(|(before, after)| is_opened(before, after));
         let is_lost = is_opened || forwards.is_some() && before.protection.beyond(after.protection).is_some();
         let is_new_way = names.iter().any(|name| [Detail::ANSWER, Detail::REWRITE].contains(name));
@@ -150,7 +151,8 @@ impl<'w, 'r, 'a> Comparer<'w, 'r, 'a> {
             let backends = outcomes[side].backends.iter().map(|backend| backend.service.namespace());
             BTreeSet::from_iter(backends.chain(candidates[side].map(|it| it.effective.id.namespace())))
         });
-        let owners = candidates.map(|candidate| candidate.map(|it| it.effective.id.namespace()));
+        let is_owned = |it: &&Candidate<'_>| it.effective.route.inline.as_ref().is_none_or(|inline| !inline.is_default);
+        let owners = candidates.map(|candidate| candidate.filter(is_owned).map(|it| it.effective.id.namespace()));
         let has_new_backend = before.served_share() > 0.0 && !namespaces[1].is_subset(&namespaces[0]);
         let kinds = [
             (after.served_share() < before.served_share(), ImpactKind::Outage),

@@ -6,8 +6,8 @@ use super::processing;
 use super::request::{Field, Request};
 use super::text::{Literal, Regex, TextTest};
 use crate::gateway::ir::{
-    Action, Binding, Capabilities, Conditions, EffectiveRoute, Match, NewPath, Path, Policies, RankedMatch, Rule,
-    ServedMatch, is_under,
+    Action, Binding, Capabilities, Conditions, EffectiveRoute, Match, NewPath, Path, Policies, RankedMatch,
+    RequestPart, Rule, ServedMatch, Test, is_under,
 };
 
 pub struct Candidate<'a> {
@@ -54,8 +54,8 @@ impl<'a> Candidate<'a> {
             let (own, opaque) = path_test(&path, capabilities);
             let mut conditions = conditions(matcher, takes_head && policies.prefix.is_none());
             conditions.extend(opaque.map(|text| (Field::Opaque(text), Condition::Opaque)));
-            let path =
-                own.into_iter().chain(policies.prefix.map(|it| TextTest::of_path(Literal::Prefix, it))).collect();
+            let own = own.into_iter().chain(passed(matcher, &RequestPart::Path));
+            let path = own.chain(policies.prefix.map(|it| TextTest::of_path(Literal::Prefix, it))).collect();
             Self { effective, rule, position, binding, matcher: Some(matcher), policies, path, conditions }
         })
     }
@@ -171,6 +171,12 @@ fn path_test(path: &Path, capabilities: &Capabilities) -> (Option<TextTest>, Opt
     (test, None)
 }
 
+/// The regular expressions that a part of the request must hold a match of.
+fn passed<'a>(matcher: &'a Match, on: &'a RequestPart) -> impl Iterator<Item = TextTest> + 'a {
+    let tests = matcher.tests.iter().filter(move |test| test.on == *on && !test.is_negated);
+    tests.map(move |test| TextTest::Regex(Regex::new(&test.pattern, *on == RequestPart::Path)))
+}
+
 fn conditions(matcher: &Match, takes_head: bool) -> Vec<(Field, Condition)> {
     let Match { method, headers, query, tests, path: _, conditions: _ } = matcher;
     let Conditions { methods, addresses, vars, function, invalid: _ } = matcher.conditions();
@@ -188,11 +194,15 @@ fn conditions(matcher: &Match, takes_head: bool) -> Vec<(Field, Condition)> {
     });
     let query = query.iter().map(|(name, value)| (Field::Query(name.to_string()), TextTest::of_value(value)));
     let opaque = (!addresses.is_empty()).then(|| format!("a client in {}", addresses.join(", "))).into_iter();
-    let opaque = opaque.chain(tests.iter().map(ToString::to_string));
+    let is_known =
+        |test: &&Test| !test.is_negated && [RequestPart::Path, RequestPart::ForwardedScheme].contains(&test.on);
+    let opaque = opaque.chain(tests.iter().filter(|test| !is_known(test)).map(ToString::to_string));
+    let schemes =
+        passed(matcher, &RequestPart::ForwardedScheme).map(|test| (Field::Header("x-forwarded-proto".into()), test));
     let opaque = opaque.chain(vars.iter().map(|test| format!("the test {test}")));
     let opaque = opaque.chain(function.iter().map(|code| format!("the function {code:?}")));
     (methods.map(|all| (Field::Method, Condition::OneOf(all))).into_iter().chain(headers))
-        .chain(query.map(|(field, test)| (field, Condition::Text(test))))
+        .chain(query.chain(schemes).map(|(field, test)| (field, Condition::Text(test))))
         .chain(opaque.map(|text| (Field::Opaque(text), Condition::Opaque)))
         .collect()
 }

@@ -12,8 +12,8 @@ use super::candidate::Candidate;
 use super::processing;
 use super::router::Router;
 use crate::gateway::ir::{
-    AccessPolicy, Action, Cors, Filters, Headers, IpRules, Mirror, NewPath, Protocol, Redirect, RouteProtocol,
-    ServicePort, SessionAffinity, Upstream, WeightedBackend,
+    AccessPolicy, Action, Cors, Filters, FixedAnswer, Headers, IpRules, Mirror, NewPath, Protocol, Redirect,
+    RouteProtocol, ServicePort, SessionAffinity, Upstream, WeightedBackend,
 };
 use crate::util::redact::{self, is_credential};
 
@@ -77,6 +77,7 @@ impl<'a> Outcome<'a> {
         let error = candidate
             .matcher
             .map_or("a closed connection".into(), |_| candidate.effective.route.error_status().to_string());
+        let admits_nobody = || IpRules::admitted(candidate.policies.ip_rules()) == [IpRules::nobody()];
         let (answer, mut details) = match &candidate.rule.action {
             action if candidate.policies.is_closed() || *action == Action::DirectResponse => {
                 return Self::bare(Answer::Error, Detail::plain(Detail::ANSWER, error));
@@ -92,14 +93,17 @@ impl<'a> Outcome<'a> {
                 let (answer, detail) = redirect(to, candidate, host);
                 (answer, vec![detail])
             }
+            _ if backends.is_empty() && candidate.matcher.is_some() && admits_nobody() => {
+                (Answer::Error, vec![processing::answer(&FixedAnswer::of(403))])
+            }
             _ if backends.iter().all(WeightedBackend::is_invalid) => {
                 (Answer::Error, vec![Detail::plain(Detail::ANSWER, error)])
             }
             Action::Forward(_) | Action::DirectResponse => {
                 let (answer, detail) = shares(&backends, &error);
-                let admits_nobody = IpRules::admitted(candidate.policies.ip_rules()) == [IpRules::nobody()];
+
                 let details = [detail].into_iter().chain(towards_backends(candidate, &backends, router, host));
-                (if admits_nobody { Answer::Forward(1.0) } else { answer }, details.collect())
+                (if admits_nobody() { Answer::Forward(1.0) } else { answer }, details.collect())
             }
         };
         // A rule whose backend is missing keeps its access control, which counts once the backend is there.

@@ -26,18 +26,21 @@ pub fn matcher(Match { path, headers, tests, .. }: &Match) -> Result<Json, Obsta
     };
     let (mut path, mut headers) =
         (path.clone(), Vec::from_iter(headers.iter().map(|(name, value)| header(name, value))));
-    for test in tests {
-        let pattern = StringMatch::Regex(test.pattern[..].into());
-        match &test.on {
-            RequestPart::ForwardedScheme if !test.is_negated => headers.push(header("x-forwarded-proto", &pattern)),
-            _ => return Err(format!("no match can ask for {test}")),
-        }
-    }
     if let Path::Regex(pattern) = &path
         && ["", "/", "/.*", "/(.*)", "/?(.*)"].contains(&pattern.trim_start_matches("(?i)^").trim_end_matches('$'))
         && !pattern.ends_with("/$")
     {
         path = Path::Prefix("".into());
+    }
+    for test in tests {
+        let pattern = StringMatch::Regex(test.pattern[..].into());
+        match &test.on {
+            RequestPart::ForwardedScheme if !test.is_negated => headers.push(header("x-forwarded-proto", &pattern)),
+            RequestPart::Path if !test.is_negated && path == Path::Prefix("".into()) => {
+                path = Path::Regex(test.pattern[..].into())
+            }
+            _ => return Err(format!("no match can ask for {test}")),
+        }
     }
     let regex = |start: &str, end| ("RegularExpression", format!("^{}{end}", regex_syntax::escape(start)));
     let (kind, value) = match &path {

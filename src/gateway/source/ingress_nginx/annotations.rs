@@ -67,7 +67,7 @@ impl Annotations {
             if_invalid != IfInvalid::Ignore && if_invalid != IfInvalid::Drop || is_snippet && could_restrict(text);
         let consequence = if protects { IfInvalid::DropAndClose } else { IfInvalid::Drop };
         let (why, consequence) = if risk > config.risk_level() {
-            (format!("{name} is above the ConfigMap's annotations-risk-level"), consequence)
+            (format!("{name} needs annotations-risk-level {risk:?} in the ConfigMap"), consequence)
         } else if let Some(word) = config.blocked_words().find(|word| text.contains(word)) {
             (format!("{name} has {word:?}, which is in the ConfigMap's annotation-value-word-blocklist"), consequence)
         } else if is_snippet && !config.flag("allow-snippet-annotations", false) {

@@ -38,7 +38,7 @@ pub enum IfInvalid {
     DropAndClose,
 }
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Risk {
     Low,
     Medium,

@@ -100,7 +100,7 @@ pub fn translate<'a>(
     granted.sort();
     granted.dedup();
     let mut translation = RouteTranslator::new(view, Ingress::KIND, &ingress.key).finish(rules);
-    translation.validation_error = annotations.dropped.clone();
+    translation.validation_error = read.dropped().map(|why| format!("{why}. ingress-nginx leaves out such an Ingress"));
     translation.required_policies = ingress.metadata.required_policies(ingress.key.namespace());
     let needs_grpc = !capabilities.h2c && backend_protocol.as_ref().is_some_and(|it| it.protocol == Protocol::H2c);
     let semantics =
