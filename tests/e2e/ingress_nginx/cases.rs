@@ -19,7 +19,7 @@ pub struct Case {
     pub requests: Vec<Request>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Request {
     pub scheme: String,
     pub host: String,
@@ -47,18 +47,24 @@ pub fn recorded() -> Result<Vec<Case>> {
 fn every_recorded_case_gets_the_answers_of_ingress_nginx() -> Result<()> {
     let cases = recorded()?;
     ensure!(cases.len() >= 71, "there are only {} cases", cases.len());
-    run(&cases)
+    run(&cases, as_ingresses)
 }
 
 #[test]
 fn the_rest_of_the_specified_behaviour_holds() -> Result<()> {
     let written = testbed::documents(include_str!("cases.yaml"))?;
-    run(&written.into_iter().map(Case::from_short_form).collect::<Result<Vec<_>>>()?)
+    run(&written.into_iter().map(Case::from_short_form).collect::<Result<Vec<_>>>()?, as_ingresses)
 }
 
-fn run(cases: &[Case]) -> Result<()> {
+fn as_ingresses(case: &Case, env: &NginxEnv) -> Result<()> {
+    case.with_objects(env, |pairs| case.expect(env, &case.requests, pairs))
+}
+
+/// Runs `test` for each case in turn, and reports all that fail.
+pub fn run(cases: &[Case], mut test: impl FnMut(&Case, &NginxEnv) -> Result<()>) -> Result<()> {
     let env = NginxEnv::start(json!({}))?;
-    let failures = cases.iter().filter_map(|case| case.run(&env).err().map(|error| format!("{}: {error:#}", case.id)));
+    let failures =
+        cases.iter().filter_map(|case| test(case, &env).err().map(|error| format!("{}: {error:#}", case.id)));
     let failures = Vec::from_iter(failures);
     ensure!(failures.is_empty(), "{}\n{}", failures.join("\n"), env.traffic.diagnosis());
     Ok(())
@@ -96,7 +102,7 @@ impl Case {
     }
 
     /// The objects, with real certificates.
-    pub fn objects(&self) -> Result<(Vec<Value>, Pairs)> {
+    fn objects(&self) -> Result<(Vec<Value>, Pairs)> {
         let (mut objects, mut pairs) = (self.objects.clone(), Pairs::default());
         let secrets = objects.iter_mut().filter_map(|object| object.get_mut("stringData")?.as_object_mut());
         for value in secrets.flat_map(|entries| entries.values_mut()) {
@@ -109,28 +115,33 @@ impl Case {
         Ok((objects, pairs))
     }
 
-    fn run(&self, env: &NginxEnv) -> Result<()> {
+    /// Runs `test` while the case's objects are in the cluster.
+    pub fn with_objects(&self, env: &NginxEnv, test: impl FnOnce(&mut Pairs) -> Result<()>) -> Result<()> {
         let ((objects, mut pairs), dead) = (self.objects()?, Port::reserve()?);
         let mut objects = Vec::from_iter(objects.into_iter().flat_map(|object| on_loopback(object, env, &dead)));
-        let _kube_proxy = json!(objects)
-            .to_string()
-            .contains("/service-upstream")
-            .then(|| give_cluster_ip(&mut objects, env))
-            .transpose()?;
+        let _kube_proxy = self.has("/service-upstream").then(|| give_cluster_ip(&mut objects, env)).transpose()?;
         objects.iter().try_for_each(|object| env.apply(object))?;
-        env.wait_for_ingresses()?;
-
-        // A client that has used up its limit cannot try again.
-        let is_limited = json!(objects).to_string().contains("/limit-rp");
-        let mut clients =
-            (1..).map(|attempt: u32| std::net::Ipv4Addr::from(0x7f00_0000 + if is_limited { attempt } else { 1 }));
-        let outcome = eventually("its answers", || {
-            let client = clients.next().context("there are no more addresses")?;
-            self.requests.iter().try_for_each(|request| request.check(env, &mut pairs, client))
-        });
-        objects.iter().try_for_each(|object| env.cluster.api.delete(&Ref::of(object)))?;
+        let outcome = test(&mut pairs);
+        for object in objects.iter().map(Ref::of) {
+            env.cluster.api.exists(&object)?.then(|| env.cluster.api.delete(&object)).transpose()?;
+        }
         env.set_config_map(json!({}))?;
         outcome
+    }
+
+    /// Waits until the proxy answers all of `requests` as they expect.
+    pub fn expect(&self, env: &NginxEnv, requests: &[Request], pairs: &mut Pairs) -> Result<()> {
+        env.wait_for_ingresses()?;
+        let mut attempt = 0;
+        eventually("its answers", || {
+            // A client that has used up its limit cannot try again.
+            attempt += u32::from(attempt == 0 || self.has("/limit-rp"));
+            requests.iter().try_for_each(|request| request.check(env, pairs, (0x7f00_0000 + attempt).into()))
+        })
+    }
+
+    fn has(&self, text: &str) -> bool {
+        json!(self.objects).to_string().contains(text)
     }
 }
 

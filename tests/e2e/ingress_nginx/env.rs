@@ -10,7 +10,7 @@ use testbed::{Backend, Call, Engine, PooledCluster, Protocol, Proxy, Received, R
 
 use crate::traffic::manifests::{ingress_rule, listener};
 use crate::traffic::{TrafficEnv, slice};
-use crate::{configure, exclusive_cluster, launch, merged};
+use crate::{CommandOutput, command, configure, exclusive_cluster, launch, merged};
 
 pub const PREFIX: &str = "nginx.ingress.kubernetes.io";
 
@@ -89,6 +89,11 @@ impl NginxEnv {
         until("the last Ingress", Some(url), location).with_context(|| self.traffic.diagnosis())
     }
 
+    /// Runs a troupe command as the cluster's administrator.
+    pub fn command(&self, arguments: &[&str]) -> Result<CommandOutput> {
+        command(&self.cluster.kubeconfig("admin", None)?, &[arguments, &["--namespace=default"]].concat())
+    }
+
     /// Returns the reply, and the requests that pods have had because of the call.
     pub fn send(&self, call: &Call) -> Result<(Reply, Vec<(usize, Received)>)> {
         self.seen.lock().clear();
@@ -151,4 +156,24 @@ fn answer(request: &Received) -> Scripted {
         body: if status == 101 { String::new() } else { request.backend.clone() },
         delay: Duration::from_secs_f64(delay.unwrap_or_default()),
     }
+}
+
+/// The controller's Deployment, as its chart writes it.
+pub fn controller(name: &str, version: &str, flags: &[&str]) -> Value {
+    let arguments =
+        [&["/nginx-ingress-controller", "--configmap=$(POD_NAMESPACE)/ingress-nginx-controller"], flags].concat();
+    let namespace = json!({"name": "POD_NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}});
+    let container =
+        json!({"name": "controller", "image": format!("controller:{version}"), "args": arguments, "env": [namespace]});
+    let pod = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}});
+    let spec = json!({"selector": {"matchLabels": {"app": name}}, "template": pod});
+    Ref::new("Deployment", "ingress-nginx", name).manifest(json!({"spec": spec}))
+}
+
+/// Runs a troupe command that reads `objects` from a file.
+pub fn with_file(arguments: &[&str], objects: &[Value]) -> Result<CommandOutput> {
+    let scratch = testbed::Scratch::new()?;
+    let file =
+        scratch.write("input.json", json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())?;
+    command(&scratch.path("no-cluster"), &[arguments, &["-f", &file.display().to_string()]].concat())
 }

@@ -6,7 +6,7 @@ local function is_marked(request, name)
   return results[name .. "shadow_engine_result"] == "allowed"
 end
 
--- For each client, when each of its unanswered requests stops counting. A script never learns that a client has hung up.
+-- For each client, when each of its unanswered requests stops counting. A script never learns that one has hung up.
 local in_progress, started = {}, 0
 
 local function count_in_progress(client, now)
@@ -88,7 +88,8 @@ local function refusal(it)
       return {[":status"] = "500"}
     end
   end
-  return sign_in and answer[":status"] == "401" and {[":status"] = "302", location = shared.value(it, sign_in)} or answer
+  local redirects = sign_in and answer[":status"] == "401"
+  return redirects and {[":status"] = "302", location = shared.value(it, sign_in)} or answer
 end
 
 -- Sets the headers that tell the backend about the client.
