@@ -21,7 +21,8 @@ pub enum Migrate {
 Examples:
   troupe migrate ingress-nginx
   troupe migrate ingress-nginx -o values > values.yaml
-  helm template shop ./shop | troupe migrate ingress-nginx -f - --to-gateway-api > routes.yaml")]
+  troupe migrate ingress-nginx --to-gateway-api > routes.yaml
+  helm template shop ./shop | troupe migrate ingress-nginx -n shop -f -")]
 pub struct MigrateNginx {
     #[command(flatten)]
     pub input: NginxInput,

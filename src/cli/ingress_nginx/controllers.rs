@@ -7,7 +7,7 @@ use troupe_actors::{Key, Resource};
 
 use super::objects::{Objects, WORKLOADS, items};
 use crate::api::core::{ConfigMap, Service};
-use crate::api::ingress::IngressClass;
+use crate::api::ingress::{Ingress, IngressClass};
 use crate::api::selector::Selector;
 
 const DEFAULT_CONTROLLER: &str = "k8s.io/ingress-nginx";
@@ -47,6 +47,8 @@ pub struct Controller {
     pub service: Option<Json>,
     /// What a person has to see to.
     pub problems: Vec<String>,
+    /// What troupe does otherwise for all of its hosts.
+    pub differences: Vec<String>,
 }
 
 impl Controller {
@@ -68,7 +70,7 @@ impl Controller {
                     None => {
                         let (class, service) = (flags.class(&name, position == 0), service(objects, key, pod));
                         let (workload, problems) = (Some(format!("{kind} {key}")), flags.problems(objects));
-                        all.push(Self { workload, class, service, problems });
+                        all.push(Self { workload, class, service, problems, differences: Vec::new() });
                     }
                 }
             }
@@ -182,13 +184,28 @@ impl Flags {
         let config_map = self.get("configmap").and_then(|key| objects.get(ConfigMap::KIND, &Key::parse_or(key, "")));
         for (key, old, last) in OLD_DEFAULTS {
             let is_set = config_map.is_some_and(|it| it["data"][key].is_string());
-            let minor = self.version.filter(|minor| *minor <= last && !is_set);
+            let minor = self.version.filter(|minor| *minor <= last && !is_set && is_relied_on(key, objects));
             problems.extend(minor.map(|minor| {
                 format!("Version 1.{minor} has {key}: {old:?} by default. Put that in the ConfigMap to keep it")
             }));
         }
         problems
     }
+}
+
+/// Whether some Ingress has an annotation that one of the [`OLD_DEFAULTS`] allows.
+fn is_relied_on(setting: &str, objects: &Objects) -> bool {
+    objects.all(Ingress::KIND).any(|(key, ingress)| {
+        let is_foreign = |value: &Json| {
+            Key::parse_or(value.as_str().unwrap_or_default(), key.namespace()).namespace() != key.namespace()
+        };
+        ingress["metadata"]["annotations"].as_object().into_iter().flatten().any(|(name, value)| match setting {
+            "allow-cross-namespace-resources" => {
+                (name.ends_with("-secret") || name.ends_with("-headers")) && is_foreign(value)
+            }
+            _ => name.ends_with("-snippet"),
+        })
+    })
 }
 
 /// Fills in `$(NAME)` as the kubelet would.

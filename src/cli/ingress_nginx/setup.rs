@@ -131,6 +131,10 @@ impl Setup {
         gateway
     }
 
+    pub fn get(&self, kind: Kind, key: &Key) -> Option<&Json> {
+        self.objects.get(kind, key)
+    }
+
     /// The kinds and the keys of all objects.
     pub fn names(&self) -> BTreeSet<(String, Key)> {
         self.objects.names().map(|(kind, key)| (kind.into(), key.clone())).collect()
@@ -182,6 +186,15 @@ impl Setup {
         for (key, ports) in missing {
             let ports = Json::from_iter(ports.iter().map(|port| json!({"name": format!("port-{port}"), "port": port})));
             self.assumed.services += usize::from(self.assume(Service::KIND, &key, json!({"spec": {"ports": ports}})));
+        }
+        let lacks_address = |(_, service): &(&Key, &Json)| {
+            service["spec"]["clusterIP"].is_null() && service["spec"]["externalName"].is_null()
+        };
+        for mut service in
+            Vec::from_iter(self.objects.all(Service::KIND).filter(lacks_address).map(|(_, it)| it.clone()))
+        {
+            json_patch::merge(&mut service, &json!({"spec": {"clusterIP": "192.0.2.2"}}));
+            self.objects.insert(Service::KIND, service);
         }
         let slices = self.objects.all(Service::KIND).map(|(key, service)| {
             let ports = items(&service["spec"]["ports"]).iter();

@@ -5,21 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, ensure};
 use troupe_actors::{Resource, Simulation};
 
-use crate::api::Severity;
 use crate::api::gateway::Gateway;
 use crate::api::ingress::Ingress;
+use crate::api::{Severity, is_dns_name};
 use crate::cli::ingress_nginx::{Setup, key_of};
 use crate::cli::manifests::Admission;
 use crate::cli::output::print;
 use crate::gateway::{self, Conversion, Difference, Preview};
 use crate::util::impact::ImpactKind;
-use crate::util::{counted, printable};
+use crate::util::printable;
 
 /// The details that change on every converted host, and so are said once.
 const ALWAYS_CHANGED: [&str; 3] = ["nginx proxy settings", "retry", "final slash dropped"];
-const ALWAYS: [&str; 3] = [
+const ALWAYS: [&str; 4] = [
     "A backend gets X-Forwarded-For, -Proto and -Host, and none of nginx's other headers, such as X-Real-IP.",
-    "nginx's time-outs and limits on headers no longer apply, and only a connection that fails is tried again.",
+    "A request may be idle for an hour, whatever proxy-read-timeout was, and only a failed connection is tried again.",
+    "Headers have Envoy's limit of 60 KiB, whatever proxy-buffer-size was.",
     "A redirect keeps the query and a final slash, and a path is matched and passed on with %2F as it is.",
 ];
 
@@ -34,8 +35,10 @@ pub fn run(setup: &Setup) -> Result<bool> {
 
     let documents = conversion.objects.iter().map(|object| Ok(format!("---\n{}", serde_saphyr::to_string(object)?)));
     print(documents.collect::<Result<String>>()?.as_bytes())?;
-    let lines =
-        report(&conversion, &differences).into_iter().chain(setup.assumed.note().map(|note| format!("note: {note}")));
+    let lines = report(&conversion, &differences)
+        .into_iter()
+        .chain(steps(&conversion, setup))
+        .chain(setup.assumed.note().map(|note| format!("note: {note}")));
     eprint!("{}", lines.map(|line| printable(&line) + "\n").collect::<String>());
     Ok(!conversion.kept.is_empty() || differences.iter().any(|it| it.kinds.contains(&ImpactKind::Exposure)))
 }
@@ -82,21 +85,49 @@ fn report(Conversion { replaced, kept, plain_hosts, .. }: &Conversion, differenc
     }
     lines.extend([String::new(), "These change for every converted host:".into()]);
     lines.extend(ALWAYS.map(|sentence| format!("    {sentence}")));
-    lines.extend([
-        String::new(),
-        format!("Besides, there {} {}.", if alike.len() == 1 { "is" } else { "are" }, counted(alike.len(), "change")),
-    ]);
+    let heading = if alike.is_empty() { "No other request changes." } else { "These requests change too:" };
+    lines.extend([String::new(), heading.into()]);
     lines.extend(alike.into_iter().flat_map(|((_, title), classes)| [title].into_iter().chain(classes)));
+    if lines.iter().any(|line| line.contains("~ (?i)")) {
+        lines.push("nginx's regular expressions ignore case. A prefix minds case, and ends at a slash.".into());
+    }
+    lines
+}
 
+fn steps(Conversion { objects, replaced, .. }: &Conversion, setup: &Setup) -> Vec<String> {
+    let mut lines = Vec::new();
+    for key in objects.iter().filter(|object| object["kind"] == Gateway::KIND.name()).map(key_of) {
+        let (namespace, name) = (key.namespace(), key.name());
+        lines.push(match setup.get(Gateway::KIND, &key) {
+            Some(_) => format!("Give the class `gateway: {{namespace: {namespace}, name: {name}}}` in troupe's values, so that Helm leaves the listeners alone."),
+            None => format!("The input lacks Gateway {key}. If that exists, convert again with it, or it loses the listeners that it has."),
+        });
+    }
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
     replaced.iter().for_each(|key| by_namespace.entry(key.namespace()).or_default().push(key.name()));
-    lines.extend([
-        String::new(),
-        "Apply the objects, and then delete the Ingresses. What they own, such as a Certificate, stays:".into(),
-    ]);
-    let command = |(namespace, names): (_, Vec<_>)| {
+    lines.extend(
+        (!replaced.is_empty())
+            .then(|| "Apply the objects, delete the Ingresses, and turn those off in their charts:".into()),
+    );
+    // Orphaning keeps the Certificates that cert-manager has made for them.
+    let delete = |(namespace, names): (_, Vec<_>)| {
         format!("    kubectl delete ingress --cascade=orphan -n {namespace} {}", names.join(" "))
     };
-    lines.extend(by_namespace.into_iter().map(command));
-    lines
+    lines.extend(by_namespace.into_iter().map(delete));
+
+    // Such a Certificate is renewed through its Ingress, until it is told otherwise.
+    let ingresses = replaced.iter().filter_map(|key| Some((key.namespace(), setup.get(Ingress::KIND, key)?)));
+    for (namespace, ingress) in
+        ingresses.filter(|(_, it)| it["metadata"]["annotations"]["acme.cert-manager.io/http01-edit-in-place"] == "true")
+    {
+        let secrets =
+            ingress["spec"]["tls"].as_array().into_iter().flatten().filter_map(|tls| tls["secretName"].as_str());
+        let annotate = |name| {
+            format!(
+                "    kubectl annotate certificate -n {namespace} {name} acme.cert-manager.io/http01-override-ingress-name-"
+            )
+        };
+        lines.extend(secrets.filter(|name| is_dns_name(name)).map(annotate));
+    }
+    (!lines.is_empty()).then(String::new).into_iter().chain(lines).collect()
 }

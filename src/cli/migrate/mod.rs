@@ -30,8 +30,13 @@ fn assess(mut setup: Setup, output: MigrateOutput) -> Result<bool> {
     let mut assessment = Assessment::of(&mut setup.settled()?, &setup.installation);
     let values = values::of(&mut setup);
     for controller in &mut setup.controllers {
-        let of_class = assessment.class_problems.remove(controller.name());
-        controller.problems.extend(of_class.into_iter().flatten());
+        for (verdict, message) in assessment.class_problems.remove(controller.name()).into_iter().flatten() {
+            match verdict {
+                Verdict::NeedsAPerson => controller.problems.push(message),
+                Verdict::Differs => controller.differences.push(message),
+                Verdict::Same => {}
+            }
+        }
     }
     let yaml = serde_saphyr::to_string(&values)?;
     let text = match output {
@@ -47,7 +52,7 @@ fn assess(mut setup: Setup, output: MigrateOutput) -> Result<bool> {
             let classes = setup
                 .controllers
                 .iter()
-                .map(|it| json!({"name": it.name(), "workload": it.workload, "problems": it.problems}));
+                .map(|it| json!({"name": it.name(), "workload": it.workload, "problems": it.problems, "differences": it.differences}));
             let mut report = json!(assessment);
             (report["classes"], report["values"], report["assumed"]) =
                 (classes.collect(), values, json!(setup.assumed.note()));

@@ -21,6 +21,7 @@ pub fn text(controllers: &[Controller], Assessment { hosts, ingresses, .. }: &As
         };
         lines.push(format!("The class {} {source}.", controller.name()));
         lines.extend(controller.problems.iter().map(|problem| format!("    needs a person: {problem}")));
+        lines.extend(controller.differences.iter().map(|difference| format!("    differs: {difference}")));
     }
 
     let count = |verdict| hosts.iter().filter(|host| host.verdict == verdict).count();

@@ -18,7 +18,7 @@ pub struct Assessment {
     pub ingresses: usize,
     /// What is wrong with each class's flags and ConfigMaps.
     #[serde(skip)]
-    pub class_problems: BTreeMap<String, Vec<String>>,
+    pub class_problems: BTreeMap<String, Vec<(Verdict, String)>>,
 }
 
 #[derive(Serialize)]
@@ -88,7 +88,9 @@ impl Assessment {
         let mut hosts = Vec::from_iter(hosts.into_values());
         hosts.sort_by_key(|host| host.verdict);
         let class_problems = simulation.read(|view| {
-            let messages = |class: &NginxClass| class.problems.iter().map(|it| it.message.clone()).collect();
+            let messages = |class: &NginxClass| {
+                class.problems.iter().map(|it| (Verdict::of(Some(it.reason)), it.message.clone())).collect()
+            };
             view.all::<NginxClass>().into_iter().map(|(key, class)| (key.name().into(), messages(class))).collect()
         });
         Self { hosts, ingresses: served.len(), class_problems }

@@ -12,8 +12,8 @@ use super::candidate::Candidate;
 use super::processing;
 use super::router::Router;
 use crate::gateway::ir::{
-    AccessPolicy, Action, Cors, Filters, FixedAnswer, Headers, IpRules, Mirror, NewPath, Protocol, Redirect,
-    RouteProtocol, ServicePort, SessionAffinity, Upstream, WeightedBackend,
+    AccessPolicy, Action, Cors, EndpointSelector, Filters, FixedAnswer, Headers, IpRules, Mirror, NewPath, Protocol,
+    Redirect, RouteProtocol, ServicePort, SessionAffinity, Transport, Upstream, WeightedBackend,
 };
 use crate::util::redact::{self, is_credential};
 
@@ -210,6 +210,7 @@ fn towards_backends(
         "backend TLS or settings",
         backends.iter().filter_map(|it| backend_settings(it, is_grpc, capabilities.extensions)),
     );
+    let of_stream = of_stream.filter(|_| candidate.binding.transport != Transport::Passthrough);
     let endpoints = backends.iter().filter_map(|it| it.to).flat_map(|(target, _)| router.config.endpoints_of(target));
     let names = endpoints.filter(|endpoint| is_external_name(endpoint));
     let external = listed("external name", names.map(|name| Detail::plain("", format!("external name {name}"))));
@@ -225,9 +226,10 @@ fn towards_backends(
         listed("mirror", mirrors.iter().map(|mirror| Detail::plain("", copy(mirror)))),
         timeout.map(|text| Detail::plain("time-out", text)),
         websocket.filter(|is_on| *is_on && capabilities.extensions).map(|_| Detail::plain("WebSocket", "WebSocket")),
-        policies
-            .retry()
-            .map(|it| Detail::new("retry", format!("retry up to {} times, also on {:?}", it.attempts, it.codes), it)),
+        policies.retry().map(|it| {
+            let codes = if it.codes.is_empty() { String::new() } else { format!(", also on {:?}", it.codes) };
+            Detail::new("retry", format!("retry up to {} times{codes}", it.attempts), it)
+        }),
         policies.session_affinity().map(|it| Detail::plain("sessionAffinity", affinity(it))),
         policies
             .tuning(|it| it.health_check.as_ref())
@@ -325,6 +327,7 @@ fn backend_settings(backend: &WeightedBackend<'_>, is_grpc: bool, minds_websocke
         Some((Protocol::Https, ..)) => "unverified TLS",
         Some((Protocol::H2c, ..)) => "h2c",
         Some((Protocol::Http1, None, false, None)) if filters.is_none() && settings.is_none() => return None,
+        Some((.., Some(selector))) if **selector == EndpointSelector::ClusterIp => "the cluster IP in place of pods",
         _ => "its own settings",
     };
     let identity = (destination(backend)?, connection, filters, settings.map(|settings| &settings.fields));

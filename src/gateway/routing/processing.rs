@@ -66,9 +66,13 @@ pub fn details(processing: &Processing) -> Vec<Detail> {
         error_pages.as_ref().map(|it| Detail::new("error pages", format!("error pages for {:?}", it.statuses), it)),
         (!replacements.is_empty())
             .then(|| Detail::new("replacement", "replacements in redirects or cookies", replacements)),
-        affinity_cookie
-            .as_ref()
-            .map(|it| Detail::new("cookie attributes", format!("cookie with{}", it.text.trim_start_matches(';')), it)),
+        affinity_cookie.as_ref().map(|it| {
+            Detail::new(
+                "attributes from session-cookie-*",
+                format!("cookie with{}", it.text.trim_start_matches(';')),
+                it,
+            )
+        }),
         drops_final_slash.then(|| Detail::plain("final slash dropped", "final slash dropped")),
     ];
     all.into_iter().flatten().collect()

@@ -79,7 +79,12 @@ fn the_values_have_each_controllers_flags_and_what_its_ingresses_need() -> Resul
             .manifest(json!({"spec": {"type": "ExternalName", "externalName": "bucket.test"}})),
         config_map(json!({"annotations-risk-level": "High"})),
         ingress("a/web", "shop.test", &[("/", "bucket")], json!({})),
-        ingress("b/api", "shop.test", &[("/api", "api")], json!({"auth-url": "https://sso.test/check"})),
+        ingress(
+            "b/api",
+            "shop.test",
+            &[("/api", "api")],
+            json!({"auth-url": "https://sso.test/check", "auth-secret": "a/users"}),
+        ),
     ];
     let config_map = json!({"namespace": "ingress-nginx", "name": "ingress-nginx-controller"});
     let inner = json!({

@@ -134,12 +134,36 @@ fn many_hosts_and_paths_stay_within_gateway_apis_limits_and_take_no_name_that_ex
     };
     let taken = Ref::new("HTTPRoute", "default", "app-1").manifest(json!({"spec": {}}));
     let CommandOutput { code, out, err } = with_file(&CONVERT, &Vec::from_iter((0..70).map(secure).chain([taken])))?;
-    assert!(code == Some(0) && err.contains("there are 0 changes"), "{err}");
+    assert!(code == Some(0) && err.contains("No other request changes"), "{err}");
     let objects = documents(&out)?;
     let listeners = objects.iter().map(|it| elements(&it["spec"]["listeners"]).len()).filter(|count| *count > 0);
     assert_eq!(Vec::from_iter(listeners), [64, 64, 13]);
     let has = |name: &str| names(&objects).iter().any(|it| it == name);
     assert_eq!(["HTTPRoute app-0-2", "HTTPRoute app-1", "HTTPRoute app-1-2"].map(has), [true, false, true]);
+    Ok(())
+}
+
+#[test]
+fn paths_that_are_treated_alike_share_a_rule_and_a_certificate_is_still_renewed() -> Result<()> {
+    let tls = json!({
+        "metadata": {"annotations": {"acme.cert-manager.io/http01-edit-in-place": "true"}},
+        "spec": {"tls": [{"hosts": ["a.test"], "secretName": "a"}]},
+    });
+    let web = merged(
+        ingress("web", "a.test", &[("/", "ui"), ("/api", "core"), ("/docs", "ui"), ("/c/", "core")], json!({})),
+        tls,
+    );
+    let CommandOutput { out, err, .. } = with_file(&CONVERT, &[web])?;
+    assert!(
+        err.contains("No other request changes") && err.contains("annotate certificate -n default a acme"),
+        "{err}"
+    );
+    let paths =
+        |rule: &Value| Value::from_iter(elements(&rule["matches"]).iter().map(|it| it["path"]["value"].clone()));
+    let routes = documents(&out)?.into_iter().filter(|it| it["kind"] == "HTTPRoute");
+    let routes =
+        Value::from_iter(routes.map(|route| Value::from_iter(elements(&route["spec"]["rules"]).iter().map(paths))));
+    assert_eq!(routes, json!([[["/docs", "/"], ["/api", "/c/"], ["/c"]], [["/c"], ["/"]]]));
     Ok(())
 }
 

@@ -77,6 +77,8 @@ fn the_pages_commands_move_a_host_back_and_forth_and_convert_it() -> Result<()> 
         merged(ingress("shop/web", "shop.example.com", &[("/", "web")], json!({})), tls),
     ];
     objects.iter().try_for_each(|object| api.apply(object).map(drop))?;
+    // The chart leaves a class alone that is not its own.
+    api.force_delete(&Ref::new("GatewayClass", "", testbed::CLASS))?;
     let mut reader = Reader { cluster: &cluster, scratch: Scratch::new()?, address: String::new(), troupe: None };
     // The stand-in for the kubelet has no load balancer, and names pods by their addresses on loopback.
     let gateway = json!({"externalNames": ["*.1"], "proxyDefaults": {"service": {"type": "ClusterIP"}}});

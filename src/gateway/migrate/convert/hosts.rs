@@ -8,7 +8,7 @@ use super::Obstacle;
 use super::rule::{Converter, Line};
 use super::services::Services;
 use crate::api::ingress::Ingress;
-use crate::gateway::ir::{Presented, Transport};
+use crate::gateway::ir::{Presented, Transport, is_under};
 use crate::gateway::migrate::assess::hosts_of;
 use crate::gateway::routing::{Arrival, Router, Scheme};
 use crate::gateway::source::ingress_nginx::NginxIngress;
@@ -85,12 +85,7 @@ impl Hosts {
                     Err(why) => _ = self.kept.entry(key.clone()).or_insert(why),
                 }
             }
-            // One rule is enough for a host that does nothing but redirect.
-            if lines.iter().all(|(.., line)| line.is_https_redirect() && line.filters == lines[0].2.filters)
-                && lines.iter().any(|(.., line)| line.takes_every_request())
-            {
-                lines.retain(|(.., line)| line.takes_every_request());
-            }
+            simplify(&mut lines);
             for (key, transport, line) in lines {
                 self.converted.entry(key.clone()).or_default().entry((transport, host.into())).or_default().push(line);
             }
@@ -113,5 +108,31 @@ impl Hosts {
                 waiting.extend(others);
             }
         }
+    }
+}
+
+/// Makes a table shorter, and leaves each request's answer as it is.
+fn simplify(lines: &mut Vec<(&Key, Transport, Line)>) {
+    let has_no_order = lines.iter().all(|(.., line)| line.plain_path().is_some());
+    // Such a host's widest redirect does the work of the others, unless a line in between would take their requests.
+    let is_uniform = lines.iter().all(|(.., line)| line.can_share_a_rule(&lines[0].2));
+    let is_needless = |position: usize, line: &Line| {
+        let path = line.plain_path().unwrap_or_default().trim_end_matches('/');
+        let covers = |wider: &&Line| match wider.plain_path().filter(|_| wider.matcher["path"]["type"] == "PathPrefix")
+        {
+            Some(prefix) if has_no_order => is_under(path, prefix.trim_end_matches('/')),
+            _ => is_uniform && wider.takes_every_request(),
+        };
+        let next = lines[position + 1..].iter().map(|(.., line)| line).find(covers);
+        line.is_https_redirect() && next.is_some_and(|next| next.can_share_a_rule(line))
+    };
+    let needless = Vec::from_iter(lines.iter().enumerate().map(|(position, (.., line))| is_needless(position, line)));
+    let mut needless = needless.into_iter();
+    lines.retain(|_| needless.next() == Some(false));
+
+    if has_no_order {
+        let all = lines.clone();
+        let first_like = |line: &Line| all.iter().position(|(.., other)| other == line || other.can_share_a_rule(line));
+        lines.sort_by_cached_key(|(.., line)| first_like(line));
     }
 }

@@ -57,7 +57,8 @@ impl Conversion {
             };
             let parents = Vec::from_iter(names.iter().map(parent));
             let hostnames = Vec::from_iter(names.iter().filter(|name| !name.is_empty()));
-            let rules = Vec::from_iter(lines.chunk_by(can_share_a_rule).flat_map(|lines| lines.chunks(MAX_MATCHES)));
+            let rules =
+                Vec::from_iter(lines.chunk_by(Line::can_share_a_rule).flat_map(|lines| lines.chunks(MAX_MATCHES)));
             for rules in rules.chunks(MAX_ITEMS) {
                 let key = self.claim(kind, &ingress.sibling(&format!("{}{suffix}", ingress.name())));
                 let (rules, required) = self.rules((kind, &key), rules, ingress, &mut policies);
@@ -85,9 +86,10 @@ impl Conversion {
         let has_one_policy = rules.iter().all(|lines| lines[0].policy == rules[0][0].policy);
         let (mut names, mut required) = (BTreeSet::new(), BTreeSet::new());
         let each = rules.iter().map(|lines| {
-            let Line { filters, backends, policy, matcher } = &lines[0];
+            let Line { filters, backends, policy, .. } = &lines[0];
             let needs_name = policy.is_some() && !has_one_policy;
-            let name = needs_name.then(|| names_like(&rule_name(matcher), 63).find(|name| names.insert(name.clone())));
+            let name =
+                needs_name.then(|| names_like(&rule_name(&lines[0]), 63).find(|name| names.insert(name.clone())));
             if let Some(spec) = policy {
                 let target =
                     json!({"group": kind.group(), "kind": kind.name(), "name": route.name(), "sectionName": name});
@@ -136,14 +138,11 @@ impl Conversion {
     }
 }
 
-/// A rule that replaces a prefix may have only one match.
-fn can_share_a_rule(one: &Line, other: &Line) -> bool {
-    let replaces_prefix = one.filters.iter().any(|it| it["urlRewrite"]["path"]["type"] == "ReplacePrefixMatch");
-    !replaces_prefix && (&one.filters, &one.backends, &one.policy) == (&other.filters, &other.backends, &other.policy)
-}
-
 /// Names a rule after the words of its path.
-fn rule_name(matcher: &Json) -> String {
+fn rule_name(Line { matcher, policy, .. }: &Line) -> String {
+    if *policy == Some(PolicySpec::admitting_nobody()) {
+        return "refused".into();
+    }
     let path = matcher["path"]["value"].as_str().unwrap_or_default().replace("(?i)", "").to_ascii_lowercase();
     let words = Vec::from_iter(path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()));
     if words.is_empty() { "root".into() } else { words.join("-") }

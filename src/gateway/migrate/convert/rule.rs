@@ -27,6 +27,19 @@ impl Line {
         self.matcher == json!({"path": {"type": "PathPrefix", "value": "/"}})
     }
 
+    /// The text of an exact path or a prefix, unless the match asks for more than that.
+    pub fn plain_path(&self) -> Option<&str> {
+        let is_plain = self.matcher["path"]["type"] != "RegularExpression" && self.matcher["headers"].is_null();
+        self.matcher["path"]["value"].as_str().filter(|_| is_plain)
+    }
+
+    /// A rule that replaces a prefix may have only one match.
+    pub fn can_share_a_rule(&self, other: &Self) -> bool {
+        let replaces_prefix = self.filters.iter().any(|it| it["urlRewrite"]["path"]["type"] == "ReplacePrefixMatch");
+        !replaces_prefix
+            && (&self.filters, &self.backends, &self.policy) == (&other.filters, &other.backends, &other.policy)
+    }
+
     pub fn is_https_redirect(&self) -> bool {
         let mut redirects = self.filters.iter().map(|filter| &filter["requestRedirect"]);
         self.matcher["headers"].is_null()
@@ -56,7 +69,9 @@ impl Converter<'_, '_> {
         line.policy = self.policy(candidate, host)?;
 
         match (&rule.action, &processing.answer) {
-            (Action::DirectResponse, _) => return Err("some of its paths are closed".into()),
+            (Action::DirectResponse, _) => {
+                return Err("some of its paths are closed, for the reason that its verdict gives".into());
+            }
             (Action::Redirect(to), _) => line.filters.push(redirect::filter(to)),
             (_, Some(FixedAnswer { status, location: Some(location), .. })) => {
                 line.filters.push(redirect::filter(&redirect::of_location(*status, location)?));

@@ -11,9 +11,15 @@ use crate::api::core::Service;
 use crate::gateway::ir::{Protocol, ServicePort, Upstream};
 use crate::gateway::resolve::server;
 
-/// By the port that it stands for and its `appProtocol`: a new Service's key and spec, and the Ingresses that need it.
+/// The new Services, by the Service and the port that each stands for, and its `appProtocol`.
 #[derive(Default)]
-pub struct Services(BTreeMap<(Key, u16, &'static str), (Key, Json, BTreeSet<Key>)>);
+pub struct Services(BTreeMap<(Key, u16, &'static str), NewService>);
+
+struct NewService {
+    key: Key,
+    spec: Json,
+    ingresses: BTreeSet<Key>,
+}
 
 impl Services {
     /// A Service by which a route reaches the pods of `target` as `ingress` does.
@@ -35,31 +41,33 @@ impl Services {
             Protocol::Https => ("https", "https"),
         };
         let id = (service.clone(), target.port, protocol);
-        if let Some((key, _, users)) = self.0.get_mut(&id) {
-            users.insert(ingress.clone());
+        if let Some(NewService { key, ingresses, .. }) = self.0.get_mut(&id) {
+            ingresses.insert(ingress.clone());
             return Ok(key.clone());
         }
         let spec = simulation.get(Service::KIND, service).unwrap_or_default()["spec"].take();
         let mut ports = spec["ports"].as_array().into_iter().flatten();
         let port = ports.find(|port| port["port"] == target.port).filter(|_| spec["selector"].is_object());
-        let port =
-            port.ok_or_else(|| format!("port {} of Service {service} needs appProtocol: {protocol}", target.port))?;
+        let port = port.ok_or_else(|| {
+            format!(
+                "port {} needs appProtocol {protocol}, and Service {service} is missing or has no selector",
+                target.port
+            )
+        })?;
         let port = json!({"name": port["name"], "port": target.port, "targetPort": port["targetPort"], "appProtocol": protocol});
 
         let wanted = format!("{}-{suffix}", service.name());
         let mut keys = names_like(&wanted, 63).map(|name| service.sibling(&name));
         let is_free =
-            |key: &Key| self.0.values().all(|it| it.0 != *key) && simulation.get(Service::KIND, key).is_none();
+            |key: &Key| self.0.values().all(|it| it.key != *key) && simulation.get(Service::KIND, key).is_none();
         let key = keys.find(is_free).unwrap_or_else(|| service.clone());
-        self.0.insert(
-            id,
-            (key.clone(), json!({"selector": spec["selector"], "ports": [port]}), [ingress.clone()].into()),
-        );
+        let spec = json!({"selector": spec["selector"], "ports": [port]});
+        self.0.insert(id, NewService { key: key.clone(), spec, ingresses: [ingress.clone()].into() });
         Ok(key)
     }
 
     pub fn used_by(self, ingresses: &BTreeSet<Key>) -> Vec<Json> {
-        let used = self.0.into_values().filter(|(.., users)| !users.is_disjoint(ingresses));
-        used.map(|(key, spec, _)| manifest(Service::KIND, &key, spec)).collect()
+        let used = self.0.into_values().filter(|it| !it.ingresses.is_disjoint(ingresses));
+        used.map(|it| manifest(Service::KIND, &it.key, it.spec)).collect()
     }
 }

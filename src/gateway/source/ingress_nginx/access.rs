@@ -197,8 +197,8 @@ impl Translator<'_> {
     ) -> Box<str> {
         let has_choice =
             self.values.text("satisfy") == Some("any") && credentials.len() + usize::from(!addresses.is_empty()) > 1;
-        let all =
-            ip_rules(addresses, !has_choice).map(AccessPolicy::IpRules).into_iter().chain(credentials.iter().cloned());
+        let rules = ip_rules(addresses, !has_choice).filter(|it| has_choice || it.allow.is_some() || it.deny.is_some());
+        let all = rules.map(AccessPolicy::IpRules).into_iter().chain(credentials.iter().cloned());
         let access = if has_choice { vec![AccessPolicy::AnyOf(all.collect())] } else { all.collect() };
         let origin = Origin::new(Ingress::KIND, self.key(), self.ingress.meta.created);
         let policy = Arc::new(Policy { access, tuning: tuning.clone(), is_inline: true, ..Policy::empty(origin) });

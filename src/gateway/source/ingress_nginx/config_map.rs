@@ -79,7 +79,11 @@ impl ControllerConfig {
         for (key, default, instead) in NOT_HONOURED {
             let Some(text) = config.text(key).filter(|text| !text.eq_ignore_ascii_case(default)) else { continue };
             let is_closing = key == "http-snippet" && could_restrict(text);
-            if is_closing { &mut closing } else { &mut problems }.push(unsupported(key, instead));
+            match unsupported(key, instead) {
+                problem if is_closing => closing.push(problem),
+                problem if key.ends_with("-snippet") => problems.push(problem),
+                problem => problems.push(Problem { reason: Reason::BehavesDifferently, ..problem }),
+            }
         }
         let rules = config.text("modsecurity-snippet").filter(|rules| could_restrict(rules));
         closing.extend(rules.map(|_| unsupported("modsecurity-snippet", "put a web firewall in front of the proxy")));

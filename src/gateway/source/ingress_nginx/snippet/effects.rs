@@ -217,7 +217,10 @@ fn exit(directive: &Directive, mut exit: Exit, context: Context, variables: &Var
         "permanent" => ExitTo::Answer(redirect(301)?),
         _ if flag == "redirect" || is_url(target) => ExitTo::Answer(redirect(302)?),
         "break" if context == Context::Path => ExitTo::BackendWithUri(variables.template(target)?.then(query)),
-        _ => return Err("has the path chosen again; use break, redirect or permanent".into()),
+        _ if context == Context::Path => {
+            return Err(format!("has the path chosen again for {pattern}; use break, redirect or permanent"));
+        }
+        _ => return Err(format!("has the path chosen again for {pattern}; use redirect or permanent")),
     };
     Ok(exit)
 }
