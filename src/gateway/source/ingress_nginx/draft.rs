@@ -2,30 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use troupe_actors::{Key, Needs, Object, Resource, View};
-
-use super::backend::{Share, first_port, header_pattern};
-use super::class::{NginxClass, SEMANTICS};
-use super::forwarding::error_headers;
 use super::host::Host;
-use super::ingress::{NginxIngress, Terms, rewrite_target};
-use super::location::{Location, priority};
-use super::pcre;
-use super::snippet::{AddressRule, Context, Effects, Exit, ExitTo, could_restrict};
-use super::translator::{Translator, unsupported};
-use super::variables::Variables;
-use crate::api::core::{ConfigMap, Secret};
-use crate::api::ingress::{Ingress, ServiceBackend};
-use crate::api::{Problem, Reason, is_hostname};
+use super::location::Location;
+use super::translator::Translator;
+use crate::api::Problem;
 use crate::gateway::ir::{
-    AccessPolicy, Action, Binding, Filters, FixedAnswer, Frontend, HeaderChange, HeaderOperation, Headers,
-    InlineSettings, Match, NewPath, Part, Path, Processing, Protocol, Redirect, RequestPart, RouteProtocol, Rule,
-    RuleHosts, Semantics, ServicePort, Template, Test, Transport, Tuning, decoded,
+    Action, Binding, Filters, FixedAnswer, HeaderChange, HeaderOperation, Headers, Match, NewPath, Part, Processing,
+    Redirect, Rule, RuleHosts, Template, Test, Transport, decoded,
 };
-use crate::gateway::resolve::backend;
-use crate::gateway::resolve::data_plane::DataPlaneRef;
-use crate::gateway::source::translation::TranslatedRules;
-use crate::gateway::source::translator::RouteTranslator;
 
 /// A rule before it is given its bindings.
 #[derive(Clone)]

@@ -1,31 +1,20 @@
 //! The rules of one path: one for each way in which a request can leave it.
 
-use std::collections::BTreeMap;
-
-use troupe_actors::{Key, Needs, Object, Resource, View};
-
-use super::backend::{Share, first_port, header_pattern};
-use super::class::{NginxClass, SEMANTICS};
+use super::backend::{Share, first_port};
 use super::forwarding::error_headers;
 use super::host::Host;
-use super::ingress::{NginxIngress, Terms, rewrite_target};
-use super::location::{Location, priority};
+use super::ingress::rewrite_target;
+use super::location::Location;
 use super::pcre;
-use super::snippet::{AddressRule, Context, Effects, Exit, ExitTo, could_restrict};
+use super::snippet::{Context, Effects, Exit, ExitTo};
 use super::translator::{Translator, unsupported};
 use super::variables::Variables;
-use crate::api::core::{ConfigMap, Secret};
-use crate::api::ingress::{Ingress, ServiceBackend};
-use crate::api::{Problem, Reason, is_hostname};
+use crate::api::Problem;
+use crate::api::ingress::ServiceBackend;
 use crate::gateway::ir::{
-    AccessPolicy, Action, Binding, Filters, FixedAnswer, Frontend, HeaderChange, HeaderOperation, Headers,
-    InlineSettings, Match, NewPath, Part, Path, Processing, Protocol, Redirect, RequestPart, RouteProtocol, Rule,
-    RuleHosts, Semantics, ServicePort, Template, Test, Transport, Tuning, decoded,
+    AccessPolicy, Action, FixedAnswer, HeaderOperation, Part, Processing, Redirect, RequestPart, ServicePort, Test,
+    Transport,
 };
-use crate::gateway::resolve::backend;
-use crate::gateway::resolve::data_plane::DataPlaneRef;
-use crate::gateway::source::translation::TranslatedRules;
-use crate::gateway::source::translator::RouteTranslator;
 
 use super::draft::Draft;
 

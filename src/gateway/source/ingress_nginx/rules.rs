@@ -1,28 +1,23 @@
 //! Translates one Ingress to a route, host by host.
 
-use std::collections::BTreeMap;
-
 use troupe_actors::{Key, Needs, Object, Resource, View};
 
-use super::backend::{Share, first_port, header_pattern};
+use super::backend::{Share, header_pattern};
 use super::class::{NginxClass, SEMANTICS};
 use super::draft::Draft;
-use super::forwarding::error_headers;
 use super::host::Host;
-use super::ingress::{NginxIngress, Terms, rewrite_target};
+use super::ingress::{NginxIngress, Terms};
 use super::location::{Location, priority};
 use super::path::IngressPath;
-use super::pcre;
-use super::snippet::{AddressRule, Context, Effects, Exit, ExitTo, could_restrict};
+use super::snippet::{AddressRule, ExitTo, could_restrict};
 use super::translator::{Translator, unsupported};
 use super::variables::Variables;
 use crate::api::core::{ConfigMap, Secret};
 use crate::api::ingress::{Ingress, ServiceBackend};
 use crate::api::{Problem, Reason, is_hostname};
 use crate::gateway::ir::{
-    AccessPolicy, Action, Binding, Filters, FixedAnswer, Frontend, HeaderChange, HeaderOperation, Headers,
-    InlineSettings, Match, NewPath, Part, Path, Processing, Protocol, Redirect, RequestPart, RouteProtocol, Rule,
-    RuleHosts, Semantics, ServicePort, Template, Test, Transport, Tuning, decoded,
+    AccessPolicy, Action, Binding, FixedAnswer, Frontend, InlineSettings, NewPath, Path, Processing, Protocol,
+    Redirect, RequestPart, RouteProtocol, Rule, RuleHosts, Semantics, Test, Transport, Tuning,
 };
 use crate::gateway::resolve::backend;
 use crate::gateway::resolve::data_plane::DataPlaneRef;
