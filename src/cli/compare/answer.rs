@@ -72,7 +72,11 @@ impl Answer {
             old: self.0.get(field).cloned(),
             new: other.0.get(field).cloned(),
         });
-        each.filter(|it| it.old != it.new).collect()
+        // nginx leaves HSTS out of some answers of its own, which a browser has been told by the host's others.
+        let is_harmless = |it: &Difference| {
+            it.field == "header strict-transport-security" && it.old.is_none() && !self.0["status"].starts_with('2')
+        };
+        each.filter(|it| it.old != it.new && !is_harmless(it)).collect()
     }
 }
 

@@ -48,8 +48,12 @@ pub fn run(arguments: &Compare) -> Result<ExitCode> {
 
 fn requests(arguments: &Compare, schemes: &[bool]) -> Result<BTreeSet<Request>> {
     let derive = || {
-        let mut simulation = Setup::read(&arguments.input)?.settled()?;
-        anyhow::Ok(simulation.read(|view| HostRequests::all(view, arguments.class.as_deref())))
+        let setup = Setup::read(&arguments.input)?;
+        if let Some(class) = &arguments.class {
+            ensure!(setup.controllers.iter().any(|it| it.name() == class), "ingress-nginx has no class {class}");
+        }
+        let mut simulation = setup.settled()?;
+        anyhow::Ok(simulation.read(|view| HostRequests::all(view, arguments.class.as_deref(), &arguments.host)))
     };
     let mut requests = match &arguments.access_log {
         Some(path) => log::requests(path, schemes, &arguments.host, derive)?,

@@ -109,6 +109,7 @@ fn exposure(routers @ [before, after]: &[Router<'_>; 2], are_managed: bool) -> O
 fn settings(router: &Router<'_>) -> Vec<Detail> {
     let ProxySettings {
         trusted_proxies,
+        client_header,
         proxy_protocol,
         merge_slashes,
         request_headers_timeout,
@@ -139,6 +140,7 @@ fn settings(router: &Router<'_>) -> Vec<Detail> {
     let all = [
         shown("engine", Some(router.engine.name().into())),
         shown("trustedProxies", (!trusted_proxies.is_empty()).then(|| format!("{trusted_proxies:?}"))),
+        shown("forwarded-for-header", client_header.clone()),
         shown("proxyProtocol", Some(proxy_protocol.to_string())),
         shown("mergeSlashes", Some(merge_slashes.to_string())),
         time("requestHeadersTimeout", request_headers_timeout),

@@ -161,8 +161,13 @@ impl<'a> Policies<'a> {
         let Some((earlier, [AccessPolicy::ExternalAuth(_), later @ ..])) = all.split_at_checked(position) else {
             return Vec::new();
         };
-        let used =
-            earlier.iter().copied().chain(self.lifted_from_gateway()).filter_map(AccessPolicy::credential_header);
+        // nginx shows its own password to its own authorization service.
+        let of_others =
+            earlier.iter().zip(self.access()).filter(|(_, (policy, _))| !policy.is_some_and(|it| it.is_inline));
+        let used = of_others
+            .map(|(access, _)| *access)
+            .chain(self.lifted_from_gateway())
+            .filter_map(AccessPolicy::credential_header);
         used.filter(|name| later.iter().all(|later| later.credential_header() != Some(name))).collect()
     }
 

@@ -10,6 +10,8 @@ use ipnet::IpNet;
 pub struct ProxySettings {
     /// The address ranges whose forwarded headers, or PROXY protocol, are believed.
     pub trusted_proxies: Vec<IpNet>,
+    /// The header in which those name the client, if it is not X-Forwarded-For. It is in lower case.
+    pub client_header: Option<String>,
     pub proxy_protocol: bool,
     pub merge_slashes: bool,
     /// The fields of a line of the access log, in the proxy's own syntax. With none, the engine picks them.
@@ -41,6 +43,7 @@ impl SettingsOverlay {
         let asked = &self.0;
         if own.trusted_proxies.is_empty() {
             (own.trusted_proxies, own.proxy_protocol) = (asked.trusted_proxies.clone(), asked.proxy_protocol);
+            own.client_header.clone_from(&asked.client_header);
         }
         if own.tls_versions == ProxySettings::default().tls_versions {
             own.tls_versions = asked.tls_versions;
@@ -71,6 +74,7 @@ impl Default for ProxySettings {
     fn default() -> Self {
         Self {
             trusted_proxies: Vec::new(),
+            client_header: None,
             proxy_protocol: false,
             merge_slashes: true,
             access_log: None,

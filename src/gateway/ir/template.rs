@@ -39,6 +39,8 @@ pub enum Part {
     /// The client's X-Forwarded-For, followed by its address.
     ForwardedFor,
     RequestId,
+    /// In seconds since 1970, with three decimals.
+    Time,
     /// A group of [`Processing::groups`](super::Processing), from 1 to 9.
     Group(u8),
     /// A header of the authorization service's answer.

@@ -7,13 +7,13 @@ use troupe_actors::{Object, View};
 use super::assess::hosts_of;
 use crate::api::ingress::Ingress;
 use crate::gateway::diff::path_matching;
-use crate::gateway::ir::{Match, Path, PublishedRoute, RequestPart, canonical};
+use crate::gateway::ir::{Match, Path, PublishedRoute, RequestPart, canonical, hostname};
 use crate::gateway::source::ingress_nginx::NginxIngress;
 
 /// It stands for any label, host or segment that no Ingress names.
 const UNNAMED: &str = "troupe-compare";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct HostRequests {
     /// Paths, some with a query.
     pub targets: BTreeSet<String>,
@@ -25,8 +25,8 @@ pub struct HostRequests {
 
 impl HostRequests {
     /// By host. Both the Ingresses and their translations count: troupe may have left a path out, and a snippet or an
-    /// alias may have added one.
-    pub fn all(view: &View<'_>, class: Option<&str>) -> BTreeMap<String, Self> {
+    /// alias may have added one. Each of the `named` hosts is there, if need be with its wildcard's requests.
+    pub fn all(view: &View<'_>, class: Option<&str>, named: &[String]) -> BTreeMap<String, Self> {
         let (mut hosts, mut examples) = (BTreeMap::<String, Self>::new(), HashMap::new());
         let is_wanted = |read: &NginxIngress| class.is_none_or(|class| read.class.name() == class);
         for (key, read) in view.all::<NginxIngress>().into_iter().filter(|(_, read)| is_wanted(read)) {
@@ -48,6 +48,11 @@ impl HostRequests {
             }
         }
         hosts.entry(example_of("")).or_default().add_edges("/");
+        for name in named {
+            let wider =
+                [name.clone(), example_of(&hostname::parent_wildcard(name).unwrap_or_default()), example_of("")];
+            hosts.insert(name.clone(), wider.iter().find_map(|host| hosts.get(host)).cloned().unwrap_or_default());
+        }
         hosts
     }
 

@@ -199,3 +199,50 @@ requests:
   - {scheme: https, client_certificate: stranger.test, expect: {status: 400, backend: null}}
   - {scheme: https, host: two.example.test, client_certificate: client.test, expect: {status: 403, backend: null}}
   - {scheme: https, host: three.example.test, expect: {status: 403, backend: null}}
+---
+id: the-client-is-named-in-another-header
+configMap: {enable-real-ip: "true", forwarded-for-header: CF-Connecting-IP}
+ingresses: [{annotations: {whitelist-source-range: 192.0.2.0/24}}]
+requests:
+  - {headers: {CF-Connecting-IP: 192.0.2.1}, expect: {status: 200, upstream_headers: {X-Real-IP: 192.0.2.1}}}
+  - {headers: {X-Forwarded-For: 192.0.2.1}, expect: {status: 403}}
+---
+id: behind-a-balancer-that-names-ports
+configMap: {use-forwarded-headers: "true", proxy-real-ip-cidr: 127.0.0.0/8}
+ingresses: [{annotations: {denylist-source-range: 192.0.2.1, from-to-www-redirect: "true"}}]
+requests:
+  - {headers: {X-Forwarded-For: "198.51.100.1, 192.0.2.1:555"}, expect: {status: 403}}
+  - {headers: {X-Forwarded-For: "192.0.2.1, 192.0.2.2:555"}, expect: {upstream_headers: {X-Real-IP: 192.0.2.2}}}
+  - {headers: {X-Forwarded-For: "2001:db8::1"}, expect: {upstream_headers: {X-Real-IP: "2001:db8::1"}}}
+  - host: www.app.example.test
+    path: /a
+    headers: {X-Forwarded-Proto: https}
+    expect: {status: 308, response_headers: {Location: "https://app.example.test/a"}}
+---
+id: methods-and-upgrades
+ingresses: [{}]
+requests:
+  - {method: VERSION-CONTROL, expect: {status: 200, backend: a, upstream_headers: {X-Envoy-External-Address: null}}}
+  - {method: get, expect: {status: 400, backend: null}}
+  - {headers: {Connection: Upgrade, Upgrade: SPDY/3.1}, expect: {backend: a, upstream_headers: {Upgrade: SPDY/3.1}}}
+---
+id: a-password-that-is-passed-on
+configMap: {allow-snippet-annotations: "true", annotations-risk-level: Critical}
+objects:
+  - {apiVersion: v1, kind: Secret, metadata: {name: users, namespace: default}, stringData: {auth: "alice:{PLAIN}one"}}
+ingresses:
+  - annotations:
+      auth-type: basic
+      auth-secret: users
+      auth-realm: Staff
+      custom-http-errors: "401"
+      default-backend: b
+      configuration-snippet: |
+        proxy_set_header Authorization $http_authorization;
+        proxy_set_header X-Request-Start t=$msec;
+        rewrite ^(/ui)$ $1/ redirect;
+requests:
+  - expect: {status: 401, body: b, response_headers: {WWW-Authenticate: 'Basic realm="Staff"', X-Envoy-Upstream-Service-Time: null}}
+  - headers: {Authorization: Basic YWxpY2U6b25l}
+    expect: {upstream_headers: {Authorization: Basic YWxpY2U6b25l, X-Request-Start: {matches: '^t=\d{10}\.\d{3}$'}}}
+  - {path: /ui, expect: {status: 302, response_headers: {Location: "http://app.example.test/ui/"}}}

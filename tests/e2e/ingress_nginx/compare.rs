@@ -75,8 +75,7 @@ fn varying(_: &Received) -> (u16, Vec<String>) {
 #[test]
 fn it_tries_each_path_and_its_edges_and_ignores_what_varies() -> Result<()> {
     let (old, new) = (Server::start(varying)?, Server::start(varying)?);
-    let CommandOutput { code, out, err } =
-        compare([&old.address(), &new.address()], &["--host=a.test,troupe-compare.b.test"])?;
+    let CommandOutput { code, out, err } = compare([&old.address(), &new.address()], &["--host=a.test,x.b.test"])?;
     assert!(
         code == Some(0) && out.starts_with("Both proxies answer all") && err.contains("and 0 differ"),
         "{out}{err}"
@@ -91,7 +90,7 @@ fn it_tries_each_path_and_its_edges_and_ignores_what_varies() -> Result<()> {
         "GET http://a.test//docs",
         "GET http://a.test/troupe-compare",
         "OPTIONS https://a.test/docs/",
-        "GET https://troupe-compare.b.test/v0/items",
+        "GET https://x.b.test/v0/items",
     ];
     assert_eq!(expected.iter().find(|request| !old.requests().contains(**request)), None, "{:?}", old.requests());
     let is_bare = |it: &Received| !it.headers.contains_key("cookie") && !it.headers.contains_key("authorization");
@@ -164,6 +163,7 @@ fn a_wrong_address_is_an_error_and_no_difference() -> Result<()> {
         let CommandOutput { code, err, .. } = compare([&old.address(), &new], &[])?;
         assert!(code == Some(2) && err.contains(expected), "{code:?} {err}");
     }
+    assert!(compare([&old.address(); 2].map(|it| &**it), &["--class=ngnix"])?.err.contains("has no class ngnix"));
     assert!(old.requests().is_empty());
     Ok(())
 }

@@ -108,6 +108,7 @@ fn traffic(settings: &ProxySettings) -> Json {
         tracing: _,
         route_metrics: _,
         follows_nginx: _,
+        client_header: _,
     } = settings;
     // To nginx, zero means at once. It takes at most 24 days.
     let time = |limit: &Option<Duration>| {

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use envoy_types::pb::envoy::config::cluster::v3::cluster::{
-    ClusterDiscoveryType, CustomClusterType, DiscoveryType, EdsClusterConfig,
+    ClusterDiscoveryType, CustomClusterType, DiscoveryType, EdsClusterConfig, LbConfig, LbPolicy, OriginalDstLbConfig,
 };
 use envoy_types::pb::envoy::config::cluster::v3::{CircuitBreakers, Cluster, circuit_breakers::Thresholds};
 use envoy_types::pb::envoy::config::core::v3::{
@@ -143,7 +143,7 @@ impl Clusters<'_> {
                     config.endpoints_of(target)
                 }
                 ServerAddress::External(address) => std::slice::from_ref(address),
-                ServerAddress::Proxy(port) => &[format!("127.0.0.1:{}", config.port_map().real(*port))],
+                ServerAddress::Proxy(_) => return to_own_address(cluster),
             };
             let lb_endpoints = endpoints.iter().map(|address| endpoint(address)).collect();
             resources(cluster, vec![LocalityLbEndpoints { lb_endpoints, ..default() }])
@@ -189,6 +189,17 @@ pub fn cluster(name: &str) -> Cluster {
         circuit_breakers: Some(CircuitBreakers { thresholds: vec![limits], ..default() }),
         ..default()
     }
+}
+
+/// Each proxy can listen on another address, so the script that asks names it in a header.
+fn to_own_address(cluster: Cluster) -> ClusterResources {
+    let cluster = Cluster {
+        cluster_discovery_type: Some(ClusterDiscoveryType::Type(DiscoveryType::OriginalDst.into())),
+        lb_policy: LbPolicy::ClusterProvided.into(),
+        lb_config: Some(LbConfig::OriginalDstLbConfig(OriginalDstLbConfig { use_http_header: true, ..default() })),
+        ..cluster
+    };
+    ClusterResources { cluster: Resource::of(&cluster), endpoints: None }
 }
 
 fn http_cluster(

@@ -69,6 +69,11 @@ const ACCESS_LOG: [(&str, &str); 14] = [
 const FORWARDED: [&str; 5] =
     ["x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-forwarded-port", "forwarded"];
 
+/// Some load balancers write the client's port too, and Envoy would then take the balancer for the client. This is empty,
+/// and so changes nothing, for a header that has no port.
+const WITHOUT_PORT: &str =
+    r"%CEL(re.extract(request.headers['x-forwarded-for'], '^(.*[.][0-9]+):[0-9]+(.*)$', r'\1\2'))%";
+
 /// Whose word on the client's address counts, on one filter chain.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Peer {
@@ -83,6 +88,7 @@ pub enum Peer {
 pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, peer: Peer) -> Filter {
     let ProxySettings {
         trusted_proxies,
+        client_header,
         merge_slashes,
         access_log: log_fields,
         request_headers_timeout,
@@ -97,7 +103,11 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
         tls_versions: _,
         route_metrics: _,
     } = &data_plane.settings;
-    let gzip = Compressor { compressor_library: Some(extension("gzip", &Gzip::default())), ..default() };
+    let gzip = Compressor {
+        compressor_library: Some(extension("gzip", &Gzip::default())),
+        response_direction_config: follows_nginx.then(nginx::compression),
+        ..default()
+    };
     let chain = |name| HttpFilter { disabled: true, ..http_filter(name, &FilterChainConfig::default()) };
     let (first, policies): (&[_], Vec<_>) = match follows_nginx {
         true => (&[nginx::PATHS, nginx::BEFORE], slots::http_filters().chain([nginx::filter(nginx::AFTER)]).collect()),
@@ -114,15 +124,27 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
     let http1 = Http1ProtocolOptions { accept_http_10: true, default_host_for_http_10: "_".into(), ..default() };
     // Apache HttpClient offers to upgrade every plain request to TLS, which Envoy would answer with 403.
     let ignore_http_11_upgrade = vec![matching("TLS/.*".into())];
+    let websocket = manager::UpgradeConfig { upgrade_type: "websocket".into(), ..default() };
+    let other_upgrades = nginx::UPGRADES.into_iter().map(|name| manager::UpgradeConfig {
+        upgrade_type: name.into(),
+        enabled: boolean(false),
+        ..default()
+    });
     let manager = HttpConnectionManager {
         stat_prefix: port_name((port, false)),
         route_specifier: Some(manager::RouteSpecifier::Rds(routes)),
         http_filters,
-        upgrade_configs: vec![manager::UpgradeConfig { upgrade_type: "websocket".into(), ..default() }],
-        http_protocol_options: Some(Http1ProtocolOptions { enable_trailers: true, ignore_http_11_upgrade, ..http1 }),
+        upgrade_configs: [websocket].into_iter().chain(other_upgrades.filter(|_| *follows_nginx)).collect(),
+        http_protocol_options: Some(Http1ProtocolOptions {
+            enable_trailers: true,
+            ignore_http_11_upgrade,
+            allow_custom_methods: *follows_nginx,
+            ..http1
+        }),
         http2_protocol_options: Some(http2()),
         common_http_protocol_options: Some(HttpProtocolOptions {
             idle_timeout: duration(idle_connection_timeout.unwrap_or(IDLE_TIMEOUT)),
+            max_headers_count: uint(nginx::MAX_HEADERS).filter(|_| *follows_nginx),
             ..default()
         }),
         request_headers_timeout: duration(request_headers_timeout.unwrap_or(REQUEST_HEADERS_TIMEOUT)),
@@ -135,7 +157,11 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
         server_header_transformation: manager::ServerHeaderTransformation::PassThrough.into(),
         access_log: log_fields.iter().map(access_log).collect(),
         tracing: tracing.as_ref().map(|tracing| tracer(tracing, data_plane)),
-        ..client_address(peer, trusted_proxies, if *follows_nginx { nginx::save_headers() } else { Vec::new() })
+        ..client_address(
+            peer,
+            (trusted_proxies, client_header.as_deref()),
+            if *follows_nginx { nginx::save_headers() } else { Vec::new() },
+        )
     };
     network_filter("http", &manager)
 }
@@ -143,7 +169,7 @@ pub fn filter(data_plane: &DataPlaneInfo, port: u16, route_configuration: &str, 
 /// Envoy's own way of adding to `x-forwarded-for` would put its own address in place of a client's on loopback.
 fn client_address(
     peer: Peer,
-    trusted_proxies: &[IpNet],
+    (trusted_proxies, client_header): (&[IpNet], Option<&str>),
     mut changes: Vec<header_mutation::Action>,
 ) -> HttpConnectionManager {
     let add = |name, format, action| header_mutation::Action::Append(formatted(name, format, action));
@@ -159,6 +185,16 @@ fn client_address(
     if peer != Peer::TrustedProxy {
         changes.extend(FORWARDED.map(|name| header_mutation::Action::Remove(name.into())));
         changes.push(add("x-forwarded-host", "%REQ(:AUTHORITY)%", OVERWRITE));
+    } else {
+        if let Some(name) = client_header {
+            changes.push(header_mutation::Action::Remove("x-forwarded-for".into()));
+            changes.push(header_mutation::Action::Append(formatted(
+                "x-forwarded-for",
+                &format!("%REQ({name})%"),
+                OVERWRITE,
+            )));
+        }
+        changes.push(add("x-forwarded-for", WITHOUT_PORT, OVERWRITE));
     }
     changes.push(add("x-forwarded-for", sender, APPEND));
     let mutations = changes.into_iter().map(|action| Mutation { action: Some(action) }).collect();

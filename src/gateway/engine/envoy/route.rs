@@ -7,7 +7,7 @@ use envoy_types::pb::envoy::config::route::v3::redirect_action::{
     PathRewriteSpecifier, RedirectResponseCode, SchemeRewriteSpecifier,
 };
 use envoy_types::pb::envoy::config::route::v3::route_action::{
-    ClusterNotFoundResponseCode, ClusterSpecifier, HostRewriteSpecifier, RequestMirrorPolicy,
+    ClusterNotFoundResponseCode, ClusterSpecifier, HostRewriteSpecifier, RequestMirrorPolicy, UpgradeConfig,
 };
 use envoy_types::pb::envoy::config::route::v3::{
     DirectResponseAction, RedirectAction, RetryPolicy, Route, RouteAction, WeightedCluster, retry_policy, route,
@@ -27,7 +27,7 @@ use super::headers::{APPEND, header_changes, literal};
 use super::matching::{
     direct_response, header, matching, regex, route_match, route_match_under, route_match_with_head,
 };
-use super::nginx::{Plan, mirror_script};
+use super::nginx::{Plan, UPGRADES, mirror_script};
 use super::policy::{GatewayPolicies, affinity};
 use crate::gateway::engine::xds::proto::{any, boolean, default, duration, inline, uint};
 use crate::gateway::ir::{
@@ -249,13 +249,15 @@ fn forward(
         request_mirror_policies,
         ..default()
     };
-    connection.into_iter().for_each(|connection| limit_silence(&mut action, connection));
+    connection.into_iter().for_each(|connection| proxy_as_nginx(&mut action, connection));
     action
 }
 
-/// Times each wait for the backend, and not the whole request.
-fn limit_silence(action: &mut RouteAction, connection: &BackendConnection) {
+/// Passes more upgrades on, and times each wait for the backend in place of the whole request.
+fn proxy_as_nginx(action: &mut RouteAction, connection: &BackendConnection) {
     let seconds = |count: u32| duration(Duration::from_secs(count.into()));
+    action.upgrade_configs =
+        UPGRADES.map(|name| UpgradeConfig { upgrade_type: name.into(), enabled: boolean(true), ..default() }).into();
     let retries = action.retry_policy.get_or_insert_with(default_retries);
     retries.per_try_idle_timeout = seconds(connection.read_seconds);
     if !connection.retries_any_method {

@@ -106,6 +106,7 @@ fn routes(
         || policies.iter().any(|policies| can_be_bypassed(policies) || policies.have_exceptions());
     let settings = &clusters.config.data_plane.settings;
     let mut routes = Vec::from_iter(settings.follows_nginx.then(|| nginx::normalizing_route(is_all_nginx, settings)));
+    routes.extend(settings.follows_nginx.then(nginx::malformed_methods));
     routes.extend(can_escape.then(|| refuse(pattern::DOT_SEGMENT)));
     if host.is_empty() {
         let mut malformed = own_answer(answer_all(400));

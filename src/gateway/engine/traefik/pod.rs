@@ -64,6 +64,7 @@ fn arguments(proxy: &ManagedProxy<'_>) -> Vec<String> {
         route_metrics,
         trusted_proxies: _,
         follows_nginx: _,
+        client_header: _,
         // These are pushed with the other TLS options.
         tls_versions: _,
         // Traefik's only such time-outs cover a whole request, and would cut uploads.

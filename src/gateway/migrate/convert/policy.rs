@@ -4,16 +4,18 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 use serde_json::{Value as Json, json};
-use troupe_actors::Key;
+use troupe_actors::{Key, View};
 
 use super::rule::Converter;
 use super::{Obstacle, without_nulls};
+use crate::api::core::Secret;
 use crate::gateway::ir::{
     AccessPolicy, ClientLimits, ExternalAuth, IpRules, Part, ServerAddress, ServicePort, SessionAffinity, Template,
     Tuning,
 };
 use crate::gateway::routing::{Arrival, Candidate, Request, Scheme};
 use crate::gateway::source::ingress_nginx::NginxIngress;
+use crate::util::htpasswd;
 
 /// A RoutePolicy's spec, without its targets and its references.
 #[derive(Clone, Default, PartialEq)]
@@ -55,7 +57,12 @@ impl Converter<'_, '_> {
                 }
                 AccessPolicy::BasicAuth(basic) => {
                     let name = annotation(self, "auth-secret").unwrap_or_default();
-                    spec.passwords = Some(Key::parse_or(&name, key.namespace()));
+                    let secret = Key::parse_or(&name, key.namespace());
+                    let read = |view: &View<'_>| htpasswd::parse(view.get::<Secret>(&secret)?.bytes("auth")?).err();
+                    if let Some(why) = self.simulation.read(read) {
+                        return Err(format!("Secret {secret} {why}, which a RoutePolicy refuses"));
+                    }
+                    spec.passwords = Some(secret);
                     json!({"realm": Some(&basic.realm).filter(|realm| !realm.is_empty())})
                 }
                 AccessPolicy::ExternalAuth(external) => {

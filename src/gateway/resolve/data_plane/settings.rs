@@ -47,5 +47,6 @@ pub fn translate(spec: &Managed) -> ProxySettings {
         }),
         route_metrics: route_metrics.unwrap_or(defaults.route_metrics),
         follows_nginx: false,
+        client_header: None,
     }
 }

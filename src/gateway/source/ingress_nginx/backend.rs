@@ -135,7 +135,6 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn backend_protocol(&mut self) -> Result<BackendProtocol, Problem> {
-        let is_passed_through = self.class.flags.enable_ssl_passthrough && self.values.flag("ssl-passthrough", false);
         let protocol = match self.values.text("backend-protocol") {
             Some(name @ ("fcgi" | "auto_http")) => {
                 return Err(unsupported(
@@ -144,7 +143,7 @@ impl<'a> Translator<'a> {
                 ));
             }
             Some("https" | "grpcs") => Protocol::Https,
-            _ if is_passed_through => Protocol::Https,
+
             Some("grpc") => Protocol::H2c,
             _ => Protocol::Http1,
         };

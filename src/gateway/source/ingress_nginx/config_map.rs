@@ -10,7 +10,7 @@ use super::annotations::Values;
 use super::definitions::{DEFINITIONS, IfInvalid, Risk, flag, list, size};
 use super::snippet::could_restrict;
 use crate::api::document::Strings;
-use crate::api::{Problem, Reason, parse_range};
+use crate::api::{Problem, Reason, is_token, parse_range};
 use crate::gateway::ir::{Forwarding, ProxySettings, SettingsOverlay, TlsVersion};
 
 /// The keys that can change an answer and that troupe does not act on, each with its default and what happens instead.
@@ -87,9 +87,11 @@ impl ControllerConfig {
         }
         let rules = config.text("modsecurity-snippet").filter(|rules| could_restrict(rules));
         closing.extend(rules.map(|_| unsupported("modsecurity-snippet", "put a web firewall in front of the proxy")));
-        if config.reads_client_header() && !config.has_usual_client_header() {
-            problems.push(unsupported("forwarded-for-header", "the client's address is read from X-Forwarded-For"));
-        }
+        let header = config.text("forwarded-for-header").filter(|name| config.reads_client_header() && !is_token(name));
+        closing
+            .extend(header.map(|_| {
+                Problem::new(Reason::InvalidSpec, "The ConfigMap's forwarded-for-header is no header's name")
+            }));
 
         let mut headers = |name| config.text(name).and_then(namespaced).map(|key| read(&key)).unwrap_or_default();
         (config.request_headers, config.response_headers) = (headers("proxy-set-headers"), headers("add-headers"));
@@ -182,7 +184,9 @@ impl ControllerConfig {
         };
         let (count, bytes) = self.header_buffers();
         let kib = count.saturating_mul(bytes) >> 10;
+        let header = self.text("forwarded-for-header").map(str::to_ascii_lowercase);
         SettingsOverlay(ProxySettings {
+            client_header: header.filter(|name| name != "x-forwarded-for" && is_token(name)),
             trusted_proxies,
             proxy_protocol,
             tls_versions,
@@ -196,10 +200,6 @@ impl ControllerConfig {
 
     fn reads_client_header(&self) -> bool {
         self.flag("use-forwarded-headers", false) || self.flag("enable-real-ip", false)
-    }
-
-    fn has_usual_client_header(&self) -> bool {
-        self.text("forwarded-for-header").is_none_or(|name| name.eq_ignore_ascii_case("x-forwarded-for"))
     }
 
     /// How many buffers there are for a request's headers, and the bytes in each.

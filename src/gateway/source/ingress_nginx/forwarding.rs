@@ -179,6 +179,9 @@ impl Translator<'_> {
         if self.values.text("mirror-request-body") == Some("off") {
             return Err(unsupported("mirror-request-body", "a copy would have the body, so none is sent"));
         }
+        if appends_uri && self.values.text("rewrite-target").is_some() {
+            self.differs("A mirror's copy has the rewritten path in place of $request_uri");
+        }
         let host = self.values.text("mirror-host").filter(|host| crate::api::is_dns_name(host)).or(url.host.constant());
         Ok(UrlMirror {
             host: host.unwrap_or_default().into(),

@@ -60,6 +60,9 @@ impl<'a> Translator<'a> {
         for alias in
             self.setter(name, "server-alias").and_then(|(_, it)| it.text("server-alias")).into_iter().flat_map(list)
         {
+            if alias.starts_with("*.") {
+                self.differs(format!("The server-alias {alias} stands for one label, and not for several"));
+            }
             match is_hostname(alias) && !name.is_empty() {
                 true => host
                     .aliases

@@ -16,8 +16,8 @@ use crate::api::core::{ConfigMap, Secret};
 use crate::api::ingress::{Ingress, ServiceBackend};
 use crate::api::{Problem, Reason, is_hostname};
 use crate::gateway::ir::{
-    AccessPolicy, Action, Binding, FixedAnswer, Frontend, InlineSettings, NewPath, Path, Processing, Protocol,
-    Redirect, RequestPart, RouteProtocol, Rule, RuleHosts, Semantics, Test, Transport, Tuning,
+    AccessPolicy, Action, Binding, FixedAnswer, Frontend, InlineSettings, NewPath, Part, Path, Processing, Protocol,
+    Redirect, RequestPart, RouteProtocol, Rule, RuleHosts, Semantics, Template, Test, Transport, Tuning,
 };
 use crate::gateway::resolve::backend;
 use crate::gateway::resolve::data_plane::DataPlaneRef;
@@ -246,9 +246,18 @@ impl<'a> Translator<'a> {
         };
         let (location, processing) =
             (Location::plain("/", false), Processing { drops_final_slash: self.can_process, ..Processing::default() });
-        for binding in RuleHosts::web("", &[&other]).bindings {
-            self.add(&[binding], location.priority, Draft::new(&location, &processing).redirecting(redirect.clone()));
+        let mut draft = Draft::new(&location, &processing).redirecting(redirect);
+        if self.can_process && self.config.flag("use-forwarded-headers", false) {
+            // Behind a balancer that ends TLS, the connection's scheme would send the client to plain HTTP.
+            let target = Template::of([Part::ForwardedScheme, Part::Text(format!("://{}", host.name)), Part::Uri]);
+            let answer = FixedAnswer { location: Some(target), ..FixedAnswer::of(self.config.redirect_status()) };
+            draft = Draft::new(&location, &Processing { forwarding: Some(self.config.forwarding()), ..processing })
+                .answering(answer);
         }
+        RuleHosts::web("", &[&other])
+            .bindings
+            .into_iter()
+            .for_each(|at| self.add(&[at], location.priority, draft.clone()));
         Some(other)
     }
 

@@ -87,6 +87,7 @@ fn of_request(name: &str) -> Option<Part> {
         "is_args" => Part::QueryMark,
         "remote_addr" | "binary_remote_addr" => Part::ClientAddress,
         "proxy_add_x_forwarded_for" => Part::ForwardedFor,
+        "msec" => Part::Time,
         "req_id" | "request_id" => Part::RequestId,
         _ if let Ok(number @ 1..=9) = name.parse() => Part::Group(number),
         _ if let Some(cookie) = name.strip_prefix("cookie_") => Part::Cookie(cookie.into()),

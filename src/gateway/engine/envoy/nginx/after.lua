@@ -63,6 +63,10 @@ function checks.subrequest(it, check)
   end
   local question = shared.call_headers(it, check.headers)
   question["x-troupe-subrequest"] = "true"
+  if check.own_port then
+    local own = it.request:streamInfo():downstreamDirectLocalAddress()
+    question["x-envoy-original-dst-host"] = own:match("^(.*:)%d+$") .. check.own_port
+  end
   question[":method"], question[":authority"] = check.method, shared.value(it, check.host)
   question[":path"] = shared.escape(shared.value(it, check.uri), "[%c ]")
   it.answer = call(it, check.cluster, question, 60)
@@ -88,8 +92,10 @@ local function refusal(it)
       return {[":status"] = "500"}
     end
   end
-  local redirects = sign_in and answer[":status"] == "401"
-  return redirects and {[":status"] = "302", location = shared.value(it, sign_in)} or answer
+  if sign_in and answer[":status"] == "401" then
+    answer[":status"], answer.location = "302", shared.value(it, sign_in)
+  end
+  return answer
 end
 
 -- Sets the headers that tell the backend about the client.

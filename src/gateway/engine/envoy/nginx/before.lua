@@ -72,6 +72,9 @@ local function before_policies(request, plan)
     local texts = {from = shared.value(it, replacement.from), to = shared.value(it, replacement.to)}
     shared.remember(request, "replacement" .. position, texts)
   end
+  if plan.answer or plan.replacements then
+    shared.remember(request, "base", shared.value(it, {"Scheme", {Text = "://"}, "Host"}))
+  end
   if plan.error_pages then
     local headers = shared.call_headers(it, plan.error_pages.headers)
     headers[":method"], headers[":authority"] = "GET", shared.value(it, {"ForwardedHost"})
@@ -108,12 +111,11 @@ local function show_error_page(response, pages, request_headers)
     names[#names + 1] = name
   end
   for _, name in ipairs(names) do
-    if name ~= ":status" then
+    if name ~= ":status" and name ~= "www-authenticate" then
       headers:remove(name)
     end
   end
   page_headers["transfer-encoding"], page_headers["connection"] = nil, nil
-  page_headers["x-envoy-upstream-service-time"] = nil
   for name, values in pairs(page_headers) do
     for position, value in ipairs(shared.list(values)) do
       shared.change_header(headers, position == 1 and "Set" or "Add", name, value)
@@ -210,6 +212,8 @@ function envoy_on_response(response)
     show_error_page(response, pages, remembered.error_request)
     headers = response:headers()
   end
+  headers:remove("x-envoy-upstream-service-time")
+  local location = headers:get("location")
   if plan.forwarding and not plan.forwarding.keeps_server_header then
     headers:remove("server")
   end
@@ -238,5 +242,9 @@ function envoy_on_response(response)
       local value = shared.constant(change.value) or (remembered.values or NONE)[tostring(position)] or ""
       shared.change_header(headers, change.operation, change.name, value)
     end
+  end
+  -- nginx makes a location absolute if it has written that itself.
+  if remembered.base and headers:get("location") ~= location then
+    edit_header(headers, "location", function(url) return url:find("^/") and remembered.base .. url or url end)
   end
 end

@@ -31,7 +31,13 @@ pub fn save_headers() -> Vec<Action> {
 
 /// The headers that no backend is sent.
 pub fn internal_headers() -> Vec<String> {
-    HEADERS.into_iter().chain(OTHERS.map(|(name, _)| name)).chain([NORMALIZED]).map(saved).collect()
+    HEADERS
+        .into_iter()
+        .chain(OTHERS.map(|(name, _)| name))
+        .chain([NORMALIZED])
+        .map(saved)
+        .chain(["x-envoy-external-address".into()])
+        .collect()
 }
 
 /// The header that holds a part of the request.

@@ -37,3 +37,10 @@ pub fn normalizing_route(as_nginx: bool, settings: &ProxySettings) -> Route {
         ..route
     }
 }
+
+/// Such a proxy takes any method, so it has to refuse those that a backend could take for another.
+pub fn malformed_methods() -> Route {
+    let (mut route, is_plain) = (answer_all(400), header(":method", matching("[A-Z_-]+".into())));
+    route.r#match.iter_mut().for_each(|it| it.headers = vec![HeaderMatcher { invert_match: true, ..is_plain.clone() }]);
+    route
+}

@@ -17,8 +17,8 @@ use crate::gateway::engine::envoy::policy::{admitting_header, challenge};
 use crate::gateway::engine::xds::PASSWORD_PATH;
 use crate::gateway::engine::xds::proto::{any, default};
 use crate::gateway::ir::{
-    AccessPolicy, Binding, ErrorPages, ExternalAuth, Filters, HeaderChange, HeaderOperation, Headers, Policies,
-    Processing, Subrequest, Template, Test, Transport, UrlMirror,
+    AccessPolicy, Binding, ErrorPages, ExternalAuth, Filters, HeaderChange, HeaderOperation, Headers, Part, Policies,
+    Processing, ServerAddress, Subrequest, Template, Test, Transport, UrlMirror,
 };
 
 pub struct Plan<'a> {
@@ -81,6 +81,14 @@ impl Plan<'_> {
         });
         plan["checks"] = checks.map(|access| check(access, clusters)).collect();
         route.metadata = metadata(&plan);
+        // A snippet can pass on the password that a policy has finished with.
+        route.request_headers_to_remove.retain(|name| {
+            processing
+                .request_headers
+                .iter()
+                .all(|it| it.name != *name || it.value != Template::of([Part::Header(name.clone())]))
+                || policies.applied.iter().any(|it| !it.policy.is_inline)
+        });
     }
 }
 
@@ -111,6 +119,7 @@ fn check(access: &AccessPolicy, clusters: &mut Clusters<'_>) -> Value {
             let Subrequest { method, host, uri, headers, sign_in, always_sets_cookies } = subrequest;
             json!({
                 "kind": "subrequest",
+            "own_port": if let ServerAddress::Proxy(port) = server.address { Some(clusters.config.port_map().real(port).to_string()) } else { None },
                 "cluster": clusters.server(server, HttpVersion::Http1, None),
                 "method": method,
                 "host": host,

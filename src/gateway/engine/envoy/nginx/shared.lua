@@ -108,6 +108,7 @@ local parts = {
     local earlier = shared.original(it.headers, "x-forwarded-for")
     return (earlier and earlier .. ", " or "") .. shared.client_address(it.request)
   end,
+  Time = function(it) return (it.request:timestampString():gsub("%d%d%d$", ".%0")) end,
   RequestId = function(it) return it.headers:get("x-request-id") end,
   Group = function(it, number)
     local pattern = "^" .. ("[^ ]* "):rep(number - 1) .. "([^ ]*) "
@@ -165,7 +166,7 @@ end
 function shared.call_headers(it, changes)
   local copy = {}
   for name, value in pairs(it.headers) do
-    if not name:find("^:") and not name:find("^x%-troupe%-") then
+    if not name:find("^:") and not name:find("^x%-troupe%-") and not name:find("^x%-envoy%-") then
       copy[name] = copy[name] and copy[name] .. ", " .. value or value
     end
   end
