@@ -11,14 +11,14 @@ use crate::api::{Severity, is_dns_name};
 use crate::cli::ingress_nginx::{Setup, key_of};
 use crate::cli::manifests::Admission;
 use crate::cli::output::print;
-use crate::gateway::{self, Conversion, Difference, Preview};
+use crate::gateway::{self, Assessment, Conversion, Difference, Preview};
 use crate::util::impact::ImpactKind;
 use crate::util::printable;
 
 /// The details that change on every converted host, and so are said once.
 const ALWAYS_CHANGED: [&str; 3] = ["nginx proxy settings", "retry", "final slash dropped"];
 const ALWAYS: [&str; 4] = [
-    "A backend gets X-Forwarded-For, -Proto and -Host, and none of nginx's other headers, such as X-Real-IP.",
+    "A backend gets X-Real-IP and X-Forwarded-For, -Proto and -Host, but not X-Forwarded-Port or X-Scheme.",
     "A request may be idle for an hour, whatever proxy-read-timeout was, and only a failed connection is tried again.",
     "Headers have Envoy's limit of 60 KiB, whatever proxy-buffer-size was.",
     "A redirect keeps the query and a final slash, and a path is matched and passed on with %2F as it is.",
@@ -27,9 +27,10 @@ const ALWAYS: [&str; 4] = [
 /// Returns whether something needs a person.
 pub fn run(setup: &Setup) -> Result<bool> {
     let mut simulation = setup.settled()?;
+    let unfinished = Assessment::of(&mut simulation, &setup.installation).unfinished();
     let mut preview = Preview::begin(&mut simulation, &setup.installation);
     preview.ignored = &ALWAYS_CHANGED;
-    let conversion = Conversion::of(&mut simulation, &setup.gateways, setup.names());
+    let conversion = Conversion::of(&mut simulation, &setup.gateways, setup.names(), &unfinished);
     apply(&conversion, setup, &mut simulation)?;
     let differences = preview.compare(&mut simulation).differences;
 

@@ -95,6 +95,29 @@ impl Assessment {
         });
         Self { hosts, ingresses: served.len(), class_problems }
     }
+
+    /// The Ingresses that need a person, or whose class does, each with the first reason.
+    pub fn unfinished(&self) -> BTreeMap<Key, String> {
+        let mut all = BTreeMap::new();
+        for host in &self.hosts {
+            let own = host
+                .findings
+                .iter()
+                .filter(|it| it.verdict == Verdict::NeedsAPerson)
+                .map(|it| (&it.ingress, &it.message));
+            let of_class = self
+                .class_problems
+                .get(&host.class)
+                .into_iter()
+                .flatten()
+                .find(|(verdict, _)| *verdict == Verdict::NeedsAPerson);
+            let of_class =
+                of_class.into_iter().flat_map(|(_, message)| host.ingresses.iter().map(move |key| (key, message)));
+            own.chain(of_class)
+                .for_each(|(key, why)| _ = all.entry(Key::parse_or(key, "")).or_insert_with(|| why.clone()));
+        }
+        all
+    }
 }
 
 impl AssessedHost {
@@ -115,6 +138,10 @@ pub fn hosts_of(ingress: &Object<Ingress>) -> BTreeSet<String> {
 }
 
 fn findings(simulation: &mut Simulation, key: &Key) -> Vec<Finding> {
+    if let Some(why) = simulation.read(|view| view.derived::<NginxIngress>(key)?.dropped().map(String::from)) {
+        let message = format!("{why}. ingress-nginx leaves out such an Ingress");
+        return vec![Finding { verdict: Verdict::NeedsAPerson, ingress: key.to_string(), message }];
+    }
     let warnings = simulation.outcome(Ingress::KIND, key).warnings.iter();
     let finding = |(reason, message): &(&str, String)| Finding {
         verdict: Verdict::of(Reason::parse(reason)),

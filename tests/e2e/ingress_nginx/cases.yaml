@@ -246,3 +246,34 @@ requests:
   - headers: {Authorization: Basic YWxpY2U6b25l}
     expect: {upstream_headers: {Authorization: Basic YWxpY2U6b25l, X-Request-Start: {matches: '^t=\d{10}\.\d{3}$'}}}
   - {path: /ui, expect: {status: 302, response_headers: {Location: "http://app.example.test/ui/"}}}
+---
+id: a-mistake-opens-nothing
+configMap: {allow-snippet-annotations: "true", annotations-risk-level: Critical}
+ingresses:
+  - paths: {/own: a}
+    annotations: {server-snippet: "deny all;", limit-rps: "1.5"}
+  - paths: {/: b}
+  - host: two.example.test
+    paths: {/empty: a}
+    annotations: {whitelist-source-range: ","}
+  - host: two.example.test
+    paths: {/gate: a}
+    annotations: {configuration-snippet: "if ($http_x_key != abc) { rewrite ^ /denied last; }"}
+  - host: two.example.test
+    paths: {/user: a}
+    annotations: {configuration-snippet: "proxy_set_header X-User $remote_user;"}
+  - host: two.example.test
+    paths: {/methods: a}
+    annotations: {whitelist-source-range: 192.0.2.1, configuration-snippet: "limit_except GET { }"}
+  - host: three.example.test
+    annotations:
+      server-snippet: 'location ~ "^/a[ <>]b" { deny all; }'
+      configuration-snippet: "proxy_set_header Connection $connection_upgrade; proxy_set_header X-Kept yes;"
+requests:
+  - expect: {status: 403, backend: null}
+  - {host: two.example.test, path: /empty, expect: {status: 503}}
+  - {host: two.example.test, path: /gate, expect: {status: 503}}
+  - {host: two.example.test, path: /user, headers: {X-User: mallory}, expect: {status: 200, upstream_headers: {X-User: null}}}
+  - {host: two.example.test, path: /methods, method: PUT, expect: {status: 403}}
+  - {host: three.example.test, path: /a%3cb, expect: {status: 403}}
+  - {host: three.example.test, expect: {upstream_headers: {X-Kept: "yes"}}}

@@ -112,12 +112,14 @@ fn what_gateway_api_cannot_say_keeps_its_whole_host_as_ingresses() -> Result<()>
         ingress("pages", "a.test", &[("/", "a")], json!({"proxy-cookie-path": "/ /app"})),
         ingress("api", "a.test", &[("/api", "b")], json!({})),
         ingress("shop", "b.test", &[("/", "b")], json!({})),
+        ingress("waf", "c.test", &[("/", "b")], json!({"enable-modsecurity": "true"})),
     ];
     let CommandOutput { code, out, err } = with_file(&CONVERT, &objects)?;
     assert_eq!(code, Some(3), "{err}");
-    let expected = "Converted 1 of 3 Ingresses.
+    let expected = "Converted 1 of 4 Ingresses.
 Ingress default/api stays as it is, because it shares a.test with Ingress default/pages.
-Ingress default/pages stays as it is, because no filter edits the backend's redirects or cookies.";
+Ingress default/pages stays as it is, because no filter edits the backend's redirects or cookies.
+Ingress default/waf stays as it is, because it needs a person: enable-modsecurity is not honoured";
     assert!(err.starts_with(expected) && err.contains("-n default shop\n"), "{err}");
     assert_eq!(names(&documents(&out)?), ["Gateway nginx", "HTTPRoute shop", "RoutePolicy shop"]);
     Ok(())

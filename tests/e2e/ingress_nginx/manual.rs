@@ -99,7 +99,7 @@ fn the_pages_commands_move_a_host_back_and_forth_and_convert_it() -> Result<()> 
     let proxy = Proxy::managed(Some(pod));
     let served = || {
         let reply = proxy.send(&format!("https://shop.example.com:{}/", https.port()).into())?;
-        let is_by_nginx = reply.received.as_ref().is_some_and(|it| it.headers.contains_key("x-real-ip"));
+        let is_by_nginx = reply.received.as_ref().is_some_and(|it| it.headers.contains_key("x-scheme"));
         Ok(format!(
             "{} {:?} {:?} {is_by_nginx}",
             reply.answer(),

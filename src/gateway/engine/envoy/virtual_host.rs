@@ -10,7 +10,7 @@ use envoy_types::pb::google::protobuf::Any;
 use prost::Message;
 
 use super::cluster::Clusters;
-use super::connection_manager::GATEWAY_POLICIES_FILTER;
+use super::connection_manager::{CORS_FILTER, GATEWAY_POLICIES_FILTER, LUA_FILTER};
 use super::headers::{OVERWRITE, formatted};
 use super::layout::{HttpPort, route_configuration_name};
 use super::matching::{answer, answer_all, direct_response, header, matching, regex, route_match};
@@ -105,7 +105,9 @@ fn routes(
     let can_escape = served.iter().any(|(ranked, _)| can_be_escaped(ranked))
         || policies.iter().any(|policies| can_be_bypassed(policies) || policies.have_exceptions());
     let settings = &clusters.config.data_plane.settings;
-    let mut routes = Vec::from_iter(settings.follows_nginx.then(|| nginx::normalizing_route(is_all_nginx, settings)));
+    let mut routes = Vec::from_iter(
+        settings.follows_nginx.then(|| nginx::normalizing_route(is_all_nginx, settings, [CORS_FILTER, LUA_FILTER])),
+    );
     routes.extend(settings.follows_nginx.then(nginx::malformed_methods));
     routes.extend(can_escape.then(|| refuse(pattern::DOT_SEGMENT)));
     if host.is_empty() {

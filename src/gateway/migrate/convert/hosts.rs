@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use troupe_actors::{Key, Resource, Simulation};
 
-use super::Obstacle;
-use super::rule::{Converter, Line};
+use super::converter::Converter;
+use super::output::Obstacle;
+use super::rule::Line;
 use super::services::Services;
 use crate::api::ingress::Ingress;
 use crate::gateway::ir::{Presented, Transport, is_under};
@@ -26,18 +27,22 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    pub fn of(router: &Router<'_>, class: &Key, simulation: &mut Simulation, services: &mut Services) -> Self {
+    pub fn of(
+        router: &Router<'_>,
+        class: &Key,
+        unfinished: &BTreeMap<Key, Obstacle>,
+        simulation: &mut Simulation,
+        services: &mut Services,
+    ) -> Self {
         let (mut all, mut by_host) = (Self::default(), BTreeMap::<String, BTreeSet<Key>>::new());
         let ingresses = simulation.read(|view| {
             let of_class = view.all::<NginxIngress>().into_iter().filter(|(_, read)| read.class == *class);
-            let each = of_class.filter_map(|(key, read)| {
-                Some((key.clone(), hosts_of(view.get::<Ingress>(key)?), read.dropped().map(String::from)))
-            });
+            let each = of_class.filter_map(|(key, _)| Some((key.clone(), hosts_of(view.get::<Ingress>(key)?))));
             Vec::from_iter(each)
         });
-        for (key, hosts, dropped) in ingresses {
+        for (key, hosts) in ingresses {
             hosts.into_iter().for_each(|host| _ = by_host.entry(host).or_default().insert(key.clone()));
-            all.kept.extend(dropped.map(|why| (key.clone(), format!("it is not served: {why}"))));
+            all.kept.extend(unfinished.get(&key).map(|why| (key.clone(), format!("it needs a person: {why}"))));
             all.converted.insert(key, Lines::new());
         }
         for route in router.config.routes.iter().map(|it| &it.route).filter(|it| it.origin.kind == Ingress::KIND) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Resource};
 
-use super::{Conversion, manifest, names_like};
+use super::output::{Conversion, manifest, names_like};
 use crate::api::core::Secret;
 use crate::api::gateway::Gateway;
 use crate::api::listener_set::ListenerSet;

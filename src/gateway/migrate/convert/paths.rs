@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::Obstacle;
+use super::output::Obstacle;
 use crate::gateway::ir::{Match, Part, Path, RequestPart, StringMatch, Template};
 
 /// The usual ways to capture the rest of a path, each with the number of the group that holds it.
@@ -39,6 +39,8 @@ pub fn matcher(Match { path, headers, tests, .. }: &Match) -> Result<Json, Obsta
             RequestPart::Path if !test.is_negated && path == Path::Prefix("".into()) => {
                 path = Path::Regex(test.pattern[..].into())
             }
+            // The value may be a key.
+            RequestPart::Header(name) => return Err(format!("its snippet tests the header {name}")),
             _ => return Err(format!("no match can ask for {test}")),
         }
     }

@@ -6,8 +6,8 @@ use ipnet::IpNet;
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, View};
 
-use super::rule::Converter;
-use super::{Obstacle, without_nulls};
+use super::converter::Converter;
+use super::output::{Obstacle, without_nulls};
 use crate::api::core::Secret;
 use crate::gateway::ir::{
     AccessPolicy, ClientLimits, ExternalAuth, IpRules, Part, ServerAddress, ServicePort, SessionAffinity, Template,
@@ -151,7 +151,7 @@ fn tuning(Tuning { client_limits, max_request_body, retry, session_affinity, .. 
         retry.as_ref().filter(|it| !it.codes.is_empty()).map(|it| json!({"attempts": it.attempts, "codes": it.codes}));
     Ok(json!({
         "rateLimit": rate_limit.transpose()?,
-        "maxRequestBody": max_request_body.map(quantity),
+        "maxRequestBody": max_request_body.filter(|bytes| *bytes < 1 << 40).map(quantity),
         "retry": retry,
         "sessionAffinity": affinity,
     }))

@@ -3,7 +3,7 @@
 use reqwest::Url;
 use serde_json::{Value as Json, json};
 
-use super::Obstacle;
+use super::output::Obstacle;
 use crate::api::is_dns_name;
 use crate::gateway::ir::{NewPath, Part, Redirect, Template, decoded, encoded};
 

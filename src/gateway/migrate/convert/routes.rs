@@ -7,9 +7,9 @@ use troupe_actors::{Key, Kind, Resource};
 
 use super::hosts::{Hosts, Lines};
 use super::listeners::Listeners;
+use super::output::{Conversion, manifest, names_like};
 use super::policy::PolicySpec;
 use super::rule::Line;
-use super::{Conversion, manifest, names_like};
 use crate::api::core::{Secret, Service};
 use crate::api::http_route::HttpRoute;
 use crate::api::route_policy::RoutePolicy;

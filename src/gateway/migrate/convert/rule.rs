@@ -1,15 +1,16 @@
 //! Converts one line of a host's table.
 
 use serde_json::{Value as Json, json};
-use troupe_actors::{Key, Simulation};
+use troupe_actors::Key;
 
+use super::converter::Converter;
+use super::output::{Obstacle, without_nulls};
 use super::policy::PolicySpec;
-use super::services::Services;
-use super::{Obstacle, paths, redirect, without_nulls};
+use super::{paths, redirect};
 use crate::gateway::ir::{
     Action, BlanketCors, Filters, FixedAnswer, HeaderChange, HeaderOperation, Headers, NewPath, Path, Processing,
 };
-use crate::gateway::routing::{Candidate, Router};
+use crate::gateway::routing::Candidate;
 
 /// The parts of a route's rule, and the policy that it needs.
 #[derive(Clone, Default, PartialEq)]
@@ -47,12 +48,6 @@ impl Line {
     }
 }
 
-pub struct Converter<'c, 'a> {
-    pub router: &'c Router<'a>,
-    pub simulation: &'c mut Simulation,
-    pub services: &'c mut Services,
-}
-
 impl Converter<'_, '_> {
     /// `None` for a line that answers as a host does where it has no rule. `host` is one that reaches the line.
     pub fn line(&mut self, candidate: &Candidate<'_>, host: &str) -> Result<Option<Line>, Obstacle> {
@@ -70,7 +65,7 @@ impl Converter<'_, '_> {
 
         match (&rule.action, &processing.answer) {
             (Action::DirectResponse, _) => {
-                return Err("some of its paths are closed, for the reason that its verdict gives".into());
+                return Err("some of its paths are closed".into());
             }
             (Action::Redirect(to), _) => line.filters.push(redirect::filter(to)),
             (_, Some(FixedAnswer { status, location: Some(location), .. })) => {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Resource, Simulation};
 
-use super::{Obstacle, manifest, names_like};
+use super::output::{Obstacle, manifest, names_like};
 use crate::api::core::Service;
 use crate::gateway::ir::{Protocol, ServicePort, Upstream};
 use crate::gateway::resolve::server;

@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use troupe_actors::{Key, View};
 
 use super::annotations::Values;
-use super::ingress::NginxIngress;
+use super::ingress::{Canary, NginxIngress};
 use super::pcre;
 use super::translator::{Translator, invalid, unsupported};
 use super::variables::Variables;
@@ -124,13 +124,14 @@ impl<'a> Translator<'a> {
     /// The annotations and the Service port of a backend's oldest canary, while that has pods.
     fn canary(&self, host: &str, backend: &ServiceBackend) -> Option<(&'a Values, ServicePort)> {
         let term = self.terms.of_port(backend, "canary");
-        let (key, other) = NginxIngress::oldest(self.view, &term)?;
-        // Another namespace has a say only in the host that it shares.
-        let mut canaries = other
-            .canaries
-            .iter()
-            .filter(|it| it.primary == term && (it.host == host || key.namespace() == self.key().namespace()));
-        let target = find_port(self.view, key.namespace(), &canaries.next()?.backend).ok()?;
+        let canaries = self.view.find(&NginxIngress::BY_TERM, &term).filter_map(|(key, other)| {
+            // Another namespace has a say only in the host that it shares.
+            let counts =
+                |it: &&Canary| it.primary == term && (it.host == host || key.namespace() == self.key().namespace());
+            Some((key, other, other.canaries.iter().find(counts)?))
+        });
+        let (key, other, canary) = canaries.min_by_key(|(key, other, _)| other.age(key))?;
+        let target = find_port(self.view, key.namespace(), &canary.backend).ok()?;
         self.has_pods(&target).then_some((&other.annotations.values, target))
     }
 

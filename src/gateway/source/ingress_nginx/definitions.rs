@@ -173,7 +173,8 @@ impl Form {
                     .all(|c| is_allowed(c) || !validates && !c.is_control())
                     .then(|| trimmed.replace('\n', " "))
             }
-            Self::Ranges => list(trimmed).all(|range| parse_range(range).is_some()).then(|| trimmed.into()),
+            Self::Ranges => (list(trimmed).count() > 0 && list(trimmed).all(|range| parse_range(range).is_some()))
+                .then(|| trimmed.into()),
             Self::Any => Some(trimmed.into()),
         }
     }

@@ -6,6 +6,7 @@ use troupe_actors::{Derived, Index, Key, Needs, Object, Plan, Reconciler, View};
 use super::annotations::{Annotations, Values};
 use super::class::{NginxClass, class_of};
 use super::definitions::flag;
+use super::snippet::could_restrict;
 use crate::api::Problem;
 use crate::api::ingress::{HttpPath, Ingress, ServiceBackend};
 use crate::config::{GatewaySettings, Section};
@@ -67,12 +68,25 @@ impl NginxIngress {
 
     /// Of the Ingresses under a term, the one that ingress-nginx reads first.
     pub(super) fn oldest<'a>(view: &View<'a>, term: &Key) -> Option<(&'a Key, &'a Self)> {
-        view.find(&Self::BY_TERM, term).min_by_key(|(key, it)| (it.created, std::cmp::Reverse(*key)))
+        view.find(&Self::BY_TERM, term).min_by_key(|(key, it)| it.age(key))
+    }
+
+    /// Within one second, the later name counts as the older.
+    pub(super) fn age<'k>(&self, key: &'k Key) -> (Timestamp, std::cmp::Reverse<&'k Key>) {
+        (self.created, std::cmp::Reverse(key))
     }
 
     fn index(&mut self, view: &View<'_>, ingress: &Object<Ingress>, terms: &Terms<'_>) {
         let values = &self.annotations.values;
-        if values.flag("canary", false) {
+        if self.annotations.dropped.is_some() {
+            // A mistake in one annotation must not open the paths that the Ingress protects for its neighbours.
+            let protects =
+                |name: &&str| values.text(name).is_some_and(|text| *name == "auth-tls-secret" || could_restrict(text));
+            let facts = ["auth-tls-secret", "server-snippet"].into_iter().filter(protects);
+            self.terms
+                .extend(facts.flat_map(|fact| ingress.hosts().into_iter().map(move |host| terms.of_host(host, fact))));
+            return;
+        } else if values.flag("canary", false) {
             let each = ingress.paths().filter_map(|(host, path)| {
                 let primary = primary(view, ingress, terms, host, path)?;
                 Some(Canary { primary, host: host.into(), backend: path.backend.service.clone()? })
@@ -161,12 +175,10 @@ impl Reconciler for NginxIngresses {
         let mut plan = Plan::new();
         let Some(ingress) = view.get::<Ingress>(key) else { return plan };
         let Some(mut read) = NginxIngress::read(view, key, ingress, ingress.meta.created) else { return plan };
-        if read.dropped().is_none() {
-            let class = read.class.clone();
-            read.index(view, ingress, &Terms { view, class: class.name(), namespace: key.namespace() });
-            read.terms.sort();
-            read.terms.dedup();
-        }
+        let class = read.class.clone();
+        read.index(view, ingress, &Terms { view, class: class.name(), namespace: key.namespace() });
+        read.terms.sort();
+        read.terms.dedup();
         plan.publish(key.clone(), read);
         plan
     }

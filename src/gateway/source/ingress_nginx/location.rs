@@ -68,7 +68,12 @@ impl Location {
     /// Takes every request that a regular expression could, as far as its first characters tell.
     pub fn around(text: &str) -> Self {
         let end = text.find(|c| r"\.[](){}*+?|^$".contains(c)).unwrap_or(text.len());
-        let mut start = &text[..end];
+        // A choice outside of all groups can begin with anything.
+        let mut depths = text.chars().scan(0_i32, |depth, c| {
+            *depth += i32::from(c == '(') - i32::from(c == ')');
+            Some((c, *depth))
+        });
+        let mut start = if depths.any(|(c, depth)| c == '|' && depth <= 0) { "" } else { &text[..end] };
         if text[end..].starts_with(['*', '?', '{']) {
             start = start.trim_end_matches(|c| c != '/').strip_suffix('/').unwrap_or_default();
         }

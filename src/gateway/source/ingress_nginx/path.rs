@@ -223,7 +223,11 @@ impl<'a> Translator<'a> {
             }
         };
 
-        let limited = snippet.other_methods.iter().map(|(test, addresses)| (Some(test.clone()), addresses.clone()));
+        let limited = snippet
+            .other_methods
+            .iter()
+            .filter(|(_, addresses)| !addresses.is_empty())
+            .map(|(test, addresses)| (Some(test.clone()), addresses.clone()));
         let (usual, mut drafts) = (self.addresses(&snippet.addresses, &host.server.addresses), Vec::new());
         for (test, addresses) in limited.chain([(None, usual)]) {
             let policy = Some(self.policy(&addresses, credentials, &tuning));

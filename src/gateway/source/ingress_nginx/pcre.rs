@@ -36,6 +36,8 @@ pub fn translate(pcre: &str, on: &RequestPart) -> Result<Translated, String> {
     Ok(Translated { pattern: text, look_aheads })
 }
 
+/// RE2's limit.
+const MAX_REPEATS: u32 = 1000;
 const LOOK_AHEAD: &str =
     "has a look-ahead that is repeated, is one of several choices, or follows text of no fixed length";
 
@@ -61,11 +63,22 @@ impl Translator<'_> {
             if quantifier(&rest[length..]).is_some() {
                 return Err("has two quantifiers in a row".into());
             }
+            let counts = rest[..length].split(|c: char| !c.is_ascii_digit()).filter(|count| !count.is_empty());
+            if counts.into_iter().any(|count| count.parse().ok().is_none_or(|count: u32| count > MAX_REPEATS)) {
+                return Err(format!("repeats something more than {MAX_REPEATS} times"));
+            }
             self.text += &rest[..length];
             return Ok(length);
         }
         match next {
             '(' if after.starts_with("?!") || after.starts_with("?=") => return self.look_ahead(rest),
+            '(' if after
+                .strip_prefix('?')
+                .and_then(|it| it.split([':', ')', '<']).next())
+                .is_some_and(|flags| flags.contains('x')) =>
+            {
+                return Err("has the flag x".into());
+            }
             '(' => {
                 self.groups.push(Group::default());
                 let name =
@@ -92,6 +105,7 @@ impl Translator<'_> {
             '\\' => {
                 match after.chars().next().ok_or("ends with a backslash")? {
                     'Z' => self.text.push('$'),
+                    's' => self.add_class(r"\s"),
                     letter if letter.is_ascii_alphanumeric() => self.text.extend(['\\', letter]),
                     other => self.literal(other),
                 }
@@ -118,15 +132,27 @@ impl Translator<'_> {
     }
 
     fn class(&mut self, rest: &str) -> usize {
-        let (length, mut is_escaped) = (class_length(rest), false);
+        let (length, mut is_escaped, mut class) = (class_length(rest), false, String::new());
         for (position, character) in rest[..length].char_indices() {
             // Rust gives these a meaning within a class.
             let is_special = ['&', '~'].contains(&character)
                 || character == '[' && position > 0 && !rest[position..].starts_with("[:");
-            self.text.extend((is_special && !is_escaped).then_some('\\').into_iter().chain([character]));
+            class.extend((is_special && !is_escaped).then_some('\\').into_iter().chain([character]));
             is_escaped = character == '\\' && !is_escaped;
         }
+        self.add_class(&class);
         length
+    }
+
+    /// In a path, some of a class's characters stand as their escapes.
+    fn add_class(&mut self, class: &str) {
+        let regex =
+            regex_lite::Regex::new(class).ok().filter(|_| *self.on == RequestPart::Path && !class.starts_with("[^"));
+        let characters = (' '..='~').chain(class.chars().filter(|c| !c.is_ascii())).map(String::from);
+        let members = characters.filter(|text| regex.as_ref().is_some_and(|regex| regex.is_match(text)));
+        let escapes: String =
+            members.map(|text| canonical(&text)).filter(|it| it.len() > 1).map(|it| format!("|{it}")).collect();
+        self.text += &if escapes.is_empty() { class.into() } else { format!("(?:{class}{escapes})") };
     }
 
     /// `A(?!B)C` matches where `AC` does and `AB` does not, provided that `A` can end in only one place.

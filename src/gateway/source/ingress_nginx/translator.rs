@@ -6,7 +6,7 @@ use super::annotations::Values;
 use super::class::NginxClass;
 use super::config_map::ControllerConfig;
 use super::ingress::Terms;
-use super::snippet::{Context, Effects, could_restrict};
+use super::snippet::{Context, Effects, could_restrict, overwritten_headers};
 use super::variables::Variables;
 use crate::api::core::ConfigMap;
 use crate::api::document::Strings;
@@ -99,6 +99,10 @@ impl<'a> Translator<'a> {
                         return Err(problem);
                     }
                     self.note(problem);
+                    // The backend trusts these, so the client must not get to choose them.
+                    overwritten_headers(text)
+                        .filter(|_| context == Context::Path)
+                        .for_each(|name| effects.remove_header(name));
                 }
             }
         }

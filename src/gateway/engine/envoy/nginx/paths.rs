@@ -5,8 +5,7 @@ use envoy_types::pb::envoy::config::route::v3::{FilterConfig, HeaderMatcher, Rou
 use serde_json::json;
 
 use super::original::{NORMALIZED, saved};
-use super::{PATHS, metadata};
-use crate::gateway::engine::envoy::connection_manager::{CORS_FILTER, LUA_FILTER};
+use super::scripts::{PATHS, metadata};
 use crate::gateway::engine::envoy::matching::{answer_all, header, matching};
 use crate::gateway::engine::envoy::slots;
 use crate::gateway::engine::xds::proto::{any, default};
@@ -16,7 +15,8 @@ use crate::gateway::ir::ProxySettings;
 const PLAIN: &str = r"!$&'()*+,:;=@\[\]\w~-";
 
 /// It answers 400 itself if the script fails. With `as_nginx` false, the path is normalized as Envoy would.
-pub fn normalizing_route(as_nginx: bool, settings: &ProxySettings) -> Route {
+/// `others` are the filters, besides the slots, that a route can turn on.
+pub fn normalizing_route(as_nginx: bool, settings: &ProxySettings, others: [&str; 2]) -> Route {
     let segment = format!(r"(?:\.?[{PLAIN}]|\.\.[.{PLAIN}])[.{PLAIN}]*");
     let is_plain = header(&saved("path"), matching(format!("(?:/{segment})*/?")));
     let is_new = Some(HeaderMatchSpecifier::PresentMatch(false));
@@ -29,7 +29,7 @@ pub fn normalizing_route(as_nginx: bool, settings: &ProxySettings) -> Route {
     });
 
     // Envoy creates a request's filters for its first route, and each then reads the settings of the second.
-    let names = [PATHS.0, CORS_FILTER, LUA_FILTER].map(String::from).into_iter().chain(slots::names());
+    let names = [PATHS.0].into_iter().chain(others).map(String::from).chain(slots::names());
     let enabled = any(&FilterConfig { config: Some(default()), ..default() });
     Route {
         metadata: metadata(&json!({"as_nginx": as_nginx, "merges_slashes": settings.merge_slashes})),

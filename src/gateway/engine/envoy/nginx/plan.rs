@@ -6,8 +6,8 @@ use envoy_types::pb::envoy::r#type::matcher::v3::RegexMatchAndSubstitute;
 use envoy_types::pb::google::protobuf::Any;
 use serde_json::{Value, json};
 
-use super::metadata;
 use super::original::header_of;
+use super::scripts::metadata;
 use crate::gateway::engine::envoy::bootstrap::XDS_CLUSTER;
 use crate::gateway::engine::envoy::cluster::{Clusters, HttpVersion};
 use crate::gateway::engine::envoy::headers::{OVERWRITE, formatted};

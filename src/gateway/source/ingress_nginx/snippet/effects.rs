@@ -100,6 +100,13 @@ impl Effects {
         Ok(self)
     }
 
+    /// Removes a request header, unless the proxy sets that itself.
+    pub fn remove_header(&mut self, name: &str) {
+        let is_own =
+            SET_ALREADY.split(' ').chain(["host", "connection", "upgrade"]).any(|own| own.eq_ignore_ascii_case(name));
+        self.request_headers.extend(self.variables.header(HeaderOperation::Set, name, "").ok().filter(|_| !is_own));
+    }
+
     fn add(&mut self, directive: &Directive, context: Context) -> Result<(), String> {
         use HeaderOperation::{Add, AddUnlessError, Set};
         let (words, variables) = (words(directive), &self.variables);
@@ -113,11 +120,13 @@ impl Effects {
         };
         match (&words[..], &directive.block) {
             ([name, ..], None) if SKIPPED.split(' ').any(|skipped| skipped == *name) => {}
+            // The proxy passes upgrades on by itself.
+            (["proxy_set_header", name, _], None)
+                if ["connection", "upgrade"].contains(&&*name.to_ascii_lowercase()) => {}
             (["proxy_set_header" | "grpc_set_header", name, value], None) => {
                 let change = variables.header(Set, name, value)?;
                 let is_doubled = context == Context::Path && SET_ALREADY.split(' ').any(|own| own == change.name);
-                // The proxy passes upgrades on by itself.
-                if context != Context::Server && !["connection", "upgrade"].contains(&&*change.name) {
+                if context != Context::Server {
                     self.request_headers.push(HeaderChange { operation: if is_doubled { Add } else { Set }, ..change });
                 }
             }

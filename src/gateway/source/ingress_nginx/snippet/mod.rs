@@ -13,6 +13,16 @@ pub fn could_restrict(snippet: &str) -> bool {
     let mut words = lines.flat_map(|line| line.split([' ', '\t', ';', '{']));
     can_deny_requests(snippet)
         || words.any(|word| {
-            ["return", "more_clear_input_headers", "\"\"", "''"].contains(&word) || word.starts_with("content_by_")
+            ["return", "rewrite", "more_clear_input_headers", "\"\"", "''"].contains(&word)
+                || word.starts_with("content_by_")
         })
+}
+
+/// The request headers that a snippet overwrites, as far as its words tell.
+pub fn overwritten_headers(snippet: &str) -> impl Iterator<Item = &str> {
+    let mut words = snippet.split(|c: char| c.is_whitespace() || ";{\"':".contains(c)).filter(|word| !word.is_empty());
+    std::iter::from_fn(move || {
+        words.find(|word| ["proxy_set_header", "grpc_set_header", "more_set_input_headers"].contains(word))?;
+        words.next()
+    })
 }
