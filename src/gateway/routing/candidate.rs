@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use super::processing;
 use super::request::{Field, Request};
 use super::text::{Literal, Regex, TextTest};
 use crate::gateway::ir::{
-    Action, Binding, Capabilities, Conditions, EffectiveRoute, Match, NewPath, Path, Policies, RankedMatch,
-    RequestPart, Rule, ServedMatch, Test, is_under,
+    Action, Binding, Capabilities, Conditions, EffectiveRoute, Match, NewPath, Part, Path, Policies, Processing,
+    RankedMatch, RequestPart, Rule, ServedMatch, Test, decoded, is_under,
 };
 
 pub struct Candidate<'a> {
@@ -89,7 +88,7 @@ impl<'a> Candidate<'a> {
     /// The path that the backend is sent, or that a redirect leads to.
     pub fn new_path(&self, path: &str) -> String {
         match self.rewrite() {
-            None => self.rule.processing().and_then(|it| processing::new_path(it, path)).unwrap_or_else(|| path.into()),
+            None => self.rule.processing().and_then(|it| templated_path(it, path)).unwrap_or_else(|| path.into()),
             Some((_, NewPath::Whole(whole))) => whole.to_string(),
             Some((old, NewPath::Prefix(new))) => {
                 let rest = path.match_indices('/').nth(old.matches('/').count()).map_or("", |(at, _)| &path[at..]);
@@ -143,6 +142,21 @@ impl Condition {
             Self::Opaque => name,
         }
     }
+}
+
+/// The path that the backend is sent, if the rule has a template for it.
+fn templated_path(processing: &Processing, path: &str) -> Option<String> {
+    let template = processing.uri.as_ref()?;
+    let groups = processing.groups.as_ref().and_then(|test| regex_lite::Regex::new(&test.pattern).ok()?.captures(path));
+    let parts = template.0.iter().map(|part| match part {
+        Part::Text(text) => decoded(text),
+        Part::Group(number) => {
+            groups.as_ref().and_then(|all| all.get((*number).into())).map_or("", |it| it.as_str()).into()
+        }
+        Part::Path | Part::Uri => path.into(),
+        _ => String::new(),
+    });
+    Some(parts.collect())
 }
 
 /// The test of a path, and in words what more the proxy asks of it.

@@ -1,24 +1,7 @@
 //! The details of a rule that follows nginx.
 
-use regex_lite::Regex;
-
 use super::outcome::Detail;
-use crate::gateway::ir::{FixedAnswer, HeaderChange, Part, Processing, decoded};
-
-/// The path that the backend is sent, if the rule has a template for it.
-pub fn new_path(processing: &Processing, path: &str) -> Option<String> {
-    let template = processing.uri.as_ref()?;
-    let groups = processing.groups.as_ref().and_then(|test| Regex::new(&test.pattern).ok()?.captures(path));
-    let parts = template.0.iter().map(|part| match part {
-        Part::Text(text) => decoded(text),
-        Part::Group(number) => {
-            groups.as_ref().and_then(|all| all.get((*number).into())).map_or("", |it| it.as_str()).into()
-        }
-        Part::Path | Part::Uri => path.into(),
-        _ => String::new(),
-    });
-    Some(parts.collect())
-}
+use crate::gateway::ir::{FixedAnswer, HeaderChange, Processing};
 
 pub fn answer(FixedAnswer { status, location, body }: &FixedAnswer) -> Detail {
     let text = location.as_ref().map_or(status.to_string(), |location| format!("{status} to {location}"));

@@ -1,20 +1,12 @@
 //! Checks one Ingress's annotations as ingress-nginx does, and keeps the values that count.
 
-use std::collections::BTreeMap;
-use std::str::FromStr;
-
-use ipnet::IpNet;
-
 use super::config_map::ControllerConfig;
-use super::definitions::{DEFINITIONS, Definition, Form, IfInvalid, NOT_HONOURED, Risk, list};
+use super::definitions::{DEFINITIONS, Definition, Form, IfInvalid, NOT_HONOURED, Risk};
 use super::snippet::could_restrict;
+use super::values::Values;
 use crate::api::document::Strings;
-use crate::api::{Problem, Reason, parse_range};
+use crate::api::{Problem, Reason};
 use crate::config::IngressNginx;
-
-/// Valid values, by the annotation's name without its prefix.
-#[derive(Default, PartialEq)]
-pub struct Values(pub BTreeMap<&'static str, String>);
 
 #[derive(Default, PartialEq)]
 pub struct Annotations {
@@ -93,26 +85,5 @@ impl Annotations {
 
     fn ignore(&mut self, why: String) {
         self.problems.push(Problem::new(Reason::IgnoredAnnotation, format!("{why}, so it has no effect")));
-    }
-}
-
-impl Values {
-    pub fn text(&self, name: &str) -> Option<&str> {
-        debug_assert!(DEFINITIONS.iter().any(|definition| definition.name == name), "{name} is not defined");
-        self.0.get(name).map(String::as_str)
-    }
-
-    pub fn flag(&self, name: &str, default: bool) -> bool {
-        self.text(name).map_or(default, |value| value == "true")
-    }
-
-    /// A number, or a size in bytes.
-    pub fn number<T: FromStr>(&self, name: &str) -> Option<T> {
-        self.text(name)?.parse().ok()
-    }
-
-    /// The ranges of the first of `names` that is set.
-    pub fn ranges(&self, names: &[&str]) -> Vec<IpNet> {
-        names.iter().find_map(|name| self.text(name)).into_iter().flat_map(list).filter_map(parse_range).collect()
     }
 }

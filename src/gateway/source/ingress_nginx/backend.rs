@@ -9,10 +9,10 @@ use crate::gateway::ir::{
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use troupe_actors::{Key, View};
 
-use super::annotations::Values;
 use super::ingress::{Canary, NginxIngress};
 use super::pcre;
 use super::translator::{Translator, invalid, unsupported};
+use super::values::Values;
 use super::variables::Variables;
 use crate::api::core::Service;
 use crate::api::ingress::ServiceBackend;

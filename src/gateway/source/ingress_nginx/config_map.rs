@@ -6,9 +6,9 @@ use std::time::Duration;
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use troupe_actors::Key;
 
-use super::annotations::Values;
 use super::definitions::{DEFINITIONS, IfInvalid, Risk, flag, list, size};
 use super::snippet::could_restrict;
+use super::values::Values;
 use crate::api::document::Strings;
 use crate::api::{Problem, Reason, is_token, parse_range};
 use crate::gateway::ir::{Forwarding, ProxySettings, SettingsOverlay, TlsVersion};

@@ -1,9 +1,9 @@
 //! What an Ingress's annotations do to the requests that it sends on, and to their responses.
 
-use super::annotations::Values;
 use super::backend::first_port;
 use super::definitions::list;
 use super::translator::{Translator, invalid, unsupported};
+use super::values::Values;
 use super::variables::Variables;
 use crate::api::{Problem, Reason, is_token};
 use crate::gateway::ir::{

@@ -2,12 +2,12 @@
 
 use troupe_actors::Key;
 
-use super::annotations::Values;
 use super::definitions::list;
 use super::ingress::NginxIngress;
 use super::pcre;
 use super::snippet::{Context, Effects, Exit, ExitTo, LocationKind};
 use super::translator::{Translator, invalid, unsupported};
+use super::values::Values;
 use super::variables::Variables;
 use crate::api::{Problem, is_hostname};
 use crate::gateway::ir::{

@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 use troupe_actors::{Derived, Index, Key, Needs, Object, Plan, Reconciler, View};
 
-use super::annotations::{Annotations, Values};
+use super::annotations::Annotations;
 use super::class::{NginxClass, class_of};
 use super::definitions::flag;
 use super::snippet::could_restrict;
+use super::values::Values;
 use crate::api::Problem;
 use crate::api::ingress::{HttpPath, Ingress, ServiceBackend};
 use crate::config::{GatewaySettings, Section};

@@ -25,6 +25,7 @@ mod rules;
 mod snippet;
 mod streams;
 mod translator;
+mod values;
 mod variables;
 
 pub use class::NginxClass;

@@ -2,11 +2,11 @@
 
 use troupe_actors::{Key, Object, Resource, View};
 
-use super::annotations::Values;
 use super::class::NginxClass;
 use super::config_map::ControllerConfig;
 use super::ingress::Terms;
 use super::snippet::{Context, Effects, could_restrict, overwritten_headers};
+use super::values::Values;
 use super::variables::Variables;
 use crate::api::core::ConfigMap;
 use crate::api::document::Strings;
