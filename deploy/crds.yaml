@@ -4822,6 +4822,172 @@ spec:
                       minLength: 1
                       type: string
                     type: array
+                  ingressNginx:
+                    description: The Ingress classes that are served as ingress-nginx
+                      would serve them.
+                    items:
+                      description: One controller of ingress-nginx. The fields after
+                        `publishStatus` stand for its flags of the same names.
+                      properties:
+                        annotationsPrefix:
+                          description: '`nginx.ingress.kubernetes.io` by default.'
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        className:
+                          description: The Ingresses' `ingressClassName`. The IngressClass
+                            need not exist.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        configMap:
+                          description: The controller's ConfigMap.
+                          nullable: true
+                          properties:
+                            name:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        defaultBackendService:
+                          nullable: true
+                          properties:
+                            name:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        defaultSSLCertificate:
+                          nullable: true
+                          properties:
+                            name:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        disableCatchAll:
+                          type: boolean
+                        enableAnnotationValidation:
+                          description: On by default.
+                          nullable: true
+                          type: boolean
+                        enableSSLPassthrough:
+                          type: boolean
+                        gateway:
+                          description: The Gateway whose proxy and address serve them,
+                            on ports 80 and 443.
+                          properties:
+                            name:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        ingressClass:
+                          description: The value of the annotation `kubernetes.io/ingress.class`.
+                            By default it is `className`.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        publishStatus:
+                          description: Writes the Gateway's address in the Ingresses'
+                            status. Leave it off while ingress-nginx writes its own.
+                          type: boolean
+                        tcpServicesConfigMap:
+                          nullable: true
+                          properties:
+                            name:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        udpServicesConfigMap:
+                          nullable: true
+                          properties:
+                            name:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        watchIngressWithoutClass:
+                          type: boolean
+                        watchNamespace:
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        watchNamespaceSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                      required:
+                      - className
+                      - gateway
+                      type: object
+                    maxItems: 64
+                    type: array
                   namespaceSelector:
                     description: Only routes, Gateways and APISIX's kinds in namespaces
                       with these labels are served. By default all are.

@@ -1583,7 +1583,7 @@ proxies:
           matcher:
             on_no_match:
               action:
-                name: route
+                name: action
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.udp.udp_proxy.v3.Route
                   cluster: udp-53

@@ -261,14 +261,14 @@ proxies:
           max_retries: 1073741824
       connect_timeout: 3s
       load_assignment:
-        cluster_name: internal/d9b1f0222e0d4ff8
+        cluster_name: internal/563ad680613f8a0c
         endpoints:
         - lb_endpoints:
           - endpoint:
               address:
                 envoy_internal_address:
-                  server_listener_name: internal/d9b1f0222e0d4ff8
-      name: internal/d9b1f0222e0d4ff8
+                  server_listener_name: internal/563ad680613f8a0c
+      name: internal/563ad680613f8a0c
       per_connection_buffer_limit_bytes: 32768
     - circuit_breakers:
         thresholds:
@@ -282,7 +282,7 @@ proxies:
           ads: {}
           initial_fetch_timeout: 0s
           resource_api_version: V3
-      name: shop/canary/80/765824932eac5b1e
+      name: shop/canary/80/ea3a39554da45578
       per_connection_buffer_limit_bytes: 32768
       type: EDS
       typed_extension_protocol_options:
@@ -358,7 +358,7 @@ proxies:
         timeout: 2s
         unhealthy_threshold: 2
       ignore_health_on_host_removal: true
-      name: shop/web/80/fc8687401a05931c
+      name: shop/web/80/030bb076f1fc3b91
       outlier_detection:
         base_ejection_time: 30s
         consecutive_5xx: 5
@@ -370,7 +370,7 @@ proxies:
       per_connection_buffer_limit_bytes: 32768
       type: EDS
     endpoints:
-    - cluster_name: shop/canary/80/765824932eac5b1e
+    - cluster_name: shop/canary/80/ea3a39554da45578
       endpoints:
       - lb_endpoints:
         - endpoint:
@@ -394,7 +394,7 @@ proxies:
                 address: "192.0.2.2"
                 port_value: 8080
             hostname: "192.0.2.2"
-    - cluster_name: shop/web/80/fc8687401a05931c
+    - cluster_name: shop/web/80/030bb076f1fc3b91
       endpoints:
       - lb_endpoints:
         - endpoint:
@@ -484,7 +484,7 @@ proxies:
             server_header_transformation: OVERWRITE
             stat_prefix: rate-limits
       internal_listener: {}
-      name: internal/d9b1f0222e0d4ff8
+      name: internal/563ad680613f8a0c
       stat_prefix: rate-limits
     - address:
         socket_address:
@@ -814,7 +814,7 @@ proxies:
                           - exact: x-team
                       path_override: /check
                       server_uri:
-                        cluster: shop/canary/80/765824932eac5b1e
+                        cluster: shop/canary/80/ea3a39554da45578
                         timeout: 10s
                         uri: http://unused
                     status_on_error:
@@ -849,7 +849,7 @@ proxies:
           request_headers_to_remove:
           - x-api-key
           route:
-            cluster: shop/web/80/fc8687401a05931c
+            cluster: shop/web/80/030bb076f1fc3b91
             cluster_not_found_response_code: INTERNAL_SERVER_ERROR
             internal_redirect_action: PASS_THROUGH_INTERNAL_REDIRECT
             retry_policy:
@@ -887,7 +887,7 @@ proxies:
                           value: "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"
                       path_override: /
                       server_uri:
-                        cluster: internal/d9b1f0222e0d4ff8
+                        cluster: internal/563ad680613f8a0c
                         timeout: 10s
                         uri: http://unused
             policies:
