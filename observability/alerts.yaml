@@ -14,10 +14,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No replica of troupe is seen to lead. Proxies keep what they have, but get no changes.
-          action: >-
-            Run `kubectl -n {{ or $labels.namespace "NAMESPACE" }} get pods,leases`. If the Lease is being renewed, fix
-            the scrape. Otherwise read
-            `kubectl -n {{ or $labels.namespace "NAMESPACE" }} logs -l app.kubernetes.io/name=troupe --prefix`.
+          action: Follow docs/outages.md#troupenoleader.
 
       - alert: TroupeProxyStale
         expr: min by (namespace, job, dataplane, endpoint) (troupe_proxy_in_sync) == 0
@@ -25,9 +22,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The proxy {{ $labels.endpoint }} of DataPlane {{ $labels.dataplane }} is unreachable or out of date.
-          action: >-
-            The Ready condition in `kubectl describe dataplane -n {{ reReplaceAll "/" " " $labels.dataplane }}` says
-            why. Check that the proxy is running, and that troupe can reach and log in to its admin port.
+          action: Follow docs/outages.md#troupeproxystale.
 
       # A standby may count fewer than the leader, hence `max`.
       - alert: TroupeObjectsRefused
@@ -36,10 +31,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe refuses {{ $value }} of kind {{ $labels.kind }}.
-          action: >-
-            Find them with `kubectl get {{ $labels.kind }} -A -o json | jq '.items[] | select(any(.status | .. |
-            objects; .type == "Accepted" and .status == "False")) | .metadata | {namespace, name}'`, and fix what each
-            one's Accepted condition names.
+          action: Follow docs/outages.md#troupeobjectsrefused.
 
       - alert: TroupeObjectsUndecodable
         expr: max by (namespace, job, kind) (troupe_undecodable_objects) > 0
@@ -47,9 +39,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe cannot read {{ $value }} of kind {{ $labels.kind }}. A restart loses their last good versions.
-          action: >-
-            Fix the objects that `kubectl get events -A --field-selector reason=Undecodable` names. If those Events have
-            expired, look for "cannot decode an object" in troupe's log.
+          action: Follow docs/outages.md#troupeobjectsundecodable.
 
       # By default cert-manager renews with 30 days left, and troupe's own CA with four months. Lower both thresholds
       # for shorter-lived certificates. `min` catches a replica that still serves the old one.
@@ -59,10 +49,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe's {{ $labels.certificate }} certificate was not renewed, and has less than 21 days left.
-          action: &renew >-
-            Read the GuardReady condition in `kubectl describe operatorconfig troupe`. With troupe's own CA, run
-            `kubectl -n {{ $labels.namespace }} annotate secret RELEASE-cert troupe.dev/rotate=true`. With cert-manager,
-            read `kubectl -n {{ $labels.namespace }} describe certificates`.
+          action: Follow docs/outages.md#troupecertificateexpiring.
 
       - alert: TroupeCertificateNearlyExpired
         expr: min by (namespace, job, certificate) (troupe_certificate_expiry_timestamp_seconds) - time() < 3 * 86400
@@ -70,7 +57,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: troupe's {{ $labels.certificate }} certificate has expired, or will within 3 days.
-          action: *renew
+          action: Follow docs/outages.md#troupecertificatenearlyexpired.
 
       # A kind whose CRD is not installed has no watch either, but causes no errors.
       - alert: TroupeWatchDown
@@ -81,9 +68,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.pod }} cannot watch {{ $labels.kind }}, and misses its changes."
-          action: >-
-            `kubectl -n {{ $labels.namespace }} logs {{ $labels.pod }}` has the error. Check troupe's permissions to
-            list and watch the kind, and any conversion webhook that it has.
+          action: Follow docs/outages.md#troupewatchdown.
 
       # A failing object is retried at least every 5 minutes, so the window always holds an attempt. It is a share
       # because a write to an object that has just been deleted is an error too.
@@ -95,10 +80,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ humanizePercentage $value }} of troupe's writes to {{ $labels.kind }} fail."
-          action: >-
-            Read `kubectl get events -A --field-selector reason=WriteFailed` and
-            `kubectl -n {{ $labels.namespace }} logs -l app.kubernetes.io/name=troupe --prefix`. Look for a missing
-            permission, a quota or an admission policy.
+          action: Follow docs/outages.md#troupewritesfailing.
 
       # `for` outlasts the window, so the burst of an install or an upgrade stays quiet.
       - alert: TroupeRepairsRepeating
@@ -107,10 +89,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Something keeps changing or deleting a {{ $labels.kind }} that troupe then puts right.
-          action: >-
-            Look for the other writer in
-            `kubectl get {{ $labels.kind }} -A --watch -o yaml --show-managed-fields | grep manager:`, or in the audit
-            log for deletions, and make it leave troupe's objects alone.
+          action: Follow docs/outages.md#trouperepairsrepeating.
 
       - alert: TroupeModulePaused
         expr: max by (namespace, job, module) (troupe_module_paused) == 1
@@ -118,10 +97,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe's {{ $labels.module }} module has been paused for an hour.
-          action: >-
-            Run `kubectl patch operatorconfig troupe --type=merge -p
-            '{"spec": {"{{ $labels.module }}": {"paused": false} } }'`. If it was not paused there, troupe cannot read
-            the OperatorConfig: see `kubectl describe operatorconfig troupe`.
+          action: Follow docs/outages.md#troupemodulepaused.
 
       - alert: TroupeObjectsPaused
         expr: max by (namespace, job, kind) (troupe_paused_objects) > 0
@@ -129,10 +105,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: Objects of kind {{ $labels.kind }} have been paused for a day.
-          action: >-
-            Find them with `kubectl get {{ $labels.kind }} -A -o json | jq '.items[].metadata |
-            select(.annotations["troupe.dev/paused"] == "true") | {namespace, name}'`, and resume each with
-            `kubectl -n NAMESPACE annotate {{ $labels.kind }} NAME troupe.dev/paused-`.
+          action: Follow docs/outages.md#troupeobjectspaused.
 
       # A denial is the webhook doing its job, and a malformed request is its sender's fault.
       - alert: TroupeReviewsFailing
@@ -141,6 +114,83 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe's {{ $labels.webhook }} webhook keeps failing to review requests.
-          action: >-
-            Read `kubectl -n {{ $labels.namespace }} logs -l app.kubernetes.io/name=troupe --prefix`. Repeating a failed
-            request with `--dry-run=server` shows the webhook's message.
+          action: Follow docs/outages.md#troupereviewsfailing.
+
+  - name: troupe-traffic
+    rules:
+      - alert: TroupeNoProxy
+        expr: |
+          max by (namespace, job, dataplane) (troupe_proxies{state="in_sync"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No proxy of {{ $labels.dataplane }} holds its configuration.
+          action: Follow docs/outages.md#troupenoproxy.
+
+      - alert: TroupeBackendMissing
+        expr: |
+          max by (namespace, job, kind, object_namespace) (troupe_failing_objects{reason="BackendNotFound"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Objects of kind {{ $labels.kind }} in {{ $labels.object_namespace }} name a Service or a port that does not exist.
+          action: Follow docs/outages.md#troupebackendmissing.
+
+      - alert: TroupeBackendWithoutPods
+        expr: |
+          max by (namespace, job, dataplane, object_namespace) (troupe_backends_without_endpoints) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Services in {{ $labels.object_namespace }} have no ready pod, so their requests get 503.
+          action: Follow docs/outages.md#troupebackendwithoutpods.
+
+      # A new certificate takes some minutes to be issued.
+      - alert: TroupeCertificateMissing
+        expr: |
+          max by (namespace, job, kind, object_namespace) (troupe_failing_objects{reason="InvalidCertificateRef"}) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Objects of kind {{ $labels.kind }} in {{ $labels.object_namespace }} name a TLS Secret that is missing or unusable.
+          action: Follow docs/outages.md#troupecertificatemissing.
+
+      - alert: TroupeServedCertificateExpiring
+        expr: |
+          min by (namespace, job, object_namespace, secret) (troupe_served_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The certificate in Secret {{ $labels.object_namespace }}/{{ $labels.secret }} has less than 14 days left.
+          action: Follow docs/outages.md#troupeservedcertificateexpiring.
+
+      - alert: TroupeRulesRejected
+        expr: |
+          max by (namespace, job, kind, object_namespace) (
+            troupe_failing_objects{condition="PartiallyInvalid"} or troupe_failing_objects{reason="Rejected"}
+          ) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Objects of kind {{ $labels.kind }} in {{ $labels.object_namespace }} are not served as they are written.
+          action: Follow docs/outages.md#trouperulesrejected.
+
+      - alert: TroupeGatewayNotProgrammed
+        expr: |
+          max by (namespace, job, object_namespace, reason) (troupe_failing_objects{kind="Gateway", condition="Programmed"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A Gateway in {{ $labels.object_namespace }} or one of its listeners is not programmed ({{ $labels.reason }}).
+          action: Follow docs/outages.md#troupegatewaynotprogrammed.
+
+      # This one reads the proxies' own metrics. A few requests say nothing about a share.
+      - alert: TroupeErrorsRising
+        expr: |
+          sum by (namespace, gateway) (rate(envoy_http_downstream_rq_xx{envoy_http_conn_manager_prefix=~"tcp-.*", envoy_response_code_class="5", gateway!=""}[5m]))
+          / (sum by (namespace, gateway) (rate(envoy_http_downstream_rq_xx{envoy_http_conn_manager_prefix=~"tcp-.*", gateway!=""}[5m])) > 0.5) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ humanizePercentage $value }} of the requests to {{ $labels.namespace }}/{{ $labels.gateway }} get a 5xx."
+          action: Follow docs/outages.md#troupeerrorsrising.

@@ -1,8 +1,13 @@
+# Objects have the release's name by default. Set this in a parent chart that has objects of that name too.
+fullnameOverride: ""
+
 image:
   # Built by deploy/build-image.
   repository: troupe
   # The chart's appVersion by default.
   tag: ""
+  # Such as sha256:0123…. It decides which image is run, whatever the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -49,6 +54,8 @@ ingressNginx: []
 crds:
   # A CRD that exists and is not this release's is left as it is. None is ever deleted.
   install: true
+  # The CRDs of apisix.apache.org. Turn them off unless you use APISIX's kinds.
+  apisix: true
 
 webhooks:
   # auto, self, cert-manager or openshift. With cert-manager, the chart makes the Certificate.
@@ -71,6 +78,14 @@ logs:
 serviceMonitor:
   enabled: false
   interval: 30s
+  labels: {}
+
+# For the Prometheus operator and Grafana's sidecar.
+monitoring:
+  # Scrapes the proxies that troupe runs, in all namespaces. `serviceMonitor` scrapes troupe itself.
+  podMonitor: false
+  rules: false
+  dashboards: false
   labels: {}
 
 replicas: 2

@@ -10,6 +10,7 @@ use opentelemetry_otlp::tonic_types::transport::ClientTlsConfig;
 use opentelemetry_otlp::{ExporterBuildError, WithTonicConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::resource::EnvResourceDetector;
 use opentelemetry_sdk::trace::{
     BatchConfigBuilder, BatchSpanProcessor, SdkTracer, SdkTracerProvider, Span, SpanData, SpanExporter, SpanProcessor,
 };
@@ -57,7 +58,8 @@ pub(crate) fn start(
     runtime: &Handle,
 ) -> Result<Option<(SdkTracerProvider, SdkTracer)>, crate::Error> {
     let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"))
-        || variable("OTEL_TRACES_EXPORTER").is_some_and(|value| value == "none");
+        || variable("OTEL_TRACES_EXPORTER")
+            .is_some_and(|all| !all.split(',').any(|it| it.trim().eq_ignore_ascii_case("otlp")));
     let Some(endpoint) = otlp_variable("ENDPOINT").filter(|_| !disabled) else { return Ok(None) };
 
     let backlog = Arc::new(AtomicUsize::new(0));
@@ -67,20 +69,26 @@ pub(crate) fn start(
     let batches = BatchConfigBuilder::default().with_max_queue_size(capacity).build();
     let inner = BatchSpanProcessor::builder(exporter).with_batch_config(batches).build();
 
-    let mut resource = Resource::builder().with_attribute(KeyValue::new("service.version", version));
-    let named = variable("OTEL_SERVICE_NAME").is_some()
-        || variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|attributes| attributes.contains("service.name="));
-    if !named {
-        resource = resource.with_service_name(service);
-    }
     let provider = SdkTracerProvider::builder()
-        .with_resource(resource.build())
+        .with_resource(resource(service, version))
         .with_span_processor(BoundedProcessor { inner, backlog, capacity })
         .build();
     let tracer = provider.tracer(service);
     let budget = variable("OTEL_TRACES_SAMPLER").is_none().then(|| Mutex::new(Budget::new(Instant::now())));
     ROOT_TRACER.get_or_init(|| RootTracer { tracer: tracer.clone(), budget });
     Ok(Some((provider, tracer)))
+}
+
+/// What the user's variables say comes first. A pod's name tells the replicas apart.
+fn resource(service: &'static str, version: &'static str) -> Resource {
+    let given = Resource::builder_empty().with_detector(Box::new(EnvResourceDetector::new())).build();
+    let defaults = [
+        ("service.name", variable("OTEL_SERVICE_NAME").is_none().then(|| service.to_owned())),
+        ("service.version", Some(version.into())),
+        ("service.instance.id", variable("HOSTNAME")),
+    ];
+    let missing = defaults.into_iter().filter(|(name, _)| given.get(&(*name).into()).is_none());
+    Resource::builder().with_attributes(missing.filter_map(|(name, value)| Some(KeyValue::new(name, value?)))).build()
 }
 
 fn exporter(endpoint: &str, runtime: &Handle) -> Result<opentelemetry_otlp::SpanExporter, crate::Error> {

@@ -1,5 +1,6 @@
 //! The process's Prometheus metrics. Each crate declares its own, in statics, and all names get the prefix `troupe_`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use parking_lot::Mutex;
@@ -72,5 +73,30 @@ impl<const N: usize, M: Clone> Family<N, M> {
 
     fn labelled(&self, values: [&str; N]) -> Labels<N> {
         std::array::from_fn(|position| (self.labels[position], values[position].to_owned()))
+    }
+}
+
+/// Gauges that are all computed at once, and whose label values come and go with objects.
+pub struct Sampled<const N: usize> {
+    family: Family<N, Gauge>,
+    last: Mutex<BTreeSet<[String; N]>>,
+}
+
+impl<const N: usize> Sampled<N> {
+    /// Registers the gauges.
+    pub fn new(name: &str, help: &str, labels: [&'static str; N]) -> Self {
+        Self { family: Family::gauges(name, help, labels), last: Mutex::default() }
+    }
+
+    /// Sets these series and removes the others. A series that stays is in every scrape meanwhile.
+    pub fn set_all(&self, all: BTreeMap<[String; N], i64>) {
+        let mut last = self.last.lock();
+        for (labels, value) in &all {
+            self.family.with(labels.each_ref().map(String::as_str)).set(*value);
+        }
+        for gone in last.iter().filter(|labels| !all.contains_key(*labels)) {
+            self.family.remove(gone.each_ref().map(String::as_str));
+        }
+        *last = all.into_keys().collect();
     }
 }

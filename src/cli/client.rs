@@ -44,12 +44,14 @@ impl Client {
         self.request(method, kind, path.trim_end_matches('/'), body).await
     }
 
-    /// The objects of a kind in all namespaces. `fields` is a field selector, or empty.
-    pub async fn list(&self, kind: Kind, fields: &str) -> Result<Vec<Json>> {
+    /// The objects of a kind in all namespaces. `selectors` are for fields and for labels, and may be empty.
+    pub async fn list(&self, kind: Kind, [fields, labels]: [&str; 2]) -> Result<Vec<Json>> {
         let (mut objects, mut token) = (Vec::new(), String::new());
         loop {
-            let [fields, from] = [fields, &token].map(|text| utf8_percent_encode(text, NON_ALPHANUMERIC));
-            let path = format!("{}?limit=1000&fieldSelector={fields}&continue={from}", kind.plural());
+            let [fields, labels, from] =
+                [fields, labels, &token].map(|text| utf8_percent_encode(text, NON_ALPHANUMERIC));
+            let path =
+                format!("{}?limit=1000&fieldSelector={fields}&labelSelector={labels}&continue={from}", kind.plural());
             let mut page = self.request(Method::GET, kind, &path, Json::Null).await?;
             for mut object in page["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
                 let typed =

@@ -11,11 +11,13 @@ mod explain;
 mod ingress_nginx;
 mod manifests;
 mod migrate;
+mod object;
 mod output;
 mod plan;
 mod render;
 mod run;
 mod severity;
+mod status;
 mod values;
 
 use std::process::ExitCode;
@@ -55,6 +57,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
             Migrate::IngressNginx(arguments) => return migrate::run(&arguments),
         },
         Command::Compare(arguments) => return compare::run(&arguments),
+        Command::Status(arguments) => status::run(&arguments)?,
         Command::Explain(arguments) => explain::run(arguments)?,
         Command::Bootstrap(arguments) => bootstrap::run(&arguments)?,
         Command::Crds(arguments) => crds::run(arguments)?,

@@ -87,6 +87,7 @@ pub use migrate::{Assessment, Conversion, HostRequests, Verdict, has_nginx_ingre
 pub use provision::managed_proxies;
 pub use resolve::data_plane::{DataPlane, PREVIOUS_TOKEN, TOKEN, XdsStatus};
 pub use resolve::server::service_of;
+pub use source::route::NO_TRAFFIC;
 
 /// Registers the module's reconcilers, and the task that pushes configuration to proxies.
 pub fn install(operator: Operator, installation: &Installation) -> Operator {

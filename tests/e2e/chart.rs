@@ -32,6 +32,12 @@ fn the_plain_manifests_are_current() -> Result<()> {
         assert_current(Path::new(&in_repository(path)), &(header.to_owned() + &parts.join("---\n")))?;
     }
 
+    // Helm reads no file outside the chart.
+    for name in ["alerts.yaml", "dashboard.json", "traffic.json"] {
+        let text = std::fs::read_to_string(in_repository(&format!("observability/{name}")))?;
+        assert_current(Path::new(&in_repository(&format!("deploy/chart/generated/{name}"))), &text)?;
+    }
+
     let version = env!("CARGO_PKG_VERSION");
     let chart = documents(&std::fs::read_to_string(in_repository("deploy/chart/Chart.yaml"))?)?;
     assert_eq!([&chart[0]["version"], &chart[0]["appVersion"]], [version, version]);
@@ -66,12 +72,41 @@ fn a_module_that_is_off_brings_nothing_and_a_mistaken_value_is_refused() -> Resu
 }
 
 #[test]
+fn the_chart_works_as_a_dependency_with_another_name_a_digest_and_no_crds_of_apisix() -> Result<()> {
+    let (scratch, digest) = (Scratch::new()?, format!("sha256:{}", "0".repeat(64)));
+    let dependency = json!({"name": "troupe", "version": env!("CARGO_PKG_VERSION"), "condition": "troupe.enabled"});
+    scratch.write(
+        "Chart.yaml",
+        json!({"apiVersion": "v2", "name": "platform", "version": "1.0.0", "dependencies": [dependency]}).to_string(),
+    )?;
+    let values =
+        json!({"enabled": true, "fullnameOverride": "edge", "image": {"digest": digest}, "crds": {"apisix": false}});
+    scratch.write("values.yaml", json!({"troupe": values}).to_string())?;
+    std::fs::create_dir(scratch.path("charts"))?;
+    std::os::unix::fs::symlink(in_repository("deploy/chart"), scratch.path("charts/troupe"))?;
+    let mut helm = std::process::Command::new(testbed::program("helm")?);
+    let rendered = testbed::output(helm.args(["template", "parent", "--namespace=ops"]).arg(scratch.path("")))?;
+
+    // The release's name is left only in the label that selects its pods.
+    assert_eq!(rendered.lines().find(|line| line.contains("parent\"") && !line.contains("/instance")), None);
+    let container = &of_kind(&rendered, "Deployment")?[0]["spec"]["template"]["spec"]["containers"][0];
+    assert_eq!(container["image"], format!("troupe:{}@{digest}", env!("CARGO_PKG_VERSION")));
+    assert!(crate::elements(&container["env"]).contains(&json!({"name": "TROUPE_LEASE_NAME", "value": "edge"})));
+    assert_eq!(of_kind(&rendered, "ClusterRole")?[0]["metadata"]["name"], "edge.ops");
+    let crds = of_kind(&rendered, "CustomResourceDefinition")?;
+    assert!(!crds.is_empty() && crds.iter().all(|crd| crd["spec"]["group"] == "troupe.dev"));
+    Ok(())
+}
+
+#[test]
 fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<()> {
     let (cluster, scratch) = (PooledCluster::without_crds()?, Scratch::new()?);
     let others = [
         ("cert-manager.io", "Issuer"),
         ("cert-manager.io", "Certificate"),
         ("monitoring.coreos.com", "ServiceMonitor"),
+        ("monitoring.coreos.com", "PodMonitor"),
+        ("monitoring.coreos.com", "PrometheusRule"),
     ];
     cluster.install_crds(&others.map(|(group, kind)| stand_in_crd(group, "v1", kind)))?;
     // The chart must quote this namespace's name, which YAML would read as a number.
@@ -86,6 +121,7 @@ fn every_option_and_example_gives_objects_that_the_api_server_takes() -> Result<
         "webhooks": {"ca": "cert-manager"},
         "tracing": {"endpoint": "http://jaeger:4318"},
         "serviceMonitor": {"enabled": true, "labels": {"release": "monitoring"}},
+        "monitoring": {"podMonitor": true, "rules": true, "dashboards": true, "labels": {"release": "monitoring"}},
         "imagePullSecrets": [{"name": "pull"}],
         "priorityClassName": "high",
         "nodeSelector": {"pool": "edge"},

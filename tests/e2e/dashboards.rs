@@ -26,7 +26,9 @@ fn every_metric_in_the_dashboard_and_alerts_is_served() -> Result<()> {
     configure(&cluster, json!({}))?;
     eventually("a review", || cluster.api.get(&Ref::new("troupe.dev/v1beta1/OperatorConfig", "default", "troupe")))?;
 
-    let named: BTreeSet<_> = SOURCES.into_iter().flat_map(metric_names).collect();
+    // These have series only in an outage, or with a certificate. `outages.rs` causes them.
+    let elsewhere = ["troupe_backends_without_endpoints", "troupe_served_certificate_expiry_timestamp_seconds"];
+    let named: BTreeSet<_> = SOURCES.into_iter().flat_map(metric_names).filter(|it| !elsewhere.contains(it)).collect();
     assert!(named.len() > 15, "{named:?}");
     eventually("every metric", || {
         let metrics = troupe.metrics()?;

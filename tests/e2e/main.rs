@@ -23,6 +23,7 @@ mod leadership;
 mod managed;
 mod migrating;
 mod operator_config;
+mod outages;
 mod pausing;
 mod plan;
 mod render;

@@ -1,5 +1,7 @@
 //! The latest desired status of one object, and the state of the attempts to write it.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde_json::Value as Json;
 use tokio::time::Instant;
@@ -25,7 +27,7 @@ struct Target {
     status: Status,
     uid: Box<str>,
     generation: i64,
-    is_rejected: bool,
+    has_failures: bool,
 }
 
 impl DesiredStatus {
@@ -50,7 +52,7 @@ impl DesiredStatus {
             return false;
         }
         desired.target = Some(Target {
-            is_rejected: status.is_rejected(),
+            has_failures: !status.failures().is_empty(),
             status,
             uid: meta.uid.clone(),
             generation: meta.generation,
@@ -60,8 +62,8 @@ impl DesiredStatus {
         true
     }
 
-    pub fn is_rejected(&self) -> bool {
-        self.target.as_ref().is_some_and(|target| target.is_rejected)
+    pub fn failures(&self) -> BTreeSet<(&'static str, &'static str)> {
+        self.target.as_ref().filter(|target| target.has_failures).map(|it| it.status.failures()).unwrap_or_default()
     }
 
     pub fn is_withdrawn(&self) -> bool {

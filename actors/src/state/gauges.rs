@@ -1,5 +1,7 @@
 //! The gauges that are computed from the runtime's state.
 
+use std::collections::BTreeMap;
+
 use hashbrown::{HashMap, HashSet};
 
 use super::runtime::RuntimeState;
@@ -16,6 +18,7 @@ pub(crate) fn sample_gauges(state: &RuntimeState) {
     }
 
     let mut kinds: HashMap<&str, Counts<'_>> = HashMap::new();
+    let mut failing = HashSet::new();
     for (id, table) in
         state.store.tables().filter(|(_, table)| table.spec.as_ref().is_some_and(|spec| spec.kind != Nothing::KIND))
     {
@@ -24,15 +27,24 @@ pub(crate) fn sample_gauges(state: &RuntimeState) {
         counts.objects = counts.objects.max(table.len());
         counts.undecodable.extend(table.decode_errors.keys());
         counts.paused.extend(&table.paused);
-        for statuses in state
-            .reconcilers
-            .iter()
-            .filter(|reconciler| reconciler.primary == id)
-            .map(|reconciler| &reconciler.statuses)
-        {
-            counts.refused += statuses.slots().filter(|slot| statuses[*slot].is_rejected()).count();
+        for reconciler in state.reconcilers.iter().filter(|reconciler| reconciler.primary == id) {
+            let statuses = &reconciler.statuses;
+            for slot in statuses.slots() {
+                let failures = statuses[slot].failures();
+                counts.refused += usize::from(failures.iter().any(|(condition, _)| *condition == "Accepted"));
+                failing.extend(failures.into_iter().map(|failure| (table.label, statuses.key(slot), failure)));
+            }
+            // Some kinds have no conditions.
+            for (key, warnings) in &reconciler.warnings {
+                failing.extend(warnings.iter().map(|warning| (table.label, key, ("Event", warning.event.reason))));
+            }
         }
     }
+    let mut series = BTreeMap::<_, i64>::new();
+    for (kind, key, (condition, reason)) in failing {
+        *series.entry([kind, key.namespace(), condition, reason]).or_default() += 1;
+    }
+    metrics::FAILING.set_all(series.into_iter().map(|(labels, count)| (labels.map(String::from), count)).collect());
     for (kind, counts) in kinds {
         metrics::OBJECTS.with([kind]).set(counts.objects as i64);
         metrics::UNDECODABLE.with([kind]).set(counts.undecodable.len() as i64);

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use troupe_observability::metrics::{Counter, Family, Gauge, Histogram, register};
+use troupe_observability::metrics::{Counter, Family, Gauge, Histogram, Sampled, register};
 
 pub static WATCH_EVENTS: LazyLock<Family<1, Counter>> =
     LazyLock::new(|| Family::counters("watch_events", "Objects received in lists and watches", ["kind"]));
@@ -20,6 +20,10 @@ pub static PAUSED: LazyLock<Family<1, Gauge>> =
     LazyLock::new(|| Family::gauges("paused_objects", "Objects that an annotation has paused", ["kind"]));
 pub static REFUSED: LazyLock<Family<1, Gauge>> =
     LazyLock::new(|| Family::gauges("refused_objects", "Objects with an Accepted condition that is false", ["kind"]));
+pub static FAILING: LazyLock<Sampled<4>> = LazyLock::new(|| {
+    let labels = ["kind", "object_namespace", "condition", "reason"];
+    Sampled::new("failing_objects", "Objects with a condition or a warning Event that reports a problem", labels)
+});
 pub static GROUP_PAUSED: LazyLock<Family<1, Gauge>> =
     LazyLock::new(|| Family::gauges("module_paused", "Whether the module is writing nothing", ["module"]));
 pub static REPAIRS: LazyLock<Family<2, Counter>> =

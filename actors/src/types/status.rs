@@ -1,5 +1,6 @@
 //! The status that a reconciler asks for.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -93,13 +94,20 @@ impl Status {
         Self { min_interval: interval, ..self }
     }
 
-    /// Whether any `Accepted` condition in it is false.
-    pub(crate) fn is_rejected(&self) -> bool {
-        self.parts.iter().any(|part| match part {
-            StatusPart::Condition(condition) => condition.kind == "Accepted" && condition.is_true == Some(false),
-            StatusPart::List(list) => list.entries.iter().any(Self::is_rejected),
-            StatusPart::Field(..) | StatusPart::NoCondition(_) => false,
-        })
+    /// The type and the reason of each condition in it that reports a problem.
+    pub(crate) fn failures(&self) -> BTreeSet<(&'static str, &'static str)> {
+        let each = self.parts.iter().flat_map(|part| match part {
+            StatusPart::Condition(it) => match (it.kind, it.is_true) {
+                ("Accepted" | "ResolvedRefs" | "Programmed" | "Ready", Some(false))
+                | ("PartiallyInvalid", Some(true)) => {
+                    vec![(it.kind, it.reason)]
+                }
+                _ => Vec::new(),
+            },
+            StatusPart::List(list) => list.entries.iter().flat_map(Self::failures).collect(),
+            StatusPart::Field(..) | StatusPart::NoCondition(_) => Vec::new(),
+        });
+        each.collect()
     }
 
     fn with(mut self, part: StatusPart) -> Self {

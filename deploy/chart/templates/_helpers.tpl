@@ -1,6 +1,11 @@
-{{/* Namespaced objects, the Lease among them, have the release's name. Cluster-scoped ones have this. */}}
+{{/* Namespaced objects, the Lease among them, have this name. */}}
+{{- define "troupe.name" -}}
+{{ .Values.fullnameOverride | default .Release.Name }}
+{{- end }}
+
+{{/* Cluster-scoped objects have this one. */}}
 {{- define "troupe.id" -}}
-{{ .Release.Name }}.{{ .Release.Namespace }}
+{{ include "troupe.name" $ }}.{{ .Release.Namespace }}
 {{- end }}
 
 {{- define "troupe.selector" -}}
@@ -11,10 +16,11 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "troupe.labels" -}}
 {{ include "troupe.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | quote }}
 {{- end }}
 
 {{- define "troupe.metadata" -}}
-name: {{ .Release.Name | quote }}
+name: {{ include "troupe.name" $ | quote }}
 namespace: {{ .Release.Namespace | quote }}
 labels:
   {{- include "troupe.labels" . | nindent 2 }}
@@ -47,7 +53,7 @@ labels:
 {{- range $module := concat (list "core") (include "troupe.modules" . | splitList ",") $proxies (list "webhooks") }}
 {{- if or (ne $module "webhooks") $all.webhooks }}
 {{- $text := $.Files.Get (printf "generated/%s.yaml" $module) }}
-{{- range $part, $items := $text | replace "{name}" $.Release.Name | replace "{namespace}" $.Release.Namespace | fromYaml }}
+{{- range $part, $items := $text | replace "{name}" (include "troupe.name" $) | replace "{namespace}" $.Release.Namespace | fromYaml }}
 {{- $_ := set $all $part (concat (get $all $part | default list) $items) }}
 {{- end }}
 {{- end }}
@@ -63,7 +69,7 @@ labels:
 {{/* The annotation that asks the chosen CA's injector for caBundle, which the chart itself never sets. */}}
 {{- define "troupe.injector" -}}
 {{- if eq .Values.webhooks.ca "cert-manager" -}}
-cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Release.Name }}-cert
+cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "troupe.name" $ }}-cert
 {{- else if eq .Values.webhooks.ca "openshift" -}}
 service.beta.openshift.io/inject-cabundle: "true"
 {{- end }}
@@ -86,7 +92,7 @@ spec:
 {{- define "troupe.mayHave" -}}
 {{- $annotation := dig "metadata" "annotations" dict (last .) }}
 {{- $release := printf "%s.%s" (get $annotation "meta.helm.sh/release-name") (get $annotation "meta.helm.sh/release-namespace") }}
-{{- if or (not (last .)) (eq $release (include "troupe.id" (first .))) }}true{{ end }}
+{{- if or (not (last .)) (eq $release (printf "%s.%s" (first .).Release.Name (first .).Release.Namespace)) }}true{{ end }}
 {{- end }}
 
 {{/* Takes the root, a namespace, the end of a name and rules. Gives troupe those rules there. */}}
@@ -108,5 +114,5 @@ metadata:
   {{- toYaml $metadata | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name | quote }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $root.Release.Name | quote }}, namespace: {{ $root.Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ include "troupe.name" $root | quote }}, namespace: {{ $root.Release.Namespace | quote }}}
 {{- end }}

@@ -1,5 +1,5 @@
 {{- if and (eq .Values.webhooks.ca "cert-manager") (include "troupe.hasWebhooks" .) }}
-{{- $name := .Release.Name }}
+{{- $name := (include "troupe.name" $) }}
 {{- $namespace := quote .Release.Namespace }}
 {{- if not .Values.webhooks.issuerRef }}
 # A lasting CA, so that renewing the certificate does not change caBundle.

@@ -1,7 +1,8 @@
 {{- /* Templates, not files in crds/: those are never upgraded, and could not name this release's Service. */}}
 {{- if .Values.crds.install }}
 {{- range $crd := (include "troupe.declared" . | fromYaml).crds }}
-{{- if include "troupe.mayHave" (list $ (lookup $crd.apiVersion $crd.kind "" $crd.metadata.name)) }}
+{{- $isWanted := or (dig "apisix" true $.Values.crds) (ne $crd.spec.group "apisix.apache.org") }}
+{{- if and $isWanted (include "troupe.mayHave" (list $ (lookup $crd.apiVersion $crd.kind "" $crd.metadata.name))) }}
 ---
 apiVersion: {{ $crd.apiVersion }}
 kind: {{ $crd.kind }}

@@ -24,7 +24,7 @@ spec:
       annotations:
         {{- merge (dict "troupe.dev/config" (include "troupe.config" . | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
-      serviceAccountName: {{ .Release.Name | quote }}
+      serviceAccountName: {{ include "troupe.name" $ | quote }}
       # A Service called troupe would otherwise set TROUPE_* variables, which are flags.
       enableServiceLinks: false
       # The user is the image's, or the one that OpenShift assigns.
@@ -33,13 +33,14 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: troupe
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
+          image: {{ list $image .Values.image.digest | compact | join "@" | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [run]
           # Variables in place of flags, so that `troupe plan` in this container has them too.
           env:
             - {name: TROUPE_MODULES, value: {{ include "troupe.modules" . | quote }}}
-            - {name: TROUPE_LEASE_NAME, value: {{ quote .Release.Name }}}
+            - {name: TROUPE_LEASE_NAME, value: {{ quote (include "troupe.name" $) }}}
             - {name: TROUPE_CONFIG, value: /etc/troupe/config.yaml}
             - {name: TROUPE_LOG_FORMAT, value: {{ .Values.logs.format }}}
             - {name: TROUPE_LOG_LEVEL, value: {{ .Values.logs.level }}}
@@ -94,7 +95,7 @@ spec:
             - {name: config, mountPath: /etc/troupe, readOnly: true}
       volumes:
         - name: config
-          configMap: {name: {{ .Release.Name | quote }}}
+          configMap: {name: {{ include "troupe.name" $ | quote }}}
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}

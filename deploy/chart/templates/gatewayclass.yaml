@@ -1,6 +1,6 @@
 {{- $class := .Values.gatewayClass | default dict }}
 {{- if and $class.enabled (include "troupe.runsProxies" .) (.Capabilities.APIVersions.Has "gateway.networking.k8s.io/v1") }}
-{{- $name := $class.name | default .Release.Name }}
+{{- $name := $class.name | default (include "troupe.name" $) }}
 {{- $controller := dig "gateway" "controllerName" "apisix.apache.org/apisix-ingress-controller" .Values.settings }}
 {{- $live := lookup "gateway.networking.k8s.io/v1" "GatewayClass" "" $name }}
 {{- if include "troupe.mayHave" (list . $live) }}

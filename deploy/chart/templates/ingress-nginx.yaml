@@ -16,7 +16,7 @@ metadata:
     # DNS points at its address, and converted routes attach to it.
     helm.sh/resource-policy: keep
 spec:
-  gatewayClassName: {{ $class.name | default $.Release.Name | quote }}
+  gatewayClassName: {{ $class.name | default (include "troupe.name" $) | quote }}
   {{- with .serviceAnnotations }}
   infrastructure:
     annotations:

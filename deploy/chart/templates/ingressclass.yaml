@@ -1,6 +1,6 @@
 {{- $class := .Values.ingressClass | default dict }}
 {{- if and $class.enabled (include "troupe.runsProxies" .) }}
-{{- $name := $class.name | default .Release.Name }}
+{{- $name := $class.name | default (include "troupe.name" $) }}
 {{- $controller := dig "gateway" "controllerName" "apisix.apache.org/apisix-ingress-controller" .Values.settings }}
 {{- $live := lookup "networking.k8s.io/v1" "IngressClass" "" $name }}
 {{- if include "troupe.mayHave" (list . $live) }}

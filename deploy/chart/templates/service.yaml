@@ -5,7 +5,7 @@ metadata:
   {{- include "troupe.metadata" . | nindent 2 }}
   {{- if and $webhooks (eq .Values.webhooks.ca "openshift") }}
   annotations:
-    service.beta.openshift.io/serving-cert-secret-name: {{ .Release.Name }}-cert
+    service.beta.openshift.io/serving-cert-secret-name: {{ include "troupe.name" $ }}-cert
   {{- end }}
 spec:
   selector:
@@ -23,7 +23,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: {{ .Release.Name | quote }}
+  name: {{ include "troupe.name" $ | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- merge (include "troupe.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}

@@ -44,6 +44,8 @@ pub enum Command {
     Migrate(Box<Migrate>),
     /// Send the same requests to two proxies, and show where their answers differ
     Compare(Box<Compare>),
+    /// Show the Gateways, and every object that has a problem
+    Status(Status),
     /// Ask the running leader what is wrong with an object, or what a URL will get
     Explain(Explain),
     /// Print the file that starts an Envoy of your own for a DataPlane. It holds a token
@@ -102,6 +104,20 @@ pub enum PlanAs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  troupe status --all")]
+pub struct Status {
+    /// Show every Gateway and every problem, and not only the worst of each
+    #[arg(long, env = "TROUPE_ALL")]
+    pub all: bool,
+    /// The kubeconfig [default: the one kubectl uses]
+    #[arg(long, env = "TROUPE_KUBECONFIG", value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  troupe explain https://shop.example.com/cart\n  troupe explain httproute/shop/cart"
+)]
 pub struct Explain {
     /// KIND/NAME, KIND/NAMESPACE/NAME or a URL
     pub subject: String,

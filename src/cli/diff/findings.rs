@@ -12,6 +12,7 @@ use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::ingress::IngressClass;
 use crate::api::listener_set::ListenerSet;
 use crate::cli::manifests::{Findings, Subject, missing_references};
+use crate::cli::object::items;
 
 /// `served` has the routes that some data plane has, on either side.
 pub fn of(edits: &Edits<'_>, served: &HashSet<Id>, simulation: &mut Simulation) -> Findings {
@@ -64,8 +65,4 @@ fn changes_pods(edit: &Edit<'_>) -> bool {
         || old.iter().any(|old| {
             new.iter().any(|new| old["port"] == new["port"] && old["name"] == new["name"] && target(old) != target(new))
         })
-}
-
-fn items(list: &Json) -> &[Json] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }

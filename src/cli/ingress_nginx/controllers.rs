@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value as Json, json};
 use troupe_actors::{Key, Resource};
 
-use super::objects::{Objects, WORKLOADS, items};
+use super::objects::{Objects, WORKLOADS};
 use crate::api::core::{ConfigMap, Service};
 use crate::api::ingress::{Ingress, IngressClass};
 use crate::api::selector::Selector;
+use crate::cli::object::items;
 
 const DEFAULT_CONTROLLER: &str = "k8s.io/ingress-nginx";
 /// The flags that take no value, unless it follows an equals sign. Only those that matter here are listed.

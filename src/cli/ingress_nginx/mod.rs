@@ -9,5 +9,4 @@ mod objects;
 mod setup;
 
 pub use controllers::Controller;
-pub use objects::key_of;
 pub use setup::Setup;

@@ -19,6 +19,7 @@ use crate::api::stream_route::TlsRoute;
 use crate::cli::args::NginxInput;
 use crate::cli::client::{Client, Refusal};
 use crate::cli::manifests::{self, Admission, converted};
+use crate::cli::object::key_of;
 use crate::config::OperatorConfig;
 use crate::gateway::AssumedSecrets;
 
@@ -92,7 +93,7 @@ impl Objects {
         for kind in REQUIRED.into_iter().chain(OPTIONAL) {
             // Other Secrets are read only if an Ingress names them.
             let fields = if kind == Secret::KIND { "type=kubernetes.io/tls" } else { "" };
-            let error = match runtime.block_on(client.list(kind, fields)) {
+            let error = match runtime.block_on(client.list(kind, [fields, ""])) {
                 Ok(all) => {
                     all.into_iter().for_each(|object| objects.insert(kind, object));
                     continue;
@@ -146,13 +147,4 @@ impl Objects {
     pub fn names(&self) -> impl Iterator<Item = (&'static str, &Key)> {
         self.by_kind.iter().flat_map(|(kind, all)| all.keys().map(|key| (*kind, key)))
     }
-}
-
-pub fn key_of(object: &Json) -> Key {
-    let [namespace, name] = ["namespace", "name"].map(|field| object["metadata"][field].as_str().unwrap_or_default());
-    Key::new(namespace, name)
-}
-
-pub fn items(list: &Json) -> &[Json] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }

@@ -9,13 +9,14 @@ use serde_json::{Value as Json, json};
 use troupe_actors::{Key, Kind, Resource, Simulation};
 
 use super::controllers::Controller;
-use super::objects::{Objects, items};
+use super::objects::Objects;
 use crate::api::core::{ConfigMap, EndpointSlice, Namespace, Secret, Service};
 use crate::api::gateway::{Gateway, ReferenceGrant};
 use crate::api::ingress::Ingress;
 use crate::api::route_policy::RoutePolicy;
 use crate::cli::args::NginxInput;
 use crate::cli::manifests::Assumed;
+use crate::cli::object::items;
 use crate::config::{self, OperatorConfig, Spec};
 use crate::gateway::{self, AssumedSecrets};
 use crate::manager::build_operator;

@@ -49,6 +49,15 @@ impl Authority {
         self.sign(name, params, &new_key()?)
     }
 
+    /// Issues a certificate that expires within `days`.
+    pub fn issue_expiring(&self, name: &str, hostnames: &[&str], days: i64) -> Result<Identity> {
+        let mut params = params(name, hostnames)?;
+        let last =
+            (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days)).to_zoned(jiff::tz::TimeZone::UTC);
+        params.not_after = rcgen::date_time_ymd(last.year().into(), last.month().try_into()?, last.day().try_into()?);
+        self.sign(name, params, &new_key()?)
+    }
+
     /// Issues a certificate with an Ed25519 key. The other methods use ECDSA.
     pub fn issue_ed25519(&self, name: &str, hostnames: &[&str]) -> Result<Identity> {
         self.sign(name, params(name, hostnames)?, &KeyPair::generate_for(&rcgen::PKCS_ED25519)?)
