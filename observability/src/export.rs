@@ -58,8 +58,7 @@ pub(crate) fn start(
     runtime: &Handle,
 ) -> Result<Option<(SdkTracerProvider, SdkTracer)>, crate::Error> {
     let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"))
-        || variable("OTEL_TRACES_EXPORTER")
-            .is_some_and(|all| !all.split(',').any(|it| it.trim().eq_ignore_ascii_case("otlp")));
+        || variable("OTEL_TRACES_EXPORTER").is_some_and(|all| !lists_otlp(&all));
     let Some(endpoint) = otlp_variable("ENDPOINT").filter(|_| !disabled) else { return Ok(None) };
 
     let backlog = Arc::new(AtomicUsize::new(0));
@@ -79,16 +78,22 @@ pub(crate) fn start(
     Ok(Some((provider, tracer)))
 }
 
-/// What the user's variables say comes first. A pod's name tells the replicas apart.
+/// The `defaults` that the user's attributes lack.
+fn missing(defaults: Vec<KeyValue>, given: &Resource) -> impl Iterator<Item = KeyValue> {
+    defaults.into_iter().filter(|default| given.get(&default.key).is_none())
+}
+
 fn resource(service: &'static str, version: &'static str) -> Resource {
+    let mut defaults = vec![KeyValue::new("service.version", version)];
+    defaults.extend(variable("OTEL_SERVICE_NAME").is_none().then(|| KeyValue::new("service.name", service)));
+    // A pod's name tells the replicas apart.
+    defaults.extend(variable("HOSTNAME").map(|pod| KeyValue::new("service.instance.id", pod)));
     let given = Resource::builder_empty().with_detector(Box::new(EnvResourceDetector::new())).build();
-    let defaults = [
-        ("service.name", variable("OTEL_SERVICE_NAME").is_none().then(|| service.to_owned())),
-        ("service.version", Some(version.into())),
-        ("service.instance.id", variable("HOSTNAME")),
-    ];
-    let missing = defaults.into_iter().filter(|(name, _)| given.get(&(*name).into()).is_none());
-    Resource::builder().with_attributes(missing.filter_map(|(name, value)| Some(KeyValue::new(name, value?)))).build()
+    Resource::builder().with_attributes(missing(defaults, &given)).build()
+}
+
+fn lists_otlp(exporters: &str) -> bool {
+    exporters.split(',').any(|name| name.trim().eq_ignore_ascii_case("otlp"))
 }
 
 fn exporter(endpoint: &str, runtime: &Handle) -> Result<opentelemetry_otlp::SpanExporter, crate::Error> {
@@ -169,5 +174,19 @@ impl SpanExporter for CountingExporter {
 
     fn set_resource(&mut self, resource: &Resource) {
         self.inner.set_resource(resource);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_users_variables_come_first() {
+        let given = [KeyValue::new("k8s.service.name", "edge"), KeyValue::new("service.version", "2")];
+        let defaults = vec![KeyValue::new("service.name", "troupe"), KeyValue::new("service.version", "1")];
+        let given = Resource::builder_empty().with_attributes(given).build();
+        assert_eq!(Vec::from_iter(missing(defaults, &given)), [KeyValue::new("service.name", "troupe")]);
+        assert_eq!(["console, OTLP", "NONE", "console"].map(lists_otlp), [true, false, false]);
     }
 }

@@ -40,7 +40,7 @@ const KINDS: [Kind; 12] = [
     OperatorConfig::KIND,
 ];
 /// The conditions that report a problem, each with the status in which it does, the worst first.
-const CONDITIONS: [(&str, &str); 7] = [
+const CONDITIONS: [(&str, &str); 10] = [
     ("Accepted", "False"),
     ("ResolvedRefs", "False"),
     ("Programmed", "False"),
@@ -48,6 +48,9 @@ const CONDITIONS: [(&str, &str); 7] = [
     (NO_TRAFFIC, "True"),
     ("PartiallyInvalid", "True"),
     ("GatewayReady", "False"),
+    ("GuardReady", "False"),
+    ("CloudSqlReady", "False"),
+    ("AppRoutingReady", "False"),
 ];
 /// How many Gateways, and how many problems, fit on a screen.
 const MAX_ROWS: usize = 15;
@@ -63,8 +66,8 @@ pub fn run(arguments: &Status) -> Result<()> {
     let text = crate::util::tokio::new()?.block_on(async {
         let client = Client::new(arguments.kubeconfig.clone()).await?;
         let list = async |kind: Kind, selectors| match client.list(kind, selectors).await {
-            Err(error) if let Some(refusal) = error.downcast_ref::<Refusal>() => {
-                if let Refusal::Forbidden(why) = refusal {
+            Err(error) if error.is::<Refusal>() => {
+                if let Some(Refusal::Forbidden(why)) = error.downcast_ref() {
                     eprintln!("warning: taken to be empty: {why}");
                 }
                 Ok(Vec::new())

@@ -97,6 +97,19 @@ fn each_outage_fires_its_alert_until_it_is_mended() -> Result<()> {
     );
     assert!(watched.follow("I get 404, 500 or 503")?.contains("HTTPRoute"));
 
+    // Healthy churn, for longer than a rule waits.
+    let mut round = 0;
+    until("enough scrapes", 1, || {
+        round += 1;
+        env.services(&["other"])?;
+        env.route("other", &[rule(prefix(&format!("/{round}")), "other")])?;
+        env.expect_responses(&[(format!("/{round}"), "other")])?;
+        env.delete("HTTPRoute", "other")?;
+        Ok(watched.prometheus.query("count_over_time(envoy_server_live[1m]) > 30")?.len())
+    })?;
+    let ever = r#"count_over_time(ALERTS{alertstate="firing"}[8s])"#;
+    assert_eq!(watched.prometheus.query(ever)?, Vec::<Value>::new());
+
     env.delete("Service", "app")?;
     watched.expect(&["BackendMissing"], false)?;
     watched.expect_mention("BackendMissing", "/app: BackendNotFound")?;
