@@ -8,6 +8,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -26,6 +27,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -36,6 +38,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 data:
   config.yaml: |
     apiVersion: troupe.dev/v1
@@ -52,6 +55,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -61,6 +65,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 rules:
   - apiGroups:
     - ""
@@ -367,6 +372,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - {apiGroups: [troupe.dev], resources: [explanations], verbs: [create, get, delete]}
@@ -381,6 +387,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -390,6 +397,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "troupe.troupe-system"}
 subjects:
   - {kind: ServiceAccount, name: "troupe", namespace: "troupe-system"}
@@ -403,6 +411,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 rules:
   - apiGroups:
     - coordination.k8s.io
@@ -492,6 +501,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "troupe"}
 subjects:
   - {kind: ServiceAccount, name: "troupe", namespace: "troupe-system"}
@@ -505,6 +515,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 spec:
   selector:
     app.kubernetes.io/name: troupe
@@ -524,6 +535,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
 spec:
   replicas: 2
   selector:
@@ -538,6 +550,7 @@ spec:
         app.kubernetes.io/instance: troupe
         app.kubernetes.io/name: troupe
         app.kubernetes.io/version: 0.1.0
+        helm.sh/chart: troupe-0.1.0
       annotations:
         troupe.dev/config: b48e84e6bbe5c169ee77d3c38bb7353d2546120afd886a2a7e58337fc474b1e2
     spec:
@@ -618,6 +631,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
   # Annotations in place of a DataPlane, which Helm could not create in the same release as its CRD.
   annotations:
     troupe.dev/managed: Envoy
@@ -635,6 +649,7 @@ metadata:
     app.kubernetes.io/name: troupe
     app.kubernetes.io/instance: "troupe"
     app.kubernetes.io/version: "0.1.0"
+    helm.sh/chart: "troupe-0.1.0"
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:

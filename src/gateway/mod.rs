@@ -61,7 +61,7 @@ use crate::api::route_policy::{self, RoutePolicy};
 use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
 use crate::module::rbac::{Permission, READ, WATCH};
 use crate::module::{Declaration, Installation};
-use deliver::{Pusher, Records};
+use deliver::{Gauges, Pusher, Records};
 use explain::Locator;
 use provision::{DataPlaneProxies, GatewayProxies, IngressClassProxies, RunningEngines, XdsSecret};
 use resolve::data_plane::{self, DataPlaneTargets, Xds};
@@ -137,6 +137,7 @@ pub fn install(operator: Operator, installation: &Installation) -> Operator {
         .reconciler(Locator { operator_namespace: installation.namespace.clone() })
         .reconciler(Records::of(installation))
         .runnable(DocumentFetcher)
+        .runnable(Gauges)
         .runnable(Pusher { records: Records::of(installation), xds })
 }
 

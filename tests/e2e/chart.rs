@@ -92,7 +92,7 @@ fn the_chart_works_as_a_dependency_with_another_name_a_digest_and_no_crds_of_api
     let container = &of_kind(&rendered, "Deployment")?[0]["spec"]["template"]["spec"]["containers"][0];
     assert_eq!(container["image"], format!("troupe:{}@{digest}", env!("CARGO_PKG_VERSION")));
     assert!(crate::elements(&container["env"]).contains(&json!({"name": "TROUPE_LEASE_NAME", "value": "edge"})));
-    assert_eq!(of_kind(&rendered, "ClusterRole")?[0]["metadata"]["name"], "edge.ops");
+    assert!(of_kind(&rendered, "ClusterRole")?.iter().any(|role| role["metadata"]["name"] == "edge.ops"));
     let crds = of_kind(&rendered, "CustomResourceDefinition")?;
     assert!(!crds.is_empty() && crds.iter().all(|crd| crd["spec"]["group"] == "troupe.dev"));
     Ok(())

@@ -6,6 +6,7 @@
 mod assembly;
 mod conflict;
 mod current;
+mod gauges;
 mod impact;
 mod last_good;
 mod memo;
@@ -21,6 +22,7 @@ mod simulated;
 mod state;
 
 pub use current::CurrentConfig;
+pub use gauges::Gauges;
 pub use plan::{PlannedDelivery, PlannedPush, diff_live, record_requirements};
 pub use push::{LEADER_ADDRESS, Pusher};
 pub use record::Records;

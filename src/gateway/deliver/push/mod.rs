@@ -8,7 +8,6 @@ mod actor;
 mod clear;
 mod coordinator;
 mod feed;
-mod gauges;
 mod instance;
 mod manager;
 mod shared;
@@ -50,7 +49,6 @@ impl Runnable for Pusher {
     }
 
     fn start(self, runtime: Handle) -> Result<(), Error> {
-        actix::spawn(gauges::sample(runtime.clone()));
         let (worker, term_started) = (Worker::spawn("encoder")?, Cell::new(Instant::now()));
         let shared = Rc::new(Shared { runtime, worker, records: self.records, hub: Arc::default(), term_started });
         XdsServer::start(shared.clone(), self.xds);

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use troupe_actors::{Handle, View};
+use futures::StreamExt;
+use troupe_actors::{Error, Handle, Needs, Runnable, View};
 use troupe_observability::metrics::Sampled;
 
 use crate::gateway::deliver::current::CurrentConfig;
@@ -33,16 +34,33 @@ struct Samples {
     expiry: BTreeMap<[String; 3], i64>,
 }
 
-pub async fn sample(runtime: Handle) {
-    let subscription = runtime.subscribe();
+pub struct Gauges;
+
+impl Runnable for Gauges {
+    fn needs(&self, needs: &mut Needs<'_>) {
+        needs.read::<DataPlaneTarget>().read::<SyncStatus>().read::<CurrentConfig>();
+    }
+
+    fn start(self, runtime: Handle) -> Result<(), Error> {
+        actix::spawn(sample(runtime));
+        Ok(())
+    }
+}
+
+async fn sample(runtime: Handle) {
+    let (subscription, _crash_guard) = (runtime.subscribe(), runtime.crash_guard("gauges"));
+    let mut changes = std::pin::pin!(subscription.changes());
     loop {
-        tokio::time::sleep(INTERVAL).await;
-        let samples =
-            if runtime.gate().term().is_some() { subscription.read(Samples::of) } else { Some(Samples::default()) };
-        let Some(Samples { proxies, without_endpoints, expiry }) = samples else { continue };
+        let read =
+            |view: &View<'_>| if runtime.gate().term().is_some() { Samples::of(view) } else { Samples::default() };
+        let Some(Samples { proxies, without_endpoints, expiry }) = subscription.read(read) else {
+            changes.next().await;
+            continue;
+        };
         PROXIES.set_all(proxies);
         WITHOUT_ENDPOINTS.set_all(without_endpoints);
         EXPIRY.set_all(expiry);
+        tokio::time::sleep(INTERVAL).await;
     }
 }
 
