@@ -15,7 +15,17 @@ spec:
     singular: explanation
   scope: Namespaced
   versions:
-  - name: v1alpha1
+  - additionalPrinterColumns:
+    - jsonPath: .spec.object.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.object.name
+      name: Object
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: A question from `troupe explain`. The leader answers it, and deletes
@@ -105,8 +115,14 @@ spec:
     - jsonPath: .spec.engine
       name: Engine
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+      name: Accepted
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
+      type: string
+    - jsonPath: .spec.external.addresses
+      name: Addresses
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
@@ -302,7 +318,7 @@ spec:
                             nullable: true
                             type: number
                           port:
-                            description: 4317 by default.
+                            description: The collector's port. 4317 by default.
                             format: int32
                             maximum: 65535
                             minimum: 1
@@ -336,19 +352,22 @@ spec:
                     nullable: true
                     properties:
                       maxReplicas:
+                        description: The most pods.
                         format: int32
                         maximum: 65535
                         minimum: 1
                         type: integer
                       minReplicas:
-                        description: 2 by default, or `maxReplicas` if that is 1.
+                        description: The fewest pods. 2 by default, or `maxReplicas`
+                          if that is 1.
                         format: int32
                         maximum: 65535
                         minimum: 1
                         nullable: true
                         type: integer
                       targetCpuPercent:
-                        description: Of the CPU that is requested. 80 by default.
+                        description: The CPU to aim for, in percent of what is requested.
+                          80 by default.
                         format: int32
                         maximum: 65535
                         minimum: 1
@@ -358,7 +377,8 @@ spec:
                     - maxReplicas
                     type: object
                   disruptionBudget:
-                    description: By default one pod may be evicted at a time.
+                    description: The PodDisruptionBudget. By default one pod may be
+                      evicted at a time, unless a budget of yours covers the pods.
                     nullable: true
                     properties:
                       maxUnavailable:
@@ -387,7 +407,8 @@ spec:
                     nullable: true
                     type: boolean
                   placement:
-                    description: These are a pod's fields of the same names.
+                    description: Where the pods run. The fields mean what they do in
+                      a pod.
                     nullable: true
                     properties:
                       affinity:
@@ -406,8 +427,9 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: One with no `labelSelector` is for the Gateway's
-                          own pods. By default they prefer separate nodes and zones.
+                        description: A constraint with no `labelSelector` is for the
+                          proxy's own pods. By default they prefer separate nodes and
+                          zones.
                         items:
                           x-kubernetes-preserve-unknown-fields: true
                         nullable: true
@@ -419,15 +441,16 @@ spec:
                     nullable: true
                     type: boolean
                   replicas:
-                    description: With neither this nor `autoscaling` there are two pods,
-                      until somebody else scales the Deployment.
+                    description: How many pods run. With neither this nor `autoscaling`
+                      there are two, until somebody else scales the Deployment.
                     format: int32
                     maximum: 65535
                     minimum: 0
                     nullable: true
                     type: integer
                   resources:
-                    description: By default 100m of CPU and 128Mi of memory are requested.
+                    description: The container's resources. By default 100m of CPU and
+                      128Mi of memory are requested.
                     nullable: true
                     properties:
                       limits:
@@ -440,13 +463,15 @@ spec:
                         type: object
                     type: object
                   service:
-                    description: These are a Service's fields of the same names.
+                    description: The proxy's Service. The fields mean what they do in
+                      a Service.
                     nullable: true
                     properties:
                       annotations:
                         additionalProperties:
                           type: string
-                        description: They win over a Gateway's own.
+                        description: The Service's annotations. They win over those
+                          of the Gateway's `infrastructure`.
                         nullable: true
                         type: object
                       externalTrafficPolicy:
@@ -475,6 +500,7 @@ spec:
                         nullable: true
                         type: array
                       type:
+                        description: The Service's type. `LoadBalancer` by default.
                         enum:
                         - LoadBalancer
                         - NodePort
@@ -563,7 +589,7 @@ spec:
                             nullable: true
                             type: number
                           port:
-                            description: 4317 by default.
+                            description: The collector's port. 4317 by default.
                             format: int32
                             maximum: 65535
                             minimum: 1
@@ -574,8 +600,8 @@ spec:
                         type: object
                     type: object
                   trustedProxies:
-                    description: The addresses or ranges of load balancers whose word
-                      on the client's address is believed.
+                    description: The addresses or ranges of load balancers whose `X-Forwarded-*`
+                      or PROXY headers are believed.
                     items:
                       maxLength: 43
                       type: string
@@ -681,6 +707,9 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.targetRefs[0].kind
+      name: Kind
+      type: string
     - jsonPath: .spec.targetRefs[0].name
       name: Target
       type: string
@@ -917,13 +946,13 @@ spec:
                     nullable: true
                     type: integer
                   interval:
-                    description: The default is 5s.
+                    description: The time between checks. The default is 5s.
                     nullable: true
                     type: string
                   path:
                     type: string
                   timeout:
-                    description: The default is 2s.
+                    description: How long a check may take. The default is 2s.
                     nullable: true
                     type: string
                   unhealthyThreshold:
@@ -1159,7 +1188,7 @@ spec:
                     minLength: 1
                     type: string
                   logoutPath:
-                    description: The default is `/oauth2/logout`.
+                    description: The path that ends a session. The default is `/oauth2/logout`.
                     nullable: true
                     type: string
                   redirectPath:
@@ -1168,8 +1197,8 @@ spec:
                     nullable: true
                     type: string
                   scopes:
-                    description: The default is `email` and `profile`. `openid` is always
-                      asked for.
+                    description: The scopes to ask for. The default is `email` and `profile`.
+                      `openid` is always asked for.
                     items:
                       maxLength: 253
                       minLength: 1
@@ -1225,7 +1254,8 @@ spec:
                     nullable: true
                     type: string
                   per:
-                    description: From 1s to 24h.
+                    description: The time in which a client regains all of its `requests`,
+                      from 1s to 24h.
                     type: string
                   requests:
                     format: int32
@@ -4601,18 +4631,19 @@ spec:
                       type: string
                     type: array
                   cloud:
-                    description: By default `AzurePublicCloud`.
+                    description: The Azure cloud. By default `AzurePublicCloud`.
                     maxLength: 253
                     minLength: 1
                     type: string
                   clusterUid:
-                    description: It marks this cluster's DNS records.
+                    description: The id that marks this cluster's DNS records.
                     maxLength: 253
                     minLength: 1
                     nullable: true
                     type: string
                   concurrencyWatchdogInterval:
-                    description: The time between passes. By default `1m`.
+                    description: The time between the watchdog's passes. By default
+                      `1m`.
                     type: string
                   concurrencyWatchdogThreshold:
                     description: The connections, in percent of the mean, at which an
@@ -4620,14 +4651,14 @@ spec:
                     format: double
                     type: number
                   concurrencyWatchdogVotes:
-                    description: The votes, in ten passes, at which it is evicted. By
-                      default 4.
+                    description: How many votes in ten passes get an nginx pod evicted.
+                      By default 4.
                     format: int32
                     minimum: 1
                     type: integer
                   defaultController:
-                    description: The NginxIngressController called `default`. By default
-                      `standard`.
+                    description: Whether troupe keeps a NginxIngressController called
+                      `default`, and its load balancer. By default `standard`.
                     enum:
                     - standard
                     - public
@@ -4635,24 +4666,29 @@ spec:
                     - "off"
                     type: string
                   defaultDomainCertCacheTtl:
-                    description: How often it is asked again. By default `6h`.
+                    description: How often that server is asked for the certificate
+                      again. By default `6h`.
                     type: string
                   defaultDomainCertPath:
-                    description: It counts only in `--config`.
+                    description: A file with the default domain's certificate, in place
+                      of a server. It counts only in `--config`.
                     nullable: true
                     type: string
                   defaultDomainClientId:
-                    description: The identity that may write to it.
+                    description: The client id of the identity that may write to the
+                      default domain's zone.
                     maxLength: 253
                     minLength: 1
                     nullable: true
                     type: string
                   defaultDomainKeyPath:
-                    description: It counts only in `--config`.
+                    description: A file with that certificate's key. It counts only
+                      in `--config`.
                     nullable: true
                     type: string
                   defaultDomainServerAddress:
-                    description: A URL.
+                    description: The URL of the server that has the default domain's
+                      certificate.
                     maxLength: 253
                     minLength: 1
                     nullable: true
@@ -4673,8 +4709,8 @@ spec:
                     description: Leaves Open Service Mesh alone.
                     type: boolean
                   dnsPublicExcludedDomains:
-                    description: Domains that are kept out of those zones, such as a
-                      private zone below one.
+                    description: Domains that are kept out of the public zones, such
+                      as a private zone below one.
                     items:
                       maxLength: 253
                       minLength: 1
@@ -4689,7 +4725,8 @@ spec:
                       type: string
                     type: array
                   dnsSyncInterval:
-                    description: By default `3m`.
+                    description: How often ExternalDNS updates its zones. By default
+                      `3m`.
                     type: string
                   dnsZoneIds:
                     description: The resource ids of zones for Ingresses' hosts. The
@@ -4698,14 +4735,14 @@ spec:
                       type: string
                     type: array
                   enableDalecNginx:
-                    description: Uses the other build of nginx.
+                    description: Runs the Dalec build of nginx's image.
                     type: boolean
                   enableDefaultDomain:
                     description: Serves DefaultDomainCertificates, from a server or
                       from two files.
                     type: boolean
                   enableDefaultDomainGateway:
-                    description: Puts Gateways' hosts there too.
+                    description: Puts Gateways' hosts in the default domain's zone too.
                     type: boolean
                   enableGatewayTls:
                     description: Has Gateways' listeners get certificates from Key Vault.
@@ -4719,12 +4756,13 @@ spec:
                       Ingresses' certificates.
                     type: boolean
                   externalDnsImage:
-                    description: In place of the registry's.
+                    description: The image of ExternalDNS, in place of the one in `registry`.
                     maxLength: 253
                     minLength: 1
                     nullable: true
                     type: string
                   location:
+                    description: The cluster's Azure region, for DNS.
                     maxLength: 253
                     minLength: 1
                     nullable: true
@@ -4745,11 +4783,13 @@ spec:
                     description: Stops all of this module's writes.
                     type: boolean
                   registry:
-                    description: Where their images come from. By default Microsoft's.
+                    description: The registry of the images of nginx and ExternalDNS.
+                      By default Microsoft's.
                     maxLength: 253
                     minLength: 1
                     type: string
                   tenantId:
+                    description: The Azure tenant, for Key Vault and DNS.
                     maxLength: 253
                     minLength: 1
                     nullable: true
@@ -4830,7 +4870,7 @@ spec:
                         `publishStatus` stand for its flags of the same names.
                       properties:
                         annotationsPrefix:
-                          description: '`nginx.ingress.kubernetes.io` by default.'
+                          description: The prefix of the annotations. By default `nginx.ingress.kubernetes.io`.
                           maxLength: 253
                           minLength: 1
                           nullable: true
@@ -4858,6 +4898,7 @@ spec:
                           - namespace
                           type: object
                         defaultBackendService:
+                          description: The Service for requests that no Ingress matches.
                           nullable: true
                           properties:
                             name:
@@ -4873,6 +4914,8 @@ spec:
                           - namespace
                           type: object
                         defaultSSLCertificate:
+                          description: The Secret with the certificate for hosts that
+                            have none.
                           nullable: true
                           properties:
                             name:
@@ -4888,12 +4931,15 @@ spec:
                           - namespace
                           type: object
                         disableCatchAll:
+                          description: As the controller's flag `--disable-catch-all`.
                           type: boolean
                         enableAnnotationValidation:
-                          description: On by default.
+                          description: Checks the values of annotations as ingress-nginx
+                            does. On by default.
                           nullable: true
                           type: boolean
                         enableSSLPassthrough:
+                          description: Honours the annotation `ssl-passthrough`.
                           type: boolean
                         gateway:
                           description: The Gateway whose proxy and address serve them,
@@ -4923,6 +4969,7 @@ spec:
                             status. Leave it off while ingress-nginx writes its own.
                           type: boolean
                         tcpServicesConfigMap:
+                          description: The ConfigMap that maps TCP ports to Services.
                           nullable: true
                           properties:
                             name:
@@ -4938,6 +4985,7 @@ spec:
                           - namespace
                           type: object
                         udpServicesConfigMap:
+                          description: The ConfigMap that maps UDP ports to Services.
                           nullable: true
                           properties:
                             name:
@@ -4953,13 +5001,17 @@ spec:
                           - namespace
                           type: object
                         watchIngressWithoutClass:
+                          description: Also serves the Ingresses that name no class.
                           type: boolean
                         watchNamespace:
+                          description: Serves only the Ingresses in this namespace.
                           maxLength: 253
                           minLength: 1
                           nullable: true
                           type: string
                         watchNamespaceSelector:
+                          description: Serves only the Ingresses in namespaces with
+                            these labels.
                           properties:
                             matchExpressions:
                               items:
@@ -5030,19 +5082,22 @@ spec:
                         nullable: true
                         properties:
                           maxReplicas:
+                            description: The most pods.
                             format: int32
                             maximum: 65535
                             minimum: 1
                             type: integer
                           minReplicas:
-                            description: 2 by default, or `maxReplicas` if that is 1.
+                            description: The fewest pods. 2 by default, or `maxReplicas`
+                              if that is 1.
                             format: int32
                             maximum: 65535
                             minimum: 1
                             nullable: true
                             type: integer
                           targetCpuPercent:
-                            description: Of the CPU that is requested. 80 by default.
+                            description: The CPU to aim for, in percent of what is requested.
+                              80 by default.
                             format: int32
                             maximum: 65535
                             minimum: 1
@@ -5052,7 +5107,9 @@ spec:
                         - maxReplicas
                         type: object
                       disruptionBudget:
-                        description: By default one pod may be evicted at a time.
+                        description: The PodDisruptionBudget. By default one pod may
+                          be evicted at a time, unless a budget of yours covers the
+                          pods.
                         nullable: true
                         properties:
                           maxUnavailable:
@@ -5081,7 +5138,8 @@ spec:
                         nullable: true
                         type: boolean
                       placement:
-                        description: These are a pod's fields of the same names.
+                        description: Where the pods run. The fields mean what they do
+                          in a pod.
                         nullable: true
                         properties:
                           affinity:
@@ -5100,8 +5158,9 @@ spec:
                             nullable: true
                             type: array
                           topologySpreadConstraints:
-                            description: One with no `labelSelector` is for the Gateway's
-                              own pods. By default they prefer separate nodes and zones.
+                            description: A constraint with no `labelSelector` is for
+                              the proxy's own pods. By default they prefer separate
+                              nodes and zones.
                             items:
                               x-kubernetes-preserve-unknown-fields: true
                             nullable: true
@@ -5113,16 +5172,16 @@ spec:
                         nullable: true
                         type: boolean
                       replicas:
-                        description: With neither this nor `autoscaling` there are two
-                          pods, until somebody else scales the Deployment.
+                        description: How many pods run. With neither this nor `autoscaling`
+                          there are two, until somebody else scales the Deployment.
                         format: int32
                         maximum: 65535
                         minimum: 0
                         nullable: true
                         type: integer
                       resources:
-                        description: By default 100m of CPU and 128Mi of memory are
-                          requested.
+                        description: The container's resources. By default 100m of CPU
+                          and 128Mi of memory are requested.
                         nullable: true
                         properties:
                           limits:
@@ -5135,13 +5194,15 @@ spec:
                             type: object
                         type: object
                       service:
-                        description: These are a Service's fields of the same names.
+                        description: The proxy's Service. The fields mean what they
+                          do in a Service.
                         nullable: true
                         properties:
                           annotations:
                             additionalProperties:
                               type: string
-                            description: They win over a Gateway's own.
+                            description: The Service's annotations. They win over those
+                              of the Gateway's `infrastructure`.
                             nullable: true
                             type: object
                           externalTrafficPolicy:
@@ -5170,6 +5231,7 @@ spec:
                             nullable: true
                             type: array
                           type:
+                            description: The Service's type. `LoadBalancer` by default.
                             enum:
                             - LoadBalancer
                             - NodePort
@@ -5259,7 +5321,7 @@ spec:
                                 nullable: true
                                 type: number
                               port:
-                                description: 4317 by default.
+                                description: The collector's port. 4317 by default.
                                 format: int32
                                 maximum: 65535
                                 minimum: 1
@@ -5271,7 +5333,7 @@ spec:
                         type: object
                       trustedProxies:
                         description: The addresses or ranges of load balancers whose
-                          word on the client's address is believed.
+                          `X-Forwarded-*` or PROXY headers are believed.
                         items:
                           maxLength: 43
                           type: string
@@ -5280,8 +5342,8 @@ spec:
                         type: array
                     type: object
                   proxyImages:
-                    description: Setting one rolls every proxy of that engine. Without
-                      it, a proxy keeps the image that it was started with.
+                    description: Pins the image of every managed proxy of an engine.
+                      Without it, the proxies follow the default of troupe's release.
                     properties:
                       apisix:
                         maxLength: 253
@@ -5517,7 +5579,7 @@ spec:
                 description: Stops all of this module's writes.
                 type: boolean
               cloud:
-                description: By default `AzurePublicCloud`.
+                description: The Azure cloud. By default `AzurePublicCloud`.
                 maxLength: 253
                 minLength: 1
                 type: string
@@ -5559,13 +5621,13 @@ spec:
                 - Classic
                 type: string
               cluster_uid:
-                description: It marks this cluster's DNS records.
+                description: The id that marks this cluster's DNS records.
                 maxLength: 253
                 minLength: 1
                 nullable: true
                 type: string
               concurrency_watchdog_interval:
-                description: The time between passes. By default `1m`.
+                description: The time between the watchdog's passes. By default `1m`.
                 type: string
               concurrency_watchdog_threshold:
                 description: The connections, in percent of the mean, at which an nginx
@@ -5573,8 +5635,8 @@ spec:
                 format: double
                 type: number
               concurrency_watchdog_votes:
-                description: The votes, in ten passes, at which it is evicted. By default
-                  4.
+                description: How many votes in ten passes get an nginx pod evicted.
+                  By default 4.
                 format: int32
                 minimum: 1
                 type: integer
@@ -5584,8 +5646,8 @@ spec:
                 minLength: 1
                 type: string
               default_controller:
-                description: The NginxIngressController called `default`. By default
-                  `standard`.
+                description: Whether troupe keeps a NginxIngressController called `default`,
+                  and its load balancer. By default `standard`.
                 enum:
                 - standard
                 - public
@@ -5593,24 +5655,27 @@ spec:
                 - "off"
                 type: string
               default_domain_cert_cache_ttl:
-                description: How often it is asked again. By default `6h`.
+                description: How often that server is asked for the certificate again.
+                  By default `6h`.
                 type: string
               default_domain_cert_path:
-                description: It counts only in `--config`.
+                description: A file with the default domain's certificate, in place
+                  of a server. It counts only in `--config`.
                 nullable: true
                 type: string
               default_domain_client_id:
-                description: The identity that may write to it.
+                description: The client id of the identity that may write to the default
+                  domain's zone.
                 maxLength: 253
                 minLength: 1
                 nullable: true
                 type: string
               default_domain_key_path:
-                description: It counts only in `--config`.
+                description: A file with that certificate's key. It counts only in `--config`.
                 nullable: true
                 type: string
               default_domain_server_address:
-                description: A URL.
+                description: The URL of the server that has the default domain's certificate.
                 maxLength: 253
                 minLength: 1
                 nullable: true
@@ -5634,8 +5699,8 @@ spec:
                 description: Leaves Open Service Mesh alone.
                 type: boolean
               dns_public_excluded_domains:
-                description: Domains that are kept out of those zones, such as a private
-                  zone below one.
+                description: Domains that are kept out of the public zones, such as
+                  a private zone below one.
                 items:
                   maxLength: 253
                   minLength: 1
@@ -5650,7 +5715,7 @@ spec:
                   type: string
                 type: array
               dns_sync_interval:
-                description: By default `3m`.
+                description: How often ExternalDNS updates its zones. By default `3m`.
                 type: string
               dns_zone_ids:
                 description: The resource ids of zones for Ingresses' hosts. The public
@@ -5659,14 +5724,14 @@ spec:
                   type: string
                 type: array
               enable_dalec_nginx:
-                description: Uses the other build of nginx.
+                description: Runs the Dalec build of nginx's image.
                 type: boolean
               enable_default_domain:
                 description: Serves DefaultDomainCertificates, from a server or from
                   two files.
                 type: boolean
               enable_default_domain_gateway:
-                description: Puts Gateways' hosts there too.
+                description: Puts Gateways' hosts in the default domain's zone too.
                 type: boolean
               enable_gateway_tls:
                 description: Has Gateways' listeners get certificates from Key Vault.
@@ -5680,7 +5745,7 @@ spec:
                   certificates.
                 type: boolean
               external_dns_image:
-                description: In place of the registry's.
+                description: The image of ExternalDNS, in place of the one in `registry`.
                 maxLength: 253
                 minLength: 1
                 nullable: true
@@ -5739,19 +5804,22 @@ spec:
                     nullable: true
                     properties:
                       maxReplicas:
+                        description: The most pods.
                         format: int32
                         maximum: 65535
                         minimum: 1
                         type: integer
                       minReplicas:
-                        description: 2 by default, or `maxReplicas` if that is 1.
+                        description: The fewest pods. 2 by default, or `maxReplicas`
+                          if that is 1.
                         format: int32
                         maximum: 65535
                         minimum: 1
                         nullable: true
                         type: integer
                       targetCpuPercent:
-                        description: Of the CPU that is requested. 80 by default.
+                        description: The CPU to aim for, in percent of what is requested.
+                          80 by default.
                         format: int32
                         maximum: 65535
                         minimum: 1
@@ -5761,7 +5829,8 @@ spec:
                     - maxReplicas
                     type: object
                   disruptionBudget:
-                    description: By default one pod may be evicted at a time.
+                    description: The PodDisruptionBudget. By default one pod may be
+                      evicted at a time, unless a budget of yours covers the pods.
                     nullable: true
                     properties:
                       maxUnavailable:
@@ -5790,7 +5859,8 @@ spec:
                     nullable: true
                     type: boolean
                   placement:
-                    description: These are a pod's fields of the same names.
+                    description: Where the pods run. The fields mean what they do in
+                      a pod.
                     nullable: true
                     properties:
                       affinity:
@@ -5809,8 +5879,9 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: One with no `labelSelector` is for the Gateway's
-                          own pods. By default they prefer separate nodes and zones.
+                        description: A constraint with no `labelSelector` is for the
+                          proxy's own pods. By default they prefer separate nodes and
+                          zones.
                         items:
                           x-kubernetes-preserve-unknown-fields: true
                         nullable: true
@@ -5822,15 +5893,16 @@ spec:
                     nullable: true
                     type: boolean
                   replicas:
-                    description: With neither this nor `autoscaling` there are two pods,
-                      until somebody else scales the Deployment.
+                    description: How many pods run. With neither this nor `autoscaling`
+                      there are two, until somebody else scales the Deployment.
                     format: int32
                     maximum: 65535
                     minimum: 0
                     nullable: true
                     type: integer
                   resources:
-                    description: By default 100m of CPU and 128Mi of memory are requested.
+                    description: The container's resources. By default 100m of CPU and
+                      128Mi of memory are requested.
                     nullable: true
                     properties:
                       limits:
@@ -5843,13 +5915,15 @@ spec:
                         type: object
                     type: object
                   service:
-                    description: These are a Service's fields of the same names.
+                    description: The proxy's Service. The fields mean what they do in
+                      a Service.
                     nullable: true
                     properties:
                       annotations:
                         additionalProperties:
                           type: string
-                        description: They win over a Gateway's own.
+                        description: The Service's annotations. They win over those
+                          of the Gateway's `infrastructure`.
                         nullable: true
                         type: object
                       externalTrafficPolicy:
@@ -5878,6 +5952,7 @@ spec:
                         nullable: true
                         type: array
                       type:
+                        description: The Service's type. `LoadBalancer` by default.
                         enum:
                         - LoadBalancer
                         - NodePort
@@ -5966,7 +6041,7 @@ spec:
                             nullable: true
                             type: number
                           port:
-                            description: 4317 by default.
+                            description: The collector's port. 4317 by default.
                             format: int32
                             maximum: 65535
                             minimum: 1
@@ -5977,8 +6052,8 @@ spec:
                         type: object
                     type: object
                   trustedProxies:
-                    description: The addresses or ranges of load balancers whose word
-                      on the client's address is believed.
+                    description: The addresses or ranges of load balancers whose `X-Forwarded-*`
+                      or PROXY headers are believed.
                     items:
                       maxLength: 43
                       type: string
@@ -5987,8 +6062,8 @@ spec:
                     type: array
                 type: object
               gateway_proxy_images:
-                description: Setting one rolls every proxy of that engine. Without it,
-                  a proxy keeps the image that it was started with.
+                description: Pins the image of every managed proxy of an engine. Without
+                  it, the proxies follow the default of troupe's release.
                 properties:
                   apisix:
                     maxLength: 253
@@ -6111,6 +6186,7 @@ spec:
                   force.
                 type: boolean
               location:
+                description: The cluster's Azure region, for DNS.
                 maxLength: 253
                 minLength: 1
                 nullable: true
@@ -6128,11 +6204,13 @@ spec:
                 minLength: 1
                 type: string
               registry:
-                description: Where their images come from. By default Microsoft's.
+                description: The registry of the images of nginx and ExternalDNS. By
+                  default Microsoft's.
                 maxLength: 253
                 minLength: 1
                 type: string
               tenant_id:
+                description: The Azure tenant, for Key Vault and DNS.
                 maxLength: 253
                 minLength: 1
                 nullable: true

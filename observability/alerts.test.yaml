@@ -85,7 +85,7 @@ tests:
           - exp_labels: {severity: critical, namespace: ops, job: troupe, dataplane: web/edge, endpoint: "http://x"}
             exp_annotations:
               summary: The proxy http://x of DataPlane web/edge is unreachable or out of date.
-              action: Follow docs/outages.md#troupeproxystale.
+              action: Follow docs/guides/outages.md#troupeproxystale.
 
   - name: refused objects fire though the standby counts none, unless they are soon fixed
     interval: 1m

@@ -1,4 +1,4 @@
-# docs/installing.md lists the variables and the secret that this needs.
+# docs/contributing/testing.md lists the variables and the secret that this needs.
 name: Release
 
 on:

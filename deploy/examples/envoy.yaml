@@ -1,4 +1,4 @@
-# One route through an Envoy that you run, as docs/envoy.md says. It needs a Service `hello` with a port 80.
+# One route through an Envoy that you run, as docs/guides/engines.md says. It needs a Service `hello` with a port 80.
 apiVersion: troupe.dev/v1alpha1
 kind: DataPlane
 metadata: {name: edge, namespace: default}

@@ -1,4 +1,4 @@
-# One route through a Traefik that is running as docs/traefik.md says. It needs a Service `hello` with a port 80.
+# One route through a Traefik that is running as docs/guides/engines.md says. It needs a Service `hello` with a port 80.
 apiVersion: troupe.dev/v1alpha1
 kind: DataPlane
 metadata: {name: edge, namespace: default}

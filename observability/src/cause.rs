@@ -77,9 +77,21 @@ impl Cause {
     }
 }
 
-/// The causes of one queued piece of work. It is the size of a pointer, and allocates nothing while nothing is sampled.
+/// What is known about the change behind a wake-up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Provenance {
+    /// Its span, if it is traced.
+    pub cause: Option<Cause>,
+    /// When a watch delivered it. Lists and timers have no such time.
+    pub received: Option<Instant>,
+}
+
+/// The causes of one queued piece of work. It allocates nothing while nothing is sampled.
 #[derive(Clone, Debug, Default)]
-pub struct Causes(Option<Box<Coalesced>>);
+pub struct Causes {
+    sampled: Option<Box<Coalesced>>,
+    received: Option<Instant>,
+}
 
 #[derive(Clone, Debug, Default)]
 struct Coalesced {
@@ -91,7 +103,7 @@ impl Causes {
     /// Adds a cause. After the first 16, causes are only counted.
     pub fn add(&mut self, cause: Option<Cause>) {
         let Some(cause) = cause else { return };
-        let coalesced = self.0.get_or_insert_default();
+        let coalesced = self.sampled.get_or_insert_default();
         if !coalesced.kept.contains(&cause) {
             coalesced.total = coalesced.total.saturating_add(1);
             if coalesced.kept.len() < MAX_CAUSES {
@@ -100,28 +112,40 @@ impl Causes {
         }
     }
 
+    /// Adds a change, traced or not.
+    pub fn record(&mut self, Provenance { cause, received }: Provenance) {
+        self.add(cause);
+        self.received = self.received.into_iter().chain(received).min();
+    }
+
+    /// When a watch delivered the oldest of the changes.
+    pub fn received(&self) -> Option<Instant> {
+        self.received
+    }
+
     /// Adds all of `other`'s causes.
     pub fn merge(&mut self, other: &Self) {
-        let Some(other) = &other.0 else { return };
+        self.record(Provenance { cause: None, received: other.received });
+        let Some(other) = &other.sampled else { return };
         other.kept.iter().for_each(|cause| self.add(Some(*cause)));
-        let coalesced = self.0.get_or_insert_default();
+        let coalesced = self.sampled.get_or_insert_default();
         coalesced.total = coalesced.total.saturating_add(other.total - other.kept.len() as u32);
     }
 
     /// The first cause, which is the parent of the work's span.
     pub fn first(&self) -> Option<Cause> {
-        self.0.as_ref()?.kept.first().copied()
+        self.sampled.as_ref()?.kept.first().copied()
     }
 
     /// Whether no sampled change caused this work.
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.sampled.is_none()
     }
 
     /// Opens the span for the work: a child of the first cause, linked to the others. Without a cause there is no
     /// span, and `open` is not called.
     pub fn span(&self, open: impl FnOnce() -> Span) -> Span {
-        let Some(coalesced) = &self.0 else { return Span::none() };
+        let Some(coalesced) = &self.sampled else { return Span::none() };
         let Some((parent, others)) = coalesced.kept.split_first() else { return Span::none() };
         let span = parent.adopt(open());
         others.iter().for_each(|other| span.add_link(other.context()));
@@ -159,8 +183,19 @@ mod tests {
         merged.merge(&many);
         merged.add(cause(500));
 
-        let coalesced = merged.0.unwrap();
+        let coalesced = merged.sampled.unwrap();
         assert_eq!((coalesced.kept.len(), coalesced.total), (MAX_CAUSES, 101));
         assert_eq!(coalesced.kept.first().copied(), cause(500));
+    }
+
+    #[test]
+    fn merged_changes_date_from_the_oldest() {
+        let (older, mut merged) = (Instant::now(), Causes::default());
+        for received in [Some(older + std::time::Duration::from_secs(1)), Some(older), None] {
+            let mut one = Causes::default();
+            one.record(Provenance { cause: None, received });
+            merged.merge(&one);
+        }
+        assert_eq!(merged.received(), Some(older));
     }
 }

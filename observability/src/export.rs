@@ -6,8 +6,6 @@ use std::time::{Duration, Instant};
 
 use opentelemetry::trace::TracerProvider as _;
 use opentelemetry::{Context, KeyValue};
-use opentelemetry_otlp::tonic_types::transport::ClientTlsConfig;
-use opentelemetry_otlp::{ExporterBuildError, WithTonicConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::resource::EnvResourceDetector;
@@ -17,7 +15,9 @@ use opentelemetry_sdk::trace::{
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
+use crate::logs::describe;
 use crate::metrics::{self, Counter, Family};
+use crate::otlp::{self, variable};
 use crate::sampling::{Budget, Interest};
 
 static SPANS: LazyLock<Family<1, Counter>> =
@@ -42,28 +42,17 @@ pub(crate) fn tracer_for(interest: Interest) -> Option<&'static SdkTracer> {
     Some(&root.tracer)
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-fn otlp_variable(suffix: &str) -> Option<String> {
-    variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{suffix}"))
-        .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{suffix}")))
-}
-
 /// Starts the exporter that the `OTEL_*` variables ask for, if they ask for one.
 pub(crate) fn start(
     service: &'static str,
     version: &'static str,
     runtime: &Handle,
 ) -> Result<Option<(SdkTracerProvider, SdkTracer)>, crate::Error> {
-    let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"))
-        || variable("OTEL_TRACES_EXPORTER").is_some_and(|all| !lists_otlp(&all));
-    let Some(endpoint) = otlp_variable("ENDPOINT").filter(|_| !disabled) else { return Ok(None) };
+    let Some(endpoint) = otlp::endpoint() else { return Ok(None) };
+    let inner = otlp::exporter(&endpoint, runtime).map_err(|error| crate::Error::Tracing(describe(&*error)))?;
 
     let backlog = Arc::new(AtomicUsize::new(0));
-    let exporter =
-        CountingExporter { inner: exporter(&endpoint, runtime)?, runtime: runtime.clone(), backlog: backlog.clone() };
+    let exporter = CountingExporter { inner, runtime: runtime.clone(), backlog: backlog.clone() };
     let capacity = variable("OTEL_BSP_MAX_QUEUE_SIZE").and_then(|size| size.parse().ok()).unwrap_or(2048);
     let batches = BatchConfigBuilder::default().with_max_queue_size(capacity).build();
     let inner = BatchSpanProcessor::builder(exporter).with_batch_config(batches).build();
@@ -90,27 +79,6 @@ fn resource(service: &'static str, version: &'static str) -> Resource {
     defaults.extend(variable("HOSTNAME").map(|pod| KeyValue::new("service.instance.id", pod)));
     let given = Resource::builder_empty().with_detector(Box::new(EnvResourceDetector::new())).build();
     Resource::builder().with_attributes(missing(defaults, &given)).build()
-}
-
-fn lists_otlp(exporters: &str) -> bool {
-    exporters.split(',').any(|name| name.trim().eq_ignore_ascii_case("otlp"))
-}
-
-fn exporter(endpoint: &str, runtime: &Handle) -> Result<opentelemetry_otlp::SpanExporter, crate::Error> {
-    let builder = opentelemetry_otlp::SpanExporter::builder();
-    let built: Result<_, ExporterBuildError> = match otlp_variable("PROTOCOL").as_deref() {
-        None | Some("http/protobuf") => builder.with_http().build(),
-        Some("grpc") => {
-            let _spawn_connection_here = runtime.enter();
-            let tls = ClientTlsConfig::new().with_native_roots();
-            let grpc = builder.with_tonic();
-            if endpoint.starts_with("https://") { grpc.with_tls_config(tls).build() } else { grpc.build() }
-        }
-        Some(other) => {
-            return Err(crate::Error::Tracing(format!("the OTLP protocol is {other:?}; use grpc or http/protobuf")));
-        }
-    };
-    built.map_err(|error| crate::Error::Tracing(error.to_string()))
 }
 
 /// Drops and counts spans when the queue is full, because the SDK would drop them silently.
@@ -144,6 +112,13 @@ impl SpanProcessor for BoundedProcessor {
     }
 }
 
+/// Turns `reconcile` into `reconcile HTTPRoute`. It is done at export, so that the actors' thread formats no name.
+fn name_by_kind(span: &mut SpanData) {
+    if let Some(kind) = span.attributes.iter().find(|attribute| attribute.key.as_str() == "kind") {
+        span.name = format!("{} {}", span.name, kind.value).into();
+    }
+}
+
 /// Counts the spans that are exported or fail, and tells `BoundedProcessor` when they leave the queue.
 #[derive(Debug)]
 struct CountingExporter {
@@ -153,7 +128,8 @@ struct CountingExporter {
 }
 
 impl SpanExporter for CountingExporter {
-    async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+    async fn export(&self, mut batch: Vec<SpanData>) -> OTelSdkResult {
+        batch.iter_mut().for_each(name_by_kind);
         let spans = batch.len();
         self.backlog.fetch_sub(spans, Relaxed);
         // The batch thread has no runtime of its own, and gRPC needs one for its timers.
@@ -187,6 +163,5 @@ mod tests {
         let defaults = vec![KeyValue::new("service.name", "troupe"), KeyValue::new("service.version", "1")];
         let given = Resource::builder_empty().with_attributes(given).build();
         assert_eq!(Vec::from_iter(missing(defaults, &given)), [KeyValue::new("service.name", "troupe")]);
-        assert_eq!(["console, OTLP", "NONE", "console"].map(lists_otlp), [true, false, false]);
     }
 }

@@ -10,11 +10,12 @@ mod export;
 mod health;
 mod logs;
 pub mod metrics;
+mod otlp;
 mod sampling;
 mod server;
 mod telemetry;
 
-pub use cause::{Cause, Causes, traceparent};
+pub use cause::{Cause, Causes, Provenance, traceparent};
 pub use error::Error;
 pub use health::{Health, Heartbeat, NotReady};
 pub use logs::{LogFormat, describe, root_cause};

@@ -82,6 +82,7 @@ impl Telemetry {
         }));
         tracing::subscriber::set_global_default(tracing_subscriber::registry().with(spans).with(logs))
             .map_err(|_| Error::AlreadyStarted)?;
+        crate::otlp::warn_of_unknown_values();
         std::panic::set_hook(Box::new(|panic| {
             let at = panic.location().map(ToString::to_string);
             tracing::error!(at, "panic: {}", panic.payload_as_str().unwrap_or("no message"));

@@ -41,6 +41,7 @@ pub fn crd() -> CustomResourceDefinition {
 #[kube(group = "troupe.dev", version = "v1alpha1", kind = "RoutePolicy", plural = "routepolicies", root = "Whole")]
 #[kube(namespaced, status = "RoutePolicyStatus", category = "gateway-api")]
 #[kube(doc = "Access control, limits, retries and affinity for Gateways, routes and Ingresses.")]
+#[kube(printcolumn = r#"{"name": "Kind", "type": "string", "jsonPath": ".spec.targetRefs[0].kind"}"#)]
 #[kube(printcolumn = r#"{"name": "Target", "type": "string", "jsonPath": ".spec.targetRefs[0].name"}"#)]
 #[kube(
     printcolumn = r#"{"name": "State", "type": "string", "jsonPath": ".status.ancestors[0].conditions[?(@.type==\"Accepted\")].reason"}"#
@@ -163,12 +164,12 @@ pub struct Oidc {
     pub client_id: String,
     /// The client's secret, by default under the key `client-secret`.
     pub client_secret_ref: SecretRef,
-    /// The default is `email` and `profile`. `openid` is always asked for.
+    /// The scopes to ask for. The default is `email` and `profile`. `openid` is always asked for.
     #[schemars(length(max = 32), inner(length(min = 1, max = 253)))]
     pub scopes: Option<Vec<String>>,
     /// Where the provider sends the browser back to. The default is `/oauth2/callback`.
     pub redirect_path: Option<String>,
-    /// The default is `/oauth2/logout`.
+    /// The path that ends a session. The default is `/oauth2/logout`.
     pub logout_path: Option<String>,
     /// The user must be in one of these groups.
     #[schemars(length(min = 1, max = 64), inner(length(min = 1, max = 2048)))]
@@ -226,7 +227,7 @@ pub struct SignIn {
 pub struct RateLimit {
     #[schemars(with = "i32", range(min = 1, max = 1_000_000_000))]
     pub requests: u32,
-    /// From 1s to 24h.
+    /// The time in which a client regains all of its `requests`, from 1s to 24h.
     pub per: String,
     /// What has a count of its own. The default is `ClientAddress`, or `Header` if `header` is set.
     #[schemars(extend("enum" = ["ClientAddress", "Header", "Route"]))]
@@ -282,9 +283,9 @@ pub struct ClientAddress {}
 #[serde(rename_all = "camelCase")]
 pub struct HealthCheck {
     pub path: String,
-    /// The default is 5s.
+    /// The time between checks. The default is 5s.
     pub interval: Option<String>,
-    /// The default is 2s.
+    /// How long a check may take. The default is 2s.
     pub timeout: Option<String>,
     /// How many time-outs or failed connections in a row take a pod out. The default is 2.
     #[schemars(with = "Option<i32>", range(min = 1, max = 100))]

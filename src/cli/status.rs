@@ -19,7 +19,7 @@ use crate::api::listener_set::ListenerSet;
 use crate::api::route_policy::RoutePolicy;
 use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
 use crate::config::OperatorConfig;
-use crate::gateway::{DataPlane, NO_TRAFFIC};
+use crate::gateway::{DataPlane, IMAGE_BEHIND, NO_TRAFFIC};
 use crate::util::{counted, printable};
 
 const DEPLOYMENT: Kind = Kind::namespaced("apps/v1", "Deployment", "deployments");
@@ -40,7 +40,7 @@ const KINDS: [Kind; 12] = [
     OperatorConfig::KIND,
 ];
 /// The conditions that report a problem, each with the status in which it does, the worst first.
-const CONDITIONS: [(&str, &str); 10] = [
+const CONDITIONS: [(&str, &str); 11] = [
     ("Accepted", "False"),
     ("ResolvedRefs", "False"),
     ("Programmed", "False"),
@@ -51,6 +51,7 @@ const CONDITIONS: [(&str, &str); 10] = [
     ("GuardReady", "False"),
     ("CloudSqlReady", "False"),
     ("AppRoutingReady", "False"),
+    (IMAGE_BEHIND, "True"),
 ];
 /// How many Gateways, and how many problems, fit on a screen.
 const MAX_ROWS: usize = 15;

@@ -18,30 +18,32 @@ pub struct AppRoutingSettings {
     pub paused: bool,
     /// Where nginx and ExternalDNS run. By default `app-routing-system`.
     pub namespace: Label,
-    /// Where their images come from. By default Microsoft's.
+    /// The registry of the images of nginx and ExternalDNS. By default Microsoft's.
     pub registry: Word,
     /// The client id of the managed identity for Key Vault and for `dnsZoneIds`.
     pub msi: Option<Word>,
+    /// The Azure tenant, for Key Vault and DNS.
     pub tenant_id: Option<Word>,
+    /// The cluster's Azure region, for DNS.
     pub location: Option<Word>,
-    /// It marks this cluster's DNS records.
+    /// The id that marks this cluster's DNS records.
     pub cluster_uid: Option<Word>,
-    /// By default `AzurePublicCloud`.
+    /// The Azure cloud. By default `AzurePublicCloud`.
     pub cloud: Word,
-    /// The NginxIngressController called `default`. By default `standard`.
+    /// Whether troupe keeps a NginxIngressController called `default`, and its load balancer. By default `standard`.
     pub default_controller: DefaultController,
     /// Leaves nginx, and all that is made for Ingresses and Services, as it is.
     pub disable_ingress_nginx: bool,
-    /// Uses the other build of nginx.
+    /// Runs the Dalec build of nginx's image.
     pub enable_dalec_nginx: bool,
     /// Has nginx log requests as JSON, unless its controller has a format.
     pub enable_internal_logging: bool,
     /// The connections, in percent of the mean, at which an nginx pod gets a vote. By default 200.
     pub concurrency_watchdog_threshold: f64,
-    /// The votes, in ten passes, at which it is evicted. By default 4.
+    /// How many votes in ten passes get an nginx pod evicted. By default 4.
     #[schemars(with = "i32", range(min = 1))]
     pub concurrency_watchdog_votes: NonZeroU16,
-    /// The time between passes. By default `1m`.
+    /// The time between the watchdog's passes. By default `1m`.
     pub concurrency_watchdog_interval: Interval,
     /// Leaves SecretProviderClasses and their pods as they are.
     pub disable_keyvault: bool,
@@ -55,29 +57,29 @@ pub struct AppRoutingSettings {
     pub disable_osm: bool,
     /// The resource ids of zones for Ingresses' hosts. The public ones share a resource group, and so do the private ones.
     pub dns_zone_ids: Vec<Zone>,
-    /// By default `3m`.
+    /// How often ExternalDNS updates its zones. By default `3m`.
     pub dns_sync_interval: Interval,
     /// The only classes whose Ingresses go into the public zones of `dnsZoneIds`. By default all.
     pub dns_public_ingress_classes: Vec<Name>,
-    /// Domains that are kept out of those zones, such as a private zone below one.
+    /// Domains that are kept out of the public zones, such as a private zone below one.
     pub dns_public_excluded_domains: Vec<Name>,
-    /// In place of the registry's.
+    /// The image of ExternalDNS, in place of the one in `registry`.
     pub external_dns_image: Option<Image>,
     /// Serves DefaultDomainCertificates, from a server or from two files.
     pub enable_default_domain: bool,
-    /// A URL.
+    /// The URL of the server that has the default domain's certificate.
     pub default_domain_server_address: Option<Word>,
-    /// How often it is asked again. By default `6h`.
+    /// How often that server is asked for the certificate again. By default `6h`.
     pub default_domain_cert_cache_ttl: Interval,
-    /// It counts only in `--config`.
+    /// A file with the default domain's certificate, in place of a server. It counts only in `--config`.
     pub default_domain_cert_path: Option<String>,
-    /// It counts only in `--config`.
+    /// A file with that certificate's key. It counts only in `--config`.
     pub default_domain_key_path: Option<String>,
     /// The default domain's zone, for Ingresses' hosts.
     pub default_domain_zone_id: Option<Zone>,
-    /// The identity that may write to it.
+    /// The client id of the identity that may write to the default domain's zone.
     pub default_domain_client_id: Option<Word>,
-    /// Puts Gateways' hosts there too.
+    /// Puts Gateways' hosts in the default domain's zone too.
     pub enable_default_domain_gateway: bool,
 }
 

@@ -22,23 +22,32 @@ pub struct IngressNginx {
     pub publish_status: bool,
     /// The value of the annotation `kubernetes.io/ingress.class`. By default it is `className`.
     pub ingress_class: Option<Word>,
+    /// Also serves the Ingresses that name no class.
     #[serde(default)]
     pub watch_ingress_without_class: bool,
+    /// Serves only the Ingresses in this namespace.
     pub watch_namespace: Option<Label>,
+    /// Serves only the Ingresses in namespaces with these labels.
     #[serde(default)]
     pub watch_namespace_selector: Selector,
-    /// `nginx.ingress.kubernetes.io` by default.
+    /// The prefix of the annotations. By default `nginx.ingress.kubernetes.io`.
     pub annotations_prefix: Option<AnnotationPrefix>,
-    /// On by default.
+    /// Checks the values of annotations as ingress-nginx does. On by default.
     pub enable_annotation_validation: Option<bool>,
+    /// The Secret with the certificate for hosts that have none.
     #[serde(rename = "defaultSSLCertificate")]
     pub default_ssl_certificate: Option<NamespacedName>,
+    /// The Service for requests that no Ingress matches.
     pub default_backend_service: Option<NamespacedName>,
+    /// Honours the annotation `ssl-passthrough`.
     #[serde(default, rename = "enableSSLPassthrough")]
     pub enable_ssl_passthrough: bool,
+    /// As the controller's flag `--disable-catch-all`.
     #[serde(default)]
     pub disable_catch_all: bool,
+    /// The ConfigMap that maps TCP ports to Services.
     pub tcp_services_config_map: Option<NamespacedName>,
+    /// The ConfigMap that maps UDP ports to Services.
     pub udp_services_config_map: Option<NamespacedName>,
 }
 

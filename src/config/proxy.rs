@@ -14,7 +14,7 @@ use super::values::Image;
 use crate::api::{Anything, Resources, parse_range};
 use crate::util::json::{merge_patch, merged};
 
-/// Setting one rolls every proxy of that engine. Without it, a proxy keeps the image that it was started with.
+/// Pins the image of every managed proxy of an engine. Without it, the proxies follow the default of troupe's release.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProxyImages {
@@ -27,17 +27,17 @@ pub struct ProxyImages {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Managed {
-    /// With neither this nor `autoscaling` there are two pods, until somebody else scales the Deployment.
+    /// How many pods run. With neither this nor `autoscaling` there are two, until somebody else scales the Deployment.
     #[schemars(with = "Option<i32>", range(min = 0, max = 65535))]
     pub replicas: Option<u16>,
     pub autoscaling: Option<Autoscaling>,
-    /// By default one pod may be evicted at a time.
+    /// The PodDisruptionBudget. By default one pod may be evicted at a time, unless a budget of yours covers the pods.
     pub disruption_budget: Option<DisruptionBudget>,
-    /// By default 100m of CPU and 128Mi of memory are requested.
+    /// The container's resources. By default 100m of CPU and 128Mi of memory are requested.
     pub resources: Option<Resources>,
     pub placement: Option<Placement>,
     pub service: Option<ProxyService>,
-    /// The addresses or ranges of load balancers whose word on the client's address is believed.
+    /// The addresses or ranges of load balancers whose `X-Forwarded-*` or PROXY headers are believed.
     #[schemars(length(max = 64), inner(length(max = 43)))]
     pub trusted_proxies: Option<Vec<String>>,
     /// Expects the PROXY protocol from `trustedProxies`, on every TCP port.
@@ -58,12 +58,13 @@ pub struct Managed {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Autoscaling {
-    /// 2 by default, or `maxReplicas` if that is 1.
+    /// The fewest pods. 2 by default, or `maxReplicas` if that is 1.
     #[schemars(with = "Option<i32>", range(min = 1, max = 65535))]
     pub min_replicas: Option<u16>,
+    /// The most pods.
     #[schemars(with = "i32", range(min = 1, max = 65535))]
     pub max_replicas: u16,
-    /// Of the CPU that is requested. 80 by default.
+    /// The CPU to aim for, in percent of what is requested. 80 by default.
     #[schemars(with = "Option<i32>", range(min = 1, max = 65535))]
     pub target_cpu_percent: Option<u16>,
 }
@@ -78,33 +79,33 @@ pub struct DisruptionBudget {
     pub max_unavailable: Option<IntOrString>,
 }
 
-/// These are a pod's fields of the same names.
+/// Where the pods run. The fields mean what they do in a pod.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Placement {
     pub node_selector: Option<BTreeMap<String, String>>,
     pub tolerations: Option<Vec<Anything>>,
     pub affinity: Option<Anything>,
-    /// One with no `labelSelector` is for the Gateway's own pods. By default they prefer separate nodes and zones.
+    /// A constraint with no `labelSelector` is for the proxy's own pods. By default they prefer separate nodes and zones.
     pub topology_spread_constraints: Option<Vec<Anything>>,
     pub priority_class_name: Option<String>,
 }
 
-/// These are a Service's fields of the same names.
+/// The proxy's Service. The fields mean what they do in a Service.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ProxyService {
+    /// The Service's type. `LoadBalancer` by default.
     pub r#type: Option<ServiceType>,
     pub external_traffic_policy: Option<TrafficPolicy>,
     pub load_balancer_class: Option<String>,
     #[schemars(length(max = 256), inner(length(max = 43)))]
     pub load_balancer_source_ranges: Option<Vec<String>>,
     pub ip_family_policy: Option<IpFamilyPolicy>,
-    /// They win over a Gateway's own.
+    /// The Service's annotations. They win over those of the Gateway's `infrastructure`.
     pub annotations: Option<BTreeMap<String, String>>,
 }
 
-// `LoadBalancer` by default.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub enum ServiceType {
     LoadBalancer,

@@ -50,7 +50,7 @@ pub enum TlsVersion {
 pub struct Tracing {
     /// The collector's DNS name or IPv4 address.
     pub host: String,
-    /// 4317 by default.
+    /// The collector's port. 4317 by default.
     #[schemars(with = "Option<i32>", range(min = 1, max = 65535))]
     pub port: Option<u16>,
     /// The share of requests that is traced. 100 by default.

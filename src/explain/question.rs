@@ -41,6 +41,9 @@ pub fn crd() -> Json {
     status = "Status",
     doc = "A question from `troupe explain`. The leader answers it, and deletes it after a minute."
 )]
+#[kube(printcolumn = r#"{"name": "Kind", "type": "string", "jsonPath": ".spec.object.kind"}"#)]
+#[kube(printcolumn = r#"{"name": "Object", "type": "string", "jsonPath": ".spec.object.name"}"#)]
+#[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
 #[serde(rename_all = "camelCase")]
 pub enum Question {
     /// Why an object is as it is.

@@ -7,7 +7,8 @@ use troupe_actors::{ExplainSection, Report};
 use crate::api::Reason;
 
 /// The conditions that report a problem by being true. `Progressing` reports none either way.
-const BAD_IF_TRUE: [&str; 4] = ["PartiallyInvalid", "Conflicted", "OverlappingTLSConfig", "troupe.dev/NoTraffic"];
+const BAD_IF_TRUE: [&str; 5] =
+    ["PartiallyInvalid", "Conflicted", "OverlappingTLSConfig", "troupe.dev/NoTraffic", "troupe.dev/ImageBehind"];
 
 /// Sums up the sections about one object.
 pub fn of(sections: &[ExplainSection]) -> ExplainSection {

@@ -84,6 +84,7 @@ pub use diff::{Class, Comparison, Difference, Involved, Preview};
 pub use engine::xds::ExternalProxy;
 pub use ir::hostname::covers_by_one_label;
 pub use migrate::{Assessment, Conversion, HostRequests, Verdict, has_nginx_ingresses};
+pub use provision::IMAGE_BEHIND;
 pub use provision::managed_proxies;
 pub use resolve::data_plane::{DataPlane, PREVIOUS_TOKEN, TOKEN, XdsStatus};
 pub use resolve::server::service_of;

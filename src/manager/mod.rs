@@ -1,6 +1,8 @@
 //! Builds the operator from the modules that are switched on, and runs it.
 
 #[cfg(test)]
+mod field_reference;
+#[cfg(test)]
 mod manifests;
 mod modules;
 mod replaced_lease;

@@ -49,8 +49,8 @@ fn a_bad_flag_or_variable_gives_one_line() -> Result<()> {
         assert_one_line(&stderr, cause);
         assert_eq!(exit, Some(code), "{argument}");
     }
-    let tracing = [("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1:1"), ("OTEL_EXPORTER_OTLP_PROTOCOL", "pigeon")];
-    assert_one_line(&fail(&["run"], &tracing)?.1, "use grpc or http/protobuf");
+    let tracing = [("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1:1"), ("OTEL_EXPORTER_OTLP_CERTIFICATE", "/no/ca")];
+    assert_one_line(&fail(&["run"], &tracing)?.1, "cannot read /no/ca");
 
     let taken = std::net::TcpListener::bind("127.0.0.1:0")?;
     assert_one_line(

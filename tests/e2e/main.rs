@@ -21,6 +21,7 @@ mod handover;
 mod ingress_nginx;
 mod leadership;
 mod managed;
+mod manual;
 mod migrating;
 mod operator_config;
 mod outages;

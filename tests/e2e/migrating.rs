@@ -1,20 +1,19 @@
-//! Runs the commands in `docs/migrating.md`. With no kubelet, the test starts a process for each Deployment.
+//! Runs the commands in `docs/modules/migrating.md`. With no kubelet, the test starts a process for each Deployment.
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use testbed::{
-    Cluster, GatewayEnv, PooledCluster, Process, Ref, Scratch, Troupe, output, printed_crds, program, until,
+    Cluster, GatewayEnv, Page, PooledCluster, Process, Ref, Scratch, Troupe, output, printed_crds, shell, until,
     until_mentions,
 };
 
 use crate::handover::holder;
 use crate::{binary, elements, exclusive_cluster, launch, writes};
 
-const PAGE: &str = include_str!("../../docs/migrating.md");
+const PAGE: Page = Page(include_str!("../../docs/modules/migrating.md"));
 const NAMESPACE: &str = "troupe-system";
 
 /// Replaces the kubectl commands that need a kubelet. `exec` runs troupe with the pod's variables, and treats exit code
@@ -28,12 +27,6 @@ kubectl() {
   esac
 }
 "#;
-
-/// The blocks of commands under a heading.
-fn blocks(heading: &str) -> Vec<String> {
-    let section = PAGE.split("\n## ").find(|section| section.starts_with(heading)).unwrap_or_default();
-    section.split("\n\n").filter(|part| part.starts_with("    ")).map(String::from).collect()
-}
 
 struct OldOperator {
     /// The line of the page that sets this operator's shell variables.
@@ -89,7 +82,7 @@ impl MigrationEnv {
     /// Runs the blocks under a heading for each of these operators. Returns what the last block printed.
     fn follow(&mut self, heading: &str, old_operators: std::ops::Range<usize>) -> Result<String> {
         let mut printed = None;
-        for block in blocks(heading) {
+        for block in PAGE.section(heading)?.commands() {
             for line in self.old_operators[old_operators.clone()].iter().map(|old| old.line.clone()).collect::<Vec<_>>()
             {
                 printed = Some(self.shell(&format!("{line}\n{block}"))?);
@@ -100,14 +93,10 @@ impl MigrationEnv {
     }
 
     fn shell(&self, script: &str) -> Result<String> {
-        let folders =
-            [binary(), &program("helm")?].map(|program| program.parent().unwrap_or(program).display().to_string());
         let pod =
             self.troupe.iter().flat_map(|(_, variables)| variables).map(|(name, value)| format!("{name}={value}"));
-        let mut shell = Command::new("/bin/sh");
-        shell.env_clear().current_dir(self.scratch.path("")).env("PATH", folders.join(":") + ":/usr/bin:/bin");
-        shell.env("HOME", self.scratch.path("")).env("KUBECONFIG", self.cluster.kubeconfig("admin", None)?);
-        output(shell.env("POD", pod.collect::<Vec<_>>().join(" ")).args(["-ec", &[PRELUDE, script].concat()]))
+        let mut shell = shell(&self.cluster, binary(), &self.scratch.path(""))?;
+        output(shell.env("POD", pod.collect::<Vec<_>>().join(" ")).arg([PRELUDE, script].concat()))
     }
 
     fn run_pods(&mut self) -> Result<()> {
@@ -151,7 +140,7 @@ impl MigrationEnv {
         for OldOperator { namespace, lease, .. } in &self.old_operators {
             until_mentions("the Lease", "_troupe", || holder(&self.cluster, namespace, lease))?;
         }
-        until("the plan", "No changes.\n", || self.shell(&blocks("3.")[1]))
+        until("the plan", "No changes.\n", || self.shell(PAGE.section("3.")?.commands()[1]))
     }
 }
 
@@ -171,8 +160,13 @@ fn all_three_operators_are_replaced_by_the_pages_commands_and_one_comes_back() -
     let settings = json!({"appRouting": azure, "gateway": {"externalNames": ["127.0.0.1"]}});
     scratch.write("values.yaml", json!({"settings": settings}).to_string())?;
     std::os::unix::fs::symlink(Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy"), scratch.path("deploy"))?;
-    let old_operators =
-        blocks("2.").concat().lines().map(|line| OldOperator::install(line, &cluster)).collect::<Result<_>>()?;
+    let old_operators = PAGE
+        .section("2.")?
+        .commands()
+        .concat()
+        .lines()
+        .map(|line| OldOperator::install(line, &cluster))
+        .collect::<Result<_>>()?;
     let mut migration = MigrationEnv { cluster, scratch, old_operators, troupe: None };
     migration.run_pods()?;
 

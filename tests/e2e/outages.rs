@@ -1,11 +1,10 @@
-//! Causes outages under a real Prometheus, sees the right alerts fire and clear, and follows `docs/outages.md`.
+//! Causes outages under a real Prometheus, sees the right alerts fire and clear, and follows `docs/guides/outages.md`.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Backend, Cluster, Engine, Prometheus, Protocol, Proxy, Scratch, documents, output, program, until};
+use testbed::{Backend, Cluster, Engine, Page, Prometheus, Protocol, Proxy, Scratch, documents, output, shell, until};
 
 use crate::envoy::rejected_rule;
 use crate::traffic::manifests::{listener, prefix, rule, secure};
@@ -14,7 +13,7 @@ use crate::{binary, elements, exclusive_cluster, launch};
 
 const ALERTS: &str = include_str!("../../observability/alerts.yaml");
 const TRAFFIC: &str = include_str!("../../observability/traffic.json");
-const PAGE: &str = include_str!("../../docs/outages.md");
+const PAGE: Page = Page(include_str!("../../docs/guides/outages.md"));
 const URL: &str = "http://shop.test/";
 
 /// The shipped rules, with seconds for their minutes.
@@ -50,16 +49,11 @@ impl Watched<'_> {
 
     /// Runs the commands under a heading of the page, and returns what they print.
     fn follow(&self, heading: &str) -> Result<String> {
-        let section =
-            PAGE.split("\n#").find(|it| it.trim_start_matches(['#', ' ']).starts_with(&format!("{heading}\n")));
-        let script =
-            Vec::from_iter(section.unwrap_or_default().lines().filter(|line| line.starts_with("    "))).join("\n");
+        let (script, home) = (PAGE.section(&format!("{heading}\n"))?.commands().join("\n"), Scratch::new()?);
         ensure!(!script.is_empty(), "the page has no commands under {heading}");
-        let folders = [binary(), &program("kubectl")?].map(|it| it.parent().unwrap_or(it).display().to_string());
-        let (mut shell, home) = (Command::new("/bin/sh"), Scratch::new()?);
-        shell.env_clear().env("PATH", folders.join(":") + ":/usr/bin:/bin").env("HOME", home.path(""));
-        shell.envs([("URL", URL), ("NAMESPACE", &self.env.namespace), ("KIND", "HTTPRoute"), ("TROUPE", "default")]);
-        output(shell.env("KUBECONFIG", self.cluster.kubeconfig("admin", None)?).args(["-ec", &script]))
+        let variables =
+            [("URL", URL), ("NAMESPACE", &self.env.namespace), ("KIND", "HTTPRoute"), ("TROUPE", "default")];
+        output(shell(self.cluster, binary(), &home.path(""))?.envs(variables).arg(script))
     }
 
     fn expect_mention(&self, alert: &str, mention: &str) -> Result<()> {
@@ -96,6 +90,10 @@ fn each_outage_fires_its_alert_until_it_is_mended() -> Result<()> {
             .contains("/edge  troupe  127.0.0.1  -        True        2\n\nNo object has")
     );
     assert!(watched.follow("I get 404, 500 or 503")?.contains("HTTPRoute"));
+
+    let columns = cluster.run("kubectl", &["get", "dataplanes", "--namespace", &env.namespace])?;
+    let columns = Vec::from_iter(columns.split_whitespace()).join(" ");
+    assert!(columns.starts_with(r#"NAME ENGINE ACCEPTED READY ADDRESSES AGE edge Envoy True True ["127"#), "{columns}");
 
     // Healthy churn, for longer than a rule waits.
     let mut round = 0;
@@ -145,7 +143,7 @@ fn each_outage_fires_its_alert_until_it_is_mended() -> Result<()> {
     let rules = documents(ALERTS)?.remove(0);
     for rule in elements(&rules["groups"]).iter().flat_map(|group| elements(&group["rules"])) {
         let name = rule["alert"].as_str().context("a rule has no name")?;
-        assert_eq!(rule["annotations"]["action"], format!("Follow docs/outages.md#{}.", name.to_lowercase()));
+        assert_eq!(rule["annotations"]["action"], format!("Follow docs/guides/outages.md#{}.", name.to_lowercase()));
         watched.follow(name)?;
     }
 
@@ -156,7 +154,9 @@ fn each_outage_fires_its_alert_until_it_is_mended() -> Result<()> {
     watched.expect(&[], false)?;
 
     troupe.stop()?;
-    watched.expect(&["NoLeader"], false)
+    watched.expect(&["NoLeader"], false)?;
+    let _successor = launch(&cluster).long_lease().on_port(troupe.port).lead()?;
+    watched.expect(&[], false)
 }
 
 /// Each query must give a series, under the name that Kubernetes knows.

@@ -88,7 +88,7 @@ fn no_credential_reaches_a_log_a_status_a_trace_a_plan_or_an_explanation() -> Re
     }
     printed.extend(env.api.list("RoutePolicy", namespace)?.iter().map(|policy| policy["status"].to_string()));
     printed.push(json!([env.api.list("HTTPRoute", namespace)?, env.api.list("Event", namespace)?]).to_string());
-    let traces = || Ok(format!("{:?}", jaeger.with_span("reconcile", &json!({}))?));
+    let traces = || Ok(format!("{:?}", jaeger.with_span("reconcile RoutePolicy", &json!({}))?));
     until_mentions("the traces", "routepolicy", traces)?;
     troupe.stop()?;
     printed.extend([traces()?, troupe.process.log(), env.proxy.log_tail(), plan(&cluster, &[])?.out]);

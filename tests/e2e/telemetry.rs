@@ -4,7 +4,9 @@ use std::net::TcpListener;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{GatewayEnv, Jaeger, Relay, eventually, until};
+use testbed::{
+    Authority, Backend, GatewayEnv, Identity, Jaeger, OtlpJaeger, Relay, Scratch, eventually, until, until_mentions,
+};
 
 use crate::{exclusive_cluster, launch};
 
@@ -28,6 +30,7 @@ fn a_change_is_one_trace_over_either_protocol() -> Result<()> {
         let span = |path: &str| trace.spans.iter().find(|span| trace.path(span) == path).context(path.to_owned());
         let reconcile = span("watch > dispatch > reconcile")?;
         assert_eq!((&*reconcile.tags["reconciler"], &reconcile.tags["key"]), ("httproute", &key));
+        assert_eq!(reconcile.name, "reconcile HTTPRoute");
         assert!(trace.paths().iter().all(|path| path.starts_with("watch")), "{:?}", trace.paths());
 
         // Both requests carried their own span, and the log names the same trace.
@@ -45,6 +48,58 @@ fn a_change_is_one_trace_over_either_protocol() -> Result<()> {
         troupe.stop()?;
         let records: Vec<Value> = troupe.process.log().lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
         assert!(records.iter().any(|record| record["message"] == "pushed" && record["trace_id"] == trace.id));
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs Go, and minutes to build Jaeger"]
+fn spans_go_straight_to_an_otlp_jaeger() -> Result<()> {
+    let jaeger = OtlpJaeger::start()?;
+    let cluster = exclusive_cluster()?;
+    let env = GatewayEnv::start(&cluster)?;
+    env.service("app")?;
+    for (route, protocol, port) in [("one", "grpc", &jaeger.grpc), ("two", "http/protobuf", &jaeger.http)] {
+        let launch = launch(&cluster).env("OTEL_EXPORTER_OTLP_ENDPOINT", &port.url());
+        let launch = launch.env("OTEL_EXPORTER_OTLP_PROTOCOL", protocol).env("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
+        let mut troupe = launch.lead()?;
+        until("the proxy", 1.0, || troupe.metric("troupe_proxy_in_sync", ""))?;
+        troupe.wait_until_idle()?;
+        env.serve(route, "app")?;
+        let trace = jaeger.traces.trace_of_route(&format!("{}/{route}", env.namespace))?;
+        for name in ["watch HTTPRoute", "dispatch HTTPRoute", "reconcile HTTPRoute", "status HTTPRoute", "push"] {
+            assert!(trace.spans.iter().any(|span| span.name == name), "{name} is not in {trace:?}");
+        }
+        troupe.stop()?;
+    }
+    Ok(())
+}
+
+#[test]
+fn spans_are_compressed_and_reach_a_collector_with_a_private_ca_that_checks_its_clients() -> Result<()> {
+    let (cluster, authority, scratch) = (exclusive_cluster()?, Authority::new("private")?, Scratch::new()?);
+    let server = Identity { clients: Some(authority.pem()), ..authority.issue("collector", &["localhost"])? };
+    let client = authority.issue("troupe", &["troupe.test"])?;
+    let files =
+        [("CERTIFICATE", authority.pem()), ("CLIENT_CERTIFICATE", client.certificate), ("CLIENT_KEY", client.key)];
+    // A value has no case, and one that troupe lacks gives way to the default.
+    for (protocol, header) in [("GRPC", "grpc-encoding"), ("http/json", "content-encoding")] {
+        let collector = Backend::web("collector", Some(&server))?;
+        let mut launch = launch(&cluster)
+            .env("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("https://localhost:{}", collector.port))
+            .env("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
+            .env("OTEL_EXPORTER_OTLP_COMPRESSION", "GZIP")
+            .env("OTEL_BSP_SCHEDULE_DELAY", "100");
+        for (name, pem) in &files {
+            launch =
+                launch.env(&format!("OTEL_EXPORTER_OTLP_{name}"), &scratch.write(name, pem)?.display().to_string());
+        }
+        let mut troupe = launch.lead()?;
+        until_mentions("a batch of spans", "gzip", || {
+            collector.last_header(header).context(troupe.process.log_tail())
+        })?;
+        assert_eq!(troupe.process.log().contains("using http/protobuf"), protocol == "http/json");
+        troupe.stop()?;
     }
     Ok(())
 }
@@ -103,6 +158,7 @@ fn a_dead_collector_holds_nothing_up_and_every_part_is_counted() -> Result<()> {
         ("writes_total", r#"kind="HTTPRoute",verb="status",result="ok""#),
         ("pushes_total", r#"result="ok""#),
         ("push_duration_seconds_count", &env.namespace),
+        ("change_served_seconds_count", &env.namespace),
         ("leader_terms_total", ""),
     ] {
         eventually(name, || {

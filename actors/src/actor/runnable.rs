@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures::Stream;
 use jiff::Timestamp;
 use tokio::time::Instant;
-use troupe_observability::{Cause, Causes};
+use troupe_observability::{Cause, Causes, Provenance};
 
 use super::crash_guard::{CrashGuard, FatalErrors};
 use super::watch::Freshness;
@@ -15,7 +15,6 @@ use crate::gate::Gate;
 use crate::reconcile::{Declared, Needs, View};
 use crate::state::{
     Barrier, BarrierState, KeyedReads, KeyedView, Notifier, Origin, Reader, RuntimeState, SharedState, Subscriber,
-    Urgency,
 };
 use crate::store::TableName;
 use crate::types::{Derived, Error, Key, Unreadable, Value, WatchPosition};
@@ -63,7 +62,7 @@ impl Handle {
         let table = self.declared.publishes.iter().find(|table| state.store[**table].name == TableName::of::<F>());
         let table = *table.expect("a derived type is declared in `needs` before it is published");
         let value = value.map(|value| Box::new(value) as Box<dyn Value>);
-        state.publish(table, key, value, Origin::Derived { cause, urgency: Urgency::Edit }, Instant::now());
+        state.publish(table, key, value, Origin::Derived(Provenance { cause, received: None }), Instant::now());
     }
 
     /// Sends a GET for a path of the API server that is not an object, such as `/version` or a pod's proxy.
@@ -173,7 +172,7 @@ impl Registration {
         let barrier_state = state.check_barrier(&state.subscribers[self.id].barrier, now);
         let subscriber = &mut state.subscribers[self.id];
         if barrier_state != BarrierState::Open {
-            subscriber.wake(None);
+            subscriber.wake(Provenance::default());
             return None;
         }
         subscriber.barrier.release();

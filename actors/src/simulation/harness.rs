@@ -14,7 +14,6 @@ use crate::operator::Operator;
 use crate::reconcile::View;
 use crate::state::{
     Barrier, BarrierState, Batch, Change, Effects, KeyedReads, KeyedView, Origin, RunContext, RuntimeState, Subscriber,
-    Urgency,
 };
 use crate::store::{TableId, TableName};
 use crate::types::{Cache, Derived, Error, Key, Kind, Object, Resource, ResourceVersion, Unreadable, Value};
@@ -100,13 +99,7 @@ impl TestHarness {
     pub fn publish<F: Derived>(&mut self, key: &Key, value: Option<F>) {
         if let Some(table) = self.state.store.find(TableName::of::<F>()) {
             let value = value.map(|value| Box::new(value) as Box<dyn Value>);
-            self.state.publish(
-                table,
-                key,
-                value,
-                Origin::Derived { cause: None, urgency: Urgency::Edit },
-                Instant::now(),
-            );
+            self.state.publish(table, key, value, Origin::UNTRACED, Instant::now());
         }
     }
 

@@ -22,7 +22,7 @@ pub(crate) use history::{History, Trigger, WriteRecord, write_records};
 pub use keyed_reads::{KeyedReads, KeyedView};
 pub(crate) use notifier::{Notifier, Wake};
 pub(crate) use pending_event::PendingEvent;
-pub(crate) use queue::{Slot, Urgency};
+pub(crate) use queue::Slot;
 pub(crate) use reconciler::{Reconcile, ReconcilerState};
 pub(crate) use routing::{Batch, Change, Origin};
 pub(crate) use run::{Effects, RunContext};

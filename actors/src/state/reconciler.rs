@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 use tokio::time::Instant;
-use troupe_observability::{Cause, Causes, Interest};
+use troupe_observability::{Cause, Causes, Interest, Provenance};
 
 use super::barrier::Barrier;
 use super::desired_status::DesiredStatus;
@@ -94,7 +94,7 @@ impl ReconcilerState {
         let now = Instant::now();
         for key in reconciler.declared.start_keys.clone() {
             let slot = reconciler.get_or_insert(&key, now);
-            reconciler.wake(slot, Urgency::Bulk, None, now);
+            reconciler.wake(slot, Urgency::Bulk, Provenance::default(), now);
         }
         // A reconciler with no keys must still pass its barrier once, or its downstream readers would wait forever.
         reconciler.notifier.notify();
@@ -108,8 +108,8 @@ impl ReconcilerState {
         })
     }
 
-    pub fn wake(&mut self, slot: Slot, urgency: Urgency, cause: Option<Cause>, now: Instant) {
-        self.keys[slot].causes.add(cause);
+    pub fn wake(&mut self, slot: Slot, urgency: Urgency, change: Provenance, now: Instant) {
+        self.keys[slot].causes.record(change);
         self.keys.wake(slot, urgency, now);
         self.notifier.notify();
     }
@@ -126,7 +126,7 @@ impl ReconcilerState {
     /// Requeues the keys that had something to send while the gate was closed. The other keys need no write.
     pub fn wake_unsent(&mut self, now: Instant) {
         for slot in self.keys.slots().filter(|slot| self.keys[*slot].has_unsent_writes).collect::<Vec<_>>() {
-            self.wake(slot, Urgency::Bulk, None, now);
+            self.wake(slot, Urgency::Bulk, Provenance::default(), now);
             self.keys[slot].history.trigger = Trigger::Permit;
         }
     }

@@ -2,7 +2,7 @@
 
 use tokio::time::Instant;
 use tracing::info_span;
-use troupe_observability::{Cause, Interest};
+use troupe_observability::{Cause, Interest, Provenance};
 
 use super::history::Trigger;
 use super::queue::Urgency;
@@ -46,10 +46,12 @@ pub(crate) enum Origin {
         urgency: Urgency,
     },
     /// A change made inside the operator. It already has a span if it is traced, so no new trace is started.
-    Derived {
-        cause: Option<Cause>,
-        urgency: Urgency,
-    },
+    Derived(Provenance),
+}
+
+impl Origin {
+    /// A change inside the operator that continues no trace.
+    pub const UNTRACED: Self = Self::Derived(Provenance { cause: None, received: None });
 }
 
 impl RuntimeState {
@@ -114,7 +116,7 @@ impl RuntimeState {
             return self.fetches.request([object]);
         }
         self.store[table].put_fetched(key, observed, &mut self.touched);
-        self.dispatch(table, key, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
+        self.dispatch(table, key, Origin::UNTRACED, now);
         self.decode_error_notifier.notify();
     }
 
@@ -122,22 +124,22 @@ impl RuntimeState {
         if std::mem::replace(&mut self.store[table].is_unserved, !is_served) == is_served {
             let topic = self.store[table].topics.of(ReadScope::Served);
             for reader in self.subscriptions.readers(topic).collect::<Vec<_>>() {
-                self.wake(reader, Urgency::Bulk, None, now);
+                self.wake(reader, Urgency::Bulk, Provenance::default(), now);
             }
         }
     }
 
-    fn wake(&mut self, reader: Reader, urgency: Urgency, cause: Option<Cause>, now: Instant) {
+    fn wake(&mut self, reader: Reader, urgency: Urgency, change: Provenance, now: Instant) {
         match reader {
-            Reader::Key(position, slot) => self.reconcilers[usize::from(position)].wake(slot, urgency, cause, now),
-            Reader::Subscriber(subscriber) => self.subscribers[subscriber as usize].wake(cause),
+            Reader::Key(position, slot) => self.reconcilers[usize::from(position)].wake(slot, urgency, change, now),
+            Reader::Subscriber(subscriber) => self.subscribers[subscriber as usize].wake(change),
             Reader::Keyed(slot) => {
                 let keyed = &mut self.keyed_reads[slot as usize];
                 let subscriber = &mut self.subscribers[keyed.subscriber as usize];
                 if !std::mem::replace(&mut keyed.is_stale, true) {
                     subscriber.stale.push(slot);
                 }
-                subscriber.wake(cause);
+                subscriber.wake(change);
             }
         }
     }
@@ -147,7 +149,7 @@ impl RuntimeState {
         if std::mem::take(&mut self.store[table].awaits_first_read) {
             for (_, key) in self.fetches.open.extract_if(|(requested, _)| *requested == table).collect::<Vec<_>>() {
                 self.touched.push(self.store[table].topics.of(ReadScope::Row(&key)));
-                self.dispatch(table, &key, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
+                self.dispatch(table, &key, Origin::UNTRACED, now);
             }
         }
     }
@@ -161,7 +163,7 @@ impl RuntimeState {
     ) {
         self.fetches.open.remove(&(table, key.clone()));
         self.store[table].set_named_progress(key, progress, &mut self.touched);
-        self.dispatch(table, key, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
+        self.dispatch(table, key, Origin::UNTRACED, now);
     }
 
     fn put(&mut self, table: TableId, observed: ObservedObject, origin: Origin, now: Instant) {
@@ -210,22 +212,24 @@ impl RuntimeState {
         }
 
         if !readers.is_empty() {
-            let (Origin::Watch { urgency, .. } | Origin::Derived { urgency, .. }) = origin;
-            let urgency = if readers.len() > MAX_FAN_OUT { Urgency::Bulk } else { urgency };
-            let (cause, _span) = match origin {
-                Origin::Derived { cause, .. } => (cause, None),
+            let (urgency, change, _span) = match origin {
+                Origin::Derived(change) => (Urgency::Edit, change, None),
                 Origin::Watch { event, urgency } => {
                     let interest = if urgency == Urgency::Edit { Interest::High } else { Interest::Low };
                     let kind = self.store[table].label;
                     let attributes = || [("kind", kind.into()), ("key", key.to_string()), ("event", event.into())];
                     let watch = Cause::root("watch", interest, now.into_std(), attributes);
-                    let span = watch.map(|watch| watch.adopt(info_span!("dispatch", woken = readers.len() as i64)));
-                    (span.as_ref().and_then(Cause::of), span)
+                    let span =
+                        watch.map(|watch| watch.adopt(info_span!("dispatch", kind, woken = readers.len() as i64)));
+                    let received = (urgency == Urgency::Edit).then(|| now.into_std());
+                    (urgency, Provenance { cause: span.as_ref().and_then(Cause::of), received }, span)
                 }
             };
+            let urgency = if readers.len() > MAX_FAN_OUT { Urgency::Bulk } else { urgency };
             metrics::WAKES.inc_by(readers.len() as u64);
             for (count, reader) in readers.drain(..).enumerate() {
-                self.wake(reader, urgency, cause.filter(|_| count < MAX_FAN_OUT), now);
+                let cause = change.cause.filter(|_| count < MAX_FAN_OUT);
+                self.wake(reader, urgency, Provenance { cause, ..change }, now);
                 if let Reader::Key(position, slot) = reader {
                     let reconciler = &mut self.reconcilers[usize::from(position)];
                     let is_primary = reconciler.primary == table && reconciler.keys.key(slot) == key;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 use tracing::info_span;
-use troupe_observability::Cause;
+use troupe_observability::{Cause, Provenance};
 
 use super::barrier::BarrierState;
 use super::desired_status::DesiredStatus;
@@ -37,6 +37,8 @@ pub(crate) struct Effects {
     pub writes: Vec<Write>,
     pub pending_events: Vec<PendingEvent>,
     pub cause: Option<Cause>,
+    /// When a watch delivered the oldest change that woke the key.
+    received: Option<std::time::Instant>,
 }
 
 impl RuntimeState {
@@ -59,9 +61,11 @@ impl RuntimeState {
         reconciler.metrics.waited.observe(waited.as_secs_f64());
         let key = reconciler.keys.key(slot).clone();
         let causes = std::mem::take(&mut reconciler.keys[slot].causes);
-        let span = causes.span(|| info_span!("reconcile", reconciler = reconciler.name, %key)).entered();
+        let kind = self.store[reconciler.primary].label;
+        let span = causes.span(|| info_span!("reconcile", kind, reconciler = reconciler.name, %key)).entered();
+        let (cause, received) = (Cause::of(&span), causes.received());
         let mut effects =
-            Effects { slot, key: key.clone(), writes: Vec::new(), pending_events: Vec::new(), cause: Cause::of(&span) };
+            Effects { slot, key: key.clone(), writes: Vec::new(), pending_events: Vec::new(), cause, received };
 
         let history = &mut reconciler.keys[slot].history;
         (history.ran, history.trace) = (Some(run.now), effects.cause.or(history.trace));
@@ -133,7 +137,8 @@ impl RuntimeState {
     ) {
         let ResolvedPlan { mut plan, derived, writes } = resolved;
         let slot = effects.slot;
-        self.replace_derived(position, slot, derived, effects.cause, run.now);
+        let change = Provenance { cause: effects.cause, received: effects.received };
+        self.replace_derived(position, slot, derived, Origin::Derived(change), run.now);
 
         let reconciler = &mut self.reconcilers[position];
         let table = &self.store[reconciler.primary];
@@ -187,7 +192,7 @@ impl RuntimeState {
         position: usize,
         slot: Slot,
         derived: Vec<(TableId, Key, Box<dyn Value>)>,
-        cause: Option<Cause>,
+        origin: Origin,
         now: Instant,
     ) {
         let published: Box<[_]> = derived.iter().map(|(table, key, _)| (*table, key.clone())).collect();
@@ -196,7 +201,6 @@ impl RuntimeState {
         withdrawn.retain(|entry| !published.contains(entry));
         key_state.published = published;
 
-        let origin = Origin::Derived { cause, urgency: Urgency::Edit };
         for (table, key) in withdrawn {
             self.publish(table, &key, None, origin, now);
         }
@@ -210,7 +214,7 @@ impl RuntimeState {
         let reconciler = &mut self.reconcilers[position];
         reconciler.keys[slot].backoff.reset();
         if reconciler.keys[slot].failure.take().is_some() {
-            reconciler.wake(slot, Urgency::Edit, None, now);
+            reconciler.wake(slot, Urgency::Edit, Provenance::default(), now);
         }
         reconciler.keys.finish(slot, now);
 
@@ -224,7 +228,7 @@ impl RuntimeState {
         if let Some(mut key_state) = reconciler.keys.remove_if_idle(slot) {
             self.subscriptions.replace(Reader::Key(position as u16, slot), &mut key_state.reads, Vec::new());
             for (table, key) in key_state.published {
-                self.publish(table, &key, None, Origin::Derived { cause: None, urgency: Urgency::Edit }, now);
+                self.publish(table, &key, None, Origin::UNTRACED, now);
             }
         }
     }

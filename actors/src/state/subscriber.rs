@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use tokio::time::Instant;
-use troupe_observability::{Cause, Causes};
+use troupe_observability::{Causes, Provenance};
 
 use super::barrier::Barrier;
 use super::notifier::Notifier;
@@ -35,8 +35,8 @@ impl Subscriber {
         }
     }
 
-    pub fn wake(&mut self, cause: Option<Cause>) {
-        self.pending.get_or_insert_default().add(cause);
+    pub fn wake(&mut self, change: Provenance) {
+        self.pending.get_or_insert_default().record(change);
         self.notifier.notify();
     }
 }

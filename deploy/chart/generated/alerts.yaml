@@ -14,7 +14,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No replica of troupe is seen to lead. Proxies keep what they have, but get no changes.
-          action: Follow docs/outages.md#troupenoleader.
+          action: Follow docs/guides/outages.md#troupenoleader.
 
       - alert: TroupeProxyStale
         expr: min by (namespace, job, dataplane, endpoint) (troupe_proxy_in_sync) == 0
@@ -22,7 +22,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The proxy {{ $labels.endpoint }} of DataPlane {{ $labels.dataplane }} is unreachable or out of date.
-          action: Follow docs/outages.md#troupeproxystale.
+          action: Follow docs/guides/outages.md#troupeproxystale.
 
       # A standby may count fewer than the leader, hence `max`.
       - alert: TroupeObjectsRefused
@@ -31,7 +31,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe refuses {{ $value }} of kind {{ $labels.kind }}.
-          action: Follow docs/outages.md#troupeobjectsrefused.
+          action: Follow docs/guides/outages.md#troupeobjectsrefused.
 
       - alert: TroupeObjectsUndecodable
         expr: max by (namespace, job, kind) (troupe_undecodable_objects) > 0
@@ -39,7 +39,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe cannot read {{ $value }} of kind {{ $labels.kind }}. A restart loses their last good versions.
-          action: Follow docs/outages.md#troupeobjectsundecodable.
+          action: Follow docs/guides/outages.md#troupeobjectsundecodable.
 
       # By default cert-manager renews with 30 days left, and troupe's own CA with four months. Lower both thresholds
       # for shorter-lived certificates. `min` catches a replica that still serves the old one.
@@ -49,7 +49,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe's {{ $labels.certificate }} certificate was not renewed, and has less than 21 days left.
-          action: Follow docs/outages.md#troupecertificateexpiring.
+          action: Follow docs/guides/outages.md#troupecertificateexpiring.
 
       - alert: TroupeCertificateNearlyExpired
         expr: min by (namespace, job, certificate) (troupe_certificate_expiry_timestamp_seconds) - time() < 3 * 86400
@@ -57,7 +57,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: troupe's {{ $labels.certificate }} certificate has expired, or will within 3 days.
-          action: Follow docs/outages.md#troupecertificatenearlyexpired.
+          action: Follow docs/guides/outages.md#troupecertificatenearlyexpired.
 
       # A kind whose CRD is not installed has no watch either, but causes no errors.
       - alert: TroupeWatchDown
@@ -68,7 +68,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.pod }} cannot watch {{ $labels.kind }}, and misses its changes."
-          action: Follow docs/outages.md#troupewatchdown.
+          action: Follow docs/guides/outages.md#troupewatchdown.
 
       # A failing object is retried at least every 5 minutes, so the window always holds an attempt. It is a share
       # because a write to an object that has just been deleted is an error too.
@@ -80,7 +80,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ humanizePercentage $value }} of troupe's writes to {{ $labels.kind }} fail."
-          action: Follow docs/outages.md#troupewritesfailing.
+          action: Follow docs/guides/outages.md#troupewritesfailing.
 
       # `for` outlasts the window, so the burst of an install or an upgrade stays quiet.
       - alert: TroupeRepairsRepeating
@@ -89,7 +89,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Something keeps changing or deleting a {{ $labels.kind }} that troupe then puts right.
-          action: Follow docs/outages.md#trouperepairsrepeating.
+          action: Follow docs/guides/outages.md#trouperepairsrepeating.
 
       - alert: TroupeModulePaused
         expr: max by (namespace, job, module) (troupe_module_paused) == 1
@@ -97,7 +97,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe's {{ $labels.module }} module has been paused for an hour.
-          action: Follow docs/outages.md#troupemodulepaused.
+          action: Follow docs/guides/outages.md#troupemodulepaused.
 
       - alert: TroupeObjectsPaused
         expr: max by (namespace, job, kind) (troupe_paused_objects) > 0
@@ -105,7 +105,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: Objects of kind {{ $labels.kind }} have been paused for a day.
-          action: Follow docs/outages.md#troupeobjectspaused.
+          action: Follow docs/guides/outages.md#troupeobjectspaused.
 
       # A denial is the webhook doing its job, and a malformed request is its sender's fault.
       - alert: TroupeReviewsFailing
@@ -114,7 +114,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: troupe's {{ $labels.webhook }} webhook keeps failing to review requests.
-          action: Follow docs/outages.md#troupereviewsfailing.
+          action: Follow docs/guides/outages.md#troupereviewsfailing.
 
   - name: troupe-traffic
     rules:
@@ -125,7 +125,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No proxy of {{ $labels.dataplane }} holds its configuration.
-          action: Follow docs/outages.md#troupenoproxy.
+          action: Follow docs/guides/outages.md#troupenoproxy.
 
       - alert: TroupeBackendMissing
         expr: |
@@ -134,7 +134,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Objects of kind {{ $labels.kind }} in {{ $labels.object_namespace }} name a Service or a port that does not exist.
-          action: Follow docs/outages.md#troupebackendmissing.
+          action: Follow docs/guides/outages.md#troupebackendmissing.
 
       - alert: TroupeBackendWithoutPods
         expr: |
@@ -143,7 +143,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Services in {{ $labels.object_namespace }} have no ready pod, so their requests get 503.
-          action: Follow docs/outages.md#troupebackendwithoutpods.
+          action: Follow docs/guides/outages.md#troupebackendwithoutpods.
 
       # A new certificate takes some minutes to be issued.
       - alert: TroupeCertificateMissing
@@ -153,7 +153,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Objects of kind {{ $labels.kind }} in {{ $labels.object_namespace }} name a TLS Secret that is missing or unusable.
-          action: Follow docs/outages.md#troupecertificatemissing.
+          action: Follow docs/guides/outages.md#troupecertificatemissing.
 
       - alert: TroupeServedCertificateExpiring
         expr: |
@@ -162,7 +162,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The certificate in Secret {{ $labels.object_namespace }}/{{ $labels.secret }} has less than 14 days left.
-          action: Follow docs/outages.md#troupeservedcertificateexpiring.
+          action: Follow docs/guides/outages.md#troupeservedcertificateexpiring.
 
       - alert: TroupeRulesRejected
         expr: |
@@ -173,7 +173,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Objects of kind {{ $labels.kind }} in {{ $labels.object_namespace }} are not served as they are written.
-          action: Follow docs/outages.md#trouperulesrejected.
+          action: Follow docs/guides/outages.md#trouperulesrejected.
 
       - alert: TroupeGatewayNotProgrammed
         expr: |
@@ -182,7 +182,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A Gateway in {{ $labels.object_namespace }} or one of its listeners is not programmed ({{ $labels.reason }}).
-          action: Follow docs/outages.md#troupegatewaynotprogrammed.
+          action: Follow docs/guides/outages.md#troupegatewaynotprogrammed.
 
       # This one reads the proxies' own metrics. A few requests say nothing about a share.
       - alert: TroupeErrorsRising
@@ -193,4 +193,4 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ humanizePercentage $value }} of the requests to {{ $labels.namespace }}/{{ $labels.gateway }} get a 5xx."
-          action: Follow docs/outages.md#troupeerrorsrising.
+          action: Follow docs/guides/outages.md#troupeerrorsrising.

@@ -35,7 +35,17 @@ crds:
       singular: explanation
     scope: Namespaced
     versions:
-    - name: v1alpha1
+    - additionalPrinterColumns:
+      - jsonPath: .spec.object.kind
+        name: Kind
+        type: string
+      - jsonPath: .spec.object.name
+        name: Object
+        type: string
+      - jsonPath: .metadata.creationTimestamp
+        name: Age
+        type: date
+      name: v1alpha1
       schema:
         openAPIV3Schema:
           description: >-

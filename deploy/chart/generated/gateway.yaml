@@ -145,8 +145,14 @@ crds:
       - jsonPath: .spec.engine
         name: Engine
         type: string
+      - jsonPath: .status.conditions[?(@.type=="Accepted")].status
+        name: Accepted
+        type: string
       - jsonPath: .status.conditions[?(@.type=="Ready")].status
         name: Ready
+        type: string
+      - jsonPath: .spec.external.addresses
+        name: Addresses
         type: string
       - jsonPath: .metadata.creationTimestamp
         name: Age
@@ -340,7 +346,7 @@ crds:
                               nullable: true
                               type: number
                             port:
-                              description: 4317 by default.
+                              description: The collector's port. 4317 by default.
                               format: int32
                               maximum: 65535.0
                               minimum: 1.0
@@ -372,19 +378,20 @@ crds:
                       nullable: true
                       properties:
                         maxReplicas:
+                          description: The most pods.
                           format: int32
                           maximum: 65535.0
                           minimum: 1.0
                           type: integer
                         minReplicas:
-                          description: 2 by default, or `maxReplicas` if that is 1.
+                          description: The fewest pods. 2 by default, or `maxReplicas` if that is 1.
                           format: int32
                           maximum: 65535.0
                           minimum: 1.0
                           nullable: true
                           type: integer
                         targetCpuPercent:
-                          description: Of the CPU that is requested. 80 by default.
+                          description: The CPU to aim for, in percent of what is requested. 80 by default.
                           format: int32
                           maximum: 65535.0
                           minimum: 1.0
@@ -394,7 +401,9 @@ crds:
                       - maxReplicas
                       type: object
                     disruptionBudget:
-                      description: By default one pod may be evicted at a time.
+                      description: >-
+                        The PodDisruptionBudget. By default one pod may be evicted at a time, unless a
+                        budget of yours covers the pods.
                       nullable: true
                       properties:
                         maxUnavailable:
@@ -424,7 +433,7 @@ crds:
                       nullable: true
                       type: boolean
                     placement:
-                      description: These are a pod's fields of the same names.
+                      description: Where the pods run. The fields mean what they do in a pod.
                       nullable: true
                       properties:
                         affinity:
@@ -444,8 +453,8 @@ crds:
                           type: array
                         topologySpreadConstraints:
                           description: >-
-                            One with no `labelSelector` is for the Gateway's own pods. By default they
-                            prefer separate nodes and zones.
+                            A constraint with no `labelSelector` is for the proxy's own pods. By default
+                            they prefer separate nodes and zones.
                           items:
                             x-kubernetes-preserve-unknown-fields: true
                           nullable: true
@@ -457,15 +466,17 @@ crds:
                       type: boolean
                     replicas:
                       description: >-
-                        With neither this nor `autoscaling` there are two pods, until somebody else
-                        scales the Deployment.
+                        How many pods run. With neither this nor `autoscaling` there are two, until
+                        somebody else scales the Deployment.
                       format: int32
                       maximum: 65535.0
                       minimum: 0.0
                       nullable: true
                       type: integer
                     resources:
-                      description: By default 100m of CPU and 128Mi of memory are requested.
+                      description: >-
+                        The container's resources. By default 100m of CPU and 128Mi of memory are
+                        requested.
                       nullable: true
                       properties:
                         limits:
@@ -478,13 +489,15 @@ crds:
                           type: object
                       type: object
                     service:
-                      description: These are a Service's fields of the same names.
+                      description: The proxy's Service. The fields mean what they do in a Service.
                       nullable: true
                       properties:
                         annotations:
                           additionalProperties:
                             type: string
-                          description: They win over a Gateway's own.
+                          description: >-
+                            The Service's annotations. They win over those of the Gateway's
+                            `infrastructure`.
                           nullable: true
                           type: object
                         externalTrafficPolicy:
@@ -513,6 +526,7 @@ crds:
                           nullable: true
                           type: array
                         type:
+                          description: The Service's type. `LoadBalancer` by default.
                           enum:
                           - LoadBalancer
                           - NodePort
@@ -599,7 +613,7 @@ crds:
                               nullable: true
                               type: number
                             port:
-                              description: 4317 by default.
+                              description: The collector's port. 4317 by default.
                               format: int32
                               maximum: 65535.0
                               minimum: 1.0
@@ -611,8 +625,8 @@ crds:
                       type: object
                     trustedProxies:
                       description: >-
-                        The addresses or ranges of load balancers whose word on the client's address is
-                        believed.
+                        The addresses or ranges of load balancers whose `X-Forwarded-*` or PROXY
+                        headers are believed.
                       items:
                         maxLength: 43
                         type: string
@@ -712,6 +726,9 @@ crds:
     scope: Namespaced
     versions:
     - additionalPrinterColumns:
+      - jsonPath: .spec.targetRefs[0].kind
+        name: Kind
+        type: string
       - jsonPath: .spec.targetRefs[0].name
         name: Target
         type: string
@@ -942,13 +959,13 @@ crds:
                       nullable: true
                       type: integer
                     interval:
-                      description: The default is 5s.
+                      description: The time between checks. The default is 5s.
                       nullable: true
                       type: string
                     path:
                       type: string
                     timeout:
-                      description: The default is 2s.
+                      description: How long a check may take. The default is 2s.
                       nullable: true
                       type: string
                     unhealthyThreshold:
@@ -1187,7 +1204,7 @@ crds:
                       minLength: 1
                       type: string
                     logoutPath:
-                      description: The default is `/oauth2/logout`.
+                      description: The path that ends a session. The default is `/oauth2/logout`.
                       nullable: true
                       type: string
                     redirectPath:
@@ -1195,7 +1212,9 @@ crds:
                       nullable: true
                       type: string
                     scopes:
-                      description: The default is `email` and `profile`. `openid` is always asked for.
+                      description: >-
+                        The scopes to ask for. The default is `email` and `profile`. `openid` is always
+                        asked for.
                       items:
                         maxLength: 253
                         minLength: 1
@@ -1253,7 +1272,7 @@ crds:
                       nullable: true
                       type: string
                     per:
-                      description: From 1s to 24h.
+                      description: The time in which a client regains all of its `requests`, from 1s to 24h.
                       type: string
                     requests:
                       format: int32

@@ -135,18 +135,18 @@ crds:
                         type: string
                       type: array
                     cloud:
-                      description: By default `AzurePublicCloud`.
+                      description: The Azure cloud. By default `AzurePublicCloud`.
                       maxLength: 253
                       minLength: 1
                       type: string
                     clusterUid:
-                      description: It marks this cluster's DNS records.
+                      description: The id that marks this cluster's DNS records.
                       maxLength: 253
                       minLength: 1
                       nullable: true
                       type: string
                     concurrencyWatchdogInterval:
-                      description: The time between passes. By default `1m`.
+                      description: The time between the watchdog's passes. By default `1m`.
                       type: string
                     concurrencyWatchdogThreshold:
                       description: >-
@@ -155,12 +155,14 @@ crds:
                       format: double
                       type: number
                     concurrencyWatchdogVotes:
-                      description: The votes, in ten passes, at which it is evicted. By default 4.
+                      description: How many votes in ten passes get an nginx pod evicted. By default 4.
                       format: int32
                       minimum: 1.0
                       type: integer
                     defaultController:
-                      description: The NginxIngressController called `default`. By default `standard`.
+                      description: >-
+                        Whether troupe keeps a NginxIngressController called `default`, and its load
+                        balancer. By default `standard`.
                       enum:
                       - standard
                       - public
@@ -168,24 +170,26 @@ crds:
                       - "off"
                       type: string
                     defaultDomainCertCacheTtl:
-                      description: How often it is asked again. By default `6h`.
+                      description: How often that server is asked for the certificate again. By default `6h`.
                       type: string
                     defaultDomainCertPath:
-                      description: It counts only in `--config`.
+                      description: >-
+                        A file with the default domain's certificate, in place of a server. It counts
+                        only in `--config`.
                       nullable: true
                       type: string
                     defaultDomainClientId:
-                      description: The identity that may write to it.
+                      description: The client id of the identity that may write to the default domain's zone.
                       maxLength: 253
                       minLength: 1
                       nullable: true
                       type: string
                     defaultDomainKeyPath:
-                      description: It counts only in `--config`.
+                      description: A file with that certificate's key. It counts only in `--config`.
                       nullable: true
                       type: string
                     defaultDomainServerAddress:
-                      description: A URL.
+                      description: The URL of the server that has the default domain's certificate.
                       maxLength: 253
                       minLength: 1
                       nullable: true
@@ -204,7 +208,7 @@ crds:
                       description: Leaves Open Service Mesh alone.
                       type: boolean
                     dnsPublicExcludedDomains:
-                      description: Domains that are kept out of those zones, such as a private zone below one.
+                      description: Domains that are kept out of the public zones, such as a private zone below one.
                       items:
                         maxLength: 253
                         minLength: 1
@@ -220,7 +224,7 @@ crds:
                         type: string
                       type: array
                     dnsSyncInterval:
-                      description: By default `3m`.
+                      description: How often ExternalDNS updates its zones. By default `3m`.
                       type: string
                     dnsZoneIds:
                       description: >-
@@ -230,13 +234,13 @@ crds:
                         type: string
                       type: array
                     enableDalecNginx:
-                      description: Uses the other build of nginx.
+                      description: Runs the Dalec build of nginx's image.
                       type: boolean
                     enableDefaultDomain:
                       description: Serves DefaultDomainCertificates, from a server or from two files.
                       type: boolean
                     enableDefaultDomainGateway:
-                      description: Puts Gateways' hosts there too.
+                      description: Puts Gateways' hosts in the default domain's zone too.
                       type: boolean
                     enableGatewayTls:
                       description: Has Gateways' listeners get certificates from Key Vault.
@@ -248,12 +252,13 @@ crds:
                       description: Allows ExternalDNS objects, and service accounts for Ingresses' certificates.
                       type: boolean
                     externalDnsImage:
-                      description: In place of the registry's.
+                      description: The image of ExternalDNS, in place of the one in `registry`.
                       maxLength: 253
                       minLength: 1
                       nullable: true
                       type: string
                     location:
+                      description: The cluster's Azure region, for DNS.
                       maxLength: 253
                       minLength: 1
                       nullable: true
@@ -273,11 +278,12 @@ crds:
                       description: Stops all of this module's writes.
                       type: boolean
                     registry:
-                      description: Where their images come from. By default Microsoft's.
+                      description: The registry of the images of nginx and ExternalDNS. By default Microsoft's.
                       maxLength: 253
                       minLength: 1
                       type: string
                     tenantId:
+                      description: The Azure tenant, for Key Vault and DNS.
                       maxLength: 253
                       minLength: 1
                       nullable: true
@@ -362,7 +368,7 @@ crds:
                           flags of the same names.
                         properties:
                           annotationsPrefix:
-                            description: "`nginx.ingress.kubernetes.io` by default."
+                            description: The prefix of the annotations. By default `nginx.ingress.kubernetes.io`.
                             maxLength: 253
                             minLength: 1
                             nullable: true
@@ -389,6 +395,7 @@ crds:
                             - namespace
                             type: object
                           defaultBackendService:
+                            description: The Service for requests that no Ingress matches.
                             nullable: true
                             properties:
                               name:
@@ -404,6 +411,7 @@ crds:
                             - namespace
                             type: object
                           defaultSSLCertificate:
+                            description: The Secret with the certificate for hosts that have none.
                             nullable: true
                             properties:
                               name:
@@ -419,12 +427,14 @@ crds:
                             - namespace
                             type: object
                           disableCatchAll:
+                            description: As the controller's flag `--disable-catch-all`.
                             type: boolean
                           enableAnnotationValidation:
-                            description: On by default.
+                            description: Checks the values of annotations as ingress-nginx does. On by default.
                             nullable: true
                             type: boolean
                           enableSSLPassthrough:
+                            description: Honours the annotation `ssl-passthrough`.
                             type: boolean
                           gateway:
                             description: The Gateway whose proxy and address serve them, on ports 80 and 443.
@@ -455,6 +465,7 @@ crds:
                               ingress-nginx writes its own.
                             type: boolean
                           tcpServicesConfigMap:
+                            description: The ConfigMap that maps TCP ports to Services.
                             nullable: true
                             properties:
                               name:
@@ -470,6 +481,7 @@ crds:
                             - namespace
                             type: object
                           udpServicesConfigMap:
+                            description: The ConfigMap that maps UDP ports to Services.
                             nullable: true
                             properties:
                               name:
@@ -485,13 +497,16 @@ crds:
                             - namespace
                             type: object
                           watchIngressWithoutClass:
+                            description: Also serves the Ingresses that name no class.
                             type: boolean
                           watchNamespace:
+                            description: Serves only the Ingresses in this namespace.
                             maxLength: 253
                             minLength: 1
                             nullable: true
                             type: string
                           watchNamespaceSelector:
+                            description: Serves only the Ingresses in namespaces with these labels.
                             properties:
                               matchExpressions:
                                 items:
@@ -563,19 +578,20 @@ crds:
                           nullable: true
                           properties:
                             maxReplicas:
+                              description: The most pods.
                               format: int32
                               maximum: 65535.0
                               minimum: 1.0
                               type: integer
                             minReplicas:
-                              description: 2 by default, or `maxReplicas` if that is 1.
+                              description: The fewest pods. 2 by default, or `maxReplicas` if that is 1.
                               format: int32
                               maximum: 65535.0
                               minimum: 1.0
                               nullable: true
                               type: integer
                             targetCpuPercent:
-                              description: Of the CPU that is requested. 80 by default.
+                              description: The CPU to aim for, in percent of what is requested. 80 by default.
                               format: int32
                               maximum: 65535.0
                               minimum: 1.0
@@ -585,7 +601,9 @@ crds:
                           - maxReplicas
                           type: object
                         disruptionBudget:
-                          description: By default one pod may be evicted at a time.
+                          description: >-
+                            The PodDisruptionBudget. By default one pod may be evicted at a time, unless a
+                            budget of yours covers the pods.
                           nullable: true
                           properties:
                             maxUnavailable:
@@ -615,7 +633,7 @@ crds:
                           nullable: true
                           type: boolean
                         placement:
-                          description: These are a pod's fields of the same names.
+                          description: Where the pods run. The fields mean what they do in a pod.
                           nullable: true
                           properties:
                             affinity:
@@ -635,8 +653,8 @@ crds:
                               type: array
                             topologySpreadConstraints:
                               description: >-
-                                One with no `labelSelector` is for the Gateway's own pods. By default they
-                                prefer separate nodes and zones.
+                                A constraint with no `labelSelector` is for the proxy's own pods. By default
+                                they prefer separate nodes and zones.
                               items:
                                 x-kubernetes-preserve-unknown-fields: true
                               nullable: true
@@ -648,15 +666,17 @@ crds:
                           type: boolean
                         replicas:
                           description: >-
-                            With neither this nor `autoscaling` there are two pods, until somebody else
-                            scales the Deployment.
+                            How many pods run. With neither this nor `autoscaling` there are two, until
+                            somebody else scales the Deployment.
                           format: int32
                           maximum: 65535.0
                           minimum: 0.0
                           nullable: true
                           type: integer
                         resources:
-                          description: By default 100m of CPU and 128Mi of memory are requested.
+                          description: >-
+                            The container's resources. By default 100m of CPU and 128Mi of memory are
+                            requested.
                           nullable: true
                           properties:
                             limits:
@@ -669,13 +689,15 @@ crds:
                               type: object
                           type: object
                         service:
-                          description: These are a Service's fields of the same names.
+                          description: The proxy's Service. The fields mean what they do in a Service.
                           nullable: true
                           properties:
                             annotations:
                               additionalProperties:
                                 type: string
-                              description: They win over a Gateway's own.
+                              description: >-
+                                The Service's annotations. They win over those of the Gateway's
+                                `infrastructure`.
                               nullable: true
                               type: object
                             externalTrafficPolicy:
@@ -704,6 +726,7 @@ crds:
                               nullable: true
                               type: array
                             type:
+                              description: The Service's type. `LoadBalancer` by default.
                               enum:
                               - LoadBalancer
                               - NodePort
@@ -790,7 +813,7 @@ crds:
                                   nullable: true
                                   type: number
                                 port:
-                                  description: 4317 by default.
+                                  description: The collector's port. 4317 by default.
                                   format: int32
                                   maximum: 65535.0
                                   minimum: 1.0
@@ -802,8 +825,8 @@ crds:
                           type: object
                         trustedProxies:
                           description: >-
-                            The addresses or ranges of load balancers whose word on the client's address is
-                            believed.
+                            The addresses or ranges of load balancers whose `X-Forwarded-*` or PROXY
+                            headers are believed.
                           items:
                             maxLength: 43
                             type: string
@@ -813,8 +836,8 @@ crds:
                       type: object
                     proxyImages:
                       description: >-
-                        Setting one rolls every proxy of that engine. Without it, a proxy keeps the
-                        image that it was started with.
+                        Pins the image of every managed proxy of an engine. Without it, the proxies
+                        follow the default of troupe's release.
                       properties:
                         apisix:
                           maxLength: 253
@@ -1055,7 +1078,7 @@ crds:
                   description: Stops all of this module's writes.
                   type: boolean
                 cloud:
-                  description: By default `AzurePublicCloud`.
+                  description: The Azure cloud. By default `AzurePublicCloud`.
                   maxLength: 253
                   minLength: 1
                   type: string
@@ -1098,13 +1121,13 @@ crds:
                   - Classic
                   type: string
                 cluster_uid:
-                  description: It marks this cluster's DNS records.
+                  description: The id that marks this cluster's DNS records.
                   maxLength: 253
                   minLength: 1
                   nullable: true
                   type: string
                 concurrency_watchdog_interval:
-                  description: The time between passes. By default `1m`.
+                  description: The time between the watchdog's passes. By default `1m`.
                   type: string
                 concurrency_watchdog_threshold:
                   description: >-
@@ -1113,7 +1136,7 @@ crds:
                   format: double
                   type: number
                 concurrency_watchdog_votes:
-                  description: The votes, in ten passes, at which it is evicted. By default 4.
+                  description: How many votes in ten passes get an nginx pod evicted. By default 4.
                   format: int32
                   minimum: 1.0
                   type: integer
@@ -1125,7 +1148,9 @@ crds:
                   minLength: 1
                   type: string
                 default_controller:
-                  description: The NginxIngressController called `default`. By default `standard`.
+                  description: >-
+                    Whether troupe keeps a NginxIngressController called `default`, and its load
+                    balancer. By default `standard`.
                   enum:
                   - standard
                   - public
@@ -1133,24 +1158,26 @@ crds:
                   - "off"
                   type: string
                 default_domain_cert_cache_ttl:
-                  description: How often it is asked again. By default `6h`.
+                  description: How often that server is asked for the certificate again. By default `6h`.
                   type: string
                 default_domain_cert_path:
-                  description: It counts only in `--config`.
+                  description: >-
+                    A file with the default domain's certificate, in place of a server. It counts
+                    only in `--config`.
                   nullable: true
                   type: string
                 default_domain_client_id:
-                  description: The identity that may write to it.
+                  description: The client id of the identity that may write to the default domain's zone.
                   maxLength: 253
                   minLength: 1
                   nullable: true
                   type: string
                 default_domain_key_path:
-                  description: It counts only in `--config`.
+                  description: A file with that certificate's key. It counts only in `--config`.
                   nullable: true
                   type: string
                 default_domain_server_address:
-                  description: A URL.
+                  description: The URL of the server that has the default domain's certificate.
                   maxLength: 253
                   minLength: 1
                   nullable: true
@@ -1172,7 +1199,7 @@ crds:
                   description: Leaves Open Service Mesh alone.
                   type: boolean
                 dns_public_excluded_domains:
-                  description: Domains that are kept out of those zones, such as a private zone below one.
+                  description: Domains that are kept out of the public zones, such as a private zone below one.
                   items:
                     maxLength: 253
                     minLength: 1
@@ -1188,7 +1215,7 @@ crds:
                     type: string
                   type: array
                 dns_sync_interval:
-                  description: By default `3m`.
+                  description: How often ExternalDNS updates its zones. By default `3m`.
                   type: string
                 dns_zone_ids:
                   description: >-
@@ -1198,13 +1225,13 @@ crds:
                     type: string
                   type: array
                 enable_dalec_nginx:
-                  description: Uses the other build of nginx.
+                  description: Runs the Dalec build of nginx's image.
                   type: boolean
                 enable_default_domain:
                   description: Serves DefaultDomainCertificates, from a server or from two files.
                   type: boolean
                 enable_default_domain_gateway:
-                  description: Puts Gateways' hosts there too.
+                  description: Puts Gateways' hosts in the default domain's zone too.
                   type: boolean
                 enable_gateway_tls:
                   description: Has Gateways' listeners get certificates from Key Vault.
@@ -1216,7 +1243,7 @@ crds:
                   description: Allows ExternalDNS objects, and service accounts for Ingresses' certificates.
                   type: boolean
                 external_dns_image:
-                  description: In place of the registry's.
+                  description: The image of ExternalDNS, in place of the one in `registry`.
                   maxLength: 253
                   minLength: 1
                   nullable: true
@@ -1278,19 +1305,20 @@ crds:
                       nullable: true
                       properties:
                         maxReplicas:
+                          description: The most pods.
                           format: int32
                           maximum: 65535.0
                           minimum: 1.0
                           type: integer
                         minReplicas:
-                          description: 2 by default, or `maxReplicas` if that is 1.
+                          description: The fewest pods. 2 by default, or `maxReplicas` if that is 1.
                           format: int32
                           maximum: 65535.0
                           minimum: 1.0
                           nullable: true
                           type: integer
                         targetCpuPercent:
-                          description: Of the CPU that is requested. 80 by default.
+                          description: The CPU to aim for, in percent of what is requested. 80 by default.
                           format: int32
                           maximum: 65535.0
                           minimum: 1.0
@@ -1300,7 +1328,9 @@ crds:
                       - maxReplicas
                       type: object
                     disruptionBudget:
-                      description: By default one pod may be evicted at a time.
+                      description: >-
+                        The PodDisruptionBudget. By default one pod may be evicted at a time, unless a
+                        budget of yours covers the pods.
                       nullable: true
                       properties:
                         maxUnavailable:
@@ -1330,7 +1360,7 @@ crds:
                       nullable: true
                       type: boolean
                     placement:
-                      description: These are a pod's fields of the same names.
+                      description: Where the pods run. The fields mean what they do in a pod.
                       nullable: true
                       properties:
                         affinity:
@@ -1350,8 +1380,8 @@ crds:
                           type: array
                         topologySpreadConstraints:
                           description: >-
-                            One with no `labelSelector` is for the Gateway's own pods. By default they
-                            prefer separate nodes and zones.
+                            A constraint with no `labelSelector` is for the proxy's own pods. By default
+                            they prefer separate nodes and zones.
                           items:
                             x-kubernetes-preserve-unknown-fields: true
                           nullable: true
@@ -1363,15 +1393,17 @@ crds:
                       type: boolean
                     replicas:
                       description: >-
-                        With neither this nor `autoscaling` there are two pods, until somebody else
-                        scales the Deployment.
+                        How many pods run. With neither this nor `autoscaling` there are two, until
+                        somebody else scales the Deployment.
                       format: int32
                       maximum: 65535.0
                       minimum: 0.0
                       nullable: true
                       type: integer
                     resources:
-                      description: By default 100m of CPU and 128Mi of memory are requested.
+                      description: >-
+                        The container's resources. By default 100m of CPU and 128Mi of memory are
+                        requested.
                       nullable: true
                       properties:
                         limits:
@@ -1384,13 +1416,15 @@ crds:
                           type: object
                       type: object
                     service:
-                      description: These are a Service's fields of the same names.
+                      description: The proxy's Service. The fields mean what they do in a Service.
                       nullable: true
                       properties:
                         annotations:
                           additionalProperties:
                             type: string
-                          description: They win over a Gateway's own.
+                          description: >-
+                            The Service's annotations. They win over those of the Gateway's
+                            `infrastructure`.
                           nullable: true
                           type: object
                         externalTrafficPolicy:
@@ -1419,6 +1453,7 @@ crds:
                           nullable: true
                           type: array
                         type:
+                          description: The Service's type. `LoadBalancer` by default.
                           enum:
                           - LoadBalancer
                           - NodePort
@@ -1505,7 +1540,7 @@ crds:
                               nullable: true
                               type: number
                             port:
-                              description: 4317 by default.
+                              description: The collector's port. 4317 by default.
                               format: int32
                               maximum: 65535.0
                               minimum: 1.0
@@ -1517,8 +1552,8 @@ crds:
                       type: object
                     trustedProxies:
                       description: >-
-                        The addresses or ranges of load balancers whose word on the client's address is
-                        believed.
+                        The addresses or ranges of load balancers whose `X-Forwarded-*` or PROXY
+                        headers are believed.
                       items:
                         maxLength: 43
                         type: string
@@ -1528,8 +1563,8 @@ crds:
                   type: object
                 gateway_proxy_images:
                   description: >-
-                    Setting one rolls every proxy of that engine. Without it, a proxy keeps the
-                    image that it was started with.
+                    Pins the image of every managed proxy of an engine. Without it, the proxies
+                    follow the default of troupe's release.
                   properties:
                     apisix:
                       maxLength: 253
@@ -1659,6 +1694,7 @@ crds:
                   description: Stops all of this module's repairs. Its policies stay in force.
                   type: boolean
                 location:
+                  description: The cluster's Azure region, for DNS.
                   maxLength: 253
                   minLength: 1
                   nullable: true
@@ -1675,11 +1711,12 @@ crds:
                   minLength: 1
                   type: string
                 registry:
-                  description: Where their images come from. By default Microsoft's.
+                  description: The registry of the images of nginx and ExternalDNS. By default Microsoft's.
                   maxLength: 253
                   minLength: 1
                   type: string
                 tenant_id:
+                  description: The Azure tenant, for Key Vault and DNS.
                   maxLength: 253
                   minLength: 1
                   nullable: true

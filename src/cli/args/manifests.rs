@@ -10,7 +10,11 @@ use crate::cli::values::object_name;
 use crate::util::impact::ImpactKind;
 
 #[derive(Args)]
-#[command(after_help = "Exits with 3 if an object would be refused, and with 1 if the input cannot be read.")]
+#[command(after_help = "Exits with 3 if an object would be refused, and with 1 if the input cannot be read.
+
+Examples:
+  troupe render -f manifests
+  troupe render -f - -o summary")]
 pub struct Render {
     /// Files or folders of YAML or JSON; - for standard input
     #[arg(short, long, env = "TROUPE_FILENAME", value_name = "PATH", required = true, num_args = 1..)]
@@ -56,7 +60,11 @@ pub enum Output {
 }
 
 #[derive(Args)]
-#[command(after_help = "Exits with 0 if no request would change, with 1 if some would, and with 2 for an error.")]
+#[command(after_help = "Exits with 0 if no request would change, with 1 if some would, and with 2 for an error.
+
+Examples:
+  troupe diff -f manifests
+  troupe diff -f new --base old --fail-on outage,exposure,takeover")]
 pub struct Diff {
     /// Files or folders of YAML or JSON; - for standard input
     #[arg(short, long, env = "TROUPE_FILENAME", value_name = "PATH", required = true, num_args = 1..)]

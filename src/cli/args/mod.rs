@@ -2,6 +2,8 @@
 
 mod ingress_nginx;
 mod manifests;
+#[cfg(test)]
+mod manual;
 mod settings;
 
 use std::net::IpAddr;
@@ -51,9 +53,10 @@ pub enum Command {
     /// Print the file that starts an Envoy of your own for a DataPlane. It holds a token
     Bootstrap(Bootstrap),
     /// Print the completions for a shell
+    #[command(after_help = "Example:\n  troupe completions bash > ~/.local/share/bash-completion/completions/troupe")]
     Completions { shell: clap_complete::Shell },
     /// Run on the command line, Lease and ports of an operator that troupe replaces
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  troupe as apisix-ingress-controller -c config.yaml")]
     As(ReplacedOperator),
 }
 
@@ -70,6 +73,7 @@ pub struct Webhooks {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  troupe crds --namespace troupe-system | kubectl apply --server-side -f -")]
 pub struct Crds {
     #[command(flatten)]
     pub modules: Modules,
@@ -83,7 +87,11 @@ pub struct Crds {
 }
 
 #[derive(Args)]
-#[command(after_help = "Exits with 0 if nothing would change, with 2 if something would, and with 1 for an error.")]
+#[command(after_help = "Exits with 0 if nothing would change, with 2 if something would, and with 1 for an error.
+
+Examples:
+  troupe plan --namespace troupe-system
+  troupe plan as apisix-ingress-controller -c config.yaml")]
 pub struct Plan {
     /// The form of the result
     #[arg(short, long, env = "TROUPE_OUTPUT", value_name = "FORMAT", default_value = "text", global = true)]
@@ -182,7 +190,10 @@ pub struct Bootstrap {
 }
 
 #[derive(Args)]
-#[command(after_help = "Tracing is set by the standard OTEL_* variables, and is off without an endpoint.")]
+#[command(after_help = "Tracing is set by the standard OTEL_* variables, and is off without an endpoint.
+
+Example:
+  troupe run --modules gateway --config settings.yaml")]
 pub struct Run {
     /// The kubeconfig [default: the one kubectl uses, or else the pod's service account]
     #[arg(long, env = "TROUPE_KUBECONFIG", value_name = "FILE")]
@@ -320,20 +331,4 @@ fn ignored_flag<'a>(command: &'a clap::Command, matches: &ArgMatches) -> Option<
     let flags = command.find_subcommand("plan")?.get_arguments();
     let passed = flags.filter(|flag| plan.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine));
     passed.filter_map(Arg::get_long).find(|name| !["output", "kubeconfig"].contains(name))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_flag_has_a_variable_of_its_name() {
-        let command = Command::command();
-        for flag in
-            command.get_subcommands().flat_map(clap::Command::get_arguments).filter(|flag| !flag.is_positional())
-        {
-            let expected = format!("TROUPE_{}", flag.get_long().unwrap().replace('-', "_").to_uppercase());
-            assert_eq!(flag.get_env(), Some(expected.as_ref()));
-        }
-    }
 }

@@ -21,8 +21,6 @@ pub struct Deployment {
     class: Option<String>,
     /// The engine of the container that has troupe's volume, whoever has set its image.
     engine: Option<EngineKind>,
-    /// The container's name and image, if troupe is the field manager of that image.
-    applied_image: Option<(String, String)>,
     /// The replica count, if troupe is a field manager of `spec.replicas`.
     pub applied_replicas: Option<u64>,
     pub is_scaled_by_others: bool,
@@ -40,17 +38,10 @@ impl From<Json> for Deployment {
         let has_volume = |container: &&Json| {
             container["volumeMounts"].as_array().into_iter().flatten().any(|mount| mount["mountPath"] == MOUNT_PATH)
         };
-        let engine =
-            containers.clone().filter(has_volume).find_map(|it| EngineKind::of_container(it["name"].as_str()?));
-        let mut images = containers.filter_map(|container| {
-            let (name, image) = container["name"].as_str().zip(container["image"].as_str())?;
-            let fields = &applied_fields["f:template"]["f:spec"]["f:containers"][format!(r#"k:{{"name":"{name}"}}"#)];
-            fields.get("f:image").map(|_| (name.into(), image.into()))
-        });
+        let engine = containers.filter(has_volume).find_map(|it| EngineKind::of_container(it["name"].as_str()?));
         Self {
             class: live["metadata"]["labels"][CLASS_LABEL].as_str().map(String::from),
             engine,
-            applied_image: images.next(),
             applied_replicas: applied_fields.get("f:replicas").and(live["spec"]["replicas"].as_u64()),
             is_scaled_by_others: entries.into_iter().any(|entry| entry["manager"] != NAME && manages_replicas(entry)),
         }
@@ -82,10 +73,6 @@ impl Deployment {
 
     pub fn engine(&self) -> Option<EngineKind> {
         self.engine
-    }
-
-    pub fn image_of(&self, container: &str) -> Option<&str> {
-        self.applied_image.as_ref().filter(|(name, _)| name == container).map(|(_, image)| &**image)
     }
 }
 

@@ -8,6 +8,7 @@
 //! An invalid spec stops changes to those objects but never deletes them, and running pods still get their
 //! configuration.
 
+mod image;
 mod live;
 mod plan;
 mod proxy;
@@ -17,6 +18,6 @@ mod service;
 mod workload;
 mod xds_secret;
 
-pub use plan::{Rollout, managed_proxies};
+pub use plan::{IMAGE_BEHIND, Rollout, managed_proxies};
 pub use reconciler::{DataPlaneProxies, GatewayProxies, IngressClassProxies, RunningEngines};
 pub use xds_secret::XdsSecret;

@@ -4,18 +4,21 @@ use std::collections::BTreeSet;
 
 use troupe_actors::{Derived, Event, Key, Kind, Needs, Ownership, Plan, View};
 
+use super::image;
 use super::live::{Budget, Deployment};
 use super::proxy::Proxy;
 use super::secret::AdminSecret;
 use super::service::ServiceState;
 use crate::api::kinds::{AUTOSCALER, BUDGET, DEPLOYMENT, SECRET, SERVICE};
 use crate::api::{Problem, Reason};
-use crate::gateway::ir::Socket;
+use crate::gateway::ir::{ProxyContainer, Socket};
 use crate::gateway::resolve::backend;
 use crate::gateway::resolve::data_plane::{self, Addresses, DataPlaneTarget, Xds, settings};
 use crate::module::Declaration;
 use crate::module::rbac::{OWN, Permission};
 
+/// The condition of a Gateway whose proxy is pinned to an older image than the default.
+pub const IMAGE_BEHIND: &str = "troupe.dev/ImageBehind";
 const KINDS: [Kind; 4] = [DEPLOYMENT, SERVICE, AUTOSCALER, BUDGET];
 
 /// Declares the extra permissions that the gateway module needs unless managed proxies are disabled.
@@ -34,6 +37,8 @@ pub struct Rollout {
     pub problem: Option<Problem>,
     /// The ports on which the proxy's Service has a ready endpoint.
     pub ready: BTreeSet<Socket>,
+    /// What to tell the owner, if the pinned image is older than the default.
+    pub image_behind: Option<String>,
 }
 
 impl Derived for Rollout {}
@@ -74,6 +79,12 @@ impl Proxy<'_> {
             Problem::new(reason, failure.to_string())
         });
 
+        let ProxyContainer { globals, default_image, .. } = self.container(view, "", None);
+        let image_behind = self.pinned_image(view).filter(|it| image::is_behind(it, default_image)).map(|pinned| {
+            format!("gateway.proxyImages pins the proxy to {pinned}, which is behind the default {default_image}")
+        });
+        image_behind.iter().for_each(|message| _ = plan.event(Event::warning("ImageBehind", message.clone())));
+
         let service_state = ServiceState::of(view, self);
         let secret = secret.ok().flatten();
         let pushed_to = service_state.pods.iter().filter(|_| engine.xds().is_none());
@@ -85,11 +96,12 @@ impl Proxy<'_> {
             settings: settings::translate(&self.spec),
             problem: None,
             port_map: self.data_plane.ports.clone(),
-            globals: self.container(view, "", None).globals,
+            globals,
             default_certificate: secret.map(|secret| secret.default_certificate),
             external: None,
         };
-        let rollout = Rollout { name: self.key.clone(), problem: problem.or(failure), ready: service_state.ready };
+        let rollout =
+            Rollout { name: self.key.clone(), problem: problem.or(failure), ready: service_state.ready, image_behind };
         let data_plane = &self.data_plane.key;
         plan.publish(data_plane.clone(), target)
             .publish(data_plane.clone(), service_state.addresses)

@@ -50,18 +50,19 @@ impl Proxy<'_> {
         })
     }
 
+    pub(super) fn pinned_image<'a>(&self, view: &View<'a>) -> Option<&'a str> {
+        self.managed.engine.configured_image(&GatewaySettings::of(view).proxy_images)
+    }
+
     pub(super) fn workload(
         &self,
         view: &View<'_>,
         secret: &AdminSecret,
         xds_server: Option<&XdsServer>,
     ) -> Vec<Manifest> {
-        let (images, live) = (&GatewaySettings::of(view).proxy_images, Deployment::at(view, &self.key));
-        let (container_spec, image) =
-            (self.container(view, &secret.fingerprint(), xds_server), self.managed.engine.configured_image(images));
-        // The running image is preferred to the default, so that an upgrade of troupe with a new default restarts no
-        // proxy.
-        let image = image.or_else(|| live?.image_of(container_spec.name)).unwrap_or(container_spec.default_image);
+        let (live, container_spec) =
+            (Deployment::at(view, &self.key), self.container(view, &secret.fingerprint(), xds_server));
+        let image = self.pinned_image(view).unwrap_or(container_spec.default_image);
         let default_replicas = match (&self.spec.autoscaling, live) {
             // troupe keeps applying `replicas` until the autoscaler takes the field over, because dropping it earlier
             // would reset it to 1. The count is at least 1, because an autoscaler ignores a Deployment at 0.

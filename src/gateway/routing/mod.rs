@@ -7,6 +7,7 @@
 
 mod access;
 mod candidate;
+mod detail;
 mod outcome;
 mod processing;
 mod request;
@@ -15,7 +16,8 @@ mod text;
 
 pub use access::{Protection, are_most, demand};
 pub use candidate::{Candidate, Condition, Verdict};
-pub use outcome::{Answer, Detail, Outcome, affinity, is_external_name};
+pub use detail::Detail;
+pub use outcome::{Answer, Outcome, affinity, is_external_name};
 pub use request::{Arrival, Field, Request, Scheme};
 pub use router::{Router, Table};
 pub use text::{Literal, Regex, TextTest, on_wire};

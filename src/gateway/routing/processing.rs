@@ -1,6 +1,6 @@
 //! The details of a rule that follows nginx.
 
-use super::outcome::Detail;
+use super::detail::Detail;
 use crate::gateway::ir::{FixedAnswer, HeaderChange, Processing};
 
 pub fn answer(FixedAnswer { status, location, body }: &FixedAnswer) -> Detail {

@@ -10,6 +10,7 @@ use super::listeners::{self, ListenerStatuses};
 use super::route_policy;
 use crate::api::gateway::{Gateway, Validation};
 use crate::api::{Problem, Reason, condition};
+use crate::gateway::provision::{IMAGE_BEHIND, Rollout};
 use crate::gateway::resolve::data_plane::{Addresses, DataPlaneRef};
 use crate::gateway::source::gateway::ResolvedGateway;
 use crate::gateway::source::ignored::report_ignored;
@@ -93,6 +94,10 @@ impl Reconciler for GatewayStatuses {
         let status = match route_policy::of_gateway(view, key, gateway, data_plane.ok().map(|it| &it.key)) {
             Some(Problem { reason, message }) => status.condition(Condition::yes(NO_TRAFFIC, reason.as_str(), message)),
             None => status.without_condition(NO_TRAFFIC),
+        };
+        let status = match data_plane.ok().and_then(|it| view.derived::<Rollout>(&it.key)?.image_behind.clone()) {
+            Some(message) => status.condition(Condition::yes(IMAGE_BEHIND, "Pinned", message)),
+            None => status.without_condition(IMAGE_BEHIND),
         };
         let mut validations = gateway.spec.listeners.iter().filter_map(|listener| gateway.spec.validation(listener));
         plan.status(match validations.any(Validation::allows_insecure_fallback) {

@@ -60,7 +60,8 @@ fn the_manuals_example_is_what_is_printed_from_a_folder_or_a_pipe() -> Result<()
     };
     let (code, text) = diff("--base main -f branch")?;
     assert!(
-        code == Some(1) && include_str!("../../../docs/diff.md").contains(&format!("```text\n{text}```")),
+        code == Some(1)
+            && include_str!("../../../docs/guides/pull-requests.md").contains(&format!("```text\n{text}```")),
         "{text}"
     );
     assert_eq!(diff("--base main -f -")?, (code, text.replace("branch/shop.yaml", "standard input")));

@@ -117,9 +117,11 @@ fn an_endpoint_change_is_one_trace_that_ends_in_its_push() -> Result<()> {
     let env = serving_in(&cluster)?;
     troupe.wait_until_idle()?;
     let pushes = || troupe.metric("troupe_pushes_total", "");
-    let (before, _backend) = (pushes()?, move_app(&env, "moved")?);
+    let served = || troupe.metric("troupe_change_served_seconds_count", "");
+    let (before, served_before, _backend) = (pushes()?, served()?, move_app(&env, "moved")?);
     env.expect_responses(&[("/", "moved")])?;
     until("one more push", before + 1.0, pushes)?;
+    until("its time to be counted", served_before + 1.0, served)?;
     eventually("the trace", || {
         let traces = jaeger.traces_of("EndpointSlice", &format!("{}/app", env.namespace))?;
         let paths: Vec<_> = traces.iter().flat_map(testbed::Trace::paths).collect();

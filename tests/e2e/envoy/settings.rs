@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Envoy, Jaeger, Reply, sum, until, until_mentions};
+use testbed::{Envoy, Jaeger, Reply, sum, until_mentions};
 
 use super::serving;
 use crate::traffic::TrafficEnv;
@@ -87,7 +87,9 @@ fn logs_metrics_and_traces_name_the_route() -> Result<()> {
     let send = || env.proxy.send(&"/cart?token=secret".into()).map(|reply: Reply| reply.answer());
     until_mentions("the access log", &format!(r#""route":"{route}""#), || send().map(|_| env.proxy.log_tail()))?;
     assert!(env.proxy.log_tail().contains(r#""path":"/cart""#) && !env.proxy.log_tail().contains("secret"));
-    until("a span", true, || send().and_then(|_| Ok(jaeger.0("/api/services")?.to_string().contains(&env.namespace))))?;
+    let spans = || Ok(jaeger.0(&format!("/api/traces?service={}/edge", env.namespace))?.to_string());
+    until_mentions("a span", &format!(r#""operationName":"GET {route}""#), || send().and_then(|_| spans()))?;
+    assert!(spans()?.contains("/cart") && !spans()?.contains("secret"));
 
     configure(&env, json!({"traffic": {"accessLogFields": {"verb": "%REQ(:METHOD)%"}}}))?;
     until_mentions("the chosen fields", r#"{"verb":"GET"}"#, || send().map(|_| env.proxy.log_tail()))

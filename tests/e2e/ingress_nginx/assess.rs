@@ -37,8 +37,7 @@ fn each_host_gets_a_verdict_as_the_manual_shows() -> Result<()> {
         ),
     ];
     let CommandOutput { code, out, err } = with_file(&MIGRATE, &objects)?;
-    let shown =
-        super::manual::PAGE.split("```").nth(1).and_then(|block| block.strip_prefix("text\n")).unwrap_or("missing");
+    let shown = super::manual::PAGE.fenced("text")[0];
     assert!(out.starts_with(shown) && out.contains("ingressNginx:\n- className: nginx\n"), "{out}{err}");
     assert_eq!(code, Some(3));
     assert_eq!(with_file(&MIGRATE, &objects[..4])?.code, Some(0));

@@ -1,16 +1,15 @@
-//! Runs the commands in `docs/ingress-nginx.md`. With no kubelet, the test starts troupe and its Envoy as processes.
+//! Runs the commands in `docs/guides/ingress-nginx.md`. With no kubelet, the test starts troupe and its Envoy as processes.
 
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use testbed::{Authority, Backend, Cluster, Pod, Proxy, Ref, Scratch, Troupe, output, program, until};
+use testbed::{Authority, Backend, Cluster, Page, Pod, Proxy, Ref, Scratch, Troupe, output, shell, until};
 
 use super::env::{config_map, controller, endpoint, ingress};
 use crate::{binary, exclusive_cluster, launch, merged};
 
-pub const PAGE: &str = include_str!("../../../docs/ingress-nginx.md");
+pub const PAGE: Page = Page(include_str!("../../../docs/guides/ingress-nginx.md"));
 const NAMESPACE: &str = "troupe-system";
 
 /// No pod has a log here.
@@ -35,14 +34,10 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Runs the commands under a heading, and returns what they print.
     fn follow(&mut self, heading: &str) -> Result<String> {
-        let section = PAGE.split("\n## ").find(|section| section.starts_with(heading)).context("no such heading")?;
-        let script = Vec::from_iter(section.split("\n\n").filter(|part| part.starts_with("    "))).join("\n");
-        let folders = [binary(), &program("helm")?].map(|it| it.parent().unwrap_or(it).display().to_string());
-        let mut shell = Command::new("/bin/sh");
-        shell.env_clear().current_dir(self.scratch.path("")).env("PATH", folders.join(":") + ":/usr/bin:/bin");
-        shell.env("HOME", self.scratch.path("")).env("KUBECONFIG", self.cluster.kubeconfig("admin", None)?);
+        let script = PAGE.section(heading)?.commands().join("\n");
+        let mut shell = shell(self.cluster, binary(), &self.scratch.path(""))?;
         shell.envs([("OLD", &*self.address), ("NEW", &self.address), ("TROUPE_RATE", "500")]);
-        let printed = output(shell.args(["-ec", &[PRELUDE, &script].concat()]))?;
+        let printed = output(shell.arg([PRELUDE, &script].concat()))?;
         if script.contains("helm ") {
             self.restart_troupe()?;
         }

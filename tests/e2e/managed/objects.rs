@@ -133,24 +133,21 @@ fn the_objects_follow_the_listeners_and_the_settings() -> Result<()> {
 }
 
 #[test]
-fn an_image_changes_only_when_the_settings_say_so() -> Result<()> {
+fn a_pinned_image_stays_and_is_said_to_be_behind_and_any_other_follows_the_default() -> Result<()> {
     const IMAGE: &str = "/spec/template/spec/containers/0/image";
     let cluster = exclusive_cluster()?;
     let (env, troupe) = (ManagedEnv::new(&cluster)?, launch(&cluster).lead()?);
-    configure(
-        &cluster,
-        json!({"gateway": {"proxyImages": {"traefik": "example/traefik:1"}, "proxyDefaults": {"replicas": 2}}}),
-    )?;
+    configure(&cluster, json!({"gateway": {"proxyImages": {"traefik": "example/traefik:v3.7.1"}}}))?;
     env.apply_data_plane("Traefik", json!({}))?;
     env.gateway(json!({}))?;
-    env.wait_for_field("Deployment", IMAGE, "example/traefik:1".into())?;
-    env.wait_for_field("Deployment", "/spec/replicas", 2.into())?;
+    env.wait_for_field("Deployment", IMAGE, "example/traefik:v3.7.1".into())?;
+    env.wait_for_condition("troupe.dev/ImageBehind", "True Pinned", "behind the default traefik:v3.7.23")?;
 
     // With the image setting removed, the proxy looks like one that runs an earlier release's default image.
-    configure(&cluster, json!({"gateway": {"proxyDefaults": {"replicas": 3}}}))?;
-    env.wait_for_field("Deployment", "/spec/replicas", 3.into())?;
+    configure(&cluster, json!({"gateway": {}}))?;
+    env.wait_for_field("Deployment", IMAGE, "traefik:v3.7.23".into())?;
+    until("the condition to go", false, || Ok(env.status()?.to_string().contains("ImageBehind")))?;
     troupe.wait_until_idle()?;
-    env.wait_for_field("Deployment", IMAGE, "example/traefik:1".into())?;
 
     cluster.run(
         "kubectl",

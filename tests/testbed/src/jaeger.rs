@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::{Collector, Port, Process, Scratch, eventually, http, program};
+use crate::{Collector, Port, Process, Scratch, eventually, go_program, http, program};
 
 pub struct Jaeger {
     pub collector: Collector,
@@ -70,9 +70,7 @@ impl Jaeger {
             http().post(&intake).json(&json!([])).send()?.error_for_status()?;
             Ok(http().get(format!("{}/api/services", ui.url())).send()?.error_for_status().map(drop)?)
         })?;
-        let url = ui.url();
-        let traces =
-            Traces(Box::new(move |path| Ok(http().get(format!("{url}{path}")).send()?.error_for_status()?.json()?)));
+        let traces = Traces::at(ui.url());
         Ok(Self {
             collector: Collector::start(Some(intake))?,
             traces,
@@ -88,7 +86,37 @@ impl Jaeger {
     }
 }
 
+/// A Jaeger that takes OTLP itself. It is built from `tests/peers/jaeger`, which needs Go.
+pub struct OtlpJaeger {
+    pub traces: Traces,
+    pub grpc: Port,
+    pub http: Port,
+    _process: Process,
+    _ui: Port,
+    _scratch: Scratch,
+}
+
+impl OtlpJaeger {
+    pub fn start() -> Result<Self> {
+        let mut command = Command::new(go_program("jaeger", "github.com/jaegertracing/jaeger/cmd/all-in-one")?);
+        let (scratch, ui, grpc, http) = (Scratch::new()?, Port::reserve()?, Port::reserve()?, Port::reserve()?);
+        let unused = ["admin.http", "collector.http-server", "collector.grpc-server", "query.grpc-server"];
+        command.args(unused.map(|server| format!("--{server}.host-port=127.0.0.1:0")));
+        let used = [("query.http-server", &ui), ("collector.otlp.grpc", &grpc), ("collector.otlp.http", &http)];
+        command.args(used.map(|(server, port)| format!("--{server}.host-port={port}")));
+        // Jaeger would send its own spans to the default port, which another program may own.
+        command.env("OTEL_TRACES_SAMPLER", "always_off").env("OTEL_EXPORTER_OTLP_ENDPOINT", grpc.url());
+        let (mut process, traces) = (Process::start(&mut command, scratch.path("jaeger.log"))?, Traces::at(ui.url()));
+        process.wait_until_up(|| traces.0("/api/services").map(drop))?;
+        Ok(Self { traces, grpc, http, _process: process, _ui: ui, _scratch: scratch })
+    }
+}
+
 impl Traces {
+    fn at(url: String) -> Self {
+        Self(Box::new(move |path| Ok(http().get(format!("{url}{path}")).send()?.error_for_status()?.json()?)))
+    }
+
     /// The traces that have a span of this name, with these tags.
     pub fn with_span(&self, name: &str, tags: &Value) -> Result<Vec<Trace>> {
         let query = [("service", "troupe"), ("operation", name), ("limit", "100"), ("tags", &tags.to_string())];
@@ -99,7 +127,7 @@ impl Traces {
 
     /// The traces that begin with a change to one object.
     pub fn traces_of(&self, kind: &str, key: &str) -> Result<Vec<Trace>> {
-        self.with_span("watch", &json!({"kind": kind, "key": key}))
+        self.with_span(&format!("watch {kind}"), &json!({"key": key}))
     }
 
     /// Waits for the trace in which a change to a route was both pushed and written to its status.
@@ -138,15 +166,16 @@ impl Trace {
         Self { id: format!("{:0>32}", text(&trace["traceID"])), spans: spans.collect() }
     }
 
-    /// Each span's ancestry, as `watch > dispatch`. A parent that is not in the trace shows as `?`.
+    /// Each span's ancestry, without kinds, as `watch > dispatch`. A parent that is not in the trace shows as `?`.
     pub fn paths(&self) -> Vec<String> {
         self.spans.iter().map(|span| self.path(span)).collect()
     }
 
     pub fn path(&self, span: &Span) -> String {
+        let step = span.name.split(' ').next().unwrap_or_default();
         match span.parent.as_ref().map(|parent| self.spans.iter().find(|other| other.id == *parent)) {
-            None => span.name.clone(),
-            Some(parent) => format!("{} > {}", parent.map_or("?".into(), |parent| self.path(parent)), span.name),
+            None => step.into(),
+            Some(parent) => format!("{} > {}", parent.map_or("?".into(), |parent| self.path(parent)), step),
         }
     }
 }

@@ -30,12 +30,12 @@ impl Traefik {
         Self::start_with(&["--api.insecure", "--providers.rest.insecure"], json!({}), &[])
     }
 
-    /// Starts Traefik as `docs/traefik.md` describes. Its admin API needs the user `troupe` and the password
+    /// Starts Traefik as `docs/guides/engines.md` describes. Its admin API needs the user `troupe` and the password
     /// `PASSWORD`.
     pub fn start_with_password() -> Result<Self> {
-        const MANUAL: &str = include_str!("../../../docs/traefik.md");
-        let yaml =
-            MANUAL.split("```").find_map(|block| block.strip_prefix("yaml")).context("the manual has no file")?;
+        let manual =
+            crate::Page(include_str!("../../../docs/guides/engines.md")).section("Running your own Traefik")?;
+        let yaml = manual.fenced("yaml").pop().context("the manual has no file")?;
         let mut dynamic = documents(yaml)?.pop().context("the manual's file is empty")?;
         dynamic["http"]["middlewares"]["admin"]["basicAuth"] =
             json!({"users": ["troupe:{SHA}ESu3kTBHkd3PaS4p/VzxSbNf6jc="]});

@@ -40,6 +40,7 @@ pub struct Launch<'a> {
     relay: Option<String>,
     token: Option<String>,
     registers_webhooks: bool,
+    port: Option<Port>,
 }
 
 pub struct Troupe {
@@ -56,7 +57,15 @@ impl<'a> Launch<'a> {
         command
             .env("TROUPE_XDS_ADDR", cluster.xds.to_string())
             .env("TROUPE_XDS_URL", format!("https://{}", cluster.xds));
-        Self { cluster, command, user: cluster.new_operator(), relay: None, token: None, registers_webhooks: false }
+        Self {
+            cluster,
+            command,
+            user: cluster.new_operator(),
+            relay: None,
+            token: None,
+            registers_webhooks: false,
+            port: None,
+        }
     }
 
     pub fn args(mut self, arguments: &[&str]) -> Self {
@@ -89,6 +98,11 @@ impl<'a> Launch<'a> {
         Self { registers_webhooks: true, ..self }
     }
 
+    /// Serves probes and metrics where a replica that has stopped did.
+    pub fn on_port(self, port: Port) -> Self {
+        Self { port: Some(port), ..self }
+    }
+
     pub fn through(self, relay: String) -> Self {
         Self { relay: Some(relay), ..self }
     }
@@ -111,7 +125,8 @@ impl<'a> Launch<'a> {
     }
 
     pub fn spawn(mut self) -> Result<Troupe> {
-        let (port, webhooks, kubeconfig) = (Port::reserve()?, Port::reserve()?, self.kubeconfig()?);
+        let port = self.port.take().map_or_else(Port::reserve, Ok)?;
+        let (webhooks, kubeconfig) = (Port::reserve()?, self.kubeconfig()?);
         self.command.arg("--kubeconfig").arg(kubeconfig);
         self.command.arg(format!("--webhook-addr={webhooks}"));
         self.command.args(self.registers_webhooks.then(|| format!("--webhook-url=https://{webhooks}")));

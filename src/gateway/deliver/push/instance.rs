@@ -13,7 +13,7 @@ use troupe_observability::{Cause, Causes, Interest};
 
 use super::coordinator::Coordinator;
 use crate::gateway::deliver::conflict::Conflict;
-use crate::gateway::engine::metrics::{IN_SYNC, PUSH_SECONDS, PUSHES};
+use crate::gateway::engine::metrics::{CHANGE_SECONDS, IN_SYNC, PUSH_SECONDS, PUSHES};
 use crate::gateway::engine::{Connection, Engine, Failure, Inspection, OwnershipMarker, Update};
 use crate::gateway::ir::{Config, ProxyFeatures};
 
@@ -230,6 +230,9 @@ impl Instance {
         match &pushed {
             Ok(()) => {
                 PUSH_SECONDS.with([dataplane]).observe(started.elapsed().as_secs_f64());
+                if let Some(received) = self.causes.received() {
+                    CHANGE_SECONDS.with([dataplane]).observe(received.elapsed().as_secs_f64());
+                }
                 span.in_scope(|| tracing::debug!(dataplane, endpoint, routes, "pushed"));
                 self.failed_pushes.reset();
                 self.rest = (self.rest + started.elapsed() * REST_FACTOR).min(LONGEST_REST);

@@ -25,6 +25,7 @@ use envoy_types::pb::envoy::extensions::filters::network::http_connection_manage
 };
 use envoy_types::pb::envoy::extensions::http::early_header_mutation::header_mutation::v3::HeaderMutation;
 use envoy_types::pb::envoy::extensions::http::original_ip_detection::xff::v3::{XffConfig, XffTrustedCidrs};
+use envoy_types::pb::envoy::r#type::tracing::v3::{CustomTag, custom_tag};
 use envoy_types::pb::envoy::r#type::v3::Percent;
 use envoy_types::pb::google::protobuf::value::Kind;
 use ipnet::IpNet;
@@ -226,11 +227,15 @@ fn tracer(tracing: &Tracing, data_plane: &DataPlaneInfo) -> manager::Tracing {
         ..default()
     };
     let config_type = Some(provider::http::ConfigType::TypedConfig(any(&otlp)));
+    let url = "%REQ(:SCHEME)%://%REQ(:AUTHORITY)%%PATH(NQ:ORIG_OR_PATH)%";
     manager::Tracing {
         provider: Some(provider::Http { name: "envoy.tracers.opentelemetry".into(), config_type }),
         random_sampling: Some(Percent { value: tracing.percent }),
         // Otherwise any client could have all of its requests traced, by a header.
         client_sampling: Some(Percent { value: 0.0 }),
+        operation: "%REQ(:METHOD)% %ROUTE_NAME%".into(),
+        // Envoy's own tag has the query, which may hold a key.
+        custom_tags: vec![CustomTag { tag: "http.url".into(), r#type: Some(custom_tag::Type::Value(url.into())) }],
         ..default()
     }
 }

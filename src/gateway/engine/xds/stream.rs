@@ -15,7 +15,7 @@ use troupe_observability::Causes;
 use super::hub::{Feed, Hub, Published};
 use super::report::ProxyReport;
 use super::session::{Session, has_changes};
-use crate::gateway::engine::metrics::{IN_SYNC, PUSH_SECONDS, PUSHES};
+use crate::gateway::engine::metrics::{CHANGE_SECONDS, IN_SYNC, PUSH_SECONDS, PUSHES};
 
 /// A proxy that takes longer than this over one change does not count as serving.
 const SLOW_AFTER: Duration = Duration::from_secs(30);
@@ -47,7 +47,7 @@ struct Stream<'a> {
     /// The changes of the snapshots that nothing has been sent of.
     causes: Causes,
     /// The push that has yet to be acknowledged in full.
-    push: Option<(Span, Instant)>,
+    push: Option<(Span, Instant, Causes)>,
     /// Since when the proxy has been working on one snapshot.
     unsettled_since: Option<Instant>,
     retry_at: Option<Instant>,
@@ -192,19 +192,24 @@ impl<'a> Stream<'a> {
         let Proxy { data_plane: dataplane, name: endpoint, .. } = self.proxy;
         if is_sending && self.push.is_none() && !self.session.is_idle() {
             let open = || info_span!("push", dataplane, endpoint, otel.status_description = field::Empty);
-            self.push = Some((std::mem::take(&mut self.causes).span(open), Instant::now()));
+            let causes = std::mem::take(&mut self.causes);
+            self.push = Some((causes.span(open), Instant::now(), causes));
         }
         if !self.session.is_idle() {
             return;
         }
         self.causes = Causes::default();
-        if let Some((span, started)) = self.push.take() {
+        if let Some((span, started, causes)) = self.push.take() {
             let is_rejected = self.session.rejections() != Default::default();
             if is_rejected {
                 span.record("otel.status_description", "the proxy has rejected a part");
             }
             PUSHES.with([dataplane, if is_rejected { "error" } else { "ok" }]).inc();
             PUSH_SECONDS.with([dataplane]).observe(started.elapsed().as_secs_f64());
+            // A proxy that connects late is sent old changes, which did not wait for it.
+            if let Some(received) = causes.received().filter(|at| !is_rejected && *at >= self.started.into_std()) {
+                CHANGE_SECONDS.with([dataplane]).observe(received.elapsed().as_secs_f64());
+            }
         }
     }
 

@@ -59,8 +59,12 @@ pub fn crd() -> CustomResourceDefinition {
 #[kube(status = "DataPlaneStatus", doc = "A proxy that serves the Gateways whose parametersRef names it.")]
 #[kube(printcolumn = r#"{"name": "Engine", "type": "string", "jsonPath": ".spec.engine"}"#)]
 #[kube(
+    printcolumn = r#"{"name": "Accepted", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Accepted\")].status"}"#
+)]
+#[kube(
     printcolumn = r#"{"name": "Ready", "type": "string", "jsonPath": ".status.conditions[?(@.type==\"Ready\")].status"}"#
 )]
+#[kube(printcolumn = r#"{"name": "Addresses", "type": "string", "jsonPath": ".spec.external.addresses"}"#)]
 #[kube(printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#)]
 #[schemars(extend("x-kubernetes-validations" = [
     {"rule": "has(self.external) != has(self.managed)", "message": "set either external or managed"},

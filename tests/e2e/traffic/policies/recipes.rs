@@ -1,20 +1,20 @@
-//! Runs each recipe of `docs/recipes.md` as it is written, but for the addresses of the office and of the provider.
+//! Runs each recipe of `docs/guides/recipes.md` as it is written, but for the addresses of the office and of the provider.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::json;
 use testbed::Protocol::{Http, Https};
-use testbed::{Browser, Issuer, OAuth2Proxy, OpenIdProvider, documents};
+use testbed::{Browser, Issuer, OAuth2Proxy, OpenIdProvider, Page, documents};
 
 use super::balancing::{answers, session};
 use super::env::{OFFICE, basic};
 use crate::traffic::TrafficEnv;
 use crate::traffic::capability::Capability::{self, AllPolicies, CommonPolicies};
-use crate::traffic::expect::{sent_headers, target};
+use crate::traffic::expect::{location, sent_headers, target};
 use crate::traffic::manifests::{listener, prefix, rule, secure};
 
-const PAGE: &str = include_str!("../../../../docs/recipes.md");
+const PAGE: Page = Page(include_str!("../../../../docs/guides/recipes.md"));
 
 /// What the page assumes: the Gateway `edge`, an IngressClass and the Service `app`.
 fn start() -> Result<TrafficEnv> {
@@ -28,8 +28,7 @@ fn start() -> Result<TrafficEnv> {
 
 /// Applies the recipe under a heading. Returns false once an engine without the capability has refused it.
 fn follow(env: &TrafficEnv, heading: &str, issuer: &str, needed: Option<Capability>) -> Result<bool> {
-    let recipe = PAGE.split("\n## ").find(|section| section.starts_with(heading)).context("there is no such recipe")?;
-    let yaml = recipe.split("```yaml\n").nth(1).and_then(|rest| rest.split("```").next()).context("it has no YAML")?;
+    let yaml = PAGE.section(heading)?.fenced("yaml").pop().context("it has no YAML")?;
     let yaml = yaml.replace("192.0.2.0/24", OFFICE).replace("https://id.example.com", issuer);
     let yaml = yaml.replace("ClassName: troupe", &format!("ClassName: {}", env.namespace));
     let (mut policies, is_supported) = (Vec::new(), needed.is_none_or(Capability::is_supported));
@@ -40,7 +39,6 @@ fn follow(env: &TrafficEnv, heading: &str, issuer: &str, needed: Option<Capabili
             manifest["metadata"]["name"].as_str().filter(|_| manifest["kind"] == "RoutePolicy").map(String::from),
         );
     }
-    ensure!(!policies.is_empty(), "it has no policy");
     for name in policies {
         env.wait_for_policy(&name, if is_supported { "True Accepted" } else { "False UnsupportedValue" })?;
     }
@@ -49,9 +47,40 @@ fn follow(env: &TrafficEnv, heading: &str, issuer: &str, needed: Option<Capabili
 
 #[test]
 fn every_recipe_has_a_test() {
-    let headings = PAGE.lines().filter_map(|line| line.strip_prefix("## "));
-    let untested = Vec::from_iter(headings.filter(|it| !include_str!("recipes.rs").contains(&format!("{it:?}"))));
+    let untested =
+        Vec::from_iter(PAGE.headings().filter(|it| !include_str!("recipes.rs").contains(&format!("{it:?}"))));
     assert_eq!(untested, [""; 0]);
+}
+
+#[test]
+fn send_some_requests_to_a_canary() -> Result<()> {
+    let env = start()?;
+    env.services(&["app-next"])?;
+    follow(&env, "Send some requests to a canary", "", None)?;
+    env.expect_responses(&[("https://shop.example.com/ | x-canary: yes", "app-next")])?;
+    env.expect_shares("https://shop.example.com/", &[("app", 90), ("app-next", 10)])
+}
+
+#[test]
+fn redirect_to_https_and_to_a_new_name() -> Result<()> {
+    let env = start()?;
+    follow(&env, "Redirect to HTTPS, and to a new name", "", None)?;
+    let moved = "301 https://shop.example.com/cart?a=b";
+    env.expect_output(
+        location,
+        &[("http://shop.example.com/cart?a=b", moved), ("https://store.example.com/cart?a=b", moved)],
+    )
+}
+
+#[test]
+fn serve_grpc() -> Result<()> {
+    let env = start()?;
+    env.services(&["payments"])?;
+    follow(&env, "Serve gRPC", "", None)?;
+    env.expect_responses(&[
+        ("grpcs://rpc.example.com/shop.Payments/Charge", "payments"),
+        ("grpcs://rpc.example.com/shop.Cart/Add", "app"),
+    ])
 }
 
 #[test]

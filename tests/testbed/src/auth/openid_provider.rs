@@ -1,13 +1,11 @@
-//! mockoidc, an OpenID provider. It is built from `tests/openid`, which needs Go.
+//! mockoidc, an OpenID provider. It is built from `tests/peers/openid`, which needs Go.
 
-use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::shared::Cache;
-use crate::{Port, Process, Scratch, cache, http, output};
+use crate::{Port, Process, Scratch, go_program, http};
 
 pub struct OpenIdProvider {
     process: Process,
@@ -21,9 +19,8 @@ impl OpenIdProvider {
 
     /// Starts a provider whose tokens last for `lifetime`.
     pub fn start(lifetime: Duration) -> Result<Self> {
-        static BUILT: Cache<PathBuf> = Cache::new();
         let (scratch, port) = (Scratch::new()?, Port::reserve()?);
-        let mut command = Command::new(BUILT.get_or_make(String::new(), build)?);
+        let mut command = Command::new(go_program("openid", ".")?);
         command.args(["-client-id", Self::CLIENT_ID, "-client-secret", Self::CLIENT_SECRET]);
         command.args([format!("-address={port}"), format!("-lifetime={}s", lifetime.as_secs())]);
         let mut process = Process::start(&mut command, scratch.path("openid.log"))?;
@@ -39,11 +36,4 @@ impl OpenIdProvider {
     pub fn grants(&self, grant_type: &str) -> usize {
         self.process.log().matches(&format!("grant {grant_type}: 200")).count()
     }
-}
-
-fn build() -> Result<PathBuf> {
-    let (program, mut go) = (cache()?.join("openid"), Command::new("go"));
-    go.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../openid")).env("CGO_ENABLED", "0");
-    output(go.args(["build", "-buildvcs=false", "-o"]).arg(&program))?;
-    Ok(program)
 }

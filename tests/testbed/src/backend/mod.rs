@@ -101,6 +101,11 @@ impl Backend {
         self.state.lock().received.iter().filter(|received| received.path == path).count()
     }
 
+    /// A header of the last request.
+    pub fn last_header(&self, name: &str) -> Option<String> {
+        self.state.lock().received.last()?.headers.get(name).cloned()
+    }
+
     /// Answers HTTP requests with this status from now on, or as usual for `None`.
     pub fn fail_with(&self, status: Option<u16>) {
         self.state.lock().failure = status;

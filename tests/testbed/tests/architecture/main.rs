@@ -1,4 +1,4 @@
-//! The rules of docs/architecture.md that can be checked by reading the source.
+//! The rules of docs/contributing/architecture.md that can be checked by reading the source.
 
 mod engines;
 mod imports;

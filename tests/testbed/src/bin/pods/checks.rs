@@ -15,7 +15,7 @@ use crate::{cloud_sql, fixtures, nginx};
 const POLICY: &str = "operatorconfig-namespace-policy";
 const EXAMPLE: &str = include_str!("../../../../../deploy/examples/hello.yaml");
 
-type Check = fn(&Checks<'_>) -> Result<()>;
+pub type Check = fn(&Checks<'_>) -> Result<()>;
 
 pub const ALL: [(&str, Check); 17] = [
     ("both replicas are ready, under restricted Pod Security", |checks| checks.install()),
@@ -40,7 +40,10 @@ pub const ALL: [(&str, Check); 17] = [
     ("a rolling upgrade fails no review and no request, and restarts no proxy", |checks| checks.upgrade()),
     ("a rotation of the certificate fails no review and no request", |checks| checks.rotate()),
     ("troupe's pods start again when none is running", |checks| checks.restart()),
-    ("uninstalling keeps CRDs and users' objects, and leaves nothing in the way", |checks| checks.uninstall()),
+    ("uninstalling keeps CRDs and users' objects, and leaves nothing in the way", |checks| {
+        cloud_sql::remove(checks.api())?;
+        checks.uninstall()
+    }),
 ];
 
 pub struct Checks<'a> {
@@ -50,7 +53,7 @@ pub struct Checks<'a> {
     pub managed: Managed<'a>,
 }
 
-fn config(version: &str, namespace: &str) -> Ref {
+pub fn config(version: &str, namespace: &str) -> Ref {
     Ref::new(&format!("troupe.dev/{version}/OperatorConfig"), namespace, "troupe")
 }
 
@@ -74,7 +77,7 @@ fn request(api: &Api, route: &str) -> Result<String> {
 }
 
 impl Checks<'_> {
-    fn api(&self) -> &Api {
+    pub fn api(&self) -> &Api {
         &self.target.api
     }
 
@@ -88,7 +91,7 @@ impl Checks<'_> {
     }
 
     /// Waits until there are exactly two ready pods, and returns the leader's name and the standby's.
-    fn replicas(&self) -> Result<[String; 2]> {
+    pub fn replicas(&self) -> Result<[String; 2]> {
         eventually("a leader and a standby", || {
             let pods = self.api().list("Pod", NAMESPACE)?;
             for pod in &pods {
@@ -108,7 +111,7 @@ impl Checks<'_> {
         })
     }
 
-    fn add_route(&self, name: &str) -> Result<()> {
+    pub fn add_route(&self, name: &str) -> Result<()> {
         let route = Ref::new("HTTPRoute", fixtures::NAMESPACE, name);
         let rule = GatewayEnv::rule(json!({"queryParams": [{"name": "route", "value": name}]}), "hello");
         self.api().apply(&route.manifest(json!({"spec": {"parentRefs": [{"name": "edge"}], "rules": [rule]}})))?;
@@ -130,7 +133,7 @@ impl Checks<'_> {
         self.replicas().map(drop)
     }
 
-    fn serve(&self) -> Result<()> {
+    pub fn serve(&self) -> Result<()> {
         let mut objects =
             documents(&EXAMPLE.replace("namespace: default", &format!("namespace: {}", fixtures::NAMESPACE)))?;
         objects[0]["spec"]["external"] = json!({"service": {"name": "proxy", "port": 8080}});
@@ -168,7 +171,8 @@ impl Checks<'_> {
         self.api()
             .patch(&Ref::new("ValidatingAdmissionPolicy", "", POLICY), &json!({"spec": {"failurePolicy": "Ignore"}}))?;
         until("the repair's trace", true, || {
-            let repairs = traces.with_span("write", &json!({"key": POLICY, "verb": "patch"}))?;
+            let repairs =
+                traces.with_span("write ValidatingAdmissionPolicy", &json!({"key": POLICY, "verb": "patch"}))?;
             Ok(repairs.iter().any(|trace| trace.paths().contains(&"watch > dispatch > reconcile > write".into())))
         })?;
         until("a review", false, || {
@@ -286,9 +290,8 @@ impl Checks<'_> {
         self.add_route("after-restart")
     }
 
-    fn uninstall(&self) -> Result<()> {
+    pub fn uninstall(&self) -> Result<()> {
         let api = self.api();
-        cloud_sql::remove(api)?;
         self.target.helm(&["uninstall", "troupe"])?;
         for kind in [
             "ValidatingWebhookConfiguration",

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use testbed::{Collector, GatewayCrds, Ref, eventually, runtime};
+use testbed::{Collector, Ref, eventually, runtime};
 
 use crate::images::Images;
 use crate::target::Target;
@@ -18,6 +18,13 @@ pub fn serve() -> Result<()> {
     let routes = routes.route("/hello", axum::routing::get(async || GREETING));
     let routes = routes.route("/slow", axum::routing::get(async || tokio::time::sleep(Duration::from_secs(3)).await));
     runtime().block_on(async { Ok(axum::serve(tokio::net::TcpListener::bind("0.0.0.0:4318").await?, routes).await?) })
+}
+
+/// Stands in for the first hour's application, whose answer begins with its pod's name.
+pub fn whoami() -> Result<()> {
+    let routes =
+        axum::Router::new().fallback(async || format!("Hostname: {}\n", std::env::var("HOSTNAME").unwrap_or_default()));
+    runtime().block_on(async { Ok(axum::serve(tokio::net::TcpListener::bind("0.0.0.0:80").await?, routes).await?) })
 }
 
 pub fn container(image: &str, command: &[&str], port: u16) -> Value {
@@ -34,9 +41,7 @@ pub fn container(image: &str, command: &[&str], port: u16) -> Value {
 /// Creates the fixture pods, and Gateway API's CRDs if the cluster has none.
 pub fn install(target: &Target, images: &Images<'_>) -> Result<()> {
     let (api, image) = (&target.api, &images.name("fixtures"));
-    if !target.has_gateway_api()? {
-        GatewayCrds::Best.manifests()?.iter().try_for_each(|crd| api.apply(crd).map(drop))?;
-    }
+    target.add_gateway_api()?;
     let traefik = [
         "/traefik",
         "--entrypoints.web.address=:8000",

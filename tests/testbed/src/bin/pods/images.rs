@@ -13,6 +13,9 @@ use crate::REPOSITORY;
 use crate::target::Target;
 
 pub const TROUPE: &str = "localhost/troupe";
+pub const DEFAULT_ENVOY: &str = "envoyproxy/envoy:distroless-v1.40.0";
+pub const DEFAULT_TRAEFIK: &str = "traefik:v3.7.23";
+pub const RELEASED_TRAEFIK: &str = "traefik:v3.7.1";
 
 pub struct Images<'a> {
     scratch: &'a Scratch,
@@ -22,17 +25,17 @@ pub struct Images<'a> {
 }
 
 impl<'a> Images<'a> {
-    /// Builds the images of troupe, Envoy and Traefik.
+    /// Builds the images of troupe, Envoy and Traefik, and leaves the program `troupe` in `scratch`.
     pub fn build(scratch: &'a Scratch, profile: &str) -> Result<Self> {
         let mut images = Self { scratch, tag: format!("pods-{:08x}", fastrand::u32(..)), archives: Vec::new() };
         images.buildah(&["version"])?;
         let troupe = format!("{TROUPE}:{}", images.tag);
-        let mut build = Command::new(format!("{REPOSITORY}/deploy/build-image"));
-        build.arg(&troupe).env("PROFILE", profile).env("BUILDER", format!("buildah {}", images.options().join(" ")));
-        ensure!(
-            without_cargo_env(&mut build).stdout(std::io::stderr()).status()?.success(),
-            "deploy/build-image failed"
-        );
+        images.run(
+            Command::new(format!("{REPOSITORY}/deploy/build-image"))
+                .arg(&troupe)
+                .env("PROFILE", profile)
+                .env("PROGRAM", scratch.path("troupe")),
+        )?;
 
         let inspected: Value = serde_json::from_str(&images.buildah(&["inspect", "--type=image", &troupe])?)?;
         let manifest: Value = serde_json::from_str(inspected["Manifest"].as_str().context("no manifest")?)?;
@@ -45,6 +48,25 @@ impl<'a> Images<'a> {
             images.add(&[images.name(name)], &[(name, program(name)?)], &[&format!("/{name}")], 0)?;
         }
         Ok(images)
+    }
+
+    /// Builds the image of the release in `checkout`, with this tag. It is not optimised, which saves minutes.
+    pub fn add_release(&mut self, checkout: &Path, tag: &str) -> Result<()> {
+        let (name, mut build) = (format!("{TROUPE}:{tag}"), Command::new(checkout.join("deploy/build-image")));
+        self.run(build.arg(&name).env("PROFILE", "dev").env("CARGO_TARGET_DIR", checkout.join("target")))?;
+        self.export(&name, &name)
+    }
+
+    fn run(&self, build_image: &mut Command) -> Result<()> {
+        build_image.env("BUILDER", format!("buildah {}", self.options().join(" "))).stdout(std::io::stderr());
+        ensure!(without_cargo_env(build_image).status()?.success(), "deploy/build-image failed");
+        Ok(())
+    }
+
+    /// Exports the proxies under the names of the default images too. Traefik's are one program.
+    pub fn add_defaults(&mut self) -> Result<()> {
+        let defaults = [("envoy", DEFAULT_ENVOY), ("traefik", DEFAULT_TRAEFIK), ("traefik", RELEASED_TRAEFIK)];
+        defaults.into_iter().try_for_each(|(part, name)| self.export(&self.name(part), name))
     }
 
     pub fn name(&self, part: &str) -> String {
@@ -81,7 +103,7 @@ impl<'a> Images<'a> {
         })
     }
 
-    fn export(&mut self, image: &str, name: &str) -> Result<()> {
+    pub fn export(&mut self, image: &str, name: &str) -> Result<()> {
         let archive = self.scratch.path(&format!("image-{}.tar", self.archives.len()));
         self.buildah(&["push", image, &format!("docker-archive:{}:{name}", archive.display())])?;
         self.archives.push(archive);

@@ -1,14 +1,17 @@
 //! `cargo pods` and `cargo conformance`, which build the image, install the chart on a cluster that runs pods, and test
 //! it.
 
+mod acme;
 mod checks;
 mod cloud_sql;
 mod conformance;
+mod first_hour;
 mod fixtures;
 mod images;
 mod managed;
 mod nginx;
 mod target;
+mod upgrade;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -17,7 +20,7 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use testbed::{Scratch, program};
 
-use checks::Checks;
+use checks::{Check, Checks};
 use conformance::Conformance;
 use images::Images;
 use managed::Managed;
@@ -66,6 +69,12 @@ impl Options {
 enum Task {
     /// Run Gateway API's conformance suite instead. This needs Go as well
     Conformance(Conformance),
+    /// Follow the manual's first hour instead, with cert-manager and pebble. This needs Go and curl as well
+    FirstHour,
+    /// Upgrade from the last release instead, which is built from the repository's history
+    Upgrade,
+    #[command(hide = true)]
+    Whoami,
     #[command(hide = true)]
     Serve,
     #[command(hide = true)]
@@ -82,11 +91,17 @@ enum Task {
 fn main() -> ExitCode {
     let Arguments { options, apisix, apisix_archive, task } = Arguments::parse();
     let outcome = match task {
-        None => run_checks(options, apisix.zip(apisix_archive)),
+        None => run_checks(options, apisix.zip(apisix_archive), &checks::ALL, |_| Ok(())),
+        Some(Task::Upgrade) => run_checks(options, None, &upgrade::ALL, |images| {
+            images.add_release(&upgrade::checkout()?, upgrade::RELEASE)?;
+            images.add_defaults()
+        }),
+        Some(Task::FirstHour) => first_hour::run(options),
         Some(Task::Conformance(conformance)) => conformance.run(options),
         Some(_) if std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() => {
             Err(anyhow::anyhow!("this is for running in a pod"))
         }
+        Some(Task::Whoami) => fixtures::whoami(),
         Some(Task::Serve) => fixtures::serve(),
         Some(Task::Emulate { arguments }) if arguments[0] == "/nginx-ingress-controller" => nginx::emulate(),
         Some(Task::Emulate { arguments }) => cloud_sql::proxy(&arguments[0]),
@@ -102,12 +117,18 @@ fn main() -> ExitCode {
     }
 }
 
-fn run_checks(options: Options, apisix: Option<(String, PathBuf)>) -> Result<()> {
+fn run_checks(
+    options: Options,
+    apisix: Option<(String, PathBuf)>,
+    all: &[(&str, Check)],
+    add_images: fn(&mut Images<'_>) -> Result<()>,
+) -> Result<()> {
     let scratch = Scratch::new()?;
     eprintln!("• Building the images");
     let mut images = Images::build(&scratch, &options.profile)?;
     let programs = [("pods", std::env::current_exe()?), ("jaeger", program("jaeger-all-in-one")?)];
     images.add(&[images.name("fixtures")], &programs, &["/pods", "emulate"], 65532)?;
+    add_images(&mut images)?;
 
     eprintln!("• Preparing the cluster");
     let (target, (apisix, archive)) = (options.connect(&scratch)?, apisix.unzip());
@@ -117,7 +138,7 @@ fn run_checks(options: Options, apisix: Option<(String, PathBuf)>) -> Result<()>
 
     let managed = Managed { target: &target, fixtures: images.name("fixtures"), apisix };
     let checks = Checks { target: &target, scratch: &scratch, images: &images, managed };
-    for (claim, check) in checks::ALL {
+    for (claim, check) in all {
         if let Err(error) = check(&checks) {
             eprintln!("{}", target.report());
             return Err(error.context(format!("cannot show that {claim}")));

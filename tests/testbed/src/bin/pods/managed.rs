@@ -47,7 +47,7 @@ pub struct Managed<'a> {
     pub apisix: Option<String>,
 }
 
-fn gateway(name: &str, ports: &[u16]) -> Value {
+pub fn gateway(name: &str, ports: &[u16]) -> Value {
     let listeners = ports.iter().map(|port| {
         json!({"name": format!("http-{port}"), "protocol": "HTTP", "port": port, "allowedRoutes": {"namespaces": {"from": "All"}}})
     });
@@ -89,7 +89,7 @@ impl Managed<'_> {
     }
 
     /// Applies a Gateway, waits until it is programmed, and returns its address.
-    fn apply_gateway(&self, gateway: &Value) -> Result<String> {
+    pub fn apply_gateway(&self, gateway: &Value) -> Result<String> {
         let generation = self.api().apply(gateway)?["metadata"]["generation"].take();
         eventually("the Gateway", || {
             let status = self.api().get(&Ref::of(gateway))?["status"].take();
@@ -106,11 +106,20 @@ impl Managed<'_> {
             .text()?)
     }
 
-    pub fn serve(&self) -> Result<()> {
+    fn shop(&self) -> Result<String> {
+        self.apply_gateway(&gateway("shop", &[80]))
+    }
+
+    /// Creates the Gateway `shop` after its route, and returns its address.
+    pub fn create_shop(&self) -> Result<String> {
         self.target.restricted_namespace(NAMESPACE)?;
         let spec = json!({"parentRefs": [{"name": "shop", "namespace": NAMESPACE}], "rules": [{"backendRefs": [{"name": "hello", "port": 80}]}]});
         self.api().apply(&Ref::new("HTTPRoute", fixtures::NAMESPACE, "shop").manifest(json!({"spec": spec})))?;
-        let address = self.apply_gateway(&gateway("shop", &[80]))?;
+        self.shop()
+    }
+
+    pub fn serve(&self) -> Result<()> {
+        let address = self.create_shop()?;
         ensure!(
             self.api().get(&Ref::new("Service", NAMESPACE, "shop-proxy"))?["spec"]["clusterIP"] == address,
             "{address} is not its Service's"
@@ -133,8 +142,30 @@ impl Managed<'_> {
     }
 
     pub fn restart(&self) -> Result<()> {
-        let (address, client) =
-            (self.apply_gateway(&gateway("shop", &[80]))?, Ref::new("Pod", fixtures::NAMESPACE, "load"));
+        self.under_load(|| {
+            let replace = |cause: &dyn Fn() -> Result<String>| {
+                let before = self.pods()?;
+                cause()?;
+                until("the old pods to go", 0, || Ok(self.pods()?.intersection(&before).count()))
+            };
+            replace(&|| {
+                self.target.run("kubectl", &["rollout", "restart", "--namespace", NAMESPACE, "deployment/shop-proxy"])
+            })?;
+            replace(&|| self.apply_gateway(&gateway("shop", &[80, 8080])))?;
+            ensure!(self.greeting(8080)? == fixtures::GREETING, "the new port is not served");
+            if self.apisix.is_none() {
+                for engine in ["Traefik", "Envoy"] {
+                    replace(&|| self.choose_engine(engine))?;
+                }
+            }
+
+            Ok(())
+        })
+    }
+
+    /// Fails if any request to the Gateway `shop` does while `change` runs.
+    pub fn under_load(&self, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        let (address, client) = (self.shop()?, Ref::new("Pod", fixtures::NAMESPACE, "load"));
         let container = fixtures::container(&self.fixtures, &["/pods", "load", &address], COUNTS_PORT);
         self.api().create(
             &client.manifest(json!({"spec": {"containers": [container], "terminationGracePeriodSeconds": 0}})),
@@ -146,22 +177,7 @@ impl Managed<'_> {
         };
         until("the load", true, || Ok(counts()?.0 > 100))?;
 
-        let replace = |cause: &dyn Fn() -> Result<String>| {
-            let before = self.pods()?;
-            cause()?;
-            until("the old pods to go", 0, || Ok(self.pods()?.intersection(&before).count()))
-        };
-        replace(&|| {
-            self.target.run("kubectl", &["rollout", "restart", "--namespace", NAMESPACE, "deployment/shop-proxy"])
-        })?;
-        replace(&|| self.apply_gateway(&gateway("shop", &[80, 8080])))?;
-        ensure!(self.greeting(8080)? == fixtures::GREETING, "the new port is not served");
-        if self.apisix.is_none() {
-            for engine in ["Traefik", "Envoy"] {
-                replace(&|| self.choose_engine(engine))?;
-            }
-        }
-
+        change()?;
         let (answered, failures) = counts()?;
         ensure!(
             failures.is_empty(),

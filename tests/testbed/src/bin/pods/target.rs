@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use testbed::{Api, ExitHook, Process, Ref, Scratch, cache, chart, output, program};
+use testbed::{Api, ExitHook, GatewayCrds, Process, Ref, Scratch, cache, chart, output, program};
 
 use crate::REPOSITORY;
 
@@ -121,7 +121,12 @@ impl Target {
     /// Installs the chart under `restricted` Pod Security. Later `values` override earlier ones.
     pub fn install(&self, scratch: &Scratch, values: &[Value]) -> Result<()> {
         self.restricted_namespace(NAMESPACE)?;
-        let mut arguments = vec!["install".into(), "troupe".into(), chart::PATH.to_owned()];
+        self.release("install", chart::PATH, scratch, values)
+    }
+
+    /// Runs `helm install` or `helm upgrade`.
+    pub fn release(&self, verb: &str, chart: &str, scratch: &Scratch, values: &[Value]) -> Result<()> {
+        let mut arguments = vec![verb.to_owned(), "troupe".into(), chart.into()];
         for (position, values) in values.iter().enumerate() {
             arguments.push(format!(
                 "--values={}",
@@ -134,6 +139,12 @@ impl Target {
     pub fn restricted_namespace(&self, name: &str) -> Result<()> {
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         self.api.create(&Ref::new("Namespace", "", name).manifest(json!({"metadata": {"labels": labels}}))).map(drop)
+    }
+
+    /// Creates Gateway API's CRDs, unless the cluster has some.
+    pub fn add_gateway_api(&self) -> Result<()> {
+        let crds = if self.has_gateway_api()? { Vec::new() } else { GatewayCrds::Best.manifests()? };
+        crds.iter().try_for_each(|crd| self.api.apply(crd).map(drop))
     }
 
     pub fn has_gateway_api(&self) -> Result<bool> {

@@ -1,0 +1,148 @@
+//! `cargo pods first-hour`: follows `docs/guides/first-hour.md` in real pods, with certificates from ACME.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use testbed::{Block, Page, Ref, Scratch, output, until, without_failure};
+
+use crate::images::{Images, TROUPE};
+use crate::target::Target;
+use crate::{Options, REPOSITORY, acme};
+
+const PAGE: Page = Page(include_str!("../../../../../docs/guides/first-hour.md"));
+/// The page's hostnames, each with the Service that its DNS record would lead to. The cluster's DNS stands for the public one.
+const HOSTS: [(&str, [&str; 2]); 2] =
+    [("hello.example.com", ["edge-proxy", "hello"]), ("blog.example.com", ["troupe-ingress", "troupe-system"])];
+/// The commands that need the internet, or that have been run in another way.
+const SKIPPED: [&str; 3] = ["https://github.com/", "deploy/build-image", "docker push"];
+
+struct Reader<'a> {
+    target: &'a Target,
+    scratch: &'a Scratch,
+}
+
+fn in_cluster([name, namespace]: [&str; 2]) -> String {
+    format!("{name}.{namespace}.svc.cluster.local")
+}
+
+fn adapted(text: &str) -> String {
+    let text = text.replace("server: https://acme-v02.api.letsencrypt.org/directory", acme::SERVER);
+    HOSTS.iter().fold(text, |text, (host, service)| text.replace(host, &in_cluster(*service)))
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let scratch = Scratch::new()?;
+    eprintln!("• Building the images");
+    let mut images = Images::build(&scratch, &options.profile)?;
+    images.export(&format!("{TROUPE}:{}", images.tag), concat!("example/troupe:", env!("CARGO_PKG_VERSION")))?;
+    images.add(&["traefik/whoami:v1.11".into()], &[("pods", std::env::current_exe()?)], &["/pods", "whoami"], 0)?;
+    images.add_defaults()?;
+    acme::add_image(&mut images)?;
+
+    eprintln!("• Preparing the cluster");
+    let target = options.connect(&scratch)?;
+    images.load(&target)?;
+    target.add_gateway_api()?;
+    acme::install(&target, &images.name("acme"))?;
+    scratch.write("pebble.pem", acme::root(&target.api)?)?;
+    std::fs::create_dir(scratch.path("checkout"))?;
+    std::os::unix::fs::symlink(format!("{REPOSITORY}/deploy"), scratch.path("checkout/deploy"))?;
+
+    let reader = Reader { target: &target, scratch: &scratch };
+    let follow = || {
+        for heading in PAGE.headings().filter(|heading| heading.starts_with(char::is_numeric)) {
+            reader.follow(PAGE.section(heading)?).with_context(|| format!("cannot follow {heading}"))?;
+            println!("✓ {heading}");
+        }
+        reader.renew_in_place()?;
+        println!("✓ an Ingress that holds its own solver is renewed behind its redirect and a RoutePolicy");
+        Ok(())
+    };
+    without_failure(|| Ok(_ = reader.give_addresses()), follow).inspect_err(|_| eprintln!("{}", target.report()))
+}
+
+impl Reader<'_> {
+    /// Stands in for a load balancer, whose address is the cluster IP.
+    fn give_addresses(&self) -> Result<()> {
+        let waits = |it: &&Value| it["spec"]["type"] == "LoadBalancer" && it["status"]["loadBalancer"] == json!({});
+        self.target.api.list("Service", "")?.iter().filter(waits).try_for_each(|service| {
+            let value = json!([{"ip": service["spec"]["clusterIP"], "ipMode": "Proxy"}]);
+            let patch = json!([{"op": "add", "path": "/status/loadBalancer/ingress", "value": value}]);
+            self.target.api.patch_status(&Ref::of(service), &patch)
+        })
+    }
+
+    /// Saves each file under the name in its first line, and runs each block of commands. A block whose output the page
+    /// shows is repeated until it prints every line of that, up to a `…`.
+    fn follow(&self, section: Page) -> Result<()> {
+        let mut blocks = section.blocks().into_iter().peekable();
+        while let Some(block) = blocks.next() {
+            match (block, blocks.peek()) {
+                (Block::Commands(script), Some(Block::Fenced { language: "text", text })) => {
+                    self.expect(script, text)?
+                }
+                (Block::Commands(script), _) => _ = self.run(script, "-e")?,
+                (Block::Fenced { language: "yaml", text }, _) => {
+                    let name = text.lines().next().and_then(|line| line.strip_prefix("# ")).context("no file name")?;
+                    self.scratch.write(&format!("checkout/{name}"), adapted(text))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn expect(&self, script: &str, shown: &str) -> Result<()> {
+        let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+        testbed::eventually("the page's output", || {
+            let printed = self.run(script, "+e")?;
+            let mut lines = shown.lines().map(|line| words(&adapted(line.split('…').next().unwrap_or(line))));
+            ensure!(lines.all(|line| words(&printed).contains(&line)), "{script} printed:\n{printed}");
+            Ok(())
+        })
+    }
+
+    /// Variables last from one block to the next, as in one terminal.
+    fn run(&self, script: &str, errexit: &str) -> Result<String> {
+        let mut curlrc = format!("cacert {}\n", self.scratch.path("pebble.pem").display());
+        for (_, service @ [name, namespace]) in HOSTS {
+            let address = self.target.api.get(&Ref::new("Service", namespace, name)).unwrap_or_default();
+            let address = address["spec"]["clusterIP"].as_str();
+            curlrc.extend(
+                address
+                    .iter()
+                    .flat_map(|ip| [80, 443].map(|port| format!("resolve {}:{port}:{ip}\n", in_cluster(service)))),
+            );
+        }
+        self.scratch.write(".curlrc", curlrc)?;
+        let lines = script.lines().filter(|line| !SKIPPED.iter().any(|skipped| line.contains(skipped)));
+        let script = adapted(&Vec::from_iter(lines).join("\n"));
+        let script = format!(
+            "cd \"$1/checkout\"; PATH=$1:$PATH; export CURL_HOME=$1; unset CURL_CA_BUNDLE; touch ../variables; . ../variables\n\
+             set -a {errexit}\n{{\n{script}\n}} 2>&1\nexport -p >../variables"
+        );
+        output(self.target.command("bash".as_ref()).args(["-c", &script, "bash"]).arg(self.scratch.path("")))
+    }
+
+    /// With `edit-in-place`, the solver's path is one of the Ingress's own, which the redirect and the policy cover.
+    fn renew_in_place(&self) -> Result<()> {
+        let (api, secret) = (&self.target.api, Ref::new("Secret", "hello", "blog-tls"));
+        let spec = json!({
+            "targetRefs": [{"group": "networking.k8s.io", "kind": "Ingress", "name": "blog"}],
+            "basicAuth": {"secretRef": {"name": "users"}},
+            "exceptPaths": ["/.well-known/acme-challenge/"],
+        });
+        api.apply(&Ref::new("RoutePolicy", "hello", "blog").manifest(json!({"spec": spec})))?;
+        self.expect("curl -si https://blog.example.com/", "HTTP/2 401")?;
+        let in_place = json!({"metadata": {"annotations": {"acme.cert-manager.io/http01-edit-in-place": "true"}}});
+        api.patch(&Ref::new("Ingress", "hello", "blog"), &in_place)?;
+        until("the Certificate", true, || {
+            Ok(self
+                .run("kubectl get certificate blog-tls -n hello -o yaml", "-e")?
+                .contains("http01-override-ingress-name"))
+        })?;
+        let before = api.get(&secret)?["data"]["tls.crt"].take();
+        api.delete(&secret)?;
+        until("a new certificate", true, || Ok(api.get(&secret)?["data"]["tls.crt"] != before))?;
+        self.expect("curl -s -u ann:sesame https://blog.example.com/", "Hostname: hello-")
+    }
+}
