@@ -60,7 +60,12 @@ fn no_manifest_of_the_manual_is_refused() -> Result<()> {
         for yaml in page.fenced("yaml").into_iter().filter(|yaml| yaml.contains("apiVersion:")) {
             let mut render = Command::new(binary());
             render.env_clear().args(["render", "--modules=gateway,cloud-sql,app-routing", "-f"]);
-            output(render.arg(scratch.write("example.yaml", yaml)?)).with_context(|| path.display().to_string())?;
+            let ended = render.arg(scratch.write("example.yaml", yaml)?).output()?;
+            let findings = String::from_utf8(ended.stderr)?;
+            // An example may lean on an object that the text only names.
+            let is_refused =
+                findings.lines().any(|line| line.contains("refused:") && !line.ends_with("does not exist"));
+            assert!(matches!(ended.status.code(), Some(0 | 3)) && !is_refused, "{}: {findings}", path.display());
             checked += 1;
         }
     }

@@ -57,7 +57,7 @@ pub fn run(options: Options) -> Result<()> {
         println!("✓ an Ingress that holds its own solver is renewed behind its redirect and a RoutePolicy");
         Ok(())
     };
-    without_failure(|| Ok(_ = reader.give_addresses()), follow).inspect_err(|_| eprintln!("{}", target.report()))
+    without_failure(|| reader.give_addresses(), follow).inspect_err(|_| eprintln!("{}", target.report()))
 }
 
 impl Reader<'_> {
@@ -67,7 +67,9 @@ impl Reader<'_> {
         self.target.api.list("Service", "")?.iter().filter(waits).try_for_each(|service| {
             let value = json!([{"ip": service["spec"]["clusterIP"], "ipMode": "Proxy"}]);
             let patch = json!([{"op": "add", "path": "/status/loadBalancer/ingress", "value": value}]);
-            self.target.api.patch_status(&Ref::of(service), &patch)
+            let [namespace, name] =
+                ["namespace", "name"].map(|it| service["metadata"][it].as_str().unwrap_or_default());
+            self.target.api.patch_status(&Ref::new("Service", namespace, name), &patch)
         })
     }
 
@@ -94,7 +96,7 @@ impl Reader<'_> {
     fn expect(&self, script: &str, shown: &str) -> Result<()> {
         let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
         testbed::eventually("the page's output", || {
-            let printed = self.run(script, "+e")?;
+            let printed = self.run(&format!("exec 2>&1\n{script}"), "+e")?;
             let mut lines = shown.lines().map(|line| words(&adapted(line.split('…').next().unwrap_or(line))));
             ensure!(lines.all(|line| words(&printed).contains(&line)), "{script} printed:\n{printed}");
             Ok(())
@@ -118,7 +120,7 @@ impl Reader<'_> {
         let script = adapted(&Vec::from_iter(lines).join("\n"));
         let script = format!(
             "cd \"$1/checkout\"; PATH=$1:$PATH; export CURL_HOME=$1; unset CURL_CA_BUNDLE; touch ../variables; . ../variables\n\
-             set -a {errexit}\n{{\n{script}\n}} 2>&1\nexport -p >../variables"
+             set -a {errexit}\n{script}\nexport -p >../variables"
         );
         output(self.target.command("bash".as_ref()).args(["-c", &script, "bash"]).arg(self.scratch.path("")))
     }
