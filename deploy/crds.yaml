@@ -4830,7 +4830,8 @@ spec:
                     type: object
                   sidecar:
                     description: Where proxies go. `Auto`, the default, is `Native`
-                      from Kubernetes 1.29 on.
+                      from Kubernetes 1.29 on. Choose `Classic` while kubelets are older
+                      than that.
                     enum:
                     - Auto
                     - Native
@@ -5614,7 +5615,8 @@ spec:
                 type: object
               cloud_sql_sidecar:
                 description: Where proxies go. `Auto`, the default, is `Native` from
-                  Kubernetes 1.29 on.
+                  Kubernetes 1.29 on. Choose `Classic` while kubelets are older than
+                  that.
                 enum:
                 - Auto
                 - Native

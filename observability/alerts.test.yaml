@@ -267,3 +267,16 @@ tests:
         eval_time: 11m
         exp_samples:
           - {labels: '{alertname="TroupeReviewsFailing", namespace="ops", job="troupe", webhook="x"}', value: 1}
+
+  - name: a proxy's pod that stays disconnected fires, and one that is starting does not
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'troupe_proxies{namespace="ops", job="troupe", dataplane="web/gateway/edge", state="missing"}', values: 1x10}
+      - {series: 'troupe_proxies{namespace="ops", job="troupe", dataplane="web/gateway/new", state="missing"}', values: 1x2 0x8}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m, exp_samples: []}
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="TroupeProxyMissing", namespace="ops", job="troupe", dataplane="web/gateway/edge"}', value: 1}

@@ -127,6 +127,29 @@ groups:
           summary: No proxy of {{ $labels.dataplane }} holds its configuration.
           action: Follow docs/guides/outages.md#troupenoproxy.
 
+      # An Envoy that has lost its connection stays ready, and serves old endpoints.
+      - alert: TroupeProxyMissing
+        expr: |
+          max by (namespace, job, dataplane) (troupe_proxies{state="missing"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Some pods of the proxy {{ $labels.dataplane }} are not connected to troupe, and get no changes.
+          action: Follow docs/guides/outages.md#troupeproxymissing.
+
+      - alert: TroupeRouteClosed
+        expr: |
+          max by (namespace, job, kind, object_namespace, reason) (
+            troupe_failing_objects{kind=~".+Route", condition="ResolvedRefs", reason!="BackendNotFound"}
+            or troupe_failing_objects{condition="troupe.dev/NoTraffic", reason="PolicyNotApplied"}
+            or troupe_failing_objects{kind="Ingress", reason=~"PolicyNotApplied|RefNotPermitted"}
+          ) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Objects of kind {{ $labels.kind }} in {{ $labels.object_namespace }} have a reference or a policy that cannot be used ({{ $labels.reason }}).
+          action: Follow docs/guides/outages.md#trouperouteclosed.
+
       - alert: TroupeBackendMissing
         expr: |
           max by (namespace, job, kind, object_namespace) (troupe_failing_objects{reason="BackendNotFound"}) > 0
@@ -163,6 +186,15 @@ groups:
         annotations:
           summary: The certificate in Secret {{ $labels.object_namespace }}/{{ $labels.secret }} has less than 14 days left.
           action: Follow docs/guides/outages.md#troupeservedcertificateexpiring.
+
+      - alert: TroupeServedCertificateNearlyExpired
+        expr: |
+          min by (namespace, job, object_namespace, secret) (troupe_served_certificate_expiry_timestamp_seconds) - time() < 3 * 86400
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The certificate in Secret {{ $labels.object_namespace }}/{{ $labels.secret }} has less than 3 days left, or has expired.
+          action: Follow docs/guides/outages.md#troupeservedcertificatenearlyexpired.
 
       - alert: TroupeRulesRejected
         expr: |

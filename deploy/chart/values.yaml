@@ -86,6 +86,7 @@ monitoring:
   podMonitor: false
   rules: false
   dashboards: false
+  # Those by which your Prometheus selects its objects, such as {release: kube-prometheus-stack}. The ServiceMonitor gets them too.
   labels: {}
 
 replicas: 2

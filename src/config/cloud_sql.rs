@@ -14,7 +14,7 @@ pub struct CloudSqlSettings {
     pub paused: bool,
     /// The image of proxies that name none. Setting it rolls every workload whose proxy has another.
     pub image: Option<Image>,
-    /// Where proxies go. `Auto`, the default, is `Native` from Kubernetes 1.29 on.
+    /// Where proxies go. `Auto`, the default, is `Native` from Kubernetes 1.29 on. Choose `Classic` while kubelets are older than that.
     pub sidecar: Sidecar,
     /// Those of proxies that have none of their own. It applies to new pods, and rolls nothing.
     pub resources: Option<Resources>,

@@ -87,7 +87,7 @@ fn each_outage_fires_its_alert_until_it_is_mended() -> Result<()> {
     assert!(
         watched
             .follow("When something is down")?
-            .contains("/edge  troupe  127.0.0.1  -        True        2\n\nNo object has")
+            .contains("/edge  troupe  127.0.0.1  -        True        1\n\nNo object has")
     );
     assert!(watched.follow("I get 404, 500 or 503")?.contains("HTTPRoute"));
 
@@ -120,13 +120,27 @@ fn each_outage_fires_its_alert_until_it_is_mended() -> Result<()> {
         slice("app", &[json!({"name": "main", "port": backend.port})], json!({"ready": false})),
     )?;
     watched.expect(&["BackendWithoutPods"], false)?;
+    watched.expect_mention("BackendWithoutPods", "/app has no ready pod")?;
     env.service_at("app", backend.port)?;
+
+    let elsewhere = json!({"backendRefs": [{"name": "app", "namespace": "default", "port": 80}]});
+    env.route("app", &[elsewhere])?;
+    watched.expect(&["RouteClosed"], false)?;
+    watched.expect_mention("RouteClosed", "RefNotPermitted")?;
+    route()?;
+    watched.expect(&[], false)?;
+    let require = |policy: Value| json!({"metadata": {"annotations": {"troupe.dev/required-policies": policy}}});
+    env.api.patch(&env.at("HTTPRoute", "app"), &require("deleted".into()))?;
+    watched.expect(&["RouteClosed"], false)?;
+    env.api.patch(&env.at("HTTPRoute", "app"), &require(Value::Null))?;
 
     env.delete("Secret", "shop")?;
     watched.expect(&["CertificateMissing", "GatewayNotProgrammed"], false)?;
     watched.expect_mention("CertificateMissing", "/edge: InvalidCertificateRef")?;
     env.api.apply(&env.authority.issue_expiring("shop", &["shop.test"], 5)?.secret(&env.namespace, "shop"))?;
     watched.expect(&["ServedCertificateExpiring"], false)?;
+    env.api.apply(&env.authority.issue_expiring("shop", &["shop.test"], 2)?.secret(&env.namespace, "shop"))?;
+    watched.expect(&["ServedCertificateExpiring", "ServedCertificateNearlyExpired"], false)?;
     certificate()?;
 
     env.route("app", &[rejected_rule("app")])?;
@@ -166,7 +180,8 @@ fn check_traffic_dashboard(Watched { env, prometheus, .. }: &Watched<'_>) -> Res
     let queries =
         Vec::from_iter(elements(&dashboard["panels"]).iter().filter_map(|it| it["targets"][0]["expr"].as_str()));
     let names = ["edge".into(), format!("HTTPRoute/{}/app", env.namespace), format!("{}/app/80", env.namespace)];
-    assert_eq!(queries.len(), 9);
+    assert_eq!(queries.len(), 10);
+    prometheus.query(queries[9])?;
     queries.chunks(3).zip(names).try_for_each(|(queries, name)| {
         queries.iter().try_for_each(|query| {
             testbed::until_mentions(query, &format!("\"{name}\""), || {

@@ -11,6 +11,8 @@ const MESSAGE_LIMIT: usize = 2048;
 pub struct Condition {
     pub(super) kind: &'static str,
     pub(super) is_true: Option<bool>,
+    /// Whether being true is a problem.
+    pub(super) is_abnormal: bool,
     pub(super) reason: &'static str,
     pub(super) message: Cow<'static, str>,
 }
@@ -18,7 +20,18 @@ pub struct Condition {
 impl Condition {
     /// A condition of type `kind` that is `True`.
     pub fn yes(kind: &'static str, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, is_true: Some(true), reason, message: shorten(message.into(), MESSAGE_LIMIT) }
+        Self { kind, is_true: Some(true), is_abnormal: false, reason, message: shorten(message.into(), MESSAGE_LIMIT) }
+    }
+
+    /// A condition of type `kind` that reports a problem by being `True`, such as `PartiallyInvalid`.
+    pub fn abnormal(kind: &'static str, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { is_abnormal: true, ..Self::yes(kind, reason, message) }
+    }
+
+    /// Whether it counts in the gauge of failing objects.
+    pub(super) fn is_failure(&self) -> bool {
+        let is_standard = ["Accepted", "ResolvedRefs", "Programmed", "Ready"].contains(&self.kind);
+        self.is_abnormal || is_standard && self.is_true == Some(false)
     }
 
     /// A condition of type `kind` that is `False`.

@@ -97,13 +97,7 @@ impl Status {
     /// The type and the reason of each condition in it that reports a problem.
     pub(crate) fn failures(&self) -> BTreeSet<(&'static str, &'static str)> {
         let each = self.parts.iter().flat_map(|part| match part {
-            StatusPart::Condition(it) => match (it.kind, it.is_true) {
-                ("Accepted" | "ResolvedRefs" | "Programmed" | "Ready", Some(false))
-                | ("PartiallyInvalid", Some(true)) => {
-                    vec![(it.kind, it.reason)]
-                }
-                _ => Vec::new(),
-            },
+            StatusPart::Condition(it) => Vec::from_iter(it.is_failure().then_some((it.kind, it.reason))),
             StatusPart::List(list) => list.entries.iter().flat_map(Self::failures).collect(),
             StatusPart::Field(..) | StatusPart::NoCondition(_) => Vec::new(),
         });

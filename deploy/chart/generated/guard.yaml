@@ -325,7 +325,9 @@ crds:
                           type: object
                       type: object
                     sidecar:
-                      description: Where proxies go. `Auto`, the default, is `Native` from Kubernetes 1.29 on.
+                      description: >-
+                        Where proxies go. `Auto`, the default, is `Native` from Kubernetes 1.29 on.
+                        Choose `Classic` while kubelets are older than that.
                       enum:
                       - Auto
                       - Native
@@ -1114,7 +1116,9 @@ crds:
                       type: object
                   type: object
                 cloud_sql_sidecar:
-                  description: Where proxies go. `Auto`, the default, is `Native` from Kubernetes 1.29 on.
+                  description: >-
+                    Where proxies go. `Auto`, the default, is `Native` from Kubernetes 1.29 on.
+                    Choose `Classic` while kubelets are older than that.
                   enum:
                   - Auto
                   - Native

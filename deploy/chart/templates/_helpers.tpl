@@ -10,7 +10,7 @@
 
 {{- define "troupe.selector" -}}
 app.kubernetes.io/name: troupe
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/instance: {{ include "troupe.name" . | quote }}
 {{- end }}
 
 {{- define "troupe.labels" -}}

@@ -26,7 +26,7 @@ metadata:
   name: {{ include "troupe.name" $ | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (include "troupe.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+    {{- merge (include "troupe.labels" . | fromYaml) .Values.serviceMonitor.labels ((.Values.monitoring | default dict).labels | default dict) | toYaml | nindent 4 }}
 spec:
   selector:
     matchLabels:

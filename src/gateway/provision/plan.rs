@@ -37,6 +37,8 @@ pub struct Rollout {
     pub problem: Option<Problem>,
     /// The ports on which the proxy's Service has a ready endpoint.
     pub ready: BTreeSet<Socket>,
+    /// How many pods there are, ready or not, apart from those that are stopping.
+    pub pods: usize,
     /// What to tell the owner, if the pinned image is older than the default.
     pub image_behind: Option<String>,
 }
@@ -100,8 +102,13 @@ impl Proxy<'_> {
             default_certificate: secret.map(|secret| secret.default_certificate),
             external: None,
         };
-        let rollout =
-            Rollout { name: self.key.clone(), problem: problem.or(failure), ready: service_state.ready, image_behind };
+        let rollout = Rollout {
+            name: self.key.clone(),
+            problem: problem.or(failure),
+            pods: service_state.pods.len(),
+            ready: service_state.ready,
+            image_behind,
+        };
         let data_plane = &self.data_plane.key;
         plan.publish(data_plane.clone(), target)
             .publish(data_plane.clone(), service_state.addresses)

@@ -92,7 +92,9 @@ impl Reconciler for GatewayStatuses {
             None => status.without_condition("ResolvedRefs"),
         };
         let status = match route_policy::of_gateway(view, key, gateway, data_plane.ok().map(|it| &it.key)) {
-            Some(Problem { reason, message }) => status.condition(Condition::yes(NO_TRAFFIC, reason.as_str(), message)),
+            Some(Problem { reason, message }) => {
+                status.condition(Condition::abnormal(NO_TRAFFIC, reason.as_str(), message))
+            }
             None => status.without_condition(NO_TRAFFIC),
         };
         let status = match data_plane.ok().and_then(|it| view.derived::<Rollout>(&it.key)?.image_behind.clone()) {

@@ -194,3 +194,25 @@ fn a_mistake_or_a_foreign_object_is_named_and_removes_nothing() -> Result<()> {
     assert!(env.api.try_create(&env.at("DataPlane", "both").manifest(both)).contains("set either external or managed"));
     Ok(())
 }
+
+#[test]
+fn a_pod_that_is_not_connected_and_a_proxy_that_has_lost_its_class_are_counted() -> Result<()> {
+    let cluster = exclusive_cluster()?;
+    let (env, troupe) = (ManagedEnv::new(&cluster)?, launch(&cluster).lead()?);
+    env.apply_data_plane("Envoy", json!({}))?;
+    env.gateway(json!({}))?;
+    env.object("Service")?;
+    env.api.apply(&env.at("EndpointSlice", "edge-proxy").manifest(json!({
+        "metadata": {"labels": {"kubernetes.io/service-name": "edge-proxy"}},
+        "addressType": "IPv4",
+        "ports": [{"name": "tcp-80", "port": 80}],
+        "endpoints": [{"addresses": ["192.0.2.1"]}],
+    })))?;
+    let expect = |data_plane: &str, state: &str, count: u8| {
+        let series = format!(r#"troupe_proxies{{dataplane="{}/{data_plane}",state="{state}"}} {count}"#, env.namespace);
+        testbed::until_mentions("the gauge", &series, || troupe.metrics())
+    };
+    expect("gateway/edge", "missing", 1)?;
+    cluster.api.force_delete(&testbed::Ref::new("GatewayClass", "", testbed::CLASS))?;
+    expect("edge-proxy", "in_sync", 0)
+}

@@ -101,12 +101,12 @@ impl<'a> ParentStatus<'a> {
             .condition(condition("ResolvedRefs", self.unresolved.as_ref(), "All references are resolved"));
         let entry = match &self.acceptance {
             Acceptance::PartiallyInvalid(message) => {
-                entry.condition(Condition::yes("PartiallyInvalid", "UnsupportedValue", message.clone()))
+                entry.condition(Condition::abnormal("PartiallyInvalid", "UnsupportedValue", message.clone()))
             }
             Acceptance::Accepted | Acceptance::Rejected(_) => entry.without_condition("PartiallyInvalid"),
         };
         match self.loss.as_ref().filter(|_| self.is_accepted()) {
-            Some(loss) => entry.condition(Condition::yes(NO_TRAFFIC, loss.reason.as_str(), loss.message.clone())),
+            Some(loss) => entry.condition(Condition::abnormal(NO_TRAFFIC, loss.reason.as_str(), loss.message.clone())),
             None => entry.without_condition(NO_TRAFFIC),
         }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Block, Page, Ref, Scratch, output, until, without_failure};
+use testbed::{Block, Page, Ref, Scratch, condition, output, until, without_failure};
 
 use crate::images::{Images, TROUPE};
 use crate::target::Target;
@@ -13,7 +13,7 @@ const PAGE: Page = Page(include_str!("../../../../../docs/guides/first-hour.md")
 const HOSTS: [(&str, [&str; 2]); 2] =
     [("hello.example.com", ["edge-proxy", "hello"]), ("blog.example.com", ["troupe-ingress", "troupe-system"])];
 /// The commands that need the internet, or that have been run in another way.
-const SKIPPED: [&str; 3] = ["https://github.com/", "deploy/build-image", "docker push"];
+const SKIPPED: [&str; 3] = ["https://github.com/", "deploy/build-image", "buildah push"];
 
 struct Reader<'a> {
     target: &'a Target,
@@ -53,8 +53,8 @@ pub fn run(options: Options) -> Result<()> {
             reader.follow(PAGE.section(heading)?).with_context(|| format!("cannot follow {heading}"))?;
             println!("✓ {heading}");
         }
-        reader.renew_in_place()?;
-        println!("✓ an Ingress that holds its own solver is renewed behind its redirect and a RoutePolicy");
+        reader.renew_behind_policies()?;
+        println!("✓ both certificates are issued again behind a redirect and a RoutePolicy with exceptPaths");
         Ok(())
     };
     without_failure(|| reader.give_addresses(), follow).inspect_err(|_| eprintln!("{}", target.report()))
@@ -73,14 +73,13 @@ impl Reader<'_> {
         })
     }
 
-    /// Saves each file under the name in its first line, and runs each block of commands. A block whose output the page
-    /// shows is repeated until it prints every line of that, up to a `…`.
+    /// Saves each file under the name in its first line, and runs each block of commands once, as a reader would.
     fn follow(&self, section: Page) -> Result<()> {
         let mut blocks = section.blocks().into_iter().peekable();
         while let Some(block) = blocks.next() {
             match (block, blocks.peek()) {
                 (Block::Commands(script), Some(Block::Fenced { language: "text", text })) => {
-                    self.expect(script, text)?
+                    self.check(script, text)?
                 }
                 (Block::Commands(script), _) => _ = self.run(script, "-e")?,
                 (Block::Fenced { language: "yaml", text }, _) => {
@@ -93,14 +92,17 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn expect(&self, script: &str, shown: &str) -> Result<()> {
+    /// Fails unless the script prints every line that is `shown`, up to a `…`.
+    fn check(&self, script: &str, shown: &str) -> Result<()> {
         let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
-        testbed::eventually("the page's output", || {
-            let printed = self.run(&format!("exec 2>&1\n{script}"), "+e")?;
-            let mut lines = shown.lines().map(|line| words(&adapted(line.split('…').next().unwrap_or(line))));
-            ensure!(lines.all(|line| words(&printed).contains(&line)), "{script} printed:\n{printed}");
-            Ok(())
-        })
+        let printed = self.run(&format!("exec 2>&1\n{script}"), "+e")?;
+        let mut lines = shown.lines().map(|line| words(&adapted(line.split('…').next().unwrap_or(line))));
+        ensure!(lines.all(|line| words(&printed).contains(&line)), "{script} printed:\n{printed}");
+        Ok(())
+    }
+
+    fn expect(&self, script: &str, shown: &str) -> Result<()> {
+        testbed::eventually("the output", || self.check(script, shown))
     }
 
     /// Variables last from one block to the next, as in one terminal.
@@ -125,26 +127,33 @@ impl Reader<'_> {
         output(self.target.command("bash".as_ref()).args(["-c", &script, "bash"]).arg(self.scratch.path("")))
     }
 
-    /// With `edit-in-place`, the solver's path is one of the Ingress's own, which the redirect and the policy cover.
-    fn renew_in_place(&self) -> Result<()> {
-        let (api, secret) = (&self.target.api, Ref::new("Secret", "hello", "blog-tls"));
-        let spec = json!({
-            "targetRefs": [{"group": "networking.k8s.io", "kind": "Ingress", "name": "blog"}],
-            "basicAuth": {"secretRef": {"name": "users"}},
-            "exceptPaths": ["/.well-known/acme-challenge/"],
-        });
-        api.apply(&Ref::new("RoutePolicy", "hello", "blog").manifest(json!({"spec": spec})))?;
-        self.expect("curl -si https://blog.example.com/", "HTTP/2 401")?;
+    /// Puts a password on everything but the path of challenges, and has both certificates issued again.
+    fn renew_behind_policies(&self) -> Result<()> {
+        let api = &self.target.api;
+        // The solver's path is then one of the Ingress's own, which its redirect and its policy cover.
         let in_place = json!({"metadata": {"annotations": {"acme.cert-manager.io/http01-edit-in-place": "true"}}});
         api.patch(&Ref::new("Ingress", "hello", "blog"), &in_place)?;
-        until("the Certificate", true, || {
-            Ok(self
-                .run("kubectl get certificate blog-tls -n hello -o yaml", "-e")?
-                .contains("http01-override-ingress-name"))
-        })?;
-        let before = api.get(&secret)?["data"]["tls.crt"].take();
-        api.delete(&secret)?;
-        until("a new certificate", true, || Ok(api.get(&secret)?["data"]["tls.crt"] != before))?;
-        self.expect("curl -s -u ann:sesame https://blog.example.com/", "Hostname: hello-")
+        api.delete(&Ref::new("RoutePolicy", "hello", "password"))?;
+        for (host, group, kind, name) in [
+            ("hello", "gateway.networking.k8s.io", "Gateway", "edge"),
+            ("blog", "networking.k8s.io", "Ingress", "blog"),
+        ] {
+            let (policy, secret) = (Ref::new("RoutePolicy", "hello", name), format!("{host}-tls"));
+            api.apply(&policy.manifest(json!({"spec": {
+                "targetRefs": [{"group": group, "kind": kind, "name": name}],
+                "basicAuth": {"secretRef": {"name": "users"}},
+                "exceptPaths": ["/.well-known/acme-challenge/"],
+            }})))?;
+            until("the policy", "True Accepted", || {
+                Ok(condition(&api.get(&policy)?["status"]["ancestors"][0], "Accepted"))
+            })?;
+            let certificate = || anyhow::Ok(api.get(&Ref::new("Secret", "hello", &secret))?["data"]["tls.crt"].take());
+            let before = certificate()?;
+            self.run(&format!("kubectl delete -n hello certificate/{secret} secret/{secret}"), "-e")?;
+            until("a new certificate", true, || certificate().map(|now: Value| now != before))?;
+            self.expect(&format!("curl -si https://{host}.example.com/"), "HTTP/2 401")?;
+            self.expect(&format!("curl -s -u ann:sesame https://{host}.example.com/"), "Hostname: hello-")?;
+        }
+        self.expect("kubectl get certificate blog-tls -n hello -o yaml", "http01-override-ingress-name: blog")
     }
 }
