@@ -10,8 +10,8 @@ use std::net::SocketAddr;
 pub enum Error {
     #[error("cannot serve {what} on {address}")]
     Listen { what: &'static str, address: SocketAddr, source: io::Error },
-    #[error("cannot set up tracing from the OTEL_* variables: {0}")]
-    Tracing(String),
+    #[error("cannot set up tracing from the OTEL_* variables")]
+    Tracing(#[source] Box<dyn std::error::Error + Send + Sync>),
     #[error("cannot start the telemetry thread")]
     Thread(#[source] io::Error),
     #[error("telemetry was already started in this process")]

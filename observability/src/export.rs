@@ -15,7 +15,6 @@ use opentelemetry_sdk::trace::{
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
-use crate::logs::describe;
 use crate::metrics::{self, Counter, Family};
 use crate::otlp::{self, variable};
 use crate::sampling::{Budget, Interest};
@@ -49,7 +48,7 @@ pub(crate) fn start(
     runtime: &Handle,
 ) -> Result<Option<(SdkTracerProvider, SdkTracer)>, crate::Error> {
     let Some(endpoint) = otlp::endpoint() else { return Ok(None) };
-    let inner = otlp::exporter(&endpoint, runtime).map_err(|error| crate::Error::Tracing(describe(&*error)))?;
+    let inner = otlp::exporter(&endpoint, runtime).map_err(crate::Error::Tracing)?;
 
     let backlog = Arc::new(AtomicUsize::new(0));
     let exporter = CountingExporter { inner, runtime: runtime.clone(), backlog: backlog.clone() };

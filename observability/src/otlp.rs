@@ -6,7 +6,7 @@ use opentelemetry_otlp::tonic_types::transport::{self, ClientTlsConfig};
 use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig, WithHttpConfig, WithTonicConfig};
 use tokio::runtime::Handle;
 
-type Failure = Box<dyn std::error::Error>;
+type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// The specification's default, in milliseconds.
 const TIMEOUT: u64 = 10_000;
