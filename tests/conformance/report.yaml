@@ -1,5 +1,5 @@
 apiVersion: gateway.networking.k8s.io/v1
-date: "2026-12-29T01:12:54Z"
+date: "2027-01-01T07:57:05Z"
 gatewayAPIChannel: standard
 gatewayAPIVersion: v1.6.3
 implementation:
