@@ -11,7 +11,11 @@ use super::{elements, in_both_modes, in_mode};
 
 impl ApisixEnv {
     /// Applies the GatewayProxy `edge` for the stand-in. `control_plane` overrides fields of its `controlPlane`.
-    pub fn gateway_proxy(&self, control_plane: Value, mut spec: Value) -> Result<()> {
+    pub fn gateway_proxy(&self, control_plane: Value, spec: Value) -> Result<()> {
+        self.gateway_proxy_named("edge", control_plane, spec)
+    }
+
+    fn gateway_proxy_named(&self, name: &str, control_plane: Value, mut spec: Value) -> Result<()> {
         let mut merged = json!({
             "mode": if self.admin.mode == AdminMode::Etcd { "apisix" } else { "apisix-standalone" },
             "endpoints": [self.admin.url()],
@@ -19,7 +23,7 @@ impl ApisixEnv {
         });
         json_patch::merge(&mut merged, &control_plane);
         spec["provider"] = json!({"type": "ControlPlane", "controlPlane": merged});
-        self.apply("GatewayProxy", "edge", json!({"spec": spec})).map(drop)
+        self.apply("GatewayProxy", name, json!({"spec": spec})).map(drop)
     }
 
     fn wait_for_warning(&self, mention: &str) -> Result<()> {
@@ -47,9 +51,7 @@ impl ApisixEnv {
 fn a_gateway_proxy_is_served_only_while_it_is_named() -> Result<()> {
     in_both_modes(|env| {
         let (second, unnamed) = (ApisixAdmin::start(env.admin.mode)?, ApisixAdmin::start(env.admin.mode)?);
-        env.gateway_proxy(json!({"endpoints": [unnamed.url()]}), json!({}))?;
-        let spec = env.api.get(&env.at("GatewayProxy", "edge"))?["spec"].take();
-        env.apply("GatewayProxy", "unnamed", json!({"spec": spec}))?;
+        env.gateway_proxy_named("unnamed", json!({"endpoints": [unnamed.url()]}), json!({}))?;
         let plugins = json!({"plugins": [{"name": "gzip", "enabled": true}], "pluginMetadata": {"cors": {}}});
         env.gateway_proxy(json!({"endpoints": [env.admin.url(), second.url()]}), plugins)?;
         env.classes("GatewayProxy")?;
