@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::cluster::ServerOptions;
 use crate::etcd::Etcd;
 use crate::shared::Cache;
-use crate::{Cluster, GatewayCrds, Ref, eventually, until_mentions};
+use crate::{Cluster, GatewayCrds, Ref, condition, eventually, until_mentions};
 
 /// The keys that each API server maintains for itself. A reset leaves them alone.
 const SERVER_KEYS: [&str; 4] = [
@@ -123,7 +123,15 @@ fn start_server(etcd: Etcd) -> Result<Cluster> {
 
 impl Template {
     fn read(cluster: &Cluster) -> Result<Self> {
-        let crds = cluster.api.list("CustomResourceDefinition", "")?;
+        // A CRD is served before it is established, and an API server that starts with one in between leaves it so.
+        let crds = eventually("every CRD to be established", || {
+            let crds = cluster.api.list("CustomResourceDefinition", "")?;
+            for crd in &crds {
+                let established = condition(&crd["status"], "Established");
+                ensure!(established.starts_with("True"), "{}: {established}", crd["metadata"]["name"]);
+            }
+            Ok(crds)
+        })?;
         Ok(Self { objects: read_objects(&cluster.etcd.lock())?, crds })
     }
 
