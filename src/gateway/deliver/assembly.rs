@@ -85,6 +85,15 @@ impl Assembly {
         self.draft.set_frontends(frontends);
     }
 
+    /// Whether a route that has come or gone claims only what another route holds.
+    pub fn repeats_claims(&self, route: &EffectiveRoute) -> bool {
+        let sibling =
+            route.route.bindings.first().and_then(|at| self.draft.routes.sibling_on(at.virtual_host(), &route.id));
+        // The draft has the routes of the last snapshot, which may have changed since.
+        let current = sibling.and_then(|sibling| self.routes.get(&sibling.id));
+        current.is_some_and(|sibling| ownership::repeats_claims(route, &sibling.effective, &self.decisions))
+    }
+
     /// Grants a new route's claims, if that changes no decision. Returns whether it has.
     pub fn claim_new_hostnames(&mut self, route: &EffectiveRoute, owners: &mut Owners) -> bool {
         match ownership::claim_new_hostnames(route, &self.decisions, &self.draft.frontends, owners) {

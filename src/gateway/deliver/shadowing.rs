@@ -77,7 +77,7 @@ fn outranked_on(host: &str, config: &Config) -> Outranked {
         let bindings = ranked.bindings().filter(|(_, binding)| binding.virtual_host() == host);
         bindings.map(|(_, binding)| (config.port_map().real(binding.port), binding.transport, wildcard)).collect()
     };
-    let rules: Vec<_> = config.routes.rules_on(host).collect();
+    let rules = sharing_a_path(config.routes.rules_on(host).collect());
     let mut strongest = HashMap::<(Arrival, &Match), RankedMatch<'_>>::new();
     for ranked in rules.iter().flat_map(|(effective, position)| RankedMatch::of_rule(effective, *position)) {
         for arrival in arrivals(&ranked) {
@@ -104,6 +104,19 @@ fn outranked_on(host: &str, config: &Config) -> Outranked {
         Some(((effective.id.clone(), position), winner?))
     });
     outranked.collect()
+}
+
+/// Leaves out the rules whose paths no other match has. They neither lose to a rule nor outrank one.
+fn sharing_a_path(mut rules: Vec<(&EffectiveRoute, usize)>) -> Vec<(&EffectiveRoute, usize)> {
+    let mut is_shared = HashMap::with_capacity(rules.len());
+    for matcher in rules.iter().flat_map(|(effective, position)| &effective.rules[*position].matches) {
+        is_shared.entry(&matcher.path).and_modify(|is_shared| *is_shared = true).or_insert(false);
+    }
+    is_shared.retain(|_, is_shared| *is_shared);
+    rules.retain(|(effective, position)| {
+        !is_shared.is_empty() && effective.rules[*position].matches.iter().any(|it| is_shared.contains_key(&it.path))
+    });
+    rules
 }
 
 fn outranked_streams(config: &Config) -> Outranked {

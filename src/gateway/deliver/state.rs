@@ -364,8 +364,9 @@ impl DataPlaneState {
         }
         let is_decided = match (&old, &new) {
             (Some(old), Some(new)) => ownership::have_same_claims(&old.effective, new),
-            (None, Some(new)) => self.claim_alone(new),
-            (old, None) => old.is_none(),
+            (None, Some(new)) => self.assembly.repeats_claims(new) || self.claim_alone(new),
+            (Some(old), None) => self.assembly.repeats_claims(&old.effective),
+            (None, None) => true,
         };
         self.stale.extend((!is_decided).then_some(Input::Ownership));
         new.is_some()

@@ -57,8 +57,8 @@ pub struct DataPlaneInfo {
 #[derive(Clone, Default)]
 pub struct Routes {
     pub by_id: OrdMap<Key, Arc<EffectiveRoute>>,
-    /// Each virtual host, with the route id and the position of each rule that is served there.
-    by_virtual_host: OrdSet<(Arc<str>, Key, usize)>,
+    /// The route of each rule, by a virtual host that it is served on, the route's id and the rule's position.
+    by_virtual_host: OrdMap<(Arc<str>, Key, usize), Arc<EffectiveRoute>>,
     /// The ids of the routes that take TCP, UDP or TLS connections.
     streams: OrdSet<Key>,
 }
@@ -85,7 +85,7 @@ impl Routes {
         }
         let Some(new) = new else { return };
         for (host, position) in new.virtual_hosts() {
-            self.by_virtual_host.insert((host.into(), id.clone(), position));
+            self.by_virtual_host.insert((host.into(), id.clone(), position), new.clone());
         }
         self.streams.extend(new.stream_bindings().next().map(|_| id.clone()));
         self.by_id.insert(id.clone(), new);
@@ -93,10 +93,18 @@ impl Routes {
 
     /// The rules that are served on one virtual host, as their route and their position in it.
     pub fn rules_on<'a>(&'a self, host: &str) -> impl Iterator<Item = (&'a EffectiveRoute, usize)> + use<'a> {
-        let host = Arc::<str>::from(host);
-        let from_host = self.by_virtual_host.range((host.clone(), Key::global(""), 0)..);
-        let on_host = from_host.take_while(move |(name, ..)| *name == host);
-        on_host.filter_map(|(_, id, position)| Some((self.get(id)?, *position)))
+        // No name lies between a host and that host with a NUL at its end.
+        let start_of = |host: &str| (Arc::from(host), Key::new("", ""), 0);
+        let on_host = self.by_virtual_host.range(start_of(host)..start_of(&format!("{host}\0")));
+        on_host.map(|((.., position), effective)| (&**effective, *position))
+    }
+
+    /// One of the routes that a namespace has on a virtual host, other than the one with this `id`.
+    pub fn sibling_on(&self, host: &str, id: &Key) -> Option<&EffectiveRoute> {
+        let start = (Arc::from(host), id.sibling(""), 0);
+        let ((name, other, _), effective) =
+            self.by_virtual_host.range(start..).find(|((_, other, _), _)| other != id)?;
+        (**name == *host && other.namespace() == id.namespace()).then_some(effective)
     }
 
     pub fn with_streams(&self) -> impl Iterator<Item = &EffectiveRoute> {

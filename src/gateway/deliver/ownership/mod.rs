@@ -7,7 +7,7 @@ mod claims;
 mod decider;
 mod decisions;
 mod frontends;
-mod new_route;
+mod one_route;
 mod routes;
 
 use troupe_actors::View;
@@ -18,7 +18,7 @@ use decider::Decider;
 pub use claims::Owners;
 pub use decider::Claimants;
 pub use decisions::Decisions;
-pub use new_route::claim_new_hostnames;
+pub use one_route::{claim_new_hostnames, repeats_claims};
 pub use routes::have_same_claims;
 
 /// Decides every claim, starting from the `stored` owners. Returns the decisions, the frontends without what they are

@@ -125,12 +125,12 @@ pub(super) fn wide_claimants(routes: &[&EffectiveRoute]) -> Vec<(Box<str>, Optio
     claimants.into_iter().map(|claimant| (claimant.namespace.into(), claimant.gateway.cloned())).collect()
 }
 
-fn is_wide(binding: &Binding) -> bool {
+pub(super) fn is_wide(binding: &Binding) -> bool {
     binding.hostname.as_ref().is_none_or(|name| name.starts_with('*'))
 }
 
 /// The bindings on which a route has a rule for every request.
-fn complete_bindings(effective: &EffectiveRoute) -> impl Iterator<Item = &Binding> {
+pub(super) fn complete_bindings(effective: &EffectiveRoute) -> impl Iterator<Item = &Binding> {
     let complete = effective.rules.iter().filter(|rule| rule.matches.iter().any(Match::takes_every_request));
     complete.flat_map(|rule| effective.bindings_of(rule))
 }

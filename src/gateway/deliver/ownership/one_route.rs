@@ -1,11 +1,22 @@
-//! The commonest change to the claims: a new route whose hostnames concern nobody else. It needs no pass over the others.
+//! The commonest changes to the claims, which need no pass over all routes.
 
 use std::borrow::Cow;
 
 use super::certificates::assign;
 use super::claims::{Owners, Subject};
 use super::decisions::Decisions;
+use super::routes::{complete_bindings, is_wide};
 use crate::gateway::ir::{EffectiveRoute, Frontend, ListenerBinding, hostname};
+
+/// Whether a route claims exactly what `sibling`, of the same namespace, has been granted in full. No decision then
+/// depends on whether the route exists.
+pub fn repeats_claims(effective: &EffectiveRoute, sibling: &EffectiveRoute, decisions: &Decisions) -> bool {
+    let is_granted = |id| !decisions.restrictions.contains_key(id) && !decisions.unserved.contains_key(id);
+    [effective, sibling].into_iter().all(|it| is_ordinary(it) && is_granted(&it.id))
+        && effective.route.listeners == sibling.route.listeners
+        // A rule for every request of a hostname decides what wider routes must leave out.
+        && complete_bindings(effective).all(is_wide)
+}
 
 /// Gives a new route's hostnames to its namespace, and returns the frontends with their certificates named for those.
 /// Returns `None`, and changes nothing, if any decision might be another one with this route.
@@ -30,8 +41,8 @@ pub fn claim_new_hostnames<'a>(
         .listeners
         .iter()
         .map(|at| Some((at, at.binding.hostname.as_deref().filter(|it| is_uncontested(at, it))?)));
-    let is_ordinary = effective.has_own_rules && !route.blocks_hosts && !route.listeners.is_empty();
-    let (hosts, mut frontends) = (hosts.collect::<Option<Vec<_>>>().filter(|_| is_ordinary)?, Cow::Borrowed(frontends));
+    let hosts = hosts.collect::<Option<Vec<_>>>().filter(|_| is_ordinary(effective))?;
+    let mut frontends = Cow::Borrowed(frontends);
 
     for (at, name) in hosts {
         owners.set(Subject::Hostname(name), &[namespace]);
@@ -50,6 +61,11 @@ pub fn claim_new_hostnames<'a>(
         }
     }
     Some(frontends)
+}
+
+/// Whether all that a route claims is in its listeners.
+fn is_ordinary(effective: &EffectiveRoute) -> bool {
+    effective.has_own_rules && !effective.route.blocks_hosts && !effective.route.listeners.is_empty()
 }
 
 /// Whether a certificate names the host, or clients are validated in a way that depends on who owns it.
