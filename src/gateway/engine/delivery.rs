@@ -35,6 +35,9 @@ pub trait Connection {
 
     /// When the last push must be made once more, because the proxy may have missed a part of it.
     fn repeat_at(&self) -> Option<Instant>;
+
+    /// When the last push will be served, if that is later than its end.
+    fn served_at(&self) -> Option<Instant>;
 }
 
 /// A configuration that is ready to be sent to one proxy.

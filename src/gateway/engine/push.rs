@@ -37,6 +37,10 @@ pub trait AdminClient: Sized + 'static {
     fn repeat_at(&self) -> Option<Instant> {
         None
     }
+
+    fn served_at(&self) -> Option<Instant> {
+        None
+    }
 }
 
 type SharedTranslation<C> = Mutex<Translation<<C as AdminClient>::Translator>>;
@@ -115,6 +119,10 @@ impl<C: AdminClient> Connection for PushConnection<C> {
 
     fn repeat_at(&self) -> Option<Instant> {
         self.client.repeat_at()
+    }
+
+    fn served_at(&self) -> Option<Instant> {
+        self.client.served_at()
     }
 }
 

@@ -68,16 +68,15 @@ fn apisix_annotations_are_applied_or_their_access_control_fails_closed() -> Resu
         ("POST http://csrf.test/", "401"),
     ];
     env.expect_responses(&protected.map(|(call, answer)| (call, Plugins.pick(answer, "500"))))?;
-    // Only APISIX refuses two lists together.
     env.expect_responses(&[
         ("http://inside.test/", "app"),
         ("http://outside.test/", "403"),
-        ("http://both.test/", Plugins.pick("500", "403")),
+        ("http://both.test/", "403"),
     ])?;
     env.expect_output(location, &[("http://moved.test/a", Plugins.pick("308 https://b.test/a", "200 -"))])?;
     env.expect_output(target, &[("http://cut.test/app/a", Plugins.pick("cut.test/v2/a", "cut.test/app/a"))])?;
     env.expect_output(returned_headers(&["x-mark"]), &[("http://marked.test/", Plugins.pick("on", "-"))])?;
-    env.wait_for_event(Plugins.pick("both", "key"), Plugins.pick("ip-restriction", "not honoured"))
+    if Plugins.is_supported() { Ok(()) } else { env.wait_for_event("key", "not honoured") }
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl Apisix {
 
         let mut config = json!({
             "apisix": listeners(sockets, web),
-            "nginx_config": {"worker_processes": 1, "error_log": "stderr"},
+            "nginx_config": {"worker_processes": 1, "error_log": "stderr", "http": {"real_ip_from": ["255.255.255.255"]}},
             "plugin_attr": {"prometheus": {"enable_export_server": false}},
             "deployment": {
                 "role": "traditional",

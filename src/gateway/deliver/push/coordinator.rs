@@ -158,8 +158,7 @@ impl Coordinator {
         rejected: &Rejected,
         cause: Option<Cause>,
     ) -> bool {
-        // After a change of engine, what the old one has rejected says nothing about the new one.
-        if self.state.as_ref().and_then(DataPlaneState::engine).map(Engine::name) != Some(engine.name()) {
+        if !self.has_engine(engine) {
             return true;
         }
         let rejections = other_rejections(config, rejected);
@@ -170,10 +169,17 @@ impl Coordinator {
         let needs_update = self.state.as_mut().is_some_and(|state| state.applied(config, rejected));
         if needs_update {
             self.invalidate(&cause.into());
-        } else if let Some(instance) = self.instance(url) {
-            instance.policies = config.policies.clone();
         }
         !needs_update
+    }
+
+    /// Notes that no request gets past these policies on a proxy.
+    pub fn enforces(&mut self, url: &str, engine: &dyn Engine, policies: &PolicySet) {
+        if self.has_engine(engine)
+            && let Some(instance) = self.instance(url)
+        {
+            instance.policies = policies.clone();
+        }
     }
 
     /// Notes how an attempt to bring a proxy up to date has ended.
@@ -294,6 +300,11 @@ impl Coordinator {
         });
         let policies = AppliedPolicies(all().map(|(_, instance)| instance.policies.clone()).collect());
         self.publish_sync_status(SyncStatus { instances, features, conflict }, policies, cause);
+    }
+
+    /// After a change of engine, what the old one reports says nothing about the new one.
+    fn has_engine(&self, engine: &dyn Engine) -> bool {
+        self.state.as_ref().and_then(DataPlaneState::engine).map(Engine::name) == Some(engine.name())
     }
 
     fn instance(&mut self, url: &str) -> Option<&mut InstanceState> {

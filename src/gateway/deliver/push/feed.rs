@@ -220,7 +220,10 @@ impl FeedTask {
         self.coordinator.borrow_mut().set_rejected_backends(config, backends, self.cause);
         self.features = features;
         if !self.answered.as_ref().is_some_and(|(last, was)| Arc::ptr_eq(last, config) && *was == rejected) {
-            self.coordinator.borrow_mut().applied(XDS, self.engine, config, &rejected, self.cause);
+            let mut coordinator = self.coordinator.borrow_mut();
+            if coordinator.applied(XDS, self.engine, config, &rejected, self.cause) {
+                coordinator.enforces(XDS, self.engine, &config.policies);
+            }
             self.answered = Some((config.clone(), rejected));
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tracing::{Instrument, field, info_span};
 use troupe_actors::{Backoff, Gate, Permit, Worker};
 use troupe_observability::{Cause, Causes, Interest};
@@ -15,7 +15,7 @@ use super::coordinator::Coordinator;
 use crate::gateway::deliver::conflict::Conflict;
 use crate::gateway::engine::metrics::{CHANGE_SECONDS, IN_SYNC, PUSH_SECONDS, PUSHES};
 use crate::gateway::engine::{Connection, Engine, Failure, Inspection, OwnershipMarker, Update};
-use crate::gateway::ir::{Config, ProxyFeatures};
+use crate::gateway::ir::{Config, PolicySet, ProxyFeatures};
 
 /// How often a proxy is asked what it holds, which is how a restart is noticed.
 const POLL: Duration = Duration::from_millis(500);
@@ -57,6 +57,8 @@ struct Instance {
     wanted: Option<Arc<Config>>,
     /// Whether the proxy has been asked what it rejects of `wanted`, since the last push.
     is_verified: bool,
+    /// The policies that the proxy is known to enforce.
+    policies: PolicySet,
     /// The changes that the proxy has yet to take.
     causes: Causes,
     /// The push that the next status is about.
@@ -87,6 +89,7 @@ impl Instance {
             was_filled: None,
             wanted: None,
             is_verified: false,
+            policies: PolicySet::new(),
             causes: Causes::default(),
             cause: None,
             features: ProxyFeatures::default(),
@@ -139,7 +142,26 @@ impl Instance {
         if !self.is_free(marker)? {
             return Ok(Progress::Unsettled);
         }
-        self.sync(connection, &config).await
+        match self.sync(connection, &config).await? {
+            Progress::InSync if self.policies != config.policies => Ok(self.enforce(connection, &config).await),
+            progress => Ok(progress),
+        }
+    }
+
+    /// Waits until the proxy serves what it holds, since no request may get past a policy that is `Accepted`.
+    async fn enforce(&mut self, connection: &dyn Connection, config: &Config) -> Progress {
+        if let Some(at) = connection.repeat_at() {
+            self.rest = at.saturating_duration_since(Instant::now());
+            self.context.wake.notify_one();
+            return Progress::Unsettled;
+        }
+        if let Some(at) = connection.served_at() {
+            self.rest = self.rest.saturating_sub(at.saturating_duration_since(Instant::now()));
+            sleep_until(at).await;
+        }
+        self.policies = config.policies.clone();
+        self.context.coordinator.borrow_mut().enforces(&self.context.url, self.context.engine, &self.policies);
+        Progress::InSync
     }
 
     /// Tells the coordinator what the inspection has shown, and returns the configuration that the proxy should hold.

@@ -21,6 +21,8 @@ pub fn as_plugins(filters: &Filters) -> BTreeMap<String, Value> {
 
 fn as_plugin(policy: &AccessPolicy) -> (&'static str, Value) {
     match policy {
+        // APISIX takes only one of the lists.
+        AccessPolicy::IpRules(both @ IpRules { allow: Some(_), deny: Some(_) }) => whitelist(vec![both]),
         AccessPolicy::IpRules(IpRules { allow, deny }) => {
             let [allow, deny] =
                 [allow, deny].map(|ranges| Some(Vec::from_iter(ranges.as_ref()?.iter().map(range_text))));
@@ -60,8 +62,11 @@ pub fn of_route_policies(effective: &EffectiveRoute, rule: &Rule) -> Option<(Str
     }
     let rules: Vec<_> =
         all.iter().filter(|policies| !policies.applied.is_empty()).flat_map(Policies::ip_rules).collect();
-    let admitted = (!rules.is_empty()).then(|| IpRules::admitted(rules))?;
-    Some(("ip-restriction".into(), json!({"whitelist": admitted.iter().map(range_text).collect::<Value>()})))
+    (!rules.is_empty()).then(|| whitelist(rules)).map(|(name, settings)| (name.into(), settings))
+}
+
+fn whitelist(rules: Vec<&IpRules>) -> (&'static str, Value) {
+    ("ip-restriction", json!({"whitelist": IpRules::admitted(rules).iter().map(range_text).collect::<Value>()}))
 }
 
 fn range_text(range: &IpNet) -> String {

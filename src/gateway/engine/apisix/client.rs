@@ -35,6 +35,8 @@ pub struct ApisixClient {
     bad: HashMap<u64, String>,
     /// The revision of the last document that `live` was found to satisfy.
     satisfied: Option<u64>,
+    /// When the last write ended.
+    written_at: Option<Instant>,
 }
 
 enum Mode {
@@ -47,7 +49,14 @@ impl AdminClient for ApisixClient {
 
     fn new(endpoint: &AdminEndpoint) -> Result<Self, Failure> {
         let admin = Admin::new(endpoint, Some(validate::KEY_HEADER))?;
-        Ok(Self { admin, mode: None, live: LiveConfig::default(), bad: HashMap::new(), satisfied: None })
+        Ok(Self {
+            admin,
+            mode: None,
+            live: LiveConfig::default(),
+            bad: HashMap::new(),
+            satisfied: None,
+            written_at: None,
+        })
     }
 
     async fn inspect(&mut self) -> Result<(Inspection, ForeignItems), Failure> {
@@ -97,7 +106,9 @@ impl AdminClient for ApisixClient {
         let mut before = Some((self.live.consumers(), self.clashes()));
         for _ in 0..MOST_ROUNDS {
             let next = self.live.next(document, &self.bad);
-            let rejected = self.write(permit, next).await?;
+            let rejected = self.write(permit, next).await;
+            self.written_at = Some(Instant::now());
+            let rejected = rejected?;
             if rejected.is_empty() {
                 let still_wanted = document.items.values().filter_map(|item| self.bad.remove_entry(&item.hash));
                 self.bad = still_wanted.collect();
@@ -117,6 +128,12 @@ impl AdminClient for ApisixClient {
 
     fn repeat_at(&self) -> Option<Instant> {
         if let Some(Mode::Standalone(api)) = &self.mode { api.repeat_at } else { None }
+    }
+
+    /// APISIX answers a write before its workers have it, and cannot be asked whether they do.
+    fn served_at(&self) -> Option<Instant> {
+        let polled_at = if let Some(Mode::Standalone(api)) = &self.mode { api.polled_at } else { None };
+        self.written_at.max(polled_at).map(|at| at + standalone::APPLIED_AFTER * 2)
     }
 
     async fn rejections(&mut self, config: &Config, document: &Document) -> Result<Rejected, Failure> {

@@ -11,23 +11,23 @@ use crate::gateway::ir::{Match, Path, ServedMatch, StringMatch, check_pcre, deco
 pub struct Uris {
     /// The router compares priorities only between routes that share one of these.
     pub keys: Vec<String>,
-    /// A further test of the path.
-    pub test: Option<Value>,
+    /// Further tests of the path.
+    pub tests: Vec<Value>,
 }
 
 /// Whether a character is safe in `uris`. APISIX's router gives some other characters a meaning, and never matches the
 /// rest.
-fn is_plain(c: char) -> bool {
+pub fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || "/.~-_@,=!&;".contains(c)
 }
 
 pub fn uris(path: &Path) -> Uris {
     let under = |prefix: &str, pattern: String| Uris {
         keys: vec![format!("{prefix}/*")],
-        test: Some(json!(["uri", "~~", pattern])),
+        tests: vec![json!(["uri", "~~", pattern])],
     };
     let (text, ending) = match path {
-        Path::Uris(uris) => return Uris { keys: uris.iter().map(|uri| uri.to_string()).collect(), test: None },
+        Path::Uris(uris) => return Uris { keys: uris.iter().map(|uri| uri.to_string()).collect(), tests: Vec::new() },
         Path::Regex(pattern) => return under("", pattern.to_string()),
         Path::Method(method) => return under("", format!(r"^/[^/]+/{}\z", regex_syntax::escape(method))),
         Path::Fallback => (String::new(), "/"),
@@ -46,7 +46,7 @@ pub fn uris(path: &Path) -> Uris {
         Path::Starts(_) => vec![text + "*"],
         _ => vec![text.clone(), text + "/*"],
     };
-    Uris { keys, test: None }
+    Uris { keys, tests: Vec::new() }
 }
 
 /// The router tries the exact URI and then ever shorter prefixes. Priorities decide only among the routes of one.
@@ -127,7 +127,8 @@ mod tests {
             (Path::Exact("/a*b".into()), json!(["/*"]), Some(r"^/a\*b\z")),
         ] {
             let uris = uris(&path);
-            assert_eq!((json!(uris.keys), uris.test), (keys, test.map(|test| json!(["uri", "~~", test]))));
+            assert_eq!(json!(uris.keys), keys);
+            assert_eq!(uris.tests, test.map(|test| json!(["uri", "~~", test])).as_slice());
         }
     }
 }

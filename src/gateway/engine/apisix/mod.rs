@@ -28,6 +28,7 @@ mod priorities;
 mod privilege;
 mod rejection;
 mod routes;
+mod spellings;
 mod ssl;
 mod stamp;
 mod standalone;

@@ -17,6 +17,8 @@ use crate::gateway::ir::{Changes, Config, EffectiveRoute, RankedMatch, Rule};
 const TOP: i64 = 1_000_000;
 /// The bound on priorities, because APISIX keeps only 14 digits of a number.
 const LIMIT: i64 = 10_i64.pow(13);
+/// The priority of the routes that refuse other spellings of a guarded path.
+pub const ABOVE_ALL: i64 = LIMIT + 1;
 
 #[derive(Default)]
 pub struct Priorities {

@@ -7,10 +7,11 @@ use serde_json::{Map, Value, json};
 use super::destination::Destination;
 use super::encoder::Encoder;
 use super::item::List;
+use super::matching::Uris;
 use super::place::{Place, listener_vars, places};
-use super::priorities::Priorities;
-use super::{access, matching, naming, plugins, upstream};
-use crate::gateway::ir::{Binding, Conditions, EffectiveRoute, RankedMatch};
+use super::priorities::{ABOVE_ALL, Priorities};
+use super::{access, matching, naming, plugins, spellings, upstream};
+use crate::gateway::ir::{Action, Binding, Conditions, EffectiveRoute, Path, RankedMatch};
 
 pub fn encode(encoder: &mut Encoder<'_, '_>, effective: &EffectiveRoute, priorities: &Priorities) {
     let config = encoder.config;
@@ -24,14 +25,37 @@ pub fn encode(encoder: &mut Encoder<'_, '_>, effective: &EffectiveRoute, priorit
         }
         let destination = Destination::new(effective, position);
         let (fields, mut routes) = (destination.http_fields(encoder), Vec::new());
+        let of_policies = access::of_route_policies(effective, &effective.rules[position]);
+        let restricts = of_policies.is_some() || effective.rules[position].action == Action::DirectResponse;
         for (nth_route, (ranked, (nth_place, place))) in placed.into_iter().enumerate() {
             let (name, kind) =
                 (naming::route(&effective.route, ranked.rule, ranked.position), effective.route.origin.kind);
             let id = encoder.ids.take(&[List::Routes], &name, None, || format!("{kind} {nth_place}"));
-            let mut object = route(&ranked, place, fields.clone());
+            let (path, mut own) = (&ranked.matcher.path, fields.clone());
+            if let Some(all) = own["plugins"].as_object_mut() {
+                all.extend(plugins::of(ranked.rule, ranked.matcher, place.binding));
+                plugins::add_policies(all, ranked.rule.filters());
+                all.extend(of_policies.clone());
+            }
+            let mut object = route(&ranked, &place, matching::uris(path), restricts, own);
             object["name"] = naming::cut(&name).into();
             object["priority"] = priorities.of(effective, position, nth_route).into();
             routes.push((id, object));
+
+            // The rule may have been refused for its regular expression.
+            let has_spellings = if matches!(path, Path::Regex(_)) { of_policies.is_some() } else { restricts };
+            for (nth, uris) in has_spellings.then(|| spellings::of(path)).into_iter().flatten().enumerate() {
+                let name = format!("{name}_spelled{nth}");
+                let id = encoder.ids.take(&[List::Routes], &name, None, || format!("{kind} {nth_place}"));
+                let refusal = json!({
+                    "name": naming::cut(&name),
+                    "service_id": fields["service_id"],
+                    "priority": ABOVE_ALL,
+                    "plugins": Map::from_iter([plugins::abort(400, None)]),
+                    "labels": fields["labels"],
+                });
+                routes.push((id, route(&ranked, &place, uris, restricts, refusal)));
+            }
         }
         let service = fields["service_id"].as_str().unwrap_or_default().into();
         destination.add_service(encoder, &service, &routes.iter().map(|(_, route)| route).collect::<Vec<_>>());
@@ -39,21 +63,11 @@ pub fn encode(encoder: &mut Encoder<'_, '_>, effective: &EffectiveRoute, priorit
     }
 }
 
-/// Completes a rule's `fields` for one match in one place.
-fn route(ranked: &RankedMatch<'_>, place: Place<'_>, mut fields: Value) -> Value {
-    let of_policies = access::of_route_policies(ranked.effective, ranked.rule);
-    let restricts = of_policies.is_some();
-    if let Some(all) = fields["plugins"].as_object_mut() {
-        all.extend(plugins::of(ranked.rule, ranked.matcher, place.binding));
-        plugins::add_policies(all, ranked.rule.filters());
-        all.extend(of_policies);
-    }
-    let mut uris = matching::uris(&ranked.matcher.path);
-    // A backend may drop a segment's parameters, and answers HEAD with the code for GET.
-    let whole = uris.keys.first().filter(|key| restricts && !key.ends_with('*'));
-    uris.keys.extend(whole.map(|key| format!("{key};*")));
+/// Completes `fields` with what one match in one place tests. `restricts` says that the rule refuses some requests.
+fn route(ranked: &RankedMatch<'_>, place: &Place<'_>, uris: Uris, restricts: bool, mut fields: Value) -> Value {
+    // A backend answers HEAD with the code for GET.
     let head = (restricts && ranked.matcher.method.as_deref() == Some("GET")).then(|| "HEAD".into());
-    let vars = place.vars.into_iter().chain(uris.test).chain(matching::vars(ranked.matcher));
+    let vars = place.vars.iter().cloned().chain(uris.tests).chain(matching::vars(ranked.matcher));
     (fields["uris"], fields["vars"]) = (json!(uris.keys), vars.chain([matching::no_dot_segment()]).collect());
     let Conditions { methods, addresses, function, vars: _, invalid: _ } = ranked.matcher.conditions();
     let methods: Vec<_> = ranked.matcher.method.iter().chain(&head).chain(methods).collect();

@@ -21,6 +21,8 @@ use crate::gateway::engine::resources::to_json;
 pub const PATH: &str = "/apisix/admin/configs";
 /// How long APISIX may take to apply a document. Its workers apply each list on a separate 100 ms timer.
 pub const APPLIED_AFTER: Duration = Duration::from_millis(150);
+/// How often APISIX's stream workers look for a new document.
+const STREAM_POLL: Duration = Duration::from_secs(1);
 /// A proxy that answered this recently cannot have restarted since, so it is not asked again before a write.
 const NO_RESTART_WITHIN: Duration = Duration::from_millis(250);
 
@@ -36,6 +38,8 @@ pub struct Standalone {
     /// When to send the document again. APISIX's stream workers miss the second of two documents that arrive within one
     /// second.
     pub repeat_at: Option<Instant>,
+    /// When the stream workers will have looked for the last document, if it concerns them.
+    pub polled_at: Option<Instant>,
     /// The size of a document that the proxy had no room for.
     too_large: Option<usize>,
 }
@@ -77,6 +81,7 @@ impl Standalone {
             versions: versions.collect(),
             untouched: untouched.collect(),
             repeat_at: self.repeat_at,
+            polled_at: self.polled_at,
             too_large: None,
         };
         Ok(Some(lists))
@@ -167,12 +172,13 @@ impl Standalone {
         let sent = Instant::now();
         let has_streams = self.repeat_at.is_some()
             || next.keys().chain(live.ours.keys()).any(|(list, _)| *list == List::StreamRoutes);
-        let next_second = || has_streams.then(|| Instant::now() + Duration::from_secs(1));
+        let next_second = || has_streams.then(|| Instant::now() + STREAM_POLL);
         let outcome = self.send(admin, permit, document(&versions, &changed, live, &next, None)).await;
         // A document whose answer was lost may have landed, in any second.
         match outcome.inspect_err(|_| self.repeat_at = next_second())? {
             Sent::Taken { in_the_same_second } => {
-                self.repeat_at = next_second().filter(|_| in_the_same_second);
+                self.polled_at = next_second();
+                self.repeat_at = self.polled_at.filter(|_| in_the_same_second);
                 live.foreign.retain(|id, _| !next.contains_key(id));
                 (self.versions, live.ours) = (versions, next);
                 // After a slow write the document is read again, because the proxy may have restarted in between.

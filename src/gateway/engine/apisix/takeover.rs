@@ -8,6 +8,7 @@ use troupe_actors::Key;
 use super::item::{Item, Items, List, id_text};
 use super::live::LiveConfig;
 use super::naming;
+use super::priorities::ABOVE_ALL;
 use super::streams::has_one_unknown_stream_port;
 use crate::gateway::ir::{Action, Binding, Config, EffectiveRoute, NewPath, Path, Ports, Rule, Wildcard};
 use crate::util::impact::{Impact, ImpactKind};
@@ -19,7 +20,8 @@ const OTHER_PORTS: &str = "it no longer answers on the ports of listeners that i
 pub fn replaced(live: &LiveConfig, next: &Items) -> BTreeMap<(String, Key), BTreeSet<String>> {
     let mut replaced = BTreeMap::<_, BTreeSet<_>>::new();
     let changed = live.differences(next).filter(|((list, _), _)| matches!(list, List::Routes | List::StreamRoutes));
-    for route in changed.filter_map(|(id, _)| live.ours.get(id)).map(Item::parsed) {
+    let routes = changed.filter_map(|(id, _)| live.ours.get(id)).map(Item::parsed);
+    for route in routes.filter(|route| route["priority"] != ABOVE_ALL) {
         let service = id_text(&route["service_id"]).and_then(|id| live.ours.get(&(List::Services, id)));
         let service = service.map(Item::parsed).unwrap_or_default();
         let label = |name| service["labels"][name].as_str();

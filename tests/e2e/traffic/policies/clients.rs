@@ -5,15 +5,17 @@ use serde_json::json;
 use testbed::Protocol::{Tcp, Tls, Udp};
 use testbed::{Backend, until_mentions};
 
-use super::env::{OFFICE, only_office, serving};
+use super::env::{OFFICE, only_office};
 use crate::traffic::TrafficEnv;
 use crate::traffic::capability::Capability::AllPolicies;
 use crate::traffic::managed;
-use crate::traffic::manifests::{listener, section, secure, whole_host};
+use crate::traffic::manifests::{listener, prefix, rule, section, secure, whole_host};
 
 #[test]
 fn a_denied_address_is_refused_even_if_it_is_allowed_and_no_header_names_another() -> Result<()> {
-    let env = serving()?;
+    let env = TrafficEnv::http(&[])?;
+    env.service("app", Backend::web("app", None)?, json!({"appProtocol": "kubernetes.io/ws"}))?;
+    env.route("app", &[rule(prefix("/"), "app")])?;
     env.enforce("office", "HTTPRoute/app", json!({"clients": {"allow": [OFFICE, "::1"], "deny": ["127.0.7.13"]}}))?;
     env.check_responses(&[
         ("/ from 127.0.7.1", "app"),
