@@ -59,7 +59,8 @@ impl<'a> Images<'a> {
 
     fn run(&self, build_image: &mut Command) -> Result<()> {
         build_image.env("BUILDER", format!("buildah {}", self.options().join(" "))).stdout(std::io::stderr());
-        ensure!(without_cargo_env(build_image).status()?.success(), "deploy/build-image failed");
+        let status = without_cargo_env(build_image).status().with_context(|| format!("cannot run {build_image:?}"))?;
+        ensure!(status.success(), "deploy/build-image failed");
         Ok(())
     }
 

@@ -46,7 +46,7 @@ struct Arguments {
     /// A troupe binary, in place of building one
     #[arg(long, value_name = "FILE")]
     troupe: Option<PathBuf>,
-    /// Another troupe binary, to compare with in the `endpoints` part
+    /// Another troupe binary, to compare with in the parts `live` and `endpoints`
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// The sizes of the `envoy` part
@@ -117,6 +117,7 @@ fn storm(arguments: &Arguments) -> Result<()> {
     if arguments.parts.contains(&Part::Live) {
         let options = live::Options {
             troupe: troupe()?,
+            baseline: arguments.baseline.clone(),
             seed: arguments.seed,
             small: arguments.small,
             traefik: arguments.parts.contains(&Part::Traefik) && !arguments.small,

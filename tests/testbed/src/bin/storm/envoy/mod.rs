@@ -20,7 +20,7 @@ use crate::report::Report;
 use bench::{Costs, EnvoyBench, mebibytes};
 use envoy_gateway::EnvoyGateway;
 
-/// The size at which troupe is compared with Envoy Gateway.
+/// The size at which a policy is measured, and troupe is compared with Envoy Gateway.
 const PEER_ROUTES: usize = 5_000;
 const CLIENTS: usize = 100;
 
@@ -52,10 +52,12 @@ pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
             mebibytes(Usage::of(envoy.process.id())?.peak_bytes),
             "MiB",
         );
+        if routes == PEER_ROUTES || options.small {
+            policy::measure(report, &bench, &troupe, options.small)?;
+        }
         if smaller.is_none() {
             many_proxies(report, &bench, &troupe, &envoy)?;
             throughput::measure(report, &bench, options.small)?;
-            policy::measure(report, &bench, &troupe, options.small)?;
             disruption::measure(report, &bench, &options.troupe, &mut troupe, options.small)?;
         }
         drop(troupe);

@@ -9,7 +9,8 @@ use super::bench::EnvoyBench;
 use super::fixed;
 use crate::report::{Report, median};
 
-pub const ROUNDS: usize = 7;
+/// One round can differ from the next by a tenth, which is as much as the targets allow.
+pub const ROUNDS: usize = 25;
 
 pub fn measure(report: &mut Report, bench: &EnvoyBench, small: bool) -> Result<()> {
     if small || !has_wrk() {
@@ -33,7 +34,7 @@ pub fn has_wrk() -> bool {
 }
 
 pub fn wrk(port: &Port) -> Result<f64> {
-    let printed = output(Command::new("wrk").args(["-t1", "-c32", "-d2s", "-H", "Host: r0.example.com", &port.url()]))?;
+    let printed = output(Command::new("wrk").args(["-t1", "-c32", "-d1s", "-H", "Host: r0.example.com", &port.url()]))?;
     ensure!(!printed.contains("Non-2xx") && !printed.contains("Socket errors"), "requests failed: {printed}");
     let rate = printed.lines().find_map(|line| line.strip_prefix("Requests/sec:"));
     Ok(rate.context("wrk printed no rate")?.trim().parse()?)

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,8 @@ use crate::clients::in_parallel;
 pub enum ControllerUnderTest<'a> {
     Troupe,
     Traced(&'a Collector),
+    /// Another build of troupe.
+    Baseline(&'a Path),
     Floor,
     Traefik,
     /// A shell command, and its controller name.
@@ -59,6 +62,10 @@ impl GatewayBench {
             ControllerUnderTest::Troupe => troupe = Some(launch().lead()?),
             ControllerUnderTest::Traced(collector) => {
                 troupe = Some(launch().env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url()).lead()?);
+            }
+            // An older build would refuse the testbed's settings that it does not know.
+            ControllerUnderTest::Baseline(binary) => {
+                troupe = Some(all_modules::troupe(binary, &cluster).without_settings().lead()?);
             }
             ControllerUnderTest::Floor => other = Some(spawn(Command::new(std::env::current_exe()?).arg("floor"))?),
             ControllerUnderTest::Other(command, controller) => {

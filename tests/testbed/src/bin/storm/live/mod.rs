@@ -19,6 +19,7 @@ use bench::{ControllerUnderTest, Cost, GatewayBench};
 
 pub struct Options {
     pub troupe: PathBuf,
+    pub baseline: Option<PathBuf>,
     pub seed: u64,
     pub small: bool,
     pub traefik: bool,
@@ -37,7 +38,8 @@ pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
 
     let floor = run_bench("the floor", ControllerUnderTest::Floor, few)?.1;
     let (bench, troupe_cost) = run_bench("troupe", ControllerUnderTest::Troupe, few)?;
-    compare_with_floor(report, few, &troupe_cost, &floor, None);
+    compare(report, few, &troupe_cost, ("floor", &floor), [Some(1.3), None, None]);
+    count_writes(report, few, &troupe_cost);
     churn(report, bench, few, options)?;
     unrelated_secrets(report, few * 10, options)?;
     let accepted = format!("Until all accepted, {few} routes");
@@ -49,11 +51,7 @@ pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
     }
     if let Some((command, controller)) = &options.peer {
         let peer_cost = run_bench("the peer", ControllerUnderTest::Other(command, controller), few)?.1;
-        report.add(&accepted, troupe_cost.seconds, "s").against("peer", peer_cost.seconds);
-        report.add(format!("CPU, {few} routes"), troupe_cost.cpu_seconds, "s").against("peer", peer_cost.cpu_seconds);
-        report
-            .add(format!("Peak memory, {few} routes"), troupe_cost.peak_mib, "MiB")
-            .against("peer", peer_cost.peak_mib);
+        compare(report, few, &troupe_cost, ("peer", &peer_cost), [None; 3]);
     }
     if options.small {
         return Ok(());
@@ -61,9 +59,14 @@ pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
 
     let floor = run_bench("the floor", ControllerUnderTest::Floor, many)?.1;
     let (bench, troupe_cost) = run_bench("troupe", ControllerUnderTest::Troupe, many)?;
-    compare_with_floor(report, many, &troupe_cost, &floor, Some([2.5, 1.5]));
+    compare(report, many, &troupe_cost, ("floor", &floor), [1.3, 2.5, 1.5].map(Some));
+    count_writes(report, many, &troupe_cost);
     delete(report, &bench, many)?;
     drop(bench);
+    if let Some(binary) = &options.baseline {
+        let baseline = run_bench("the baseline", ControllerUnderTest::Baseline(binary), many)?.1;
+        compare(report, many, &troupe_cost, ("baseline", &baseline), [None; 3]);
+    }
     let tenth = run_bench("troupe", ControllerUnderTest::Troupe, many / 10)?.1;
     report
         .add(format!("CPU, {many} routes"), troupe_cost.cpu_seconds, "s")
@@ -83,19 +86,19 @@ pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn compare_with_floor(report: &mut Report, routes: usize, troupe_cost: &Cost, floor: &Cost, limits: Option<[f64; 2]>) {
-    report
-        .add(format!("Until all accepted, {routes} routes"), troupe_cost.seconds, "s")
-        .against("floor", floor.seconds)
-        .at_most(1.3);
-    report
-        .add(format!("CPU, {routes} routes"), troupe_cost.cpu_seconds, "s")
-        .against("floor", floor.cpu_seconds)
-        .limit = limits.map(|[cpu, _]| cpu);
-    report
-        .add(format!("Peak memory, {routes} routes"), troupe_cost.peak_mib, "MiB")
-        .against("floor", floor.peak_mib)
-        .limit = limits.map(|[_, memory]| memory);
+/// `limits` are those of the time, the CPU and the memory.
+fn compare(report: &mut Report, routes: usize, ours: &Cost, (name, other): (&str, &Cost), limits: [Option<f64>; 3]) {
+    let figures = [
+        ("Until all accepted", "s", ours.seconds, other.seconds),
+        ("CPU", "s", ours.cpu_seconds, other.cpu_seconds),
+        ("Peak memory", "MiB", ours.peak_mib, other.peak_mib),
+    ];
+    for ((what, unit, ours, other), limit) in figures.into_iter().zip(limits) {
+        report.add(format!("{what}, {routes} routes"), ours, unit).against(name, other).limit = limit;
+    }
+}
+
+fn count_writes(report: &mut Report, routes: usize, troupe_cost: &Cost) {
     report.add(format!("Route status writes, {routes} routes"), troupe_cost.route_writes as f64, "");
     report
         .add(format!("All writes per route, {routes} routes"), troupe_cost.writes as f64 / routes as f64, "")
