@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 use serde_json::value::RawValue;
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::section::{Layer, ObjectName, Section};
 use super::stamp::{STAMP, Stamp};
@@ -21,12 +21,25 @@ pub struct Document {
     pub tls: Arc<TlsSection>,
 }
 
+/// The HTTP routers, which are most of a document. They hold no endpoints, so they are joined once for many documents.
+pub struct JoinedRouters {
+    json: Box<RawValue>,
+    digest: u128,
+}
+
 #[derive(Serialize)]
 struct Whole<'a> {
-    http: Sections<'a>,
+    http: Http<'a>,
     tcp: Sections<'a>,
     udp: Sections<'a>,
     tls: &'a RawValue,
+}
+
+#[derive(Serialize)]
+struct Http<'a> {
+    routers: &'a RawValue,
+    #[serde(flatten)]
+    others: Sections<'a>,
 }
 
 type Sections<'a> = BTreeMap<Section, Members<'a>>;
@@ -41,23 +54,38 @@ impl Serialize for Members<'_> {
     }
 }
 
+fn is_http_router(name: &ObjectName) -> bool {
+    (name.layer, name.section) == (Layer::Http, Section::Routers)
+}
+
+impl JoinedRouters {
+    pub fn among<'a>(objects: impl Iterator<Item = (&'a ObjectName, &'a RawValue)>) -> Self {
+        let routers = objects.filter(|(name, _)| is_http_router(name));
+        let json = to_json(&Members(routers.map(|(name, json)| (&*name.name, json)).collect()));
+        Self { digest: xxh3_128(json.get().as_bytes()), json }
+    }
+}
+
 impl Document {
     pub fn join<'a>(
+        routers: &JoinedRouters,
         objects: impl Iterator<Item = (&'a ObjectName, &'a RawValue)>,
         tls: &Arc<TlsSection>,
         marker: OwnershipMarker,
     ) -> Self {
-        let http = [Section::Routers, Section::Services, Section::ServersTransports].map(|it| (it, Members::default()));
-        let mut whole = Whole { http: http.into(), tcp: Sections::new(), udp: Sections::new(), tls: &tls.json };
-        let (mut digest, mut size) = (Xxh3::new(), 0);
+        let others = [Section::Services, Section::ServersTransports].map(|it| (it, Members::default())).into();
+        let http = Http { routers: &routers.json, others };
+        let mut whole = Whole { http, tcp: Sections::new(), udp: Sections::new(), tls: &tls.json };
+        let (mut digest, mut size) = (Xxh3::new(), routers.json.get().len());
+        digest.update(&routers.digest.to_le_bytes());
         let mut count = |text: &str| {
             digest.update(text.as_bytes());
             // With room for the quotes and commas, so that the buffer never has to grow.
             size += text.len() + 2;
         };
-        for (ObjectName { layer, section, name }, json) in objects {
+        for (ObjectName { layer, section, name }, json) in objects.filter(|(name, _)| !is_http_router(name)) {
             let sections = match layer {
-                Layer::Http => &mut whole.http,
+                Layer::Http => &mut whole.http.others,
                 Layer::Tcp => &mut whole.tcp,
                 Layer::Udp => &mut whole.udp,
             };
@@ -70,7 +98,7 @@ impl Document {
 
         let stamp = Stamp { revision: format!("{:032x}", digest.digest128()), marker };
         let middleware = to_json(&stamp.to_middleware());
-        whole.http.entry(Section::Middlewares).or_default().0.push((STAMP, &middleware));
+        whole.http.others.entry(Section::Middlewares).or_default().0.push((STAMP, &middleware));
         let mut json = Vec::with_capacity(size + middleware.get().len() + 512);
         serde_json::to_writer(&mut json, &whole)
             .expect("the document has only string keys, and memory takes any write");

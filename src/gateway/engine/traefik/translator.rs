@@ -1,12 +1,13 @@
 //! Decides which of Traefik's objects a change makes out of date.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::document::Document;
+use super::document::{Document, JoinedRouters};
 use super::entry_point::{EntryPoint, EntryPoints};
 use super::router::Routers;
 use super::section::{ObjectName, Objects};
@@ -33,6 +34,7 @@ enum Unit {
 pub struct TraefikTranslator {
     entry_points: EntryPoints,
     resources: Resources<Unit, ObjectName, Box<RawValue>>,
+    routers: OnceCell<JoinedRouters>,
     tls: Arc<TlsSection>,
 }
 
@@ -41,14 +43,17 @@ impl Translator for TraefikTranslator {
     type Document = Document;
 
     fn new(entry_points: EntryPoints) -> Self {
-        Self { entry_points, resources: Resources::default(), tls: Arc::default() }
+        Self { entry_points, resources: Resources::default(), routers: OnceCell::new(), tls: Arc::default() }
     }
 
     fn update(&mut self, config: &Config, changes: &Changes) -> usize {
         // Traefik has no extensions. A global rule that it lacks has made the routes fail closed already.
         let Changes { is_reset, virtual_hosts, streams, frontends, endpoints, routes: _, extensions: _, policies: _ } =
             changes;
-        let Self { entry_points, resources, tls } = self;
+        let Self { entry_points, resources, routers, tls } = self;
+        if *is_reset || !virtual_hosts.is_empty() {
+            routers.take();
+        }
         for host in virtual_hosts {
             let unit = Unit::VirtualHost(host.clone());
             resources.replace(unit, config, |objects| Routers::new(config, entry_points, objects).virtual_host(host));
@@ -72,8 +77,9 @@ impl Translator for TraefikTranslator {
     }
 
     fn document(&self, config: &Config) -> Document {
-        let objects = self.resources.iter().map(|(name, json)| (name, &**json));
-        Document::join(objects, &self.tls, OwnershipMarker::of(config))
+        let objects = || self.resources.iter().map(|(name, json)| (name, &**json));
+        let routers = self.routers.get_or_init(|| JoinedRouters::among(objects()));
+        Document::join(routers, objects(), &self.tls, OwnershipMarker::of(config))
     }
 
     fn skipped(document: &Document) -> Rejected {

@@ -1,15 +1,15 @@
 //! What one small change costs troupe when it already serves many routes. No request is sent to the endpoints.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use testbed::{Backend, Cluster, GatewayEnv, Troupe, Usage, until};
+use testbed::{Backend, Cluster, GatewayEnv, Troupe, Usage, http, until};
 
 use crate::all_modules;
 use crate::clients::in_parallel;
 use crate::report::Report;
+use crate::waiting::wait_until_idle;
 
 /// A cluster and a Traefik that each troupe binary is measured on in turn.
 struct EndpointsBench {
@@ -100,20 +100,16 @@ impl EndpointsBench {
     fn cost_per_change(&self, troupe: &Troupe, apply: impl Fn(usize) -> Result<()>) -> Result<ChangeCost> {
         // A push is counted once Traefik serves it.
         let pushes = || troupe.metric("troupe_pushes_total", r#"result="ok""#);
-        let (pushes_before, cpu_before) = (pushes()?, Usage::of(troupe.process.id())?.cpu);
+        let stamp = format!("{}/api/http/middlewares/troupe-stamp@rest", self.env.proxy.admin.url());
+        let stamp = || anyhow::Ok(http().get(&stamp).send()?.error_for_status()?.text()?);
+        let (pushes_before, cpu_before) = (pushes()?, wait_until_idle(&troupe.process)?);
         for version in 1..=self.changes {
-            let earlier = pushes()?;
+            let earlier = stamp()?;
             apply(version)?;
-            until("the push", true, || {
-                // Scrapes cost troupe CPU time too, so they are kept rare.
-                std::thread::sleep(Duration::from_millis(250));
-                Ok(pushes()? > earlier)
-            })?;
-            troupe.wait_until_idle()?;
+            until("the push", true, || Ok(stamp()? != earlier))?;
+            wait_until_idle(&troupe.process)?;
         }
-        // After a push troupe reads Traefik's errors, which no counter shows. This leaves time for the last such read.
-        troupe.wait_until_idle()?;
-        let (cpu, changes) = (Usage::of(troupe.process.id())?.cpu - cpu_before, self.changes as f64);
+        let (cpu, changes) = (wait_until_idle(&troupe.process)? - cpu_before, self.changes as f64);
         Ok(ChangeCost { cpu_millis: cpu.as_secs_f64() * 1e3 / changes, pushes: (pushes()? - pushes_before) / changes })
     }
 

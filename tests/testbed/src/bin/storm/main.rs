@@ -12,6 +12,7 @@ mod pods;
 mod report;
 mod small;
 mod synthetic;
+mod waiting;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

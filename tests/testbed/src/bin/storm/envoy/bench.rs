@@ -2,21 +2,19 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 use testbed::{CLASS, Cluster, Envoy, GatewayCrds, Launch, Port, Process, Ref, Usage, condition, http};
 
 use super::{envoy_gateway, fixed};
 use crate::clients::in_parallel;
 use crate::report::median;
+use crate::waiting::{wait, wait_until_idle};
 
 /// What the two backends answer.
 pub const ANSWERS: [&str; 2] = ["blue", "green"];
-/// A controller is idle once it has used under a fiftieth of a core for this long.
-const QUIET: Duration = Duration::from_millis(500);
 
 pub struct EnvoyBench {
     pub cluster: Cluster,
@@ -169,27 +167,6 @@ impl EnvoyBench {
             }
         }
     }
-}
-
-/// Returns the CPU time that the controller has used by then.
-fn wait_until_idle(controller: &Process) -> Result<Duration> {
-    let mut used = Usage::of(controller.id())?.cpu;
-    wait("the controller to be idle", || {
-        sleep(QUIET);
-        let before = std::mem::replace(&mut used, Usage::of(controller.id())?.cpu);
-        Ok(used - before < QUIET / 50)
-    })?;
-    Ok(used)
-}
-
-/// Asks often enough to time a wait of milliseconds, and for long enough for the largest size.
-pub fn wait(what: &str, mut is_done: impl FnMut() -> Result<bool>) -> Result<()> {
-    let began = Instant::now();
-    while !is_done()? {
-        ensure!(began.elapsed() < Duration::from_secs(900), "gave up waiting for {what}");
-        sleep((began.elapsed() / 50).clamp(Duration::from_micros(500), Duration::from_millis(200)));
-    }
-    Ok(())
 }
 
 pub fn mebibytes(bytes: u64) -> f64 {

@@ -17,6 +17,7 @@ use testbed::{Envoy, Troupe, Usage, XdsClient, until};
 pub use envoy_gateway::enter_namespaces;
 
 use crate::report::Report;
+use crate::waiting::wait;
 use bench::{Costs, EnvoyBench, mebibytes};
 use envoy_gateway::EnvoyGateway;
 
@@ -82,7 +83,7 @@ fn start_troupe(bench: &EnvoyBench, binary: &Path) -> Result<(Troupe, Envoy)> {
 fn restart(bench: &EnvoyBench, binary: &Path, mut envoy: Envoy) -> Result<f64> {
     envoy.restart()?;
     let (began, _troupe) = (Instant::now(), bench.launch(binary).spawn()?);
-    bench::wait("Envoy to be ready", || Ok(envoy.is_ready()))?;
+    wait("Envoy to be ready", || Ok(envoy.is_ready()))?;
     Ok(began.elapsed().as_secs_f64())
 }
 

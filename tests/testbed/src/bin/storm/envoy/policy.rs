@@ -6,9 +6,10 @@ use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 use testbed::{Troupe, condition, http};
 
-use super::bench::{EnvoyBench, wait};
+use super::bench::EnvoyBench;
 use super::throughput::{ROUNDS, has_wrk, wrk};
 use crate::report::{Report, median};
+use crate::waiting::wait;
 
 const MOST_REQUESTS: usize = 1_000_000;
 
