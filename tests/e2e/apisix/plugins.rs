@@ -44,9 +44,19 @@ impl ApisixEnv {
     /// Waits until an object's highest-priority APISIX route has these plugins.
     pub fn wait_for_plugins(&self, name: &str, expected: Value) -> Result<()> {
         until(&format!("the plugins of {name}"), Some(expected), || {
-            let routes = self.admin.live("routes").into_values().filter(|route| route["labels"]["k8s/name"] == name);
-            Ok(routes.max_by_key(|route| route["priority"].as_i64()).map(|route| route["plugins"].clone()))
+            Ok(self
+                .routes_of(name)
+                .max_by_key(|route| route["priority"].as_i64())
+                .map(|route| route["plugins"].clone()))
         })
+    }
+
+    /// An object's routes, without those that refuse other spellings of their paths.
+    fn routes_of(&self, name: &str) -> impl Iterator<Item = Value> {
+        let is_own = move |route: &Value| {
+            route["labels"]["k8s/name"] == name && !route["name"].as_str().is_some_and(|it| it.contains("_spelled"))
+        };
+        self.admin.live("routes").into_values().filter(is_own)
     }
 
     fn wait_for_globals(&self, expected: Value) -> Result<()> {
@@ -144,8 +154,7 @@ fn a_broken_edit_that_adds_access_control_blocks_the_requests_that_it_covers() -
         let broken = json!({"matches": [{"path": {"type": "RegularExpression", "value": "("}}]});
         env.route_with("HTTPRoute", "shop", json!([wider, rule("/public", &["app"]), broken]))?;
         until("what is closed", json!({"/shop": true, "/shop/admin": true, "/public": false}), || {
-            let routes = env.admin.live("routes").into_values().filter(|route| route["labels"]["k8s/name"] == "shop");
-            let states = routes.map(|route| {
+            let states = env.routes_of("shop").map(|route| {
                 (route["uris"][0].as_str().unwrap_or_default().to_owned(), route["plugins"] == blocking_plugins())
             });
             Ok(Value::from_iter(states))

@@ -44,6 +44,8 @@ fn no_spelling_of_a_refused_path_reaches_the_backend() -> Result<()> {
     let spellings =
         ["/admin", "//admin", "/%61dmin/x", "/x/../admin", "/x/..%2Fadmin", "/admin%2Fx", "/%2Fadmin", "/admin/..%2Fx"];
     env.expect_responses(&[("/administer", "app")])?;
+    let for_some_backends = ["/admin;a", "/;/admin", "/admin%5Cx"];
+    env.expect_output(backend_or_refused, &for_some_backends.map(|path| (path, "refused")))?;
     env.expect_output(backend_or_refused, &spellings.map(|path| (path, "refused")))
 }
 

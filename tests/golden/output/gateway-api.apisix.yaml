@@ -662,6 +662,43 @@ proxies:
         - ~*
         - ^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)
     - hosts:
+      - www.example.com
+      id: 47fadb16
+      labels:
+        k8s/controller-name: apisix.apache.org/apisix-ingress-controller
+        k8s/kind: HTTPRoute
+        k8s/name: shop-shadowed
+        k8s/namespace: shop
+        manager-by: apisix-ingress-controller
+        troupe.dev/owner: shop/edge
+      name: shop_shop-shadowed_1-0_spelled0
+      plugins:
+        fault-injection:
+          abort:
+            http_status: 400
+      priority: 10000000000001
+      service_id: d2b21b9e
+      uris:
+      - /*
+      - /filtered*
+      vars:
+      - - scheme
+        - ==
+        - http
+      - - server_port
+        - in
+        - - "8000"
+      - - uri
+        - ~~
+        - ^(?:|/filtered)/?[;\\]
+      - - uri
+        - ~~
+        - filtered
+      - - real_request_uri
+        - "!"
+        - ~*
+        - ^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)
+    - hosts:
       - shop.example.com
       - www.example.com
       id: 4ff5b12ecb37d2f9bf1c620648b12d79

@@ -244,6 +244,41 @@ proxies:
         - ~*
         - ^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)
     - hosts:
+      - vault.example.com
+      id: 6ea6911
+      labels:
+        k8s/controller-name: apisix.apache.org/apisix-ingress-controller
+        k8s/kind: Ingress
+        k8s/name: vault
+        k8s/namespace: shop
+        manager-by: apisix-ingress-controller
+        troupe.dev/owner: shop/edge
+      name: shop_vault_0-0_spelled0
+      plugins:
+        fault-injection:
+          abort:
+            http_status: 400
+      priority: 10000000000001
+      service_id: 1c8466da
+      uris:
+      - /*
+      - /a*
+      vars:
+      - - server_port
+        - in
+        - - "8000"
+          - "8443"
+      - - uri
+        - ~~
+        - ^(?:|/a)/?[;\\]
+      - - uri
+        - ~~
+        - a
+      - - real_request_uri
+        - "!"
+        - ~*
+        - ^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)
+    - hosts:
       - "*.example.com"
       id: 9458165e
       labels:
@@ -348,6 +383,41 @@ proxies:
         - in
         - - "8000"
           - "8443"
+      - - real_request_uri
+        - "!"
+        - ~*
+        - ^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)
+    - hosts:
+      - vault.example.com
+      id: d5863d04
+      labels:
+        k8s/controller-name: apisix.apache.org/apisix-ingress-controller
+        k8s/kind: Ingress
+        k8s/name: vault-open
+        k8s/namespace: shop
+        manager-by: apisix-ingress-controller
+        troupe.dev/owner: shop/edge
+      name: shop_vault-open_0-0_spelled0
+      plugins:
+        fault-injection:
+          abort:
+            http_status: 400
+      priority: 10000000000001
+      service_id: c087943a
+      uris:
+      - /*
+      - /b*
+      vars:
+      - - server_port
+        - in
+        - - "8000"
+          - "8443"
+      - - uri
+        - ~~
+        - ^(?:|/b)/?[;\\]
+      - - uri
+        - ~~
+        - b
       - - real_request_uri
         - "!"
         - ~*

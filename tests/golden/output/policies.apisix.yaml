@@ -227,6 +227,80 @@ proxies:
     routes:
     - hosts:
       - shop.example.com
+      id: 781d84b6
+      labels:
+        k8s/controller-name: apisix.apache.org/apisix-ingress-controller
+        k8s/kind: HTTPRoute
+        k8s/name: shop
+        k8s/namespace: shop
+        manager-by: apisix-ingress-controller
+        troupe.dev/owner: shop/edge
+      name: shop_shop_2-0_spelled0
+      plugins:
+        fault-injection:
+          abort:
+            http_status: 400
+      priority: 10000000000001
+      service_id: d2d45bdc
+      uris:
+      - /*
+      - /broken*
+      vars:
+      - - scheme
+        - ==
+        - http
+      - - server_port
+        - in
+        - - "8000"
+      - - uri
+        - ~~
+        - ^(?:|/broken)/?[;\\]
+      - - uri
+        - ~~
+        - broken
+      - - real_request_uri
+        - "!"
+        - ~*
+        - ^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)
+    - hosts:
+      - shop.example.com
+      id: 94261a29
+      labels:
+        k8s/controller-name: apisix.apache.org/apisix-ingress-controller
+        k8s/kind: HTTPRoute
+        k8s/name: shop
+        k8s/namespace: shop
+        manager-by: apisix-ingress-controller
+        troupe.dev/owner: shop/edge
+      name: shop_shop_0-0_spelled0
+      plugins:
+        fault-injection:
+          abort:
+            http_status: 400
+      priority: 10000000000001
+      service_id: 3cda3af0
+      uris:
+      - /*
+      - /staff*
+      vars:
+      - - scheme
+        - ==
+        - http
+      - - server_port
+        - in
+        - - "8000"
+      - - uri
+        - ~~
+        - ^(?:|/staff)/?[;\\]
+      - - uri
+        - ~~
+        - staff
+      - - real_request_uri
+        - "!"
+        - ~*
+        - ^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)
+    - hosts:
+      - shop.example.com
       id: 9458165e
       labels:
         k8s/controller-name: apisix.apache.org/apisix-ingress-controller
@@ -245,7 +319,6 @@ proxies:
       uris:
       - /api
       - /api/*
-      - /api;*
       vars:
       - - scheme
         - ==
@@ -277,7 +350,6 @@ proxies:
       uris:
       - /staff
       - /staff/*
-      - /staff;*
       vars:
       - - scheme
         - ==
@@ -309,7 +381,6 @@ proxies:
       uris:
       - /broken
       - /broken/*
-      - /broken;*
       vars:
       - - scheme
         - ==
@@ -355,6 +426,43 @@ proxies:
       - - server_port
         - in
         - - "8000"
+      - - real_request_uri
+        - "!"
+        - ~*
+        - ^[^?]*(?:/|\\|%2f|%5c)(?:\.|%2e){1,2}(?:[/\\;?#]|%2f|%5c|%3b|\z)
+    - hosts:
+      - shop.example.com
+      id: f835646
+      labels:
+        k8s/controller-name: apisix.apache.org/apisix-ingress-controller
+        k8s/kind: HTTPRoute
+        k8s/name: shop
+        k8s/namespace: shop
+        manager-by: apisix-ingress-controller
+        troupe.dev/owner: shop/edge
+      name: shop_shop_1-0_spelled0
+      plugins:
+        fault-injection:
+          abort:
+            http_status: 400
+      priority: 10000000000001
+      service_id: 4bdd0a66
+      uris:
+      - /*
+      - /api*
+      vars:
+      - - scheme
+        - ==
+        - http
+      - - server_port
+        - in
+        - - "8000"
+      - - uri
+        - ~~
+        - ^(?:|/api)/?[;\\]
+      - - uri
+        - ~~
+        - api
       - - real_request_uri
         - "!"
         - ~*

@@ -86,7 +86,7 @@ fn is_guarded(method: &str, Received { host, path, .. }: &Received) -> bool {
 #[test]
 fn no_spelling_gets_past_a_guarded_route() -> Result<()> {
     let env = TrafficEnv::http(&["app"])?;
-    env.route("open", &[rule(prefix("/"), "app")])?;
+    env.route("open", &[rule(prefix("/"), "app"), rule(prefix("/api"), "app")])?;
     let deleting = merged(prefix("/items"), json!({"method": "DELETE"}));
     env.route(
         "guarded",
@@ -140,4 +140,14 @@ fn a_laxer_route_takes_no_spelling_from_a_stricter_one_and_a_pattern_is_guarded_
     env.route("public", &[rule(prefix("/"), "app")])?;
     env.route("staff", &[rule(json!({"path": {"type": "RegularExpression", "value": "^/users/@me"}}), "app")])?;
     env.expect_responses(&[("/users/@me", "401"), ("/users/%40me", "400"), ("/users/a%3Ab", "app")])
+}
+
+#[test]
+fn a_pattern_is_guarded_against_parameters_and_backslashes() -> Result<()> {
+    let env = TrafficEnv::http(&["app"])?;
+    env.route("open", &[rule(prefix("/"), "app")])?;
+    env.route("staff", &[rule(json!({"path": {"type": "RegularExpression", "value": "^/users/[0-9]+$"}}), "app")])?;
+    env.enforce("office", "HTTPRoute/staff", only_office())?;
+    env.expect_responses(&[("/users/me", "app"), ("/users/1", "403"), ("/users/1 from 127.0.7.1", "app")])?;
+    env.check_output(backend_or_refused, &["/users;a/1", "/users/1;a", "/users%5C1"].map(|call| (call, "refused")))
 }
