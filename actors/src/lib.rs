@@ -56,7 +56,7 @@ pub use reconcile::{Needs, Ownership, Plan, Reconciler, View, WriteFailure};
 #[cfg(feature = "synthetic")]
 #[doc(hidden)]
 pub use simulation::synthetic;
-pub use simulation::{Outcome, Simulation, Snapshot, TestHarness};
+pub use simulation::{LAST_APPLIED, Outcome, Simulation, Snapshot, TestHarness};
 pub use state::{KeyedReads, KeyedView};
 pub use store::Index;
 pub use types::{

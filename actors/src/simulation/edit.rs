@@ -11,7 +11,8 @@ use crate::client::Selection;
 use crate::store::extract;
 use crate::types::{Cache, Key, Kind};
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// The annotation in which `kubectl apply` keeps the manifest.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 impl Simulation {
     /// An object as it is now. One that no cache holds whole is read from the live cluster, if there is one.

@@ -11,6 +11,7 @@ mod snapshot;
 pub mod synthetic;
 
 pub use cluster::Simulation;
+pub use edit::LAST_APPLIED;
 pub use harness::TestHarness;
 pub use outcome::Outcome;
 pub use snapshot::Snapshot;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
-use troupe_actors::{Key, Kind, Resource, Simulation};
+use troupe_actors::{Key, Kind, LAST_APPLIED, Resource, Simulation};
 
 use super::base::{Files, Id, Written};
 use crate::api::Severity;
@@ -112,25 +112,43 @@ impl<'a> Edits<'a> {
     pub fn causes(&self, involved: &[Involved]) -> Vec<Cause> {
         let direct =
             involved.iter().filter_map(|it| Some((self.0.get_key_value(&(it.kind.name(), it.key.clone()))?, it.rules)));
-        let causes = Vec::from_iter(direct.map(|((id, edit), rules)| edit.cause(id, rules)));
-        if !causes.is_empty() {
-            return causes;
+        let (reapplied, edited): (Vec<_>, Vec<_>) = direct.partition(|((_, edit), _)| edit.is_reapplied());
+        let [reapplied, edited] = [reapplied, edited]
+            .map(|all| Vec::from_iter(all.into_iter().map(|((id, edit), rules)| edit.cause(id, rules))));
+        if !edited.is_empty() {
+            return edited;
         }
         // These would be among `involved`, if they had a say.
         let is_direct = |kind: &str| is_route(kind) || ["Service", "RoutePolicy"].contains(&kind);
         let is_near = |key: &Key| involved.iter().any(|it| it.key.namespace() == key.namespace());
-        let rank = |(kind, key): &Id| (is_direct(kind), !is_near(key) && !key.namespace().is_empty());
-        let nearest = self.0.keys().map(rank).min();
-        self.0
-            .iter()
-            .filter(|(id, _)| Some(rank(id)) == nearest)
-            .take(10)
-            .map(|(id, edit)| edit.cause(id, [None; 2]))
-            .collect()
+        let rank = |((kind, key), edit): (&Id, &Edit<'_>)| {
+            (edit.is_reapplied(), is_direct(kind), !is_near(key) && !key.namespace().is_empty())
+        };
+        let far = self.0.iter().filter(|it| reapplied.is_empty() || matches!(rank(*it), (false, false, _)));
+        let nearest = far.clone().map(rank).min();
+        let far = far.filter(|it| Some(rank(*it)) == nearest).take(10).map(|(id, edit)| edit.cause(id, [None; 2]));
+        Vec::from_iter(far).into_iter().chain(reapplied).collect()
     }
 }
 
 impl Edit<'_> {
+    /// Whether kubectl last applied this very manifest. The object then differs only by the API server's defaults, or by
+    /// what somebody has edited in the cluster.
+    fn is_reapplied(&self) -> bool {
+        let (Some(before), Some(manifest)) = (&self.objects[0], self.manifest) else { return false };
+        let applied = before["metadata"]["annotations"][LAST_APPLIED].as_str().unwrap_or_default();
+        let [mut applied, mut written] = [serde_json::from_str(applied).unwrap_or_default(), manifest.to_json()];
+        // kubectl adds to the metadata, so that is compared as it is stored.
+        let has_same_metadata = self.objects[1].as_ref().is_some_and(|after| {
+            ["labels", "annotations"].iter().all(|part| before["metadata"][part] == after["metadata"][part])
+        });
+        [&mut applied, &mut written]
+            .into_iter()
+            .filter_map(Json::as_object_mut)
+            .for_each(|it| _ = it.remove("metadata"));
+        has_same_metadata && applied == written
+    }
+
     /// `rules` has the position of the rule that wins, on each side where one of this object's does.
     fn cause(&self, (kind, key): &Id, rules: [Option<usize>; 2]) -> Cause {
         let edit = match &self.objects {

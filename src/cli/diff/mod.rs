@@ -65,7 +65,8 @@ pub fn run(arguments: &Diff) -> Result<ExitCode> {
     }
     ensure!(
         comparison.data_planes > 0,
-        "neither side has a proxy of troupe's; give both the Gateways and classes that your routes use"
+        "neither side has a proxy of troupe's; give the Gateways that your routes use, and their classes with the DataPlanes that \
+         those name. `troupe render` says why a Gateway has none"
     );
 
     let report = Report::new(comparison, &edits, &mut simulation, assumed.note());

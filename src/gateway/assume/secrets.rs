@@ -58,8 +58,8 @@ impl AssumedSecrets {
             self.add_certificate(&key, &[]);
         }
         let users = match annotation("auth-secret-type") {
-            Some("auth-map") => ("assumed".into(), assumed_hash()),
-            _ => ("auth".into(), format!("assumed:{}", assumed_hash())),
+            Some("auth-map") => (ASSUMED_DOMAIN.into(), assumed_hash()),
+            _ => ("auth".into(), format!("{ASSUMED_DOMAIN}:{}", assumed_hash())),
         };
         secret("auth-secret")
             .into_iter()
@@ -109,12 +109,13 @@ impl AssumedSecrets {
                 | "caSecret"
                 | "caCertificateRefs",
             ] => (true, Vec::new()),
-            [_, "secretRefs" | "secretKeyRef"] => (false, vec![entry("key")]),
+            [_, "secretRefs"] => (false, vec![(entry("key").0, format!("{}.{ASSUMED_DOMAIN}", entry("key").1))]),
+            [_, "secretKeyRef"] => (false, vec![entry("key")]),
             [_, "clientSecretRef"] => (false, vec![entry("client-secret")]),
             [_, "credentialsRef"] => (false, vec![entry("token")]),
             [_, "secretRef"] if reference.is_string() => (false, Vec::new()),
             [parent, "secretRef"] => {
-                let users = (entry("auth").0, format!("assumed:{}", assumed_hash()));
+                let users = (entry("auth").0, format!("{ASSUMED_DOMAIN}:{}", assumed_hash()));
                 (
                     false,
                     CONSUMER_FIELDS.map(entry).into_iter().chain((parent == "basicAuth").then_some(users)).collect(),

@@ -7,7 +7,7 @@ use troupe_actors::Key;
 
 use super::hostname;
 
-/// A certificate with a name in this domain stands in for one that only the cluster has.
+/// A certificate, a user or a key with a name in this domain stands in for one that only the cluster has.
 pub const ASSUMED_DOMAIN: &str = "assumed.invalid";
 
 /// A certificate chain and its private key, as PEM. The type is not `Debug`, so that the key cannot reach a log.

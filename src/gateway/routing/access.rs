@@ -8,7 +8,8 @@ use ipnet::IpNet;
 use super::candidate::Candidate;
 use super::router::Router;
 use crate::gateway::ir::{
-    AccessPolicy, ApiKey, BasicAuth, ClaimTest, IpRules, Jwt, Oidc, Sensitive, Transport, is_access_control,
+    ASSUMED_DOMAIN, AccessPolicy, ApiKey, BasicAuth, ClaimTest, IpRules, Jwt, Oidc, Sensitive, Transport,
+    is_access_control,
 };
 use crate::util::counted;
 
@@ -145,9 +146,9 @@ pub fn demand(access: &AccessPolicy) -> String {
         }
         AccessPolicy::Consumer(_) => "as one of the proxy's consumers".into(),
         AccessPolicy::BasicAuth(basic) => {
-            format!("for {} in the realm {}", counted(basic.users.0.len(), "user"), basic.realm)
+            format!("for {} in the realm {}", holders(basic.users.0.keys().map(|name| &**name), "user"), basic.realm)
         }
-        AccessPolicy::ApiKey(keys) => format!("for {}", counted(keys.clients.0.len(), "client")),
+        AccessPolicy::ApiKey(keys) => format!("for {}", holders(keys.clients.0.keys().map(String::as_str), "client")),
         AccessPolicy::Jwt(jwt) => {
             let audiences = (!jwt.audiences.is_empty()).then(|| format!(" for {}", listed(&jwt.audiences)));
             format!("from {}{}{}", jwt.issuer, audiences.unwrap_or_default(), claims(jwt))
@@ -160,6 +161,12 @@ pub fn demand(access: &AccessPolicy) -> String {
             format!("asks {}", place.unwrap_or_default())
         }
     }
+}
+
+/// How many users or clients there are, unless their Secret has only been assumed to exist.
+fn holders<'a>(mut names: impl ExactSizeIterator<Item = &'a str>, noun: &str) -> String {
+    let count = counted(names.len(), noun);
+    if names.any(|name| name.ends_with(ASSUMED_DOMAIN)) { format!("an unknown number of {noun}s") } else { count }
 }
 
 fn claims(token: &Jwt) -> String {

@@ -67,7 +67,7 @@ fn a_renamed_route_that_leaves_its_policy_behind_is_an_exposure() -> Result<()> 
     assert_eq!(
         changes(&[route("shop/admin", &rules), staff.clone()], &[route("shop/renamed", &rules), staff])?,
         [
-            "exposure: http(s)://shop.test/admin/* | basicAuth for 1 user in the realm staff (RoutePolicy shop/staff) → no access control"
+            "exposure: http(s)://shop.test/admin/* | basicAuth for an unknown number of users in the realm staff (RoutePolicy shop/staff) → no access control"
         ]
     );
     let allowing =

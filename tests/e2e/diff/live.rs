@@ -56,5 +56,12 @@ fn fields_are_dropped_and_objects_pruned_as_kubectl_would_and_ages_are_kept() ->
         ["outage: http://shop.test/server/* | Service /app:80 → 404"]
     );
     assert_eq!(diff(&[env.route("unlabelled", "next")], &["-l", "app=shop"])?, NONE);
+
+    // The API server has filled in the route's defaults, which is no edit.
+    let target = json!({"group": "gateway.networking.k8s.io", "kind": "HTTPRoute", "name": "client"});
+    let spec = json!({"targetRefs": [target], "clients": {"allow": ["192.0.2.0/24"]}});
+    let files = [kept[0].clone(), env.at("RoutePolicy", "office").manifest(json!({"spec": spec}))];
+    let printed = command(&kubeconfig, &["diff", "--namespace=default", "-f", &write(&scratch, "next.json", &files)?])?;
+    assert!(printed.out.contains("/office is added") && !printed.out.contains("is changed"), "{printed:?}");
     Ok(())
 }
