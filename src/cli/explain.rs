@@ -1,21 +1,17 @@
 //! `troupe explain`: creates an Explanation, waits for the leader's answer, and prints it.
 
 use std::fmt::Write;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use http::Method;
-use serde_json::{Value as Json, json};
-use tokio::time::{sleep, timeout};
-use troupe_actors::{ExplainSection, Resource};
+use troupe_actors::ExplainSection;
 
 use super::args::Explain;
 use super::client::Client;
+use super::explanation::ask;
 use crate::cli::output::print;
-use crate::explain::{Answer, Explanation, Question, Request, Subject};
+use crate::explain::{Question, Request, Subject};
 use crate::util::printable;
 
-const POLL: Duration = Duration::from_millis(100);
 /// kubectl's short names for the kinds that troupe reads.
 const SHORT_NAMES: [(&str, &str); 24] = [
     ("ac", "ApisixConsumer"),
@@ -49,14 +45,10 @@ pub fn run(arguments: Explain) -> Result<()> {
     let sections = runtime.block_on(async {
         let client = Client::new(arguments.kubeconfig.clone()).await?;
         let namespace = arguments.in_namespace.as_deref().unwrap_or(client.default_namespace());
-        let explain = ExplainClient {
-            client: &client,
-            question: question(&arguments, namespace)?,
-            time_limit: arguments.timeout,
-        };
-        let mut answer = explain.ask(namespace).await?;
+        let question = question(&arguments, namespace)?;
+        let mut answer = ask(&client, namespace, &question, arguments.timeout).await?;
         if answer.operator_namespace != namespace {
-            answer = explain.ask(&answer.operator_namespace).await.unwrap_or(answer);
+            answer = ask(&client, &answer.operator_namespace, &question, arguments.timeout).await.unwrap_or(answer);
         }
         let details = answer.details.into_iter().filter(|_| arguments.verbose);
         anyhow::Ok(Vec::from_iter(answer.outcome.map_err(|why| anyhow!(why))?.into_iter().chain(details)))
@@ -77,38 +69,6 @@ fn question(Explain { subject, method, header, .. }: &Explain, namespace: &str) 
     };
     let kind = SHORT_NAMES.iter().find(|(short, _)| short.eq_ignore_ascii_case(kind)).map_or(kind, |(_, name)| name);
     Ok(Question::Object(Subject { kind: kind.into(), namespace: namespace.into(), name: name.into() }))
-}
-
-struct ExplainClient<'a> {
-    client: &'a Client,
-    question: Question,
-    time_limit: Duration,
-}
-
-impl ExplainClient<'_> {
-    async fn ask(&self, namespace: &str) -> Result<Answer> {
-        let kind = Explanation::KIND;
-        let manifest = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": {"generateName": "explain-"}, "spec": self.question});
-        let created = self.client.send(Method::POST, kind, [namespace, ""], manifest).await.context("cannot ask")?;
-        let key = [namespace, created["metadata"]["name"].as_str().unwrap_or_default()];
-        let answered = async {
-            loop {
-                sleep(POLL).await;
-                let read =
-                    self.client.send(Method::GET, kind, key, Json::Null).await.context("cannot read the answer")?;
-                if let Some(answer) = read.pointer("/status/answer") {
-                    return serde_json::from_value(answer.clone())
-                        .context("the answer is from another release of troupe");
-                }
-            }
-        };
-        let answer = timeout(self.time_limit, answered).await;
-        // If this fails, the leader deletes the Explanation after a minute.
-        _ = self.client.send(Method::DELETE, kind, key, Json::Null).await;
-        answer.map_err(|_| {
-            anyhow!("no answer in {:?}; is troupe running, and may it watch Explanations?", self.time_limit)
-        })?
-    }
 }
 
 fn text(sections: &[ExplainSection]) -> String {

@@ -8,6 +8,7 @@ mod compat;
 mod crds;
 mod diff;
 mod explain;
+mod explanation;
 mod ingress_nginx;
 mod manifests;
 mod migrate;

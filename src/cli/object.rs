@@ -8,6 +8,10 @@ pub fn key_of(object: &Json) -> Key {
     Key::new(namespace, name)
 }
 
+pub fn text(value: &Json) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
 pub fn items(list: &Json) -> &[Json] {
     list.as_array().map_or(&[], Vec::as_slice)
 }

@@ -93,6 +93,9 @@ impl Explainer {
             Question::Request(_) => Err("the gateway module is not running".into()),
             Question::Object(Subject { kind, namespace, name }) => {
                 match runtime.explain(kind, &Key::new(namespace, name), confined_to, &self.trace_prefix) {
+                    None if kind.contains('.') => Err(format!(
+                        "no running module reads a kind called {kind:?}; a URL needs its scheme, such as https://"
+                    )),
                     None => Err(format!("no running module reads a kind called {kind:?}")),
                     Some(sections) if sections.is_empty() => Err(forbidden),
                     Some(sections) => Ok(sections),

@@ -6,6 +6,9 @@ use troupe_actors::{ExplainSection, Report};
 
 use crate::api::Reason;
 
+/// The label of the lines that say what is wrong.
+pub const PROBLEM: &str = "Problem";
+
 /// The conditions that report a problem by being true. `Progressing` reports none either way.
 const BAD_IF_TRUE: [&str; 5] =
     ["PartiallyInvalid", "Conflicted", "OverlappingTLSConfig", "troupe.dev/NoTraffic", "troupe.dev/ImageBehind"];
@@ -18,14 +21,16 @@ pub fn of(sections: &[ExplainSection]) -> ExplainSection {
     for Report { reason, message, .. } in
         reports.clone().filter(|it| is_problem(it) && seen.insert(&it.message)).take(20)
     {
-        summary.push("Problem", [message.clone()]);
+        summary.push(PROBLEM, [message.clone()]);
         summary.push("Change", advice(reason).map(String::from));
     }
     let labelled =
         |label| sections.iter().flat_map(|it| &it.lines).filter(move |it| it.0 == label).map(|it| it.1.clone());
     let is_reconciled = labelled("Note").next().is_none();
     let state = match reports.count() {
-        0 => "troupe reports nothing on it. If it should, check that its class or its parent is one of troupe's",
+        0 if !sections.iter().any(|section| section.has_status) => {
+            "troupe reports nothing on it. If it should, check that its class or its parent is one of troupe's"
+        }
         _ => "Nothing is wrong with it",
     };
     summary.push("State", (is_reconciled && summary.lines.is_empty()).then(|| state.into()));

@@ -198,6 +198,32 @@ fn an_owner_is_told_what_is_wrong_and_what_to_change_and_no_internals() -> Resul
 }
 
 #[test]
+fn a_mended_ingress_has_no_problem_although_its_warning_stays() -> Result<()> {
+    let (cluster, env) = (shared_cluster()?, TrafficEnv::for_ingresses(&[])?);
+    let status = || Ok(command(&cluster.kubeconfig("admin", None)?, &["status", "--all"])?.out);
+    env.ingress("shop", json!({}), whole_host("shop"))?;
+    env.wait_for_event("shop", "BackendNotFound")?;
+    let subject = format!("Ingress {}/shop: ", env.namespace);
+    until_mentions("the problem", &format!("{subject}Service {}/app does not exist", env.namespace), status)?;
+
+    env.services(&["app"])?;
+    expect_explanation(cluster, &["ing/shop", "-n", &env.namespace], &["State Nothing is wrong with it"])?;
+    until("the problem", false, || Ok(status()?.contains(&subject)))
+}
+
+#[test]
+fn a_misspelt_host_or_a_missing_scheme_gets_a_hint() -> Result<()> {
+    let (cluster, env) = (shared_cluster()?, TrafficEnv::http(&["app"])?);
+    env.route_with("HTTPRoute", "shop", json!({"hostnames": ["hinted.test"], "rules": [rule(prefix("/"), "app")]}))?;
+    expect_explanation(
+        cluster,
+        &["http://hitned.test/", "-n", &env.namespace],
+        &["/shop has the hostname hinted.test"],
+    )?;
+    expect_explanation(cluster, &["hinted.test/", "-n", &env.namespace], &["a URL needs its scheme"]).map(drop)
+}
+
+#[test]
 fn a_tenant_is_told_what_their_own_url_gets_and_nothing_of_other_namespaces() -> Result<()> {
     let (cluster, platform) = (shared_cluster()?, TrafficEnv::start(&[(80, Http), (443, Https)])?);
     let (env, shared) = (platform.neighbour()?, json!({"allowedRoutes": {"namespaces": {"from": "All"}}}));

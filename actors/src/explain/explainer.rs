@@ -31,6 +31,14 @@ fn conditions(status: &Json) -> Vec<Report> {
     }
 }
 
+fn has_text(status: &Json) -> bool {
+    match status {
+        Json::Object(members) => members.values().any(has_text),
+        Json::Array(items) => items.iter().any(has_text),
+        other => other.is_string(),
+    }
+}
+
 #[derive(Default)]
 struct Rerun {
     /// Pairs of a label and a description of what was read.
@@ -58,6 +66,7 @@ impl Explainer<'_> {
         ));
         let desired =
             reconciler.statuses.find(key).and_then(|slot| reconciler.statuses[slot].standalone(Timestamp::now()));
+        section.has_status = desired.iter().any(has_text);
         let conditions: BTreeSet<_> = desired.iter().flat_map(conditions).collect();
         let described = conditions.iter().filter_map(|it| Some((it.condition.as_ref()?, &it.message)));
         section.push("Status", described.map(|([kind, state], message)| format!("{kind} is {state}: {message}")));

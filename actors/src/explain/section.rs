@@ -15,6 +15,9 @@ pub struct ExplainSection {
     /// What the object's owner is told, for a caller that sums it up.
     #[serde(skip)]
     pub reports: Vec<Report>,
+    /// Whether the operator has anything to say in the object's status, which need not have conditions.
+    #[serde(skip)]
+    pub has_status: bool,
 }
 
 /// A condition, a warning, or something that keeps an object from being reconciled.
@@ -38,7 +41,7 @@ impl Report {
 impl ExplainSection {
     /// Creates a section with no lines.
     pub fn new(heading: impl Into<String>) -> Self {
-        Self { heading: heading.into(), lines: Vec::new(), reports: Vec::new() }
+        Self { heading: heading.into(), lines: Vec::new(), reports: Vec::new(), has_status: false }
     }
 
     /// Adds a line for each text. After 40, one last line counts the rest.

@@ -1,14 +1,17 @@
 //! The objects that `troupe status` reads.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use futures::future::try_join_all;
 use serde_json::Value as Json;
 use troupe_actors::{Key, Kind, Resource};
 
+use super::ingresses;
 use crate::api::apisix::route::ApisixRoute;
 use crate::api::apisix::tls::ApisixTls;
 use crate::api::backend_tls::BackendTlsPolicy;
-use crate::api::core::EndpointSlice;
+use crate::api::core::{EndpointSlice, Service};
 use crate::api::gateway::{Gateway, GatewayClass};
 use crate::api::grpc_route::GrpcRoute;
 use crate::api::http_route::HttpRoute;
@@ -18,7 +21,7 @@ use crate::api::listener_set::ListenerSet;
 use crate::api::route_policy::RoutePolicy;
 use crate::api::stream_route::{TcpRoute, TlsRoute, UdpRoute};
 use crate::cli::client::{Client, Refusal};
-use crate::cli::object::{items, key_of};
+use crate::cli::object::{items, key_of, text};
 use crate::config::OperatorConfig;
 use crate::gateway::DataPlane;
 
@@ -48,8 +51,9 @@ pub struct Cluster {
     /// The Deployments of troupe and of its proxies.
     pub deployments: Vec<Json>,
     pub slices: Vec<Json>,
-    /// The warning Events on Ingresses.
-    pub warnings: Vec<Json>,
+    /// The Services of troupe's proxies.
+    pub services: Vec<Json>,
+    pub ingress_problems: BTreeMap<Key, String>,
 }
 
 impl Cluster {
@@ -68,19 +72,18 @@ impl Cluster {
             let lists = try_join_all(GROUPS[position].iter().map(|kind| list(*kind, ["", ""]))).await?;
             anyhow::Ok(Vec::from_iter(lists.into_iter().flatten()))
         };
+        let routes = group(1).await?;
+        let warnings = list(EVENT, ["type=Warning,involvedObject.kind=Ingress", ""]).await?;
         Ok(Self {
             gateways: group(0).await?,
-            routes: group(1).await?,
             policies: group(2).await?,
             deployments: list(DEPLOYMENT, ["", "app.kubernetes.io/name in (troupe,troupe-proxy)"]).await?,
             slices: list(EndpointSlice::KIND, ["", ""]).await?,
-            warnings: list(EVENT, ["type=Warning,involvedObject.kind=Ingress", ""]).await?,
+            services: list(Service::KIND, ["", "app.kubernetes.io/name=troupe-proxy"]).await?,
+            ingress_problems: ingresses::problems(client, &routes, &warnings).await,
+            routes,
         })
     }
-}
-
-pub fn text(value: &Json) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// The key of what `reference` names, which is beside `object` unless it has a namespace.

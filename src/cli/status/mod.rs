@@ -2,6 +2,7 @@
 //! works while troupe is down too.
 
 mod cluster;
+mod ingresses;
 mod problems;
 
 use std::collections::BTreeMap;
@@ -12,10 +13,10 @@ use troupe_actors::Key;
 
 use super::args::Status;
 use super::client::Client;
-use super::object::{items, key_of};
+use super::object::{items, key_of, text};
 use super::output::print;
 use crate::util::{counted, printable};
-use cluster::{Cluster, condition, is_of_kind, referent, replicas, text};
+use cluster::{Cluster, condition, is_of_kind, referent, replicas};
 
 /// How many Gateways, and how many problems, fit on a screen.
 const MAX_ROWS: usize = 15;
@@ -29,7 +30,7 @@ pub fn run(arguments: &Status) -> Result<()> {
 fn screen(cluster: &Cluster, limit: usize) -> String {
     let (mut gateways, problems) = (gateway_rows(cluster), problems::of(cluster));
     gateways.sort_by_key(|row| row[4] == "True");
-    gateways.extend(cluster.deployments.iter().filter_map(ingress_row));
+    gateways.extend(cluster.deployments.iter().filter_map(|deployment| ingress_row(cluster, deployment)));
 
     let heading = ["GATEWAY", "CLASS", "ADDRESS", "PROXIES", "PROGRAMMED", "ROUTES"].map(String::from);
     let rows = Vec::from_iter([&heading].into_iter().chain(gateways.iter().take(limit)));
@@ -86,9 +87,12 @@ fn gateway_rows(cluster: &Cluster) -> Vec<[String; 6]> {
 }
 
 /// A proxy for Ingresses has no Gateway, so its Deployment stands for one.
-fn ingress_row(deployment: &Json) -> Option<[String; 6]> {
+fn ingress_row(cluster: &Cluster, deployment: &Json) -> Option<[String; 6]> {
     deployment["metadata"]["labels"].get("troupe.dev/ingress-proxy")?;
-    Some([&key_of(deployment).to_string(), "(Ingresses)", "-", &pods(deployment), "-", "-"].map(String::from))
+    let service = cluster.services.iter().find(|service| key_of(service) == key_of(deployment));
+    let entry = service.map_or(&Json::Null, |service| &service["status"]["loadBalancer"]["ingress"][0]);
+    let address = entry["ip"].as_str().or(entry["hostname"].as_str()).unwrap_or("-");
+    Some([&key_of(deployment).to_string(), "(Ingresses)", address, &pods(deployment), "-", "-"].map(String::from))
 }
 
 #[cfg(test)]
@@ -122,7 +126,6 @@ mod tests {
         let deployment = |name, labels: Json| {
             object("Deployment", name, json!({"metadata": {"labels": labels}, "spec": {"replicas": 2}}))
         };
-        let warning = |name| json!({"involvedObject": {"namespace": "a", "name": name}, "eventTime": "noon", "reason": "R", "message": "m"});
         let cluster = Cluster {
             gateways: vec![
                 json!({"kind": "GatewayClass", "metadata": {"name": "troupe"}}),
@@ -134,6 +137,7 @@ mod tests {
                 route("idle", "edge", json!({"name": "app"})),
                 route("drained", "edge", json!({"name": "app", "weight": 0})),
                 object("HTTPRoute", "lost", json!({"spec": {"parentRefs": [{"name": "egde"}]}})),
+                object("Ingress", "blog", json!({})),
                 object("Ingress", "web", json!({"spec": {"defaultBackend": {"service": {"name": "app"}}}})),
             ],
             policies: Vec::new(),
@@ -146,14 +150,19 @@ mod tests {
                 "x",
                 json!({"metadata": {"labels": {"kubernetes.io/service-name": "app"}}}),
             )],
-            warnings: vec![warning("web"), warning("deleted")],
+            services: vec![object(
+                "Service",
+                "troupe-ingress",
+                json!({"status": {"loadBalancer": {"ingress": [{"ip": "::1"}]}}}),
+            )],
+            ingress_problems: [(Key::new("a", "blog"), "No certificate".into())].into(),
         };
         let expected = "\
 GATEWAY           CLASS        ADDRESS  PROXIES  PROGRAMMED  ROUTES
 a/new             troupe       none     -        Unknown     0
 a/typo            trope        none     -        Unknown     0
 a/edge            troupe       none     -        True        2
-a/troupe-ingress  (Ingresses)  -        0/2      -           -
+a/troupe-ingress  (Ingresses)  ::1      0/2      -           -
 
 9 problems, the worst first. `troupe explain KIND/NAMESPACE/NAME` says more.
   Deployment a/troupe: troupe has no ready pod, so no status is current
@@ -162,8 +171,8 @@ a/troupe-ingress  (Ingresses)  -        0/2      -           -
   Gateway a/typo: GatewayClass trope does not exist
   HTTPRoute a/idle: Service a/app has no ready pod
   HTTPRoute a/lost: Gateway a/egde does not exist
+  Ingress a/blog: No certificate
   Ingress a/web: Service a/app has no ready pod
-  Ingress a/web: R, as of noon: m
   Gateway a/edge: R: troupe.dev/ImageBehind
 ";
         assert_eq!(screen(&cluster, MAX_ROWS), expected);

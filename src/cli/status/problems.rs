@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 use troupe_actors::Key;
 
-use super::cluster::{Cluster, condition, is_of_kind, referent, replicas, text};
-use crate::cli::object::{items, key_of};
+use super::cluster::{Cluster, condition, is_of_kind, referent, replicas};
+use crate::cli::object::{items, key_of, text};
 use crate::gateway::{IMAGE_BEHIND, NO_TRAFFIC};
 
 /// The conditions that report a problem, each with the status in which it does, the worst first.
@@ -31,8 +31,6 @@ enum Rank {
     Gateway,
     Route,
     Policy,
-    /// An Ingress's warning, which may have outlasted its cause.
-    Warning,
     /// It costs no request yet.
     Advice,
 }
@@ -61,15 +59,16 @@ pub fn of(cluster: &Cluster) -> BTreeSet<Problem> {
     let groups =
         [(Rank::Gateway, &cluster.gateways), (Rank::Route, &cluster.routes), (Rank::Policy, &cluster.policies)];
     let objects = groups.into_iter().flat_map(|(rank, all)| all.iter().map(move |object| (rank, object)));
+    let of_ingress = |it: &Json| cluster.ingress_problems.get(&key_of(it)).filter(|_| it["kind"] == "Ingress");
     let reported = objects.filter_map(|(rank, object)| {
         // No controller reports on an object whose parent is missing, so its conditions may be old.
         let (rank, text) = (referents.missing_parent(object).map(|text| (rank, text)))
             .or_else(|| worst_condition(object, rank))
-            .or_else(|| Some((rank, unanswered(object).or_else(|| referents.backend_without_pods(object))?)))?;
+            .or_else(|| Some((rank, unanswered(object).or_else(|| referents.backend_without_pods(object))?)))
+            .or_else(|| Some((rank, of_ingress(object)?.clone())))?;
         Some(Problem { rank, object: title(object), text })
     });
-    let warned = last_warnings(&cluster.warnings).filter(|problem| referents.existing.contains(&problem.object));
-    reported.chain(cluster.deployments.iter().filter_map(unready)).chain(warned).collect()
+    reported.chain(cluster.deployments.iter().filter_map(unready)).collect()
 }
 
 impl Referents {
@@ -131,20 +130,4 @@ fn worst_condition(object: &Json, rank: Rank) -> Option<(Rank, String)> {
     let (_, worst) = ranked.min_by_key(|(position, _)| *position)?;
     let rank = if worst["type"] == IMAGE_BEHIND { Rank::Advice } else { rank };
     Some((rank, format!("{}: {}", text(&worst["reason"]), text(&worst["message"]))))
-}
-
-/// An Ingress has no conditions. Its warnings outlast their cause, so each says when it was given.
-fn last_warnings(events: &[Json]) -> impl Iterator<Item = Problem> {
-    let mut last = BTreeMap::new();
-    for event in events {
-        let (about, time) = (&event["involvedObject"], event["lastTimestamp"].as_str().or(event["eventTime"].as_str()));
-        let warning = (time.unwrap_or_default(), text(&event["reason"]), text(&event["message"]));
-        let known = last.entry(Key::new(text(&about["namespace"]), text(&about["name"]))).or_insert(warning);
-        *known = warning.max(*known);
-    }
-    last.into_iter().map(|(key, (time, reason, message))| Problem {
-        rank: Rank::Warning,
-        object: format!("Ingress {key}"),
-        text: format!("{reason}, as of {time}: {message}"),
-    })
 }

@@ -58,6 +58,8 @@ struct Located {
     section: ExplainSection,
     details: Option<ExplainSection>,
     has_winner: bool,
+    /// Whether any route asks for the request's host, or for one that is nearly the same.
+    is_related: bool,
 }
 
 fn locate(question: &explain::Request, audience: Audience<'_>, view: &View<'_>) -> Result<Vec<Located>, String> {
@@ -73,6 +75,9 @@ fn locate(question: &explain::Request, audience: Audience<'_>, view: &View<'_>) 
         explain_data_plane(&router, (&arrival, &request), audience, view)
     });
     let mut all: Vec<_> = each.collect();
+    if all.iter().any(|located| located.is_related) {
+        all.retain(|located| located.is_related);
+    }
     all.sort_by_key(|located| !located.has_winner);
     let last = match (all.len().saturating_sub(MAX_DATA_PLANES), audience.0) {
         (0, Some(namespace)) if all.is_empty() => {
@@ -82,7 +87,12 @@ fn locate(question: &explain::Request, audience: Audience<'_>, view: &View<'_>) 
         (more, _) => Some(format!("And {more} more data planes")),
     };
     all.truncate(MAX_DATA_PLANES);
-    all.extend(last.map(|text| Located { section: ExplainSection::new(text), details: None, has_winner: false }));
+    all.extend(last.map(|text| Located {
+        section: ExplainSection::new(text),
+        details: None,
+        has_winner: false,
+        is_related: false,
+    }));
     Ok(all)
 }
 
@@ -110,12 +120,25 @@ fn explain_data_plane(
 ) -> Option<Located> {
     let (table, listeners) = (router.table(arrival), listeners(arrival, router.config, audience, view));
     let (position, key) = (table.winner(request), &router.config.data_plane.key);
-    let near_misses = NearMisses { router, table: &table, arrival, request, audience }.describe(position, view);
+    let near = NearMisses { router, table: &table, arrival, request, audience };
     let is_named = |name: &str| !name.is_empty() && router.config.routes.rules_on(name).next().is_some();
-    if listeners.is_empty() && position.is_none() && !hostname::covering(&arrival.host).any(|name| is_named(&name)) {
+    let is_known = position.is_some() || hostname::covering(&arrival.host).any(|name| is_named(&name));
+    let other_hosts = if is_known { Vec::new() } else { near.similar_hostnames() };
+    if listeners.is_empty() && !is_known && other_hosts.is_empty() {
         return None;
     }
+    let near_misses = [near.describe(position, view), other_hosts].concat();
+    let is_related = is_known || !near_misses.is_empty();
+
     let mut section = ExplainSection::new(format!("On the {}", audience.name("data plane", key)));
+    let instances = view.derived::<SyncStatus>(key).map(|status| &status.instances).into_iter().flatten();
+    let warning = match (instances.clone().count(), instances.clone().filter(|(_, problem)| problem.is_some()).count())
+    {
+        (0, _) => Some("None is connected to troupe, so the request may get no answer at all".into()),
+        (_, 0) => None,
+        (all, behind) => Some(format!("{behind} of {all} may answer differently, being out of sync")),
+    };
+    section.push("Proxy", warning);
     match position.map(|position| &table.candidates[position]) {
         Some(winner) if audience.may_see(&winner.effective.id) => {
             section.push("Answer", [winner::answer(winner, router, asked, audience)]);
@@ -131,18 +154,11 @@ fn explain_data_plane(
         .push("Certificate", router.certificate(arrival).and_then(|it| certificate(it, &arrival.host, audience, view)));
     section.push("Listener", listeners);
 
-    let instances = view.derived::<SyncStatus>(key).map(|status| &status.instances).into_iter().flatten();
-    let warning = match (instances.clone().count(), instances.clone().filter(|(_, problem)| problem.is_some()).count())
-    {
-        (0, _) => Some("None has answered".into()),
-        (_, 0) => None,
-        (all, behind) => Some(format!("{behind} of {all} may answer differently, being out of sync")),
-    };
-    section.push("Proxy", warning);
     let mut details = ExplainSection::new(format!("The proxies of {key}"));
     let state = |problem: &Option<_>| problem.as_ref().map_or("in sync".into(), |why| format!("out of sync: {why}"));
     details.push("Proxy", instances.map(|(url, problem)| format!("{url} is {}", state(problem))));
-    Some(Located { section, details: audience.may_see(key).then_some(details), has_winner: position.is_some() })
+    let details = Some(details).filter(|details| audience.may_see(key) && !details.lines.is_empty());
+    Some(Located { section, details, has_winner: position.is_some(), is_related })
 }
 
 fn unmatched(table: &Table<'_>, lacks_listener: bool) -> String {

@@ -49,6 +49,17 @@ impl NearMisses<'_, '_> {
         lines
     }
 
+    /// One line for each route with a hostname that the request's may be a misspelling of.
+    pub fn similar_hostnames(&self) -> Vec<String> {
+        let is_similar = |name: &&str| strsim::osa_distance(name, &self.arrival.host) == 1;
+        let visible = self.router.config.routes.iter().filter(|effective| self.audience.may_see(&effective.id));
+        let each = visible.filter_map(|EffectiveRoute { route, .. }| {
+            let name = route.bindings.iter().filter_map(|binding| binding.hostname.as_deref()).find(is_similar)?;
+            Some(format!("{} has the hostname {name}", route.origin))
+        });
+        each.collect()
+    }
+
     /// `winner` is given if it comes before the candidate.
     fn why_not(&self, candidate: &Candidate<'_>, winner: Option<&Candidate<'_>>) -> Option<String> {
         match (candidate.test(self.request), winner) {

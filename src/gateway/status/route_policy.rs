@@ -162,7 +162,10 @@ fn state_on(view: &View<'_>, policy: &Arc<Policy>, scope: PolicyScope, data_plan
         ));
     }
     let Some(key) = data_plane else {
-        return State::Failed(Problem::new(Reason::NoProxy, "No proxy serves the target"));
+        return State::Failed(Problem::new(
+            Reason::NoProxy,
+            "The target is not served. Its own status, or its Gateway's, says why",
+        ));
     };
     match view.derived::<AppliedPolicies>(key) {
         None => State::Unknown,

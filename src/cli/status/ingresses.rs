@@ -1,0 +1,55 @@
+//! The problems of Ingresses. An Ingress has no conditions, and its Events outlast their cause.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures::future::join_all;
+use serde_json::Value as Json;
+use troupe_actors::{Key, Resource};
+
+use crate::api::ingress::Ingress;
+use crate::cli::client::Client;
+use crate::cli::explanation::ask;
+use crate::cli::object::{key_of, text};
+use crate::explain::{PROBLEM, Question, Subject};
+
+const QUESTIONS_AT_ONCE: usize = 50;
+const TIME_LIMIT: Duration = Duration::from_secs(3);
+
+/// Asks the leader about each Ingress that has a warning. If it cannot be asked, the last warning stands, with its time.
+pub async fn problems(client: &Client, routes: &[Json], warnings: &[Json]) -> BTreeMap<Key, String> {
+    let ingresses = BTreeSet::from_iter(routes.iter().filter(|it| it["kind"] == Ingress::KIND.name()).map(key_of));
+    let mut problems = last_warnings(warnings);
+    problems.retain(|key, _| ingresses.contains(key));
+    for keys in Vec::from_iter(problems.keys().cloned()).chunks(QUESTIONS_AT_ONCE) {
+        let answers = join_all(keys.iter().map(async |key| Some((key, current_problem(client, key).await?)))).await;
+        if answers.iter().all(Option::is_none) {
+            break;
+        }
+        for (key, problem) in answers.into_iter().flatten() {
+            problems.remove(key);
+            problems.extend(problem.map(|problem| (key.clone(), problem)));
+        }
+    }
+    problems
+}
+
+/// The outer `None` says that there is no answer.
+async fn current_problem(client: &Client, key: &Key) -> Option<Option<String>> {
+    let subject =
+        Subject { kind: Ingress::KIND.name().into(), namespace: key.namespace().into(), name: key.name().into() };
+    let answer = ask(client, key.namespace(), &Question::Object(subject), TIME_LIMIT).await.ok()?;
+    let mut lines = answer.outcome.ok()?.into_iter().flat_map(|section| section.lines);
+    Some(lines.find_map(|(label, line)| (label == PROBLEM).then_some(line)))
+}
+
+fn last_warnings(events: &[Json]) -> BTreeMap<Key, String> {
+    let mut last = BTreeMap::new();
+    for event in events {
+        let (about, time) = (&event["involvedObject"], event["lastTimestamp"].as_str().or(event["eventTime"].as_str()));
+        let warning = (time.unwrap_or_default(), text(&event["reason"]), text(&event["message"]));
+        let known = last.entry(Key::new(text(&about["namespace"]), text(&about["name"]))).or_insert(warning);
+        *known = warning.max(*known);
+    }
+    last.into_iter().map(|(key, (time, reason, message))| (key, format!("{reason}, as of {time}: {message}"))).collect()
+}
