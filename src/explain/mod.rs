@@ -12,4 +12,4 @@ mod summary;
 
 pub use answer::{Answer, install};
 pub use question::{Explanation, Question, Request, Subject, crd};
-pub use summary::PROBLEM;
+pub use summary::{HEALTHY, PROBLEM};

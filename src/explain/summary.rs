@@ -8,6 +8,8 @@ use crate::api::Reason;
 
 /// The label of the lines that say what is wrong.
 pub const PROBLEM: &str = "Problem";
+/// The line for an object that troupe serves, and that has no problem.
+pub const HEALTHY: &str = "Nothing is wrong with it";
 
 /// The conditions that report a problem by being true. `Progressing` reports none either way.
 const BAD_IF_TRUE: [&str; 5] =
@@ -31,7 +33,7 @@ pub fn of(sections: &[ExplainSection]) -> ExplainSection {
         0 if !sections.iter().any(|section| section.has_status) => {
             "troupe reports nothing on it. If it should, check that its class or its parent is one of troupe's"
         }
-        _ => "Nothing is wrong with it",
+        _ => HEALTHY,
     };
     summary.push("State", (is_reconciled && summary.lines.is_empty()).then(|| state.into()));
     summary.push("Note", labelled("Note"));

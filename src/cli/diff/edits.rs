@@ -108,7 +108,8 @@ impl<'a> Edits<'a> {
         Ok(Self(edits))
     }
 
-    /// The edits of the `involved` objects. Without any, those that can act from afar, as a grant or a class does.
+    /// The edits of the `involved` objects. Without any, those that can act from afar, as a grant or a class does. A
+    /// manifest that is only applied again is blamed last.
     pub fn causes(&self, involved: &[Involved]) -> Vec<Cause> {
         let direct =
             involved.iter().filter_map(|it| Some((self.0.get_key_value(&(it.kind.name(), it.key.clone()))?, it.rules)));
@@ -122,7 +123,7 @@ impl<'a> Edits<'a> {
         let is_direct = |kind: &str| is_route(kind) || ["Service", "RoutePolicy"].contains(&kind);
         let is_near = |key: &Key| involved.iter().any(|it| it.key.namespace() == key.namespace());
         let rank = |((kind, key), edit): (&Id, &Edit<'_>)| {
-            (edit.is_reapplied(), is_direct(kind), !is_near(key) && !key.namespace().is_empty())
+            (is_direct(kind), edit.is_reapplied(), !is_near(key) && !key.namespace().is_empty())
         };
         let far = self.0.iter().filter(|it| reapplied.is_empty() || matches!(rank(*it), (false, false, _)));
         let nearest = far.clone().map(rank).min();

@@ -11,9 +11,9 @@ use crate::api::ingress::Ingress;
 use crate::cli::client::Client;
 use crate::cli::explanation::ask;
 use crate::cli::object::{key_of, text};
-use crate::explain::{PROBLEM, Question, Subject};
+use crate::explain::{HEALTHY, PROBLEM, Question, Subject};
 
-const QUESTIONS_AT_ONCE: usize = 50;
+const QUESTIONS_AT_ONCE: usize = 20;
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 
 /// Asks the leader about each Ingress that has a warning. If it cannot be asked, the last warning stands, with its time.
@@ -34,13 +34,13 @@ pub async fn problems(client: &Client, routes: &[Json], warnings: &[Json]) -> BT
     problems
 }
 
-/// The outer `None` says that there is no answer.
+/// The outer `None` says that nobody answers, or that the leader knows nothing of the Ingress.
 async fn current_problem(client: &Client, key: &Key) -> Option<Option<String>> {
     let subject =
         Subject { kind: Ingress::KIND.name().into(), namespace: key.namespace().into(), name: key.name().into() };
     let answer = ask(client, key.namespace(), &Question::Object(subject), TIME_LIMIT).await.ok()?;
     let mut lines = answer.outcome.ok()?.into_iter().flat_map(|section| section.lines);
-    Some(lines.find_map(|(label, line)| (label == PROBLEM).then_some(line)))
+    lines.find_map(|(label, line)| if label == PROBLEM { Some(Some(line)) } else { (line == HEALTHY).then_some(None) })
 }
 
 fn last_warnings(events: &[Json]) -> BTreeMap<Key, String> {

@@ -1,5 +1,5 @@
-//! `troupe status`: the Gateways, and every object that has a problem, on one screen. It reads what the objects say, so it
-//! works while troupe is down too.
+//! `troupe status`: the Gateways, and every object that has a problem, on one screen. It reads what the objects say, and
+//! needs the leader only to tell whether an Ingress's warning still holds. So it works while troupe is down too.
 
 mod cluster;
 mod ingresses;

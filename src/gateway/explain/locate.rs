@@ -58,8 +58,17 @@ struct Located {
     section: ExplainSection,
     details: Option<ExplainSection>,
     has_winner: bool,
-    /// Whether any route asks for the request's host, or for one that is nearly the same.
-    is_related: bool,
+    relevance: Relevance,
+}
+
+#[derive(PartialEq)]
+enum Relevance {
+    /// A route names the request's host, or one that is nearly the same.
+    NamesHost,
+    /// A listener names the host, or a route for every host bears on the request.
+    Possible,
+    /// It only listens for every host, and answers 404.
+    None,
 }
 
 fn locate(question: &explain::Request, audience: Audience<'_>, view: &View<'_>) -> Result<Vec<Located>, String> {
@@ -75,8 +84,8 @@ fn locate(question: &explain::Request, audience: Audience<'_>, view: &View<'_>) 
         explain_data_plane(&router, (&arrival, &request), audience, view)
     });
     let mut all: Vec<_> = each.collect();
-    if all.iter().any(|located| located.is_related) {
-        all.retain(|located| located.is_related);
+    if all.iter().any(|located| located.relevance == Relevance::NamesHost) {
+        all.retain(|located| located.relevance != Relevance::None);
     }
     all.sort_by_key(|located| !located.has_winner);
     let last = match (all.len().saturating_sub(MAX_DATA_PLANES), audience.0) {
@@ -91,7 +100,7 @@ fn locate(question: &explain::Request, audience: Audience<'_>, view: &View<'_>) 
         section: ExplainSection::new(text),
         details: None,
         has_winner: false,
-        is_related: false,
+        relevance: Relevance::None,
     }));
     Ok(all)
 }
@@ -122,13 +131,17 @@ fn explain_data_plane(
     let (position, key) = (table.winner(request), &router.config.data_plane.key);
     let near = NearMisses { router, table: &table, arrival, request, audience };
     let is_named = |name: &str| !name.is_empty() && router.config.routes.rules_on(name).next().is_some();
-    let is_known = position.is_some() || hostname::covering(&arrival.host).any(|name| is_named(&name));
-    let other_hosts = if is_known { Vec::new() } else { near.similar_hostnames() };
-    if listeners.is_empty() && !is_known && other_hosts.is_empty() {
-        return None;
-    }
-    let near_misses = [near.describe(position, view), other_hosts].concat();
-    let is_related = is_known || !near_misses.is_empty();
+    let has_route = hostname::covering(&arrival.host).any(|name| is_named(&name));
+    let similar = if has_route || position.is_some() { Vec::new() } else { near.similar_hostnames() };
+    let claims = router.config.frontends.iter().flat_map(|frontend| &frontend.claims);
+    let mut claimed = claims.filter_map(|(_, binding)| binding.hostname.as_deref());
+    let near_misses = near.describe(position, view);
+    let relevance = match position {
+        _ if has_route || !similar.is_empty() => Relevance::NamesHost,
+        None if listeners.is_empty() => return None,
+        None if near_misses.is_empty() && !claimed.any(|name| hostname::covers(name, &arrival.host)) => Relevance::None,
+        _ => Relevance::Possible,
+    };
 
     let mut section = ExplainSection::new(format!("On the {}", audience.name("data plane", key)));
     let instances = view.derived::<SyncStatus>(key).map(|status| &status.instances).into_iter().flatten();
@@ -149,7 +162,7 @@ fn explain_data_plane(
         Some(_) => section.push("Answer", ["That of a route in another namespace".into()]),
         None => section.push("Answer", [unmatched(&table, listeners.is_empty())]),
     }
-    section.push("Nearly", near_misses);
+    section.push("Nearly", near_misses.into_iter().chain(similar));
     section
         .push("Certificate", router.certificate(arrival).and_then(|it| certificate(it, &arrival.host, audience, view)));
     section.push("Listener", listeners);
@@ -158,7 +171,7 @@ fn explain_data_plane(
     let state = |problem: &Option<_>| problem.as_ref().map_or("in sync".into(), |why| format!("out of sync: {why}"));
     details.push("Proxy", instances.map(|(url, problem)| format!("{url} is {}", state(problem))));
     let details = Some(details).filter(|details| audience.may_see(key) && !details.lines.is_empty());
-    Some(Located { section, details, has_winner: position.is_some(), is_related })
+    Some(Located { section, details, has_winner: position.is_some(), relevance })
 }
 
 fn unmatched(table: &Table<'_>, lacks_listener: bool) -> String {

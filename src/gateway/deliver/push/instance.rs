@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tracing::{Instrument, field, info_span};
 use troupe_actors::{Backoff, Gate, Permit, Worker};
 use troupe_observability::{Cause, Causes, Interest};
@@ -21,6 +21,8 @@ use crate::gateway::ir::{Config, PolicySet, ProxyFeatures};
 const POLL: Duration = Duration::from_millis(500);
 /// The interval for a proxy that is slow to answer, as APISIX is with thousands of routes.
 const LONGEST_POLL: Duration = Duration::from_millis(1500);
+/// The interval while a proxy holds policies that it does not serve yet.
+const POLICY_POLL: Duration = Duration::from_millis(100);
 /// A proxy rebuilds everything on each push. Resting this many times as long as that took leaves it most of its CPU.
 const REST_FACTOR: u32 = 3;
 const LONGEST_REST: Duration = Duration::from_secs(1);
@@ -57,8 +59,10 @@ struct Instance {
     wanted: Option<Arc<Config>>,
     /// Whether the proxy has been asked what it rejects of `wanted`, since the last push.
     is_verified: bool,
-    /// The policies that the proxy is known to enforce.
-    policies: PolicySet,
+    /// The policies that the proxy is known to enforce. `None` until that is first known.
+    enforced: Option<PolicySet>,
+    /// Later policies that it holds, and when it will serve them.
+    pending: Option<(PolicySet, Instant)>,
     /// The changes that the proxy has yet to take.
     causes: Causes,
     /// The push that the next status is about.
@@ -77,7 +81,8 @@ struct Instance {
 /// What an attempt has come to, short of a failure.
 enum Progress {
     InSync,
-    /// There is no configuration or permit yet, or the proxy has rejected a part and another configuration follows.
+    /// There is no configuration, permit or word on policies yet, or the proxy has rejected a part and another
+    /// configuration follows.
     Unsettled,
 }
 
@@ -89,7 +94,8 @@ impl Instance {
             was_filled: None,
             wanted: None,
             is_verified: false,
-            policies: PolicySet::new(),
+            enforced: None,
+            pending: None,
             causes: Causes::default(),
             cause: None,
             features: ProxyFeatures::default(),
@@ -143,25 +149,26 @@ impl Instance {
             return Ok(Progress::Unsettled);
         }
         match self.sync(connection, &config).await? {
-            Progress::InSync if self.policies != config.policies => Ok(self.enforce(connection, &config).await),
-            progress => Ok(progress),
+            Progress::InSync => Ok(self.follow_policies(connection, &config.policies)),
+            Progress::Unsettled => Ok(Progress::Unsettled),
         }
     }
 
-    /// Waits until the proxy serves what it holds, since no request may get past a policy that is `Accepted`.
-    async fn enforce(&mut self, connection: &dyn Connection, config: &Config) -> Progress {
-        if let Some(at) = connection.repeat_at() {
-            self.rest = at.saturating_duration_since(Instant::now());
-            self.context.wake.notify_one();
-            return Progress::Unsettled;
+    /// Reports the policies that the proxy `holds` only once it serves them, since no request may get past a policy that
+    /// is `Accepted`.
+    fn follow_policies(&mut self, connection: &dyn Connection, holds: &PolicySet) -> Progress {
+        if self.enforced.as_ref() != Some(holds) && self.pending.is_none() && connection.repeat_at().is_none() {
+            self.pending = Some((holds.clone(), connection.served_at().unwrap_or_else(Instant::now)));
         }
-        if let Some(at) = connection.served_at() {
-            self.rest = self.rest.saturating_sub(at.saturating_duration_since(Instant::now()));
-            sleep_until(at).await;
+        if let Some((policies, _)) = self.pending.take_if(|(_, served_at)| *served_at <= Instant::now()) {
+            self.context.coordinator.borrow_mut().enforces(&self.context.url, self.context.engine, &policies);
+            self.enforced = Some(policies);
         }
-        self.policies = config.policies.clone();
-        self.context.coordinator.borrow_mut().enforces(&self.context.url, self.context.engine, &self.policies);
-        Progress::InSync
+        if self.enforced.as_ref() != Some(holds) {
+            self.poll = POLICY_POLL;
+        }
+        // A new leader's first report must not take back what the last leader has accepted.
+        if self.enforced.is_none() && !holds.is_empty() { Progress::Unsettled } else { Progress::InSync }
     }
 
     /// Tells the coordinator what the inspection has shown, and returns the configuration that the proxy should hold.

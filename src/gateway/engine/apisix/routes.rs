@@ -42,7 +42,7 @@ pub fn encode(encoder: &mut Encoder<'_, '_>, effective: &EffectiveRoute, priorit
             object["priority"] = priorities.of(effective, position, nth_route).into();
             routes.push((id, object));
 
-            // The rule may have been refused for its regular expression.
+            // A refused rule's regular expression may be one that APISIX rejects, so it is not repeated.
             let has_spellings = if matches!(path, Path::Regex(_)) { of_policies.is_some() } else { restricts };
             for (nth, uris) in has_spellings.then(|| spellings::of(path)).into_iter().flatten().enumerate() {
                 let name = format!("{name}_spelled{nth}");

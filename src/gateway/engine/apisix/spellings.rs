@@ -17,7 +17,7 @@ pub fn of(path: &Path) -> Vec<Uris> {
         Path::Exact(path) => vec![of_text(&decoded(path))],
         Path::Prefix(start) | Path::Starts(start) if start.len() > 1 => vec![of_text(&decoded(start))],
         Path::Uris(uris) => uris.iter().flat_map(|uri| of(&Path::of_uri(uri))).collect(),
-        // A regular expression cannot be widened to other spellings, so weaker routes get none of those.
+        // A regular expression cannot be widened to other spellings, so any other path with `;` or `\` counts.
         Path::Regex(own) => {
             let tests = vec![json!(["uri", "~~", r"[;\\]"]), json!(["uri", "!", "~~", own])];
             vec![Uris { keys: vec!["/*".into()], tests }]
@@ -26,8 +26,8 @@ pub fn of(path: &Path) -> Vec<Uris> {
     }
 }
 
-/// Another spelling leaves `path` at the edge of a segment, with `;` or `\`, and still has its last segment. One
-/// pattern for the whole spelling would be more exact, but a client could make PCRE backtrack in it.
+/// Another spelling, such as `/api;x/keys` for `/api/keys`, has `;` or `\` after some whole segments of the path, and
+/// still has the last one. One pattern for all of it would be more exact, but a client could make PCRE backtrack in it.
 fn of_text(path: &str) -> Uris {
     let mut edges = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
     let starts = Vec::from_iter(edges.by_ref().take(MOST_SEGMENTS).map(|at| &path[..at]));
@@ -37,7 +37,10 @@ fn of_text(path: &str) -> Uris {
     });
     let choices = Vec::from_iter(starts.iter().map(|start| regex_syntax::escape(start))).join("|");
     let rest = if edges.next().is_some() { r"[^;\\]*" } else { "" };
-    let last = path.rsplit('/').find(|segment| !segment.is_empty()).map(regex_syntax::escape);
+    let last = path
+        .rsplit('/')
+        .find(|segment| !segment.is_empty())
+        .map(|last| format!(r"[/\\]{}", regex_syntax::escape(last)));
     let patterns = [format!(r"^(?:{choices}{rest})/?[;\\]")].into_iter().chain(last);
     let tests = patterns.map(|pattern| json!(["uri", "~~", pattern])).collect();
     Uris { keys: BTreeSet::from_iter(keys.flatten()).into_iter().collect(), tests }
@@ -59,6 +62,7 @@ mod tests {
         assert_eq!(spellings.map(|request| is_refused("/api/keys", request)), [true; 6]);
         let others = ["/api/keys", "/api/keys/x;a", "/;jsessionid=1", "/api;a/users", "/shop/keys;a", "/apix;/keys"];
         assert_eq!(others.map(|request| is_refused("/api/keys", request)), [false; 6]);
+        assert!(!is_refused("/session", "/;jsessionid=1"));
     }
 
     #[test]

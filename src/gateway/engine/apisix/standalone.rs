@@ -38,7 +38,7 @@ pub struct Standalone {
     /// When to send the document again. APISIX's stream workers miss the second of two documents that arrive within one
     /// second.
     pub repeat_at: Option<Instant>,
-    /// When the stream workers will have looked for the last document, if it concerns them.
+    /// When the stream workers will have looked for the last document, if there are stream routes.
     pub polled_at: Option<Instant>,
     /// The size of a document that the proxy had no room for.
     too_large: Option<usize>,
