@@ -693,7 +693,7 @@ proxies:
         - ^(?:|/filtered)/?[;\\]
       - - uri
         - ~~
-        - filtered
+        - "[/\\\\]filtered"
       - - real_request_uri
         - "!"
         - ~*

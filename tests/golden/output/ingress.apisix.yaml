@@ -273,7 +273,7 @@ proxies:
         - ^(?:|/a)/?[;\\]
       - - uri
         - ~~
-        - a
+        - "[/\\\\]a"
       - - real_request_uri
         - "!"
         - ~*
@@ -417,7 +417,7 @@ proxies:
         - ^(?:|/b)/?[;\\]
       - - uri
         - ~~
-        - b
+        - "[/\\\\]b"
       - - real_request_uri
         - "!"
         - ~*

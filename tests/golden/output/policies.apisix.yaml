@@ -257,7 +257,7 @@ proxies:
         - ^(?:|/broken)/?[;\\]
       - - uri
         - ~~
-        - broken
+        - "[/\\\\]broken"
       - - real_request_uri
         - "!"
         - ~*
@@ -294,7 +294,7 @@ proxies:
         - ^(?:|/staff)/?[;\\]
       - - uri
         - ~~
-        - staff
+        - "[/\\\\]staff"
       - - real_request_uri
         - "!"
         - ~*
@@ -462,7 +462,7 @@ proxies:
         - ^(?:|/api)/?[;\\]
       - - uri
         - ~~
-        - api
+        - "[/\\\\]api"
       - - real_request_uri
         - "!"
         - ~*
