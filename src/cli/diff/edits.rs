@@ -27,6 +27,9 @@ pub struct Edit<'a> {
     pub manifest: Option<&'a Manifest>,
     /// Where the files have another object of this name.
     pub replaced: Option<&'a Location>,
+    /// Whether kubectl last applied this very manifest. The object then differs only by the API server's defaults, or by
+    /// what somebody has edited in the cluster.
+    is_reapplied: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -74,8 +77,9 @@ impl<'a> Edits<'a> {
                 converted(*kind, admitted.to_json()).and_then(|it| simulation.apply(*kind, key, it, last_applied));
             let applied = applied.map_err(|why| anyhow!("{}: cannot read this {kind}: {why}", admitted.location))?;
             edits.extend(applied.map(|(before, after)| {
+                let is_reapplied = before.as_ref().is_some_and(|before| is_reapplied(manifest, before, &after));
                 let (manifest, replaced) = (Some(manifest), replaced.as_ref());
-                (id.clone(), Edit { kind: *kind, objects: [before, Some(after)], manifest, replaced })
+                (id.clone(), Edit { kind: *kind, objects: [before, Some(after)], manifest, replaced, is_reapplied })
             }));
         }
         let known: HashSet<_> = base.iter().flat_map(|base| &base.others).map(|it| it.to_json().to_string()).collect();
@@ -100,8 +104,10 @@ impl<'a> Edits<'a> {
                 simulation.delete(kind, &key);
                 // The objects in a namespace may well stay, once nothing lists the namespace itself.
                 _ = (kind == Namespace::KIND).then(|| simulation.create(kind, &key, json!({})));
-                edits
-                    .insert((kind.name(), key), Edit { kind, objects: [Some(before), None], manifest, replaced: None });
+                edits.insert(
+                    (kind.name(), key),
+                    Edit { kind, objects: [Some(before), None], manifest, replaced: None, is_reapplied: false },
+                );
             }
         }
         edits.retain(|(kind, _), _| !IRRELEVANT.contains(kind));
@@ -113,7 +119,7 @@ impl<'a> Edits<'a> {
     pub fn causes(&self, involved: &[Involved]) -> Vec<Cause> {
         let direct =
             involved.iter().filter_map(|it| Some((self.0.get_key_value(&(it.kind.name(), it.key.clone()))?, it.rules)));
-        let (reapplied, edited): (Vec<_>, Vec<_>) = direct.partition(|((_, edit), _)| edit.is_reapplied());
+        let (reapplied, edited): (Vec<_>, Vec<_>) = direct.partition(|((_, edit), _)| edit.is_reapplied);
         let [reapplied, edited] = [reapplied, edited]
             .map(|all| Vec::from_iter(all.into_iter().map(|((id, edit), rules)| edit.cause(id, rules))));
         if !edited.is_empty() {
@@ -123,7 +129,7 @@ impl<'a> Edits<'a> {
         let is_direct = |kind: &str| is_route(kind) || ["Service", "RoutePolicy"].contains(&kind);
         let is_near = |key: &Key| involved.iter().any(|it| it.key.namespace() == key.namespace());
         let rank = |((kind, key), edit): (&Id, &Edit<'_>)| {
-            (is_direct(kind), edit.is_reapplied(), !is_near(key) && !key.namespace().is_empty())
+            (is_direct(kind), edit.is_reapplied, !is_near(key) && !key.namespace().is_empty())
         };
         let far = self.0.iter().filter(|it| reapplied.is_empty() || matches!(rank(*it), (false, false, _)));
         let nearest = far.clone().map(rank).min();
@@ -133,23 +139,6 @@ impl<'a> Edits<'a> {
 }
 
 impl Edit<'_> {
-    /// Whether kubectl last applied this very manifest. The object then differs only by the API server's defaults, or by
-    /// what somebody has edited in the cluster.
-    fn is_reapplied(&self) -> bool {
-        let (Some(before), Some(manifest)) = (&self.objects[0], self.manifest) else { return false };
-        let applied = before["metadata"]["annotations"][LAST_APPLIED].as_str().unwrap_or_default();
-        let [mut applied, mut written] = [serde_json::from_str(applied).unwrap_or_default(), manifest.to_json()];
-        // kubectl adds to the metadata, so that is compared as it is stored.
-        let has_same_metadata = self.objects[1].as_ref().is_some_and(|after| {
-            ["labels", "annotations"].iter().all(|part| before["metadata"][part] == after["metadata"][part])
-        });
-        [&mut applied, &mut written]
-            .into_iter()
-            .filter_map(Json::as_object_mut)
-            .for_each(|it| _ = it.remove("metadata"));
-        has_same_metadata && applied == written
-    }
-
     /// `rules` has the position of the rule that wins, on each side where one of this object's does.
     fn cause(&self, (kind, key): &Id, rules: [Option<usize>; 2]) -> Cause {
         let edit = match &self.objects {
@@ -181,6 +170,17 @@ impl Edit<'_> {
         };
         Some(manifest.location_of(&path.unwrap_or_default().replace('/', ".").replace("~1", "/")))
     }
+}
+
+fn is_reapplied(manifest: &Manifest, before: &Json, after: &Json) -> bool {
+    let applied = before["metadata"]["annotations"][LAST_APPLIED].as_str();
+    let Some(Json::Object(mut applied)) = applied.and_then(|it| serde_json::from_str(it).ok()) else { return false };
+    let Json::Object(mut written) = manifest.to_json() else { return false };
+    // kubectl adds to the metadata, so that is compared as it is stored.
+    applied.remove("metadata");
+    written.remove("metadata");
+    applied == written
+        && ["labels", "annotations"].iter().all(|part| before["metadata"][part] == after["metadata"][part])
 }
 
 pub fn is_route(kind: &str) -> bool {

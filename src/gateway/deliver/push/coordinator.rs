@@ -140,12 +140,11 @@ impl Coordinator {
     /// reconcilers are still working through a change.
     pub fn pull(&mut self, url: &str, engine: &dyn Engine) -> Option<(Arc<Config>, Causes)> {
         let cause = self.instance(url)?.causes.first();
+        let config = self.current(cause)?.config().clone();
         // After a change of engine, the state can be ahead of the tasks, which are about to be replaced.
-        let config = self
-            .current(cause)
-            .filter(|state| state.engine().map(Engine::name) == Some(engine.name()))?
-            .config()
-            .clone();
+        if !self.has_engine(engine) {
+            return None;
+        }
         Some((config, std::mem::take(&mut self.instance(url)?.causes)))
     }
 
