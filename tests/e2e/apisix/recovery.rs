@@ -208,6 +208,20 @@ fn a_write_that_streams_missed_is_repeated_in_a_later_second() -> Result<()> {
     })
 }
 
+/// A new key starts a new connection, which knows as little about the last write as a new leader does.
+#[test]
+fn a_write_that_streams_missed_is_repeated_by_the_next_connection() -> Result<()> {
+    in_mode(AdminMode::Standalone, |env| {
+        serve_a_stream_that_misses_the_next_write(env)?;
+        env.delete("TCPRoute", "db")?;
+        until("the write", 0, || Ok(env.admin.live("stream_routes").len()))?;
+        env.admin.set_key("rotated");
+        env.apply("Secret", "admin", json!({"stringData": {"token": "rotated"}}))?;
+        until("the stream routes", 0, || Ok(env.admin.live_for_streams("stream_routes").len()))?;
+        env.wait_until_idle()
+    })
+}
+
 #[test]
 fn streams_are_emptied_too_when_their_data_plane_goes() -> Result<()> {
     in_mode(AdminMode::Standalone, |env| {

@@ -29,9 +29,12 @@ async fn attempt(data_plane: &Key, engine: &dyn Engine, endpoint: &AdminEndpoint
     let Some(delivery) = engine.delivery() else { return Ok(()) };
     let mut connection = delivery.connect(endpoint)?;
     let marker = connection.inspect().await?.marker;
-    let Some(permit) = gate.permit().filter(|_| marker.is_some_and(is_ours)) else { return Ok(()) };
+    let Some(permit) = gate.permit() else { return Ok(()) };
     let empty = Config::empty(data_plane.clone(), endpoint.controller.clone()).into();
-    connection.prepare(&empty, None).await?.push(&permit).await?;
+    if marker.is_some_and(is_ours) {
+        connection.prepare(&empty, None).await?.push(&permit).await?;
+    }
+    // This may also be due for an earlier write that has emptied the proxy.
     if let Some(later) = connection.repeat_at() {
         sleep_until(later).await;
         // Another data plane may have taken the proxy meanwhile.

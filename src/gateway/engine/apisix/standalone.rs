@@ -25,6 +25,8 @@ pub const APPLIED_AFTER: Duration = Duration::from_millis(150);
 const STREAM_POLL: Duration = Duration::from_secs(1);
 /// A proxy that answered this recently cannot have restarted since, so it is not asked again before a write.
 const NO_RESTART_WITHIN: Duration = Duration::from_millis(250);
+/// In the digest of a document that concerns streams, this comes before the time of the document that it replaces.
+const AFTER: &str = "-after-";
 
 #[derive(Default)]
 pub struct Standalone {
@@ -49,6 +51,15 @@ struct Seen {
     digest: Option<String>,
     modified: Option<String>,
     at: Instant,
+}
+
+impl Seen {
+    /// Whether the stream workers may have missed the document, because it has the time of the one before it. The digest
+    /// holds that time, so that whoever reads the proxy next can tell too.
+    fn is_missed(&self) -> bool {
+        let earlier = self.digest.as_ref().and_then(|digest| digest.split_once(AFTER));
+        earlier.is_some_and(|(_, earlier)| self.modified.as_deref() == Some(earlier))
+    }
 }
 
 fn no_room() -> Failure {
@@ -77,10 +88,10 @@ impl Standalone {
         let seen =
             Seen { digest: answer.header("x-digest"), modified: answer.header("x-last-modified"), at: Instant::now() };
         *self = Self {
+            repeat_at: self.repeat_at.or(seen.is_missed().then(|| seen.at + STREAM_POLL)),
             seen: Some(seen),
             versions: versions.collect(),
             untouched: untouched.collect(),
-            repeat_at: self.repeat_at,
             polled_at: self.polled_at,
             too_large: None,
         };
@@ -173,12 +184,12 @@ impl Standalone {
         let has_streams = self.repeat_at.is_some()
             || next.keys().chain(live.ours.keys()).any(|(list, _)| *list == List::StreamRoutes);
         let next_second = || has_streams.then(|| Instant::now() + STREAM_POLL);
-        let outcome = self.send(admin, permit, document(&versions, &changed, live, &next, None)).await;
+        let outcome = self.send(admin, permit, document(&versions, &changed, live, &next, None), has_streams).await;
         // A document whose answer was lost may have landed, in any second.
         match outcome.inspect_err(|_| self.repeat_at = next_second())? {
-            Sent::Taken { in_the_same_second } => {
+            Sent::Taken { is_missed } => {
                 self.polled_at = next_second();
-                self.repeat_at = self.polled_at.filter(|_| in_the_same_second);
+                self.repeat_at = self.polled_at.filter(|_| is_missed);
                 live.foreign.retain(|id, _| !next.contains_key(id));
                 (self.versions, live.ours) = (versions, next);
                 // After a slow write the document is read again, because the proxy may have restarted in between.
@@ -197,30 +208,38 @@ impl Standalone {
                 // The failed write has erased the stored document. It is put back, or the next reload would find no
                 // routes.
                 let everything = document(&self.versions, &List::ALL.into(), live, &live.ours, Some(&self.untouched));
-                self.send(admin, permit, everything).await?;
+                self.send(admin, permit, everything, false).await?;
                 self.too_large = Some(size(&next));
                 Err(no_room())
             }
         }
     }
 
-    async fn send(&mut self, admin: &Admin, permit: &Permit, document: String) -> Result<Sent, Failure> {
+    async fn send(
+        &mut self,
+        admin: &Admin,
+        permit: &Permit,
+        document: String,
+        has_streams: bool,
+    ) -> Result<Sent, Failure> {
+        let before = self.seen.take();
         // The digest is different each time, because APISIX ignores a document whose digest it already has.
-        let digest = format!(
+        let mut digest = format!(
             "troupe-{:016x}-{}",
             xxhash_rust::xxh3::xxh3_64(document.as_bytes()),
             jiff::Timestamp::now().as_nanosecond()
         );
+        if let Some(modified) = before.as_ref().and_then(|it| it.modified.as_ref()).filter(|_| has_streams) {
+            digest.extend([AFTER, modified]);
+        }
         let headers =
             HeaderMap::from_iter(digest.parse().map(|digest| (http::HeaderName::from_static("x-digest"), digest)));
-        let before = self.seen.take();
         let answer = admin.write(permit, Method::PUT, PATH, Some(document.into()), headers).await?;
         match (answer.status, error_message(&answer)) {
             (status, _) if status.is_success() => {
                 let modified = answer.header("x-last-modified");
-                let in_the_same_second = modified.is_some() && before.is_some_and(|before| before.modified == modified);
-                self.seen = Some(Seen { digest: Some(digest), modified, at: Instant::now() });
-                Ok(Sent::Taken { in_the_same_second })
+                let seen = self.seen.insert(Seen { digest: Some(digest), modified, at: Instant::now() });
+                Ok(Sent::Taken { is_missed: seen.is_missed() })
             }
             (StatusCode::BAD_REQUEST, Some(why)) => {
                 self.seen = before;
@@ -233,7 +252,7 @@ impl Standalone {
 }
 
 enum Sent {
-    Taken { in_the_same_second: bool },
+    Taken { is_missed: bool },
     Invalid(String),
     NoRoom,
 }
