@@ -184,10 +184,15 @@ fn a_document_too_large_for_the_store_leaves_the_last_one_in_it() -> Result<()> 
     })
 }
 
-fn serve_a_stream_that_misses_the_next_write(env: &ApisixEnv) -> Result<()> {
+fn serve_a_stream(env: &ApisixEnv) -> Result<()> {
     env.attach_proxy()?;
     env.route_with("TCPRoute", "db", json!([{"backendRefs": backends(&["app"])}]))?;
     env.wait_for_owners("stream_routes", &["TCPRoute/db"])?;
+    until("the stream workers", 1, || Ok(env.admin.live_for_streams("stream_routes").len()))
+}
+
+fn serve_a_stream_that_misses_the_next_write(env: &ApisixEnv) -> Result<()> {
+    serve_a_stream(env)?;
     env.wait_until_idle()?;
     env.admin.repeat_second()
 }
@@ -222,10 +227,12 @@ fn a_write_that_streams_missed_is_repeated_by_the_next_connection() -> Result<()
     })
 }
 
+/// With no pause, the writes that remove the Gateway and that empty the proxy mostly fall in one second.
 #[test]
 fn streams_are_emptied_too_when_their_data_plane_goes() -> Result<()> {
     in_mode(AdminMode::Standalone, |env| {
-        serve_a_stream_that_misses_the_next_write(env)?;
+        serve_a_stream(env)?;
+        env.admin.repeat_second()?;
         env.detach_proxy()?;
         until("the stream routes", 0, || Ok(env.admin.live_for_streams("stream_routes").len()))
     })
