@@ -13,6 +13,7 @@ use testbed::{CLASS, Cluster, Collector, GatewayEnv, Process, Ref, Scratch, Trae
 use super::Options;
 use crate::all_modules;
 use crate::clients::in_parallel;
+use crate::report::median;
 
 pub enum ControllerUnderTest<'a> {
     Troupe,
@@ -42,6 +43,19 @@ pub struct Cost {
     pub route_writes: usize,
 }
 
+impl Cost {
+    pub fn median(rounds: &[Self]) -> Self {
+        let of = |figure: fn(&Self) -> f64| median(rounds.iter().map(figure).collect());
+        Self {
+            seconds: of(|cost| cost.seconds),
+            cpu_seconds: of(|cost| cost.cpu_seconds),
+            peak_mib: of(|cost| cost.peak_mib),
+            writes: of(|cost| cost.writes as f64) as usize,
+            route_writes: of(|cost| cost.route_writes as f64) as usize,
+        }
+    }
+}
+
 impl GatewayBench {
     /// Starts the cluster and the controller, and waits until a first route, `/first`, is accepted.
     pub fn start(under_test: &ControllerUnderTest<'_>, options: &Options) -> Result<Self> {
@@ -63,7 +77,7 @@ impl GatewayBench {
             ControllerUnderTest::Traced(collector) => {
                 troupe = Some(launch().env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url()).lead()?);
             }
-            // An older build would refuse the testbed's settings that it does not know.
+            // The testbed's settings allow its backends. An older build allows them anyway, and would refuse the settings.
             ControllerUnderTest::Baseline(binary) => {
                 troupe = Some(all_modules::troupe(binary, &cluster).without_settings().lead()?);
             }

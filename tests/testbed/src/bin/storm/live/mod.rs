@@ -4,7 +4,7 @@ mod bench;
 mod floor;
 mod one_more;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -63,9 +63,8 @@ pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
     count_writes(report, many, &troupe_cost);
     delete(report, &bench, many)?;
     drop(bench);
-    if let Some(binary) = &options.baseline {
-        let baseline = run_bench("the baseline", ControllerUnderTest::Baseline(binary), many)?.1;
-        compare(report, many, &troupe_cost, ("baseline", &baseline), [None; 3]);
+    if let Some(baseline) = &options.baseline {
+        beside_baseline(report, baseline, many, options)?;
     }
     let tenth = run_bench("troupe", ControllerUnderTest::Troupe, many / 10)?.1;
     report
@@ -83,6 +82,22 @@ pub fn measure(report: &mut Report, options: &Options) -> Result<()> {
     report.add("Spans exported", troupe.metric("troupe_spans_total", "exported")?, "");
     report.add("Spans dropped", troupe.metric("troupe_spans_total", "dropped")?, "");
     report.add("Changes left untraced", troupe.metric("troupe_traces_skipped_total", "")?, "");
+    Ok(())
+}
+
+/// The two builds take turns, since one round can differ from the next by more than they differ from each other.
+fn beside_baseline(report: &mut Report, baseline: &Path, routes: usize, options: &Options) -> Result<()> {
+    let mut costs = [Vec::new(), Vec::new()];
+    for round in 1..=3 {
+        eprintln!("• {routes} routes: troupe and the baseline, round {round}");
+        for (build, costs) in
+            [ControllerUnderTest::Troupe, ControllerUnderTest::Baseline(baseline)].iter().zip(&mut costs)
+        {
+            costs.push(GatewayBench::start(build, options)?.measure_creation(routes)?);
+        }
+    }
+    let [ours, baseline] = costs.map(|costs| Cost::median(&costs));
+    compare(report, routes, &ours, ("baseline", &baseline), [None; 3]);
     Ok(())
 }
 
