@@ -65,16 +65,16 @@ impl StatusUpdater {
             return false;
         }
         desired.outdated = None;
+        if let Some(not_before) = desired.not_before.filter(|not_before| *not_before > Instant::now()) {
+            reconciler.statuses.set_timer(slot, Some(not_before));
+            return false;
+        }
         let Some(status) = desired.to_write(row, Timestamp::now()) else {
             desired.causes = Default::default();
             desired.backoff.reset();
             reconciler.statuses.set_timer(slot, None);
             return false;
         };
-        if let Some(not_before) = desired.not_before.filter(|not_before| *not_before > Instant::now()) {
-            reconciler.statuses.set_timer(slot, Some(not_before));
-            return false;
-        }
 
         // The `resourceVersion` makes the patch conditional. Lists such as `parents` are replaced whole, so an
         // unconditional patch could drop another controller's entries.

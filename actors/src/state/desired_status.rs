@@ -1,6 +1,7 @@
 //! The latest desired status of one object, and the state of the attempts to write it.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde_json::Value as Json;
@@ -24,7 +25,7 @@ pub(crate) struct DesiredStatus {
 
 /// A status, and the UID and generation of the object that it was computed for.
 struct Target {
-    status: Status,
+    status: Rc<Status>,
     uid: Box<str>,
     generation: i64,
     has_failures: bool,
@@ -35,7 +36,7 @@ impl DesiredStatus {
     pub fn set(
         queue: &mut Queue<Self>,
         key: &Key,
-        status: Option<(Status, &Meta)>,
+        status: Option<(Rc<Status>, &Meta)>,
         cause: Option<Cause>,
         now: Instant,
     ) -> bool {

@@ -17,7 +17,7 @@ use super::subscriptions::Reads;
 use crate::gate::Pause;
 use crate::reconcile::{Declared, Plan, Primary, View, Write, WriteFailure, resolve};
 use crate::store::TableId;
-use crate::types::{Backoff, Key, ReconcilerMetrics, Value};
+use crate::types::{Backoff, Interner, Key, ReconcilerMetrics, Status, Value};
 
 pub(crate) type Reconcile = Rc<dyn Fn(&Key, &View<'_>) -> Plan>;
 
@@ -31,6 +31,7 @@ pub(crate) struct ReconcilerState {
     pub keys: Queue<KeyState>,
     /// The status updater's queue for this reconciler's objects.
     pub statuses: Queue<DesiredStatus>,
+    pub distinct_statuses: Interner<Status>,
     /// The warnings in each key's last plan, whose Events are kept from expiring.
     pub warnings: HashMap<Key, Vec<PendingEvent>>,
     pub notifier: Notifier,
@@ -84,6 +85,7 @@ impl ReconcilerState {
             barrier,
             keys: Queue::default(),
             statuses: Queue::default(),
+            distinct_statuses: Interner::default(),
             warnings: HashMap::new(),
             notifier: Notifier::default(),
             metrics: ReconcilerMetrics::of(name),

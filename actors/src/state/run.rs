@@ -145,7 +145,7 @@ impl RuntimeState {
         let needs_meta = plan.status.is_some() || !plan.events.is_empty() || reconciler.keys[slot].failure.is_some();
         let meta = needs_meta.then(|| table.row(key)?.meta()).flatten();
         if reconciler.declared.writes_status {
-            let status = plan.status.zip(meta);
+            let status = plan.status.map(|status| reconciler.distinct_statuses.intern(status)).zip(meta);
             if DesiredStatus::set(&mut reconciler.statuses, key, status, effects.cause, run.now) {
                 self.status_notifier.notify();
             }
@@ -197,12 +197,13 @@ impl RuntimeState {
     ) {
         let published: Box<[_]> = derived.iter().map(|(table, key, _)| (*table, key.clone())).collect();
         let key_state = &mut self.reconcilers[position].keys[slot];
-        let mut withdrawn = std::mem::take(&mut key_state.published).into_vec();
-        withdrawn.retain(|entry| !published.contains(entry));
-        key_state.published = published;
-
-        for (table, key) in withdrawn {
-            self.publish(table, &key, None, origin, now);
+        // The earlier keys are kept if they are equal, since they share their text with the tables' keys.
+        if key_state.published != published {
+            let mut withdrawn = std::mem::replace(&mut key_state.published, published).into_vec();
+            withdrawn.retain(|entry| !key_state.published.contains(entry));
+            for (table, key) in withdrawn {
+                self.publish(table, &key, None, origin, now);
+            }
         }
         for (table, key, value) in derived {
             self.publish(table, &key, Some(value), origin, now);

@@ -1,6 +1,7 @@
 //! The rows of one type. Each method that changes what a reader would see adds the affected topics to `touched`.
 
 use std::any::TypeId;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use hashbrown::{HashMap, HashSet};
@@ -8,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use super::index::IndexData;
 use super::topic::{ReadScope, Topic, Topics};
 use crate::client::{Content, ObservedObject, WatchSpec};
-use crate::types::{Cache, Key, Kind, Meta, ResourceVersion, Unreadable, Value, WatchPosition};
+use crate::types::{Cache, Interner, Key, Kind, Meta, ResourceVersion, Unreadable, Value, WatchPosition};
 
 /// Identifies a table by what it stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +32,7 @@ pub(crate) struct Row {
     /// The decoded object, or `None` if it has not been fetched or has never decoded.
     pub value: Option<Box<dyn Value>>,
     pub version: ResourceVersion,
-    pub status: Option<Box<str>>,
+    pub status: Option<Rc<str>>,
     /// The number of the last list that contained this row, for finding the rows that a relist left out.
     epoch: u32,
 }
@@ -87,6 +88,7 @@ pub(crate) struct Table {
     /// For `Cache::Named`, where each object has its own watch, this takes the place of `version`.
     named_watches: HashMap<Key, NamedWatch>,
     rows: HashMap<Key, Row>,
+    distinct_statuses: Interner<str>,
     /// The results of fetches after cache misses: the object, or the time at which it was found not to exist.
     fetched: HashMap<Key, Result<Row, Instant>>,
     epoch: u32,
@@ -109,6 +111,7 @@ impl Table {
             last_change: 0,
             named_watches: HashMap::new(),
             rows: HashMap::new(),
+            distinct_statuses: Interner::default(),
             fetched: HashMap::new(),
             epoch: 0,
         }
@@ -208,7 +211,7 @@ impl Table {
         if row.version == version && !version.0.is_empty() {
             return false;
         }
-        (row.version, row.status) = (version, status);
+        (row.version, row.status) = (version, status.map(|status| self.distinct_statuses.intern(status)));
 
         if let Some(meta) = content.meta().filter(|meta| meta.paused) {
             self.paused.insert(key.clone());
@@ -310,7 +313,7 @@ impl Table {
                 None
             }
         };
-        self.fetched.insert(key.clone(), Ok(Row { value, version, status, epoch: 0 }));
+        self.fetched.insert(key.clone(), Ok(Row { value, version, status: status.map(Rc::from), epoch: 0 }));
     }
 
     /// Takes the keys of the objects whose decode errors have not been reported yet.

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 const MESSAGE_LIMIT: usize = 2048;
 
 /// A standard Kubernetes condition. The runtime fills in `observedGeneration` and `lastTransitionTime`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Condition {
     pub(super) kind: &'static str,
     pub(super) is_true: Option<bool>,

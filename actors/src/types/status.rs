@@ -17,14 +17,14 @@ use super::condition::Condition;
 ///     .condition(Condition::yes("Accepted", "Accepted", "The route is attached"));
 /// let status = Status::new().shared_list("parents", "parentRef", ("controllerName", "example.com/edge".into()), [ours]);
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Status {
     pub(super) parts: Vec<StatusPart>,
     pub(crate) min_interval: Duration,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum StatusPart {
     /// A field, as JSON text, which is a fraction of the size of a parsed value.
     Field(&'static str, Box<str>),
@@ -33,7 +33,7 @@ pub(super) enum StatusPart {
     List(Box<StatusList>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct StatusList {
     pub name: &'static str,
     pub identity: &'static str,

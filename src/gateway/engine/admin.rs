@@ -104,6 +104,21 @@ impl Admin {
         permit.attempt(self.send(self.request(method, path, json).headers(headers).timeout(WRITE_LIMIT), path)).await?
     }
 
+    /// As [`write`](Self::write), for a proxy that answers with all that it was sent. That answer is not kept.
+    pub async fn put(&self, permit: &Permit, path: &str, json: Bytes) -> Result<(), Failure> {
+        let request = self.request(Method::PUT, path, Some(json)).timeout(WRITE_LIMIT);
+        let put = async {
+            let mut response = request.send().await?;
+            // The connection can be used again only once the answer has been read.
+            while response.chunk().await?.is_some() {}
+            Ok::<_, Failure>(response.status())
+        };
+        match permit.attempt(put).await?? {
+            status if status.is_success() => Ok(()),
+            status => Err(Failure::Status { method: Method::PUT, path: path.into(), status }),
+        }
+    }
+
     fn request(&self, method: Method, path: &str, json: Option<Bytes>) -> RequestBuilder {
         let mut request = self.client.request(method, format!("{}{path}", self.url));
         if let Some(json) = json {

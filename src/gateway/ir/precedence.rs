@@ -59,12 +59,12 @@ impl<'a> RankedMatch<'a> {
         let priority = self.rule.priority.unwrap_or(0);
         let (rank, pattern, details, later_name) = match path {
             _ if !self.effective.route.semantics.follows_nginx => {
-                (path_strength(path), "", (method.is_some() || !methods.is_empty(), conditions, query.len()), None)
+                (path_strength(path), None, (method.is_some() || !methods.is_empty(), conditions, query.len()), None)
             }
             // A negative priority is for what a host leaves unmatched, which other kinds of route may take.
-            _ if priority < 0 => ((0, 0), "", Default::default(), Some(&origin.key)),
-            Path::Regex(pattern) => ((6, 0), &**pattern, Default::default(), Some(&origin.key)),
-            _ => ((6, 0), "", Default::default(), Some(&origin.key)),
+            _ if priority < 0 => ((0, 0), None, Default::default(), Some(&origin.key)),
+            Path::Regex(pattern) => ((6, 0), Some(pattern), Default::default(), Some(&origin.key)),
+            _ => ((6, 0), None, Default::default(), Some(&origin.key)),
         };
         let age = (Reverse(origin.created), later_name, Reverse((&origin.key, origin.kind.name(), self.position)));
         (rank, priority, pattern, details, age)

@@ -3,8 +3,6 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use reqwest::Method;
-use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
@@ -88,9 +86,8 @@ impl AdminClient for TraefikClient {
         let started = Instant::now();
         let mut patience = Duration::from_secs(1).max(self.apply_time * 3);
         while started.elapsed() < APPLY_LIMIT {
-            let json = Some(document.json.clone());
-            let answer = self.admin.write(permit, Method::PUT, "/api/providers/rest", json, HeaderMap::new()).await?;
-            answer.ok().map_err(explain_missing_provider)?;
+            let put = self.admin.put(permit, "/api/providers/rest", document.json.clone());
+            put.await.map_err(explain_missing_provider)?;
             let sent = Instant::now();
             // The first poll is delayed, because polling takes CPU from a proxy that is busy applying the document.
             sleep((self.apply_time * 3 / 4).min(LONGEST_FIRST_WAIT)).await;
