@@ -138,7 +138,7 @@ impl Api {
         path: String,
         operations: Json,
     ) -> Result<WriteResponse, ApiError> {
-        let send = |method, content_type, body: Json| {
+        let send = |method, content_type, body: &Json| {
             self.write(
                 permit,
                 Mutation { kind, verb, method, path: path.clone(), content_type, body: body.to_string() },
@@ -148,13 +148,13 @@ impl Api {
             |outcome: &Result<WriteResponse, ApiError>| outcome.as_ref().is_err_and(|error| error.code() == Some(403));
         let mut patched = None;
         if !self.unpatchable.borrow().contains(&write) {
-            match send(Method::PATCH, JSON_PATCH, operations.clone()).await {
+            match send(Method::PATCH, JSON_PATCH, &operations).await {
                 outcome if is_forbidden(&outcome) => patched = Some(outcome),
                 outcome => return outcome,
             }
         }
         let live = self.get(&path, JSON);
-        let updated = async { send(Method::PUT, JSON, apply_json_patch(&live.await?, operations)?).await }.await;
+        let updated = async { send(Method::PUT, JSON, &apply_json_patch(&live.await?, operations)?).await }.await;
         if is_forbidden(&updated) {
             self.unpatchable.borrow_mut().remove(&write);
             return patched.unwrap_or(updated);

@@ -69,12 +69,10 @@ impl<'a> RawObject<'a> {
 
     /// Decodes a projection, or says which field is wrong.
     pub fn decode<T: DeserializeOwned>(&self, kind: Kind) -> Result<T, String> {
-        // Tracking the field path is slow, so it is done only after a failure, for the message.
-        serde_json::from_str(self.json).or_else(|_| {
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(self.json)).map_err(|error| {
-                let detail = without_position(error.inner());
-                format!("{}: {}", error.path(), if kind.is_secret() { "not valid" } else { &detail })
-            })
+        // A first attempt that tracks no path would be faster, and would put every kind's decoder in the program twice.
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(self.json)).map_err(|error| {
+            let detail = without_position(error.inner());
+            format!("{}: {}", error.path(), if kind.is_secret() { "not valid" } else { &detail })
         })
     }
 
