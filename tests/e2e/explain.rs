@@ -208,6 +208,12 @@ fn a_mended_ingress_has_no_problem_although_its_warning_stays() -> Result<()> {
 
     env.services(&["app"])?;
     expect_explanation(cluster, &["ing/shop", "-n", &env.namespace], &["State Nothing is wrong with it"])?;
+    // Another controller's Ingresses are asked about first, and the leader knows nothing of them.
+    for name in (0..40).map(|number| format!("foreign-{number}")) {
+        env.ingress(&name, json!({}), merged(whole_host(&name), json!({"ingressClassName": "foreign"})))?;
+        let about = json!({"kind": "Ingress", "namespace": env.namespace, "name": name});
+        env.apply("Event", &name, json!({"involvedObject": about, "type": "Warning", "reason": "Foreign"}))?;
+    }
     until("the problem", false, || Ok(status()?.contains(&subject)))
 }
 

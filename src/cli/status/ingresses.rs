@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use anyhow::Result;
 use futures::future::join_all;
 use serde_json::Value as Json;
 use troupe_actors::{Key, Resource};
@@ -11,7 +12,7 @@ use crate::api::ingress::Ingress;
 use crate::cli::client::Client;
 use crate::cli::explanation::ask;
 use crate::cli::object::{key_of, text};
-use crate::explain::{HEALTHY, PROBLEM, Question, Subject};
+use crate::explain::{Answer, HEALTHY, PROBLEM, Question, Subject};
 
 const QUESTIONS_AT_ONCE: usize = 20;
 const TIME_LIMIT: Duration = Duration::from_secs(3);
@@ -20,25 +21,28 @@ const TIME_LIMIT: Duration = Duration::from_secs(3);
 pub async fn problems(client: &Client, routes: &[Json], warnings: &[Json]) -> BTreeMap<Key, String> {
     let mut problems = last_warnings(routes, warnings);
     for keys in Vec::from_iter(problems.keys().cloned()).chunks(QUESTIONS_AT_ONCE) {
-        let answers = join_all(keys.iter().map(async |key| Some((key, current_problem(client, key).await?)))).await;
-        if answers.iter().all(Option::is_none) {
+        let answers = join_all(keys.iter().map(|key| explain(client, key))).await;
+        if answers.iter().all(Result::is_err) {
             break;
         }
-        for (key, problem) in answers.into_iter().flatten() {
-            problems.remove(key);
-            problems.extend(problem.map(|problem| (key.clone(), problem)));
+        for (key, answer) in keys.iter().zip(answers) {
+            let sections = answer.ok().and_then(|answer| answer.outcome.ok()).unwrap_or_default();
+            let mut lines = sections.into_iter().flat_map(|section| section.lines);
+            match lines.find(|(label, line)| label == PROBLEM || line == HEALTHY) {
+                Some((label, problem)) if label == PROBLEM => _ = problems.insert(key.clone(), problem),
+                Some(_) => _ = problems.remove(key),
+                // The leader knows nothing of another controller's Ingress.
+                None => {}
+            }
         }
     }
     problems
 }
 
-/// The outer `None` says that nobody answers, or that the leader knows nothing of the Ingress.
-async fn current_problem(client: &Client, key: &Key) -> Option<Option<String>> {
+async fn explain(client: &Client, key: &Key) -> Result<Answer> {
     let subject =
         Subject { kind: Ingress::KIND.name().into(), namespace: key.namespace().into(), name: key.name().into() };
-    let answer = ask(client, key.namespace(), &Question::Object(subject), TIME_LIMIT).await.ok()?;
-    let mut lines = answer.outcome.ok()?.into_iter().flat_map(|section| section.lines);
-    lines.find_map(|(label, line)| if label == PROBLEM { Some(Some(line)) } else { (line == HEALTHY).then_some(None) })
+    ask(client, key.namespace(), &Question::Object(subject), TIME_LIMIT).await
 }
 
 /// The last warning of each Ingress among `routes`.
